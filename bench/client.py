@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from http.client import HTTPConnection
 from urllib.parse import urlsplit
 
-from upstream import LENGTH, TEXT
+from upstream import LENGTH, LONG_STREAM, TEXT
 
 KEY = "sk-benchmark-0123456789abcdefghijklmnopqrstuvwxyz"
 MODEL = "gpt-4o-mini"
@@ -22,8 +22,9 @@ def prompt() -> str:
     return f"{next(serials)} {PROMPT}"
 
 
-def body(model: str = MODEL, *, stream: bool = False) -> bytes:
-    return json.dumps({"model": model, "messages": [{"role": "user", "content": prompt()}], "stream": stream}).encode()
+def body(model: str = MODEL, *, stream: bool = False, **more: object) -> bytes:
+    messages = [{"role": "user", "content": prompt()}]
+    return json.dumps({"model": model, "messages": messages, "stream": stream, **more}).encode()
 
 
 def check(status: int, answer: bytes) -> None:
@@ -35,10 +36,12 @@ def check(status: int, answer: bytes) -> None:
 class Endpoint:
     base_url: str
     extra_headers: dict[str, str] = field(default_factory=dict)
+    model_prefix: str = ""
+    route: str = "chat/completions"
 
     @property
     def path(self) -> str:
-        return f"{urlsplit(self.base_url).path}/chat/completions"
+        return f"{urlsplit(self.base_url).path}/{self.route}"
 
     @property
     def headers(self) -> dict[str, str]:
@@ -49,18 +52,31 @@ class Client:
     """One kept-alive connection."""
 
     def __init__(self, endpoint: Endpoint, connection: HTTPConnection | None = None) -> None:
-        self.path, self.headers = endpoint.path, endpoint.headers
+        self.path, self.headers, self.model_prefix = endpoint.path, endpoint.headers, endpoint.model_prefix
         self.connection = connection or HTTPConnection(urlsplit(endpoint.base_url).netloc, timeout=TIMEOUT)
 
-    def ask(self, model: str = MODEL, *, stream: bool = False) -> float:
+    def ask(self, model: str = MODEL, *, stream: bool = False, **more: object) -> float:
         """Seconds until the whole answer, or until the first byte of a streamed one."""
-        request = body(model, stream=stream)
+        request = body(self.model_prefix + model, stream=stream, **more)
         started = time.perf_counter()
         self.connection.request("POST", self.path, request, self.headers)
         response = self.connection.getresponse()
         first = response.read(1 if stream else None)
         took = time.perf_counter() - started
         check(response.status, first + response.read())
+        return took
+
+    def read_long_stream(self) -> float:
+        """Seconds until its last byte."""
+        request = body(self.model_prefix + MODEL, stream=True, max_tokens=LONG_STREAM)
+        started = time.perf_counter()
+        self.connection.request("POST", self.path, request, self.headers)
+        response = self.connection.getresponse()
+        answer = response.read()
+        took = time.perf_counter() - started
+        check(response.status, answer)
+        if answer.count(b'"word "') != LONG_STREAM - 1:
+            raise RuntimeError("a long stream lost events")
         return took
 
     def close(self) -> None:
@@ -90,7 +106,7 @@ async def flood(endpoint: Endpoint, clients: int, seconds: float) -> float:
         reader, writer = await asyncio.open_connection(address.hostname, address.port)
         answers = 0
         while time.perf_counter() - started < seconds:
-            request = body()
+            request = body(endpoint.model_prefix + MODEL)
             writer.write(b"%scontent-length: %d\r\n\r\n%s" % (head, len(request), request))
             await read_answer(reader)
             answers += 1

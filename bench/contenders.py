@@ -1,4 +1,4 @@
-"""How each gateway is configured and started. All have the same two models and the same fallback."""
+"""How each gateway is configured and started. All but nginx have the same two models and the same fallback."""
 
 import json
 import os
@@ -13,6 +13,8 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import ClassVar
+from urllib.parse import urlsplit
 
 from client import KEY, Endpoint
 
@@ -46,6 +48,7 @@ class Contender(ABC):
     name: str
     installed: Path
     upstream: str
+    falls_back: ClassVar[bool] = True
 
     @abstractmethod
     def launch(self, home: Path, model: str) -> Iterator[Running]:
@@ -97,15 +100,19 @@ def is_listening(port: int) -> bool:
 @dataclass
 class Guard(Contender):
     flags: list[str] = field(default_factory=list)
+    fallback: str = FALLBACK
+    # The provider whose SDK the client stands for.
+    sdk: str = "OPENAI"
 
     def command(self, *words: str) -> list[str]:
-        return [str(self.installed), "run", "--fallback-models", FALLBACK, *self.flags, "--", *words]
+        return [str(self.installed), "run", "--fallback-models", self.fallback, *self.flags, "--", *words]
 
     def environment(self, home: Path) -> dict[str, str]:
-        return environment(home, OPENAI_BASE_URL=self.upstream, OPENAI_API_KEY=KEY)
+        own = {f"{self.sdk}_BASE_URL": self.upstream.removesuffix("/v1"), f"{self.sdk}_API_KEY": KEY}
+        return environment(home, **own | {"OPENAI_BASE_URL": self.upstream, "OPENAI_API_KEY": KEY})
 
     def launch(self, home: Path, model: str) -> Iterator[Running]:
-        words = self.command("sh", "-c", 'echo "$$ $OPENAI_BASE_URL"; exec cat')
+        words = self.command("sh", "-c", f'echo "$$ ${self.sdk}_BASE_URL"; exec cat')
         pipe, started = subprocess.PIPE, time.perf_counter()
         with subprocess.Popen(words, env=self.environment(home), stdin=pipe, stdout=pipe, stderr=pipe) as guard:
             assert guard.stdout
@@ -158,3 +165,63 @@ class Portkey(Contender):
         port, program = free_port(), self.installed / "node_modules/@portkey-ai/gateway/build/start-server.js"
         words = [shutil.which("node") or "node", str(program), f"--port={port}", "--headless"]
         return serve(words, environment(home, NODE_ENV="production"), port, {"x-portkey-config": json.dumps(config)})
+
+
+class TensorZero(Contender):
+    """Its Python package holds the gateway, which picks a port of its own."""
+
+    def launch(self, home: Path, model: str) -> Iterator[Running]:
+        provider = 'type = "openai", api_base = "{}", model_name = "{}", api_key_location = "env::OPENAI_API_KEY"'
+        (home / "tensorzero.toml").write_text(
+            f"""
+            gateway.observability.enabled = false
+            gateway.disable_pseudonymous_usage_analytics = true
+            [models."{model}"]
+            routing = ["first", "second"]
+            providers.first = {{ {provider.format(self.upstream, model)} }}
+            providers.second = {{ {provider.format(self.upstream, FALLBACK)} }}
+            """
+        )
+        program = """if True:
+            import sys, tensorzero
+            stores = dict.fromkeys(["clickhouse_url", "postgres_url", "valkey_url"])
+            gateway = tensorzero._start_http_gateway(config_file="tensorzero.toml", async_setup=False, **stores)
+            print(gateway.base_url, flush=True)
+            sys.stdin.read()
+        """
+        words, env = [str(self.installed / "bin/python"), "-c", program], environment(home, OPENAI_API_KEY=KEY)
+        pipe, started = subprocess.PIPE, time.perf_counter()
+        with subprocess.Popen(words, env={**env, "RUST_LOG": "off"}, cwd=home, stdin=pipe, stdout=pipe) as server:
+            try:
+                assert server.stdout
+                url = server.stdout.readline().decode().strip()
+                yield Running(Endpoint(url, model_prefix="tensorzero::model_name::"), server.pid, started)
+            finally:
+                server.kill()
+
+
+class Nginx(Contender):
+    """A plain relay, which reads no body: the least that a second hop can cost."""
+
+    falls_back = False
+
+    def launch(self, home: Path, model: str) -> Iterator[Running]:
+        port, folders = free_port(), ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"]
+        (home / "nginx.conf").write_text(
+            f"""
+            daemon off; master_process off; user root root; pid nginx.pid; error_log stderr;
+            events {{}}
+            http {{
+                {" ".join(f"{folder}_temp_path {folder};" for folder in folders)}
+                access_log off; keepalive_requests 1000000;
+                upstream model {{ server {urlsplit(self.upstream).netloc}; keepalive 64; keepalive_requests 1000000; }}
+                server {{
+                    listen 127.0.0.1:{port};
+                    proxy_http_version 1.1; proxy_set_header Connection ""; proxy_buffering off;
+                    location / {{ proxy_pass http://model; }}
+                }}
+            }}
+            """
+        )
+        words = [str(self.installed / "bin/nginx"), "-p", str(home), "-c", "nginx.conf", "-e", "stderr"]
+        return serve(words, environment(home), port, {})

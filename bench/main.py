@@ -10,7 +10,7 @@ import measure
 import memory
 import page
 import tables
-from contenders import Guard, LiteLLM, Portkey
+from contenders import Guard, LiteLLM, Nginx, Portkey, TensorZero
 from script import LIBRARIES
 
 HERE = Path(__file__).resolve().parent
@@ -18,7 +18,7 @@ HERE = Path(__file__).resolve().parent
 
 def arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="bench/run", description=__doc__)
-    for from_launcher in ["--tools", "--litellm", "--portkey"]:
+    for from_launcher in ["--tools", "--litellm", "--portkey", "--tensorzero", "--nginx"]:
         parser.add_argument(from_launcher, required=True, help=argparse.SUPPRESS)
     return page.arguments(parser)
 
@@ -37,13 +37,17 @@ def main() -> int:
             guard = Guard(tables.GUARD, args.binary.resolve(), upstream)
             litellm = LiteLLM(f"LiteLLM {args.litellm}", Path(args.tools, "litellm"), upstream)
             portkey = Portkey(f"Portkey {args.portkey}", Path(args.tools, "portkey"), upstream)
-            samples = measure.gateways([guard, litellm, portkey], upstream)
+            tensorzero = TensorZero(f"TensorZero {args.tensorzero}", Path(args.tools, "tensorzero"), upstream)
+            nginx = Nginx(f"nginx {args.nginx}", Path(args.tools, "nginx"), upstream)
+            samples = measure.gateways([guard, nginx, tensorzero, portkey, litellm], upstream)
+            translation = tables.translation(*measure.translated(guard))
             scripts = {library: measure.scripts(guard, library) for library in LIBRARIES}
         finally:
             server.kill()
     measure.progress("memory with large bodies")
     targets = tables.targets(samples, scripts) + tables.memory_targets(memory.peaks(guard))
-    text = "\n\n".join([setting, tables.comparison(samples), tables.script_times(scripts), tables.verdicts(targets)])
+    parts = [setting, tables.comparison(samples), translation, tables.script_times(scripts), tables.verdicts(targets)]
+    text = "\n\n".join(parts)
     print(text)
     if args.write:
         page.write("bench/run", text)

@@ -8,7 +8,7 @@ import sys
 import time
 from collections.abc import Callable
 from contextlib import ExitStack, closing
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -23,7 +23,7 @@ DIRECT = "direct"
 STARTS, START_SECONDS = 5, 15
 # Node's compiler needs some thousands of requests to reach its full speed.
 WARM_UP_SECONDS = 10
-ROUNDS, PER_ROUND, STREAMS_PER_ROUND = 20, 100, 20
+ROUNDS, PER_ROUND, STREAMS_PER_ROUND, LONG_STREAMS_PER_ROUND = 20, 100, 20, 2
 TURN_SECONDS = 1.0
 CLIENTS, FLOODS, FLOOD_SECONDS = 32, 3, 2
 AFTER_SPENT = 100
@@ -35,10 +35,11 @@ class Samples:
     starts: list[float] = field(default_factory=list)
     latencies: list[float] = field(default_factory=list)
     first_bytes: list[float] = field(default_factory=list)
+    long_streams: list[float] = field(default_factory=list)
     rates: list[float] = field(default_factory=list)
     memory: int = 0
     size: int = 0
-    wasted: int = 0
+    wasted: int | None = None
 
 
 @dataclass
@@ -83,7 +84,7 @@ def gateways(contenders: list[Contender], upstream: str) -> dict[str, Samples]:
         samples[contender.name].starts = repeat(partial(first_answer, contender), STARTS, START_SECONDS)
     progress("a spent model")
     for contender in contenders:
-        samples[contender.name].wasted = wasted(contender)
+        samples[contender.name].wasted = wasted(contender) if contender.falls_back else None
         samples[contender.name].size = contender.install_size()
     return samples
 
@@ -103,8 +104,9 @@ def latency(endpoints: dict[str, Endpoint], samples: dict[str, Samples], upstrea
                 samples[name].first_bytes += repeat(
                     partial(client.ask, stream=True), STREAMS_PER_ROUND, TURN_SECONDS / 2
                 )
+                samples[name].long_streams += repeat(client.read_long_stream, LONG_STREAMS_PER_ROUND, TURN_SECONDS / 2)
     counts = take_counts(upstream)
-    sent = sum(ROUNDS + len(it.latencies) + len(it.first_bytes) for it in samples.values())
+    sent = sum(ROUNDS + len(it.latencies) + len(it.first_bytes) + len(it.long_streams) for it in samples.values())
     if counts != {MODEL: sent}:
         raise RuntimeError(f"{sent} requests were sent, but the upstream saw {counts}")
 
@@ -124,6 +126,25 @@ def wasted(contender: Contender) -> int:
     if counts.get(FALLBACK) != AFTER_SPENT:
         raise RuntimeError(f"{contender.name} did not fall back once for each request: {counts}")
     return counts[SPENT]
+
+
+def translated(guard: Guard) -> tuple[list[float], list[float]]:
+    """Direct calls, and calls in Anthropic's dialect whose model is spent, so that OpenAI's answers. In turns."""
+    progress("a translated request")
+    crossing = replace(guard, fallback=f"openai:{FALLBACK}", sdk="ANTHROPIC")
+    direct, through = list[float](), list[float]()
+    with crossing.start(SPENT) as gateway:
+        endpoint = replace(gateway.endpoint, route="v1/messages")
+        with closing(Client(Endpoint(guard.upstream))) as plain, closing(Client(endpoint)) as client:
+            ask = partial(client.ask, SPENT, max_tokens=100)
+            ask()
+            take_counts(guard.upstream)
+            for _ in range(ROUNDS):
+                direct += repeat(plain.ask, PER_ROUND, TURN_SECONDS)
+                through += repeat(ask, PER_ROUND, TURN_SECONDS)
+    if (counts := take_counts(guard.upstream)) != {MODEL: len(direct), FALLBACK: len(through)}:
+        raise RuntimeError(f"the fallback did not get each translated request once: {counts}")
+    return direct, through
 
 
 def scripts(guard: Guard, library: str) -> tuple[list[ScriptRun], list[ScriptRun]]:

@@ -13,6 +13,8 @@ from collections import Counter
 SPENT = "spent-model"
 TEXT = "A short answer from the model, about as long as one line of a digest. " * 4
 LENGTH = re.compile(rb"content-length: *(\d+)", re.IGNORECASE)
+# A streamed request with this `max_tokens` gets as many events, of one word each.
+LONG_STREAM = 2000
 USAGE = {"prompt_tokens": 250, "completion_tokens": 64, "total_tokens": 314}
 
 
@@ -25,8 +27,8 @@ def completion(kind: str, choice: dict[str, object]) -> dict[str, object]:
     return {"id": "c1", "object": kind, "created": 1, "model": "gpt-4o-mini", "choices": [{"index": 0, **choice}]}
 
 
-def streamed() -> bytes:
-    deltas = [({"role": "assistant", "content": TEXT}, None), ({}, "stop")]
+def streamed(texts: list[str]) -> bytes:
+    deltas = [*(({"role": "assistant", "content": text}, None) for text in texts), ({}, "stop")]
     events = [completion("chat.completion.chunk", {"delta": delta, "finish_reason": end}) for delta, end in deltas]
     chunks = [f"data: {data}\n\n" for data in [*map(json.dumps, events), "[DONE]"]]
     head = "HTTP/1.1 200 OK\r\ncontent-type: text/event-stream\r\ntransfer-encoding: chunked\r\n\r\n"
@@ -35,7 +37,7 @@ def streamed() -> bytes:
 
 MESSAGE: dict[str, object] = {"message": {"role": "assistant", "content": TEXT}, "finish_reason": "stop"}
 ANSWER = whole("200 OK", {**completion("chat.completion", MESSAGE), "usage": USAGE})
-STREAM = streamed()
+STREAM, WORD_BY_WORD = streamed([TEXT]), streamed([*["word "] * (LONG_STREAM - 1), TEXT])
 DAILY_LIMIT = f"Rate limit reached for {SPENT} on requests per day (RPD): Limit 200, Used 200, Requested 1."
 REFUSAL = whole(
     "429 Too Many Requests", {"error": {"message": DAILY_LIMIT, "type": "requests", "code": "rate_limit_exceeded"}}
@@ -54,7 +56,11 @@ def reply(head: bytes, body: bytes) -> bytes:
     asked[request["model"]] += 1
     if request["model"] == SPENT:
         return REFUSAL
-    return STREAM if request.get("stream") else ANSWER
+    if not request.get("stream"):
+        return ANSWER
+    # A gateway may give the field its newer name.
+    is_long = LONG_STREAM in (request.get("max_tokens"), request.get("max_completion_tokens"))
+    return WORD_BY_WORD if is_long else STREAM
 
 
 class Connection(asyncio.Protocol):
