@@ -18,6 +18,7 @@ mod incident;
 mod init;
 mod job;
 mod load;
+mod manual;
 mod mishaps;
 mod outputs;
 mod quota;

@@ -1,0 +1,129 @@
+//! The READMEs and the manual, read as they stand, so that a new or changed example is tried too.
+
+mod commands;
+mod digests;
+mod links;
+mod workflows;
+
+use regex::Regex;
+
+use crate::support::root;
+
+const WORD_LIMIT: usize = 14_000;
+
+struct Page {
+    /// From the repository's root.
+    path: String,
+    text: String,
+}
+
+/// A fenced block, or a code span, which has no language.
+struct Code {
+    /// `PATH:LINE`
+    place: String,
+    language: String,
+    text: String,
+}
+
+impl Page {
+    /// The page with its fenced blocks blanked line for line, and those blocks.
+    fn split(&self) -> (String, Vec<Code>) {
+        let (mut prose, mut blocks, mut open) = (String::new(), Vec::new(), None::<(usize, Code)>);
+        for (index, line) in self.text.lines().enumerate() {
+            let bare = line.trim_start();
+            let fence = ["```", "~~~"].iter().find_map(|fence| bare.strip_prefix(fence));
+            match (fence, &mut open) {
+                (Some(language), None) => {
+                    let place = format!("{}:{}", self.path, index + 1);
+                    let block = Code { place, language: language.to_owned(), text: String::new() };
+                    open = Some((line.len() - bare.len(), block));
+                }
+                (Some(_), Some(_)) => blocks.extend(open.take().map(|(_, block)| block)),
+                (None, Some((indent, block))) => block.text += &format!("{}\n", line.get(*indent..).unwrap_or(bare)),
+                (None, None) => prose += line,
+            }
+            prose.push('\n');
+        }
+        assert!(open.is_none(), "{} ends inside a block", self.path);
+        (prose, blocks)
+    }
+
+    fn place(&self, prose: &str, offset: usize) -> String {
+        format!("{}:{}", self.path, prose[..offset].matches('\n').count() + 1)
+    }
+
+    fn spans(&self) -> Vec<Code> {
+        let (prose, span) = (self.split().0, Regex::new("`[^`]+`").unwrap());
+        let code = |found: regex::Match| Code {
+            place: self.place(&prose, found.start()),
+            language: String::new(),
+            text: found.as_str().trim_matches('`').replace('\n', " "),
+        };
+        span.find_iter(&prose).map(code).collect()
+    }
+}
+
+fn pages(patterns: &[&str]) -> Vec<Page> {
+    let folder = glob::Pattern::escape(root().to_str().unwrap());
+    let files = patterns.iter().flat_map(|pattern| glob::glob(&format!("{folder}/{pattern}")).unwrap().flatten());
+    let page = |file: std::path::PathBuf| Page {
+        path: file.strip_prefix(root()).unwrap().display().to_string(),
+        text: std::fs::read_to_string(file).unwrap(),
+    };
+    let pages: Vec<_> = files.map(page).collect();
+    assert!(!pages.is_empty(), "no page matches {patterns:?}");
+    pages
+}
+
+fn user_pages() -> Vec<Page> {
+    pages(&["README*.md", "docs/*.md"])
+}
+
+fn all_blocks() -> impl Iterator<Item = Code> {
+    user_pages().into_iter().flat_map(|page| page.split().1)
+}
+
+fn blocks(language: &str) -> Vec<Code> {
+    let blocks: Vec<_> = all_blocks().filter(|block| block.language == language).collect();
+    assert!(!blocks.is_empty(), "no block is marked {language}");
+    blocks
+}
+
+fn yaml(block: &Code) -> serde_yaml::Value {
+    serde_yaml::from_str(&block.text).unwrap_or_else(|error| panic!("{}: {error}", block.place))
+}
+
+#[test]
+fn the_manual_is_under_its_word_limit() {
+    // As `wc -w` counts.
+    let words: usize = pages(&["docs/*.md"]).iter().map(|page| page.text.split_whitespace().count()).sum();
+    assert!(words < WORD_LIMIT, "docs/*.md has {words} words, and must have fewer than {WORD_LIMIT}");
+}
+
+#[test]
+fn each_block_is_of_a_kind_that_a_test_reads() {
+    for Code { place, language, text } in all_blocks() {
+        match language.as_str() {
+            "sh" | "yaml" => {}
+            "text" => assert!(text.contains("steps."), "{place}: a text block is linted as a workflow's expression"),
+            "json" => {
+                let object = if text.starts_with('"') { format!("{{{text}}}") } else { text };
+                serde_json::from_str::<serde_json::Value>(&object).unwrap_or_else(|error| panic!("{place}: {error}"));
+            }
+            _ => panic!("{place}: no test reads a block marked '{language}'; mark it sh, yaml, json or text"),
+        }
+    }
+}
+
+#[test]
+fn both_readmes_have_the_same_commands_and_links_and_as_many_rows() {
+    let outline = |path| {
+        let page = pages(&[path]).remove(0);
+        let commands: Vec<_> = commands::shown_on(&page).into_iter().map(|command| command.text).collect();
+        let mut links: Vec<_> = links::targets(&page).into_iter().map(|(_, target)| target).collect();
+        links.retain(|target| !target.starts_with("README"));
+        links.sort();
+        (commands, links, page.text.lines().filter(|line| line.starts_with('|')).count())
+    };
+    assert_eq!(outline("README.md"), outline("README.ja.md"));
+}
