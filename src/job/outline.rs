@@ -10,7 +10,7 @@ use crate::base::{env::Env, text::one_line};
 use crate::provider::catalog::Provider;
 use crate::provider::elsewhere::{Evidence, LeftAlone};
 use crate::provider::{routes::Routes, upstream::key_of};
-use crate::schedule::steps::{runs_in_docker, title};
+use crate::schedule::steps::{GuardForm, runs_in_docker, title, used};
 use crate::schedule::yaml::{self, Value};
 
 static SETS_NETWORK: Pattern = Pattern::new(
@@ -25,7 +25,7 @@ pub struct JobOutline {
     pub text: String,
     /// The names of the variables that only single steps have.
     pub variables: BTreeSet<String>,
-    /// Each `uses`.
+    /// Each `uses`, with its version.
     pub actions: Vec<String>,
     /// A step that runs in a container of its own, as a person would know it.
     pub docker_step: Option<String>,
@@ -44,10 +44,10 @@ impl JobOutline {
         let whole = serde_json::to_string(job).unwrap_or_default();
         let mut outline = Self { ignores_proceed: !TESTS_PROCEED.is_in(&whole), ..Self::default() };
         let all = yaml::items(&job["steps"]).collect_vec();
-        let guard = all.iter().position(|step| used(step).is_some_and(|it| is_ours(it, "/quota-guard/job")));
+        let form = |step| used(step).and_then(GuardForm::of);
+        let guard = all.iter().position(|step| form(step) == Some(GuardForm::Job));
         let later = all.into_iter().skip(guard.map_or(0, |at| at + 1));
-        let (guarded, others): (Vec<_>, Vec<_>) =
-            later.partition(|step| used(step).is_some_and(|it| is_ours(it, "/quota-guard")));
+        let (guarded, others): (Vec<_>, Vec<_>) = later.partition(|step| form(step) == Some(GuardForm::Step));
         let is_tolerated = |step: &&Value| yaml::text(&step["continue-on-error"]).is_some_and(|it| it != "false");
         outline.has_backup_step = guarded.iter().any(|step| yaml::text(&step["with"]["backup_crons"]).is_some());
         outline.tolerates_guard = guarded.iter().any(is_tolerated);
@@ -80,7 +80,10 @@ impl JobOutline {
         for step in steps {
             let is_docker = runs_in_docker(step);
             self.docker_step = self.docker_step.take().or(is_docker.then(|| title(step)));
-            let action = used(step).filter(|it| !is_docker && !self.actions.iter().any(|known| known == it));
+            let action = step["uses"]
+                .as_str()
+                .map(str::trim)
+                .filter(|it| !is_docker && !self.actions.iter().any(|known| known == it));
             self.actions.extend(action.map(str::to_owned));
         }
     }
@@ -123,12 +126,4 @@ impl JobOutline {
         };
         Provider::ALL.into_iter().filter(is_unguarded).filter(|it| !is_elsewhere(*it)).filter_map(warning).collect()
     }
-}
-
-fn used(step: &Value) -> Option<&str> {
-    step["uses"].as_str().map(str::trim)
-}
-
-pub fn is_ours(uses: &str, ending: &str) -> bool {
-    uses.split('@').next().unwrap_or_default().trim_end_matches('/').to_lowercase().ends_with(ending)
 }

@@ -7,13 +7,13 @@ use anyhow::{Context as _, Result};
 use futures_util::future::join_all;
 use tokio::time::{Instant, timeout_at};
 
-use super::outline::{JobOutline, is_ours};
+use super::outline::JobOutline;
 use crate::base::{clock::Clock, env::Env};
 use crate::github::{GitHub, context::Context};
 use crate::provider::{hints::Hints, job_texts};
 use crate::run::locate::JOB_WORKFLOW_VARIABLE;
 use crate::schedule::yaml::{self, Value};
-use crate::schedule::{files, workflow::FOLDER};
+use crate::schedule::{files, steps::GuardForm, workflow::FOLDER};
 
 const BUDGET: Duration = Duration::from_millis(1500);
 /// Composite actions within composite actions.
@@ -99,7 +99,7 @@ impl JobReader<'_> {
 
     /// `Null` for one that is known to need no container, or that cannot be found.
     async fn action(&self, uses: &str) -> Result<Value> {
-        if is_ours(uses, "/quota-guard") {
+        if GuardForm::of(uses) == Some(GuardForm::Step) {
             return Ok(Value::Null);
         }
         let own = self.context.repository.as_deref().unwrap_or_default();

@@ -20,6 +20,24 @@ pub const PUSHING_ACTIONS: [&str; 6] = [
     "stefanzweifel/git-auto-commit-action",
 ];
 
+/// Which of our two actions a `uses` names.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum GuardForm {
+    Step,
+    Job,
+}
+
+impl GuardForm {
+    pub fn of(uses: &str) -> Option<Self> {
+        let action = uses.split('@').next()?.trim_end_matches('/').to_lowercase();
+        if action.ends_with("/quota-guard/job") {
+            Some(Self::Job)
+        } else {
+            action.ends_with("/quota-guard").then_some(Self::Step)
+        }
+    }
+}
+
 pub fn shows_model(step: &Value) -> bool {
     let signs = ModelSigns::of(step);
     signs.other || !signs.providers.is_empty()

@@ -7,7 +7,7 @@ use anyhow::Result;
 use chrono_tz::Tz;
 
 use super::slots::{Schedule, Timetable};
-use super::steps;
+use super::steps::{self, GuardForm};
 use super::terms::JobTerms;
 use super::yaml::{self, Place, Unreadable, Value};
 use super::{cron::Cron, signs::ModelSigns};
@@ -218,12 +218,10 @@ impl Job {
 
 impl GuardStep {
     fn read(step: &Value, position: usize, job: &Place) -> Option<Self> {
-        let action = steps::used(step)?.trim_end_matches('/').to_lowercase();
-        let whole_job = action.ends_with("/quota-guard/job");
+        let whole_job = GuardForm::of(steps::used(step)?)? == GuardForm::Job;
         let input = |(name, value): (String, &Value)| Some((name.to_lowercase(), yaml::text(value)?.trim().to_owned()));
         let inputs = yaml::entries(&step["with"]).filter_map(input).filter(|(_, value)| !value.is_empty());
-        let read = || Self { inputs: inputs.collect(), whole_job, position, place: job.join("steps").join(position) };
-        (whole_job || action.ends_with("/quota-guard")).then(read)
+        Some(Self { inputs: inputs.collect(), whole_job, position, place: job.join("steps").join(position) })
     }
 
     pub fn input(&self, name: &str) -> Option<&str> {
