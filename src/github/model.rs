@@ -68,6 +68,8 @@ pub struct RunJob {
     pub id: u64,
     pub name: Option<String>,
     pub status: Option<String>,
+    pub conclusion: Option<String>,
+    pub run_attempt: Option<u32>,
     pub runner_name: Option<String>,
     pub steps: Option<Vec<RunStep>>,
 }

@@ -40,14 +40,6 @@ impl Repo {
         Ok(job["name"].as_str().unwrap_or_default().to_owned())
     }
 
-    /// The attempts of a run in which a job failed or was cancelled.
-    pub async fn red_attempts(&self, id: u64) -> Result<Vec<u32>> {
-        let reply: Value = self.get(READ_RUNS, &format!("/actions/runs/{id}/jobs?filter=all&per_page={PAGE}")).await?;
-        let is_red = |job: &&Value| matches!(job["conclusion"].as_str(), Some("failure" | "timed_out" | "cancelled"));
-        let red = reply["jobs"].as_array().into_iter().flatten().filter(is_red);
-        Ok(red.filter_map(|job| job["run_attempt"].as_u64()?.try_into().ok()).collect())
-    }
-
     pub async fn workflows(&self) -> Result<Vec<WorkflowInfo>> {
         let purpose = Purpose::new("list the workflows", Scope::Actions, Access::Read);
         let mut all = Vec::new();
