@@ -19,6 +19,7 @@ use itertools::Itertools;
 use octocrab::Octocrab;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
+use tokio::time::{Instant, timeout_at};
 
 use self::error::{Error, Kind, Purpose};
 use self::permission::{Access, Scope};
@@ -56,6 +57,14 @@ pub fn job_context(env: &Env) -> Context {
     let context = Context::read(env);
     let payload = context.event_path.as_ref().and_then(|path| std::fs::read(path).ok()).unwrap_or_default();
     context.with_event(env, &serde_json::from_slice(&payload).unwrap_or_default())
+}
+
+/// For a call that something waits on, whose repeats must not outlast `deadline`.
+pub async fn in_time<T, E: Into<anyhow::Error>>(
+    deadline: Instant,
+    call: impl Future<Output = std::result::Result<T, E>>,
+) -> anyhow::Result<T> {
+    timeout_at(deadline, call).await.ok().context("GitHub did not answer in time")?.map_err(Into::into)
 }
 
 impl GitHub {

@@ -8,6 +8,7 @@ use std::time::{Duration, SystemTime};
 use anyhow::{Context as _, Result};
 use clap::ArgMatches;
 use serde_json::Value;
+use tokio::time::Instant;
 
 use super::ending::{self, JobEnding, OwnJob};
 use super::folder::{Handover, JobFolder, PATIENCE};
@@ -15,7 +16,7 @@ use super::start::{SECOND, STATE};
 use super::{cache, inherit, survey};
 use crate::base::actions::{self, Level};
 use crate::base::{env::Env, text::counted};
-use crate::github::model::RunStep;
+use crate::github::{in_time, model::RunStep};
 use crate::provider::elsewhere::{self, Evidence, LeftAlone};
 use crate::record::event::{Attempt, Event};
 use crate::record::outcome::{Cause, Outcome};
@@ -118,12 +119,11 @@ fn left_behind(run: &RunContext, folder: &JobFolder, handover: &Handover) -> Att
 async fn finish_journal(run: &RunContext, status: JobEnding, left: Attempt) {
     let mut step = None;
     if status == JobEnding::Failure {
-        let named =
-            tokio::time::timeout(NAMING_BUDGET, failed_step(run)).await.ok().context("GitHub did not answer in time");
+        let named = in_time(Instant::now() + NAMING_BUDGET, failed_step(run)).await;
         let warn = |error: &anyhow::Error| run.journal.warn(&format!("the failed step cannot be named: {error:#}"));
         let id = listed_steps(&run.env).and_then(|steps| ending::failed(&steps, "failure").pop());
         let by_id = |error| id.map(|id| RunStep { name: Some(id), ..RunStep::default() }).ok_or(error);
-        step = named.flatten().or_else(by_id).inspect_err(warn).ok();
+        step = named.or_else(by_id).inspect_err(warn).ok();
     }
     let events = run.journal.read(|summary| ending::events(summary, status, step.as_ref(), left, run.clock.now()));
     events.into_iter().for_each(|event| run.journal.append(event));

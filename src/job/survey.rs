@@ -5,11 +5,11 @@ use std::time::Duration;
 
 use anyhow::{Context as _, Result};
 use futures_util::future::join_all;
-use tokio::time::{Instant, timeout_at};
+use tokio::time::Instant;
 
 use super::outline::JobOutline;
 use crate::base::{clock::Clock, env::Env};
-use crate::github::{GitHub, context::Context};
+use crate::github::{self, GitHub, Repo, context::Context};
 use crate::provider::{hints::Hints, job_texts};
 use crate::run::locate::JOB_WORKFLOW_VARIABLE;
 use crate::schedule::yaml::{self, Value};
@@ -92,8 +92,7 @@ impl JobReader<'_> {
 
     /// `act` names no file.
     async fn path_of_run(&self, repository: &str, id: u64) -> Result<String> {
-        let repo = self.github()?.repo(repository);
-        let run = timeout_at(self.deadline, repo.run(id)).await.ok().context("GitHub did not answer in time")??;
+        let run = github::in_time(self.deadline, self.repo(repository)?.run(id)).await?;
         Ok(run.path.unwrap_or_default().split('@').next().unwrap_or_default().to_owned())
     }
 
@@ -125,15 +124,11 @@ impl JobReader<'_> {
     }
 
     async fn file(&self, repository: &str, path: &str, reference: Option<&str>) -> Result<Option<String>> {
-        let repo = self.github()?.repo(repository);
-        Ok(timeout_at(self.deadline, repo.file(path, reference))
-            .await
-            .ok()
-            .context("GitHub did not answer in time")??)
+        github::in_time(self.deadline, self.repo(repository)?.file(path, reference)).await
     }
 
-    fn github(&self) -> Result<&GitHub> {
-        self.github.as_ref().map_err(|error| anyhow::anyhow!("{error:#}"))
+    fn repo(&self, name: &str) -> Result<Repo> {
+        Ok(self.github.as_ref().map_err(|error| anyhow::anyhow!("{error:#}"))?.repo(name))
     }
 }
 

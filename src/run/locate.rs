@@ -5,13 +5,14 @@ use std::{process::ExitCode, time::Duration};
 
 use anyhow::{Context as _, Result};
 use clap::{ArgMatches, Command};
+use tokio::time::Instant;
 use uuid::Uuid;
 
 use super::sibling::{self, Sibling};
 use super::{settings::Settings, state_folder::StateFolder};
 use crate::base::actions::{self, Level};
 use crate::base::{clock::Clock, env::Env, text::short_hash};
-use crate::github::{GitHub, context::Context, job_context};
+use crate::github::{GitHub, context::Context, in_time, job_context};
 
 /// Set for every step of a job that the job action guards.
 pub const JOB_FOLDER_VARIABLE: &str = "QUOTA_GUARD_JOB_FOLDER";
@@ -98,9 +99,6 @@ async fn caller(context: &Context, settings: &Settings, env: &Env) -> Result<Opt
         return Ok(None);
     };
     let repo = GitHub::new(context, settings.alerts.token.as_deref(), &Clock::from_env(env))?.repo(repository);
-    let name = tokio::time::timeout(CALLER_BUDGET, repo.job_name(id))
-        .await
-        .ok()
-        .context("GitHub did not answer in time")??;
+    let name = in_time(Instant::now() + CALLER_BUDGET, repo.job_name(id)).await?;
     Ok(name.rsplit_once(" / ").map(|(caller, _)| caller.to_owned()))
 }

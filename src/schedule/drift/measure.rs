@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use anyhow::{Context as _, Result, bail};
 use chrono::{DateTime, Utc};
-use tokio::time::{Instant, timeout_at};
+use tokio::time::Instant;
 
 use super::timing::{Timing, TimingInput};
 use crate::base::{clock::Clock, env::Env};
@@ -139,7 +139,7 @@ impl Api<'_> {
             anyhow::Ok(GitHub::new(self.context, Some(token), self.clock)?.repo(name))
         };
         let repo = self.repo.get_or_try_init(connect).await?;
-        Ok(timeout_at(self.deadline, call(repo)).await.ok().context("GitHub did not answer in time")??)
+        github::in_time(self.deadline, call(repo)).await
     }
 
     /// A re-run keeps the creation time of its first attempt, which says nothing about now.
