@@ -11,7 +11,6 @@ use super::{context::RunContext, output::OutputMode, sibling::MATRIX_VARIABLE, t
 use crate::backup::turn;
 use crate::base::text::{moment, span};
 use crate::base::{actions, values};
-use crate::incident::claims::Claims;
 use crate::record::outcome::{Ending, Exit};
 use crate::record::{event::Event, plan::Plan};
 use crate::schedule::drift::measure::{GITHUB_BUDGET, measure};
@@ -48,10 +47,7 @@ async fn make_plan(run: &RunContext) -> Plan {
         };
         timing
     };
-    let (measured, claims) = tokio::join!(
-        tokio::time::timeout(START_BUDGET, measuring),
-        Claims::list(&settings.alerts, context, clock, START_BUDGET)
-    );
+    let (measured, claims) = tokio::join!(tokio::time::timeout(START_BUDGET, measuring), run.claims(START_BUDGET));
     let is_provisional = measured.is_err();
     let timing = match measured {
         Ok(timing) => timing,

@@ -15,6 +15,7 @@ use crate::base::text::short_hash;
 use crate::base::{clock::Clock, env::Env, http, redact::Redactor, secrets::Secrets, signals::Cancellation};
 use crate::gateway::{addresses::Binding, tls::AUTHORITY_VARIABLES};
 use crate::github::{GitHub, Repo, context::Context, job_context};
+use crate::incident::claims::Claims;
 use crate::incident::marker::{run_key, sibling_key};
 use crate::notify::{heartbeat::Ping, send};
 use crate::provider::elsewhere::{self, LeftAlone};
@@ -53,6 +54,7 @@ pub struct RunContext {
     pub state: RefCell<JobState>,
     pub lease: OnceCell<Lease>,
     pub journal: Arc<Journal>,
+    claims: tokio::sync::OnceCell<Claims>,
 }
 
 impl RunContext {
@@ -84,6 +86,7 @@ impl RunContext {
             slot_of_job: None,
             state: RefCell::default(),
             lease: OnceCell::new(),
+            claims: Default::default(),
             context,
             settings,
             incident_key,
@@ -120,6 +123,11 @@ impl RunContext {
     pub fn repo(&self) -> Result<Repo> {
         let name = self.context.repository.as_deref().context("GITHUB_REPOSITORY is not set")?;
         Ok(GitHub::new(&self.context, self.settings.alerts.token.as_deref(), &self.clock)?.repo(name))
+    }
+
+    /// Listed once, within the first caller's `budget`.
+    pub async fn claims(&self, budget: Duration) -> &Claims {
+        self.claims.get_or_init(|| Claims::list(&self.settings.alerts, &self.context, &self.clock, budget)).await
     }
 
     pub fn save(&self) -> Result<()> {

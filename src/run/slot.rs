@@ -9,7 +9,6 @@ use tokio::time::{Instant, timeout};
 use super::context::RunContext;
 use crate::backup::filter::{counts_missed, previous_run};
 use crate::backup::{decide::Arrival, issue::LogbookIssue, turn};
-use crate::incident::claims::Claims;
 use crate::incident::marker::{Marker, logbook_key};
 use crate::incident::{catch_up::CatchUp, tracker::IssueTracker};
 use crate::record::conclusion::Record;
@@ -81,8 +80,7 @@ async fn role(run: &RunContext) -> SlotRole {
         let is_backup = context.cron.as_ref().is_some_and(|cron| settings.backup_crons.has(cron));
         return if is_backup { SlotRole::Backup } else { SlotRole::Real };
     }
-    let claims = Claims::list(&settings.alerts, context, clock, GITHUB_BUDGET).await;
-    match claims.catch_up(context, &run.incident_key, None, clock.now(), GITHUB_BUDGET).await {
+    match run.claims(GITHUB_BUDGET).await.catch_up(context, &run.incident_key, None, clock.now(), GITHUB_BUDGET).await {
         CatchUp::None => SlotRole::Manual,
         CatchUp::AlreadyDelivered | CatchUp::Serving(_) => SlotRole::CatchUp,
     }
