@@ -1,7 +1,6 @@
 //! After the job's last step: stops the gateway, concludes, and saves the state.
 
-use std::io::{BufWriter, Write};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::ExitCode;
 use std::time::{Duration, SystemTime};
 
@@ -19,8 +18,9 @@ use crate::base::{env::Env, text::counted};
 use crate::github::{in_time, model::RunStep};
 use crate::provider::elsewhere::{self, Evidence, LeftAlone};
 use crate::record::event::{Attempt, Event};
+use crate::record::journal::{self, Journal};
 use crate::record::outcome::{Cause, Outcome};
-use crate::record::{journal, plan::Plan, summary::Summary, verdict::judge};
+use crate::record::{plan::Plan, summary::Summary, verdict::judge};
 use crate::run::{begin::begin, conclude::conclude, context::RunContext, expected::Expected};
 use crate::run::{locate::JOB_ID_VARIABLE, notices};
 use crate::schedule::files::workspace;
@@ -54,23 +54,21 @@ pub async fn end(args: &ArgMatches, env: &Env) -> Result<ExitCode> {
     let steps = folder.steps();
     let env = inherit::replace(env, &handover.identity);
     let env = &steps.iter().fold(env, |env, (_, note)| inherit::fill(&env, &note.for_job));
-    let own = RunContext::new(args, env, Some(&folder.journal()))?;
-    if handover.outline.ignores_proceed && steps.is_empty() && own.journal.read(|it| it.plan.duty.is_some()) {
-        own.journal.warn(UNTESTED_PROCEED);
+    let mut run = RunContext::new(args, env, Some(&folder.journal()))?;
+    if handover.outline.ignores_proceed && steps.is_empty() && run.journal.read(|it| it.plan.duty.is_some()) {
+        run.journal.warn(UNTESTED_PROCEED);
     }
     // A guarded step that went red says better than the job why it failed.
     let is_red = steps.iter().any(|(_, note)| note.is_red) && !handover.outline.tolerates_guard;
     let is_explained = status == JobEnding::Failure && is_red;
     let status = if is_explained { JobEnding::Success } else { status };
-    finish_journal(&own, status, left_behind(&own, &folder, &handover)).await;
-    journal::read(&folder.journal()).for_each(|event| own.journal.log(&event));
+    finish_journal(&run, status, left_behind(&run, &folder, &handover)).await;
+    journal::read(&folder.journal()).for_each(|event| run.journal.log(&event));
 
-    let journals: Vec<PathBuf> =
-        [folder.journal()].into_iter().chain(steps.into_iter().map(|(path, _)| path)).collect();
-    let (merged, is_own) = merge(&journals, &folder.0.join("merged"))?;
-    let mut run = RunContext { id: own.id.clone(), ..RunContext::new(args, env, Some(&merged))? };
+    let is_own =
+        steps.is_empty() || merge(&run.journal, &folder.journal(), steps.iter().map(|(path, _)| path.as_path()));
     run.load_state();
-    remember(&run, &handover, journals.len() == 1);
+    remember(&run, &handover, steps.is_empty());
     // A guarded step has chosen its own colour, unless the job is stricter than usual.
     run.settings.fail_on = run.settings.fail_on.filter(|mildest| is_own || *mildest < Outcome::Failed);
     let code = conclude(&run, false).await;
@@ -149,29 +147,25 @@ async fn failed_step(run: &RunContext) -> Result<RunStep> {
     }
 }
 
-/// One journal, in which the worst ending stands and the others add their requests. Gives whether that is the first's.
-fn merge(journals: &[PathBuf], path: &Path) -> Result<(PathBuf, bool)> {
-    let [own, _, ..] = journals else { return Ok((journals[0].clone(), true)) };
-    let gravity = |journal: &&PathBuf| {
-        let mut summary = Summary::default();
-        journal::read(journal).for_each(|event| summary.apply(event));
+/// Adds the journals of the guarded steps to the job's, whose file is `own`. The worst ending stands, and the others
+/// add their requests. Gives whether that ending is the job's.
+fn merge<'a>(job: &Journal, own: &'a Path, steps: impl Iterator<Item = &'a Path>) -> bool {
+    let journals: Vec<&Path> = [own].into_iter().chain(steps).collect();
+    let gravity = |path: &&Path| {
+        let summary: Summary = journal::read(path).collect();
         let verdict = judge(&summary);
         // The job itself may have had nothing to do.
-        let is_idle = *journal == own && verdict.cause.is_none() && !summary.traffic.seen;
+        let is_idle = *path == own && verdict.cause.is_none() && !summary.traffic.seen;
         (!is_idle, verdict.outcome, verdict.cause == Some(Cause::Step), verdict.cause.is_some())
     };
-    let worst = journals.iter().max_by_key(gravity).unwrap_or(own);
-    let others = journals.iter().filter(|journal| *journal != worst).flat_map(|journal| journal::read(journal));
+    let worst = journals.iter().copied().max_by_key(gravity).unwrap_or(own);
+    let others = journals.into_iter().filter(|path| *path != worst).flat_map(journal::read);
     let counted = others.filter(|event| matches!(event, Event::Gateway(_) | Event::Warning(_) | Event::ForeignKey(_)));
     let is_lease = |event: &Event| matches!(event, Event::Leased { .. } | Event::Kept { .. });
     let events =
         counted.chain(journal::read(worst).filter(|event| !is_lease(event))).chain(journal::read(own).filter(is_lease));
-    let mut file = BufWriter::new(std::fs::File::create(path)?);
-    for event in events {
-        writeln!(file, "{}", serde_json::to_string(&event)?)?;
-    }
-    file.flush()?;
-    Ok((path.to_owned(), worst == own))
+    job.replace(events.collect());
+    worst == own
 }
 
 /// Counts the run, unless a guarded step has, and keeps what the checkout shows for the top of the next run.

@@ -21,8 +21,7 @@ impl Journal {
     /// Goes on from the events that `path` holds.
     pub fn open(path: Option<&Path>, secrets: Secrets) -> io::Result<Self> {
         let file = path.map(|path| File::options().create(true).append(true).open(path)).transpose()?;
-        let mut summary = Summary::default();
-        path.into_iter().flat_map(read).for_each(|event| summary.apply(event));
+        let summary = path.into_iter().flat_map(read).collect();
         Ok(Self { summary: Lock::new(summary), file, secrets, log_lines: AtomicU32::new(0) })
     }
 
@@ -34,6 +33,11 @@ impl Journal {
             self.log(&event);
         }
         self.summary.get().apply(event);
+    }
+
+    /// Goes on from `summary` instead. The file stays as it is.
+    pub fn replace(&self, summary: Summary) {
+        *self.summary.get() = summary;
     }
 
     pub fn warn(&self, warning: &str) {

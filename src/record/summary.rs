@@ -33,6 +33,14 @@ pub struct Summary {
     is_past_command: bool,
 }
 
+impl FromIterator<Event> for Summary {
+    fn from_iter<I: IntoIterator<Item = Event>>(events: I) -> Self {
+        let mut summary = Self::default();
+        events.into_iter().for_each(|event| summary.apply(event));
+        summary
+    }
+}
+
 impl Summary {
     pub fn apply(&mut self, event: Event) {
         match event {
