@@ -125,7 +125,11 @@ pub fn name_of(value: impl Serialize) -> String {
 /// A short, stable name for `text` that does not give it away.
 pub fn short_hash(text: &str) -> String {
     let hash = Sha256::new().chain_update("quota-guard\0").chain_update(text).finalize();
-    hash.iter().take(8).map(|byte| format!("{byte:02x}")).collect()
+    hex(&hash[..8])
+}
+
+pub fn hex(bytes: &[u8]) -> String {
+    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
 }
 
 /// As one segment of a URL.

@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use super::{claim::Claim, state::Incident};
+use crate::base::text::hex;
 use crate::record::logbook::Logbook;
 
 const OPENING: &str = "<!-- quota-guard v";
@@ -63,7 +64,7 @@ pub fn watch_key(repository: &str, path: &str) -> String {
 }
 
 fn key(identity: &str) -> String {
-    Sha256::digest(identity).iter().take(12).map(|byte| format!("{byte:02x}")).collect()
+    hex(&Sha256::digest(identity)[..12])
 }
 
 impl Marker {

@@ -8,7 +8,7 @@ use anyhow::{Context, Result, ensure};
 use sha2::{Digest, Sha256};
 use tar::{EntryType, Header};
 
-use crate::base::env::Env;
+use crate::base::{env::Env, text::hex};
 
 /// Of the files in one entry.
 pub const ARCHIVE_LIMIT: usize = 512 << 20;
@@ -32,7 +32,7 @@ impl Compression {
     /// The cache finds an entry only under this.
     pub fn version(self, path: &str) -> String {
         let system = if cfg!(windows) { "windows-only|" } else { "" };
-        Sha256::digest(format!("{path}|{self}|{system}1.0")).iter().map(|byte| format!("{byte:02x}")).collect()
+        hex(&Sha256::digest(format!("{path}|{self}|{system}1.0")))
     }
 }
 

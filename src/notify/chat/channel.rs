@@ -6,7 +6,7 @@ use sha2::{Digest, Sha256};
 use url::Url;
 
 use super::service::Service;
-use crate::base::redact::values::url_secrets;
+use crate::base::{redact::values::url_secrets, text::hex};
 
 /// One destination. It has no `Debug`, since its URL is a credential.
 #[derive(Clone)]
@@ -26,7 +26,7 @@ impl Channel {
     pub fn id(&self) -> String {
         // Short on purpose: it may be public, and a longer hash would confirm a guess at an ntfy topic.
         let hash = Sha256::digest(self.url.as_str());
-        format!("{}-{:02x}{:02x}{:02x}", self.label().to_lowercase().replace(' ', ""), hash[0], hash[1], hash[2])
+        format!("{}-{}", self.label().to_lowercase().replace(' ', ""), hex(&hash[..3]))
     }
 
     /// The values to give a `Redactor`.
