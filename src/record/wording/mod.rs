@@ -1,4 +1,7 @@
-//! What happened and what to do about it, in plain sentences.
+//! What happened, in plain sentences.
+
+mod notes;
+mod steps;
 
 use chrono_tz::Tz;
 use itertools::Itertools;
@@ -7,16 +10,10 @@ use super::history::anomaly::Anomaly;
 use super::logbook::Skip;
 use super::outcome::{Cause, Ending, Exit, Outcome, Verdict};
 use super::{conclusion::Record, summary::Summary};
-use crate::base::text::{counted, cut, moment, span};
+use crate::base::text::{counted, cut, span};
 use crate::provider::advice;
-use crate::provider::catalog::{Profile, Provider};
 use crate::provider::diagnosis::{Class, Diagnosis};
-use crate::provider::elsewhere::{Evidence, LeftAlone};
-use crate::quota::answers::replay::Replay;
 use crate::schedule::drift::wording as drift;
-
-/// gemini-cli's code for a failed sign-in, which some versions give whenever a base URL is set.
-const GEMINI_CLI_AUTH_EXIT: i32 = 41;
 
 pub struct RunWording<'a> {
     record: &'a Record,
@@ -178,109 +175,6 @@ impl<'a> RunWording<'a> {
     fn refusals(&self) -> impl Iterator<Item = &Diagnosis> {
         self.run.failure().into_iter().chain(self.run.traffic.needing_person()).map(|failure| &failure.diagnosis)
     }
-
-    pub fn steps(&self) -> Vec<String> {
-        let Some(cause) = self.verdict.cause else { return Vec::new() };
-        let is_guarded = !self.is_from_output();
-        let back = self.record.retry_at.map(|at| moment(at, self.zone));
-        let mut steps: Vec<String> = match cause {
-            _ if self.record.anomaly.is_some() => self.record.anomaly.iter().map(|it| it.step().to_owned()).collect(),
-            Cause::Provider(Class::DailyQuota) => vec![
-                advice::if_guarded(
-                    is_guarded,
-                    "Change the model variable (input model or fallback_models) and rerun: that works at once.",
-                )
-                .to_owned(),
-                format!("With the same models, a rerun can first succeed at {}.", back.unwrap_or_default()),
-                "More keys in one project add nothing: they share its quota.".to_owned(),
-            ],
-            Cause::Provider(class) => {
-                let own = self.refusals().next().map(|diagnosis| advice::steps_where(diagnosis, is_guarded));
-                let mut steps = own.unwrap_or_else(|| vec!["Give the command's requests a longer timeout.".to_owned()]);
-                let quota = format!(
-                    "If the day's quota is spent, a rerun can first succeed at {}; another model works at once.",
-                    back.unwrap_or_default()
-                );
-                steps.extend((class == Class::Ambiguous429).then_some(quota));
-                steps
-            }
-            Cause::RunCap => vec![format!("Wait until {}, or raise max_runs_per_day.", back.unwrap_or_default())],
-            Cause::Timeout if self.run.plan.is_job => {
-                vec!["See in the run's log where it stalled, or raise the job's timeout-minutes.".to_owned()]
-            }
-            Cause::Cancelled if self.run.plan.is_job => vec!["Rerun it if the work is still wanted.".to_owned()],
-            other => vec![own_step(other).to_owned()],
-        };
-        let lead =
-            self.refusals().next().filter(|_| matches!(cause, Cause::Provider(_)) && self.record.anomaly.is_none());
-        for other in self.refusals().filter(|other| Some(*other) != lead) {
-            let step = advice::steps(other).into_iter().next().unwrap_or_default();
-            steps.push(format!("Also: {} {step}", advice::cause(other)));
-        }
-        steps.dedup();
-        steps
-    }
-
-    pub fn notes(&self) -> Vec<String> {
-        let others = self.record.comparison.anomalies.iter().filter(|it| Some(*it) != self.record.anomaly.as_ref());
-        let mut notes = others.filter(|it| Some(it.cause()) != self.verdict.cause).map(Anomaly::sentence).collect_vec();
-        notes.extend(self.run.spenders.iter().cloned());
-        if let Some((exit, false)) = &self.run.fallback {
-            let words =
-                if *exit == Exit::Code(0) { "left expected files unwritten".to_owned() } else { self.exit_words(exit) };
-            notes.push(format!("The fallback command {words}."));
-        }
-        if !self.run.last_attempt.missing_files.is_empty() && matches!(self.verdict.cause, Some(Cause::Provider(_))) {
-            notes.push(format!("Not written: {}.", self.run.last_attempt.missing_files.join(", ")));
-        }
-        if self.run.traffic.replayed > 0 {
-            notes.push(format!(
-                "{} came from unfinished earlier work, at no cost.",
-                counted(self.run.traffic.replayed, "answer")
-            ));
-        }
-        if self.run.kept_answers > 0 {
-            let who = if self.record.replay == Replay::ManualRun { "a manual rerun" } else { "the next run" };
-            notes.push(format!("Kept for {who}: {}.", counted(self.run.kept_answers, "answer")));
-        }
-        let left_alone: Vec<String> = self.run.plan.left_alone.iter().filter_map(|it| self.left_alone(it)).collect();
-        let is_unexplained = self.run.last_attempt.bypassed && left_alone.is_empty() && !self.run.plan.had_traffic;
-        notes.extend(left_alone);
-        if is_unexplained {
-            notes.push(advice::unreached(self.run.plan.intercepts));
-        }
-        if self.run.last_attempt.bypassed && self.record.ending == Ending::Ran(Exit::Code(GEMINI_CLI_AUTH_EXIT)) {
-            notes.push(
-                "If this is gemini-cli saying \"Invalid auth method selected\", update it, or set \
-                 security.auth.selectedType to gemini-api-key in .gemini/settings.json."
-                    .to_owned(),
-            );
-        }
-        notes
-    }
-
-    fn left_alone(&self, LeftAlone { provider, evidence }: &LeftAlone) -> Option<String> {
-        let Profile { title, base_variables, .. } = provider.profile();
-        let (why, variable) = match evidence {
-            _ if self.run.attempts == 0 => return None,
-            Evidence::Address { source, variable } => {
-                (format!("{source} gives {variable} an address"), variable.as_str())
-            }
-            Evidence::Key(name) => (format!("{name} holds a key that is not in {title}'s form"), base_variables[0]),
-            // Most such jobs never use this SDK.
-            Evidence::OtherKey(_) if !self.run.last_attempt.bypassed || *provider != Provider::OpenAi => {
-                return None;
-            }
-            Evidence::OtherKey(name) => (format!("the key in {name} is not {title}'s"), base_variables[0]),
-        };
-        let undo =
-            if matches!(evidence, Evidence::Address { .. }) { ", and let the job take it from there" } else { "" };
-        let place = if self.run.plan.is_job { "job" } else { "step" };
-        Some(format!(
-            "Clients that read {variable} were left alone, with no fallback, because {why}. \
-             To guard them, set {variable} to their address in the {place}'s env{undo}."
-        ))
-    }
 }
 
 fn class_headline(class: Class) -> &'static str {
@@ -301,22 +195,5 @@ fn class_headline(class: Class) -> &'static str {
         Class::Malformed => "unusable answer",
         Class::Blocked => "blocked by a safety filter",
         Class::Other => "request refused",
-    }
-}
-
-fn own_step(cause: Cause) -> &'static str {
-    match cause {
-        Cause::Timeout => "See in the run's log where it stalled, or raise timeout_minutes.",
-        Cause::Cancelled => {
-            "Rerun it if the work is still wanted. If the job timed out, set timeout_minutes below the job's limit."
-        }
-        Cause::MissingOutput => "See in the run's log why nothing was written, and check the paths in expect_files.",
-        Cause::Step => "Read that step's log, fix what it names, and rerun the job.",
-        Cause::Notice => "Read the notices, and fix what they name.",
-        Cause::RequestCap => "Let the next run go on with the work, or raise max_requests.",
-        Cause::Drift => drift::STEP,
-        Cause::Settings => "Correct the named input in the workflow, or the variable that fills it, and rerun.",
-        Cause::Panic => "This is a bug: please report it, with this text, in quota-guard's issue tracker. Then rerun.",
-        _ => "Read the end of the run's log, fix the command and rerun.",
     }
 }
