@@ -6,6 +6,7 @@ mod endings;
 mod harmless;
 mod nested;
 mod rerun;
+mod unstarted;
 
 use serde_json::{Value, json};
 
