@@ -45,7 +45,7 @@ impl Act {
         assert!(routes.lines().count() <= 1, "act contacts outside hosts; run this test through scripts/offline");
         let scratch = Guard::new();
         copy_in(&scratch, "action.yml", "action/action.yml");
-        for file in ["action.yml", "launch.mjs", "main.mjs", "post.mjs"] {
+        for file in ["action.yml", "backups.mjs", "launch.mjs", "main.mjs", "post.mjs"] {
             copy_in(&scratch, format!("job/{file}"), &format!("action/job/{file}"));
         }
         copy_in(&scratch, "dist/launch", "action/dist/launch");
