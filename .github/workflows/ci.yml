@@ -37,7 +37,7 @@ jobs:
           persist-credentials: false
       - run: scripts/install-tools
       - run: .tools/lint/bin/cargo-deny check
-      - run: .tools/lint/bin/zizmor action.yml .github/workflows
+      - run: .tools/lint/bin/zizmor --config .github/zizmor.yml action.yml job/action.yml .github/workflows
         env:
           GH_TOKEN: ${{ github.token }}
 
@@ -45,12 +45,45 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        runner: [macos-latest, windows-latest]
+        include:
+          - { runner: macos-latest, binary: target/debug/quota-guard }
+          - { runner: windows-latest, binary: target/debug/quota-guard.exe }
     runs-on: ${{ matrix.runner }}
-    timeout-minutes: 30
+    timeout-minutes: 45
+    defaults:
+      run:
+        shell: bash
+        working-directory: quota-guard
+    env:
+      BINARY: ${{ matrix.binary }}
+      # ask.mjs plays the provider at this address.
+      STAND_IN_PORT: 18765
+      GOOGLE_GEMINI_BASE_URL: http://127.0.0.1:18765
+      GEMINI_API_KEY: stand-in-key
     steps:
       - uses: actions/checkout@de0fac2e4500dabe0009e67214ff5f5447ce83dd # v6.0.2
         with:
           persist-credentials: false
-      - run: rustup toolchain install 1.94 --profile minimal
-      - run: cargo +1.94 run --locked -- rehearse
+          # The guard knows its own steps by this name.
+          path: quota-guard
+      - run: rustup toolchain install 1.94 --profile minimal --component clippy
+      - run: cargo +1.94 clippy --locked -- --deny warnings
+      - run: cargo +1.94 build --locked
+      - run: node .github/platforms/features.mjs "$BINARY"
+
+      # Both actions on the real runner, with its cache and its handling of processes.
+      - name: Let the launcher download this build
+        run: node .github/platforms/offer.mjs "$BINARY" >dist/DOWNLOADS
+      - uses: ./quota-guard
+        with:
+          name: step action on ${{ matrix.runner }}
+          command: node quota-guard/.github/platforms/ask.mjs
+          fallback_models: second
+          fail_on: deferred
+          issue: false
+      - uses: ./quota-guard/job
+        with:
+          name: job action on ${{ matrix.runner }}
+          fallback_models: second
+          issue: false
+      - run: node .github/platforms/ask.mjs

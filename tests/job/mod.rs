@@ -5,6 +5,7 @@ mod cache;
 mod endings;
 mod harmless;
 mod nested;
+mod platforms;
 mod rerun;
 mod unstarted;
 
