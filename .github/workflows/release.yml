@@ -24,7 +24,6 @@ jobs:
         with:
           persist-credentials: false
       - run: scripts/check-dist
-      - run: dist/launch rehearse
       - name: Refuse a version that is already released
         env:
           GH_TOKEN: ${{ github.token }}
@@ -34,6 +33,27 @@ jobs:
             echo "::error::Nothing was released: $tag exists. Set a new version in Cargo.toml and run scripts/build-dist."
             exit 1
           fi
+
+  # scripts/build-dist made these, and they are released as committed.
+  linux:
+    needs: check
+    strategy:
+      matrix:
+        include:
+          - { runner: ubuntu-24.04, platform: linux-x64 }
+          - { runner: ubuntu-24.04-arm, platform: linux-arm64 }
+    runs-on: ${{ matrix.runner }}
+    timeout-minutes: 10
+    env:
+      BINARY: dist/${{ matrix.platform }}/quota-guard
+    steps:
+      - uses: actions/checkout@de0fac2e4500dabe0009e67214ff5f5447ce83dd # v6.0.2
+        with:
+          persist-credentials: false
+      - name: Refuse a binary that needs a shared library
+        run: readelf --dynamic "$BINARY" | grep 'no dynamic section'
+      - run: dist/launch rehearse
+      - run: node .github/platforms/features.mjs "$BINARY"
 
   build:
     needs: check
@@ -56,9 +76,9 @@ jobs:
       - run: rustup toolchain install 1.94 --profile minimal --target "$TARGET"
       - run: cargo +1.94 build --release --locked --target "$TARGET"
       - run: cp "target/$TARGET/release/quota-guard$SUFFIX" "$ASSET"
-      - name: Rehearse, where the runner's processor is the binary's
+      - name: Try each feature, where the runner's processor is the binary's
         if: matrix.target != 'x86_64-apple-darwin'
-        run: '"./$ASSET" rehearse'
+        run: node .github/platforms/features.mjs "$ASSET"
       - uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
         with:
           name: ${{ matrix.asset }}
@@ -66,7 +86,7 @@ jobs:
           if-no-files-found: error
 
   publish:
-    needs: build
+    needs: [linux, build]
     runs-on: ubuntu-24.04
     timeout-minutes: 10
     permissions:
