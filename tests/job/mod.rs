@@ -5,7 +5,9 @@ mod cache;
 mod endings;
 mod harmless;
 mod nested;
+mod platforms;
 mod rerun;
+mod unstarted;
 
 use serde_json::{Value, json};
 
