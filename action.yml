@@ -130,7 +130,7 @@ inputs:
   repo:
     description: For watch. Repositories to watch, each as OWNER/NAME; by default this one
   grace:
-    description: For watch. How late a scheduled run may be; by default learnt from each workflow's past runs
+    description: For watch. How late a scheduled run may be; by default learned from each workflow's past runs
   keepalive:
     description: For watch. Enable schedules that GitHub has turned off, or soon will, for inactivity
     default: "false"

@@ -18,7 +18,7 @@ pub trait SlotRecords {
     fn pause(&self) -> impl Future<Output = ()>;
 }
 
-/// `known` is the cache's copy of the logbook, and takes in all that is learnt.
+/// `known` is the cache's copy of the logbook, and takes in all that is learned.
 pub async fn take(records: &impl SlotRecords, arrival: &Arrival, split: &SplitTimetable, known: &mut Logbook) -> Duty {
     let (mut skip, was_read) = look(records, arrival, known).await;
     if skip.is_none() {

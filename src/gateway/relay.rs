@@ -23,6 +23,8 @@ use crate::record::event::GatewayEvent;
 /// A client that times out after a delay this short would have done so without the gateway.
 const NOTICEABLE_DELAY: TimeDelta = TimeDelta::milliseconds(100);
 const LAST_ANSWERS: Duration = Duration::from_secs(60);
+/// Larger answers are stored at once, so that they do not pile up in memory.
+const LARGEST_KEPT_LATER: usize = 64 << 10;
 const NONE_FITS: &str = "no model in the chain can take this request; the report says why each was skipped";
 
 #[derive(Clone)]
@@ -150,8 +152,8 @@ impl Relay {
         self.accept(&place, target, &whole.headers);
         if whole.status.is_redirection() || whole.status == StatusCode::ACCEPTED {
             session.note(GatewayEvent::Referred { request: request.fingerprint, model: target.label.clone() });
-        } else {
-            self.keep(target, &attempts.targets[0].label, &whole.headers, decoded);
+        } else if let Some(answer) = self.answered(target, &attempts.targets[0].label, &whole.headers, decoded) {
+            self.keep_after_reply(answer, place);
         }
         Some(whole.to_reply())
     }
@@ -210,18 +212,37 @@ impl Relay {
         session.news.notify_waiters();
     }
 
-    /// `first` leads the request's chain.
     fn keep(&self, target: &Target, first: &str, headers: &HeaderMap, decoded: Option<Bytes>) {
+        self.answered(target, first, headers, decoded).inspect(|answer| self.store(answer));
+    }
+
+    /// Spares the client the wait for sealing and writing. The run does not end while `place` is held.
+    fn keep_after_reply(&self, answer: Answer, place: InFlight) {
+        if answer.body.len() > LARGEST_KEPT_LATER {
+            return self.store(&answer);
+        }
+        let relay = self.clone();
+        tokio::spawn(async move {
+            tokio::task::yield_now().await;
+            relay.store(&answer);
+            drop(place);
+        });
+    }
+
+    fn store(&self, answer: &Answer) {
+        let Self { session, request } = self;
+        session.answers.put(&request.answer_key(session.offered_model.as_deref()), answer, session.now());
+    }
+
+    /// Records the answer, and gives what there is to keep of it. `first` leads the request's chain.
+    fn answered(&self, target: &Target, first: &str, headers: &HeaderMap, decoded: Option<Bytes>) -> Option<Answer> {
         let (Self { session, request }, model) = (self, target.label.clone());
         let first = first.to_owned();
         session.note(GatewayEvent::Answered { request: request.fingerprint, model: model.clone(), first });
-        if let Some(body) = decoded {
-            request.remember(session, &body);
-            let content_type =
-                headers.get(header::CONTENT_TYPE).and_then(|value| value.to_str().ok()).unwrap_or_default();
-            let answer = Answer { model, content_type: content_type.to_owned(), body };
-            session.answers.put(&request.answer_key(session.offered_model.as_deref()), &answer, session.now());
-        }
+        let body = decoded?;
+        request.remember(session, &body);
+        let content_type = headers.get(header::CONTENT_TYPE).and_then(|value| value.to_str().ok()).unwrap_or_default();
+        Some(Answer { model, content_type: content_type.to_owned(), body })
     }
 
     /// From here on the stream cannot be replaced: a fault in it reaches the client, and is reported.

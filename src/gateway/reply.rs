@@ -63,7 +63,7 @@ pub fn typed(content_type: &'static str) -> HeaderMap {
 }
 
 pub fn end_to_end(mut headers: HeaderMap) -> HeaderMap {
-    for name in HOP_BY_HOP {
+    while let Some(name) = headers.keys().find(|name| HOP_BY_HOP.contains(&name.as_str())).cloned() {
         headers.remove(name);
     }
     headers

@@ -2,11 +2,12 @@
 
 use std::{io, time::Duration};
 
-use bytes::Bytes;
+use bytes::{Bytes, BytesMut};
 use http::HeaderMap;
 use http_body_util::{BodyExt, StreamBody};
 use hyper::body::Frame;
 use tokio::sync::mpsc;
+use tokio::task::yield_now;
 use tokio::time::{Instant, timeout, timeout_at};
 
 use super::decode::{self, Decoder};
@@ -22,6 +23,7 @@ use crate::quota::{answers::file::ANSWER_LIMIT, failure::Failure};
 /// A model that thinks aloud for longer than this is let through: its client may be waiting for signs of life.
 const LONGEST_HOLD: Duration = Duration::from_secs(20);
 const LARGEST_HOLD: usize = 1 << 20;
+const WORTH_A_WRITE: usize = 16 << 10;
 /// A client that stops reading for this long may be waiting on another request, which needs the stream's place.
 const LONGEST_STALL: Duration = Duration::from_secs(1);
 
@@ -152,6 +154,26 @@ impl HeldStream {
         Ok(self.for_client(chunk))
     }
 
+    /// Adds the events that have already arrived, since a write for each costs more than reading them.
+    /// With them comes the stream's end or fault, if that has arrived too.
+    async fn gather(&mut self, caller: &Caller, first: Bytes) -> (Bytes, Option<Result<(), Interruption>>) {
+        if first.len() >= WORTH_A_WRITE {
+            return (first, None);
+        }
+        let (mut bytes, mut end) = (BytesMut::from(first), None);
+        while end.is_none() && bytes.len() < WORTH_A_WRITE {
+            tokio::select! {
+                biased;
+                next = self.next_for_client(caller) => match next {
+                    Ok(Some(chunk)) => bytes.extend_from_slice(&chunk),
+                    last => end = Some(last.map(drop)),
+                },
+                () = yield_now() => break,
+            }
+        }
+        (bytes.freeze(), end)
+    }
+
     /// For the provider's latest bytes, or for its end.
     fn for_client(&mut self, chunk: Option<Bytes>) -> Option<Bytes> {
         let Some(translation) = &mut self.translation else { return chunk };
@@ -183,6 +205,7 @@ impl HeldStream {
         let pass_on = async {
             let mut next = self.for_client(Some(held));
             while let Some(chunk) = next {
+                let (chunk, end) = self.gather(caller, chunk).await;
                 let room = match timeout(LONGEST_STALL, client.reserve()).await {
                     Ok(room) => room,
                     Err(_) => {
@@ -193,6 +216,9 @@ impl HeldStream {
                 };
                 if let Ok(room) = room {
                     room.send(Ok(chunk));
+                }
+                if let Some(end) = end {
+                    return end;
                 }
                 next = self.next_for_client(caller).await?;
             }
@@ -209,6 +235,8 @@ impl HeldStream {
         let Some(Err(fault)) = ended else { return self.end(caller, ended.is_some()) };
         // The client must see a broken stream, not a short answer.
         if let Ok(last_word) = last_word {
+            // Hyper drops what it has not written by then.
+            yield_now().await;
             last_word.send(Err(io::Error::other("the stream broke off")));
         }
         StreamEnd {

@@ -15,8 +15,8 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result, ensure};
 use clap::{Arg, ArgAction, ArgMatches, Command};
+use diffy::{DiffOptions, PatchFormatter};
 use indexmap::IndexMap;
-use similar::TextDiff;
 
 use self::change::{FALLBACK_VARIABLE, InitOptions};
 use crate::base::text::{counted, inert, one_line};
@@ -108,8 +108,10 @@ fn script(workflow: &Path, word: &str) -> Option<String> {
 /// Into a file or a pipe it goes byte for byte, so that `git apply` takes it.
 fn print_diff(name: &str, before: &str, after: &str, env: &Env) {
     let name = name.trim_start_matches('/').replace('\\', "/");
-    let lines = TextDiff::from_lines(before, after);
-    let diff = lines.unified_diff().header(&format!("a/{name}"), &format!("b/{name}")).to_string();
+    let mut options = DiffOptions::new();
+    options.set_original_filename(format!("a/{name}")).set_modified_filename(format!("b/{name}"));
+    let patch = options.create_patch(before, after);
+    let diff = PatchFormatter::new().suppress_blank_empty(false).fmt_patch(&patch).to_string();
     let is_shown = std::io::stdout().is_terminal() || env.get("GITHUB_ACTIONS").is_some();
     // A closed pipe must not stop the other files from being written.
     let _ = std::io::stdout().write_all(if is_shown { inert(&diff) } else { diff }.as_bytes());

@@ -3,4 +3,4 @@
 use indexmap::IndexMap;
 use serde_json::value::RawValue;
 
-pub type Fields<'a> = IndexMap<String, &'a RawValue>;
+pub type Fields<'a> = IndexMap<String, &'a RawValue, foldhash::fast::RandomState>;

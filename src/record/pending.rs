@@ -1,6 +1,6 @@
 //! The requests that have no answer yet. A request that arrives after an identical one was lost is its repeat.
 
-use std::collections::HashMap;
+use foldhash::HashMap;
 
 use crate::provider::{diagnosis::Class, request::Fingerprint};
 

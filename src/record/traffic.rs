@@ -1,9 +1,10 @@
 //! What happened at the gateway, in memory that does not grow with the number of requests.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::ops::Add;
 
 use chrono::{DateTime, TimeDelta, Utc};
+use foldhash::HashMap;
 use indexmap::IndexMap;
 use itertools::Itertools;
 

@@ -1,4 +1,4 @@
-//! How late a workflow's run may be, learnt from how late its runs have been.
+//! How late a workflow's run may be, learned from how late its runs have been.
 
 use chrono::{DateTime, TimeDelta, Utc};
 

@@ -13,7 +13,7 @@ const REPOSITORY_LIMIT: usize = 200;
 
 inputs! {
     REPO: "repo", "Repositories to watch, each as OWNER/NAME; by default this one";
-    GRACE: "grace", "How late a scheduled run may be; by default learnt from each workflow's past runs";
+    GRACE: "grace", "How late a scheduled run may be; by default learned from each workflow's past runs";
     KEEPALIVE: "keepalive" = "false", "Enable schedules that GitHub has turned off, or soon will, for inactivity";
     CATCH_UP: "catch_up" = "false", "Start a guarded workflow once for a slot that was missed or deferred";
     STATE_DIR: "state_dir", "A folder kept between runs, which stops repeated messages where no issue can be kept";

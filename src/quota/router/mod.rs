@@ -3,9 +3,10 @@
 mod progress;
 mod replies;
 
-use std::{collections::HashMap, time::Duration};
+use std::time::Duration;
 
 use chrono::{DateTime, TimeDelta, Utc};
+use foldhash::{HashMap, HashMapExt};
 
 pub use self::progress::{Permit, Progress, Step};
 use super::health::{Availability, Health};

@@ -39,7 +39,7 @@ pub struct Timing {
     pub notes: Vec<String>,
 }
 
-/// What could be learnt about a run.
+/// What could be learned about a run.
 #[derive(Clone, Copy, Default)]
 pub struct TimingInput<'a> {
     pub created_at: DateTime<Utc>,
