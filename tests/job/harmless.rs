@@ -64,6 +64,13 @@ async fn a_job_with_a_step_that_could_not_use_the_gateway_gets_alerts_only() {
 }
 
 #[tokio::test]
+async fn a_failed_job_with_a_docker_step_is_told() {
+    let github = github(json!([{"uses": "docker://alpine:3"}])).await;
+    let end = Runner::start(&job(&github, REFUSING), &[]).await.end("failure").await;
+    assert!(end.verdict().starts_with("failed") && github.issues().len() == 1, "{end:?}");
+}
+
+#[tokio::test]
 async fn a_docker_step_is_remembered_while_github_is_down() {
     let github = github(json!([{"uses": "docker://alpine:3"}])).await;
     let job = job(&github, REFUSING);

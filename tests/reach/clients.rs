@@ -84,6 +84,25 @@ async fn the_old_gemini_package_works_over_grpc_and_is_named() {
     assert!(warning.contains("gRPC") && warning.contains("generativelanguage.googleapis.com"), "{warning}");
 }
 
+#[tokio::test]
+#[ignore = "needs the SDKs"]
+async fn a_refusal_over_grpc_ends_the_run_as_a_failure() {
+    let (identity, listener) = (Identity::new().for_http_2(), TcpListener::bind("127.0.0.1:0").await.unwrap());
+    let job = behind(&format!("http://{}", listener.local_addr().unwrap()), &identity);
+    tokio::spawn(async move {
+        let socket = handshake(&identity.acceptor, listener.accept().await.unwrap().0).await.unwrap();
+        let service = service_fn(async |_| {
+            let reply = Response::builder().header("content-type", "application/grpc").header("grpc-status", 7);
+            reply.header("grpc-message", "the key is revoked").body(String::new())
+        });
+        http2::Builder::new(TokioExecutor::new()).serve_connection(TokioIo::new(socket), service).await
+    });
+    let job = job.env("GRPC_DEFAULT_SSL_ROOTS_FILE_PATH", "own.pem").input("intercept", true);
+    let run = job.run("python3 -B $SDK/fixed.py old_gemini").await;
+    assert!(run.verdict().starts_with("failed") && !run.is_green(), "{run:?}");
+    assert!(run.report.to_string().contains("the key is revoked"), "{run:?}");
+}
+
 fn grpc_answer(text: &str) -> Response<impl hyper::body::Body<Data = Bytes, Error = Infallible> + use<>> {
     let wrap = |inner: Vec<u8>, field: u8| [vec![field << 3 | 2, inner.len() as u8], inner].concat();
     // From the inside: a part's text, a content's part, a candidate's content, a response's candidate.
