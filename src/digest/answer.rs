@@ -85,8 +85,9 @@ fn is_about_another(object: &Value, question: &Prompt, questions: &[Prompt]) -> 
 
 fn note(object: &Value, config: &Config) -> Note {
     let prose = |key, limit| {
+        let text = Some(field(object, key)).filter(|text| !text.is_empty())?;
         // Tidied first, since an unseen character could split an address.
-        let text = MARKDOWN_LINK.replace(&tidy(field(object, key), LONGEST_OBJECT), "$1");
+        let text = MARKDOWN_LINK.replace(&tidy(text, LONGEST_OBJECT), "$1");
         Some(tidy(&LINK.replace(&text, ""), limit)).filter(|text| text.chars().any(char::is_alphanumeric))
     };
     let (named, categories) = (field(object, "category"), &config.categories);

@@ -1,7 +1,7 @@
 //! The digest's own files: its settings and its memory.
 
 use std::path::{Path, PathBuf};
-use std::{fs, io::ErrorKind};
+use std::{borrow::Cow, fs, io::ErrorKind};
 
 use anyhow::{Context, Result, ensure};
 use chrono::TimeDelta;
@@ -73,8 +73,8 @@ impl MemoryStore {
     pub fn save(&self, notices: &mut NoticeWriter) {
         let recent = || self.memory.since(self.memory.edition.map(|it| it.at - SITE_REMEMBERS).unwrap_or_default());
         let copies = [
-            self.path.as_ref().map(|path| (path, self.memory.clone())),
-            self.in_site.as_ref().map(|path| (path, recent())),
+            self.path.as_ref().map(|path| (path, Cow::Borrowed(&self.memory))),
+            self.in_site.as_ref().map(|path| (path, Cow::Owned(recent()))),
         ];
         for (path, memory) in copies.into_iter().flatten() {
             let bytes = serde_json::to_vec(&memory).map_err(anyhow::Error::from);

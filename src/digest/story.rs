@@ -43,7 +43,7 @@ pub struct FeedEntry {
     #[serde(skip)]
     pub target: Option<Url>,
     pub excerpt: String,
-    /// The start of the whole article. Only the model reads it.
+    /// The start of the whole article, unless the excerpt is all of it. Only the model reads it.
     #[serde(skip)]
     pub article: String,
     pub published: Option<DateTime<Utc>>,

@@ -53,11 +53,14 @@ impl Tongue {
     /// Another language of the same script clearly fits better. Names say nothing of the language around them.
     fn is_outdone(self, text: &str) -> bool {
         let words: Vec<_> = text.split_whitespace().filter(|word| word.starts_with(char::is_lowercase)).collect();
+        if words.len() < LEAST_WORDS {
+            return false;
+        }
         let text = words.join(" ");
         let best = Detector::with_allowlist(TAGS.map(|(_, language)| language).into()).detect(&text);
         let rival = best.filter(|it| it.lang() != self.language && it.script().langs().contains(&self.language));
         let duel = rival.and_then(|rival| Detector::with_allowlist(vec![self.language, rival.lang()]).detect(&text));
-        words.len() >= LEAST_WORDS && duel.is_some_and(|it| it.lang() != self.language && it.is_reliable())
+        duel.is_some_and(|it| it.lang() != self.language && it.is_reliable())
     }
 }
 

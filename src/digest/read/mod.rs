@@ -67,14 +67,16 @@ fn without_credentials(address: &Url) -> Url {
 fn entry(item: &model::Entry, kind: &FeedType, base: Option<&Url>) -> FeedEntry {
     let link = link(item, base).filter(|link| link.as_str().len() <= LINK_LIMIT);
     let target = link.as_ref().and_then(|link| texts(item).find_map(|(html, _)| links::posted_on_reddit(link, html)));
-    let plain = |limit| texts(item).map(move |(text, content_type)| as_plain(text, content_type, kind, limit));
+    let plain: Vec<_> = texts(item).map(|(text, content_type)| as_plain(text, content_type, kind)).collect();
+    let excerpt = plain.iter().find(|text| !text.is_empty()).map(|text| plain::tidy(text, EXCERPT_LIMIT));
+    let article = plain.into_iter().max_by_key(String::len).filter(|text| Some(text) != excerpt.as_ref());
     FeedEntry {
         guid: item.id.clone(),
         title: item.title.as_ref().map(|text| title(text, kind, TITLE_LIMIT)).unwrap_or_default(),
         link,
         target: target.filter(|link| link.as_str().len() <= LINK_LIMIT),
-        excerpt: plain(EXCERPT_LIMIT).find(|text| !text.is_empty()).unwrap_or_default(),
-        article: plain(ARTICLE_LIMIT).max_by_key(String::len).unwrap_or_default(),
+        excerpt: excerpt.unwrap_or_default(),
+        article: article.unwrap_or_default(),
         published: item.published.or(item.updated),
     }
 }
@@ -101,12 +103,12 @@ fn texts(item: &model::Entry) -> impl Iterator<Item = (&str, &str)> {
     item.summary.iter().map(typed).chain(content).chain(media)
 }
 
-fn as_plain(text: &str, content_type: &str, kind: &FeedType, limit: usize) -> String {
+fn as_plain(text: &str, content_type: &str, kind: &FeedType) -> String {
     match kind {
-        _ if is_markup(content_type) => plain::from_html(text, limit),
+        _ if is_markup(content_type) => plain::from_html(text, ARTICLE_LIMIT),
         _ if !content_type.starts_with("text") => String::new(),
-        FeedType::JSON => plain::tidy(text, limit),
-        _ => plain::from_unlabelled(text, limit),
+        FeedType::JSON => plain::tidy(text, ARTICLE_LIMIT),
+        _ => plain::from_unlabelled(text, ARTICLE_LIMIT),
     }
 }
 

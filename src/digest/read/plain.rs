@@ -1,10 +1,10 @@
 //! Feed text as one plain line.
 
 use html_escape::decode_html_entities;
-use html5gum::{DefaultEmitter, Token, Tokenizer};
+use html5gum::emitters::callback::{CallbackEmitter, CallbackEvent};
+use html5gum::{Span, Tokenizer};
 
 use crate::base::pattern::Pattern;
-use crate::base::text::{cut, one_line};
 
 /// Characters in the name of a feed.
 pub const NAME_LIMIT: usize = 80;
@@ -20,8 +20,28 @@ static FORMATTING: Pattern = Pattern::new(r"</(?:a|b|i|p|em|div|code|font|span|s
 
 /// At most `limit` characters, with none that XML forbids or that reverses the text after it.
 pub fn tidy(text: &str, limit: usize) -> String {
-    let is_shown = |c: &char| !matches!(c, '\u{202a}'..='\u{202e}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}');
-    cut(&one_line(&text.chars().filter(is_shown).collect::<String>()), limit)
+    let (mut line, mut length, mut is_spaced) = (String::with_capacity(text.len().min(limit)), 0, false);
+    for c in text.chars() {
+        match c {
+            '\u{202a}'..='\u{202e}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}' => {}
+            _ if c.is_whitespace() || c.is_control() => is_spaced = length > 0,
+            _ => {
+                if is_spaced {
+                    line.push(' ');
+                }
+                line.push(c);
+                length += 1 + usize::from(std::mem::take(&mut is_spaced));
+            }
+        }
+        if length > limit {
+            line.truncate(line.char_indices().nth(limit.saturating_sub(1)).map_or(0, |(end, _)| end));
+            line.push('…');
+            break;
+        }
+    }
+    // Thousands of these are kept to the end of the run.
+    line.shrink_to_fit();
+    line
 }
 
 /// RSS does not say whether a title is HTML. Formatting tags show that it is; `Vec<T>` is text.
@@ -31,30 +51,29 @@ pub fn from_unlabelled(text: &str, limit: usize) -> String {
 
 /// Reads no further than `limit` characters need.
 pub fn from_html(html: &str, limit: usize) -> String {
-    let mut emitter = DefaultEmitter::default();
-    emitter.naively_switch_states(true);
     let (mut text, mut letters, mut unseen) = (String::new(), 0, false);
-    for token in Tokenizer::new_with_emitter(html, emitter).flatten() {
-        let (name, opens) = match token {
-            Token::StartTag(tag) => (tag.name, true),
-            Token::EndTag(tag) => (tag.name, false),
-            Token::String(piece) if !unseen => {
-                let piece = String::from_utf8_lossy(&piece);
+    // Gives a token only once there is enough.
+    let mut emitter = CallbackEmitter::new(|event: CallbackEvent<'_>, _: Span<()>| {
+        let (name, opens) = match event {
+            CallbackEvent::OpenStartTag { name } => (name, true),
+            CallbackEvent::EndTag { name } => (name, false),
+            CallbackEvent::String { value } if !unseen => {
+                let piece = String::from_utf8_lossy(value);
                 letters += piece.chars().filter(|c| !c.is_whitespace()).count();
                 text.push_str(&piece);
-                if letters > limit {
-                    break;
-                }
-                continue;
+                return (letters > limit).then_some(());
             }
-            _ => continue,
+            _ => return None,
         };
-        let is_among = |names: &[&str]| names.iter().any(|known| known.as_bytes() == name.as_slice());
+        let is_among = |names: &[&str]| names.iter().any(|known| known.as_bytes() == name);
         if is_among(&UNSEEN) {
             unseen = opens;
         } else if !is_among(&INLINE) {
             text.push(' ');
         }
-    }
+        None
+    });
+    emitter.naively_switch_states(true);
+    Tokenizer::new_with_emitter(html, emitter).next();
     tidy(&text, limit)
 }

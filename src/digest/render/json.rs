@@ -1,5 +1,6 @@
 //! An edition as JSON, for files and webhooks.
 
+use serde::Serialize;
 use serde_json::{Value, json};
 use url::Url;
 
@@ -7,35 +8,72 @@ use crate::base::text::rfc3339;
 use crate::digest::edition::Edition;
 use crate::digest::story::{Duplicate, Story};
 
-pub fn document(edition: &Edition) -> Value {
-    json!({
-        "version": 1,
-        "title": edition.config.title,
-        "date": rfc3339(edition.at),
-        "language": edition.config.language.tag,
-        "notices": edition.notices.iter().map(|(text, _)| text).collect::<Vec<_>>(),
-        "held_back": edition.held_back,
-        "plain": edition.is_plain,
-        "items": edition.stories.iter().zip(0..).map(|(story, at)| item(story, at < edition.top)).collect::<Value>(),
-    })
+#[derive(Serialize)]
+struct Document<'a> {
+    version: u8,
+    title: &'a str,
+    date: String,
+    language: &'a str,
+    notices: Vec<&'a String>,
+    held_back: usize,
+    plain: bool,
+    items: Vec<Item<'a>>,
 }
 
-fn item(story: &Story, is_top: bool) -> Value {
-    let duplicate =
-        |it: &Duplicate| json!({ "title": it.title, "link": it.link.as_ref().map(Url::as_str), "source": it.source });
-    json!({
-        "title": story.entry.title,
-        "link": story.entry.link.as_ref().map(Url::as_str),
-        "source": story.source,
-        "published": story.entry.published.map(rfc3339),
-        "category": story.note.category,
-        "summary": story.summary(),
-        "summarised": story.note.summary.is_some(),
-        "pick": story.note.pick,
-        "also": story.duplicates.iter().map(duplicate).collect::<Value>(),
-        "top": is_top,
-        "why": story.note.why,
-        "score": story.note.score,
-        "translated_title": story.note.title,
-    })
+#[derive(Serialize)]
+struct Item<'a> {
+    title: &'a str,
+    link: Option<&'a Url>,
+    source: &'a str,
+    published: Option<String>,
+    category: Option<&'a str>,
+    summary: &'a str,
+    summarised: bool,
+    pick: bool,
+    also: Vec<Value>,
+    top: bool,
+    why: Option<&'a str>,
+    score: Option<u8>,
+    translated_title: Option<&'a str>,
+}
+
+pub fn document(edition: &Edition) -> Value {
+    json!(borrowed(edition))
+}
+
+/// Written with no `Value` between, which would be several times the size of the text.
+pub fn page(edition: &Edition) -> String {
+    serde_json::to_string_pretty(&borrowed(edition)).expect("texts and numbers are valid JSON") + "\n"
+}
+
+fn borrowed<'a>(edition: &'a Edition) -> Document<'a> {
+    Document {
+        version: 1,
+        title: &edition.config.title,
+        date: rfc3339(edition.at),
+        language: &edition.config.language.tag,
+        notices: edition.notices.iter().map(|(text, _)| text).collect(),
+        held_back: edition.held_back,
+        plain: edition.is_plain,
+        items: edition.stories.iter().zip(0..).map(|(story, at)| item(story, at < edition.top)).collect(),
+    }
+}
+
+fn item(story: &Story, is_top: bool) -> Item<'_> {
+    let duplicate = |it: &Duplicate| json!({ "title": it.title, "link": it.link, "source": it.source });
+    Item {
+        title: &story.entry.title,
+        link: story.entry.link.as_ref(),
+        source: &story.source,
+        published: story.entry.published.map(rfc3339),
+        category: story.note.category.as_deref(),
+        summary: story.summary(),
+        summarised: story.note.summary.is_some(),
+        pick: story.note.pick,
+        also: story.duplicates.iter().map(duplicate).collect(),
+        top: is_top,
+        why: story.note.why.as_deref(),
+        score: story.note.score,
+        translated_title: story.note.title.as_deref(),
+    }
 }

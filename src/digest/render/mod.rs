@@ -14,6 +14,6 @@ pub fn page(format: OutputFormat, edition: &Edition) -> String {
         OutputFormat::Markdown => markdown::page(edition),
         OutputFormat::Html => html::page(edition, false),
         OutputFormat::Atom => atom::feed(edition),
-        OutputFormat::Json => format!("{:#}\n", json::document(edition)),
+        OutputFormat::Json => json::page(edition),
     }
 }
