@@ -39,6 +39,7 @@ mod story;
 mod terms;
 pub mod tongues;
 mod web;
+mod wording;
 
 use std::path::{Path, PathBuf};
 use std::{collections::BTreeSet, process::ExitCode};

@@ -23,8 +23,13 @@ pub fn is_unspaced(c: char) -> bool {
     matches!(c, '\u{e00}'..='\u{e7f}' | '\u{3040}'..='\u{30ff}' | '\u{3400}'..='\u{9fff}')
 }
 
-/// Each once, in the text's order. Unspaced text gives pairs of characters.
+/// Each once, in the text's order. Stored hashes are made from these.
 pub fn of(text: &str) -> Vec<String> {
+    in_order(text).into_iter().flatten().unique().collect()
+}
+
+/// With `None` for a common word. Unspaced text gives pairs of characters.
+pub fn in_order(text: &str) -> Vec<Option<String>> {
     let characters: Vec<char> = text.to_lowercase().chars().collect();
     let is_digit = |at: Option<usize>| at.and_then(|at| characters.get(at)).is_some_and(char::is_ascii_digit);
     let in_number = |at: usize, c: char| c == '.' && is_digit(at.checked_sub(1)) && is_digit(Some(at + 1));
@@ -32,11 +37,14 @@ pub fn of(text: &str) -> Vec<String> {
     let is_kept = |at, c: char| (c.is_alphanumeric() && !('\u{3040}'..='\u{309f}').contains(&c)) || in_number(at, c);
     let spaced: Vec<char> = characters.iter().zip(0..).map(|(c, at)| if is_kept(at, *c) { *c } else { ' ' }).collect();
     let runs = spaced.split(|c| *c == ' ').flat_map(|word| word.chunk_by(|a, b| is_unspaced(*a) == is_unspaced(*b)));
-    let terms = runs.flat_map(|run| match run {
-        [first, ..] if is_unspaced(*first) => run.windows(2).map(String::from_iter).collect(),
-        _ => Vec::from_iter(stem(&String::from_iter(run))),
-    });
-    terms.unique().collect()
+    let mut terms = Vec::new();
+    for run in runs {
+        match run {
+            [first, ..] if is_unspaced(*first) => terms.extend(run.windows(2).map(String::from_iter).map(Some)),
+            _ => terms.push(stem(&String::from_iter(run))),
+        }
+    }
+    terms
 }
 
 pub fn is_number(term: &str) -> bool {

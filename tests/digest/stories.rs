@@ -76,8 +76,8 @@ async fn a_story_does_not_come_back_from_another_feed_but_later_news_of_it_does(
 
 #[tokio::test]
 async fn a_loose_likeness_groups_two_new_reports_but_hides_none_behind_a_delivered_one() {
-    let first = report("Ferry runs aground off Tasmania in heavy storm", "https://a.example/1", "");
-    let second = report("Tasmania inquiry: ferry aground twice, owners fined", "https://b.example/1", "");
+    let first = report("Ferry runs aground off Tasmania in heavy storm", "https://a.example/1", "Ferry aground.");
+    let second = report("Tasmania inquiry: ferry aground twice, owners fined", "https://b.example/1", "Ferry aground.");
     assert_eq!(column(&edition(&job_with_feeds(&[first.clone(), second.clone()], "")).await, "title").len(), 1);
     let guard = job_with_feeds(&[first, String::new()], "");
     edition(&guard).await;
@@ -89,12 +89,43 @@ async fn a_loose_likeness_groups_two_new_reports_but_hides_none_behind_a_deliver
 async fn titles_with_no_text_need_more_likeness() {
     let titles = [
         "Ferry runs aground off Tasmania in heavy storm",
-        "Tasmania orders inquiry: ferry aground twice, owners fined",
+        "Tasmania orders inquiry: ferry aground twice, owners and captain fined",
     ];
     for (text, stories) in [("", 2), ("Ferry aground.", 1)] {
         let feeds = [0, 1].map(|at| report(titles[at], &format!("https://news.example/{at}"), text));
         assert_eq!(column(&edition(&job_with_feeds(&feeds, "")).await, "title").len(), stories, "{text}");
     }
+}
+
+/// How many reports each story has, when each of these comes from a feed of its own.
+async fn group_sizes(reports: &[(&str, &str)]) -> Vec<usize> {
+    let feed = |(at, (title, text)): (usize, &(&str, &str))| report(title, &format!("https://news.example/{at}"), text);
+    let edition = edition(&job_with_feeds(&Vec::from_iter(reports.iter().enumerate().map(feed)), "")).await;
+    edition["items"].as_array().unwrap().iter().map(|it| it["also"].as_array().unwrap().len() + 1).collect()
+}
+
+#[tokio::test]
+async fn a_shared_full_name_or_shared_grammar_makes_no_story() {
+    let name = [
+        ("Ana Maria Okoro opens hospital wing", "Doctors thanked Ana Maria Okoro."),
+        ("Ana Maria Okoro denies taking large bribes", "Judges questioned Ana Maria Okoro."),
+    ];
+    let grammar = [
+        ("Le maire de la ville ouvre un musée", "Il est sur le port."),
+        ("Le prix de la farine est un record", "Il pèse sur le pain."),
+    ];
+    assert_eq!([group_sizes(&name).await, group_sizes(&grammar).await], [[1, 1]; 2]);
+}
+
+#[tokio::test]
+async fn two_close_groups_stay_apart_though_they_share_a_place_and_a_cause() {
+    let reports = [
+        ("Storm floods northern coast villages", "Rivers rose."),
+        ("Villages flooded as storm hits coast, northern roads shut", "Rivers burst."),
+        ("Storm delays northern coast election", "Voters wait."),
+        ("Election delayed on coast as northern storm nears", "Voters queue."),
+    ];
+    assert_eq!(group_sizes(&reports).await, [2, 2]);
 }
 
 #[tokio::test]
