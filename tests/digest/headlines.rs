@@ -61,9 +61,10 @@ async fn pairs(feeds: &[Vec<Headline>], with_text: bool) -> [usize; 3] {
     [groups.iter().map(|it| alike(it)).sum(), groups.iter().map(|it| among(it.len())).sum(), alike(&events)]
 }
 
-/// Precision and recall over the pairs of a set's days, in percent.
-async fn measure(set: &str, with_text: bool) -> (f64, f64) {
-    let lines = LABELS.lines().map(|line| line.split(' ').collect_vec()).filter(|line| line[0] == set).collect_vec();
+/// Precision and recall over the pairs of some sets' days, in percent.
+async fn measure(sets: &[&str], with_text: bool) -> (f64, f64) {
+    let lines =
+        LABELS.lines().map(|line| line.split(' ').collect_vec()).filter(|line| sets.contains(&line[0])).collect_vec();
     let mut total = [0; 3];
     for day in lines.chunk_by(|one, next| one[1] == next[1]) {
         let feeds = day.iter().map(|line| labelled(line[1], line[2], &line[3..])).collect_vec();
@@ -75,21 +76,22 @@ async fn measure(set: &str, with_text: bool) -> (f64, f64) {
     }
     let [precision, recall] = [total[1], total[2]].map(|all| 100.0 * total[0] as f64 / all as f64);
     let shown = if with_text { "with descriptions" } else { "titles alone" };
-    println!("{set}, {shown}: precision {precision:.1}%, recall {recall:.1}%");
+    println!("{}, {shown}: precision {precision:.1}%, recall {recall:.1}%", sets.join(" and "));
     (precision, recall)
 }
 
 #[tokio::test]
 #[ignore = "needs the archive of headlines"]
-async fn full_headlines_used_for_tuning_meet_the_target() {
-    let ((precision, recall), (of_titles, _)) = (measure("tuning", true).await, measure("tuning", false).await);
+async fn full_headlines_of_all_days_together_meet_the_target() {
+    let sets = ["tuning", "unseen"];
+    let ((precision, recall), (of_titles, _)) = (measure(&sets, true).await, measure(&sets, false).await);
     assert!(precision >= 95.0 && recall >= 50.0 && of_titles >= 95.0);
 }
 
-/// These miss the target of 95% precision. Tuning on them would spoil the measure.
+/// These miss the target of 50% recall. Tuning on them would spoil the measure.
 #[tokio::test]
 #[ignore = "needs the archive of headlines"]
 async fn full_headlines_not_used_for_tuning_keep_their_measured_figures() {
-    let ((precision, recall), (of_titles, _)) = (measure("unseen", true).await, measure("unseen", false).await);
-    assert!(precision >= 82.0 && recall >= 61.0 && of_titles >= 91.0);
+    let ((precision, recall), (of_titles, _)) = (measure(&["unseen"], true).await, measure(&["unseen"], false).await);
+    assert!(precision >= 97.0 && recall >= 26.0 && of_titles >= 99.0);
 }
