@@ -23,6 +23,8 @@ pub fn binary() -> PathBuf {
 #[derive(Clone)]
 pub struct Guard {
     folder: Arc<TempDir>,
+    /// Its `TMPDIR`, where a guard that a test kills leaves its files.
+    temp: Arc<TempDir>,
     env: BTreeMap<String, String>,
     stdin: Vec<u8>,
 }
@@ -42,7 +44,8 @@ impl Ran {
 
 impl Guard {
     pub fn new() -> Self {
-        Self { folder: Arc::new(TempDir::new().unwrap()), env: BTreeMap::new(), stdin: Vec::new() }
+        let [folder, temp] = [(); 2].map(|()| Arc::new(TempDir::new().unwrap()));
+        Self { folder, temp, env: BTreeMap::new(), stdin: Vec::new() }
     }
 
     pub fn env(mut self, name: &str, value: impl ToString) -> Self {
@@ -93,6 +96,7 @@ impl Guard {
             .env_clear()
             .env("PATH", std::env::var_os("PATH").unwrap())
             .env("HOME", self.folder.path())
+            .env("TMPDIR", self.temp.path())
             .envs(&self.env)
             .current_dir(self.folder.path())
             .stdin(Stdio::piped())
