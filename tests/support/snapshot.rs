@@ -17,7 +17,7 @@ const VARYING: [(&str, &str); 12] = [
     (r#""timestamp":"\d+","sign":"[^"]+""#, r#""timestamp":"[now]","sign":"[signature]""#),
     // What is left of a wait depends on how long the requests before it took.
     (r"(request waits|between probes:)(?:\s+\d+\s+(?:min|ms|s),?)+", "$1 [time]"),
-    (r"(failed checks in)(?: \d+ (?:h|min))+", "$1 [time]"),
+    (r"(failed checks in)(?: \d+ (?:h|min|s))+", "$1 [time]"),
     (r"os error \d+", "os error [n]"),
     (concat!(r"(quota-guard[ /]v?)", env!("CARGO_PKG_VERSION")), "$1[version]"),
 ];
