@@ -10,7 +10,7 @@ use serde_json::json;
 
 use crate::support::chat::Chat;
 use crate::support::github::{Fault, GitHub};
-use crate::support::guard::{Guard, finish};
+use crate::support::guard::{Guard, finish, is_running};
 use crate::support::provider::*;
 use crate::support::server::{REFUSING, Reply, Server};
 
@@ -51,11 +51,6 @@ async fn cancel(job: &Guard, script: &str, signal: Signal) -> (Guarded, Duration
     kill(Pid::from_raw(child.id().unwrap() as i32), signal).unwrap();
     let began = Instant::now();
     (job.reported(finish(child).await), began.elapsed())
-}
-
-fn is_running(pid: &str) -> bool {
-    let state = std::process::Command::new("ps").args(["-o", "stat=", "-p", pid.trim()]).output().unwrap().stdout;
-    state.trim_ascii().first().is_some_and(|state| *state != b'Z')
 }
 
 async fn cell((script, (name, value), verdict): (&str, (&str, &str), &str), issue: Channel, chat: Channel) {

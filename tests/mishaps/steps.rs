@@ -2,9 +2,11 @@
 
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
+use tokio::io::{AsyncBufReadExt, BufReader};
 
 use super::in_actions;
 use crate::support::github::BOT;
+use crate::support::guard::{finish, is_running};
 use crate::support::provider::*;
 use crate::support::server::REFUSING;
 
@@ -59,9 +61,13 @@ async fn a_command_that_cannot_be_killed_is_still_reported() {
         "import os, time\nos.setpgid(0, os.getpgid(os.getppid()))\nprint(os.getpid(), flush=True)\ntime.sleep(100)";
     let (github, job) = in_actions(REFUSING).await;
     let job = job.input("timeout_minutes", "0.1").input("shell", "python3").input("command", script);
-    let run = job.reported(job.call(&["run"]).await);
-    let pid = Pid::from_raw(run.ran.stdout.lines().next().unwrap().parse().unwrap());
-    kill(pid, Signal::SIGKILL).expect("it should have outlived the guard");
+    let mut guard = job.spawn(&["run"]);
+    let pid = BufReader::new(guard.stdout.as_mut().unwrap()).lines().next_line().await.unwrap().unwrap();
+    // Its output stays open for as long as the command lives.
+    guard.wait().await.unwrap();
+    assert!(is_running(&pid), "it should have outlived the guard");
+    kill(Pid::from_raw(pid.parse().unwrap()), Signal::SIGKILL).unwrap();
+    job.reported(finish(guard).await);
     assert!(job.read("outputs").contains("cause=timeout\n") && github.issues()[0].title.ends_with("timed out"));
 }
 
