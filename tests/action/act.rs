@@ -1,6 +1,7 @@
 //! Runs a workflow under act, with the real `action.yml` and `dist/`, against stand-ins for everything else.
 
 use std::collections::BTreeMap;
+use std::sync::LazyLock;
 
 use regex::Regex;
 use serde_json::{Value, json};
@@ -15,6 +16,18 @@ use crate::support::server::Server;
 
 /// When GitHub created the run: 50 minutes after its slot.
 const CREATED: &str = "2026-07-13T22:16:00Z";
+
+/// `tests/act/client.mjs` as one file, as the real action is shipped. A run starts it four times, and its loose
+/// modules take four times as long to load.
+static CACHE_CLIENT: LazyLock<Vec<u8>> = LazyLock::new(|| {
+    // tsx brings it.
+    let mut esbuild = std::process::Command::new(root().join("tests/sdk/node_modules/.bin/esbuild"));
+    esbuild.arg(root().join("tests/act/client.mjs")).args(["--bundle", "--minify", "--platform=node", "--format=esm"]);
+    esbuild.arg("--banner:js=const require = (await import('node:module')).createRequire(import.meta.url);");
+    let bundled = esbuild.output().expect("run scripts/install-tools");
+    assert!(bundled.status.success(), "{}", String::from_utf8_lossy(&bundled.stderr));
+    bundled.stdout
+});
 
 pub struct Act {
     /// Holds `action/`, the repository in `checkout/`, and the cache server's store.
@@ -44,6 +57,7 @@ impl Act {
         let routes = std::fs::read_to_string("/proc/net/route").unwrap();
         assert!(routes.lines().count() <= 1, "act contacts outside hosts; run this test through scripts/offline");
         let scratch = Guard::new();
+        scratch.write("client.mjs", &*CACHE_CLIENT);
         copy_in(&scratch, "action.yml", "action/action.yml");
         for file in ["action.yml", "launch.mjs", "main.mjs", "post.mjs"] {
             copy_in(&scratch, format!("job/{file}"), &format!("action/job/{file}"));
@@ -97,7 +111,7 @@ impl Act {
             ("NEWS_WEBHOOK", &self.slack.url),
         ];
         act.args(secrets.map(|(name, value)| format!("--secret={name}={value}")));
-        let (client, run_id) = (format!("{}/tests/act/client.mjs", root().display()), RUN_ID.to_string());
+        let (client, run_id) = (path("client.mjs"), RUN_ID.to_string());
         let openai = format!("{}/v1", self.provider.url);
         let mut variables = BTreeMap::from([
             ("GITHUB_API_URL", self.github.url.as_str()),
