@@ -45,7 +45,7 @@ def comparison(samples: dict[str, Samples]) -> str:
         "Added to the first streamed byte, p50": lambda it: milliseconds(
             median(it.first_bytes) - median(direct.first_bytes)
         ),
-        f"Added to a stream of {LONG_STREAM:,} events, p50": lambda it: milliseconds(
+        f"Added to a burst of {LONG_STREAM:,} streamed events, p50": lambda it: milliseconds(
             median(it.long_streams) - median(direct.long_streams)
         ),
         f"Requests a second, {CLIENTS} clients": lambda it: f"{median(it.rates):,.0f}",

@@ -356,6 +356,15 @@ async fn a_mangled_workflow_is_edited_soundly_or_left_alone() {
 }
 
 #[tokio::test]
+async fn the_diff_names_a_file_from_the_current_folder_however_it_was_given() {
+    let guard = checkout(SAMPLES[0]);
+    for path in [format!("./{FILE}"), format!(".github/../{FILE}"), guard.path(FILE).display().to_string()] {
+        let ran = guard.call(&["init", &path]).await;
+        assert!(ran.stdout.starts_with(&format!("--- a/{FILE}\n+++ b/{FILE}\n")), "{ran:?}");
+    }
+}
+
+#[tokio::test]
 #[ignore = "needs actionlint and git"]
 async fn git_applies_the_diff_and_actionlint_accepts_the_result() {
     for text in SAMPLES.into_iter().flat_map(|text| [text.to_owned(), text.replace('\n', "\r\n")]) {

@@ -85,6 +85,11 @@ pub fn of(stories: &[Story]) -> Vec<Wording> {
     wordings
 }
 
+/// Japanese writes foreign names in it. As pairs of characters, one long name would outweigh the rest of a title.
+fn is_katakana(c: char) -> bool {
+    matches!(c, 'ァ'..='ヺ' | 'ー')
+}
+
 impl Vocabulary {
     /// Its terms are not weighed yet.
     fn wording(&mut self, story: &Story) -> Wording {
@@ -116,7 +121,11 @@ impl Vocabulary {
                 Some(first) if first.is_uppercase() && shows_names && at > 0 => 1,
                 _ => 0,
             };
-            ids.extend(terms::in_order(word).into_iter().map(|term| Some(self.note(term?, capitals))));
+            for (is_name, run) in &word.chars().chunk_by(|c| is_katakana(*c)) {
+                let run = String::from_iter(run);
+                let (terms, capitals) = if is_name { (vec![Some(run)], 1) } else { (terms::in_order(&run), capitals) };
+                ids.extend(terms.into_iter().map(|term| Some(self.note(term?, capitals))));
+            }
         }
         ids
     }

@@ -36,7 +36,7 @@ pub fn execute(args: &ArgMatches, env: &Env) -> Result<ExitCode> {
     let (mut scheduled, mut changed, mut failed) = (0, 0, 0);
     let mut next = String::new();
     for (path, named) in find(args, files::workspace(env))? {
-        let name = path.strip_prefix(".").unwrap_or(&path).display().to_string();
+        let name = name_in_diff(&path);
         let source = |word: &str| script(&path, word);
         let options =
             InitOptions { named, backups: args.get_flag("backups"), at: Clock::from_env(env).now(), source: &source };
@@ -103,6 +103,12 @@ fn script(workflow: &Path, word: &str) -> Option<String> {
     let is_inside = Path::new(word).components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir));
     let root = workflow.parent().filter(|folder| folder.ends_with(FOLDER) && is_inside)?.parent()?.parent()?;
     files::text(&Some(root.join(word)).filter(|path| path.is_file())?).ok()
+}
+
+/// From the current folder if the file is under it, since `git apply` takes no absolute path and no `..`.
+fn name_in_diff(path: &Path) -> String {
+    let within = || Some(path.canonicalize().ok()?.strip_prefix(Path::new(".").canonicalize().ok()?).ok()?.to_owned());
+    within().as_deref().unwrap_or(path).display().to_string()
 }
 
 /// Into a file or a pipe it goes byte for byte, so that `git apply` takes it.

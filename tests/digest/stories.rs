@@ -118,6 +118,13 @@ async fn a_shared_full_name_or_shared_grammar_makes_no_story() {
 }
 
 #[tokio::test]
+async fn japanese_titles_are_grouped_by_their_event_and_not_by_one_long_name() {
+    let name = [("マイクロソフト、人員を削減", ""), ("マイクロソフト、新型ゲーム機", "")];
+    let event = [("マイクロソフト、人員を削減", ""), ("マイクロソフトが人員削減を発表", "")];
+    assert_eq!((group_sizes(&name).await, group_sizes(&event).await), (vec![1, 1], vec![2]));
+}
+
+#[tokio::test]
 async fn two_close_groups_stay_apart_though_they_share_a_place_and_a_cause() {
     let reports = [
         ("Storm floods northern coast villages", "Rivers rose."),

@@ -46,7 +46,7 @@ const DELIVERS: &[Sign] = &[Asks("second"), Posts(HEADLINE)];
 /// Each must also exit 0.
 const RUN: &[(&str, &[Sign])] = &[
     ("dist/launch rehearse -- python3 examples/ask.py", SURVIVES),
-    ("dist/launch rehearse everything-down", &[Prints("Outcome: degraded"), Prints("The issue that would be opened")]),
+    ("dist/launch rehearse outage", &[Prints("Outcome: deferred"), Prints("The issue that would be opened")]),
     ("quota-guard rehearse", &[Prints("daily quota of main-model is spent"), Prints("Outcome: ok")]),
     ("quota-guard rehearse --help", &[Prints("everything-down"), Prints("--intercept")]),
     ("quota-guard rehearse outage", &[Prints("55-hour"), Prints("Outcome: deferred"), Prints("Outcome: ok")]),

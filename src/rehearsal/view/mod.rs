@@ -137,8 +137,7 @@ pub fn closing(page: &mut Screen, rehearsal: &Rehearsal) {
     }
     let next = match rehearsal.scenario {
         Scenario::Outage => ("daily-quota", "the same error, with a fallback model"),
-        Scenario::EverythingDown => ("outage", "who hears what, over 55 hours"),
-        _ => ("everything-down", "see the issue and the chat message"),
+        _ => ("outage", "see the issue and the chat message"),
     };
     page.heading("Try next");
     for (words, what) in [next, ("-- python job.py", "your own script"), ("--help", "every scenario")] {
