@@ -35,7 +35,7 @@ const LEAST_FIT: f64 = 0.55;
 const LEAST_FIT_BEYOND_NAMES: f64 = 0.4;
 
 /// The stories under one emphasis. Each list has their order.
-struct Comparison<'a> {
+struct Grouper<'a> {
     stories: &'a [Story],
     wordings: &'a [Wording],
     known: &'a [bool],
@@ -43,13 +43,13 @@ struct Comparison<'a> {
 }
 
 #[derive(Default)]
-struct Group {
+struct ReportGroup {
     members: Vec<usize>,
     /// The sum over its pairs.
     likeness: f64,
 }
 
-impl Group {
+impl ReportGroup {
     /// The average likeness of its pairs, and 0 for a report alone.
     fn tightness(&self) -> f64 {
         let pairs = self.members.len() * (self.members.len() - 1) / 2;
@@ -78,18 +78,18 @@ fn groups(stories: &[Story], known: &[bool]) -> Vec<Vec<usize>> {
     let wordings = &wording::of(stories);
     let [by_names, by_words] = [BY_NAMES, BY_WORDS].map(|emphasis| {
         let weights = wordings.iter().map(|wording| wording.weights(emphasis)).collect();
-        Comparison { stories, wordings, known, weights }.group_of_each()
+        Grouper { stories, wordings, known, weights }.group_of_each()
     });
     let placed = (0..stories.len()).filter_map(|index| Some((by_names[index].zip(by_words[index])?, index)));
     let has_several_feeds = |group: &Vec<usize>| !group.iter().map(|index| stories[*index].feed).all_equal();
     placed.into_group_map().into_values().filter(has_several_feeds).collect()
 }
 
-impl Comparison<'_> {
+impl Grouper<'_> {
     /// `None` for a report that was dropped from its group.
     fn group_of_each(&self) -> Vec<Option<usize>> {
         let count = self.stories.len();
-        let mut groups = (0..count).map(|index| Group { members: vec![index], likeness: 0.0 }).collect_vec();
+        let mut groups = (0..count).map(|index| ReportGroup { members: vec![index], likeness: 0.0 }).collect_vec();
         let mut group_of = (0..count).collect_vec();
         let (mut compared, mut nearest) = (HashSet::new(), vec![None; count]);
         for (one, other) in self.likely_pairs() {
@@ -114,7 +114,7 @@ impl Comparison<'_> {
         // another item.
         let mut placed = group_of.iter().copied().map(Some).collect_vec();
         let leans_out = |index: &usize| nearest[*index].is_some_and(|other| group_of[other] != group_of[*index]);
-        for Group { members, .. } in groups.iter().filter(|group| group.members.len() > 2) {
+        for ReportGroup { members, .. } in groups.iter().filter(|group| group.members.len() > 2) {
             let strays = (members.iter().copied().filter(leans_out))
                 .chain(self.misfits(members, Weights::likeness, LEAST_FIT))
                 .chain(self.misfits(members, Weights::likeness_beyond_names, LEAST_FIT_BEYOND_NAMES));
@@ -153,7 +153,7 @@ impl Comparison<'_> {
     }
 
     /// The sum over the pairs between two groups, if it is enough to join them.
-    fn likeness_as_one_event(&self, one: &Group, other: &Group) -> Option<f64> {
+    fn likeness_as_one_event(&self, one: &ReportGroup, other: &ReportGroup) -> Option<f64> {
         let pairs = || one.members.iter().copied().cartesian_product(other.members.iter().copied());
         if pairs().any(|pair| self.are_apart(pair)) {
             return None;

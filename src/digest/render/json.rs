@@ -9,7 +9,7 @@ use crate::digest::edition::Edition;
 use crate::digest::story::{Duplicate, Story};
 
 #[derive(Serialize)]
-struct Document<'a> {
+struct EditionJson<'a> {
     version: u8,
     title: &'a str,
     date: String,
@@ -17,11 +17,11 @@ struct Document<'a> {
     notices: Vec<&'a String>,
     held_back: usize,
     plain: bool,
-    items: Vec<Item<'a>>,
+    items: Vec<StoryJson<'a>>,
 }
 
 #[derive(Serialize)]
-struct Item<'a> {
+struct StoryJson<'a> {
     title: &'a str,
     link: Option<&'a Url>,
     source: &'a str,
@@ -46,8 +46,8 @@ pub fn page(edition: &Edition) -> String {
     serde_json::to_string_pretty(&borrowed(edition)).expect("texts and numbers are valid JSON") + "\n"
 }
 
-fn borrowed<'a>(edition: &'a Edition) -> Document<'a> {
-    Document {
+fn borrowed<'a>(edition: &'a Edition) -> EditionJson<'a> {
+    EditionJson {
         version: 1,
         title: &edition.config.title,
         date: rfc3339(edition.at),
@@ -59,9 +59,9 @@ fn borrowed<'a>(edition: &'a Edition) -> Document<'a> {
     }
 }
 
-fn item(story: &Story, is_top: bool) -> Item<'_> {
+fn item(story: &Story, is_top: bool) -> StoryJson<'_> {
     let duplicate = |it: &Duplicate| json!({ "title": it.title, "link": it.link, "source": it.source });
-    Item {
+    StoryJson {
         title: &story.entry.title,
         link: story.entry.link.as_ref(),
         source: &story.source,
