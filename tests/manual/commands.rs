@@ -19,9 +19,8 @@ use crate::support::server::{Piece, Server};
 /// A code span that starts with one of these is a command.
 const PROGRAMS: [&str; 4] = ["quota-guard ", "dist/launch ", "cargo ", "gh "];
 
-const NOT_RUN: [(&str, &str); 4] = [
+const NOT_RUN: [(&str, &str); 3] = [
     ("cargo test", "it is what runs this test"),
-    ("cargo check", "it is named as what was run for Windows, not for the reader to run"),
     ("cargo install --locked --path .", "a release build takes minutes; scripts/check-install installs the crate"),
     ("cargo install --locked --git REPOSITORY_URL", "scripts/check-install runs it"),
 ];
