@@ -171,7 +171,8 @@ impl Relay {
         let response = outgoing.send(caller).await?;
         if standard.streamed && response.status().is_success() {
             let keeps_copy = answers.file.get().is_keeping();
-            return stream::open(caller, standard, response, keeps_copy, outgoing.way_back.as_ref()).await;
+            // Boxed, since its size would be copied with every relay.
+            return Box::pin(stream::open(caller, standard, response, keeps_copy, outgoing.way_back.as_ref())).await;
         }
         Ok(Received::Whole(judge::whole(caller, standard, caller.read_whole(response).await?)))
     }

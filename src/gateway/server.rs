@@ -79,7 +79,7 @@ impl Handler {
         if let Some(proxy) = self.proxy.clone().filter(|_| variable.is_none())
             && let Some(passage) = proxy.passage(&request)
         {
-            return self.at_proxy(proxy, passage, request).await;
+            return Box::pin(self.at_proxy(proxy, passage, request)).await;
         }
         match self.session.addresses.locate(&self.session.routes, variable, request.uri().path()) {
             Some(place) => handle(self.session, self.abandoned, place, request).await,
@@ -120,6 +120,7 @@ impl Handler {
     }
 }
 
+/// Every request's future is as large as its largest branch, and is moved often, so the rare branches are boxed.
 async fn handle(
     session: Arc<Session>,
     abandoned: AbandonedTasks,
@@ -128,7 +129,7 @@ async fn handle(
 ) -> Reply {
     let (Session { routes, addresses, caller, .. }, (head, body)) = (&*session, request.into_parts());
     if !upstream.is_api(&path) {
-        return pass::through(&session, (&upstream, &path), head, body, false).await;
+        return Box::pin(pass::through(&session, (&upstream, &path), head, body, false)).await;
     }
     let query = head.uri.query().unwrap_or_default();
     let key = credential(&head.headers, query);
@@ -141,7 +142,7 @@ async fn handle(
         let Some((upstream, path)) = destination.filter(|(upstream, _)| !upstream.has_login()) else {
             return unknown();
         };
-        return pass::through(&session, (upstream, &path), head, body, false).await;
+        return Box::pin(pass::through(&session, (upstream, &path), head, body, false)).await;
     }
     session.note(GatewayEvent::Contact);
     // A provider's error may quote any credential back.
@@ -155,8 +156,8 @@ async fn handle(
     let dialect = Dialect::of(&path).filter(|_| head.method == Method::POST);
     let only_crosses =
         destination.is_none() && dialect.is_some_and(|it| it != Dialect::Embedding) && routes.leads_away(&upstream);
-    let unread = pass::fingerprint(&path, &head.headers, &[]);
     let refuse = |status, class, message: String| {
+        let unread = pass::fingerprint(&path, &head.headers, &[]);
         reply::as_final(pass::lose(&session, &upstream, unread, caller.refuse(status, class, &message)))
     };
     let Some((upstream, path)) = destination.or_else(|| only_crosses.then(|| (&upstream, path.clone()))) else {
@@ -165,7 +166,9 @@ async fn handle(
             format!("the request has no key of {provider}'s, so it was not sent; set {variable} in the step's env");
         return refuse(StatusCode::UNAUTHORIZED, Class::Auth, message);
     };
-    let Some(dialect) = dialect else { return pass::through(&session, (upstream, &path), head, body, true).await };
+    let Some(dialect) = dialect else {
+        return Box::pin(pass::through(&session, (upstream, &path), head, body, true)).await;
+    };
     let too_large = || format!("the request is too large: over {} MiB", BODY_LIMIT >> 20);
     let mut request = match tokio::time::timeout(caller.timeout, read_body(body)).await {
         Ok(Ok(Some(body))) => ClientRequest::new(&session, upstream.clone(), &path, dialect, head, body),

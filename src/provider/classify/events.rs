@@ -47,6 +47,7 @@ pub struct Events {
 
 impl Events {
     pub fn push(&mut self, mut bytes: &[u8], emit: &mut impl FnMut(BodyEvent)) {
+        self.json.reserve(bytes.len().min(STRING_BYTES));
         while let Some((&byte, rest)) = bytes.split_first().filter(|_| !self.opaque) {
             bytes = match self.string {
                 Some(length) => self.in_string(bytes, length, emit),
