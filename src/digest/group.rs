@@ -7,7 +7,7 @@ use chrono::TimeDelta;
 use itertools::Itertools;
 
 use super::story::Story;
-use super::wording::{self, Emphasis, Weights, Wording};
+use super::weighting::{self, Emphasis, Weights, Wording};
 
 /// Only the newest are compared.
 const MOST_STORIES: usize = 5000;
@@ -75,7 +75,7 @@ pub fn by_event(stories: Vec<Story>, is_known: impl Fn(&Story) -> bool) -> Vec<S
 
 /// Reports that are together under both emphases, in their order.
 fn groups(stories: &[Story], known: &[bool]) -> Vec<Vec<usize>> {
-    let wordings = &wording::of(stories);
+    let wordings = &weighting::of(stories);
     let [by_names, by_words] = [BY_NAMES, BY_WORDS].map(|emphasis| {
         let weights = wordings.iter().map(|wording| wording.weights(emphasis)).collect();
         Grouper { stories, wordings, known, weights }.group_of_each()

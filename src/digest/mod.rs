@@ -39,7 +39,7 @@ mod story;
 mod terms;
 pub mod tongues;
 mod web;
-mod wording;
+mod weighting;
 
 use std::path::{Path, PathBuf};
 use std::{collections::BTreeSet, process::ExitCode};

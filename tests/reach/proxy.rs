@@ -178,17 +178,17 @@ async fn a_web_socket_to_a_provider_works_and_is_named() {
 }
 
 #[tokio::test]
-async fn a_rehearsal_can_intercept() {
-    let script = format!("{POST}\npost {CHAT}");
-    let ran = Guard::new().call(&["rehearse", "--once", "--intercept", "--", "bash", "-c", &script]).await;
-    assert!(ran.stdout.contains("spare-model answered") && ran.stdout.contains("It reaches the gateway"), "{ran:?}");
-}
-
-#[tokio::test]
 async fn a_web_socket_without_intercept_is_refused_with_the_fix_and_the_failure_is_told() {
     let upgrade = "-H 'connection: upgrade' -H 'upgrade: websocket'";
     let job = crate::support::provider::job(REFUSING);
     let run = job.run(&format!("curl -sS --fail-with-body {upgrade} $OPENAI_BASE_URL/realtime")).await;
     assert!(run.ran.stdout.contains("set `intercept: true`"), "{run:?}");
     assert!(run.verdict().starts_with("failed") && !run.is_green(), "{run:?}");
+}
+
+#[tokio::test]
+async fn a_rehearsal_can_intercept() {
+    let script = format!("{POST}\npost {CHAT}");
+    let ran = Guard::new().call(&["rehearse", "--once", "--intercept", "--", "bash", "-c", &script]).await;
+    assert!(ran.stdout.contains("spare-model answered") && ran.stdout.contains("It reaches the gateway"), "{ran:?}");
 }

@@ -1,6 +1,7 @@
 //! Turns the bytes of a feed or an OPML list into plain entries.
 
 mod date;
+mod html;
 pub mod junk;
 pub mod opml;
 pub mod page;

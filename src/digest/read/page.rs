@@ -5,9 +5,10 @@ use std::collections::HashMap;
 use anyhow::{Result, anyhow, ensure};
 use dom_smoothie::{Config, Readability};
 use encoding_rs::{Encoding, UTF_8};
-use html5gum::{DefaultEmitter, StartTag, Token, Tokenizer};
+use html5gum::emitters::callback::CallbackEvent;
 use url::Url;
 
+use super::html::scan;
 use super::plain::{self, ARTICLE_LIMIT};
 use crate::base::pattern::Pattern;
 use crate::digest::source::web_link;
@@ -31,23 +32,24 @@ pub fn is_html(bytes: &[u8]) -> bool {
     HTML.is_in(&head(bytes))
 }
 
-fn tokens(html: &str) -> impl Iterator<Item = Token> {
-    let mut emitter = DefaultEmitter::default();
-    emitter.naively_switch_states(true);
-    Tokenizer::new_with_emitter(html, emitter).flatten()
-}
-
 /// The first, since sites list the main feed before those of comments.
 pub fn feed_link(html: &str, address: Option<&Url>) -> Option<Url> {
-    let value = |tag: &StartTag<()>, name: &str| {
-        tag.attributes.get(name.as_bytes()).map(|value| String::from_utf8_lossy(value).into_owned())
-    };
-    tokens(html).find_map(|token| match token {
-        Token::StartTag(tag) if tag.name.as_slice() == b"link" && FEED_TYPE.is_in(&value(&tag, "type")?) => {
-            web_link(&value(&tag, "href")?, address)
+    let (mut is_link, mut attribute, mut kind, mut href, mut found) = (false, Vec::new(), None, None, None);
+    let text = |value: &[u8]| Some(String::from_utf8_lossy(value).into_owned());
+    scan(html, &mut |event| {
+        match event {
+            CallbackEvent::OpenStartTag { name } => (is_link, kind, href) = (name == b"link", None, None),
+            CallbackEvent::AttributeName { name } => name.clone_into(&mut attribute),
+            CallbackEvent::AttributeValue { value } if attribute == b"type" && kind.is_none() => kind = text(value),
+            CallbackEvent::AttributeValue { value } if attribute == b"href" && href.is_none() => href = text(value),
+            CallbackEvent::CloseStartTag { .. } if is_link && kind.as_ref().is_some_and(|it| FEED_TYPE.is_in(it)) => {
+                found = href.as_ref().and_then(|href| web_link(href, address));
+            }
+            _ => {}
         }
-        _ => None,
-    })
+        found.is_some()
+    });
+    found
 }
 
 pub fn article(bytes: &[u8], content_type: &str) -> Result<String> {
@@ -63,16 +65,17 @@ pub fn article(bytes: &[u8], content_type: &str) -> Result<String> {
 }
 
 fn is_too_deep(html: &str) -> bool {
-    let (mut open, mut depth) = (HashMap::<Vec<u8>, usize>::new(), 0);
+    let (mut open, mut tag, mut depth) = (HashMap::<Vec<u8>, usize>::new(), Vec::new(), 0);
     let is_unclosed = |name: &[u8]| UNCLOSED.split(' ').any(|known| known.as_bytes() == name);
-    tokens(html).any(|token| {
-        match token {
-            Token::StartTag(tag) if !tag.self_closing && !is_unclosed(&tag.name) => {
-                *open.entry(tag.name.to_vec()).or_default() += 1;
+    scan(html, &mut |event| {
+        match event {
+            CallbackEvent::OpenStartTag { name } => name.clone_into(&mut tag),
+            CallbackEvent::CloseStartTag { self_closing: false } if !is_unclosed(&tag) => {
+                *open.entry(tag.clone()).or_default() += 1;
                 depth += 1;
             }
-            Token::EndTag(tag) => {
-                if let Some(count) = open.get_mut(tag.name.as_slice()).filter(|count| **count > 0) {
+            CallbackEvent::EndTag { name } => {
+                if let Some(count) = open.get_mut(name).filter(|count| **count > 0) {
                     (*count, depth) = (*count - 1, depth - 1);
                 }
             }

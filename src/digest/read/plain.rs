@@ -1,9 +1,9 @@
 //! Feed text as one plain line.
 
 use html_escape::decode_html_entities;
-use html5gum::emitters::callback::{CallbackEmitter, CallbackEvent};
-use html5gum::{Span, Tokenizer};
+use html5gum::emitters::callback::CallbackEvent;
 
+use super::html::scan;
 use crate::base::pattern::Pattern;
 
 /// Characters in the name of a feed.
@@ -52,8 +52,7 @@ pub fn from_unlabelled(text: &str, limit: usize) -> String {
 /// Reads no further than `limit` characters need.
 pub fn from_html(html: &str, limit: usize) -> String {
     let (mut text, mut letters, mut unseen) = (String::new(), 0, false);
-    // Gives a token only once there is enough.
-    let mut emitter = CallbackEmitter::new(|event: CallbackEvent<'_>, _: Span<()>| {
+    scan(html, &mut |event| {
         let (name, opens) = match event {
             CallbackEvent::OpenStartTag { name } => (name, true),
             CallbackEvent::EndTag { name } => (name, false),
@@ -61,9 +60,9 @@ pub fn from_html(html: &str, limit: usize) -> String {
                 let piece = String::from_utf8_lossy(value);
                 letters += piece.chars().filter(|c| !c.is_whitespace()).count();
                 text.push_str(&piece);
-                return (letters > limit).then_some(());
+                return letters > limit;
             }
-            _ => return None,
+            _ => return false,
         };
         let is_among = |names: &[&str]| names.iter().any(|known| known.as_bytes() == name);
         if is_among(&UNSEEN) {
@@ -71,9 +70,7 @@ pub fn from_html(html: &str, limit: usize) -> String {
         } else if !is_among(&INLINE) {
             text.push(' ');
         }
-        None
+        false
     });
-    emitter.naively_switch_states(true);
-    Tokenizer::new_with_emitter(html, emitter).next();
     tidy(&text, limit)
 }
