@@ -75,7 +75,7 @@ class Client:
         answer = response.read()
         took = time.perf_counter() - started
         check(response.status, answer)
-        if answer.count(b'"word "') != LONG_STREAM - 1:
+        if answer.count(b'"word') != LONG_STREAM - 1:
             raise RuntimeError("a long stream lost events")
         return took
 

@@ -37,7 +37,9 @@ def streamed(texts: list[str]) -> bytes:
 
 MESSAGE: dict[str, object] = {"message": {"role": "assistant", "content": TEXT}, "finish_reason": "stop"}
 ANSWER = whole("200 OK", {**completion("chat.completion", MESSAGE), "usage": USAGE})
-STREAM, WORD_BY_WORD = streamed([TEXT]), streamed([*["word "] * (LONG_STREAM - 1), TEXT])
+STREAM = streamed([TEXT])
+# LiteLLM ends a stream that repeats itself.
+WORD_BY_WORD = streamed([*(f"word{number} " for number in range(LONG_STREAM - 1)), TEXT])
 DAILY_LIMIT = f"Rate limit reached for {SPENT} on requests per day (RPD): Limit 200, Used 200, Requested 1."
 REFUSAL = whole(
     "429 Too Many Requests", {"error": {"message": DAILY_LIMIT, "type": "requests", "code": "rate_limit_exceeded"}}
