@@ -67,18 +67,26 @@ async fn the_authority_is_limited_to_the_providers_hosts() {
     assert!(permitted.contains("Constraints: critical") && excluded.contains("IP:0.0.0.0/0.0.0.0"), "{text}");
 }
 
-#[tokio::test]
-#[ignore = "needs the SDKs"]
-async fn the_old_gemini_package_works_over_grpc_and_is_named() {
+/// Runs the old Gemini package against a gRPC server that gives `reply`.
+async fn over_grpc<B>(reply: fn() -> Response<B>) -> Guarded
+where
+    B: hyper::body::Body<Data = Bytes, Error = Infallible> + Send + 'static,
+{
     let (identity, listener) = (Identity::new().for_http_2(), TcpListener::bind("127.0.0.1:0").await.unwrap());
     let job = behind(&format!("http://{}", listener.local_addr().unwrap()), &identity);
     tokio::spawn(async move {
         let socket = handshake(&identity.acceptor, listener.accept().await.unwrap().0).await.unwrap();
-        let service = service_fn(async |_| Ok::<_, Infallible>(grpc_answer("an answer by gRPC")));
+        let service = service_fn(move |_| async move { Ok::<_, Infallible>(reply()) });
         http2::Builder::new(TokioExecutor::new()).serve_connection(TokioIo::new(socket), service).await
     });
     let job = job.env("GRPC_DEFAULT_SSL_ROOTS_FILE_PATH", "own.pem").input("intercept", true);
-    let run = job.run("python3 -B $SDK/fixed.py old_gemini").await;
+    job.run("python3 -B $SDK/fixed.py old_gemini").await
+}
+
+#[tokio::test]
+#[ignore = "needs the SDKs"]
+async fn the_old_gemini_package_works_over_grpc_and_is_named() {
+    let run = over_grpc(|| grpc_answer("an answer by gRPC")).await;
     assert_eq!(run.ran.stdout, "old_gemini: an answer by gRPC\n", "{run:?}");
     let warning = run.report["warnings"][0].as_str().unwrap();
     assert!(warning.contains("gRPC") && warning.contains("generativelanguage.googleapis.com"), "{warning}");
@@ -87,18 +95,11 @@ async fn the_old_gemini_package_works_over_grpc_and_is_named() {
 #[tokio::test]
 #[ignore = "needs the SDKs"]
 async fn a_refusal_over_grpc_ends_the_run_as_a_failure() {
-    let (identity, listener) = (Identity::new().for_http_2(), TcpListener::bind("127.0.0.1:0").await.unwrap());
-    let job = behind(&format!("http://{}", listener.local_addr().unwrap()), &identity);
-    tokio::spawn(async move {
-        let socket = handshake(&identity.acceptor, listener.accept().await.unwrap().0).await.unwrap();
-        let service = service_fn(async |_| {
-            let reply = Response::builder().header("content-type", "application/grpc").header("grpc-status", 7);
-            reply.header("grpc-message", "the key is revoked").body(String::new())
-        });
-        http2::Builder::new(TokioExecutor::new()).serve_connection(TokioIo::new(socket), service).await
-    });
-    let job = job.env("GRPC_DEFAULT_SSL_ROOTS_FILE_PATH", "own.pem").input("intercept", true);
-    let run = job.run("python3 -B $SDK/fixed.py old_gemini").await;
+    let run = over_grpc(|| {
+        let reply = Response::builder().header("content-type", "application/grpc").header("grpc-status", 7);
+        reply.header("grpc-message", "the key is revoked").body(String::new()).unwrap()
+    })
+    .await;
     assert!(run.verdict().starts_with("failed") && !run.is_green(), "{run:?}");
     assert!(run.report.to_string().contains("the key is revoked"), "{run:?}");
 }
