@@ -57,27 +57,25 @@ class Client:
 
     def ask(self, model: str = MODEL, *, stream: bool = False, **more: object) -> float:
         """Seconds until the whole answer, or until the first byte of a streamed one."""
-        request = body(self.model_prefix + model, stream=stream, **more)
-        started = time.perf_counter()
-        self.connection.request("POST", self.path, request, self.headers)
-        response = self.connection.getresponse()
-        first = response.read(1 if stream else None)
-        took = time.perf_counter() - started
-        check(response.status, first + response.read())
-        return took
+        return self.exchange(body(self.model_prefix + model, stream=stream, **more), 1 if stream else None)[0]
 
     def read_long_stream(self) -> float:
         """Seconds until its last byte."""
-        request = body(self.model_prefix + MODEL, stream=True, max_tokens=LONG_STREAM)
-        started = time.perf_counter()
-        self.connection.request("POST", self.path, request, self.headers)
-        response = self.connection.getresponse()
-        answer = response.read()
-        took = time.perf_counter() - started
-        check(response.status, answer)
+        took, answer = self.exchange(body(self.model_prefix + MODEL, stream=True, max_tokens=LONG_STREAM), None)
         if answer.count(b'"word') != LONG_STREAM - 1:
             raise RuntimeError("a long stream lost events")
         return took
+
+    def exchange(self, request: bytes, timed_bytes: int | None) -> tuple[float, bytes]:
+        """Seconds until so many bytes of the answer, or all of it, and the checked answer."""
+        started = time.perf_counter()
+        self.connection.request("POST", self.path, request, self.headers)
+        response = self.connection.getresponse()
+        first = response.read(timed_bytes)
+        took = time.perf_counter() - started
+        answer = first + response.read()
+        check(response.status, answer)
+        return took, answer
 
     def close(self) -> None:
         self.connection.close()
