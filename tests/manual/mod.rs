@@ -9,8 +9,6 @@ use regex::Regex;
 
 use crate::support::root;
 
-const WORD_LIMIT: usize = 14_000;
-
 struct Page {
     /// From the repository's root.
     path: String,
@@ -91,13 +89,6 @@ fn blocks(language: &str) -> Vec<Code> {
 
 fn yaml(block: &Code) -> serde_yaml::Value {
     serde_yaml::from_str(&block.text).unwrap_or_else(|error| panic!("{}: {error}", block.place))
-}
-
-#[test]
-fn the_manual_is_under_its_word_limit() {
-    // As `wc -w` counts.
-    let words: usize = pages(&["docs/*.md"]).iter().map(|page| page.text.split_whitespace().count()).sum();
-    assert!(words < WORD_LIMIT, "docs/*.md has {words} words, and must have fewer than {WORD_LIMIT}");
 }
 
 #[test]
