@@ -4,6 +4,7 @@ branding:
   icon: shield
   color: green
 
+# The binary fills in the defaults, so that it can tell what was written: in a guarded job, that wins on a step.
 inputs:
   mode:
     description: "What the step does: run, watch or doctor"
@@ -19,15 +20,14 @@ inputs:
   digest:
     description: Run the built-in news pipeline from this YAML file, instead of a command
   shell:
-    description: bash, sh, python, node, pwsh, powershell, cmd, or a template with {0} for the script
-    default: "bash"
+    description: "bash, sh, python, node, pwsh, powershell, cmd, or a template with {0} for the script (default: bash)"
   working_directory:
     description: Where the command runs, and where digest and expect_files start from
   model:
     description: Replaces the model that the command asks for
   fallback_models:
     description: Models to try next, in order; provider:model names another provider, and auto picks from the provider's list
-    default: none
+    default: (left out)
   providers:
     description: Your own chat-completions servers for the chain, each as name=URL
   fallback_command:
@@ -39,23 +39,17 @@ inputs:
   timeout_minutes:
     description: Stop the command and report after this long; by default just inside the job's limit
   max_attempts:
-    description: Times to run a failing command, if it is safe to repeat
-    default: "1"
+    description: "Times to run a failing command, if it is safe to repeat (default: 1)"
   retry_wait_seconds:
-    description: Pause between those attempts
-    default: "10"
+    description: "Pause between those attempts (default: 10)"
   overload_waits:
-    description: Waits for one overloaded model, or none
-    default: "5s,15s,45s"
+    description: "Waits for one overloaded model, or none (default: 5s,15s,45s)"
   max_wait:
-    description: All waiting for one outage
-    default: "8m"
+    description: "All waiting for one outage (default: 8m)"
   request_timeout:
-    description: A provider that is silent for this long counts as overloaded
-    default: "10m"
+    description: "A provider that is silent for this long counts as overloaded (default: 10m)"
   on_blocked:
-    description: "stop or next: whether a request that a content filter refused goes to the next model"
-    default: stop
+    description: "stop or next: whether a request that a content filter refused goes to the next model (default: stop)"
   concurrency:
     description: Requests in flight with ample quota; by default 3 if the quota left is known, else no cap
   remaining_pct:
@@ -71,8 +65,7 @@ inputs:
   on_exhausted:
     description: defer or run, when quota is spent before the start; by default defer, and run for digest
   resume_for:
-    description: How long the answers of unfinished work are kept; 0s turns resume off
-    default: "72h"
+    description: "How long the answers of unfinished work are kept; 0s turns resume off (default: 72h)"
   resume_secret:
     description: Seals kept answers in place of the request's own key
   max_runs_per_day:
@@ -80,8 +73,7 @@ inputs:
   max_requests:
     description: Requests that one run may send to models; past that it is deferred, and the next resumes
   wait_for_reset:
-    description: With quota spent, sleep through a reset that is this near
-    default: "10m"
+    description: "With quota spent, sleep through a reset that is this near (default: 10m)"
   backup_crons:
     description: The workflow's cron lines, one a line, whose runs only make up for an undelivered slot
   max_drift:
@@ -89,16 +81,13 @@ inputs:
   log_lines:
     description: Last lines of output to quote in the issue; by default 20 in a private repository, else 0
   fail_on:
-    description: "The mildest outcome that turns the step red: degraded, deferred, failed or never"
-    default: "failed"
+    description: "The mildest outcome that turns the step red: degraded, deferred, failed or never (default: failed)"
   name:
     description: The incident's identity; by default the workflow, job and matrix leg
   gateway:
-    description: Send the command's model requests through the guard
-    default: "true"
+    description: "Send the command's model requests through the guard (default: true)"
   intercept:
-    description: Also guard clients with a fixed address, through a proxy with a certificate made for this run
-    default: "false"
+    description: "auto sends commands and scripts through the guard's proxy, true also a job's JavaScript actions, and false nothing (default: auto)"
   state_dir:
     description: Where state lives between runs
   report:
@@ -113,16 +102,13 @@ inputs:
   heartbeat:
     description: A dead-man's-switch URL in the healthchecks.io form
   issue:
-    description: Keep an issue open while trouble lasts
-    default: "true"
+    description: "Keep an issue open while trouble lasts (default: true)"
   labels:
-    description: Labels for the issue
-    default: "quota-guard"
+    description: "Labels for the issue (default: quota-guard)"
   assignees:
     description: Who gets the issue; by default the repository's owner or the last actor
   alert_after:
-    description: Keep deferred and degraded runs quiet for this long after the last ok run
-    default: "0s"
+    description: "Keep deferred and degraded runs quiet for this long after the last ok run (default: 0s)"
   timezone:
     description: The time zone that people read; by default the schedule's, else UTC
 
@@ -132,11 +118,9 @@ inputs:
   grace:
     description: For watch. How late a scheduled run may be; by default learned from each workflow's past runs
   keepalive:
-    description: For watch. Enable schedules that GitHub has turned off, or soon will, for inactivity
-    default: "false"
+    description: "For watch. Enable schedules that GitHub has turned off, or soon will, for inactivity (default: false)"
   catch_up:
-    description: For watch. Start a guarded workflow once for a slot that was missed or deferred
-    default: "false"
+    description: "For watch. Start a guarded workflow once for a slot that was missed or deferred (default: false)"
 
   # doctor
   workflows:
@@ -151,7 +135,7 @@ outputs:
     description: ok, degraded, deferred, skipped or failed
     value: ${{ steps.guard.outputs.outcome }}
   cause:
-    description: "Why: an error's class, or exit, timeout, cancelled, missing_output, notice, run_cap, request_cap, drift, missed, idle, usage, settings or panic"
+    description: "Why: an error's class, or exit, timeout, cancelled, missing_output, notice, run_cap, request_cap, drift, missed, idle, unguarded, usage, settings or panic"
     value: ${{ steps.guard.outputs.cause }}
   delivered:
     description: "true if the command or fallback_command delivered"

@@ -6,12 +6,10 @@ import sys
 from urllib.request import Request, urlopen
 
 GEMINI = "https://generativelanguage.googleapis.com"
-# The one line that lets the guard see a script without an SDK.
-base = os.environ.get("GOOGLE_GEMINI_BASE_URL", GEMINI)
 
 question = " ".join(sys.argv[1:]) or "Name three rivers."
 request = Request(
-    f"{base}/v1beta/models/gemini-flash-latest:generateContent",
+    f"{GEMINI}/v1beta/models/gemini-flash-latest:generateContent",
     data=json.dumps({"contents": [{"parts": [{"text": question}]}]}).encode(),
     headers={
         "content-type": "application/json",

@@ -1,12 +1,13 @@
 name: quota-guard job
-description: Guards every later step of a scheduled language-model job, and tells a person when any of them fails
+description: Guards every later script of a scheduled language-model job, and tells a person when any step fails
 
+# The binary fills in the defaults, so that it can tell what was written: in a guarded job, that wins on a step.
 inputs:
   job:
     description: Tells the guard how the job ended; leave it unset
     default: ${{ toJSON(job) }}
   steps:
-    description: The steps context as JSON, to be told of a failure under continue-on-error too
+    description: The steps' outcomes, as toJSON(steps.*.outcome) gives them, to be told when an action fails under continue-on-error
   matrix:
     description: Tells matrix legs apart; leave it unset, or write none for jobs of one name to share an incident
     default: ${{ toJSON(matrix) }}
@@ -16,7 +17,7 @@ inputs:
     description: Replaces the model that the command asks for
   fallback_models:
     description: Models to try next, in order; provider:model names another provider, and auto picks from the provider's list
-    default: none
+    default: (left out)
   providers:
     description: Your own chat-completions servers for the chain, each as name=URL
   expect_files:
@@ -24,17 +25,13 @@ inputs:
   min_answered:
     description: Share of requests, such as 80%, that must be answered for the command to count as delivered
   overload_waits:
-    description: Waits for one overloaded model, or none
-    default: "5s,15s,45s"
+    description: "Waits for one overloaded model, or none (default: 5s,15s,45s)"
   max_wait:
-    description: All waiting for one outage
-    default: "8m"
+    description: "All waiting for one outage (default: 8m)"
   request_timeout:
-    description: A provider that is silent for this long counts as overloaded
-    default: "10m"
+    description: "A provider that is silent for this long counts as overloaded (default: 10m)"
   on_blocked:
-    description: "stop or next: whether a request that a content filter refused goes to the next model"
-    default: stop
+    description: "stop or next: whether a request that a content filter refused goes to the next model (default: stop)"
   concurrency:
     description: Requests in flight with ample quota; by default 3 if the quota left is known, else no cap
   remaining_pct:
@@ -48,8 +45,7 @@ inputs:
   on_exhausted:
     description: defer or run, when quota is spent before the start; by default defer, and run for digest
   resume_for:
-    description: How long the answers of unfinished work are kept; 0s turns resume off
-    default: "72h"
+    description: "How long the answers of unfinished work are kept; 0s turns resume off (default: 72h)"
   resume_secret:
     description: Seals kept answers in place of the request's own key
   max_runs_per_day:
@@ -57,23 +53,19 @@ inputs:
   max_requests:
     description: Requests that one run may send to models; past that it is deferred, and the next resumes
   wait_for_reset:
-    description: With quota spent, sleep through a reset that is this near
-    default: "10m"
+    description: "With quota spent, sleep through a reset that is this near (default: 10m)"
   backup_crons:
     description: The workflow's cron lines, one a line, whose runs only make up for an undelivered slot
   max_drift:
     description: Tell people when a scheduled run starts later than this
   fail_on:
-    description: "The mildest outcome that turns the step red: degraded, deferred, failed or never"
-    default: "failed"
+    description: "The mildest outcome that turns the step red: degraded, deferred, failed or never (default: failed)"
   name:
     description: The incident's identity; by default the workflow, job and matrix leg
   gateway:
-    description: Send the command's model requests through the guard
-    default: "true"
+    description: "Send the command's model requests through the guard (default: true)"
   intercept:
-    description: Also guard clients with a fixed address, through a proxy with a certificate made for this run
-    default: "false"
+    description: "auto sends commands and scripts through the guard's proxy, true also a job's JavaScript actions, and false nothing (default: auto)"
   state_dir:
     description: Where state lives between runs
   report:
@@ -88,16 +80,13 @@ inputs:
   heartbeat:
     description: A dead-man's-switch URL in the healthchecks.io form
   issue:
-    description: Keep an issue open while trouble lasts
-    default: "true"
+    description: "Keep an issue open while trouble lasts (default: true)"
   labels:
-    description: Labels for the issue
-    default: "quota-guard"
+    description: "Labels for the issue (default: quota-guard)"
   assignees:
     description: Who gets the issue; by default the repository's owner or the last actor
   alert_after:
-    description: Keep deferred and degraded runs quiet for this long after the last ok run
-    default: "0s"
+    description: "Keep deferred and degraded runs quiet for this long after the last ok run (default: 0s)"
   timezone:
     description: The time zone that people read; by default the schedule's, else UTC
 
@@ -107,5 +96,6 @@ outputs:
 
 runs:
   using: node24
+  pre: pre.mjs
   main: main.mjs
   post: post.mjs

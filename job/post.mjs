@@ -1,3 +1,5 @@
-import { launch } from "./launch.mjs";
+import { job, launch } from "./launch.mjs";
 
-if (!process.env.STATE_unusable) process.exitCode = launch("end");
+// Because there is a `pre`, this also runs where the guard's own step was skipped.
+const hasNothingToTell = !process.env.STATE_folder && job.status === "success";
+if (!process.env.STATE_unusable && !hasNothingToTell) process.exitCode = launch("end");

@@ -31,11 +31,12 @@ const ORDER: [&str; 20] = [
 ];
 /// The only modules that may use a socket, a file, the environment or the clock. Every other one decides or words.
 const EDGE: &str = "cli \
-    job job::cache job::cache::archive job::cache::service job::end job::folder job::serve job::start job::step \
+    job job::cache job::cache::archive job::cache::service job::end job::folder job::journals job::serve job::stand_in job::start job::step \
     job::supervisor job::survey \
     rehearsal rehearsal::provider::server rehearsal::samples::client rehearsal::sandbox \
     rehearsal::view rehearsal::view::findings rehearsal::view::outage rehearsal::view::page \
-    run run::begin run::chain_check run::clients run::command run::command_outputs run::conclude run::context run::expected run::gateway run::rerun run::locate run::notices run::output \
+    run run::begin run::chain_check run::clients run::clients::containers run::clients::files run::clients::reach run::clients::replaced run::clients::sandbox \
+    run::front run::leftovers run::command run::command_outputs run::conclude run::context run::expected run::gateway run::rerun run::locate run::notices run::output \
     run::output::pump run::output::view run::process run::serve run::slot run::state_folder run::variables \
     init doctor doctor::remote \
     watch watch::check watch::incidents watch::remedy watch::state watch::reader \
@@ -44,16 +45,15 @@ const EDGE: &str = "cli \
     digest::article digest::editor digest::mail digest::site digest::web \
     gateway gateway::cap gateway::exchange gateway::judge gateway::lists gateway::pass gateway::relay gateway::reply gateway::request gateway::server \
     gateway::session gateway::spool gateway::stream gateway::tasks gateway::tls gateway::upkeep \
-    gateway::intercept gateway::intercept::authority gateway::intercept::hello gateway::intercept::onward gateway::intercept::trust \
+    gateway::intercept gateway::intercept::authority gateway::intercept::hello gateway::onward \
     backup::issue \
     incident::claims incident::deadlines incident::filer incident::notifier incident::tracker \
     record::journal \
     schedule::files schedule::drift::measure \
     quota::answers quota::answers::file quota::answers::lease quota::answers::seal \
-    provider::job_texts \
     github github::branches github::issues github::jobs github::runs \
     notify::send \
-    base::actions base::clock base::console base::files base::http base::signals";
+    base::actions base::clock base::console base::files base::http base::programs base::signals";
 const INPUT_OR_OUTPUT: &str = r"(?x)
     \b(?:reqwest|hyper|hyper_util|octocrab|tokio|tempfile|rustix|rustls)::
     | \bstd::(?:fs|net|process|thread|env)\b | \bstd::\{[^}]*\b(?:fs|net|process|thread|env)\b | \bglob::glob\b

@@ -29,6 +29,12 @@ pub fn export<'a>(env: &Env, variables: impl IntoIterator<Item = (&'a str, Strin
     write_records(env.get("GITHUB_ENV"), variables).context("could not set variables for later steps")
 }
 
+/// Puts `folder` first on the `PATH` of the job's later steps.
+pub fn add_path(env: &Env, folder: &str) -> Result<()> {
+    let path = env.get("GITHUB_PATH").context("GITHUB_PATH is not set")?;
+    append(path, &format!("{folder}\n")).context("could not add to the PATH of later steps")
+}
+
 /// For this action's `post`, which gets it as `STATE_name`.
 pub fn save_state(env: &Env, name: &str, value: String) -> Result<()> {
     write_records(env.get("GITHUB_STATE"), [(name, value)]).context("could not leave word for the job's end")

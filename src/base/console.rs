@@ -15,7 +15,11 @@ pub enum Stream {
 
 enum Queued {
     Text(String),
+    /// The command's output has stopped in the middle of a line.
+    OpenLine,
     Done(oneshot::Sender<()>),
+    #[cfg(unix)]
+    Close(oneshot::Sender<()>),
 }
 
 static QUEUE: OnceLock<mpsc::Sender<Queued>> = OnceLock::new();
@@ -45,6 +49,19 @@ pub fn queue(text: String) {
     let _ = QUEUE.get_or_init(start_writer).send(Queued::Text(text));
 }
 
+/// Our own lines, and workflow commands above all, must start a line. So the next of them ends the command's first.
+pub fn note_open_line() {
+    let _ = QUEUE.get_or_init(start_writer).send(Queued::OpenLine);
+}
+
+/// Ends when all that was queued has been written, and the writer has let go of standard error. Later lines are lost.
+#[cfg(unix)]
+pub fn close() -> oneshot::Receiver<()> {
+    let (sender, receiver) = oneshot::channel();
+    let _ = QUEUE.get().map(|queue| queue.send(Queued::Close(sender)));
+    receiver
+}
+
 /// Ends when all that was queued has been written.
 pub fn flushed() -> oneshot::Receiver<()> {
     let (sender, receiver) = oneshot::channel();
@@ -56,11 +73,20 @@ fn start_writer() -> mpsc::Sender<Queued> {
     let (sender, receiver) = mpsc::channel();
     let write = move || {
         let Ok(file) = Stream::Err.open() else { return };
+        let mut line_end = "";
         for queued in receiver {
             // A closed pipe must not end the run.
             match queued {
-                Queued::Text(text) => drop(write_all(&file, text.as_bytes())),
+                Queued::Text(text) => {
+                    drop(write_all(&file, (std::mem::take(&mut line_end).to_owned() + &text).as_bytes()))
+                }
+                Queued::OpenLine => line_end = "\n",
                 Queued::Done(waiting) => drop(waiting),
+                #[cfg(unix)]
+                Queued::Close(waiting) => {
+                    drop(file);
+                    return drop(waiting);
+                }
             }
         }
     };

@@ -12,6 +12,11 @@ impl Env {
         Some(self.0.get(name)?.trim()).filter(|value| !value.is_empty())
     }
 
+    /// The value as it is, even if it is blank.
+    pub fn exact(&self, name: &str) -> Option<&str> {
+        self.0.get(name).map(String::as_str)
+    }
+
     /// A leading `~` is the home folder, as in a shell.
     pub fn path(&self, text: &str) -> PathBuf {
         let rest = text.strip_prefix('~').filter(|rest| rest.is_empty() || rest.starts_with(['/', '\\']));

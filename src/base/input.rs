@@ -9,6 +9,8 @@ use itertools::Itertools;
 use super::env::Env;
 
 pub const VARIABLE_PREFIX: &str = "QUOTA_GUARD_INPUT_";
+/// The runner gives an input that was left out as an empty one. Where the two differ, a manifest has this as its default.
+pub const LEFT_OUT: &str = "(left out)";
 
 #[derive(Clone, Copy, Debug)]
 pub struct Input {
@@ -51,7 +53,7 @@ impl Input {
             .allow_negative_numbers(true)
             .help(help);
         match self.default {
-            Some("true" | "false") => arg.num_args(0..=1).default_missing_value("true"),
+            Some("true" | "false" | "auto") => arg.num_args(0..=1).default_missing_value("true"),
             _ => arg,
         }
     }
@@ -72,13 +74,21 @@ impl InputValues {
             let text = flag
                 .filter(|text| !text.trim().is_empty())
                 .or_else(|| env.get(&input.variable()).map(str::to_owned))?;
+            if text == LEFT_OUT {
+                return None;
+            }
             Some((input.name, text.trim_start_matches('\u{feff}').trim().to_owned()))
         });
         Self { texts: texts.collect(), problems: RefCell::default() }
     }
 
+    /// `None` for a setting that was left out or is empty.
+    pub fn written(&self, input: Input) -> Option<&str> {
+        self.texts.get(input.name).map(String::as_str)
+    }
+
     pub fn text(&self, input: Input) -> Option<&str> {
-        self.texts.get(input.name).map(String::as_str).or(input.default)
+        self.written(input).or(input.default)
     }
 
     /// A bad value is recorded and the default stands in, so that the rest can still report it.

@@ -9,6 +9,7 @@ pub mod http;
 pub mod input;
 pub mod lock;
 pub mod pattern;
+pub mod programs;
 pub mod redact;
 pub mod secrets;
 pub mod signals;

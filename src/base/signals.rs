@@ -3,7 +3,6 @@
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use futures_util::FutureExt;
 use tokio_util::sync::CancellationToken;
 
 #[derive(Clone)]
@@ -12,9 +11,13 @@ pub struct Cancellation(CancellationToken);
 impl Cancellation {
     /// From here on a signal no longer ends the guard, which has a report to make first.
     pub fn listen() -> Result<Self> {
-        let (token, signal) = (CancellationToken::new(), first_signal().context("could not listen for signals")?);
+        let mut signals = Signals::listen().context("could not listen for signals")?;
+        let token = CancellationToken::new();
         let cancelled = token.clone();
-        tokio::spawn(signal.map(move |()| cancelled.cancel()));
+        tokio::spawn(async move {
+            signals.next().await;
+            cancelled.cancel();
+        });
         Ok(Self(token))
     }
 
@@ -37,19 +40,42 @@ impl Cancellation {
     }
 }
 
+/// The signals that ask a program to stop.
 #[cfg(unix)]
-fn first_signal() -> std::io::Result<impl Future<Output = ()>> {
-    use tokio::signal::unix::{SignalKind, signal};
-    let mut interrupt = signal(SignalKind::interrupt())?;
-    let mut terminate = signal(SignalKind::terminate())?;
-    let mut hangup = hangup_would_end_us().then(|| signal(SignalKind::hangup())).transpose()?;
-    Ok(async move {
+pub struct Signals {
+    interrupt: tokio::signal::unix::Signal,
+    terminate: tokio::signal::unix::Signal,
+    hangup: Option<tokio::signal::unix::Signal>,
+}
+
+#[cfg(unix)]
+pub struct StopSignal(rustix::process::Signal);
+
+#[cfg(unix)]
+impl Signals {
+    pub fn listen() -> std::io::Result<Self> {
+        use tokio::signal::unix::{SignalKind, signal};
+        let hangup = if hangup_would_end_us() { Some(signal(SignalKind::hangup())?) } else { None };
+        Ok(Self { interrupt: signal(SignalKind::interrupt())?, terminate: signal(SignalKind::terminate())?, hangup })
+    }
+
+    pub async fn next(&mut self) -> StopSignal {
+        use rustix::process::Signal;
         tokio::select! {
-            _ = interrupt.recv() => {}
-            _ = terminate.recv() => {}
-            Some(()) = async { hangup.as_mut()?.recv().await } => {}
+            _ = self.interrupt.recv() => StopSignal(Signal::INT),
+            _ = self.terminate.recv() => StopSignal(Signal::TERM),
+            Some(()) = async { self.hangup.as_mut()?.recv().await } => StopSignal(Signal::HUP),
         }
-    })
+    }
+}
+
+#[cfg(unix)]
+impl StopSignal {
+    pub fn send_to(self, process: Option<u32>) {
+        if let Some(process) = process.and_then(|id| rustix::process::Pid::from_raw(id.try_into().ok()?)) {
+            let _ = rustix::process::kill_process(process, self.0);
+        }
+    }
 }
 
 /// Under `nohup` it would not, and listening would undo that. Only Linux tells.
@@ -61,13 +87,30 @@ fn hangup_would_end_us() -> bool {
 }
 
 #[cfg(windows)]
-fn first_signal() -> std::io::Result<impl Future<Output = ()>> {
-    let mut interrupt = tokio::signal::windows::ctrl_c()?;
-    let mut terminate = tokio::signal::windows::ctrl_break()?;
-    Ok(async move {
+pub struct Signals {
+    interrupt: tokio::signal::windows::CtrlC,
+    terminate: tokio::signal::windows::CtrlBreak,
+}
+
+#[cfg(windows)]
+pub struct StopSignal;
+
+#[cfg(windows)]
+impl Signals {
+    pub fn listen() -> std::io::Result<Self> {
+        Ok(Self { interrupt: tokio::signal::windows::ctrl_c()?, terminate: tokio::signal::windows::ctrl_break()? })
+    }
+
+    pub async fn next(&mut self) -> StopSignal {
         tokio::select! {
-            _ = interrupt.recv() => {}
-            _ = terminate.recv() => {}
+            _ = self.interrupt.recv() => StopSignal,
+            _ = self.terminate.recv() => StopSignal,
         }
-    })
+    }
+}
+
+#[cfg(windows)]
+impl StopSignal {
+    /// Every process on the console has had it already.
+    pub fn send_to(self, _: Option<u32>) {}
 }

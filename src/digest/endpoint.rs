@@ -64,16 +64,22 @@ impl<'a> Credentials<'a> {
             _ if in_chain && !prefix.is_empty() && self.own_servers.contains(&prefix) => {}
             Some(provider) if self.is_open(provider) => {}
             Some(provider) => bail!(no_key(&[provider])),
-            None => bail!(no_key(&Vec::from_iter(Provider::ALL.into_iter().filter(|it| it.profile().is_presumed)))),
+            None => bail!(no_key(&Vec::from_iter(Provider::ALL.into_iter().filter(|it| it.profile().is_major)))),
         }
         let (provider, model) = match named {
             Some(provider) if !in_chain => (provider, rest.trim()),
             _ => (home.unwrap_or(Provider::COMPATIBLE), entry),
         };
         let profile = provider.profile();
-        let base = profile.base_variables.iter().find_map(|name| self.env.get(name)).unwrap_or(profile.base_url);
-        let url = web_link(&join(base.trim_end_matches('/'), profile.chat_path), None)
+        let given = profile.base_variables.iter().find_map(|name| Some((*name, self.env.get(name)?)));
+        let (variable, base) = given.unwrap_or((profile.base_variables[0], profile.base_url));
+        let mut url = web_link(&join(base.trim_end_matches('/'), profile.chat_path), None)
             .with_context(|| format!("{} must be an http or https URL.", profile.base_variables.join(" or ")))?;
+        if let Some(gateway) = self.env.get("QUOTA_GUARD_GATEWAY") {
+            url = format!("{gateway}/{variable}{}", profile.chat_path)
+                .parse()
+                .context("QUOTA_GUARD_GATEWAY is no URL.")?;
+        }
         let key = key_of(provider, self.env).map(str::to_owned);
         Ok(Endpoint { url, key, model: model.to_owned(), is_gateway: self.is_gateway })
     }

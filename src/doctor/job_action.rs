@@ -4,12 +4,12 @@ use itertools::Itertools;
 
 use super::problem::Problem;
 use super::problem::Severity::{Advice, Error, Warning};
-use super::variables::{self, address_names, key_names};
 use crate::base::values;
 use crate::provider::catalog::Provider;
-use crate::schedule::steps::{self, title};
+use crate::schedule::shells;
+use crate::schedule::steps::{self, GuardForm, title};
 use crate::schedule::workflow::{GuardStep, Job, Workflow};
-use crate::schedule::yaml::{self, Place, Value};
+use crate::schedule::yaml::{Place, Value};
 
 /// The runner only warns of an input that an action does not have.
 const WORK_INPUTS: [&str; 3] = ["command", "digest", "mode"];
@@ -32,17 +32,13 @@ pub fn check(workflow: &Workflow) -> Vec<(Place, Problem)> {
         let step_place = |position: usize| job.place.join("steps").join(position);
         problems.extend(foreign_inputs(guard).map(|problem| (guard.place.join("with"), problem)));
         problems.extend(late(&steps[..guard.position]).map(|problem| (guard.place.clone(), problem)));
+        problems.extend(large_steps(guard).map(|problem| (guard.place.join("with").join("steps"), problem)));
         if guard.switch("gateway") == Some(false) {
             continue;
         }
-        if let Some((position, problem)) = docker_step(steps) {
-            problems.push((step_place(position), problem));
-            continue;
-        }
-        problems.extend(hidden_keys(workflow, job, guard).into_iter().map(|problem| (guard.place.clone(), problem)));
-        for (position, name) in variables::of(workflow, job).into_iter().filter_map(|it| it.own_address) {
-            problems.push((step_place(position).join("env").join(&name), own_address(&steps[position], &name)));
-        }
+        problems.extend(missing_keys(job, guard).into_iter().map(|problem| (guard.place.clone(), problem)));
+        let unreached = unreached_steps(workflow, job, guard.switch("intercept") == Some(true));
+        problems.extend(unreached.into_iter().map(|(position, problem)| (step_place(position), problem)));
     }
     problems
 }
@@ -64,40 +60,71 @@ fn late(earlier: &[Value]) -> Option<Problem> {
     Some(Problem::new(severity, "late_guard", message, "Make the job action the first step. It needs no checkout."))
 }
 
-pub fn docker_step(steps: &[Value]) -> Option<(usize, Problem)> {
-    let (position, step) = steps.iter().find_position(|step| steps::runs_in_docker(step))?;
-    let message = format!(
-        "The step `{}` runs in Docker, which cannot reach the gateway. This job gets alerts, but no fallback.",
-        title(step)
-    );
-    let fix = "Move that step to a job of its own, or guard the model's step alone with the step action.";
-    Some((position, Problem::new(Advice, "docker_step", message, fix)))
+/// The runner hands an input over as one variable, and Linux starts no program with one that is too large.
+fn large_steps(guard: &GuardStep) -> Option<Problem> {
+    let written: String = guard.input("steps")?.split_whitespace().collect();
+    let message =
+        "`steps` holds every step's outputs. Past 128 KiB the guard's last step cannot start, and tells nobody.";
+    let fix = "Write `steps: ${{ toJSON(steps.*.outcome) }}`.";
+    written.to_lowercase().contains("tojson(steps)").then(|| Problem::new(Warning, "large_input", message, fix))
 }
 
-pub fn own_address(step: &Value, name: &str) -> Problem {
-    let message = format!("The step `{}` sets `{name}` itself, so its requests can bypass the guard.", title(step));
-    Problem::new(Warning, "own_address", message, format!("Move `{name}` to the job's `env`."))
+/// The steps whose requests the job action will not see, each with its position.
+pub fn unreached_steps(workflow: &Workflow, job: &Job, intercepts_all: bool) -> Vec<(usize, Problem)> {
+    let written = job.place.within(&workflow.root);
+    let later = shells::later_steps(written);
+    let is_windows = job.terms.runner.as_ref().is_some_and(|runner| runner.starts_with("windows"));
+    let sets_up_python = |step: &Value| steps::used(step) == Some("actions/setup-python");
+    let python_from = later.iter().find(|(_, step)| sets_up_python(step)).map(|(position, _)| *position);
+    let mut problems = Vec::new();
+    for script in shells::script_steps(&workflow.root, written, is_windows) {
+        let why = if script.is_out_of_reach() {
+            format!("the job action has no stand-in for `{}`", script.program())
+        } else if script.program() == "python" && python_from.is_some_and(|position| position < script.position) {
+            "`actions/setup-python` puts its own `python` before the job action's".to_owned()
+        } else {
+            continue;
+        };
+        let message = format!("The step `{}` is not guarded, since {why}.", script.title);
+        let fix = format!("If it calls a model, give it `shell: {}`.", script.guarded_shell());
+        problems.push((script.position, Problem::new(Warning, "unguarded_step", message, fix)));
+    }
+    let actions = later.into_iter().filter(|(_, step)| steps::used(step).is_some_and(|it| GuardForm::of(it).is_none()));
+    problems.extend(actions.filter_map(|(position, step)| Some((position, unreached_action(step, intercepts_all)?))));
+    problems
 }
 
-fn hidden_keys(workflow: &Workflow, job: &Job, guard: &GuardStep) -> Vec<Problem> {
-    let own: Vec<String> = yaml::entries(&guard.place.within(&workflow.root)["env"]).map(|(name, _)| name).collect();
-    let sees = |name: &&str| own.iter().any(|own| own == name) || variables::is_shared(workflow, job, name);
-    let problem = |provider: Provider, effect: String| {
-        let name = key_names(provider).first().copied()?;
-        let message = format!("The job action cannot see `{name}`, so {effect}.");
-        Some(Problem::new(Warning, "hidden_key", message, format!("Add `{name}` to the `env` of its step.")))
+fn unreached_action(step: &Value, intercepts_all: bool) -> Option<Problem> {
+    let name = title(step);
+    let (message, fix) = match (steps::runs_in_docker(step), steps::shows_model(step)) {
+        (true, true) => (
+            format!("The step `{name}` runs in Docker, which cannot reach the guard, so its requests get no fallback."),
+            "Call the model from a script step. You are told if this step fails.",
+        ),
+        (true, false) if intercepts_all => (
+            format!(
+                "The step `{name}` runs in Docker, so `intercept: true` does not reach this job's JavaScript actions."
+            ),
+            "Move that step to a job of its own.",
+        ),
+        (false, true) if !intercepts_all => (
+            format!("The step `{name}` seems to call a model. Of an action, only the scripts are guarded."),
+            "If it is a JavaScript action, give the job action `intercept: true`.",
+        ),
+        _ => return None,
     };
-    let shared = Provider::COMPATIBLE;
-    let is_used = variables::of(workflow, job).iter().any(|it| it.provider == shared && !it.address_varies);
-    let is_left_out = is_used && !key_names(shared).iter().chain(&address_names(shared)).any(sees);
-    let sdk = is_left_out.then(|| problem(shared, "the requests of OpenAI's SDK bypass the guard".to_owned()));
+    Some(Problem::new(Advice, "unguarded_step", message, fix))
+}
 
+fn missing_keys(job: &Job, guard: &GuardStep) -> Vec<Problem> {
     let entries = ["model", "fallback_models"].into_iter().filter_map(|name| guard.input(name)).flat_map(values::list);
     let chained = entries.filter_map(|entry| Provider::named(entry.split_once(':')?.0.trim())).unique();
-    // A request brings the key for its own provider.
-    let needs_key =
-        |provider: &Provider| !job.providers.iter().eq([provider]) && !key_names(*provider).iter().any(sees);
-    let chain = chained.filter(needs_key).filter(|provider| !(is_left_out && *provider == shared));
-    let chain = chain.map(|it| problem(it, format!("the chain skips the models of {}", it.profile().title)));
-    sdk.into_iter().chain(chain).flatten().collect()
+    let problem = |provider: Provider| {
+        let (title, key) = (provider.profile().title, provider.profile().key_variables[0]);
+        let message = format!("No step has `{key}`, so the chain skips the models of {title}.");
+        Problem::new(Warning, "hidden_key", message, format!("Add `{key}` to the `env` of the job action's step."))
+    };
+    // Nothing shows whether `HF_TOKEN` is meant for models.
+    let is_missing = |provider: &Provider| !job.providers.contains(provider) && *provider != Provider::HuggingFace;
+    chained.filter(is_missing).map(problem).collect()
 }

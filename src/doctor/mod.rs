@@ -13,7 +13,6 @@ pub mod settings;
 pub mod setup;
 pub mod skipping;
 mod timeline;
-pub mod variables;
 
 use std::path::{Path, PathBuf};
 use std::{io::Write, process::ExitCode};

@@ -39,23 +39,23 @@ pub struct ListWatch {
 
 impl ListWatch {
     /// The lists that a kind of request brings up for the first time. `home` gives the request's own address and
-    /// headers, unless its key is not for that provider.
+    /// headers.
     pub fn notice<'a>(
         &self,
         routes: &Routes,
         kind: &RequestKind,
-        home: impl FnOnce() -> Option<(String, &'a HeaderMap)>,
+        home: impl FnOnce() -> (String, &'a HeaderMap),
     ) -> Vec<ListSource> {
         let (chain, mut kinds) = (routes.chain(), self.kinds.get());
         if chain.fallbacks.is_empty() || kinds.len() >= MOST_KINDS || kinds.contains(kind) {
             return Vec::new();
         }
         kinds.push(kind.clone());
-        let home = home();
+        let (home_url, home_headers) = home();
         let locate = |Target { candidate, provider, other, label, .. }: Target, is_fallback| {
             let theirs = other.map(|other| (other.url, bearer(other.key.as_deref())));
             let request = theirs.as_ref().map(|(url, headers)| (url.as_str(), headers));
-            let request = request.or(home.as_ref().map(|(url, headers)| (url.as_str(), *headers)))?;
+            let request = request.unwrap_or((&home_url, home_headers));
             let source = ListSource::beside(&candidate.key, provider, request, chain)?;
             Some(Whereabouts { source, label, is_fallback })
         };

@@ -1,4 +1,4 @@
-//! The loopback server that the command's SDK talks to.
+//! The loopback server that a step's clients talk to.
 
 pub mod addresses;
 mod cap;
@@ -8,6 +8,7 @@ mod exchange;
 mod intercept;
 mod judge;
 mod lists;
+mod onward;
 mod pass;
 mod relay;
 mod reply;
@@ -20,19 +21,21 @@ mod tasks;
 pub mod tls;
 mod upkeep;
 
+use std::sync::atomic::Ordering;
 use std::{path::PathBuf, sync::Arc, time::Duration};
 
 use anyhow::{Context, Result};
-use tokio::net::TcpSocket;
+use rustls::pki_types::CertificateDer;
+use tokio::net::{TcpListener, TcpSocket};
 use tokio::sync::Notify;
 use tokio::task::JoinHandle;
 use uuid::Uuid;
 
-use self::addresses::{Addresses, Binding, Elsewhere};
-use self::intercept::Proxy;
+use self::addresses::{Addresses, Binding};
 use self::{decide::Dispatcher, exchange::Caller, session::Session, stream::LAST_BYTES};
+use self::{intercept::Proxy, onward::Onward};
 use crate::base::{clock::Clock, http, lock::Lock, secrets::Secrets};
-use crate::provider::{lists::check::UnlistedModel, routes::Routes};
+use crate::provider::{advice, lists::check::UnlistedModel, routes::Routes, upstream::Upstream};
 use crate::quota::{answers::AnswerStore, router::Router};
 use crate::record::journal::Journal;
 
@@ -49,74 +52,64 @@ pub struct Setup {
     pub authorities: Vec<PathBuf>,
     /// Where an earlier gateway listened, whose clients are to find this one.
     pub binding: Option<Binding>,
-    pub elsewhere: Option<Elsewhere>,
-    /// To serve the proxy too: the folder for the certificates that clients must trust.
-    pub intercept: Option<PathBuf>,
+    pub has_proxy: bool,
+    /// The upstreams at which a client of this step has refused the proxy's certificate.
+    pub refused_earlier: Vec<String>,
 }
 
 pub struct Gateway {
     session: Arc<Session>,
+    onward: Arc<Onward>,
     proxy: Option<Arc<Proxy>>,
     server: JoinHandle<()>,
 }
 
 impl Gateway {
     pub fn start(setup: Setup, clock: Clock, secrets: Secrets) -> Result<Self> {
-        let Setup {
-            routes,
-            router,
-            answers,
-            journal,
-            offered_model,
-            request_timeout: timeout,
-            authorities,
-            intercept,
-            ..
-        } = setup;
         let Binding { secret, ports } =
             setup.binding.unwrap_or_else(|| Binding { secret: Uuid::new_v4().simple().to_string(), ports: Vec::new() });
-        let listen = |variable: Option<&'static str>| {
-            let port = ports.iter().find(|(it, _)| it.as_deref() == variable).map_or(0, |(_, port)| *port);
-            let socket = TcpSocket::new_v4()?;
-            // Closed connections hold a port for a minute. On Windows they do not, and the option means something else.
-            socket.set_reuseaddr(cfg!(unix))?;
-            socket.bind(([127, 0, 0, 1], port).into())?;
-            Ok(((variable, format!("http://{}", socket.local_addr()?)), (variable, socket.listen(BACKLOG)?)))
-        };
-        let variables = routes.upstreams.iter().map(|upstream| Some(upstream.variable));
-        let listening: std::io::Result<_> = [None].into_iter().chain(variables).map(listen).collect();
-        let (origins, listeners) = listening.context("could not listen on loopback")?;
+        let mut addresses = Addresses { prefix: format!("/{secret}"), origins: Vec::new() };
+        let mut listeners = Vec::new();
+        let variables = setup.routes.upstreams.iter().map(|upstream| Some(upstream.name.clone()));
+        for variable in [None].into_iter().chain(variables) {
+            let port = ports.iter().find(|(it, _)| *it == variable).map_or(0, |(_, port)| *port);
+            let listener = listen(port).context("could not listen on loopback")?;
+            addresses.origins.push((variable.clone(), format!("http://{}", listener.local_addr()?)));
+            listeners.push((variable, listener));
+        }
         secrets.add(&secret);
+        let tls = tls::config(&setup.authorities)?;
         let client = reqwest::Client::builder().redirect(reqwest::redirect::Policy::none());
-        let tls = tls::config(&authorities)?;
         let client = http::build(client.tls_backend_preconfigured(tls.clone()))?;
-        let (addresses, caller) = (
-            Addresses { prefix: format!("/{secret}"), origins, elsewhere: setup.elsewhere },
-            Caller { client, clock, secrets, timeout },
-        );
-        let (dispatcher, news) = (Lock::new(Dispatcher::new(router)), Notify::new());
         let session = Arc::new(Session {
-            routes,
+            routes: setup.routes,
             addresses,
-            caller,
-            dispatcher,
-            answers,
+            caller: Caller { client, clock, secrets, timeout: setup.request_timeout },
+            dispatcher: Lock::new(Dispatcher::new(setup.router)),
+            answers: setup.answers,
             conversations: Lock::default(),
-            journal,
-            offered_model,
-            news,
+            journal: setup.journal,
+            offered_model: setup.offered_model,
+            news: Notify::new(),
             lists: lists::ListWatch::default(),
+            other_hosts: Lock::default(),
+            is_over: false.into(),
         });
-        let proxy = intercept.and_then(|folder| Proxy::start(&session, &folder, &authorities, tls));
-        Ok(Self { server: tokio::spawn(server::serve(listeners, session.clone(), proxy.clone())), session, proxy })
+        let onward = Arc::new(Onward::new(tls)?);
+        let mut proxy = None;
+        if setup.has_proxy {
+            match Proxy::new(session.clone(), onward.clone(), setup.refused_earlier) {
+                Ok(made) => proxy = Some(Arc::new(made)),
+                Err(error) => session.journal.warn(&format!("the step ran without the guard's proxy: {error:#}")),
+            }
+        }
+        let server = tokio::spawn(server::serve(listeners, session.clone(), onward.clone(), proxy.clone()));
+        Ok(Self { session, onward, proxy, server })
     }
 
-    pub fn intercepts(&self) -> bool {
-        self.proxy.is_some()
-    }
-
-    pub fn proxy_variables(&self) -> impl Iterator<Item = (&'static str, String)> {
-        self.proxy.iter().flat_map(|proxy| proxy.variables.clone())
+    /// The proxy's address, and the authority that its clients have to trust.
+    pub fn proxy(&self) -> Option<(String, &CertificateDer<'static>)> {
+        self.proxy.as_ref().map(|proxy| (proxy.address(), &proxy.authority))
     }
 
     pub fn url(&self) -> String {
@@ -127,10 +120,20 @@ impl Gateway {
         self.session.addresses.binding()
     }
 
-    /// Each base-URL variable, pointing here.
-    pub fn variables(&self) -> impl Iterator<Item = (&'static str, String)> {
-        let Session { routes, addresses, .. } = &*self.session;
-        routes.upstreams.iter().map(|it| (it.variable, addresses.root(Some(it.variable)) + &it.base_path()))
+    /// What the upstream's variable must hold to lead here. It keeps the user's path, so that any way of joining
+    /// another to it ends as it would have. `None` for a server that only the client can verify.
+    pub async fn in_place_of(&self, upstream: &Upstream) -> Option<String> {
+        let origin = upstream.origin()?;
+        if origin.scheme() == "https" && self.onward.has_unknown_certificate(&origin.as_str().parse().ok()?).await {
+            self.session.journal.warn(&advice::unknown_authority(&upstream.name));
+            return None;
+        }
+        Some(self.session.addresses.root(Some(&upstream.name)) + &upstream.written_path)
+    }
+
+    /// From now on requests are only passed on, for processes that outlive the run.
+    pub fn stand_down(&self) {
+        self.session.is_over.store(true, Ordering::Relaxed);
     }
 
     pub fn with_router<T>(&self, work: impl FnOnce(&mut Router) -> T) -> T {
@@ -154,4 +157,12 @@ impl Drop for Gateway {
     fn drop(&mut self) {
         self.server.abort();
     }
+}
+
+fn listen(port: u16) -> std::io::Result<TcpListener> {
+    let socket = TcpSocket::new_v4()?;
+    // Closed connections hold a port for a minute. On Windows they do not, and the option means something else.
+    socket.set_reuseaddr(cfg!(unix))?;
+    socket.bind(([127, 0, 0, 1], port).into())?;
+    socket.listen(BACKLOG)
 }

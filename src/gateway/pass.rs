@@ -55,8 +55,8 @@ pub async fn through(
         Ok(mut response) if response.status().as_u16() < 400 => {
             let work = is_work.then(|| Work { session: session.clone(), upstream: upstream.clone(), fingerprint });
             work.as_ref().inspect(|work| work.judge(path, &response));
-            if !upstream.is_host {
-                let variable = Some(upstream.variable);
+            if upstream.is_redirected {
+                let variable = Some(upstream.name.as_str());
                 let ours = if is_ours { addresses.root(variable) } else { addresses.origin(variable).to_owned() };
                 keep_on_gateway(&mut response, &ours, upstream, is_ours);
             }
@@ -149,7 +149,7 @@ fn keep_on_gateway(response: &mut reqwest::Response, ours: &str, upstream: &Upst
     // Gemini's SDKs give an upload's address the base URL's host, but not its path. So it has to have ours already.
     let upload = response.headers().get(UPLOAD_URL).and_then(|value| value.to_str().ok()).filter(|_| is_ours);
     if let Some(path) = upload.and_then(|address| Some(&address[address.find("/upload/")?..])) {
-        let address = format!("{ours}{}{path}", upstream.base_path().trim_end_matches('/'));
+        let address = format!("{ours}{}{path}", upstream.base_path());
         replace(response.headers_mut(), UPLOAD_URL, address);
     }
 }

@@ -111,9 +111,7 @@ impl Relay {
         // A chain is listed once, but what an entry cannot take differs from request to request.
         session.note(skipped.filter(|it| !it.is_empty()).map(|models| GatewayEvent::Routed { kind: None, models }));
         let route = route.filter(|route| !route.targets.is_empty());
-        let mut targets = route.unwrap_or_else(|| session.routes.pinned_route(&request.kind)).targets;
-        targets.retain(|target| target.other.is_some() || !request.only_crosses);
-        targets
+        route.unwrap_or_else(|| session.routes.pinned_route(&request.kind)).targets
     }
 
     /// `None` means that the request goes on.

@@ -32,8 +32,6 @@ pub struct ClientRequest {
     pub kind: RequestKind,
     pub fingerprint: Fingerprint,
     pub arrived: DateTime<Utc>,
-    /// Its key is not for its upstream's provider, so only other providers may get it.
-    pub only_crosses: bool,
     /// It is with the upstream now, after being held up here.
     pub sent_late: AtomicBool,
 }
@@ -52,10 +50,8 @@ impl ClientRequest {
         let body = spelt_out.flatten().map_or(body, Spooled::of);
         let (query, bytes) = (head.uri.query().unwrap_or_default().to_owned(), body.load());
         let (asked, key) = (ModelRequest::read(dialect, path, &bytes), credential(&head.headers, &query));
-        let user_agent = head.headers.get(header::USER_AGENT).and_then(|it| it.to_str().ok()).unwrap_or_default();
-        let upstream = upstream.for_client(user_agent, asked.model.as_deref().unwrap_or_default(), path);
         let kind = RequestKind {
-            variable: upstream.variable.to_owned(),
+            variable: upstream.name.clone(),
             account: session.routes.account(key.as_deref()),
             asked: asked.model.clone(),
             portable: dialect == Dialect::Chat,
@@ -63,7 +59,7 @@ impl ClientRequest {
         let mut headers = reply::end_to_end(head.headers);
         headers.remove(header::CONTENT_LENGTH);
         let (fingerprint, arrived, sent_late) = (asked.fingerprint(&query, &bytes), session.now(), false.into());
-        Self { upstream, query, headers, body, key, asked, kind, fingerprint, arrived, only_crosses: false, sent_late }
+        Self { upstream, query, headers, body, key, asked, kind, fingerprint, arrived, sent_late }
     }
 
     /// Its address and headers at its own provider.

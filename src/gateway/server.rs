@@ -15,6 +15,7 @@ use tokio::task::JoinSet;
 
 use super::decode::BODY_LIMIT;
 use super::intercept::{Passage, Proxy};
+use super::onward::Onward;
 use super::reply::{self, Reply};
 use super::spool::{Spool, Spooled};
 use super::tasks::{self, AbandonedTasks};
@@ -27,29 +28,35 @@ use crate::record::event::GatewayEvent;
 const MOST_CONNECTIONS: usize = 4096;
 /// For each connection and direction. It also bounds a request's headers.
 const BUFFER: usize = 128 << 10;
+/// Codex names the program that it runs in with this.
+const CODEX_HEADER: &str = "originator";
 
 /// What every connection works with.
 #[derive(Clone)]
 struct Handler {
     session: Arc<Session>,
     abandoned: AbandonedTasks,
+    onward: Arc<Onward>,
     proxy: Option<Arc<Proxy>>,
 }
 
 /// Each listener goes with the variable that it serves. The one with none is also the proxy.
 pub async fn serve(
-    listeners: Vec<(Option<&'static str>, TcpListener)>,
+    listeners: Vec<(Option<String>, TcpListener)>,
     session: Arc<Session>,
+    onward: Arc<Onward>,
     proxy: Option<Arc<Proxy>>,
 ) {
-    let (mut connections, handler) = (JoinSet::new(), Handler { session, abandoned: AbandonedTasks::default(), proxy });
+    let handler = Handler { session, abandoned: AbandonedTasks::default(), onward, proxy };
+    let mut connections = JoinSet::new();
     loop {
         let (socket, index, _) = select_all(listeners.iter().map(|(_, listener)| Box::pin(accept(listener)))).await;
         while connections.try_join_next().is_some() {}
         let full = connections.len() >= MOST_CONNECTIONS;
-        let (handler, variable) = (handler.clone(), listeners[index].0);
+        let handler = handler.clone();
+        let variable: Option<Arc<str>> = listeners[index].0.as_deref().map(Arc::from);
         let service = service_fn(move |request| {
-            let handled = handler.clone().at_port(variable, request);
+            let handled = handler.clone().at_port(variable.clone(), request);
             async move { Ok::<_, Infallible>(if full { too_many() } else { handled.await }) }
         });
         connections.spawn(http_1().keep_alive(!full).serve_connection(socket, service).with_upgrades());
@@ -74,15 +81,27 @@ fn is_web_socket(headers: &HeaderMap) -> bool {
     headers.get(header::UPGRADE).is_some_and(|to| to.as_bytes().eq_ignore_ascii_case(b"websocket"))
 }
 
+/// Codex tries a WebSocket first, and changes to plain requests, which can be guarded, when it is given a 426.
+fn changes_to_http(headers: &HeaderMap, path: &str) -> bool {
+    Dialect::of(path) == Some(Dialect::Responses) && headers.contains_key(CODEX_HEADER)
+}
+
 impl Handler {
-    async fn at_port(self, variable: Option<&str>, request: Request<Incoming>) -> Reply {
-        if let Some(proxy) = self.proxy.clone().filter(|_| variable.is_none())
-            && let Some(passage) = proxy.passage(&request)
-        {
-            return Box::pin(self.at_proxy(proxy, passage, request)).await;
+    async fn at_port(self, variable: Option<Arc<str>>, request: Request<Incoming>) -> Reply {
+        let Session { addresses, routes, .. } = &*self.session;
+        if variable.is_none() {
+            if let Some(proxy) = self.proxy.clone()
+                && let Some(passage) = proxy.passage(&request)
+            {
+                return Box::pin(self.at_proxy(proxy, passage, request)).await;
+            }
+            if let Some(host) = addresses.called_host(request.uri().path()) {
+                self.session.note_other_host(host);
+                return Reply::default();
+            }
         }
-        match self.session.addresses.locate(&self.session.routes, variable, request.uri().path()) {
-            Some(place) => handle(self.session, self.abandoned, place, request).await,
+        match addresses.locate(routes, variable.as_deref(), request.uri().path()) {
+            Some((upstream, path, has_secret)) => self.handle(upstream, path, has_secret, request).await,
             None => unknown(),
         }
     }
@@ -90,93 +109,87 @@ impl Handler {
     async fn at_proxy(self, proxy: Arc<Proxy>, passage: Passage, request: Request<Incoming>) -> Reply {
         match (passage, request.method() == Method::CONNECT) {
             (Passage::Refused(reply), _) => *reply,
-            (Passage::Untouched(target), true) => proxy.onward.tunnel(&target, hyper::upgrade::on(request)).await,
-            (Passage::Untouched(target), false) => proxy.onward.forward(&target, request).await,
+            (Passage::Untouched(target), true) => self.onward.tunnel(&target, hyper::upgrade::on(request)).await,
+            (Passage::Untouched(target), false) => self.onward.forward(&target, request).await,
             (Passage::Guarded(host), true) => {
                 tokio::spawn(self.serve_as_host(proxy, host, hyper::upgrade::on(request)));
                 Reply::default()
             }
-            (Passage::Guarded(host), false) => self.at_host(proxy, host, request).await,
+            (Passage::Guarded(host), false) => self.at_host(&host, request).await,
         }
     }
 
-    async fn serve_as_host(self, proxy: Arc<Proxy>, host: NamedHost, client: OnUpgrade) {
+    async fn serve_as_host(self, proxy: Arc<Proxy>, host: Box<NamedHost>, client: OnUpgrade) {
         let Some(stream) = proxy.open(&host, client).await else { return };
-        let service =
-            service_fn(|request| self.clone().at_host(proxy.clone(), host.clone(), request).map(Ok::<_, Infallible>));
+        let service = service_fn(|request| self.clone().at_host(&host, request).map(Ok::<_, Infallible>));
         let _ = http_1().serve_connection(TokioIo::new(stream), service).with_upgrades().await;
     }
 
-    async fn at_host(self, proxy: Arc<Proxy>, host: NamedHost, request: Request<Incoming>) -> Reply {
-        let (upstream, path) = (host.upstream, request.uri().path().to_owned());
-        if !is_web_socket(request.headers()) {
-            return handle(self.session, self.abandoned, (upstream, path, true), request).await;
-        }
-        proxy.warn(advice::web_socket(upstream.variable));
-        let Ok(target) = upstream.address(&path, request.uri().query().unwrap_or_default()).parse() else {
+    async fn at_host(self, host: &NamedHost, request: Request<Incoming>) -> Reply {
+        let (upstream, path) = self.session.routes.locate(host, request.uri().path());
+        self.handle(upstream, path, true, request).await
+    }
+
+    /// Every request's future is as large as its largest branch, and is moved often, so the rare branches are boxed.
+    async fn handle(self, upstream: Upstream, path: String, has_secret: bool, request: Request<Incoming>) -> Reply {
+        let session = &self.session;
+        let query = request.uri().query().unwrap_or_default();
+        let knows_key = |key: String| session.caller.secrets.redactor().knows(&key);
+        // Without either it could be anyone on this machine, so it gets nothing that a direct call would not.
+        let is_ours = has_secret || credential(request.headers(), query).is_some_and(knows_key);
+        if !is_ours && upstream.has_login() {
             return unknown();
+        }
+        let is_guarded = is_ours && upstream.is_api(&path) && !session.is_over();
+        if is_web_socket(request.headers()) {
+            return Box::pin(self.web_socket(&upstream, &path, is_guarded, request)).await;
+        }
+        if is_guarded {
+            session.note(GatewayEvent::Contact);
+            // A provider's error may quote any credential back.
+            session.caller.secrets.redactor().add_request(request.headers(), query);
+        }
+        let (head, body) = request.into_parts();
+        let dialect = if is_guarded && head.method == Method::POST { Dialect::of(&path) } else { None };
+        let Some(dialect) = dialect else {
+            return Box::pin(pass::through(session, (&upstream, &path), head, body, is_guarded)).await;
         };
-        proxy.onward.forward(&target, request).await
+        let request = match tokio::time::timeout(session.caller.timeout, read_body(body)).await {
+            Ok(Ok(Some(body))) => ClientRequest::new(session, upstream, &path, dialect, head, body),
+            Ok(Ok(None)) => return too_large(session, &upstream, &path, &head.headers),
+            _ => return reply::own(StatusCode::REQUEST_TIMEOUT, "the request's body did not arrive"),
+        };
+        tasks::await_reply(Relay { session: session.clone(), request: request.into() }, self.abandoned).await
+    }
+
+    async fn web_socket(
+        &self,
+        upstream: &Upstream,
+        path: &str,
+        is_guarded: bool,
+        mut request: Request<Incoming>,
+    ) -> Reply {
+        if is_guarded && changes_to_http(request.headers(), path) {
+            return reply::own(StatusCode::UPGRADE_REQUIRED, "send plain requests, which can fall back");
+        }
+        if is_guarded {
+            self.session.journal.warn(&advice::web_socket(&upstream.name));
+        }
+        if upstream.is_redirected {
+            // It names the gateway.
+            request.headers_mut().remove(header::HOST);
+        }
+        match upstream.address(path, request.uri().query().unwrap_or_default()).parse() {
+            Ok(target) => self.onward.forward(&target, request).await,
+            Err(_) => unknown(),
+        }
     }
 }
 
-/// Every request's future is as large as its largest branch, and is moved often, so the rare branches are boxed.
-async fn handle(
-    session: Arc<Session>,
-    abandoned: AbandonedTasks,
-    (upstream, path, has_secret): (Upstream, String, bool),
-    request: Request<Incoming>,
-) -> Reply {
-    let (Session { routes, addresses, caller, .. }, (head, body)) = (&*session, request.into_parts());
-    if !upstream.is_api(&path) {
-        return Box::pin(pass::through(&session, (&upstream, &path), head, body, false)).await;
-    }
-    let query = head.uri.query().unwrap_or_default();
-    let key = credential(&head.headers, query);
-    let destination = routes.destination(&upstream, &path, key.as_deref());
-    let displaced = addresses.elsewhere.as_ref().filter(|_| has_secret && destination.is_none());
-    let displaced = displaced.and_then(|find| find(&upstream));
-    let destination = destination.or_else(|| Some((displaced.as_ref()?, path.clone())));
-    if !has_secret && !key.is_some_and(|key| caller.secrets.redactor().knows(&key)) {
-        // It could be anyone on this machine, so it gets nothing that a direct call would not.
-        let Some((upstream, path)) = destination.filter(|(upstream, _)| !upstream.has_login()) else {
-            return unknown();
-        };
-        return Box::pin(pass::through(&session, (upstream, &path), head, body, false)).await;
-    }
-    session.note(GatewayEvent::Contact);
-    // A provider's error may quote any credential back.
-    caller.secrets.redactor().add_request(&head.headers, query);
-    if is_web_socket(&head.headers) {
-        return reply::own(
-            StatusCode::NOT_IMPLEMENTED,
-            "WebSockets cannot be guarded; set `intercept: true` or `gateway: false`",
-        );
-    }
-    let dialect = Dialect::of(&path).filter(|_| head.method == Method::POST);
-    let only_crosses =
-        destination.is_none() && dialect.is_some_and(|it| it != Dialect::Embedding) && routes.leads_away(&upstream);
-    let refuse = |status, class, message: String| {
-        let unread = pass::fingerprint(&path, &head.headers, &[]);
-        reply::as_final(pass::lose(&session, &upstream, unread, caller.refuse(status, class, &message)))
-    };
-    let Some((upstream, path)) = destination.or_else(|| only_crosses.then(|| (&upstream, path.clone()))) else {
-        let (provider, variable) = (upstream.owner.profile().title, upstream.variable);
-        let message =
-            format!("the request has no key of {provider}'s, so it was not sent; set {variable} in the step's env");
-        return refuse(StatusCode::UNAUTHORIZED, Class::Auth, message);
-    };
-    let Some(dialect) = dialect else {
-        return Box::pin(pass::through(&session, (upstream, &path), head, body, true)).await;
-    };
-    let too_large = || format!("the request is too large: over {} MiB", BODY_LIMIT >> 20);
-    let mut request = match tokio::time::timeout(caller.timeout, read_body(body)).await {
-        Ok(Ok(Some(body))) => ClientRequest::new(&session, upstream.clone(), &path, dialect, head, body),
-        Ok(Ok(None)) => return refuse(StatusCode::PAYLOAD_TOO_LARGE, Class::TooLarge, too_large()),
-        _ => return reply::own(StatusCode::REQUEST_TIMEOUT, "the request's body did not arrive"),
-    };
-    request.only_crosses = only_crosses;
-    tasks::await_reply(Relay { session: session.clone(), request: request.into() }, abandoned).await
+fn too_large(session: &Session, upstream: &Upstream, path: &str, headers: &HeaderMap) -> Reply {
+    let message = format!("the request is too large: over {} MiB", BODY_LIMIT >> 20);
+    let refusal = session.caller.refuse(StatusCode::PAYLOAD_TOO_LARGE, Class::TooLarge, &message);
+    reply::as_final(pass::lose(session, upstream, pass::fingerprint(path, headers, &[]), refusal))
 }
 
 /// `None` if it is over the limit.

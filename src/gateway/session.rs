@@ -1,6 +1,7 @@
 //! What all requests of a run share.
 
-use std::{sync::Arc, time::Duration};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::{collections::HashSet, sync::Arc, time::Duration};
 
 use chrono::{DateTime, Utc};
 use tokio::sync::Notify;
@@ -15,6 +16,8 @@ use crate::quota::router::{Permit, Router};
 use crate::record::event::{Event, GatewayEvent};
 use crate::record::journal::Journal;
 
+const MOST_HOSTS: usize = 30;
+
 pub struct Session {
     pub routes: Routes,
     pub addresses: Addresses,
@@ -28,6 +31,10 @@ pub struct Session {
     /// Wakes the requests that wait for a probe or a free place.
     pub news: Notify,
     pub lists: ListWatch,
+    /// The hosts that were called and are not guarded.
+    pub other_hosts: Lock<HashSet<String>>,
+    /// The run has ended, so what still comes is only passed on.
+    pub is_over: AtomicBool,
 }
 
 /// A place among the requests in flight, freed when dropped.
@@ -43,6 +50,17 @@ impl Session {
 
     pub fn note(&self, event: impl Into<Option<GatewayEvent>>) {
         event.into().into_iter().for_each(|event| self.journal.append(Event::Gateway(event)));
+    }
+
+    pub fn is_over(&self) -> bool {
+        self.is_over.load(Ordering::Relaxed)
+    }
+
+    pub fn note_other_host(&self, host: &str) {
+        let mut hosts = self.other_hosts.get();
+        if hosts.len() < MOST_HOSTS && hosts.insert(host.to_owned()) {
+            self.journal.append(Event::OtherHost(self.caller.secrets.clean(host)));
+        }
     }
 
     /// The refusal reaches the command.

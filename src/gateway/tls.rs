@@ -12,6 +12,8 @@ use rustls::server::ParsedCertificate;
 use rustls::{CertificateError, ClientConfig, DigitallySignedStruct, Error, RootCertStore, SignatureScheme};
 use rustls_platform_verifier::Verifier;
 
+pub const HTTP_1: &[u8] = b"http/1.1";
+
 /// Each names a file of certificates, or a folder of them.
 pub const AUTHORITY_VARIABLES: [&str; 7] = [
     "NODE_EXTRA_CA_CERTS",
@@ -35,7 +37,7 @@ pub fn config(paths: &[PathBuf]) -> Result<ClientConfig> {
         .dangerous()
         .with_custom_certificate_verifier(Arc::new(WithSelfSigned { system, own }))
         .with_no_client_auth();
-    config.alpn_protocols = vec![b"h2".to_vec(), b"http/1.1".to_vec()];
+    config.alpn_protocols = vec![b"h2".to_vec(), HTTP_1.to_vec()];
     Ok(config)
 }
 

@@ -12,7 +12,7 @@ pub fn refresh_lists(session: &Arc<Session>, request: &ClientRequest) {
         return;
     }
     let Session { routes, lists, .. } = &**session;
-    let sources = lists.notice(routes, &request.kind, || (!request.only_crosses).then(|| request.home()));
+    let sources = lists.notice(routes, &request.kind, || request.home());
     for source in sources.into_iter().filter(|source| routes.lists.is_due(source, session.now())) {
         refresh(session.clone(), source);
     }

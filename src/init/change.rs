@@ -6,7 +6,7 @@ use chrono::{DateTime, Utc};
 use super::draft::{Spot, WorkflowDraft};
 use super::layout::map;
 use super::{backups, permissions, pushes::ScriptSource};
-use crate::doctor::{backup_lines, job_action, variables};
+use crate::doctor::{backup_lines, job_action};
 use crate::schedule::workflow::Job;
 use crate::schedule::yaml::{Place, Value};
 
@@ -91,21 +91,9 @@ fn guard_jobs(draft: &mut WorkflowDraft, options: &InitOptions, notes: &mut Vec<
 
 fn add_step(draft: &mut WorkflowDraft, job: &Job, notes: &mut Vec<String>) -> Result<()> {
     let place = job.place.join("steps");
-    let steps = draft.value(&place).as_sequence().context("it has no list of steps")?;
-    let used = variables::of(&draft.workflow, job);
-    for provider in used.iter().filter(|it| it.address_varies).map(|it| it.provider.profile().title) {
-        notes.push(format!(
-            "The steps of `{}` do not share one fixed address for {provider}'s SDK, so the guard is not given its key.",
-            job.id
-        ));
-    }
-    let own = used.iter().filter(|it| !it.address_varies).filter_map(|it| it.own_address.as_ref());
-    let problems = own.map(|(position, name)| job_action::own_address(&steps[*position], name));
-    let problems = problems.chain(job_action::docker_step(steps).map(|(_, problem)| problem));
-    notes.extend(problems.map(|problem| format!("{} {}", problem.message, problem.fix)));
-
-    let env: Vec<(String, String)> = used.into_iter().flat_map(|it| it.wanted).collect();
+    draft.value(&place).as_sequence().context("it has no list of steps")?;
+    let unreached = job_action::unreached_steps(&draft.workflow, job, false);
+    notes.extend(unreached.into_iter().map(|(_, problem)| format!("{} {}", problem.message, problem.fix)));
     let inputs = map([("fallback_models", format!("${{{{ vars.{FALLBACK_VARIABLE} }}}}"))]);
-    let entries = [("uses", JOB_ACTION.into()), ("with", inputs)];
-    draft.add_item(&place, map(entries.into_iter().chain((!env.is_empty()).then(|| ("env", map(env))))), false)
+    draft.add_item(&place, map([("uses", JOB_ACTION.into()), ("with", inputs)]), false)
 }

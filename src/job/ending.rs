@@ -1,12 +1,18 @@
 //! Decides how a job ended, from its status, its steps and its journal.
 
-use chrono::{DateTime, SubsecRound, Utc};
-use serde_json::Value;
+use chrono::{DateTime, Utc};
+use itertools::Itertools;
+use serde::{Deserialize, Serialize};
 
+use super::settings::Values;
 use crate::github::model::{RunJob, RunStep};
+use crate::provider::diagnosis::Diagnosis;
+use crate::quota::failure::Failure;
 use crate::record::event::{Attempt, Event};
-use crate::record::outcome::{Ending, Exit};
-use crate::record::{plan::Plan, summary::Summary};
+use crate::record::outcome::{Cause, Ending, Exit, Outcome};
+use crate::record::{plan::Plan, summary::Summary, verdict::judge};
+
+const ERROR_IS_IN_LOG: &str = "A step printed this error. It is in the job's log, and is not quoted here.";
 
 /// The runner's `job.status`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::EnumString)]
@@ -15,6 +21,39 @@ pub enum JobEnding {
     Success,
     Failure,
     Cancelled,
+}
+
+/// What a guarded step leaves beside its journal.
+#[derive(Default, Serialize, Deserialize)]
+pub struct StepNote {
+    /// The `id` that the workflow gives it.
+    pub id: Option<String>,
+    /// The stand-in that a script came through. A step action has none.
+    pub shell: Option<String>,
+    pub has_own_state: bool,
+    pub for_telling: Values,
+    /// `None` while it runs, and if it was killed.
+    pub ended: Option<DateTime<Utc>>,
+    pub is_red: bool,
+    /// Requests that it sent to models.
+    pub sent: u64,
+}
+
+impl StepNote {
+    /// For want of an id, the runner calls a step `__run_2` or the like, and `act` gives it a number.
+    pub fn of(action: &str) -> Self {
+        let is_written = action.starts_with(|letter: char| !letter.is_numeric()) && !action.starts_with("__");
+        Self { id: is_written.then(|| action.to_owned()), ..Self::default() }
+    }
+
+    pub fn is_script(&self) -> bool {
+        self.shell.is_some()
+    }
+}
+
+pub struct EndedStep {
+    pub note: StepNote,
+    pub summary: Summary,
 }
 
 /// How to find this job among those of its run.
@@ -42,12 +81,65 @@ impl OwnJob<'_> {
     }
 }
 
-/// The ids in the `steps` context of those that failed, and count as `conclusion`.
-pub fn failed(steps: &Value, conclusion: &str) -> Vec<String> {
-    let all = steps.as_object().into_iter().flatten();
-    all.filter(|(_, step)| step["outcome"] == "failure" && step["conclusion"] == conclusion)
-        .map(|(id, _)| id.clone())
-        .collect()
+/// Whether the job's settings fail a step that exited 0, so that no later step publishes what it left. Only its own
+/// unanswered requests can, and never what it printed.
+pub fn stops_job(step: &Summary, fail_on: Option<Outcome>) -> bool {
+    let Some(mildest) = fail_on else { return false };
+    step.is_short_of_answers() || step.traffic.unanswered() > 0 && judge(step).outcome >= mildest
+}
+
+/// The script that failed the job, if one did. One that was over before the `failed` step began was allowed to fail.
+pub fn culprit<'a>(steps: &'a [EndedStep], failed: Option<&RunStep>) -> Option<&'a EndedStep> {
+    let mut red = steps.iter().filter(|step| step.note.is_red && step.note.is_script());
+    match failed.and_then(|step| step.started_at) {
+        Some(start) => red.find(|step| step.note.ended >= Some(start)),
+        None => red.next_back(),
+    }
+}
+
+/// `left`, with what the scripts' output shows, and with whether a refusal explains the `failed` step. `job` has the
+/// scripts' requests in it, and `alone` only those of JavaScript actions.
+pub fn blame(job: &Summary, alone: &Summary, steps: &[EndedStep], failed: Option<&RunStep>, left: Attempt) -> Attempt {
+    let logged = |step: &EndedStep| step.summary.last_attempt.logged_failure.as_ref().map(unquoted);
+    let Some(failed) = failed else {
+        let mut scripts = steps.iter().filter(|step| step.note.is_script());
+        let logged_failure = if job.traffic.failure().is_none() { scripts.find_map(logged) } else { None };
+        return Attempt { logged_failure, ..left };
+    };
+    let Some(culprit) = culprit(steps, Some(failed)) else {
+        let met_refusal = alone.traffic.failure().is_some() && alone.traffic.refused_at >= failed.started_at;
+        return Attempt { own_error: !met_refusal, ..left };
+    };
+    if matches!(judge(&culprit.summary).cause, Some(Cause::Provider(_) | Cause::RequestCap)) {
+        return Attempt { logged_failure: logged(culprit), ..left };
+    }
+    // With no refusal anywhere, it may have crashed on an answer.
+    let is_suspect = culprit.summary.traffic.seen && job.traffic.failure().is_none();
+    Attempt { own_error: !is_suspect, ..left }
+}
+
+/// A step's output can hold secrets that only the runner knows of, so none of it leaves the log.
+fn unquoted(failure: &Failure) -> Failure {
+    let Diagnosis { class, status, provider, wait, .. } = failure.diagnosis;
+    let diagnosis = Diagnosis { class, status, provider, wait, ..Diagnosis::default() };
+    Failure { diagnosis, error: ERROR_IS_IN_LOG.to_owned(), ..Failure::default() }
+}
+
+/// Notices of the steps that failed in a job that succeeded. `listed` counts those that the workflow has passed on.
+/// A composite action may try things that are allowed to fail, so a script counts only if it called a model, or if the
+/// workflow itself `tolerates_script`.
+pub fn tolerated(steps: &[EndedStep], tolerates_script: bool, listed: usize) -> Vec<String> {
+    let red = steps.iter().filter(|step| step.note.is_red && step.note.is_script());
+    let mut ids =
+        red.filter(|step| tolerates_script || step.summary.traffic.seen).map(|it| it.note.id.as_deref()).collect_vec();
+    if listed > ids.len() {
+        ids.push(None);
+    }
+    let notice = |id: Option<&str>| match id {
+        Some(id) => format!("The step \"{id}\" failed, and the job went on."),
+        None => "A step failed, and the job went on.".to_owned(),
+    };
+    ids.into_iter().unique().map(notice).collect()
 }
 
 /// The plan of a job whose steps run although `proceed` was false: what they do is what counts.
@@ -58,7 +150,7 @@ pub fn overruled(plan: Plan) -> Plan {
     }
 }
 
-/// The events that end the job's journal. `left` holds the notices and the missing files.
+/// The events that end the job's journal. `left` is what its steps show.
 pub fn events(
     summary: &Summary,
     status: JobEnding,
@@ -77,7 +169,6 @@ pub fn events(
     let has_run = plan.refusal.is_none() || traffic.seen || status != JobEnding::Success;
     let idle = has_run && !plan.is_blind && !traffic.seen;
     let attempt = Attempt {
-        own_error: step.and_then(|step| step.started_at).is_some_and(|start| follows_requests(summary, start)),
         bypassed: idle && status == JobEnding::Success,
         idle,
         exit: Some(exit),
@@ -85,12 +176,4 @@ pub fn events(
     };
     let plan = if has_run { overruled(plan.clone()) } else { plan.clone() };
     vec![Event::Planned(plan.into()), Event::AttemptEnded(attempt.into())]
-}
-
-/// Whether a step that began at `start` came after the model's refusal, or with none, after the last request.
-fn follows_requests(summary: &Summary, start: DateTime<Utc>) -> bool {
-    let Some((first, last)) = summary.requested else { return false };
-    let last = summary.traffic.refused_at.filter(|_| summary.failure().is_some()).unwrap_or(last);
-    // Within the step's first second, the requests are those of the step that was already sending.
-    last < start || last.trunc_subsecs(0) == start && first < start
 }

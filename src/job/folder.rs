@@ -1,7 +1,7 @@
 //! The private folder through which the processes of one guarded job work together.
 //!
-//! One process at a time has the gateway's ports: it holds `serving`. One that wants them holds `wanted`, and the
-//! gateway in the background stands down for as long as it does. A lock ends with its process, however that ends.
+//! The job's start leaves a handover and a journal in it, and each guarded step a journal and a note. A process that
+//! may still add to its journal holds the lock beside that. A lock ends with its process, however that ends.
 
 use std::fs::{self, File};
 use std::io::{self, Write};
@@ -12,14 +12,17 @@ use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
 use super::cache::CacheEntry;
-use super::inherit::{Export, Values};
-use super::outline::JobOutline;
+use super::{ending::StepNote, outline::JobOutline, settings::Values};
 use crate::base::{env::Env, files::replace};
 use crate::gateway::addresses::Binding;
+use crate::quota::answers::file::SharedAnswers;
+use crate::record::outcome::Outcome;
+use crate::run::locate::JOB_FOLDER_VARIABLE;
 
-pub const TICK: Duration = Duration::from_millis(10);
+/// How often a process in the background looks whether the job is over.
+const TICK: Duration = Duration::from_millis(50);
 /// For another process of ours to start or stop.
-pub const PATIENCE: Duration = Duration::from_secs(10);
+const PATIENCE: Duration = Duration::from_secs(10);
 
 pub struct JobFolder(pub PathBuf);
 
@@ -28,43 +31,43 @@ pub struct JobFolder(pub PathBuf);
 pub struct Handover {
     pub started: Option<SystemTime>,
     pub proceed: bool,
+    /// Not so after bad settings.
+    pub guards_scripts: bool,
+    pub binary: PathBuf,
+    /// The folder of the stand-ins.
+    pub shells: PathBuf,
     pub identity: Values,
     pub for_steps: Values,
+    pub access: Values,
+    pub fail_on: Option<Outcome>,
+    pub answers: Option<SharedAnswers>,
     pub outline: JobOutline,
-    /// The base-URL variables that lead to the gateway.
-    pub guarded: Vec<String>,
-    pub exports: Vec<Export>,
     pub cache: Vec<CacheEntry>,
 }
 
-/// What the gateway says once it listens.
+/// What the whole job's gateway says once it listens.
 #[derive(Serialize, Deserialize)]
 pub struct Listening {
     pub binding: Binding,
-    pub earlier_answers: Option<u64>,
     pub variables: Values,
 }
 
-/// What a guarded step leaves beside its journal.
-#[derive(Default, Serialize, Deserialize)]
-pub struct StepNote {
-    pub is_red: bool,
-    pub for_job: Values,
-}
-
-/// The gateway's ports, for as long as this is held.
-pub struct Turn {
-    _locks: [File; 2],
-}
-
 impl JobFolder {
+    /// The dot keeps it from a step that frees space with `rm -rf "$RUNNER_TEMP"/*`.
     pub fn create(env: &Env) -> Result<Self> {
         let parent = env.get("RUNNER_TEMP").map_or_else(std::env::temp_dir, PathBuf::from);
         let mut builder = tempfile::Builder::new();
         #[cfg(unix)]
         builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
-        let made = builder.prefix("quota-guard-job-").tempdir_in(&parent);
+        let made = builder.prefix(".quota-guard-job-").tempdir_in(&parent);
         Ok(Self(made.with_context(|| format!("no folder could be made in {}", parent.display()))?.keep()))
+    }
+
+    /// The guarded job that this process runs in.
+    pub fn around(env: &Env) -> Option<(Self, Handover)> {
+        let folder = Self(env.get(JOB_FOLDER_VARIABLE)?.into());
+        let handover = folder.handover().ok()?;
+        Some((folder, handover))
     }
 
     pub fn journal(&self) -> PathBuf {
@@ -93,18 +96,20 @@ impl JobFolder {
 
     /// The journal of one more guarded step.
     pub fn add_step(&self) -> io::Result<PathBuf> {
-        let mut paths = (0..).map(|number| self.step(number));
-        let made = paths.find_map(|path| match File::create_new(&path) {
-            Err(error) if error.kind() == io::ErrorKind::AlreadyExists => None,
-            made => Some(made.map(|_| path)),
-        });
-        made.unwrap_or_else(|| Err(io::ErrorKind::AlreadyExists.into()))
+        let mut number = 0;
+        loop {
+            match File::create_new(self.step(number)) {
+                Err(error) if error.kind() == io::ErrorKind::AlreadyExists => number += 1,
+                made => return made.map(|_| self.step(number)),
+            }
+        }
     }
 
     pub fn note_step(journal: &Path, note: &StepNote) -> Result<()> {
         write(&journal.with_extension("note"), note)
     }
 
+    /// Each journal with its note, in the order in which the steps began.
     pub fn steps(&self) -> Vec<(PathBuf, StepNote)> {
         let journals = (0..).map(|number| self.step(number)).take_while(|path| path.exists());
         journals.map(|path| (path.clone(), read(&path.with_extension("note")).unwrap_or_default())).collect()
@@ -114,30 +119,12 @@ impl JobFolder {
         self.0.join(format!("step-{number}"))
     }
 
-    /// `None` while another process holds it.
-    pub fn lock(&self, name: &str) -> Option<File> {
-        let file = self.lock_file(name).ok()?;
-        file.try_lock().ok().map(|()| file)
-    }
-
-    pub fn is_held(&self, name: &str) -> bool {
-        self.lock_file(name).is_ok_and(|file| file.try_lock_shared().is_err())
-    }
-
-    /// Looking at a lock holds it for an instant, so one try is not enough.
-    pub async fn await_lock(&self, name: &str, limit: Duration) -> Option<File> {
-        until(limit, || self.lock(name)).await
-    }
-
-    pub async fn take_turn(&self, limit: Duration) -> Option<Turn> {
-        let wanted = self.await_lock("wanted", limit).await?;
-        Some(Turn { _locks: [self.await_lock("serving", PATIENCE).await?, wanted] })
-    }
-
-    /// Whether the gateway listens before `PATIENCE` or its supervisor has gone.
-    pub async fn await_gateway(&self, is_supervised: impl Fn() -> bool) -> bool {
-        until(PATIENCE, || self.is_held("ready").then_some(true).or((!is_supervised()).then_some(false))).await
-            == Some(true)
+    /// The lock beside `journal`. `None` while another process holds it.
+    pub fn hold(journal: &Path) -> Option<File> {
+        let lock =
+            File::options().create(true).truncate(false).write(true).open(journal.with_extension("lock")).ok()?;
+        lock.try_lock().ok()?;
+        Some(lock)
     }
 
     /// The runner empties its temporary folder after a job, so this also comes true where `end` never ran.
@@ -145,26 +132,23 @@ impl JobFolder {
         !self.0.join("handover").exists()
     }
 
+    /// Has every gateway of the job stop guarding, and waits for the last lines of their journals.
     pub async fn close(&self) {
         let _ = fs::remove_file(self.0.join("handover"));
-        self.await_lock("supervising", PATIENCE).await;
-    }
-
-    fn lock_file(&self, name: &str) -> io::Result<File> {
-        File::options().create(true).truncate(false).write(true).open(self.0.join(name).with_extension("lock"))
+        let journals: Vec<PathBuf> = self.steps().into_iter().map(|(path, _)| path).chain([self.journal()]).collect();
+        patiently(|| journals.iter().all(|journal| Self::hold(journal).is_some())).await;
     }
 }
 
-async fn until<T>(limit: Duration, look: impl Fn() -> Option<T>) -> Option<T> {
-    let looking = async {
-        loop {
-            match look() {
-                Some(found) => return found,
-                None => tokio::time::sleep(TICK / 2).await,
-            }
-        }
-    };
-    tokio::time::timeout(limit, looking).await.ok()
+pub async fn until(holds: impl Fn() -> bool) {
+    while !holds() {
+        tokio::time::sleep(TICK).await;
+    }
+}
+
+/// Gives up quietly in the end.
+pub async fn patiently(holds: impl Fn() -> bool) {
+    let _ = tokio::time::timeout(PATIENCE, until(holds)).await;
 }
 
 fn read<T: DeserializeOwned>(path: &Path) -> Result<T> {

@@ -1,78 +1,194 @@
-//! A guarded command inside a guarded job. It takes over the job's gateway while it runs, and the job tells people.
+//! A guarded step of a guarded job: a script that a stand-in was given, or a step action. It has a gateway and a
+//! journal of its own, and the job's end tells people.
 
-use std::process::ExitCode;
+use std::ffi::OsString;
+use std::fs::File;
+use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use clap::ArgMatches;
 
-use super::folder::{Handover, JobFolder, StepNote, TICK};
-use super::inherit;
-use crate::base::env::Env;
-use crate::base::input::InputValues;
-use crate::record::{event::Event, journal, logbook::Duty};
-use crate::run::settings::{self, NAME, STATE_DIR};
-use crate::run::{self, begin::begin, conclude::conclude_step, context::RunContext, serve::serve};
-use crate::schedule::drift::timing::Timing;
+use super::ending::{self, StepNote};
+use super::folder::{self, Handover, JobFolder};
+use super::{settings, stand_in};
+use crate::base::actions::{self, Level};
+use crate::base::input::{InputValues, VARIABLE_PREFIX};
+use crate::base::{env::Env, text::counted};
+use crate::quota::settings::MAX_REQUESTS;
+use crate::record::outcome::{Ending, Exit};
+use crate::record::{event::Event, journal, plan::Plan, summary::Summary};
+use crate::run::context::{JobShare, RunContext};
+use crate::run::serve::{Serving, serve};
+use crate::run::settings::{self as run_settings, FAIL_ON, MIN_ANSWERED, NAME, STATE_DIR};
+use crate::run::{self, begin::begin, conclude::conclude_step, front, task::Task};
+use crate::schedule::shells::OWN_SHELL;
 
-/// The job's folder. As an input's variable, it is kept from the command.
-pub const WITHIN_VARIABLE: &str = "QUOTA_GUARD_INPUT_WITHIN_JOB";
+struct JobStep {
+    folder: JobFolder,
+    handover: Handover,
+    /// The job's.
+    plan: Plan,
+    journal: PathBuf,
+    lock: Option<File>,
+    /// Requests that the job's earlier steps have sent to models.
+    sent_before: u64,
+}
 
-/// `run`, inside a guarded job or not.
-pub async fn execute(args: &ArgMatches, mistyped: Option<&str>, env: &Env) -> Result<ExitCode> {
-    let folder = env.get(WITHIN_VARIABLE).map(|path| JobFolder(path.into()));
-    match folder.and_then(|folder| Some((folder.handover().ok()?, folder))) {
-        Some((handover, folder)) => run::or_crash(args, env, within(args, mistyped, env, &folder, &handover)).await,
-        None => run::execute(args, mistyped, env).await,
+/// `run`, inside a guarded job or not. Gives the exit code.
+pub async fn execute(args: &ArgMatches, mistyped: Option<&str>, env: &Env) -> Result<u8> {
+    match JobStep::add(env) {
+        Ok(step) => run::or_crash(args, env, step.action(args, mistyped, env)).await,
+        Err(_) => run::execute(args, mistyped, env).await,
     }
 }
 
-async fn within(
-    args: &ArgMatches,
-    mistyped: Option<&str>,
-    env: &Env,
-    folder: &JobFolder,
-    handover: &Handover,
-) -> Result<ExitCode> {
-    let given = InputValues::read(settings::inputs(), args, env);
-    let has_own_state = given.text(NAME).or(given.text(STATE_DIR)).is_some();
-    let as_variables = settings::inputs().map(|input| (input.variable(), given.text(*input).map(str::to_owned)));
-    let mut note = StepNote { is_red: false, for_job: inherit::for_job(&env.with(as_variables)) };
-    let env = inherit::fill(env, &handover.for_steps);
-    let env = if has_own_state { env } else { inherit::replace(&env, &handover.identity) };
-    let path = folder.add_step()?;
-    JobFolder::note_step(&path, &note)?;
-
-    // Of commands that run side by side, only the first gets the job's ports.
-    let turn = folder.take_turn(TICK * 10).await;
-    let mut run = RunContext::new(args, &env, Some(&path))?;
-    if let Some(job) = folder.listening().filter(|_| turn.is_some()) {
-        (run.binding, run.earlier_answers) = (Some(job.binding), job.earlier_answers.filter(|_| !has_own_state));
-    }
-    run.slot_of_job = slot_of_job(folder).filter(|_| !has_own_state);
-    run.load().iter().for_each(|warning| run.journal.warn(warning));
-    run.settings.problems = mistyped.map_or(run.settings.problems, |problem| vec![problem.to_owned()]);
-    let work = async {
-        begin(&run).await;
-        serve(&run).await;
-    };
-    run::note_panic(&run, work).await;
-    journal::read(&path).for_each(|event: Event| run.journal.log(&event));
-    let (code, is_red) = conclude_step(&run, has_own_state).await;
-    note.is_red = is_red;
-    let _ = JobFolder::note_step(&path, &note);
-
-    // The answers and the ports are free for the job's gateway before the next step starts.
-    drop(run);
-    tokio::task::yield_now().await;
-    if let Some(turn) = turn {
-        drop(turn);
-        folder.await_gateway(|| folder.is_held("supervising")).await;
-    }
-    Ok(code)
+/// The worker of a script step. Whatever goes wrong before the script has started, it still runs.
+pub async fn script(stand_in: &str, arguments: &[OsString], env: &Env) -> Result<u8> {
+    let guarding = async { JobStep::add(env)?.script(stand_in, arguments, env).await };
+    guarding.await.or_else(|_| stand_in::become_real(stand_in, arguments, env))
 }
 
-fn slot_of_job(folder: &JobFolder) -> Option<(Timing, Duty)> {
-    let plan = |event| if let Event::Planned(plan) = event { Some(plan) } else { None };
-    let plan = *journal::read(&folder.journal()).filter_map(plan).last()?;
-    Some((plan.timing, plan.duty?))
+impl JobStep {
+    fn add(env: &Env) -> Result<Self> {
+        let (folder, handover) = JobFolder::around(env).context("no guarded job is around it")?;
+        let plan = journal::read(&folder.journal()).collect::<Summary>().plan;
+        let sent_before = folder.steps().iter().map(|(_, note)| note.sent).sum();
+        let journal = folder.add_step()?;
+        Ok(Self { lock: JobFolder::hold(&journal), folder, handover, plan, journal, sent_before })
+    }
+
+    /// An error means that the script has not been started.
+    async fn script(self, stand_in: &str, arguments: &[OsString], env: &Env) -> Result<u8> {
+        let (shell, arguments) = if stand_in == OWN_SHELL {
+            let (shell, arguments) = stand_in::named_shell(arguments, env);
+            (shell.clone(), stand_in::with_extension(&shell, arguments)?)
+        } else {
+            (stand_in.to_owned(), arguments.to_vec())
+        };
+        // Inputs in the step's own variables are meant for a guard that the script starts.
+        let inputs = env.iter().map(|(name, _)| name).filter(|name| name.starts_with(VARIABLE_PREFIX));
+        let env = env.with(inputs.map(|name| (name, None)));
+        let mut run = self.context(&ArgMatches::default(), &env, true)?;
+        run.is_script_step = true;
+        run.settings.task = Some(Task::Program([vec![shell.into()], arguments].concat()));
+        run.load_state();
+        self.share_cap(&mut run);
+        let mut note = StepNote { shell: Some(stand_in.to_owned()), ..StepNote::of(run.step_id()) };
+        JobFolder::note_step(&self.journal, &note)?;
+        // One request shows that a quota is still spent, and an earlier step has sent it.
+        let probes_spent = self.plan.probes_spent && self.sent_before == 0;
+        let plan =
+            Plan { refusal: None, known_failure: None, is_provisional: false, probes_spent, ..self.plan.clone() };
+        run.journal.append(Event::Planned(Plan { models: Vec::new(), ..plan }.into()));
+
+        let serving = run::note_panic(&run, serve(&run)).await.flatten();
+        let summary = run.journal.read(Summary::clone);
+        let has_started = summary.attempts > 0 && !matches!(summary.last_attempt.exit, Some(Exit::NotStarted(_)));
+        anyhow::ensure!(has_started, "the script was not started");
+        let mut code = match summary.ending() {
+            Ending::Ran(exit) => exit.code().and_then(|code| u8::try_from(code).ok()).unwrap_or(1),
+            _ => 1,
+        };
+        if code == 0 && ending::stops_job(&summary, self.handover.fail_on) {
+            announce_stop(&summary);
+            code = 1;
+        }
+        note.is_red = code != 0;
+        self.finish(&run, note, serving, code).await;
+        Ok(code)
+    }
+
+    async fn action(self, args: &ArgMatches, mistyped: Option<&str>, env: &Env) -> Result<u8> {
+        let given = InputValues::read(run_settings::inputs(), args, env);
+        let shares_state = given.written(NAME).or(given.written(STATE_DIR)).is_none();
+        let written = run_settings::inputs().filter_map(|it| Some((it.variable(), given.written(*it)?.to_owned())));
+        let env = settings::replace(env, &written.collect());
+        let mut run = self.context(args, &env, shares_state)?;
+        let mut note = StepNote { for_telling: settings::for_telling(&env), ..StepNote::of(run.step_id()) };
+        note.has_own_state = !shares_state;
+        JobFolder::note_step(&self.journal, &note)?;
+        run.load().iter().for_each(|warning| run.journal.warn(warning));
+        run.settings.problems = mistyped.map_or(run.settings.problems, |problem| vec![problem.to_owned()]);
+        if given.written(MAX_REQUESTS).is_none() {
+            self.share_cap(&mut run);
+        }
+        let work = async {
+            begin(&run).await;
+            serve(&run).await
+        };
+        let serving = run::note_panic(&run, work).await.flatten();
+
+        let has_own_rule = given.written(FAIL_ON).or(given.written(MIN_ANSWERED)).is_some();
+        let stops_job = !has_own_rule && run.journal.read(|summary| ending::stops_job(summary, self.handover.fail_on));
+        let code = conclude_step(&run, stops_job).await;
+        note.is_red = code != 0;
+        self.finish(&run, note, serving, code).await;
+        Ok(code)
+    }
+
+    fn context(&self, args: &ArgMatches, env: &Env, shares_state: bool) -> Result<RunContext> {
+        let Handover { for_steps, identity, access, answers, .. } = &self.handover;
+        let env = settings::fill(env, for_steps);
+        let env = if shares_state { settings::replace(&env, identity) } else { env };
+        let mut run = RunContext::new(args, &env, Some(&self.journal))?;
+        run.journal.show_in_log();
+        run.lend(&settings::lent_to(&env, access));
+        if shares_state {
+            let slot = self.plan.duty.clone().map(|duty| (self.plan.timing.clone(), duty));
+            run.job = Some(JobShare { slot, answers: answers.clone() });
+        }
+        Ok(run)
+    }
+
+    /// The job's `max_requests` is for all its steps together.
+    fn share_cap(&self, run: &mut RunContext) {
+        if let Some(most) = &mut run.settings.quota.rules.max_requests {
+            *most = most.saturating_sub(self.sent_before.try_into().unwrap_or(u32::MAX));
+        }
+    }
+
+    /// Ends the step for the runner. Its gateway stays until the job's end: a server that the step has left running
+    /// may call a model for a later step, and a file that it has written may hold the gateway's address.
+    async fn finish(self, run: &RunContext, mut note: StepNote, serving: Option<Serving<'_>>, code: u8) {
+        note.sent = run.journal.read(|summary| summary.traffic.models.values().map(|tally| tally.sent).sum());
+        note.ended = Some(run.clock.now());
+        if !self.folder.is_over() {
+            let _ = JobFolder::note_step(&self.journal, &note);
+        }
+        let Some(serving) = serving.filter(Serving::has_gateway) else { return };
+        if note.has_own_state {
+            // The step action saves that state next, and another step may use it then.
+            serving.stand_down();
+            run.lease.take();
+        }
+        if !front::release(code).await {
+            return;
+        }
+        if !note.has_own_state {
+            let rest_of_job = async {
+                run.cancellation.unless(folder::until(|| self.folder.is_over())).await;
+                serving.settle().await;
+            };
+            serving.guard_during(rest_of_job).await;
+            if run.is_script_step {
+                run.journal.append(Event::Noticed(serving.notices()));
+            }
+            serving.stand_down();
+            run.lease.take();
+        }
+        drop(self.lock);
+        run.cancellation.unless(folder::until(|| !stand_in::is_in_use(&self.handover.shells))).await;
+        serving.outlast_leftovers().await;
+    }
+}
+
+fn announce_stop(summary: &Summary) {
+    let (answered, all) = summary.traffic.share_answered();
+    let setting = if summary.is_short_of_answers() { "min_answered" } else { "fail_on" };
+    let text = format!(
+        "The script exited 0, but only {answered} of its {} got an answer. {setting} fails the step, so that no later \
+         step publishes what it left.",
+        counted(all, "model request")
+    );
+    actions::annotate(true, Level::Error, &text);
 }

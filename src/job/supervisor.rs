@@ -1,14 +1,14 @@
-//! Keeps a job's gateway running until the job ends.
+//! Keeps the whole job's gateway running until the job ends, since every later step has it as its proxy.
 
 use std::io::{self, Write};
-use std::process::{ExitCode, Stdio};
+use std::process::Stdio;
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use tokio::process::{Child, Command};
-use tokio::time::{Instant, sleep};
+use tokio::time::{Instant, sleep_until};
 
-use super::folder::{JobFolder, PATIENCE, TICK};
+use super::folder::JobFolder;
 use crate::record::event::Event;
 
 const RESTARTED: &str = "the gateway stopped by itself and was restarted, so a request may have failed";
@@ -24,28 +24,20 @@ pub fn spawn(part: &str, folder: &JobFolder, variables: &[(String, String)]) -> 
     command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).spawn()
 }
 
-pub async fn supervise(folder: &JobFolder) -> Result<ExitCode> {
+pub async fn supervise(folder: &JobFolder) -> Result<u8> {
     #[cfg(unix)]
     let _ = rustix::process::setsid();
-    let _lock = folder.await_lock("supervising", PATIENCE).await.context("the job has a supervisor")?;
     let mut has_warned = false;
-    while !folder.is_over() {
-        if folder.is_held("wanted") {
-            sleep(TICK).await;
-            continue;
-        }
+    loop {
         let started = Instant::now();
-        let has_died = !async { spawn("serve", folder, &[])?.wait().await }.await.is_ok_and(|status| status.success());
-        if has_died && folder.listening().is_none() {
-            // It never listened, so no step has its address.
-            break;
+        spawn("serve", folder, &[])?.wait().await?;
+        // If it never listened, no step has its address.
+        if folder.is_over() || folder.listening().is_none() {
+            return Ok(0);
         }
-        if has_died {
-            has_warned = has_warned || warn(folder).is_ok();
-            tokio::time::sleep_until(started + SHORTEST_LIFE).await;
-        }
+        has_warned = has_warned || warn(folder).is_ok();
+        sleep_until(started + SHORTEST_LIFE).await;
     }
-    Ok(ExitCode::SUCCESS)
 }
 
 /// The line break ends whatever the gateway was writing.

@@ -5,6 +5,8 @@ use super::diagnosis::{Class, Diagnosis, Measure};
 use super::reset::Reset;
 use crate::base::text::{counted, cut, one_line, span};
 
+const TRUST_AGAIN: &str = "To guard them, let the client trust the file in SSL_CERT_FILE, and give the step a new `id`";
+
 /// The cause in one plain sentence, naming the model and limit where known.
 pub fn cause(diagnosis: &Diagnosis) -> String {
     let provider = profile(diagnosis).map_or("The provider", |profile| profile.title);
@@ -59,16 +61,19 @@ pub fn if_guarded(is_guarded: bool, step: &'static str) -> &'static str {
     if is_guarded { step } else { otherwise }
 }
 
-/// For a run in which no request came to the gateway.
-pub fn unreached(intercepts: bool) -> String {
-    let step = match intercepts {
-        false => "If the command calls a model by a fixed address, set `intercept: true`.",
-        true => {
-            "If the command calls a model, name its host in `providers`, keep that out of NO_PROXY, \
-             and use a client that obeys HTTPS_PROXY."
+/// What to do when no request came to the gateway.
+pub fn unreached(has_proxy: bool, is_job: bool) -> String {
+    let reach = match (has_proxy, is_job) {
+        (false, _) => "If it calls a model, remove `intercept: false`, or set the client's base-URL variable.",
+        (true, false) => {
+            "If it calls a model, name the host in `providers`, and use a client that obeys HTTPS_PROXY and not gRPC."
+        }
+        (true, true) => {
+            "If a script calls a model, name the host in `providers`, and use a client that obeys HTTPS_PROXY and not \
+             gRPC. If a JavaScript action does, set `intercept: true`."
         }
     };
-    format!("No request reached the gateway, so no fallback was possible. {step}")
+    format!("{reach} If it calls none, set `gateway: false`.")
 }
 
 pub fn only_http_2(host: &str) -> String {
@@ -80,8 +85,22 @@ pub fn only_http_2(host: &str) -> String {
 
 pub fn refused_certificate(host: &str) -> String {
     format!(
-        "a client refused this run's certificate for {host}, so one connection failed and later ones were passed on \
-         unread, with no fallback. To guard it, let it trust the file in SSL_CERT_FILE"
+        "a client refused the guard's certificate for {host}, so the guard broke one connection. From now on, in later \
+         runs too, this step's calls to that host are passed on unread, with no fallback. {TRUST_AGAIN}"
+    )
+}
+
+pub fn refused_certificate_earlier(host: &str) -> String {
+    format!(
+        "calls to {host} were passed on unread, with no fallback, since a client of this step once refused the \
+         guard's certificate. {TRUST_AGAIN}"
+    )
+}
+
+pub fn unknown_authority(host: &str) -> String {
+    format!(
+        "calls to {host} were passed on unread, with no fallback, since the guard cannot verify that server's \
+         certificate. To guard them, name its authority's file in SSL_CERT_FILE, in the step's env"
     )
 }
 

@@ -29,7 +29,7 @@ pub fn of(model: &str, host: Provider) -> Belonging {
     let maker = FAMILIES.iter().find(|(_, words)| words.contains(&family.as_str())).map(|(maker, _)| *maker);
     // A vendor's name before a slash is how hosts of many makers' models write them.
     let has_vendor = names::bare(model).contains('/');
-    let serves_one_maker = host != Provider::DashScope && FAMILIES.iter().any(|(maker, _)| *maker == host);
+    let serves_one_maker = serves_one_maker(host);
     let is_closed = CLOSED.contains(&family.as_str()) && !has_vendor && !model.contains("-oss");
     match maker {
         Some(_) if has_vendor && serves_one_maker => Belonging::Elsewhere,
@@ -37,4 +37,17 @@ pub fn of(model: &str, host: Provider) -> Belonging {
         Some(_) if serves_one_maker || is_closed => Belonging::Elsewhere,
         _ => Belonging::Unknown,
     }
+}
+
+/// Whether the model's name gives any reason to look for it at `host`.
+pub fn may_be_at(model: &str, host: Provider) -> bool {
+    match of(model, host) {
+        Belonging::Here => true,
+        Belonging::Unknown => !serves_one_maker(host),
+        Belonging::Elsewhere => false,
+    }
+}
+
+fn serves_one_maker(host: Provider) -> bool {
+    host != Provider::DashScope && FAMILIES.iter().any(|(maker, _)| *maker == host)
 }

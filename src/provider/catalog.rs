@@ -17,7 +17,6 @@ pub struct Profile {
     /// From `base_url` to the chat-completions endpoint.
     pub chat_path: &'static str,
     pub key_variables: &'static [&'static str],
-    pub key_prefixes: &'static [&'static str],
     pub reset: Reset,
     /// What a request limit is counted over when its header does not say, if that is known.
     pub request_limit_period: Option<Period>,
@@ -25,8 +24,8 @@ pub struct Profile {
     pub status_page: Option<&'static str>,
     /// Its hosts for other regions, or from earlier days.
     pub other_hosts: &'static [&'static str],
-    /// Its clients all default to `base_url`, so its variables can be set for a command that was given none.
-    pub is_presumed: bool,
+    /// Advice names its key, and the stored digest of a job's keys counts it even where it has none.
+    pub is_major: bool,
     /// What takes the place of `/chat/completions` to list its models.
     pub list_path: &'static str,
     pub list_coverage: Coverage,
@@ -40,13 +39,12 @@ const USUAL: Profile = Profile {
     base_variables: &[],
     chat_path: "/chat/completions",
     key_variables: &[],
-    key_prefixes: &[],
     reset: Reset::Continuous,
     request_limit_period: None,
     error_format: ErrorFormat::OpenAi,
     status_page: None,
     other_hosts: &[],
-    is_presumed: false,
+    is_major: false,
     list_path: "/models",
     list_coverage: Coverage::Whole,
 };
@@ -94,50 +92,50 @@ catalog! {
         name: "gemini", title: "Gemini", status_page: Some("https://aistudio.google.com/status"),
         base_url: "https://generativelanguage.googleapis.com", chat_path: "/v1beta/openai/chat/completions",
         base_variables: &["GOOGLE_GEMINI_BASE_URL", "GEMINI_API_BASE"],
-        key_variables: &["GEMINI_API_KEY", "GOOGLE_API_KEY"], key_prefixes: &["AIza", "AQ.", "ya29."],
-        is_presumed: true, reset: Reset::MidnightPacific, error_format: ErrorFormat::Google,
+        key_variables: &["GEMINI_API_KEY", "GOOGLE_API_KEY"],
+        is_major: true, reset: Reset::MidnightPacific, error_format: ErrorFormat::Google,
     }
     OpenAi {
         name: "openai", title: "OpenAI", status_page: Some("https://status.openai.com"),
         base_url: "https://api.openai.com/v1",
         base_variables: &["OPENAI_BASE_URL", "OPENAI_API_BASE"],
-        key_variables: &["OPENAI_API_KEY"], key_prefixes: &["sk-proj-", "sk-svcacct-", "sk-admin-", "sk-None-", "ek_"],
-        is_presumed: true, request_limit_period: Some(Period::Minute),
+        key_variables: &["OPENAI_API_KEY"],
+        is_major: true, request_limit_period: Some(Period::Minute),
     }
     Anthropic {
         name: "anthropic", title: "Anthropic", status_page: Some("https://status.claude.com"),
         base_url: "https://api.anthropic.com", chat_path: "/v1/chat/completions",
         base_variables: &["ANTHROPIC_BASE_URL", "ANTHROPIC_API_URL"],
-        key_variables: &["ANTHROPIC_API_KEY"], key_prefixes: &["sk-ant-"],
-        is_presumed: true, request_limit_period: Some(Period::Minute), error_format: ErrorFormat::Anthropic,
+        key_variables: &["ANTHROPIC_API_KEY"],
+        is_major: true, request_limit_period: Some(Period::Minute), error_format: ErrorFormat::Anthropic,
     }
     Groq {
         name: "groq", title: "Groq", status_page: Some("https://groqstatus.com"),
         base_url: "https://api.groq.com", chat_path: "/openai/v1/chat/completions",
         base_variables: &["GROQ_BASE_URL"],
-        key_variables: &["GROQ_API_KEY"], key_prefixes: &["gsk_"],
-        is_presumed: true, request_limit_period: Some(Period::Day),
+        key_variables: &["GROQ_API_KEY"],
+        is_major: true, request_limit_period: Some(Period::Day),
     }
     OpenRouter {
         name: "openrouter", title: "OpenRouter", status_page: Some("https://status.openrouter.ai"),
         base_url: "https://openrouter.ai/api/v1",
         base_variables: &["OPENROUTER_BASE_URL", "OPENROUTER_API_BASE"],
-        key_variables: &["OPENROUTER_API_KEY"], key_prefixes: &["sk-or-"],
-        is_presumed: true, reset: Reset::MidnightUtc,
+        key_variables: &["OPENROUTER_API_KEY"],
+        is_major: true, reset: Reset::MidnightUtc,
     }
     Mistral {
         name: "mistral", title: "Mistral", status_page: Some("https://status.mistral.ai"),
         base_url: "https://api.mistral.ai/v1",
         base_variables: &["MISTRAL_BASE_URL", "MISTRAL_API_BASE"],
         key_variables: &["MISTRAL_API_KEY"],
-        is_presumed: true,
+        is_major: true,
     }
     Cerebras {
         name: "cerebras", title: "Cerebras", status_page: Some("https://status.cerebras.ai"),
         base_url: "https://api.cerebras.ai", chat_path: "/v1/chat/completions",
         base_variables: &["CEREBRAS_BASE_URL"],
-        key_variables: &["CEREBRAS_API_KEY"], key_prefixes: &["csk-"],
-        is_presumed: true,
+        key_variables: &["CEREBRAS_API_KEY"],
+        is_major: true,
     }
     DeepSeek {
         name: "deepseek", title: "DeepSeek", status_page: Some("https://status.deepseek.com"),
@@ -165,15 +163,15 @@ catalog! {
     }
     Moonshot {
         name: "moonshot", title: "Moonshot",
-        base_url: "https://api.moonshot.ai/v1", other_hosts: &["api.moonshot.cn"],
+        base_url: "https://api.moonshot.ai/v1", other_hosts: &["api.moonshot.cn", "api.kimi.com"],
         base_variables: &["MOONSHOT_BASE_URL", "MOONSHOT_API_BASE"],
         key_variables: &["MOONSHOT_API_KEY"],
     }
     Zhipu {
         name: "zhipu", title: "Zhipu",
         base_url: "https://open.bigmodel.cn/api/paas/v4", other_hosts: &["api.z.ai"],
-        base_variables: &["ZHIPU_BASE_URL", "ZHIPUAI_BASE_URL"],
-        key_variables: &["ZHIPU_API_KEY", "ZHIPUAI_API_KEY"], list_coverage: Coverage::Partial,
+        base_variables: &["ZHIPU_BASE_URL", "ZHIPUAI_BASE_URL", "ZAI_API_BASE"],
+        key_variables: &["ZHIPU_API_KEY", "ZHIPUAI_API_KEY", "ZAI_API_KEY"], list_coverage: Coverage::Partial,
     }
     DashScope {
         name: "dashscope", title: "DashScope",
@@ -199,11 +197,33 @@ catalog! {
         base_variables: &["HUGGINGFACE_BASE_URL"],
         key_variables: &["HUGGINGFACE_API_KEY", "HF_TOKEN"], list_coverage: Coverage::Partial,
     }
+    MiniMax {
+        name: "minimax", title: "MiniMax",
+        base_url: "https://api.minimax.io/v1", other_hosts: &["api.minimaxi.com", "api.minimax.chat"],
+        base_variables: &["MINIMAX_BASE_URL", "MINIMAX_API_BASE"],
+        key_variables: &["MINIMAX_API_KEY"], list_coverage: Coverage::Partial,
+    }
+    Volcengine {
+        name: "volcengine", title: "Volcengine",
+        base_url: "https://ark.cn-beijing.volces.com/api/v3", other_hosts: &["ark.ap-southeast.bytepluses.com"],
+        base_variables: &["VOLCENGINE_BASE_URL", "VOLCENGINE_API_BASE", "ARK_BASE_URL", "ARK_API_BASE"],
+        key_variables: &["VOLCENGINE_API_KEY", "ARK_API_KEY"], list_coverage: Coverage::Partial,
+    }
+    ModelScope {
+        name: "modelscope", title: "ModelScope",
+        base_url: "https://api-inference.modelscope.cn/v1",
+        base_variables: &["MODELSCOPE_BASE_URL", "MODELSCOPE_API_BASE"],
+        key_variables: &["MODELSCOPE_API_KEY"], list_coverage: Coverage::Partial,
+    }
+    Perplexity {
+        name: "perplexity", title: "Perplexity",
+        base_url: "https://api.perplexity.ai",
+        base_variables: &["PERPLEXITY_BASE_URL", "PERPLEXITY_API_BASE"],
+        key_variables: &["PERPLEXITY_API_KEY", "PERPLEXITYAI_API_KEY"], list_coverage: Coverage::Partial,
+    }
 }
 
 impl Provider {
-    /// Those whose SDKs most scripts use.
-    pub const MOST_USED: [Self; 3] = [Self::Gemini, Self::OpenAi, Self::Anthropic];
     /// The one whose API other servers copy.
     pub const COMPATIBLE: Self = Self::OpenAi;
 

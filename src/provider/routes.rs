@@ -1,4 +1,4 @@
-//! The chain of models that a request can use, and the upstream that its key belongs to.
+//! The chain of models that a request can use, and the upstreams that requests can be for.
 
 use serde::{Deserialize, Serialize};
 use url::Url;
@@ -6,15 +6,14 @@ use url::Url;
 use super::belonging::{self, Belonging};
 use super::chain::{Candidate, Chain, ChainEntry, ModelKey};
 use super::hosts::{NamedHost, named_hosts};
-use super::keys::{Issuer, issuer, may_be_of};
-use super::upstream::{Upstream, join, key_of, upstreams_of};
-use super::{catalog::Provider, lists::KnownLists, reset::Reset};
+use super::upstream::{Upstream, join, key_of};
+use super::{catalog::Provider, lists::KnownLists, reset::Reset, variables};
 use crate::base::{env::Env, text::short_hash};
 
 /// A kind of request that the job sends, remembered so that the next run knows its chain before it starts.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct RequestKind {
-    /// The base-URL variable that it came through.
+    /// The name of its upstream: a variable or a host.
     pub variable: String,
     pub account: String,
     pub asked: Option<String>,
@@ -61,7 +60,10 @@ impl Route {
 
 #[derive(Clone)]
 pub struct Routes {
+    /// Those that the step's variables give.
     pub upstreams: Vec<Upstream>,
+    /// Each provider at its usual address, for the digest and for kinds of request that name an unset variable.
+    defaults: Vec<Upstream>,
     pub hosts: Vec<NamedHost>,
     pub lists: KnownLists,
     others: Vec<OtherProvider>,
@@ -72,8 +74,8 @@ pub struct Routes {
 impl Routes {
     /// `named` holds the user's own providers: each a name and a base URL.
     pub fn new(env: &Env, chain: Chain, named: &[(String, Url)], project: Option<String>) -> Self {
-        let upstreams: Vec<Upstream> =
-            Provider::ALL.into_iter().flat_map(|provider| upstreams_of(provider, env)).collect();
+        let upstreams = variables::upstreams(env, named);
+        let defaults: Vec<Upstream> = Provider::ALL.map(|provider| Upstream::by_default(provider, env)).into();
         let own = named.iter().map(|(name, base)| OtherProvider {
             name: name.clone(),
             provider: None,
@@ -83,18 +85,19 @@ impl Routes {
             ),
             key: env.get(&format!("{}_API_KEY", name.to_uppercase().replace('-', "_"))).map(str::to_owned),
         });
-        let known = Provider::ALL.into_iter().map(|provider| {
-            let profile = provider.profile();
-            let upstream = upstreams.iter().find(|upstream| upstream.owner == provider);
+        let known = defaults.iter().map(|default| {
+            let profile = default.owner.profile();
+            let upstream = home(default, &upstreams);
             OtherProvider {
                 name: profile.name.to_owned(),
-                provider: Some(upstream.map_or(provider, |upstream| upstream.provider)),
-                url: join(upstream.map_or(profile.base_url, |upstream| &upstream.base), profile.chat_path),
-                key: key_of(provider, env).map(str::to_owned),
+                provider: Some(upstream.provider),
+                url: join(&upstream.base, profile.chat_path),
+                key: key_of(default.owner, env).map(str::to_owned),
             }
         });
         let others = own.chain(known).collect();
-        Self { upstreams, hosts: named_hosts(env, named), lists: KnownLists::new(Vec::new()), others, chain, project }
+        let hosts = named_hosts(env, named, &upstreams);
+        Self { upstreams, defaults, hosts, lists: KnownLists::new(Vec::new()), others, chain, project }
     }
 
     pub fn chain(&self) -> &Chain {
@@ -106,48 +109,23 @@ impl Routes {
         self.others.iter().any(|other| other.name == name && other.provider.is_none())
     }
 
-    pub fn upstream(&self, variable: &str) -> Option<&Upstream> {
+    pub fn upstream(&self, name: &str) -> Option<&Upstream> {
         let hosts = self.hosts.iter().map(|host| &host.upstream);
-        self.upstreams.iter().chain(hosts).find(|upstream| upstream.variable == variable)
+        let named = self.upstreams.iter().chain(hosts).find(|upstream| upstream.name == name);
+        named.or_else(|| {
+            let default = self.defaults.iter().find(|it| it.owner.profile().base_variables.contains(&name))?;
+            Some(home(default, &self.upstreams))
+        })
     }
 
-    /// The upstream and path that `key` belongs to, or `None` if that is somewhere unknown. A script may use one
-    /// provider's SDK for another, whose address is the default that our variable displaced.
-    pub fn destination<'a>(
-        &'a self,
-        upstream: &'a Upstream,
-        path: &str,
-        key: Option<&str>,
-    ) -> Option<(&'a Upstream, String)> {
-        if !upstream.is_assumed() {
-            return Some((upstream, path.to_owned()));
-        }
-        let is_openai = upstream.owner == Provider::OpenAi;
-        let by_variable = |key| {
-            let mut holders = self.others.iter().filter(|other| other.key.as_deref() == Some(key));
-            let holder = holders.find(|other| is_openai && other.name != Provider::OpenAi.profile().name)?;
-            Some(holder.provider.map_or(Issuer::Other, Issuer::Known))
-        };
-        match key.and_then(|key| issuer(key).or_else(|| by_variable(key))) {
-            None if may_be_of(upstream.owner, key.unwrap_or_default()) => Some((upstream, path.to_owned())),
-            Some(Issuer::Known(provider)) if provider == upstream.owner => Some((upstream, path.to_owned())),
-            Some(Issuer::Known(provider)) if is_openai => {
-                let root = provider.profile().chat_path.trim_end_matches("/chat/completions");
-                let rest = [root, "/v1"].iter().find_map(|it| path.strip_prefix(it).filter(|it| it.starts_with('/')));
-                Some((
-                    self.upstreams.iter().find(|upstream| upstream.owner == provider)?,
-                    format!("{root}{}", rest.unwrap_or(path)),
-                ))
-            }
-            _ => None,
-        }
-    }
-
-    /// `model` names another provider, which takes its requests whatever key the client has.
-    pub fn leads_away(&self, upstream: &Upstream) -> bool {
-        let provider = self.chain.lead.as_ref().and_then(|lead| lead.provider.as_deref());
-        upstream.owner.has_shared_sdk()
-            && provider.is_some_and(|name| name != upstream.owner.profile().name || self.is_own(name))
+    /// The upstream of a request to `host`, and the path behind it. One relay can serve several providers, each under
+    /// a path that the provider's variable gives.
+    pub fn locate(&self, host: &NamedHost, path: &str) -> (Upstream, String) {
+        let here = self.upstreams.iter().filter(|upstream| upstream.origin().as_ref() == Some(&host.origin));
+        let nearest =
+            here.filter_map(|upstream| Some((upstream, upstream.within(path)?))).min_by_key(|(_, rest)| rest.len());
+        let (upstream, rest) = nearest.unwrap_or((&host.upstream, path.to_owned()));
+        (upstream.clone(), rest)
     }
 
     pub fn account(&self, key: Option<&str>) -> String {
@@ -156,10 +134,10 @@ impl Routes {
 
     /// Changes when any provider's key does, and with it what earlier runs learned.
     pub fn keys_digest(&self) -> String {
-        // The first release knew no provider that is not presumed, and its digests still hold.
+        // A provider that joins the catalog must not change the digests that are stored.
         let counts = |it: &&OtherProvider| {
             it.provider.is_none()
-                || Provider::named(&it.name).is_some_and(|it| it.profile().is_presumed)
+                || Provider::named(&it.name).is_some_and(|it| it.profile().is_major)
                 || it.key.is_some()
         };
         short_hash(
@@ -169,14 +147,11 @@ impl Routes {
 
     /// The likeliest request of a job that has not run yet: to the first provider whose key is set.
     pub fn guess_kind(&self, env: &Env) -> Option<RequestKind> {
-        let keyed = self.upstreams.iter().find_map(|upstream| Some((upstream, Some(key_of(upstream.owner, env)?))));
-        let (upstream, key) = keyed.or_else(|| Some((self.upstreams.first()?, None)))?;
-        Some(RequestKind {
-            variable: upstream.variable.to_owned(),
-            account: self.account(key),
-            asked: None,
-            portable: true,
-        })
+        let keyed = self.defaults.iter().find(|default| key_of(default.owner, env).is_some());
+        let upstream = keyed.map(|default| home(default, &self.upstreams));
+        let upstream = upstream.or(self.upstreams.first()).or(self.defaults.first())?;
+        let key = key_of(upstream.owner, env);
+        Some(RequestKind { variable: upstream.name.clone(), account: self.account(key), asked: None, portable: true })
     }
 
     pub fn home_reset(&self, env: &Env) -> Reset {
@@ -220,12 +195,20 @@ impl Routes {
         let is_open = entry.provider.is_none() && kind.asked.as_ref().is_some_and(|asked| *asked != entry.model);
         let host = self.upstream(&kind.variable).filter(|it| is_open && it.is_host);
         let Some(host) = host else { return Belonging::Here };
-        let keyed = self.others.iter().filter(|other| other.key.is_some()).map(|other| &other.name);
-        match host.own_name.is_none().then(|| belonging::of(&entry.model, host.provider)) {
-            Some(known @ (Belonging::Here | Belonging::Elsewhere)) => known,
-            _ if keyed.map(|name| host.is_called(name)).eq([true]) => Belonging::Here,
-            _ => Belonging::Unknown,
+        if host.own_name.is_none() {
+            let known = belonging::of(&entry.model, host.provider);
+            if known != Belonging::Unknown {
+                return known;
+            }
         }
+        // A provider that the chain names has its key for that, and not because the script calls it.
+        let is_chained = |name: &String| self.chain.entries().any(|entry| entry.provider.as_ref() == Some(name));
+        let is_rival = |other: &OtherProvider| {
+            let has_other_key = other.key.as_ref().is_some_and(|key| short_hash(key) != kind.account);
+            let may_have_it = other.provider.is_none_or(|provider| belonging::may_be_at(&entry.model, provider));
+            has_other_key && may_have_it && !host.is_called(&other.name) && !is_chained(&other.name)
+        };
+        if self.others.iter().any(is_rival) { Belonging::Unknown } else { Belonging::Here }
     }
 
     fn pick(&self, route: &mut Route, kind: &RequestKind, auto: &ChainEntry) {
@@ -285,4 +268,10 @@ impl Routes {
             other: other.cloned(),
         })
     }
+}
+
+/// A provider's address: the first that its variables give, or else its default.
+fn home<'a>(default: &'a Upstream, given: &'a [Upstream]) -> &'a Upstream {
+    let variables = default.owner.profile().base_variables;
+    given.iter().find(|upstream| variables.contains(&upstream.name.as_str())).unwrap_or(default)
 }

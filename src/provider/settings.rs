@@ -27,7 +27,7 @@ pub fn chain(given: &InputValues, own: &[(String, Url)]) -> Chain {
     Chain { lead, fallbacks: leading.chain(read(FALLBACK_MODELS)).collect() }
 }
 
-/// As an undefined variable leaves it. An input that was never given arrives as its default instead.
+/// As an undefined variable leaves it. An input that was never given arrives as `LEFT_OUT` instead.
 pub fn has_empty_fallbacks(args: &ArgMatches, env: &Env) -> bool {
     let flags = args.try_get_many::<String>(FALLBACK_MODELS.name).into_iter().flatten().flatten().map(String::as_str);
     let variable = FALLBACK_MODELS.variable();

@@ -1,35 +1,60 @@
-//! Where each base-URL variable leads, and how a client's path is joined to that.
+//! Where a request is sent on to, and how a client's path is joined to that address.
 
-use url::Url;
+use url::{Position, Url};
 
 use super::{catalog::Provider, request::Dialect};
 use crate::base::env::Env;
 
-/// Vertex AI's address depends on a location that only the client knows, so it is guarded only when set.
-const VERTEX_VARIABLE: &str = "GOOGLE_VERTEX_BASE_URL";
+/// A rehearsal's simulated provider, which then stands in for every built-in address.
+pub const SIMULATOR_VARIABLE: &str = "QUOTA_GUARD_SIMULATOR";
 
-/// A base-URL variable, which the command sees pointing at the gateway; or a host that its client names itself.
+/// A model's address: one that a variable gives, or a host that a client names itself.
 #[derive(Clone, Debug)]
 pub struct Upstream {
-    pub variable: &'static str,
+    /// The variable or the host. A variable's value can be a secret, so people and the state are shown this.
+    pub name: String,
     /// Whose variable it is.
     pub owner: Provider,
     /// Who is behind it: `OPENAI_BASE_URL` often names another provider.
     pub provider: Provider,
     pub base: String,
-    /// The base ended in a slash, which a client may count on.
-    slash: bool,
-    /// The user set this very variable, so their client's paths fit the base as they are.
-    pub exact: bool,
-    /// The client believes that it talks to the host itself, which `variable` then names.
+    /// All that follows the host in the variable, as the user wrote it.
+    pub written_path: String,
+    /// No variable calls this a model's address, so a client may also come to it for other things.
     pub is_host: bool,
-    /// What the chain calls a host from `providers`.
+    /// The client was given the gateway's own address in its place.
+    pub is_redirected: bool,
+    /// What the chain calls a server that is no built-in provider.
     pub own_name: Option<String>,
 }
 
 impl Upstream {
-    pub fn at_host(host: &'static str, provider: Provider, base: String, own_name: Option<String>) -> Self {
-        Self { variable: host, owner: provider, provider, base, slash: false, exact: true, is_host: true, own_name }
+    pub fn new(name: &str, provider: Provider, base: &str) -> Self {
+        Self {
+            name: name.to_owned(),
+            owner: provider,
+            provider,
+            base: base.trim_end_matches('/').to_owned(),
+            written_path: base[origin_length(base)..].to_owned(),
+            is_host: false,
+            is_redirected: false,
+            own_name: None,
+        }
+    }
+
+    /// The provider at the address that its SDK uses by default.
+    pub fn by_default(provider: Provider, env: &Env) -> Self {
+        let profile = provider.profile();
+        let real = Self::new(profile.base_variables[0], provider, profile.base_url);
+        match env.get(SIMULATOR_VARIABLE) {
+            Some(simulator) => Self { base: real.in_simulator(simulator), ..real },
+            None => real,
+        }
+    }
+
+    /// The simulator tells providers apart by the start of the path.
+    pub fn in_simulator(&self, simulator: &str) -> String {
+        format!("{simulator}/{}{}", self.provider.profile().name, self.written_path)
     }
 
     /// Whether a chain entry with this prefix stays here, with the client's own key.
@@ -44,61 +69,33 @@ impl Upstream {
         !self.is_host || Dialect::of(path).is_some() || path.split('/').take(4).any(is_version) && !is_telemetry
     }
 
-    pub fn url(&self, path: &str) -> String {
-        let versioned = self.base.split('/').skip(3).chain(path.split('/').take(3)).any(is_version);
-        // Clients disagree on whether the version belongs to the base URL.
-        let chat_path = self.owner.profile().chat_path;
-        let version = chat_path.trim_end_matches("/chat/completions").trim_end_matches("/openai");
-        if self.exact || versioned { join(&self.base, path) } else { join(&self.base, &format!("{version}{path}")) }
-    }
-
     pub fn address(&self, path: &str, query: &str) -> String {
-        if query.is_empty() { self.url(path) } else { format!("{}?{query}", self.url(path)) }
+        let url = join(&self.base, path);
+        if query.is_empty() { url } else { format!("{url}?{query}") }
     }
 
-    /// Given a base URL, LiteLLM leaves Gemini's version out. Alone, it would have chosen `v1alpha` for newer models.
-    pub fn for_client(self, user_agent: &str, model: &str, path: &str) -> Self {
-        let is_unversioned = self.owner == Provider::Gemini && self.is_assumed() && path.starts_with("/models/");
-        let is_older = ["gemini-1", "gemini-2", "gemma"].iter().any(|family| model.starts_with(family));
-        let wants_alpha =
-            is_unversioned && user_agent.starts_with("litellm") && path.contains("enerateContent") && !is_older;
-        if wants_alpha { Self { base: format!("{}/v1alpha", self.base), ..self } } else { self }
-    }
-
-    /// Nobody told us this address: it is only the SDK's default.
-    pub fn is_assumed(&self) -> bool {
-        !self.exact && self.owner.profile().is_presumed && self.base == self.owner.profile().base_url
-    }
-
-    /// The provider whose own host this is.
-    pub fn host_provider(&self) -> Option<Provider> {
-        Provider::at_host(Url::parse(&self.base).ok()?.host_str()?)
+    pub fn origin(&self) -> Option<Url> {
+        let url = Url::parse(&self.base).ok()?;
+        Url::parse(&format!("{}://{}", url.scheme(), &url[Position::BeforeHost..Position::AfterPort])).ok()
     }
 
     pub fn has_login(&self) -> bool {
         self.base[..origin_length(&self.base)].contains('@')
     }
 
-    /// The base URL's path. The command's copy keeps it, so that any way of joining a path to it ends as it would have.
-    pub fn base_path(&self) -> String {
-        format!("{}{}", &self.base[origin_length(&self.base)..], if self.slash { "/" } else { "" })
+    pub fn base_path(&self) -> &str {
+        &self.base[origin_length(&self.base)..]
     }
 
     /// The same host, with no path.
     pub fn at_root(&self) -> Self {
-        Self { base: self.base[..origin_length(&self.base)].to_owned(), exact: true, ..self.clone() }
+        Self { base: self.base[..origin_length(&self.base)].to_owned(), ..self.clone() }
     }
 
-    /// Splits a path that a client made from `base_path`. With `appended`, it kept all of the base URL.
-    pub fn locate(&self, path: &str, appended: bool) -> (Self, String) {
-        // The default that our variable displaced may have ended in a slash.
-        let fits = |rest: &&str| rest.is_empty() || rest.starts_with('/') || appended && !self.exact;
-        match path.strip_prefix(&self.base[origin_length(&self.base)..]).filter(fits) {
-            Some("") => (self.clone(), String::new()),
-            Some(rest) => (self.clone(), format!("/{}", rest.trim_start_matches('/'))),
-            None if self.exact => (self.at_root(), path.to_owned()),
-            None => (self.clone(), path.to_owned()),
-        }
+    /// What follows the base URL in `path`, which starts from the host's root. `None` if it lies outside.
+    pub fn within(&self, path: &str) -> Option<String> {
+        let rest = path.strip_prefix(self.base_path())?;
+        (rest.is_empty() || rest.starts_with('/')).then(|| rest.to_owned())
     }
 }
 
@@ -119,37 +116,4 @@ pub fn join(base: &str, path: &str) -> String {
 
 pub fn key_of(provider: Provider, env: &Env) -> Option<&str> {
     provider.profile().key_variables.iter().find_map(|variable| env.get(variable))
-}
-
-pub fn upstreams_of(owner: Provider, env: &Env) -> Vec<Upstream> {
-    let profile = owner.profile();
-    let shared = profile.base_variables.iter().find_map(|variable| env.get(variable));
-    let wanted = match owner {
-        _ if shared.is_some() => true,
-        // Azure's clients refuse to start when an OpenAI base URL is set beside their endpoint.
-        Provider::OpenAi => env.get("AZURE_OPENAI_ENDPOINT").is_none(),
-        Provider::Gemini | Provider::Anthropic | Provider::Groq => true,
-        _ => key_of(owner, env).is_some(),
-    };
-    let vertex = (owner == Provider::Gemini && env.get(VERTEX_VARIABLE).is_some()).then_some(&VERTEX_VARIABLE);
-    let upstream = |variable: &&'static str| {
-        let own = env.get(variable);
-        let given = own.or(shared).unwrap_or(profile.base_url);
-        let base = given.trim_end_matches('/');
-        // What is not a plain base URL is left for the command to use as it is.
-        let url = Url::parse(base).ok().filter(|url| url.scheme().starts_with("http") && url.query().is_none())?;
-        let host = url.host_str().and_then(Provider::at_host);
-        // Beside the user's variable, one of ours would outrank it, or lead a client there that never went there.
-        (own.is_some() || host == Some(owner)).then(|| Upstream {
-            variable,
-            owner,
-            provider: host.unwrap_or(owner),
-            base: base.to_owned(),
-            slash: given.ends_with('/'),
-            exact: own.is_some(),
-            is_host: false,
-            own_name: None,
-        })
-    };
-    profile.base_variables.iter().filter(|_| wanted).chain(vertex).filter_map(upstream).collect()
 }

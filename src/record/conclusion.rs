@@ -8,8 +8,8 @@ use super::history::{Comparison, JobHistory, anomaly::Anomaly, run::RunEntry};
 use super::logbook::{SlotEntry, SlotResult};
 use super::outcome::{Cause, Ending, Outcome, Verdict};
 use super::summary::Summary;
-use super::{resume, verdict};
-use crate::provider::{diagnosis::Class, reset::Reset};
+use super::{plan::Plan, resume, verdict};
+use crate::provider::{advice, diagnosis::Class, reset::Reset};
 use crate::quota::answers::replay::Replay;
 
 pub struct Record {
@@ -66,14 +66,22 @@ pub fn conclude(mut summary: Summary, mut history: JobHistory, now: DateTime<Utc
     if replay < Replay::ManualRun {
         summary.kept_answers = 0;
     }
-    if summary.last_attempt.bypassed && summary.plan.had_traffic && !history.has_been_idle() {
-        summary.warnings.push("the command sent no model request, although earlier runs did".to_owned());
-    }
+    summary.warnings.extend(bypass_warning(&summary, &history));
     history.add(RunEntry { cause: verdict.cause, ..run });
     let entry = summary.plan.duty.as_ref().and_then(|duty| duty.entry);
     entry.inspect(|entry| history.logbook.enter(&[SlotEntry { result: SlotResult::of(verdict), ..*entry }]));
     let (ending, retry_at) = (summary.ending(), retry_at(&summary, verdict, now));
     Record { ending, retry_at, summary, verdict, replay, history, comparison, anomaly, at: now }
+}
+
+/// A job that has often had nothing to do, and then called a model again, has shown that it is guarded.
+fn bypass_warning(summary: &Summary, history: &JobHistory) -> Option<String> {
+    if !summary.is_bypassed() || history.has_been_idle() {
+        return None;
+    }
+    let Plan { had_traffic, has_proxy, is_job, .. } = summary.plan;
+    let what = if had_traffic { "although earlier runs' did" } else { "so nothing could fall back" };
+    Some(format!("no model request reached the guard, {what}. {}", advice::unreached(has_proxy, is_job)))
 }
 
 fn retry_at(summary: &Summary, verdict: Verdict, now: DateTime<Utc>) -> Option<DateTime<Utc>> {

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::outcome::{Ending, Exit};
 use super::plan::Plan;
-use crate::provider::{catalog::Provider, lists::check::UnlistedModel, tokens::Tokens};
+use crate::provider::{lists::check::UnlistedModel, tokens::Tokens};
 use crate::provider::{request::Fingerprint, routes::RequestKind, tuning::Rejected};
 use crate::quota::{answers::replay::Replay, failure::Failure};
 use crate::schedule::drift::timing::Timing;
@@ -26,12 +26,14 @@ pub enum Event {
     /// All the fallbacks that their providers do not list, as far as is known by now.
     Unlisted(Vec<UnlistedModel>),
     AttemptStarted,
-    /// Requests came to a job's gateway at about this time.
-    Requested(DateTime<Utc>),
-    /// A step of a job sent this provider's variable a key that is not of that provider.
-    ForeignKey(Provider),
+    /// A client called this host, which is not guarded.
+    OtherHost(String),
+    /// A client refused the proxy's certificate for the upstream of this name.
+    CertificateRefused(String),
     Gateway(GatewayEvent),
     AttemptEnded(Box<Attempt>),
+    /// All the notices of a step, with those that its leftover processes wrote after it had ended.
+    Noticed(Vec<String>),
     FallbackStarted,
     FallbackEnded {
         exit: Exit,
@@ -141,8 +143,8 @@ pub struct Attempt {
     pub tail: String,
     /// A refusal in its output that the gateway did not see.
     pub logged_failure: Option<Failure>,
-    /// After the refusal, it printed an error that has nothing to do with that. Of a job: the step that failed came
-    /// after the requests.
+    /// After the refusal, it printed an error that has nothing to do with that. Of a job: the step that failed is
+    /// not the one that met the refusal, or sent the requests.
     pub own_error: bool,
     /// The gateway ran, and nothing came to it.
     pub bypassed: bool,

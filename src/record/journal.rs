@@ -1,7 +1,7 @@
 //! A run's events, in order. They are added up as they come, and written down if another process needs them.
 
 use std::io::{self, BufRead, BufReader, Write};
-use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 use std::{fs::File, path::Path};
 
 use super::{event::Event, log, summary::Summary};
@@ -11,8 +11,9 @@ const MOST_LOG_LINES: u32 = 200;
 
 pub struct Journal {
     summary: Lock<Summary>,
-    /// With a file, its reader shows the gateway's decisions. Without, they go to the log.
     file: Option<File>,
+    /// The gateway's decisions go to the log as they come. Otherwise the file's reader shows them.
+    is_shown: AtomicBool,
     secrets: Secrets,
     log_lines: AtomicU32,
 }
@@ -22,14 +23,20 @@ impl Journal {
     pub fn open(path: Option<&Path>, secrets: Secrets) -> io::Result<Self> {
         let file = path.map(|path| File::options().create(true).append(true).open(path)).transpose()?;
         let summary = path.into_iter().flat_map(read).collect();
-        Ok(Self { summary: Lock::new(summary), file, secrets, log_lines: AtomicU32::new(0) })
+        let is_shown = file.is_none().into();
+        Ok(Self { summary: Lock::new(summary), file, is_shown, secrets, log_lines: AtomicU32::new(0) })
+    }
+
+    pub fn show_in_log(&self) {
+        self.is_shown.store(true, Ordering::Relaxed);
     }
 
     pub fn append(&self, event: Event) {
         if let Some(mut file) = self.file.as_ref() {
             // A journal that lacks its end reads as a crash, and is told as one.
             let _ = serde_json::to_string(&event).map(|line| file.write_all((line + "\n").as_bytes()));
-        } else {
+        }
+        if self.is_shown.load(Ordering::Relaxed) {
             self.log(&event);
         }
         self.summary.get().apply(event);
@@ -41,7 +48,10 @@ impl Journal {
     }
 
     pub fn warn(&self, warning: &str) {
-        self.append(Event::Warning(self.secrets.clean(warning)));
+        let warning = self.secrets.clean(warning);
+        if !self.read(|summary| summary.warnings.contains(&warning)) {
+            self.append(Event::Warning(warning));
+        }
     }
 
     pub fn read<T>(&self, look: impl FnOnce(&Summary) -> T) -> T {

@@ -36,6 +36,7 @@ pub enum Cause {
     Settings,
     Panic,
     Idle,
+    Unguarded,
     Usage,
     Step,
     /// This and the next four are what `watch` finds.

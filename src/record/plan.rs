@@ -6,7 +6,7 @@ use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 
 use super::{logbook::Duty, outcome::Ending};
-use crate::provider::{elsewhere::LeftAlone, reset::Reset};
+use crate::provider::reset::Reset;
 use crate::quota::{answers::replay::RunAttempt, failure::Failure};
 use crate::schedule::drift::timing::Timing;
 
@@ -46,10 +46,11 @@ pub struct Plan {
     pub min_answered: Option<f64>,
     /// The command runs without the gateway by choice, so no answer can be seen.
     pub is_blind: bool,
-    pub intercepts: bool,
+    pub has_proxy: bool,
+    /// The user has named a model or a fallback.
+    pub has_chain: bool,
     pub had_traffic: bool,
     pub alert_problems: Vec<String>,
-    pub left_alone: Vec<LeftAlone>,
     /// The guard is around a whole job, and not around a command.
     pub is_job: bool,
     /// `None` outside Actions.

@@ -2,12 +2,10 @@
 
 use std::{collections::BTreeSet, path::PathBuf};
 
-use chrono::{DateTime, Utc};
-
 use super::event::{Attempt, Event, GatewayEvent};
 use super::outcome::{Ending, Exit};
 use super::{plan::Plan, traffic::Traffic};
-use crate::provider::{catalog::Provider, lists::check::UnlistedModel};
+use crate::provider::lists::check::UnlistedModel;
 use crate::quota::{answers::replay::Replay, failure::Failure};
 use crate::schedule::drift::timing::Timing;
 
@@ -23,9 +21,10 @@ pub struct Summary {
     pub lease: Option<(PathBuf, Replay)>,
     pub kept_answers: u64,
     pub warnings: Vec<String>,
-    /// When a job sent its first request and its last.
-    pub requested: Option<(DateTime<Utc>, DateTime<Utc>)>,
-    pub foreign_keys: BTreeSet<Provider>,
+    /// Called, and not guarded. A host can be a secret, so these are for the log alone.
+    pub other_hosts: BTreeSet<String>,
+    /// The upstreams at which a client refused the proxy's certificate.
+    pub refusing_hosts: BTreeSet<String>,
     pub unlisted: Vec<UnlistedModel>,
     /// Which jobs spent the day's quota, in sentences.
     pub spenders: Vec<String>,
@@ -48,6 +47,7 @@ impl Summary {
                 self.traffic.apply(GatewayEvent::Routed { kind: None, models: plan.models.clone() });
                 self.plan = *plan;
             }
+            Event::Warning(warning) if self.warnings.contains(&warning) => {}
             Event::Warning(warning) => self.warnings.push(warning),
             Event::Measured(timing) => {
                 self.plan.timing = Timing { slot: self.plan.catch_up_slot.or(timing.slot), ..*timing }
@@ -58,8 +58,9 @@ impl Summary {
                 self.attempts += 1;
                 self.traffic.start_attempt();
             }
-            Event::Requested(at) => self.requested = Some((self.requested.map_or(at, |(first, _)| first), at)),
-            Event::ForeignKey(provider) => self.foreign_keys.extend([provider]),
+            Event::OtherHost(host) => self.other_hosts.extend([host]),
+            Event::CertificateRefused(host) => self.refusing_hosts.extend([host]),
+            Event::Noticed(notices) => self.last_attempt.notices = notices,
             Event::FallbackStarted => self.is_past_command = true,
             // What the fallback command meets says nothing about why the command failed.
             Event::Gateway(_) if self.is_past_command => {}
@@ -70,7 +71,7 @@ impl Summary {
                 (self.fallback, self.last_attempt.notices) = (Some((exit, delivered)), notices);
             }
             Event::Stopped(ending) => self.stopped = Some(ending),
-            Event::Kept { answers } => self.kept_answers = answers,
+            Event::Kept { answers } => self.kept_answers = answers.max(self.kept_answers),
         }
     }
 
@@ -79,6 +80,11 @@ impl Summary {
         let ran = self.last_attempt.exit.clone().map(Ending::Ran);
         let ending = self.stopped.clone().or(panicked).or(self.plan.refusal.clone()).or(ran);
         ending.unwrap_or_else(|| Ending::Panicked("it was ended before the command was".to_owned()))
+    }
+
+    /// The gateway ran, and nothing came to it in any step.
+    pub fn is_bypassed(&self) -> bool {
+        self.last_attempt.bypassed && !self.traffic.seen
     }
 
     /// Fewer requests were answered than `min_answered` asks for.

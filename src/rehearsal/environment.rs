@@ -1,11 +1,10 @@
 //! The guard's environment: the user's own, without anything that leads to a real service.
 
-use url::Url;
-
 use crate::base::env::Env;
 use crate::provider::catalog::Provider;
-use crate::provider::hosts::SIMULATOR_VARIABLE;
 use crate::provider::keys::{AI_SDK_KEY_VARIABLE, GENERAL_KEY_VARIABLE, OTHER_KEY_VARIABLES, is_other_access_variable};
+use crate::provider::upstream::SIMULATOR_VARIABLE;
+use crate::provider::variables;
 
 const DUMMY_KEY: &str = "rehearsal-dummy-key";
 const WITHHELD_PREFIXES: [&str; 5] = ["GITHUB_", "GH_", "ACTIONS_", "RUNNER_", "QUOTA_GUARD_"];
@@ -31,9 +30,9 @@ pub fn changes(env: &Env, simulator: &str) -> Vec<(String, Option<String>)> {
     let copies = env.iter().filter(|(name, value)| holds_key(name, value)).map(|(name, _)| name);
     let dummies = known_keys().chain(copies).map(|name| (name, Some(DUMMY_KEY.to_owned())));
     let removed = env.iter().filter(|(name, _)| is_withheld(name)).map(|(name, _)| (name, None));
-    let bases = Provider::ALL.into_iter().flat_map(|provider| {
-        provider.profile().base_variables.iter().map(move |name| (*name, Some(base_url(simulator, provider))))
-    });
+    // As in a workflow, no address is set that the user did not set.
+    let addresses = variables::upstreams(env, &[]);
+    let bases = addresses.iter().map(|upstream| (upstream.name.as_str(), Some(upstream.in_simulator(simulator))));
     // On macOS and Windows a proxy can also come from the system's settings.
     let direct = ["NO_PROXY", "no_proxy"].map(|name| (name, Some("127.0.0.1,localhost".to_owned())));
     let hosts = [(SIMULATOR_VARIABLE, Some(simulator.to_owned()))];
@@ -52,11 +51,4 @@ fn is_withheld(name: &str) -> bool {
         || name == "QUOTA_REMAINING_PCT"
         || is_other_access_variable(&name)
         || WITHHELD_PREFIXES.iter().any(|prefix| name.starts_with(prefix))
-}
-
-/// The provider's name, then the path of its real base URL.
-fn base_url(simulator: &str, provider: Provider) -> String {
-    let profile = provider.profile();
-    let real = Url::parse(profile.base_url);
-    format!("{simulator}/{}{}", profile.name, real.as_ref().map_or("", |url| url.path().trim_end_matches('/')))
 }

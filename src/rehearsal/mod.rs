@@ -41,7 +41,8 @@ pub fn cli() -> Command {
                 .help("Your own command, run without a shell; by default a built-in sample job"),
             Arg::new("model").long("model").value_name("NAME").help("Replaces the model that the command asks for"),
             switch("once").help("Leave out the second run, which finds whether the command hides errors"),
-            switch("intercept").help("Also reach a command with a fixed address, as the intercept input does"),
+            switch("intercept")
+                .help("Rehearse with `intercept: true`, which on macOS and Windows reaches more than Python and Node"),
             switch(client::FLAG).hide(true),
         ])
         .after_help(format!("Scenarios:\n{}", Scenario::list()))

@@ -12,9 +12,9 @@ use super::plan::{TIME_LIMIT, Workload};
 use super::{environment, samples};
 use super::{provider::SimulatorLog, provider::server::Simulator, scenario::Scenario, transcript::Transcript};
 use crate::base::clock::{NOW_VARIABLE, SPEED_VARIABLE};
-use crate::base::{env::Env, signals::Cancellation, text::rfc3339};
+use crate::base::{env::Env, programs::change_variables, signals::Cancellation, text::rfc3339};
 use crate::record::{journal, report::Report};
-use crate::run::{clients::FOLDER_VARIABLE, process::change_variables};
+use crate::run::clients::replaced::Replacements;
 
 const SPEED: u32 = 1000;
 const TIME_TO_STOP: Duration = Duration::from_secs(5);
@@ -55,7 +55,7 @@ impl TrialResult {
 pub struct Sandbox {
     folder: TempDir,
     job: Workload,
-    pub intercept: bool,
+    intercept: bool,
     env: Env,
     cancellation: Cancellation,
     /// Each has a state folder of its own.
@@ -101,9 +101,11 @@ impl Sandbox {
     fn command(&self, trial: &Trial, simulator: &str) -> Result<Command> {
         let ourselves = std::env::current_exe().context("could not find this program's own file")?;
         let mut command = Command::new(&ourselves);
-        change_variables(&mut command, &environment::changes(&self.env, simulator));
+        // The rehearsal may itself be in a guarded step.
+        let users = Replacements::around(&self.env).undo(&self.env);
+        change_variables(command.as_std_mut(), &users);
+        change_variables(command.as_std_mut(), &environment::changes(&self.env.with(users), simulator));
         command.env(NOW_VARIABLE, rfc3339(trial.at)).env(SPEED_VARIABLE, SPEED.to_string());
-        command.env(FOLDER_VARIABLE, self.path("clients"));
         command.envs(trial.manual.then_some(("GITHUB_EVENT_NAME", "workflow_dispatch")));
         let fallbacks = if trial.fallbacks.is_empty() { "none".to_owned() } else { trial.fallbacks.join(",") };
         command.args(["run", "--issue=false", "--fallback-models", &fallbacks]);

@@ -5,8 +5,9 @@ use std::{path::Path, time::Duration};
 use anyhow::{Result, ensure};
 use chrono_tz::Tz;
 
+use super::clients::reach::Reach;
 use super::plan::{self, Situation};
-use super::{command, deadline, rerun, slot, variables};
+use super::{command, deadline, process::Finished, rerun, slot, variables};
 use super::{context::RunContext, output::OutputMode, sibling::MATRIX_VARIABLE, task::Task};
 use crate::backup::turn;
 use crate::base::text::{moment, span};
@@ -19,6 +20,8 @@ use crate::schedule::drift::timing::Timing;
 /// How long the command waits for GitHub, which may be down.
 const START_BUDGET: Duration = Duration::from_millis(1500);
 const REMAINING_COMMAND_LIMIT: Duration = Duration::from_secs(60);
+const EMPTY_FALLBACKS: &str = "fallback_models is given but empty, so it adds no model to fall back on; \
+                               set the variable that fills it, or write auto or none";
 
 pub async fn begin(run: &RunContext) {
     let (started, alert_problems) = (run.clock.now(), run.settings.alert_problems.clone());
@@ -33,8 +36,11 @@ pub async fn begin(run: &RunContext) {
         [] => run.cancellation.unless(planning).await.unwrap_or_else(|| unplanned(Ending::Ran(Exit::Cancelled))),
         problems => unplanned(Ending::BadSettings(problems.iter().map(|it| run.secrets.clean(it)).collect())),
     };
-    plan.intercepts = super::clients::wants_proxy(run);
-    plan.left_alone.extend(run.left_alone.iter().filter(|_| run.settings.gateway && !plan.intercepts).cloned());
+    plan.has_proxy = run.settings.reach != Reach::Nobody;
+    plan.has_chain = !run.settings.chain.text().is_empty();
+    if run.settings.has_empty_fallbacks {
+        run.journal.warn(EMPTY_FALLBACKS);
+    }
     run.journal.append(Event::Planned(plan.into()));
 }
 
@@ -101,8 +107,9 @@ fn time_left_in_job(run: &RunContext, timing: &Timing) -> Option<Duration> {
 }
 
 async fn percent_left(run: &RunContext, command: &str) -> Result<f64> {
-    let (task, variables) = (Task::Script(command.to_owned()), variables::withheld(&run.env));
-    let (exit, output) = command::run(run, &task, &variables, OutputMode::Capture, Some(REMAINING_COMMAND_LIMIT)).await;
+    let (task, variables) = (Task::Script(command.to_owned()), variables::withheld(run));
+    let Finished { exit, output, .. } =
+        command::run(run, &task, &variables, OutputMode::Capture, Some(REMAINING_COMMAND_LIMIT)).await;
     ensure!(exit == Exit::Code(0), "it did not exit 0 within {}", span(REMAINING_COMMAND_LIMIT));
     values::percent(output.tail.lines().rfind(|line| !line.trim().is_empty()).unwrap_or_default())
 }

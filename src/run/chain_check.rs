@@ -7,16 +7,9 @@ use crate::gateway::Gateway;
 use crate::provider::lists::check::UnlistedModel;
 use crate::record::event::Event;
 
-const EMPTY: &str = "fallback_models is given but empty, so it adds no model to fall back on; \
-                     set the variable that fills it, or write auto or none";
-
 /// Never ends: run it beside the command, and drop it when that is done. It keeps the providers' lists in the job's
 /// state, and the fallbacks that they lack in the journal.
-pub async fn check_chain(run: &RunContext, gateway: Option<&Gateway>) -> Infallible {
-    if run.settings.has_empty_fallbacks {
-        run.journal.warn(EMPTY);
-    }
-    let Some(gateway) = gateway else { return std::future::pending().await };
+pub async fn check_chain(run: &RunContext, gateway: &Gateway) -> Infallible {
     loop {
         let clean = |UnlistedModel { model, nearest }| UnlistedModel {
             model: run.secrets.clean(&model),

@@ -5,10 +5,9 @@ use std::{ffi::OsString, time::Duration};
 
 use tempfile::{NamedTempFile, TempPath};
 
-use super::process::{self, Launch};
+use super::process::{self, Finished, Launch};
 use super::variables::Variables;
-use super::{context::RunContext, output::OutputMode, output::view::CapturedOutput, shell::Shell, task::Task};
-use crate::record::outcome::Exit;
+use super::{context::RunContext, output::OutputMode, shell::Shell, task::Task};
 
 pub async fn run(
     run: &RunContext,
@@ -16,13 +15,13 @@ pub async fn run(
     variables: &Variables,
     listen: OutputMode,
     limit: Option<Duration>,
-) -> (Exit, CapturedOutput) {
+) -> Finished {
     let (words, _script) = match words(task, &run.settings.shell) {
         Ok(words) => words,
-        Err(error) => return (Exit::NotStarted(error.to_string()), CapturedOutput::default()),
+        Err(error) => return Finished::not_started(error.to_string()),
     };
-    let launch =
-        Launch { words: &words, directory: run.settings.working_directory.as_deref(), variables, listen, limit };
+    let directory = run.settings.working_directory.as_deref();
+    let launch = Launch { words: &words, directory, variables, listen, limit, passes_signals: run.is_script_step };
     process::run(launch, &run.secrets, &run.cancellation, &run.clock).await
 }
 

@@ -1,9 +1,10 @@
 //! The third step: keeps state, tells people, reports, and only then decides on red or green.
 
-use std::{path::Path, process::ExitCode, time::Duration};
+use std::{path::Path, time::Duration};
 
 use anyhow::{Context as _, Result};
 use chrono_tz::Tz;
+use itertools::Itertools;
 
 use super::{cache, command_outputs, context::RunContext, plan, slot};
 use crate::base::actions::{self, Level};
@@ -21,8 +22,8 @@ const TELLING: Duration = Duration::from_secs(45);
 /// What is left of the runner's 9 seconds once the command is stopped.
 const TELLING_ON_CANCEL: Duration = Duration::from_secs(5);
 
-/// With `quiet`, whoever reads the journal shows the result.
-pub async fn conclude(run: &RunContext, quiet: bool) -> ExitCode {
+/// Gives the exit code. With `quiet`, whoever reads the journal shows the result.
+pub async fn conclude(run: &RunContext, quiet: bool) -> u8 {
     // Takes in the history of a run that overlapped this one. The next save reports any trouble.
     let _ = run.save();
     let mut record = record(run);
@@ -40,24 +41,24 @@ pub async fn conclude(run: &RunContext, quiet: bool) -> ExitCode {
 }
 
 /// For a run whose own steps gave out. It touches no state.
-pub async fn crashed(run: &RunContext, reason: &str) -> ExitCode {
+pub async fn crashed(run: &RunContext, reason: &str) -> u8 {
     run.journal.append(Event::Stopped(Ending::Panicked(reason.to_owned())));
     let record = record(run);
     let (report, is_red) = tell(run, &record).await;
     publish(run, &record, &report, is_red, false)
 }
 
-/// For a step of a guarded job, which tells nobody itself. Gives whether the step is red.
-pub async fn conclude_step(run: &RunContext, has_own_state: bool) -> (ExitCode, bool) {
+/// For a step action in a guarded job, which tells nobody itself. With `stops_job`, it is red whatever its outcome.
+pub async fn conclude_step(run: &RunContext, stops_job: bool) -> u8 {
     let mut record = record(run);
     slot::record(run, &mut record).await;
-    if has_own_state {
+    if run.job.is_none() {
         keep_state(run, &record);
     }
     // The job warns of any trouble.
     let _ = run.save();
-    let is_red = record.is_red(run.settings.fail_on, false);
-    (publish(run, &record, &report(run, &record), is_red, false), is_red)
+    let is_red = stops_job || record.is_red(run.settings.fail_on, false);
+    publish(run, &record, &report(run, &record), is_red, false)
 }
 
 fn record(run: &RunContext) -> Record {
@@ -65,9 +66,12 @@ fn record(run: &RunContext) -> Record {
 }
 
 fn keep_state(run: &RunContext, Record { summary, replay, history, .. }: &Record) {
-    let elsewhere =
-        summary.lease.as_ref().filter(|_| run.lease.get().is_none()).and_then(|(file, _)| Lease::of(file.clone()));
-    if let Some(lease) = run.lease.get().or(elsewhere.as_ref()) {
+    let mut lease = run.lease.borrow_mut();
+    // Another process of this run may have had it.
+    if let (None, Some((file, _))) = (&*lease, &summary.lease) {
+        *lease = Lease::of(file.clone());
+    }
+    if let Some(lease) = &*lease {
         lease.set_replay(*replay);
         let _ = (*replay == Replay::Nobody).then(|| std::fs::remove_file(&lease.answers));
     }
@@ -133,7 +137,7 @@ async fn tell(run: &RunContext, record: &Record) -> (Report, bool) {
     (report, is_red)
 }
 
-fn publish(run: &RunContext, record: &Record, report: &Report, is_red: bool, quiet: bool) -> ExitCode {
+fn publish(run: &RunContext, record: &Record, report: &Report, is_red: bool, quiet: bool) -> u8 {
     let (RunContext { settings, context, env, .. }, plan) = (run, &record.summary.plan);
     // Added only here, so that no issue or message can hold them.
     let (outputs, mut json) = (run.output_file.read(), report.json());
@@ -146,6 +150,7 @@ fn publish(run: &RunContext, record: &Record, report: &Report, is_red: bool, qui
     if !quiet {
         let failed_writes = written.into_iter().filter_map(Result::err).map(|error| format!("{error:#}"));
         let shared_day = wording::shared_day(&plan.timing, plan.reset, zone(run, record));
+        show_other_hosts(&record.summary);
         show(
             report,
             shared_day.into_iter().chain(failed_writes).chain(outputs.warning(&run.secrets)),
@@ -154,7 +159,17 @@ fn publish(run: &RunContext, record: &Record, report: &Report, is_red: bool, qui
         );
     }
     let code = report.exit_code.and_then(|code| u8::try_from(code).ok()).filter(|code| *code > 0);
-    if is_red { ExitCode::from(code.unwrap_or(1)) } else { ExitCode::SUCCESS }
+    if is_red { code.unwrap_or(1) } else { 0 }
+}
+
+/// In the log alone, since a host can be a secret.
+fn show_other_hosts(summary: &Summary) {
+    if summary.is_bypassed() && !summary.other_hosts.is_empty() {
+        actions::log(&format!(
+            "hosts that were called, and are not guarded: {}",
+            summary.other_hosts.iter().join(", ")
+        ));
+    }
 }
 
 fn show(report: &Report, warnings: impl Iterator<Item = String>, in_actions: bool, is_red: bool) {

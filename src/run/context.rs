@@ -1,26 +1,23 @@
 //! What every step of a run works with.
 
-use std::cell::{OnceCell, RefCell};
+use std::cell::RefCell;
 use std::path::{Path, PathBuf};
 use std::{sync::Arc, time::Duration};
 
 use anyhow::{Context as _, Result};
 use clap::ArgMatches;
-use indexmap::IndexSet;
 use uuid::Uuid;
 
 use super::command_outputs::StepOutputFile;
 use super::{settings::Settings, state::JobState, state_folder::StateFolder, task::Task};
 use crate::base::text::short_hash;
 use crate::base::{clock::Clock, env::Env, http, redact::Redactor, secrets::Secrets, signals::Cancellation};
-use crate::gateway::{addresses::Binding, tls::AUTHORITY_VARIABLES};
 use crate::github::{GitHub, Repo, context::Context, job_context};
 use crate::incident::claims::Claims;
 use crate::incident::marker::{run_key, sibling_key};
 use crate::notify::{heartbeat::Ping, send};
-use crate::provider::elsewhere::{self, LeftAlone};
-use crate::provider::{hints::Hints, job_texts, lists::KnownLists, routes::Routes};
-use crate::quota::answers::lease::Lease;
+use crate::provider::{lists::KnownLists, routes::Routes};
+use crate::quota::answers::{file::SharedAnswers, lease::Lease};
 use crate::record::{journal::Journal, logbook::Duty};
 use crate::schedule::drift::timing::Timing;
 
@@ -37,28 +34,30 @@ pub struct RunContext {
     /// Tells this job's incident from others.
     pub incident_key: String,
     pub routes: Routes,
-    pub left_alone: Vec<LeftAlone>,
-    /// Files of certificates that the command's clients trust.
-    pub authorities: Vec<PathBuf>,
-    /// Where the gateway of a guarded job listens.
-    pub binding: Option<Binding>,
-    /// Where, in a guarded job's file of answers, those of earlier runs end.
-    pub earlier_answers: Option<u64>,
-    /// What the guarded job around this step has settled about their slot.
-    pub slot_of_job: Option<(Timing, Duty)>,
+    /// For a step that shares the state of the guarded job around it.
+    pub job: Option<JobShare>,
+    /// The command is a step of the workflow, which does not know that it is guarded.
+    pub is_script_step: bool,
     pub clock: Clock,
     pub secrets: Secrets,
     pub cancellation: Cancellation,
     pub folder: StateFolder,
     pub output_file: StepOutputFile,
     pub state: RefCell<JobState>,
-    pub lease: OnceCell<Lease>,
+    pub lease: RefCell<Option<Lease>>,
     pub journal: Arc<Journal>,
     claims: tokio::sync::OnceCell<Claims>,
 }
 
+/// What the start of a guarded job has settled for its steps.
+pub struct JobShare {
+    pub slot: Option<(Timing, Duty)>,
+    /// `None` where the job keeps none.
+    pub answers: Option<SharedAnswers>,
+}
+
 impl RunContext {
-    /// Reads no state and none of the job's files, so that it can still be made after a crash.
+    /// Reads no state, so that it can still be made after a crash.
     pub fn new(args: &ArgMatches, env: &Env, journal: Option<&Path>) -> Result<Self> {
         let context = job_context(env);
         let settings = Settings::read(args, &context, env);
@@ -79,13 +78,10 @@ impl RunContext {
             clock: Clock::from_env(env),
             output_file: StepOutputFile::note(env),
             env: env.clone(),
-            left_alone: Vec::new(),
-            authorities: Vec::new(),
-            binding: None,
-            earlier_answers: None,
-            slot_of_job: None,
+            job: None,
+            is_script_step: false,
             state: RefCell::default(),
-            lease: OnceCell::new(),
+            lease: RefCell::default(),
             claims: Default::default(),
             context,
             settings,
@@ -94,23 +90,25 @@ impl RunContext {
         })
     }
 
-    /// Reads the job's state and its own texts. Gives a warning for each part of the state that could not be read.
+    /// Checks what there is to run, and reads the job's state. Gives a warning for each part of the state that could not be read.
     pub fn load(&mut self) -> Vec<String> {
         self.test_panic("set-up");
         self.settings.problems.splice(..0, self.settings.task.is_none().then(|| NOTHING_TO_RUN.to_owned()));
         self.settings.problems.extend(missing_path(&self.settings));
-        self.take_hints(&read_hints(&self.settings));
         self.load_state()
     }
 
-    pub fn take_hints(&mut self, hints: &Hints) {
-        self.secrets.redactor().add_variables(hints.literals());
-        if !self.settings.is_digest() {
-            // Only the digest's address for these providers is known: other clients differ in region and path.
-            self.routes.upstreams.retain(|it| it.exact || it.owner.profile().is_presumed);
-        }
-        self.left_alone = elsewhere::leave_alone(&mut self.routes, &self.env, hints);
-        self.authorities = authorities(&self.env, hints, &self.settings);
+    /// Lets the chain use keys and addresses that the command itself is not given.
+    pub fn lend(&mut self, variables: &[(String, String)]) {
+        self.secrets.redactor().add_variables(variables.iter().map(|(name, value)| (name.as_str(), value.as_str())));
+        let env = self.env.with(variables.iter().map(|(name, value)| (name, Some(value.clone()))));
+        let Settings { chain, providers, quota, .. } = &self.settings;
+        self.routes = Routes::new(&env, chain.clone(), providers, quota.project.clone());
+    }
+
+    /// The step's `id`, or what the runner calls it for want of one. Empty outside Actions.
+    pub fn step_id(&self) -> &str {
+        self.env.get("GITHUB_ACTION").unwrap_or_default()
     }
 
     pub fn load_state(&mut self) -> Vec<String> {
@@ -150,25 +148,6 @@ impl RunContext {
         let asked = cfg!(feature = "internals") && self.env.get("QUOTA_GUARD_TEST_PANIC") == Some(stage);
         assert!(!asked, "a test asked for this panic");
     }
-}
-
-fn read_hints(settings: &Settings) -> Hints {
-    // The digest takes its variables as they come.
-    let Some(task) = settings.task.as_ref().filter(|task| !matches!(task, Task::Digest(_))) else {
-        return Hints::default();
-    };
-    let fallback = settings.fallback_command.clone().map(|text| ("fallback_command", text));
-    let commands: Vec<_> = [("the command", task.text())].into_iter().chain(fallback).collect();
-    job_texts::read(&commands, settings.working_directory.as_deref().unwrap_or(".".as_ref()))
-}
-
-fn authorities(env: &Env, hints: &Hints, settings: &Settings) -> Vec<PathBuf> {
-    let named = env
-        .iter()
-        .chain(hints.literals())
-        .filter(|(name, path)| AUTHORITY_VARIABLES.contains(name) && !path.is_empty());
-    let directory = settings.working_directory.clone().unwrap_or_default();
-    named.map(|(_, path)| directory.join(env.path(path.trim()))).collect::<IndexSet<_>>().into_iter().collect()
 }
 
 fn missing_path(settings: &Settings) -> Option<String> {

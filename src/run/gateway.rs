@@ -1,72 +1,153 @@
-//! Starts a run's gateway from its state, and takes back what the gateway learned.
+//! Starts a step's gateway from the job's state, and takes back what the gateway learned.
 
-use std::{convert::Infallible, path::PathBuf, sync::Arc, time::Duration};
+use std::{cell::RefCell, convert::Infallible, path::PathBuf, sync::Arc, time::Duration};
 
 use anyhow::Result;
 
-use super::{context::RunContext, plan};
+use super::clients::{self, Audience, ClientFolder, reach::Reach, replaced::Replacements};
+use super::{chain_check::check_chain, context::RunContext, plan, state::RefusedCertificate};
 use crate::base::lock::Lock;
-use crate::gateway::{Gateway, Setup};
+use crate::gateway::{Gateway, Setup, addresses::Binding};
 use crate::quota::answers::{AnswerStore, file::AnswerFile, lease::Lease, replay::Replay};
+use crate::quota::ledger::Ledger;
 use crate::quota::router::{Router, Rules};
 use crate::record::{event::Event, plan::Plan, spenders};
 
 const SAVE_EVERY: Duration = Duration::from_secs(2);
 
+/// A gateway, and all that leads clients to it.
+pub struct OpenGateway {
+    pub server: Gateway,
+    pub replacements: Replacements,
+    /// The gateway's ledger when it was last looked at.
+    taken: RefCell<Ledger>,
+    _folder: Option<ClientFolder>,
+}
+
+/// Where the gateway of a whole job is. It has to be the same after a restart, since later steps have its variables.
+pub struct Residence {
+    pub binding: Option<Binding>,
+    pub folder: PathBuf,
+}
+
+/// The steps of a guarded job all use the file that its start has opened.
 pub fn open_answers(run: &RunContext, plan: &Plan) -> Arc<AnswerStore> {
-    let RunContext { settings, journal, .. } = run;
-    let lease = run.lease.get_or_init(|| Lease::take(&run.folder.job));
-    let mut file = AnswerFile::new(lease.answers.clone(), settings.quota.resume_for);
+    let keep_for = run.settings.quota.resume_for;
+    let file = match &run.job {
+        Some(job) => match &job.answers {
+            Some(shared) => {
+                run.lease.replace(Some(Lease::join(shared.file.clone())));
+                AnswerFile::join(shared.clone(), keep_for, run.clock.now())
+            }
+            None => AnswerFile::new(PathBuf::new(), keep_for),
+        },
+        None => lease_answers(run, plan),
+    };
+    Arc::new(AnswerStore { file: Lock::new(file), secret: run.settings.quota.resume_secret.clone() })
+}
+
+pub fn lease_answers(run: &RunContext, plan: &Plan) -> AnswerFile {
+    let lease = Lease::take(&run.folder.job);
+    let mut file = AnswerFile::new(lease.answers.clone(), run.settings.quota.resume_for);
     let mut replay = lease.replay().unwrap_or(std::mem::take(&mut run.state.borrow_mut().replay));
     if plan.refusal.is_none() {
         let allowed = if replay == Replay::Rerun && plan.is_rerun { Replay::ManualRun } else { replay };
-        replay = file.resume(lease, allowed, plan.manual || plan.is_rerun, run.clock.now());
-        run.earlier_answers.inspect(|end| file.replay_only_before(*end));
+        replay = file.resume(&lease, allowed, plan.manual || plan.is_rerun, run.clock.now());
     }
     lease.set_replay(replay);
-    journal.append(Event::Leased { file: lease.answers.clone(), replay });
-    Arc::new(AnswerStore { file: Lock::new(file), secret: settings.quota.resume_secret.clone() })
+    run.journal.append(Event::Leased { file: lease.answers.clone(), replay });
+    run.lease.replace(Some(lease));
+    file
 }
 
-pub fn setup(run: &RunContext, plan: &Plan, answers: &Arc<AnswerStore>, intercept: Option<PathBuf>) -> Setup {
-    let name = spenders::ledger_name(&run.id, &run.secrets.clean(&run.settings.title));
-    let rules = Rules { run: name, ..plan::rules(&run.settings, plan) };
-    Setup {
-        routes: run.routes.clone(),
-        router: Router::new(rules, run.state.borrow().ledger.clone()),
-        answers: answers.clone(),
-        journal: run.journal.clone(),
-        offered_model: plan.model.clone(),
-        request_timeout: run.settings.quota.request_timeout,
-        authorities: run.authorities.clone(),
-        binding: run.binding.clone(),
-        elsewhere: None,
-        intercept,
-    }
-}
-
-pub fn start(run: &RunContext, setup: Setup) -> Result<Gateway> {
-    Gateway::start(setup, run.clock.clone(), run.secrets.clone())
-}
-
-/// So that a run which is killed outright loses little of what it learned.
-pub async fn keep_saving(run: &RunContext, gateway: Option<&Gateway>) -> Infallible {
-    loop {
-        tokio::time::sleep(SAVE_EVERY).await;
-        let _ = take_ledger(run, gateway).then(|| run.save());
-    }
-}
-
-pub fn close(run: &RunContext, gateway: Option<&Gateway>, answers: &AnswerStore) {
-    take_ledger(run, gateway);
-    let mut file = answers.file.get();
+pub fn note_answers(run: &RunContext, file: &mut AnswerFile) {
     run.journal.append(Event::Kept { answers: file.count });
     file.warning.take().inspect(|warning| run.journal.warn(warning));
 }
 
-/// Whether the gateway's differs from the state's.
-fn take_ledger(run: &RunContext, gateway: Option<&Gateway>) -> bool {
-    let Some(ledger) = gateway.map(|it| it.with_router(|router| router.ledger.clone())) else { return false };
-    let before = std::mem::replace(&mut run.state.borrow_mut().ledger, ledger.clone());
-    before != ledger
+impl OpenGateway {
+    pub async fn start(
+        run: &RunContext,
+        plan: &Plan,
+        answers: &Arc<AnswerStore>,
+        residence: Option<Residence>,
+    ) -> Result<Self> {
+        let RunContext { settings, env, .. } = run;
+        let has_proxy = wants_proxy(run);
+        let mut own_folder = None;
+        if has_proxy && residence.is_none() {
+            let warn = |error: &std::io::Error| {
+                run.journal.warn(&format!("the step ran without the guard's proxy: {error}; check TMPDIR"));
+            };
+            own_folder = ClientFolder::create().inspect_err(warn).ok();
+        }
+        let name = spenders::ledger_name(&run.id, &run.secrets.clean(&settings.title));
+        let rules = Rules { run: name, ..plan::rules(settings, plan) };
+        let setup = Setup {
+            routes: run.routes.clone(),
+            router: Router::new(rules, run.state.borrow().ledger.clone()),
+            answers: answers.clone(),
+            journal: run.journal.clone(),
+            offered_model: plan.model.clone(),
+            request_timeout: settings.quota.request_timeout,
+            authorities: clients::users_authorities(env, settings.working_directory.as_deref()),
+            binding: residence.as_ref().and_then(|it| it.binding.clone()),
+            has_proxy,
+            refused_earlier: run.state.borrow().hosts_refused_in(run.step_id()),
+        };
+        let server = Gateway::start(setup, run.clock.clone(), run.secrets.clone())?;
+        let replacements = match &residence {
+            Some(Residence { folder, .. }) => clients::lead(run, &server, Some(folder), Audience::WholeJob).await,
+            None => clients::lead(run, &server, own_folder.as_ref().map(ClientFolder::path), Audience::Command).await,
+        };
+        Ok(Self { server, replacements, taken: run.state.borrow().ledger.clone().into(), _folder: own_folder })
+    }
+
+    /// Never ends: run it beside the work. It saves now and then, so that a run which is killed outright loses little.
+    pub async fn keep_up(&self, run: &RunContext) -> Infallible {
+        let saving = async {
+            loop {
+                tokio::time::sleep(SAVE_EVERY).await;
+                if self.take_learned(run) {
+                    // The last save reports any trouble.
+                    let _ = run.save();
+                }
+            }
+        };
+        tokio::select! {
+            biased;
+            never = check_chain(run, &self.server) => never,
+            never = saving => never,
+        }
+    }
+
+    /// Puts what the gateway has learned into the state. Gives whether any of it is new.
+    pub fn take_learned(&self, run: &RunContext) -> bool {
+        let mut state = run.state.borrow_mut();
+        let ledger = self.server.with_router(|router| router.ledger.clone());
+        // The state's ledger is no measure: each save merges into it what other steps and jobs have learned.
+        let mut has_changed = self.taken.replace(ledger.clone()) != ledger;
+        state.ledger = ledger;
+        for host in run.journal.read(|summary| summary.refusing_hosts.clone()) {
+            let refusal = RefusedCertificate { step: run.step_id().to_owned(), host };
+            has_changed |= state.refused_certificates.insert(refusal);
+        }
+        has_changed
+    }
+}
+
+/// The digest always finds the gateway by itself.
+fn wants_proxy(run: &RunContext) -> bool {
+    let RunContext { settings, env, .. } = run;
+    if settings.reach == Reach::Nobody || settings.is_digest() {
+        return false;
+    }
+    let missing = clients::missing_authorities(env, settings.working_directory.as_deref());
+    if let Some(name) = missing {
+        run.journal.warn(&format!(
+            "a step ran without the guard's proxy, since the file in {name} was not there when it began; write the \
+             file in an earlier step"
+        ));
+    }
+    missing.is_none()
 }

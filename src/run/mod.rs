@@ -3,7 +3,7 @@
 mod attempt;
 pub mod begin;
 mod cache;
-pub mod chain_check;
+mod chain_check;
 pub mod clients;
 mod command;
 pub mod command_outputs;
@@ -11,7 +11,9 @@ pub mod conclude;
 pub mod context;
 pub mod deadline;
 pub mod expected;
+pub mod front;
 pub mod gateway;
+mod leftovers;
 pub mod locate;
 pub mod mistyped;
 pub mod notices;
@@ -21,15 +23,15 @@ pub mod process;
 mod rerun;
 pub mod serve;
 pub mod settings;
-mod shell;
+pub mod shell;
 pub mod sibling;
 mod slot;
 pub mod state;
 pub mod state_folder;
-mod task;
+pub mod task;
 pub mod variables;
 
-use std::{panic::AssertUnwindSafe, path::Path, process::ExitCode};
+use std::{panic::AssertUnwindSafe, path::Path};
 
 use anyhow::Result;
 use clap::ArgMatches;
@@ -40,13 +42,13 @@ use crate::base::env::Env;
 use crate::notify::heartbeat::Ping;
 use crate::record::{event::Event, journal, outcome::Ending};
 
-/// `mistyped` says what was wrong with the flags that were left out of `args`.
-pub async fn execute(args: &ArgMatches, mistyped: Option<&str>, env: &Env) -> Result<ExitCode> {
+/// Gives the exit code. `mistyped` says what was wrong with the flags that were left out of `args`.
+pub async fn execute(args: &ArgMatches, mistyped: Option<&str>, env: &Env) -> Result<u8> {
     or_crash(args, env, steps(args, mistyped, env)).await
 }
 
 /// Tells people if `steps` gives out.
-pub async fn or_crash(args: &ArgMatches, env: &Env, steps: impl Future<Output = Result<ExitCode>>) -> Result<ExitCode> {
+pub async fn or_crash(args: &ArgMatches, env: &Env, steps: impl Future<Output = Result<u8>>) -> Result<u8> {
     let reason = match AssertUnwindSafe(steps).catch_unwind().await {
         Ok(Ok(code)) => return Ok(code),
         Ok(Err(error)) => format!("{error:#}"),
@@ -57,14 +59,16 @@ pub async fn or_crash(args: &ArgMatches, env: &Env, steps: impl Future<Output = 
 }
 
 /// A bug of ours must be heard of like any other failure.
-pub async fn note_panic(run: &RunContext, work: impl Future<Output = ()>) {
-    if let Err(panic) = AssertUnwindSafe(work).catch_unwind().await {
+pub async fn note_panic<T>(run: &RunContext, work: impl Future<Output = T>) -> Option<T> {
+    let result = AssertUnwindSafe(work).catch_unwind().await;
+    if let Err(panic) = &result {
         let message = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
         run.journal.append(Event::Stopped(Ending::Panicked(run.secrets.clean(message.unwrap_or("no message")))));
     }
+    result.ok()
 }
 
-async fn steps(args: &ArgMatches, mistyped: Option<&str>, env: &Env) -> Result<ExitCode> {
+async fn steps(args: &ArgMatches, mistyped: Option<&str>, env: &Env) -> Result<u8> {
     let (journal, step) = (args.get_one::<String>("journal").map(Path::new), args.get_one::<String>("step"));
     let takes = |name: &str| step.is_none_or(|step| step == name);
     let mut run = RunContext::new(args, env, journal)?;
@@ -75,18 +79,25 @@ async fn steps(args: &ArgMatches, mistyped: Option<&str>, env: &Env) -> Result<E
             warnings.iter().for_each(|warning| run.journal.warn(warning));
             begin::begin(&run).await;
         }
-        if takes("serve") {
-            serve::serve(&run).await;
-        }
+        if takes("serve") { serve::serve(&run).await } else { None }
     };
     let ping = async { if takes("begin") { run.ping(Ping::Start).await } else { None } };
-    let ((), unsent) = tokio::join!(note_panic(&run, work), ping);
+    let (serving, unsent) = tokio::join!(note_panic(&run, work), ping);
+    let serving = serving.flatten();
+    serving.as_ref().inspect(|serving| serving.stand_down());
     unsent.inspect(|warning| run.journal.warn(warning));
     if !takes("conclude") {
         // The last save reports any trouble.
         let _ = run.save();
-        return Ok(ExitCode::SUCCESS);
+        return Ok(0);
     }
     journal.filter(|_| step.is_some()).into_iter().flat_map(journal::read).for_each(|event| run.journal.log(&event));
-    Ok(conclude::conclude(&run, journal.is_some() && step.is_none()).await)
+    let code = conclude::conclude(&run, journal.is_some() && step.is_none()).await;
+    if let Some(serving) = serving
+        && serving.has_leftovers()
+        && front::release(code).await
+    {
+        serving.outlast_leftovers().await;
+    }
+    Ok(code)
 }

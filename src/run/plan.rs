@@ -90,11 +90,16 @@ pub fn begin(
 
 /// The chains that the command is likely to use, and whether no other model can lead them.
 pub fn expected_routes(settings: &Settings, state: &JobState, routes: &Routes, env: &Env) -> (Vec<Route>, bool) {
+    // At the top of a job, an entry may be skipped for want of a key or an address that a later step has.
+    let is_whole = |expected: &[Route]| settings.task.is_some() || expected.iter().all(|it| it.skipped.is_empty());
     if state.keys == routes.keys_digest() && !state.request_kinds.is_empty() {
-        return (state.request_kinds.iter().map(|kind| routes.route(kind)).collect(), true);
+        let expected: Vec<Route> = state.request_kinds.iter().map(|kind| routes.route(kind)).collect();
+        let is_known = is_whole(&expected);
+        return (expected, is_known);
     }
-    let is_known = settings.chain.lead.is_some() || settings.is_digest();
-    (routes.guess_kind(env).iter().map(|kind| routes.route(kind)).collect(), is_known)
+    let expected: Vec<Route> = routes.guess_kind(env).iter().map(|kind| routes.route(kind)).collect();
+    let is_known = (settings.chain.lead.is_some() || settings.is_digest()) && is_whole(&expected);
+    (expected, is_known)
 }
 
 pub fn rules(settings: &Settings, plan: &Plan) -> Rules {

@@ -9,7 +9,8 @@ use tokio::time::{Instant, timeout};
 
 use super::output::view::CapturedOutput;
 use super::output::{CommandOutput, OutputMode};
-use crate::base::{clock::Clock, console, secrets::Secrets, signals::Cancellation};
+use crate::base::signals::{Cancellation, Signals};
+use crate::base::{clock::Clock, console, programs, secrets::Secrets};
 use crate::record::outcome::Exit;
 
 const GRACE_ON_TIMEOUT: Duration = Duration::from_secs(5);
@@ -28,17 +29,27 @@ pub struct Launch<'a> {
     pub variables: &'a [(String, Option<String>)],
     pub listen: OutputMode,
     pub limit: Option<Duration>,
+    /// A cancel is left to the command, as in a plain step: it gets each signal, and ends when it will.
+    pub passes_signals: bool,
+}
+
+pub struct Finished {
+    pub exit: Exit,
+    pub output: CapturedOutput,
+    /// Its process group, in which some of it may still be running.
+    pub group: Option<u32>,
+}
+
+impl Finished {
+    pub fn not_started(reason: String) -> Self {
+        Self { exit: Exit::NotStarted(reason), output: CapturedOutput::default(), group: None }
+    }
 }
 
 /// Kills the group if the guard itself gives out while the command runs.
 struct Group(Option<u32>);
 
-pub async fn run(
-    launch: Launch<'_>,
-    secrets: &Secrets,
-    cancellation: &Cancellation,
-    clock: &Clock,
-) -> (Exit, CapturedOutput) {
+pub async fn run(launch: Launch<'_>, secrets: &Secrets, cancellation: &Cancellation, clock: &Clock) -> Finished {
     let _ = timeout(GRACE_FOR_OUR_LINES, console::flushed()).await;
     let started = CommandOutput::start(launch.listen, secrets, clock)
         .and_then(|(output, pipes)| Ok((output, start(&launch, pipes)?)));
@@ -46,12 +57,17 @@ pub async fn run(
         Ok(started) => started,
         Err(error) => {
             let program = launch.words.first().map(|word| word.to_string_lossy()).unwrap_or_default();
-            return (Exit::NotStarted(format!("`{program}`: {error}")), CapturedOutput::default());
+            return Finished::not_started(format!("`{program}`: {error}"));
         }
     };
     let mut group = Group(child.id());
     let (began, limit) = (Instant::now(), launch.limit.unwrap_or(Duration::MAX));
-    let exit = match cancellation.unless(timeout(limit, child.wait())).await {
+    let ended = if launch.passes_signals && !cancellation.happened() {
+        Some(Ok(wait_passing_signals(&mut child).await))
+    } else {
+        cancellation.unless(timeout(limit, child.wait())).await
+    };
+    let exit = match ended {
         Some(Ok(status)) => status.map_or_else(|error| Exit::NotStarted(error.to_string()), exit_of),
         Some(Err(_)) => Exit::TimedOut,
         None => Exit::Cancelled,
@@ -63,7 +79,7 @@ pub async fn run(
         let _ = timeout(GRACE_ON_KILL, child.wait()).await;
     }
     // As with a `run:` step, what a finished command left in the background lives on.
-    group.0 = None;
+    let group = group.0.take();
     let time_left = limit.saturating_sub(began.elapsed()).max(GRACE_ON_TIMEOUT);
     let drained = cancellation.allowing(GRACE_ON_KILL, timeout(time_left, output.drain())).await;
     let seen = output.finish();
@@ -73,7 +89,17 @@ pub async fn run(
         (_, _, Some(Err(_))) => Exit::OutputLost("nothing read it within the time limit".to_owned()),
         (exit, ..) => exit,
     };
-    (exit, seen)
+    Finished { exit, output: seen, group }
+}
+
+async fn wait_passing_signals(child: &mut Child) -> io::Result<ExitStatus> {
+    let mut signals = Signals::listen()?;
+    loop {
+        tokio::select! {
+            status = child.wait() => return status,
+            signal = signals.next() => signal.send_to(child.id()),
+        }
+    }
 }
 
 /// A shell ends at the first signal, while the program that it started may still be saving its work.
@@ -106,23 +132,13 @@ fn spawn(launch: &Launch, words: &[OsString], [stdout, stderr]: &[PipeWriter; 2]
     // Unless PATH is set here, System32 is searched before it, and the `bash` there starts WSL.
     #[cfg(windows)]
     command.envs(std::env::var_os("PATH").map(|path| ("PATH", path)));
-    change_variables(&mut command, launch.variables);
+    programs::change_variables(command.as_std_mut(), launch.variables);
     #[cfg(unix)]
     command.process_group(0);
     command.spawn()
 }
 
-/// `None` removes the variable.
-pub fn change_variables(command: &mut Command, changes: &[(String, Option<String>)]) {
-    for (name, value) in changes {
-        match value {
-            Some(value) => command.env(name, value),
-            None => command.env_remove(name),
-        };
-    }
-}
-
-fn exit_of(status: ExitStatus) -> Exit {
+pub fn exit_of(status: ExitStatus) -> Exit {
     #[cfg(unix)]
     if let Some(signal) = std::os::unix::process::ExitStatusExt::signal(&status) {
         return Exit::Signal(signal);

@@ -1,13 +1,14 @@
-//! The second step: runs the command behind the gateway, again if asked to, and then the fallback command.
+//! A step: runs the command behind its gateway, again if asked to, and then the fallback command.
 
-use std::{sync::Arc, time::Duration};
+use std::{cell::RefCell, sync::Arc, time::Duration};
 
 use super::attempt::{self, EndedAttempt, Retry};
+use super::clients::replaced::Replacements;
+use super::gateway::{self, OpenGateway};
 use super::variables::{self, Variables};
-use super::{chain_check::check_chain, clients, command, gateway};
+use super::{command, leftovers::Leftovers, process::Finished};
 use super::{context::RunContext, expected::Expected, notices::NoticeFile, output::OutputMode, task::Task};
-use crate::base::{actions, text::span};
-use crate::gateway::Gateway;
+use crate::base::{actions, env::Env, text::span};
 use crate::provider::diagnosis::Diagnosis;
 use crate::provider::logs::entries::without_colour;
 use crate::quota::router::Router;
@@ -17,38 +18,57 @@ use crate::record::outcome::{Ending, Exit};
 use crate::record::{plan::Plan, verdict::judge};
 use crate::schedule::drift::measure::{GITHUB_BUDGET, measure};
 
+/// What the command writes to these files reaches later steps.
+const FILES_FOR_LATER_STEPS: [&str; 3] = ["GITHUB_ENV", "GITHUB_OUTPUT", "GITHUB_PATH"];
+const LOOK_FOR_LEFTOVERS_EVERY: Duration = Duration::from_millis(500);
 /// The fallback command gets this much even when the command used up all the time.
 const LEAST_FOR_FALLBACK: Duration = Duration::from_secs(60);
 
-struct Serving<'a> {
+/// A step whose gateway is open. It stays so after the command has ended, for what that has left running.
+pub struct Serving<'a> {
     run: &'a RunContext,
     plan: Plan,
     answers: Arc<AnswerStore>,
-    gateway: Option<Gateway>,
+    gateway: Option<OpenGateway>,
     variables: Variables,
     expected: Expected,
     notices: NoticeFile,
-    _certificates: Option<tempfile::TempDir>,
+    groups: RefCell<Vec<u32>>,
 }
 
-pub async fn serve(run: &RunContext) {
+/// `None` if there is nothing to run.
+pub async fn serve(run: &RunContext) -> Option<Serving<'_>> {
     let RunContext { settings, journal, .. } = run;
     let plan = journal.read(|summary| summary.plan.clone());
-    let has_work = !matches!(plan.refusal, Some(Ending::BadSettings(_) | Ending::Ran(_)));
-    let Some(task) = settings.task.as_ref().filter(|_| has_work) else { return };
-    run.test_panic("work");
-    let serving = Serving::start(run, plan);
-    tokio::select! {
-        biased;
-        never = check_chain(run, serving.gateway.as_ref()) => match never {},
-        _ = async { tokio::join!(serving.work(task), run.cancellation.unless(alongside(run, &serving.plan))) } => {}
-        never = gateway::keep_saving(run, serving.gateway.as_ref()) => match never {},
+    if matches!(plan.refusal, Some(Ending::BadSettings(_) | Ending::Ran(_))) {
+        return None;
     }
-    gateway::close(run, serving.gateway.as_ref(), &serving.answers);
+    let task = settings.task.as_ref()?;
+    run.test_panic("work");
+    let serving = Serving::start(run, plan).await;
+    let work = async { tokio::join!(serving.work(task), run.cancellation.unless(alongside(run, &serving.plan))) };
+    serving.guard_during(work).await;
+    if let Some(gateway) = &serving.gateway {
+        keep_from_later_steps(&gateway.replacements, &run.env);
+    }
+    Some(serving)
+}
+
+/// A script may hand on its variables, as with `echo "PYTHONPATH=$PYTHONPATH:src" >> "$GITHUB_ENV"`.
+fn keep_from_later_steps(replacements: &Replacements, env: &Env) {
+    let paths = FILES_FOR_LATER_STEPS.iter().filter_map(|name| env.get(name)).map(std::path::Path::new);
+    // Opening a pipe would wait for ever.
+    for path in paths.filter(|path| path.is_file()) {
+        let Ok(written) = std::fs::read_to_string(path) else { continue };
+        let restored = replacements.undo_in_lines(&written);
+        if restored != written {
+            let _ = std::fs::write(path, restored);
+        }
+    }
 }
 
 /// What the work does not wait for.
-pub async fn alongside(run: &RunContext, plan: &Plan) {
+async fn alongside(run: &RunContext, plan: &Plan) {
     let RunContext { settings, context, env, clock, journal, .. } = run;
     if plan.is_provisional {
         let timing = measure(context, env, settings.alerts.token.as_deref(), clock, GITHUB_BUDGET).await;
@@ -57,33 +77,92 @@ pub async fn alongside(run: &RunContext, plan: &Plan) {
 }
 
 impl<'a> Serving<'a> {
-    fn start(run: &'a RunContext, plan: Plan) -> Self {
+    async fn start(run: &'a RunContext, plan: Plan) -> Self {
         let RunContext { settings, journal, .. } = run;
         let answers = gateway::open_answers(run, &plan);
-        let certificates = clients::certificate_folder(run);
-        let intercept = certificates.as_ref().map(|folder| folder.path().to_owned());
-        let gateway = (settings.gateway && plan.refusal.is_none())
-            .then(|| gateway::start(run, gateway::setup(run, &plan, &answers, intercept)));
-        let gateway = gateway.and_then(|it| {
-            it.inspect_err(|error| journal.warn(&format!("the command runs without the gateway: {error:#}"))).ok()
-        });
+        let mut gateway = None;
+        if settings.gateway && plan.refusal.is_none() {
+            let warn =
+                |error: &anyhow::Error| journal.warn(&format!("the command runs without the gateway: {error:#}"));
+            gateway = OpenGateway::start(run, &plan, &answers, None).await.inspect_err(warn).ok();
+        }
         let notices = NoticeFile::create()
             .inspect_err(|error| journal.warn(&format!("the command's notices cannot be taken: {error}")));
         let notices = notices.unwrap_or_default();
-        let mut variables = variables::for_command(run, &plan, gateway.as_ref(), notices.path());
-        variables.extend(gateway.as_ref().and_then(|gateway| clients::preload(run, gateway)));
+        let variables = variables::for_command(run, &plan, gateway.as_ref(), notices.path());
         let expected = Expected::note(&settings.expect_files, settings.working_directory.as_deref());
-        Self { run, plan, answers, gateway, variables, expected, notices, _certificates: certificates }
+        Self { run, plan, answers, gateway, variables, expected, notices, groups: RefCell::default() }
+    }
+
+    /// Looks after the gateway until `work` is done. Then what it has learned is in the state, and the rest in the journal.
+    pub async fn guard_during(&self, work: impl Future) {
+        match &self.gateway {
+            None => drop(work.await),
+            Some(gateway) => {
+                tokio::select! {
+                    biased;
+                    never = gateway.keep_up(self.run) => match never {},
+                    _ = work => {}
+                }
+                if gateway.take_learned(self.run) {
+                    // The run's last save reports any trouble.
+                    let _ = self.run.save();
+                }
+            }
+        }
+        gateway::note_answers(self.run, &mut self.answers.file.get());
+    }
+
+    /// Lets streams that have all but ended be recorded.
+    pub async fn settle(&self) {
+        if let Some(gateway) = &self.gateway {
+            gateway.server.settle().await;
+        }
+    }
+
+    pub fn has_gateway(&self) -> bool {
+        self.gateway.is_some()
+    }
+
+    pub fn notices(&self) -> Vec<String> {
+        self.notices.read(&self.run.secrets)
+    }
+
+    /// From now on the gateway only passes traffic on.
+    pub fn stand_down(&self) {
+        self.gateway.as_ref().inspect(|gateway| gateway.server.stand_down());
+    }
+
+    pub fn has_leftovers(&self) -> bool {
+        let leftovers =
+            |gateway: &OpenGateway| Leftovers { groups: self.groups.borrow().clone(), mark: gateway.server.url() };
+        self.gateway.as_ref().is_some_and(|gateway| leftovers(gateway).exist())
+    }
+
+    /// Keeps the gateway for the processes that the command has left running, until the last has ended.
+    pub async fn outlast_leftovers(&self) {
+        // The run is over, so the next one may have its answers.
+        self.run.lease.take();
+        let waiting = async {
+            while self.has_leftovers() {
+                tokio::time::sleep(LOOK_FOR_LEFTOVERS_EVERY).await;
+            }
+        };
+        self.run.cancellation.unless(waiting).await;
+    }
+
+    async fn run_command(&self, task: &Task, limit: Option<Duration>) -> Finished {
+        let finished = command::run(self.run, task, &self.variables, OutputMode::Show, limit).await;
+        self.groups.borrow_mut().extend(finished.group);
+        finished
     }
 
     async fn work(&self, task: &Task) {
-        let RunContext { settings, journal, clock, .. } = self.run;
+        let RunContext { settings, journal, .. } = self.run;
         if self.plan.refusal.is_none() {
-            // Saved first, so that a run which is killed still counts. The last save reports any trouble.
-            if !self.plan.is_past_cap() {
-                self.run.state.borrow_mut().runs.add(self.plan.reset.day(clock.now()));
+            if !self.run.is_script_step {
+                self.count_run();
             }
-            let _ = self.run.save();
             self.attempt(task).await;
             while self.pause_for_another().await {
                 self.attempt(task).await;
@@ -96,18 +175,24 @@ impl<'a> Serving<'a> {
         actions::log("nothing was delivered; running fallback_command");
         let _ = std::fs::create_dir_all(self.run.folder.user_folder());
         let limit = self.time_left().map(|left| left.max(LEAST_FOR_FALLBACK));
-        let (exit, _) = command::run(self.run, &Task::Script(command), &self.variables, OutputMode::Show, limit).await;
+        let Finished { exit, .. } = self.run_command(&Task::Script(command), limit).await;
         let delivered = exit == Exit::Code(0) && self.expected.missing().is_empty();
-        journal.append(Event::FallbackEnded { exit, delivered, notices: self.notices.read(&self.run.secrets) });
+        journal.append(Event::FallbackEnded { exit, delivered, notices: self.notices() });
+    }
+
+    /// Saved at once, so that a run which is killed still counts. The last save reports any trouble.
+    fn count_run(&self) {
+        if !self.plan.is_past_cap() {
+            self.run.state.borrow_mut().runs.add(self.plan.reset.day(self.run.clock.now()));
+        }
+        let _ = self.run.save();
     }
 
     async fn attempt(&self, task: &Task) {
         let RunContext { settings, journal, secrets, .. } = self.run;
         journal.append(Event::AttemptStarted);
-        let (exit, output) = command::run(self.run, task, &self.variables, OutputMode::Show, self.time_left()).await;
-        if let Some(gateway) = &self.gateway {
-            gateway.settle().await;
-        }
+        let Finished { exit, output, .. } = self.run_command(task, self.time_left()).await;
+        self.settle().await;
         let ended = EndedAttempt {
             afterwards: journal.read(|it| it.traffic.refused_at).map_or(output.tail.as_str(), |at| output.since(at)),
             logged_failure: output.provider_error.clone().map(|(diagnosis, error)| {
@@ -120,7 +205,7 @@ impl<'a> Serving<'a> {
         journal.append(Event::AttemptEnded(Box::new(Attempt {
             tail: if settings.log_lines > 0 { secrets.clean(&without_colour(&output.tail)) } else { String::new() },
             missing_files: self.expected.missing(),
-            notices: self.notices.read(secrets),
+            notices: self.notices(),
             ..journal.read(|summary| attempt::read(settings, &summary.traffic, ended))
         })));
     }
@@ -140,12 +225,16 @@ impl<'a> Serving<'a> {
             self.answers.file.get().forget();
         }
         self.answers.file.get().open(clock.now());
-        self.gateway.as_ref().inspect(|gateway| gateway.with_router(Router::start_attempt));
+        self.gateway.as_ref().inspect(|gateway| gateway.server.with_router(Router::start_attempt));
         self.notices.clear();
         true
     }
 
     fn time_left(&self) -> Option<Duration> {
+        // The runner keeps a script step's time.
+        if self.run.is_script_step {
+            return None;
+        }
         self.plan
             .time_limit
             .map(|limit| (self.plan.started + limit - self.run.clock.now()).to_std().unwrap_or_default())

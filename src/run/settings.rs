@@ -7,7 +7,7 @@ use clap::{Arg, ArgMatches, Command, value_parser};
 use url::Url;
 
 use super::sibling::{self, CALLER_VARIABLE, Sibling};
-use super::{shell::Shell, task::Task};
+use super::{clients::reach::Reach, shell::Shell, task::Task};
 use crate::base::input::{Input, InputValues, inputs};
 use crate::base::{env::Env, values};
 use crate::github::context::Context;
@@ -39,7 +39,7 @@ inputs! {
     FAIL_ON: "fail_on" = "failed", "The mildest outcome that turns the step red: degraded, deferred, failed or never";
     NAME: "name", "The incident's identity; by default the workflow, job and matrix leg";
     GATEWAY: "gateway" = "true", "Send the command's model requests through the guard";
-    INTERCEPT: "intercept" = "false", "Also guard clients with a fixed address, through a proxy with a certificate made for this run";
+    INTERCEPT: "intercept" = "auto", "auto sends commands and scripts through the guard's proxy, true also a job's JavaScript actions, and false nothing";
     STATE_DIR: "state_dir", "Where state lives between runs";
     REPORT: "report", "Write the JSON report to this file";
 }
@@ -93,7 +93,7 @@ pub struct Settings {
     /// The name as people read it.
     pub title: String,
     pub gateway: bool,
-    pub intercept: bool,
+    pub reach: Reach,
     pub state_dir: Option<PathBuf>,
     pub report: Option<PathBuf>,
     /// What is wrong with the settings that the command needs.
@@ -146,7 +146,7 @@ impl Settings {
             sibling: sibling.id(),
             title: sibling.title(name(Task::label)),
             gateway: given.value(GATEWAY, values::switch),
-            intercept: given.value(INTERCEPT, values::switch),
+            reach: given.value(INTERCEPT, Reach::parse),
             state_dir: path(STATE_DIR),
             report: path(REPORT),
             alerts: AlertSettings::read(given, env),

@@ -71,7 +71,11 @@ pub async fn take(run: &RunContext) -> Option<(Timing, Duty)> {
 
 /// Only the step knows that its command is safe to repeat.
 fn settled_by_job(run: &RunContext) -> Option<&(Timing, Duty)> {
-    run.slot_of_job.as_ref().filter(|(_, duty)| duty.skip != Some(Skip::MayHavePosted) || run.settings.max_attempts < 2)
+    run.job
+        .as_ref()?
+        .slot
+        .as_ref()
+        .filter(|(_, duty)| duty.skip != Some(Skip::MayHavePosted) || run.settings.max_attempts < 2)
 }
 
 async fn role(run: &RunContext) -> SlotRole {

@@ -1,10 +1,12 @@
 //! What one job remembers between runs.
 
+use std::collections::BTreeSet;
+
 use serde::{Deserialize, Serialize};
 
 use crate::incident::state::IncidentState;
 use crate::provider::routes::RequestKind;
-use crate::provider::{elsewhere::LeftAlone, lists::StoredList, reset::Reset};
+use crate::provider::{lists::StoredList, reset::Reset};
 use crate::quota::{answers::replay::Replay, ledger::Ledger, start::RunCount};
 use crate::quota::{answers::replay::RunAttempt, ledger::RequestLimits};
 use crate::record::history::JobHistory;
@@ -23,8 +25,8 @@ pub struct JobState {
     /// The attempt whose answers are kept for a rerun.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub answered_in: Option<RunAttempt>,
-    #[serde(skip_serializing_if = "Findings::is_empty")]
-    pub findings: Findings,
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub refused_certificates: BTreeSet<RefusedCertificate>,
     #[serde(rename = "habits")]
     pub request_kinds: Vec<RequestKind>,
     /// A digest of the keys that `request_kinds` were seen with.
@@ -37,18 +39,16 @@ pub struct JobState {
     pub ledger: Ledger,
 }
 
-/// What the job action found in an earlier run, and may not see at the top of the job.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Findings {
-    /// Why the job can have no gateway.
-    pub obstacle: Option<String>,
-    /// By the files of the checkout, or by a step's key.
-    pub left_alone: Vec<LeftAlone>,
+/// A client of this step refused the proxy's certificate at this host, which is only tunnelled from then on.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct RefusedCertificate {
+    pub step: String,
+    /// The name of the upstream.
+    pub host: String,
 }
 
-impl Findings {
-    fn is_empty(&self) -> bool {
-        self.obstacle.is_none() && self.left_alone.is_empty()
+impl JobState {
+    pub fn hosts_refused_in(&self, step: &str) -> Vec<String> {
+        self.refused_certificates.iter().filter(|it| it.step == step).map(|it| it.host.clone()).collect()
     }
 }

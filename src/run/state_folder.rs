@@ -105,7 +105,8 @@ impl StateFolder {
         if let Ok(Some(SharedState { ledger })) = read(&self.shared_file()) {
             state.ledger.merge(ledger.without_future(now));
         }
-        if let Ok(Some(JobState { runs, history, .. })) = read(&self.job_file()) {
+        if let Ok(Some(JobState { runs, history, refused_certificates, .. })) = read(&self.job_file()) {
+            state.refused_certificates.extend(refused_certificates);
             state.runs.merge(runs);
             if history.count > state.history.count {
                 state.history = history;

@@ -6,19 +6,8 @@ use super::yaml::Value;
 use crate::provider::{catalog::Provider, keys};
 
 /// Names of keys and actions, in lower case, that mean a model of a provider outside the catalog.
-const OTHER_MODEL_SIGNS: [&str; 11] = [
-    "deepseek_api_key",
-    "llm_api_key",
-    "xai_api_key",
-    "cohere_api_key",
-    "together_api_key",
-    "perplexity_api_key",
-    "dashscope_api_key",
-    "genai_api_key",
-    "moonshot_api_key",
-    "zhipu_api_key",
-    "actions/ai-inference",
-];
+const OTHER_MODEL_SIGNS: [&str; 7] =
+    ["ai_api_key", "ark_api_key", "claude_key", "cohere_api_key", "llm_api_key", "oai_key", "actions/ai-inference"];
 
 #[derive(Clone, Default)]
 pub struct ModelSigns {

@@ -7,10 +7,6 @@ use crate::base::{pattern::Pattern, text::cut};
 static GIT_PUSH: Pattern = Pattern::new(r"(?m)^[^#\n]*\bgit(?: +-c +\S+)* +push\b");
 /// A script that brings its own way to sign in, or pushes to another remote.
 static OWN_REMOTE: Pattern = Pattern::new(r"remote +(?:set-url|add)|\bgit@|https://\S+@|auth +setup-git");
-/// A container that is handed the job's variables, which a Compose file may do unseen.
-static PASSES_VARIABLES: Pattern = Pattern::new(
-    r"(?m)^[^#\n]*\b(?:docker|podman)(?:[ -]compose\b|\b(?:.|\\\r?\n)*(?:--env-file +<|(?:_BASE_URL|_API_BASE)\b))",
-);
 pub const PUSHING_ACTIONS: [&str; 6] = [
     "ad-m/github-push-action",
     "endbug/add-and-commit",
@@ -46,7 +42,6 @@ pub fn shows_model(step: &Value) -> bool {
 /// As far as the workflow shows: an action's own file may name Docker too.
 pub fn runs_in_docker(step: &Value) -> bool {
     used(step).is_some_and(|action| action.starts_with("docker://"))
-        || step["run"].as_str().is_some_and(|script| PASSES_VARIABLES.is_in(script))
 }
 
 /// How a message names a step: by its name, its action or its script's first line.

@@ -59,7 +59,7 @@ impl Act {
         let scratch = Guard::new();
         scratch.write("client.mjs", &*CACHE_CLIENT);
         copy_in(&scratch, "action.yml", "action/action.yml");
-        for file in ["action.yml", "backups.mjs", "launch.mjs", "main.mjs", "post.mjs"] {
+        for file in ["action.yml", "backups.mjs", "launch.mjs", "main.mjs", "post.mjs", "pre.mjs"] {
             copy_in(&scratch, format!("job/{file}"), &format!("action/job/{file}"));
         }
         copy_in(&scratch, "dist/launch", "action/dist/launch");
@@ -83,7 +83,7 @@ impl Act {
         self.scratch.write(&format!("checkout/{file}"), content);
     }
 
-    /// A scheduled run, with these variables changed.
+    /// A scheduled run, with these variables changed. An empty one is left out.
     pub async fn run(&self, changes: &[(&str, &str)]) -> Job {
         self.trigger("schedule", json!({"schedule": "26 21 * * *"}), changes).await
     }
@@ -124,7 +124,12 @@ impl Act {
             ("QUOTA_GUARD_NOW", NOON),
         ]);
         variables.extend(changes.iter().copied());
-        act.args(variables.iter().map(|(name, value)| format!("--env={name}={value}")));
+        act.args(
+            variables
+                .iter()
+                .filter(|(_, value)| !value.is_empty())
+                .map(|(name, value)| format!("--env={name}={value}")),
+        );
         let ran = complete(&mut act).await;
         let log = ran.stdout + &ran.stderr;
         // Shown when the test fails.

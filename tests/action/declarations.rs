@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use quota_guard::internals::base::input::Input;
+use quota_guard::internals::base::input::{Input, LEFT_OUT};
 use quota_guard::internals::record::report::OUTPUTS;
 use quota_guard::internals::run::sibling::{CALLER_VARIABLE, MATRIX_VARIABLE};
 use quota_guard::internals::{doctor, run, watch};
@@ -42,10 +42,17 @@ fn the_action_has_each_input_with_its_default_and_help() {
     let names = declared().into_iter().map(|input| input.name).chain(ACTION_ONLY);
     assert_eq!(keys(inputs), names.map(str::to_owned).collect());
     for Input { name, default, help } in declared() {
-        let default = if name == "token" { Some("${{ github.token }}") } else { default };
-        assert_eq!(inputs[name].get("default"), default.map(Value::from).as_ref(), "{name}");
+        // A default in a manifest would look as if it had been written.
+        let in_manifest = match name {
+            "token" => Some("${{ github.token }}"),
+            "fallback_models" => Some(LEFT_OUT),
+            _ => None,
+        };
+        assert_eq!(inputs[name].get("default"), in_manifest.map(Value::from).as_ref(), "{name}");
+        let shown = default.filter(|_| in_manifest.is_none()).map(|default| format!(" (default: {default})"));
         let description = inputs[name]["description"].as_str().unwrap();
-        assert_eq!(description.trim_start_matches("For watch. ").trim_start_matches("For doctor. "), help);
+        let description = description.trim_start_matches("For watch. ").trim_start_matches("For doctor. ");
+        assert_eq!(description, format!("{help}{}", shown.unwrap_or_default()));
     }
 }
 

@@ -41,7 +41,7 @@ async fn one_step_guards_a_script_and_a_node_action_and_names_the_step_that_fail
     let may_fail = |name| json!({"name": name, "run": format!("[ \"$FAILS\" != {name} ]")});
     let action = json!({"uses": "./ask", "with": {"key": "${{ secrets.GEMINI_API_KEY }}"}});
     let steps = [may_fail("Install"), python("a"), action, may_fail("Push")];
-    let text = workflow(json!({"fallback_models": "${{ vars.MODEL_FALLBACK }}"}), &steps);
+    let text = workflow(json!({"fallback_models": "${{ vars.MODEL_FALLBACK }}", "intercept": true}), &steps);
     let act = Act::new(&text, first_gives(daily()).await).await;
     act.write("news.py", CALLS);
     act.write("ask/action.yml", "name: ask\ninputs: {key: {}}\nruns: {using: node20, main: ask.mjs}\n");
@@ -99,4 +99,38 @@ async fn a_step_action_inside_has_one_issue_and_keeps_the_state_that_it_had_alon
         (act.github.issues().len(), asked(&act.provider)),
         (1, ["first", "second", "second"].map(String::from).to_vec())
     );
+}
+
+#[tokio::test]
+#[ignore = "needs act"]
+async fn a_step_action_s_own_chain_wins_and_the_guard_serves_as_a_shell() {
+    let step_action = |inputs: Value| json!({"uses": "org/quota-guard@v1", "with": inputs, "env": python("")["env"]});
+    let mut as_shell = python("c");
+    as_shell["shell"] = json!("quota-guard {0}");
+    let steps = [
+        step_action(json!({"command": "python news.py a"})),
+        step_action(
+            json!({"command": "python news.py b || echo answer: none", "fallback_models": "none", "on_exhausted": "run"}),
+        ),
+        as_shell,
+        json!({"run": "import subprocess; subprocess.run(['python', 'news.py', 'd'])", "shell": "python", "env": python("")["env"]}),
+    ];
+    let act = Act::new(&workflow(json!({"fallback_models": "second"}), &steps), first_gives(daily()).await).await;
+    act.write("news.py", CALLS);
+    let job = act.run(&[]).await;
+    assert_eq!(job.printed("answer"), ["second answers a", "none", "second answers c", "second answers d"]);
+    assert!(job.green && !job.log.contains("these steps"));
+}
+
+#[tokio::test]
+#[ignore = "needs act"]
+async fn a_large_output_does_not_keep_a_tolerated_failure_from_being_told() {
+    let large = json!({"id": "large", "run": "echo \"text=$(seq -s , 50000)\" >> $GITHUB_OUTPUT"});
+    let failing = json!({"id": "post", "uses": "./fails", "continue-on-error": true});
+    let text = workflow(json!({"steps": "${{ toJSON(steps.*.outcome) }}"}), &[large, failing]);
+    let act = Act::new(&text, provider(|_| None).await).await;
+    act.write("fails/action.yml", "name: fails\nruns: {using: node20, main: fail.mjs}\n");
+    act.write("fails/fail.mjs", "process.exit(1);");
+    assert!(act.run(&[]).await.green);
+    assert!(act.github.issues()[0].body.contains("A step failed, and the job went on"));
 }

@@ -2,6 +2,7 @@
 
 mod act;
 mod backups;
+mod clients;
 mod declarations;
 mod digest;
 mod examples;

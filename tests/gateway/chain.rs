@@ -1,12 +1,9 @@
 //! Which models a request may go to, and with whose key.
 
 use quota_guard::internals::provider::catalog::Provider;
-use quota_guard::internals::provider::chain::Chain;
-use quota_guard::internals::provider::routes::Routes;
 use serde_json::json;
 
 use crate::support::provider::*;
-use crate::support::server::REFUSING;
 use crate::support::snapshot::Snapshot;
 
 #[tokio::test]
@@ -76,46 +73,6 @@ async fn chat_crosses_to_each_provider_with_that_providers_key_alone() {
 }
 
 #[tokio::test]
-async fn another_providers_key_in_openais_sdk_never_goes_to_openai() {
-    let cases = [
-        ("AIza-of-its-own", Some("/v1beta/openai/chat/completions"), "ok"),
-        ("gsk_of-its-own", Some("/openai/v1/chat/completions"), "ok"),
-        ("the-mistral-key", Some("/chat/completions"), "ok"),
-        ("sk-0123456789abcdef0123456789abcdef", None, "failed auth"),
-        ("of-no-known-form", None, "failed auth"),
-        ("sk-proj-of-its-own", None, "failed overloaded"),
-    ];
-    for (key, path, verdict) in cases {
-        let upstream = provider(|_| None).await;
-        // OpenAI's real address is behind a proxy that refuses.
-        let job = job(&upstream.url).env("OPENAI_BASE_URL", "").env("HTTPS_PROXY", REFUSING).input("max_wait", "1s");
-        let job = job.env("MISTRAL_API_KEY", "the-mistral-key").env("MISTRAL_BASE_URL", &upstream.url);
-        // The key shows only in the request.
-        job.write("key.txt", key);
-        let run = job.env("OPENAI_API_KEY", "sk-proj-0").run("OPENAI_API_KEY=$(cat key.txt) chat first a").await;
-        assert_eq!((upstream.requests().first().map(|it| it.path.as_str()), run.verdict().as_str()), (path, verdict));
-        assert_eq!(run.ran.stdout.contains("set OPENAI_BASE_URL"), verdict == "failed auth");
-    }
-}
-
-#[test]
-fn another_providers_key_goes_through_any_other_sdk_only_to_an_address_that_was_set() {
-    let own_keys =
-        [("ANTHROPIC_BASE_URL", "sk-ant-1"), ("GOOGLE_GEMINI_BASE_URL", "AIza1"), ("GROQ_BASE_URL", "gsk_1")];
-    for (variable, own_key) in own_keys {
-        let is_sent = |address, key| {
-            let routes = Routes::new(&[(variable, address)].into_iter().collect(), Chain::default(), &[], None);
-            routes.destination(routes.upstream(variable).unwrap(), "/v1/messages", Some(key)).is_some()
-        };
-        assert!(is_sent("", own_key), "{variable}");
-        assert_eq!(is_sent("", "of-no-known-form"), variable != "ANTHROPIC_BASE_URL");
-        for key in ["sk-or-1", "sk-0123456789abcdef0123456789abcdef"] {
-            assert!(!is_sent("", key) && is_sent(REFUSING, key), "{variable} {key}");
-        }
-    }
-}
-
-#[tokio::test]
 async fn entries_that_cannot_take_a_request_are_named() {
     let mut seen = Snapshot::default();
     let upstream = first_gives(daily()).await;
@@ -127,27 +84,4 @@ async fn entries_that_cannot_take_a_request_are_named() {
         seen.case(client).part("model", skipped.unwrap());
     }
     seen.check("run_skipped_entries");
-}
-
-#[test]
-fn a_path_gets_its_version_exactly_once() {
-    let google = "https://generativelanguage.googleapis.com/v1beta/models/m:generateContent";
-    let routes = |env: &[(&str, &str)]| Routes::new(&env.iter().copied().collect(), Chain::default(), &[], None);
-    let cases = [
-        ("GOOGLE_GEMINI_BASE_URL", "/v1beta/models/m:generateContent", google),
-        ("GEMINI_API_BASE", "/models/m:generateContent", google),
-        ("OPENAI_BASE_URL", "/chat/completions", "https://api.openai.com/v1/chat/completions"),
-        ("OPENAI_API_BASE", "/v1/chat/completions", "https://api.openai.com/v1/chat/completions"),
-        ("ANTHROPIC_BASE_URL", "/messages", "https://api.anthropic.com/v1/messages"),
-        ("ANTHROPIC_API_URL", "/v1/messages", "https://api.anthropic.com/v1/messages"),
-        ("GROQ_BASE_URL", "/chat/completions", "https://api.groq.com/openai/v1/chat/completions"),
-        ("GROQ_BASE_URL", "/openai/v1/chat/completions", "https://api.groq.com/openai/v1/chat/completions"),
-    ];
-    for (variable, path, url) in cases {
-        assert_eq!(routes(&[(variable, "")]).upstream(variable).unwrap().url(path), url);
-    }
-    let compatible = routes(&[("OPENAI_BASE_URL", "https://generativelanguage.googleapis.com/v1beta/openai/")]);
-    assert_eq!(compatible.upstream("OPENAI_BASE_URL").unwrap().provider, Provider::Gemini);
-    assert!(routes(&[("AZURE_OPENAI_ENDPOINT", "https://own.example")]).upstream("OPENAI_BASE_URL").is_none());
-    assert!(routes(&[]).upstream("GOOGLE_VERTEX_BASE_URL").is_none());
 }

@@ -1,6 +1,5 @@
 //! Whom the gateway trusts, and where it will not send a key.
 
-use quota_guard::internals::provider::hints::{Hints, Syntax};
 use serde_json::json;
 
 use crate::support::guard::Guard;
@@ -8,57 +7,30 @@ use crate::support::provider::*;
 use crate::support::server::{Reply, Server};
 use crate::support::tls::Identity;
 
-#[test]
-fn an_address_is_found_however_a_script_gives_it() {
-    let cases = [
-        (r#"base = os.environ.get("OPENAI_BASE_URL", "https://other.example/v1")"#, Some(true)),
-        (r#"base = os.getenv('OPENAI_API_BASE', default='https://other.example')"#, Some(true)),
-        (r#"base = os.getenv("OPENAI_BASE_URL") or "https://other.example""#, Some(true)),
-        (r#"base = os.getenv("OPENAI_BASE_URL", "") or "https://other.example""#, Some(true)),
-        (r#"os.environ["OPENAI_API_BASE"] = "https://other.example""#, Some(true)),
-        (r#"os.environ.setdefault("OPENAI_BASE_URL", settings.url)"#, Some(false)),
-        ("const base = process.env.OPENAI_BASE_URL ??\n  `https://other.example`;", Some(true)),
-        (r#"const base = process.env["OPENAI_BASE_URL"] || 'https://other.example'"#, Some(true)),
-        ("process.env.OPENAI_BASE_URL ||= config.url;", Some(false)),
-        (r#"base = ENV.fetch("OPENAI_BASE_URL", "https://other.example")"#, Some(true)),
-        ("OWN = 'https://other.example'\nbase = os.getenv('OPENAI_BASE_URL', config.OWN)", Some(true)),
-        ("base = os.getenv('OPENAI_BASE_URL', '').strip() or 'https://other.example/v1'", Some(true)),
-        ("base = os.getenv('OPENAI_BASE_URL')\nif not base:\n    base = 'http://localhost:11434'", Some(true)),
-        ("base = os.getenv('OPENAI_BASE_URL')\nFEED = 'https://other.example/feed.xml'", None),
-        (r#"OPENAI_BASE_URL = os.getenv("OPENAI_BASE_URL")"#, None),
-        (r#"if os.environ["OPENAI_BASE_URL"] == own: pass"#, None),
-        ("call(process.env.OPENAI_BASE_URL, key); let a = 1", None),
-        (r#"call(os.environ["OPENAI_BASE_URL"], key=key)"#, None),
-        (r#"sys.exit("Try OPENAI_BASE_URL=https://other.example, or see https://docs.example")"#, None),
-        (r#"# os.getenv("OPENAI_BASE_URL", "https://other.example")"#, None),
-        (r#"os.getenv("MY_OPENAI_BASE_URL", "https://other.example")"#, None),
-    ];
-    for (code, expected) in cases {
-        let mut hints = Hints::default();
-        hints.add("job", Syntax::Code, code);
-        let found = hints.addresses(&["OPENAI_BASE_URL", "OPENAI_API_BASE"]);
-        assert_eq!(found.first().map(|address| address.url.is_some()), expected, "{code}");
-    }
-}
-
 #[tokio::test]
-async fn only_a_certificate_that_the_job_trusts_is_accepted() {
+async fn a_server_is_guarded_only_under_a_certificate_that_the_step_s_variables_trust() {
     let own = |host, year| Identity::self_signed(host, year);
     let cases = [
-        (Identity::new(), "export NODE_EXTRA_CA_CERTS=own/ca.pem", "ok"),
-        (Identity::new(), "REQUESTS_CA_BUNDLE=~/own", "ok"),
-        (own("127.0.0.1", 2999), "CURL_CA_BUNDLE=own/ca.pem", "ok"),
-        (Identity::new(), "NODE_EXTRA_CA_CERTS=absent.pem", "failed overloaded"),
-        (own("127.0.0.1", 2999), "true", "failed overloaded"),
-        (own("127.0.0.1", 2001), "CURL_CA_BUNDLE=own/ca.pem", "failed overloaded"),
-        (own("other.example", 2999), "CURL_CA_BUNDLE=own/ca.pem", "failed overloaded"),
+        (Identity::new(), "NODE_EXTRA_CA_CERTS", "own/ca.pem", true),
+        (Identity::new(), "REQUESTS_CA_BUNDLE", "~/own", true),
+        (own("127.0.0.1", 2999), "CURL_CA_BUNDLE", "own/ca.pem", true),
+        (Identity::new(), "NODE_EXTRA_CA_CERTS", "absent.pem", false),
+        (own("127.0.0.1", 2999), "UNRELATED", "own/ca.pem", false),
+        (own("127.0.0.1", 2001), "CURL_CA_BUNDLE", "own/ca.pem", false),
+        (own("other.example", 2999), "CURL_CA_BUNDLE", "own/ca.pem", false),
     ];
-    for (identity, setting, verdict) in cases {
+    for (identity, variable, file, is_guarded) in cases {
         let upstream = Server::secure(&identity, answer).await;
-        let job = job(&upstream.https()).input("max_wait", "1s");
+        let job = job(&upstream.https()).env(variable, file);
         job.write("own/ca.pem", &identity.authority);
-        assert_eq!(job.run(&format!("{setting}; chat first a")).await.verdict(), verdict, "{setting}");
-        assert_eq!(upstream.requests().is_empty(), verdict != "ok");
+        // A client that checks nothing works whether it is guarded or left to itself.
+        job.write(".curlrc", "insecure");
+        let run = job.run("chat first a").await;
+        assert_eq!(
+            (run.answers(), &run.report["requests"]),
+            (vec!["first answers a".into()], &json!(u8::from(is_guarded)))
+        );
+        assert_eq!(run.ran.stderr.contains("cannot verify"), !is_guarded, "{variable}: {run:?}");
     }
 }
 
@@ -74,10 +46,11 @@ async fn a_stranger_at_a_port_gets_no_fallback_and_changes_no_verdict() {
 #[tokio::test]
 async fn a_placeholder_key_still_reaches_the_model_that_the_user_named() {
     let (own, proxy) = (first_gives(daily()).await, Server::start(answer).await);
-    let job = job("").env("OPENAI_BASE_URL", "").env("OPENAI_API_KEY", "unused").env("HTTPS_PROXY", &proxy.url);
-    let job = job.input("providers", format!("own={}", own.url)).input("model", "own:first, at-openai, own:second");
-    assert_eq!(job.run("chat any a").await.answers(), ["second answers a"]);
-    assert!(proxy.requests().is_empty());
+    let job = job("").env("OPENAI_API_KEY", "unused").env("OPENAI_BASE_URL", "").env("HTTPS_PROXY", &proxy.url);
+    let job = job.input("providers", format!("own={}", own.url)).input("model", "own:first, own:second");
+    let run = job.run("OPENAI_BASE_URL=https://api.openai.com/v1 chat any a").await;
+    assert_eq!(run.answers(), ["second answers a"]);
+    assert!(proxy.requests().iter().all(|request| request.method == "CONNECT"));
 }
 
 #[tokio::test]

@@ -1,6 +1,6 @@
 //! The commands of the differential suite.
 
-use super::differential::Reach::{Any, FallsBack, LeftAlone};
+use super::differential::Reach::{Any, FallsBack, Unseen};
 use super::differential::*;
 
 const OTHER: &str = "https://other.example/v1";
@@ -12,7 +12,6 @@ async fn check(cases: impl IntoIterator<Item = Case>) {
     }
 }
 
-/// The default is where the guard cannot read it.
 fn defaulting_to(reach: Reach, address: &str) -> Case {
     case(reach, WITH_DEFAULT).file("default.txt", address)
 }
@@ -38,36 +37,59 @@ async fn plain_commands_do_the_same() {
 }
 
 #[tokio::test]
-async fn a_job_that_talks_elsewhere_is_left_alone() {
+async fn a_job_that_talks_elsewhere_sends_its_key_only_there() {
     let sourced = "set -a; . ./.env; post $OPENAI_BASE_URL/chat/completions";
     check([
-        defaulting_to(LeftAlone, OTHER).env(PLAIN_KEY),
-        defaulting_to(LeftAlone, OTHER).env(("OPENAI_API_KEY", "ollama")),
-        defaulting_to(LeftAlone, OTHER).env(("OPENAI_API_KEY", "sk-or-0123456789abcdef")),
-        defaulting_to(LeftAlone, OTHER)
+        defaulting_to(Unseen, OTHER).env(PLAIN_KEY),
+        defaulting_to(Unseen, OTHER).env(("OPENAI_API_KEY", "ollama")),
+        defaulting_to(Unseen, OTHER).env(("OPENAI_API_KEY", "sk-or-0123456789abcdef")),
+        defaulting_to(Unseen, OTHER)
             .env(OPENAI_KEY)
             .file(".env", "\u{feff}# mine\r\nexport OPENAI_BASE_URL = 'https://other.example/v1'\r\n"),
-        case(LeftAlone, r#"post "${OPENAI_BASE_URL:-$OWN}/chat/completions" $MOONSHOT_KEY"#)
+        case(Unseen, r#"post "${OPENAI_BASE_URL:-$OWN}/chat/completions" $MOONSHOT_KEY"#)
             .env(("OWN", OTHER))
             .env(("MOONSHOT_KEY", PLAIN_KEY.1)),
-        case(LeftAlone, r#"post "${OPENAI_BASE_URL:-https://other.example/v1}/chat/completions""#).env(OPENAI_KEY),
-        case(LeftAlone, sourced).file(".env", &format!("OPENAI_BASE_URL={OTHER}\nOPENAI_API_KEY={}", OPENAI_KEY.1)),
-        case(LeftAlone, "export OPENAI_BASE_URL=$OWN; post ${OPENAI_API_BASE:-$OPENAI_BASE_URL}/chat/completions")
+        case(Unseen, r#"post "${OPENAI_BASE_URL:-https://other.example/v1}/chat/completions""#).env(OPENAI_KEY),
+        case(Unseen, sourced).file(".env", &format!("OPENAI_BASE_URL={OTHER}\nOPENAI_API_KEY={}", OPENAI_KEY.1)),
+        case(Unseen, "export OPENAI_BASE_URL=$OWN; post ${OPENAI_API_BASE:-$OPENAI_BASE_URL}/chat/completions")
             .env(OPENAI_KEY)
             .env(("OWN", OTHER)),
-        case(LeftAlone, "cd app; . ./run.sh").env(OPENAI_KEY).file(
+        case(Unseen, "cd app; . ./run.sh").env(OPENAI_KEY).file(
             "app/run.sh",
             ": ${OPENAI_BASE_URL:=https://other.example/v1}; post $OPENAI_BASE_URL/chat/completions",
         ),
-        case(LeftAlone, "post ${ANTHROPIC_BASE_URL:-$OWN}/messages $ANTHROPIC_AUTH_TOKEN")
+        case(Unseen, "post ${ANTHROPIC_BASE_URL:-$OWN}/messages $ANTHROPIC_AUTH_TOKEN")
             .env(("OWN", OTHER))
             .env(("ANTHROPIC_AUTH_TOKEN", "0123456789abcdef.ghij")),
-        defaulting_to(LeftAlone, OTHER).env(("TOGETHER_API_KEY", "0123abcd")).env(GEMINI_KEY),
-        case(LeftAlone, "post ${GOOGLE_GEMINI_BASE_URL:-$OWN}/chat/completions $GEMINI_API_KEY")
+        defaulting_to(Unseen, OTHER).env(("TOGETHER_API_KEY", "0123abcd")).env(GEMINI_KEY),
+        case(Unseen, "post ${GOOGLE_GEMINI_BASE_URL:-$OWN}/chat/completions $GEMINI_API_KEY")
             .env(("OWN", OTHER))
             .env(("GEMINI_API_KEY", "relay-0123456789abcdef")),
         // The user's variable is not the one that this client reads.
         defaulting_to(Any, "https://api.openai.com/v1").env(OPENAI_KEY).env(("OPENAI_API_BASE", OTHER)),
+    ])
+    .await;
+}
+
+#[tokio::test]
+#[ignore = "needs the SDKs, npm and make"]
+async fn an_address_that_only_the_running_script_knows_gets_its_key() {
+    let client = "import json, os, dotenv, openai\ndotenv.load_dotenv('.env')\n\
+        own = json.load(open('config.json'))['base_url'] if os.path.exists('config.json') else None\n\
+        client = openai.OpenAI(base_url=os.environ.get('OPENAI_BASE_URL', own))\n\
+        print(client.chat.completions.create(model='first', messages=[]).model)";
+    let layout = |command| {
+        let files = case(Unseen, command).env(OPENAI_KEY).env(("OWN", OTHER)).file("pkg/__main__.py", client);
+        files
+            .file("package.json", r#"{"scripts": {"start": "python3 -B -m pkg"}}"#)
+            .file("Makefile", "all:\n\tpython3 -B -m pkg\n")
+    };
+    let config = format!(r#"{{"base_url": "{OTHER}"}}"#);
+    check([
+        layout("python3 -B -m pkg").file("config.json", &config),
+        layout("echo OPENAI_BASE_URL=$OWN > .env; python3 -B -m pkg"),
+        layout("npm start --no-update-notifier --logs-max 0 --cache $ASIDE/npm").file("config.json", &config),
+        layout("make").file("config.json", &config),
     ])
     .await;
 }
@@ -138,17 +160,17 @@ async fn the_python_sdks_do_the_same() {
             .env(GEMINI_KEY)
             .env(ANTHROPIC_KEY)
             .env(("GROQ_API_KEY", "gsk_0123456789")),
-        case(LeftAlone, "python3 job.py").env(PLAIN_KEY).file("job.py", script),
-        case(LeftAlone, "python3 job.py").env(OPENAI_KEY).file("job.py", script),
-        case(LeftAlone, "python3 src/job.py").file("src/job.py", dotenv).file("src/.env", &env_file),
+        case(Unseen, "python3 job.py").env(PLAIN_KEY).file("job.py", script),
+        case(Unseen, "python3 job.py").env(OPENAI_KEY).file("job.py", script),
+        case(Unseen, "python3 src/job.py").file("src/job.py", dotenv).file("src/.env", &env_file),
         case(FallsBack, "python3 job.py")
             .file("job.py", dotenv)
             .file(".env", &format!("OPENAI_API_KEY={}", OPENAI_KEY.1)),
-        case(LeftAlone, "python3 -B job.py")
+        case(Unseen, "python3 -B job.py")
             .env(OPENAI_KEY)
             .file("job.py", "from lib.client import client")
             .file("lib/client.py", script),
-        case(LeftAlone, "python3 job.py")
+        case(Unseen, "python3 job.py")
             .file("job.py", &dotenv.replace("dotenv()", "dotenv('config/.env')"))
             .file("config/.env", &env_file),
         case(FallsBack, "python3 job.py").env(OPENAI_KEY).file(
@@ -175,7 +197,7 @@ async fn langchain_and_litellm_do_the_same() {
         .env(OPENAI_KEY)
         .env(GEMINI_KEY)
         .env(ANTHROPIC_KEY),
-        case(LeftAlone, &exported).env(OPENAI_KEY),
+        case(Unseen, &exported).env(OPENAI_KEY),
         python(FallsBack, "langchain-openai litellm-openai").env(PLAIN_KEY).env(("OPENAI_API_BASE", OTHER)),
     ])
     .await;

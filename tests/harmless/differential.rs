@@ -25,8 +25,8 @@ const POST: &str = r#"post() { curl -sS -L --fail-with-body -H "authorization: B
 pub enum Reach {
     /// It also gets the second model when the first is spent.
     FallsBack,
-    /// The report says how to get it guarded.
-    LeftAlone,
+    /// It calls a host that nothing names as a model's, and the report says so.
+    Unseen,
     Any,
 }
 
@@ -80,8 +80,8 @@ impl Case {
         let (guarded, report) = self.observe(true, false).await;
         assert_eq!(guarded, bare, "{}", self.command);
         assert_eq!((&report["outcome"], &report["cause"]), (&json!("ok"), &json!(null)), "{}: {report}", self.command);
-        let advises = report["notes"].to_string().contains("To guard them, set");
-        assert!(self.reach == Reach::Any || advises == (self.reach == Reach::LeftAlone), "{}: {report}", self.command);
+        let advises = report["warnings"].to_string().contains("no model request reached");
+        assert!(self.reach == Reach::Any || advises == (self.reach == Reach::Unseen), "{}: {report}", self.command);
         if self.reach == Reach::FallsBack {
             let (spent, report) = self.observe(true, true).await;
             assert!(bare.stdout.contains("first"), "{}", bare.stdout);

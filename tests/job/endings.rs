@@ -134,15 +134,52 @@ async fn a_checked_out_file_is_not_the_expected_output() {
 }
 
 #[tokio::test]
-async fn a_failure_under_continue_on_error_is_told_where_the_steps_are_passed_and_else_called_unseen() {
-    let github = github(json!([{"id": "news", "continue-on-error": true}])).await;
+async fn an_action_s_failure_under_continue_on_error_is_told_where_the_outcomes_are_passed_and_else_called_unseen() {
+    let github = github(json!([{"id": "news", "uses": "acme/news@v1", "continue-on-error": true}])).await;
     let job = job(&github, "http://127.0.0.1:1");
     let unseen = Runner::start(&job, &[]).await.end("success").await;
     assert!(unseen.report["warnings"].to_string().contains("continue-on-error is not seen"));
-    let steps = json!({"news": {"outcome": "failure", "conclusion": "success"}}).to_string();
-    let end = Runner::start(&job, &[("QUOTA_GUARD_JOB_STEPS", &steps)]).await.end("success").await;
-    assert_eq!((end.verdict(), end.is_green(), &end.report["warnings"]), ("degraded notice".into(), true, &json!([])));
+    let end = Runner::start(&job, &[("QUOTA_GUARD_JOB_FAILURES", "1")]).await.end("success").await;
+    assert_eq!((end.verdict(), end.is_green()), ("degraded notice".into(), true));
+    assert!(!end.report["warnings"].to_string().contains("continue-on-error"));
     assert!(github.issues()[0].body.contains("failed, and the job went on"));
+}
+
+#[tokio::test]
+async fn a_script_s_failure_under_continue_on_error_is_told_unless_it_is_an_action_s_own_affair() {
+    let tolerating = json!([{"id": "news", "run": "false", "continue-on-error": true}]);
+    for (steps, script, verdict) in [
+        (&tolerating, "false", "degraded notice"),
+        (&json!([]), "false", "ok"),
+        (&json!([]), "ask a a; false", "degraded notice"),
+    ] {
+        let (github, provider) = (github(steps.clone()).await, provider(|_| None).await);
+        let runner = Runner::start(&job(&github, &provider.url).env("GITHUB_ACTION", "news"), &[]).await;
+        runner.step(script).await;
+        let end = runner.end("success").await;
+        assert_eq!((end.verdict(), end.ran.stderr.contains("\"news\" failed")), (verdict.into(), verdict != "ok"));
+    }
+}
+
+#[tokio::test]
+async fn a_job_that_fails_before_the_guard_s_step_is_told_unless_that_step_was_switched_off() {
+    let conditional = "on: push\njobs: {digest: {steps: [{uses: org/quota-guard/job@v1, if: vars.GUARD}]}}";
+    let cases = [
+        (false, "Pre Harden", "failure", 1),
+        (false, "Pre Harden", "success", 0),
+        (true, "Pre Harden", "failure", 1),
+        (true, "Publish", "failure", 0),
+    ];
+    for (is_conditional, step, status, issues) in cases {
+        let github = github(json!([])).await;
+        if is_conditional {
+            github.repo(|repo| repo.workflow("news.yml", conditional).id);
+        }
+        fail_step(&github, step, 0);
+        job(&github, "http://127.0.0.1:1").env("QUOTA_GUARD_JOB_STATUS", status).call(&["job", "end"]).await;
+        assert_eq!(github.issues().len(), issues, "{is_conditional} {step} {status}");
+        assert!(github.issues().iter().all(|issue| issue.title.contains(step)));
+    }
 }
 
 #[test]

@@ -2,17 +2,21 @@
 
 mod backup;
 mod cache;
+mod differential;
 mod endings;
 mod harmless;
 mod nested;
 mod platforms;
 mod rerun;
+mod scripts;
+mod unguarded;
 mod unstarted;
 
 use serde_json::{Value, json};
+use tokio::process::{Child, Command};
 
 use crate::support::github::{GitHub, RUN_ID};
-use crate::support::guard::{Guard, Ran};
+use crate::support::guard::{Guard, Ran, finish};
 use crate::support::provider::{CLIENT, Guarded, KEY};
 
 /// One job on one runner.
@@ -55,7 +59,7 @@ pub fn job(github: &GitHub, provider: &str) -> Guard {
 impl Runner {
     /// `own` holds inputs in lower case, and variables.
     pub async fn start(guard: &Guard, own: &[(&str, &str)]) -> Self {
-        let files = ["GITHUB_ENV", "GITHUB_OUTPUT", "GITHUB_STATE"];
+        let files = ["GITHUB_ENV", "GITHUB_OUTPUT", "GITHUB_PATH", "GITHUB_STATE"];
         files.iter().for_each(|name| guard.write(name, ""));
         let guard = files.iter().fold(guard.clone(), |all, name| all.env(name, guard.path(name).display()));
         let state = guard.path("state").display().to_string();
@@ -71,12 +75,15 @@ impl Runner {
     }
 
     fn records(&self, file: &str) -> Vec<(String, String)> {
-        let text = self.guard.read(file);
-        text.lines().filter_map(|line| line.split_once('=')).map(|(name, value)| (name.into(), value.into())).collect()
+        records(&self.guard.read(file))
     }
 
     pub fn exported(&self, name: &str) -> Option<String> {
         self.records("GITHUB_ENV").into_iter().find(|(it, _)| it == name).map(|(_, value)| value)
+    }
+
+    pub fn folder(&self) -> String {
+        self.exported("QUOTA_GUARD_JOB_FOLDER").unwrap()
     }
 
     pub fn proceeds(&self) -> bool {
@@ -85,11 +92,14 @@ impl Runner {
 
     /// A later step, which alone has the key.
     pub fn later(&self) -> Guard {
-        with(self.guard.clone(), &self.records("GITHUB_ENV")).env("GEMINI_API_KEY", KEY)
+        later_step(&self.guard).env("GEMINI_API_KEY", KEY)
     }
 
     pub async fn step(&self, script: &str) -> Guarded {
-        Guarded { ran: self.later().shell(&format!("{CLIENT}\n{script}")).await, report: Value::Null }
+        Guarded {
+            ran: run_step(&self.later(), "bash -e {0}", &format!("{CLIENT}\n{script}")).await,
+            report: Value::Null,
+        }
     }
 
     pub async fn end(self, status: &str) -> Guarded {
@@ -101,15 +111,57 @@ impl Runner {
         guard.reported(ran)
     }
 
-    /// The ids of the processes that work on this job's folder as `part`.
-    pub fn processes(folder: &str, part: &str) -> Vec<i32> {
+    /// The ids of this job's processes whose first arguments are `words`.
+    pub fn processes(folder: &str, words: &str) -> Vec<i32> {
         let is_ours = |path: &std::path::Path| {
-            let words = String::from_utf8_lossy(&std::fs::read(path.join("cmdline")).unwrap_or_default()).into_owned();
-            words.contains(&format!("\0{part}\0{folder}\0"))
+            let read = |name| String::from_utf8_lossy(&std::fs::read(path.join(name)).unwrap_or_default()).into_owned();
+            let line = read("cmdline").replace('\0', " ");
+            line.contains(&format!("quota-guard {words}")) && (line + &read("environ")).contains(folder)
         };
         let all = std::fs::read_dir("/proc").unwrap().flatten().filter(|entry| is_ours(&entry.path()));
         all.map(|entry| entry.file_name().to_str().unwrap().parse().unwrap()).collect()
     }
+}
+
+/// `job`, with what earlier steps have written to the files `GITHUB_ENV` and `GITHUB_PATH` in its folder.
+pub fn later_step(job: &Guard) -> Guard {
+    let step = with(job.clone(), &records(&job.read("GITHUB_ENV")));
+    let before = step.variable("PATH").unwrap_or_else(|| std::env::var("PATH").unwrap());
+    let path = job.read("GITHUB_PATH").lines().fold(before, |path, folder| format!("{folder}:{path}"));
+    step.env("PATH", path)
+}
+
+/// As the runner does: writes the script to a file, and looks the shell up on the step's `PATH`.
+pub fn step_command(step: &Guard, shell: &str, script: &str) -> Command {
+    let file = format!("{}/{}.sh", step.variable("RUNNER_TEMP").unwrap().trim_end_matches('/'), uuid::Uuid::new_v4());
+    std::fs::write(&file, script).unwrap();
+    let mut words = shell.split(' ').map(|word| word.replace("{0}", &file));
+    let mut command = step.command(words.next().unwrap());
+    command.args(words);
+    command
+}
+
+pub fn start_step(step: &Guard, script: &str) -> Child {
+    step_command(step, "bash -e {0}", script).spawn().unwrap()
+}
+
+pub async fn run_step(step: &Guard, shell: &str, script: &str) -> Ran {
+    finish(step_command(step, shell, script).spawn().unwrap()).await
+}
+
+/// Fails the test if that takes over 20 s.
+pub async fn until(holds: impl Fn() -> bool) {
+    for _ in 0..2000 {
+        if holds() {
+            return;
+        }
+        tokio::time::sleep(std::time::Duration::from_millis(10)).await;
+    }
+    panic!("it never came true");
+}
+
+fn records(text: &str) -> Vec<(String, String)> {
+    text.lines().filter_map(|line| line.split_once('=')).map(|(name, value)| (name.into(), value.into())).collect()
 }
 
 fn with(guard: Guard, variables: &[(String, String)]) -> Guard {

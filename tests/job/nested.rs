@@ -4,23 +4,62 @@ use serde_json::json;
 
 use super::{Runner, fail_step, github, job};
 use crate::support::chat::Chat;
+use crate::support::guard::binary;
 use crate::support::provider::{asked, daily, first_gives};
 
 #[tokio::test]
-async fn it_has_the_job_s_gateway_and_either_one_s_chain() {
-    for (of_job, of_step, model) in [("second", "", "second"), ("", "third", "third"), ("second", "third", "third")] {
+async fn it_has_the_job_s_chain_unless_one_is_written_on_it() {
+    for (of_job, of_step, model) in
+        [("second", "(left out)", "second"), ("", "third", "third"), ("second", "third", "third")]
+    {
         let (github, provider) = (github(json!([])).await, first_gives(daily()).await);
         let runner = Runner::start(&job(&github, &provider.url), &[("fallback_models", of_job)]).await;
         runner.step("ask other a").await;
         let step = runner.later().input("report", "report.json").input("fallback_models", of_step);
-        let step = step.run("ask first b; echo $GOOGLE_GEMINI_BASE_URL >&2").await;
+        let step = step.run("ask first b").await;
         assert_eq!((step.verdict(), step.answers()), ("ok".into(), vec![format!("{model} answers b")]));
-        assert!(step.ran.stderr.contains(&runner.exported("GOOGLE_GEMINI_BASE_URL").unwrap()));
         assert_eq!(runner.step("ask other a").await.answers(), ["other answers a"]);
         let end = runner.end("success").await;
         assert_eq!((end.verdict(), &end.report["requests"]), ("ok".into(), &json!(3)));
         assert_eq!(asked(&provider), ["other", "first", model, "other"]);
     }
+}
+
+#[tokio::test]
+async fn a_default_that_is_written_on_it_wins_and_an_empty_chain_is_told_apart() {
+    let (github, provider) = (github(json!([])).await, first_gives(daily()).await);
+    let runner = Runner::start(&job(&github, &provider.url), &[("fallback_models", "second")]).await;
+    let step = runner.later().input("report", "report.json");
+    assert_eq!(step.input("fallback_models", "none").run("ask first a").await.verdict(), "deferred daily_quota");
+    runner.end("success").await;
+
+    let runner = Runner::start(&job(&github, &provider.url), &[("gateway", "false")]).await;
+    for (written, warns) in [("(left out)", false), ("none", false), ("", true)] {
+        let step = runner.later().input("report", "report.json").input("gateway", true);
+        let step = step.input("fallback_models", written).run("ask other a").await;
+        assert_eq!((&step.report["requests"], step.ran.stderr.contains("given but empty")), (&json!(1), warns));
+    }
+    runner.end("success").await;
+}
+
+#[tokio::test]
+async fn the_job_s_min_answered_fails_it_unless_it_has_a_rule_of_its_own() {
+    let (github, provider) = (github(json!([])).await, first_gives(daily()).await);
+    let runner = Runner::start(&job(&github, &provider.url), &[("min_answered", "100%")]).await;
+    let step = runner.later().input("report", "report.json").input("on_exhausted", "run");
+    assert!(!step.run("ask first a || true").await.is_green());
+    assert!(step.input("fail_on", "failed").run("ask first a || true").await.is_green());
+    runner.end("failure").await;
+}
+
+#[tokio::test]
+async fn a_guard_that_a_script_starts_is_one_more_step() {
+    let (github, provider) = (github(json!([])).await, first_gives(daily()).await);
+    let runner = Runner::start(&job(&github, &provider.url), &[("fallback_models", "second")]).await;
+    let script = format!("export -f ask; {} run --fallback-models third -- bash -c 'ask first a'", binary().display());
+    assert_eq!(runner.step(&script).await.answers(), ["third answers a"]);
+    let end = runner.end("success").await;
+    assert_eq!((end.verdict(), &end.report["requests"], &end.report["warnings"]), ("ok".into(), &json!(1), &json!([])));
 }
 
 #[tokio::test]

@@ -135,7 +135,9 @@ fn damaged_base_urls_and_chains_never_panic() {
         let routes = Routes::new(&env, Chain { lead: None, fallbacks: fallbacks.unwrap_or_default() }, &own, None);
         let Some(upstream) = routes.upstream(variable) else { return false };
         let path = format!("/{}", any(random, PATHS).trim_start_matches('/'));
-        assert!(upstream.url(&path).starts_with(env.get(variable).unwrap_or("https://").trim_end_matches('/')));
+        let is_given = routes.upstreams.iter().any(|it| it.name == variable);
+        let base = if is_given { env.get(variable).unwrap().trim_end_matches('/') } else { "https://" };
+        assert!(upstream.address(&path, "").starts_with(base));
         let asked = Some(any(random, &["groq:b/c"]));
         let kind =
             RequestKind { variable: variable.to_owned(), account: String::new(), asked, portable: random.bool() };

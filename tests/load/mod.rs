@@ -29,13 +29,13 @@ fn peak_megabytes(child: &Child) -> f64 {
 }
 
 fn peak_while_alive(child: &Child) -> Option<f64> {
-    let status = std::fs::read_to_string(format!("/proc/{}/status", child.id()?)).ok()?;
+    let status = std::fs::read_to_string(format!("/proc/{}/status", worker(child)?)).ok()?;
     let kibibytes = status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.split_whitespace().next())?;
     Some(kibibytes.parse::<f64>().ok()? * 1024.0 / MB as f64)
 }
 
 fn open_files(child: &Child) -> usize {
-    std::fs::read_dir(format!("/proc/{}/fd", child.id().unwrap())).unwrap().count()
+    std::fs::read_dir(format!("/proc/{}/fd", worker(child).unwrap())).unwrap().count()
 }
 
 async fn until(what: &str, mut holds: impl FnMut() -> bool) {
@@ -104,4 +104,10 @@ async fn read_raw(mut socket: impl AsyncReadExt + Unpin) -> String {
     let mut bytes = Vec::new();
     let _ = tokio::time::timeout(HANG, socket.read_to_end(&mut bytes)).await.expect("the gateway hung");
     String::from_utf8_lossy(&bytes).into_owned()
+}
+
+/// The process that was started only waits for this one.
+fn worker(front: &tokio::process::Child) -> Option<u32> {
+    let id = front.id()?;
+    std::fs::read_to_string(format!("/proc/{id}/task/{id}/children")).ok()?.trim().parse().ok()
 }

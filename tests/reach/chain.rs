@@ -25,7 +25,8 @@ fn a_name_without_a_provider_replaces_only_a_model_of_its_own_provider() {
         (both, "deepseek-x openai/gpt-x", "api.openai.com", "gpt-a", "gpt-a"),
         (both, "kimi-x", "api.moonshot.cn", "moonshot-a", "kimi-x"),
         (both, "llama-x", gemini, "gemini-a", "gemini-a llama-x"),
-        (both, "qwen-x gpt-oss-y", "api.groq.com", "llama-a", "llama-a qwen-x gpt-oss-y"),
+        (both, "qwen-x gpt-oss-y", "api.groq.com", "llama-a", "qwen-x gpt-oss-y"),
+        (&["GROQ_API_KEY", "CEREBRAS_API_KEY"], "llama-x", "api.groq.com", "llama-a", "llama-a llama-x"),
         (both, "llama-x llama-y", "api.groq.com", "llama-x", "llama-x llama-y"),
         (&["OPENROUTER_API_KEY"], "google/gemini-x", "openrouter.ai", "openai/gpt-a", "google/gemini-x"),
         (both, "gemini-x", "OPENAI_BASE_URL", "gpt-a", "gemini-x"),
@@ -37,7 +38,7 @@ fn a_name_without_a_provider_replaces_only_a_model_of_its_own_provider() {
 #[tokio::test]
 async fn a_second_provider_keeps_the_model_that_the_script_asks_for() {
     let (hosts, job) = spent_everywhere().await;
-    let job = job.input("intercept", true).input("model", "gemini-x");
+    let job = job.input("model", "gemini-x");
     let calls = format!("post {GEMINI}; post https://api.groq.com/openai/v1/chat/completions");
     let run = job.run(&format!("{}\n{calls}", POST.replace("first", "own"))).await;
     assert_eq!((run.verdict().as_str(), asked(&hosts).join(" ")), ("ok", "gemini-x own".into()), "{run:?}");

@@ -1,4 +1,4 @@
-//! Real clients with a fixed address, unedited, under `intercept`.
+//! Real clients with a fixed address, unedited.
 
 use std::convert::Infallible;
 
@@ -15,9 +15,9 @@ use crate::support::tls::handshake;
 #[tokio::test]
 #[ignore = "needs the SDKs"]
 async fn each_python_client_gets_the_second_model() {
-    let clients = "requests httpx urllib strict openai openai_stream litellm litellm_async mistral old_gemini_rest";
+    let clients = "requests own_bundle aiohttp httpx urllib strict openai openai_stream litellm litellm_async mistral old_gemini_rest";
     let (hosts, job) = spent_everywhere().await;
-    let run = job.input("intercept", true).run(&format!("python3 -B $SDK/fixed.py {clients}")).await;
+    let run = job.run(&format!("python3 -B $SDK/fixed.py {clients}")).await;
     let expected: Vec<_> = clients.split(' ').map(|client| format!("{client}: second answers hi")).collect();
     assert_eq!(run.ran.stdout.lines().collect::<Vec<_>>(), expected, "{run:?}");
     assert_eq!((run.verdict().as_str(), run.report["warnings"].as_array().unwrap().len()), ("ok", 0), "{run:?}");
@@ -29,40 +29,29 @@ async fn each_python_client_gets_the_second_model() {
 #[ignore = "needs the SDKs and the Nodes"]
 async fn the_ai_sdk_gets_the_second_model() {
     // It needs Node 22.
-    for folder in nodes().iter().skip(1) {
+    for folder in nodes().iter().skip(2) {
         let (_hosts, job) = spent_everywhere().await;
         let job = with_node(job, folder);
-        // The job action can preload nothing, so there Node has only the proxy.
-        for (intercept, before) in [(false, ""), (true, ""), (true, "NODE_OPTIONS=")] {
-            let run = job.clone().input("intercept", intercept).run(&format!("{before} node $SDK/fixed.mjs")).await;
-            assert_eq!(run.ran.stdout, "second answers hi\n".repeat(2), "{folder:?} {intercept} {before}: {run:?}");
+        // A JavaScript action, and a script that sets its own options, have only the proxy's variables.
+        for before in ["", "NODE_OPTIONS="] {
+            let run = job.run(&format!("{before} node $SDK/fixed.mjs")).await;
+            assert_eq!(run.ran.stdout, "second answers hi\n".repeat(2), "{folder:?} {before}: {run:?}");
         }
-    }
-}
-
-#[tokio::test]
-#[ignore = "needs the Nodes"]
-async fn fetch_is_guarded_under_each_node() {
-    let script = format!(
-        "fetch('{GEMINI}', {{ method: 'POST', body: '{{}}' }}).then((it) => it.json()).then((it) => console.log(it.modelVersion))"
-    );
-    for folder in nodes() {
-        let (_hosts, job) = spent_everywhere().await;
-        job.write("a.cjs", &script);
-        let run = with_node(job, &folder).input("intercept", true).run("node a.cjs").await;
-        assert_eq!(run.ran.stdout, "second\n", "{run:?}");
     }
 }
 
 #[tokio::test]
 #[ignore = "needs openssl"]
 async fn the_authority_is_limited_to_the_providers_hosts() {
-    let job = Guard::new().input("report", "report.json").input("intercept", true);
+    let job = Guard::new().input("report", "report.json");
     let show = "openssl x509 -in $NODE_EXTRA_CA_CERTS -noout -ext nameConstraints,basicConstraints";
     let text = job.clone().input("providers", "own=https://own.example:8443/v1").run(show).await.ran.stdout;
     let (permitted, excluded) = text.split_once("Excluded").unwrap();
     let names = permitted.lines().filter_map(|line| line.trim().strip_prefix("DNS:"));
-    let is_built_in = |host: &&str| quota_guard::internals::provider::catalog::Provider::at_host(host).is_some();
+    let is_built_in = |host: &&str| {
+        let is_cloud = host.contains("aiplatform.") || host.ends_with(".azure.com");
+        is_cloud || quota_guard::internals::provider::catalog::Provider::at_host(host).is_some()
+    };
     assert_eq!(names.filter(|host| !is_built_in(host)).collect::<Vec<_>>(), ["own.example"]);
     assert!(permitted.contains("Constraints: critical") && excluded.contains("IP:0.0.0.0/0.0.0.0"), "{text}");
 }
@@ -114,7 +103,6 @@ fn grpc_answer(text: &str) -> Response<impl hyper::body::Body<Data = Bytes, Erro
     Response::builder().header("content-type", "application/grpc").body(StreamBody::new(frames)).unwrap()
 }
 
-/// With the job action, every later step has the proxy's variables.
 #[tokio::test]
 #[ignore = "needs git, pip, npm and the actions' toolkit"]
 async fn the_tools_of_other_steps_reach_their_hosts() {
@@ -127,7 +115,7 @@ async fn the_tools_of_other_steps_reach_their_hosts() {
     })
     .await;
     // With a login for the user's proxy, ours must ask git for its own.
-    let job = behind(&hosts.url.replace("//", "//me:secret@"), &identity).input("intercept", true);
+    let job = behind(&hosts.url.replace("//", "//me:secret@"), &identity);
     let job = job.env("GIT_SSL_CAINFO", "own.pem").env("PIP_CONFIG_FILE", "/dev/null");
     let script = "git ls-remote https://other.example/repo
         python3 -m pip index versions own --disable-pip-version-check --index-url https://other.example/simple

@@ -1,10 +1,14 @@
-//! Clients with a fixed address: Node's `fetch` by default, and all others through `intercept`.
+//! Clients that name their host, and so come through the proxy.
 
 mod chain;
 mod clients;
+mod containers;
+mod hosts;
 mod job;
+mod leftovers;
 mod node;
 mod proxy;
+mod python;
 
 use std::path::PathBuf;
 
@@ -16,11 +20,11 @@ use crate::support::tls::Identity;
 
 const GEMINI: &str = "https://generativelanguage.googleapis.com/v1beta/models/first:generateContent";
 /// `post URL [CURL-OPTION…]` asks the model `first`.
-const POST: &str = r#"post() { curl -sS --fail-with-body -H "authorization: Bearer $OPENAI_API_KEY" -w '\n' \
+pub const POST: &str = r#"post() { curl -sS --fail-with-body -H "authorization: Bearer $OPENAI_API_KEY" -w '\n' \
   -d '{"model":"first","messages":[{"role":"user","content":"hi"}]}' "$@"; }"#;
 
 /// A stand-in for every host, at which the model `first` is spent, and a job that has it as its own proxy.
-async fn spent_everywhere() -> (Server, Guard) {
+pub async fn spent_everywhere() -> (Server, Guard) {
     let identity = Identity::new();
     let hosts = Server::secure(&identity, |request| match request.method.as_str() {
         "GET" => Reply::new(200, format!("page of {}", request.header("host").unwrap())),
@@ -42,7 +46,7 @@ fn with_usage(reply: Reply) -> Reply {
 }
 
 /// A job with no base URL, whose own proxy and authority are these.
-fn behind(proxy: &str, identity: &Identity) -> Guard {
+pub fn behind(proxy: &str, identity: &Identity) -> Guard {
     let keys = ["GEMINI_API_KEY", "GOOGLE_GENERATIVE_AI_API_KEY", "OPENAI_API_KEY", "MISTRAL_API_KEY"];
     let job = keys.into_iter().fold(Guard::new(), |job, name| job.env(name, KEY));
     job.write("own.pem", &identity.authority);
@@ -56,7 +60,7 @@ fn behind(proxy: &str, identity: &Identity) -> Guard {
 }
 
 /// The `bin` folder of each Node that `scripts/install-tools` has installed, oldest first.
-fn nodes() -> Vec<PathBuf> {
+pub fn nodes() -> Vec<PathBuf> {
     let tools = std::env::var_os("QUOTA_GUARD_TOOLS").map_or_else(|| root().join(".tools"), PathBuf::from);
     let found: Vec<_> = glob::glob(tools.join("node-*/bin").to_str().unwrap()).unwrap().flatten().collect();
     assert!(found.len() >= 2, "run scripts/install-tools");

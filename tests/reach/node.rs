@@ -2,11 +2,13 @@
 
 use super::*;
 
-/// The user's own preload. It also leads Node's direct connections to the stand-in.
+/// The user's own preload. It also leads Node's direct connections to another host to the stand-in.
 const OWN_PRELOAD: &str = r#"
 const tls = require("tls"), { connect } = tls;
-tls.connect = (options) => connect({ ...options, host: "127.0.0.1", port: process.env.STAND_IN });
+const isDirect = (options) => options.host === "other.example" && !options.socket;
+tls.connect = (options) => connect(isDirect(options) ? { ...options, host: "127.0.0.1", port: process.env.STAND_IN } : options);
 "#;
+const TEMP: &str = r#"a "temp\ folder"#;
 const ASK: &str = r#"
 const init = { method: "POST", headers: { "x-goog-api-key": process.env.GEMINI_API_KEY }, body: '{"contents":[{"parts":[{"text":"hi"}]}]}' };
 const url = process.env.ADDRESS;
@@ -14,16 +16,17 @@ const show = async (reply) => console.log(reply.ok ? (await reply.json()).candid
 const agent = () => globalThis[Symbol.for(`undici.globalDispatcher.${parseInt(process.versions.undici) < 8 ? 1 : 2}`)];
 "#;
 
-/// One for each Node, that on `PATH` among them.
+/// One for each Node.
 async fn jobs() -> Vec<(Server, Guard)> {
     let mut jobs = Vec::new();
-    for folder in nodes().into_iter().map(Some).chain([None]) {
+    for folder in nodes() {
         let (hosts, job) = spent_everywhere().await;
         job.write("own.cjs", OWN_PRELOAD);
+        job.write(&format!("{TEMP}/.keep"), "");
         let job = (job.clone().env("STAND_IN", hosts.url.rsplit(':').next().unwrap()).env("ADDRESS", GEMINI))
             .env("NODE_OPTIONS", format!("--require {}", job.path("own.cjs").display()))
-            .env("XDG_CACHE_HOME", job.path(r#"a "cache\ folder"#).display());
-        jobs.push((hosts, folder.iter().fold(job, |job, folder| with_node(job, folder))));
+            .env("TMPDIR", job.path(TEMP).display());
+        jobs.push((hosts, with_node(job, &folder)));
     }
     jobs
 }
@@ -65,23 +68,88 @@ async fn fetch_behaves_as_it_does_alone() {
 
 #[tokio::test]
 #[ignore = "needs the Nodes"]
-async fn a_custom_dispatcher_is_left_alone() {
+async fn any_agent_gets_the_second_model_and_lets_the_process_end() {
     let script = r#"
-        await show(await fetch(url, init));
-        const dispatcher = new (agent().constructor)({ headersTimeout: 600000 });
-        await show(await fetch(url, { ...init, dispatcher }));
-        for (const version of [1, 2]) globalThis[Symbol.for(`undici.globalDispatcher.${version}`)] = dispatcher;
-        await show(await fetch(url, init));"#;
+        import fs from "fs";
+        import https from "https";
+        import tls from "tls";
+        await fetch("https://other.example/");
+        await show(await fetch(url, { ...init, dispatcher: new (agent().constructor)({ headersTimeout: 600000 }) }));
+        const ca = fs.readFileSync("own.pem");
+        for (const options of [{}, { keepAlive: true }, { ca }, { secureContext: tls.createSecureContext({ ca }) }]) {
+          const reply = await new Promise((go, fail) =>
+            https.request(url, { ...init, agent: new https.Agent(options) }, go).on("error", fail).end(init.body));
+          let body = "";
+          for await (const chunk of reply) body += chunk;
+          await show(new Response(body, { status: reply.statusCode }));
+        }"#;
     for (_hosts, job) in jobs().await {
         job.write("a.mjs", format!("{ASK}{script}"));
-        let run = job.run("node a.mjs").await;
-        assert_eq!(run.ran.stdout, "second answers hi\n429\n429\n", "{run:?}");
+        let run = job.run("timeout 60 node a.mjs").await;
+        assert_eq!((run.ran.stdout.clone(), run.verdict()), ("second answers hi\n".repeat(5), "ok".into()), "{run:?}");
+        assert!(run.ran.stderr.lines().all(|line| line.starts_with("quota-guard: ")), "{run:?}");
     }
 }
 
 #[tokio::test]
 #[ignore = "needs the Nodes"]
-async fn a_process_that_outlives_the_run_goes_direct() {
+async fn a_permission_flag_neither_stops_node_nor_its_guard() {
+    for (_hosts, job) in jobs().await.into_iter().skip(1) {
+        job.write("a.mjs", format!("{ASK} await show(await fetch(url, init))"));
+        let script = "flag=--permission; node $flag -e '' 2> /dev/null || flag=--experimental-permission
+            node $flag --allow-fs-read=$PWD/* a.mjs";
+        job.write("start.sh", script);
+        job.write("Makefile", "all:\n\t@sh start.sh\n");
+        let run = job.env("NODE_OPTIONS", "").run("make").await;
+        assert_eq!(run.ran.stdout, "second answers hi\n", "{run:?}");
+    }
+}
+
+#[tokio::test]
+#[ignore = "needs the Nodes"]
+async fn node_sees_no_proxy_while_the_programs_that_it_starts_do() {
+    let script = r#"
+        import { execFileSync, execSync, spawn } from "child_process";
+        import nock from "nock";
+        import axios from "axios";
+        nock("https://api.openai.com").post("/v1/chat/completions").reply(200, "mocked");
+        console.log((await axios.post("https://api.openai.com/v1/chat/completions", {})).data);
+        const test = 'test -n "$HTTPS_PROXY" && echo proxied || echo direct';
+        process.stdout.write(execSync(test) + execFileSync("sh", ["-c", test], { env: {} }));
+        spawn("sh", ["-c", test], { stdio: "inherit", env: { ...process.env } });"#;
+    for folder in nodes().iter().skip(1) {
+        let job = with_node(Guard::new().input("report", "report.json"), folder).env("SCRIPT", script);
+        let run = job.run(&format!("cd {}/tests/sdk; node --input-type=module -e \"$SCRIPT\"", root().display())).await;
+        assert_eq!(run.ran.stdout, "mocked\nproxied\ndirect\nproxied\n", "{run:?}");
+        assert!(run.ran.stderr.lines().all(|line| line.starts_with("quota-guard: ")), "{run:?}");
+    }
+}
+
+#[tokio::test]
+#[ignore = "needs the Nodes and pip"]
+async fn a_registry_at_an_ip_address_is_reached_and_named_in_the_log() {
+    let identity = Identity::new();
+    let registry = Server::secure_at("127.0.0.2", &identity, |request| match request.path.as_str() {
+        "/simple/own/" => Reply::new(200, "<a href='own-7.7.tar.gz'>own</a>").header("content-type", "text/html"),
+        _ => Reply::json(200, &serde_json::json!({"username": "by-npm"})),
+    })
+    .await;
+    let url = registry.https();
+    let npm =
+        format!("npm whoami --no-update-notifier --cafile own.pem --registry {url} --{}/:_authToken=any", &url[6..]);
+    let pip = format!("python3 -m pip index versions own --disable-pip-version-check --cert own.pem -i {url}/simple");
+    let job = Guard::new().input("report", "report.json").env("PIP_CONFIG_FILE", "/dev/null");
+    job.write("own.pem", &identity.authority);
+    for folder in nodes() {
+        let run = with_node(job.clone(), &folder).run(&npm).await;
+        assert!(run.ran.stdout == "by-npm\n" && run.ran.stderr.contains("not guarded: 127.0.0.2"), "{run:?}");
+    }
+    assert!(job.run(&pip).await.ran.stdout.contains("own (7.7)"));
+}
+
+#[tokio::test]
+#[ignore = "needs the Nodes"]
+async fn a_process_that_outlives_the_run_keeps_its_network() {
     let script = r#"
         import fs from "fs";
         await show(await fetch(url, init));
@@ -108,20 +176,12 @@ async fn a_rehearsal_answers_fetch_from_the_simulator() {
 }
 
 #[tokio::test]
-async fn nothing_is_preloaded_without_a_reason() {
+async fn the_user_s_options_are_kept_and_nothing_is_preloaded_without_the_proxy() {
     let job = job("http://127.0.0.1:1").env("NODE_OPTIONS", "--no-warnings");
-    let chained = job.clone().input("fallback_models", "second");
-    let options = async |job: Guard, more: &str| job.run(&format!("echo \"$NODE_OPTIONS\" {more}")).await.ran.stdout;
-    assert_eq!(options(job, "").await, "--no-warnings\n");
-    assert_eq!(options(chained.clone().input("gateway", false), "").await, "--no-warnings\n");
-    assert_eq!(options(chained.clone(), "; : node --permission a.js").await, "--no-warnings\n");
-    chained.write("start.sh", "exec node --experimental-permission a.js");
-    assert_eq!(options(chained.clone(), "; : sh start.sh").await, "--no-warnings\n");
-    chained.write("package.json", r#"{"scripts": {"start": "node --permission"}}"#);
-    assert_eq!(options(chained.clone(), "; : npm start").await, "--no-warnings\n");
-    chained.write("package.json", r#"{"scripts": {"start": "claude --permission-mode plan"}}"#);
-    for chain in ["second", "auto", "groq:auto"] {
-        let given = options(chained.clone().input("fallback_models", chain), "").await;
-        assert!(given.starts_with("--require \"") && given.ends_with(".cjs\" --no-warnings\n"), "{chain}: {given}");
-    }
+    let options = async |job: Guard| job.run("echo \"$NODE_OPTIONS\"").await.ran.stdout;
+    assert_eq!(options(job.clone().input("gateway", false)).await, "--no-warnings\n");
+    assert_eq!(options(job.clone().input("intercept", false)).await, "--no-warnings\n");
+    job.write("package.json", r#"{"scripts": {"start": "claude --permission-mode plan"}}"#);
+    let given = options(job).await;
+    assert!(given.starts_with("--require \"") && given.ends_with(".cjs\" --no-warnings\n"), "{given}");
 }

@@ -1,4 +1,4 @@
-//! What `intercept` guards, what it passes on, and whom it serves.
+//! What the proxy guards, what it passes on, and whom it serves.
 
 use std::time::Duration;
 
@@ -13,13 +13,17 @@ use crate::support::tls::handshake;
 const CHAT: &str = "https://api.openai.com/v1/chat/completions";
 
 async fn intercepted(job: &Guard, script: &str) -> Guarded {
-    job.clone().input("intercept", true).run(&format!("{POST}\n{script}")).await
+    job.run(&format!("{POST}\n{script}")).await
 }
 
 #[tokio::test]
 async fn curl_gets_the_second_model_and_no_base_url_is_set() {
     let (hosts, job) = spent_everywhere().await;
-    let run = intercepted(&job, &format!("post {CHAT}; env > variables; cat $SSL_CERT_FILE > trusted")).await;
+    let run = intercepted(
+        &job,
+        &format!("post {CHAT}; env > variables; cat $SSL_CERT_FILE > trusted; dirname $SSL_CERT_FILE > folder"),
+    )
+    .await;
     assert_eq!((run.answers(), run.verdict().as_str()), (vec!["second answers hi".to_owned()], "ok"), "{run:?}");
     let sent = hosts.requests().remove(0);
     assert_eq!((sent.header("host"), sent.path.as_str()), (Some("api.openai.com"), "/v1/chat/completions"));
@@ -27,7 +31,7 @@ async fn curl_gets_the_second_model_and_no_base_url_is_set() {
     let variables = job.read("variables");
     assert!(!variables.contains("_BASE") && !variables.to_uppercase().contains("HTTP_PROXY"), "{variables}");
     assert!(job.read("trusted").contains(&job.read("own.pem")) && !job.read("trusted").contains("KEY-----"));
-    assert_eq!(glob::glob(job.path(".cache/**/*.pem").to_str().unwrap()).unwrap().count(), 0);
+    assert_eq!(glob::glob(job.read("folder").trim()).unwrap().count(), 0);
 }
 
 #[tokio::test]
@@ -38,7 +42,8 @@ async fn another_host_arrives_untouched_under_its_own_certificate() {
     let run = intercepted(&job, script).await;
     assert!(run.ran.stdout.starts_with("page of other.example") && run.ran.stdout.contains(END_OF_ERROR), "{run:?}");
     assert_eq!((asked(&hosts), &run.report["requests"]), (vec![String::new(), "first".to_owned()], &json!(0)));
-    assert!(run.report["notes"].to_string().contains("name its host in `providers`"), "{run:?}");
+    assert!(run.report["warnings"].to_string().contains("name the host in `providers`"), "{run:?}");
+    assert!(run.ran.stderr.contains("not guarded: other.example") && !run.report.to_string().contains("other.example"));
 }
 
 #[tokio::test]
@@ -127,30 +132,90 @@ async fn a_stranger_gets_only_what_a_direct_call_would() {
 }
 
 #[tokio::test]
-async fn a_client_that_refuses_the_authority_gets_through_when_it_tries_again() {
+async fn a_client_that_refuses_the_authority_gets_through_from_then_on_and_other_steps_stay_guarded() {
     let (_hosts, job) = spent_everywhere().await;
+    let job = job.input("name", "news").env("GITHUB_ACTION", "strict");
     let get = "curl -s --cacert own.pem https://api.openai.com/v1/models";
     let run = intercepted(&job, &format!("{get} || sleep 0.3; {get}")).await;
     assert_eq!(run.ran.stdout, "page of api.openai.com", "{run:?}");
     assert!(run.report["warnings"][0].as_str().unwrap().contains("certificate for api.openai.com"), "{run:?}");
+
+    let next = intercepted(&job, &format!("{get}; echo; post https://api.groq.com/openai/v1/chat/completions")).await;
+    assert!(next.ran.stdout.starts_with("page of") && next.answers() == ["second answers hi"], "{next:?}");
+    assert!(next.report["warnings"][0].as_str().unwrap().contains("once refused"), "{next:?}");
+    let other = intercepted(&job.env("GITHUB_ACTION", "other"), &format!("post {CHAT}")).await;
+    assert_eq!(other.answers(), ["second answers hi"]);
 }
 
 #[tokio::test]
-async fn where_it_cannot_intercept_it_says_so_and_sets_the_base_urls() {
-    let job = behind(REFUSING, &Identity::new()).env("OPENAI_API_KEY", "sk-proj-0123456789abcdefghij");
-    let cases = [("HTTPS_PROXY", "socks5://127.0.0.1:1"), ("QUOTA_GUARD_CLIENT_FILES", "own.pem/below")];
+async fn a_mock_of_a_provider_whose_authority_only_the_script_knows_is_left_to_the_script() {
+    let (_hosts, job) = spent_everywhere().await;
+    let job = job.env("NODE_EXTRA_CA_CERTS", "");
+    let run =
+        intercepted(&job, &format!("post {CHAT} --cacert own.pem -o /dev/null -w '%{{http_code}}' || true")).await;
+    assert_eq!((run.ran.stdout.as_str(), &run.report["requests"]), ("429", &json!(0)), "{run:?}");
+    assert!(run.report["warnings"][0].as_str().unwrap().contains("cannot verify"), "{run:?}");
+}
+
+#[tokio::test]
+async fn where_there_can_be_no_proxy_it_says_so_and_sets_no_address() {
+    let job = behind(REFUSING, &Identity::new());
+    let cases = [("HTTPS_PROXY", "socks5://127.0.0.1:1"), ("TMPDIR", "own.pem/below"), ("SSL_CERT_FILE", "later.pem")];
     for (name, value) in cases {
-        let run = intercepted(&job.clone().env(name, value), "echo $HTTPS_PROXY $OPENAI_BASE_URL").await;
-        assert!(run.ran.stdout.contains("127.0.0.1:1 http://127.0.0.1:"), "{run:?}");
-        assert!(run.report["warnings"][0].as_str().unwrap().contains("runs without intercept"), "{run:?}");
+        let run = intercepted(&job.clone().env(name, value), "echo $HTTPS_PROXY $OPENAI_BASE_URL $NODE_OPTIONS").await;
+        assert!(run.ran.stdout.ends_with("//127.0.0.1:1\n"), "{run:?}");
+        assert!(run.report["warnings"][0].as_str().unwrap().contains("without the guard's proxy"), "{run:?}");
     }
+}
+
+#[tokio::test]
+async fn a_written_false_redirects_only_the_addresses_that_the_user_set() {
+    let (hosts, job) = spent_everywhere().await;
+    let job = job.input("intercept", false).env("AI_API_BASE", "https://other.example/v1");
+    let run = intercepted(&job, "post $AI_API_BASE/chat/completions; echo $HTTPS_PROXY $OPENAI_BASE_URL").await;
+    assert!(run.answers() == ["second answers hi"] && run.ran.stdout.ends_with(&format!("{}\n", hosts.url)), "{run:?}");
+}
+
+#[tokio::test]
+async fn a_proxy_that_the_script_sets_is_used() {
+    let (hosts, job) = spent_everywhere().await;
+    let job = job.env("HTTPS_PROXY", "").env("OWN", &hosts.url);
+    for name in ["HTTPS_PROXY", "https_proxy"] {
+        let run = intercepted(&job, &format!("export {name}=$OWN; curl -sS https://other.example/")).await;
+        assert_eq!(run.ran.stdout, "page of other.example", "{run:?}");
+    }
+}
+
+#[tokio::test]
+async fn a_client_of_another_user_is_guarded() {
+    if !nix::unistd::geteuid().is_root() || std::fs::read_to_string("/proc/self/uid_map").unwrap().ends_with(" 1\n") {
+        return println!("only a real root can become another user");
+    }
+    let (_hosts, job) = spent_everywhere().await;
+    let script = format!("export -f post; setpriv --reuid 65534 --regid 65534 --clear-groups bash -c 'post {CHAT}'");
+    let run = job
+        .env("TMPDIR", "/tmp")
+        .shell(&format!("{POST}\nexport -f post; umask 077; $GUARD run -- bash -c \"{script}\""))
+        .await;
+    assert!(run.stdout.contains("second answers hi"), "{run:?}");
+}
+
+#[tokio::test]
+async fn codex_is_told_to_change_from_a_web_socket_to_plain_requests() {
+    let (_hosts, job) = spent_everywhere().await;
+    let upgrade = "curl -s -o /dev/null -w '%{http_code} ' -H 'connection: upgrade' -H 'upgrade: websocket'";
+    let url = "https://api.openai.com/v1/responses";
+    let run = intercepted(&job, &format!("{upgrade} -H 'originator: codex_exec' {url}; {upgrade} {url}")).await;
+    assert_eq!(run.ran.stdout, "426 200 ");
 }
 
 #[tokio::test]
 async fn a_web_socket_to_a_provider_works_and_is_named() {
     let (identity, listener) = (Identity::new(), TcpListener::bind("127.0.0.1:0").await.unwrap());
-    let job = behind(&format!("http://{}", listener.local_addr().unwrap()), &identity).input("intercept", true);
+    let job = behind(&format!("http://{}", listener.local_addr().unwrap()), &identity);
     tokio::spawn(async move {
+        // The guard first checks the server's certificate, on a connection of its own.
+        handshake(&identity.acceptor, listener.accept().await.unwrap().0).await;
         let mut socket = handshake(&identity.acceptor, listener.accept().await.unwrap().0).await.unwrap();
         let mut head = Vec::new();
         while !head.ends_with(b"\r\n\r\n") {
@@ -178,17 +243,21 @@ async fn a_web_socket_to_a_provider_works_and_is_named() {
 }
 
 #[tokio::test]
-async fn a_web_socket_without_intercept_is_refused_with_the_fix_and_the_failure_is_told() {
+async fn a_web_socket_to_a_redirected_address_is_passed_on_too() {
+    let upstream = Server::start(|_| Reply::new(200, "reached")).await;
     let upgrade = "-H 'connection: upgrade' -H 'upgrade: websocket'";
-    let job = crate::support::provider::job(REFUSING);
-    let run = job.run(&format!("curl -sS --fail-with-body {upgrade} $OPENAI_BASE_URL/realtime")).await;
-    assert!(run.ran.stdout.contains("set `intercept: true`"), "{run:?}");
-    assert!(run.verdict().starts_with("failed") && !run.is_green(), "{run:?}");
+    let run = job(&upstream.url).run(&format!("curl -sS {upgrade} $OPENAI_BASE_URL/realtime")).await;
+    let sent = upstream.requests().remove(0);
+    assert_eq!((run.ran.stdout.as_str(), sent.path.as_str()), ("reached", "/v1/realtime"), "{run:?}");
+    assert_eq!(
+        (sent.header("upgrade"), sent.header("host")),
+        (Some("websocket"), upstream.url.strip_prefix("http://"))
+    );
 }
 
 #[tokio::test]
-async fn a_rehearsal_can_intercept() {
+async fn a_rehearsal_reaches_a_fixed_address_as_a_workflow_does() {
     let script = format!("{POST}\npost {CHAT}");
-    let ran = Guard::new().call(&["rehearse", "--once", "--intercept", "--", "bash", "-c", &script]).await;
+    let ran = Guard::new().call(&["rehearse", "--once", "--", "bash", "-c", &script]).await;
     assert!(ran.stdout.contains("spare-model answered") && ran.stdout.contains("It reaches the gateway"), "{ran:?}");
 }

@@ -9,7 +9,7 @@ from urllib.request import Request, urlopen
 
 GEMINI = "https://generativelanguage.googleapis.com/v1beta/models/first:generateContent"
 BODY = {"contents": [{"parts": [{"text": "hi"}]}]}
-HEADERS = {"x-goog-api-key": os.environ["GEMINI_API_KEY"], "content-type": "application/json"}
+HEADERS = {"x-goog-api-key": os.environ.get("GEMINI_API_KEY", ""), "content-type": "application/json"}
 MESSAGES = [{"role": "user", "content": "hi"}]
 os.environ["LITELLM_LOCAL_MODEL_COST_MAP"] = os.environ["LITELLM_LOCAL_ANTHROPIC_BETA_HEADERS"] = "True"
 
@@ -22,6 +22,23 @@ def requests():
     import requests
 
     return text(requests.post(GEMINI, json=BODY, params={"key": os.environ["GEMINI_API_KEY"]}, timeout=60).json())
+
+
+def own_bundle():
+    import certifi
+    import requests
+
+    return text(requests.post(GEMINI, json=BODY, headers=HEADERS, verify=certifi.where(), timeout=60).json())
+
+
+def aiohttp():
+    import aiohttp
+
+    async def ask():
+        async with aiohttp.ClientSession() as session, session.post(GEMINI, json=BODY, headers=HEADERS) as reply:
+            return await reply.json()
+
+    return text(asyncio.run(ask()))
 
 
 def httpx():
@@ -39,6 +56,25 @@ def strict():
     context = ssl.create_default_context()
     context.verify_flags |= ssl.VERIFY_X509_STRICT | ssl.VERIFY_X509_PARTIAL_CHAIN
     return urllib(context)
+
+
+def gemini():
+    from google import genai
+
+    client = genai.Client()
+    return client.models.generate_content(model="first", contents="hi").text
+
+
+def anthropic():
+    from anthropic import Anthropic
+
+    return Anthropic().messages.create(model="first", messages=MESSAGES, max_tokens=100).content[0].text
+
+
+def openai_default():
+    from openai import OpenAI
+
+    return OpenAI().chat.completions.create(model="first", messages=MESSAGES).choices[0].message.content
 
 
 def groq_by_openai(**more):
@@ -66,6 +102,19 @@ def litellm_async():
     import litellm
 
     return asyncio.run(litellm.acompletion(model="gemini/first", messages=MESSAGES)).choices[0].message.content
+
+
+def litellm_own_key():
+    import litellm
+
+    key = os.environ["AI_API_KEY"]
+    return litellm.completion(model="gemini/first", messages=MESSAGES, api_key=key).choices[0].message.content
+
+
+def langchain():
+    from langchain_openai import ChatOpenAI
+
+    return ChatOpenAI(model="first").invoke("hi").text
 
 
 def mistral():

@@ -53,6 +53,10 @@ impl Guard {
         self
     }
 
+    pub fn variable(&self, name: &str) -> Option<String> {
+        self.env.get(name).cloned()
+    }
+
     /// Sets an action input, as `action.yml` would.
     pub fn input(self, name: &str, value: impl ToString) -> Self {
         self.env(&format!("QUOTA_GUARD_INPUT_{}", name.to_uppercase()), value)

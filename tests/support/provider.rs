@@ -83,6 +83,7 @@ fn response(model: &str, text: &str) -> (Value, Vec<Value>) {
     let events = vec![
         json!({"type": "response.created", "response": state("in_progress", json!([]))}),
         json!({"type": "response.output_text.delta", "item_id": "m1", "output_index": 0, "content_index": 0, "delta": text}),
+        json!({"type": "response.output_item.done", "output_index": 0, "item": item}),
         json!({"type": "response.completed", "response": state("completed", json!([item]))}),
     ];
     (state("completed", json!([item])), events)

@@ -136,12 +136,21 @@ pub struct Server {
 
 impl Server {
     pub async fn start(answer: impl FnMut(&Request) -> Reply + Send + 'static) -> Self {
-        Self::serve(None, answer).await
+        Self::serve("127.0.0.1", None, answer).await
     }
 
     /// Speaks TLS, directly or at the end of a proxy's tunnel: so it can stand in for any host.
     pub async fn secure(identity: &Identity, answer: impl FnMut(&Request) -> Reply + Send + 'static) -> Self {
-        Self::serve(Some(identity.acceptor.clone()), answer).await
+        Self::secure_at("127.0.0.1", identity, answer).await
+    }
+
+    /// At another loopback address, which `NO_PROXY` does not name.
+    pub async fn secure_at(
+        ip: &str,
+        identity: &Identity,
+        answer: impl FnMut(&Request) -> Reply + Send + 'static,
+    ) -> Self {
+        Self::serve(ip, Some(identity.acceptor.clone()), answer).await
     }
 
     /// Its own address, over TLS.
@@ -149,8 +158,8 @@ impl Server {
         self.url.replace("http:", "https:")
     }
 
-    async fn serve(tls: Option<TlsAcceptor>, answer: impl FnMut(&Request) -> Reply + Send + 'static) -> Self {
-        let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+    async fn serve(ip: &str, tls: Option<TlsAcceptor>, answer: impl FnMut(&Request) -> Reply + Send + 'static) -> Self {
+        let listener = TcpListener::bind((ip, 0)).await.unwrap();
         let url = format!("http://{}", listener.local_addr().unwrap());
         let seen = Arc::new(Mutex::new(Vec::new()));
         let (answer, record) = (Arc::new(Mutex::new(answer)), seen.clone());

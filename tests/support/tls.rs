@@ -9,11 +9,18 @@ use tokio::net::TcpStream;
 use tokio_rustls::TlsAcceptor;
 use tokio_rustls::server::TlsStream;
 
-pub const HOSTS: [&str; 8] = [
+pub const HOSTS: [&str; 15] = [
     "127.0.0.1",
+    "127.0.0.2",
     "api.openai.com",
     "api.anthropic.com",
+    "api.deepseek.com",
     "api.groq.com",
+    "api.kimi.com",
+    "api.minimax.io",
+    "ark.cn-beijing.volces.com",
+    "own.openai.azure.com",
+    "us-central1-aiplatform.googleapis.com",
     "api.mistral.ai",
     "generativelanguage.googleapis.com",
     "other.example",

@@ -9,7 +9,8 @@ use rustls::ServerConfig;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use url::Host;
 
-pub const HTTP_1: &[u8] = b"http/1.1";
+use crate::gateway::tls::HTTP_1;
+
 const DAY: Duration = Duration::from_secs(24 * 60 * 60);
 /// Longer than any job may run.
 const DAYS_VALID: u32 = 40;
@@ -59,7 +60,7 @@ fn only(hosts: &[Host<&str>]) -> NameConstraints {
     let v4 = |octets, prefix| GeneralSubtree::IpAddress(CidrSubnet::from_v4_prefix(octets, prefix));
     let v6 = |octets, prefix| GeneralSubtree::IpAddress(CidrSubnet::from_v6_prefix(octets, prefix));
     let permitted = hosts.iter().map(|host| match host {
-        Host::Domain(name) => GeneralSubtree::DnsName((*name).to_owned()),
+        Host::Domain(name) => GeneralSubtree::DnsName(name.trim_start_matches("*.").to_owned()),
         Host::Ipv4(address) => v4(address.octets(), 32),
         Host::Ipv6(address) => v6(address.octets(), 128),
     });

@@ -3,7 +3,7 @@
 use rustls::server::{Accepted, Acceptor};
 use tokio::io::{AsyncRead, AsyncReadExt};
 
-use super::authority::HTTP_1;
+use crate::gateway::tls::HTTP_1;
 
 /// Far above any real one.
 const HELLO_LIMIT: usize = 128 << 10;
@@ -38,12 +38,4 @@ impl Hello {
 /// gRPC offers HTTP/2 alone.
 pub fn speaks_http_1(accepted: &Accepted) -> bool {
     accepted.client_hello().alpn().is_none_or(|mut offered| offered.any(|protocol| protocol == HTTP_1))
-}
-
-/// Tells one TLS library's connections from another's, well enough.
-pub fn ciphers(accepted: &Accepted) -> Vec<u16> {
-    // Some clients add a random one of the reserved form 0x?A?A (RFC 8701).
-    let hello = accepted.client_hello();
-    let offered = hello.cipher_suites().iter().map(|suite| u16::from(*suite));
-    offered.filter(|suite| suite & 0x0f0f != 0x0a0a).collect()
 }

@@ -1,12 +1,9 @@
-//! The proxy behind `intercept`: it opens connections to the providers' hosts, and passes all others on unread.
+//! The proxy: it opens connections to the hosts that serve models, and passes all others on unread.
 
 mod authority;
 mod hello;
-mod onward;
-mod trust;
 
-use std::collections::HashSet;
-use std::path::{Path, PathBuf};
+use std::collections::{HashMap, HashSet};
 use std::{io::ErrorKind, sync::Arc, time::Duration};
 
 use anyhow::{Context, Result, ensure};
@@ -14,67 +11,65 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use http::{HeaderMap, HeaderValue, Method, Request, StatusCode, Uri, header};
 use hyper::upgrade::{OnUpgrade, Upgraded};
 use hyper_util::rt::TokioIo;
-use rustls::{ClientConfig, ServerConfig};
-use tokio::io::AsyncWriteExt;
+use rustls::{ServerConfig, pki_types::CertificateDer};
+use tokio::{io::AsyncWriteExt, sync::OnceCell};
 use tokio_rustls::server::{StartHandshake, TlsStream};
 use url::Url;
 
-use self::{authority::RunAuthority, hello::Hello, onward::Onward};
+use self::{authority::RunAuthority, hello::Hello};
+use super::onward::{self, Onward};
 use super::reply::{self, Reply};
 use super::session::Session;
 use crate::base::lock::Lock;
 use crate::provider::{advice, hosts::NamedHost};
+use crate::record::event::Event;
 
 const USER: &str = "quota-guard";
 const HANDSHAKE_LIMIT: Duration = Duration::from_secs(60);
 
 pub struct Proxy {
     session: Arc<Session>,
+    onward: Arc<Onward>,
     server: Arc<ServerConfig>,
-    pub onward: Onward,
-    /// What leads the command's clients here, and makes them trust the authority.
-    pub variables: Vec<(&'static str, String)>,
-    /// Each host with the ciphers of a client that refused our certificate there.
-    refusing: Lock<HashSet<(&'static str, Vec<u16>)>>,
-    warnings: Lock<HashSet<String>>,
+    /// What clients have to trust.
+    pub authority: CertificateDer<'static>,
+    /// The upstreams at which a client of this step refused our certificate, in an earlier run and in this one.
+    refused_earlier: Vec<String>,
+    refused: Lock<HashSet<String>>,
+    /// For each origin, whether the guard cannot verify the real server.
+    is_unverifiable: Lock<HashMap<Url, Arc<OnceCell<bool>>>>,
 }
 
 /// What becomes of a request that came to the proxy.
 pub enum Passage {
-    Guarded(NamedHost),
+    Guarded(Box<NamedHost>),
     /// To this URL, or through a tunnel to its host.
     Untouched(Uri),
     Refused(Box<Reply>),
 }
 
 impl Proxy {
-    /// Makes an authority, and writes what clients must trust into `folder`. Where it cannot, it warns and stands aside.
-    pub fn start(
-        session: &Arc<Session>,
-        folder: &Path,
-        authorities: &[PathBuf],
-        tls: ClientConfig,
-    ) -> Option<Arc<Self>> {
-        let warn =
-            |error: &anyhow::Error| session.journal.warn(&format!("the command runs without intercept: {error:#}"));
-        Self::new(session.clone(), folder, authorities, tls).inspect_err(warn).ok().map(Arc::new)
-    }
-
-    fn new(session: Arc<Session>, folder: &Path, authorities: &[PathBuf], tls: ClientConfig) -> Result<Self> {
-        let (onward, hosts) = (Onward::new(tls)?, &session.routes.hosts);
+    pub fn new(session: Arc<Session>, onward: Arc<Onward>, refused_earlier: Vec<String>) -> Result<Self> {
         let users = onward.users_proxy(&Uri::from_static("https://any.invalid"));
         let is_socks = users.is_some_and(|it| it.uri().scheme_str().is_some_and(|scheme| scheme.starts_with("socks")));
         ensure!(!is_socks, "it cannot pass traffic on to a SOCKS proxy; name an HTTP proxy in HTTPS_PROXY");
-        let names: Vec<_> = hosts.iter().filter_map(|host| host.origin.host()).collect();
+        let secure = session.routes.hosts.iter().filter(|host| host.is_secure());
+        let names: Vec<_> = secure.filter_map(|host| host.origin.host()).collect();
         let RunAuthority { certificate, server } = RunAuthority::new(&names).context("no certificate could be made")?;
-        let mut variables = trust::write(folder, certificate, authorities)
-            .with_context(|| format!("the certificates could not be written to {}", folder.display()))?;
-        let address = session.addresses.origin(None).replace("://", &format!("://{USER}:{}@", secret(&session)));
-        // Plain HTTP is left as it was, unless a server of the user's needs it.
-        let plain = hosts.iter().any(|host| host.origin.scheme() == "http").then_some(["HTTP_PROXY", "http_proxy"]);
-        let names = ["HTTPS_PROXY", "https_proxy"].into_iter().chain(plain.into_iter().flatten());
-        variables.extend(names.map(|name| (name, address.clone())).chain([("NODE_USE_ENV_PROXY", "1".to_owned())]));
-        Ok(Self { session, server, onward, variables, refusing: Lock::default(), warnings: Lock::default() })
+        Ok(Self {
+            session,
+            onward,
+            server,
+            authority: certificate,
+            refused_earlier,
+            refused: Lock::default(),
+            is_unverifiable: Lock::default(),
+        })
+    }
+
+    /// With the login that marks a client as the step's own.
+    pub fn address(&self) -> String {
+        self.session.addresses.origin(None).replace("://", &format!("://{USER}:{}@", secret(&self.session)))
     }
 
     /// `None` for a request to the gateway itself.
@@ -83,39 +78,45 @@ impl Proxy {
             (&Method::CONNECT, host) => format!("https://{host}").parse().ok()?,
             _ => request.uri().clone(),
         };
-        let origin = Url::parse(&target.to_string()).ok()?.origin();
-        if origin.ascii_serialization() == self.session.addresses.origin(None) {
+        let origin = Url::parse(&target.to_string()).ok()?.origin().ascii_serialization();
+        if origin == self.session.addresses.origin(None) {
             return None;
         }
-        let is_ours = self.has_secret(request.headers());
-        let host = self.session.routes.hosts.iter().find(|host| is_ours && host.origin.origin() == origin);
-        // Without the secret it could be anyone on this machine, so it gets nothing that a direct call would not.
-        let needs_login = || self.onward.users_proxy(&target).is_some_and(|proxy| proxy.basic_auth().is_some());
-        Some(match host {
-            Some(host) => Passage::Guarded(host.clone()),
-            None if is_ours || !needs_login() => Passage::Untouched(target),
-            None => Passage::Refused(ask_for_login().into()),
+        let origin = Url::parse(&origin).ok()?;
+        if !self.has_secret(request.headers()) {
+            // It could be anyone on this machine, so it gets nothing that a direct call would not.
+            let needs_login = self.onward.users_proxy(&target).is_some_and(|proxy| proxy.basic_auth().is_some());
+            return Some(if needs_login {
+                Passage::Refused(ask_for_login().into())
+            } else {
+                Passage::Untouched(target)
+            });
+        }
+        Some(match self.session.routes.hosts.iter().find_map(|host| host.serving(&origin)) {
+            _ if self.session.is_over() => Passage::Untouched(target),
+            Some(host) => Passage::Guarded(host.into()),
+            None => {
+                self.session.note_other_host(origin.host_str().unwrap_or_default());
+                Passage::Untouched(target)
+            }
         })
     }
 
     /// The client's connection, decrypted. `None` where it was passed on unread instead, or failed.
     pub async fn open(&self, host: &NamedHost, client: OnUpgrade) -> Option<TlsStream<TokioIo<Upgraded>>> {
-        let (mut client, name) = (TokioIo::new(client.await.ok()?), host.upstream.variable);
+        let mut client = TokioIo::new(client.await.ok()?);
         let Hello { bytes, accepted } =
             tokio::time::timeout(HANDSHAKE_LIMIT, Hello::read(&mut client)).await.ok()??;
-        match accepted.map(|it| ((name, hello::ciphers(&it)), it)) {
-            Some((_, accepted)) if !hello::speaks_http_1(&accepted) => self.warn(advice::only_http_2(name)),
-            Some((kind, accepted)) if !self.refusing.get().contains(&kind) => {
-                let handshake = StartHandshake::from_parts(accepted, client).into_stream(self.server.clone());
-                let opened = tokio::time::timeout(HANDSHAKE_LIMIT, handshake).await.ok()?;
-                // An alert, and not a client that left. Most repeat the request, and the repeat must work.
-                if opened.as_ref().is_err_and(|error| error.kind() == ErrorKind::InvalidData) {
-                    self.refusing.get().insert(kind);
-                    self.warn(advice::refused_certificate(name));
-                }
-                return opened.ok();
+        if let Some(accepted) = accepted
+            && self.may_open(host, hello::speaks_http_1(&accepted)).await
+        {
+            let handshake = StartHandshake::from_parts(accepted, client).into_stream(self.server.clone());
+            let opened = tokio::time::timeout(HANDSHAKE_LIMIT, handshake).await.ok()?;
+            // This is an alert, and not a client that left. Most repeat the request, and the repeat must work.
+            if opened.as_ref().is_err_and(|error| error.kind() == ErrorKind::InvalidData) {
+                self.note_refusal(&host.upstream.name);
             }
-            _ => {}
+            return opened.ok();
         }
         let mut far = self.onward.connect(&host.origin.as_str().parse().ok()?).await.ok()?;
         far.write_all(&bytes).await.ok()?;
@@ -123,10 +124,36 @@ impl Proxy {
         None
     }
 
-    /// Once for each text.
-    pub fn warn(&self, warning: String) {
-        if self.warnings.get().insert(warning.clone()) {
-            self.session.journal.warn(&warning);
+    /// Where not, people are told why.
+    async fn may_open(&self, host: &NamedHost, speaks_http_1: bool) -> bool {
+        let name = &host.upstream.name;
+        let warning = if !speaks_http_1 {
+            advice::only_http_2(name)
+        } else if self.refused.get().contains(name) {
+            advice::refused_certificate(name)
+        } else if self.refused_earlier.contains(name) {
+            advice::refused_certificate_earlier(name)
+        } else if self.cannot_verify(host).await {
+            advice::unknown_authority(name)
+        } else {
+            return true;
+        };
+        self.session.journal.warn(&warning);
+        false
+    }
+
+    async fn cannot_verify(&self, host: &NamedHost) -> bool {
+        // A rehearsal's simulator stands in for the host, which must then not be contacted.
+        let is_simulated = !host.upstream.base.starts_with("https:");
+        let (Ok(origin), false) = (host.origin.as_str().parse(), is_simulated) else { return false };
+        let known = self.is_unverifiable.get().entry(host.origin.clone()).or_default().clone();
+        *known.get_or_init(|| self.onward.has_unknown_certificate(&origin)).await
+    }
+
+    fn note_refusal(&self, name: &str) {
+        if self.refused.get().insert(name.to_owned()) {
+            self.session.journal.append(Event::CertificateRefused(name.to_owned()));
+            self.session.journal.warn(&advice::refused_certificate(name));
         }
     }
 

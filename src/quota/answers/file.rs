@@ -1,12 +1,13 @@
 //! The answers that a run paid for, appended to one file as they come, so that even a killed run keeps them.
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::{HashMap, HashSet, VecDeque};
 use std::fs::{self, File};
 use std::io::{self, BufReader, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use chrono::{DateTime, Utc};
+use serde::{Deserialize, Serialize};
 
 use super::{lease::Lease, replay::Replay, seal::Tag};
 use crate::base::files::replace;
@@ -47,11 +48,39 @@ impl StoredAnswer {
     }
 }
 
+/// The file of a guarded job. Its start opens and tidies it, and its steps only read and append, even at once.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct SharedAnswers {
+    pub file: PathBuf,
+    /// Where the answers of earlier runs end.
+    pub end: u64,
+    /// A step that replays one of those leaves a file here, so that no other step gets the same.
+    pub claims: PathBuf,
+}
+
+/// One step's part in such a file.
+struct Share {
+    answers: SharedAnswers,
+    /// The offsets of the answers that it has claimed or stored, which a further attempt of it may replay.
+    own: HashSet<u64>,
+}
+
+impl Share {
+    fn claim(&mut self, record: &StoredAnswer) -> bool {
+        let claim = self.answers.claims.join(format!("replayed-{}", record.offset));
+        if record.offset < self.answers.end && File::create_new(claim).is_ok() {
+            self.own.insert(record.offset);
+        }
+        self.own.contains(&record.offset)
+    }
+}
+
 pub struct AnswerFile {
     path: PathBuf,
     keep_for: Duration,
     file: Option<File>,
     size: u64,
+    share: Option<Share>,
     /// From before this attempt, oldest first: identical requests each get their own, in order.
     waiting: HashMap<Tag, VecDeque<StoredAnswer>>,
     /// Answers in the file.
@@ -62,7 +91,14 @@ pub struct AnswerFile {
 impl AnswerFile {
     /// Neither keeps nor replays anything until it is opened.
     pub fn new(path: PathBuf, keep_for: Duration) -> Self {
-        Self { path, keep_for, file: None, size: 0, waiting: HashMap::new(), count: 0, warning: None }
+        Self { path, keep_for, file: None, size: 0, share: None, waiting: HashMap::new(), count: 0, warning: None }
+    }
+
+    pub fn join(answers: SharedAnswers, keep_for: Duration, now: DateTime<Utc>) -> Self {
+        let mut file = Self::new(answers.file.clone(), keep_for);
+        file.share = Some(Share { answers, own: HashSet::new() });
+        file.open(now);
+        file
     }
 
     /// Makes all that is stored ready to replay, and forgets what is too old.
@@ -106,17 +142,15 @@ impl AnswerFile {
     pub fn forget(&mut self) {
         (self.file, self.count) = (None, 0);
         self.waiting.clear();
-        let _ = fs::remove_file(&self.path);
+        match &mut self.share {
+            Some(share) => share.own.clear(),
+            None => drop(fs::remove_file(&self.path)),
+        }
     }
 
     /// Where the next answer will go.
     pub fn end(&self) -> Option<u64> {
         self.is_keeping().then_some(self.size)
-    }
-
-    /// What this very run stored after `end`, from another process, is not for it to replay.
-    pub fn replay_only_before(&mut self, end: u64) {
-        self.waiting.values_mut().for_each(|records| records.retain(|record| record.offset < end));
     }
 
     pub fn has_waiting(&self) -> bool {
@@ -126,7 +160,10 @@ impl AnswerFile {
     /// The header and the sealed answer.
     pub fn take(&mut self, request: Tag, model: Tag, follows_chain: bool) -> Option<([u8; HEADER], Vec<u8>)> {
         let records = self.waiting.get_mut(&request)?;
-        let record = records.remove(records.iter().position(|record| record.suits(model, follows_chain))?)?;
+        let is_free = |record: &StoredAnswer| {
+            record.suits(model, follows_chain) && self.share.as_mut().is_none_or(|share| share.claim(record))
+        };
+        let record = records.remove(records.iter().position(is_free)?)?;
         let (mut file, mut sealed) = (self.file.as_ref()?, vec![0; usize::try_from(record.length()).ok()?]);
         file.seek(SeekFrom::Start(record.offset)).and_then(|_| file.read_exact(&mut sealed)).ok()?;
         Some((record.field(0), sealed))
@@ -144,10 +181,18 @@ impl AnswerFile {
     }
 
     pub fn append(&mut self, record: &[u8]) {
-        match self.file.as_mut().map(|file| file.write_all(record)) {
-            Some(Ok(())) => (self.size, self.count) = (self.size + record.len() as u64, self.count + 1),
-            Some(Err(error)) => self.give_up(&error),
-            None => {}
+        let Some(file) = &mut self.file else { return };
+        if let Err(error) = file.write_all(record) {
+            return self.give_up(&error);
+        }
+        self.size += record.len() as u64;
+        self.count += 1;
+        if let Some(share) = &mut self.share
+            && let Ok(end) = file.stream_position()
+        {
+            // Other steps may have appended meanwhile.
+            self.size = end;
+            share.own.insert(end - (record.len() - FRAME) as u64);
         }
     }
 
@@ -158,14 +203,16 @@ impl AnswerFile {
 
     fn load(&mut self, now: DateTime<Utc>) -> io::Result<()> {
         let (mut records, is_whole) = if self.path.exists() { scan(&self.path)? } else { (Vec::new(), true) };
-        if !is_whole {
+        // Another step may be in the middle of writing an answer.
+        let may_tidy = self.share.is_none();
+        if !is_whole && may_tidy {
             self.warning =
                 Some("the file of kept answers was cut short, damaged or newer; what is whole was used".into());
         }
         let stored = records.len();
         let fresh = (now - self.keep_for).timestamp()..=(now + self.keep_for).timestamp();
         records.retain(|record| fresh.contains(&record.stored()));
-        if !is_whole || records.len() < stored || stored == 0 {
+        if may_tidy && (!is_whole || records.len() < stored || stored == 0) {
             replace(&self.path, |draft| draft.write_all(MAGIC).and_then(|()| copy(&self.path, &records, draft)))?;
             records = scan(&self.path)?.0;
         }

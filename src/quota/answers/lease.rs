@@ -25,6 +25,13 @@ impl Lease {
         free.unwrap_or_else(|| Self { answers: file(folder, MOST_RUNS_AT_ONCE), lock: None })
     }
 
+    /// The file of a guarded job, which all its steps hold together.
+    pub fn join(answers: PathBuf) -> Self {
+        let lock = File::open(answers.with_extension("lock")).ok();
+        let _ = lock.as_ref().map(File::try_lock_shared);
+        Self { answers, lock }
+    }
+
     /// The other files that ended runs have left.
     pub fn left_by_others(&self) -> Vec<Self> {
         let folder = self.answers.parent().unwrap_or(Path::new(""));

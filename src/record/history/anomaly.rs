@@ -11,6 +11,9 @@ pub enum Anomaly {
     Idle {
         runs: u64,
     },
+    Unguarded {
+        runs: u64,
+    },
     Repeats {
         times: u64,
     },
@@ -47,6 +50,7 @@ impl Anomaly {
     pub fn cause(&self) -> Cause {
         match self {
             Self::Idle { .. } => Cause::Idle,
+            Self::Unguarded { .. } => Cause::Unguarded,
             Self::Repeats { .. } | Self::ManyRequests { .. } | Self::ManyTokens { .. } => Cause::Usage,
             Self::NewCuts { .. } => Cause::Provider(Class::Truncated),
             Self::SilentModel { class, .. } => Cause::Provider(*class),
@@ -58,6 +62,7 @@ impl Anomaly {
     pub fn headline(&self) -> &'static str {
         match self {
             Self::Idle { .. } => "no longer calls a model",
+            Self::Unguarded { .. } => "not guarded",
             Self::Repeats { .. } => "one request repeated",
             Self::ManyRequests { .. } | Self::ManyTokens { .. } => "far more use than usual",
             Self::NewCuts { .. } => "answers cut short",
@@ -71,6 +76,12 @@ impl Anomaly {
     pub fn sentence(&self) -> String {
         match self {
             Self::Idle { runs } => format!("That makes {} in a row, which is unlike this job.", counted(*runs, "run")),
+            Self::Unguarded { runs } => {
+                format!(
+                    "The guard has seen none in the job's first {}, so no fallback can work.",
+                    counted(*runs, "run")
+                )
+            }
             Self::Repeats { times } => format!("The command sent one and the same request {times} times."),
             Self::ManyRequests { now, usual } => format!("The run made {now} requests, where {usual} is usual."),
             Self::ManyTokens { now, usual } => format!("The run used {now} tokens, where {usual} is usual."),
@@ -98,6 +109,7 @@ impl Anomaly {
     pub fn step(&self) -> &'static str {
         match self {
             Self::Idle { .. } => "Check that the job's input still arrives, and that its calls still reach the guard.",
+            Self::Unguarded { .. } => "The run's log names the hosts that were called instead.",
             Self::Repeats { .. } => "Look for a loop or a retry in the command that never ends.",
             Self::ManyRequests { .. } | Self::ManyTokens { .. } => "Check the job's input, and look for a loop.",
             Self::NewCuts { .. } => {

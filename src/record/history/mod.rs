@@ -12,11 +12,14 @@ use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use self::{anomaly::Anomaly, run::RunEntry};
-use super::{logbook::Logbook, outcome::Cause, summary::Summary};
+use super::outcome::{Cause, Outcome};
+use super::{logbook::Logbook, summary::Summary};
 use crate::base::text::cut;
 use crate::provider::diagnosis::Class;
 
 const MOST_RUNS: usize = 500;
+/// A job with nothing to do for this many runs, right from its first, is rarer than one that the guard cannot see.
+const RUNS_TO_SEE_A_REQUEST: u64 = 3;
 /// A week, less what a daily run may start earlier than it did then.
 const LONGEST_SILENCE: TimeDelta = TimeDelta::hours(7 * 24 - 3);
 
@@ -29,6 +32,9 @@ pub struct JobHistory {
     pub count: u64,
     /// Idle runs in a row, once they are too many. They may be more than `runs` holds.
     idle: u64,
+    /// The runs that delivered without a model request, while the job has had a chain and never sent one.
+    #[serde(skip_serializing_if = "is_zero")]
+    unguarded: u64,
     /// Since when a fallback has done all the work of each first model.
     silent_since: BTreeMap<String, DateTime<Utc>>,
     /// A copy of the issue's, for when GitHub does not answer.
@@ -49,13 +55,16 @@ impl JobHistory {
     pub fn compare(&mut self, run: &RunEntry, summary: &Summary) -> Comparison {
         let heavy_use = rules::heavy_use(&self.runs, run);
         let missed = missed::missed_slots(&self.runs, run, &summary.plan);
+        let unguarded = self.unguardedness(run, summary);
         let lasting = [
+            (self.unguarded > 0).then_some(Cause::Unguarded),
             missed.is_some().then_some(Cause::Missed),
             heavy_use.is_some().then_some(Cause::Usage),
             (run.cut > 0).then_some(Cause::Provider(Class::Truncated)),
         ];
         let [missed, heavy_use] = [missed, heavy_use].map(|it| it.and_then(|(it, is_new)| is_new.then_some(it)));
         let anomalies = [
+            unguarded,
             self.idleness(run),
             heavy_use,
             rules::new_cuts(&self.runs, run),
@@ -91,6 +100,22 @@ impl JobHistory {
         self.runs.iter().filter_map(|run| run.active).dedup().filter(|active| *active).count() > 1
     }
 
+    fn unguardedness(&mut self, run: &RunEntry, summary: &Summary) -> Option<Anomaly> {
+        let plan = &summary.plan;
+        if summary.traffic.seen || plan.had_traffic || plan.is_blind || !plan.has_chain {
+            self.unguarded = 0;
+            return None;
+        }
+        if !summary.is_bypassed() || !matches!(run.outcome, Outcome::Ok | Outcome::Degraded) {
+            return None;
+        }
+        self.unguarded += 1;
+        let is_told = self.runs.iter().any(|earlier| earlier.cause == Some(Cause::Unguarded) && !earlier.unheard);
+        // Past `MOST_RUNS`, the run that told of it is no longer in the history.
+        let is_due = (RUNS_TO_SEE_A_REQUEST..MOST_RUNS as u64).contains(&self.unguarded);
+        (is_due && !is_told).then_some(Anomaly::Unguarded { runs: self.unguarded })
+    }
+
     fn idleness(&mut self, run: &RunEntry) -> Option<Anomaly> {
         self.idle = match run.active? {
             true => 0,
@@ -121,4 +146,8 @@ impl JobHistory {
         let class = refusal.map_or(Class::DailyQuota, |failure| failure.diagnosis.class);
         Some(Anomaly::SilentModel { model: model.clone(), class, length: (run.started - *since).to_std().ok()? })
     }
+}
+
+fn is_zero(count: &u64) -> bool {
+    *count == 0
 }

@@ -48,7 +48,7 @@ impl<'a> RunWording<'a> {
             Some(Cause::Drift) => drift::HEADLINE,
             Some(Cause::Settings) => "bad settings",
             Some(Cause::Panic) => "quota-guard crashed",
-            Some(Cause::Idle | Cause::Usage) => "",
+            Some(Cause::Idle | Cause::Unguarded | Cause::Usage) => "",
             Some(Cause::Disabled | Cause::Missed | Cause::Failed | Cause::NeverStarted | Cause::Unreadable) => "",
         };
         self.record.anomaly.as_ref().map_or(words, Anomaly::headline).to_owned()
@@ -78,6 +78,9 @@ impl<'a> RunWording<'a> {
             }
             Outcome::Degraded if self.verdict.cause == Some(Cause::Drift) => drift::CONSEQUENCE.to_owned(),
             // The script may have got over it by itself.
+            Outcome::Degraded if self.is_from_output() && self.run.plan.is_job => {
+                "The job's steps succeeded, but one printed a model's error.".to_owned()
+            }
             Outcome::Degraded if self.is_from_output() => {
                 "The command exited 0, but printed a model's error.".to_owned()
             }

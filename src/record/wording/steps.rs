@@ -39,6 +39,9 @@ impl RunWording<'_> {
             Cause::Cancelled if self.run.plan.is_job => vec!["Rerun it if the work is still wanted.".to_owned()],
             other => vec![own_step(other).to_owned()],
         };
+        if cause == Cause::Unguarded {
+            steps.insert(0, advice::unreached(self.run.plan.has_proxy, self.run.plan.is_job));
+        }
         let lead =
             self.refusals().next().filter(|_| matches!(cause, Cause::Provider(_)) && self.record.anomaly.is_none());
         for other in self.refusals().filter(|other| Some(*other) != lead) {

@@ -11,14 +11,15 @@ pub const FLAG: &str = "sample-script";
 pub const ARGUMENTS: [&str; 2] = ["rehearse", "--sample-script"];
 
 pub async fn ask(env: &Env) -> Result<String> {
-    let base = env.get("QUOTA_GUARD_GATEWAY").and(env.get("GOOGLE_GEMINI_BASE_URL"));
+    let base = env.get("QUOTA_GUARD_GATEWAY");
     let base = base.context("the sample script runs only inside a rehearsal; try `quota-guard rehearse outage`")?;
     let body = json!({
         "contents": [{ "parts": [{ "text": "Summarise today's news." }] }],
         "generationConfig": { "thinkingConfig": { "thinkingBudget": 0 } },
     });
     let client = http::build(Client::builder().no_proxy().timeout(TIME_LIMIT))?;
-    let request = client.post(format!("{base}/v1beta/models/{MAIN_MODEL}:generateContent")).json(&body);
+    let request =
+        client.post(format!("{base}/GOOGLE_GEMINI_BASE_URL/v1beta/models/{MAIN_MODEL}:generateContent")).json(&body);
     let request = request.header("x-goog-api-key", env.get("GEMINI_API_KEY").unwrap_or_default());
     let response = request.send().await.map_err(reqwest::Error::without_url)?;
     ensure!(response.status().is_success(), "the model refused, with HTTP {}", response.status().as_u16());

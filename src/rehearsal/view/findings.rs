@@ -3,7 +3,6 @@
 use super::page::Screen;
 use super::page::Style::{Dim, Good, Plain, Warning};
 use crate::base::text::counted;
-use crate::provider::catalog::Provider;
 use crate::rehearsal::sandbox::{Sandbox, TrialResult};
 
 /// `trial` is a further run, in which every request was refused.
@@ -19,7 +18,7 @@ pub fn findings(page: &mut Screen, result: &TrialResult, trial: Option<&TrialRes
         page.say("  ✓ ", Good, &format!("It reaches the gateway: {requests} came through."));
         hiding(page, result, trial);
     } else {
-        bypassing(page, result, sandbox.intercept);
+        bypassing(page, result);
     }
     if let Some(path) = &result.seen.unknown_path {
         page.say("  ! ", Warning, &format!("It asked for {path}, which is not simulated and gave an error."));
@@ -54,21 +53,15 @@ fn hiding(page: &mut Screen, result: &TrialResult, trial: Option<&TrialResult>) 
     }
 }
 
-fn bypassing(page: &mut Screen, result: &TrialResult, intercepts: bool) {
+fn bypassing(page: &mut Screen, result: &TrialResult) {
     page.say("  ? ", Warning, "Whether it reaches the gateway is not known: no model request came.");
     let innocent = match result.report.exit_code {
         Some(0) => "If it had nothing to do, such as no new items, give it work and try again.",
         _ => "It failed, perhaps before its first request; see its output above.",
     };
     page.say("    ", Plain, innocent);
-    let advice = match intercepts {
-        false => "If it has the provider's address written in, it needs `intercept: true`; try that with --intercept.",
-        true => "If it did call a model, that host is not built in, or its client ignores HTTPS_PROXY or speaks gRPC.",
-    };
-    page.say("    ", Plain, &format!("{advice} Or let it take the address from a variable:"));
-    for provider in Provider::MOST_USED {
-        let profile = provider.profile();
-        page.line("      ", Plain, &format!("{:<22}  replaces {}", profile.base_variables[0], profile.base_url));
-    }
+    let advice = "If it did call a model, the guard would miss that in a workflow too. Give a host that is not built in \
+                  a variable such as LLM_BASE_URL, and use a client that obeys HTTPS_PROXY and not gRPC.";
+    page.say("    ", Plain, advice);
     page.say("  ? ", Dim, "Whether it hides errors cannot be tried until a request comes.");
 }

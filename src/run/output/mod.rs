@@ -78,8 +78,7 @@ impl CommandOutput {
     pub fn finish(self) -> CapturedOutput {
         let view = std::mem::take(&mut *self.view.get());
         if view.line_is_open {
-            // Our own lines, and workflow commands above all, must start a line.
-            console::queue("\n".to_owned());
+            console::note_open_line();
         }
         view.into_seen(self.clock.now())
     }

@@ -1,6 +1,6 @@
 //! Traffic that is not the guard's business goes on as it is, through the user's own proxy if they have one.
 
-use std::{io, time::Duration};
+use std::{io, sync::Arc, time::Duration};
 
 use anyhow::{Context, Result, anyhow};
 use http::{Request, Response, StatusCode, Uri, header};
@@ -11,17 +11,20 @@ use hyper_rustls::{HttpsConnector, MaybeHttpsStream};
 use hyper_util::client::legacy::connect::{HttpConnector, proxy::Tunnel};
 use hyper_util::client::proxy::matcher::{Intercept, Matcher};
 use hyper_util::rt::TokioIo;
-use rustls::ClientConfig;
+use rustls::{ClientConfig, pki_types::ServerName};
 use tokio::io::{AsyncRead, AsyncWrite, copy_bidirectional_with_sizes};
 use tokio::net::TcpStream;
+use tokio_rustls::TlsConnector;
 use tower_service::Service;
 
-use super::authority::HTTP_1;
+use super::reply::{self, Reply};
+use super::tls::HTTP_1;
 use crate::base::http::{build, describe};
-use crate::gateway::reply::{self, Reply};
 
 /// Only connecting has a limit. After that, the client's own timeouts apply, as they would without us.
 const CONNECT_LIMIT: Duration = Duration::from_secs(60);
+/// A client waits for this check, and a server that is slower than this is left to the relay.
+const CHECK_LIMIT: Duration = Duration::from_secs(2);
 const BUFFER: usize = 32 << 10;
 
 pub type FarEnd = TokioIo<MaybeHttpsStream<TokioIo<TcpStream>>>;
@@ -30,6 +33,7 @@ pub struct Onward {
     users_proxies: Matcher,
     direct: HttpConnector,
     to_proxy: HttpsConnector<HttpConnector>,
+    tls: Arc<ClientConfig>,
     /// Speaks HTTP/1.1 alone, as a WebSocket needs.
     client: reqwest::Client,
 }
@@ -42,7 +46,9 @@ impl Onward {
         direct.set_nodelay(true);
         let client = reqwest::Client::builder().redirect(reqwest::redirect::Policy::none()).http1_only();
         let client = build(client.tls_backend_preconfigured(tls.clone()))?;
-        Ok(Self { users_proxies: Matcher::from_env(), to_proxy: (direct.clone(), tls).into(), direct, client })
+        let tls = Arc::new(tls);
+        let to_proxy = (direct.clone(), tls.clone()).into();
+        Ok(Self { users_proxies: Matcher::from_env(), to_proxy, direct, tls, client })
     }
 
     pub fn users_proxy(&self, target: &Uri) -> Option<Intercept> {
@@ -60,6 +66,17 @@ impl Onward {
         };
         let stream = tokio::time::timeout(CONNECT_LIMIT, connecting).await.map_err(|_| anyhow!("it timed out"))??;
         Ok(TokioIo::new(stream))
+    }
+
+    /// Whether the server shows a certificate that the guard cannot verify. The client may well be able to, with an
+    /// authority that only the script names, and must then be left to talk to the server itself.
+    pub async fn has_unknown_certificate(&self, origin: &Uri) -> bool {
+        let refusal = async {
+            let name = ServerName::try_from(origin.host()?.trim_matches(['[', ']']).to_owned()).ok()?;
+            TlsConnector::from(self.tls.clone()).connect(name, self.connect(origin).await.ok()?).await.err()
+        };
+        let Ok(Some(error)) = tokio::time::timeout(CHECK_LIMIT, refusal).await else { return false };
+        matches!(error.downcast(), Ok(rustls::Error::InvalidCertificate(_)))
     }
 
     /// Grants a `CONNECT` once the target has answered, and never looks at what passes.

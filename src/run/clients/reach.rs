@@ -1,0 +1,79 @@
+//! Decides which clients go through the proxy, and which variables that takes.
+
+use anyhow::Result;
+use hyper_util::client::proxy::matcher::Matcher;
+
+use crate::base::{env::Env, values};
+use crate::provider::hosts::{NamedHost, is_loopback};
+use crate::provider::upstream::Upstream;
+
+/// Variables with their new values.
+pub type Changes = Vec<(String, String)>;
+
+pub const NO_PROXY: [&str; 2] = ["NO_PROXY", "no_proxy"];
+pub const NODE_PROXY_SWITCH: &str = "NODE_USE_ENV_PROXY";
+const PROXIES: [&str; 6] = ["HTTP_PROXY", "http_proxy", "HTTPS_PROXY", "https_proxy", "ALL_PROXY", "all_proxy"];
+
+/// Who goes through the proxy: the meaning of the `intercept` input.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Reach {
+    #[default]
+    Nobody,
+    /// On macOS and Windows, many other clients trust only the system's store, and would refuse our certificate.
+    PythonAndNode,
+    Commands,
+    /// Also the steps of a guarded job that are no scripts.
+    WholeJob,
+}
+
+impl Reach {
+    pub fn parse(text: &str) -> Result<Self> {
+        if text.eq_ignore_ascii_case("auto") {
+            return Ok(if cfg!(target_os = "linux") { Self::Commands } else { Self::PythonAndNode });
+        }
+        Ok(if values::switch(text)? { Self::WholeJob } else { Self::Nobody })
+    }
+
+    /// Every client that obeys the proxy's variables.
+    pub fn is_everyone(self) -> bool {
+        matches!(self, Self::Commands | Self::WholeJob)
+    }
+}
+
+pub fn proxy_variables(address: &str, reach: Reach, hosts: &[NamedHost], env: &Env) -> Changes {
+    let mut names = vec!["HTTPS_PROXY"];
+    // Most clients prefer the name in lower case, so ours would outrank a proxy that the script itself sets.
+    if reach == Reach::WholeJob || env.get("https_proxy").is_some() {
+        names.push("https_proxy");
+    }
+    // Plain HTTP is left as it was, unless a server in `providers` needs it.
+    if hosts.iter().any(|host| !host.is_secure() && env.get(&host.upstream.name).is_none()) {
+        names.extend(["HTTP_PROXY", "http_proxy"]);
+    }
+    let mut changes: Changes = names.into_iter().map(|name| (name.to_owned(), address.to_owned())).collect();
+    changes.push((NODE_PROXY_SWITCH.to_owned(), "1".to_owned()));
+    changes
+}
+
+/// Whether the clients of this address come through the proxy. Otherwise its variable has to lead to the gateway.
+pub fn is_proxied(upstream: &Upstream, reach: Reach, env: &Env) -> bool {
+    let Some(origin) = upstream.origin() else { return false };
+    let exempt = NO_PROXY.iter().filter_map(|name| env.get(name)).collect::<Vec<_>>().join(",");
+    let proxies = Matcher::builder().https("http://127.0.0.1").no(exempt).build();
+    let is_matched = origin.as_str().parse().is_ok_and(|origin| proxies.intercept(&origin).is_some());
+    reach.is_everyone() && is_matched && !is_loopback(&origin)
+}
+
+/// Many clients would use a proxy even for loopback, where the gateway and the step's own servers are.
+pub fn around_proxies(reach: Reach, env: &Env) -> Changes {
+    if !reach.is_everyone() && PROXIES.iter().all(|name| env.get(name).is_none()) {
+        return Changes::new();
+    }
+    let loopback = if reach.is_everyone() { "127.0.0.1,localhost,::1" } else { "127.0.0.1" };
+    let extended = |name: &str| match env.get(name).or(NO_PROXY.iter().find_map(|other| env.get(other))) {
+        Some("*") => "*".to_owned(),
+        Some(hosts) => format!("{hosts},{loopback}"),
+        None => loopback.to_owned(),
+    };
+    NO_PROXY.map(|name| (name.to_owned(), extended(name))).into()
+}

@@ -1,0 +1,151 @@
+//! A guard is two processes, so that its gateway can outlive the step. The runner waits for the front, which only
+//! passes on signals and the exit code. The worker does all the rest, and may send the front home early.
+
+use std::ffi::OsString;
+use std::process::ExitStatus;
+use std::{io, path::Path};
+
+use tokio::process::Command;
+
+use super::clients::replaced::Replacements;
+use crate::base::{env::Env, programs, signals::Signals};
+
+/// The first argument of a worker.
+pub const WORKER: &str = "worker";
+
+/// Starts `binary` as the worker, with the variables that the user had before any guard around this one.
+/// An error means that nothing was started.
+pub async fn wait_for_worker(
+    binary: &Path,
+    arguments: &[OsString],
+    env: &Env,
+    changes: &[(String, Option<String>)],
+) -> io::Result<u8> {
+    let mut command = Command::new(binary);
+    command.arg(WORKER).args(arguments);
+    programs::change_variables(command.as_std_mut(), &Replacements::around(env).undo(env));
+    programs::change_variables(command.as_std_mut(), changes);
+    let early_code = line::connect(&mut command)?;
+    let mut signals = Signals::listen()?;
+    let mut worker = command.spawn()?;
+    // It holds the worker's end of the line.
+    drop(command);
+    let id = worker.id();
+    let passing_on = async {
+        loop {
+            signals.next().await.send_to(id);
+        }
+    };
+    tokio::select! {
+        Some(code) = early_code => Ok(code),
+        status = worker.wait() => Ok(status.map_or(1, code_of)),
+        never = passing_on => never,
+    }
+}
+
+fn code_of(status: ExitStatus) -> u8 {
+    super::process::exit_of(status).code().and_then(|code| u8::try_from(code).ok()).unwrap_or(1)
+}
+
+pub use line::{attach, is_killed, release};
+
+/// A socket between the two. It reaches the worker as its standard input, and carries the real one over.
+#[cfg(unix)]
+mod line {
+    use std::io::{self, IoSlice, IoSliceMut};
+    use std::mem::MaybeUninit;
+    use std::os::fd::{AsFd, OwnedFd};
+    use std::os::unix::net::UnixStream;
+    use std::sync::OnceLock;
+    use std::sync::atomic::{AtomicBool, Ordering};
+
+    use rustix::net::{self, RecvAncillaryBuffer, RecvAncillaryMessage, SendAncillaryBuffer, SendAncillaryMessage};
+    use tokio::{io::AsyncReadExt, process::Command};
+
+    use crate::base::console;
+
+    static TO_FRONT: OnceLock<UnixStream> = OnceLock::new();
+    static IS_RELEASED: AtomicBool = AtomicBool::new(false);
+
+    /// Gives the exit code, if the worker sends one before it ends.
+    pub fn connect(worker: &mut Command) -> io::Result<impl Future<Output = Option<u8>> + use<>> {
+        let (near, far) = UnixStream::pair()?;
+        let stdin = io::stdin();
+        let carried = [stdin.as_fd()];
+        let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))];
+        let mut message = SendAncillaryBuffer::new(&mut space);
+        message.push(SendAncillaryMessage::ScmRights(&carried));
+        net::sendmsg(&near, &[IoSlice::new(&[0])], &mut message, net::SendFlags::empty())?;
+        // In a group of its own, it gets each signal once, and is spared the hang-up when the step's terminal closes.
+        worker.stdin(OwnedFd::from(far)).process_group(0);
+        near.set_nonblocking(true)?;
+        let mut near = tokio::net::UnixStream::from_std(near)?;
+        Ok(async move { near.read_u8().await.ok() })
+    }
+
+    /// The worker's first act.
+    pub fn attach() -> io::Result<()> {
+        let socket = UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);
+        let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))];
+        let mut message = RecvAncillaryBuffer::new(&mut space);
+        net::recvmsg(&socket, &mut [IoSliceMut::new(&mut [0])], &mut message, net::RecvFlags::empty())?;
+        for part in message.drain() {
+            if let RecvAncillaryMessage::ScmRights(mut files) = part {
+                files.try_for_each(rustix::stdio::dup2_stdin)?;
+            }
+        }
+        socket.set_nonblocking(true)?;
+        let _ = TO_FRONT.set(socket);
+        Ok(())
+    }
+
+    /// Ends if the front is killed while it waits. Whoever did that meant the whole guard.
+    pub async fn is_killed() {
+        let line = TO_FRONT.get().and_then(|socket| tokio::net::UnixStream::from_std(socket.try_clone().ok()?).ok());
+        if let Some(mut line) = line {
+            let _ = line.read_u8().await;
+            if !IS_RELEASED.load(Ordering::Relaxed) {
+                return;
+            }
+        }
+        std::future::pending().await
+    }
+
+    /// Ends the step with `code`, while this process goes on. Gives whether there was a front to do that.
+    pub async fn release(code: u8) -> bool {
+        let Some(socket) = TO_FRONT.get() else { return false };
+        // The runner waits for whoever holds the step's pipes.
+        let _ = console::close().await;
+        let let_go = || {
+            let nothing = std::fs::File::options().read(true).write(true).open("/dev/null")?;
+            rustix::stdio::dup2_stdin(&nothing)?;
+            rustix::stdio::dup2_stdout(&nothing)?;
+            rustix::stdio::dup2_stderr(&nothing)?;
+            IS_RELEASED.store(true, Ordering::Relaxed);
+            io::Write::write_all(&mut &*socket, &[code])
+        };
+        let_go().is_ok()
+    }
+}
+
+/// On Windows a worker cannot let go of the step's pipes, so it always ends with its step.
+#[cfg(not(unix))]
+mod line {
+    use std::io;
+
+    pub fn connect(_: &mut tokio::process::Command) -> io::Result<impl Future<Output = Option<u8>> + use<>> {
+        Ok(std::future::ready(None))
+    }
+
+    pub fn attach() -> io::Result<()> {
+        Ok(())
+    }
+
+    pub async fn is_killed() {
+        std::future::pending().await
+    }
+
+    pub async fn release(_: u8) -> bool {
+        false
+    }
+}

@@ -1,0 +1,111 @@
+name: quota-guard job
+description: Guards every later step of a scheduled language-model job, and tells a person when any of them fails
+
+inputs:
+  job:
+    description: Tells the guard how the job ended; leave it unset
+    default: ${{ toJSON(job) }}
+  steps:
+    description: The steps context as JSON, to be told of a failure under continue-on-error too
+  matrix:
+    description: Tells matrix legs apart; leave it unset, or write none for jobs of one name to share an incident
+    default: ${{ toJSON(matrix) }}
+
+  # The models and the quota
+  model:
+    description: Replaces the model that the command asks for
+  fallback_models:
+    description: Models to try next, in order; provider:model names another provider, and auto picks from the provider's list
+    default: none
+  providers:
+    description: Your own chat-completions servers for the chain, each as name=URL
+  expect_files:
+    description: Globs that this run must write, not empty
+  min_answered:
+    description: Share of requests, such as 80%, that must be answered for the command to count as delivered
+  overload_waits:
+    description: Waits for one overloaded model, or none
+    default: "5s,15s,45s"
+  max_wait:
+    description: All waiting for one outage
+    default: "8m"
+  request_timeout:
+    description: A provider that is silent for this long counts as overloaded
+    default: "10m"
+  on_blocked:
+    description: "stop or next: whether a request that a content filter refused goes to the next model"
+    default: stop
+  concurrency:
+    description: Requests in flight with ample quota; by default 3 if the quota left is known, else no cap
+  remaining_pct:
+    description: Percent of quota left; by default QUOTA_REMAINING_PCT, else the ledger's figure
+  daily_limit:
+    description: Requests a day, as a number or model=number; by default learned from the provider
+  minute_limit:
+    description: Requests a minute, as a number or model=number; by default learned from the provider
+  project:
+    description: Any name, to say that a provider's keys all share one quota
+  on_exhausted:
+    description: defer or run, when quota is spent before the start; by default defer, and run for digest
+  resume_for:
+    description: How long the answers of unfinished work are kept; 0s turns resume off
+    default: "72h"
+  resume_secret:
+    description: Seals kept answers in place of the request's own key
+  max_runs_per_day:
+    description: Defer runs beyond this many in one quota day
+  max_requests:
+    description: Requests that one run may send to models; past that it is deferred, and the next resumes
+  wait_for_reset:
+    description: With quota spent, sleep through a reset that is this near
+    default: "10m"
+  backup_crons:
+    description: The workflow's cron lines, one a line, whose runs only make up for an undelivered slot
+  max_drift:
+    description: Tell people when a scheduled run starts later than this
+  fail_on:
+    description: "The mildest outcome that turns the step red: degraded, deferred, failed or never"
+    default: "failed"
+  name:
+    description: The incident's identity; by default the workflow, job and matrix leg
+  gateway:
+    description: Send the command's model requests through the guard
+    default: "true"
+  intercept:
+    description: Also guard clients with a fixed address, through a proxy with a certificate made for this run
+    default: "false"
+  state_dir:
+    description: Where state lives between runs
+  report:
+    description: Write the JSON report to this file
+
+  # Telling people
+  token:
+    description: GitHub token for issues and run history; GITHUB_TOKEN is used without it
+    default: ${{ github.token }}
+  notify:
+    description: Chat or webhook URLs to tell
+  heartbeat:
+    description: A dead-man's-switch URL in the healthchecks.io form
+  issue:
+    description: Keep an issue open while trouble lasts
+    default: "true"
+  labels:
+    description: Labels for the issue
+    default: "quota-guard"
+  assignees:
+    description: Who gets the issue; by default the repository's owner or the last actor
+  alert_after:
+    description: Keep deferred and degraded runs quiet for this long after the last ok run
+    default: "0s"
+  timezone:
+    description: The time zone that people read; by default the schedule's, else UTC
+
+outputs:
+  proceed:
+    description: "false if the work should not be started, as when quota is spent; for later steps to test"
+
+runs:
+  using: node24
+  main: main.mjs
+  post: post.mjs
