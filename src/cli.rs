@@ -110,6 +110,8 @@ fn cli() -> Command {
 
 fn start<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().context("could not start")?;
+    // Futures grow with each wrapper that holds them, and would overflow the stack. So the large ones are boxed.
+    let work = Box::pin(work);
     let result = runtime.block_on(async {
         tokio::select! {
             result = work => result,

@@ -308,19 +308,26 @@ const JOB_ACTION: &str = "uses: org/quota-guard/job@v1";
 async fn the_job_action_counts_as_a_guard_and_gets_its_own_advice() {
     let mut seen = Snapshot::default();
     let (gemini, openai) = ("{ run: ./a, env: { GEMINI_API_KEY: x } }", "{ run: ./a, env: { OPENAI_API_KEY: x } }");
+    let action = "{ uses: acme/ask@v1, with: { openai-api-key: x } }";
     let chain = "with: { fallback_models: 'gemini:b, groq:c' }";
     for (steps, finding) in [
         (format!("{JOB_ACTION}, {gemini}"), ""),
-        (format!("{JOB_ACTION}, {openai}"), "hidden_key"),
-        (format!("{JOB_ACTION}, {{ uses: openai/codex-action@v1, with: {{ openai-api-key: x }} }}"), "hidden_key"),
-        (format!("{{ {JOB_ACTION}, env: {{ OPENAI_API_KEY: x }} }}, {openai}"), ""),
-        (format!("{{ {JOB_ACTION}, with: {{ gateway: false }} }}, {openai}"), ""),
+        (format!("{JOB_ACTION}, {openai}"), ""),
+        (format!("{JOB_ACTION}, {action}"), "unguarded_step"),
+        (format!("{{ {JOB_ACTION}, with: {{ intercept: true }} }}, {action}"), ""),
+        (format!("{{ {JOB_ACTION}, with: {{ gateway: false }} }}, {action}"), ""),
         (format!("{{ {JOB_ACTION}, {chain} }}, {gemini}"), "hidden_key"),
         (format!("{{ {JOB_ACTION}, {chain}, env: {{ GROQ_API_KEY: x, GOOGLE_API_KEY: x }} }}, {gemini}"), ""),
-        (format!("{JOB_ACTION}, {{ run: ./a, env: {{ ANTHROPIC_BASE_URL: x }} }}"), "own_address"),
-        (format!("{JOB_ACTION}, uses: 'docker://alpine:3', {openai}"), "docker_step"),
-        (format!("{JOB_ACTION}, run: docker compose up"), "docker_step"),
-        (format!("{JOB_ACTION}, run: docker build ."), ""),
+        (format!("{JOB_ACTION}, {{ run: ./a, env: {{ ANTHROPIC_BASE_URL: x }} }}"), ""),
+        (format!("{JOB_ACTION}, uses: 'docker://alpine:3', {openai}, run: docker compose up"), ""),
+        (format!("{{ {JOB_ACTION}, with: {{ intercept: true }} }}, uses: 'docker://alpine:3'"), "unguarded_step"),
+        (format!("{JOB_ACTION}, {{ uses: 'docker://alpine:3', env: {{ GEMINI_API_KEY: x }} }}"), "unguarded_step"),
+        (format!("{JOB_ACTION}, {{ run: ./a, shell: pwsh }}"), "unguarded_step"),
+        (format!("{JOB_ACTION}, {{ run: ./a, shell: '/bin/bash -e {{0}}' }}"), "unguarded_step"),
+        (format!("{JOB_ACTION}, {{ run: ./a, shell: 'quota-guard pwsh {{0}}' }}, {{ run: ./a, shell: python }}"), ""),
+        (format!("{JOB_ACTION}, uses: actions/setup-python@v6, {{ run: ./a, shell: python }}"), "unguarded_step"),
+        (format!("{{ {JOB_ACTION}, with: {{ steps: '${{{{ toJSON(steps) }}}}' }} }}"), "large_input"),
+        (format!("{{ {JOB_ACTION}, with: {{ steps: '${{{{ toJSON(steps.*.outcome) }}}}' }} }}"), ""),
         (format!("{gemini}, {JOB_ACTION}"), "late_guard"),
         (format!("uses: actions/checkout@v5, {JOB_ACTION}"), "late_guard"),
         (format!("{{ {JOB_ACTION}, with: {{ command: ./a, shell: sh }} }}"), "ignored_input"),

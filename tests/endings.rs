@@ -155,7 +155,7 @@ async fn the_last_lines_are_quoted_as_a_terminal_shows_them() {
 #[tokio::test]
 async fn a_channel_that_is_down_gives_one_warning() {
     let down = Server::start(|_| Reply::new(403, "no")).await;
-    let run = job(REFUSING).input("heartbeat", &down.url).run("true").await;
+    let run = job(REFUSING).input("heartbeat", &down.url).input("gateway", false).run("true").await;
     assert_eq!(run.report["warnings"], json!(["the heartbeat was not taken: HTTP 403 no"]));
 }
 

@@ -248,24 +248,12 @@ async fn no_permission_is_lost_and_no_other_job_gains_one() {
 }
 
 #[tokio::test]
-async fn the_guard_gets_keys_and_addresses_only_where_that_misdirects_no_step() {
-    let relay = "{ run: ./a, env: { OPENAI_API_KEY: a, OPENAI_API_BASE: 'https://relay.example/v1' } }";
-    for (steps, wanted) in [
-        (relay, json!({ "OPENAI_API_KEY": "a", "OPENAI_API_BASE": "https://relay.example/v1" })),
-        (&format!("{relay}, {{ run: ./b, env: {{ OPENAI_API_KEY: b }} }}, {MODEL}"), json!({ "GEMINI_API_KEY": "x" })),
-        ("{ run: 'echo OPENAI_BASE_URL=x > .env', env: { OPENAI_API_KEY: a } }", Value::Null),
-        ("{ run: ./a, env: { OPENAI_API_KEY: a, OPENAI_BASE_URL: '${{ steps.a.outputs.url }}' } }", Value::Null),
-        (
-            "{ run: ./a, env: { OPENAI_API_KEY: '${{env.KEY}}', GROQ_API_KEY: '${{ a || steps.a.outputs.b }}' } }",
-            Value::Null,
-        ),
-        ("{ uses: a/b@v1, with: { anthropic_api_key: k } }", json!({ "ANTHROPIC_API_KEY": "k" })),
-        ("run: './a ${{ secrets.GROQ_API_KEY }}'", json!({ "GROQ_API_KEY": "${{ secrets.GROQ_API_KEY }}" })),
-    ] {
-        let (jobs, _) = jobs_after(&format!("{SCHEDULE}jobs:\n  news:\n    steps: [{steps}]\n")).await;
-        let step = &jobs["news"]["steps"][0];
-        assert_eq!((&step["uses"], &step["env"]), (&json!("org/quota-guard/job@v1"), &wanted), "{steps}");
-    }
+async fn the_guard_is_given_no_key_and_the_steps_that_it_will_miss_are_named() {
+    let steps = "{ run: ./a, env: { OPENAI_API_KEY: a, OPENAI_API_BASE: 'https://relay.example/v1' } }, { run: ./b, shell: pwsh }";
+    let (jobs, said) = jobs_after(&format!("{SCHEDULE}jobs:\n  news:\n    steps: [{steps}]\n")).await;
+    let guard = json!({"uses": "org/quota-guard/job@v1", "with": {"fallback_models": "${{ vars.MODEL_FALLBACK }}"}});
+    assert_eq!(jobs["news"]["steps"][0], guard);
+    assert!(format!("{said:?}").contains("`./b` is not guarded"), "{said:?}");
 }
 
 #[tokio::test]

@@ -80,7 +80,7 @@ async fn the_figure_comes_from_the_first_source_that_has_one() {
     for (job, shown, warnings) in
         [(from_variable, "2\n", 0), (from_command, "1\n", 0), (from_input, "3\n", 0), (broken, "2\n", 1)]
     {
-        let run = job.run(SHOW).await;
+        let run = job.input("gateway", false).run(SHOW).await;
         assert_eq!((run.ran.stdout.as_str(), run.report["warnings"].as_array().unwrap().len()), (shown, warnings));
     }
 }

@@ -8,6 +8,9 @@ use crate::support::root;
 use crate::support::server::{Reply, Server};
 use crate::support::snapshot::Snapshot;
 
+/// As an SDK would: a rehearsal sets no address, and guards the providers' own.
+const ADDRESSES: &str = ": ${GOOGLE_GEMINI_BASE_URL:=https://generativelanguage.googleapis.com} \
+    ${OPENAI_BASE_URL:=https://api.openai.com/v1}";
 const SCENARIOS: [&str; 8] = [
     "daily-quota",
     "per-minute",
@@ -34,7 +37,7 @@ async fn shown(guard: &Guard, args: &[&str]) -> String {
 
 /// `script` may use the functions of `CLIENT`.
 async fn with_script(guard: &Guard, args: &[&str], script: &str) -> String {
-    guard.write("job.sh", format!("{CLIENT}\n{script}"));
+    guard.write("job.sh", format!("{ADDRESSES}{CLIENT}\n{script}"));
     shown(guard, &[args, &["--", "bash", "job.sh"]].concat()).await
 }
 
@@ -113,7 +116,7 @@ async fn it_says_whether_a_command_reaches_the_gateway_and_hides_errors() {
     for (args, script, starts) in cases {
         let guard = Guard::new().now(NOON);
         // Curl's own words vary by version.
-        guard.write("job.sh", format!("{CLIENT}\nexec 2>/dev/null; echo >> starts\n{script}"));
+        guard.write("job.sh", format!("{ADDRESSES}{CLIENT}\nexec 2>/dev/null; echo >> starts\n{script}"));
         seen.case(format!("{args:?} {script}")).ran(&call(&guard, &[args, &["--", "bash", "job.sh"]].concat()).await);
         assert_eq!(guard.read("starts").len(), starts, "{args:?} {script}");
     }

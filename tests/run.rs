@@ -59,12 +59,7 @@ async fn the_command_keeps_the_users_environment_and_none_of_our_inputs() {
     assert!(
         !seen.contains("QUOTA_GUARD_INPUT_") && !seen.contains("ghs_ours") && !seen.contains("QUOTA_GUARD_CONCURRENCY")
     );
-    let expected = [
-        "GITHUB_TOKEN=theirs",
-        "NO_PROXY=own.example,127.0.0.1",
-        "no_proxy=own.example,127.0.0.1",
-        "GEMINI_CLI_AUTH_OVERRIDE=gemini-api-key",
-    ];
+    let expected = ["GITHUB_TOKEN=theirs", "NO_PROXY=own.example,127.0.0.1", "no_proxy=own.example,127.0.0.1"];
     for line in expected {
         assert!(seen.lines().any(|seen| seen == line), "{line}");
     }

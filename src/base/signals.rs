@@ -1,4 +1,4 @@
-//! Notices that the run is being cancelled.
+//! Notices that the run is being cancelled, and passes that on.
 
 use std::time::Duration;
 
@@ -11,7 +11,7 @@ pub struct Cancellation(CancellationToken);
 impl Cancellation {
     /// From here on a signal no longer ends the guard, which has a report to make first.
     pub fn listen() -> Result<Self> {
-        let mut signals = Signals::listen().context("could not listen for signals")?;
+        let mut signals = StopSignals::listen().context("could not listen for signals")?;
         let token = CancellationToken::new();
         let cancelled = token.clone();
         tokio::spawn(async move {
@@ -41,41 +41,61 @@ impl Cancellation {
 }
 
 /// The signals that ask a program to stop.
-#[cfg(unix)]
-pub struct Signals {
-    interrupt: tokio::signal::unix::Signal,
-    terminate: tokio::signal::unix::Signal,
-    hangup: Option<tokio::signal::unix::Signal>,
+pub struct StopSignals {
+    #[cfg(unix)]
+    streams: Vec<(StopSignal, tokio::signal::unix::Signal)>,
+    #[cfg(windows)]
+    streams: (tokio::signal::windows::CtrlC, tokio::signal::windows::CtrlBreak),
 }
 
-#[cfg(unix)]
-pub struct StopSignal(rustix::process::Signal);
+#[derive(Clone, Copy)]
+pub struct StopSignal(#[cfg(unix)] rustix::process::Signal);
 
 #[cfg(unix)]
-impl Signals {
+impl StopSignals {
     pub fn listen() -> std::io::Result<Self> {
+        use rustix::process::Signal;
         use tokio::signal::unix::{SignalKind, signal};
-        let hangup = if hangup_would_end_us() { Some(signal(SignalKind::hangup())?) } else { None };
-        Ok(Self { interrupt: signal(SignalKind::interrupt())?, terminate: signal(SignalKind::terminate())?, hangup })
+        let mut streams = Vec::new();
+        for kind in [Signal::INT, Signal::TERM].into_iter().chain(hangup_would_end_us().then_some(Signal::HUP)) {
+            streams.push((StopSignal(kind), signal(SignalKind::from_raw(kind.as_raw()))?));
+        }
+        Ok(Self { streams })
     }
 
     pub async fn next(&mut self) -> StopSignal {
-        use rustix::process::Signal;
+        let waits = self.streams.iter_mut().map(|(_, stream)| Box::pin(stream.recv()));
+        let (_, index, _) = futures_util::future::select_all(waits).await;
+        self.streams[index].0
+    }
+}
+
+#[cfg(windows)]
+impl StopSignals {
+    pub fn listen() -> std::io::Result<Self> {
+        Ok(Self { streams: (tokio::signal::windows::ctrl_c()?, tokio::signal::windows::ctrl_break()?) })
+    }
+
+    pub async fn next(&mut self) -> StopSignal {
+        let (interrupt, terminate) = &mut self.streams;
         tokio::select! {
-            _ = self.interrupt.recv() => StopSignal(Signal::INT),
-            _ = self.terminate.recv() => StopSignal(Signal::TERM),
-            Some(()) = async { self.hangup.as_mut()?.recv().await } => StopSignal(Signal::HUP),
+            _ = interrupt.recv() => StopSignal(),
+            _ = terminate.recv() => StopSignal(),
         }
     }
 }
 
-#[cfg(unix)]
 impl StopSignal {
+    #[cfg(unix)]
     pub fn send_to(self, process: Option<u32>) {
         if let Some(process) = process.and_then(|id| rustix::process::Pid::from_raw(id.try_into().ok()?)) {
             let _ = rustix::process::kill_process(process, self.0);
         }
     }
+
+    /// Every process on the console has had it already.
+    #[cfg(windows)]
+    pub fn send_to(self, _: Option<u32>) {}
 }
 
 /// Under `nohup` it would not, and listening would undo that. Only Linux tells.
@@ -84,33 +104,4 @@ fn hangup_would_end_us() -> bool {
     let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
     let ignored = status.lines().find_map(|line| u64::from_str_radix(line.strip_prefix("SigIgn:")?.trim(), 16).ok());
     ignored.is_some_and(|signals| signals & 1 == 0)
-}
-
-#[cfg(windows)]
-pub struct Signals {
-    interrupt: tokio::signal::windows::CtrlC,
-    terminate: tokio::signal::windows::CtrlBreak,
-}
-
-#[cfg(windows)]
-pub struct StopSignal;
-
-#[cfg(windows)]
-impl Signals {
-    pub fn listen() -> std::io::Result<Self> {
-        Ok(Self { interrupt: tokio::signal::windows::ctrl_c()?, terminate: tokio::signal::windows::ctrl_break()? })
-    }
-
-    pub async fn next(&mut self) -> StopSignal {
-        tokio::select! {
-            _ = self.interrupt.recv() => StopSignal,
-            _ = self.terminate.recv() => StopSignal,
-        }
-    }
-}
-
-#[cfg(windows)]
-impl StopSignal {
-    /// Every process on the console has had it already.
-    pub fn send_to(self, _: Option<u32>) {}
 }

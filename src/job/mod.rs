@@ -33,7 +33,7 @@ pub async fn execute(args: &ArgMatches, env: &Env) -> Result<u8> {
         Some("start") => start::start(args, env).await,
         Some("supervise") => supervisor::supervise(&folder()?).await,
         Some("serve") => serve::serve(args, env, &folder()?).await,
-        _ => run::or_crash(args, env, end::end(args, env)).await,
+        _ => run::or_crash(args, env, Box::pin(end::end(args, env))).await,
     }
 }
 

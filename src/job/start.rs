@@ -17,8 +17,8 @@ use crate::notify::heartbeat::Ping;
 use crate::quota::answers::file::SharedAnswers;
 use crate::record::outcome::Ending;
 use crate::record::{event::Event, plan::Plan};
-use crate::run::clients::reach::Reach;
 use crate::run::locate::{self, JOB_FOLDER_VARIABLE};
+use crate::run::reach::Reach;
 use crate::run::settings::{STATE_DIR, Settings};
 use crate::run::{self, begin::begin, context::RunContext, gateway, sibling::CALLER_VARIABLE, variables};
 
@@ -132,7 +132,7 @@ pub async fn open(args: &ArgMatches, env: &Env, journal: Option<&Path>) -> Resul
 
 /// Writes the job's plan into its journal, and gives `proceed`.
 pub async fn plan(run: &RunContext, steps_run_anyway: bool) -> bool {
-    run::note_panic(run, begin(run)).await;
+    run::note_panic(run, Box::pin(begin(run))).await;
     let plan = Plan { is_job: true, ..run.journal.read(|summary| summary.plan.clone()) };
     let proceed = plan.refusal.is_none();
     let plan = if steps_run_anyway { ending::overruled(plan) } else { plan };

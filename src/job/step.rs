@@ -37,7 +37,7 @@ struct JobStep {
 /// `run`, inside a guarded job or not. Gives the exit code.
 pub async fn execute(args: &ArgMatches, mistyped: Option<&str>, env: &Env) -> Result<u8> {
     match JobStep::add(env) {
-        Ok(step) => run::or_crash(args, env, step.action(args, mistyped, env)).await,
+        Ok(step) => run::or_crash(args, env, Box::pin(step.action(args, mistyped, env))).await,
         Err(_) => run::execute(args, mistyped, env).await,
     }
 }
@@ -81,7 +81,7 @@ impl JobStep {
             Plan { refusal: None, known_failure: None, is_provisional: false, probes_spent, ..self.plan.clone() };
         run.journal.append(Event::Planned(Plan { models: Vec::new(), ..plan }.into()));
 
-        let serving = run::note_panic(&run, serve(&run)).await.flatten();
+        let serving = run::note_panic(&run, Box::pin(serve(&run))).await.flatten();
         let summary = run.journal.read(Summary::clone);
         let has_started = summary.attempts > 0 && !matches!(summary.last_attempt.exit, Some(Exit::NotStarted(_)));
         anyhow::ensure!(has_started, "the script was not started");
@@ -116,7 +116,7 @@ impl JobStep {
             begin(&run).await;
             serve(&run).await
         };
-        let serving = run::note_panic(&run, work).await.flatten();
+        let serving = run::note_panic(&run, Box::pin(work)).await.flatten();
 
         let has_own_rule = given.written(FAIL_ON).or(given.written(MIN_ANSWERED)).is_some();
         let stops_job = !has_own_rule && run.journal.read(|summary| ending::stops_job(summary, self.handover.fail_on));

@@ -5,8 +5,8 @@ use std::{path::Path, time::Duration};
 use anyhow::{Result, ensure};
 use chrono_tz::Tz;
 
-use super::clients::reach::Reach;
 use super::plan::{self, Situation};
+use super::reach::Reach;
 use super::{command, deadline, process::Finished, rerun, slot, variables};
 use super::{context::RunContext, output::OutputMode, sibling::MATRIX_VARIABLE, task::Task};
 use crate::backup::turn;

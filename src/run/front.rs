@@ -8,7 +8,7 @@ use std::{io, path::Path};
 use tokio::process::Command;
 
 use super::clients::replaced::Replacements;
-use crate::base::{env::Env, programs, signals::Signals};
+use crate::base::{env::Env, programs, signals::StopSignals};
 
 /// The first argument of a worker.
 pub const WORKER: &str = "worker";
@@ -26,7 +26,7 @@ pub async fn wait_for_worker(
     programs::change_variables(command.as_std_mut(), &Replacements::around(env).undo(env));
     programs::change_variables(command.as_std_mut(), changes);
     let early_code = line::connect(&mut command)?;
-    let mut signals = Signals::listen()?;
+    let mut signals = StopSignals::listen()?;
     let mut worker = command.spawn()?;
     // It holds the worker's end of the line.
     drop(command);

@@ -4,8 +4,8 @@ use std::{cell::RefCell, convert::Infallible, path::PathBuf, sync::Arc, time::Du
 
 use anyhow::Result;
 
-use super::clients::{self, Audience, ClientFolder, reach::Reach, replaced::Replacements};
-use super::{chain_check::check_chain, context::RunContext, plan, state::RefusedCertificate};
+use super::clients::{self, Audience, ClientFolder, replaced::Replacements};
+use super::{chain_check::check_chain, context::RunContext, plan, reach::Reach, state::RefusedCertificate};
 use crate::base::lock::Lock;
 use crate::gateway::{Gateway, Setup, addresses::Binding};
 use crate::quota::answers::{AnswerStore, file::AnswerFile, lease::Lease, replay::Replay};

@@ -20,6 +20,7 @@ pub mod notices;
 pub mod output;
 pub mod plan;
 pub mod process;
+pub mod reach;
 mod rerun;
 pub mod serve;
 pub mod settings;
@@ -30,6 +31,7 @@ pub mod state;
 pub mod state_folder;
 pub mod task;
 pub mod variables;
+mod written_secrets;
 
 use std::{panic::AssertUnwindSafe, path::Path};
 
@@ -44,7 +46,7 @@ use crate::record::{event::Event, journal, outcome::Ending};
 
 /// Gives the exit code. `mistyped` says what was wrong with the flags that were left out of `args`.
 pub async fn execute(args: &ArgMatches, mistyped: Option<&str>, env: &Env) -> Result<u8> {
-    or_crash(args, env, steps(args, mistyped, env)).await
+    or_crash(args, env, Box::pin(steps(args, mistyped, env))).await
 }
 
 /// Tells people if `steps` gives out.
@@ -77,9 +79,9 @@ async fn steps(args: &ArgMatches, mistyped: Option<&str>, env: &Env) -> Result<u
     let work = async {
         if takes("begin") {
             warnings.iter().for_each(|warning| run.journal.warn(warning));
-            begin::begin(&run).await;
+            Box::pin(begin::begin(&run)).await;
         }
-        if takes("serve") { serve::serve(&run).await } else { None }
+        if takes("serve") { Box::pin(serve::serve(&run)).await } else { None }
     };
     let ping = async { if takes("begin") { run.ping(Ping::Start).await } else { None } };
     let (serving, unsent) = tokio::join!(note_panic(&run, work), ping);

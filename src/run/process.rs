@@ -9,7 +9,7 @@ use tokio::time::{Instant, timeout};
 
 use super::output::view::CapturedOutput;
 use super::output::{CommandOutput, OutputMode};
-use crate::base::signals::{Cancellation, Signals};
+use crate::base::signals::{Cancellation, StopSignals};
 use crate::base::{clock::Clock, console, programs, secrets::Secrets};
 use crate::record::outcome::Exit;
 
@@ -93,7 +93,7 @@ pub async fn run(launch: Launch<'_>, secrets: &Secrets, cancellation: &Cancellat
 }
 
 async fn wait_passing_signals(child: &mut Child) -> io::Result<ExitStatus> {
-    let mut signals = Signals::listen()?;
+    let mut signals = StopSignals::listen()?;
     loop {
         tokio::select! {
             status = child.wait() => return status,
@@ -120,7 +120,7 @@ fn start(launch: &Launch, pipes: [PipeWriter; 2]) -> io::Result<Child> {
 
 fn spawn(launch: &Launch, words: &[OsString], [stdout, stderr]: &[PipeWriter; 2]) -> io::Result<Child> {
     let (program, arguments) = words.split_first().ok_or(io::ErrorKind::InvalidInput)?;
-    let mut command = Command::new(program);
+    let mut command = by_name(program, launch);
     command.args(arguments).stdout(stdout.try_clone()?).stderr(stderr.try_clone()?);
     // A background group that reads the terminal would be stopped for ever.
     if io::stdin().is_terminal() || launch.listen == OutputMode::Capture {
@@ -136,6 +136,26 @@ fn spawn(launch: &Launch, words: &[OsString], [stdout, stderr]: &[PipeWriter; 2]
     #[cfg(unix)]
     command.process_group(0);
     command.spawn()
+}
+
+/// With `PATH` changed, the C library would do the search, and hand a script that has no `#!` to `sh` and not to bash.
+#[cfg(unix)]
+fn by_name(program: &OsString, launch: &Launch) -> Command {
+    let path = launch.variables.iter().find(|(name, _)| name == "PATH").and_then(|(_, path)| path.as_ref());
+    let found =
+        path.and_then(|path| which::which_in(program, Some(path), launch.directory.unwrap_or(Path::new("."))).ok());
+    let is_bare_name = Path::new(program).components().count() == 1;
+    let mut command = match found {
+        Some(found) if is_bare_name && found.is_absolute() => Command::new(found),
+        _ => Command::new(program),
+    };
+    command.arg0(program);
+    command
+}
+
+#[cfg(not(unix))]
+fn by_name(program: &OsString, _: &Launch) -> Command {
+    Command::new(program)
 }
 
 pub fn exit_of(status: ExitStatus) -> Exit {

@@ -6,7 +6,7 @@ use super::attempt::{self, EndedAttempt, Retry};
 use super::clients::replaced::Replacements;
 use super::gateway::{self, OpenGateway};
 use super::variables::{self, Variables};
-use super::{command, leftovers::Leftovers, process::Finished};
+use super::{command, leftovers::Leftovers, process::Finished, written_secrets};
 use super::{context::RunContext, expected::Expected, notices::NoticeFile, output::OutputMode, task::Task};
 use crate::base::{actions, env::Env, text::span};
 use crate::provider::diagnosis::Diagnosis;
@@ -47,7 +47,7 @@ pub async fn serve(run: &RunContext) -> Option<Serving<'_>> {
     run.test_panic("work");
     let serving = Serving::start(run, plan).await;
     let work = async { tokio::join!(serving.work(task), run.cancellation.unless(alongside(run, &serving.plan))) };
-    serving.guard_during(work).await;
+    serving.guard_during(Box::pin(work)).await;
     if let Some(gateway) = &serving.gateway {
         keep_from_later_steps(&gateway.replacements, &run.env);
     }
@@ -152,7 +152,10 @@ impl<'a> Serving<'a> {
     }
 
     async fn run_command(&self, task: &Task, limit: Option<Duration>) -> Finished {
+        // The command may write such a file, or remove it.
+        written_secrets::learn(self.run);
         let finished = command::run(self.run, task, &self.variables, OutputMode::Show, limit).await;
+        written_secrets::learn(self.run);
         self.groups.borrow_mut().extend(finished.group);
         finished
     }

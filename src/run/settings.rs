@@ -7,7 +7,7 @@ use clap::{Arg, ArgMatches, Command, value_parser};
 use url::Url;
 
 use super::sibling::{self, CALLER_VARIABLE, Sibling};
-use super::{clients::reach::Reach, shell::Shell, task::Task};
+use super::{reach::Reach, shell::Shell, task::Task};
 use crate::base::input::{Input, InputValues, inputs};
 use crate::base::{env::Env, values};
 use crate::github::context::Context;

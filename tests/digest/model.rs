@@ -103,7 +103,7 @@ async fn summary_and_category_degrade_alone_and_the_model_gives_no_link() {
 #[tokio::test]
 async fn a_prefix_is_left_to_the_gateway_or_resolved_alone() {
     let model = good_model().await;
-    for gateway in ["on", "on", ""] {
+    for gateway in [&model.url, &model.url, ""] {
         let guard = job_with_feed(numbered("N", 2), "")
             .env("QUOTA_GUARD_GATEWAY", gateway)
             .env("QUOTA_GUARD_MODEL", "groq:big:free")
@@ -115,7 +115,10 @@ async fn a_prefix_is_left_to_the_gateway_or_resolved_alone() {
     }
     let requests = model.requests();
     let route = |it: &Request| format!("{} {} {}", it.path, it.header("authorization").unwrap(), it.json()["model"]);
-    assert_eq!(route(&requests[0]), r#"/v1beta/openai/chat/completions Bearer first "groq:big:free""#);
+    assert_eq!(
+        route(&requests[0]),
+        r#"/GOOGLE_GEMINI_BASE_URL/v1beta/openai/chat/completions Bearer first "groq:big:free""#
+    );
     assert_eq!(route(&requests[2]), r#"/openai/v1/chat/completions Bearer second "big:free""#);
     assert_eq!(requests[0].body, requests[1].body, "the gateway replays only identical requests");
 }

@@ -118,7 +118,7 @@ async fn check(happenings: &[Happening], shows: &[&str]) {
 
 #[tokio::test]
 async fn output_exit_codes_and_what_steps_hand_on_are_the_same() {
-    let handing_on = r#"echo "PYTHONPATH=$PYTHONPATH:src" >> $GITHUB_ENV; echo "NODE_OPTIONS=$NODE_OPTIONS" >> $GITHUB_ENV
+    let handing_on = r#"echo "PYTHONPATH=$PYTHONPATH:src" >> $GITHUB_ENV; echo "NODE_OPTIONS=$NODE_OPTIONS --no-warnings" >> $GITHUB_ENV
         env | grep -i '^https_proxy\|^no_proxy\|_bundle=\|^ssl_' >> $GITHUB_ENV
         printf 'proxy=%s\ntext<<END\na=b\n\nEND\n' "$HTTPS_PROXY" >> $GITHUB_OUTPUT; echo "$PWD/bin" >> $GITHUB_PATH"#;
     let steps = [

@@ -59,7 +59,9 @@ async fn a_refusal_explains_only_the_step_that_met_it() {
 async fn a_key_that_only_a_later_step_has_is_masked() {
     let (github, provider) = (github(json!([])).await, first_gives(daily()).await);
     let runner = Runner::start(&job(&github, &provider.url), &[]).await;
-    runner.step(r#"ask first a; echo "lost with $GEMINI_API_KEY and a-password" >> "$QUOTA_GUARD_NOTICES""#).await;
+    runner
+        .step(r#"ask first a || true; echo "lost with $GEMINI_API_KEY and a-password" >> "$QUOTA_GUARD_NOTICES""#)
+        .await;
     let end = runner.end("success").await;
     assert_eq!(
         (end.verdict(), &end.report["notices"]),

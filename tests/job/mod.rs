@@ -92,7 +92,7 @@ impl Runner {
 
     /// A later step, which alone has the key.
     pub fn later(&self) -> Guard {
-        later_step(&self.guard).env("GEMINI_API_KEY", KEY)
+        later_step(&self.guard).env("GITHUB_ENV", self.guard.path("of-step").display()).env("GEMINI_API_KEY", KEY)
     }
 
     pub async fn step(&self, script: &str) -> Guarded {

@@ -42,7 +42,7 @@ async fn each_way_to_name_a_shell_is_guarded() {
 async fn a_stand_in_that_is_given_no_step_is_the_real_program_and_inside_a_step_there_is_none() {
     let github = github(json!([])).await;
     let job = job(&github, REFUSING).env("odd-name", "kept");
-    let look = "command -v bash sh; echo $PATH; printenv odd-name";
+    let look = "command -v bash sh; printenv odd-name";
     let bare = job.shell(look).await.stdout;
     let runner = Runner::start(&job, &[]).await;
     assert_eq!(runner.step(look).await.ran.stdout, bare);

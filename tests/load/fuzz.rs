@@ -142,7 +142,7 @@ fn damaged_base_urls_and_chains_never_panic() {
         let kind =
             RequestKind { variable: variable.to_owned(), account: String::new(), asked, portable: random.bool() };
         assert_eq!(routes.pinned_route(&kind).targets.len(), 1);
-        !routes.route(&kind).targets.is_empty()
+        is_given && !routes.route(&kind).targets.is_empty()
     });
 }
 

@@ -29,6 +29,7 @@ async fn floods_of_output(size: usize, most_megabytes: f64) {
             let (mut for_out, mut for_err) = (sink(), sink());
             tokio::try_join!(copy(&mut out, &mut for_out), copy(&mut err, &mut for_err)).unwrap()
         });
+        until("the worker has started", || peak_while_alive(&child).is_some()).await;
         let mut peak = peak_megabytes(&child);
         while let Some(so_far) = peak_while_alive(&child) {
             assert!(started.elapsed() < HANG * 10, "{kind}: the guard hung");

@@ -30,9 +30,8 @@ async fn a_tool_that_exits_0_at_a_login_prompt_has_failed() {
 async fn a_job_that_stops_calling_the_model_is_warned_of() {
     let upstream = provider(|_| None).await;
     let (_github, job) = in_actions(&upstream.url).await;
-    assert!(!job.run("true").await.ran.stderr.contains("::warning"));
-    job.run("ask first a").await;
-    assert!(job.run("true").await.report["warnings"][0].is_string());
+    assert!(!job.run("ask first a").await.ran.stderr.contains("::warning"));
+    assert!(job.run("true").await.report["warnings"][0].as_str().unwrap().contains("although earlier runs"));
 }
 
 #[tokio::test]

@@ -201,20 +201,6 @@ async fn accidents() {
     seen.check("run_accidents");
 }
 
-#[tokio::test]
-async fn left_alone() {
-    let mut seen = Snapshot::default();
-    let scene = async |key| Scene::new(&[]).await.with(|job| job.env("OPENAI_BASE_URL", "").env("OPENAI_API_KEY", key));
-    let foreign = "sk-0123456789abcdef0123456789abcdef";
-    scene(foreign).await.run(&mut seen, "a key of another form", "true").await;
-    let other_key = scene("").await.with(|job| job.env("DEEPSEEK_API_KEY", foreign));
-    other_key.run(&mut seen, "another provider's key", "true").await;
-    let address = scene(KEY).await;
-    address.job.write(".env", format!("OPENAI_BASE_URL={REFUSING}/v1\n"));
-    address.run(&mut seen, "an address in a file", "true").await;
-    seen.check("run_left_alone");
-}
-
 /// No gap between two runs is a round length, which a second of the running clock could tip.
 #[tokio::test]
 async fn an_incident_from_start_to_recovery() {

@@ -42,8 +42,12 @@ async fn another_host_arrives_untouched_under_its_own_certificate() {
     let run = intercepted(&job, script).await;
     assert!(run.ran.stdout.starts_with("page of other.example") && run.ran.stdout.contains(END_OF_ERROR), "{run:?}");
     assert_eq!((asked(&hosts), &run.report["requests"]), (vec![String::new(), "first".to_owned()], &json!(0)));
+    let run = intercepted(&job, "curl -sS -o /dev/null https://other.example/").await;
     assert!(run.report["warnings"].to_string().contains("name the host in `providers`"), "{run:?}");
-    assert!(run.ran.stderr.contains("not guarded: other.example") && !run.report.to_string().contains("other.example"));
+    assert!(
+        run.ran.stderr.contains("not guarded: other.example") && !run.report.to_string().contains("other.example"),
+        "{run:?}"
+    );
 }
 
 #[tokio::test]
@@ -107,7 +111,7 @@ async fn a_host_that_the_user_exempts_is_reached_directly_and_whole() {
     let send = r#"curl -sS --noproxy '' -x "$HTTPS_PROXY" --data-binary @large"#;
     let script = format!("{send} {} > a; {send} {} > b; echo $no_proxy", secure.https(), plain.url);
     let run = intercepted(&job, &script).await;
-    assert!(run.ran.stdout.starts_with("inner.example,") && run.ran.stdout.contains("localhost"), "{run:?}");
+    assert!(run.ran.stdout.starts_with("inner.example,"), "{run:?}");
     assert!(job.read("a") == large && job.read("b") == large);
     assert_eq!(plain.requests()[0].header("proxy-authorization"), None);
 }

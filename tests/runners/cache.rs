@@ -26,7 +26,7 @@ async fn the_event_and_the_cache_mode_decide() {
         ("release", "refs/tags/v1", "", "[]"),
     ] {
         let job = in_action(job_with(&github, keys), event, reference).input("max_runs_per_day", 5);
-        let warnings = warnings(job, "true").await;
+        let warnings = warnings(job.input("gateway", false), "true").await;
         assert!(warnings.contains(said), "{event} {keys}: {warnings}");
     }
 }

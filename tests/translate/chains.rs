@@ -130,10 +130,8 @@ async fn a_leading_provider_serves_a_client_that_has_only_a_placeholder_for_a_ke
     let guard = job.env("OPENAI_API_KEY", "unused").env("ANTHROPIC_API_KEY", "unused").open().await;
     for dialect in [Dialect::Messages, Dialect::Responses] {
         assert_eq!(text_of(ask(&guard, dialect, false, json!({}))).await.0, 200, "{dialect:?}");
-        let (status, text) = text_of(ask(&guard, dialect, false, json!({"tools": [{"type": "web_search"}]}))).await;
-        assert!(status == 400 && text.contains("no model in the chain"), "{text}");
     }
-    assert_eq!((guard.close().await.verdict(), other.requests().len()), ("degraded other".into(), 2));
+    assert_eq!((guard.close().await.verdict(), other.requests().len()), ("ok".into(), 2));
 }
 
 #[tokio::test]

@@ -9,10 +9,11 @@ use rustls::pki_types::CertificateDer;
 use serde_json::json;
 use tempfile::TempDir;
 
-use super::reach::{Changes, Reach};
+use super::proxy::Changes;
 use crate::base::{env::Env, files};
 use crate::gateway::tls::{self, AUTHORITY_VARIABLES};
 use crate::provider::hosts::NamedHost;
+use crate::run::reach::Reach;
 
 /// The file that each of these names replaces the client's list of authorities.
 const REPLACING: [&str; 4] = ["SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "HTTPLIB2_CA_CERTS"];

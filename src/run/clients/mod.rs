@@ -2,7 +2,7 @@
 
 pub mod containers;
 mod files;
-pub mod reach;
+mod proxy;
 pub mod replaced;
 mod sandbox;
 
@@ -12,13 +12,13 @@ use anyhow::{Context as _, Result};
 use rustls::pki_types::CertificateDer;
 
 pub use self::files::{ClientFolder, missing_authorities, users_authorities};
-use self::reach::{Changes, Reach};
+use self::proxy::Changes;
 use self::replaced::Replacements;
-use super::context::RunContext;
+use super::{context::RunContext, reach::Reach};
 use crate::base::env::Env;
 use crate::gateway::Gateway;
 
-pub const GATEWAY_VARIABLE: &str = "QUOTA_GUARD_GATEWAY";
+const GATEWAY_VARIABLE: &str = "QUOTA_GUARD_GATEWAY";
 
 /// Whose variables are changed.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -32,10 +32,10 @@ pub enum Audience {
 pub async fn lead(run: &RunContext, gateway: &Gateway, folder: Option<&Path>, audience: Audience) -> Replacements {
     let mut changes = vec![(GATEWAY_VARIABLE.to_owned(), gateway.url())];
     let mut reach = Reach::Nobody;
-    if let Some((folder, proxy)) = folder.zip(gateway.proxy()) {
-        match to_proxy(run, folder, proxy, audience) {
-            Ok(found) => {
-                changes.extend(found);
+    if let Some((folder, found)) = folder.zip(gateway.proxy()) {
+        match to_proxy(run, folder, found, audience) {
+            Ok(to_proxy) => {
+                changes.extend(to_proxy);
                 reach = run.settings.reach;
             }
             Err(error) => run.journal.warn(&format!("the step ran without the guard's proxy: {error:#}")),
@@ -44,11 +44,11 @@ pub async fn lead(run: &RunContext, gateway: &Gateway, folder: Option<&Path>, au
     for upstream in &run.routes.upstreams {
         // The digest asks the gateway by name, and an address that only the job action has is none of this step's.
         let is_read = !run.settings.is_digest() && run.env.get(&upstream.name).is_some();
-        if is_read && !reach::is_proxied(upstream, reach, &run.env) {
+        if is_read && !proxy::is_proxied(upstream, reach, &run.env) {
             changes.extend(gateway.in_place_of(upstream).await.map(|address| (upstream.name.clone(), address)));
         }
     }
-    changes.extend(reach::around_proxies(reach, &run.env));
+    changes.extend(proxy::around_proxies(reach, &run.env));
     Replacements::new(&run.env, changes)
 }
 
@@ -62,7 +62,7 @@ fn to_proxy(
     let mut changes = Changes::new();
     let mut write = || {
         if settings.reach.is_everyone() {
-            changes.extend(reach::proxy_variables(&address, settings.reach, &routes.hosts, env));
+            changes.extend(proxy::proxy_variables(&address, settings.reach, &routes.hosts, env));
             changes.extend(files::write_bundles(folder, authority, env, settings.working_directory.as_deref())?);
         }
         if audience == Audience::WholeJob {

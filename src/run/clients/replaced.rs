@@ -6,7 +6,7 @@ use std::cmp::Reverse;
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
-use super::reach::{Changes, NO_PROXY, NODE_PROXY_SWITCH};
+use super::proxy::{Changes, NO_PROXY, NODE_PROXY_SWITCH};
 use crate::base::env::Env;
 
 /// Holds the replacements as JSON, for our own programs among the command's.

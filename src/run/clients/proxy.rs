@@ -1,11 +1,11 @@
-//! Decides which clients go through the proxy, and which variables that takes.
+//! The variables that send clients to the proxy, and around it.
 
-use anyhow::Result;
 use hyper_util::client::proxy::matcher::Matcher;
 
-use crate::base::{env::Env, values};
+use crate::base::env::Env;
 use crate::provider::hosts::{NamedHost, is_loopback};
 use crate::provider::upstream::Upstream;
+use crate::run::reach::Reach;
 
 /// Variables with their new values.
 pub type Changes = Vec<(String, String)>;
@@ -13,32 +13,6 @@ pub type Changes = Vec<(String, String)>;
 pub const NO_PROXY: [&str; 2] = ["NO_PROXY", "no_proxy"];
 pub const NODE_PROXY_SWITCH: &str = "NODE_USE_ENV_PROXY";
 const PROXIES: [&str; 6] = ["HTTP_PROXY", "http_proxy", "HTTPS_PROXY", "https_proxy", "ALL_PROXY", "all_proxy"];
-
-/// Who goes through the proxy: the meaning of the `intercept` input.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Reach {
-    #[default]
-    Nobody,
-    /// On macOS and Windows, many other clients trust only the system's store, and would refuse our certificate.
-    PythonAndNode,
-    Commands,
-    /// Also the steps of a guarded job that are no scripts.
-    WholeJob,
-}
-
-impl Reach {
-    pub fn parse(text: &str) -> Result<Self> {
-        if text.eq_ignore_ascii_case("auto") {
-            return Ok(if cfg!(target_os = "linux") { Self::Commands } else { Self::PythonAndNode });
-        }
-        Ok(if values::switch(text)? { Self::WholeJob } else { Self::Nobody })
-    }
-
-    /// Every client that obeys the proxy's variables.
-    pub fn is_everyone(self) -> bool {
-        matches!(self, Self::Commands | Self::WholeJob)
-    }
-}
 
 pub fn proxy_variables(address: &str, reach: Reach, hosts: &[NamedHost], env: &Env) -> Changes {
     let mut names = vec!["HTTPS_PROXY"];
@@ -66,10 +40,12 @@ pub fn is_proxied(upstream: &Upstream, reach: Reach, env: &Env) -> bool {
 
 /// Many clients would use a proxy even for loopback, where the gateway and the step's own servers are.
 pub fn around_proxies(reach: Reach, env: &Env) -> Changes {
-    if !reach.is_everyone() && PROXIES.iter().all(|name| env.get(name).is_none()) {
+    let has_own_proxy = PROXIES.iter().any(|name| env.get(name).is_some());
+    if !reach.is_everyone() && !has_own_proxy {
         return Changes::new();
     }
-    let loopback = if reach.is_everyone() { "127.0.0.1,localhost,::1" } else { "127.0.0.1" };
+    // What the user's own proxy gets stays their affair, apart from the gateway's address.
+    let loopback = if has_own_proxy { "127.0.0.1" } else { "127.0.0.1,localhost,::1" };
     let extended = |name: &str| match env.get(name).or(NO_PROXY.iter().find_map(|other| env.get(other))) {
         Some("*") => "*".to_owned(),
         Some(hosts) => format!("{hosts},{loopback}"),
