@@ -2,6 +2,7 @@
 //   node features.mjs BINARY
 import assert from "node:assert/strict";
 import { spawn } from "node:child_process";
+import { randomUUID } from "node:crypto";
 import { once } from "node:events";
 import fs from "node:fs";
 import { tmpdir } from "node:os";
@@ -41,7 +42,6 @@ class Job {
       GEMINI_API_KEY: "stand-in-key",
       GITHUB_API_URL: url,
       GOOGLE_GEMINI_BASE_URL: url,
-      QUOTA_GUARD_CLIENT_FILES: job.path("clients"),
       QUOTA_GUARD_INPUT_FALLBACK_MODELS: "second",
       QUOTA_GUARD_INPUT_REPORT: job.path("report.json"),
       QUOTA_GUARD_INPUT_STATE_DIR: job.path("state"),
@@ -83,17 +83,17 @@ class Job {
     fs.cpSync(here("../../dist/launch"), this.path("action/dist/launch"));
     this.write("action/dist/DOWNLOADS", await this.run(["node", here("offer.mjs"), BINARY]));
     const own = { RUNNER_OS: IS_WINDOWS ? "Windows" : "macOS", RUNNER_ARCH: "X64", RUNNER_TEMP: this.folder, ...env };
-    for (const name of ["GITHUB_ENV", "GITHUB_OUTPUT", "GITHUB_STATE"]) {
+    for (const name of ["GITHUB_ENV", "GITHUB_OUTPUT", "GITHUB_PATH", "GITHUB_STATE"]) {
       this.write(name, "");
       own[name] = this.path(name);
     }
     const log = await this.run(["node", "action/job/main.mjs"], own);
-    const [exported, { folder }, { proceed }] = ["GITHUB_ENV", "GITHUB_STATE", "GITHUB_OUTPUT"].map(this.records);
+    const [exported, { folder, shells }, { proceed }] = ["GITHUB_ENV", "GITHUB_STATE", "GITHUB_OUTPUT"].map(this.records);
     assert.ok(folder, log);
     try {
-      await steps(exported);
+      await steps({ ...own, ...exported }, shells);
     } finally {
-      const ending = { STATE_folder: folder, INPUT_JOB: '{"status":"success"}' };
+      const ending = { STATE_folder: folder, STATE_shells: shells, INPUT_JOB: '{"status":"success"}' };
       await this.run(["node", "action/job/post.mjs"], { ...own, ...exported, ...ending });
     }
     return proceed;
@@ -108,10 +108,20 @@ feature("a command in a shell", (job) => job.fallsBack(["--command", 'node "$ASK
 
 feature("Node's fetch with a fixed address", (job) => job.fallsBack(["--", "node", here("ask.mjs"), "--fixed"]));
 
+feature("Python with a fixed address", (job) => job.fallsBack(["--", PYTHON, here("ask.py")]));
+
 feature("intercept", (job) => job.fallsBack(["--intercept=true", "--", PYTHON, here("ask.py")]));
 
 feature("translation", (job) =>
   job.fallsBack([`--providers=own=${job.url}/v1`, "--fallback-models=own:second", "--", "node", here("ask.mjs")]));
+
+feature("a script step of a guarded job", async (job) => {
+  const script = job.path(`${randomUUID()}.sh`);
+  fs.writeFileSync(script, 'node "$ASK" --fixed');
+  await job.underAction({}, (exported, shells) =>
+    job.run([join(shells, "bash"), "-e", script], { ...exported, ASK: here("ask.mjs") }));
+  assert.deepEqual([job.report().outcome, job.report().models_used], ["ok", ["second"]]);
+});
 
 feature("the job action, and a guarded step inside it", async (job) => {
   const proceed = await job.underAction({ INPUT_INTERCEPT: "true" }, async (exported) => {

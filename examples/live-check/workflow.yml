@@ -25,7 +25,7 @@ jobs:
           command: >-
             curl --silent --show-error --fail-with-body --header "x-goog-api-key: $GEMINI_API_KEY"
             --header "content-type: application/json" --data '{"contents": [{"parts": [{"text": "Say hello."}]}]}'
-            "$GOOGLE_GEMINI_BASE_URL/v1beta/models/${QUOTA_GUARD_MODEL:-gemini-flash-latest}:generateContent"
+            "${GOOGLE_GEMINI_BASE_URL:-https://generativelanguage.googleapis.com}/v1beta/models/${QUOTA_GUARD_MODEL:-gemini-flash-latest}:generateContent"
           model: ${{ inputs.model || vars.MODEL }}
           max_wait: 1m
           # A refusal goes to the chat, and leaves no issue behind.

@@ -80,7 +80,7 @@ fn bypass_warning(summary: &Summary, history: &JobHistory) -> Option<String> {
         return None;
     }
     let Plan { had_traffic, has_proxy, is_job, .. } = summary.plan;
-    let what = if had_traffic { "although earlier runs' did" } else { "so nothing could fall back" };
+    let what = if had_traffic { "although some did in earlier runs" } else { "so nothing could fall back" };
     Some(format!("no model request reached the guard, {what}. {}", advice::unreached(has_proxy, is_job)))
 }
 

@@ -45,7 +45,7 @@ fn used(expression: &str) -> String {
 async fn lint(workflows: impl IntoIterator<Item = (String, String)>) -> Ran {
     let repository = Guard::new();
     repository.write(".git/HEAD", "");
-    for file in ["action.yml", "job/action.yml", "job/main.mjs", "job/post.mjs"] {
+    for file in ["action.yml", "job/action.yml", "job/main.mjs", "job/post.mjs", "job/pre.mjs"] {
         repository.write(file, std::fs::read(root().join(file)).unwrap());
     }
     let ours = Regex::new(r"org/quota-guard(?:/(job))?@v1\b").unwrap();

@@ -31,7 +31,7 @@ async fn a_job_that_stops_calling_the_model_is_warned_of() {
     let upstream = provider(|_| None).await;
     let (_github, job) = in_actions(&upstream.url).await;
     assert!(!job.run("ask first a").await.ran.stderr.contains("::warning"));
-    assert!(job.run("true").await.report["warnings"][0].as_str().unwrap().contains("although earlier runs"));
+    assert!(job.run("true").await.report["warnings"][0].as_str().unwrap().contains("in earlier runs"));
 }
 
 #[tokio::test]
