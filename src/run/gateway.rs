@@ -14,6 +14,7 @@ use crate::quota::router::{Router, Rules};
 use crate::record::{event::Event, plan::Plan, spenders};
 
 const SAVE_EVERY: Duration = Duration::from_secs(2);
+const LOOK_AT_LEDGER_EVERY: Duration = Duration::from_millis(50);
 
 /// A gateway, and all that leads clients to it.
 pub struct OpenGateway {
@@ -118,6 +119,25 @@ impl OpenGateway {
             biased;
             never = check_chain(run, &self.server) => never,
             never = saving => never,
+            never = self.follow_other_steps(run) => never,
+        }
+    }
+
+    /// A gateway that runs beside a job's other steps must not ask a model that one of those has found spent.
+    async fn follow_other_steps(&self, run: &RunContext) -> Infallible {
+        if run.job.is_none() {
+            return std::future::pending().await;
+        }
+        let mut seen = run.folder.ledger_changed_at();
+        loop {
+            tokio::time::sleep(LOOK_AT_LEDGER_EVERY).await;
+            let changed_at = run.folder.ledger_changed_at();
+            if changed_at != seen {
+                seen = changed_at;
+                let (state, _) = run.folder.look(run.clock.now());
+                self.server.with_router(|router| router.ledger.merge(state.ledger.clone()));
+                self.taken.borrow_mut().merge(state.ledger);
+            }
         }
     }
 

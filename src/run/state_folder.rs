@@ -3,6 +3,7 @@
 use std::fs::{self, File};
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use anyhow::{Context, Result, ensure};
 use chrono::{DateTime, Utc};
@@ -86,6 +87,10 @@ impl StateFolder {
         state.ledger = state.ledger.without_future(now);
         state.ledger.merge(shared.ledger.without_future(now));
         (state, errors)
+    }
+
+    pub fn ledger_changed_at(&self) -> Option<SystemTime> {
+        self.shared_file().metadata().ok()?.modified().ok()
     }
 
     /// Every job that has state in `folder`.

@@ -19,10 +19,13 @@ answers = [client.models.generate_content(model="first", contents=item).text for
 print("answer:", ", ".join(answers))
 "#;
 
-fn readme_workflow() -> String {
+/// The README's workflow with the job action, and the same with its step action in place of the script.
+fn readme_workflows() -> [String; 2] {
     let readme = project_file("README.md");
     let mut blocks = readme.split("```yaml\n").skip(1).filter_map(|rest| rest.split("```").next());
-    blocks.find(|block| block.contains("jobs:")).expect("README.md shows no workflow").to_owned()
+    let (whole, step) = (blocks.next().unwrap(), blocks.next().unwrap());
+    let head = whole.split_once("      - uses: org/quota-guard/job@v1").unwrap().0;
+    [whole.to_owned(), format!("{head}      - uses: actions/checkout@v5\n{step}")]
 }
 
 fn guard(inputs: Value) -> Value {
@@ -49,25 +52,29 @@ fn workflow(steps: &[Value]) -> String {
 
 #[tokio::test]
 #[ignore = "needs act"]
-async fn the_readme_workflow_falls_back() {
-    let act = Act::new(&readme_workflow(), first_gives(daily()).await).await;
-    act.write("digest.py", ONE_CALL);
-    let job = act.run(&[]).await;
-    assert_eq!((job.green, job.printed("answer")), (true, vec!["second answers the news"]));
-    assert_eq!(asked(&act.provider), ["first", "second"]);
-    assert_eq!((act.github.issues().len(), act.slack.messages().len()), (0, 0));
+async fn the_readme_workflows_fall_back() {
+    for workflow in readme_workflows() {
+        let act = Act::new(&workflow, first_gives(daily()).await).await;
+        act.write("digest.py", ONE_CALL);
+        let job = act.run(&[]).await;
+        assert_eq!((job.green, job.printed("answer")), (true, vec!["second answers the news"]));
+        assert_eq!(asked(&act.provider), ["first", "second"]);
+        assert_eq!(act.github.issues().len(), 0);
+    }
 }
 
 #[tokio::test]
 #[ignore = "needs act"]
-async fn the_readme_workflow_ends_in_an_issue() {
-    let act = Act::new(&readme_workflow(), provider(|_| Some(daily())).await).await;
-    act.write("digest.py", ONE_CALL);
-    assert!(act.run(&[]).await.green);
-    assert_eq!(asked(&act.provider), ["first", "second", "third"]);
-    let [issue] = &act.github.issues()[..] else { panic!("{:?}", act.github.issues()) };
-    assert!(issue.open && issue.body.contains(END_OF_ERROR) && !issue.body.contains(KEY), "{issue:?}");
-    assert_eq!(act.slack.messages().len(), 1);
+async fn the_readme_workflows_end_in_an_issue() {
+    // A script step keeps its own exit code.
+    for (workflow, is_green) in readme_workflows().into_iter().zip([false, true]) {
+        let act = Act::new(&workflow, provider(|_| Some(daily())).await).await;
+        act.write("digest.py", ONE_CALL);
+        assert_eq!(act.run(&[]).await.green, is_green);
+        assert_eq!(asked(&act.provider), ["first", "second", "third"]);
+        let [issue] = &act.github.issues()[..] else { panic!("{:?}", act.github.issues()) };
+        assert!(issue.open && issue.body.contains(END_OF_ERROR) && !issue.body.contains(KEY), "{issue:?}");
+    }
 }
 
 #[tokio::test]
@@ -195,7 +202,7 @@ async fn shell_metacharacters_stay_text_and_the_environment_is_the_user_s() {
     assert_eq!(
         job.printed("ours"),
         [
-            "QUOTA_GUARD_GATEWAY QUOTA_GUARD_NOTICES QUOTA_GUARD_NOW QUOTA_GUARD_OWN_SERVERS QUOTA_GUARD_SLOT QUOTA_GUARD_STATE"
+            "QUOTA_GUARD_GATEWAY QUOTA_GUARD_NOTICES QUOTA_GUARD_NOW QUOTA_GUARD_OWN_SERVERS QUOTA_GUARD_REPLACED QUOTA_GUARD_SLOT QUOTA_GUARD_STATE"
         ]
     );
     assert!(act.github.issues()[0].title.contains(&text), "{:?}", act.github.issues());

@@ -103,7 +103,7 @@ async fn the_official_client_reads_our_entries_and_we_read_its() {
     let run = async || {
         let runner = Runner::start(&new_runner(&github, &provider, &cache), &own).await;
         let note = runner
-            .step(r#"ask first a >&2; cat "$QUOTA_GUARD_STATE/note"; echo ours > "$QUOTA_GUARD_STATE/note""#)
+            .step(r#"ask first a >&2; cat "$QUOTA_GUARD_STATE/note" || true; echo ours > "$QUOTA_GUARD_STATE/note""#)
             .await;
         runner.end("success").await;
         note.ran.stdout

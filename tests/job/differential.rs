@@ -138,7 +138,9 @@ async fn git_push_pip_and_npm_do_the_same() {
     let steps = [
         Step(push),
         Step("python3 -m pip index versions own --disable-pip-version-check --index-url https://other.example/simple"),
-        Step("npm whoami --no-update-notifier --registry https://other.example --//other.example/:_authToken=any"),
+        Step(
+            "npm whoami --no-update-notifier --cafile own.pem --registry https://other.example --//other.example/:_authToken=any",
+        ),
     ];
     check(&steps, &["[new branch]", "own (7.7)", "by-npm"]).await;
 }

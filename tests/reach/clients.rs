@@ -118,7 +118,7 @@ async fn the_tools_of_other_steps_reach_their_hosts() {
     let job = behind(&hosts.url.replace("//", "//me:secret@"), &identity);
     let job = job.env("GIT_SSL_CAINFO", "own.pem").env("PIP_CONFIG_FILE", "/dev/null");
     let script = "git ls-remote https://other.example/repo
-        python3 -m pip index versions own --disable-pip-version-check --index-url https://other.example/simple
+        python3 -m pip index versions own --disable-pip-version-check --cert own.pem --index-url https://other.example/simple
         npm whoami --no-update-notifier --cafile own.pem --registry https://other.example --//other.example/:_authToken=any
         cd $SDK/../act; node --input-type=module -e \"$TOOLKIT\"";
     let toolkit = "import { HttpClient } from '@actions/http-client';

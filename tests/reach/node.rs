@@ -117,7 +117,8 @@ async fn node_sees_no_proxy_while_the_programs_that_it_starts_do() {
         const test = 'test -n "$HTTPS_PROXY" && echo proxied || echo direct';
         process.stdout.write(execSync(test) + execFileSync("sh", ["-c", test], { env: {} }));
         spawn("sh", ["-c", test], { stdio: "inherit", env: { ...process.env } });"#;
-    for folder in nodes().iter().skip(1) {
+    // nock needs Node 22.
+    for folder in nodes().iter().skip(2) {
         let job = with_node(Guard::new().input("report", "report.json"), folder).env("SCRIPT", script);
         let run = job.run(&format!("cd {}/tests/sdk; node --input-type=module -e \"$SCRIPT\"", root().display())).await;
         assert_eq!(run.ran.stdout, "mocked\nproxied\ndirect\nproxied\n", "{run:?}");

@@ -34,6 +34,7 @@ async fn a_session_keeps_its_own_authority_and_proxy() {
 #[ignore = "needs the SDKs"]
 async fn a_test_that_mocks_a_provider_gets_its_mock() {
     let script = r#"
+from urllib.request import urlopen
 import httpretty, httpx, requests, responses, respx
 URL = "https://api.openai.com/v1/chat/completions"
 with responses.RequestsMock() as mock:
@@ -44,7 +45,7 @@ with respx.mock:
     print(httpx.post(URL).text)
 with httpretty.enabled(allow_net_connect=False):
     httpretty.register_uri("POST", URL, body="by httpretty")
-    print(requests.post(URL).text)
+    print(urlopen(URL, b"{}").read().decode())
 "#;
     let job = Guard::new().input("report", "report.json");
     job.write("job.py", script);

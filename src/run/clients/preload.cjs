@@ -146,8 +146,13 @@ function leadToProxy(gateway) {
     socket.resume().unref();
   };
 
+  // A library that replaces sockets, as a test's mock does, expects to be asked for the real host.
+  const plainSockets = [net.connect, net.Socket.prototype.connect];
+  const hasOtherSockets = () => net.connect !== plainSockets[0] || net.Socket.prototype.connect !== plainSockets[1];
+
   const { connect } = tls;
   tls.connect = function (...words) {
+    if (hasOtherSockets()) return connect.apply(this, words);
     const done = words.filter((it) => typeof it === "function");
     const options = Object.assign({}, ...words.filter((it) => typeof it === "object"));
     if (typeof words[0] === "number") options.port = words[0];

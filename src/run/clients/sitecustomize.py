@@ -96,24 +96,56 @@ def patch_aiohttp(client: "Any") -> None:
 
 
 def patch_urllib(request: "Any") -> None:
-    """Where no variable names the proxy, clients still ask this function for it."""
+    """Clients ask this function for their proxy, also where no variable names ours."""
     users_proxies = request.getproxies
 
     def getproxies() -> "dict[str, str]":
+        proxies = users_proxies()
         ours = proxy()
-        return dict(users_proxies(), https=ours) if ours else users_proxies()
+        if ours and was_unset("HTTPS_PROXY") and has_other_sockets():
+            proxies.pop("https", None)
+        elif ours:
+            proxies["https"] = ours
+        return proxies
 
     request.getproxies = getproxies
+
+
+def has_other_sockets() -> bool:
+    """A library that replaces sockets, as a test's mock does, expects to be asked for the real host."""
+    import socket
+
+    return str(getattr(socket.socket, "__module__", "")).partition(".")[0] not in ("socket", "gevent", "eventlet")
+
+
+PATCHES: "dict[str, Callable[[Any], None]]" = {
+    "ssl": patch_ssl,
+    "urllib.request": patch_urllib,
+    "aiohttp.client": patch_aiohttp,
+    "requests.sessions": patch_requests,
+}
+
+
+def patch_for(name: str) -> "Callable[[Any], None] | None":
+    # pip and others have copies of requests inside their own packages.
+    return PATCHES.get("requests.sessions" if name.endswith(".requests.sessions") else name)
+
+
+def patch(module: "Any") -> None:
+    apply = patch_for(module.__name__)
+    try:
+        if apply:
+            apply(module)
+    except AttributeError:
+        # A version that lacks what is patched must still work.
+        pass
 
 
 class Patcher:
     """Finds nothing itself, but has a module patched right after it has run."""
 
-    def __init__(self, patches: "dict[str, Callable[[Any], None]]") -> None:
-        self.patches = patches
-
     def find_spec(self, name: str, path: "Any" = None, target: "Any" = None) -> "Any":
-        if name not in self.patches:
+        if patch_for(name) is None:
             return None
         others = sys.meta_path[sys.meta_path.index(self) + 1 :]
         specs = (finder.find_spec(name, path, target) for finder in others if hasattr(finder, "find_spec"))
@@ -125,27 +157,16 @@ class Patcher:
         def run_and_patch(module: "Any") -> None:
             run(module)
             if module.__name__ == name:
-                self.patch(module)
+                patch(module)
 
         spec.loader.exec_module = run_and_patch
         return spec
 
-    def patch(self, module: "Any") -> None:
-        try:
-            self.patches[module.__name__](module)
-        except AttributeError:
-            # A version that lacks what is patched must still work.
-            pass
-
 
 def install() -> None:
-    patches = {"ssl": patch_ssl, "aiohttp.client": patch_aiohttp, "requests.sessions": patch_requests}
-    patcher = Patcher(dict(patches))
-    if not SETTINGS["has_variables"]:
-        patcher.patches["urllib.request"] = patch_urllib
-    for name in patcher.patches.keys() & sys.modules.keys():
-        patcher.patch(sys.modules[name])
-    sys.meta_path.insert(0, patcher)
+    for name in PATCHES.keys() & sys.modules.keys():
+        patch(sys.modules[name])
+    sys.meta_path.insert(0, Patcher())
 
 
 def leave_path() -> None:
