@@ -48,7 +48,7 @@ fn by_name(words: &[OsString], env: &Env) -> Result<ExitCode> {
         return work(&words[1..], env);
     }
     if is_shell
-        || name == OWN_SHELL && stand_in::is_given_step(arguments, env) && cli().find_subcommand(first).is_none()
+        || name == OWN_SHELL && stand_in::is_given_step(name, arguments, env) && cli().find_subcommand(first).is_none()
     {
         let guarded = start(async { Ok(stand_in::guard(name, arguments, env).await) }).ok().flatten();
         return guarded.map_or_else(|| stand_in::become_real(name, arguments, env), Ok).map(ExitCode::from);

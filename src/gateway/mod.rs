@@ -36,6 +36,7 @@ use self::{decide::Dispatcher, exchange::Caller, session::Session, stream::LAST_
 use self::{intercept::Proxy, onward::Onward};
 use crate::base::{clock::Clock, http, lock::Lock, secrets::Secrets};
 use crate::provider::{advice, lists::check::UnlistedModel, routes::Routes, upstream::Upstream};
+use crate::provider::{hosts::is_loopback, variables};
 use crate::quota::{answers::AnswerStore, router::Router};
 use crate::record::journal::Journal;
 
@@ -121,14 +122,22 @@ impl Gateway {
     }
 
     /// What the upstream's variable must hold to lead here. It keeps the user's path, so that any way of joining
-    /// another to it ends as it would have. `None` for a server that only the client can verify.
+    /// another to it ends as it would have. `None` where the variable has to stay as it is.
     pub async fn in_place_of(&self, upstream: &Upstream) -> Option<String> {
         let origin = upstream.origin()?;
+        // A script may be about to start this server and wait for it, and the gateway would answer in its place.
+        if is_loopback(&origin) && !variables::is_of_provider(&upstream.name) && !is_listening(&origin).await {
+            return None;
+        }
         if origin.scheme() == "https" && self.onward.has_unknown_certificate(&origin.as_str().parse().ok()?).await {
             self.session.journal.warn(&advice::unknown_authority(&upstream.name));
             return None;
         }
         Some(self.session.addresses.root(Some(&upstream.name)) + &upstream.written_path)
+    }
+
+    pub fn note_failed_command(&self) {
+        self.proxy.as_ref().inspect(|proxy| proxy.note_silent_refusals());
     }
 
     /// From now on requests are only passed on, for processes that outlive the run.
@@ -165,4 +174,10 @@ fn listen(port: u16) -> std::io::Result<TcpListener> {
     socket.set_reuseaddr(cfg!(unix))?;
     socket.bind(([127, 0, 0, 1], port).into())?;
     socket.listen(BACKLOG)
+}
+
+async fn is_listening(origin: &url::Url) -> bool {
+    let addresses = origin.socket_addrs(|| None).unwrap_or_default();
+    let connecting = tokio::net::TcpStream::connect(addresses.as_slice());
+    tokio::time::timeout(Duration::from_secs(1), connecting).await.is_ok_and(|stream| stream.is_ok())
 }

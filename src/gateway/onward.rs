@@ -79,14 +79,20 @@ impl Onward {
         matches!(error.downcast(), Ok(rustls::Error::InvalidCertificate(_)))
     }
 
-    /// Grants a `CONNECT` once the target has answered, and never looks at what passes.
-    pub async fn tunnel(&self, target: &Uri, client: OnUpgrade) -> Reply {
-        match self.connect(target).await {
+    /// Grants a `CONNECT`, and never looks at what passes.
+    pub async fn tunnel(self: Arc<Self>, target: Uri, client: OnUpgrade) -> Reply {
+        // A client that has no proxy of its own expects no proxy's error. If the tunnel is granted at once, a dead host
+        // shows as a connection that fails or times out, which is what the script is ready for.
+        if self.users_proxy(&target).is_none() {
+            tokio::spawn(async move { join_upgraded(client, self.connect(&target).await.ok()?).await });
+            return Reply::default();
+        }
+        match self.connect(&target).await {
             Ok(far) => {
                 tokio::spawn(join_upgraded(client, far));
                 Reply::default()
             }
-            Err(error) => unreachable(target, &format!("{error:#}")),
+            Err(error) => unreachable(&target, &format!("{error:#}")),
         }
     }
 

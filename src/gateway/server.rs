@@ -109,7 +109,7 @@ impl Handler {
     async fn at_proxy(self, proxy: Arc<Proxy>, passage: Passage, request: Request<Incoming>) -> Reply {
         match (passage, request.method() == Method::CONNECT) {
             (Passage::Refused(reply), _) => *reply,
-            (Passage::Untouched(target), true) => self.onward.tunnel(&target, hyper::upgrade::on(request)).await,
+            (Passage::Untouched(target), true) => self.onward.tunnel(target, hyper::upgrade::on(request)).await,
             (Passage::Untouched(target), false) => self.onward.forward(&target, request).await,
             (Passage::Guarded(host), true) => {
                 tokio::spawn(self.serve_as_host(proxy, host, hyper::upgrade::on(request)));
@@ -121,7 +121,10 @@ impl Handler {
 
     async fn serve_as_host(self, proxy: Arc<Proxy>, host: Box<NamedHost>, client: OnUpgrade) {
         let Some(stream) = proxy.open(&host, client).await else { return };
-        let service = service_fn(|request| self.clone().at_host(&host, request).map(Ok::<_, Infallible>));
+        let service = service_fn(|request| {
+            proxy.note_request(&host);
+            self.clone().at_host(&host, request).map(Ok::<_, Infallible>)
+        });
         let _ = http_1().serve_connection(TokioIo::new(stream), service).with_upgrades().await;
     }
 
@@ -145,13 +148,16 @@ impl Handler {
             return Box::pin(self.web_socket(&upstream, &path, is_guarded, request)).await;
         }
         if is_guarded {
-            session.note(GatewayEvent::Contact);
             // A provider's error may quote any credential back.
             session.caller.secrets.redactor().add_request(request.headers(), query);
         }
         let (head, body) = request.into_parts();
-        let dialect = if is_guarded && head.method == Method::POST { Dialect::of(&path) } else { None };
-        let Some(dialect) = dialect else {
+        // A look-up, such as of the list of models, does not show that the command's work comes this way.
+        let is_work = is_guarded && head.method == Method::POST;
+        if is_work {
+            session.note(GatewayEvent::Contact);
+        }
+        let Some(dialect) = Dialect::of(&path).filter(|_| is_work) else {
             return Box::pin(pass::through(session, (&upstream, &path), head, body, is_guarded)).await;
         };
         let request = match tokio::time::timeout(session.caller.timeout, read_body(body)).await {

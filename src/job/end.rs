@@ -77,9 +77,9 @@ async fn end_guarded(
         let failures = env.get(FAILURES_VARIABLE).and_then(|count| count.parse().ok()).unwrap_or(0);
         left.notices.splice(..0, ending::tolerated(steps, handover.outline.tolerates_script, failures));
     }
-    // A step action that went red says better than the job why it failed.
-    let has_red_action = steps.iter().any(|step| step.note.is_red && !step.note.is_script());
-    let is_explained = status == JobEnding::Failure && has_red_action && !handover.outline.tolerates_guard;
+    // A step action that went red says better than the job why it failed, unless the job went on and a script failed.
+    let ends_in_red_action = steps.iter().rfind(|step| step.note.is_red).is_some_and(|step| !step.note.is_script());
+    let is_explained = status == JobEnding::Failure && ends_in_red_action && !handover.outline.tolerates_guard;
     let status = if is_explained { JobEnding::Success } else { status };
     let failed = name_failure(&run, steps, status).await;
     let with_scripts = journals.with_scripts();

@@ -42,10 +42,15 @@ impl JobJournals {
         let deciding = deciding.map(|(path, _)| path);
         let others = self.of_kind(false).map(|(path, _)| path).filter(|path| Some(*path) != deciding);
         let added = others.flat_map(journal::read).filter(adds_to_others);
-        let mut whole: Summary = match deciding {
-            None => self.own_events().chain(added).collect(),
-            Some(path) => self.own_events().filter(adds_to_others).chain(added).chain(journal::read(path)).collect(),
-        };
+        let own_events = self.own_events().filter(|event| deciding.is_none() || adds_to_others(event));
+        let mut whole: Summary = own_events.chain(added).collect();
+        if let Some(path) = deciding {
+            // Its attempt begins the count anew, so that it is judged by its own requests.
+            let before =
+                if journal::read(path).any(|it| matches!(it, Event::AttemptStarted)) { whole.unanswered() } else { 0 };
+            journal::read(path).for_each(|event| whole.apply(event));
+            whole.unanswered_elsewhere = before;
+        }
         let sharing = self.steps.iter().filter(|step| !step.note.has_own_state);
         whole.kept_answers = sharing.map(|step| step.summary.kept_answers).fold(own.kept_answers, u64::max);
         whole.lease = own.lease;

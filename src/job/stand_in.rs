@@ -14,7 +14,7 @@ use crate::run::{front, sibling::MATRIX_VARIABLE};
 use crate::schedule::shells::{OWN_SHELL, STOOD_IN_FOR};
 
 /// The worker's first argument for a script step. The shell's name and arguments follow.
-pub const SCRIPT: &str = "script";
+pub const SCRIPT: &str = "--qg-s";
 const FOLDER_PREFIX: &str = ".quota-guard-shells-";
 /// It is in the folder for as long as the job lasts.
 const MARK: &str = ".in-use";
@@ -41,13 +41,15 @@ pub fn remove(folder: &Path) {
 }
 
 /// Whether one of the arguments is a script that the runner has written for a step.
-pub fn is_given_step(arguments: &[OsString], env: &Env) -> bool {
+pub fn is_given_step(stand_in: &str, arguments: &[OsString], env: &Env) -> bool {
     arguments.iter().map(Path::new).any(|path| {
         let folder = path.parent().unwrap_or(Path::new(""));
         let is_in_temp = env.get("RUNNER_TEMP").is_some_and(|temp| folder == Path::new(temp));
         let has_runners_name =
             path.file_stem().and_then(OsStr::to_str).is_some_and(|stem| Uuid::try_parse(stem).is_ok());
-        is_in_temp && has_runners_name || folder.ends_with("act/workflow")
+        // The runner has no extension for our own shell. For another, such a file is one that an action has downloaded.
+        let is_script = path.extension().is_some() || stand_in == OWN_SHELL;
+        is_in_temp && has_runners_name && is_script || folder.ends_with("act/workflow")
     })
 }
 
@@ -65,7 +67,7 @@ pub fn named_shell(arguments: &[OsString], env: &Env) -> (String, Vec<OsString>)
 /// The front of a script step. `None` means that the guard has nothing to do with this, and nothing was started.
 pub async fn guard(stand_in: &str, arguments: &[OsString], env: &Env) -> Option<u8> {
     // Only the step action's own steps have this variable, and that guards its command itself.
-    if !is_given_step(arguments, env) || env.exact(MATRIX_VARIABLE).is_some() {
+    if !is_given_step(stand_in, arguments, env) || env.exact(MATRIX_VARIABLE).is_some() {
         return None;
     }
     let (_, handover) = JobFolder::around(env).filter(|(_, handover)| handover.guards_scripts)?;
@@ -75,11 +77,12 @@ pub async fn guard(stand_in: &str, arguments: &[OsString], env: &Env) -> Option<
 
 /// Runs the shell as if there were no guard.
 pub fn become_real(stand_in: &str, arguments: &[OsString], env: &Env) -> Result<u8> {
+    let changes = [off_path(env), front::tracking(env)].concat();
     if stand_in != OWN_SHELL {
-        return programs::become_real(stand_in, arguments, env, &off_path(env));
+        return programs::become_real(stand_in, arguments, env, &changes);
     }
     let (shell, arguments) = named_shell(arguments, env);
-    programs::become_real(&shell, &with_extension(&shell, arguments)?, env, &off_path(env))
+    programs::become_real(&shell, &with_extension(&shell, arguments)?, env, &changes)
 }
 
 /// The runner knows no file extension for our shell, while these run only a script that has theirs. It also gives

@@ -42,7 +42,7 @@ pub async fn execute(args: &ArgMatches, mistyped: Option<&str>, env: &Env) -> Re
     }
 }
 
-/// The worker of a script step. Whatever goes wrong before the script has started, it still runs.
+/// The worker of a script step. After an error that comes before the script has started, the script still runs.
 pub async fn script(stand_in: &str, arguments: &[OsString], env: &Env) -> Result<u8> {
     let guarding = async { JobStep::add(env)?.script(stand_in, arguments, env).await };
     guarding.await.or_else(|_| stand_in::become_real(stand_in, arguments, env))

@@ -23,6 +23,11 @@ pub fn upstreams(env: &Env, own: &[(String, Url)]) -> Vec<Upstream> {
     known.chain(unknown.filter_map(|(name, value)| of_script(name, value.trim(), own))).collect()
 }
 
+/// Whether a provider's SDK reads the variable.
+pub fn is_of_provider(name: &str) -> bool {
+    known_variables().any(|(known, _)| known == name)
+}
+
 fn known_variables() -> impl Iterator<Item = (&'static str, Provider)> {
     let of = |provider: Provider| provider.profile().base_variables.iter().map(move |name| (*name, provider));
     Provider::ALL.into_iter().flat_map(of).chain([(VERTEX_VARIABLE, Provider::Gemini)])

@@ -155,7 +155,7 @@ impl Report {
             total_attempts: summary.attempts,
             models_used: options.sentences(traffic.models_used()),
             requests: traffic.requests,
-            unanswered: traffic.unanswered(),
+            unanswered: summary.unanswered(),
             replayed: traffic.replayed,
             input_tokens: traffic.tokens.map(|tokens| tokens.input),
             output_tokens: traffic.tokens.map(|tokens| tokens.output),

@@ -28,6 +28,8 @@ pub struct Summary {
     pub unlisted: Vec<UnlistedModel>,
     /// Which jobs spent the day's quota, in sentences.
     pub spenders: Vec<String>,
+    /// Requests of a job's other steps, where a step action decides the outcome.
+    pub unanswered_elsewhere: u64,
     stopped: Option<Ending>,
     is_past_command: bool,
 }
@@ -85,6 +87,10 @@ impl Summary {
     /// The gateway ran, and nothing came to it in any step.
     pub fn is_bypassed(&self) -> bool {
         self.last_attempt.bypassed && !self.traffic.seen
+    }
+
+    pub fn unanswered(&self) -> u64 {
+        self.traffic.unanswered() + self.unanswered_elsewhere
     }
 
     /// Fewer requests were answered than `min_answered` asks for.

@@ -36,7 +36,7 @@ pub struct Tally {
 
 #[derive(Clone, Debug, Default)]
 pub struct Traffic {
-    /// Anything at all reached the gateway.
+    /// Work reached the gateway, as opposed to a look-up.
     pub seen: bool,
     pub requests: u64,
     pub replayed: u64,
@@ -201,6 +201,10 @@ impl Traffic {
 
     pub fn answers(&self) -> u64 {
         self.models.values().map(|tally| tally.answered).sum()
+    }
+
+    pub fn has_any_answer(&self) -> bool {
+        self.answers() + self.replayed + self.passed + self.referred > 0
     }
 
     /// A new attempt of the whole command answers for itself.

@@ -10,8 +10,12 @@ use tokio::process::Command;
 use super::clients::replaced::Replacements;
 use crate::base::{env::Env, programs, signals::StopSignals};
 
-/// The first argument of a worker.
-pub const WORKER: &str = "worker";
+/// The first argument of a worker. It is no word that a script's `pkill -f` could be looking for.
+pub const WORKER: &str = "--qg-w";
+/// At a job's end, the runner kills each process that was started with this variable. A script can exempt a server from
+/// that, so the worker is exempt too, and ends by itself when the command's last process has.
+const TRACKING_ID: &str = "RUNNER_TRACKING_ID";
+const KEPT_TRACKING_ID: &str = "QUOTA_GUARD_TRACKING_ID";
 
 /// Starts `binary` as the worker, with the variables that the user had before any guard around this one.
 /// An error means that nothing was started.
@@ -25,6 +29,9 @@ pub async fn wait_for_worker(
     command.arg(WORKER).args(arguments);
     programs::change_variables(command.as_std_mut(), &Replacements::around(env).undo(env));
     programs::change_variables(command.as_std_mut(), changes);
+    if let Some(id) = env.exact(TRACKING_ID) {
+        command.env_remove(TRACKING_ID).env(KEPT_TRACKING_ID, id);
+    }
     let early_code = line::connect(&mut command)?;
     let mut signals = StopSignals::listen()?;
     let mut worker = command.spawn()?;
@@ -41,6 +48,12 @@ pub async fn wait_for_worker(
         status = worker.wait() => Ok(status.map_or(1, code_of)),
         never = passing_on => never,
     }
+}
+
+/// The changes that let the runner track what a worker starts.
+pub fn tracking(env: &Env) -> Vec<(String, Option<String>)> {
+    let Some(id) = env.exact(KEPT_TRACKING_ID) else { return Vec::new() };
+    vec![(TRACKING_ID.to_owned(), Some(id.to_owned())), (KEPT_TRACKING_ID.to_owned(), None)]
 }
 
 fn code_of(status: ExitStatus) -> u8 {

@@ -78,7 +78,10 @@ impl OpenGateway {
         let mut own_folder = None;
         if has_proxy && residence.is_none() {
             let warn = |error: &std::io::Error| {
-                run.journal.warn(&format!("the step ran without the guard's proxy: {error}; check TMPDIR"));
+                run.journal.warn(&format!(
+                    "the step ran without the guard's proxy, since TMPDIR cannot be written: {}",
+                    error.kind()
+                ));
             };
             own_folder = ClientFolder::create().inspect_err(warn).ok();
         }

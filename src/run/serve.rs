@@ -9,8 +9,8 @@ use super::variables::{self, Variables};
 use super::{command, leftovers::Leftovers, process::Finished, written_secrets};
 use super::{context::RunContext, expected::Expected, notices::NoticeFile, output::OutputMode, task::Task};
 use crate::base::{actions, env::Env, text::span};
-use crate::provider::diagnosis::Diagnosis;
 use crate::provider::logs::entries::without_colour;
+use crate::provider::{advice, diagnosis::Diagnosis};
 use crate::quota::router::Router;
 use crate::quota::{answers::AnswerStore, failure::Failure};
 use crate::record::event::{Attempt, Event};
@@ -125,7 +125,10 @@ impl<'a> Serving<'a> {
     }
 
     pub fn notices(&self) -> Vec<String> {
-        self.notices.read(&self.run.secrets)
+        // A script may hide the failure, and nobody would learn that it lost a request and its fallback.
+        let hosts = self.run.journal.read(|summary| summary.refusing_hosts.clone());
+        let broken = hosts.iter().map(|host| advice::refused_certificate(host));
+        self.notices.read(&self.run.secrets).into_iter().chain(broken).collect()
     }
 
     /// From now on the gateway only passes traffic on.
@@ -196,9 +199,14 @@ impl<'a> Serving<'a> {
         journal.append(Event::AttemptStarted);
         let Finished { exit, output, .. } = self.run_command(task, self.time_left()).await;
         self.settle().await;
+        if let (Some(gateway), Exit::Code(1..)) = (&self.gateway, &exit) {
+            gateway.server.note_failed_command();
+        }
+        // What a client prints about a connection that the guard broke is no provider's error.
+        let printed = output.provider_error.clone().filter(|_| journal.read(|it| it.refusing_hosts.is_empty()));
         let ended = EndedAttempt {
             afterwards: journal.read(|it| it.traffic.refused_at).map_or(output.tail.as_str(), |at| output.since(at)),
-            logged_failure: output.provider_error.clone().map(|(diagnosis, error)| {
+            logged_failure: printed.map(|(diagnosis, error)| {
                 let diagnosis = Diagnosis { message: secrets.clean(&diagnosis.message), ..diagnosis };
                 Failure { diagnosis, error: secrets.clean(&error), ..Failure::default() }
             }),

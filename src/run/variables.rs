@@ -5,7 +5,7 @@ use std::path::Path;
 use itertools::Itertools;
 
 use super::sibling::{CALLER_VARIABLE, MATRIX_VARIABLE};
-use super::{context::RunContext, gateway::OpenGateway};
+use super::{context::RunContext, front, gateway::OpenGateway};
 use crate::base::{input::VARIABLE_PREFIX, text::rfc3339};
 use crate::provider::catalog::Provider;
 use crate::record::plan::Plan;
@@ -37,7 +37,7 @@ pub fn about_run(run: &RunContext, plan: &Plan, notices: &Path) -> Variables {
 }
 
 pub fn for_command(run: &RunContext, plan: &Plan, gateway: Option<&OpenGateway>, notices: &Path) -> Variables {
-    let mut variables = [withheld(run), about_run(run, plan, notices)].concat();
+    let mut variables = [withheld(run), about_run(run, plan, notices), front::tracking(&run.env)].concat();
     if let Some(gateway) = gateway {
         variables.push(("QUOTA_GUARD_OWN_SERVERS".to_owned(), Some(own_servers(run))));
         variables.extend(gateway.replacements.variables().into_iter().map(|(name, value)| (name, Some(value))));

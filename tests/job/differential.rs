@@ -102,7 +102,7 @@ async fn step(job: &Guard, script: &str, signals: &[Signal]) -> Vec<String> {
 }
 
 async fn kill_gateways(runner: &Runner) {
-    let gateways = [Runner::processes(&runner.folder(), "worker"), Runner::processes(&runner.folder(), "job serve")];
+    let gateways = [Runner::processes(&runner.folder(), "--qg-w"), Runner::processes(&runner.folder(), "job serve")];
     assert!(!gateways[0].is_empty());
     gateways.concat().into_iter().for_each(|id| kill(Pid::from_raw(id), Signal::SIGKILL).unwrap());
 }

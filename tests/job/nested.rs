@@ -107,3 +107,24 @@ async fn a_strict_job_is_red_for_its_milder_trouble() {
     let end = runner.end("success").await;
     assert_eq!((end.verdict(), end.is_green()), ("degraded notice".into(), false));
 }
+
+#[tokio::test]
+async fn the_job_counts_the_unanswered_requests_of_both_kinds_of_step() {
+    let (github, provider) = (github(json!([])).await, first_gives(daily()).await);
+    let runner = Runner::start(&job(&github, &provider.url), &[]).await;
+    runner.later().input("report", "report.json").run("ask first a || true").await;
+    runner.step("ask first b || true; ask first c || true").await;
+    let report = runner.end("success").await.report;
+    assert_eq!(report["unanswered"], 3);
+    assert!(report["summary"].as_str().unwrap().contains("no model request got an answer"), "{report}");
+}
+
+#[tokio::test]
+async fn a_script_that_fails_after_it_was_allowed_to_is_the_job_s_failure() {
+    let (github, provider) = (github(json!([])).await, first_gives(daily()).await);
+    let runner = Runner::start(&job(&github, &provider.url), &[]).await;
+    runner.later().input("report", "report.json").input("fail_on", "degraded").run("ask first a || true").await;
+    fail_step(&github, "Publish", 0);
+    runner.step("exit 1").await;
+    assert_eq!(runner.end("failure").await.verdict(), "failed step");
+}

@@ -189,3 +189,13 @@ async fn a_server_that_one_step_leaves_running_stays_guarded_for_the_next() {
     let end = runner.end("success").await;
     assert_eq!((end.verdict(), &end.report["models_used"]), ("ok".into(), &json!(["second"])));
 }
+
+#[tokio::test]
+async fn an_installer_that_an_action_has_downloaded_is_no_step() {
+    let (github, provider) = (github(json!([])).await, first_gives(daily()).await);
+    let runner = Runner::start(&job(&github, &provider.url), &[]).await;
+    let file = format!("$RUNNER_TEMP/{}", uuid::Uuid::new_v4());
+    let script = format!("RUNNER_TEMP=${{RUNNER_TEMP%/}}; echo 'echo \"[$HTTPS_PROXY]\"' > {file}; bash {file}");
+    assert_eq!(runner.later().shell(&script).await.stdout, "[]\n");
+    runner.end("success").await;
+}

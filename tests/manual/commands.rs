@@ -96,7 +96,8 @@ pub(super) fn shown_on(page: &Page) -> Vec<Code> {
     let is_command = |span: &Code| {
         PROGRAMS.iter().any(|program| span.text.starts_with(program) || span.text.contains(&format!(" {program}")))
     };
-    found.extend(page.spans().into_iter().filter(is_command));
+    // A step's `shell` is a line of a workflow, and the job action's tests run those.
+    found.extend(page.spans().into_iter().filter(is_command).filter(|span| !span.text.starts_with("shell:")));
     found
 }
 

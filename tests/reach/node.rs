@@ -184,5 +184,30 @@ async fn the_user_s_options_are_kept_and_nothing_is_preloaded_without_the_proxy(
     assert_eq!(options(job.clone().input("intercept", false)).await, "--no-warnings\n");
     job.write("package.json", r#"{"scripts": {"start": "claude --permission-mode plan"}}"#);
     let given = options(job).await;
-    assert!(given.starts_with("--require \"") && given.ends_with(".cjs\" --no-warnings\n"), "{given}");
+    assert!(given.starts_with("--require=/") && given.ends_with(".cjs --no-warnings\n"), "{given}");
+}
+
+#[tokio::test]
+#[ignore = "needs the SDKs"]
+async fn a_client_that_leaves_at_our_certificate_works_in_the_next_run() {
+    let (_hosts, job) = spent_everywhere().await;
+    let job = with_node(job, nodes().last().unwrap()).input("name", "news");
+    let get = "require('https').get('https://api.openai.com/v1/models', { ca: require('fs').readFileSync('own.pem') }, \
+               (reply) => reply.pipe(process.stdout))";
+    let script = format!("NODE_OPTIONS=--no-warnings node -e \"{get}\"");
+    let first = job.run(&script).await;
+    assert!(first.report["warnings"][0].as_str().unwrap().contains("refused the guard's certificate"), "{first:?}");
+    assert_eq!(job.run(&script).await.ran.stdout, "page of api.openai.com");
+}
+
+#[tokio::test]
+#[ignore = "needs the SDKs"]
+async fn node_starts_after_the_variables_went_through_a_file() {
+    for folder in nodes() {
+        let job = with_node(Guard::new().input("report", "report.json"), &folder);
+        let script = "env | grep -E '^(NODE|QUOTA_GUARD_REPLACED)' > .env; set -a; . ./.env; node -p 1
+            export $(xargs < .env); node -p 2";
+        let run = job.run(script).await;
+        assert_eq!(run.ran.stdout, "1\n2\n", "{run:?}");
+    }
 }

@@ -265,3 +265,35 @@ async fn a_rehearsal_reaches_a_fixed_address_as_a_workflow_does() {
     let ran = Guard::new().call(&["rehearse", "--once", "--", "bash", "-c", &script]).await;
     assert!(ran.stdout.contains("spare-model answered") && ran.stdout.contains("It reaches the gateway"), "{ran:?}");
 }
+
+#[tokio::test]
+async fn a_look_up_does_not_hide_that_the_work_went_past_the_guard() {
+    let (_hosts, job) = spent_everywhere().await;
+    let list = "curl -sS -o /dev/null https://api.openai.com/v1/models";
+    let run = intercepted(&job, list).await;
+    assert!(run.report["warnings"][0].as_str().unwrap().contains("no model request"), "{run:?}");
+    let error = "openai.RateLimitError: Error code: 429 - {'error': {'code': 'insufficient_quota'}}";
+    let run = intercepted(&job, &format!("{list}; echo \"{error}\"")).await;
+    assert!(run.verdict().starts_with("degraded"), "{run:?}");
+}
+
+#[tokio::test]
+async fn a_connection_that_the_guard_broke_is_told_although_the_script_hides_it() {
+    let (_hosts, job) = spent_everywhere().await;
+    let run = intercepted(&job, &format!("post {CHAT} --cacert own.pem || sleep 0.3")).await;
+    assert_eq!(run.verdict(), "degraded notice", "{run:?}");
+}
+
+#[tokio::test]
+async fn a_local_server_that_is_not_up_yet_keeps_its_address() {
+    let run =
+        intercepted(&Guard::new().input("report", "report.json").env("OLLAMA_URL", REFUSING), "echo $OLLAMA_URL").await;
+    assert_eq!(run.ran.stdout.trim(), REFUSING);
+}
+
+#[tokio::test]
+async fn the_runner_can_track_the_command_but_not_its_gateway() {
+    let job = Guard::new().input("report", "report.json").env("RUNNER_TRACKING_ID", "github_1");
+    let script = "echo $RUNNER_TRACKING_ID $QUOTA_GUARD_TRACKING_ID; grep -zc ^RUNNER_TRACKING_ID /proc/$PPID/environ";
+    assert_eq!(job.run(script).await.ran.stdout, "github_1\n0\n");
+}

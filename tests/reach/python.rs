@@ -67,3 +67,52 @@ async fn python_and_node_need_no_variable_but_their_own() {
     let run = job.run(&script).await;
     assert!(run.ran.stdout.matches("second answers hi").count() == 5 && run.ran.stdout.ends_with("200\n"), "{run:?}");
 }
+
+#[tokio::test]
+#[ignore = "needs the SDKs"]
+async fn a_client_that_reads_no_proxy_variable_is_guarded() {
+    let (_hosts, job) = spent_everywhere().await;
+    let script = r#"
+import asyncio, httpx, httpx2, requests, urllib3
+URL = "https://api.openai.com/v1/chat/completions"
+def asking(prompt):
+    return {"json": {"model": "first", "messages": [{"role": "user", "content": prompt}]}}
+for library in httpx, httpx2:
+    print(library.Client(transport=library.HTTPTransport(retries=3)).post(URL, **asking("a")).text)
+    print(asyncio.run(library.AsyncClient(trust_env=False).post(URL, **asking("b"))).text)
+session = requests.Session()
+session.trust_env = False
+print(session.post(URL, **asking("c")).text)
+print(urllib3.request("POST", URL, **asking("d")).data.decode())
+"#;
+    job.write("job.py", script);
+    let run = job.run("python3 job.py").await;
+    assert_eq!(run.answers(), ["a", "b", "a", "b", "c", "d"].map(|it| format!("second answers {it}")), "{run:?}");
+}
+
+#[tokio::test]
+#[ignore = "needs the SDKs"]
+async fn a_dead_host_raises_the_error_that_a_script_is_ready_for() {
+    let script = r#"
+import asyncio, aiohttp, httpx, requests, urllib.error, urllib.request
+async def with_aiohttp(url):
+    async with aiohttp.ClientSession(trust_env=True) as session:
+        await session.get(url)
+for get, error in [
+    (httpx.get, httpx.ConnectError),
+    (requests.get, requests.ConnectionError),
+    (urllib.request.urlopen, urllib.error.URLError),
+    (lambda url: asyncio.run(with_aiohttp(url)), aiohttp.ClientConnectorError),
+]:
+    try:
+        get("https://127.0.0.2:1/feed")
+    except error:
+        print("skipped")
+"#;
+    let job = Guard::new();
+    job.write("job.py", script);
+    for command in ["python3 job.py", "$GUARD run -- python3 job.py"] {
+        let ran = job.shell(command).await;
+        assert_eq!(ran.stdout, "skipped\n".repeat(4), "{ran:?}");
+    }
+}

@@ -36,6 +36,8 @@ pub struct Proxy {
     /// The upstreams at which a client of this step refused our certificate, in an earlier run and in this one.
     refused_earlier: Vec<String>,
     refused: Lock<HashSet<String>>,
+    /// For each upstream whose certificate a client was shown, whether any client then sent a request.
+    is_used: Lock<HashMap<String, bool>>,
     /// For each origin, whether the guard cannot verify the real server.
     is_unverifiable: Lock<HashMap<Url, Arc<OnceCell<bool>>>>,
 }
@@ -63,6 +65,7 @@ impl Proxy {
             authority: certificate,
             refused_earlier,
             refused: Lock::default(),
+            is_used: Lock::default(),
             is_unverifiable: Lock::default(),
         })
     }
@@ -110,6 +113,7 @@ impl Proxy {
         if let Some(accepted) = accepted
             && self.may_open(host, hello::speaks_http_1(&accepted)).await
         {
+            self.is_used.get().entry(host.upstream.name.clone()).or_default();
             let handshake = StartHandshake::from_parts(accepted, client).into_stream(self.server.clone());
             let opened = tokio::time::timeout(HANDSHAKE_LIMIT, handshake).await.ok()?;
             // This is an alert, and not a client that left. Most repeat the request, and the repeat must work.
@@ -122,6 +126,17 @@ impl Proxy {
         far.write_all(&bytes).await.ok()?;
         onward::join(client, far).await;
         None
+    }
+
+    pub fn note_request(&self, host: &NamedHost) {
+        self.is_used.get().get_mut(&host.upstream.name).into_iter().for_each(|is_used| *is_used = true);
+    }
+
+    /// Some clients, such as Node's, refuse a certificate by leaving without a word. So does a client that only checks
+    /// the connection, which is why this is for a command that has failed.
+    pub fn note_silent_refusals(&self) {
+        let hosts = self.is_used.get().clone();
+        hosts.iter().filter(|(_, is_used)| !**is_used).for_each(|(name, _)| self.note_refusal(name));
     }
 
     /// Where not, people are told why.

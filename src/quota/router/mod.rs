@@ -105,7 +105,7 @@ impl Router {
     /// A chain's models in order, with the reason for each that will get no request.
     pub fn listing(&self, route: &Route, now: DateTime<Utc>) -> Vec<(String, Option<String>)> {
         let is_skipped = |key| self.health.get(key).is_none_or(|it| it.last_sent.is_none()) && self.will_skip(key, now);
-        let spent = |key| is_skipped(key).then(|| "an earlier run found its daily quota spent".to_owned());
+        let spent = |key| is_skipped(key).then(|| "its daily quota was found spent earlier".to_owned());
         let usable = route.targets.iter().map(|target| (target.label.clone(), spent(&target.candidate.key)));
         usable.chain(route.skipped.iter().map(|(label, reason)| (label.clone(), Some(reason.clone())))).collect()
     }

@@ -38,7 +38,8 @@ pub struct RunEntry {
 }
 
 impl RunEntry {
-    pub fn of(Summary { plan, traffic, last_attempt, .. }: &Summary, verdict: Verdict, now: DateTime<Utc>) -> Self {
+    pub fn of(summary: &Summary, verdict: Verdict, now: DateTime<Utc>) -> Self {
+        let Summary { plan, traffic, last_attempt, .. } = summary;
         // A person who starts a job again often finds its work done.
         let is_idle = last_attempt.idle && !plan.manual && verdict.outcome == Outcome::Ok;
         Self {
@@ -48,7 +49,7 @@ impl RunEntry {
             cause: verdict.cause,
             manual: plan.manual,
             requests: traffic.requests,
-            unanswered: traffic.unanswered(),
+            unanswered: summary.unanswered(),
             cut: traffic.cuts(),
             repeats: traffic.repeats,
             input_tokens: traffic.tokens.map(|tokens| tokens.input),

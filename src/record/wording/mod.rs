@@ -56,7 +56,7 @@ impl<'a> RunWording<'a> {
 
     /// The consequence, then the cause.
     pub fn summary(&self) -> String {
-        let unanswered = self.run.traffic.unanswered();
+        let unanswered = self.run.unanswered();
         let done = match &self.run.traffic {
             traffic if !traffic.seen => format!("{} with no model request seen", self.succeeded()),
             traffic if traffic.referred > 0 && traffic.answers() == 0 => {
@@ -73,6 +73,9 @@ impl<'a> RunWording<'a> {
             }
             Outcome::Ok => format!("{done}, but the model chain needs a fix."),
             Outcome::Degraded if self.run.fallback.is_some() => "Only the fallback command delivered.".to_owned(),
+            Outcome::Degraded if unanswered > 0 && !self.run.traffic.has_any_answer() => {
+                format!("{}, but no model request got an answer.", self.succeeded())
+            }
             Outcome::Degraded if unanswered > 0 => {
                 format!("Delivered, with {} unanswered.", counted(unanswered, "request"))
             }

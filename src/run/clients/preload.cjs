@@ -11,7 +11,16 @@ const tls = require("tls");
 const { Duplex } = require("stream");
 const { URL } = require("url");
 
-const replacements = JSON.parse(process.env.QUOTA_GUARD_REPLACED || "[]");
+// A script that writes its variables to a file and reads them again may have lost the record's quotes.
+function readReplacements() {
+  try {
+    return JSON.parse(process.env.QUOTA_GUARD_REPLACED || "[]");
+  } catch (_) {
+    return [];
+  }
+}
+
+const replacements = readReplacements();
 const isStillOurs = ({ name, ours }) => process.env[name] === ours;
 const hasOurs = (name) => replacements.some((it) => it.name === name && isStillOurs(it));
 

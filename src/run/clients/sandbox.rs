@@ -23,9 +23,17 @@ pub fn node_options(run: &RunContext, script: &Path) -> Result<(String, String)>
         let module = format!("{AS_MODULE}\n{}", std::fs::read_to_string(script)?);
         format!("--import data:text/javascript;base64,{}", BASE64_STANDARD.encode(module))
     } else {
-        format!("--require \"{}\"", script.to_string_lossy().replace('\\', r"\\").replace('"', "\\\""))
+        format!("--require={}", as_word(&script.to_string_lossy()))
     };
     Ok((NODE_OPTIONS.to_owned(), [ours.as_str()].into_iter().chain(run.env.get(NODE_OPTIONS)).join(" ")))
+}
+
+/// Quotes and spaces do not survive a script that writes its variables to a file and reads them again.
+fn as_word(path: &str) -> String {
+    if !path.contains([' ', '"']) {
+        return path.to_owned();
+    }
+    format!("\"{}\"", path.replace('\\', r"\\").replace('"', "\\\""))
 }
 
 /// In the commands, in the usual files that hold commands, or in a file that any of those names.

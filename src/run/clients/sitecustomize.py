@@ -15,6 +15,9 @@ if TYPE_CHECKING:
 SETTINGS: dict = {}
 FOLDER = os.path.dirname(__file__)
 GATEWAY = os.environ.get("QUOTA_GUARD_GATEWAY", "")
+TUNNEL_SECONDS = 60
+# The proxy grants a tunnel in one short write.
+GRANT_BYTES = 4096
 
 
 def proxy() -> "str | None":
@@ -118,11 +121,71 @@ def has_other_sockets() -> bool:
     return str(getattr(socket.socket, "__module__", "")).partition(".")[0] not in ("socket", "gevent", "eventlet")
 
 
+def detour(host: str, port: int) -> "tuple[tuple[str, int], bytes] | None":
+    """For a direct connection that is to go through the proxy instead: its address, and the request for a tunnel."""
+    if not is_guarded(host, port) or not proxy() or has_other_sockets():
+        return None
+    from base64 import b64encode
+    from urllib import request
+
+    if request.proxy_bypass_environment(host):  # type: ignore[attr-defined]
+        return None
+    address, _, secret = GATEWAY[len("http://") :].partition("/")
+    login = b64encode(f"quota-guard:{secret}".encode()).decode()
+    head = f"CONNECT {host}:{port} HTTP/1.1\r\nHost: {host}:{port}\r\nProxy-Authorization: Basic {login}\r\n\r\n"
+    return ("127.0.0.1", int(address.partition(":")[2])), head.encode()
+
+
+def patch_httpcore(httpcore: "Any") -> None:
+    """httpx, and so the providers' SDKs, ignore the proxy's variables once they are given a transport."""
+    blocking, waiting = httpcore.SyncBackend, httpcore._backends.auto.AutoBackend
+    connect, connect_async = blocking.connect_tcp, waiting.connect_tcp
+
+    def through_proxy(backend: "Any", host: str, port: int, *rest: "Any", **options: "Any") -> "Any":
+        way = detour(host, port)
+        if way is None:
+            return connect(backend, host, port, *rest, **options)
+        stream = connect(backend, *way[0], timeout=TUNNEL_SECONDS)
+        stream.write(way[1], TUNNEL_SECONDS)
+        stream.read(GRANT_BYTES, TUNNEL_SECONDS)
+        return stream
+
+    async def through_proxy_async(backend: "Any", host: str, port: int, *rest: "Any", **options: "Any") -> "Any":
+        way = detour(host, port)
+        if way is None:
+            return await connect_async(backend, host, port, *rest, **options)
+        stream = await connect_async(backend, *way[0], timeout=TUNNEL_SECONDS)
+        await stream.write(way[1], TUNNEL_SECONDS)
+        await stream.read(GRANT_BYTES, TUNNEL_SECONDS)
+        return stream
+
+    blocking.connect_tcp, waiting.connect_tcp = through_proxy, through_proxy_async
+
+
+def patch_urllib3(connection: "Any") -> None:
+    """urllib3 never reads the proxy's variables, and requests does not with `trust_env=False`."""
+    connect = connection.create_connection
+
+    def through_proxy(address: "tuple[str, int]", *rest: "Any", **options: "Any") -> "Any":
+        way = detour(*address)
+        if way is None:
+            return connect(address, *rest, **options)
+        socket = connect(way[0], *rest, **{**options, "source_address": None})
+        socket.sendall(way[1])
+        socket.recv(GRANT_BYTES)
+        return socket
+
+    connection.create_connection = through_proxy
+
+
 PATCHES: "dict[str, Callable[[Any], None]]" = {
     "ssl": patch_ssl,
     "urllib.request": patch_urllib,
     "aiohttp.client": patch_aiohttp,
     "requests.sessions": patch_requests,
+    "httpcore": patch_httpcore,
+    "httpcore2": patch_httpcore,
+    "urllib3.util.connection": patch_urllib3,
 }
 
 
