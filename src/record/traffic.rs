@@ -203,10 +203,6 @@ impl Traffic {
         self.models.values().map(|tally| tally.answered).sum()
     }
 
-    pub fn has_any_answer(&self) -> bool {
-        self.answers() + self.replayed + self.passed + self.referred > 0
-    }
-
     /// A new attempt of the whole command answers for itself.
     pub fn start_attempt(&mut self) {
         (self.pending, self.settled) = (Pending::default(), 0);

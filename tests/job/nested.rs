@@ -114,9 +114,7 @@ async fn the_job_counts_the_unanswered_requests_of_both_kinds_of_step() {
     let runner = Runner::start(&job(&github, &provider.url), &[]).await;
     runner.later().input("report", "report.json").run("ask first a || true").await;
     runner.step("ask first b || true; ask first c || true").await;
-    let report = runner.end("success").await.report;
-    assert_eq!(report["unanswered"], 3);
-    assert!(report["summary"].as_str().unwrap().contains("no model request got an answer"), "{report}");
+    assert_eq!(runner.end("success").await.report["unanswered"], 3);
 }
 
 #[tokio::test]

@@ -73,9 +73,6 @@ impl<'a> RunWording<'a> {
             }
             Outcome::Ok => format!("{done}, but the model chain needs a fix."),
             Outcome::Degraded if self.run.fallback.is_some() => "Only the fallback command delivered.".to_owned(),
-            Outcome::Degraded if unanswered > 0 && !self.run.traffic.has_any_answer() => {
-                format!("{}, but no model request got an answer.", self.succeeded())
-            }
             Outcome::Degraded if unanswered > 0 => {
                 format!("Delivered, with {} unanswered.", counted(unanswered, "request"))
             }
