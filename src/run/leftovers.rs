@@ -2,6 +2,7 @@
 
 /// How to know them.
 #[derive(Default)]
+#[cfg_attr(not(target_os = "linux"), expect(dead_code, reason = "only Linux shows other processes in full"))]
 pub struct Leftovers {
     /// The process groups of the commands.
     pub groups: Vec<u32>,
