@@ -4,9 +4,10 @@ use serde_json::{Value, json};
 
 use super::fixtures::{RELEASE_689E32B, Recording};
 use super::{assert_no_warning, assert_the_one_issue_is_closed, column, status};
+use crate::job::Runner;
 use crate::support::github::{GitHub, RUN_ID};
 use crate::support::guard::Guard;
-use crate::support::provider::{CLIENT, Guarded, KEY, NOON, answer, asked, daily, prompt, provider};
+use crate::support::provider::{Guarded, KEY, NOON, answer, asked, daily, prompt, provider};
 use crate::support::server::Server;
 
 const WORK: &str = "ask first a && ask first last";
@@ -58,38 +59,13 @@ fn set_later_step(github: &GitHub, step: Value) {
     });
 }
 
-/// Plays the runner: `job start`, a step that runs `script`, and `job end`.
+/// A job whose one later step runs `script`.
 async fn whole_job(guard: &Guard, script: &str) -> Guarded {
-    let mut guard = guard
-        .clone()
-        .env("RUNNER_TEMP", guard.path("").display())
-        .env("GITHUB_WORKSPACE", guard.path("work").display());
-    for name in ["GITHUB_ENV", "GITHUB_OUTPUT", "GITHUB_STATE"] {
-        let path = guard.path(name);
-        guard.write(name, "");
-        guard = guard.env(name, path.display());
-    }
-    let started = guard.call(&["job", "start"]).await;
-    assert_eq!(started.code, Some(0), "{started:?}");
-
-    guard = with_variables_from(guard, "GITHUB_ENV", "");
-    let step = guard.shell(&format!("{CLIENT}\n{script}")).await;
-    let status = if step.code == Some(0) { "success" } else { "failure" };
-
-    guard = with_variables_from(guard, "GITHUB_STATE", "STATE_").env("QUOTA_GUARD_JOB_STATUS", status);
-    let ended = guard.call(&["job", "end"]).await;
-    guard.reported(ended)
-}
-
-/// The runner turns each line `NAME=VALUE` of such a file into a variable for what follows.
-fn with_variables_from(mut guard: Guard, file: &str, prefix: &str) -> Guard {
-    let text = guard.read(file);
-    for line in text.lines() {
-        if let Some((name, value)) = line.split_once('=') {
-            guard = guard.env(&format!("{prefix}{name}"), value);
-        }
-    }
-    guard
+    let (temp, workspace) = (guard.path(""), guard.path("work"));
+    let guard = guard.clone().env("RUNNER_TEMP", temp.display()).env("GITHUB_WORKSPACE", workspace.display());
+    let runner = Runner::start(&guard, &[]).await;
+    let status = if runner.step(script).await.is_green() { "success" } else { "failure" };
+    runner.end(status).await
 }
 
 #[tokio::test]
