@@ -43,7 +43,7 @@ inputs:
   retry_wait_seconds:
     description: "Pause between those attempts (default: 10)"
   overload_waits:
-    description: "Waits for one overloaded model, or none (default: 5s,15s,45s)"
+    description: Waits for one overloaded model, or none; by default 5s, and then 15s and 45s if no other model is left
   max_wait:
     description: "All waiting for one outage (default: 8m)"
   request_timeout:
@@ -63,7 +63,7 @@ inputs:
   project:
     description: Any name, to say that a provider's keys all share one quota
   on_exhausted:
-    description: defer or run, when quota is spent before the start; by default defer, and run for digest
+    description: defer or run, when quota is spent before the start; by default the command runs, unless your own figure says to defer
   resume_for:
     description: "How long the answers of unfinished work are kept; 0s turns resume off (default: 72h)"
   resume_secret:
@@ -79,9 +79,9 @@ inputs:
   max_drift:
     description: Tell people when a scheduled run starts later than this
   log_lines:
-    description: Last lines of output to quote in the issue; by default 20 in a private repository, else 0
+    description: Last lines of output to quote in the issue; by default 20 in a private repository if the step's secrets are known, else 0
   fail_on:
-    description: "The mildest outcome that turns the step red: degraded, deferred, failed or never (default: failed)"
+    description: "The mildest outcome that turns the step red: degraded, deferred, failed or never; by default failed, or a command that failed"
   name:
     description: The incident's identity; by default the workflow, job and matrix leg
   gateway:
@@ -224,10 +224,12 @@ runs:
       with:
         path: ${{ steps.state.outputs.shared_path }}
         key: quota-guard-shared-${{ steps.state.outputs.save_id }}
-        restore-keys: quota-guard-shared-
+        restore-keys: |
+          quota-guard-shared-
+          quota-guard-first-shared-
 
     - name: Restore this job's state
-      if: ${{ steps.state.outputs.save_id }}
+      if: ${{ steps.state.outputs.save_id && steps.state.outputs.in_use != 'true' }}
       continue-on-error: true
       uses: actions/cache/restore@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
       with:
@@ -236,7 +238,23 @@ runs:
         # A job with no entry of its own starts from the latest of its name.
         restore-keys: |
           quota-guard-job-${{ steps.state.outputs.job_id }}-${{ steps.state.outputs.sibling_prefix }}
+          quota-guard-first-job-${{ steps.state.outputs.job_id }}-${{ steps.state.outputs.sibling_prefix }}
           quota-guard-job-${{ steps.state.outputs.job_id }}-
+          quota-guard-first-job-${{ steps.state.outputs.job_id }}-
+
+    # A restore that fails looks just like one that finds nothing, and the next run takes the newest entry. So a run
+    # that starts with nothing saves under a `first` key. That ranks below the others, and can be written only once.
+    - id: restored
+      name: See what was restored
+      if: ${{ steps.state.outputs.save_id }}
+      continue-on-error: true
+      shell: bash
+      run: |
+        if [[ -d "$FOLDER/shared" ]]; then echo shared=true; fi >> "$GITHUB_OUTPUT"
+        if [[ -d "$FOLDER/jobs/$JOB" ]]; then echo job=true; fi >> "$GITHUB_OUTPUT"
+      env:
+        FOLDER: ${{ steps.state.outputs.folder }}
+        JOB: ${{ steps.state.outputs.job_id }}
 
     # No `if`: a step whose condition outlives a cancel is sent no signal.
     - id: guard
@@ -304,14 +322,30 @@ runs:
           || steps.state.outputs.folder || inputs.state_dir }}
         QUOTA_GUARD_MATRIX: ${{ inputs.matrix }}
         QUOTA_GUARD_CALLER: ${{ steps.state.outputs.caller }}
+        QUOTA_GUARD_STEP_NUMBER: ${{ steps.state.outputs.step_number }}
+
+    # Some cache servers other than GitHub's let a key be written twice.
+    - id: unread
+      name: Look for state that was not restored
+      if: ${{ always() && steps.state.outputs.save_id && steps.guard.outcome != 'skipped' && !steps.restored.outputs.job }}
+      continue-on-error: true
+      uses: actions/cache/restore@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
+      with:
+        path: ${{ steps.state.outputs.job_path }}
+        key: quota-guard-first-job-${{ steps.state.outputs.job_id }}-${{ steps.state.outputs.sibling_prefix }}0
+        restore-keys: quota-guard-first-job-${{ steps.state.outputs.job_id }}-${{ steps.state.outputs.sibling_prefix }}0
+        lookup-only: true
 
     - name: Save this job's state
-      if: ${{ always() && steps.state.outputs.save_id && steps.guard.outcome != 'skipped' }}
+      if: ${{ always() && steps.state.outputs.save_id && steps.guard.outcome != 'skipped' && !steps.unread.outputs.cache-matched-key }}
       continue-on-error: true
       uses: actions/cache/save@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
       with:
         path: ${{ steps.state.outputs.job_path }}
-        key: quota-guard-job-${{ steps.state.outputs.job_id }}-${{ steps.state.outputs.sibling_prefix }}${{ steps.state.outputs.save_id }}
+        key: >-
+          ${{ steps.restored.outputs.job
+          && format('quota-guard-job-{0}-{1}{2}', steps.state.outputs.job_id, steps.state.outputs.sibling_prefix, steps.state.outputs.save_id)
+          || format('quota-guard-first-job-{0}-{1}0', steps.state.outputs.job_id, steps.state.outputs.sibling_prefix) }}
 
     - name: Save the repository's quota ledger
       if: ${{ always() && steps.state.outputs.save_id && steps.guard.outcome != 'skipped' && !contains(inputs.mode, 'watch') }}
@@ -319,4 +353,7 @@ runs:
       uses: actions/cache/save@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
       with:
         path: ${{ steps.state.outputs.shared_path }}
-        key: quota-guard-shared-${{ steps.state.outputs.save_id }}
+        key: >-
+          ${{ steps.restored.outputs.shared
+          && format('quota-guard-shared-{0}', steps.state.outputs.save_id)
+          || 'quota-guard-first-shared-0' }}

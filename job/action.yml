@@ -25,7 +25,7 @@ inputs:
   min_answered:
     description: Share of requests, such as 80%, that must be answered for the command to count as delivered
   overload_waits:
-    description: "Waits for one overloaded model, or none (default: 5s,15s,45s)"
+    description: Waits for one overloaded model, or none; by default 5s, and then 15s and 45s if no other model is left
   max_wait:
     description: "All waiting for one outage (default: 8m)"
   request_timeout:
@@ -43,7 +43,7 @@ inputs:
   project:
     description: Any name, to say that a provider's keys all share one quota
   on_exhausted:
-    description: defer or run, when quota is spent before the start; by default defer, and run for digest
+    description: defer or run, when quota is spent before the start; by default the command runs, unless your own figure says to defer
   resume_for:
     description: "How long the answers of unfinished work are kept; 0s turns resume off (default: 72h)"
   resume_secret:
@@ -59,7 +59,7 @@ inputs:
   max_drift:
     description: Tell people when a scheduled run starts later than this
   fail_on:
-    description: "The mildest outcome that turns the step red: degraded, deferred, failed or never (default: failed)"
+    description: "The mildest outcome that turns the step red: degraded, deferred, failed or never; by default failed, or a command that failed"
   name:
     description: The incident's identity; by default the workflow, job and matrix leg
   gateway:
@@ -92,7 +92,7 @@ inputs:
 
 outputs:
   proceed:
-    description: "false if the work should not be started, as when quota is spent; for later steps to test"
+    description: "false if the work should not be started, as when another run has the slot; for later steps to test"
 
 runs:
   using: node24

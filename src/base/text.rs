@@ -1,14 +1,18 @@
 //! Keeps foreign text as text, and words times and amounts.
 
-use std::time::Duration;
+use std::{sync::LazyLock, time::Duration};
 
 use chrono::{DateTime, SecondsFormat, Utc};
 use chrono_tz::America::Los_Angeles;
 use chrono_tz::Tz;
 use itertools::Itertools;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use regex::Regex;
 use serde::Serialize;
 use sha2::{Digest, Sha256};
+
+/// A span that begins inside a word is left out, since a link in that word could swallow its first backtick.
+static CODE_SPAN: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"(?:^| \(?)`([^`]+)`").expect("a constant pattern"));
 
 /// At most `limit` characters, the last of which marks a cut.
 pub fn cut(text: &str, limit: usize) -> String {
@@ -45,8 +49,24 @@ pub fn inert(text: &str) -> String {
 
 /// One line of GitHub Markdown that shows `text` as typed and mentions nobody. Safe in a table cell.
 pub fn markdown(text: &str) -> String {
+    escape_markdown(&one_line(text))
+}
+
+/// As `markdown`, for a sentence in which backticks mark code. Not for a table cell.
+pub fn prose(sentence: &str) -> String {
+    let line = one_line(sentence);
+    let mut shown = String::new();
+    let mut done = 0;
+    for span in CODE_SPAN.captures_iter(&line).filter_map(|found| found.get(1)) {
+        shown += &escape_markdown(&line[done..span.start() - 1]);
+        shown += &format!("`{}`", span.as_str());
+        done = span.end() + 1;
+    }
+    shown + &escape_markdown(&line[done..])
+}
+
+fn escape_markdown(line: &str) -> String {
     let mut escaped = String::new();
-    let line = one_line(text);
     let mut characters = line.chars().peekable();
     let mut previous = ' ';
     while let Some(character) = characters.next() {

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use super::problem::{Problem, Severity};
 use super::{audit::Audit, backup_lines, placement::ScheduleRow, timeline};
-use crate::base::text::{code, counted, fence, inert, markdown, moment, one_line, rfc3339, span};
+use crate::base::text::{code, counted, fence, inert, markdown, moment, one_line, prose, rfc3339, span};
 use crate::schedule::drift::usual::DriftSource;
 
 pub struct AuditPage<'a> {
@@ -111,16 +111,4 @@ impl AuditPage<'_> {
 
 fn place(file: &str, line: usize) -> String {
     format!("{}:{line}", one_line(file))
-}
-
-/// Keeps a sentence's code spans. Both sides of a backtick are escaped, so one in foreign text opens nothing.
-fn prose(sentence: &str) -> String {
-    let part = |(index, part): (usize, &str)| {
-        if index % 2 == 1 && !part.trim().is_empty() {
-            return code(part);
-        }
-        let space = |wanted: bool| if wanted { " " } else { "" };
-        format!("{}{}{}", space(part.starts_with(' ') || part.is_empty()), markdown(part), space(part.ends_with(' ')))
-    };
-    one_line(&one_line(sentence).split('`').enumerate().map(part).collect::<String>())
 }

@@ -25,6 +25,14 @@ pub struct Refusal<R> {
     pub worth: Worth,
 }
 
+/// How a request ends when no model has answered it.
+pub struct LastWord<R> {
+    /// A script is written for the errors of the model that it asks, so it gets the first model's.
+    pub for_client: Refusal<R>,
+    /// The refusal that says best when the chain will answer again.
+    pub for_people: Box<Failure>,
+}
+
 /// What all requests of a run have learned.
 pub struct Dispatcher<R> {
     pub router: Router,
@@ -138,7 +146,8 @@ impl<R: Clone> Dispatcher<R> {
     pub fn routed(&mut self, kind: &RequestKind, route: &Route, now: DateTime<Utc>) -> Option<GatewayEvent> {
         self.is_unlisted(kind).then(|| {
             self.kinds.push(kind.clone());
-            GatewayEvent::Routed { kind: Some(kind.clone()), models: self.router.listing(route, now) }
+            let reset = route.targets.first().map(|first| self.router.ledger.reset_of(&first.candidate));
+            GatewayEvent::Routed { kind: Some(kind.clone()), reset, models: self.router.listing(route, now) }
         })
     }
 
@@ -179,6 +188,7 @@ impl<R: Clone> Dispatcher<R> {
             }
             None if changed => Some(match self.router.availability(key) {
                 Availability::Paused { until } => Reaction::Pause((until - now).to_std().unwrap_or_default()),
+                Availability::Sidelined { until } => Reaction::Sideline((until - now).to_std().unwrap_or_default()),
                 Availability::Down { .. } => Reaction::ProbeAsLastResort,
                 Availability::Resting { .. } => Reaction::RestUntilReset,
                 Availability::Out | Availability::Untried | Availability::Well => Reaction::Retire,
@@ -208,13 +218,16 @@ impl<R: Clone> Dispatcher<R> {
         (event, handed_on)
     }
 
-    /// The refusal that the command gets when no model is left. `recall` makes a reply of one from an earlier run.
+    /// `recall` makes a reply of a refusal from an earlier run. `None` if no model could be asked.
     pub fn give_up(
         &mut self,
         attempts: &Attempts<R>,
         recall: fn(&Failure) -> R,
         now: DateTime<Utc>,
-    ) -> Option<Refusal<R>> {
+    ) -> Option<LastWord<R>> {
+        if let Some(refusal) = attempts.first_word() {
+            return Some(LastWord { for_people: refusal.failure.clone(), for_client: refusal });
+        }
         let mut shared = |target: &Target| {
             let key = self.router.barred_by(&target.candidate.key).unwrap_or(&target.candidate.key);
             if !self.latest.contains_key(key) {
@@ -223,11 +236,13 @@ impl<R: Clone> Dispatcher<R> {
             }
             self.latest.get(key).cloned()
         };
-        let known = attempts
+        let known: Vec<Refusal<R>> = attempts
             .targets
             .iter()
             .zip(&attempts.refusals)
-            .filter_map(|(target, own)| own.clone().or_else(|| shared(target)));
-        attempts.first_word().or_else(|| known.min_by_key(|refusal| refusal.failure.rank()))
+            .filter_map(|(target, own)| own.clone().or_else(|| shared(target)))
+            .collect();
+        let for_people = known.iter().map(|refusal| &refusal.failure).min_by_key(|failure| failure.rank())?.clone();
+        Some(LastWord { for_client: known.into_iter().next()?, for_people })
     }
 }

@@ -25,14 +25,16 @@ use std::sync::atomic::Ordering;
 use std::{path::PathBuf, sync::Arc, time::Duration};
 
 use anyhow::{Context, Result};
+use chrono::{DateTime, Utc};
 use rustls::pki_types::CertificateDer;
 use tokio::net::{TcpListener, TcpSocket};
 use tokio::sync::Notify;
 use tokio::task::JoinHandle;
+use tokio_util::task::TaskTracker;
 use uuid::Uuid;
 
 use self::addresses::{Addresses, Binding};
-use self::{decide::Dispatcher, exchange::Caller, session::Session, stream::LAST_BYTES};
+use self::{decide::Dispatcher, exchange::Caller, session::Session};
 use self::{intercept::Proxy, onward::Onward};
 use crate::base::{clock::Clock, http, lock::Lock, secrets::Secrets};
 use crate::provider::{advice, lists::check::UnlistedModel, routes::Routes, upstream::Upstream};
@@ -41,6 +43,11 @@ use crate::quota::{answers::AnswerStore, router::Router};
 use crate::record::journal::Journal;
 
 const BACKLOG: u32 = 1024;
+/// For a client that is still there although it could not be seen, as one in a container is.
+const LONGEST_SETTLING: Duration = Duration::from_secs(60);
+const TURN: Duration = Duration::from_millis(10);
+/// Enough for the gateway to notice that a client has gone, and for its stream's last bytes.
+const TURNS_TO_NOTICE: u32 = 40;
 
 pub struct Setup {
     pub routes: Routes,
@@ -48,6 +55,8 @@ pub struct Setup {
     pub answers: Arc<AnswerStore>,
     pub journal: Arc<Journal>,
     pub offered_model: Option<String>,
+    /// An answer from a live search is not replayed if it is older than this.
+    pub searches_since: DateTime<Utc>,
     pub request_timeout: Duration,
     /// Files or folders of certificates to trust upstream, beside the system's.
     pub authorities: Vec<PathBuf>,
@@ -82,6 +91,9 @@ impl Gateway {
         let tls = tls::config(&setup.authorities)?;
         let client = reqwest::Client::builder().redirect(reqwest::redirect::Policy::none());
         let client = http::build(client.tls_backend_preconfigured(tls.clone()))?;
+        let unsettled = TaskTracker::new();
+        // Once it is closed, a wait for it ends whenever it is empty. It still takes new tasks.
+        unsettled.close();
         let session = Arc::new(Session {
             routes: setup.routes,
             addresses,
@@ -92,6 +104,8 @@ impl Gateway {
             journal: setup.journal,
             offered_model: setup.offered_model,
             news: Notify::new(),
+            unsettled,
+            searches_since: setup.searches_since,
             lists: lists::ListWatch::default(),
             other_hosts: Lock::default(),
             is_over: false.into(),
@@ -155,10 +169,26 @@ impl Gateway {
         self.session.lists.unlisted(&self.session.routes.lists)
     }
 
-    /// Lets streams that have all but ended be recorded.
-    pub async fn settle(&self) {
-        let has_open = || self.session.journal.read(|summary| summary.traffic.has_open());
-        self.session.until(LAST_BYTES, |router| router.in_flight() == 0 && !has_open()).await;
+    /// Ends when every request of the clients that have gone is recorded.
+    pub async fn settle(&self, may_have_clients: impl FnOnce() -> bool) {
+        let unsettled = &self.session.unsettled;
+        if unsettled.is_empty() {
+            return;
+        }
+        // A client that lives on may keep its request open for long. Turns of the event loop, unlike a length of time,
+        // are not used up while a busy machine leaves the guard waiting.
+        let some_turns = async {
+            for _ in 0..TURNS_TO_NOTICE {
+                tokio::time::sleep(TURN).await;
+            }
+            if !may_have_clients() {
+                tokio::time::sleep(LONGEST_SETTLING).await;
+            }
+        };
+        tokio::select! {
+            () = unsettled.wait() => {}
+            () = some_turns => {}
+        }
     }
 }
 

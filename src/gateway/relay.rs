@@ -3,16 +3,18 @@
 use std::{sync::Arc, sync::OnceLock, sync::atomic::Ordering, time::Duration};
 
 use bytes::Bytes;
-use chrono::TimeDelta;
+use chrono::{DateTime, TimeDelta, Utc};
 use http::{HeaderMap, HeaderValue, StatusCode, header};
+use tokio::sync::futures::Notified;
 
+use super::decide::{Attempts, LastWord};
 use super::exchange::{Interruption, Outgoing, Refused};
 use super::reply::{self, Reply, WholeReply};
 use super::session::{InFlight, Session};
 use super::stream::{self, HeldStream, Received, StreamEnd};
 use super::{cap, decode, judge};
-use super::{decide::Attempts, request::ClientRequest, spool::Spooled};
 use super::{judge::Judged, upkeep};
+use super::{request::ClientRequest, spool::Spooled};
 use crate::provider::answer::Standard;
 use crate::provider::diagnosis::{Class, Diagnosis};
 use crate::provider::translate::{reply::ReplyPlan, signature};
@@ -48,10 +50,12 @@ impl Relay {
         let mut is_sifted = is_first || !targets.iter().any(|target| request.is_translated_for(target));
         let (mut awaits_picks, with_picks) = (!request.asked.pinned && upkeep::awaits_picks(session), OnceLock::new());
         let mut attempts = Attempts::new(request.fingerprint, &targets).asking_for(model);
+        let waits_end = session.dispatcher.get().router.end_of_waits(request.declared_timeout(), request.arrived);
+        attempts.progress.waits_end = waits_end;
         loop {
             if session.dispatcher.get().router.is_capped() {
                 return match attempts.usable() {
-                    Some(_) => self.give_up(&attempts).await,
+                    Some(_) => reply::as_final(self.give_up(&attempts).await),
                     None => cap::refuse(session, request.fingerprint).await,
                 };
             }
@@ -78,21 +82,33 @@ impl Relay {
                     }
                     request.sent_late.store(false, Ordering::Relaxed);
                 }
-                Step::Wait(None) => news.await,
-                Step::Wait(Some(until)) => tokio::select! {
-                    () = news => {}
-                    () = session.caller.clock.sleep_until(until) => {}
-                },
+                Step::Wait(until) => self.hold(news, until.or(waits_end.filter(|end| *end > now))).await,
                 Step::GiveUp if awaits_picks => news.await,
-                Step::GiveUp => return self.give_up(&attempts).await,
+                Step::GiveUp => return reply::as_final(self.give_up(&attempts).await),
+                // The client's own retries may outlast the trouble, as they would without the guard.
+                Step::OutOfTime => return self.give_up(&attempts).await,
             }
+        }
+    }
+
+    async fn hold(&self, news: Notified<'_>, until: Option<DateTime<Utc>>) {
+        self.request.was_held.store(true, Ordering::Relaxed);
+        let Some(until) = until else { return news.await };
+        tokio::select! {
+            () = news => {}
+            () = self.session.caller.clock.sleep_until(until) => {}
         }
     }
 
     fn replay(&self) -> Option<Reply> {
         let Self { session, request } = self;
-        let Answer { model, content_type, body } =
-            session.answers.take(&request.answer_key(session.offered_model.as_deref()))?;
+        let key = request.answer_key(session.offered_model.as_deref());
+        let Answer { model, content_type, body } = loop {
+            let (answer, stored) = session.answers.take(&key)?;
+            if stored >= session.searches_since || !request.used_live_search(&answer) {
+                break answer;
+            }
+        };
         session.note(GatewayEvent::Replayed { request: request.fingerprint, model });
         session.note(GatewayEvent::AnswerBegan { prompt: request.asked.prompt, at: session.now() });
         request.remember(session, &body);
@@ -109,7 +125,11 @@ impl Relay {
             route.as_ref().and_then(|route| session.dispatcher.get().routed(&request.kind, route, session.now()));
         session.note(listed);
         // A chain is listed once, but what an entry cannot take differs from request to request.
-        session.note(skipped.filter(|it| !it.is_empty()).map(|models| GatewayEvent::Routed { kind: None, models }));
+        session.note(skipped.filter(|it| !it.is_empty()).map(|models| GatewayEvent::Routed {
+            kind: None,
+            reset: None,
+            models,
+        }));
         let route = route.filter(|route| !route.targets.is_empty());
         route.unwrap_or_else(|| session.routes.pinned_route(&request.kind)).targets
     }
@@ -137,14 +157,16 @@ impl Relay {
         let (whole, decoded) = match judged.result {
             Ok((whole, decoded)) => (Arc::new(whole), decoded),
             Err(refusal) if request.is_ended_by(&refusal.failure) => (refusal.reply, None),
-            Err(refusal) => {
+            Err(mut refusal) => {
+                refusal.failure.head = refusal.reply.head(standard.streamed);
                 let rejected = judge::rejected(&outgoing, &refusal.failure.diagnosis, standard);
                 let (allowance, now) = (limits::allowance(target.provider, &refusal.reply.headers), session.now());
                 let (event, handed_on) =
                     session.dispatcher.get().refused(attempts, &place.permit, refusal, rejected, now);
                 session.dispatcher.get().router.learn(&place.permit, allowance, now);
                 session.note(event);
-                return handed_on.map(|refusal| self.fail(attempts.targets, refusal));
+                return handed_on
+                    .map(|refusal| session.fail(request.fingerprint, self.in_own_dialect(attempts.targets, refusal)));
             }
         };
         self.accept(&place, target, &whole.headers);
@@ -182,24 +204,31 @@ impl Relay {
             self.keep(target, &attempts.targets[0].label, &whole.headers, decoded);
             return whole.to_reply();
         }
-        let recall = |failure: &Failure| WholeReply::json(StatusCode::TOO_MANY_REQUESTS, &failure.error).into();
-        let refusal = self.session.dispatcher.get().give_up(attempts, recall, self.session.now());
-        let none_fits = || self.session.caller.refuse(StatusCode::BAD_REQUEST, Class::Other, NONE_FITS);
-        let refusal = refusal.unwrap_or_else(none_fits);
-        let reply = reply::as_final(self.fail(attempts.targets, refusal));
+        let session = &self.session;
+        let recall = |failure: &Failure| WholeReply::recalled(failure).into();
+        let last_word = session.dispatcher.get().give_up(attempts, recall, session.now());
+        let refusal = match last_word {
+            Some(LastWord { for_client, for_people }) => {
+                Refused { failure: for_people, ..self.in_own_dialect(attempts.targets, for_client) }
+            }
+            None => session.caller.refuse(StatusCode::BAD_REQUEST, Class::Other, NONE_FITS),
+        };
+        let reply = session.fail(self.request.fingerprint, refusal);
         // A refusal outruns the answers that spent the quota, and a script that it ends would lose them.
-        self.session.until(LAST_ANSWERS, |router| !router.owes_answers(&attempts.progress)).await;
+        let time_left = attempts.progress.waits_end.map(|end| (end - session.now()).to_std().unwrap_or_default());
+        let longest = time_left.map_or(LAST_ANSWERS, |left| left.min(LAST_ANSWERS));
+        session.until(longest, |router| !router.owes_answers(&attempts.progress)).await;
         reply
     }
 
-    /// The refusal reaches the command, in its own dialect.
-    fn fail(&self, targets: &[Target], mut refusal: Refused) -> Reply {
+    /// Another provider's error is written anew, so that the client can read it.
+    fn in_own_dialect(&self, targets: &[Target], mut refusal: Refused) -> Refused {
         let (asked, Diagnosis { model, message, .. }) = (&self.request.asked, &refusal.failure.diagnosis);
         let source = targets.iter().find(|target| model.as_ref() == Some(&target.label));
         if !refusal.reply.status.is_success() && source.is_some_and(|it| self.request.is_translated_for(it)) {
             refusal.reply = WholeReply::error(asked.format, refusal.reply.status.as_u16(), message).into();
         }
-        self.session.fail(self.request.fingerprint, refusal)
+        refusal
     }
 
     fn accept(&self, InFlight { session, permit }: &InFlight, target: &Target, headers: &HeaderMap) {
@@ -215,13 +244,13 @@ impl Relay {
         self.answered(target, first, headers, decoded).inspect(|answer| self.store(answer));
     }
 
-    /// Spares the client the wait for sealing and writing. The run does not end while `place` is held.
+    /// Spares the client the wait for sealing and writing.
     fn keep_after_reply(&self, answer: Answer, place: InFlight) {
         if answer.body.len() > LARGEST_KEPT_LATER {
             return self.store(&answer);
         }
         let relay = self.clone();
-        tokio::spawn(async move {
+        self.session.unsettled.spawn(async move {
             tokio::task::yield_now().await;
             relay.store(&answer);
             drop(place);
@@ -254,7 +283,7 @@ impl Relay {
         way_back: Option<ReplyPlan>,
     ) -> Reply {
         let ((reply, client), headers, mut place) = (stream.reply(), stream.headers_for_client(), Some(place));
-        tokio::spawn(async move {
+        self.session.unsettled.clone().spawn(async move {
             let StreamEnd { result, tokens, is_cut } =
                 stream.pump(&self.session.caller, &client, || place = None).await;
             self.session.note(GatewayEvent::Used { model: target.label.clone(), tokens, is_cut });

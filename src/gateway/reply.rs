@@ -10,6 +10,7 @@ use serde_json::json;
 
 use super::spool::Spooled;
 use crate::provider::{request::Dialect, translate};
+use crate::quota::{failure::Failure, ledger::ReplyHead};
 
 pub type Body = UnsyncBoxBody<Bytes, std::io::Error>;
 pub type Reply = Response<Body>;
@@ -27,6 +28,9 @@ const HOP_BY_HOP: [&str; 10] = [
     "transfer-encoding",
     "upgrade",
 ];
+
+/// In seconds. A script may well obey a shorter wait, as it would without the guard.
+const LONGEST_RETRY_AFTER: f64 = 600.0;
 
 /// A reply as it came.
 pub struct WholeReply {
@@ -51,6 +55,27 @@ impl WholeReply {
         let error =
             json!({ "code": status.as_u16(), "type": "quota_guard", "message": format!("quota-guard: {message}") });
         Self::json(status, &json!({ "type": "error", "error": error }).to_string())
+    }
+
+    /// The refusal that an earlier run met. An error that came inside a stream is given the status that it names.
+    pub fn recalled(failure: &Failure) -> Self {
+        let status = failure.head.as_ref().map(|head| head.status).or(failure.diagnosis.status);
+        let status = status.and_then(|status| StatusCode::from_u16(status).ok());
+        let mut reply = Self::json(status.unwrap_or(StatusCode::TOO_MANY_REQUESTS), &failure.error);
+        let content_type = failure.head.as_ref().and_then(|head| head.content_type.as_deref());
+        if let Some(Ok(content_type)) = content_type.map(HeaderValue::try_from) {
+            reply.headers.insert(header::CONTENT_TYPE, content_type);
+        }
+        reply
+    }
+
+    /// `None` for a stream that began well, of which only the error's own event is remembered.
+    pub fn head(&self, is_streamed: bool) -> Option<ReplyHead> {
+        if is_streamed && self.status.is_success() {
+            return None;
+        }
+        let content_type = self.headers.get(header::CONTENT_TYPE).and_then(|value| value.to_str().ok());
+        Some(ReplyHead { status: self.status.as_u16(), content_type: content_type.map(str::to_owned) })
     }
 
     pub fn to_reply(&self) -> Reply {
@@ -88,8 +113,12 @@ pub fn whole(status: StatusCode, mut headers: HeaderMap, body: Spooled) -> Reply
 /// Marks an error so that the SDK neither repeats it nor sleeps for hours: the gateway has done all that helps.
 pub fn as_final(mut reply: Reply) -> Reply {
     let headers = reply.headers_mut();
-    headers.remove(header::RETRY_AFTER);
-    headers.remove("retry-after-ms");
+    for (name, per_second) in [("retry-after", 1.0), ("retry-after-ms", 1000.0)] {
+        let wait = headers.get(name).and_then(|value| value.to_str().ok()?.parse::<f64>().ok());
+        if wait.is_none_or(|wait| wait > LONGEST_RETRY_AFTER * per_second) {
+            headers.remove(name);
+        }
+    }
     headers.insert("x-should-retry", HeaderValue::from_static("false"));
     reply
 }

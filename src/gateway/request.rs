@@ -1,6 +1,6 @@
 //! A model request of the command's, and what is sent on for each model.
 
-use std::{cell::LazyCell, sync::atomic::AtomicBool};
+use std::{cell::LazyCell, sync::atomic::AtomicBool, time::Duration};
 
 use chrono::{DateTime, Utc};
 use http::request::Parts;
@@ -9,15 +9,18 @@ use uuid::Uuid;
 
 use super::{exchange::Outgoing, reply, session::Session, spool::Spooled};
 use crate::base::lock::Lock;
-use crate::provider::request::{Dialect, Fingerprint, ModelRequest, credential, ends_with_tool_result};
+use crate::provider::request::{
+    Dialect, Fingerprint, ModelRequest, credential, declared_timeout, ends_with_tool_result,
+};
 use crate::provider::routes::{RequestKind, Route, Routes, Target};
 use crate::provider::translate::crossing::{self, TranslatedRequest};
 use crate::provider::translate::reply::{Framing, ReplyPlan};
 use crate::provider::translate::{history, request as translate};
 use crate::provider::tuning::{self, Rejected};
 use crate::provider::upstream::Upstream;
-use crate::provider::{answer::Standard, catalog::Provider};
-use crate::quota::{answers::seal::AnswerKey, failure::Failure};
+use crate::provider::{answer::Standard, catalog::Provider, live_search};
+use crate::quota::answers::seal::{Answer, AnswerKey};
+use crate::quota::failure::Failure;
 
 /// All that another provider learns of the client's headers.
 const PORTABLE_HEADERS: [&str; 4] = ["accept", "accept-encoding", "content-type", "user-agent"];
@@ -34,6 +37,8 @@ pub struct ClientRequest {
     pub arrived: DateTime<Utc>,
     /// It is with the upstream now, after being held up here.
     pub sent_late: AtomicBool,
+    /// It has waited in the gateway, so a timeout of its client may be the guard's doing.
+    pub was_held: AtomicBool,
 }
 
 impl ClientRequest {
@@ -59,7 +64,28 @@ impl ClientRequest {
         let mut headers = reply::end_to_end(head.headers);
         headers.remove(header::CONTENT_LENGTH);
         let (fingerprint, arrived, sent_late) = (asked.fingerprint(&query, &bytes), session.now(), false.into());
-        Self { upstream, query, headers, body, key, asked, kind, fingerprint, arrived, sent_late }
+        Self {
+            upstream,
+            query,
+            headers,
+            body,
+            key,
+            asked,
+            kind,
+            fingerprint,
+            arrived,
+            sent_late,
+            was_held: false.into(),
+        }
+    }
+
+    pub fn declared_timeout(&self) -> Option<Duration> {
+        declared_timeout(&self.headers)
+    }
+
+    /// Whether `answer`, which was kept for this request, may rest on what the web said at the time.
+    pub fn used_live_search(&self, answer: &Answer) -> bool {
+        live_search::was_used(&answer.model, &self.body.load(), &answer.body)
     }
 
     /// Its address and headers at its own provider.

@@ -5,6 +5,7 @@ use std::{collections::HashSet, sync::Arc, time::Duration};
 
 use chrono::{DateTime, Utc};
 use tokio::sync::Notify;
+use tokio_util::task::TaskTracker;
 
 use super::exchange::{Caller, Refused};
 use super::reply::{Reply, WholeReply};
@@ -30,6 +31,10 @@ pub struct Session {
     pub offered_model: Option<String>,
     /// Wakes the requests that wait for a probe or a free place.
     pub news: Notify,
+    /// Requests whose client still waits, or whose answer is yet to be recorded and kept.
+    pub unsettled: TaskTracker,
+    /// An answer from a live search is not replayed if it is older than this.
+    pub searches_since: DateTime<Utc>,
     pub lists: ListWatch,
     /// The hosts that were called and are not guarded.
     pub other_hosts: Lock<HashSet<String>>,

@@ -28,7 +28,7 @@ const WORTH_A_WRITE: usize = 16 << 10;
 const LONGEST_STALL: Duration = Duration::from_secs(1);
 
 /// A client may leave at a stream's last event, just before the upstream closes it.
-pub const LAST_BYTES: Duration = Duration::from_millis(300);
+const LAST_BYTES: Duration = Duration::from_millis(150);
 
 pub enum Received {
     Whole(Judged),
@@ -226,7 +226,7 @@ impl HeldStream {
         };
         let client_left = async {
             client.closed().await;
-            tokio::time::sleep(LAST_BYTES / 2).await;
+            tokio::time::sleep(LAST_BYTES).await;
         };
         let ended: Option<Result<(), Interruption>> = tokio::select! {
             ended = pass_on => Some(ended),

@@ -4,6 +4,7 @@ use std::{collections::HashMap, sync::Arc, sync::atomic::Ordering, time::Duratio
 
 use http::StatusCode;
 use tokio::task::JoinHandle;
+use tokio_util::task::task_tracker::TaskTrackerToken;
 
 use super::reply::{self, Reply};
 use super::{relay::Relay, request::ClientRequest};
@@ -26,6 +27,7 @@ pub struct RelayTask {
 struct Waiter {
     abandoned: AbandonedTasks,
     task: Option<RelayTask>,
+    _unsettled: TaskTrackerToken,
 }
 
 pub async fn await_reply(relay: Relay, abandoned: AbandonedTasks) -> Reply {
@@ -34,7 +36,7 @@ pub async fn await_reply(relay: Relay, abandoned: AbandonedTasks) -> Reply {
     let is_repeat = abandoned.get().get(fingerprint).is_some_and(|it| it.relay.request.kind == *kind);
     let earlier = is_repeat.then(|| abandoned.get().remove(fingerprint)).flatten();
     session.note(earlier.is_some().then_some(GatewayEvent::TakenOver(*fingerprint)));
-    let mut waiter = Waiter { abandoned, task: None };
+    let mut waiter = Waiter { abandoned, task: None, _unsettled: session.unsettled.token() };
     let task = earlier.unwrap_or_else(|| RelayTask { task: tokio::spawn(relay.clone().run()), relay });
     let result = (&mut waiter.task.insert(task).task).await;
     waiter.task = None;
@@ -57,6 +59,9 @@ impl Drop for Waiter {
         let (fingerprint, prompt, arrived) = (request.fingerprint, request.asked.prompt, request.arrived);
         let goes_on = request.sent_late.load(Ordering::Relaxed);
         session.note(GatewayEvent::Dropped { request: fingerprint, prompt, arrived, at: session.now(), goes_on });
+        if request.was_held.load(Ordering::Relaxed) && request.declared_timeout().is_none() {
+            session.dispatcher.get().router.note_hang_up(arrived, session.now());
+        }
         session.news.notify_waiters();
         if goes_on {
             let (abandoned, id) = (self.abandoned.clone(), task.task.id());

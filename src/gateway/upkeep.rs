@@ -30,7 +30,7 @@ fn refresh(session: Arc<Session>, source: ListSource) {
         routes.lists.enter(&source, listing, session.now());
         for kind in lists.arrived().iter().filter(|_| routes.chain().has_auto()) {
             let models = dispatcher.get().router.listing(&routes.route(kind), session.now());
-            session.note(GatewayEvent::Routed { kind: None, models });
+            session.note(GatewayEvent::Routed { kind: None, reset: None, models });
         }
         news.notify_waiters();
     });

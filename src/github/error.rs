@@ -10,6 +10,9 @@ use serde_json::Value;
 use super::permission::{Access, Permission, Scope};
 use crate::base::text::{cut, one_line, span};
 
+/// GitHub also answers 403 where no permission would help, as for an archived repository or a locked issue.
+const LACKS_PERMISSION: &str = "not accessible by";
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
     BadToken,
@@ -67,11 +70,13 @@ impl Error {
         let permission = purpose.permission;
         let fix = match kind {
             Kind::BadToken => "; the token is missing, wrong or expired".to_owned(),
-            Kind::Forbidden => format!("; grant `{permission}` in the workflow's `permissions`, or to the token"),
-            Kind::NotFound => format!("; check the name, and that the token has `{permission}` there"),
+            Kind::Forbidden if said.contains(LACKS_PERMISSION) => {
+                format!("; grant `{permission}` in the workflow's `permissions`, or to the token")
+            }
+            Kind::NotFound => "; check the name, and that the token may see it".to_owned(),
             Kind::Gone => "; turn on Issues in the repository's settings, or set `issue: false` and `notify`".into(),
             Kind::RateLimited(wait) => format!("; the token's rate limit lifts in {}", span(wait)),
-            Kind::Invalid | Kind::Unavailable => String::new(),
+            Kind::Forbidden | Kind::Invalid | Kind::Unavailable => String::new(),
         };
         let answer = one_line(&format!("{status} {said}"));
         Self { kind, text: format!("could not {}: GitHub answered {answer}{fix}", purpose.doing) }

@@ -28,5 +28,7 @@ pub struct Announcement {
     pub issue_url: Option<String>,
     /// A person should have been told and no channel took the message: the step must be red.
     pub unheard: bool,
+    /// There is trouble, and `alert_after` holds it back.
+    pub is_kept_quiet: bool,
     pub warnings: Vec<String>,
 }

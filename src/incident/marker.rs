@@ -2,6 +2,7 @@
 
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
+use serde_with::{As, DefaultOnError};
 use sha2::{Digest, Sha256};
 
 use super::{claim::Claim, state::Incident};
@@ -28,7 +29,9 @@ pub struct Marker {
     /// The branch or pull request, if the incident is not the schedule's.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub side_branch: Option<String>,
+    #[serde(with = "As::<DefaultOnError>")]
     pub incident: Option<Incident>,
+    #[serde(with = "As::<DefaultOnError>")]
     pub catch_up: Option<Claim>,
     /// Until then the run that opened the issue may still be telling chat.
     #[serde(skip_serializing_if = "Option::is_none")]

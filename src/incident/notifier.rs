@@ -23,7 +23,8 @@ use crate::record::outcome::Outcome;
 const CHAT_TIMEOUT: Duration = Duration::from_secs(20);
 /// How long other branches' issues may hold up a run.
 const TIDYING: Duration = Duration::from_secs(3);
-const NOBODY: &str = "nobody could be told; grant `issues: write` and leave `issue` on, or set a working `notify`";
+const NO_CHANNEL: &str = "nobody could be told; leave `issue` on, or set `notify`";
+const NO_CHANNEL_WORKED: &str = "nobody could be told; the other warnings say why";
 
 /// Decides whether people should hear, tells them and records it. Never fails, and returns within `budget`.
 pub async fn announce(
@@ -76,6 +77,7 @@ impl Notifier<'_> {
             name: &alert.name,
             headline: &alert.headline,
             incident,
+            needs_person: alert.result.evidence.needs_person,
             watch: self.identity.watch,
             zone: self.alerts.timezone.unwrap_or(chrono_tz::UTC),
             run_url: self.context.run_url(),
@@ -90,7 +92,8 @@ impl Notifier<'_> {
         let (filed, sent) =
             self.deliver(filer.as_ref(), &decision, |news, url| wording.message(news, &alert.message, url)).await;
 
-        let mut announcement = Announcement { issue_url: filed.url(), ..Announcement::default() };
+        let mut announcement =
+            Announcement { issue_url: filed.url(), is_kept_quiet: decision.is_kept_quiet, ..Announcement::default() };
         let mut taken = Vec::from_iter(filed.told.map(|news| (ISSUE.to_owned(), news)));
         for (channel, news, result) in sent {
             match result {
@@ -104,7 +107,10 @@ impl Notifier<'_> {
         if let Some(filer) = filer {
             announcement.warnings.extend(filer.finish(filed, state).await);
         }
-        announcement.warnings.extend(announcement.unheard.then(|| NOBODY.to_owned()));
+        if announcement.unheard {
+            let has_channel = self.alerts.issue || !self.alerts.channels.is_empty();
+            announcement.warnings.push(if has_channel { NO_CHANNEL_WORKED } else { NO_CHANNEL }.to_owned());
+        }
         announcement
     }
 

@@ -34,6 +34,8 @@ pub struct RunEvidence {
     pub awaits: Option<Proof>,
     /// What is no longer news, but has not ended either.
     pub lasting: Vec<Cause>,
+    /// Whatever its cause, it also met a refusal that no waiting cures.
+    pub needs_person: bool,
     /// When a backup run should make up for it.
     pub backup_due: Option<DateTime<Utc>>,
 }
@@ -42,7 +44,9 @@ impl RunResult {
     pub fn of(record: &Record) -> Self {
         let Record { verdict, retry_at, summary, comparison, .. } = record;
         let Summary { plan, traffic, last_attempt, .. } = summary;
-        let model_refused = plan.known_failure.is_some() || traffic.models.values().any(|it| !it.refusals.is_empty());
+        // Only a model's own refusal has a time at which its quota is back.
+        let is_remembered = summary.failure().is_some_and(|failure| failure.retry_at.is_some());
+        let model_refused = is_remembered || traffic.models.values().any(|it| !it.refusals.is_empty());
         let awaits = match verdict.cause {
             Some(Cause::Provider(_)) if model_refused => Some(Proof::Answer),
             Some(Cause::Provider(_)) if last_attempt.logged_failure.is_none() => Some(Proof::Call),
@@ -56,6 +60,7 @@ impl RunResult {
             shows,
             awaits,
             lasting: comparison.lasting.clone(),
+            needs_person: traffic.needing_person().next().is_some() || !plan.alert_problems.is_empty(),
             backup_due: record.backup_due(),
         };
         Self { outcome: verdict.outcome, cause: verdict.cause, slot: plan.timing.slot, retry_at: *retry_at, evidence }

@@ -5,6 +5,7 @@ use std::{ops::Not, time::Duration};
 
 use chrono::{DateTime, SubsecRound, TimeDelta, Utc};
 use serde::{Deserialize, Serialize};
+use serde_with::{As, DefaultOnError};
 
 use super::result::{Proof, RunResult};
 use crate::base::text::name_of;
@@ -38,6 +39,7 @@ pub struct Incident {
     pub runs: u32,
     /// `Ok` for a job that delivers but needs a person.
     pub outcome: Outcome,
+    #[serde(default, with = "As::<DefaultOnError>")]
     pub cause: Option<Cause>,
     pub slot: Option<DateTime<Utc>>,
     pub retry_at: Option<DateTime<Utc>>,
@@ -47,6 +49,7 @@ pub struct Incident {
     pub backup_due: Option<DateTime<Utc>>,
     /// What a run has to show to end it, beyond going well.
     #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(with = "As::<DefaultOnError>")]
     awaits: Option<Proof>,
     /// A manual run ended it, and no scheduled one has run since.
     #[serde(default, skip_serializing_if = "Not::not")]
@@ -86,6 +89,8 @@ pub struct Decision {
     pub news: BTreeMap<String, News>,
     /// There is trouble that a person should know of, whether or not one does already.
     pub must_be_known: bool,
+    /// There is trouble, and `alert_after` holds it back.
+    pub is_kept_quiet: bool,
     /// A backup run is about to make up for it, so the issue is enough.
     can_wait: bool,
     listeners: usize,
@@ -124,13 +129,14 @@ pub fn decide(
     let counts = run.outcome != Outcome::Skipped && !before.incident.as_ref().is_some_and(|it| it.outlasts(run));
     let state = if counts { before.after(run, now.trunc_subsecs(0)) } else { before.clone() };
     let incident = state.incident.as_ref().filter(|_| counts);
-    let incident = incident.filter(|incident| !incident.is_held_back(state.last_ok, alert_after, now));
+    let is_kept_quiet = incident.is_some_and(|incident| incident.is_held_back(state.last_ok, alert_after, now));
+    let incident = if is_kept_quiet { None } else { incident };
     // A daily job that starts a little earlier than yesterday must not wait another day for its reminder.
     let slack = before.incident.as_ref().map_or(TimeDelta::zero(), |previous| (now - previous.last) / 4);
     let news = listeners.iter().filter_map(|id| Some((id.clone(), incident?.news_for(id, slack, now)?))).collect();
     let must_be_known = incident.is_some_and(Incident::is_ongoing);
     let can_wait = incident.is_some_and(|it| it.is_ongoing() && it.backup_due.is_some());
-    Decision { state, news, must_be_known, can_wait, listeners: listeners.len() }
+    Decision { state, news, must_be_known, is_kept_quiet, can_wait, listeners: listeners.len() }
 }
 
 impl Default for IncidentState {

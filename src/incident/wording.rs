@@ -6,13 +6,14 @@ use chrono_tz::Tz;
 use serde_json::json;
 
 use super::state::{Incident, News};
-use crate::base::text::{counted, cut, cut_middle, markdown, moment, one_line, rfc3339, span};
+use crate::base::text::{counted, cut, cut_middle, markdown, moment, one_line, prose, rfc3339, span};
 use crate::notify::chat::Message;
 use crate::record::outcome::{Cause, Outcome};
 
 /// Leaves room for the footer and the marker under GitHub's 65,536 characters.
 const BODY_LIMIT: usize = 56_000;
 const RECOVERED: &str = "**Recovered.**";
+const ACTION: &str = "Action needed.";
 const NO_ACTION: &str = "No action needed.";
 /// Trouble that should pass, and has not in this long, needs a person after all.
 const PASSES_WITHIN: Duration = Duration::from_secs(18 * 3600);
@@ -21,6 +22,8 @@ pub struct IncidentWording<'a> {
     pub name: &'a str,
     pub headline: &'a str,
     pub incident: &'a Incident,
+    /// Something beside the incident's cause will not pass by itself.
+    pub needs_person: bool,
     /// Counts checks, as `watch` does, instead of runs.
     pub watch: bool,
     pub zone: Tz,
@@ -64,7 +67,7 @@ impl IncidentWording<'_> {
             return format!("{NO_ACTION} {RECOVERED} {}{link}", self.lead(news));
         }
         let reopened = if reopened { "Reopened, because the trouble has not ended. " } else { "" };
-        let gist = markdown(&cut(message.text.trim().lines().next().unwrap_or_default(), 500));
+        let gist = prose(&cut(message.text.trim().lines().next().unwrap_or_default(), 500));
         let (headline, lead) = (markdown(self.headline), self.lead(news));
         let action = self.action();
         format!("{action} **Now: {headline}.** {gist}\n\n{reopened}{lead} The description has the latest report.{link}")
@@ -95,6 +98,7 @@ impl IncidentWording<'_> {
         let passes = outcome > Outcome::Ok && cause.is_some_and(Cause::is_passing);
         match backup_due {
             _ if !self.incident.is_ongoing() => NO_ACTION.to_owned(),
+            _ if self.needs_person => ACTION.to_owned(),
             Some(due) => format!("No action needed yet: a backup run is due at {}.", moment(due, self.zone)),
             None if passes && self.incident.length() < PASSES_WITHIN => {
                 "No action needed if this can wait for the next run.".to_owned()
@@ -102,7 +106,7 @@ impl IncidentWording<'_> {
             None if (outcome, cause) == (Outcome::Ok, Some(Cause::Missed)) => {
                 "No action needed unless the missed work is still wanted.".to_owned()
             }
-            None => "Action needed.".to_owned(),
+            None => ACTION.to_owned(),
         }
     }
 

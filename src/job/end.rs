@@ -16,10 +16,10 @@ use crate::base::actions::{self, Level};
 use crate::base::{clock::Clock, env::Env, text::counted};
 use crate::github::{in_time, model::RunStep};
 use crate::record::event::{Attempt, Event};
-use crate::record::outcome::Outcome;
+use crate::record::outcome::{FailOn, Outcome};
 use crate::record::{journal, summary::Summary};
 use crate::run::{conclude::conclude, context::RunContext, expected::Expected};
-use crate::run::{locate::JOB_ID_VARIABLE, notices};
+use crate::run::{job_token::JobToken, locate::JOB_ID_VARIABLE, notices};
 use crate::schedule::drift::measure::{GITHUB_BUDGET, measure};
 use crate::schedule::files::workspace;
 
@@ -93,8 +93,8 @@ async fn end_guarded(
         count_run(&run);
     }
     // A step action has chosen its own colour, unless the job is stricter than usual.
-    if is_of_step_action && run.settings.fail_on == Some(Outcome::Failed) {
-        run.settings.fail_on = None;
+    if is_of_step_action && !run.settings.fail_on.covers(Outcome::Deferred) {
+        run.settings.fail_on = FailOn::Never;
     }
     let code = conclude_and_save(&run, handover).await;
     let _ = std::fs::remove_dir_all(&folder.0);
@@ -137,6 +137,9 @@ async fn conclude_and_save(run: &RunContext, handover: &Handover) -> u8 {
     let code = conclude(run, false).await;
     for warning in cache::save(&handover.cache, &run.context, &run.env).await {
         actions::annotate(true, Level::Warning, &run.secrets.clean(&warning));
+    }
+    if let Some(token) = JobToken::of(&run.env) {
+        token.end();
     }
     code
 }

@@ -6,13 +6,10 @@ use serde::{Deserialize, Serialize};
 
 use super::settings::Values;
 use crate::github::model::{RunJob, RunStep};
-use crate::provider::diagnosis::Diagnosis;
 use crate::quota::failure::Failure;
 use crate::record::event::{Attempt, Event};
-use crate::record::outcome::{Cause, Ending, Exit, Outcome};
+use crate::record::outcome::{Cause, Ending, Exit, FailOn};
 use crate::record::{plan::Plan, summary::Summary, verdict::judge};
-
-const ERROR_IS_IN_LOG: &str = "A step printed this error. It is in the job's log, and is not quoted here.";
 
 /// The runner's `job.status`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::EnumString)]
@@ -83,9 +80,11 @@ impl OwnJob<'_> {
 
 /// Whether the job's settings fail a step that exited 0, so that no later step publishes what it left. Only its own
 /// unanswered requests can, and never what it printed.
-pub fn stops_job(step: &Summary, fail_on: Option<Outcome>) -> bool {
-    let Some(mildest) = fail_on else { return false };
-    step.is_short_of_answers() || step.traffic.unanswered() > 0 && judge(step).outcome >= mildest
+pub fn stops_job(step: &Summary, fail_on: FailOn) -> bool {
+    if fail_on == FailOn::Never {
+        return false;
+    }
+    step.is_short_of_answers() || step.traffic.unanswered() > 0 && fail_on.covers(judge(step).outcome)
 }
 
 /// The script that failed the job, if one did. One that was over before the `failed` step began was allowed to fail.
@@ -100,7 +99,7 @@ pub fn culprit<'a>(steps: &'a [EndedStep], failed: Option<&RunStep>) -> Option<&
 /// `left`, with what the scripts' output shows, and with whether a refusal explains the `failed` step. `job` has the
 /// scripts' requests in it, and `alone` only those of JavaScript actions.
 pub fn blame(job: &Summary, alone: &Summary, steps: &[EndedStep], failed: Option<&RunStep>, left: Attempt) -> Attempt {
-    let logged = |step: &EndedStep| step.summary.last_attempt.logged_failure.as_ref().map(unquoted);
+    let logged = |step: &EndedStep| step.summary.last_attempt.logged_failure.as_ref().map(Failure::unquoted);
     let Some(failed) = failed else {
         let mut scripts = steps.iter().filter(|step| step.note.is_script());
         let logged_failure = if job.traffic.failure().is_none() { scripts.find_map(logged) } else { None };
@@ -116,13 +115,6 @@ pub fn blame(job: &Summary, alone: &Summary, steps: &[EndedStep], failed: Option
     // With no refusal anywhere, it may have crashed on an answer.
     let is_suspect = culprit.summary.traffic.seen && job.traffic.failure().is_none();
     Attempt { own_error: !is_suspect, ..left }
-}
-
-/// A step's output can hold secrets that only the runner knows of, so none of it leaves the log.
-fn unquoted(failure: &Failure) -> Failure {
-    let Diagnosis { class, status, provider, wait, .. } = failure.diagnosis;
-    let diagnosis = Diagnosis { class, status, provider, wait, ..Diagnosis::default() };
-    Failure { diagnosis, error: ERROR_IS_IN_LOG.to_owned(), ..Failure::default() }
 }
 
 /// Notices of the steps that failed in a job that succeeded. `listed` counts those that the workflow has passed on.

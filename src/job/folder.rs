@@ -16,7 +16,7 @@ use super::{ending::StepNote, outline::JobOutline, settings::Values};
 use crate::base::{env::Env, files::replace};
 use crate::gateway::addresses::Binding;
 use crate::quota::answers::file::SharedAnswers;
-use crate::record::outcome::Outcome;
+use crate::record::outcome::FailOn;
 use crate::run::locate::JOB_FOLDER_VARIABLE;
 
 /// How often a process in the background looks whether the job is over.
@@ -39,7 +39,7 @@ pub struct Handover {
     pub identity: Values,
     pub for_steps: Values,
     pub access: Values,
-    pub fail_on: Option<Outcome>,
+    pub fail_on: FailOn,
     pub answers: Option<SharedAnswers>,
     pub outline: JobOutline,
     pub cache: Vec<CacheEntry>,

@@ -46,14 +46,16 @@ impl JobJournals {
         let mut whole: Summary = own_events.chain(added).collect();
         if let Some(path) = deciding {
             // Its attempt begins the count anew, so that it is judged by its own requests.
-            let before =
-                if journal::read(path).any(|it| matches!(it, Event::AttemptStarted)) { whole.unanswered() } else { 0 };
+            let (attempts, unanswered) = (whole.attempts, whole.unanswered());
             journal::read(path).for_each(|event| whole.apply(event));
-            whole.unanswered_elsewhere = before;
+            if whole.attempts > attempts {
+                whole.unanswered_elsewhere = unanswered;
+            }
         }
         let sharing = self.steps.iter().filter(|step| !step.note.has_own_state);
         whole.kept_answers = sharing.map(|step| step.summary.kept_answers).fold(own.kept_answers, u64::max);
         whole.lease = own.lease;
+        whole.offered_answers = whole.offered_answers.max(own.offered_answers);
         (whole, deciding.is_some())
     }
 

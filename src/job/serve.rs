@@ -31,13 +31,10 @@ pub async fn serve(args: &ArgMatches, env: &Env, folder: &JobFolder) -> Result<u
         never = gateway.keep_up(&run) => match never {},
         _ = run.cancellation.unless(folder::until(|| folder.is_over())) => {}
     }
-    gateway.server.settle().await;
+    gateway.server.settle(|| true).await;
     gateway.server.stand_down();
     gateway::note_answers(&run, &mut answers.file.get());
-    if gateway.take_learned(&run) {
-        // The job's end reports any trouble.
-        let _ = run.save();
-    }
+    gateway.save_learned(&run);
     run.lease.take();
     drop(lock);
     // If it was a step that removed the job's folder, later steps still have this gateway as their proxy.

@@ -13,7 +13,6 @@ use super::{cache, ending, stand_in, supervisor, survey};
 use crate::base::actions::{self, Level};
 use crate::base::env::Env;
 use crate::github::job_context;
-use crate::notify::heartbeat::Ping;
 use crate::quota::answers::file::SharedAnswers;
 use crate::record::outcome::Ending;
 use crate::record::{event::Event, plan::Plan};
@@ -68,10 +67,11 @@ async fn guard(args: &ArgMatches, env: &Env) -> Result<bool> {
     let (run, handover) = open(args, env, Some(&folder.journal())).await?;
     let mut handover = Handover { shells, binary: std::env::current_exe()?, ..handover };
 
+    let proceed = plan(&run, handover.outline.ignores_proceed).await;
     // A run in which that step skips ends without a ping.
-    let ping = async { if handover.outline.has_backup_step { None } else { run.ping(Ping::Start).await } };
-    let (proceed, unsent) = tokio::join!(plan(&run, handover.outline.ignores_proceed), ping);
-    unsent.inspect(|warning| run.journal.warn(warning));
+    if !handover.outline.has_backup_step {
+        run.ping_start().await;
+    }
     let plan = run.journal.read(|summary| summary.plan.clone());
     handover.proceed = proceed;
     handover.guards_scripts =
@@ -103,8 +103,7 @@ pub async fn open(args: &ArgMatches, env: &Env, journal: Option<&Path>) -> Resul
     let given = Settings::read(args, &context, env);
     let restoring = async {
         let location = locate::find(&given, &context, env).await?;
-        let entries = cache::entries(&location, &given.name);
-        let warnings = cache::restore(&entries, &context, env).await;
+        let (entries, warnings) = cache::restore(cache::entries(&location, &given.name, env), &context, env).await;
         anyhow::Ok((location, entries, warnings))
     };
     let (restored, outline) = tokio::join!(restoring, survey::outline(&context, env, given.alerts.token.as_deref()));

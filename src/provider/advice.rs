@@ -55,7 +55,7 @@ pub fn steps(diagnosis: &Diagnosis) -> Vec<String> {
 }
 
 /// Advice to use `fallback_models`, if the command's requests go through the gateway.
-pub fn if_guarded(is_guarded: bool, step: &'static str) -> &'static str {
+fn if_guarded(is_guarded: bool, step: &'static str) -> &'static str {
     let otherwise = "Change the model in the command itself: its requests do not go through the guard, \
                      so fallback_models cannot help it.";
     if is_guarded { step } else { otherwise }
@@ -109,7 +109,7 @@ pub fn web_socket(host: &str) -> String {
 }
 
 pub fn steps_where(diagnosis: &Diagnosis, is_guarded: bool) -> Vec<String> {
-    let fallback = if_guarded(is_guarded, "Add another model to fallback_models, so that it can answer meanwhile.");
+    let fallback = if_guarded(is_guarded, "To be answered meanwhile, add another model to fallback_models.");
     let fixed: &[&str] = match diagnosis.class {
         Class::Overloaded => &["Try again in a few minutes: the trouble is not your quota.", fallback],
         Class::RateLimited => &["Send fewer requests at once, or fewer tokens a minute.", fallback],

@@ -13,6 +13,7 @@ pub mod hosts;
 pub mod keys;
 pub mod limits;
 pub mod lists;
+pub mod live_search;
 pub mod logs;
 pub mod request;
 pub mod reset;

@@ -2,6 +2,7 @@
 
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::ops::Range;
+use std::time::Duration;
 
 use bytes::Bytes;
 use http::HeaderMap;
@@ -23,6 +24,9 @@ const CONTINUATION: &str = "continuation_token";
 
 const CONVERSATION: [&str; 3] = ["messages", "contents", "input"];
 const KEY_PARAMETERS: [&str; 4] = ["key", "api_key", "api-key", "apikey"];
+/// The SDKs that Stainless generates send the first two, and Google's the third. All are in seconds.
+const TIMEOUT_HEADERS: [&str; 3] = ["x-stainless-read-timeout", "x-stainless-timeout", "x-server-timeout"];
+const LONGEST_TIMEOUT: Duration = Duration::from_secs(86_400);
 
 /// The same for requests that differ at most in their model and key.
 pub type Fingerprint = [u8; 32];
@@ -198,6 +202,16 @@ fn is_media_format(raw: &str) -> bool {
     let given: Value = serde_json::from_str(raw).unwrap_or_default();
     let mut formats = given.as_array().into_iter().flatten().chain([&given]);
     formats.any(|format| matches!(format["type"].as_str(), Some("image" | "audio" | "video")))
+}
+
+/// How long the client says that it will wait for the reply.
+pub fn declared_timeout(headers: &HeaderMap) -> Option<Duration> {
+    let read = |name: &str| {
+        let seconds = headers.get(name)?.to_str().ok()?.trim().parse().ok()?;
+        Duration::try_from_secs_f64(seconds).ok()
+    };
+    let shortest = TIMEOUT_HEADERS.into_iter().filter_map(read).min()?;
+    Some(shortest.min(LONGEST_TIMEOUT))
 }
 
 /// The client's key, in whichever form it came.

@@ -3,15 +3,19 @@
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 
-use super::ledger::Exhaustion;
+use super::ledger::{Exhaustion, ReplyHead};
 use crate::provider::diagnosis::{Class, Diagnosis};
 use crate::provider::{chain::is_auto, classify::classify, routes::Target};
+
+const ERROR_IS_IN_LOG: &str = "A step printed this error. It is in the job's log, and is not quoted here.";
 
 /// A refusal, with secrets removed.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Failure {
     pub diagnosis: Diagnosis,
     pub error: String,
+    /// What `error` came with, if that was the whole body of a reply.
+    pub head: Option<ReplyHead>,
     /// When a spent daily quota is back.
     pub retry_at: Option<DateTime<Utc>>,
     /// The upstream said nothing until the timeout.
@@ -38,11 +42,25 @@ impl Failure {
         self.diagnosis.provider = self.diagnosis.provider.or(target.provider);
     }
 
+    /// For an error that was read from a step's output, which can hold secrets that only the runner knows of.
+    pub fn unquoted(&self) -> Self {
+        let Diagnosis { class, status, provider, wait, .. } = self.diagnosis;
+        let diagnosis = Diagnosis { class, status, provider, wait, ..Diagnosis::default() };
+        Self { diagnosis, error: ERROR_IS_IN_LOG.to_owned(), ..Self::default() }
+    }
+
     /// The refusal that an earlier run met.
     pub fn remembered(target: &Target, rest: &Exhaustion, now: DateTime<Utc>) -> Self {
-        let read = classify(429, &http::HeaderMap::new(), rest.error.as_bytes(), now).unwrap_or_default();
+        let status = rest.head.as_ref().map_or(429, |head| head.status);
+        let read = classify(status, &http::HeaderMap::new(), rest.error.as_bytes(), now).unwrap_or_default();
         let (model, provider) = (Some(target.label.clone()), read.provider.or(target.provider));
         let diagnosis = Diagnosis { class: Class::DailyQuota, model, provider, wait: None, ..read };
-        Self { diagnosis, error: rest.error.clone(), retry_at: Some(rest.until), ..Self::default() }
+        Self {
+            diagnosis,
+            error: rest.error.clone(),
+            head: rest.head.clone(),
+            retry_at: Some(rest.until),
+            ..Self::default()
+        }
     }
 }

@@ -4,6 +4,8 @@ use std::{collections::VecDeque, time::Duration};
 
 use chrono::{DateTime, TimeDelta, Utc};
 
+const SHORT_OVERLOAD_WAIT: Duration = Duration::from_secs(5);
+const USUAL_OVERLOAD_WAITS: [Duration; 3] = [SHORT_OVERLOAD_WAIT, Duration::from_secs(15), Duration::from_secs(45)];
 const RATE_LIMIT_WAITS: usize = 2;
 const UNNAMED_RATE_LIMIT_WAIT: Duration = Duration::from_secs(15);
 const RATE_LIMIT_REST: Duration = Duration::from_secs(30);
@@ -20,6 +22,10 @@ pub enum Availability {
     Well,
     /// Worth waiting for.
     Paused {
+        until: DateTime<Utc>,
+    },
+    /// Overloaded, and waited for only when no other model is usable.
+    Sidelined {
         until: DateTime<Utc>,
     },
     /// Overloaded past its waits: probed only when no other model is usable.
@@ -85,13 +91,29 @@ impl Health {
         self.probe = None;
     }
 
-    /// A silent model has cost a whole timeout already, so it gets no waits.
-    pub fn overloaded(&mut self, waits: &[Duration], named: Option<Duration>, silent: bool, now: DateTime<Utc>) {
+    /// Waits that the user has `written` are all taken before the next model is asked. Otherwise only a short one is.
+    pub fn overloaded(
+        &mut self,
+        written: Option<&[Duration]>,
+        named: Option<Duration>,
+        silent: bool,
+        now: DateTime<Utc>,
+    ) {
+        let waits = written.unwrap_or(&USUAL_OVERLOAD_WAITS);
+        // A silent model has cost a whole timeout already, so it gets no waits.
         if silent {
             self.overloads = self.overloads.max(waits.len());
         }
         self.set_back(match waits.get(self.overloads) {
-            Some(wait) => Availability::Paused { until: now + named.map_or(*wait, with_margin) },
+            Some(wait) => {
+                let until = now + named.map_or(*wait, with_margin);
+                let is_short = self.overloads == 0 && named.is_none_or(|named| named <= SHORT_OVERLOAD_WAIT);
+                if written.is_some() || is_short {
+                    Availability::Paused { until }
+                } else {
+                    Availability::Sidelined { until }
+                }
+            }
             None => {
                 let last = waits.last().copied().unwrap_or_default().max(SHORTEST_PROBE_GAP);
                 let gap = (last * (2 << (self.overloads - waits.len()).min(16))).min(LONGEST_PROBE_GAP.max(last));

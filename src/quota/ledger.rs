@@ -5,8 +5,10 @@ use std::{collections::BTreeMap, time::Duration};
 use chrono::{DateTime, TimeDelta, Utc};
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
+use serde_with::{As, Same, VecSkipError};
 
 use super::ladder::LOWEST_RUNG;
+use crate::base::text::short_hash;
 use crate::provider::chain::{Candidate, ModelKey};
 use crate::provider::reset::{Reset, is_in_future};
 use crate::provider::tuning::Rejected;
@@ -14,6 +16,8 @@ use crate::provider::tuning::Rejected;
 /// A raised limit draws no error, nor does a setting that is no longer sent, so what was learned has to lapse.
 const LIMIT_LIFE: TimeDelta = TimeDelta::days(7);
 const RECORD_LIFE: TimeDelta = TimeDelta::days(35);
+/// In place of a model's name that is a secret, this stands before its hash.
+const CONCEALED: &str = "secret model ";
 const MOST_RECORDS: usize = 500;
 /// A provider may still refuse just after its reset.
 const RESET_LAG: TimeDelta = TimeDelta::minutes(10);
@@ -21,8 +25,11 @@ const RESET_LAG: TimeDelta = TimeDelta::minutes(10);
 const SHORTEST_TELLING_WAIT: Duration = Duration::from_secs(3600);
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(from = "Vec<QuotaUse>", into = "Vec<QuotaUse>")]
+#[serde(from = "StoredLedger", into = "StoredLedger")]
 pub struct Ledger(BTreeMap<ModelKey, QuotaUse>);
+
+#[derive(Serialize, Deserialize)]
+struct StoredLedger(#[serde(with = "As::<VecSkipError<Same>>")] Vec<QuotaUse>);
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct QuotaUse {
@@ -55,6 +62,15 @@ pub struct Exhaustion {
     pub probe_at: DateTime<Utc>,
     /// The provider's refusal, with secrets removed.
     pub error: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub head: Option<ReplyHead>,
+}
+
+/// As much of a refusal's head as it takes to give it to a client again.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ReplyHead {
+    pub status: u16,
+    pub content_type: Option<String>,
 }
 
 /// Limits that the user set: for one model, or for all (`None`).
@@ -84,12 +100,12 @@ impl Exhaustion {
         let named = wait.map(|wait| now + wait.min(Duration::from_secs(31 * 86_400)));
         if reset == Reset::Continuous {
             let until = named.unwrap_or_else(|| reset.next(now));
-            return Self { until, probe_at: until.min(reset.next(now)), error };
+            return Self { until, probe_at: until.min(reset.next(now)), error, head: None };
         }
         let telling = named.filter(|_| wait >= Some(SHORTEST_TELLING_WAIT));
         let lagging = (reset.day(now - RESET_LAG) != reset.day(now)).then_some(now + RESET_LAG);
         let probe_at = telling.into_iter().chain(lagging).fold(reset.next_possible(now), Ord::min);
-        Self { until: reset.next(now), probe_at, error }
+        Self { until: reset.next(now), probe_at, error, head: None }
     }
 }
 
@@ -158,7 +174,7 @@ impl QuotaUse {
         now >= self.rest.as_ref().map_or_else(|| self.reset.next_possible(self.updated), |rest| rest.probe_at)
     }
 
-    fn left(&self, limit: u64, now: DateTime<Utc>) -> u64 {
+    pub fn left(&self, limit: u64, now: DateTime<Utc>) -> u64 {
         // Other jobs' spending shows late, so take a tenth more than was seen.
         let seen = self.used_today(now);
         let idle_seconds = u64::try_from((now - self.updated).num_seconds()).unwrap_or(0);
@@ -190,15 +206,29 @@ fn current(limit: Option<Learned>, now: DateTime<Utc>) -> Option<u64> {
 
 impl Ledger {
     pub fn get(&self, key: &ModelKey) -> Option<&QuotaUse> {
-        self.0.get(key)
+        self.0.get(&concealed(key))
+    }
+
+    /// Behind a compatible endpoint, an error may have shown another quota day than the address suggests.
+    pub fn reset_of(&self, candidate: &Candidate) -> Reset {
+        self.get(&candidate.key).map_or(candidate.reset, |record| record.reset)
+    }
+
+    /// Replaces the models' names that are secrets. Their records are still found by the real names.
+    pub fn conceal(&mut self, holds_secret: impl Fn(&str) -> bool) {
+        for (concealed, record) in &mut self.0 {
+            if holds_secret(&record.key.model) {
+                record.key = concealed.clone();
+            }
+        }
     }
 
     pub fn records(&self) -> impl Iterator<Item = &QuotaUse> {
-        self.0.values()
+        self.0.values().sorted_by_key(|record| &record.key)
     }
 
     pub fn edit(&mut self, candidate: &Candidate, now: DateTime<Utc>) -> &mut QuotaUse {
-        let record = self.0.entry(candidate.key.clone()).or_insert_with(|| QuotaUse {
+        let record = self.0.entry(concealed(&candidate.key)).or_insert_with(|| QuotaUse {
             key: candidate.key.clone(),
             reset: candidate.reset,
             counted_since: now,
@@ -256,14 +286,22 @@ impl Ledger {
     }
 }
 
-impl From<Vec<QuotaUse>> for Ledger {
-    fn from(records: Vec<QuotaUse>) -> Self {
-        Self(records.into_iter().map(|record| (record.key.clone(), record)).collect())
+/// Every record is filed under this, so that it makes no difference whether it shows its model's name.
+fn concealed(key: &ModelKey) -> ModelKey {
+    if key.model.starts_with(CONCEALED) {
+        return key.clone();
+    }
+    ModelKey { model: format!("{CONCEALED}{}", short_hash(&key.model)), ..key.clone() }
+}
+
+impl From<StoredLedger> for Ledger {
+    fn from(StoredLedger(records): StoredLedger) -> Self {
+        Self(records.into_iter().map(|record| (concealed(&record.key), record)).collect())
     }
 }
 
-impl From<Ledger> for Vec<QuotaUse> {
+impl From<Ledger> for StoredLedger {
     fn from(ledger: Ledger) -> Self {
-        ledger.0.into_values().collect()
+        Self(ledger.records().cloned().collect())
     }
 }

@@ -11,7 +11,7 @@ use crate::base::{env::Env, values};
 use crate::provider::settings::entry;
 
 inputs! {
-    OVERLOAD_WAITS: "overload_waits" = "5s,15s,45s", "Waits for one overloaded model, or none";
+    OVERLOAD_WAITS: "overload_waits", "Waits for one overloaded model, or none; by default 5s, and then 15s and 45s if no other model is left";
     MAX_WAIT: "max_wait" = "8m", "All waiting for one outage";
     REQUEST_TIMEOUT: "request_timeout" = "10m", "A provider that is silent for this long counts as overloaded";
     ON_BLOCKED: "on_blocked" = "stop", "stop or next: whether a request that a content filter refused goes to the next model";
@@ -21,7 +21,7 @@ inputs! {
     DAILY_LIMIT: "daily_limit", "Requests a day, as a number or model=number; by default learned from the provider";
     MINUTE_LIMIT: "minute_limit", "Requests a minute, as a number or model=number; by default learned from the provider";
     PROJECT: "project", "Any name, to say that a provider's keys all share one quota";
-    ON_EXHAUSTED: "on_exhausted", "defer or run, when quota is spent before the start; by default defer, and run for digest";
+    ON_EXHAUSTED: "on_exhausted", "defer or run, when quota is spent before the start; by default the command runs, unless your own figure says to defer";
     RESUME_FOR: "resume_for" = "72h", "How long the answers of unfinished work are kept; 0s turns resume off";
     RESUME_SECRET: "resume_secret", "Seals kept answers in place of the request's own key";
     MAX_RUNS_PER_DAY: "max_runs_per_day", "Defer runs beyond this many in one quota day";
@@ -52,7 +52,7 @@ impl QuotaSettings {
         };
         Self {
             rules: Rules {
-                overload_waits: given.value(OVERLOAD_WAITS, waits),
+                overload_waits: given.optional(OVERLOAD_WAITS, waits),
                 max_wait: given.value(MAX_WAIT, values::duration),
                 wait_for_reset: given.value(WAIT_FOR_RESET, values::duration),
                 retries_blocked: given.value(ON_BLOCKED, retries_blocked),

@@ -29,9 +29,10 @@ impl RunCount {
     }
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum OnExhausted {
-    #[default]
+    /// The default. A command may have work to do without a model, so only the user's own figure holds it back.
+    DeferOnOwnFigure,
     Defer,
     Run,
 }
@@ -66,9 +67,22 @@ pub fn start(rules: &Rules, ledger: &Ledger, chain: &[Candidate], policy: OnExha
     let near = resets.map(|record| record.reset.next(now)).min().filter(|reset| {
         *reset <= now + rules.wait_for_reset && rules.deadline.is_none_or(|deadline| *reset + AFTER_RESET < deadline)
     });
-    match (near, policy) {
-        (Some(reset), _) => Start::After(reset + AFTER_RESET),
-        (None, OnExhausted::Run) => go,
-        (None, OnExhausted::Defer) => Start::Defer { percent_left },
+    if let Some(reset) = near {
+        return Start::After(reset + AFTER_RESET);
     }
+    let defers = match policy {
+        OnExhausted::DeferOnOwnFigure => !counted || has_reached_own_limits(rules, ledger, chain, now),
+        OnExhausted::Defer => true,
+        OnExhausted::Run => false,
+    };
+    if defers { Start::Defer { percent_left } } else { go }
+}
+
+/// Whether the requests counted today put every model below the lowest rung of the `daily_limit` that the user gave it.
+fn has_reached_own_limits(rules: &Rules, ledger: &Ledger, chain: &[Candidate], now: DateTime<Utc>) -> bool {
+    chain.iter().all(|candidate| {
+        let Some(limit) = rules.daily_limits.of(&candidate.key) else { return false };
+        let Some(record) = ledger.get(&candidate.key) else { return false };
+        100.0 * (record.left(limit, now) as f64) < LOWEST_RUNG * limit as f64
+    })
 }

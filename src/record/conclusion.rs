@@ -6,7 +6,7 @@ use chrono::{DateTime, TimeDelta, Utc};
 
 use super::history::{Comparison, JobHistory, anomaly::Anomaly, run::RunEntry};
 use super::logbook::{SlotEntry, SlotResult};
-use super::outcome::{Cause, Ending, Outcome, Verdict};
+use super::outcome::{Cause, Ending, Exit, FailOn, Outcome, Verdict};
 use super::summary::Summary;
 use super::{plan::Plan, resume, verdict};
 use crate::provider::{advice, diagnosis::Class, reset::Reset};
@@ -28,13 +28,23 @@ pub struct Record {
     pub at: DateTime<Utc>,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Pulse {
+    Success,
+    Failure,
+}
+
 impl Record {
-    /// Whether the heartbeat is told of a failure, which `fail_on: never` does not hide. With backup lines only a
-    /// delivery is a success, and `None` leaves the heartbeat waiting for one.
-    pub fn is_down(&self, is_red: bool) -> Option<bool> {
-        let is_down = is_red || self.verdict.outcome == Outcome::Failed;
-        let is_settled = self.verdict.delivered() || is_down && self.backup_due().is_none();
-        (is_settled || self.summary.plan.duty.is_none()).then_some(is_down)
+    /// What the heartbeat hears. `None` leaves it waiting for the run that has the slot, or is to make it up.
+    /// `is_kept_quiet` says that `alert_after` is holding this run's trouble back.
+    pub fn pulse(&self, fail_on: FailOn, unheard: bool, is_kept_quiet: bool) -> Option<Pulse> {
+        let outcome = self.verdict.outcome;
+        if outcome == Outcome::Skipped || self.backup_due().is_some() {
+            return None;
+        }
+        let has_worked = self.verdict.delivered() && self.summary.attempts > 0 && !self.summary.has_no_answer();
+        let is_well = (has_worked || is_kept_quiet) && !fail_on.covers(outcome) && !self.is_untold(unheard);
+        Some(if is_well { Pulse::Success } else { Pulse::Failure })
     }
 
     /// When a backup run should deliver what this run did not.
@@ -42,12 +52,17 @@ impl Record {
         self.summary.plan.duty.as_ref()?.backup_due(self.verdict, self.retry_at, self.at)
     }
 
-    /// `fail_on` is the mildest outcome that is red, or `None` for never.
-    pub fn is_red(&self, fail_on: Option<Outcome>, unheard: bool) -> bool {
-        // Neither the guard's own settings for alerts nor a mere suspicion may turn a working job red.
+    /// `unheard` says that no channel took the message about this run.
+    pub fn is_red(&self, fail_on: FailOn, unheard: bool) -> bool {
+        let has_command_failed = matches!(self.ending, Ending::Ran(Exit::Code(code)) if code != 0);
+        let keeps_exit_code = fail_on == FailOn::Unset && has_command_failed && !self.verdict.delivered();
+        keeps_exit_code || fail_on.covers(self.verdict.outcome) || self.is_untold(unheard)
+    }
+
+    /// Neither the guard's own settings for alerts nor a mere suspicion may turn a working job red.
+    fn is_untold(&self, unheard: bool) -> bool {
         let only_alerts = self.verdict == Verdict { outcome: Outcome::Ok, cause: Some(Cause::Settings) };
         unheard && !only_alerts && self.anomaly.is_none()
-            || fail_on.is_some_and(|mildest| self.verdict.outcome >= mildest)
     }
 }
 
@@ -67,6 +82,7 @@ pub fn conclude(mut summary: Summary, mut history: JobHistory, now: DateTime<Utc
         summary.kept_answers = 0;
     }
     summary.warnings.extend(bypass_warning(&summary, &history));
+    summary.warnings.extend(resume::no_progress_warning(&summary, verdict));
     history.add(RunEntry { cause: verdict.cause, ..run });
     let entry = summary.plan.duty.as_ref().and_then(|duty| duty.entry);
     entry.inspect(|entry| history.logbook.enter(&[SlotEntry { result: SlotResult::of(verdict), ..*entry }]));
@@ -87,7 +103,7 @@ fn bypass_warning(summary: &Summary, history: &JobHistory) -> Option<String> {
 fn retry_at(summary: &Summary, verdict: Verdict, now: DateTime<Utc>) -> Option<DateTime<Utc>> {
     let diagnosis = summary.failure().map(|failure| &failure.diagnosis);
     let named = diagnosis.and_then(|it| it.wait).map(|wait| now + wait.min(Duration::from_secs(31 * 86_400)));
-    let reset = diagnosis.and_then(|it| it.provider).map_or(summary.plan.reset, |it| it.profile().reset);
+    let reset = diagnosis.and_then(|it| it.provider).map_or(summary.reset(), |it| it.profile().reset);
     match verdict.cause.filter(|_| verdict.outcome != Outcome::Ok)? {
         Cause::RunCap => Some(summary.plan.reset.next(now)),
         Cause::Provider(Class::RateLimited) => named.or(Some(now + TimeDelta::minutes(1))),

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::outcome::{Ending, Exit};
 use super::plan::Plan;
 use crate::provider::{lists::check::UnlistedModel, tokens::Tokens};
-use crate::provider::{request::Fingerprint, routes::RequestKind, tuning::Rejected};
+use crate::provider::{request::Fingerprint, reset::Reset, routes::RequestKind, tuning::Rejected};
 use crate::quota::{answers::replay::Replay, failure::Failure};
 use crate::schedule::drift::timing::Timing;
 
@@ -22,6 +22,8 @@ pub enum Event {
     Leased {
         file: PathBuf,
         replay: Replay,
+        /// How many answers of earlier runs this one may replay.
+        offered: u64,
     },
     /// All the fallbacks that their providers do not list, as far as is known by now.
     Unlisted(Vec<UnlistedModel>),
@@ -56,6 +58,8 @@ pub enum GatewayEvent {
     /// A chain's models in order, with the reason for each that will get no request.
     Routed {
         kind: Option<RequestKind>,
+        /// The quota day of the chain's first model.
+        reset: Option<Reset>,
         models: Vec<(String, Option<String>)>,
     },
     Sent {
@@ -127,6 +131,7 @@ pub enum GatewayEvent {
 #[serde(rename_all = "snake_case")]
 pub enum Reaction {
     Pause(Duration),
+    Sideline(Duration),
     ProbeAsLastResort,
     RestUntilReset,
     Retire,
@@ -150,6 +155,8 @@ pub struct Attempt {
     pub bypassed: bool,
     /// The same, for the digest too, which cannot miss the gateway.
     pub idle: bool,
+    /// It seems to have failed only because the guard's shell sets `pipefail`.
+    pub suspects_pipefail: bool,
     pub missing_files: Vec<String>,
     pub notices: Vec<String>,
 }

@@ -25,6 +25,7 @@ pub fn line(event: &GatewayEvent) -> Option<String> {
 pub fn reaction(reaction: &Reaction) -> String {
     match reaction {
         Reaction::Pause(length) => format!("pausing it for {}", span(*length)),
+        Reaction::Sideline(length) => format!("moving on, if another model is left; it is back in {}", span(*length)),
         Reaction::ProbeAsLastResort => "moving on; it is probed again only if no other model is left".to_owned(),
         Reaction::RestUntilReset => "moving on; it rests until its quota may be back".to_owned(),
         Reaction::Retire => "moving on; it gets no more requests in this run".to_owned(),

@@ -2,6 +2,7 @@
 
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
+use serde_with::{As, Same, VecSkipError};
 
 use super::outcome::{Cause, Outcome, Verdict};
 
@@ -45,7 +46,7 @@ pub struct SlotEntry {
 
 /// In the order of the runs.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Logbook(Vec<SlotEntry>);
+pub struct Logbook(#[serde(with = "As::<VecSkipError<Same>>")] Vec<SlotEntry>);
 
 /// Why a run leaves its slot alone.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -150,10 +151,7 @@ impl Skip {
         match self {
             Self::Delivered => "Skipped: this slot is delivered. To deliver again, press Run workflow.",
             Self::UnderWay => "Skipped: another run of this slot is under way.",
-            Self::MayHavePosted => {
-                "Skipped: a run of this slot failed by itself, and may have posted. If the command is safe to repeat, \
-                 set max_attempts to 2."
-            }
+            Self::MayHavePosted => "Skipped: a run of this slot failed by itself, and may have posted.",
             Self::Unaccounted => "Skipped in doubt: a run since the slot left no result, and may have delivered.",
             Self::NoIssue => {
                 "Skipped in doubt: the real run may still come, and with `issue: false` it would not know."

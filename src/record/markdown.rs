@@ -5,7 +5,7 @@ use itertools::Itertools;
 use super::history::run::COLUMNS;
 use super::outcome::Outcome;
 use super::report::{ErrorReport, ModelReport, Report};
-use crate::base::text::{code, cut_middle, encode, fence, markdown};
+use crate::base::text::{code, cut_middle, encode, fence, markdown, prose};
 use crate::github::context::Context;
 use crate::provider::diagnosis::Class;
 
@@ -35,8 +35,8 @@ fn history(runs: &[[String; 5]]) -> Option<String> {
 fn body(report: &Report) -> String {
     let (first, more) = report.steps.split_first().unzip();
     join([
-        Some(format!("**{}**", markdown(&report.summary))),
-        first.map(|step| format!("**What to do:** {}", markdown(step))),
+        Some(format!("**{}**", prose(&report.summary))),
+        first.map(|step| format!("**What to do:** {}", prose(step))),
         bullets(more.unwrap_or_default()),
         section("Notices", bullets(&report.notices)),
         section("Models", table(&report.models)),
@@ -80,7 +80,7 @@ fn rerun(report: &Report, context: &Context) -> String {
 }
 
 fn bullets(items: &[String]) -> Option<String> {
-    lines_within(items.iter().map(|item| format!("- {}", markdown(item))))
+    lines_within(items.iter().map(|item| format!("- {}", prose(item))))
 }
 
 /// Whole lines, as many as fit.

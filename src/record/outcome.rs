@@ -22,6 +22,27 @@ impl Outcome {
     }
 }
 
+/// What turns the step red.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum FailOn {
+    /// A failed run, and a command that failed and so would have stopped the later steps without the guard.
+    #[default]
+    Unset,
+    /// This outcome, and any worse one.
+    From(Outcome),
+    Never,
+}
+
+impl FailOn {
+    pub fn covers(self, outcome: Outcome) -> bool {
+        match self {
+            Self::Unset => outcome == Outcome::Failed,
+            Self::From(mildest) => outcome >= mildest,
+            Self::Never => false,
+        }
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Cause {

@@ -46,6 +46,7 @@ pub struct Plan {
     pub min_answered: Option<f64>,
     /// The command runs without the gateway by choice, so no answer can be seen.
     pub is_blind: bool,
+    pub is_digest: bool,
     pub has_proxy: bool,
     /// The user has named a model or a fallback.
     pub has_chain: bool,

@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use super::history::run::SHOWN;
 use super::outcome::{Cause, Ending, Outcome};
-use super::{conclusion::Record, plan::Plan, summary::Summary, traffic::Tally, wording::RunWording};
+use super::{conclusion::Record, summary::Summary, traffic::Tally, wording::RunWording};
 use crate::base::redact::Redactor;
 use crate::base::text::{cut, cut_middle, one_line, rfc3339};
 use crate::github::context::Context;
@@ -138,7 +138,8 @@ impl Report {
     pub fn new(record: &Record, options: &ReportOptions) -> Self {
         let Record { summary, ending, verdict, retry_at, at, .. } = record;
         let Summary { plan, traffic, last_attempt, .. } = summary;
-        let Plan { timing, reset, .. } = plan;
+        let timing = &plan.timing;
+        let reset = summary.reset();
         let wording = RunWording::new(record, options.zone);
         let latest = record.history.runs.iter().rev().take(SHOWN);
         let error = summary.failure().or(traffic.needing_person().next()).map(|failure| ErrorReport {
@@ -164,7 +165,7 @@ impl Report {
             drift_seconds: timing.drift.map(|drift| drift.as_secs()),
             missed_slots: timing.missed_slots,
             quota_day: reset.day(*at).to_string(),
-            crossed_reset: timing.drift.and(timing.crossed_reset(*reset)),
+            crossed_reset: timing.drift.and(timing.crossed_reset(reset)),
             next_reset: rfc3339(reset.next(*at)),
             issue_url: None,
             name: options.sentence(options.name),
@@ -175,7 +176,7 @@ impl Report {
             models: traffic.models.iter().map(|model| options.model(model)).collect(),
             error,
             notices: options.sentences(&last_attempt.notices),
-            notes: options.sentences([wording.notes(), drift::wording::lines(timing, *reset, options.zone)].concat()),
+            notes: options.sentences([wording.notes(), drift::wording::lines(timing, reset, options.zone)].concat()),
             warnings: options.sentences(plan.alert_problems.iter().chain(&summary.warnings)),
             log: if verdict.outcome > Outcome::Ok { options.log(&last_attempt.tail) } else { Vec::new() },
             run_url: options.context.run_url(),

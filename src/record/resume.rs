@@ -2,11 +2,38 @@
 
 use std::time::Duration;
 
+use chrono::{DateTime, TimeDelta, Utc};
+
 use super::history::run::RunEntry;
 use super::outcome::{Cause, Outcome, Verdict};
-use super::{summary::Summary, traffic::Traffic};
-use crate::base::text::span;
+use super::{plan::Plan, summary::Summary, traffic::Traffic};
+use crate::base::text::{counted, span};
 use crate::quota::answers::replay::Replay;
+
+/// Stands for the length of a slot in a run that has none, such as a manual one.
+const SEARCH_LIFE: TimeDelta = TimeDelta::hours(6);
+
+/// An answer from a live search serves only the slot that it was made for, which began at this time.
+pub fn searches_since(plan: &Plan) -> DateTime<Utc> {
+    plan.timing.slot.unwrap_or(plan.started - SEARCH_LIFE)
+}
+
+/// For unfinished work that paid again for most of what it had been kept, and so may never come to an end.
+pub fn no_progress_warning(summary: &Summary, verdict: Verdict) -> Option<String> {
+    let traffic = &summary.traffic;
+    let unused = summary.offered_answers.saturating_sub(traffic.replayed);
+    let is_going_in_circles =
+        verdict.outcome == Outcome::Deferred && traffic.answers() > 0 && unused > traffic.replayed;
+    if !is_going_in_circles {
+        return None;
+    }
+    Some(format!(
+        "resume made no progress: {} from earlier runs went unused. An answer serves only an identical request with the \
+         same key, and one from a live search only its own slot. Unless the script remembers what it has done, take \
+         the date or whatever else changes out of its prompts, or keep that in QUOTA_GUARD_STATE",
+        counted(unused, "kept answer")
+    ))
+}
 
 pub fn replay_of(summary: &Summary, verdict: Verdict) -> Replay {
     let before = summary.lease.as_ref().map(|(_, replay)| *replay).unwrap_or_default();

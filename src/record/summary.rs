@@ -5,7 +5,7 @@ use std::{collections::BTreeSet, path::PathBuf};
 use super::event::{Attempt, Event, GatewayEvent};
 use super::outcome::{Ending, Exit};
 use super::{plan::Plan, traffic::Traffic};
-use crate::provider::lists::check::UnlistedModel;
+use crate::provider::{lists::check::UnlistedModel, reset::Reset};
 use crate::quota::{answers::replay::Replay, failure::Failure};
 use crate::schedule::drift::timing::Timing;
 
@@ -19,6 +19,8 @@ pub struct Summary {
     pub fallback: Option<(Exit, bool)>,
     /// The file of this run's answers, and who could replay them when it began.
     pub lease: Option<(PathBuf, Replay)>,
+    /// The answers of earlier runs that this one could have replayed.
+    pub offered_answers: u64,
     pub kept_answers: u64,
     pub warnings: Vec<String>,
     /// Called, and not guarded. A host can be a secret, so these are for the log alone.
@@ -46,7 +48,7 @@ impl Summary {
     pub fn apply(&mut self, event: Event) {
         match event {
             Event::Planned(plan) => {
-                self.traffic.apply(GatewayEvent::Routed { kind: None, models: plan.models.clone() });
+                self.traffic.apply(GatewayEvent::Routed { kind: None, reset: None, models: plan.models.clone() });
                 self.plan = *plan;
             }
             Event::Warning(warning) if self.warnings.contains(&warning) => {}
@@ -54,7 +56,10 @@ impl Summary {
             Event::Measured(timing) => {
                 self.plan.timing = Timing { slot: self.plan.catch_up_slot.or(timing.slot), ..*timing }
             }
-            Event::Leased { file, replay } => self.lease = Some((file, replay)),
+            Event::Leased { file, replay, offered } => {
+                self.lease = Some((file, replay));
+                self.offered_answers = offered;
+            }
             Event::Unlisted(models) => self.unlisted = models,
             Event::AttemptStarted => {
                 self.attempts += 1;
@@ -91,6 +96,19 @@ impl Summary {
 
     pub fn unanswered(&self) -> u64 {
         self.traffic.unanswered() + self.unanswered_elsewhere
+    }
+
+    /// Requests were made, and not one got an answer.
+    pub fn has_no_answer(&self) -> bool {
+        let (answered, all) = self.traffic.share_answered();
+        all > 0 && answered == 0
+    }
+
+    /// The quota day of the provider that the run called. The plan's is a guess from before the first request.
+    pub fn reset(&self) -> Reset {
+        let printed = self.last_attempt.logged_failure.as_ref().and_then(|failure| failure.diagnosis.provider);
+        let printed = printed.map(|provider| provider.profile().reset);
+        self.traffic.reset.or(printed).unwrap_or(self.plan.reset)
     }
 
     /// Fewer requests were answered than `min_answered` asks for.

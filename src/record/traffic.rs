@@ -11,7 +11,7 @@ use itertools::Itertools;
 use super::pending::Pending;
 use super::{event::GatewayEvent, log};
 use crate::provider::tokens::Tokens;
-use crate::provider::{diagnosis::Class, request::Fingerprint, routes::RequestKind};
+use crate::provider::{diagnosis::Class, request::Fingerprint, reset::Reset, routes::RequestKind};
 use crate::quota::failure::Failure;
 
 const MOST_COUNTED: usize = 2000;
@@ -42,6 +42,8 @@ pub struct Traffic {
     pub replayed: u64,
     pub models: IndexMap<String, Tally>,
     pub request_kinds: Vec<RequestKind>,
+    /// The quota day of the first request's model.
+    pub reset: Option<Reset>,
     /// The gateway panicked while serving a request.
     pub panicked: bool,
     /// `max_requests` kept a request from being sent.
@@ -71,7 +73,8 @@ impl Traffic {
         match event {
             GatewayEvent::Contact => self.seen = true,
             GatewayEvent::Arrived(request) => self.arrived(request),
-            GatewayEvent::Routed { kind, models } => {
+            GatewayEvent::Routed { kind, reset, models } => {
+                self.reset = self.reset.or(reset);
                 self.request_kinds.extend(kind);
                 for (model, reason) in models {
                     self.tally(&model).remarks.extend(reason.map(|reason| format!("skipped: {reason}")));
@@ -165,10 +168,6 @@ impl Traffic {
         self.latest.insert(failure.diagnosis.class, failure.clone());
         self.refused_at = Some(now);
         self.pending.trouble(request, failure.diagnosis.class);
-    }
-
-    pub fn has_open(&self) -> bool {
-        self.pending.open().next().is_some()
     }
 
     pub fn unanswered(&self) -> u64 {

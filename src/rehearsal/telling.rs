@@ -43,6 +43,7 @@ impl Recipients {
             name: &report.name,
             headline: &report.headline,
             incident: decision.state.incident.as_ref()?,
+            needs_person: run.evidence.needs_person,
             watch: false,
             zone: Tz::UTC,
             run_url: None,

@@ -2,11 +2,21 @@
 
 use std::time::Duration;
 
-use super::settings::Settings;
+use super::{settings::Settings, task::Task};
+use crate::base::pattern::Pattern;
 use crate::provider::logs::unrelated::unrelated_error;
 use crate::quota::failure::Failure;
 use crate::record::outcome::{Cause, Exit};
 use crate::record::{event::Attempt, summary::Summary, traffic::Traffic, verdict::judge};
+
+/// 128 and the number of SIGPIPE.
+const BROKEN_PIPE_CODE: i32 = 141;
+
+static PIPE: Pattern = Pattern::new(r"[^|]\|[^|]");
+/// What a program prints if it ignores SIGPIPE.
+static BROKEN_PIPE: Pattern = Pattern::new(r"broken ?pipe|\bEPIPE\b|curl: \(23\)");
+/// These exit 1 when they find nothing, or a difference.
+static PIPED_TEST: Pattern = Pattern::new(r"\b(?:[ef]?grep|rg|diff)\b[^\n|;&]*\|[^|]");
 
 pub struct EndedAttempt<'a> {
     pub exit: Exit,
@@ -33,10 +43,25 @@ pub fn read(settings: &Settings, traffic: &Traffic, ended: EndedAttempt) -> Atte
     Attempt {
         own_error: is_spent && is_script && exit != Exit::Code(0) && unrelated_error(afterwards).is_some(),
         bypassed: idle && is_script && !matches!(exit, Exit::NotStarted(_)),
+        suspects_pipefail: suspects_pipefail(settings, &exit, afterwards),
         exit: Some(exit),
         idle,
         logged_failure,
         ..Attempt::default()
+    }
+}
+
+/// A plain `run:` step has no `pipefail`, so a script that was moved from one can fail for that alone.
+fn suspects_pipefail(settings: &Settings, exit: &Exit, output: &str) -> bool {
+    let Some(Task::Script(script)) = &settings.task else { return false };
+    if !settings.shell.has_pipefail() || script.contains("pipefail") || !PIPE.is_in(script) {
+        return false;
+    }
+    match exit {
+        Exit::Code(0) => false,
+        Exit::Code(BROKEN_PIPE_CODE) => true,
+        Exit::Code(code) => BROKEN_PIPE.is_in(output) || *code == 1 && PIPED_TEST.is_in(script),
+        _ => false,
     }
 }
 

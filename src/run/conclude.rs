@@ -12,7 +12,7 @@ use crate::incident::alert::{Alert, Announcement};
 use crate::incident::{notifier, result::RunResult, settings::AlertSettings};
 use crate::notify::heartbeat::Ping;
 use crate::quota::{answers::lease::Lease, answers::replay::Replay};
-use crate::record::conclusion::{self, Record};
+use crate::record::conclusion::{self, Pulse, Record};
 use crate::record::outcome::{Cause, Ending};
 use crate::record::report::{Report, ReportOptions};
 use crate::record::{event::Event, markdown, resume, spenders, summary::Summary};
@@ -24,6 +24,7 @@ const TELLING_ON_CANCEL: Duration = Duration::from_secs(5);
 
 /// Gives the exit code. With `quiet`, whoever reads the journal shows the result.
 pub async fn conclude(run: &RunContext, quiet: bool) -> u8 {
+    run.learn_workflow_secrets();
     // Takes in the history of a run that overlapped this one. The next save reports any trouble.
     let _ = run.save();
     let mut record = record(run);
@@ -81,7 +82,7 @@ fn keep_state(run: &RunContext, Record { summary, replay, history, .. }: &Record
     }
     state.history = history.clone();
     state.history.clean_latest(|text| run.secrets.clean(text));
-    (state.name, state.reset) = (Some(run.secrets.clean(&run.settings.title)), summary.plan.reset);
+    (state.name, state.reset) = (Some(run.secrets.clean(&run.settings.title)), summary.reset());
     state.daily_limits = run.settings.quota.rules.daily_limits.clone();
     state.had_traffic |= summary.traffic.seen;
     if !summary.traffic.request_kinds.is_empty() {
@@ -120,14 +121,14 @@ async fn tell(run: &RunContext, record: &Record) -> (Report, bool) {
     let announcement = cancellation.allowing(TELLING_ON_CANCEL, announcing).await.unwrap_or_else(|| Announcement {
         unheard: true,
         warnings: vec!["the run was cancelled while people were being told".to_owned()],
-        issue_url: None,
+        ..Announcement::default()
     });
     run.state.borrow_mut().incident = incident;
     run.state.borrow_mut().history.note_telling(announcement.unheard);
     let is_red = record.is_red(settings.fail_on, announcement.unheard);
-    let unsent = match record.is_down(is_red) {
-        Some(true) => run.ping(Ping::Failure(&report.summary)).await,
-        Some(false) => run.ping(Ping::Success(&report.summary)).await,
+    let unsent = match record.pulse(settings.fail_on, announcement.unheard, announcement.is_kept_quiet) {
+        Some(Pulse::Failure) => run.ping(Ping::Failure(&report.summary)).await,
+        Some(Pulse::Success) => run.ping(Ping::Success(&report.summary)).await,
         None => None,
     };
     // The first ping has usually met the same trouble.
@@ -149,7 +150,7 @@ fn publish(run: &RunContext, record: &Record, report: &Report, is_red: bool, qui
     ];
     if !quiet {
         let failed_writes = written.into_iter().filter_map(Result::err).map(|error| format!("{error:#}"));
-        let shared_day = wording::shared_day(&plan.timing, plan.reset, zone(run, record));
+        let shared_day = wording::shared_day(&plan.timing, record.summary.reset(), zone(run, record));
         show_other_hosts(&record.summary);
         show(
             report,

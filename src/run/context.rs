@@ -18,7 +18,7 @@ use crate::incident::marker::{run_key, sibling_key};
 use crate::notify::{heartbeat::Ping, send};
 use crate::provider::{lists::KnownLists, routes::Routes};
 use crate::quota::answers::{file::SharedAnswers, lease::Lease};
-use crate::record::{journal::Journal, logbook::Duty};
+use crate::record::{journal::Journal, logbook::Duty, outcome::Ending};
 use crate::schedule::drift::timing::Timing;
 
 const NOTHING_TO_RUN: &str = "command: there is nothing to run; set `command` or `digest`, or put a command after `--`";
@@ -118,6 +118,18 @@ impl RunContext {
         warnings
     }
 
+    /// Learns the variables that the workflow fills from its secrets, as far as the workflow has been read by now.
+    pub fn learn_workflow_secrets(&self) {
+        let values = self.journal.read(|summary| summary.plan.timing.job_terms.secrets.values(&self.env));
+        values.iter().for_each(|value| self.secrets.add(value));
+    }
+
+    /// Output leaves the log only if the user asked for that, or if every secret that it may hold is known.
+    pub fn may_quote_output(&self) -> bool {
+        let knows_secrets = self.journal.read(|it| it.plan.timing.job_terms.secrets.are_all_known(&self.env));
+        knows_secrets || !self.context.in_actions || self.settings.has_asked_for_log
+    }
+
     pub fn repo(&self) -> Result<Repo> {
         let name = self.context.repository.as_deref().context("GITHUB_REPOSITORY is not set")?;
         Ok(GitHub::new(&self.context, self.settings.alerts.token.as_deref(), &self.clock)?.repo(name))
@@ -129,16 +141,24 @@ impl RunContext {
     }
 
     pub fn save(&self) -> Result<()> {
-        self.folder.save(&mut self.state.borrow_mut(), self.clock.now())
+        self.folder.save(&mut self.state.borrow_mut(), &self.secrets, self.clock.now())
+    }
+
+    /// Call it once the run is planned. A run that is skipped ends without a ping, as most do with backup lines, and a
+    /// start would leave the check waiting for one.
+    pub async fn ping_start(&self) {
+        let is_skipped = self.journal.read(|summary| summary.plan.refusal == Some(Ending::AlreadyDelivered));
+        if is_skipped || !self.settings.backup_crons.is_empty() {
+            return;
+        }
+        if let Some(warning) = self.ping(Ping::Start).await {
+            self.journal.warn(&warning);
+        }
     }
 
     /// Gives a warning if the heartbeat did not take it.
     pub async fn ping(&self, ping: Ping<'_>) -> Option<String> {
         let heartbeat = self.settings.alerts.heartbeat.as_ref()?;
-        // With backup lines most runs end without a ping, and a start would leave the check waiting for one.
-        if matches!(ping, Ping::Start) && !self.settings.backup_crons.is_empty() {
-            return None;
-        }
         let sent = async { send::ping(heartbeat, &http::client(PING_BUDGET)?, &self.id, ping, PING_BUDGET).await };
         let result = self.cancellation.allowing(PING_BUDGET_ON_CANCEL, sent).await?;
         result.err().map(|error| format!("{error:#}"))

@@ -11,7 +11,7 @@ use crate::gateway::{Gateway, Setup, addresses::Binding};
 use crate::quota::answers::{AnswerStore, file::AnswerFile, lease::Lease, replay::Replay};
 use crate::quota::ledger::Ledger;
 use crate::quota::router::{Router, Rules};
-use crate::record::{event::Event, plan::Plan, spenders};
+use crate::record::{event::Event, plan::Plan, resume, spenders};
 
 const SAVE_EVERY: Duration = Duration::from_secs(2);
 const LOOK_AT_LEDGER_EVERY: Duration = Duration::from_millis(50);
@@ -56,7 +56,7 @@ pub fn lease_answers(run: &RunContext, plan: &Plan) -> AnswerFile {
         replay = file.resume(&lease, allowed, plan.manual || plan.is_rerun, run.clock.now());
     }
     lease.set_replay(replay);
-    run.journal.append(Event::Leased { file: lease.answers.clone(), replay });
+    run.journal.append(Event::Leased { file: lease.answers.clone(), replay, offered: file.count });
     run.lease.replace(Some(lease));
     file
 }
@@ -87,12 +87,15 @@ impl OpenGateway {
         }
         let name = spenders::ledger_name(&run.id, &run.secrets.clean(&settings.title));
         let rules = Rules { run: name, ..plan::rules(settings, plan) };
+        let mut router = Router::new(rules, run.state.borrow().ledger.clone());
+        router.client_timeout = run.state.borrow().client_timeout;
         let setup = Setup {
             routes: run.routes.clone(),
-            router: Router::new(rules, run.state.borrow().ledger.clone()),
+            router,
             answers: answers.clone(),
             journal: run.journal.clone(),
             offered_model: plan.model.clone(),
+            searches_since: resume::searches_since(plan),
             request_timeout: settings.quota.request_timeout,
             authorities: clients::users_authorities(env, settings.working_directory.as_deref()),
             binding: residence.as_ref().and_then(|it| it.binding.clone()),
@@ -112,10 +115,7 @@ impl OpenGateway {
         let saving = async {
             loop {
                 tokio::time::sleep(SAVE_EVERY).await;
-                if self.take_learned(run) {
-                    // The last save reports any trouble.
-                    let _ = run.save();
-                }
+                self.save_learned(run);
             }
         };
         tokio::select! {
@@ -144,13 +144,23 @@ impl OpenGateway {
         }
     }
 
-    /// Puts what the gateway has learned into the state. Gives whether any of it is new.
-    pub fn take_learned(&self, run: &RunContext) -> bool {
+    /// Puts what the gateway has learned into the state, and saves that if any of it is new.
+    pub fn save_learned(&self, run: &RunContext) {
+        if self.take_learned(run) {
+            // The run's last save reports any trouble.
+            let _ = run.save();
+        }
+    }
+
+    fn take_learned(&self, run: &RunContext) -> bool {
         let mut state = run.state.borrow_mut();
         let ledger = self.server.with_router(|router| router.ledger.clone());
         // The state's ledger is no measure: each save merges into it what other steps and jobs have learned.
         let mut has_changed = self.taken.replace(ledger.clone()) != ledger;
         state.ledger = ledger;
+        let client_timeout = self.server.with_router(|router| router.client_timeout);
+        has_changed |= state.client_timeout != client_timeout;
+        state.client_timeout = client_timeout;
         for host in run.journal.read(|summary| summary.refusing_hosts.clone()) {
             let refusal = RefusedCertificate { step: run.step_id().to_owned(), host };
             has_changed |= state.refused_certificates.insert(refusal);

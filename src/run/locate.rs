@@ -8,8 +8,8 @@ use clap::{ArgMatches, Command};
 use tokio::time::Instant;
 use uuid::Uuid;
 
-use super::sibling::{self, Sibling};
-use super::{settings::Settings, state_folder::StateFolder};
+use super::sibling::{self, STEP_VARIABLE, Sibling};
+use super::{job_token::JobToken, settings::Settings, state_folder::StateFolder};
 use crate::base::actions::{self, Level};
 use crate::base::{clock::Clock, env::Env, text::short_hash};
 use crate::github::{GitHub, context::Context, in_time, job_context};
@@ -33,6 +33,8 @@ pub struct StateLocation {
     pub job_id: String,
     pub sibling_prefix: String,
     pub save_id: String,
+    /// Another run of this job is working in the folder, so that is newer than the cache and must not be written over.
+    pub is_in_use: bool,
 }
 
 pub async fn execute(args: &ArgMatches, env: &Env) -> Result<ExitCode> {
@@ -43,20 +45,33 @@ pub async fn execute(args: &ArgMatches, env: &Env) -> Result<ExitCode> {
     if is_in_job && settings.has_default_name && settings.state_dir.is_none() {
         return Ok(ExitCode::SUCCESS);
     }
-    let StateLocation { folder, cached, caller, job_id, sibling_prefix, save_id } =
-        find(&settings, &context, env).await?;
+    let step_number = step_number(&settings, env);
+    let env = &env.with([(STEP_VARIABLE, step_number.clone())]);
+    let location = find(&Settings::read(args, &context, env), &context, env).await?;
     let text = |path: PathBuf| path.to_string_lossy().into_owned();
     let outputs = [
-        ("caller", caller.unwrap_or_default()),
-        ("sibling_prefix", sibling_prefix),
-        ("folder", text(folder)),
-        ("shared_path", text(cached.shared)),
-        ("job_path", text(cached.job)),
-        ("job_id", job_id),
-        ("save_id", save_id),
+        ("caller", location.caller.unwrap_or_default()),
+        ("step_number", step_number.unwrap_or_default()),
+        ("sibling_prefix", location.sibling_prefix),
+        ("folder", text(location.folder)),
+        ("shared_path", text(location.cached.shared)),
+        ("job_path", text(location.cached.job)),
+        ("job_id", location.job_id),
+        ("save_id", location.save_id),
+        ("in_use", location.is_in_use.to_string()),
     ];
     actions::set_outputs(env, outputs)?;
     Ok(ExitCode::SUCCESS)
+}
+
+/// `None` for the job's first guarded step with no `name`. Under one name, a later step's success would close an
+/// earlier step's incident and discard its answers.
+fn step_number(settings: &Settings, env: &Env) -> Option<String> {
+    if !settings.has_default_name {
+        return None;
+    }
+    let earlier = JobToken::of(env)?.count_step().ok()?;
+    if earlier == 0 { None } else { Some((earlier + 1).to_string()) }
 }
 
 pub async fn find(settings: &Settings, context: &Context, env: &Env) -> Result<StateLocation> {
@@ -67,9 +82,6 @@ pub async fn find(settings: &Settings, context: &Context, env: &Env) -> Result<S
             let place =
                 Path::new(".cache/quota-guard").join(short_hash(context.repository.as_deref().unwrap_or_default()));
             let folder = std::env::home_dir().context("there is no home folder; set `state_dir`")?.join(&place);
-            // Restoring only adds files, so what an earlier job left on this machine goes first.
-            let StateFolder { shared, job, .. } = StateFolder::new(&folder, &settings.name);
-            let _ = env.get(JOB_FOLDER_VARIABLE).is_none().then(|| [shared, job].map(std::fs::remove_dir_all));
             (folder, Path::new("~").join(place))
         }
     };
@@ -79,11 +91,32 @@ pub async fn find(settings: &Settings, context: &Context, env: &Env) -> Result<S
     };
     let caller = caller(context, settings, env).await.inspect_err(warn).ok().flatten();
     let sibling = Sibling::of(env, caller.as_deref(), settings.has_default_name).id();
+    let job_id = short_hash(&settings.name);
+    let sibling_prefix = sibling.map(|id| format!("{id}-")).unwrap_or_default();
+
+    let state = format!("{job_id}-{sibling_prefix}");
+    let mut in_use = Vec::new();
+    if let Some(token) = JobToken::of(env) {
+        // Failing costs only that another job on this machine may clear the folder.
+        let _ = token.announce(&folder, &state);
+        in_use = token.others_in(&folder);
+    }
+    // Restoring only adds files, so what an ended job left on this machine goes first.
+    if settings.state_dir.is_none() && env.get(JOB_FOLDER_VARIABLE).is_none() {
+        let StateFolder { shared, job, .. } = StateFolder::new(&folder, &settings.name);
+        if in_use.is_empty() {
+            let _ = std::fs::remove_dir_all(shared);
+        }
+        if !in_use.iter().any(|other| other.starts_with(&job_id)) {
+            let _ = std::fs::remove_dir_all(job);
+        }
+    }
     Ok(StateLocation {
         cached: StateFolder::new(&as_cached, &settings.name),
-        job_id: short_hash(&settings.name),
-        sibling_prefix: sibling.map(|id| format!("{id}-")).unwrap_or_default(),
+        is_in_use: in_use.contains(&state) && StateFolder::new(&folder, &settings.name).job.exists(),
         save_id: Uuid::new_v4().to_string(),
+        job_id,
+        sibling_prefix,
         folder,
         caller,
     })

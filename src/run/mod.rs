@@ -13,6 +13,7 @@ pub mod deadline;
 pub mod expected;
 pub mod front;
 pub mod gateway;
+pub mod job_token;
 mod leftovers;
 pub mod locate;
 pub mod mistyped;
@@ -41,7 +42,6 @@ use futures_util::FutureExt;
 
 use self::context::RunContext;
 use crate::base::env::Env;
-use crate::notify::heartbeat::Ping;
 use crate::record::{event::Event, journal, outcome::Ending};
 
 /// Gives the exit code. `mistyped` says what was wrong with the flags that were left out of `args`.
@@ -81,13 +81,16 @@ async fn steps(args: &ArgMatches, mistyped: Option<&str>, env: &Env) -> Result<u
             warnings.iter().for_each(|warning| run.journal.warn(warning));
             Box::pin(begin::begin(&run)).await;
         }
-        if takes("serve") { Box::pin(serve::serve(&run)).await } else { None }
+        let serving = async { if takes("serve") { Box::pin(serve::serve(&run)).await } else { None } };
+        let pinging = async {
+            if takes("begin") {
+                run.ping_start().await;
+            }
+        };
+        tokio::join!(serving, pinging).0
     };
-    let ping = async { if takes("begin") { run.ping(Ping::Start).await } else { None } };
-    let (serving, unsent) = tokio::join!(note_panic(&run, work), ping);
-    let serving = serving.flatten();
+    let serving = note_panic(&run, work).await.flatten();
     serving.as_ref().inspect(|serving| serving.stand_down());
-    unsent.inspect(|warning| run.journal.warn(warning));
     if !takes("conclude") {
         // The last save reports any trouble.
         let _ = run.save();

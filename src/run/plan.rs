@@ -46,8 +46,9 @@ pub fn begin(
     let targets = || situation.routes.iter().flat_map(|route| &route.targets);
     let catch_up_slot = if let CatchUp::Serving(slot) = situation.catch_up { Some(slot) } else { None };
     // The job's quota day is that of its first model.
-    let reset_of =
-        |Target { candidate, .. }: &Target| state.ledger.get(&candidate.key).map_or(candidate.reset, |it| it.reset);
+    let reset_of = |target: &Target| state.ledger.reset_of(&target.candidate);
+    // The top of a job has none of its steps' keys, so there an earlier run knows better than the variables.
+    let usual_reset = if state.had_traffic { state.reset } else { situation.reset };
     let model = first_usable_model(settings, &state.ledger, situation, now);
     let mut plan = Plan {
         timing: Timing { slot: catch_up_slot.or(situation.timing.slot), ..situation.timing.clone() },
@@ -56,7 +57,7 @@ pub fn begin(
         max_drift: settings.max_drift,
         manual: situation.is_dispatched && situation.catch_up == CatchUp::None,
         probes_spent: situation.is_dispatched,
-        reset: targets().next().map_or(situation.reset, reset_of),
+        reset: targets().next().map_or(usual_reset, reset_of),
         started: situation.started,
         time_limit: situation.time_limit,
         percent_left: situation.percent_left,
@@ -69,6 +70,7 @@ pub fn begin(
         model,
         min_answered: settings.min_answered,
         is_blind: !settings.gateway,
+        is_digest: settings.is_digest(),
         had_traffic: state.had_traffic,
         alert_problems: settings.alert_problems.clone(),
         ..Plan::default()
@@ -120,7 +122,7 @@ fn weigh_quota(
 ) -> Option<DateTime<Utc>> {
     let targets = routes.iter().flat_map(|route| &route.targets);
     let chain = targets.clone().map(|target| target.candidate.clone()).unique_by(|it| it.key.clone()).collect_vec();
-    let usual = if settings.is_digest() { OnExhausted::Run } else { OnExhausted::Defer };
+    let usual = if settings.is_digest() { OnExhausted::Run } else { OnExhausted::DeferOnOwnFigure };
     let rules = rules(settings, plan);
     match start::start(&rules, ledger, &chain, settings.quota.on_exhausted.unwrap_or(usual), now) {
         Start::After(reset) => return Some(reset),

@@ -39,6 +39,7 @@ pub struct Serving<'a> {
 /// `None` if there is nothing to run.
 pub async fn serve(run: &RunContext) -> Option<Serving<'_>> {
     let RunContext { settings, journal, .. } = run;
+    run.learn_workflow_secrets();
     let plan = journal.read(|summary| summary.plan.clone());
     if matches!(plan.refusal, Some(Ending::BadSettings(_) | Ending::Ran(_))) {
         return None;
@@ -73,6 +74,7 @@ async fn alongside(run: &RunContext, plan: &Plan) {
     if plan.is_provisional {
         let timing = measure(context, env, settings.alerts.token.as_deref(), clock, GITHUB_BUDGET).await;
         journal.append(Event::Measured(timing.into()));
+        run.learn_workflow_secrets();
     }
 }
 
@@ -104,19 +106,16 @@ impl<'a> Serving<'a> {
                     never = gateway.keep_up(self.run) => match never {},
                     _ = work => {}
                 }
-                if gateway.take_learned(self.run) {
-                    // The run's last save reports any trouble.
-                    let _ = self.run.save();
-                }
+                gateway.save_learned(self.run);
             }
         }
         gateway::note_answers(self.run, &mut self.answers.file.get());
     }
 
-    /// Lets streams that have all but ended be recorded.
+    /// Ends when every request of the clients that have gone is recorded.
     pub async fn settle(&self) {
         if let Some(gateway) = &self.gateway {
-            gateway.server.settle().await;
+            gateway.server.settle(|| self.has_leftovers()).await;
         }
     }
 
@@ -204,17 +203,24 @@ impl<'a> Serving<'a> {
         }
         // What a client prints about a connection that the guard broke is no provider's error.
         let printed = output.provider_error.clone().filter(|_| journal.read(|it| it.refusing_hosts.is_empty()));
+        let may_quote = self.run.may_quote_output();
+        let logged_failure = printed.map(|(diagnosis, error)| {
+            let diagnosis = Diagnosis { message: secrets.clean(&diagnosis.message), ..diagnosis };
+            let failure = Failure { diagnosis, error: secrets.clean(&error), ..Failure::default() };
+            if may_quote { failure } else { failure.unquoted() }
+        });
+        let mut tail = String::new();
+        if may_quote && settings.log_lines > 0 {
+            tail = secrets.clean(&without_colour(&output.tail));
+        }
         let ended = EndedAttempt {
             afterwards: journal.read(|it| it.traffic.refused_at).map_or(output.tail.as_str(), |at| output.since(at)),
-            logged_failure: printed.map(|(diagnosis, error)| {
-                let diagnosis = Diagnosis { message: secrets.clean(&diagnosis.message), ..diagnosis };
-                Failure { diagnosis, error: secrets.clean(&error), ..Failure::default() }
-            }),
+            logged_failure,
             had_gateway: self.gateway.is_some(),
             exit,
         };
         journal.append(Event::AttemptEnded(Box::new(Attempt {
-            tail: if settings.log_lines > 0 { secrets.clean(&without_colour(&output.tail)) } else { String::new() },
+            tail,
             missing_files: self.expected.missing(),
             notices: self.notices(),
             ..journal.read(|summary| attempt::read(settings, &summary.traffic, ended))

@@ -6,7 +6,7 @@ use anyhow::{Context as _, Result, bail, ensure};
 use clap::{Arg, ArgMatches, Command, value_parser};
 use url::Url;
 
-use super::sibling::{self, CALLER_VARIABLE, Sibling};
+use super::sibling::{self, CALLER_VARIABLE, STEP_VARIABLE, Sibling};
 use super::{reach::Reach, shell::Shell, task::Task};
 use crate::base::input::{Input, InputValues, inputs};
 use crate::base::{env::Env, values};
@@ -14,7 +14,7 @@ use crate::github::context::Context;
 use crate::incident::{self, settings::AlertSettings};
 use crate::provider::{self, chain::Chain};
 use crate::quota::{self, settings::QuotaSettings};
-use crate::record::outcome::Outcome;
+use crate::record::outcome::{FailOn, Outcome};
 use crate::schedule::{drift::settings as drift, drift::settings::MAX_DRIFT, lines::BackupLines};
 
 inputs! {
@@ -35,8 +35,8 @@ inputs! {
 }
 inputs! {
     REPORT_INPUTS;
-    LOG_LINES: "log_lines", "Last lines of output to quote in the issue; by default 20 in a private repository, else 0";
-    FAIL_ON: "fail_on" = "failed", "The mildest outcome that turns the step red: degraded, deferred, failed or never";
+    LOG_LINES: "log_lines", "Last lines of output to quote in the issue; by default 20 in a private repository if the step's secrets are known, else 0";
+    FAIL_ON: "fail_on", "The mildest outcome that turns the step red: degraded, deferred, failed or never; by default failed, or a command that failed";
     NAME: "name", "The incident's identity; by default the workflow, job and matrix leg";
     GATEWAY: "gateway" = "true", "Send the command's model requests through the guard";
     INTERCEPT: "intercept" = "auto", "auto sends commands and scripts through the guard's proxy, true also a job's JavaScript actions, and false nothing";
@@ -83,8 +83,8 @@ pub struct Settings {
     pub backup_crons: BackupLines,
     pub max_drift: Option<Duration>,
     pub log_lines: u32,
-    /// `None` is never.
-    pub fail_on: Option<Outcome>,
+    pub has_asked_for_log: bool,
+    pub fail_on: FailOn,
     /// The job's identity. It may hold the command's arguments, so it is only ever hashed.
     pub name: String,
     pub has_default_name: bool,
@@ -121,6 +121,7 @@ impl Settings {
             context.side_branch.iter().fold(name, |name, branch| format!("{name} on {branch}"))
         };
         let sibling = Sibling::of(env, env.get(CALLER_VARIABLE), text(NAME).is_none());
+        let asked_lines = given.optional(LOG_LINES, log_lines);
         Self {
             shell: given.value(SHELL, Shell::parse),
             working_directory: path(WORKING_DIRECTORY),
@@ -135,11 +136,8 @@ impl Settings {
             quota: QuotaSettings::read(given, &providers, env),
             backup_crons: given.text(drift::BACKUP_CRONS).map(BackupLines::parse).unwrap_or_default(),
             max_drift: given.optional(MAX_DRIFT, values::duration),
-            log_lines: given.optional(LOG_LINES, log_lines).unwrap_or(if context.is_private {
-                LOG_LINES_IF_PRIVATE
-            } else {
-                0
-            }),
+            log_lines: asked_lines.unwrap_or(if context.is_private { LOG_LINES_IF_PRIVATE } else { 0 }),
+            has_asked_for_log: asked_lines > Some(0),
             fail_on: given.value(FAIL_ON, fail_on),
             name: name(Task::text),
             has_default_name: text(NAME).is_none(),
@@ -174,7 +172,8 @@ fn read_task(given: &InputValues, program: Vec<OsString>, env: &Env) -> Option<T
 fn default_name(task: Option<String>, context: &Context, env: &Env) -> String {
     let place: Vec<&str> = context.workflow.iter().chain(&context.job).map(String::as_str).collect();
     let name = if place.is_empty() { task.unwrap_or_else(|| "quota-guard".to_owned()) } else { place.join(" / ") };
-    let leg = sibling::matrix_leg(env);
+    let mut leg = sibling::matrix_leg(env);
+    leg.extend(env.get(STEP_VARIABLE).map(|number| format!("step {number}")));
     if leg.is_empty() { name } else { format!("{name} ({})", leg.join(", ")) }
 }
 
@@ -200,12 +199,12 @@ fn log_lines(text: &str) -> Result<u32> {
     Ok(lines)
 }
 
-fn fail_on(text: &str) -> Result<Option<Outcome>> {
+fn fail_on(text: &str) -> Result<FailOn> {
     match text.to_lowercase().as_str() {
-        "degraded" => Ok(Some(Outcome::Degraded)),
-        "deferred" => Ok(Some(Outcome::Deferred)),
-        "failed" => Ok(Some(Outcome::Failed)),
-        "never" => Ok(None),
+        "degraded" => Ok(FailOn::From(Outcome::Degraded)),
+        "deferred" => Ok(FailOn::From(Outcome::Deferred)),
+        "failed" => Ok(FailOn::From(Outcome::Failed)),
+        "never" => Ok(FailOn::Never),
         _ => bail!("`{text}` is not a choice; write degraded, deferred, failed or never"),
     }
 }

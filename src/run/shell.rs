@@ -37,6 +37,10 @@ impl Shell {
         Ok(Self { words, extension })
     }
 
+    pub fn has_pipefail(&self) -> bool {
+        self.words.iter().any(|word| word == "pipefail")
+    }
+
     pub fn script(&self, command: &str) -> String {
         let (before, after) = if self.extension == "ps1" { POWERSHELL_FRAME } else { ("", "") };
         format!("{before}{}{after}\n", command.replace("\r\n", "\n"))

@@ -9,6 +9,8 @@ use crate::base::{env::Env, text::short_hash};
 pub const MATRIX_VARIABLE: &str = "QUOTA_GUARD_MATRIX";
 /// The job that called this reusable workflow, as `locate` found it.
 pub const CALLER_VARIABLE: &str = "QUOTA_GUARD_CALLER";
+/// Which of a job's guarded steps with no `name` this is, from the second on, as `locate` counted them.
+pub const STEP_VARIABLE: &str = "QUOTA_GUARD_STEP_NUMBER";
 
 /// Empty for a job that has its name to itself.
 pub struct Sibling(Vec<String>);

@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 
 use super::state::JobState;
 use crate::base::env::Env;
-use crate::base::{files::replace, text::short_hash};
+use crate::base::{files::replace, secrets::Secrets, text::short_hash};
 use crate::quota::ledger::Ledger;
 
 const VERSION: u32 = 1;
@@ -105,7 +105,7 @@ impl StateFolder {
         within(folder.join("jobs")).flat_map(within).filter_map(of_file).collect()
     }
 
-    pub fn save(&self, state: &mut JobState, now: DateTime<Utc>) -> Result<()> {
+    pub fn save(&self, state: &mut JobState, secrets: &Secrets, now: DateTime<Utc>) -> Result<()> {
         // Another job on this machine may have spent quota meanwhile.
         if let Ok(Some(SharedState { ledger })) = read(&self.shared_file()) {
             state.ledger.merge(ledger.without_future(now));
@@ -118,6 +118,7 @@ impl StateFolder {
             }
         }
         state.ledger.prune(now);
+        state.conceal(|text| secrets.clean(text) != text);
         let save = || {
             fs::create_dir_all(self.user_folder())?;
             write(&self.job_file(), &*state)?;

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use itertools::Itertools;
 
-use super::sibling::{CALLER_VARIABLE, MATRIX_VARIABLE};
+use super::sibling::{CALLER_VARIABLE, MATRIX_VARIABLE, STEP_VARIABLE};
 use super::{context::RunContext, front, gateway::OpenGateway};
 use crate::base::{input::VARIABLE_PREFIX, text::rfc3339};
 use crate::provider::catalog::Provider;
@@ -18,7 +18,9 @@ pub fn withheld(run: &RunContext) -> Variables {
     if run.is_script_step {
         return Variables::new();
     }
-    let is_ours = |name: &&str| name.starts_with(VARIABLE_PREFIX) || [MATRIX_VARIABLE, CALLER_VARIABLE].contains(name);
+    let is_ours = |name: &&str| {
+        name.starts_with(VARIABLE_PREFIX) || [MATRIX_VARIABLE, CALLER_VARIABLE, STEP_VARIABLE].contains(name)
+    };
     run.env.iter().map(|(name, _)| name).filter(is_ours).map(|name| (name.to_owned(), None)).collect()
 }
 

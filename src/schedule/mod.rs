@@ -5,6 +5,7 @@ pub mod drift;
 pub mod files;
 pub mod lines;
 pub mod runs;
+pub mod secrets;
 pub mod shells;
 mod signs;
 pub mod slots;

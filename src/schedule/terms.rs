@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::secrets::JobSecrets;
 use super::yaml::{self, Value};
 
 /// The default knows nothing.
@@ -13,6 +14,7 @@ pub struct JobTerms {
     pub runner: Option<String>,
     /// Its own `cache-mode`, else the workflow's.
     pub cache_mode: Option<String>,
+    pub secrets: JobSecrets,
 }
 
 impl JobTerms {
@@ -29,6 +31,7 @@ impl JobTerms {
             has_default_timeout: job.get("timeout-minutes").is_none(),
             runner: yaml::text(label),
             cache_mode: yaml::text(&job["cache-mode"]).or_else(|| yaml::text(&workflow["cache-mode"])),
+            secrets: JobSecrets::read(job, workflow),
         }
     }
 

@@ -5,7 +5,7 @@ use chrono_tz::Tz;
 use serde::Serialize;
 
 use super::judge::Trouble;
-use crate::base::text::{counted, encode, markdown, moment, span};
+use crate::base::text::{counted, encode, markdown, moment, prose, span};
 use crate::notify::chat::Message;
 use crate::record::outcome::Cause;
 use crate::schedule::runs::RunStatus;
@@ -78,7 +78,7 @@ impl Finding {
 
     pub fn body(&self) -> String {
         let place = self.path.as_ref().map_or(self.repository.clone(), |path| format!("{}: {path}", self.repository));
-        let (message, place) = (markdown(&self.message), markdown(&place));
+        let (message, place) = (prose(&self.message), markdown(&place));
         format!("**{message}**\n\n{}\n\n[{place}]({})", self.fix, self.url)
     }
 

@@ -52,7 +52,7 @@ impl WatchIncidents<'_> {
             if self.started > NEW_INCIDENT_LIMIT {
                 let warning =
                     format!("only {NEW_INCIDENT_LIMIT} new incidents are told at a time; the next check goes on");
-                return Announcement { issue_url: None, unheard: true, warnings: vec![warning] };
+                return Announcement { unheard: true, warnings: vec![warning], ..Announcement::default() };
             }
         }
         let has_home = matches!(self.home, Lookup::Found(..)) && !std::ptr::eq(there, self.home);

@@ -4,7 +4,7 @@ use chrono::{DateTime, Utc};
 use serde::Serialize;
 
 use super::finding::Finding;
-use crate::base::text::{counted, inert, markdown, one_line, span};
+use crate::base::text::{counted, inert, markdown, one_line, prose, span};
 
 #[derive(Debug, Default, Serialize)]
 pub struct WatchReport {
@@ -78,10 +78,10 @@ impl WatchReport {
         let mut lines = vec![format!("### quota-guard watch\n\n{}\n", markdown(&self.headline()))];
         lines.extend(self.findings.iter().map(|finding| {
             let issue = finding.issue_url.as_ref().map(|url| format!(" · [issue]({url})")).unwrap_or_default();
-            let (subject, message) = (markdown(&subject(finding)), markdown(&finding.message));
+            let (subject, message) = (markdown(&subject(finding)), prose(&finding.message));
             format!("- **{subject}**: {message} {} [Open]({}){issue}", finding.fix, finding.url)
         }));
-        lines.extend(self.warnings.iter().map(|warning| format!("- Warning: {}", markdown(warning))));
+        lines.extend(self.warnings.iter().map(|warning| format!("- Warning: {}", prose(warning))));
         if !self.workflows.is_empty() {
             lines.push("\n| Repository | Workflow | Status | Last run | Next slot | Grace |\n|-|-|-|-|-|-|".to_owned());
         }

@@ -141,6 +141,28 @@ async fn trouble_with_state_stops_nothing() {
 
 #[tokio::test]
 #[ignore = "needs act"]
+async fn a_run_that_could_not_restore_hides_no_state() {
+    let command = r#"cd "$QUOTA_GUARD_STATE"; echo "$RUN" >> notes; echo "notes: $(xargs < notes)""#;
+    let act = Act::new(&workflow(&[guard(json!({"command": command}))]), first_gives(daily()).await).await;
+    for (run, fails, notes) in
+        [("1", "", "1"), ("2", "yes", "2"), ("3", "", "1 3"), ("4", "yes", "4"), ("5", "", "1 3 5")]
+    {
+        let job = act.run(&[("RUN", run), ("CACHE_FAILS_TO_RESTORE", fails)]).await;
+        assert_eq!(job.printed("notes"), [notes]);
+    }
+}
+
+#[tokio::test]
+#[ignore = "needs act"]
+async fn a_second_step_with_no_name_does_not_end_the_first_ones_incident() {
+    let failing = json!({"uses": "org/quota-guard@v1", "with": {"command": "false", "fail_on": "never"}});
+    let act = Act::new(&workflow(&[failing, guard(json!({"command": "true"}))]), first_gives(daily()).await).await;
+    assert!(act.run(&[]).await.green);
+    assert_eq!(act.github.issues().iter().map(|issue| issue.open).collect::<Vec<_>>(), [true]);
+}
+
+#[tokio::test]
+#[ignore = "needs act"]
 async fn doctor_passes_a_sound_workflow_and_fails_a_bad_cron() {
     let act = Act::new(&workflow(&[guard(json!({"mode": "Doctor"}))]), first_gives(daily()).await).await;
     let job = act.run(&[]).await;

@@ -1,6 +1,7 @@
 //! Version 2 of the cache protocol, which act does not speak. The official client checks the stand-in.
 
 use std::collections::BTreeMap;
+use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use serde_json::json;
@@ -15,11 +16,19 @@ use crate::support::server::{Reply, Server};
 const RUNTIME_TOKEN: &str = "runtime-token-0123456789";
 
 async fn cache_service() -> Server {
+    unsteady_cache_service(Arc::default()).await
+}
+
+/// It answers 503 to as many requests as `failures` says.
+async fn unsteady_cache_service(failures: Arc<AtomicU32>) -> Server {
     // Each finished entry's key and version, newest last.
     let (mut entries, mut blobs) = (Vec::<(String, String)>::new(), BTreeMap::new());
     let url = Arc::new(OnceLock::<String>::new());
     let own = url.clone();
     let server = Server::start(move |request| {
+        if failures.fetch_update(Ordering::Relaxed, Ordering::Relaxed, |left| left.checked_sub(1)).is_ok() {
+            return Reply::new(503, "");
+        }
         let body = request.json();
         let text = |name: &str| body[name].as_str().unwrap_or_default().to_owned();
         let signed = |key: &str| format!("{}/account/blobs/{key}?sig=signature", own.get().unwrap());
@@ -82,9 +91,46 @@ async fn a_new_runner_skips_the_spent_model_and_replays_answers() {
     assert_eq!(asked(&provider), ["first", "second", "second", "third"]);
 }
 
+/// Prints the notes of earlier runs, and adds one.
+const ADD_NOTE: &str =
+    r#"touch "$QUOTA_GUARD_STATE/notes"; cat "$QUOTA_GUARD_STATE/notes"; echo $RUN >> "$QUOTA_GUARD_STATE/notes""#;
+
+#[tokio::test]
+async fn an_outage_of_the_cache_hides_nothing() {
+    let failures = Arc::new(AtomicU32::new(0));
+    let cache = unsteady_cache_service(failures.clone()).await;
+    let (github, provider) = (github(json!([])).await, provider(|_| None).await);
+    for (run, outage, notes) in [(1, 0, ""), (2, u32::MAX, ""), (3, 4, "1\n"), (4, 0, "1\n3\n")] {
+        failures.store(outage, Ordering::Relaxed);
+        let runner = Runner::start(&new_runner(&github, &provider, &cache).env("RUN", run), &[("state_dir", "")]).await;
+        failures.store(0, Ordering::Relaxed);
+        assert_eq!(runner.step(ADD_NOTE).await.ran.stdout, notes, "run {run}");
+        let end = runner.end("success").await;
+        assert_eq!(end.report["warnings"].to_string().contains("not restored"), run == 2, "{end:?}");
+    }
+}
+
+#[tokio::test]
+async fn state_is_found_again_when_a_later_step_brings_zstd() {
+    let (github, provider, cache) = (github(json!([])).await, provider(|_| None).await, cache_service().await);
+    for (run, notes) in [(1, ""), (2, "1\n")] {
+        let machine = new_runner(&github, &provider, &cache).env("RUN", run);
+        machine.shell("mkdir bin; ln -s $(command -v bash cat touch) bin").await;
+        let runner =
+            Runner::start(&machine.clone().env("PATH", machine.path("bin").display()), &[("state_dir", "")]).await;
+        assert_eq!(runner.step(ADD_NOTE).await.ran.stdout, notes);
+        machine.write("bin/zstd", "");
+        runner.end("success").await;
+    }
+}
+
 #[tokio::test]
 async fn a_cache_that_refuses_costs_a_warning() {
-    let refusing = Server::start(|_| Reply::json(403, &json!({"msg": "cache write denied"}))).await;
+    let refusing = Server::start(|request| match request.path.ends_with("DownloadURL") {
+        true => Reply::json(200, &json!({"ok": false})),
+        false => Reply::json(403, &json!({"msg": "cache write denied"})),
+    })
+    .await;
     let (github, provider) = (github(json!([])).await, provider(|_| None).await);
     let runner = Runner::start(&new_runner(&github, &provider, &refusing), &[("state_dir", "")]).await;
     assert!(runner.step("ask first a").await.is_green());

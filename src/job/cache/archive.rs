@@ -5,6 +5,7 @@ use std::io::{Read, Write};
 use std::path::{Component, Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
+use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 use tar::{EntryType, Header};
 
@@ -13,7 +14,7 @@ use crate::base::{env::Env, text::hex};
 /// Of the files in one entry.
 pub const ARCHIVE_LIMIT: usize = 512 << 20;
 
-#[derive(Clone, Copy, strum::Display)]
+#[derive(Clone, Copy, Serialize, Deserialize, strum::Display)]
 pub enum Compression {
     #[strum(to_string = "gzip")]
     Gzip,

@@ -4,20 +4,23 @@ use std::time::Duration;
 
 use anyhow::{Context as _, Result, anyhow, ensure};
 use bytes::Bytes;
-use reqwest::{Client, Method, RequestBuilder};
+use reqwest::{Client, Method, RequestBuilder, StatusCode};
 use serde_json::{Value, json};
 use url::Url;
 
 use super::archive::ARCHIVE_LIMIT;
-use crate::base::{env::Env, http, text::cut, text::encode};
+use crate::base::{clock::Clock, env::Env, http, text::cut, text::encode};
 use crate::github::context::Context;
 
 const TWIRP: &str = "twirp/github.actions.results.api.v1.CacheService";
 const CHUNK: usize = 32 << 20;
-const RETRY_WAIT: Duration = Duration::from_millis(500);
+/// Five attempts in all, as GitHub's own toolkit makes.
+const RETRY_WAITS: [Duration; 4] =
+    [Duration::from_secs(3), Duration::from_secs(5), Duration::from_secs(8), Duration::from_secs(12)];
 
 pub struct CacheService {
     client: Client,
+    clock: Clock,
     url: String,
     token: String,
     is_second_version: bool,
@@ -33,7 +36,7 @@ impl CacheService {
         let url = env.get("ACTIONS_CACHE_URL").filter(|_| !is_second_version).or(env.get("ACTIONS_RESULTS_URL"));
         let Some(url) = url.map(|url| url.trim_end_matches('/').to_owned()) else { return Ok(None) };
         let token = env.get("ACTIONS_RUNTIME_TOKEN").unwrap_or_default().to_owned();
-        Ok(Some(Self { client: http::client(timeout)?, url, token, is_second_version }))
+        Ok(Some(Self { client: http::client(timeout)?, clock: Clock::from_env(env), url, token, is_second_version }))
     }
 
     pub async fn download(&self, key: &str, prefixes: &[String], version: &str) -> Result<Option<Vec<u8>>> {
@@ -43,12 +46,12 @@ impl CacheService {
         } else {
             let keys = encode(&format!("{key},{}", prefixes.join(",")));
             field(
-                &json_of(self.rest(Method::GET, &format!("cache?keys={keys}&version={version}"))).await?,
+                &self.json_of(self.rest(Method::GET, &format!("cache?keys={keys}&version={version}"))).await?,
                 ["archiveLocation"],
             )
         };
         let Some(address) = address else { return Ok(None) };
-        send(self.client.get(address)).await.map(Some)
+        self.send(self.client.get(address)).await.map(Some)
     }
 
     pub async fn upload(&self, key: &str, version: &str, archive: Vec<u8>) -> Result<()> {
@@ -56,33 +59,59 @@ impl CacheService {
         if self.is_second_version {
             let made = self.twirp("CreateCacheEntry", json!({"key": key, "version": version})).await?;
             let address = field(&made, ["signed_upload_url", "signedUploadUrl"]).with_context(|| refusal(&made))?;
-            send(self.client.put(address).header("x-ms-blob-type", "BlockBlob").body(archive)).await?;
+            self.send(self.client.put(address).header("x-ms-blob-type", "BlockBlob").body(archive)).await?;
             let whole = json!({"key": key, "version": version, "size_bytes": size.to_string()});
             let done = self.twirp("FinalizeCacheEntryUpload", whole).await?;
             ensure!(done["ok"] == true, refusal(&done));
             return Ok(());
         }
-        let made = json_of(
-            self.rest(Method::POST, "caches").json(&json!({"key": key, "version": version, "cacheSize": size})),
-        )
-        .await?;
+        let made = self
+            .json_of(
+                self.rest(Method::POST, "caches").json(&json!({"key": key, "version": version, "cacheSize": size})),
+            )
+            .await?;
         let entry = format!("caches/{}", made["cacheId"].as_u64().with_context(|| refusal(&made))?);
         for start in (0..size).step_by(CHUNK) {
             let end = size.min(start + CHUNK);
             let part = self.rest(Method::PATCH, &entry).header("content-type", "application/octet-stream");
-            send(part.header("content-range", format!("bytes {start}-{}/*", end - 1)).body(archive.slice(start..end)))
-                .await?;
+            self.send(
+                part.header("content-range", format!("bytes {start}-{}/*", end - 1)).body(archive.slice(start..end)),
+            )
+            .await?;
         }
-        send(self.rest(Method::POST, &entry).json(&json!({"size": size}))).await.map(drop)
+        self.send(self.rest(Method::POST, &entry).json(&json!({"size": size}))).await.map(drop)
     }
 
     async fn twirp(&self, method: &str, body: Value) -> Result<Value> {
-        json_of(self.client.post(format!("{}/{TWIRP}/{method}", self.url)).bearer_auth(&self.token).json(&body)).await
+        self.json_of(self.client.post(format!("{}/{TWIRP}/{method}", self.url)).bearer_auth(&self.token).json(&body))
+            .await
     }
 
     fn rest(&self, method: Method, route: &str) -> RequestBuilder {
         let request = self.client.request(method, format!("{}/_apis/artifactcache/{route}", self.url));
         request.bearer_auth(&self.token).header("accept", "application/json;api-version=6.0-preview.1")
+    }
+
+    /// An empty reply reads as `null`.
+    async fn json_of(&self, request: RequestBuilder) -> Result<Value> {
+        let body = self.send(request).await?;
+        serde_json::from_slice(if body.is_empty() { b"null" } else { &body }).context("its reply is not JSON")
+    }
+
+    /// Tries again after a server's error or a broken connection.
+    async fn send(&self, request: RequestBuilder) -> Result<Vec<u8>> {
+        let mut waits = RETRY_WAITS.into_iter();
+        loop {
+            let reply = exchange(request.try_clone().context("the request cannot be repeated")?).await;
+            let is_passing = reply.as_ref().map_or(true, |(status, _)| status.is_server_error());
+            if is_passing && let Some(wait) = waits.next() {
+                self.clock.sleep(wait).await;
+                continue;
+            }
+            let (status, body) = reply?;
+            ensure!(status.is_success(), "{} ({status})", refusal(&serde_json::from_slice(&body).unwrap_or_default()));
+            return Ok(body);
+        }
     }
 }
 
@@ -95,23 +124,8 @@ fn refusal(reply: &Value) -> String {
     format!("it refused: {}", cut(&field(reply, ["message", "msg"]).unwrap_or_default(), 200))
 }
 
-/// An empty reply reads as `null`.
-async fn json_of(request: RequestBuilder) -> Result<Value> {
-    let body = send(request).await?;
-    serde_json::from_slice(if body.is_empty() { b"null" } else { &body }).context("its reply is not JSON")
-}
-
-/// Tries once more after a server's error. No message holds the address, which may be signed.
-async fn send(request: RequestBuilder) -> Result<Vec<u8>> {
-    let again = request.try_clone();
-    let mut reply = request.send().await;
-    if let Some(again) = again.filter(|_| reply.as_ref().is_ok_and(|reply| reply.status().is_server_error())) {
-        tokio::time::sleep(RETRY_WAIT).await;
-        reply = again.send().await;
-    }
-    let reply = reply.map_err(|error| anyhow!(http::describe(error)))?;
-    let status = reply.status();
-    let body = http::read_limited(reply, ARCHIVE_LIMIT).await?;
-    ensure!(status.is_success(), "{} ({status})", refusal(&serde_json::from_slice(&body).unwrap_or_default()));
-    Ok(body)
+/// No message holds the address, which may be signed.
+async fn exchange(request: RequestBuilder) -> Result<(StatusCode, Vec<u8>)> {
+    let reply = request.send().await.map_err(|error| anyhow!(http::describe(error)))?;
+    Ok((reply.status(), http::read_limited(reply, ARCHIVE_LIMIT).await?))
 }

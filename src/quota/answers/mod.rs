@@ -19,15 +19,18 @@ pub struct AnswerStore {
 }
 
 impl AnswerStore {
-    pub fn take(&self, key: &AnswerKey) -> Option<Answer> {
+    /// The next answer that is kept for this request, and when it was stored.
+    pub fn take(&self, key: &AnswerKey) -> Option<(Answer, DateTime<Utc>)> {
         let has_waiting = self.file.get().has_waiting();
         let seal = has_waiting.then(|| self.seal(key))??;
         let (request, model) = (seal.request_tag(key), seal.model_tag(key));
         let (header, sealed) = self.file.get().take(request, model, key.follows_chain)?;
-        seal.open(&header, sealed).or_else(|| {
+        let Some(answer) = seal.open(&header, sealed) else {
             self.file.get().warning = Some("a kept answer was damaged, so its request was sent again".to_owned());
-            None
-        })
+            return None;
+        };
+        let stored = DateTime::from_timestamp(i64::from_le_bytes(*header.first_chunk()?), 0)?;
+        Some((answer, stored))
     }
 
     pub fn put(&self, key: &AnswerKey, answer: &Answer, now: DateTime<Utc>) {

@@ -1,5 +1,6 @@
 //! Decides, for each request, which model to try and how long to wait.
 
+mod client_timeout;
 mod progress;
 mod replies;
 
@@ -8,6 +9,7 @@ use std::time::Duration;
 use chrono::{DateTime, TimeDelta, Utc};
 use foldhash::{HashMap, HashMapExt};
 
+pub use self::client_timeout::ClientTimeout;
 pub use self::progress::{Permit, Progress, Step};
 use super::health::{Availability, Health};
 use super::ladder;
@@ -23,7 +25,8 @@ pub const AFTER_RESET: TimeDelta = TimeDelta::seconds(5);
 
 #[derive(Clone, Debug, Default)]
 pub struct Rules {
-    pub overload_waits: Vec<Duration>,
+    /// `None` unless the user wrote them.
+    pub overload_waits: Option<Vec<Duration>>,
     pub max_wait: Duration,
     pub wait_for_reset: Duration,
     /// A request that a content filter refused goes to the next model.
@@ -42,6 +45,14 @@ pub struct Rules {
     pub run: String,
 }
 
+/// Which limits on pace and concurrency may hold a request back.
+#[derive(Clone, Copy)]
+enum Limits {
+    All,
+    /// Not those that the guard has learned by itself.
+    OnlyUsers,
+}
+
 /// A model's refusal that holds for its whole account.
 struct Bar {
     by: ModelKey,
@@ -58,6 +69,7 @@ impl Bar {
 pub struct Router {
     pub rules: Rules,
     pub ledger: Ledger,
+    pub client_timeout: Option<ClientTimeout>,
     health: HashMap<ModelKey, Health>,
     barred: Vec<Bar>,
     /// By provider, account and whether its models are free: refusals since the last answer that may yet shut it.
@@ -67,14 +79,22 @@ pub struct Router {
 
 impl Router {
     pub fn new(rules: Rules, ledger: Ledger) -> Self {
-        Self { rules, ledger, health: HashMap::new(), barred: Vec::new(), strikes: HashMap::new(), serial: 0 }
+        Self {
+            rules,
+            ledger,
+            client_timeout: None,
+            health: HashMap::new(),
+            barred: Vec::new(),
+            strikes: HashMap::new(),
+            serial: 0,
+        }
     }
 
     /// A new attempt of the whole command gets its own waits.
     pub fn start_attempt(&mut self) {
         self.health
             .values_mut()
-            .filter(|health| matches!(health.availability, Availability::Down { .. }))
+            .filter(|health| matches!(health.availability, Availability::Sidelined { .. } | Availability::Down { .. }))
             .for_each(Health::recover);
     }
 
@@ -127,13 +147,44 @@ impl Router {
         for Candidate { key, .. } in &progress.chain {
             self.meet(key, now);
         }
-        let patience = self.patience(progress, now);
         let open = |index: &usize| !progress.passed[*index] && self.barred_by(&progress.chain[*index].key).is_none();
         let open: Vec<usize> = (0..progress.chain.len()).filter(open).collect();
-        for &index in &open {
+        match self.next_with_waits(progress, &open, now) {
+            Step::Wait(until) if progress.would_outlast_client(until, now) => self.next_at_once(progress, &open, now),
+            step => step,
+        }
+    }
+
+    /// For a request that cannot wait any longer. Without the guard it would have reached a model, so it is sent to
+    /// each that may be back, the ready ones first.
+    fn next_at_once(&mut self, progress: &Progress, open: &[usize], now: DateTime<Utc>) -> Step {
+        let mut ready = Vec::new();
+        let mut troubled = Vec::new();
+        for &index in open {
+            let key = &progress.chain[index].key;
+            if progress.refused_by.contains(key) || self.will_skip(key, now) {
+                continue;
+            }
+            let is_paced = self.paced_until(key, Limits::All, now).is_some();
+            match self.availability(key) {
+                Availability::Out => {}
+                Availability::Untried | Availability::Well if !is_paced => ready.push(index),
+                _ => troubled.push(index),
+            }
+        }
+        match ready.first().or(troubled.first()) {
+            Some(&index) => self.send(progress, index, Limits::OnlyUsers, now),
+            None => Step::OutOfTime,
+        }
+    }
+
+    fn next_with_waits(&mut self, progress: &Progress, open: &[usize], now: DateTime<Utc>) -> Step {
+        let patience = self.patience(progress, now);
+        for &index in open {
             let health = &self.health[&progress.chain[index].key];
             match (health.availability, health.probe) {
                 (Availability::Out | Availability::Down { .. }, _) => {}
+                (Availability::Sidelined { until }, probe) if now < until || probe.is_some() => {}
                 (Availability::Resting { probe_at }, _) if now < probe_at => {}
                 (Availability::Paused { until }, _) if now < until && until > patience => {}
                 (Availability::Paused { until }, _) if now < until => return Step::Wait(Some(until)),
@@ -141,13 +192,13 @@ impl Router {
                 (Availability::Untried, Some((_, sent))) if progress.chain.len() > 1 && now < sent + FIRST_WORD => {
                     return Step::Wait(Some(sent + FIRST_WORD));
                 }
-                _ => return self.send(progress, index, now),
+                _ => return self.send(progress, index, Limits::All, now),
             }
         }
-        self.last_resort(progress, &open, patience, now)
+        self.last_resort(progress, open, patience, now)
     }
 
-    /// With no model usable: probe one that is down, or sleep through a near reset.
+    /// With no model usable: wait for one that is overloaded, or sleep through a near reset.
     fn last_resort(
         &mut self,
         progress: &Progress,
@@ -161,12 +212,12 @@ impl Router {
             let key = &progress.chain[index].key;
             let health = &self.health[key];
             match health.availability {
-                Availability::Down { .. } if health.probe.is_some() => probing = true,
-                Availability::Down { probe_at } => {
+                Availability::Sidelined { .. } | Availability::Down { .. } if health.probe.is_some() => probing = true,
+                Availability::Sidelined { until: probe_at } | Availability::Down { probe_at } => {
                     let last_chance = health.last_sent < Some(patience) && health.trouble_since.is_some();
                     let late_try = progress.trouble_since.is_none() && health.late_tries < LATE_TRIES;
                     if now >= probe_at || now >= patience && (last_chance || late_try) {
-                        return self.send(progress, index, now);
+                        return self.send(progress, index, Limits::All, now);
                     }
                     chances.extend(Some(probe_at.min(patience)).filter(|at| *at > now));
                 }
@@ -217,14 +268,26 @@ impl Router {
         ladder::allowed(self.rules.percent_left.into_iter().chain(counted).reduce(f64::min), self.rules.concurrency)
     }
 
-    fn send(&mut self, progress: &Progress, index: usize, now: DateTime<Utc>) -> Step {
+    fn paced_until(&self, key: &ModelKey, limits: Limits, now: DateTime<Utc>) -> Option<DateTime<Utc>> {
+        let learned = match limits {
+            Limits::All => self.ledger.get(key).and_then(|record| record.minute_limit(now)),
+            Limits::OnlyUsers => None,
+        };
+        let per_minute = self.rules.minute_limits.of(key).or(learned)?;
+        self.health[key].paced_until(per_minute, now)
+    }
+
+    fn send(&mut self, progress: &Progress, index: usize, limits: Limits, now: DateTime<Utc>) -> Step {
         let candidate = &progress.chain[index];
         let key = &candidate.key;
-        let per_minute = self.rules.minute_limits.of(key).or_else(|| self.ledger.get(key)?.minute_limit(now));
-        if let Some(until) = per_minute.and_then(|limit| self.health[key].paced_until(limit, now)) {
+        if let Some(until) = self.paced_until(key, limits, now) {
             return Step::Wait(Some(until));
         }
-        if self.allowed_in_flight(&progress.chain, now).is_some_and(|allowed| self.in_flight() >= allowed) {
+        let allowed = match limits {
+            Limits::All => self.allowed_in_flight(&progress.chain, now),
+            Limits::OnlyUsers => ladder::allowed(self.rules.percent_left, self.rules.concurrency),
+        };
+        if allowed.is_some_and(|allowed| self.in_flight() >= allowed) {
             return Step::Wait(None);
         }
         let late = now >= self.patience(progress, now) && progress.trouble_since.is_none();

@@ -2,18 +2,31 @@
 
 use chrono::{DateTime, Utc};
 
-use crate::provider::chain::Candidate;
+use crate::provider::chain::{Candidate, ModelKey};
 
 /// One request's way through its chain.
 pub struct Progress {
     pub chain: Vec<Candidate>,
     pub(super) passed: Vec<bool>,
+    /// The models that have refused it.
+    pub(super) refused_by: Vec<ModelKey>,
+    /// It is not held past this, so that an answer can still come before its client's timeout.
+    pub waits_end: Option<DateTime<Utc>>,
     pub(super) trouble_since: Option<DateTime<Utc>>,
 }
 
 impl Progress {
     pub fn new(chain: Vec<Candidate>) -> Self {
-        Self { passed: vec![false; chain.len()], chain, trouble_since: None }
+        Self { passed: vec![false; chain.len()], chain, refused_by: Vec::new(), waits_end: None, trouble_since: None }
+    }
+
+    /// Whether a wait would reach past `waits_end`. One with no `until` lasts until other requests have news.
+    pub(super) fn would_outlast_client(&self, until: Option<DateTime<Utc>>, now: DateTime<Utc>) -> bool {
+        match (self.waits_end, until) {
+            (None, _) => false,
+            (Some(end), Some(until)) => until > end,
+            (Some(end), None) => now >= end,
+        }
     }
 
     /// Leaves this model out, for this request only.
@@ -32,6 +45,7 @@ impl Progress {
     /// The request has been changed to suit this model.
     pub fn reopen(&mut self, index: usize) {
         self.passed[index] = false;
+        self.refused_by.retain(|key| *key != self.chain[index].key);
     }
 }
 
@@ -51,5 +65,8 @@ pub enum Step {
     Send(Permit),
     /// Ask again at this time, or as soon as another request has news.
     Wait(Option<DateTime<Utc>>),
+    /// No model is left.
     GiveUp,
+    /// A model may yet answer, but not before the client's timeout.
+    OutOfTime,
 }

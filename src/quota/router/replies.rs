@@ -65,6 +65,9 @@ impl Router {
         let before = self.health_of(permit).epoch;
         self.enter_refusal(permit, failure, now);
         let key = &permit.candidate.key;
+        if !progress.refused_by.contains(key) {
+            progress.refused_by.push(key.clone());
+        }
         let is_stray = self.may_be_stray(key, diagnosis.class);
         match diagnosis.class {
             _ if is_stray => progress.pass(permit.index),
@@ -143,7 +146,8 @@ impl Router {
             health.trouble_since.get_or_insert(since);
             match failure.diagnosis.class {
                 Class::Overloaded => {
-                    health.overloaded(&self.rules.overload_waits, failure.diagnosis.wait, failure.silent, now);
+                    let written = self.rules.overload_waits.as_deref();
+                    health.overloaded(written, failure.diagnosis.wait, failure.silent, now);
                 }
                 _ => health.rate_limited(failure.diagnosis.wait, now),
             }
@@ -153,7 +157,8 @@ impl Router {
         }
     }
 
-    fn enter_refusal(&mut self, permit: &Permit, Failure { diagnosis, error, .. }: &Failure, now: DateTime<Utc>) {
+    fn enter_refusal(&mut self, permit: &Permit, failure: &Failure, now: DateTime<Utc>) {
+        let diagnosis = &failure.diagnosis;
         let record = self.ledger.edit(&permit.candidate, now);
         // The rest may have been charged, and the count errs high.
         if !diagnosis.class.is_bad_answer()
@@ -170,7 +175,8 @@ impl Router {
             // Behind a compatible endpoint, only the error shows whose day it is.
             let named = diagnosis.provider.map(|provider| provider.profile().reset);
             record.reset = named.filter(|reset| *reset != Reset::Continuous).unwrap_or(permit.candidate.reset);
-            record.rest = Some(Exhaustion::after_refusal(record.reset, diagnosis.wait, error.clone(), now));
+            let rest = Exhaustion::after_refusal(record.reset, diagnosis.wait, failure.error.clone(), now);
+            record.rest = Some(Exhaustion { head: failure.head.clone(), ..rest });
         }
     }
 }

@@ -10,6 +10,7 @@ use std::collections::BTreeMap;
 use chrono::{DateTime, TimeDelta, Utc};
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
+use serde_with::{As, Same, VecSkipError};
 
 use self::{anomaly::Anomaly, run::RunEntry};
 use super::outcome::{Cause, Outcome};
@@ -27,6 +28,7 @@ const LONGEST_SILENCE: TimeDelta = TimeDelta::hours(7 * 24 - 3);
 #[serde(default)]
 pub struct JobHistory {
     /// Oldest first.
+    #[serde(with = "As::<VecSkipError<Same>>")]
     pub runs: Vec<RunEntry>,
     /// Of all runs ever, to tell which of two copies is the later.
     pub count: u64,

@@ -2,6 +2,7 @@
 
 use chrono::{DateTime, SubsecRound, Utc};
 use serde::{Deserialize, Serialize};
+use serde_with::{As, DefaultOnError};
 
 use crate::base::text::{cut, name_of};
 use crate::provider::tokens::Tokens;
@@ -18,6 +19,7 @@ pub struct RunEntry {
     pub started: DateTime<Utc>,
     pub seconds: u64,
     pub outcome: Outcome,
+    #[serde(default, with = "As::<DefaultOnError>")]
     pub cause: Option<Cause>,
     pub manual: bool,
     pub requests: u64,

@@ -66,13 +66,26 @@ impl<'a> RunWording<'a> {
         };
         let skip = self.run.plan.duty.as_ref().and_then(|duty| duty.skip);
         let consequence = match self.verdict.outcome {
-            Outcome::Skipped => skip.map_or("Skipped: a catch-up run has this slot.", Skip::sentence).to_owned(),
+            Outcome::Skipped => match skip {
+                Some(Skip::MayHavePosted) if !self.run.plan.is_job => {
+                    format!(
+                        "{} If the command is safe to repeat, set max_attempts to 2.",
+                        Skip::MayHavePosted.sentence()
+                    )
+                }
+                Some(skip) => skip.sentence().to_owned(),
+                None => "Skipped: a catch-up run has this slot.".to_owned(),
+            },
             Outcome::Ok if self.record.anomaly.is_some() || self.verdict.cause.is_none() => format!("{done}."),
             Outcome::Ok if self.verdict.cause == Some(Cause::Settings) => {
                 format!("{done}, but a setting for alerts was left out.")
             }
             Outcome::Ok => format!("{done}, but the model chain needs a fix."),
             Outcome::Degraded if self.run.fallback.is_some() => "Only the fallback command delivered.".to_owned(),
+            Outcome::Degraded if self.run.has_no_answer() && self.run.unanswered_elsewhere == 0 => {
+                let ended = if self.run.plan.is_digest { "A plain edition was delivered" } else { self.succeeded() };
+                format!("{ended}, but no request got an answer ({unanswered} unanswered).")
+            }
             Outcome::Degraded if unanswered > 0 => {
                 format!("Delivered, with {} unanswered.", counted(unanswered, "request"))
             }

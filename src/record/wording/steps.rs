@@ -2,9 +2,13 @@
 
 use super::RunWording;
 use crate::base::text::moment;
-use crate::provider::{advice, diagnosis::Class};
+use crate::provider::{advice, diagnosis::Class, reset::Reset};
 use crate::record::outcome::Cause;
 use crate::schedule::drift::wording as drift;
+
+const PIPEFAIL: &str = "The likely cause is `pipefail`, which `command` sets and a plain run step does not. With it a \
+                        pipeline fails when any part does, as when head stops reading or grep finds nothing. If that \
+                        is no fault here, write `shell: bash -e {0}`.";
 
 impl RunWording<'_> {
     pub fn steps(&self) -> Vec<String> {
@@ -13,23 +17,13 @@ impl RunWording<'_> {
         let back = self.record.retry_at.map(|at| moment(at, self.zone));
         let mut steps: Vec<String> = match cause {
             _ if self.record.anomaly.is_some() => self.record.anomaly.iter().map(|it| it.step().to_owned()).collect(),
-            Cause::Provider(Class::DailyQuota) => vec![
-                advice::if_guarded(
-                    is_guarded,
-                    "Change the model variable (input model or fallback_models) and rerun: that works at once.",
-                )
-                .to_owned(),
-                format!("With the same models, a rerun can first succeed at {}.", back.unwrap_or_default()),
-                "More keys in one project add nothing: they share its quota.".to_owned(),
-            ],
+            Cause::Provider(Class::DailyQuota) => self.steps_for_spent_quota(is_guarded),
             Cause::Provider(class) => {
                 let own = self.refusals().next().map(|diagnosis| advice::steps_where(diagnosis, is_guarded));
                 let mut steps = own.unwrap_or_else(|| vec!["Give the command's requests a longer timeout.".to_owned()]);
-                let quota = format!(
-                    "If the day's quota is spent, a rerun can first succeed at {}; another model works at once.",
-                    back.unwrap_or_default()
-                );
-                steps.extend((class == Class::Ambiguous429).then_some(quota));
+                if let (Class::Ambiguous429, Some(back)) = (class, self.quota_back()) {
+                    steps.push(format!("If the day's quota is spent, a rerun can first succeed at {back}."));
+                }
                 steps
             }
             Cause::RunCap => vec![format!("Wait until {}, or raise max_runs_per_day.", back.unwrap_or_default())],
@@ -37,6 +31,9 @@ impl RunWording<'_> {
                 vec!["See in the run's log where it stalled, or raise the job's timeout-minutes.".to_owned()]
             }
             Cause::Cancelled if self.run.plan.is_job => vec!["Rerun it if the work is still wanted.".to_owned()],
+            Cause::Exit if self.run.last_attempt.suspects_pipefail => {
+                vec![PIPEFAIL.to_owned(), own_step(cause).to_owned()]
+            }
             other => vec![own_step(other).to_owned()],
         };
         if cause == Cause::Unguarded {
@@ -50,6 +47,35 @@ impl RunWording<'_> {
         }
         steps.dedup();
         steps
+    }
+
+    fn steps_for_spent_quota(&self, is_guarded: bool) -> Vec<String> {
+        let wait = match self.quota_back() {
+            Some(back) => format!("Wait for the quota: with the same models, a run can first succeed at {back}."),
+            None => {
+                "Wait for the quota. The error does not say when it is back; the provider's console may.".to_owned()
+            }
+        };
+        let sooner = match (is_guarded, self.run.plan.has_chain) {
+            (false, _) => {
+                "To deliver sooner, change the model in the command itself, and rerun. Its requests do not \
+                           go through the guard, so fallback_models cannot help it."
+            }
+            (true, false) => "To deliver sooner, name a model that has quota left in fallback_models, and rerun.",
+            (true, true) => "To deliver sooner, add a model that has quota left to fallback_models, and rerun.",
+        };
+        vec![wait, sooner.to_owned(), "More keys in one project add nothing: they share its quota.".to_owned()]
+    }
+
+    /// `None` where the provider has no fixed reset and its error named no time, so that `retry_at` is only a guess.
+    fn quota_back(&self) -> Option<String> {
+        let at = self.record.retry_at?;
+        let provider = self.run.failure().and_then(|failure| failure.diagnosis.provider);
+        let reset = provider.map_or(self.run.reset(), |provider| provider.profile().reset);
+        if reset == Reset::Continuous && at == reset.next(self.record.at) {
+            return None;
+        }
+        Some(moment(at, self.zone))
     }
 }
 

@@ -72,9 +72,9 @@ pub fn relay(
                 assert!(until > *now, "the router waits for a time that has passed");
                 *now = until;
             }
-            Step::GiveUp => {
+            Step::GiveUp | Step::OutOfTime => {
                 let refusal = dispatcher.give_up(&attempts, |_| (), date(*now)).expect("there is a refusal to show");
-                note(GatewayEvent::Failed { request, failure: refusal.failure, at: date(*now) });
+                note(GatewayEvent::Failed { request, failure: refusal.for_people, at: date(*now) });
                 return false;
             }
         }

@@ -11,7 +11,7 @@ use quota_guard::internals::incident::marker::Marker;
 use quota_guard::internals::incident::result::RunResult;
 use quota_guard::internals::quota::answers::replay::Replay;
 use quota_guard::internals::quota::router::{Router, Rules};
-use quota_guard::internals::record::conclusion::{Record, conclude};
+use quota_guard::internals::record::conclusion::{Pulse, Record, conclude};
 use quota_guard::internals::record::event::{Attempt, Event, GatewayEvent};
 use quota_guard::internals::record::logbook::{Skip, SlotEntry, SlotResult, SlotRole};
 use quota_guard::internals::record::outcome::{Cause, Ending, Exit, Outcome};
@@ -186,8 +186,10 @@ impl Guard<'_> {
         }
         self.scene.log.anomalies.extend(record.anomaly.clone().filter(|_| told.anything).map(|it| (now, it)));
         let is_red = record.is_red(SETTINGS.fail_on, told.unheard);
-        if let (Some(heartbeat), Some(is_down)) = (&mut self.heartbeat, record.is_down(is_red)) {
-            heartbeat.ping(&mut self.scene, !is_down, now);
+        // No set-up has `alert_after`, so no run is kept quiet.
+        let pulse = record.pulse(SETTINGS.fail_on, told.unheard, false);
+        if let (Some(heartbeat), Some(pulse)) = (&mut self.heartbeat, pulse) {
+            heartbeat.ping(&mut self.scene, pulse == Pulse::Success, now);
         }
         cache.state.history = record.history;
         cache.state.history.note_telling(told.unheard);

@@ -36,6 +36,8 @@ pub const USER: &str = "maintainer";
 pub enum Fault {
     /// Refuses with this status, and does nothing.
     Status(u16),
+    /// Refuses as for a token that lacks the permission.
+    Denied,
     /// Does what was asked, then answers 502.
     LostReply,
     /// A secondary rate limit with this `retry-after`.
@@ -148,6 +150,7 @@ impl Shared {
         rule.left -= 1;
         match rule.fault {
             Fault::Status(status) => refuse(status, "Refused"),
+            Fault::Denied => refuse(403, "Resource not accessible by integration"),
             Fault::LostReply => {
                 routes::answer(&mut self.world, request);
                 Reply::new(502, "<html>Bad gateway</html>")

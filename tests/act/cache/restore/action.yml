@@ -4,6 +4,7 @@ inputs:
   path: { description: A folder }
   key: { description: The entry }
   restore-keys: { description: A prefix of earlier entries }
+  lookup-only: { description: Download nothing }
 runs:
   using: node20
   main: ../main.mjs

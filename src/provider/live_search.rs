@@ -1,0 +1,36 @@
+//! Tells whether an answer rests on a search of the web, and so holds only for the time when it was made.
+
+use std::sync::LazyLock;
+
+use regex::bytes::Regex;
+
+/// Tools and switches. A quotation mark inside a JSON string is escaped, so a prompt cannot match.
+static IN_REQUEST: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(
+        r#"(?x)
+        "(?: google_?search\w* | url_?context | enterprise_?web_?search | web_search_options | search_parameters )" \s*:\s* \{
+        | "enable_search" \s*:\s* true
+        | "id" \s*:\s* "web"
+        | "(?:type|name)" \s*:\s* "(?:\w+:|\$)? (?: (?:web|x|browser|google)_search | web_fetch | url_context ) \w*"
+        "#,
+    )
+});
+/// The sources that providers list beside such an answer.
+static IN_ANSWER: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(
+        r#"(?x)
+        "(?: grounding_?chunks | web_?search_?queries | citations | search_results | executed_tools )" \s*:\s* \[ \s* ["{]
+        | "type" \s*:\s* "(?: url_citation | web_search_call | web_search_tool_result )"
+        "#,
+    )
+});
+/// Models that search by themselves.
+static IN_MODEL: LazyLock<Regex> = LazyLock::new(|| pattern(r"\b(?:sonar|online|search|research|compound)\b"));
+
+fn pattern(text: &str) -> Regex {
+    Regex::new(&format!("(?i-u){text}")).expect("a constant pattern")
+}
+
+pub fn was_used(model: &str, request: &[u8], answer: &[u8]) -> bool {
+    IN_MODEL.is_match(model.as_bytes()) || IN_REQUEST.is_match(request) || IN_ANSWER.is_match(answer)
+}
