@@ -38,7 +38,7 @@ const EDGE: &str = "cli \
     run run::begin run::chain_check run::clients run::clients::containers run::clients::files run::clients::proxy run::clients::replaced run::clients::sandbox \
     run::front run::leftovers run::written_secrets run::command run::command_outputs run::conclude run::context run::expected run::gateway run::rerun run::locate run::notices run::output \
     run::output::pump run::output::view run::process run::serve run::slot run::state_folder run::variables \
-    init doctor doctor::remote \
+    init init::terminal doctor doctor::remote \
     watch watch::check watch::incidents watch::remedy watch::state watch::reader \
     explain status \
     digest digest::deliver digest::fetch digest::model digest::notices digest::store \

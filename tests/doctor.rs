@@ -438,3 +438,68 @@ async fn backup_lines_are_proposed_after_the_reset_and_on_the_right_days() {
         assert_eq!(audit_text(&text).await["backups"][0]["crons"], lines, "{text}");
     }
 }
+
+#[tokio::test]
+async fn advice_on_permissions_fits_the_workflow() {
+    let step = "{ uses: org/quota-guard@v1, with: { command: ./news, notify: x } }";
+    let watch = "{ uses: org/quota-guard@v1, with: { mode: watch, keepalive: true, notify: x } }";
+    let called = |permissions: &str| format!("on: workflow_call\n{permissions}\njobs:\n  news: {{ steps: [{step}] }}");
+    let scheduled = |permissions: &str, steps: &str| with_job(permissions, &format!("steps: [{steps}]"));
+    for (text, fixes) in [
+        (called(""), &[][..]),
+        (
+            called("permissions: { contents: read, actions: read }"),
+            &["Under `permissions`, set `issues: write` to open the incident issue. First check that each caller has \
+               as much, or its call cannot start."],
+        ),
+        (
+            scheduled("permissions: read-all", step),
+            &["In place of `read-all`, list all that the job reads, and `issues: write` to open the incident issue."],
+        ),
+        (
+            scheduled("permissions: { contents: write, issues: write }", &format!("{step}, {watch}")),
+            &["Under `permissions`, set `actions: write` to enable and start workflows."],
+        ),
+    ] {
+        let audit = audit_text(&text).await;
+        let given: Vec<_> = audit["findings"].as_array().unwrap().iter().map(|it| it["fix"].clone()).collect();
+        assert_eq!(given, fixes, "{text}");
+    }
+}
+
+#[tokio::test]
+async fn steps_in_groups_are_seen_and_found_at_their_own_lines() {
+    let step_action = "{ uses: org/quota-guard@v1, with: { command: ./news }, env: { GEMINI_API_KEY: x } }";
+    let model = "{ run: ./news, env: { GEMINI_API_KEY: x } }";
+    let (setup, python) = ("uses: actions/setup-python@v6", "{ run: ask(), shell: python }");
+    // The first step is on line 6.
+    for (steps, findings) in [
+        (format!("- parallel: [{step_action}]"), &[][..]),
+        (format!("- parallel: [{JOB_ACTION}]\n- {model}"), &[]),
+        (format!("- parallel:\n  - {JOB_ACTION}\n  - {model}"), &["late_guard:7"]),
+        (format!("- {{ {JOB_ACTION}, background: true }}\n- {model}"), &["late_guard:6"]),
+        (format!("- {JOB_ACTION}\n- parallel:\n  - run: ./a\n  - {{ run: ./b, shell: pwsh }}"), &["unguarded_step:9"]),
+        (format!("- {JOB_ACTION}\n- parallel: [{setup}, {python}]\n- {python}"), &["unguarded_step:8"]),
+        (format!("- {JOB_ACTION}\n- parallel: [run: git push]"), &["missing_permission:2"]),
+    ] {
+        let steps: String = steps.lines().map(|line| format!("      {line}\n")).collect();
+        let on = format!("on: {{ schedule: [cron: '{GOOD_CRON}'], workflow_dispatch: }}");
+        let audit = audit_text(&format!("{on}\n{PERMISSIONS}jobs:\n  news:\n    steps:\n{steps}")).await;
+        assert_eq!(found(&audit), findings, "{steps}");
+    }
+}
+
+#[tokio::test]
+async fn a_condition_is_asked_of_the_steps_in_a_group_and_of_no_control_step() {
+    let controls = "      - wait-all:\n      - wait: a\n      - cancel: a\n";
+    let group =
+        "      - parallel:\n        - { run: ./a, if: steps.g.outputs.proceed == 'true' }\n        - run: ./b\n";
+    let audit = audit_text(&with_backup("quota-guard/job", &format!("{controls}{group}"))).await;
+    assert_eq!(found(&audit), ["missing_condition:12"]);
+
+    // A guard in the background has no outputs yet, so this condition is true in every run.
+    let early = with_backup("quota-guard", "      - { run: ./post, if: steps.g.outputs.outcome != 'skipped' }");
+    let audit = audit_text(&early.replace("id: g,", "id: g, background: true,")).await;
+    assert_eq!(found(&audit), ["missing_condition:7"]);
+    assert!(first(&audit, "message").contains("does not wait for the guard"), "{audit}");
+}

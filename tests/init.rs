@@ -1,8 +1,13 @@
 //! `init`, through the binary.
 
+mod groups;
+mod permissions;
+mod terminal;
+
 use serde_json::{Value, json};
 
 use crate::support::guard::{Guard, Ran};
+use crate::support::parser;
 use crate::support::snapshot::Snapshot;
 
 const FILE: &str = ".github/workflows/news.yml";
@@ -132,7 +137,55 @@ jobs:
       - run: ./post
 "#;
 
-const SAMPLES: [&str; 5] = [NEWS, FOUR_SPACES, FLOW, ANCHORS, STEP_ACTION];
+const GROUPS: &str = r#"on:
+  schedule:
+    - cron: "26 21 * * *"
+jobs:
+  news:
+    runs-on: ubuntu-latest
+    permissions:
+      contents: write
+    steps:
+      - id: server
+        run: ./serve
+        background: true
+      - id: fetch
+        run: ./fetch
+        background: true
+      - parallel:
+          - run: ./news en
+            env:
+              GEMINI_API_KEY: ${{ secrets.KEY }}
+          - if: always()
+            uses: actions/setup-node@v5
+      - id: guard
+        wait: fetch
+      - cancel: server
+      - wait-all:
+      - run: ./publish
+"#;
+
+const SAMPLES: [&str; 6] = [NEWS, FOUR_SPACES, FLOW, ANCHORS, STEP_ACTION, GROUPS];
+
+/// A scheduled workflow with `top` among its keys, and the one job `news`.
+fn with_steps(top: &str, steps: &str) -> String {
+    format!("{SCHEDULE}{top}\njobs:\n  news:\n    runs-on: ubuntu-latest\n    steps: [{steps}]\n")
+}
+
+fn parsed(text: &str) -> Value {
+    serde_yaml::from_str(text).unwrap()
+}
+
+/// What `doctor` finds, by id.
+async fn findings(guard: &Guard) -> Vec<Value> {
+    let audit = guard.call(&["doctor", "--json"]).await.json();
+    audit["findings"].as_array().unwrap().iter().map(|finding| finding["id"].clone()).collect()
+}
+
+/// `init` adds no `permissions` to a job that has none, unless a person answers its question.
+fn left_to_do(sample: &str) -> &'static [&'static str] {
+    if sample.contains("permissions") { &[] } else { &["missing_permission"] }
+}
 
 fn checkout(text: &str) -> Guard {
     let guard = Guard::new().now("2026-07-31T12:00:00Z");
@@ -146,12 +199,8 @@ async fn written(guard: &Guard, args: &[&str]) -> (String, Ran) {
     let (ran, text) = (guard.call(&args).await, guard.read(FILE));
     assert_eq!(ran.code, Some(0), "{ran:?}");
     assert_eq!((guard.call(&args).await.stdout, guard.read(FILE)), (String::new(), text.clone()));
+    parser::check_what_init_wrote(&text).await;
     (text, ran)
-}
-
-async fn jobs_after(text: &str) -> (Value, String) {
-    let (text, ran) = written(&checkout(text), &[]).await;
-    (serde_yaml::from_str::<Value>(&text).unwrap()["jobs"].take(), ran.stderr)
 }
 
 #[tokio::test]
@@ -163,8 +212,7 @@ async fn each_layout_is_guarded_in_its_own_manner() {
         assert_eq!(guard.read(FILE), *text);
         assert_eq!(written(&guard, &[]).await.1.stdout, shown.stdout);
         seen.case(number).ran(&shown);
-        let audit = guard.call(&["doctor", "--json"]).await.json();
-        assert_eq!(audit["findings"], json!([]), "{text}");
+        assert_eq!(findings(&guard).await, left_to_do(text), "{text}");
     }
     seen.check("init_layouts");
 }
@@ -176,7 +224,7 @@ async fn backups_come_with_every_condition_that_doctor_asks_for() {
         let guard = checkout(text);
         written(&guard, &[]).await;
         seen.case(number).ran(&written(&guard, &["--backups"]).await.1);
-        assert_eq!(guard.call(&["doctor", "--json"]).await.json()["findings"], json!([]), "{text}");
+        assert_eq!(findings(&guard).await, left_to_do(text), "{text}");
     }
     seen.check("init_backups");
 }
@@ -191,75 +239,18 @@ async fn line_endings_and_the_byte_order_mark_stay() {
 }
 
 #[tokio::test]
-async fn no_permission_is_lost_and_no_other_job_gains_one() {
-    let with = |more: Value| {
-        let mut all = json!({ "contents": "read", "actions": "read", "issues": "write" });
-        all.as_object_mut().unwrap().extend(more.as_object().unwrap().clone());
-        all
-    };
-    let defaults = |contents: &str| with(json!({ "contents": contents, "packages": "read" }));
-    let token = "env: { GH_TOKEN: '${{ github.token }}' }";
-    for (top, step, wanted) in [
-        ("", "uses: actions/setup-node@v5", defaults("read")),
-        ("", "run: git push", defaults("write")),
-        ("", "run: python -m tools.publish", defaults("write")),
-        ("", "run: cd tools && python publish.py", defaults("write")),
-        ("", "{ run: python publish.py, working-directory: tools }", defaults("write")),
-        ("defaults: { run: { working-directory: ./tools } }", "run: python publish.py", defaults("write")),
-        ("", "run: npm start", defaults("write")),
-        ("", "run: npm test", defaults("read")),
-        ("", "run: make -C tools", defaults("write")),
-        ("", "run: bash all.sh", defaults("write")),
-        ("", &format!("{{ run: git add . && git push, {token} }}"), defaults("write")),
-        (
-            "",
-            "uses: peter-evans/create-pull-request@v7",
-            with(json!({ "contents": "write", "packages": "read", "pull-requests": "write" })),
-        ),
-        ("", &format!("{{ run: ./release, {token} }}"), Value::Null),
-        ("", "uses: someone/labeler@v1", Value::Null),
-        (token, "run: ./a", Value::Null),
-        ("permissions: write-all", "run: ./a", Value::Null),
-        ("permissions: {}", "run: ./a", with(json!({}))),
-        (
-            "permissions: { actions: write, id-token: write }",
-            "run: ./a",
-            with(json!({ "actions": "write", "id-token": "write" })),
-        ),
-    ] {
-        let text =
-            format!("{SCHEDULE}{top}\njobs:\n  news:\n    steps: [{MODEL}, {step}]\n  other:\n    steps: [run: ./b]\n");
-        let guard = checkout(&text);
-        guard.write("tools/publish.py", "subprocess.run(['git', 'push'])");
-        guard.write("tools/Makefile", "all:\n\tpython publish.py");
-        guard.write("all.sh", "make -C tools");
-        let scripts = json!({ "test": "npm test", "poststart": "npm run send", "send": "sh all.sh" });
-        guard.write("package.json", json!({ "scripts": scripts }).to_string());
-        let (after, ran) = written(&guard, &[]).await;
-        let [before, after] = [&text, &after].map(|text| serde_yaml::from_str::<Value>(text).unwrap());
-        assert_eq!(after["jobs"]["news"]["permissions"], wanted, "{text}");
-        assert_eq!(
-            (&after["permissions"], &after["jobs"]["other"]),
-            (&before["permissions"], &before["jobs"]["other"])
-        );
-        let is_left = wanted.is_null() && !top.starts_with("permissions");
-        assert_eq!(ran.stderr.contains("keeps the repository's default permissions"), is_left, "{ran:?}");
-    }
-}
-
-#[tokio::test]
 async fn the_guard_is_given_no_key_and_the_steps_that_it_will_miss_are_named() {
     let steps = "{ run: ./a, env: { OPENAI_API_KEY: a, OPENAI_API_BASE: 'https://relay.example/v1' } }, { run: ./b, shell: pwsh }";
-    let (jobs, said) = jobs_after(&format!("{SCHEDULE}jobs:\n  news:\n    steps: [{steps}]\n")).await;
+    let (text, ran) = written(&checkout(&with_steps("", steps)), &[]).await;
     let guard = json!({"uses": "org/quota-guard/job@v1", "with": {"fallback_models": "${{ vars.MODEL_FALLBACK }}"}});
-    assert_eq!(jobs["news"]["steps"][0], guard);
-    assert!(format!("{said:?}").contains("`./b` is not guarded"), "{said:?}");
+    assert_eq!(parsed(&text)["jobs"]["news"]["steps"][0], guard);
+    assert!(ran.stderr.contains("`./b` is not guarded"), "{ran:?}");
 }
 
 #[tokio::test]
 async fn a_reusable_workflow_never_asks_for_more_than_its_caller_has() {
     let caller = format!("{SCHEDULE}jobs:\n  news:\n    uses: ./.github/workflows/ask.yml\n    secrets: inherit\n");
-    let called = format!("on: workflow_call\njobs:\n  ask:\n    steps: [{MODEL}]\n");
+    let called = format!("on: workflow_call\njobs:\n  ask:\n    runs-on: ubuntu-latest\n    steps: [{MODEL}]\n");
     let guard = checkout(&caller);
     guard.write(".github/workflows/ask.yml", &called);
     let (text, ran) = written(&guard, &[]).await;
@@ -268,12 +259,13 @@ async fn a_reusable_workflow_never_asks_for_more_than_its_caller_has() {
     let (_, ran) = written(&guard, &["ask.yml"]).await;
     let text = guard.read(".github/workflows/ask.yml");
     assert!(text.contains("quota-guard/job") && !text.contains("permissions"), "{text}");
-    assert!(ran.stderr.contains("to each caller"), "{ran:?}");
+    assert!(ran.stderr.contains("Check that each caller has"), "{ran:?}");
+    parser::check_what_init_wrote(&text).await;
 }
 
 #[tokio::test]
 async fn a_workflow_that_shows_no_model_is_guarded_only_by_name() {
-    let text = format!("{SCHEDULE}jobs:\n  news:\n    steps: [run: ./news]\n");
+    let text = with_steps("", "run: ./news");
     let guard = checkout(&text);
     for args in [&[][..], &["."], &["*.yml"]] {
         assert_eq!(written(&guard, args).await.0, text);
@@ -287,7 +279,6 @@ async fn backups_are_left_out_whole_where_they_could_do_harm() {
         ("26 21 * * *", "26 * * * *", "more than once a day"),
         ("jobs:", "concurrency: { group: a, cancel-in-progress: true }\njobs:", "cancel"),
         ("./mail", "./mail '${{ github.event.schedule }}'", "github.event.schedule"),
-        ("if: failure()", "if: ${{ inputs.a }} == 1", "always true"),
     ] {
         let (text, ran) = written(&checkout(&NEWS.replace(from, to)), &["--backups"]).await;
         assert!(
@@ -296,6 +287,15 @@ async fn backups_are_left_out_whole_where_they_could_do_harm() {
         );
         assert!(ran.stderr.contains(reason), "{ran:?}");
     }
+}
+
+#[tokio::test]
+async fn backups_are_left_out_where_a_condition_is_always_true() {
+    // GitHub's parser objects to this condition before any edit, so the result is not given to it.
+    let guard = checkout(&NEWS.replace("if: failure()", "if: ${{ inputs.a }} == 1"));
+    let ran = guard.call(&["init", "--backups"]).await;
+    assert!(ran.stdout.contains("quota-guard/job") && !ran.stdout.contains("proceed"), "{ran:?}");
+    assert!(ran.stderr.contains("always true"), "{ran:?}");
 }
 
 #[tokio::test]
@@ -308,6 +308,7 @@ async fn a_bad_file_is_named_and_stops_no_other() {
     guard.write(".github/workflows/ci.yml", "on: push");
     let ran = guard.call(&["init", "--write"]).await;
     assert!(guard.read(FILE).contains("quota-guard/job"));
+    parser::check_what_init_wrote(&guard.read(FILE)).await;
     assert_eq!((ran.code, std::fs::read(guard.path(".github/workflows/b.yml")).unwrap()), (Some(1), latin));
     let mut seen = Snapshot::default();
     seen.part("stderr", ran.stderr).ran(&guard.call(&["init", "gone.yml"]).await);
@@ -341,6 +342,13 @@ async fn a_mangled_workflow_is_edited_soundly_or_left_alone() {
     let checked = changed.inspect(|(file, text)| assert_eq!(runs(&guard.read(file)), runs(text), "{text}"));
     assert!(checked.count() > 20);
     assert_eq!(guard.call(&["init", "--backups"]).await.stdout, "");
+    if parser::is_asked_for() {
+        let objections = parser::objections(&files).await.join("\n");
+        let sound = files.iter().filter(|(file, _)| !objections.contains(file));
+        let edited: Vec<_> = sound.map(|(file, _)| (file.clone(), guard.read(file))).collect();
+        assert!(edited.iter().filter(|(_, text)| text.contains("backup_crons")).count() > 10);
+        assert_eq!(parser::objections(&edited).await, [""; 0]);
+    }
 }
 
 #[tokio::test]
@@ -353,13 +361,51 @@ async fn the_diff_names_a_file_from_the_current_folder_however_it_was_given() {
 }
 
 #[tokio::test]
-#[ignore = "needs actionlint and git"]
-async fn git_applies_the_diff_and_actionlint_accepts_the_result() {
+#[ignore = "needs git"]
+async fn git_applies_the_diff() {
     for text in SAMPLES.into_iter().flat_map(|text| [text.to_owned(), text.replace('\n', "\r\n")]) {
         let guard = checkout(&text);
-        let line = format!("git init -q && \"$GUARD\" init --backups | git apply && actionlint -shellcheck= {FILE}");
-        let ran = guard.shell(&line).await;
+        let ran = guard.shell("git init -q && \"$GUARD\" init --backups | git apply").await;
         assert_eq!(ran.code, Some(0), "{ran:?}");
         assert_eq!(guard.read(FILE), written(&checkout(&text), &["--backups"]).await.0);
+    }
+}
+
+#[tokio::test]
+#[ignore = "needs actionlint"]
+async fn actionlint_accepts_the_result() {
+    // actionlint knows neither groups of steps nor the newest scopes that `read-all` stands for.
+    let line = format!("actionlint -shellcheck= -ignore 'scope \"(code-quality|drives|vulnerability-alerts)\"' {FILE}");
+    for text in SAMPLES.into_iter().filter(|text| *text != GROUPS) {
+        let guard = checkout(text);
+        written(&guard, &["--backups"]).await;
+        let ran = guard.shell(&line).await;
+        assert_eq!(ran.code, Some(0), "{ran:?}");
+    }
+}
+
+#[tokio::test]
+#[ignore = "needs GitHub's parser"]
+async fn githubs_parser_accepts_each_sample_and_can_refuse_one() {
+    let mut files = Vec::new();
+    for (number, text) in SAMPLES.iter().enumerate() {
+        files.push((format!("{number}.yml"), written(&checkout(text), &["--backups"]).await.0));
+    }
+    assert_eq!(parser::objections(&files).await, [""; 0]);
+
+    let manifest = std::fs::read_to_string(crate::support::root().join("job/action.yml")).unwrap();
+    for (name, text, objection) in [
+        ("group.yml", GROUPS.replace("- parallel:", "- if: always()\n        parallel:"), "parallel"),
+        ("wait.yml", GROUPS.replace("- wait-all:", "- if: always()\n        wait-all:"), "wait-all"),
+        ("cancel.yml", GROUPS.replace("- cancel:", "- if: always()\n        cancel:"), "cancel"),
+        ("scope.yml", GROUPS.replace("contents:", "content:"), "content"),
+        ("condition.yml", GROUPS.replace("always()", "steps.absent.outputs.proceed"), "absent"),
+        ("action.yml", manifest.replace("post:", "after:"), "after"),
+    ] {
+        let objections = parser::objections(&[(name.to_owned(), text)]).await;
+        assert!(
+            objections.iter().any(|line| line.contains(&format!("'{objection}'")) || line.ends_with(objection)),
+            "{name}: {objections:?}"
+        );
     }
 }

@@ -6,7 +6,8 @@ use super::problem::Problem;
 use super::problem::Severity::{Advice, Error, Warning};
 use crate::base::values;
 use crate::provider::catalog::Provider;
-use crate::schedule::shells;
+use crate::schedule::order::{WorkStep, work_steps};
+use crate::schedule::shells::{self, ScriptStep};
 use crate::schedule::steps::{self, GuardForm, title};
 use crate::schedule::workflow::{GuardStep, Job, Workflow};
 use crate::schedule::yaml::{Place, Value};
@@ -28,17 +29,14 @@ pub fn check(workflow: &Workflow) -> Vec<(Place, Problem)> {
     let mut problems = Vec::new();
     for job in &workflow.jobs {
         let Some(guard) = job.guards.iter().find(|guard| guard.whole_job) else { continue };
-        let steps = job.place.within(&workflow.root)["steps"].as_sequence().map_or(&[][..], Vec::as_slice);
-        let step_place = |position: usize| job.place.join("steps").join(position);
         problems.extend(foreign_inputs(guard).map(|problem| (guard.place.join("with"), problem)));
-        problems.extend(late(&steps[..guard.position]).map(|problem| (guard.place.clone(), problem)));
+        problems.extend(late(workflow, job, guard).map(|problem| (guard.place.clone(), problem)));
         problems.extend(large_steps(guard).map(|problem| (guard.place.join("with").join("steps"), problem)));
         if guard.switch("gateway") == Some(false) {
             continue;
         }
         problems.extend(missing_keys(job, guard).into_iter().map(|problem| (guard.place.clone(), problem)));
-        let unreached = unreached_steps(workflow, job, guard.switch("intercept") == Some(true));
-        problems.extend(unreached.into_iter().map(|(position, problem)| (step_place(position), problem)));
+        problems.extend(unreached_steps(workflow, job, guard.switch("intercept") == Some(true)));
     }
     problems
 }
@@ -51,12 +49,20 @@ fn foreign_inputs(guard: &GuardStep) -> Option<Problem> {
     Some(Problem::new(severity, "ignored_input", message, "Use the step action for that, whose name has no `/job`."))
 }
 
-fn late(earlier: &[Value]) -> Option<Problem> {
-    let (severity, step, effect) = match earlier.iter().find(|step| steps::shows_model(step)) {
+fn late(workflow: &Workflow, job: &Job, guard: &GuardStep) -> Option<Problem> {
+    let mut missed = work_steps(job.place.within(&workflow.root));
+    missed.retain(|step| !step.turn.follows(guard.turn) && step.place(&job.place) != guard.place);
+    let (severity, step, effect) = match missed.iter().find(|step| steps::shows_model(step.value)) {
         Some(step) => (Warning, step, "its requests get no fallback"),
-        None => (Advice, earlier.first()?, "nobody is told if it fails"),
+        None => (Advice, missed.first()?, "nobody is told if it fails"),
     };
-    let message = format!("The step `{}` comes before the job action, so {effect}.", title(step));
+    let name = title(step.value);
+    if step.turn.starts_during(guard.turn) {
+        let message = format!("The step `{name}` does not wait for the job action, so {effect}.");
+        let fix = "Make the job action the first step, outside any group and without `background`.";
+        return Some(Problem::new(severity, "late_guard", message, fix));
+    }
+    let message = format!("The step `{name}` comes before the job action, so {effect}.");
     Some(Problem::new(severity, "late_guard", message, "Make the job action the first step. It needs no checkout."))
 }
 
@@ -69,29 +75,38 @@ fn large_steps(guard: &GuardStep) -> Option<Problem> {
     written.to_lowercase().contains("tojson(steps)").then(|| Problem::new(Warning, "large_input", message, fix))
 }
 
-/// The steps whose requests the job action will not see, each with its position.
-pub fn unreached_steps(workflow: &Workflow, job: &Job, intercepts_all: bool) -> Vec<(usize, Problem)> {
+/// The steps whose requests the job action will not see.
+pub fn unreached_steps(workflow: &Workflow, job: &Job, intercepts_all: bool) -> Vec<(Place, Problem)> {
     let written = job.place.within(&workflow.root);
     let later = shells::later_steps(written);
     let is_windows = job.terms.runner.as_ref().is_some_and(|runner| runner.starts_with("windows"));
-    let sets_up_python = |step: &Value| steps::used(step) == Some("actions/setup-python");
-    let python_from = later.iter().find(|(_, step)| sets_up_python(step)).map(|(position, _)| *position);
+    let default_shell = shells::default_shell(&workflow.root, written, is_windows);
+    let python_setups: Vec<&WorkStep> =
+        later.iter().filter(|step| steps::used(step.value) == Some("actions/setup-python")).collect();
     let mut problems = Vec::new();
-    for script in shells::script_steps(&workflow.root, written, is_windows) {
-        let why = if script.is_out_of_reach() {
-            format!("the job action has no stand-in for `{}`", script.program())
-        } else if script.program() == "python" && python_from.is_some_and(|position| position < script.position) {
-            "`actions/setup-python` puts its own `python` before the job action's".to_owned()
-        } else {
-            continue;
+    for step in &later {
+        let follows_python_setup = python_setups.iter().any(|setup| step.turn.follows(setup.turn));
+        let problem = match ScriptStep::read(step.value, &default_shell) {
+            Some(script) => unreached_script(&script, follows_python_setup),
+            None if GuardForm::of_step(step.value).is_none() => unreached_action(step.value, intercepts_all),
+            None => None,
         };
-        let message = format!("The step `{}` is not guarded, since {why}.", script.title);
-        let fix = format!("If it calls a model, give it `shell: {}`.", script.guarded_shell());
-        problems.push((script.position, Problem::new(Warning, "unguarded_step", message, fix)));
+        problems.extend(problem.map(|problem| (step.place(&job.place), problem)));
     }
-    let actions = later.into_iter().filter(|(_, step)| steps::used(step).is_some_and(|it| GuardForm::of(it).is_none()));
-    problems.extend(actions.filter_map(|(position, step)| Some((position, unreached_action(step, intercepts_all)?))));
     problems
+}
+
+fn unreached_script(script: &ScriptStep, follows_python_setup: bool) -> Option<Problem> {
+    let why = if script.is_out_of_reach() {
+        format!("the job action has no stand-in for `{}`", script.program())
+    } else if script.program() == "python" && follows_python_setup {
+        "`actions/setup-python` puts its own `python` before the job action's".to_owned()
+    } else {
+        return None;
+    };
+    let message = format!("The step `{}` is not guarded, since {why}.", script.title);
+    let fix = format!("If it calls a model, give it `shell: {}`.", script.guarded_shell());
+    Some(Problem::new(Warning, "unguarded_step", message, fix))
 }
 
 fn unreached_action(step: &Value, intercepts_all: bool) -> Option<Problem> {

@@ -34,11 +34,11 @@ pub fn check(
     at: DateTime<Utc>,
 ) -> Vec<(Place, Problem)> {
     let mut problems = Vec::new();
-    for (job, guard) in workflow.guards() {
-        problems.extend(missing_permissions(job, guard));
-        let is_inner = !guard.whole_job && guard.mode() == "run" && job.guards.iter().any(|other| other.whole_job);
-        let channel = missing_channel(job, guard, repository).filter(|_| !is_inner);
-        problems.extend(channel.map(|problem| (guard.place.clone(), problem)));
+    for job in &workflow.jobs {
+        problems.extend(missing_permissions(workflow, job));
+        for guard in job.own_guards() {
+            problems.extend(missing_channel(job, guard, repository).map(|problem| (guard.place.clone(), problem)));
+        }
     }
     problems.dedup();
     if !workflow.schedules.is_empty() {
@@ -46,7 +46,7 @@ pub fn check(
         problems.extend(cut_off(state, repository, at).map(|problem| (schedule, problem)));
         problems
             .extend([missing_dispatch(workflow), unguarded(workflow), parallel_jobs(workflow)].into_iter().flatten());
-        problems.extend(workflow.jobs.iter().filter_map(denied_push));
+        problems.extend(workflow.jobs.iter().filter_map(|job| denied_push(workflow, job)));
     }
     problems
 }
@@ -60,28 +60,43 @@ fn has_own_token(guard: &GuardStep) -> bool {
     guard.input("token").is_none_or(names_own_token)
 }
 
-fn lacks(job: &Job, Permission(scope, access): Permission) -> bool {
-    job.permissions.as_ref().is_some_and(|permissions| permissions.access(scope) < access)
+fn lacks(job: &Job, permission: Permission) -> bool {
+    job.permissions.as_ref().is_some_and(|given| !given.covers(permission))
 }
 
-/// What the guard asks of the workflow's token, and why.
-pub fn guard_needs(guard: &GuardStep) -> Vec<(Permission, &'static str)> {
-    let starts_runs =
-        guard.mode() == "watch" && ["keepalive", "catch_up"].iter().any(|name| guard.switch(name) == Some(true));
-    let needs = [
-        Some((Permission(Contents, Read), "read workflow files")),
-        Some(match starts_runs {
-            true => (Permission(Actions, Write), "enable and start workflows"),
-            false if guard.whole_job => (Permission(Actions, Read), "read the run history and name a failed step"),
-            false => (Permission(Actions, Read), "read the run history"),
-        }),
-        opens_issues(guard).then_some((Permission(Issues, Write), "open the incident issue")),
-    ];
-    needs.into_iter().flatten().filter(|_| has_own_token(guard)).collect()
+/// A permission, and what it is for.
+type Need = (Permission, &'static str);
+
+/// What `guards` ask of the workflow's token, with each scope once.
+pub fn guard_needs<'a>(guards: impl Iterator<Item = &'a GuardStep>) -> Vec<Need> {
+    let guards = guards.filter(|guard| has_own_token(guard)).collect_vec();
+    if guards.is_empty() {
+        return Vec::new();
+    }
+    let mut needs = vec![(Permission(Contents, Read), "read workflow files")];
+    if guards.iter().any(|guard| starts_runs(guard)) {
+        needs.push((Permission(Actions, Write), "enable and start workflows"));
+    } else if guards.iter().any(|guard| guard.whole_job) {
+        needs.push((Permission(Actions, Read), "read the run history and name a failed step"));
+    } else {
+        needs.push((Permission(Actions, Read), "read the run history"));
+    }
+    if guards.iter().any(|guard| opens_issues(guard)) {
+        needs.push((Permission(Issues, Write), "open the incident issue"));
+    }
+    needs
 }
 
-fn missing_permissions(job: &Job, guard: &GuardStep) -> Option<(Place, Problem)> {
-    let needs = guard_needs(guard).into_iter().map(|need| match need {
+fn starts_runs(guard: &GuardStep) -> bool {
+    guard.mode() == "watch" && ["keepalive", "catch_up"].iter().any(|name| guard.switch(name) == Some(true))
+}
+
+fn missing_permissions(workflow: &Workflow, job: &Job) -> Option<(Place, Problem)> {
+    // Such a job has its caller's permissions, which this file does not show.
+    if job.permissions.is_none() && workflow.triggers == ["workflow_call"] {
+        return None;
+    }
+    let needs = guard_needs(job.own_guards()).into_iter().map(|need| match need {
         (Permission(Contents, _), _) if job.pushes => (Permission(Contents, Write), "push"),
         need => need,
     });
@@ -97,14 +112,29 @@ fn missing_permissions(job: &Job, guard: &GuardStep) -> Option<(Place, Problem)>
             (&job.place, "The job names no permissions, and a repository's default is usually too few for the guard.")
         }
     };
-    let rest = if job.permissions.is_none() { " List the job's own too, as a block drops the defaults." } else { "" };
-    let fix = format!("Under `permissions`, add {missing}.{rest}");
+    let fix = how_to_grant(workflow, job, &missing);
     Some((place.clone(), Problem::new(Warning, "missing_permission", message, fix)))
 }
 
+fn how_to_grant(workflow: &Workflow, job: &Job, wanted: &str) -> String {
+    let mut fix = match &job.permissions {
+        None => {
+            format!("Add `permissions` with {wanted}. List all that the job writes, as a block drops the defaults.")
+        }
+        Some(given) if given.place.within(&workflow.root).as_str() == Some("read-all") => {
+            format!("In place of `read-all`, list all that the job reads, and {wanted}.")
+        }
+        Some(_) => format!("Under `permissions`, set {wanted}."),
+    };
+    if workflow.has_trigger("workflow_call") {
+        fix.push_str(" First check that each caller has as much, or its call cannot start.");
+    }
+    fix
+}
+
 /// A guarded job hears of this among the guard's own needs.
-fn denied_push(job: &Job) -> Option<(Place, Problem)> {
-    if !job.pushes || job.guards.iter().any(has_own_token) {
+fn denied_push(workflow: &Workflow, job: &Job) -> Option<(Place, Problem)> {
+    if !job.pushes || job.own_guards().any(has_own_token) {
         return None;
     }
     let (place, severity, why) = match &job.permissions {
@@ -113,7 +143,7 @@ fn denied_push(job: &Job) -> Option<(Place, Problem)> {
         Some(_) => return None,
     };
     let message = format!("The job `{}` pushes, but {why}.", job.id);
-    let fix = "Under `permissions`, set `contents: write`.";
+    let fix = how_to_grant(workflow, job, "`contents: write`");
     Some((place.clone(), Problem::new(severity, "missing_permission", message, fix)))
 }
 

@@ -8,6 +8,7 @@ use super::backup_lines::{self, INPUT};
 use super::expression::{self, Known, has_status_function};
 use super::problem::Problem;
 use super::problem::Severity::{Error, Warning};
+use crate::schedule::order::work_steps;
 use crate::schedule::steps::title;
 use crate::schedule::workflow::{GuardStep, Job, Workflow};
 use crate::schedule::yaml::{self, Place, Value};
@@ -20,20 +21,14 @@ const SCHEDULE: &str = "github.event.schedule";
 
 /// Something that still runs when every guard with backup lines has skipped.
 pub enum Unstopped<'a> {
-    Step {
-        place: Place,
-        guard: &'a GuardStep,
-    },
+    /// It follows `guards`, which are several if they run at the same time.
+    Step { place: Place, guards: Vec<&'a GuardStep> },
+    /// It starts while a guard runs, so it cannot read that guard's outputs.
+    Concurrent { place: Place },
     /// It waits for `guarded`, directly or through other jobs.
-    Dependent {
-        job: &'a Job,
-        guarded: &'a Job,
-    },
+    Dependent { job: &'a Job, guarded: &'a Job },
     /// It neither waits for a guarded job nor is waited for by one.
-    Bystander {
-        job: &'a Job,
-        line: String,
-    },
+    Bystander { job: &'a Job, line: String },
 }
 
 /// By an expression's name, in lower case. One that ends in `.` stands for all that begin so.
@@ -98,42 +93,79 @@ fn follow_steps<'a>(
     mut known: KnownValues,
     found: &mut Vec<Unstopped<'a>>,
 ) -> KnownValues {
-    let mut latest: Option<&GuardStep> = None;
-    let mut guard_name = String::new();
-    for (position, step) in yaml::items(&job.place.within(&workflow.root)["steps"]).enumerate() {
-        let name = yaml::text(&step["id"]).map(|id| format!("steps.{}", id.to_lowercase()));
-        let learn = |known: &mut KnownValues, values: &[(&str, &str)]| {
-            let named = |(end, value): &(&str, &str)| Some((format!("{}.{end}", name.as_ref()?), Known::text(value)));
-            known.extend(values.iter().filter_map(named));
-        };
-        let own = backup_guards(job).find(|guard| guard.position == position);
-        if let Some(guard) = own.filter(|_| latest.is_none_or(|latest| !latest.whole_job)) {
-            (latest, guard_name) = (Some(guard), name.clone().unwrap_or_default());
-            let outputs: &[_] = match guard.whole_job {
-                true => &[("outputs.proceed", "false")],
-                false => &[("outputs.outcome", "skipped"), ("outputs.delivered", "false"), ("outputs.exit_code", "")],
-            };
-            learn(&mut known, &[outputs, &[("outcome", "success"), ("conclusion", "success")]].concat());
-        } else if let Some(guard) = latest {
-            let condition = yaml::text(&step["if"]).unwrap_or("true".to_owned());
-            let is_stopped = is_false(&condition, &known) || is_false_with(&condition, &known, SCHEDULE, lines);
-            let (output, working): (_, &[_]) = match guard.whole_job {
-                true => ("proceed", &["true"]),
-                false => ("outcome", &["ok", "degraded", "deferred", "failed"]),
-            };
-            // A step that runs only after a skip is meant to.
-            let is_for_skips =
-                is_false_with(&condition, &KnownValues::new(), &format!("{guard_name}.outputs.{output}"), working);
-            if !is_stopped && is_for_skips {
+    let guards = deciding_guards(job);
+    for step in work_steps(job.place.within(&workflow.root)) {
+        let place = step.place(&job.place);
+        if guards.iter().any(|guard| guard.place == place) {
+            continue;
+        }
+        let ended = guards.iter().copied().filter(|guard| step.turn.follows(guard.turn)).collect_vec();
+        if ended.is_empty() && !guards.iter().any(|guard| step.turn.starts_during(guard.turn)) {
+            continue;
+        }
+        for guard in &ended {
+            learn_skip(&mut known, workflow, guard);
+        }
+        let latest = ended.into_iter().max_set_by_key(|guard| guard.turn.end);
+        let condition = yaml::text(&step.value["if"]).unwrap_or("true".to_owned());
+        let is_stopped = is_false(&condition, &known) || is_false_with(&condition, &known, SCHEDULE, lines);
+        if !is_stopped {
+            if latest.iter().any(|guard| is_for_skips(&condition, workflow, guard)) {
                 continue;
             }
-            if !is_stopped {
-                found.push(Unstopped::Step { place: job.place.join("steps").join(position), guard });
+            if latest.is_empty() {
+                found.push(Unstopped::Concurrent { place });
+            } else {
+                found.push(Unstopped::Step { place, guards: latest });
             }
-            learn(&mut known, &[("outcome", "skipped"), ("conclusion", "skipped"), ("outputs.", "")]);
         }
+        learn(&mut known, step.value, &[("outcome", "skipped"), ("conclusion", "skipped"), ("outputs.", "")]);
+    }
+    for guard in guards {
+        learn_skip(&mut known, workflow, guard);
     }
     known
+}
+
+/// A guard that follows a job action with backup lines needs a condition, as any other step does.
+fn deciding_guards(job: &Job) -> Vec<&GuardStep> {
+    let job_action = backup_guards(job).find(|guard| guard.whole_job);
+    backup_guards(job).filter(|guard| job_action.is_none_or(|action| !guard.turn.follows(action.turn))).collect()
+}
+
+/// A step that runs only after a skip is meant to run then.
+fn is_for_skips(condition: &str, workflow: &Workflow, guard: &GuardStep) -> bool {
+    let Some(name) = expression_name(guard.place.within(&workflow.root)) else { return false };
+    let nothing = KnownValues::new();
+    if guard.whole_job {
+        return is_false_with(condition, &nothing, &format!("{name}.outputs.proceed"), &["true"]);
+    }
+    is_false_with(condition, &nothing, &format!("{name}.outputs.outcome"), &["ok", "degraded", "deferred", "failed"])
+}
+
+fn learn_skip(known: &mut KnownValues, workflow: &Workflow, guard: &GuardStep) {
+    let step = guard.place.within(&workflow.root);
+    learn(known, step, &[("outcome", "success"), ("conclusion", "success")]);
+    if guard.whole_job {
+        learn(known, step, &[("outputs.proceed", "false")]);
+    } else {
+        learn(
+            known,
+            step,
+            &[("outputs.outcome", "skipped"), ("outputs.delivered", "false"), ("outputs.exit_code", "")],
+        );
+    }
+}
+
+fn learn(known: &mut KnownValues, step: &Value, values: &[(&str, &str)]) {
+    let Some(name) = expression_name(step) else { return };
+    for (property, value) in values {
+        known.insert(format!("{name}.{property}"), Known::text(value));
+    }
+}
+
+fn expression_name(step: &Value) -> Option<String> {
+    Some(format!("steps.{}", yaml::text(&step["id"])?.to_lowercase()))
 }
 
 fn evaluate(written: &str, known: &KnownValues) -> Option<Known> {
@@ -173,6 +205,14 @@ pub fn step_test(guard: &GuardStep, id: &str) -> String {
     }
 }
 
+/// True if any of `tests` is, and safe to join to a condition with `&&`.
+pub fn any_of(tests: &[String]) -> String {
+    match tests {
+        [only] => only.clone(),
+        _ => format!("({})", tests.join(" || ")),
+    }
+}
+
 /// True for `job` unless `guarded` skipped. A job that runs after a failure still does.
 pub fn job_test(job: &Job, guarded: &Job, output: &str) -> String {
     let test = format!("needs.{}.outputs.{output} == 'true'", guarded.id);
@@ -199,10 +239,22 @@ pub fn check(workflow: &Workflow) -> Vec<(Place, Problem)> {
         Problem::new(severity, "missing_condition", message, format!("{fix} `quota-guard init --backups` does that."))
     };
     let word = |unstopped| match unstopped {
-        Unstopped::Step { place, guard } => {
-            let fix = format!("{}Add `{}` to this step's `if`.", naming(guard), test_of(guard));
+        Unstopped::Step { place, guards } => {
+            let fix = match guards[..] {
+                [guard] => format!("{}Add `{}` to this step's `if`.", naming(guard), test_of(guard)),
+                _ => "Give this step an `if` that is false when all the guards before it have skipped.".to_owned(),
+            };
             let what = format!("step `{}`", title(place.within(&workflow.root)));
             (place, problem(Error, what, fix))
+        }
+        Unstopped::Concurrent { place } => {
+            let message = format!(
+                "The step `{}` does not wait for the guard, so it also runs in a backup run that has nothing to make up.",
+                title(place.within(&workflow.root))
+            );
+            let fix =
+                "Move it after the guard's group or `wait`. `quota-guard init --backups` then adds its condition.";
+            (place, Problem::new(Error, "missing_condition", message, fix))
         }
         Unstopped::Dependent { job, guarded } => {
             let tests: Vec<String> = backup_guards(guarded).map(test_of).collect();

@@ -2,12 +2,14 @@
 
 use anyhow::{Context, Result, bail, ensure};
 use chrono::{DateTime, Utc};
+use itertools::Itertools;
 
 use super::draft::{Spot, WorkflowDraft};
 use super::layout::map;
 use crate::doctor::backup_lines::{self, INPUT};
 use crate::doctor::expression::bare;
 use crate::doctor::skipping::{self, GUARD_ID, JOB_OUTPUT, Unstopped};
+use crate::schedule::order::step_ids;
 use crate::schedule::steps::title;
 use crate::schedule::workflow::{GuardStep, Job};
 use crate::schedule::yaml::{self, Place, Value};
@@ -28,9 +30,15 @@ pub fn added(before: &WorkflowDraft, at: DateTime<Utc>) -> Result<WorkflowDraft>
             return Ok(draft);
         };
         match unstopped {
-            Unstopped::Step { place, guard } => {
-                let test = test_of(&mut draft, guard)?;
-                require(&mut draft, &place, &test)?;
+            Unstopped::Step { place, guards } => {
+                let tests: Vec<String> = guards.iter().map(|guard| test_of(&mut draft, guard)).try_collect()?;
+                require(&mut draft, &place, &skipping::any_of(&tests))?;
+            }
+            Unstopped::Concurrent { place } => {
+                bail!(
+                    "the step `{}` does not wait for the guard, and cannot know if it skips",
+                    title(draft.value(&place))
+                );
             }
             Unstopped::Dependent { job, guarded } => stop_dependent(&mut draft, job, guarded)?,
             Unstopped::Bystander { job, line } => {
@@ -73,7 +81,7 @@ fn test_of(draft: &mut WorkflowDraft, guard: &GuardStep) -> Result<String> {
         return Ok(skipping::step_test(guard, &id));
     }
     let jobs = yaml::entries(&draft.workflow.root["jobs"]);
-    let ids = jobs.flat_map(|(_, job)| yaml::items(&job["steps"])).filter_map(|step| yaml::text(&step["id"]));
+    let ids = jobs.flat_map(|(_, job)| step_ids(job));
     let id = unused(GUARD_ID, ids.collect());
     draft.set(&guard.place, "id", id.as_str().into(), Spot::Top)?;
     Ok(skipping::step_test(guard, &id))

@@ -5,7 +5,8 @@ use chrono::{DateTime, Utc};
 
 use super::draft::{Spot, WorkflowDraft};
 use super::layout::map;
-use super::{backups, permissions, pushes::ScriptSource};
+use super::scopes::Grants;
+use super::{backups, permissions};
 use crate::doctor::{backup_lines, job_action};
 use crate::schedule::workflow::Job;
 use crate::schedule::yaml::{Place, Value};
@@ -19,12 +20,27 @@ pub struct InitOptions<'a> {
     pub named: bool,
     pub backups: bool,
     pub at: DateTime<Utc>,
-    pub source: ScriptSource<'a>,
+    pub ask: AskPerson<'a>,
 }
+
+/// Given a job's id, returns the permissions that a person says it needs. `None` if nobody says.
+pub type AskPerson<'a> = &'a dyn Fn(&str) -> Option<Grants>;
 
 pub struct WorkflowChange {
     pub text: String,
-    pub notes: Vec<String>,
+    pub notes: Vec<Note>,
+}
+
+pub struct Note {
+    pub text: String,
+    /// Lines of YAML, with their indentation.
+    pub to_paste: Vec<String>,
+}
+
+impl From<String> for Note {
+    fn from(text: String) -> Self {
+        Self { text, to_paste: Vec::new() }
+    }
 }
 
 /// `None` for a workflow that has no schedule and was not named.
@@ -32,11 +48,11 @@ pub fn plan(text: &str, options: &InitOptions) -> Result<Option<WorkflowChange>>
     let body = text.trim_start_matches(BYTE_ORDER_MARK);
     let mut draft = WorkflowDraft::new(body).context("it could not be read as a workflow")?;
     let is_scheduled = !draft.workflow.schedules.is_empty();
-    let mut notes = Vec::new();
+    let mut notes: Vec<Note> = Vec::new();
     if is_scheduled || options.named && draft.workflow.has_trigger("workflow_call") {
         guard_jobs(&mut draft, options, &mut notes)?;
     } else if options.named {
-        notes.push("It has no schedule, so it is left as it is.".to_owned());
+        notes.push("It has no schedule, so it is left as it is.".to_owned().into());
     } else {
         return Ok(None);
     }
@@ -46,32 +62,37 @@ pub fn plan(text: &str, options: &InitOptions) -> Result<Option<WorkflowChange>>
             added.context("`workflow_dispatch` could not be added")?;
         }
         if !options.backups {
-            notes.extend(backup_lines::propose(&draft.workflow, options.at).map(|lines| backup_lines::offer(&lines)));
+            if let Ok(lines) = backup_lines::propose(&draft.workflow, options.at) {
+                notes.push(backup_lines::offer(&lines).into());
+            }
         } else {
             match backups::added(&draft, options.at) {
                 Ok(with_backups) => draft = with_backups,
-                Err(reason) => notes.push(format!("No backup lines or conditions were added, as {reason}.")),
+                Err(reason) => notes.push(format!("No backup lines or conditions were added, as {reason}.").into()),
             }
         }
     }
     Ok(Some(WorkflowChange { text: format!("{}{}", &text[..text.len() - body.len()], draft.text), notes }))
 }
 
-fn guard_jobs(draft: &mut WorkflowDraft, options: &InitOptions, notes: &mut Vec<String>) -> Result<()> {
+fn guard_jobs(draft: &mut WorkflowDraft, options: &InitOptions, notes: &mut Vec<Note>) -> Result<()> {
     let shows_model = draft.workflow.jobs.iter().any(|job| job.calls_model);
     let only_watches = !shows_model && draft.workflow.guards().next().is_some();
     if !shows_model && !options.named && !only_watches {
-        notes.push("No job shows a model's key, host or action. Name the file to guard it all the same.".to_owned());
+        notes.push(
+            "No job shows a model's key, host or action. Name the file to guard it all the same.".to_owned().into(),
+        );
     }
     // By position, since an edit under an anchor can change later jobs too.
     for position in 0..draft.workflow.jobs.len() {
         let job = draft.workflow.jobs[position].clone();
         match &job.called {
-            Some(called) if job.calls_model || !shows_model => notes.push(format!(
-                "`{}` calls `{called}`, and can have no steps. Run `init` on that file, and give this job \
-                 `contents: read`, `actions: read` and `issues: write` beside the permissions that it needs.",
-                job.id
-            )),
+            Some(called) if job.calls_model || !shows_model => {
+                let id = &job.id;
+                let advice = format!("`{id}` calls `{called}`, and can have no steps. Run `init` on that file.");
+                notes.push(advice.into());
+                notes.extend(permissions::advice_for_caller(&job).map(Note::from));
+            }
             None if job.guards.is_empty() && (job.calls_model || options.named && !shows_model) => {
                 add_step(draft, &job, notes).with_context(|| format!("the job `{}` could not be guarded", job.id))?;
             }
@@ -80,20 +101,20 @@ fn guard_jobs(draft: &mut WorkflowDraft, options: &InitOptions, notes: &mut Vec<
     }
     for position in 0..draft.workflow.jobs.len() {
         let job = draft.workflow.jobs[position].clone();
-        let granted = permissions::grant(draft, &job, options.source);
+        let granted = permissions::grant(draft, &job, options.ask);
         notes.extend(granted.with_context(|| format!("the job `{}` could not be given its permissions", job.id))?);
     }
     if draft.reached_aliases {
-        notes.push("A change is under an anchor, so it holds wherever the alias is used.".to_owned());
+        notes.push("A change is under an anchor, so it holds wherever the alias is used.".to_owned().into());
     }
     Ok(())
 }
 
-fn add_step(draft: &mut WorkflowDraft, job: &Job, notes: &mut Vec<String>) -> Result<()> {
+fn add_step(draft: &mut WorkflowDraft, job: &Job, notes: &mut Vec<Note>) -> Result<()> {
     let place = job.place.join("steps");
     draft.value(&place).as_sequence().context("it has no list of steps")?;
     let unreached = job_action::unreached_steps(&draft.workflow, job, false);
-    notes.extend(unreached.into_iter().map(|(_, problem)| format!("{} {}", problem.message, problem.fix)));
+    notes.extend(unreached.into_iter().map(|(_, problem)| format!("{} {}", problem.message, problem.fix).into()));
     let inputs = map([("fallback_models", format!("${{{{ vars.{FALLBACK_VARIABLE} }}}}"))]);
     draft.add_item(&place, map([("uses", JOB_ACTION.into()), ("with", inputs)]), false)
 }

@@ -80,6 +80,19 @@ impl WorkflowDraft {
         self.apply(splice, place, meant)
     }
 
+    /// `key: value` as a person would add it to the map at `place`, above one of its keys.
+    pub fn lines_to_paste(&self, place: &Place, key: &str, value: &Value) -> Result<Vec<String>> {
+        let node = YamlNode::of(&self.text)?;
+        let map = node.find(place).context(UNKNOWN_LAYOUT)?;
+        let NodeForm::Group { is_map: true, is_flow, members, .. } = &map.form else { bail!(UNKNOWN_LAYOUT) };
+        let column = members.first().map_or(0, |key| self.column(key.span.start));
+        if *is_flow {
+            return Ok(vec![format!("{}{key}: {},", " ".repeat(column), inline(value, true))]);
+        }
+        let entry = format!("{}{}", " ".repeat(column), FileManner::of(&self.text).entry(key, value, column));
+        Ok(entry.lines().map(str::to_owned).collect())
+    }
+
     /// Adds the map `item` at one end of the list at `place`.
     pub fn add_item(&mut self, place: &Place, item: Value, at_end: bool) -> Result<()> {
         let node = YamlNode::of(&self.text)?;

@@ -6,11 +6,12 @@ mod draft;
 mod layout;
 mod node;
 mod permissions;
-mod pushes;
-mod token_use;
+mod question;
+mod scopes;
+mod terminal;
 
 use std::io::{IsTerminal, Write};
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, ensure};
@@ -19,7 +20,8 @@ use diffy::{DiffOptions, PatchFormatter};
 use indexmap::IndexMap;
 
 use self::change::{FALLBACK_VARIABLE, InitOptions};
-use crate::base::text::{counted, inert, one_line};
+use self::terminal::tell;
+use crate::base::text::{counted, inert};
 use crate::base::{clock::Clock, env::Env};
 use crate::schedule::{files, workflow::FOLDER, yaml::SIZE_LIMIT};
 
@@ -37,14 +39,16 @@ pub fn execute(args: &ArgMatches, env: &Env) -> Result<ExitCode> {
     let mut next = String::new();
     for (path, named) in find(args, files::workspace(env))? {
         let name = name_in_diff(&path);
-        let source = |word: &str| script(&path, word);
+        let ask = |job_id: &str| terminal::ask_what_job_needs(&name, job_id);
         let options =
-            InitOptions { named, backups: args.get_flag("backups"), at: Clock::from_env(env).now(), source: &source };
+            InitOptions { named, backups: args.get_flag("backups"), at: Clock::from_env(env).now(), ask: &ask };
         let mut edit = || {
             let before = read(&path)?;
             let Some(change) = change::plan(&before, &options)? else { return Ok(()) };
             if change.text != before {
                 if args.get_flag("write") {
+                    // A person can edit the file while a question waits for its answer.
+                    ensure!(read(&path)? == before, "it was edited in the meantime; run `init` again");
                     std::fs::write(&path, &change.text).context("it could not be written")?;
                 }
                 print_diff(&name, &before, &change.text, env);
@@ -53,7 +57,10 @@ pub fn execute(args: &ArgMatches, env: &Env) -> Result<ExitCode> {
                     next = format!(" Set the repository variable {FALLBACK_VARIABLE} to the models to try next.");
                 }
             }
-            change.notes.iter().for_each(|note| tell(&format!("{name}: {note}")));
+            for note in &change.notes {
+                tell(&format!("{name}: {}", note.text));
+                note.to_paste.iter().for_each(|line| terminal::show_line(line));
+            }
             scheduled += 1;
             anyhow::Ok(())
         };
@@ -98,13 +105,6 @@ fn read(path: &Path) -> Result<String> {
     String::from_utf8(std::fs::read(path).context("it could not be read")?).ok().context("it is not saved as UTF-8")
 }
 
-/// The file at `word`, from the root of the workflow's repository.
-fn script(workflow: &Path, word: &str) -> Option<String> {
-    let is_inside = Path::new(word).components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir));
-    let root = workflow.parent().filter(|folder| folder.ends_with(FOLDER) && is_inside)?.parent()?.parent()?;
-    files::text(&Some(root.join(word)).filter(|path| path.is_file())?).ok()
-}
-
 /// From the current folder if the file is under it, since `git apply` takes no absolute path and no `..`.
 fn name_in_diff(path: &Path) -> String {
     let within = || Some(path.canonicalize().ok()?.strip_prefix(Path::new(".").canonicalize().ok()?).ok()?.to_owned());
@@ -121,8 +121,4 @@ fn print_diff(name: &str, before: &str, after: &str, env: &Env) {
     let is_shown = std::io::stdout().is_terminal() || env.get("GITHUB_ACTIONS").is_some();
     // A closed pipe must not stop the other files from being written.
     let _ = std::io::stdout().write_all(if is_shown { inert(&diff) } else { diff }.as_bytes());
-}
-
-fn tell(text: &str) {
-    let _ = writeln!(std::io::stderr(), "{}", inert(&one_line(text)));
 }

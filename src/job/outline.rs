@@ -29,15 +29,15 @@ pub struct JobOutline {
 
 impl JobOutline {
     pub fn of(workflow: &Value, job: &Value, is_windows: bool) -> Self {
-        let form = |step: &Value| used(step).and_then(GuardForm::of);
-        let later = shells::later_steps(job).into_iter().map(|(_, step)| step).collect_vec();
+        let form = GuardForm::of_step;
+        let later = shells::later_steps(job).into_iter().map(|step| step.value).collect_vec();
         let is_tolerated = |step: &&&Value| yaml::text(&step["continue-on-error"]).is_some_and(|it| it != "false");
         let tolerated = || later.iter().filter(is_tolerated);
         let names_backups = |step: &&Value| yaml::text(&step["with"]["backup_crons"]).is_some();
-        let own_step = yaml::items(&job["steps"]).find(|step| form(step) == Some(GuardForm::Job));
+        let default_shell = shells::default_shell(workflow, job, is_windows);
         Self {
-            scripts: shells::script_steps(workflow, job, is_windows),
-            is_conditional: own_step.is_some_and(|step| step.get("if").is_some()),
+            scripts: later.iter().filter_map(|step| ScriptStep::read(step, &default_shell)).collect(),
+            is_conditional: shells::job_action_step(job).is_some_and(|step| step.value.get("if").is_some()),
             has_docker_step: later.iter().any(|step| runs_in_docker(step)),
             ignores_proceed: !TESTS_PROCEED.is_in(&serde_json::to_string(job).unwrap_or_default()),
             has_backup_step: later.iter().any(|step| form(step) == Some(GuardForm::Step) && names_backups(step)),

@@ -4,6 +4,7 @@ pub mod cron;
 pub mod drift;
 pub mod files;
 pub mod lines;
+pub mod order;
 pub mod runs;
 pub mod shells;
 mod signs;

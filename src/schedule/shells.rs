@@ -1,6 +1,7 @@
 //! Which of a job's steps are scripts, and whether the job action can stand in for their shells.
 
-use super::steps::{GuardForm, title, used};
+use super::order::{WorkStep, work_steps};
+use super::steps::{GuardForm, title};
 use super::yaml::{self, Value};
 
 /// The runner looks these up on `PATH`, where the job action puts stand-ins for them.
@@ -10,8 +11,6 @@ pub const OWN_SHELL: &str = "quota-guard";
 
 #[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
 pub struct ScriptStep {
-    /// Of the step, or of the group that it is in.
-    pub position: usize,
     pub title: String,
     /// As the workflow writes it, or the runner's default.
     pub shell: String,
@@ -19,6 +18,13 @@ pub struct ScriptStep {
 }
 
 impl ScriptStep {
+    /// `None` for a step that uses an action.
+    pub fn read(step: &Value, default_shell: &str) -> Option<Self> {
+        step.get("run")?;
+        let shell = yaml::text(&step["shell"]).unwrap_or_else(|| default_shell.to_owned());
+        Some(Self { title: title(step), shell: shell.trim().to_owned(), is_conditional: step.get("if").is_some() })
+    }
+
     pub fn program(&self) -> &str {
         self.shell.split_whitespace().next().unwrap_or_default()
     }
@@ -40,27 +46,20 @@ impl ScriptStep {
     }
 }
 
-/// The steps after the job action, with those inside groups, each with its position.
-pub fn later_steps(job: &Value) -> Vec<(usize, &Value)> {
-    let steps: Vec<&Value> = yaml::items(&job["steps"]).collect();
-    let guard = steps.iter().position(|step| used(step).and_then(GuardForm::of) == Some(GuardForm::Job));
-    let mut later = Vec::new();
-    for (position, step) in steps.into_iter().enumerate().skip(guard.map_or(0, |position| position + 1)) {
-        later.push((position, step));
-        later.extend(yaml::items(&step["parallel"]).map(|member| (position, member)));
-    }
-    later
+pub fn job_action_step(job: &Value) -> Option<WorkStep<'_>> {
+    work_steps(job).into_iter().find(|step| GuardForm::of_step(step.value) == Some(GuardForm::Job))
 }
 
-pub fn script_steps(workflow: &Value, job: &Value, is_windows: bool) -> Vec<ScriptStep> {
-    let default = [job, workflow].into_iter().find_map(|holder| yaml::text(&holder["defaults"]["run"]["shell"]));
-    let default = default.unwrap_or_else(|| if is_windows { "pwsh" } else { "bash -e {0}" }.to_owned());
-    let scripts = later_steps(job).into_iter().filter(|(_, step)| step.get("run").is_some());
-    let read = |(position, step): (usize, &Value)| ScriptStep {
-        position,
-        title: title(step),
-        shell: yaml::text(&step["shell"]).unwrap_or_else(|| default.clone()).trim().to_owned(),
-        is_conditional: step.get("if").is_some(),
-    };
-    scripts.map(read).collect()
+/// The steps that follow the job action, or all of them in a job that has none yet.
+pub fn later_steps(job: &Value) -> Vec<WorkStep<'_>> {
+    let mut steps = work_steps(job);
+    if let Some(job_action) = job_action_step(job) {
+        steps.retain(|step| step.turn.follows(job_action.turn));
+    }
+    steps
+}
+
+pub fn default_shell(workflow: &Value, job: &Value, is_windows: bool) -> String {
+    let written = [job, workflow].into_iter().find_map(|holder| yaml::text(&holder["defaults"]["run"]["shell"]));
+    written.unwrap_or_else(|| if is_windows { "pwsh" } else { "bash -e {0}" }.to_owned())
 }

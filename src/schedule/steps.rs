@@ -1,5 +1,6 @@
 //! What a job's steps show: whether they call a model, and whether they push.
 
+use super::order::work_steps;
 use super::signs::ModelSigns;
 use super::yaml::{self, Value};
 use crate::base::{pattern::Pattern, text::cut};
@@ -7,7 +8,7 @@ use crate::base::{pattern::Pattern, text::cut};
 static GIT_PUSH: Pattern = Pattern::new(r"(?m)^[^#\n]*\bgit(?: +-c +\S+)* +push\b");
 /// A script that brings its own way to sign in, or pushes to another remote.
 static OWN_REMOTE: Pattern = Pattern::new(r"remote +(?:set-url|add)|\bgit@|https://\S+@|auth +setup-git");
-pub const PUSHING_ACTIONS: [&str; 6] = [
+const PUSHING_ACTIONS: [&str; 6] = [
     "ad-m/github-push-action",
     "endbug/add-and-commit",
     "jamesives/github-pages-deploy-action",
@@ -32,6 +33,10 @@ impl GuardForm {
             action.ends_with("/quota-guard").then_some(Self::Step)
         }
     }
+
+    pub fn of_step(step: &Value) -> Option<Self> {
+        Self::of(used(step)?)
+    }
 }
 
 pub fn shows_model(step: &Value) -> bool {
@@ -52,7 +57,7 @@ pub fn title(step: &Value) -> String {
 
 /// With the workflow's own token, which is the only one that `permissions` governs.
 pub fn pushes(job: &Value) -> bool {
-    let steps = || yaml::items(&job["steps"]);
+    let steps = || work_steps(job).into_iter().map(|step| step.value);
     let scripts = || steps().flat_map(|step| [&step["run"], &step["with"]["command"]]).filter_map(Value::as_str);
     let is_among = |step: &Value, names: &[&str]| used(step).is_some_and(|it| names.contains(&&*it.to_lowercase()));
     let signs_in_otherwise = scripts().any(|script| OWN_REMOTE.is_in(script))

@@ -6,13 +6,14 @@ use std::time::Duration;
 use anyhow::Result;
 use chrono_tz::Tz;
 
+use super::order::{Turn, WorkStep, work_steps};
 use super::slots::{Schedule, Timetable};
 use super::steps::{self, GuardForm};
 use super::terms::JobTerms;
 use super::yaml::{self, Place, Unreadable, Value};
 use super::{cron::Cron, signs::ModelSigns};
 use crate::base::{text::cut, values};
-use crate::github::permission::{Access, Scope};
+use crate::github::permission::{Access, Permission, Scope};
 use crate::provider::catalog::Provider;
 
 pub const FOLDER: &str = ".github/workflows";
@@ -67,14 +68,14 @@ pub struct GuardStep {
     pub inputs: BTreeMap<String, String>,
     /// It is the job action, which guards every later step.
     pub whole_job: bool,
-    /// Among its job's steps, from 0.
-    pub position: usize,
+    pub turn: Turn,
     pub place: Place,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Permissions {
-    scopes: BTreeMap<String, Access>,
+    /// Those that the block names.
+    pub scopes: BTreeMap<String, Access>,
     others: Access,
     pub place: Place,
 }
@@ -186,8 +187,7 @@ impl CronEntry {
 impl Job {
     fn read(id: String, job: &Value, root: &Value, shared: &ModelSigns) -> Self {
         let place = Place::top("jobs").join(&id);
-        let steps = yaml::items(&job["steps"]).enumerate();
-        let guards: Vec<_> = steps.filter_map(|(position, step)| GuardStep::read(step, position, &place)).collect();
+        let guards: Vec<_> = work_steps(job).iter().filter_map(|step| GuardStep::read(step, &place)).collect();
         let mut signs = shared.clone();
         signs.gather(job);
         let minutes = yaml::text(&job["timeout-minutes"]);
@@ -207,6 +207,14 @@ impl Job {
         }
     }
 
+    /// Without the step actions that run under the job action, since those leave issues and messages to it.
+    pub fn own_guards(&self) -> impl Iterator<Item = &GuardStep> {
+        self.guards.iter().filter(|guard| {
+            let follows_job_action = self.guards.iter().any(|other| other.whole_job && guard.turn.follows(other.turn));
+            guard.whole_job || guard.mode() != "run" || !follows_job_action
+        })
+    }
+
     /// False where its `if` picks other crons by `github.event.schedule ==`, or rules this one out by `!=`.
     pub fn runs_for(&self, cron: &str) -> bool {
         let packed = |text: &str| text.split_whitespace().collect::<String>();
@@ -217,11 +225,11 @@ impl Job {
 }
 
 impl GuardStep {
-    fn read(step: &Value, position: usize, job: &Place) -> Option<Self> {
-        let whole_job = GuardForm::of(steps::used(step)?)? == GuardForm::Job;
+    fn read(step: &WorkStep, job: &Place) -> Option<Self> {
+        let whole_job = GuardForm::of_step(step.value)? == GuardForm::Job;
         let input = |(name, value): (String, &Value)| Some((name.to_lowercase(), yaml::text(value)?.trim().to_owned()));
-        let inputs = yaml::entries(&step["with"]).filter_map(input).filter(|(_, value)| !value.is_empty());
-        Some(Self { inputs: inputs.collect(), whole_job, position, place: job.join("steps").join(position) })
+        let inputs = yaml::entries(&step.value["with"]).filter_map(input).filter(|(_, value)| !value.is_empty());
+        Some(Self { inputs: inputs.collect(), whole_job, turn: step.turn, place: step.place(job) })
     }
 
     pub fn input(&self, name: &str) -> Option<&str> {
@@ -253,5 +261,9 @@ impl Permissions {
 
     pub fn access(&self, scope: Scope) -> Access {
         self.scopes.get(&scope.to_string()).copied().unwrap_or(self.others)
+    }
+
+    pub fn covers(&self, Permission(scope, access): Permission) -> bool {
+        self.access(scope) >= access
     }
 }

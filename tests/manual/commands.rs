@@ -12,6 +12,7 @@ use super::{Code, Page, user_pages, workflows};
 use crate::support::chat::Chat;
 use crate::support::github::{GitHub, TOKEN, WORKFLOW_PATH};
 use crate::support::guard::{Guard, binary};
+use crate::support::parser;
 use crate::support::provider::{CLIENT, KEY, NOON, asked, daily, first_gives};
 use crate::support::root;
 use crate::support::server::{Piece, Server};
@@ -52,7 +53,7 @@ const RUN: &[(&str, &[Sign])] = &[
     ("quota-guard rehearse -- python digest.py", SURVIVES),
     ("quota-guard rehearse overload -- python job.py", SURVIVES),
     ("quota-guard init", &[Prints("+      - uses: org/quota-guard/job@v1"), WorkflowStays]),
-    ("quota-guard init --write", &[WorkflowGains("org/quota-guard/job@v1"), WorkflowGains("issues: write")]),
+    ("quota-guard init --write", &[WorkflowGains("org/quota-guard/job@v1"), WorkflowGains("workflow_dispatch")]),
     ("quota-guard init --backups --write", &[WorkflowGains("backup_crons"), WorkflowGains("proceed == 'true'")]),
     (
         "quota-guard run --fallback-models second-model --notify https://ntfy.sh/TOPIC -- python digest.py",
@@ -183,6 +184,9 @@ impl Desk {
         let failure = format!("{place}: `{command}` gave {:?}:\n{}{}", ran.code, ran.stdout, ran.stderr);
         assert_eq!(ran.code, Some(0), "{failure}");
         let workflow = self.guard.read(WORKFLOW_PATH);
+        if workflow != UNGUARDED {
+            parser::check_what_init_wrote(&workflow).await;
+        }
         for sign in signs {
             let is_seen = match *sign {
                 Prints(text) => ran.stdout.contains(text),

@@ -1,11 +1,11 @@
-//! Each workflow, or part of one, under the real actionlint.
+//! Each workflow, or part of one, under the real actionlint and GitHub's own parser.
 
 use regex::Regex;
 use serde_json::{Value, json};
 
 use super::{Code, blocks, digests, yaml};
 use crate::support::guard::{Guard, Ran};
-use crate::support::root;
+use crate::support::{parser, root};
 
 /// The whole workflows that the pages show.
 pub(super) fn whole() -> Vec<Code> {
@@ -57,13 +57,25 @@ async fn lint(workflows: impl IntoIterator<Item = (String, String)>) -> Ran {
     repository.shell("actionlint").await
 }
 
-#[tokio::test]
-#[ignore = "needs actionlint"]
-async fn actionlint_accepts_each() {
+/// Each with its place in the manual.
+fn all_as_workflows() -> Vec<(String, String)> {
     let parts = blocks("yaml").into_iter().filter(|block| !digests::is_one(block));
     let workflows = parts.map(|block| (block.place.clone(), completed(&block)));
     let expressions = blocks("text").into_iter().map(|block| (block.place, used(&block.text)));
-    let ran = lint(workflows.chain(expressions)).await;
+    workflows.chain(expressions).collect()
+}
+
+#[tokio::test]
+#[ignore = "needs GitHub's parser"]
+async fn githubs_parser_accepts_each() {
+    let files: Vec<_> = all_as_workflows().into_iter().map(|(place, text)| (format!("{place}.yml"), text)).collect();
+    assert_eq!(parser::objections(&files).await, [""; 0]);
+}
+
+#[tokio::test]
+#[ignore = "needs actionlint"]
+async fn actionlint_accepts_each() {
+    let ran = lint(all_as_workflows()).await;
     assert_eq!(ran.code, Some(0), "each file is named after its block's page and line:\n{}{}", ran.stdout, ran.stderr);
 }
 

@@ -1,6 +1,7 @@
 pub mod chat;
 pub mod github;
 pub mod guard;
+pub mod parser;
 pub mod provider;
 pub mod server;
 pub mod snapshot;

@@ -1,0 +1,47 @@
+//! What `init` says on standard error, and what it asks there.
+
+use std::io::{BufRead, IsTerminal, Write};
+
+use super::question::{self, Answer};
+use super::scopes::Grants;
+use crate::base::text::{inert, one_line};
+
+pub fn tell(text: &str) {
+    show_line(&one_line(text));
+}
+
+/// Keeps the line's indentation.
+pub fn show_line(line: &str) {
+    let _ = writeln!(std::io::stderr(), "{}", inert(line));
+}
+
+/// What the person says that the job needs. `None` if there is no terminal, or no answer.
+pub fn ask_what_job_needs(file: &str, job_id: &str) -> Option<Grants> {
+    // Standard output may be a pipe all the same, as in `quota-guard init | git apply`.
+    if !std::io::stdin().is_terminal() || !std::io::stderr().is_terminal() {
+        return None;
+    }
+    tell(&format!("{file}:"));
+    for line in question::wording(&one_line(job_id)) {
+        show_line(&line);
+    }
+    loop {
+        match question::read_answer(&read_line()?) {
+            Answer::Needs(needs) => return Some(needs),
+            Answer::Declined => return None,
+            Answer::Unclear => tell(question::ASKING_AGAIN),
+        }
+    }
+}
+
+/// `None` at the end of input, even after some letters, since that answer was not finished.
+fn read_line() -> Option<String> {
+    write!(std::io::stderr(), "> ").ok()?;
+    let mut line = Vec::new();
+    std::io::stdin().lock().read_until(b'\n', &mut line).ok()?;
+    if !line.ends_with(b"\n") {
+        show_line("");
+        return None;
+    }
+    Some(String::from_utf8_lossy(&line).into_owned())
+}

@@ -1,0 +1,42 @@
+// github-parser FILE…: checks workflows and action manifests with GitHub's own parser, and prints what it objects to.
+// Node cannot load that library as it is published, so scripts/install-tools bundles it with this file.
+import { readFileSync } from "node:fs";
+import { pathToFileURL } from "node:url";
+
+import { FeatureFlags } from "@actions/expressions";
+import { registerLogger, validate } from "@actions/languageservice";
+import { TextDocument } from "vscode-languageserver-textdocument";
+
+const WARNING = 2;
+const featureFlags = new FeatureFlags({ allowBackgroundSteps: true });
+
+function complain(place, message) {
+  console.log(`${place}: ${message}`);
+  process.exitCode = 1;
+}
+
+async function check(file) {
+  // GitHub ignores a byte-order mark.
+  const text = readFileSync(file, "utf8").replace(/^\uFEFF/, "");
+  const document = TextDocument.create(pathToFileURL(file).href, "yaml", 1, text);
+  for (const { severity, range, message } of await validate(document, { featureFlags })) {
+    // The parser's own errors have no severity. Anything milder than a warning is a hint for an editor.
+    if (severity === undefined || severity <= WARNING) {
+      complain(`${file}:${range.start.line + 1}`, message);
+    }
+  }
+}
+
+async function main(files) {
+  if (files.length === 0) {
+    complain("github-parser", "name the files to check");
+  }
+  let current;
+  // The library logs a crash of its own, and then reports the file as sound.
+  registerLogger({ error: (message) => complain(current, message), warn() {}, info() {}, log() {} });
+  for (current of files) {
+    await check(current);
+  }
+}
+
+main(process.argv.slice(2));
