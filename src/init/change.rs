@@ -5,7 +5,8 @@ use chrono::{DateTime, Utc};
 
 use super::draft::{Spot, WorkflowDraft};
 use super::layout::map;
-use super::scopes::Grants;
+use super::note::InitNote;
+use super::question::AskPerson;
 use super::{backups, permissions};
 use crate::doctor::{backup_lines, job_action};
 use crate::schedule::workflow::Job;
@@ -23,24 +24,9 @@ pub struct InitOptions<'a> {
     pub ask: AskPerson<'a>,
 }
 
-/// Given a job's id, returns the permissions that a person says it needs. `None` if nobody says.
-pub type AskPerson<'a> = &'a dyn Fn(&str) -> Option<Grants>;
-
 pub struct WorkflowChange {
     pub text: String,
-    pub notes: Vec<Note>,
-}
-
-pub struct Note {
-    pub text: String,
-    /// Lines of YAML, with their indentation.
-    pub to_paste: Vec<String>,
-}
-
-impl From<String> for Note {
-    fn from(text: String) -> Self {
-        Self { text, to_paste: Vec::new() }
-    }
+    pub notes: Vec<InitNote>,
 }
 
 /// `None` for a workflow that has no schedule and was not named.
@@ -48,11 +34,11 @@ pub fn plan(text: &str, options: &InitOptions) -> Result<Option<WorkflowChange>>
     let body = text.trim_start_matches(BYTE_ORDER_MARK);
     let mut draft = WorkflowDraft::new(body).context("it could not be read as a workflow")?;
     let is_scheduled = !draft.workflow.schedules.is_empty();
-    let mut notes: Vec<Note> = Vec::new();
+    let mut notes: Vec<InitNote> = Vec::new();
     if is_scheduled || options.named && draft.workflow.has_trigger("workflow_call") {
         guard_jobs(&mut draft, options, &mut notes)?;
     } else if options.named {
-        notes.push("It has no schedule, so it is left as it is.".to_owned().into());
+        notes.push("It has no schedule, so it is left as it is.".into());
     } else {
         return Ok(None);
     }
@@ -75,13 +61,11 @@ pub fn plan(text: &str, options: &InitOptions) -> Result<Option<WorkflowChange>>
     Ok(Some(WorkflowChange { text: format!("{}{}", &text[..text.len() - body.len()], draft.text), notes }))
 }
 
-fn guard_jobs(draft: &mut WorkflowDraft, options: &InitOptions, notes: &mut Vec<Note>) -> Result<()> {
+fn guard_jobs(draft: &mut WorkflowDraft, options: &InitOptions, notes: &mut Vec<InitNote>) -> Result<()> {
     let shows_model = draft.workflow.jobs.iter().any(|job| job.calls_model);
     let only_watches = !shows_model && draft.workflow.guards().next().is_some();
     if !shows_model && !options.named && !only_watches {
-        notes.push(
-            "No job shows a model's key, host or action. Name the file to guard it all the same.".to_owned().into(),
-        );
+        notes.push("No job shows a model's key, host or action. Name the file to guard it all the same.".into());
     }
     // By position, since an edit under an anchor can change later jobs too.
     for position in 0..draft.workflow.jobs.len() {
@@ -91,7 +75,7 @@ fn guard_jobs(draft: &mut WorkflowDraft, options: &InitOptions, notes: &mut Vec<
                 let id = &job.id;
                 let advice = format!("`{id}` calls `{called}`, and can have no steps. Run `init` on that file.");
                 notes.push(advice.into());
-                notes.extend(permissions::advice_for_caller(&job).map(Note::from));
+                notes.extend(permissions::advice_for_caller(&job).map(InitNote::from));
             }
             None if job.guards.is_empty() && (job.calls_model || options.named && !shows_model) => {
                 add_step(draft, &job, notes).with_context(|| format!("the job `{}` could not be guarded", job.id))?;
@@ -105,12 +89,12 @@ fn guard_jobs(draft: &mut WorkflowDraft, options: &InitOptions, notes: &mut Vec<
         notes.extend(granted.with_context(|| format!("the job `{}` could not be given its permissions", job.id))?);
     }
     if draft.reached_aliases {
-        notes.push("A change is under an anchor, so it holds wherever the alias is used.".to_owned().into());
+        notes.push("A change is under an anchor, so it holds wherever the alias is used.".into());
     }
     Ok(())
 }
 
-fn add_step(draft: &mut WorkflowDraft, job: &Job, notes: &mut Vec<Note>) -> Result<()> {
+fn add_step(draft: &mut WorkflowDraft, job: &Job, notes: &mut Vec<InitNote>) -> Result<()> {
     let place = job.place.join("steps");
     draft.value(&place).as_sequence().context("it has no list of steps")?;
     let unreached = job_action::unreached_steps(&draft.workflow, job, false);

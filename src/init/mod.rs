@@ -5,6 +5,7 @@ mod change;
 mod draft;
 mod layout;
 mod node;
+mod note;
 mod permissions;
 mod question;
 mod scopes;

@@ -6,9 +6,10 @@
 use anyhow::Result;
 use itertools::Itertools;
 
-use super::change::{AskPerson, Note};
 use super::draft::{Spot, WorkflowDraft};
 use super::layout::{inline, map};
+use super::note::InitNote;
+use super::question::AskPerson;
 use super::scopes::{self, Grants};
 use crate::doctor::setup::guard_needs;
 use crate::github::permission::{Access, Permission, Scope};
@@ -23,7 +24,7 @@ const USUAL_NEEDS: [Permission; 3] = [
 ];
 
 /// Returns what a person should know of it.
-pub fn grant(draft: &mut WorkflowDraft, job: &Job, ask: AskPerson) -> Result<Option<Note>> {
+pub fn grant(draft: &mut WorkflowDraft, job: &Job, ask: AskPerson) -> Result<Option<InitNote>> {
     let guards = job.own_guards().filter(|guard| guard.mode() == "run");
     let missing = missing(job, guard_needs(guards).into_iter().map(|(need, _)| need));
     if missing.is_empty() {
@@ -113,7 +114,7 @@ fn add_block(draft: &mut WorkflowDraft, job: &Job, job_needs: Grants, missing: &
     Ok(format!("In place of the repository's default permissions, `{}` gets `{block}`.", job.id))
 }
 
-fn offer_block(draft: &WorkflowDraft, job: &Job, missing: &[Permission]) -> Result<Note> {
+fn offer_block(draft: &WorkflowDraft, job: &Job, missing: &[Permission]) -> Result<InitNote> {
     let text = format!(
         "`{}` keeps the repository's default permissions, with which the guard may be unable to open its issue or read \
          past runs. Add this block to the job, with all that the job writes, since a block denies what it leaves out. \
@@ -121,7 +122,7 @@ fn offer_block(draft: &WorkflowDraft, job: &Job, missing: &[Permission]) -> Resu
         job.id
     );
     let block = block_of(scopes::least_default(), missing);
-    Ok(Note { text, to_paste: draft.lines_to_paste(&job.place, "permissions", &block)? })
+    Ok(InitNote { text, to_paste: draft.lines_to_paste(&job.place, "permissions", &block)? })
 }
 
 fn set_block(draft: &mut WorkflowDraft, job: &Job, grants: Grants, missing: &[Permission]) -> Result<()> {

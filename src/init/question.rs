@@ -44,7 +44,10 @@ static NAMED_PERMISSION: Pattern = Pattern::new(r"([a-z-]+) *[:=] *(read|write)\
 pub const ASKING_AGAIN: &str =
     "That was not clear. Give numbers from the list, such as `1 3`, or `0` for nothing. Enter alone changes nothing.";
 
-pub enum Answer {
+/// Given a job's id, returns the permissions that a person says it needs. `None` if nobody says.
+pub type AskPerson<'a> = &'a dyn Fn(&str) -> Option<Grants>;
+
+pub enum TypedAnswer {
     /// What the job needs, which can be nothing.
     Needs(Grants),
     /// The permissions are to stay as they are.
@@ -72,16 +75,16 @@ pub fn wording(job_id: &str) -> Vec<String> {
 }
 
 /// One word that is not understood makes the whole answer unclear, since it could be a "not" or a further need.
-pub fn read_answer(typed: &str) -> Answer {
+pub fn read_answer(typed: &str) -> TypedAnswer {
     let mut text = typed.chars().map(half_width).collect::<String>().trim().to_lowercase();
     if text.is_empty() || text == "skip" {
-        return Answer::Declined;
+        return TypedAnswer::Declined;
     }
     let mut needs = BTreeMap::new();
     for [scope, level] in NAMED_PERMISSION.all(&text) {
         let access = if level == "write" { Access::Write } else { Access::Read };
         if !scopes::allows(scope, access) {
-            return Answer::Unclear;
+            return TypedAnswer::Unclear;
         }
         scopes::raise(&mut needs, scope, access);
     }
@@ -97,12 +100,12 @@ pub fn read_answer(typed: &str) -> Answer {
         } else if is_among(word, NOTHING_WORDS) {
             says_nothing = true;
         } else if !is_among(word, FILLER_WORDS) {
-            return Answer::Unclear;
+            return TypedAnswer::Unclear;
         }
     }
     let names_a_write = needs.values().any(|access| *access == Access::Write);
     let is_clear = if says_nothing { !names_a_write } else { !needs.is_empty() };
-    if is_clear { Answer::Needs(needs) } else { Answer::Unclear }
+    if is_clear { TypedAnswer::Needs(needs) } else { TypedAnswer::Unclear }
 }
 
 fn chosen_by(word: &str) -> Option<&'static Choice> {

@@ -2,7 +2,7 @@
 
 use std::io::{BufRead, IsTerminal, Write};
 
-use super::question::{self, Answer};
+use super::question::{self, TypedAnswer};
 use super::scopes::Grants;
 use crate::base::text::{inert, one_line};
 
@@ -27,9 +27,9 @@ pub fn ask_what_job_needs(file: &str, job_id: &str) -> Option<Grants> {
     }
     loop {
         match question::read_answer(&read_line()?) {
-            Answer::Needs(needs) => return Some(needs),
-            Answer::Declined => return None,
-            Answer::Unclear => tell(question::ASKING_AGAIN),
+            TypedAnswer::Needs(needs) => return Some(needs),
+            TypedAnswer::Declined => return None,
+            TypedAnswer::Unclear => tell(question::ASKING_AGAIN),
         }
     }
 }

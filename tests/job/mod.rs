@@ -4,6 +4,7 @@ mod backup;
 mod cache;
 mod differential;
 mod endings;
+mod groups;
 mod harmless;
 mod nested;
 mod platforms;

@@ -6,6 +6,7 @@ import { pathToFileURL } from "node:url";
 import { FeatureFlags } from "@actions/expressions";
 import { registerLogger, validate } from "@actions/languageservice";
 import { TextDocument } from "vscode-languageserver-textdocument";
+import { parseDocument, visit } from "yaml";
 
 const WARNING = 2;
 const featureFlags = new FeatureFlags({ allowBackgroundSteps: true });
@@ -15,13 +16,29 @@ function complain(place, message) {
   process.exitCode = 1;
 }
 
+// The library forgets the ids of the steps inside a group, and warns wherever their outputs are read.
+function falseWarnings(text) {
+  const warnings = [];
+  visit(parseDocument(text), {
+    Pair(_, pair, path) {
+      const isInGroup = path.at(-3)?.key?.value === "parallel";
+      if (isInGroup && pair.key?.value === "id") {
+        warnings.push(`Context access might be invalid: ${pair.value?.value}`);
+      }
+    },
+  });
+  return warnings;
+}
+
 async function check(file) {
   // GitHub ignores a byte-order mark.
   const text = readFileSync(file, "utf8").replace(/^\uFEFF/, "");
   const document = TextDocument.create(pathToFileURL(file).href, "yaml", 1, text);
+  const ignored = falseWarnings(text);
   for (const { severity, range, message } of await validate(document, { featureFlags })) {
     // The parser's own errors have no severity. Anything milder than a warning is a hint for an editor.
-    if (severity === undefined || severity <= WARNING) {
+    const isGrave = severity === undefined || severity <= WARNING;
+    if (isGrave && !ignored.includes(message)) {
       complain(`${file}:${range.start.line + 1}`, message);
     }
   }
