@@ -36,7 +36,7 @@ const EDGE: &str = "cli \
     rehearsal rehearsal::provider::server rehearsal::samples::client rehearsal::sandbox \
     rehearsal::view rehearsal::view::findings rehearsal::view::outage rehearsal::view::page \
     run run::begin run::chain_check run::clients run::clients::containers run::clients::files run::clients::proxy run::clients::replaced run::clients::sandbox \
-    run::front run::leftovers run::written_secrets run::command run::command_outputs run::conclude run::context run::expected run::gateway run::rerun run::locate run::notices run::output \
+    run::front run::job_token run::leftovers run::written_secrets run::command run::command_outputs run::conclude run::context run::expected run::gateway run::rerun run::locate run::notices run::output \
     run::output::pump run::output::view run::process run::serve run::slot run::state_folder run::variables \
     init init::terminal doctor doctor::remote \
     watch watch::check watch::incidents watch::remedy watch::state watch::reader \

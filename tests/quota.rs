@@ -107,7 +107,7 @@ async fn a_later_run_skips_a_spent_model_until_it_may_be_back() {
 async fn a_spent_chain_defers_the_next_run_and_an_answer_clears_it() {
     let mut refusals = vec![daily()];
     let upstream = provider(move |_| refusals.pop()).await;
-    let job = job(&upstream.url);
+    let job = job(&upstream.url).input("on_exhausted", "defer");
     job.run("ask first a").await;
     let waiting = job.run("ask first a").await;
     assert_eq!((waiting.verdict().as_str(), &waiting.report["total_attempts"]), ("deferred daily_quota", &json!(0)));

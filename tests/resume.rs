@@ -50,7 +50,7 @@ async fn fifty_calls_on_twenty_a_day_take_three_days_and_fifty_answers() {
         answer(request)
     })
     .await;
-    let job = job(&upstream.url);
+    let job = job(&upstream.url).input("fail_on", "failed");
     for (date, outcome, replayed, printed) in [(14, "deferred", 0, 20), (15, "deferred", 20, 40), (16, "ok", 40, 50)] {
         left.store(20, Ordering::SeqCst);
         let run = day(&job, date).run("for n in $(seq 50); do ask first private-prompt-$n; done").await;

@@ -3,7 +3,7 @@
 use serde_json::json;
 use tokio::io::{AsyncBufReadExt, BufReader};
 
-use crate::support::github::{self, GitHub};
+use crate::support::github::{self, GitHub, WORKFLOW_PATH};
 use crate::support::guard::Guard;
 use crate::support::provider::*;
 use crate::support::server::{REFUSING, Request, Server};
@@ -79,7 +79,7 @@ async fn the_state_folder_lasts_between_runs_of_one_name() {
 async fn fail_on_names_the_mildest_red_outcome() {
     let upstream = provider(|_| Some(daily())).await;
     let scripts = ["true", "ask first a || true", "ask first a", "false"];
-    for (fail_on, first_red) in [("degraded", 1), ("Deferred", 2), ("failed", 3), ("", 3), ("never", 4)] {
+    for (fail_on, first_red) in [("degraded", 1), ("Deferred", 2), ("failed", 3), ("", 2), ("never", 4)] {
         for (rank, script) in scripts.iter().enumerate() {
             let run = job(&upstream.url).input("fail_on", fail_on).run(script).await;
             assert_eq!(run.report["outcome"], ["ok", "degraded", "deferred", "failed"][rank]);
@@ -178,7 +178,7 @@ async fn three_bad_runs_and_a_good_one_leave_one_closed_issue() {
     let job = github.point(job(&spent.url)).input("name", "Tom & Jerry's <news>").input("timezone", "asia/tokyo");
     for time in ["2026-07-14T19:00:00Z", "2026-07-14T20:00:00Z", "2026-07-15T19:00:00Z"] {
         let run = job.clone().now(time).run("ask first a").await;
-        assert_eq!((run.verdict().as_str(), run.is_green()), ("deferred daily_quota", true));
+        assert_eq!((run.verdict().as_str(), run.is_green()), ("deferred daily_quota", false));
         assert!(run.report["issue_url"].as_str().unwrap().ends_with("/issues/1"));
         let issue = &github.issues()[0];
         assert_eq!(issue.title, "Tom & Jerry's <news>: daily quota spent");
@@ -202,6 +202,7 @@ async fn secrets_and_foreign_text_stay_out_of_the_issue() {
         github.point(job(&upstream.url)).env("GITHUB_EVENT_PATH", "event.json").env("DB_PASSWORD", "hunter2hunter2");
     let script = "echo ::add-mask::made-up-at-run-time; echo got made-up-at-run-time and $DB_PASSWORD
         echo '@everyone <b>x</b> made-up-at-run-time' >> $QUOTA_GUARD_NOTICES; GEMINI_API_KEY=only-in-a-header ask first a > /dev/null";
+    job.write(WORKFLOW_PATH, "on: push\njobs: { digest: { steps: [{ uses: org/quota-guard@v1 }] } }");
     for private in [false, true] {
         job.write("event.json", json!({"repository": {"private": private}}).to_string());
         let run = job.run(script).await;

@@ -60,7 +60,7 @@ impl Drop for Waiter {
         let goes_on = request.sent_late.load(Ordering::Relaxed);
         session.note(GatewayEvent::Dropped { request: fingerprint, prompt, arrived, at: session.now(), goes_on });
         if request.was_held.load(Ordering::Relaxed) && request.declared_timeout().is_none() {
-            session.dispatcher.get().router.note_hang_up(arrived, session.now());
+            session.dispatcher.get().router.client_timeout.note_hang_up(arrived, session.now());
         }
         session.news.notify_waiters();
         if goes_on {

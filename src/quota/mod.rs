@@ -1,6 +1,7 @@
 //! What is left of each quota, how fast to spend it, and the answers already paid for.
 
 pub mod answers;
+pub mod client_timeout;
 pub mod failure;
 pub mod health;
 pub mod ladder;

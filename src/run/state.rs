@@ -9,7 +9,7 @@ use crate::incident::state::IncidentState;
 use crate::provider::routes::RequestKind;
 use crate::provider::{lists::StoredList, reset::Reset};
 use crate::quota::{answers::replay::Replay, ledger::Ledger, start::RunCount};
-use crate::quota::{answers::replay::RunAttempt, ledger::RequestLimits, router::ClientTimeout};
+use crate::quota::{answers::replay::RunAttempt, client_timeout::ClientTimeout, ledger::RequestLimits};
 use crate::record::history::JobHistory;
 
 /// A later release may have written a value that this one does not know. That costs only the part which holds it.
@@ -45,8 +45,8 @@ pub struct JobState {
     #[serde(with = "As::<DefaultOnError>")]
     pub model_lists: Vec<StoredList>,
     pub had_traffic: bool,
-    #[serde(skip_serializing_if = "Option::is_none", with = "As::<DefaultOnError>")]
-    pub client_timeout: Option<ClientTimeout>,
+    #[serde(skip_serializing_if = "ClientTimeout::is_unknown", with = "As::<DefaultOnError>")]
+    pub client_timeout: ClientTimeout,
     #[serde(with = "As::<DefaultOnError>")]
     pub incident: IncidentState,
     /// Of jobs that overlap, only the last one's shared ledger stays in the cache. This copy brings the rest back.

@@ -2,10 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use itertools::Itertools;
 use regex::Regex;
 use serde::{Deserialize, Serialize};
 
+use super::order::work_steps;
 use super::steps::{GuardForm, used};
 use super::yaml::{self, Value};
 use crate::base::input::VARIABLE_PREFIX;
@@ -31,24 +31,25 @@ pub struct JobSecrets {
 
 impl JobSecrets {
     pub fn read(job: &Value, workflow: &Value) -> Self {
-        let steps = yaml::items(&job["steps"]).collect_vec();
+        let steps = work_steps(job);
         let mut variables = Vec::new();
-        for holder in [workflow, job, &job["container"]].into_iter().chain(steps.iter().copied()) {
+        for holder in [workflow, job, &job["container"]].into_iter().chain(steps.iter().map(|step| step.value)) {
             variables.extend(with_secrets(&holder["env"]));
         }
         let mut is_in_script = false;
-        for guard in steps.iter().filter(|step| guard_form(step).is_some()) {
-            for (input, text) in with_secrets(&guard["with"]) {
+        for guard in steps.iter().filter(|step| guard_form(step.value).is_some()) {
+            for (input, text) in with_secrets(&guard.value["with"]) {
                 is_in_script |= SCRIPT_INPUTS.contains(&input.to_lowercase().as_str());
                 variables.push((format!("{VARIABLE_PREFIX}{}", input.to_uppercase()), text));
             }
         }
         // A step action that is not among the steps is inside a composite action, whose text is not here.
-        let last_guard = steps.iter().rposition(|step| guard_form(step) == Some(GuardForm::Step));
+        let last_guard = steps.iter().rfind(|step| guard_form(step.value) == Some(GuardForm::Step));
         let in_reach = match last_guard {
             Some(last) if !is_in_script => {
                 let holders = [&workflow["env"], &job["env"], &job["container"]].into_iter();
-                Some(holders.chain(steps[..=last].iter().copied()).flat_map(names_within).collect())
+                let earlier = steps.iter().filter(|step| !step.turn.follows(last.turn)).map(|step| step.value);
+                Some(holders.chain(earlier).flat_map(names_within).collect())
             }
             _ => None,
         };

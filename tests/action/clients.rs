@@ -49,7 +49,9 @@ async fn after_init(step: &Value) -> String {
     let repository = Guard::new();
     repository.write(WORKFLOW_PATH, serde_yaml::to_string(&workflow).unwrap());
     assert_eq!(repository.call(&["init", "--write", WORKFLOW_PATH]).await.code, Some(0));
-    repository.read(WORKFLOW_PATH)
+    let written = repository.read(WORKFLOW_PATH);
+    crate::support::parser::check_what_init_wrote(&written).await;
+    written
 }
 
 async fn check(step: Value) {

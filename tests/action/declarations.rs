@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use quota_guard::internals::base::input::{Input, LEFT_OUT};
 use quota_guard::internals::record::report::OUTPUTS;
-use quota_guard::internals::run::sibling::{CALLER_VARIABLE, MATRIX_VARIABLE};
+use quota_guard::internals::run::sibling::{CALLER_VARIABLE, MATRIX_VARIABLE, STEP_VARIABLE};
 use quota_guard::internals::{doctor, run, watch};
 use serde_json::Value;
 
@@ -74,7 +74,7 @@ fn the_job_action_has_each_input_of_run_that_is_not_about_one_command() {
 #[test]
 fn each_input_reaches_the_binary_as_a_variable_and_never_as_shell_text() {
     let variables = &guard_step()["env"];
-    let others = ["QUOTA_GUARD_INPUT_MODE", MATRIX_VARIABLE, CALLER_VARIABLE].map(str::to_owned);
+    let others = ["QUOTA_GUARD_INPUT_MODE", MATRIX_VARIABLE, CALLER_VARIABLE, STEP_VARIABLE].map(str::to_owned);
     assert_eq!(keys(variables), declared().iter().map(Input::variable).chain(others).collect());
     for input in declared() {
         let value = variables[input.variable()].as_str().unwrap();
@@ -92,7 +92,7 @@ fn each_input_reaches_the_binary_as_a_variable_and_never_as_shell_text() {
 fn only_the_guard_can_fail_and_a_cancel_reaches_it() {
     for step in steps() {
         let condition = step["if"].as_str().unwrap_or_default();
-        let saves = step["uses"].as_str().is_some_and(|action| action.contains("/save@"));
+        let saves = step["uses"].as_str().is_some_and(|action| action.contains("/save@")) || step["id"] == "unread";
         assert_eq!(step["continue-on-error"] == true, step["id"] != "guard", "{step}");
         assert_eq!(condition.contains("always()"), saves, "{step}");
     }

@@ -41,7 +41,7 @@ async fn chat_hears_when_the_backup_fails_too_and_the_heartbeat_gets_no_success(
     let repo = Repository::start().await;
     repo.spend_quota(true);
     repo.expect(&[(REAL, 0, "deferred daily_quota"), (BACKUP, 8, "deferred daily_quota")]).await;
-    assert_eq!((repo.chat.news(), repo.pings().len()), (vec!["started".into()], 0));
+    assert_eq!((repo.chat.news(), repo.pings()), (vec!["started".into()], vec!["fail".into()]));
 }
 
 #[tokio::test]
@@ -103,7 +103,7 @@ async fn a_delivery_by_hand_or_by_the_fallback_command_counts() {
 async fn in_doubt_a_backup_skips_and_a_real_run_goes_ahead() {
     let mut repo = Repository::start().await;
     repo.keeps_cache = false;
-    repo.github.fail("", "/issues", Fault::Status(403), usize::MAX);
+    repo.github.fail("", "/issues", Fault::Denied, usize::MAX);
     let refused = repo.run(BACKUP, 4).await;
     assert!(says(&refused, "summary", "in doubt") && says(&refused, "warnings", "issues: write"), "{refused:?}");
     repo.expect(&[(REAL, 5, "ok")]).await;

@@ -26,7 +26,10 @@ async fn a_capped_run_is_deferred_and_the_next_goes_on() {
     let job = job(&upstream.url).input("max_requests", 2);
     for (verdict, sent) in [("deferred request_cap", 2), ("deferred request_cap", 4), ("ok", 5)] {
         let run = job.run(FIVE).await;
-        assert_eq!((run.verdict().as_str(), run.is_green(), upstream.requests().len()), (verdict, true, sent));
+        assert_eq!(
+            (run.verdict().as_str(), run.is_green(), upstream.requests().len()),
+            (verdict, verdict == "ok", sent)
+        );
     }
 }
 

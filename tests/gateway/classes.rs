@@ -25,7 +25,7 @@ async fn each_class_takes_its_own_way() {
     let zero = error(429, "Quota exceeded for metric: generate_content_free_tier_requests, limit: 0, model: first");
     let blocked = Reply::json(200, &json!({"promptFeedback": {"blockReason": "SAFETY"}}));
     let cases = [
-        (overloaded(), "first first first first second second", "ok"),
+        (overloaded(), "first first second second", "ok"),
         (quota("Minute", 100, 5), "first first first second second", "ok"),
         (error(429, "Resource has been exhausted."), "first first first second second", "ok"),
         (daily(), "first second second", "ok"),

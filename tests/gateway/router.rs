@@ -28,13 +28,7 @@ struct Outcome {
 }
 
 fn rules() -> Rules {
-    let overload_waits = [5, 15, 45].map(Duration::from_secs).to_vec();
-    Rules {
-        overload_waits,
-        max_wait: Duration::from_secs(480),
-        wait_for_reset: Duration::from_secs(600),
-        ..Rules::default()
-    }
+    Rules { max_wait: Duration::from_secs(480), wait_for_reset: Duration::from_secs(600), ..Rules::default() }
 }
 
 fn refusal(class: Class, wait: Option<u64>) -> Option<Diagnosis> {
@@ -79,7 +73,7 @@ fn drive(
                     wakes.extend(until);
                     waiting.push((call, trip));
                 }
-                Step::GiveUp => wakes.push(now),
+                Step::GiveUp | Step::OutOfTime => wakes.push(now),
             }
         }
         now = wakes
@@ -110,13 +104,13 @@ fn times(outcome: &Outcome, model: &str) -> Vec<i64> {
 }
 
 #[test]
-fn overload_waits_5_15_and_45_seconds_and_then_the_model_rests() {
+fn an_overloaded_model_is_asked_after_5_15_and_45_seconds_while_the_next_answers() {
     for threads in [1, 8] {
-        let outcome = drive(NOON, &["a", "b"], (50, threads), |model, _, _| {
+        let outcome = drive(NOON, &["a", "b"], (4000, threads), |model, _, _| {
             refusal(Class::Overloaded, None).filter(|_| model == "a")
         });
         assert_eq!(times(&outcome, "a"), [0, 5, 20, 65]);
-        assert_eq!((times(&outcome, "b")[0], outcome.answered), (65, 50));
+        assert_eq!((times(&outcome, "b")[0], outcome.answered), (5, 4000));
     }
 }
 

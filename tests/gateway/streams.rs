@@ -66,7 +66,5 @@ async fn a_request_made_while_reading_a_long_stream_does_not_wait_for_its_end() 
     let inner = guard.chat("short", "b", Value::Null).timeout(Duration::from_secs(60)).send().await;
     assert_eq!(inner.unwrap().status(), 200);
     drop(unread);
-    // The guard works through what it has buffered, which on a busy machine outlasts its grace at the command's end.
-    tokio::time::sleep(Duration::from_secs(2)).await;
     assert_eq!(guard.close().await.verdict(), "ok");
 }

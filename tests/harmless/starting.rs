@@ -9,7 +9,7 @@ use crate::support::server::{REFUSING, Reply};
 const ROW_AND_SUMMARY: &str = "echo row >> rows; ask first summary || true";
 
 fn daily_as_403() -> Reply {
-    Reply::new(403, "Key limit exceeded: you have used your 50 requests per day.").header("content-type", "text/plain")
+    Reply::new(403, "Rate limit exceeded: you have used your 50 requests per day.").header("content-type", "text/plain")
 }
 
 #[tokio::test]

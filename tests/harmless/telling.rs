@@ -50,8 +50,7 @@ async fn no_action_needed_comes_with_no_order_to_act() {
         let run = github.point(job(&upstream.url)).input("fallback_models", chain).run("ask first a").await;
         assert_eq!(github.issues()[0].body.starts_with("Action needed."), needs_action, "{chain}");
         let steps = run.report["steps"].as_array().unwrap();
-        assert!(steps[0].as_str().unwrap().starts_with("Wait"), "{steps:?}");
-        assert!(steps[1].as_str().unwrap().starts_with("To deliver sooner"), "{steps:?}");
+        assert!(steps[0].as_str().unwrap().starts_with("To deliver before the quota is back,"), "{steps:?}");
     }
 }
 

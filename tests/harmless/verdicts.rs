@@ -115,9 +115,9 @@ async fn a_stream_that_only_thinks_is_let_through_after_twenty_seconds() {
 async fn the_scripts_own_failure_stays_red_after_a_refusal() {
     let push = "echo \"error: failed to push some refs to 'origin'\" >&2";
     let cases = [
-        ("ask first a".to_owned(), "deferred daily_quota", 0),
-        ("ask first a > /dev/null 2>&1 || exit 1".to_owned(), "deferred daily_quota", 0),
-        (format!("{push}; sleep 0.3; ask first a > /dev/null 2>&1"), "deferred daily_quota", 0),
+        ("ask first a".to_owned(), "deferred daily_quota", 22),
+        ("ask first a > /dev/null 2>&1 || exit 1".to_owned(), "deferred daily_quota", 1),
+        (format!("{push}; sleep 0.3; ask first a > /dev/null 2>&1"), "deferred daily_quota", 22),
         (format!("ask first a || true; sleep 0.3; {push}; exit 1"), "failed exit", 1),
         ("ask first a || true; no-such-program".to_owned(), "failed exit", 127),
         ("ask first a || exit 126".to_owned(), "failed exit", 126),

@@ -64,13 +64,16 @@ async fn a_guard_that_a_script_starts_is_one_more_step() {
 
 #[tokio::test]
 async fn its_trouble_is_told_once_by_the_job_and_where_it_asked() {
-    for (script, status, verdict) in
-        [("exit 3", "failure", "failed exit"), ("ask first a", "success", "deferred daily_quota")]
-    {
+    for (script, fail_on, status, verdict) in [
+        ("exit 3", "", "failure", "failed exit"),
+        ("ask first a", "", "failure", "deferred daily_quota"),
+        ("ask first a", "failed", "success", "deferred daily_quota"),
+    ] {
         let (github, provider, chat) =
             (github(json!([])).await, first_gives(daily()).await, Chat::start("slack").await);
         let runner = Runner::start(&job(&github, &provider.url), &[]).await;
-        let step = runner.later().input("report", "report.json").input("notify", &chat.url).run(script).await;
+        let step = runner.later().input("report", "report.json").input("notify", &chat.url);
+        let step = step.input("fail_on", fail_on).run(script).await;
         assert_eq!((step.verdict(), step.is_green(), github.issues().len()), (verdict.into(), status == "success", 0));
         let end = runner.end(status).await;
         assert_eq!((end.verdict(), end.is_green()), (verdict.into(), true));

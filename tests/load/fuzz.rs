@@ -6,6 +6,7 @@ use fastrand::Rng;
 use http::{HeaderMap, HeaderName, HeaderValue};
 use quota_guard::internals::base::env::Env;
 use quota_guard::internals::base::lock::Lock;
+use quota_guard::internals::base::secrets::Secrets;
 use quota_guard::internals::base::values;
 use quota_guard::internals::github::context::Context;
 use quota_guard::internals::provider::catalog::Provider;
@@ -190,7 +191,7 @@ async fn damaged_state_costs_at_most_a_warning() {
             std::fs::write(path, damage(random, text)).unwrap();
         }
         let (mut state, warnings) = store.load(at(NOON));
-        store.save(&mut state, at(NOON)).unwrap();
+        store.save(&mut state, &Secrets::new(Default::default()), at(NOON)).unwrap();
         assert_eq!(store.load(at(NOON)).1, [""; 0]);
         warnings.is_empty()
     });
@@ -225,6 +226,6 @@ fn a_damaged_file_of_answers_never_gives_a_wrong_one() {
         std::fs::write(&path, bytes).unwrap();
         let answers = open(&path);
         let found = PRINTS.iter().filter_map(|print| Some((print, answers.take(&question(print))?)));
-        found.inspect(|(print, answer)| assert_eq!(answer.body, print[..])).count() > 0
+        found.inspect(|(print, (answer, _))| assert_eq!(answer.body, print[..])).count() > 0
     });
 }

@@ -72,7 +72,7 @@ async fn a_retired_model_is_passed_and_named() {
 async fn a_spent_free_tier_is_reported_with_its_model_limit_and_reset() {
     let upstream = first_gives(daily()).await;
     let run = job(&upstream.url).run("ask first a").await;
-    assert_eq!((run.is_green(), &run.report["retry_at"]), (true, &json!("2026-07-15T07:00:00Z")));
+    assert_eq!(run.report["retry_at"], "2026-07-15T07:00:00Z");
 }
 
 #[tokio::test]

@@ -62,6 +62,8 @@ fn the_inputs_keep_their_defaults() {
                 ("fallback_models", None, Some("none")) => {}
                 // This input is allowed to have no default, which leaves the choice to the guard.
                 ("intercept", Some("false"), Some("auto")) => {}
+                // Left out, these now do less harm than when their old defaults are written, as the changelog says.
+                ("overload_waits", Some("5s,15s,45s"), None) | ("fail_on", Some("failed"), None) => {}
                 (_, released_default, _) => assert_eq!(default, released_default, "{release:?}, {file}: {name}"),
             }
         }

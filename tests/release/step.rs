@@ -120,7 +120,7 @@ async fn the_answers_are_replayed_and_the_stored_list_replaces_the_spent_model()
 async fn the_habits_defer_a_run_before_its_command_starts() {
     let github = GitHub::start().await;
     let upstream = provider(|_| None).await;
-    let guard = deferred_step(&github, &upstream).input("fallback_models", "none");
+    let guard = deferred_step(&github, &upstream).input("fallback_models", "none").input("on_exhausted", "defer");
     let run = guard.run("touch started").await;
     assert_eq!(run.verdict(), "deferred daily_quota", "{run:?}");
     assert_no_warning_about_state(&run);

@@ -99,7 +99,7 @@ async fn an_error_comes_back_in_the_clients_dialect() {
     let other = Server::start(|_| Reply::json(429, &json!({"message": "Limit of 9 requests per day reached."}))).await;
     let home = Server::start(|_| error(404, "The model first does not exist.")).await;
     let job = job(&home.url).env(GROQ.1, &other.url).env("GROQ_API_KEY", OTHER_KEY).input("max_wait", "1s");
-    let guard = job.input("fallback_models", "groq:second").open().await;
+    let guard = job.input("model", "groq:second").open().await;
     let kinds = [
         ("status", "RESOURCE_EXHAUSTED"),
         ("code", "resource_exhausted"),

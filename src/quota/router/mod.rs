@@ -1,6 +1,5 @@
 //! Decides, for each request, which model to try and how long to wait.
 
-mod client_timeout;
 mod progress;
 mod replies;
 
@@ -9,8 +8,8 @@ use std::time::Duration;
 use chrono::{DateTime, TimeDelta, Utc};
 use foldhash::{HashMap, HashMapExt};
 
-pub use self::client_timeout::ClientTimeout;
 pub use self::progress::{Permit, Progress, Step};
+use super::client_timeout::ClientTimeout;
 use super::health::{Availability, Health};
 use super::ladder;
 use super::ledger::{Ledger, RequestLimits};
@@ -69,7 +68,7 @@ impl Bar {
 pub struct Router {
     pub rules: Rules,
     pub ledger: Ledger,
-    pub client_timeout: Option<ClientTimeout>,
+    pub client_timeout: ClientTimeout,
     health: HashMap<ModelKey, Health>,
     barred: Vec<Bar>,
     /// By provider, account and whether its models are free: refusals since the last answer that may yet shut it.
@@ -82,7 +81,7 @@ impl Router {
         Self {
             rules,
             ledger,
-            client_timeout: None,
+            client_timeout: ClientTimeout::default(),
             health: HashMap::new(),
             barred: Vec::new(),
             strikes: HashMap::new(),
@@ -96,6 +95,14 @@ impl Router {
             .values_mut()
             .filter(|health| matches!(health.availability, Availability::Sidelined { .. } | Availability::Down { .. }))
             .for_each(Health::recover);
+    }
+
+    /// When the waits of a request that arrives `now` have to end. Those that the user wrote are taken in full.
+    pub fn end_of_waits(&self, declared_timeout: Option<Duration>, now: DateTime<Utc>) -> Option<DateTime<Utc>> {
+        if self.rules.overload_waits.is_some() {
+            return None;
+        }
+        self.client_timeout.end_of_waits(declared_timeout, now)
     }
 
     pub fn is_capped(&self) -> bool {

@@ -50,21 +50,18 @@ impl RunWording<'_> {
     }
 
     fn steps_for_spent_quota(&self, is_guarded: bool) -> Vec<String> {
-        let wait = match self.quota_back() {
-            Some(back) => format!("Wait for the quota: with the same models, a run can first succeed at {back}."),
-            None => {
-                "Wait for the quota. The error does not say when it is back; the provider's console may.".to_owned()
-            }
-        };
+        // It must read true below "No action needed if this can wait", and below "Action needed".
         let sooner = match (is_guarded, self.run.plan.has_chain) {
-            (false, _) => {
-                "To deliver sooner, change the model in the command itself, and rerun. Its requests do not \
-                           go through the guard, so fallback_models cannot help it."
-            }
-            (true, false) => "To deliver sooner, name a model that has quota left in fallback_models, and rerun.",
-            (true, true) => "To deliver sooner, add a model that has quota left to fallback_models, and rerun.",
+            (false, _) => "To deliver before the quota is back, change the model in the command itself, and rerun. Its \
+                           requests do not go through the guard, so fallback_models cannot help it.",
+            (true, false) => "To deliver before the quota is back, name another model in fallback_models, and rerun.",
+            (true, true) => "To deliver before the quota is back, add another model to fallback_models, and rerun.",
         };
-        vec![wait, sooner.to_owned(), "More keys in one project add nothing: they share its quota.".to_owned()]
+        let later = match self.quota_back() {
+            Some(back) => format!("With the same models, a rerun can first succeed at {back}."),
+            None => "The error does not say when the quota is back; the provider's console may.".to_owned(),
+        };
+        vec![sooner.to_owned(), later, "More keys in one project add nothing: they share its quota.".to_owned()]
     }
 
     /// `None` where the provider has no fixed reset and its error named no time, so that `retry_at` is only a guess.

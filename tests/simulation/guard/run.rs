@@ -123,7 +123,7 @@ impl Guard<'_> {
             cache.state.ledger = dispatcher.router.ledger;
         }
         summary.apply(Event::Planned(plan.into()));
-        summary.apply(Event::Leased { file: Default::default(), replay: cache.state.replay });
+        summary.apply(Event::Leased { file: Default::default(), replay: cache.state.replay, offered: 0 });
         if self.scene.world.has_plain && judge(&summary).wants_fallback() {
             summary.apply(Event::FallbackEnded {
                 exit: Exit::Code(i32::from(is_broken)),
