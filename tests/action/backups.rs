@@ -28,7 +28,8 @@ jobs:
           command: source client.sh; ask first news
           backup_crons: "26 8,12 * * *"
           notify: ${{ secrets.SLACK_WEBHOOK }}
-      - run: |
+      - if: always()
+        run: |
           echo "outcome: ${{ steps.guard.outputs.outcome }}"
       - if: steps.guard.outputs.delivered == 'true'
         run: |
@@ -55,7 +56,7 @@ async fn backup_runs_deliver_each_slot_once() {
         let id = act.github.repo(|repo| repo.workflows[0].run("schedule", now).id).to_string();
         let changes = [("GITHUB_RUN_ID", id.as_str()), ("QUOTA_GUARD_NOW", now)];
         let job = act.trigger("schedule", json!({"schedule": cron}), &changes).await;
-        assert_eq!((job.green, job.printed("outcome")), (true, vec![outcome]), "at {now}");
+        assert_eq!((job.green, job.printed("outcome")), (outcome != "deferred", vec![outcome]), "at {now}");
         posted.extend(job.printed("posted").into_iter().map(str::to_owned));
         is_spent.store(false, Ordering::Relaxed);
     }

@@ -66,11 +66,10 @@ async fn the_readme_workflows_fall_back() {
 #[tokio::test]
 #[ignore = "needs act"]
 async fn the_readme_workflows_end_in_an_issue() {
-    // A script step keeps its own exit code.
-    for (workflow, is_green) in readme_workflows().into_iter().zip([false, true]) {
+    for workflow in readme_workflows() {
         let act = Act::new(&workflow, provider(|_| Some(daily())).await).await;
         act.write("digest.py", ONE_CALL);
-        assert_eq!(act.run(&[]).await.green, is_green);
+        assert!(!act.run(&[]).await.green);
         assert_eq!(asked(&act.provider), ["first", "second", "third"]);
         let [issue] = &act.github.issues()[..] else { panic!("{:?}", act.github.issues()) };
         assert!(issue.open && issue.body.contains(END_OF_ERROR) && !issue.body.contains(KEY), "{issue:?}");
@@ -186,7 +185,7 @@ async fn watch_tells_once_beside_a_guarded_step() {
     for _ in 0..2 {
         let job = act.run(&[]).await;
         assert_eq!((job.green, act.slack.messages().len()), (true, 1));
-        let owner = |key: &&str| key[..key.len() - uuid::fmt::Hyphenated::LENGTH].to_owned();
+        let owner = |key: &&str| key.replace("first-", "").split('-').take(4).collect::<String>();
         assert_eq!(job.printed("saved").iter().map(owner).collect::<std::collections::BTreeSet<_>>().len(), 3);
     }
     assert!(act.slack.messages()[0].contains("scheduled run failed"), "{:?}", act.slack.messages());

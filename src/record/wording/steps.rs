@@ -52,8 +52,10 @@ impl RunWording<'_> {
     fn steps_for_spent_quota(&self, is_guarded: bool) -> Vec<String> {
         // It must read true below "No action needed if this can wait", and below "Action needed".
         let sooner = match (is_guarded, self.run.plan.has_chain) {
-            (false, _) => "To deliver before the quota is back, change the model in the command itself, and rerun. Its \
-                           requests do not go through the guard, so fallback_models cannot help it.",
+            (false, _) => {
+                "To deliver before the quota is back, change the model in the command itself, and rerun. Its \
+                           requests do not go through the guard, so fallback_models cannot help it."
+            }
             (true, false) => "To deliver before the quota is back, name another model in fallback_models, and rerun.",
             (true, true) => "To deliver before the quota is back, add another model to fallback_models, and rerun.",
         };

@@ -113,6 +113,7 @@ impl Guard<'_> {
             });
             let rules = Rules { run: id.to_string(), ..plan::rules(&SETTINGS, &plan) };
             let mut dispatcher = Dispatcher::new(Router::new(rules, std::mem::take(&mut cache.state.ledger)));
+            summary.apply(Event::AttemptStarted);
             let succeeded = !is_broken && self.command(&mut dispatcher, &mut summary, cache, slot, now);
             let attempt = Attempt {
                 exit: Some(Exit::Code(i32::from(!succeeded))),
