@@ -14,7 +14,7 @@ use crate::init;
 use crate::job::{self, stand_in};
 use crate::rehearsal;
 use crate::run::output::pump::{PASS_ON_COMMAND, pass_on};
-use crate::run::{self, clients::containers, front, locate};
+use crate::run::{self, clients::stand_ins, front, locate};
 use crate::schedule::shells::{OWN_SHELL, STOOD_IN_FOR};
 use crate::status;
 use crate::watch;
@@ -37,11 +37,11 @@ pub fn main() -> ExitCode {
 
 fn by_name(words: &[OsString], env: &Env) -> Result<ExitCode> {
     let (program, arguments) = words.split_first().context("it was started without a name")?;
+    if let Some(name) = stand_ins::name_of(program) {
+        return stand_ins::become_real(name, arguments, env).map(ExitCode::from);
+    }
     let name = Path::new(program).file_stem().and_then(|name| name.to_str()).unwrap_or_default();
     let first = arguments.first().and_then(|word| word.to_str()).unwrap_or_default();
-    if containers::PROGRAMS.contains(&name) {
-        return containers::become_real(name, arguments, env).map(ExitCode::from);
-    }
     let is_shell = STOOD_IN_FOR.contains(&name);
     if !is_shell && first == front::WORKER {
         front::attach().context("a worker needs its front")?;

@@ -35,7 +35,8 @@ const EDGE: &str = "cli \
     job::supervisor job::survey \
     rehearsal rehearsal::provider::server rehearsal::samples::client rehearsal::sandbox \
     rehearsal::view rehearsal::view::findings rehearsal::view::outage rehearsal::view::page \
-    run run::begin run::chain_check run::clients run::clients::containers run::clients::files run::clients::proxy run::clients::replaced run::clients::sandbox \
+    run run::begin run::chain_check run::clients run::clients::containers run::clients::files run::clients::proxy run::clients::replaced \
+    run::clients::curl run::clients::hooks run::clients::settings run::clients::stand_ins run::clients::step_text run::named_files \
     run::front run::leftovers run::written_secrets run::command run::command_outputs run::conclude run::context run::expected run::gateway run::rerun run::locate run::notices run::output \
     run::output::pump run::output::view run::process run::serve run::slot run::state_folder run::variables \
     init doctor doctor::remote \

@@ -12,10 +12,18 @@ use super::env::Env;
 
 /// The first program of that name on `PATH` that is no stand-in.
 pub fn find(name: &str, env: &Env) -> Option<PathBuf> {
-    let ourselves = std::env::current_exe().ok();
-    let is_ours =
-        |path: &PathBuf| ourselves.as_ref().is_some_and(|own| same_file::is_same_file(own, path).unwrap_or(false));
-    which::which_in_all(name, env.get("PATH").or(env.get("Path")), ".").ok()?.find(|path| !is_ours(path))
+    which::which_in_all(name, env.get("PATH").or(env.get("Path")), ".").ok()?.find(|path| !is_stand_in(path))
+}
+
+/// `PATH` without the folder of the stand-in for `name`. A version manager's shim looks for the next program of its
+/// name on `PATH`, and would otherwise start the stand-in again, for ever.
+pub fn path_past_stand_in(name: &str, env: &Env) -> Option<String> {
+    let others = std::env::split_paths(env.exact("PATH")?).filter(|folder| !is_stand_in(&folder.join(name)));
+    std::env::join_paths(others).ok()?.into_string().ok()
+}
+
+fn is_stand_in(path: &Path) -> bool {
+    std::env::current_exe().is_ok_and(|ourselves| same_file::is_same_file(ourselves, path).unwrap_or(false))
 }
 
 pub fn stand_in_for(names: &[&str], folder: &Path) -> io::Result<()> {

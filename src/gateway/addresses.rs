@@ -8,7 +8,7 @@ use crate::provider::{routes::Routes, upstream::Upstream};
 pub const FROM_ROOT: &str = "/-root-";
 
 /// Marks a path by which a client reports a host that it calls directly.
-const CALLED: &str = "/-called-/";
+pub const CALLED: &str = "/-called-/";
 
 /// All that another process needs to listen at the same addresses.
 #[derive(Clone, Serialize, Deserialize)]

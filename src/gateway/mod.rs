@@ -5,7 +5,7 @@ mod cap;
 pub mod decide;
 mod decode;
 mod exchange;
-mod intercept;
+pub mod intercept;
 mod judge;
 mod lists;
 mod onward;

@@ -1,11 +1,12 @@
 //! Trusts upstream what the command's own clients were told to trust.
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use anyhow::{Context, Result};
 use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
-use rustls::client::verify_server_name;
+use rustls::client::{WebPkiServerVerifier, verify_server_name};
+use rustls::crypto::CryptoProvider;
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
 use rustls::server::ParsedCertificate;
@@ -25,12 +26,16 @@ pub const AUTHORITY_VARIABLES: [&str; 7] = [
     "PIP_CERT",
 ];
 
+/// The system's authorities. Reading them takes milliseconds, and both the gateway and its clients' bundle need them.
+pub static SYSTEM_AUTHORITIES: LazyLock<Vec<CertificateDer<'static>>> =
+    LazyLock::new(|| rustls_native_certs::load_native_certs().certs.into_iter().chain(displaced()).collect());
+
 /// The system's authorities and those in `paths`. What cannot be read there is passed over, as the clients do.
 pub fn config(paths: &[PathBuf]) -> Result<ClientConfig> {
     let mut own: Vec<CertificateDer> = paths.iter().flat_map(|path| certificates(path)).collect();
     own.retain(|certificate| RootCertStore::empty().add(certificate.clone()).is_ok());
     let provider = Arc::new(rustls::crypto::aws_lc_rs::default_provider());
-    let system = Verifier::new_with_extra_roots(own.iter().cloned().chain(displaced()), provider.clone())
+    let system = system_verifier(&own, provider.clone())
         .context("could not set up HTTPS; is the ca-certificates package installed?")?;
     let mut config = ClientConfig::builder_with_provider(provider)
         .with_safe_default_protocol_versions()?
@@ -41,8 +46,21 @@ pub fn config(paths: &[PathBuf]) -> Result<ClientConfig> {
     Ok(config)
 }
 
+/// Linux has only a list of authorities, while the other systems check a certificate themselves.
+fn system_verifier(
+    own: &[CertificateDer<'static>],
+    provider: Arc<CryptoProvider>,
+) -> Result<Arc<dyn ServerCertVerifier>> {
+    if !cfg!(target_os = "linux") {
+        return Ok(Arc::new(Verifier::new_with_extra_roots(own.iter().cloned().chain(displaced()), provider)?));
+    }
+    let mut roots = RootCertStore::empty();
+    roots.add_parsable_certificates(own.iter().chain(SYSTEM_AUTHORITIES.iter()).cloned());
+    Ok(WebPkiServerVerifier::builder_with_provider(roots.into(), provider).build()?)
+}
+
 /// The system's authorities, where `SSL_CERT_FILE` or `SSL_CERT_DIR` hides them from us. Most clients still have theirs.
-pub fn displaced() -> impl Iterator<Item = CertificateDer<'static>> {
+fn displaced() -> impl Iterator<Item = CertificateDer<'static>> {
     let folders = openssl_probe::candidate_cert_dirs().filter(|_| openssl_probe::has_ssl_cert_env_vars());
     let found = folders.flat_map(|folder| rustls_native_certs::load_certs_from_paths(None, Some(folder)).certs);
     found.filter(|certificate| RootCertStore::empty().add(certificate.clone()).is_ok())
@@ -57,7 +75,7 @@ pub fn certificates(path: &Path) -> Vec<CertificateDer<'static>> {
 /// `openssl req -x509` marks a server's certificate as an authority. OpenSSL's clients accept that, and rustls does not.
 #[derive(Debug)]
 struct WithSelfSigned {
-    system: Verifier,
+    system: Arc<dyn ServerCertVerifier>,
     own: Vec<CertificateDer<'static>>,
 }
 

@@ -19,7 +19,7 @@ const MODEL_WORDS: [&str; 16] = [
 /// `own` holds the servers from the `providers` input.
 pub fn upstreams(env: &Env, own: &[(String, Url)]) -> Vec<Upstream> {
     let known = known_variables().filter_map(|(name, owner)| of_provider(name, owner, env.get(name)?));
-    let unknown = env.iter().filter(|(name, _)| known_variables().all(|(known, _)| known != *name));
+    let unknown = env.iter().filter(|(name, _)| !is_of_provider(name));
     known.chain(unknown.filter_map(|(name, value)| of_script(name, value.trim(), own))).collect()
 }
 

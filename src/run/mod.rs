@@ -16,6 +16,7 @@ pub mod gateway;
 mod leftovers;
 pub mod locate;
 pub mod mistyped;
+mod named_files;
 pub mod notices;
 pub mod output;
 pub mod plan;

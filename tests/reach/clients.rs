@@ -32,7 +32,6 @@ async fn the_ai_sdk_gets_the_second_model() {
     for folder in nodes().iter().skip(2) {
         let (_hosts, job) = spent_everywhere().await;
         let job = with_node(job, folder);
-        // A JavaScript action, and a script that sets its own options, have only the proxy's variables.
         for before in ["", "NODE_OPTIONS="] {
             let run = job.run(&format!("{before} node $SDK/fixed.mjs")).await;
             assert_eq!(run.ran.stdout, "second answers hi\n".repeat(2), "{folder:?} {before}: {run:?}");

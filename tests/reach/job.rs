@@ -9,6 +9,7 @@ use crate::job::{Runner, github};
 async fn every_kind_of_step_is_guarded_once_and_the_proxy_is_given_back() {
     let (github, (hosts, job)) = (github(json!([])).await, spent_everywhere().await);
     let job = github.point(job.clone()).env("RUNNER_TEMP", job.path("").display());
+    let job = job.env("CURL_CA_BUNDLE", "own.pem");
     let runner = Runner::start(&job, &[("intercept", "true")]).await;
     assert_eq!(runner.exported("OPENAI_BASE_URL"), None);
     let script = format!("{POST}\npost https://api.openai.com/v1/chat/completions");

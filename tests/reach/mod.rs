@@ -7,6 +7,7 @@ mod hosts;
 mod job;
 mod leftovers;
 mod node;
+mod own_ways;
 mod proxy;
 mod python;
 

@@ -8,7 +8,6 @@ const tls = require("tls"), { connect } = tls;
 const isDirect = (options) => options.host === "other.example" && !options.socket;
 tls.connect = (options) => connect(isDirect(options) ? { ...options, host: "127.0.0.1", port: process.env.STAND_IN } : options);
 "#;
-const TEMP: &str = r#"a "temp\ folder"#;
 const ASK: &str = r#"
 const init = { method: "POST", headers: { "x-goog-api-key": process.env.GEMINI_API_KEY }, body: '{"contents":[{"parts":[{"text":"hi"}]}]}' };
 const url = process.env.ADDRESS;
@@ -22,10 +21,8 @@ async fn jobs() -> Vec<(Server, Guard)> {
     for folder in nodes() {
         let (hosts, job) = spent_everywhere().await;
         job.write("own.cjs", OWN_PRELOAD);
-        job.write(&format!("{TEMP}/.keep"), "");
         let job = (job.clone().env("STAND_IN", hosts.url.rsplit(':').next().unwrap()).env("ADDRESS", GEMINI))
-            .env("NODE_OPTIONS", format!("--require {}", job.path("own.cjs").display()))
-            .env("TMPDIR", job.path(TEMP).display());
+            .env("NODE_OPTIONS", format!("--require {}", job.path("own.cjs").display()));
         jobs.push((hosts, with_node(job, &folder)));
     }
     jobs
@@ -194,7 +191,9 @@ async fn a_client_that_leaves_at_our_certificate_works_in_the_next_run() {
     let job = with_node(job, nodes().last().unwrap()).input("name", "news");
     let get = "require('https').get('https://api.openai.com/v1/models', { ca: require('fs').readFileSync('own.pem') }, \
                (reply) => reply.pipe(process.stdout))";
-    let script = format!("NODE_OPTIONS=--no-warnings node -e \"{get}\"");
+    // As a JavaScript action has it: with the proxy's variables, and without the preloaded script.
+    let node = nodes().last().unwrap().join("node");
+    let script = format!("NODE_OPTIONS=--no-warnings NODE_USE_ENV_PROXY=1 {} -e \"{get}\"", node.display());
     let first = job.run(&script).await;
     assert!(first.report["warnings"][0].as_str().unwrap().contains("refused the guard's certificate"), "{first:?}");
     assert_eq!(job.run(&script).await.ran.stdout, "page of api.openai.com");

@@ -12,8 +12,9 @@ use crate::support::tls::handshake;
 
 const CHAT: &str = "https://api.openai.com/v1/chat/completions";
 
+/// curl is taken past its stand-in, and so stands for any client that obeys the proxy's variables.
 async fn intercepted(job: &Guard, script: &str) -> Guarded {
-    job.run(&format!("{POST}\n{script}")).await
+    job.run(&format!("{POST}\nPATH=${{PATH#*:}}\n{script}")).await
 }
 
 #[tokio::test]
@@ -164,7 +165,7 @@ async fn a_mock_of_a_provider_whose_authority_only_the_script_knows_is_left_to_t
 #[tokio::test]
 async fn where_there_can_be_no_proxy_it_says_so_and_sets_no_address() {
     let job = behind(REFUSING, &Identity::new());
-    let cases = [("HTTPS_PROXY", "socks5://127.0.0.1:1"), ("TMPDIR", "own.pem/below"), ("SSL_CERT_FILE", "later.pem")];
+    let cases = [("HTTPS_PROXY", "socks5://127.0.0.1:1"), ("SSL_CERT_FILE", "later.pem")];
     for (name, value) in cases {
         let run = intercepted(&job.clone().env(name, value), "echo $HTTPS_PROXY $OPENAI_BASE_URL $NODE_OPTIONS").await;
         assert!(run.ran.stdout.ends_with("//127.0.0.1:1\n"), "{run:?}");
@@ -183,7 +184,7 @@ async fn a_written_false_redirects_only_the_addresses_that_the_user_set() {
 #[tokio::test]
 async fn a_proxy_that_the_script_sets_is_used() {
     let (hosts, job) = spent_everywhere().await;
-    let job = job.env("HTTPS_PROXY", "").env("OWN", &hosts.url);
+    let job = job.env("HTTPS_PROXY", "").env("OWN", &hosts.url).env("CURL_CA_BUNDLE", "own.pem");
     for name in ["HTTPS_PROXY", "https_proxy"] {
         let run = intercepted(&job, &format!("export {name}=$OWN; curl -sS https://other.example/")).await;
         assert_eq!(run.ran.stdout, "page of other.example", "{run:?}");

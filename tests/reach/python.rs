@@ -53,14 +53,13 @@ with httpretty.enabled(allow_net_connect=False):
     assert_eq!(run.ran.stdout, "by responses\nby respx\nby httpretty\n", "{run:?}");
 }
 
-/// On macOS and Windows the guard sets neither the proxy's variables nor those for certificates.
+/// On macOS and Windows too, the guard sets neither the proxy's variables nor those for certificates.
 #[tokio::test]
 #[ignore = "needs the SDKs"]
 async fn python_and_node_need_no_variable_but_their_own() {
     let (_hosts, job) = spent_everywhere().await;
     let script = format!(
-        r#"sed -i 's/"has_variables":True/"has_variables":False/' $PYTHONPATH/sitecustomize.py
-        unset HTTPS_PROXY NODE_USE_ENV_PROXY SSL_CERT_FILE REQUESTS_CA_BUNDLE CURL_CA_BUNDLE NODE_EXTRA_CA_CERTS
+        r#"test "${{SSL_CERT_FILE:-unset}}" = unset
         python3 -B $SDK/fixed.py requests aiohttp httpx urllib openai
         node -e "fetch('{GEMINI}', {{ method: 'POST', body: '{{}}' }}).then((it) => console.log(it.status))""#
     );

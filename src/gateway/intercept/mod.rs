@@ -24,7 +24,7 @@ use crate::base::lock::Lock;
 use crate::provider::{advice, hosts::NamedHost};
 use crate::record::event::Event;
 
-const USER: &str = "quota-guard";
+pub const USER: &str = "quota-guard";
 const HANDSHAKE_LIMIT: Duration = Duration::from_secs(60);
 
 pub struct Proxy {

@@ -4,7 +4,7 @@
 use std::ffi::OsString;
 use std::fs::File;
 use std::io::{self, Write};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::Result;
 
@@ -13,17 +13,6 @@ use crate::base::{env::Env, programs};
 
 pub const PROGRAMS: [&str; 6] = ["docker", "docker-compose", "podman", "podman-compose", "buildah", "nerdctl"];
 const FILE_FLAG: &str = "--env-file";
-
-/// Gives the folder of the stand-ins, if the step has any of these programs.
-pub fn install(folder: &Path, env: &Env) -> Result<Option<PathBuf>> {
-    let present: Vec<&str> = PROGRAMS.into_iter().filter(|name| programs::find(name, env).is_some()).collect();
-    if present.is_empty() || !cfg!(unix) {
-        return Ok(None);
-    }
-    let stand_ins = folder.join("bin");
-    programs::stand_in_for(&present, &stand_ins)?;
-    Ok(Some(stand_ins))
-}
 
 /// Comes back only if the real program could not be started.
 pub fn become_real(name: &str, arguments: &[OsString], env: &Env) -> Result<u8> {

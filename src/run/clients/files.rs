@@ -6,39 +6,39 @@ use std::path::{Path, PathBuf};
 use itertools::Itertools;
 use pem::{EncodeConfig, LineEnding, Pem};
 use rustls::pki_types::CertificateDer;
-use serde_json::json;
 use tempfile::TempDir;
 
 use super::proxy::Changes;
 use crate::base::{env::Env, files};
 use crate::gateway::tls::{self, AUTHORITY_VARIABLES};
-use crate::provider::hosts::NamedHost;
-use crate::run::reach::Reach;
 
 /// The file that each of these names replaces the client's list of authorities.
 const REPLACING: [&str; 4] = ["SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "HTTPLIB2_CA_CERTS"];
 /// These add to it. Node reads the file at every start, so it is kept short.
 const ADDING: [&str; 2] = ["NODE_EXTRA_CA_CERTS", "DENO_CERT"];
-/// The script for Python has to know whether the user had set these.
-const ASKED_ABOUT: [&str; 4] = ["PYTHONPATH", "HTTPS_PROXY", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE"];
-const NODE_SCRIPT: &str = include_str!("preload.cjs");
-const PYTHON_SCRIPT: &str = include_str!("sitecustomize.py");
+/// The file with the system's authorities, the user's and ours.
+pub const BUNDLE: &str = "all.pem";
+/// A step may empty `TMPDIR`, so the files are kept elsewhere. macOS keeps the folder, and so needs a place that it clears.
+const APART_FROM_TEMP: &str = if cfg!(target_os = "linux") { "/var/tmp" } else { "/tmp" };
 
 /// Removed when it is dropped, on Linux. Elsewhere a process that still needs it cannot be found for sure.
 pub struct ClientFolder(TempDir);
 
-pub struct ClientScripts {
-    pub node: PathBuf,
-    /// The folder for `PYTHONPATH`.
-    pub python: PathBuf,
-}
-
 impl ClientFolder {
-    /// The dot keeps it from a step that frees space with `rm -rf /tmp/*`.
     pub fn create() -> io::Result<Self> {
+        if cfg!(unix)
+            && let Ok(folder) = Self::create_in(Path::new(APART_FROM_TEMP))
+        {
+            return Ok(folder);
+        }
+        Self::create_in(&std::path::absolute(std::env::temp_dir())?)
+    }
+
+    /// The dot keeps it from a step that frees space with `rm -rf /var/tmp/*`.
+    fn create_in(parent: &Path) -> io::Result<Self> {
         let mut builder = tempfile::Builder::new();
         builder.prefix(".quota-guard-").disable_cleanup(!cfg!(target_os = "linux"));
-        let folder = builder.tempdir_in(std::path::absolute(std::env::temp_dir())?)?;
+        let folder = builder.tempdir_in(parent)?;
         open_to_all(folder.path(), 0o755)?;
         Ok(Self(folder))
     }
@@ -65,9 +65,9 @@ pub fn write_bundles(
     env: &Env,
     directory: Option<&Path>,
 ) -> io::Result<Changes> {
-    let system = rustls_native_certs::load_native_certs().certs.into_iter().chain(tls::displaced());
+    let system = tls::SYSTEM_AUTHORITIES.iter().cloned();
     let users = users_authorities(env, directory).into_iter().flat_map(|path| tls::certificates(&path));
-    let all = write(folder.join("all.pem"), &as_pem(system.chain(users).chain([ours.clone()])))?;
+    let all = write(folder.join(BUNDLE), &as_pem(system.chain(users).chain([ours.clone()])))?;
     let mut changes: Changes = REPLACING.map(|name| (name.to_owned(), all.to_string_lossy().into_owned())).into();
     for name in ADDING {
         let file = named_file(name, env, directory);
@@ -81,43 +81,16 @@ pub fn write_bundles(
     Ok(changes)
 }
 
-pub fn write_scripts(
-    folder: &Path,
-    ours: &CertificateDer<'static>,
-    hosts: &[NamedHost],
-    reach: Reach,
-    env: &Env,
-) -> io::Result<ClientScripts> {
-    let secure = hosts.iter().filter(|host| host.is_secure()).map(|host| &host.origin);
-    let hosts = secure.filter_map(|origin| Some(format!("{}:{}", origin.host_str()?, origin.port_or_known_default()?)));
-    let settings = json!({
-        "hosts": hosts.collect_vec(),
-        "authority": as_pem([ours.clone()].into_iter()),
-        "unset": ASKED_ABOUT.into_iter().filter(|name| env.get(name).is_none()).collect_vec(),
-        "has_variables": reach.is_everyone(),
-    });
-    let node = NODE_SCRIPT.replace("/* settings */ {}", &settings.to_string());
-    let python = PYTHON_SCRIPT.replace("SETTINGS: dict = {}", &format!("SETTINGS: dict = {}", in_python(&settings)));
-    write(folder.join("python").join("sitecustomize.py"), &python)?;
-    open_to_all(&folder.join("python"), 0o755)?;
-    Ok(ClientScripts { node: write(folder.join("preload.cjs"), &node)?, python: folder.join("python") })
-}
-
-/// Importing `json` would slow the start of every Python, and only the truth values are spelt differently.
-fn in_python(value: &serde_json::Value) -> String {
-    value.to_string().replace("\":true", "\":True").replace("\":false", "\":False")
-}
-
 fn named_file(variable: &str, env: &Env, directory: Option<&Path>) -> Option<PathBuf> {
     Some(directory.unwrap_or(Path::new("")).join(env.path(env.get(variable)?)))
 }
 
-fn as_pem(certificates: impl Iterator<Item = CertificateDer<'static>>) -> String {
+pub fn as_pem(certificates: impl Iterator<Item = CertificateDer<'static>>) -> String {
     let blocks: Vec<Pem> = certificates.unique().map(|it| Pem::new("CERTIFICATE", it.to_vec())).collect();
     pem::encode_many_config(&blocks, EncodeConfig::new().set_line_ending(LineEnding::LF))
 }
 
-fn write(path: PathBuf, text: &str) -> io::Result<PathBuf> {
+pub fn write(path: PathBuf, text: &str) -> io::Result<PathBuf> {
     files::replace(&path, |file| file.write_all(text.as_bytes()))?;
     open_to_all(&path, 0o644)?;
     Ok(path)
@@ -125,11 +98,11 @@ fn write(path: PathBuf, text: &str) -> io::Result<PathBuf> {
 
 /// The command may start its client as another user.
 #[cfg(unix)]
-fn open_to_all(path: &Path, mode: u32) -> io::Result<()> {
+pub fn open_to_all(path: &Path, mode: u32) -> io::Result<()> {
     std::fs::set_permissions(path, std::os::unix::fs::PermissionsExt::from_mode(mode))
 }
 
 #[cfg(not(unix))]
-fn open_to_all(_: &Path, _: u32) -> io::Result<()> {
+pub fn open_to_all(_: &Path, _: u32) -> io::Result<()> {
     Ok(())
 }

@@ -1,24 +1,30 @@
 //! Leads a step's clients to its gateway, and leaves their network as it was in every other way.
 
-pub mod containers;
+mod containers;
+mod curl;
 mod files;
+mod hooks;
 mod proxy;
 pub mod replaced;
-mod sandbox;
+mod settings;
+pub mod stand_ins;
+mod step_text;
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context as _, Result};
+use anyhow::Result;
 use rustls::pki_types::CertificateDer;
 
 pub use self::files::{ClientFolder, missing_authorities, users_authorities};
-use self::proxy::Changes;
+use self::hooks::{NODE_OPTIONS, PYTHONPATH};
+use self::proxy::{Changes, GATEWAY_VARIABLE, NO_PROXY, NODE_PROXY_SWITCH, PROXIES};
 use self::replaced::Replacements;
+use self::settings::ClientSettings;
+use self::step_text::{OwnValue, StepText};
 use super::{context::RunContext, reach::Reach};
-use crate::base::env::Env;
-use crate::gateway::Gateway;
-
-const GATEWAY_VARIABLE: &str = "QUOTA_GUARD_GATEWAY";
+use crate::base::{actions, env::Env};
+use crate::gateway::{Gateway, tls::AUTHORITY_VARIABLES};
 
 /// Whose variables are changed.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -28,19 +34,43 @@ pub enum Audience {
     WholeJob,
 }
 
+/// A step whose gateway is a proxy.
+struct ProxiedStep<'a> {
+    run: &'a RunContext,
+    /// It takes the files that the proxy's clients need.
+    folder: &'a Path,
+    address: String,
+    authority: &'a CertificateDer<'static>,
+}
+
 /// `folder` takes the files that the proxy's clients need.
 pub async fn lead(run: &RunContext, gateway: &Gateway, folder: Option<&Path>, audience: Audience) -> Replacements {
     let mut changes = vec![(GATEWAY_VARIABLE.to_owned(), gateway.url())];
-    let mut reach = Reach::Nobody;
-    if let Some((folder, found)) = folder.zip(gateway.proxy()) {
-        match to_proxy(run, folder, found, audience) {
-            Ok(to_proxy) => {
-                changes.extend(to_proxy);
-                reach = run.settings.reach;
-            }
-            Err(error) => run.journal.warn(&format!("the step ran without the guard's proxy: {error:#}")),
+    if let Some((folder, (address, authority))) = folder.zip(gateway.proxy()) {
+        let step = ProxiedStep { run, folder, address, authority };
+        let redirected = redirected(run, gateway, run.settings.reach).await;
+        let to_proxy = match audience {
+            Audience::Command => step.for_command(!redirected.is_empty()),
+            Audience::WholeJob => step.for_whole_job(),
+        };
+        match to_proxy {
+            Ok(to_proxy) => return Replacements::new(&run.env, [changes, to_proxy, redirected].concat()),
+            Err(error) => run.journal.warn(&format!(
+                "the step ran without the guard's proxy: its files could not be written to {}: {error:#}",
+                folder.display()
+            )),
         }
     }
+    changes.extend(redirected(run, gateway, Reach::Nobody).await);
+    if proxy::has_own_proxy(&run.env) {
+        changes.extend(proxy::around_proxies(&run.env));
+    }
+    Replacements::new(&run.env, changes)
+}
+
+/// The base-URL variables that have to lead to the gateway, since their clients do not come through the proxy.
+async fn redirected(run: &RunContext, gateway: &Gateway, reach: Reach) -> Changes {
+    let mut changes = Changes::new();
     for upstream in &run.routes.upstreams {
         // The digest asks the gateway by name, and an address that only the job action has is none of this step's.
         let is_read = !run.settings.is_digest() && run.env.get(&upstream.name).is_some();
@@ -48,41 +78,161 @@ pub async fn lead(run: &RunContext, gateway: &Gateway, folder: Option<&Path>, au
             changes.extend(gateway.in_place_of(upstream).await.map(|address| (upstream.name.clone(), address)));
         }
     }
-    changes.extend(proxy::around_proxies(reach, &run.env));
-    Replacements::new(&run.env, changes)
+    changes
 }
 
-fn to_proxy(
-    run: &RunContext,
-    folder: &Path,
-    (address, authority): (String, &CertificateDer<'static>),
-    audience: Audience,
-) -> Result<Changes> {
-    let RunContext { env, settings, routes, .. } = run;
-    let mut changes = Changes::new();
-    let mut write = || {
+impl ProxiedStep<'_> {
+    fn for_whole_job(&self) -> Result<Changes> {
+        let mut changes = self.for_any_client()?;
+        changes.extend(proxy::around_proxies(&self.run.env));
+        changes.push((NODE_PROXY_SWITCH.to_owned(), "1".to_owned()));
+        Ok(changes)
+    }
+
+    /// `calls_gateway` says that a base-URL variable leads to the gateway.
+    fn for_command(&self, calls_gateway: bool) -> Result<Changes> {
+        let RunContext { env, settings, .. } = self.run;
+        let text = StepText::read(self.run);
+        let mut changes = Changes::new();
+        let mut is_left_to_step = false;
         if settings.reach.is_everyone() {
-            changes.extend(proxy::proxy_variables(&address, settings.reach, &routes.hosts, env));
-            changes.extend(files::write_bundles(folder, authority, env, settings.working_directory.as_deref())?);
+            // The stand-in for curl needs the bundle either way.
+            let for_any_client = self.for_any_client()?;
+            match variable_in_the_way(&text, settings.reach) {
+                Some(name) => {
+                    actions::log(&format!("the step sets {name} itself, so only Python, Node and curl are guarded"));
+                    is_left_to_step = true;
+                }
+                None => changes = for_any_client,
+            }
         }
-        if audience == Audience::WholeJob {
-            return Ok(());
+        let has_proxy = !changes.is_empty() || proxy::has_own_proxy(env);
+        if calls_gateway || has_proxy && !is_left_to_step {
+            changes.extend(proxy::around_proxies(env));
         }
-        let scripts = files::write_scripts(folder, authority, &routes.hosts, settings.reach, env)?;
-        changes.push(prefixed(env, "PYTHONPATH", &scripts.python)?);
-        changes.push(sandbox::node_options(run, &scripts.node)?);
-        if let Some(stand_ins) = containers::install(folder, env)? {
-            changes.push(prefixed(env, "PATH", &stand_ins)?);
+
+        let launchers = self.install_launchers(&text)?;
+        let client_settings = self.client_settings(self.hidden(&changes, calls_gateway), launchers.as_deref());
+        client_settings.save(self.folder)?;
+        hooks::write(self.folder, &client_settings)?;
+        changes.extend(self.to_hooks(&text)?);
+        changes.extend(self.to_stand_ins(launchers)?);
+        Ok(changes)
+    }
+
+    /// The variables that most programs obey.
+    fn for_any_client(&self) -> Result<Changes> {
+        let RunContext { env, settings, routes, .. } = self.run;
+        let mut changes = proxy::proxy_variables(&self.address, settings.reach, &routes.hosts, env);
+        changes.extend(files::write_bundles(self.folder, self.authority, env, settings.working_directory.as_deref())?);
+        Ok(changes)
+    }
+
+    /// Where the step has a default for one of these variables, only a stand-in adds to it.
+    fn to_hooks(&self, text: &StepText) -> Result<Changes> {
+        let env = &self.run.env;
+        let is_free = |name| env.get(name).is_some() || text.assignment(name) != Some(OwnValue::AsDefault);
+        let mut changes = Changes::new();
+        if is_free(PYTHONPATH) {
+            let path = hooks::prefixed(env, PYTHONPATH, &self.folder.join(hooks::PYTHON_FOLDER))?;
+            changes.push((PYTHONPATH.to_owned(), path));
         }
-        anyhow::Ok(())
-    };
-    write().with_context(|| format!("its files could not be written to {}", folder.display()))?;
-    Ok(changes)
+        if is_free(NODE_OPTIONS) {
+            let is_sandboxed = text.has_sandbox_flag() || env.get(NODE_OPTIONS).is_some_and(hooks::has_sandbox_flag);
+            changes.push((NODE_OPTIONS.to_owned(), hooks::node_options(self.folder, is_sandboxed, env)?));
+        }
+        Ok(changes)
+    }
+
+    /// Python and Node get stand-ins only where they would lose our script. A step that asks where they are gets none,
+    /// since a stand-in's path is of no use under `sudo` or in a later step.
+    fn install_launchers(&self, text: &StepText) -> Result<Option<PathBuf>> {
+        let mut names = Vec::new();
+        if text.assignment(PYTHONPATH).is_some() && !text.asks_where_is("python") {
+            names.extend(stand_ins::PYTHONS);
+        }
+        if text.assignment(NODE_OPTIONS).is_some() && !text.asks_where_is(stand_ins::NODE) {
+            names.push(stand_ins::NODE);
+        }
+        Ok(stand_ins::install(self.folder.join("launchers"), names, &self.run.env)?)
+    }
+
+    fn to_stand_ins(&self, launchers: Option<PathBuf>) -> Result<Changes> {
+        let RunContext { env, settings, .. } = self.run;
+        let mut names = containers::PROGRAMS.to_vec();
+        // On macOS, the system's curl may trust only the system's store.
+        if settings.reach.is_everyone() {
+            names.push(stand_ins::CURL);
+        }
+        let others = stand_ins::install(self.folder.join("bin"), names, env)?;
+        let mut folders: Vec<PathBuf> = launchers.into_iter().chain(others).collect();
+        if folders.is_empty() {
+            return Ok(Changes::new());
+        }
+        folders.extend(env.get("PATH").into_iter().flat_map(std::env::split_paths));
+        Ok(vec![
+            ("PATH".to_owned(), std::env::join_paths(folders)?.to_string_lossy().into_owned()),
+            (stand_ins::FOLDER_VARIABLE.to_owned(), self.folder.to_string_lossy().into_owned()),
+        ])
+    }
+
+    /// Our scripts lead HTTPS to the proxy by themselves. Plain HTTP, to the proxy or the gateway, needs its variables.
+    fn hidden(&self, changes: &Changes, calls_gateway: bool) -> BTreeMap<String, String> {
+        let mut hidden: BTreeMap<String, String> = changes.iter().cloned().collect();
+        let has_plain_proxy = hidden.contains_key("HTTP_PROXY");
+        hidden.retain(|name, _| !name.eq_ignore_ascii_case("HTTP_PROXY"));
+        if has_plain_proxy || calls_gateway || proxy::has_own_proxy(&self.run.env) {
+            hidden.retain(|name, _| !NO_PROXY.contains(&name.as_str()));
+        }
+        // The address holds the proxy's login.
+        for value in hidden.values_mut().filter(|value| **value == self.address) {
+            value.clear();
+        }
+        hidden
+    }
+
+    fn client_settings(&self, hidden: BTreeMap<String, String>, launchers: Option<&Path>) -> ClientSettings {
+        let RunContext { env, routes, .. } = self.run;
+        let hosts = |is_secure: bool| {
+            let hosts = routes.hosts.iter().filter(|host| host.is_secure() == is_secure);
+            hosts.filter_map(|host| settings::host_and_port(&host.origin)).collect()
+        };
+        ClientSettings {
+            hosts: hosts(true),
+            plain_hosts: hosts(false),
+            authority: files::as_pem([self.authority.clone()].into_iter()),
+            proxies: settings::proxies(env),
+            curls_authorities: settings::curls_authorities(env),
+            set_by_user: set_by_user(&hidden, env),
+            hidden,
+            python_entry: hooks::python_entry_put_back(self.folder),
+            node_option: hooks::require_option(self.folder),
+            launchers: launchers.map(|folder| folder.to_string_lossy().into_owned()).unwrap_or_default(),
+        }
+    }
 }
 
-/// The list of folders in the variable `name`, with `first` before them.
-fn prefixed(env: &Env, name: &str, first: &Path) -> Result<(String, String)> {
-    let others = env.get(name).into_iter().flat_map(std::env::split_paths);
-    let joined = std::env::join_paths([PathBuf::from(first)].into_iter().chain(others))?;
-    Ok((name.to_owned(), joined.to_string_lossy().into_owned()))
+/// A variable that the step sets itself, such that the variables for any client could harm it. With `intercept: true`,
+/// the user has asked for those.
+fn variable_in_the_way(text: &StepText, reach: Reach) -> Option<&'static str> {
+    if reach == Reach::WholeJob {
+        return None;
+    }
+    let mut network = PROXIES.into_iter().chain(NO_PROXY).chain(AUTHORITY_VARIABLES);
+    if let Some(name) = network.find(|name| text.assignment(name).is_some()) {
+        return Some(name);
+    }
+    // A Python that is started past its stand-in lacks our script, and our variables would then outrank its own choices.
+    if text.assignment(PYTHONPATH).is_some() && text.has_own_python_connection() {
+        return Some(PYTHONPATH);
+    }
+    None
+}
+
+fn set_by_user(hidden: &BTreeMap<String, String>, env: &Env) -> Vec<String> {
+    let mut names: Vec<String> = hidden.keys().filter(|name| env.exact(name).is_some()).cloned().collect();
+    if env.get(PYTHONPATH).is_some() {
+        names.push(PYTHONPATH.to_owned());
+    }
+    names
 }

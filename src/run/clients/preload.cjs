@@ -4,9 +4,11 @@
 "use strict";
 
 const SETTINGS = /* settings */ {};
-const PROXY_VARIABLES = ["HTTPS_PROXY", "https_proxy"];
+const PROXY_VARIABLES = ["HTTPS_PROXY", "https_proxy", "ALL_PROXY", "all_proxy"];
+const SANDBOX_FLAG = /(^|\s)--(experimental-)?permission(\s|$)/;
 
 const net = require("net");
+const { delimiter } = require("path");
 const tls = require("tls");
 const { Duplex } = require("stream");
 const { URL } = require("url");
@@ -20,65 +22,75 @@ function readReplacements() {
   }
 }
 
-const replacements = readReplacements();
-const isStillOurs = ({ name, ours }) => process.env[name] === ours;
-const hasOurs = (name) => replacements.some((it) => it.name === name && isStillOurs(it));
+const stillOurs = readReplacements().filter(({ name, ours }) => process.env[name] === ours);
+const trustsProxy = stillOurs.some(({ name }) => name === "NODE_EXTRA_CA_CERTS");
+// A library that tunnels through the user's own proxy would get past the guard, so with one of those nothing is hidden.
+const hidden = SETTINGS.proxies.length ? [] : stillOurs.filter(({ name }) => name in SETTINGS.hidden);
 
 // Libraries that see a proxy behave differently: they get past a test's mocks, and fail on a host given by its IP
-// address. So unless the user has a proxy too, this process sees none, while the programs that it starts still do.
-function hideProxy() {
-  const proxies = replacements.filter(({ name }) => PROXY_VARIABLES.includes(name));
-  if (proxies.some(({ before }) => before) || process.env.https_proxy && !hasOurs("https_proxy")) return;
-  const isHidden = ({ name }) => PROXY_VARIABLES.includes(name) || name === "NODE_USE_ENV_PROXY";
-  const hidden = replacements.filter((it) => isHidden(it) && !it.before && isStillOurs(it));
-  if (!hidden.some(({ name }) => name === "HTTPS_PROXY")) return;
-  if (hidden.some(({ name }) => name === "NODE_USE_ENV_PROXY")) dropNodesProxyAgent();
-  hidden.forEach(({ name }) => delete process.env[name]);
-  handDown(hidden);
-}
-
-// With NODE_USE_ENV_PROXY, which serves a Node that lacks this script, `fetch` has been given a proxy by now.
-function dropNodesProxyAgent() {
-  for (const version of [1, 2]) {
-    const slot = Symbol.for(`undici.globalDispatcher.${version}`);
-    const agent = globalThis[slot];
-    const direct = agent && Object.getOwnPropertySymbols(agent).find((key) => key.description === "no proxy agent");
-    if (direct) globalThis[slot] = agent[direct];
+// address. Nor can a `.env` file set a variable that is set already. So this process sees the user's own values.
+function hideVariables() {
+  for (const { name, before } of hidden) {
+    if (before === null) delete process.env[name];
+    else process.env[name] = before;
   }
 }
 
-function handDown(hidden) {
+// The stand-in for Node has left PATH, and npm's scripts may replace NODE_OPTIONS in their turn.
+function putLaunchersBack() {
+  const { PATH } = process.env;
+  if (SETTINGS.launchers && PATH && !PATH.includes(SETTINGS.launchers)) {
+    process.env.PATH = SETTINGS.launchers + delimiter + PATH;
+  }
+}
+
+// The variables to change for a program that is started with `env` and the arguments `words`.
+function changesForChild(env, words) {
+  const changes = {};
+  // A program that is given an environment of its own, without the guard's variables, gets none of them.
+  if (!env.QUOTA_GUARD_GATEWAY) return changes;
+  // The proxy and its authority go together, or not at all.
+  const names = PROXY_VARIABLES.concat(hidden.map(({ name }) => name));
+  const usersValue = (name) => (hidden.find((it) => it.name === name) || {}).before || "";
+  if (names.every((name) => (env[name] || "") === usersValue(name))) {
+    for (const { name, ours } of hidden) changes[name] = ours;
+  }
+  const options = env.NODE_OPTIONS || "";
+  const hasScript = options.includes(SETTINGS.node_option) || options.includes("--import data:");
+  if (SANDBOX_FLAG.test([options, ...words].join(" "))) {
+    // Under that flag, an older Node may not read this file, and would not start.
+    if (options.includes(SETTINGS.node_option)) changes.NODE_OPTIONS = options.replace(SETTINGS.node_option, "");
+  } else if (options && !hasScript) {
+    changes.NODE_OPTIONS = `${SETTINGS.node_option} ${options}`;
+  }
+  return changes;
+}
+
+function handDown() {
   const children = require("child_process");
-  // A program that is given an environment of its own, without the guard's certificates, must not get the proxy.
-  const completed = (env) => {
-    if (!env.QUOTA_GUARD_REPLACED) return env;
-    return Object.assign(Object.fromEntries(hidden.map(({ name, ours }) => [name, ours])), env);
-  };
   const { spawn } = children.ChildProcess.prototype;
   children.ChildProcess.prototype.spawn = function (options) {
     const pairs = options.envPairs || [];
-    const has = (name) => pairs.some((pair) => pair.startsWith(`${name}=`));
-    const missing = has("QUOTA_GUARD_REPLACED") ? hidden.filter(({ name }) => !has(name)) : [];
-    pairs.push(...missing.map(({ name, ours }) => `${name}=${ours}`));
+    const nameOf = (pair) => pair.split("=", 1)[0];
+    const env = Object.fromEntries(pairs.map((pair) => [nameOf(pair), pair.slice(nameOf(pair).length + 1)]));
+    const changes = changesForChild(env, options.args || []);
+    const added = Object.entries(changes).map(([name, value]) => `${name}=${value}`);
+    if (added.length) options.envPairs = pairs.filter((pair) => !(nameOf(pair) in changes)).concat(added);
     return spawn.call(this, options);
   };
   for (const name of ["spawnSync", "execSync", "execFileSync"]) {
     const run = children[name];
     children[name] = function (command, ...rest) {
       const options = rest.find((it) => it && typeof it === "object" && !Array.isArray(it)) || {};
-      const words = rest.filter(Array.isArray);
-      return run.call(this, command, ...words, { ...options, env: completed(options.env || process.env) });
+      const words = rest.find(Array.isArray);
+      const env = options.env || process.env;
+      const changes = changesForChild(env, [command].concat(words || []));
+      if (!Object.keys(changes).length) return run.call(this, command, ...rest);
+      // Node also takes the variables that `env` inherits.
+      for (const variable in env) if (!(variable in changes)) changes[variable] = env[variable];
+      return run.call(this, command, ...(words ? [words] : []), { ...options, env: changes });
     };
   }
-}
-
-// Node 22 warns of the proxy agent that NODE_USE_ENV_PROXY made, which the user did not ask for.
-function dropProxyWarning() {
-  const { emit } = process;
-  process.emit = function (event, warning) {
-    if (event === "warning" && warning && warning.code === "UNDICI-EHPA") return false;
-    return emit.apply(this, arguments);
-  };
 }
 
 // A stream to `host` through the proxy. If the proxy is gone, as after the run, it is a direct connection.
@@ -130,7 +142,7 @@ function trustingProxy(options) {
     return options;
   }
   if (options.ca) return { ...options, ca: [].concat(options.ca, SETTINGS.authority) };
-  if (hasOurs("NODE_EXTRA_CA_CERTS")) return options;
+  if (trustsProxy) return options;
   return { ...options, ca: [...tls.rootCertificates, ...extraAuthorities(), SETTINGS.authority] };
 }
 
@@ -193,7 +205,8 @@ function leadToProxy(gateway) {
 }
 
 if (process.env.QUOTA_GUARD_GATEWAY) {
-  if (hasOurs("NODE_USE_ENV_PROXY")) dropProxyWarning();
-  hideProxy();
+  hideVariables();
+  putLaunchersBack();
+  handDown();
   leadToProxy(new URL(process.env.QUOTA_GUARD_GATEWAY));
 }

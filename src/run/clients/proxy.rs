@@ -10,9 +10,10 @@ use crate::run::reach::Reach;
 /// Variables with their new values.
 pub type Changes = Vec<(String, String)>;
 
+pub const GATEWAY_VARIABLE: &str = "QUOTA_GUARD_GATEWAY";
 pub const NO_PROXY: [&str; 2] = ["NO_PROXY", "no_proxy"];
 pub const NODE_PROXY_SWITCH: &str = "NODE_USE_ENV_PROXY";
-const PROXIES: [&str; 6] = ["HTTP_PROXY", "http_proxy", "HTTPS_PROXY", "https_proxy", "ALL_PROXY", "all_proxy"];
+pub const PROXIES: [&str; 6] = ["HTTP_PROXY", "http_proxy", "HTTPS_PROXY", "https_proxy", "ALL_PROXY", "all_proxy"];
 
 pub fn proxy_variables(address: &str, reach: Reach, hosts: &[NamedHost], env: &Env) -> Changes {
     let mut names = vec!["HTTPS_PROXY"];
@@ -24,9 +25,11 @@ pub fn proxy_variables(address: &str, reach: Reach, hosts: &[NamedHost], env: &E
     if hosts.iter().any(|host| !host.is_secure() && env.get(&host.upstream.name).is_none()) {
         names.extend(["HTTP_PROXY", "http_proxy"]);
     }
-    let mut changes: Changes = names.into_iter().map(|name| (name.to_owned(), address.to_owned())).collect();
-    changes.push((NODE_PROXY_SWITCH.to_owned(), "1".to_owned()));
-    changes
+    names.into_iter().map(|name| (name.to_owned(), address.to_owned())).collect()
+}
+
+pub fn has_own_proxy(env: &Env) -> bool {
+    PROXIES.iter().any(|name| env.get(name).is_some())
 }
 
 /// Whether the clients of this address come through the proxy. Otherwise its variable has to lead to the gateway.
@@ -39,13 +42,9 @@ pub fn is_proxied(upstream: &Upstream, reach: Reach, env: &Env) -> bool {
 }
 
 /// Many clients would use a proxy even for loopback, where the gateway and the step's own servers are.
-pub fn around_proxies(reach: Reach, env: &Env) -> Changes {
-    let has_own_proxy = PROXIES.iter().any(|name| env.get(name).is_some());
-    if !reach.is_everyone() && !has_own_proxy {
-        return Changes::new();
-    }
+pub fn around_proxies(env: &Env) -> Changes {
     // What the user's own proxy gets stays their affair, apart from the gateway's address.
-    let loopback = if has_own_proxy { "127.0.0.1" } else { "127.0.0.1,localhost,::1" };
+    let loopback = if has_own_proxy(env) { "127.0.0.1" } else { "127.0.0.1,localhost,::1" };
     let extended = |name: &str| match env.get(name).or(NO_PROXY.iter().find_map(|other| env.get(other))) {
         Some("*") => "*".to_owned(),
         Some(hosts) => format!("{hosts},{loopback}"),

@@ -1,0 +1,96 @@
+//! The scripts that each Python and Node of a step loads, and the variables that make them do so.
+
+use std::ffi::OsString;
+use std::io;
+use std::path::Path;
+
+use anyhow::Result;
+use base64::prelude::{BASE64_STANDARD, Engine};
+
+use super::{files, settings::ClientSettings};
+use crate::base::env::Env;
+
+pub const PYTHONPATH: &str = "PYTHONPATH";
+pub const NODE_OPTIONS: &str = "NODE_OPTIONS";
+/// The folder of the script for Python.
+pub const PYTHON_FOLDER: &str = "python";
+const NODE_FILE: &str = "preload.cjs";
+const NODE_SCRIPT: &str = include_str!("preload.cjs");
+const PYTHON_SCRIPT: &str = include_str!("sitecustomize.py");
+const SANDBOX_FLAGS: [&str; 2] = ["--permission", "--experimental-permission"];
+const IMPORT_TEXT: &str = "--import data:text/javascript;base64,";
+const AS_MODULE: &str = "import { createRequire } from 'module'; const require = createRequire(process.execPath);";
+
+pub fn write(folder: &Path, settings: &ClientSettings) -> io::Result<()> {
+    let settings = serde_json::to_string(settings)?;
+    let python = PYTHON_SCRIPT.replace("SETTINGS: dict = {}", &format!("SETTINGS: dict = {settings}"));
+    files::write(folder.join(PYTHON_FOLDER).join("sitecustomize.py"), &python)?;
+    files::open_to_all(&folder.join(PYTHON_FOLDER), 0o755)?;
+    files::write(folder.join(NODE_FILE), &NODE_SCRIPT.replace("/* settings */ {}", &settings))?;
+    Ok(())
+}
+
+/// The entry that is put back into a `PYTHONPATH` which the script has replaced. It is spelt differently from the one
+/// that the step starts with, which may stand where the user's own value would have been empty.
+pub fn python_entry_put_back(folder: &Path) -> String {
+    folder.join(".").join(PYTHON_FOLDER).to_string_lossy().into_owned()
+}
+
+pub fn require_option(folder: &Path) -> String {
+    format!("--require={}", as_word(&folder.join(NODE_FILE).to_string_lossy()))
+}
+
+/// `NODE_OPTIONS` with our script before the user's options.
+///
+/// Under a permission flag, older Nodes may not read a preloaded file, and would not start. All of those can import
+/// the script's text instead, which a Node from before the flags cannot. So that way is taken only in a sandbox.
+pub fn node_options(folder: &Path, is_sandboxed: bool, env: &Env) -> io::Result<String> {
+    let mut options = require_option(folder);
+    if is_sandboxed {
+        let module = format!("{AS_MODULE}\n{}", std::fs::read_to_string(folder.join(NODE_FILE))?);
+        options = format!("{IMPORT_TEXT}{}", BASE64_STANDARD.encode(module));
+    }
+    match env.get(NODE_OPTIONS) {
+        Some(users) => Ok(format!("{options} {users}")),
+        None => Ok(options),
+    }
+}
+
+pub fn has_sandbox_flag(text: &str) -> bool {
+    let mut words = text.split(|letter: char| letter != '-' && !letter.is_alphanumeric());
+    text.contains("-permission") && words.any(|word| SANDBOX_FLAGS.contains(&word))
+}
+
+/// `PYTHONPATH` with our folder in it again. `None` if it is there already.
+pub fn python_path_put_back(folder: &Path, env: &Env) -> Result<Option<String>> {
+    let mut entries = env.get(PYTHONPATH).into_iter().flat_map(std::env::split_paths);
+    if entries.any(|entry| entry.starts_with(folder)) {
+        return Ok(None);
+    }
+    Ok(Some(prefixed(env, PYTHONPATH, Path::new(&python_entry_put_back(folder)))?))
+}
+
+/// `NODE_OPTIONS` with our script in it again. `None` if it is there already.
+pub fn node_options_put_back(folder: &Path, arguments: &[OsString], env: &Env) -> Result<Option<String>> {
+    let options = env.get(NODE_OPTIONS).unwrap_or_default();
+    if options.contains(&require_option(folder)) || options.contains(IMPORT_TEXT) {
+        return Ok(None);
+    }
+    let has_flag = arguments.iter().any(|word| SANDBOX_FLAGS.iter().any(|flag| word == flag));
+    Ok(Some(node_options(folder, has_flag || has_sandbox_flag(options), env)?))
+}
+
+/// The list of folders in the variable `name`, with `first` before them.
+pub fn prefixed(env: &Env, name: &str, first: &Path) -> Result<String> {
+    let others = env.get(name).into_iter().flat_map(std::env::split_paths);
+    let joined = std::env::join_paths([first.to_owned()].into_iter().chain(others))?;
+    Ok(joined.to_string_lossy().into_owned())
+}
+
+/// Quotes and spaces do not survive a script that writes its variables to a file and reads them again.
+fn as_word(path: &str) -> String {
+    if !path.contains([' ', '"']) {
+        return path.to_owned();
+    }
+    format!("\"{}\"", path.replace('\\', r"\\").replace('"', "\\\""))
+}

@@ -1,0 +1,78 @@
+//! What the scripts for Python and Node, and the stand-in for curl, are told of their step.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::io;
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+use url::Url;
+
+use super::files;
+use crate::base::env::Env;
+
+const FILE: &str = "settings.json";
+const SECURE_PROXIES: [&str; 4] = ["HTTPS_PROXY", "https_proxy", "ALL_PROXY", "all_proxy"];
+const CURLS_AUTHORITIES: [&str; 3] = ["CURL_CA_BUNDLE", "SSL_CERT_FILE", "SSL_CERT_DIR"];
+
+/// Every user of the machine can read it, so it holds no login. It holds no truth value or null either, so that its
+/// JSON is Python too.
+#[derive(Serialize, Deserialize)]
+pub struct ClientSettings {
+    /// The guarded HTTPS hosts, each as `HOST:PORT`. The first label of a host may be `*`.
+    pub hosts: Vec<String>,
+    /// The guarded hosts that speak plain HTTP.
+    pub plain_hosts: Vec<String>,
+    /// The proxy's authority, as PEM.
+    pub authority: String,
+    /// The user's own proxies when the step began, through which the gateway sends.
+    pub proxies: BTreeSet<String>,
+    /// The authorities that curl was told to trust when the step began.
+    pub curls_authorities: Vec<String>,
+    /// Our variables that Python and Node need not see. An empty value stands for the proxy's address.
+    pub hidden: BTreeMap<String, String>,
+    /// Those of the hidden variables, and `PYTHONPATH`, that the user had set too.
+    pub set_by_user: Vec<String>,
+    /// The entry of `PYTHONPATH` that loads our script.
+    pub python_entry: String,
+    /// The option of `NODE_OPTIONS` that loads our script.
+    pub node_option: String,
+    /// The folder of the stand-ins for Python and Node. It is empty where the step has none.
+    pub launchers: String,
+}
+
+impl ClientSettings {
+    pub fn save(&self, folder: &Path) -> io::Result<()> {
+        files::write(folder.join(FILE), &serde_json::to_string(self)?)?;
+        Ok(())
+    }
+
+    pub fn load(folder: &Path) -> Option<Self> {
+        serde_json::from_slice(&std::fs::read(folder.join(FILE)).ok()?).ok()
+    }
+
+    pub fn guards(&self, url: &Url) -> bool {
+        let Some(address) = host_and_port(url) else { return false };
+        match url.scheme() {
+            "http" => self.plain_hosts.contains(&address),
+            "https" => {
+                let domain = address.split_once('.').map_or("", |(_, domain)| domain);
+                self.hosts.contains(&address) || self.hosts.contains(&format!("*.{domain}"))
+            }
+            _ => false,
+        }
+    }
+}
+
+pub fn host_and_port(url: &Url) -> Option<String> {
+    Some(format!("{}:{}", url.host_str()?, url.port_or_known_default()?))
+}
+
+/// The proxies that `env` names for HTTPS, without their logins.
+pub fn proxies(env: &Env) -> BTreeSet<String> {
+    let addresses = SECURE_PROXIES.iter().filter_map(|name| env.get(name));
+    addresses.map(|address| address.rsplit('@').next().unwrap_or_default().to_owned()).collect()
+}
+
+pub fn curls_authorities(env: &Env) -> Vec<String> {
+    CURLS_AUTHORITIES.map(|name| env.get(name).unwrap_or_default().to_owned()).into()
+}

@@ -1,0 +1,83 @@
+//! The stand-ins on a step's `PATH`. Each starts the real program with the variables that suit it.
+
+use std::ffi::{OsStr, OsString};
+use std::io;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+
+use super::hooks::{self, NODE_OPTIONS, PYTHONPATH};
+use super::{containers, curl, files};
+use crate::base::{env::Env, programs};
+
+/// Names the folder of the clients' files, for the stand-ins.
+pub const FOLDER_VARIABLE: &str = "QUOTA_GUARD_CLIENTS";
+pub const CURL: &str = "curl";
+/// npm, npx, tsx and their like all find `node` on `PATH`.
+pub const NODE: &str = "node";
+/// Python, and the programs that start one without looking on `PATH`.
+pub const PYTHONS: [&str; 16] = [
+    "python",
+    "python3",
+    "python3.9",
+    "python3.10",
+    "python3.11",
+    "python3.12",
+    "python3.13",
+    "python3.14",
+    "python3.15",
+    "uv",
+    "uvx",
+    "poetry",
+    "pipenv",
+    "pdm",
+    "hatch",
+    "pytest",
+];
+
+/// Makes stand-ins in `folder` for those of `names` that the step has. Gives the folder, if there are any.
+pub fn install(folder: PathBuf, mut names: Vec<&str>, env: &Env) -> io::Result<Option<PathBuf>> {
+    names.retain(|name| programs::find(name, env).is_some());
+    if names.is_empty() || !cfg!(unix) {
+        return Ok(None);
+    }
+    programs::stand_in_for(&names, &folder)?;
+    files::open_to_all(&folder, 0o755)?;
+    Ok(Some(folder))
+}
+
+/// The program that this process stands in for, if it was started under the name of one.
+pub fn name_of(program: &OsStr) -> Option<&'static str> {
+    let started_as = Path::new(program).file_name()?;
+    containers::PROGRAMS.into_iter().chain([CURL, NODE]).chain(PYTHONS).find(|name| started_as == *name)
+}
+
+/// Comes back only if the real program could not be started.
+pub fn become_real(name: &str, arguments: &[OsString], env: &Env) -> Result<u8> {
+    if containers::PROGRAMS.contains(&name) {
+        return containers::become_real(name, arguments, env);
+    }
+    let mut changes = match env.get(FOLDER_VARIABLE).map(Path::new) {
+        Some(folder) if name == CURL => curl::variables(folder, arguments, env),
+        Some(folder) if folder.exists() => hook_put_back(name, folder, arguments, env).into_iter().collect(),
+        _ => Vec::new(),
+    };
+    let path = programs::path_past_stand_in(name, &env.with(changes.iter().cloned()));
+    changes.push(("PATH".to_owned(), path));
+    programs::become_real(name, arguments, env, &changes)
+}
+
+/// The change that makes Python or Node load our script, where the step has replaced the variable that did.
+fn hook_put_back(name: &str, folder: &Path, arguments: &[OsString], env: &Env) -> Option<(String, Option<String>)> {
+    let variable = if name == NODE { NODE_OPTIONS } else { PYTHONPATH };
+    // uv and Node take a variable from such a file only if it is not set.
+    let has_env_file = arguments.iter().any(|word| word.to_string_lossy().starts_with("--env-file"));
+    if has_env_file && env.get(variable).is_none() {
+        return None;
+    }
+    let value = match name {
+        NODE => hooks::node_options_put_back(folder, arguments, env),
+        _ => hooks::python_path_put_back(folder, env),
+    };
+    Some((variable.to_owned(), Some(value.ok()??)))
+}
