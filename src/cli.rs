@@ -37,7 +37,11 @@ pub fn main() -> ExitCode {
 
 fn by_name(words: &[OsString], env: &Env) -> Result<ExitCode> {
     let (program, arguments) = words.split_first().context("it was started without a name")?;
-    if let Some(name) = stand_ins::name_of(program) {
+    // Outside a step, `python` is the job's stand-in for a shell.
+    let is_in_step = env.get(stand_ins::FOLDER_VARIABLE).is_some();
+    if let Some(name) = stand_ins::name_of(program)
+        && (is_in_step || !STOOD_IN_FOR.contains(&name))
+    {
         return stand_ins::become_real(name, arguments, env).map(ExitCode::from);
     }
     let name = Path::new(program).file_stem().and_then(|name| name.to_str()).unwrap_or_default();

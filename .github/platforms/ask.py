@@ -2,9 +2,10 @@
 
 import json
 import os
-from urllib.request import Request, getproxies, urlopen
+from http.client import HTTPSConnection
+from urllib.request import Request, urlopen
 
-assert "127.0.0.1" in getproxies()["https"], "the request would miss the gateway"
+assert HTTPSConnection.connect.__module__ == "sitecustomize", "the request would miss the gateway"
 request = Request(
     "https://generativelanguage.googleapis.com/v1beta/models/first:generateContent",
     json.dumps({"contents": [{"parts": [{"text": "Who are you?"}]}]}).encode(),

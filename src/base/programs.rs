@@ -17,7 +17,7 @@ pub fn find(name: &str, env: &Env) -> Option<PathBuf> {
 
 /// `PATH` without the folder of the stand-in for `name`. A version manager's shim looks for the next program of its
 /// name on `PATH`, and would otherwise start the stand-in again, for ever.
-pub fn path_past_stand_in(name: &str, env: &Env) -> Option<String> {
+fn path_past_stand_in(name: &str, env: &Env) -> Option<String> {
     let others = std::env::split_paths(env.exact("PATH")?).filter(|folder| !is_stand_in(&folder.join(name)));
     std::env::join_paths(others).ok()?.into_string().ok()
 }
@@ -34,10 +34,14 @@ pub fn stand_in_for(names: &[&str], folder: &Path) -> io::Result<()> {
 
 /// Runs the real program in this process's place. In `changes`, `None` removes a variable.
 pub fn become_real(name: &str, arguments: &[OsString], env: &Env, changes: &[(String, Option<String>)]) -> Result<u8> {
-    let program = find(name, &env.with(changes.iter().cloned())).with_context(|| format!("{name} is not on PATH"))?;
+    let changed = env.with(changes.iter().cloned());
+    let program = find(name, &changed).with_context(|| format!("{name} is not on PATH"))?;
     let mut command = Command::new(&program);
     command.args(arguments);
     change_variables(&mut command, changes);
+    if let Some(path) = path_past_stand_in(name, &changed) {
+        command.env("PATH", path);
+    }
     replace_process(command).with_context(|| format!("{} could not be started", program.display()))
 }
 

@@ -57,13 +57,11 @@ pub fn become_real(name: &str, arguments: &[OsString], env: &Env) -> Result<u8> 
     if containers::PROGRAMS.contains(&name) {
         return containers::become_real(name, arguments, env);
     }
-    let mut changes = match env.get(FOLDER_VARIABLE).map(Path::new) {
+    let changes = match env.get(FOLDER_VARIABLE).map(Path::new) {
         Some(folder) if name == CURL => curl::variables(folder, arguments, env),
         Some(folder) if folder.exists() => hook_put_back(name, folder, arguments, env).into_iter().collect(),
         _ => Vec::new(),
     };
-    let path = programs::path_past_stand_in(name, &env.with(changes.iter().cloned()));
-    changes.push(("PATH".to_owned(), path));
     programs::become_real(name, arguments, env, &changes)
 }
 
