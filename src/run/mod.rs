@@ -17,6 +17,7 @@ pub mod job_token;
 mod leftovers;
 pub mod locate;
 pub mod mistyped;
+mod named_files;
 pub mod notices;
 pub mod output;
 pub mod plan;
