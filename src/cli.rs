@@ -5,19 +5,16 @@ use std::{ffi::OsString, path::Path, process::ExitCode};
 use anyhow::{Context, Result, bail};
 use clap::{ArgMatches, Command};
 
-use crate::base::env::Env;
-use crate::base::{actions, console};
-use crate::digest;
-use crate::doctor;
-use crate::explain;
-use crate::init;
-use crate::job::{self, stand_in};
-use crate::rehearsal;
+use guard_base::env::Env;
+use guard_digest as digest;
+use guard_io::{actions, console};
+use guard_workflow::schedule::shells::{OWN_SHELL, STOOD_IN_FOR};
+
+use crate::job::stand_in;
+use crate::run::clients::stand_ins;
 use crate::run::output::pump::{PASS_ON_COMMAND, pass_on};
-use crate::run::{self, clients::stand_ins, front, locate};
-use crate::schedule::shells::{OWN_SHELL, STOOD_IN_FOR};
-use crate::status;
-use crate::watch;
+use crate::run::{front, locate};
+use crate::{doctor, explain, init, job, rehearsal, run, status, watch};
 
 /// The exit code for a command line that cannot be read.
 const USAGE: u8 = 2;
@@ -98,7 +95,7 @@ fn cli() -> Command {
         .subcommand_required(true)
         .arg_required_else_help(true)
         .subcommands([
-            run::settings::cli(),
+            guard_core::run::settings::cli(),
             digest::cli(),
             watch::cli(),
             init::cli(),

@@ -2,10 +2,9 @@
 //!
 //! The product is the command line and the GitHub Action. This library exposes only their entry point.
 
+mod answers;
 mod backup;
-mod base;
 mod cli;
-mod digest;
 mod doctor;
 mod explain;
 mod gateway;
@@ -13,15 +12,11 @@ mod github;
 mod incident;
 mod init;
 mod job;
-mod notify;
-mod provider;
-mod quota;
-mod record;
 mod rehearsal;
 mod run;
-mod schedule;
 mod status;
 mod watch;
+mod workflows;
 
 pub use cli::main;
 
@@ -31,8 +26,5 @@ pub mod internals {
     macro_rules! open {
         ($($module:ident),*) => { $(pub mod $module { pub use crate::$module::*; })* };
     }
-    open!(
-        backup, base, digest, doctor, gateway, github, incident, job, notify, provider, quota, record, run, schedule,
-        watch
-    );
+    open!(answers, github, incident, run, workflows);
 }

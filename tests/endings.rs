@@ -3,9 +3,9 @@
 use std::time::{Duration, Instant};
 
 use futures_util::future::join_all;
+use guard_core::run::deadline::time_left_in_job;
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
-use quota_guard::internals::run::deadline::time_left_in_job;
 use serde_json::json;
 
 use crate::support::chat::Chat;

@@ -3,7 +3,6 @@
 mod support;
 
 mod action;
-mod architecture;
 mod backup;
 mod chain;
 mod channels;

@@ -4,7 +4,7 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use futures_util::future::join_all;
-use quota_guard::internals::quota::ladder::allowed;
+use guard_core::quota::ladder::allowed;
 use serde_json::{Value, json};
 
 use crate::support::guard::Guard;

@@ -2,8 +2,8 @@
 
 use base64::Engine;
 use base64::engine::general_purpose::{STANDARD, URL_SAFE_NO_PAD};
+use guard_base::redact::Redactor;
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
-use quota_guard::internals::base::redact::Redactor;
 use serde_json::{Value, json};
 
 use crate::support;

@@ -6,11 +6,11 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
 use futures_util::future::{join_all, try_join_all};
-use quota_guard::internals::quota::answers::replay::Replay;
-use quota_guard::internals::record::event::GatewayEvent;
-use quota_guard::internals::record::outcome::{Cause, Outcome, Verdict};
-use quota_guard::internals::record::resume::replay_after;
-use quota_guard::internals::record::traffic::Traffic;
+use guard_core::quota::replay::Replay;
+use guard_core::record::event::GatewayEvent;
+use guard_core::record::outcome::{Cause, Outcome, Verdict};
+use guard_core::record::resume::replay_after;
+use guard_core::record::traffic::Traffic;
 use serde_json::{Value, json};
 
 use crate::support::guard::Guard;

@@ -8,11 +8,16 @@ use chrono::{DateTime, Utc};
 use serde_json::json;
 use tokio::time::Instant;
 
-use super::turn::SlotRecords;
-use crate::base::{clock::Clock, text::cut, text::markdown, text::one_line};
-use crate::incident::{deadlines::within, filing::IncidentIssue, marker::Marker, tracker::IssueTracker};
-use crate::record::logbook::Logbook;
-use crate::schedule::runs::{PastRun, past};
+use guard_base::text::{cut, markdown, one_line};
+use guard_core::backup::turn::SlotRecords;
+use guard_core::incident::filing::IncidentIssue;
+use guard_core::incident::marker::Marker;
+use guard_core::record::logbook::Logbook;
+use guard_io::clock::Clock;
+use guard_workflow::schedule::runs::{PastRun, past};
+
+use crate::incident::deadlines::within;
+use crate::incident::tracker::IssueTracker;
 
 /// Finds the issue in a repository where 100 others have been updated since.
 pub const LOGBOOK_LABEL: &str = "quota-guard runs";

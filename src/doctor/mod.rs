@@ -1,18 +1,6 @@
 //! `doctor`: finds the workflow files, audits them and prints the result.
 
-mod audit;
-pub mod backup_lines;
-mod crons;
-pub mod expression;
-pub mod job_action;
-mod page;
-mod placement;
-pub mod problem;
 mod remote;
-pub mod settings;
-pub mod setup;
-pub mod skipping;
-mod timeline;
 
 use std::path::{Path, PathBuf};
 use std::{io::Write, process::ExitCode};
@@ -22,14 +10,21 @@ use chrono_tz::Tz;
 use clap::{Arg, ArgAction, ArgMatches, Command};
 use indexmap::IndexSet;
 
-use self::audit::{Audit, WorkflowFile};
-use self::settings::{DoctorSettings, inputs};
-use self::{page::AuditPage, problem::Severity, remote::Remote};
-use crate::base::actions::{self, Level};
-use crate::base::input::{Input, InputValues};
-use crate::base::{clock::Clock, env::Env};
-use crate::github::context::Context;
-use crate::schedule::{drift::usual::UsualDrift, files, workflow::FOLDER};
+use guard_base::env::Env;
+use guard_base::github::Context;
+use guard_base::input::{Input, InputValues};
+use guard_io::actions;
+use guard_io::actions::Level;
+use guard_io::clock::Clock;
+use guard_workflow::doctor::audit::{Audit, WorkflowFile};
+use guard_workflow::doctor::page::AuditPage;
+use guard_workflow::doctor::problem::Severity;
+use guard_workflow::doctor::settings::{DoctorSettings, inputs};
+use guard_workflow::schedule::drift::usual::UsualDrift;
+use guard_workflow::schedule::workflow::FOLDER;
+
+use self::remote::Remote;
+use crate::workflows::files;
 
 pub fn cli() -> Command {
     Command::new("doctor")

@@ -5,13 +5,18 @@ use std::path::Path;
 use chrono::{DateTime, Utc};
 use futures_util::{StreamExt, stream};
 
-use super::{audit::WorkflowFile, setup::RepositoryTraits};
-use crate::base::clock::Clock;
-use crate::github::model::{Run, WorkflowInfo};
-use crate::github::{self, context::Context};
+use guard_base::github::Context;
+use guard_io::clock::Clock;
+use guard_workflow::doctor::audit::WorkflowFile;
+use guard_workflow::doctor::setup::RepositoryTraits;
+use guard_workflow::github::model::{Run, WorkflowInfo};
+use guard_workflow::schedule::drift::usual::UsualDrift;
+use guard_workflow::schedule::slots::Timetable;
+use guard_workflow::schedule::workflow::{FOLDER, Workflow};
+use guard_workflow::schedule::yaml::Unreadable;
+
+use crate::github;
 use crate::github::{GitHub, Repo};
-use crate::schedule::workflow::{FOLDER, Workflow};
-use crate::schedule::{drift::usual::UsualDrift, slots::Timetable, yaml::Unreadable};
 
 const SAMPLE_RUNS: usize = 30;
 const CALLS_AT_ONCE: usize = 4;

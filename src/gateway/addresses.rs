@@ -2,7 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::provider::{routes::Routes, upstream::Upstream};
+use guard_wire::routes::Routes;
+use guard_wire::upstream::Upstream;
 
 /// Marks a path that starts from the upstream's root, and not from its base URL.
 pub const FROM_ROOT: &str = "/-root-";

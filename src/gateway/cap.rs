@@ -4,10 +4,12 @@ use std::time::Duration;
 
 use http::StatusCode;
 
-use super::reply::{self, Reply};
+use guard_core::record::event::GatewayEvent;
+use guard_wire::request::Fingerprint;
+
+use super::reply;
+use super::reply::Reply;
 use super::session::Session;
-use crate::provider::request::Fingerprint;
-use crate::record::event::GatewayEvent;
 
 const LAST_ANSWERS: Duration = Duration::from_secs(60);
 

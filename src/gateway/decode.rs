@@ -6,7 +6,7 @@ use std::sync::Arc;
 use bytes::Bytes;
 use http::{HeaderMap, header};
 
-use crate::base::lock::Lock;
+use guard_base::lock::Lock;
 
 /// For a request or a reply that is held whole. Gemini takes inline data up to 100 MB.
 pub const BODY_LIMIT: usize = 128 << 20;

@@ -6,17 +6,22 @@ use bytes::Bytes;
 use http::{HeaderMap, StatusCode, header};
 use url::Url;
 
+use guard_base::secrets::Secrets;
+use guard_base::text::{cut, cut_middle, span};
+use guard_core::quota::decide::Refusal;
+use guard_core::quota::failure::Failure;
+use guard_io::clock::Clock;
+use guard_io::http::describe;
+use guard_wire::answer::Worth;
+use guard_wire::classify::classify;
+use guard_wire::diagnosis::{Class, Diagnosis};
+use guard_wire::request::Dialect;
+use guard_wire::translate::reply::ReplyPlan;
+use guard_wire::translate::signature;
+
+use super::decode;
 use super::reply::WholeReply;
 use super::spool::{Spool, Spooled};
-use super::{decide::Refusal, decode};
-use crate::base::text::{cut, cut_middle, span};
-use crate::base::{clock::Clock, http::describe, secrets::Secrets};
-use crate::provider::answer::Worth;
-use crate::provider::classify::classify;
-use crate::provider::diagnosis::{Class, Diagnosis};
-use crate::provider::request::Dialect;
-use crate::provider::translate::{reply::ReplyPlan, signature};
-use crate::quota::failure::Failure;
 
 /// With the rest of a report, this stays inside an issue's 65,536 characters.
 const ERROR_LIMIT: usize = 30_000;

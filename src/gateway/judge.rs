@@ -3,14 +3,19 @@
 use bytes::Bytes;
 use http::{StatusCode, header};
 
+use guard_core::quota::decide::Refusal;
+use guard_wire::answer::{Review, Standard, Worth};
+use guard_wire::classify::body::BodyJudge;
+use guard_wire::diagnosis::{Class, Diagnosis};
+use guard_wire::tokens::Tokens;
+use guard_wire::translate::reply::{ReplyFault, ReplyPlan};
+use guard_wire::tuning;
+use guard_wire::tuning::Rejected;
+
 use super::exchange::{Caller, Outgoing, Refused};
-use super::reply::{self, WholeReply};
-use super::{decide::Refusal, decode, spool::Spooled};
-use crate::provider::answer::{Review, Standard, Worth};
-use crate::provider::diagnosis::{Class, Diagnosis};
-use crate::provider::translate::reply::{ReplyFault, ReplyPlan};
-use crate::provider::tuning::{self, Rejected};
-use crate::provider::{classify::body::BodyJudge, tokens::Tokens};
+use super::reply::WholeReply;
+use super::spool::Spooled;
+use super::{decode, reply};
 
 pub struct Judged {
     /// An answer comes with its decoded body, if that could be read.

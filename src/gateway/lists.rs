@@ -7,13 +7,14 @@ use http::{HeaderMap, header};
 use itertools::Itertools;
 use tokio::sync::Notify;
 
-use crate::base::http::{USER_AGENT, read_limited};
-use crate::base::lock::Lock;
-use crate::provider::lists::check::{Presence, UnlistedModel};
-use crate::provider::lists::source::{ListSource, bearer};
-use crate::provider::lists::{KnownLists, read::Listing};
-use crate::provider::request::credential;
-use crate::provider::routes::{RequestKind, Routes, Target};
+use guard_base::lock::Lock;
+use guard_io::http::{USER_AGENT, read_limited};
+use guard_wire::lists::KnownLists;
+use guard_wire::lists::check::{Presence, UnlistedModel};
+use guard_wire::lists::read::Listing;
+use guard_wire::lists::source::{ListSource, bearer};
+use guard_wire::request::credential;
+use guard_wire::routes::{RequestKind, Routes, Target};
 
 const TIMEOUT: Duration = Duration::from_secs(10);
 const SIZE_LIMIT: usize = 8 << 20;

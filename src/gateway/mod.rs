@@ -2,7 +2,6 @@
 
 pub mod addresses;
 mod cap;
-pub mod decide;
 mod decode;
 mod exchange;
 pub mod intercept;
@@ -33,14 +32,25 @@ use tokio::task::JoinHandle;
 use tokio_util::task::TaskTracker;
 use uuid::Uuid;
 
+use guard_base::lock::Lock;
+use guard_base::secrets::Secrets;
+use guard_core::quota::decide::Dispatcher;
+use guard_core::quota::router::Router;
+use guard_io::clock::Clock;
+use guard_io::http;
+use guard_wire::hosts::is_loopback;
+use guard_wire::lists::check::UnlistedModel;
+use guard_wire::routes::Routes;
+use guard_wire::upstream::Upstream;
+use guard_wire::{advice, variables};
+
 use self::addresses::{Addresses, Binding};
-use self::{decide::Dispatcher, exchange::Caller, session::Session};
-use self::{intercept::Proxy, onward::Onward};
-use crate::base::{clock::Clock, http, lock::Lock, secrets::Secrets};
-use crate::provider::{advice, lists::check::UnlistedModel, routes::Routes, upstream::Upstream};
-use crate::provider::{hosts::is_loopback, variables};
-use crate::quota::{answers::AnswerStore, router::Router};
-use crate::record::journal::Journal;
+use self::exchange::Caller;
+use self::intercept::Proxy;
+use self::onward::Onward;
+use self::session::Session;
+use crate::answers::AnswerStore;
+use crate::run::journal::Journal;
 
 const BACKLOG: u32 = 1024;
 /// For a client that is still there although it could not be seen, as one in a container is.

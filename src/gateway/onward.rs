@@ -17,9 +17,11 @@ use tokio::net::TcpStream;
 use tokio_rustls::TlsConnector;
 use tower_service::Service;
 
-use super::reply::{self, Reply};
+use guard_io::http::{build, describe};
+
+use super::reply;
+use super::reply::Reply;
 use super::tls::HTTP_1;
-use crate::base::http::{build, describe};
 
 /// Only connecting has a limit. After that, the client's own timeouts apply, as they would without us.
 const CONNECT_LIMIT: Duration = Duration::from_secs(60);

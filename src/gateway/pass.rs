@@ -10,12 +10,16 @@ use hyper::body::{Body as _, Frame, Incoming};
 use sha2::{Digest, Sha256};
 use url::Position;
 
-use super::exchange::{self, Refused};
-use super::reply::{self, Reply};
-use super::{addresses::FROM_ROOT, session::Session};
-use crate::provider::request::Fingerprint;
-use crate::provider::{diagnosis::Class, upstream::Upstream};
-use crate::record::event::GatewayEvent;
+use guard_core::record::event::GatewayEvent;
+use guard_wire::diagnosis::Class;
+use guard_wire::request::Fingerprint;
+use guard_wire::upstream::Upstream;
+
+use super::addresses::FROM_ROOT;
+use super::exchange::Refused;
+use super::reply::Reply;
+use super::session::Session;
+use super::{exchange, reply};
 
 const UPLOAD_URL: &str = "x-goog-upload-url";
 /// With its length, this much of a body tells one upload from another.

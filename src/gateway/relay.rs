@@ -7,20 +7,26 @@ use chrono::{DateTime, TimeDelta, Utc};
 use http::{HeaderMap, HeaderValue, StatusCode, header};
 use tokio::sync::futures::Notified;
 
-use super::decide::{Attempts, LastWord};
+use guard_core::quota::decide::{Attempts, LastWord};
+use guard_core::quota::failure::Failure;
+use guard_core::quota::router::Step;
+use guard_core::record::event::GatewayEvent;
+use guard_wire::answer::Standard;
+use guard_wire::diagnosis::{Class, Diagnosis};
+use guard_wire::limits;
+use guard_wire::routes::Target;
+use guard_wire::translate::reply::ReplyPlan;
+use guard_wire::translate::signature;
+
 use super::exchange::{Interruption, Outgoing, Refused};
-use super::reply::{self, Reply, WholeReply};
+use super::judge::Judged;
+use super::reply::{Reply, WholeReply};
+use super::request::ClientRequest;
 use super::session::{InFlight, Session};
-use super::stream::{self, HeldStream, Received, StreamEnd};
-use super::{cap, decode, judge};
-use super::{judge::Judged, upkeep};
-use super::{request::ClientRequest, spool::Spooled};
-use crate::provider::answer::Standard;
-use crate::provider::diagnosis::{Class, Diagnosis};
-use crate::provider::translate::{reply::ReplyPlan, signature};
-use crate::provider::{limits, routes::Target};
-use crate::quota::{answers::seal::Answer, failure::Failure, router::Step};
-use crate::record::event::GatewayEvent;
+use super::spool::Spooled;
+use super::stream::{HeldStream, Received, StreamEnd};
+use super::{cap, decode, judge, reply, stream, upkeep};
+use crate::answers::seal::Answer;
 
 /// A client that times out after a delay this short would have done so without the gateway.
 const NOTICEABLE_DELAY: TimeDelta = TimeDelta::milliseconds(100);

@@ -8,9 +8,12 @@ use http_body_util::{BodyExt, Full, StreamBody};
 use hyper::body::Frame;
 use serde_json::json;
 
+use guard_core::quota::failure::Failure;
+use guard_core::quota::ledger::ReplyHead;
+use guard_wire::request::Dialect;
+use guard_wire::translate;
+
 use super::spool::Spooled;
-use crate::provider::{request::Dialect, translate};
-use crate::quota::{failure::Failure, ledger::ReplyHead};
 
 pub type Body = UnsyncBoxBody<Bytes, std::io::Error>;
 pub type Reply = Response<Body>;

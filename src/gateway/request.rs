@@ -7,20 +7,24 @@ use http::request::Parts;
 use http::{HeaderMap, HeaderName, HeaderValue, header};
 use uuid::Uuid;
 
-use super::{exchange::Outgoing, reply, session::Session, spool::Spooled};
-use crate::base::lock::Lock;
-use crate::provider::request::{
-    Dialect, Fingerprint, ModelRequest, credential, declared_timeout, ends_with_tool_result,
-};
-use crate::provider::routes::{RequestKind, Route, Routes, Target};
-use crate::provider::translate::crossing::{self, TranslatedRequest};
-use crate::provider::translate::reply::{Framing, ReplyPlan};
-use crate::provider::translate::{history, request as translate};
-use crate::provider::tuning::{self, Rejected};
-use crate::provider::upstream::Upstream;
-use crate::provider::{answer::Standard, catalog::Provider, live_search};
-use crate::quota::answers::seal::{Answer, AnswerKey};
-use crate::quota::failure::Failure;
+use guard_base::lock::Lock;
+use guard_core::quota::failure::Failure;
+use guard_wire::answer::Standard;
+use guard_wire::catalog::Provider;
+use guard_wire::request::{Dialect, Fingerprint, ModelRequest, credential, declared_timeout, ends_with_tool_result};
+use guard_wire::routes::{RequestKind, Route, Routes, Target};
+use guard_wire::translate::crossing::TranslatedRequest;
+use guard_wire::translate::reply::{Framing, ReplyPlan};
+use guard_wire::translate::{crossing, history, request as translate};
+use guard_wire::tuning::Rejected;
+use guard_wire::upstream::Upstream;
+use guard_wire::{live_search, tuning};
+
+use super::exchange::Outgoing;
+use super::reply;
+use super::session::Session;
+use super::spool::Spooled;
+use crate::answers::seal::{Answer, AnswerKey};
 
 /// All that another provider learns of the client's headers.
 const PORTABLE_HEADERS: [&str; 4] = ["accept", "accept-encoding", "content-type", "user-agent"];

@@ -13,17 +13,24 @@ use hyper_util::rt::TokioIo;
 use tokio::net::TcpListener;
 use tokio::task::JoinSet;
 
+use guard_core::record::event::GatewayEvent;
+use guard_io::http::accept;
+use guard_wire::advice;
+use guard_wire::diagnosis::Class;
+use guard_wire::hosts::NamedHost;
+use guard_wire::request::{Dialect, credential};
+use guard_wire::upstream::Upstream;
+
 use super::decode::BODY_LIMIT;
 use super::intercept::{Passage, Proxy};
 use super::onward::Onward;
-use super::reply::{self, Reply};
+use super::relay::Relay;
+use super::reply::Reply;
+use super::request::ClientRequest;
+use super::session::Session;
 use super::spool::{Spool, Spooled};
-use super::tasks::{self, AbandonedTasks};
-use super::{pass, relay::Relay, request::ClientRequest, session::Session};
-use crate::base::http::accept;
-use crate::provider::request::{Dialect, credential};
-use crate::provider::{advice, diagnosis::Class, hosts::NamedHost, upstream::Upstream};
-use crate::record::event::GatewayEvent;
+use super::tasks::AbandonedTasks;
+use super::{pass, reply, tasks};
 
 const MOST_CONNECTIONS: usize = 4096;
 /// For each connection and direction. It also bounds a request's headers.

@@ -7,15 +7,20 @@ use chrono::{DateTime, Utc};
 use tokio::sync::Notify;
 use tokio_util::task::TaskTracker;
 
+use guard_base::lock::Lock;
+use guard_core::quota::decide::Dispatcher;
+use guard_core::quota::router::{Permit, Router};
+use guard_core::record::event::{Event, GatewayEvent};
+use guard_wire::request::Fingerprint;
+use guard_wire::routes::Routes;
+use guard_wire::translate::history::KeptConversations;
+
+use super::addresses::Addresses;
 use super::exchange::{Caller, Refused};
+use super::lists::ListWatch;
 use super::reply::{Reply, WholeReply};
-use super::{addresses::Addresses, decide::Dispatcher, lists::ListWatch};
-use crate::base::lock::Lock;
-use crate::provider::{request::Fingerprint, routes::Routes, translate::history::KeptConversations};
-use crate::quota::answers::AnswerStore;
-use crate::quota::router::{Permit, Router};
-use crate::record::event::{Event, GatewayEvent};
-use crate::record::journal::Journal;
+use crate::answers::AnswerStore;
+use crate::run::journal::Journal;
 
 const MOST_HOSTS: usize = 30;
 

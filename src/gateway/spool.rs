@@ -7,7 +7,7 @@ use std::{fs::File, sync::Arc};
 use bytes::Bytes;
 use futures_util::{Stream, stream};
 
-use crate::base::lock::Lock;
+use guard_base::lock::Lock;
 
 const MEMORY_BUDGET: usize = 8 << 20;
 /// Less than this is not worth a write, and is no more than a connection's own buffers.

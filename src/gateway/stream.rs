@@ -10,15 +10,19 @@ use tokio::sync::mpsc;
 use tokio::task::yield_now;
 use tokio::time::{Instant, timeout, timeout_at};
 
-use super::decode::{self, Decoder};
+use guard_core::quota::failure::Failure;
+use guard_wire::answer::{READ_LIMIT, Review, Standard};
+use guard_wire::classify::body::BodyJudge;
+use guard_wire::tokens::Tokens;
+use guard_wire::translate::reply::{ReplyFault, ReplyPlan, Translator};
+
+use super::decode::Decoder;
 use super::exchange::{Caller, Interruption};
-use super::judge::{self, Judged};
-use super::reply::{self, Reply, WholeReply};
+use super::judge::Judged;
+use super::reply::{Reply, WholeReply};
 use super::spool::{Spool, Spooled};
-use crate::provider::answer::{READ_LIMIT, Review, Standard};
-use crate::provider::translate::reply::{ReplyFault, ReplyPlan, Translator};
-use crate::provider::{classify::body::BodyJudge, tokens::Tokens};
-use crate::quota::{answers::file::ANSWER_LIMIT, failure::Failure};
+use super::{decode, judge, reply};
+use crate::answers::file::ANSWER_LIMIT;
 
 /// A model that thinks aloud for longer than this is let through: its client may be waiting for signs of life.
 const LONGEST_HOLD: Duration = Duration::from_secs(20);

@@ -6,11 +6,14 @@ use http::StatusCode;
 use tokio::task::JoinHandle;
 use tokio_util::task::task_tracker::TaskTrackerToken;
 
-use super::reply::{self, Reply};
-use super::{relay::Relay, request::ClientRequest};
-use crate::base::lock::Lock;
-use crate::provider::request::Fingerprint;
-use crate::record::event::GatewayEvent;
+use guard_base::lock::Lock;
+use guard_core::record::event::GatewayEvent;
+use guard_wire::request::Fingerprint;
+
+use super::relay::Relay;
+use super::reply;
+use super::reply::Reply;
+use super::request::ClientRequest;
 
 /// SDKs repeat a timed-out request within seconds.
 const KEPT_FOR: Duration = Duration::from_secs(30);

@@ -2,9 +2,11 @@
 
 use std::sync::Arc;
 
-use super::{request::ClientRequest, session::Session};
-use crate::provider::lists::source::ListSource;
-use crate::record::event::GatewayEvent;
+use guard_core::record::event::GatewayEvent;
+use guard_wire::lists::source::ListSource;
+
+use super::request::ClientRequest;
+use super::session::Session;
 
 /// Returns at once.
 pub fn refresh_lists(session: &Arc<Session>, request: &ClientRequest) {

@@ -2,9 +2,10 @@
 
 use serde_json::Value;
 
-use super::context::PULL_REQUEST;
+use guard_base::github::PULL_REQUEST;
+use guard_workflow::github::permission::{Access, Scope};
+
 use super::error::{Kind, Purpose};
-use super::permission::{Access, Scope};
 use super::{Repo, encode};
 
 const READ: Purpose = Purpose::new("look for the branch", Scope::Contents, Access::Read);

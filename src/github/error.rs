@@ -7,8 +7,8 @@ use http::response::Parts;
 use itertools::Itertools;
 use serde_json::Value;
 
-use super::permission::{Access, Permission, Scope};
-use crate::base::text::{cut, one_line, span};
+use guard_base::text::{cut, one_line, span};
+use guard_workflow::github::permission::{Access, Permission, Scope};
 
 /// GitHub also answers 403 where no permission would help, as for an archived repository or a locked issue.
 const LACKS_PERMISSION: &str = "not accessible by";

@@ -4,11 +4,12 @@ use http::Method;
 use itertools::Itertools;
 use serde_json::{Value, json};
 
+use guard_base::text::rfc3339;
+use guard_workflow::github::model::{Issue, User};
+use guard_workflow::github::permission::{Access, Scope};
+
 use super::error::{Kind, Purpose};
-use super::model::{Issue, User};
-use super::permission::{Access, Scope};
 use super::{PAGE, Repo, Result, encode};
-use crate::base::text::rfc3339;
 
 const OPEN_PAGES: usize = 10;
 

@@ -2,9 +2,11 @@
 
 use serde::Deserialize;
 
+use guard_workflow::github::model::{Run, RunJob};
+use guard_workflow::github::permission::{Access, Scope};
+
 use super::error::Purpose;
-use super::permission::{Access, Scope};
-use super::{PAGE, Repo, Result, model::Run, model::RunJob};
+use super::{PAGE, Repo, Result};
 
 /// A matrix has at most 256 legs.
 const JOB_PAGES: usize = 5;

@@ -1,12 +1,9 @@
 //! The few GitHub REST calls that the guard makes, with timeouts and bounded retries.
 
 mod branches;
-pub mod context;
 pub mod error;
 mod issues;
 mod jobs;
-pub mod model;
-pub mod permission;
 mod runs;
 
 use std::sync::atomic::{AtomicU32, Ordering};
@@ -21,10 +18,14 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 use tokio::time::{Instant, timeout_at};
 
+use guard_base::env::Env;
+use guard_base::github::Context;
+use guard_base::text::encode;
+use guard_io::clock::Clock;
+use guard_workflow::github::model::Repository;
+use guard_workflow::github::permission::{Access, Scope};
+
 use self::error::{Error, Kind, Purpose};
-use self::permission::{Access, Scope};
-use self::{context::Context, model::Repository};
-use crate::base::{clock::Clock, env::Env, text::encode};
 
 /// GitHub itself gives up after 10 s.
 const TIMEOUT: Duration = Duration::from_secs(15);
@@ -80,8 +81,7 @@ impl GitHub {
             );
             builder = builder.personal_token(token.to_owned());
         }
-        let crab =
-            builder.build_with_reqwest(crate::base::http::client(TIMEOUT)?).context("could not set up GitHub")?;
+        let crab = builder.build_with_reqwest(guard_io::http::client(TIMEOUT)?).context("could not set up GitHub")?;
         let installation = token.is_some_and(|token| token.starts_with("ghs_"));
         Ok(Self { crab: Arc::new(crab), clock: clock.clone(), calls: Arc::default(), installation })
     }

@@ -8,9 +8,10 @@ use http::Method;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use guard_workflow::github::model::{History, Run, WorkflowInfo};
+use guard_workflow::github::permission::{Access, Scope};
+
 use super::error::{Error, Kind, Purpose};
-use super::model::{History, Run, WorkflowInfo};
-use super::permission::{Access, Scope};
 use super::{PAGE, Repo, Result, encode, encode_path};
 
 const WORKFLOW_PAGES: usize = 10;

@@ -5,11 +5,17 @@ use std::time::Duration;
 use chrono::{DateTime, Utc};
 use tokio::time::Instant;
 
-use super::catch_up::{self, CatchUp, RunStart};
-use super::{deadlines::within, filing::IncidentIssue, settings::AlertSettings, tracker::IssueTracker};
-use crate::base::clock::Clock;
-use crate::github::{Repo, context::Context};
-use crate::schedule::runs::past;
+use guard_base::github::Context;
+use guard_core::incident::catch_up;
+use guard_core::incident::catch_up::{CatchUp, RunStart};
+use guard_core::incident::filing::IncidentIssue;
+use guard_io::clock::Clock;
+use guard_notify::settings::AlertSettings;
+use guard_workflow::schedule::runs::past;
+
+use super::deadlines::within;
+use super::tracker::IssueTracker;
+use crate::github::Repo;
 
 /// The issues of this workflow, which hold its claims.
 #[derive(Default)]

@@ -5,7 +5,7 @@ use std::time::Duration;
 use anyhow::{Result, anyhow};
 use tokio::time::Instant;
 
-use super::settings::AlertSettings;
+use guard_notify::settings::AlertSettings;
 
 #[derive(Clone, Copy)]
 pub struct Deadlines {

@@ -7,12 +7,18 @@ use futures_util::future::join;
 use serde_json::json;
 use tokio::time::Instant;
 
+use guard_base::github::Context;
+use guard_core::incident::alert::Alert;
+use guard_core::incident::filing;
+use guard_core::incident::filing::{IncidentIssue, IssueAction, current};
+use guard_core::incident::marker::Marker;
+use guard_core::incident::state::{Decision, ISSUE, IncidentState, News};
+use guard_core::incident::wording::IncidentWording;
+use guard_io::clock::Clock;
+use guard_notify::settings::AlertSettings;
+
 use super::deadlines::{Deadlines, within};
-use super::filing::{self, IncidentIssue, IssueAction, current};
-use super::state::{Decision, ISSUE, IncidentState, News};
-use super::{alert::Alert, marker::Marker, settings::AlertSettings, tracker::IssueTracker, wording::IncidentWording};
-use crate::base::clock::Clock;
-use crate::github::context::Context;
+use super::tracker::IssueTracker;
 
 const ASSIGNEE_LIMIT: usize = 10;
 

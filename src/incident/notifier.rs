@@ -7,18 +7,22 @@ use anyhow::Result;
 use futures_util::future::{join, join_all, maybe_done};
 use tokio::time::{Instant, timeout_at};
 
-use super::alert::{Alert, Announcement};
+use guard_base::github::Context;
+use guard_core::incident::alert::{Alert, Announcement};
+use guard_core::incident::filing;
+use guard_core::incident::filing::current;
+use guard_core::incident::marker::Marker;
+use guard_core::incident::state::{Decision, ISSUE, IncidentState, News, decide};
+use guard_core::incident::wording::IncidentWording;
+use guard_core::record::outcome::Outcome;
+use guard_io::clock::Clock;
+use guard_io::{http, send};
+use guard_notify::chat::{Channel, Message};
+use guard_notify::settings::AlertSettings;
+
 use super::deadlines::{Deadlines, within};
 use super::filer::{Filed, Filer, Notifier};
-use super::filing::{self, current};
-use super::state::{Decision, ISSUE, IncidentState, News, decide};
 use super::tracker::{IssueTracker, Lookup};
-use super::{marker::Marker, settings::AlertSettings, wording::IncidentWording};
-use crate::base::{clock::Clock, http};
-use crate::github::context::Context;
-use crate::notify::chat::{Channel, Message};
-use crate::notify::send;
-use crate::record::outcome::Outcome;
 
 const CHAT_TIMEOUT: Duration = Duration::from_secs(20);
 /// How long other branches' issues may hold up a run.

@@ -3,12 +3,16 @@
 use anyhow::Context as _;
 use serde_json::{Value, json};
 
-use super::filing::{IncidentIssue, current};
-use super::marker::{Marker, defuse};
-use super::settings::AlertSettings;
-use crate::base::{clock::Clock, text::cut};
+use guard_base::github::Context;
+use guard_base::text::cut;
+use guard_core::incident::filing::{IncidentIssue, current};
+use guard_core::incident::marker::{Marker, defuse};
+use guard_io::clock::Clock;
+use guard_notify::settings::AlertSettings;
+use guard_workflow::github::model::Issue;
+
+use crate::github::error::Kind;
 use crate::github::{GitHub, Repo, Result};
-use crate::github::{context::Context, error::Kind, model::Issue};
 
 const LABEL_LIMIT: usize = 50;
 const BRANCHES_PER_RUN: usize = 20;

@@ -1,14 +1,5 @@
 //! `init`: finds the scheduled workflows, and prints or applies the change that guards them.
 
-mod backups;
-mod change;
-mod draft;
-mod layout;
-mod node;
-mod note;
-mod permissions;
-mod question;
-mod scopes;
 mod terminal;
 
 use std::io::{IsTerminal, Write};
@@ -20,11 +11,16 @@ use clap::{Arg, ArgAction, ArgMatches, Command};
 use diffy::{DiffOptions, PatchFormatter};
 use indexmap::IndexMap;
 
-use self::change::{FALLBACK_VARIABLE, InitOptions};
+use guard_base::env::Env;
+use guard_base::text::{counted, inert};
+use guard_io::clock::Clock;
+use guard_workflow::init::change;
+use guard_workflow::init::change::{FALLBACK_VARIABLE, InitOptions};
+use guard_workflow::schedule::workflow::FOLDER;
+use guard_workflow::schedule::yaml::SIZE_LIMIT;
+
 use self::terminal::tell;
-use crate::base::text::{counted, inert};
-use crate::base::{clock::Clock, env::Env};
-use crate::schedule::{files, workflow::FOLDER, yaml::SIZE_LIMIT};
+use crate::workflows::files;
 
 pub fn cli() -> Command {
     let switch = |name: &'static str, help| Arg::new(name).long(name).action(ArgAction::SetTrue).help(help);

@@ -2,9 +2,10 @@
 
 use std::io::{BufRead, IsTerminal, Write};
 
-use super::question::{self, TypedAnswer};
-use super::scopes::Grants;
-use crate::base::text::{inert, one_line};
+use guard_base::text::{inert, one_line};
+use guard_workflow::init::question;
+use guard_workflow::init::question::TypedAnswer;
+use guard_workflow::init::scopes::Grants;
 
 pub fn tell(text: &str) {
     show_line(&one_line(text));

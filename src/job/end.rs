@@ -7,21 +7,31 @@ use anyhow::{Context as _, Result};
 use clap::ArgMatches;
 use tokio::time::Instant;
 
-use super::ending::{self, EndedStep, JobEnding, OwnJob};
+use guard_base::env::Env;
+use guard_base::text::counted;
+use guard_core::job::ending::{EndedStep, JobEnding, OwnJob};
+use guard_core::job::{ending, settings};
+use guard_core::record::event::{Attempt, Event};
+use guard_core::record::outcome::{FailOn, Outcome};
+use guard_core::record::summary::Summary;
+use guard_io::actions;
+use guard_io::actions::Level;
+use guard_io::clock::Clock;
+use guard_workflow::github::model::RunStep;
+
 use super::folder::{Handover, JobFolder};
 use super::journals::JobJournals;
-use super::start::{self, FOLDER_STATE, NOTHING_TO_TELL, SHELLS_STATE};
-use super::{cache, settings, stand_in, survey};
-use crate::base::actions::{self, Level};
-use crate::base::{clock::Clock, env::Env, text::counted};
-use crate::github::{in_time, model::RunStep};
-use crate::record::event::{Attempt, Event};
-use crate::record::outcome::{FailOn, Outcome};
-use crate::record::{journal, summary::Summary};
-use crate::run::{conclude::conclude, context::RunContext, expected::Expected};
-use crate::run::{job_token::JobToken, locate::JOB_ID_VARIABLE, notices};
-use crate::schedule::drift::measure::{GITHUB_BUDGET, measure};
-use crate::schedule::files::workspace;
+use super::start::{FOLDER_STATE, NOTHING_TO_TELL, SHELLS_STATE};
+use super::{cache, stand_in, start, survey};
+use crate::github::in_time;
+use crate::run::conclude::conclude;
+use crate::run::context::RunContext;
+use crate::run::expected::Expected;
+use crate::run::job_token::JobToken;
+use crate::run::locate::JOB_ID_VARIABLE;
+use crate::run::{journal, notices};
+use crate::workflows::files::workspace;
+use crate::workflows::measure::{GITHUB_BUDGET, measure};
 
 const STATUS_VARIABLE: &str = "QUOTA_GUARD_JOB_STATUS";
 /// How many of the steps that have an id failed, if the workflow passes their outcomes.
@@ -156,7 +166,8 @@ async fn measure_again(run: &RunContext) {
 
 fn warn_of_unseen(run: &RunContext, handover: &Handover, journals: &JobJournals, status: JobEnding) {
     let outline = &handover.outline;
-    if outline.ignores_proceed && !journals.has_step_action() && run.journal.read(|it| it.plan.duty.is_some()) {
+    if outline.ignores_proceed && !journals.has_step_action() && run.journal.read(|it| it.plan.slot_decision.is_some())
+    {
         run.journal.warn(UNTESTED_PROCEED);
     }
     if outline.tolerates_action && run.env.get(FAILURES_VARIABLE).is_none() {

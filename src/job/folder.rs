@@ -11,12 +11,16 @@ use std::time::{Duration, SystemTime};
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
+use guard_base::env::Env;
+use guard_core::job::ending::StepNote;
+use guard_core::job::outline::JobOutline;
+use guard_core::job::settings::Values;
+use guard_core::record::outcome::FailOn;
+use guard_io::files::replace;
+
 use super::cache::CacheEntry;
-use super::{ending::StepNote, outline::JobOutline, settings::Values};
-use crate::base::{env::Env, files::replace};
+use crate::answers::file::SharedAnswers;
 use crate::gateway::addresses::Binding;
-use crate::quota::answers::file::SharedAnswers;
-use crate::record::outcome::FailOn;
 use crate::run::locate::JOB_FOLDER_VARIABLE;
 
 /// How often a process in the background looks whether the job is over.

@@ -4,10 +4,14 @@
 
 use std::path::{Path, PathBuf};
 
-use super::ending::EndedStep;
+use guard_core::job::ending::EndedStep;
+use guard_core::record::event::Event;
+use guard_core::record::outcome::{Cause, Outcome};
+use guard_core::record::summary::Summary;
+use guard_core::record::verdict::judge;
+
 use super::folder::JobFolder;
-use crate::record::outcome::{Cause, Outcome};
-use crate::record::{event::Event, journal, summary::Summary, verdict::judge};
+use crate::run::journal;
 
 pub struct JobJournals {
     own: PathBuf,

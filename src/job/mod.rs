@@ -2,12 +2,9 @@
 
 mod cache;
 mod end;
-pub mod ending;
 mod folder;
 mod journals;
-pub mod outline;
 mod serve;
-mod settings;
 pub mod stand_in;
 mod start;
 pub mod step;
@@ -17,9 +14,12 @@ mod survey;
 use anyhow::{Context, Result};
 use clap::{Arg, ArgMatches, Command};
 
+use guard_base::env::Env;
+use guard_io::actions;
+
 use self::folder::JobFolder;
-use crate::base::{actions, env::Env};
-use crate::run::{self, clients::replaced::Replacements};
+use crate::run;
+use crate::run::clients::replaced::Replacements;
 
 pub fn cli() -> Command {
     let part = Arg::new("part").value_parser(["start", "end", "supervise", "serve"]).required(true);

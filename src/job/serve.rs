@@ -3,12 +3,14 @@
 use anyhow::{Context, Result};
 use clap::ArgMatches;
 
-use super::folder::{self, JobFolder, Listening};
-use super::stand_in;
-use crate::base::env::Env;
-use crate::record::event::{Event, GatewayEvent};
+use guard_base::env::Env;
+use guard_core::record::event::{Event, GatewayEvent};
+
+use super::folder::{JobFolder, Listening};
+use super::{folder, stand_in};
 use crate::run::context::{JobShare, RunContext};
-use crate::run::gateway::{self, OpenGateway, Residence};
+use crate::run::gateway;
+use crate::run::gateway::{OpenGateway, Residence};
 
 pub async fn serve(args: &ArgMatches, env: &Env, folder: &JobFolder) -> Result<u8> {
     let lock = JobFolder::hold(&folder.journal()).context("another gateway is running")?;

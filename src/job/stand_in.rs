@@ -8,10 +8,13 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use uuid::Uuid;
 
+use guard_base::env::Env;
+use guard_core::run::sibling::MATRIX_VARIABLE;
+use guard_io::{actions, programs};
+use guard_workflow::schedule::shells::{OWN_SHELL, STOOD_IN_FOR};
+
 use super::folder::JobFolder;
-use crate::base::{actions, env::Env, programs};
-use crate::run::{front, sibling::MATRIX_VARIABLE};
-use crate::schedule::shells::{OWN_SHELL, STOOD_IN_FOR};
+use crate::run::front;
 
 /// The worker's first argument for a script step. The shell's name and arguments follow.
 pub const SCRIPT: &str = "--qg-s";
@@ -89,7 +92,7 @@ pub fn become_real(stand_in: &str, arguments: &[OsString], env: &Env) -> Result<
 /// their scripts a frame that makes an error end them.
 pub fn with_extension(shell: &str, arguments: Vec<OsString>) -> Result<Vec<OsString>> {
     let ("pwsh" | "powershell" | "cmd", [script]) = (shell, arguments.as_slice()) else { return Ok(arguments) };
-    let shell = crate::run::shell::Shell::parse(shell)?;
+    let shell = guard_core::run::shell::Shell::parse(shell)?;
     let copy = Path::new(script).with_extension(shell.extension);
     std::fs::write(&copy, shell.script(&std::fs::read_to_string(script)?)).context("the script could not be copied")?;
     Ok(shell.with_file(&copy.to_string_lossy()).into_iter().skip(1).map(OsString::from).collect())

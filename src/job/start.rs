@@ -7,19 +7,27 @@ use std::time::SystemTime;
 use anyhow::{Context as _, Result};
 use clap::ArgMatches;
 
-use super::folder::{self, Handover, JobFolder};
-use super::settings::{self, Values};
-use super::{cache, ending, stand_in, supervisor, survey};
-use crate::base::actions::{self, Level};
-use crate::base::env::Env;
+use guard_base::env::Env;
+use guard_core::job::settings::Values;
+use guard_core::job::{ending, settings};
+use guard_core::record::event::Event;
+use guard_core::record::outcome::Ending;
+use guard_core::record::plan::Plan;
+use guard_core::run::reach::Reach;
+use guard_core::run::settings::{STATE_DIR, Settings};
+use guard_core::run::sibling::CALLER_VARIABLE;
+use guard_io::actions;
+use guard_io::actions::Level;
+
+use super::folder::{Handover, JobFolder};
+use super::{cache, folder, stand_in, supervisor, survey};
+use crate::answers::file::SharedAnswers;
 use crate::github::job_context;
-use crate::quota::answers::file::SharedAnswers;
-use crate::record::outcome::Ending;
-use crate::record::{event::Event, plan::Plan};
-use crate::run::locate::{self, JOB_FOLDER_VARIABLE};
-use crate::run::reach::Reach;
-use crate::run::settings::{STATE_DIR, Settings};
-use crate::run::{self, begin::begin, context::RunContext, gateway, sibling::CALLER_VARIABLE, variables};
+use crate::run;
+use crate::run::begin::begin;
+use crate::run::context::RunContext;
+use crate::run::locate::JOB_FOLDER_VARIABLE;
+use crate::run::{gateway, locate, variables};
 
 /// Tells `end` that this has run. It names the job's folder, or is `NO_FOLDER` or `NOTHING_TO_TELL`.
 pub const FOLDER_STATE: &str = "folder";

@@ -8,20 +8,31 @@ use std::path::PathBuf;
 use anyhow::{Context, Result};
 use clap::ArgMatches;
 
-use super::ending::{self, StepNote};
-use super::folder::{self, Handover, JobFolder};
-use super::{settings, stand_in};
-use crate::base::actions::{self, Level};
-use crate::base::input::{InputValues, VARIABLE_PREFIX};
-use crate::base::{env::Env, text::counted};
-use crate::quota::settings::MAX_REQUESTS;
-use crate::record::outcome::{Ending, Exit};
-use crate::record::{event::Event, journal, plan::Plan, summary::Summary};
+use guard_base::env::Env;
+use guard_base::input::{InputValues, VARIABLE_PREFIX};
+use guard_base::text::counted;
+use guard_core::job::ending::StepNote;
+use guard_core::job::{ending, settings};
+use guard_core::quota::settings::MAX_REQUESTS;
+use guard_core::record::event::Event;
+use guard_core::record::outcome::{Ending, Exit};
+use guard_core::record::plan::Plan;
+use guard_core::record::summary::Summary;
+use guard_core::run::settings as run_settings;
+use guard_core::run::settings::{FAIL_ON, MIN_ANSWERED, NAME, STATE_DIR};
+use guard_core::run::task::Task;
+use guard_io::actions;
+use guard_io::actions::Level;
+use guard_workflow::schedule::shells::OWN_SHELL;
+
+use super::folder::{Handover, JobFolder};
+use super::{folder, stand_in};
+use crate::run;
+use crate::run::begin::begin;
+use crate::run::conclude::conclude_step;
 use crate::run::context::{JobShare, RunContext};
 use crate::run::serve::{Serving, serve};
-use crate::run::settings::{self as run_settings, FAIL_ON, MIN_ANSWERED, NAME, STATE_DIR};
-use crate::run::{self, begin::begin, conclude::conclude_step, front, task::Task};
-use crate::schedule::shells::OWN_SHELL;
+use crate::run::{front, journal};
 
 struct JobStep {
     folder: JobFolder,
@@ -134,7 +145,7 @@ impl JobStep {
         run.journal.show_in_log();
         run.lend(&settings::lent_to(&env, access));
         if shares_state {
-            let slot = self.plan.duty.clone().map(|duty| (self.plan.timing.clone(), duty));
+            let slot = self.plan.slot_decision.clone().map(|slot_decision| (self.plan.timing.clone(), slot_decision));
             run.job = Some(JobShare { slot, answers: answers.clone() });
         }
         Ok(run)

@@ -8,8 +8,9 @@ use anyhow::Result;
 use tokio::process::{Child, Command};
 use tokio::time::{Instant, sleep_until};
 
+use guard_core::record::event::Event;
+
 use super::folder::JobFolder;
-use crate::record::event::Event;
 
 const RESTARTED: &str = "the gateway stopped by itself and was restarted, so a request may have failed";
 /// A gateway that lasts less than this is not started again at once.

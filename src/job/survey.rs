@@ -6,11 +6,17 @@ use std::time::Duration;
 use anyhow::{Context as _, Result};
 use tokio::time::Instant;
 
-use super::outline::JobOutline;
-use crate::base::{clock::Clock, env::Env};
-use crate::github::{self, GitHub, context::Context};
+use guard_base::env::Env;
+use guard_base::github::Context;
+use guard_core::job::outline::JobOutline;
+use guard_io::clock::Clock;
+use guard_workflow::schedule::workflow::FOLDER;
+use guard_workflow::schedule::yaml;
+
+use crate::github;
+use crate::github::GitHub;
 use crate::run::locate::JOB_WORKFLOW_VARIABLE;
-use crate::schedule::{files, workflow::FOLDER, yaml};
+use crate::workflows::files;
 
 const BUDGET: Duration = Duration::from_millis(1500);
 

@@ -1,10 +1,10 @@
 //! The guard's environment: the user's own, without anything that leads to a real service.
 
-use crate::base::env::Env;
-use crate::provider::catalog::Provider;
-use crate::provider::keys::{AI_SDK_KEY_VARIABLE, GENERAL_KEY_VARIABLE, OTHER_KEY_VARIABLES, is_other_access_variable};
-use crate::provider::upstream::SIMULATOR_VARIABLE;
-use crate::provider::variables;
+use guard_base::env::Env;
+use guard_wire::catalog::Provider;
+use guard_wire::keys::{AI_SDK_KEY_VARIABLE, GENERAL_KEY_VARIABLE, OTHER_KEY_VARIABLES, is_other_access_variable};
+use guard_wire::upstream::SIMULATOR_VARIABLE;
+use guard_wire::variables;
 
 const DUMMY_KEY: &str = "rehearsal-dummy-key";
 const WITHHELD_PREFIXES: [&str; 5] = ["GITHUB_", "GH_", "ACTIONS_", "RUNNER_", "QUOTA_GUARD_"];

@@ -18,11 +18,17 @@ use anyhow::{Result, ensure};
 use chrono::{DateTime, TimeDelta, Utc};
 use clap::{Arg, ArgAction, ArgMatches, Command};
 
+use guard_base::env::Env;
+use guard_base::text::inert;
+use guard_core::record::outcome::Cause;
+use guard_io::clock::Clock;
+
 use self::plan::{OUTAGE_BEGAN, OUTAGE_RUNS, Rehearsal, SPARE_MODELS, TIME_OF_DAY, Trigger};
+use self::samples::client;
 use self::sandbox::{Sandbox, Trial, TrialResult};
-use self::{samples::client, scenario::Scenario, telling::Recipients, view::page::Screen};
-use crate::base::{clock::Clock, env::Env, text::inert};
-use crate::record::outcome::Cause;
+use self::scenario::Scenario;
+use self::telling::Recipients;
+use self::view::page::Screen;
 
 pub fn cli() -> Command {
     let switch = |name: &'static str| Arg::new(name).long(name).action(ArgAction::SetTrue);

@@ -8,13 +8,21 @@ use chrono::{DateTime, Utc};
 use tempfile::TempDir;
 use tokio::process::{Child, Command};
 
+use guard_base::env::Env;
+use guard_base::text::rfc3339;
+use guard_core::record::report::Report;
+use guard_io::clock::{NOW_VARIABLE, SPEED_VARIABLE};
+use guard_io::programs::change_variables;
+use guard_io::signals::Cancellation;
+
 use super::plan::{TIME_LIMIT, Workload};
+use super::provider::SimulatorLog;
+use super::provider::server::Simulator;
+use super::scenario::Scenario;
+use super::transcript::Transcript;
 use super::{environment, samples};
-use super::{provider::SimulatorLog, provider::server::Simulator, scenario::Scenario, transcript::Transcript};
-use crate::base::clock::{NOW_VARIABLE, SPEED_VARIABLE};
-use crate::base::{env::Env, programs::change_variables, signals::Cancellation, text::rfc3339};
-use crate::record::{journal, report::Report};
 use crate::run::clients::replaced::Replacements;
+use crate::run::journal;
 
 const SPEED: u32 = 1000;
 const TIME_TO_STOP: Duration = Duration::from_secs(5);

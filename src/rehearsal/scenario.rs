@@ -2,7 +2,7 @@
 
 use anyhow::{Result, anyhow};
 
-use crate::base::text::{cut, one_line};
+use guard_base::text::{cut, one_line};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Scenario {

@@ -5,13 +5,14 @@ use std::{collections::BTreeSet, time::Duration};
 use chrono::{DateTime, Utc};
 use chrono_tz::Tz;
 
-use crate::base::values;
-use crate::github::context::Context;
-use crate::incident::result::RunResult;
-use crate::incident::state::{ISSUE, IncidentState, News, decide};
-use crate::incident::wording::IncidentWording;
-use crate::notify::chat::Message;
-use crate::record::{markdown, report::Report};
+use guard_base::github::Context;
+use guard_base::values;
+use guard_core::incident::result::RunResult;
+use guard_core::incident::state::{ISSUE, IncidentState, News, decide};
+use guard_core::incident::wording::IncidentWording;
+use guard_core::record::markdown;
+use guard_core::record::report::Report;
+use guard_notify::chat::Message;
 
 pub struct Notification {
     pub news: News,

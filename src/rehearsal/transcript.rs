@@ -5,10 +5,11 @@ use std::io::{BufRead, Read};
 
 use indexmap::IndexMap;
 
-use crate::base::text::{cut, span};
-use crate::provider::advice;
-use crate::record::event::{Event, GatewayEvent, Reaction};
-use crate::record::{log, outcome::Exit};
+use guard_base::text::{cut, span};
+use guard_core::record::event::{Event, GatewayEvent, Reaction};
+use guard_core::record::log;
+use guard_core::record::outcome::Exit;
+use guard_wire::advice;
 
 const TAIL_LINES: usize = 12;
 const LINE_WIDTH: usize = 300;

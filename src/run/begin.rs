@@ -5,17 +5,25 @@ use std::{path::Path, time::Duration};
 use anyhow::{Result, ensure};
 use chrono_tz::Tz;
 
-use super::plan::{self, Situation};
-use super::reach::Reach;
-use super::{command, deadline, process::Finished, rerun, slot, variables};
-use super::{context::RunContext, output::OutputMode, sibling::MATRIX_VARIABLE, task::Task};
-use crate::backup::turn;
-use crate::base::text::{moment, span};
-use crate::base::{actions, values};
-use crate::record::outcome::{Ending, Exit};
-use crate::record::{event::Event, plan::Plan};
-use crate::schedule::drift::measure::{GITHUB_BUDGET, measure};
-use crate::schedule::drift::timing::Timing;
+use guard_base::text::{moment, span};
+use guard_base::values;
+use guard_core::backup::turn;
+use guard_core::record::event::Event;
+use guard_core::record::outcome::{Ending, Exit};
+use guard_core::record::plan::Plan;
+use guard_core::run::plan::Situation;
+use guard_core::run::reach::Reach;
+use guard_core::run::sibling::MATRIX_VARIABLE;
+use guard_core::run::task::Task;
+use guard_core::run::{deadline, plan};
+use guard_io::actions;
+use guard_workflow::schedule::drift::timing::Timing;
+
+use super::context::RunContext;
+use super::output::OutputMode;
+use super::process::Finished;
+use super::{command, rerun, slot, variables};
+use crate::workflows::measure::{GITHUB_BUDGET, measure};
 
 /// How long the command waits for GitHub, which may be down.
 const START_BUDGET: Duration = Duration::from_millis(1500);
@@ -46,7 +54,7 @@ pub async fn begin(run: &RunContext) {
 
 async fn make_plan(run: &RunContext) -> Plan {
     let RunContext { settings, context, env, clock, .. } = run;
-    let (timing, duty) = slot::take(run).await.unzip();
+    let (timing, slot_decision) = slot::take(run).await.unzip();
     let measuring = async {
         let Some(timing) = timing else {
             return measure(context, env, settings.alerts.token.as_deref(), clock, GITHUB_BUDGET).await;
@@ -62,11 +70,11 @@ async fn make_plan(run: &RunContext) -> Plan {
     };
     let (routes, routes_are_known) = plan::expected_routes(settings, &run.state.borrow(), &run.routes, env);
     let mut situation = Situation {
-        catch_up: match &duty {
-            Some(duty) => turn::as_catch_up(duty),
+        catch_up: match &slot_decision {
+            Some(slot_decision) => turn::as_catch_up(slot_decision),
             None => claims.catch_up(context, &run.incident_key, timing.slot, clock.now(), GITHUB_BUDGET).await,
         },
-        duty,
+        slot_decision,
         is_dispatched: context.is_manual(),
         started: clock.now(),
         time_limit: settings.timeout.or_else(|| time_left_in_job(run, &timing)),

@@ -2,10 +2,11 @@
 
 use std::convert::Infallible;
 
+use guard_core::record::event::Event;
+use guard_wire::lists::check::UnlistedModel;
+
 use super::context::RunContext;
 use crate::gateway::Gateway;
-use crate::provider::lists::check::UnlistedModel;
-use crate::record::event::Event;
 
 /// Never ends: run it beside the command, and drop it when that is done. It keeps the providers' lists in the job's
 /// state, and the fallbacks that they lack in the journal.

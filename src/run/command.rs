@@ -5,9 +5,14 @@ use std::{ffi::OsString, time::Duration};
 
 use tempfile::{NamedTempFile, TempPath};
 
-use super::process::{self, Finished, Launch};
+use guard_core::run::shell::Shell;
+use guard_core::run::task::Task;
+
+use super::context::RunContext;
+use super::output::OutputMode;
+use super::process;
+use super::process::{Finished, Launch};
 use super::variables::Variables;
-use super::{context::RunContext, output::OutputMode, shell::Shell, task::Task};
 
 pub async fn run(
     run: &RunContext,

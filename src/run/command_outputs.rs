@@ -7,7 +7,9 @@ use std::path::PathBuf;
 use indexmap::IndexMap;
 use serde_json::Value;
 
-use crate::base::{env::Env, secrets::Secrets, text::cut};
+use guard_base::env::Env;
+use guard_base::secrets::Secrets;
+use guard_base::text::cut;
 
 pub const NAME: &str = "command_outputs";
 const FILE_LIMIT: u64 = 16 << 20;

@@ -6,17 +6,26 @@ use anyhow::{Context as _, Result};
 use chrono_tz::Tz;
 use itertools::Itertools;
 
-use super::{cache, command_outputs, context::RunContext, plan, slot};
-use crate::base::actions::{self, Level};
-use crate::incident::alert::{Alert, Announcement};
-use crate::incident::{notifier, result::RunResult, settings::AlertSettings};
-use crate::notify::heartbeat::Ping;
-use crate::quota::{answers::lease::Lease, answers::replay::Replay};
-use crate::record::conclusion::{self, Pulse, Record};
-use crate::record::outcome::{Cause, Ending};
-use crate::record::report::{Report, ReportOptions};
-use crate::record::{event::Event, markdown, resume, spenders, summary::Summary};
-use crate::schedule::drift::wording;
+use guard_core::incident::alert::{Alert, Announcement};
+use guard_core::incident::result::RunResult;
+use guard_core::quota::replay::Replay;
+use guard_core::record::conclusion::{Pulse, Record};
+use guard_core::record::event::Event;
+use guard_core::record::outcome::{Cause, Ending};
+use guard_core::record::report::{Report, ReportOptions};
+use guard_core::record::summary::Summary;
+use guard_core::record::{conclusion, markdown, resume, spenders};
+use guard_core::run::{cache, plan};
+use guard_io::actions;
+use guard_io::actions::Level;
+use guard_notify::heartbeat::Ping;
+use guard_notify::settings::AlertSettings;
+use guard_workflow::schedule::drift::wording;
+
+use super::context::RunContext;
+use super::{command_outputs, slot};
+use crate::answers::lease::Lease;
+use crate::incident::notifier;
 
 const TELLING: Duration = Duration::from_secs(45);
 /// What is left of the runner's 9 seconds once the command is stopped.

@@ -8,18 +8,32 @@ use anyhow::{Context as _, Result};
 use clap::ArgMatches;
 use uuid::Uuid;
 
+use guard_base::env::Env;
+use guard_base::github::Context;
+use guard_base::redact::Redactor;
+use guard_base::secrets::Secrets;
+use guard_base::text::short_hash;
+use guard_core::incident::marker::{run_key, sibling_key};
+use guard_core::record::logbook::SlotDecision;
+use guard_core::record::outcome::Ending;
+use guard_core::run::settings::Settings;
+use guard_core::run::state::JobState;
+use guard_core::run::task::Task;
+use guard_io::clock::Clock;
+use guard_io::signals::Cancellation;
+use guard_io::{http, send};
+use guard_notify::heartbeat::Ping;
+use guard_wire::lists::KnownLists;
+use guard_wire::routes::Routes;
+use guard_workflow::schedule::drift::timing::Timing;
+
 use super::command_outputs::StepOutputFile;
-use super::{settings::Settings, state::JobState, state_folder::StateFolder, task::Task};
-use crate::base::text::short_hash;
-use crate::base::{clock::Clock, env::Env, http, redact::Redactor, secrets::Secrets, signals::Cancellation};
-use crate::github::{GitHub, Repo, context::Context, job_context};
+use super::journal::Journal;
+use super::state_folder::StateFolder;
+use crate::answers::file::SharedAnswers;
+use crate::answers::lease::Lease;
+use crate::github::{GitHub, Repo, job_context};
 use crate::incident::claims::Claims;
-use crate::incident::marker::{run_key, sibling_key};
-use crate::notify::{heartbeat::Ping, send};
-use crate::provider::{lists::KnownLists, routes::Routes};
-use crate::quota::answers::{file::SharedAnswers, lease::Lease};
-use crate::record::{journal::Journal, logbook::Duty, outcome::Ending};
-use crate::schedule::drift::timing::Timing;
 
 const NOTHING_TO_RUN: &str = "command: there is nothing to run; set `command` or `digest`, or put a command after `--`";
 const PING_BUDGET: Duration = Duration::from_secs(10);
@@ -51,7 +65,7 @@ pub struct RunContext {
 
 /// What the start of a guarded job has settled for its steps.
 pub struct JobShare {
-    pub slot: Option<(Timing, Duty)>,
+    pub slot: Option<(Timing, SlotDecision)>,
     /// `None` where the job keeps none.
     pub answers: Option<SharedAnswers>,
 }

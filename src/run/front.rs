@@ -7,8 +7,11 @@ use std::{io, path::Path};
 
 use tokio::process::Command;
 
+use guard_base::env::Env;
+use guard_io::programs;
+use guard_io::signals::StopSignals;
+
 use super::clients::replaced::Replacements;
-use crate::base::{env::Env, programs, signals::StopSignals};
 
 /// The first argument of a worker. It is no word that a script's `pkill -f` could be looking for.
 pub const WORKER: &str = "--qg-w";
@@ -75,7 +78,7 @@ mod line {
     use rustix::net::{self, RecvAncillaryBuffer, RecvAncillaryMessage, SendAncillaryBuffer, SendAncillaryMessage};
     use tokio::{io::AsyncReadExt, process::Command};
 
-    use crate::base::console;
+    use guard_io::console;
 
     static TO_FRONT: OnceLock<UnixStream> = OnceLock::new();
     static IS_RELEASED: AtomicBool = AtomicBool::new(false);

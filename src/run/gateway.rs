@@ -4,14 +4,27 @@ use std::{cell::RefCell, convert::Infallible, path::PathBuf, sync::Arc, time::Du
 
 use anyhow::Result;
 
-use super::clients::{self, Audience, ClientFolder, replaced::Replacements};
-use super::{chain_check::check_chain, context::RunContext, plan, reach::Reach, state::RefusedCertificate};
-use crate::base::lock::Lock;
-use crate::gateway::{Gateway, Setup, addresses::Binding};
-use crate::quota::answers::{AnswerStore, file::AnswerFile, lease::Lease, replay::Replay};
-use crate::quota::ledger::Ledger;
-use crate::quota::router::{Router, Rules};
-use crate::record::{event::Event, plan::Plan, resume, spenders};
+use guard_base::lock::Lock;
+use guard_core::quota::ledger::Ledger;
+use guard_core::quota::replay::Replay;
+use guard_core::quota::router::{Router, Rules};
+use guard_core::record::event::Event;
+use guard_core::record::plan::Plan;
+use guard_core::record::{resume, spenders};
+use guard_core::run::plan;
+use guard_core::run::reach::Reach;
+use guard_core::run::state::RefusedCertificate;
+
+use super::chain_check::check_chain;
+use super::clients;
+use super::clients::replaced::Replacements;
+use super::clients::{Audience, ClientFolder};
+use super::context::RunContext;
+use crate::answers::AnswerStore;
+use crate::answers::file::AnswerFile;
+use crate::answers::lease::Lease;
+use crate::gateway::addresses::Binding;
+use crate::gateway::{Gateway, Setup};
 
 const SAVE_EVERY: Duration = Duration::from_secs(2);
 const LOOK_AT_LEDGER_EVERY: Duration = Duration::from_millis(50);

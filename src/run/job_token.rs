@@ -7,7 +7,9 @@ use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use crate::base::{env::Env, files::replace, text::short_hash};
+use guard_base::env::Env;
+use guard_base::text::short_hash;
+use guard_io::files::replace;
 
 const POINTERS: &str = "running";
 /// Together they tell a job from every other on the machine.

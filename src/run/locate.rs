@@ -8,11 +8,19 @@ use clap::{ArgMatches, Command};
 use tokio::time::Instant;
 use uuid::Uuid;
 
-use super::sibling::{self, STEP_VARIABLE, Sibling};
-use super::{job_token::JobToken, settings::Settings, state_folder::StateFolder};
-use crate::base::actions::{self, Level};
-use crate::base::{clock::Clock, env::Env, text::short_hash};
-use crate::github::{GitHub, context::Context, in_time, job_context};
+use guard_base::env::Env;
+use guard_base::github::Context;
+use guard_base::text::short_hash;
+use guard_core::run::settings::Settings;
+use guard_core::run::sibling;
+use guard_core::run::sibling::{STEP_VARIABLE, Sibling};
+use guard_io::actions;
+use guard_io::actions::Level;
+use guard_io::clock::Clock;
+
+use super::job_token::JobToken;
+use super::state_folder::StateFolder;
+use crate::github::{GitHub, in_time, job_context};
 
 /// Set for every step of a job that the job action guards.
 pub const JOB_FOLDER_VARIABLE: &str = "QUOTA_GUARD_JOB_FOLDER";

@@ -2,9 +2,9 @@
 
 use std::ffi::OsString;
 
-use super::settings;
 use clap::ArgMatches;
 use clap::error::{ContextKind, Error};
+use guard_core::run::settings;
 
 /// The flags among `words` that are known, and what was wrong with the rest.
 pub fn salvage(words: &[OsString], error: &Error) -> Option<(ArgMatches, String)> {

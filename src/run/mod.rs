@@ -1,37 +1,28 @@
 //! `run`: `begin`, `serve` and `conclude`, in one process or in one each.
 
-mod attempt;
 pub mod begin;
-mod cache;
 mod chain_check;
 pub mod clients;
 mod command;
 pub mod command_outputs;
 pub mod conclude;
 pub mod context;
-pub mod deadline;
 pub mod expected;
 pub mod front;
 pub mod gateway;
 pub mod job_token;
+pub mod journal;
 mod leftovers;
 pub mod locate;
 pub mod mistyped;
 mod named_files;
 pub mod notices;
 pub mod output;
-pub mod plan;
 pub mod process;
-pub mod reach;
 mod rerun;
 pub mod serve;
-pub mod settings;
-pub mod shell;
-pub mod sibling;
 mod slot;
-pub mod state;
 pub mod state_folder;
-pub mod task;
 pub mod variables;
 mod written_secrets;
 
@@ -41,9 +32,11 @@ use anyhow::Result;
 use clap::ArgMatches;
 use futures_util::FutureExt;
 
+use guard_base::env::Env;
+use guard_core::record::event::Event;
+use guard_core::record::outcome::Ending;
+
 use self::context::RunContext;
-use crate::base::env::Env;
-use crate::record::{event::Event, journal, outcome::Ending};
 
 /// Gives the exit code. `mistyped` says what was wrong with the flags that were left out of `args`.
 pub async fn execute(args: &ArgMatches, mistyped: Option<&str>, env: &Env) -> Result<u8> {

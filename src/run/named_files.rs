@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use itertools::Itertools;
 
-use super::settings::Settings;
+use guard_core::run::settings::Settings;
 
 const MOST_WORDS: usize = 400;
 const FILE_LIMIT: u64 = 1 << 20;

@@ -6,7 +6,7 @@ use std::path::Path;
 use indexmap::IndexSet;
 use tempfile::{NamedTempFile, TempPath};
 
-use crate::base::secrets::Secrets;
+use guard_base::secrets::Secrets;
 
 const SIZE_LIMIT: u64 = 256 * 1024;
 const MOST_NOTICES: usize = 100;

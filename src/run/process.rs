@@ -7,11 +7,14 @@ use std::{ffi::OsString, path::Path, time::Duration};
 use tokio::process::{Child, Command};
 use tokio::time::{Instant, timeout};
 
+use guard_base::secrets::Secrets;
+use guard_core::record::outcome::Exit;
+use guard_io::clock::Clock;
+use guard_io::signals::{Cancellation, StopSignals};
+use guard_io::{console, programs};
+
 use super::output::view::CapturedOutput;
 use super::output::{CommandOutput, OutputMode};
-use crate::base::signals::{Cancellation, StopSignals};
-use crate::base::{clock::Clock, console, programs, secrets::Secrets};
-use crate::record::outcome::Exit;
 
 const GRACE_ON_TIMEOUT: Duration = Duration::from_secs(5);
 /// The runner kills us about 10 s after it cancels, and the report comes first.

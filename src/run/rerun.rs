@@ -2,9 +2,10 @@
 
 use std::time::Duration;
 
+use guard_base::github::Context;
+use guard_core::quota::replay::RunAttempt;
+
 use super::context::RunContext;
-use crate::github::context::Context;
-use crate::quota::answers::replay::RunAttempt;
 
 pub fn attempt(context: &Context) -> Option<RunAttempt> {
     context.run_id.map(|run| RunAttempt { run, number: context.run_attempt })

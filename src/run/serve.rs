@@ -2,21 +2,34 @@
 
 use std::{cell::RefCell, sync::Arc, time::Duration};
 
-use super::attempt::{self, EndedAttempt, Retry};
+use guard_base::env::Env;
+use guard_base::text::span;
+use guard_core::quota::failure::Failure;
+use guard_core::quota::router::Router;
+use guard_core::record::event::{Attempt, Event};
+use guard_core::record::outcome::{Ending, Exit};
+use guard_core::record::plan::Plan;
+use guard_core::record::verdict::judge;
+use guard_core::run::attempt;
+use guard_core::run::attempt::{EndedAttempt, Retry};
+use guard_core::run::task::Task;
+use guard_io::actions;
+use guard_wire::advice;
+use guard_wire::diagnosis::Diagnosis;
+use guard_wire::logs::entries::without_colour;
+
 use super::clients::replaced::Replacements;
-use super::gateway::{self, OpenGateway};
-use super::variables::{self, Variables};
-use super::{command, leftovers::Leftovers, process::Finished, written_secrets};
-use super::{context::RunContext, expected::Expected, notices::NoticeFile, output::OutputMode, task::Task};
-use crate::base::{actions, env::Env, text::span};
-use crate::provider::logs::entries::without_colour;
-use crate::provider::{advice, diagnosis::Diagnosis};
-use crate::quota::router::Router;
-use crate::quota::{answers::AnswerStore, failure::Failure};
-use crate::record::event::{Attempt, Event};
-use crate::record::outcome::{Ending, Exit};
-use crate::record::{plan::Plan, verdict::judge};
-use crate::schedule::drift::measure::{GITHUB_BUDGET, measure};
+use super::context::RunContext;
+use super::expected::Expected;
+use super::gateway::OpenGateway;
+use super::leftovers::Leftovers;
+use super::notices::NoticeFile;
+use super::output::OutputMode;
+use super::process::Finished;
+use super::variables::Variables;
+use super::{command, gateway, variables, written_secrets};
+use crate::answers::AnswerStore;
+use crate::workflows::measure::{GITHUB_BUDGET, measure};
 
 /// What the command writes to these files reaches later steps.
 const FILES_FOR_LATER_STEPS: [&str; 3] = ["GITHUB_ENV", "GITHUB_OUTPUT", "GITHUB_PATH"];

@@ -6,22 +6,26 @@ use chrono::{DateTime, Utc};
 use itertools::Itertools;
 use tokio::time::{Instant, timeout};
 
+use guard_core::backup::decide::StartingRun;
+use guard_core::backup::filter::{counts_missed, previous_run};
+use guard_core::backup::turn;
+use guard_core::incident::catch_up::CatchUp;
+use guard_core::incident::marker::{Marker, logbook_key};
+use guard_core::record::conclusion::Record;
+use guard_core::record::logbook::{Skip, SlotDecision, SlotEntry, SlotResult, SlotRole};
+use guard_workflow::schedule::drift::timing::Timing;
+use guard_workflow::schedule::lines::SplitTimetable;
+
 use super::context::RunContext;
-use crate::backup::filter::{counts_missed, previous_run};
-use crate::backup::{decide::Arrival, issue::LogbookIssue, turn};
-use crate::incident::marker::{Marker, logbook_key};
-use crate::incident::{catch_up::CatchUp, tracker::IssueTracker};
-use crate::record::conclusion::Record;
-use crate::record::logbook::{Duty, Skip, SlotEntry, SlotResult, SlotRole};
-use crate::schedule::drift::measure::{GITHUB_BUDGET, Measurement, survey};
-use crate::schedule::drift::timing::Timing;
-use crate::schedule::lines::SplitTimetable;
+use crate::backup::issue::LogbookIssue;
+use crate::incident::tracker::IssueTracker;
+use crate::workflows::measure::{GITHUB_BUDGET, Measurement, survey};
 
 const TAKING: Duration = Duration::from_secs(25);
 const RECORDING_ON_CANCEL: Duration = Duration::from_secs(1);
 
 /// `None` without backup lines, and for a run that is neither scheduled nor dispatched.
-pub async fn take(run: &RunContext) -> Option<(Timing, Duty)> {
+pub async fn take(run: &RunContext) -> Option<(Timing, SlotDecision)> {
     let RunContext { settings, context, env, clock, .. } = run;
     // A second look could part a step from its job, whose other steps go by `proceed`.
     if let Some(settled) = settled_by_job(run) {
@@ -50,32 +54,33 @@ pub async fn take(run: &RunContext) -> Option<(Timing, Duty)> {
     }
     let (Some(slot), Some(tracker), Some(id)) = (slot, tracker, context.run_id) else {
         let doubt = if slot.is_none() { Skip::NoSlot } else { Skip::NoAnswer };
-        return Some((timing, Duty { skip: role.makes_up().then_some(doubt), ..Duty::default() }));
+        return Some((timing, SlotDecision { skip: role.makes_up().then_some(doubt), ..SlotDecision::default() }));
     };
     let (repeats, has_issue) = (settings.max_attempts > 1, settings.alerts.issue);
-    let arrival = Arrival { run: id, attempt: context.run_attempt, role, slot, repeats, has_issue, red_attempts };
+    let starting_run =
+        StartingRun { run: id, attempt: context.run_attempt, role, slot, repeats, has_issue, red_attempts };
     let history = path.as_deref().and_then(|path| Some((path.rsplit('/').next()?, slot)));
     let issue = LogbookIssue { history, ..logbook_issue(run, tracker, TAKING) };
     let mut known = run.state.borrow().history.logbook.clone();
-    let duty = turn::take(&issue, &arrival, &split, &mut known).await;
+    let slot_decision = turn::take(&issue, &starting_run, &split, &mut known).await;
     let seen = issue.seen.into_inner();
     seen.warnings.iter().unique().for_each(|warning| run.journal.warn(warning));
     let previous = previous_run(&seen.runs.unwrap_or_default(), &known, slot);
-    if role == SlotRole::Backup && duty.skip.is_none() && counts_missed(&known, id, slot, &split) {
+    if role == SlotRole::Backup && slot_decision.skip.is_none() && counts_missed(&known, id, slot, &split) {
         timing.missed_slots = previous.map(|_| 0);
     }
     previous.inspect(|previous| timing.count_from(*previous, &split.real));
     run.state.borrow_mut().history.logbook = known;
-    Some((timing, duty))
+    Some((timing, slot_decision))
 }
 
 /// Only the step knows that its command is safe to repeat.
-fn settled_by_job(run: &RunContext) -> Option<&(Timing, Duty)> {
+fn settled_by_job(run: &RunContext) -> Option<&(Timing, SlotDecision)> {
     run.job
         .as_ref()?
         .slot
         .as_ref()
-        .filter(|(_, duty)| duty.skip != Some(Skip::MayHavePosted) || run.settings.max_attempts < 2)
+        .filter(|(_, slot_decision)| slot_decision.skip != Some(Skip::MayHavePosted) || run.settings.max_attempts < 2)
 }
 
 async fn role(run: &RunContext) -> SlotRole {
@@ -126,7 +131,9 @@ fn logbook_issue(run: &RunContext, tracker: IssueTracker, budget: Duration) -> L
 /// Writes the run's result to the issue, and adds a warning if that fails.
 pub async fn record(run: &RunContext, record: &mut Record) {
     let RunContext { settings, context, clock, cancellation, .. } = run;
-    let Some(entry) = record.summary.plan.duty.as_ref().and_then(|duty| duty.entry) else { return };
+    let Some(entry) = record.summary.plan.slot_decision.as_ref().and_then(|slot_decision| slot_decision.entry) else {
+        return;
+    };
     // Between a job and a step inside it, the one that took the slot records it.
     let keeps_record = settings.alerts.issue && !settings.backup_crons.is_empty() && settled_by_job(run).is_none();
     let (true, Ok(tracker)) = (keeps_record, IssueTracker::own(&settings.alerts, context, clock)) else {

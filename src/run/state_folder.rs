@@ -10,10 +10,12 @@ use chrono::{DateTime, Utc};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::state::JobState;
-use crate::base::env::Env;
-use crate::base::{files::replace, secrets::Secrets, text::short_hash};
-use crate::quota::ledger::Ledger;
+use guard_base::env::Env;
+use guard_base::secrets::Secrets;
+use guard_base::text::short_hash;
+use guard_core::quota::ledger::Ledger;
+use guard_core::run::state::JobState;
+use guard_io::files::replace;
 
 const VERSION: u32 = 1;
 const JOB_FILE: &str = "job.json";

@@ -4,11 +4,15 @@ use std::path::Path;
 
 use itertools::Itertools;
 
-use super::sibling::{CALLER_VARIABLE, MATRIX_VARIABLE, STEP_VARIABLE};
-use super::{context::RunContext, front, gateway::OpenGateway};
-use crate::base::{input::VARIABLE_PREFIX, text::rfc3339};
-use crate::provider::catalog::Provider;
-use crate::record::plan::Plan;
+use guard_base::input::VARIABLE_PREFIX;
+use guard_base::text::rfc3339;
+use guard_core::record::plan::Plan;
+use guard_core::run::sibling::{CALLER_VARIABLE, MATRIX_VARIABLE, STEP_VARIABLE};
+use guard_wire::catalog::Provider;
+
+use super::context::RunContext;
+use super::front;
+use super::gateway::OpenGateway;
 
 /// `None` removes the variable.
 pub type Variables = Vec<(String, Option<String>)>;

@@ -4,8 +4,10 @@ use std::path::{Path, PathBuf};
 
 use itertools::Itertools;
 
-use super::{context::RunContext, named_files};
-use crate::base::pattern::Pattern;
+use guard_base::pattern::Pattern;
+
+use super::context::RunContext;
+use super::named_files;
 
 const MOST_FILES: usize = 60;
 

@@ -4,18 +4,22 @@ use anyhow::Result;
 use chrono::TimeDelta;
 use tokio::sync::OnceCell;
 
-use super::finding::{Finding, WatchedWorkflow};
+use guard_base::github::Context;
+use guard_core::incident::alert::Announcement;
+use guard_core::watch::finding::{Finding, WatchedWorkflow};
+use guard_core::watch::judge::{Trouble, WorkflowStatus};
+use guard_core::watch::report::{WatchReport, WatchedRepository, WorkflowRow};
+use guard_core::watch::settings::Watch;
+use guard_io::clock::Clock;
+use guard_notify::settings::AlertSettings;
+
 use super::incidents::{Topic, WatchIncidents};
-use super::judge::{Trouble, WorkflowStatus};
 use super::reader::{CheckedWorkflow, HistoryReader};
-use super::report::{WatchReport, WatchedRepository, WorkflowRow};
-use super::settings::Watch;
 use super::{remedy, state};
-use crate::base::clock::Clock;
-use crate::github::{self, context::Context, error::Kind};
+use crate::github;
+use crate::github::error::Kind;
 use crate::github::{GitHub, Repo};
 use crate::incident::tracker::{IssueTracker, Lookup};
-use crate::incident::{alert::Announcement, settings::AlertSettings};
 
 /// GitHub's default, and its most for a public repository.
 const RETENTION_DAYS: u16 = 90;

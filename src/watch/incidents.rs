@@ -2,16 +2,20 @@
 
 use std::{collections::BTreeMap, time::Duration};
 
-use super::finding::Finding;
-use crate::base::clock::Clock;
-use crate::github::context::Context;
-use crate::incident::alert::{Alert, Announcement};
-use crate::incident::marker::{Marker, watch_key};
-use crate::incident::result::RunResult;
-use crate::incident::state::{Incident, IncidentState};
+use guard_base::github::Context;
+use guard_core::incident::alert::{Alert, Announcement};
+use guard_core::incident::filing::current;
+use guard_core::incident::marker::{Marker, watch_key};
+use guard_core::incident::result::RunResult;
+use guard_core::incident::state::{Incident, IncidentState};
+use guard_core::record::outcome::Outcome;
+use guard_core::watch::finding::Finding;
+use guard_io::clock::Clock;
+use guard_notify::settings::AlertSettings;
+
+use crate::incident::deadlines::Deadlines;
+use crate::incident::filer::Notifier;
 use crate::incident::tracker::Lookup;
-use crate::incident::{deadlines::Deadlines, filer::Notifier, filing::current, settings::AlertSettings};
-use crate::record::outcome::Outcome;
 
 const BUDGET: Duration = Duration::from_secs(90);
 /// When GitHub itself is down every schedule misses, and hundreds of issues would help nobody.

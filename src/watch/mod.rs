@@ -1,15 +1,9 @@
 //! `watch`: finds scheduled workflows that stopped, failed or were disabled.
 
-pub mod catch_up;
 pub mod check;
-pub mod finding;
-pub mod grace;
 pub mod incidents;
-pub mod judge;
 pub mod reader;
 pub mod remedy;
-pub mod report;
-pub mod settings;
 pub mod state;
 
 use std::{io::Write, process::ExitCode, time::Duration};
@@ -18,14 +12,16 @@ use anyhow::Result;
 use clap::{Arg, ArgAction, ArgMatches, Command};
 use uuid::Uuid;
 
-use self::report::WatchReport;
-use self::settings::{Watch, inputs};
-use crate::base::actions::{self, Level};
-use crate::base::input::{Input, InputValues};
-use crate::base::{clock::Clock, env::Env, http};
-use crate::github::context::Context;
-use crate::incident::settings::AlertSettings;
-use crate::notify::heartbeat::Ping;
+use guard_base::env::Env;
+use guard_base::github::Context;
+use guard_base::input::{Input, InputValues};
+use guard_core::watch::report::WatchReport;
+use guard_core::watch::settings::{Watch, inputs};
+use guard_io::actions::Level;
+use guard_io::clock::Clock;
+use guard_io::{actions, http};
+use guard_notify::heartbeat::Ping;
+use guard_notify::settings::AlertSettings;
 
 const PING_BUDGET: Duration = Duration::from_secs(20);
 
@@ -80,8 +76,7 @@ fn show(report: &WatchReport, json: bool, context: &Context, env: &Env) -> Resul
 
 async fn ping(alerts: &AlertSettings, context: &Context, run: &str, ping: Ping<'_>) {
     let Some(heartbeat) = &alerts.heartbeat else { return };
-    let sent =
-        async { crate::notify::send::ping(heartbeat, &http::client(PING_BUDGET)?, run, ping, PING_BUDGET).await };
+    let sent = async { guard_io::send::ping(heartbeat, &http::client(PING_BUDGET)?, run, ping, PING_BUDGET).await };
     if let Err(error) = sent.await {
         actions::annotate(context.in_actions, Level::Warning, &format!("the heartbeat was not sent: {error:#}"));
     }

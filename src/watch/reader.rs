@@ -6,16 +6,20 @@ use chrono::{DateTime, TimeDelta, Utc};
 use itertools::Itertools;
 use tokio::sync::OnceCell;
 
-use super::grace::{learn_grace, with_backups};
-use super::judge::{Trouble, WorkflowHistory, WorkflowStatus};
-use crate::backup::{filter::serving_runs, issue::LOGBOOK_LABEL};
-use crate::base::clock::Clock;
-use crate::github::model::{Repository, Run, WorkflowInfo};
+use guard_core::backup::filter::serving_runs;
+use guard_core::incident::filing::IncidentIssue;
+use guard_core::watch::grace::{learn_grace, with_backups};
+use guard_core::watch::judge::{Trouble, WorkflowHistory, WorkflowStatus};
+use guard_io::clock::Clock;
+use guard_workflow::github::model::{Repository, Run, WorkflowInfo};
+use guard_workflow::schedule::lines::{BackupLines, SplitTimetable};
+use guard_workflow::schedule::runs::{PastRun, past};
+use guard_workflow::schedule::workflow;
+use guard_workflow::schedule::workflow::FOLDER;
+
+use crate::backup::issue::LOGBOOK_LABEL;
 use crate::github::{Repo, Result};
-use crate::incident::{filing::IncidentIssue, tracker::Lookup};
-use crate::schedule::lines::{BackupLines, SplitTimetable};
-use crate::schedule::runs::{PastRun, past};
-use crate::schedule::workflow::{self, FOLDER};
+use crate::incident::tracker::Lookup;
 
 const SECOND_LOOK_AFTER: Duration = Duration::from_secs(1);
 

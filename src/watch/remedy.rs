@@ -6,13 +6,15 @@ use anyhow::{Context, Result, bail, ensure};
 use chrono::{DateTime, Utc};
 use serde_json::json;
 
-use super::catch_up::{needs_keepalive, owed};
+use guard_core::incident::claim::Claim;
+use guard_core::incident::filing::IncidentIssue;
+use guard_core::watch::catch_up::{needs_keepalive, owed};
+use guard_workflow::github::permission::{Access, Scope};
+use guard_workflow::schedule::workflow::Workflow;
+
 use super::reader::{CheckedWorkflow, HistoryReader};
 use crate::github::error::Kind;
-use crate::github::permission::{Access, Scope};
 use crate::incident::tracker::{IssueTracker, Lookup};
-use crate::incident::{claim::Claim, filing::IncidentIssue};
-use crate::schedule::workflow::Workflow;
 
 /// Long enough for a second watcher's claim to overwrite this one's.
 const CLAIM_SETTLES: Duration = Duration::from_secs(2);

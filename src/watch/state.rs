@@ -5,8 +5,9 @@ use std::{io::Write, path::Path};
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
+use guard_io::files;
+
 use super::incidents::IncidentStates;
-use crate::base::files;
 
 const FILE: &str = "watch.json";
 

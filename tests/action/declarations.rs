@@ -2,10 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use quota_guard::internals::base::input::{Input, LEFT_OUT};
-use quota_guard::internals::record::report::OUTPUTS;
-use quota_guard::internals::run::sibling::{CALLER_VARIABLE, MATRIX_VARIABLE, STEP_VARIABLE};
-use quota_guard::internals::{doctor, run, watch};
+use guard_base::input::{Input, LEFT_OUT};
+use guard_core::record::report::OUTPUTS;
+use guard_core::run::sibling::{CALLER_VARIABLE, MATRIX_VARIABLE, STEP_VARIABLE};
+use quota_guard::internals::run;
 use serde_json::Value;
 
 use super::{action, keys, project_file};
@@ -24,9 +24,9 @@ fn guard_step() -> Value {
 
 fn commands() -> [(&'static str, Vec<Input>); 3] {
     [
-        ("run", run::settings::inputs().copied().collect()),
-        ("watch", watch::settings::inputs().copied().collect()),
-        ("doctor", doctor::settings::inputs().copied().collect()),
+        ("run", guard_core::run::settings::inputs().copied().collect()),
+        ("watch", guard_core::watch::settings::inputs().copied().collect()),
+        ("doctor", guard_workflow::doctor::settings::inputs().copied().collect()),
     ]
 }
 
@@ -61,7 +61,7 @@ fn the_job_action_has_each_input_of_run_that_is_not_about_one_command() {
     let about_a_command = "command digest shell working_directory fallback_command max_attempts retry_wait_seconds \
         timeout_minutes log_lines remaining_command";
     let job: Value = serde_yaml::from_str(&project_file("job/action.yml")).unwrap();
-    let names = run::settings::inputs()
+    let names = guard_core::run::settings::inputs()
         .map(|input| input.name)
         .filter(|name| !about_a_command.split(' ').any(|it| it == *name));
     let names: Vec<&str> = names.chain(["matrix"]).collect();

@@ -1,9 +1,12 @@
 //! Slots that had no run.
 
-use quota_guard::internals::backup::filter::previous_run;
-use quota_guard::internals::record::logbook::{Logbook, SlotEntry, SlotResult, SlotRole};
-use quota_guard::internals::record::{conclusion::conclude, history::JobHistory, outcome::Exit, summary::Summary};
-use quota_guard::internals::schedule::runs::{PastRun, RunStatus};
+use guard_core::backup::filter::previous_run;
+use guard_core::record::conclusion::conclude;
+use guard_core::record::history::JobHistory;
+use guard_core::record::logbook::{Logbook, SlotEntry, SlotResult, SlotRole};
+use guard_core::record::outcome::Exit;
+use guard_core::record::summary::Summary;
+use guard_workflow::schedule::runs::{PastRun, RunStatus};
 
 use super::{BACKUP, REAL, Repository, says};
 use crate::incident::job::hour;

@@ -10,7 +10,7 @@ mod watched;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use quota_guard::internals::base::text::rfc3339;
+use guard_base::text::rfc3339;
 use serde_json::json;
 
 use crate::incident::job::{Webhook, hour};

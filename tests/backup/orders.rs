@@ -4,10 +4,11 @@ use std::cell::{Cell, RefCell};
 use std::task::{Context, Poll, Waker};
 
 use futures_util::future::{FutureExt, LocalBoxFuture, poll_fn};
-use quota_guard::internals::backup::decide::Arrival;
-use quota_guard::internals::backup::turn::{self, SlotRecords};
-use quota_guard::internals::record::logbook::{Logbook, SlotEntry, SlotResult, SlotRole};
-use quota_guard::internals::schedule::runs::{PastRun, RunStatus};
+use guard_core::backup::decide::StartingRun;
+use guard_core::backup::turn;
+use guard_core::backup::turn::SlotRecords;
+use guard_core::record::logbook::{Logbook, SlotEntry, SlotResult, SlotRole};
+use guard_workflow::schedule::runs::{PastRun, RunStatus};
 
 use crate::incident::job::hour;
 
@@ -54,14 +55,15 @@ impl Slot {
         let PastRun { id: run, attempt, .. } = self.runs.borrow()[index];
         let red = self.red.borrow().iter().filter(|(id, _)| *id == run).map(|(_, attempt)| *attempt).collect();
         let has_issue = self.has_issue;
-        let arrival = Arrival { run, attempt, role, slot: hour(0), repeats: false, has_issue, red_attempts: Some(red) };
+        let starting_run =
+            StartingRun { run, attempt, role, slot: hour(0), repeats: false, has_issue, red_attempts: Some(red) };
         let mut known = if has_cache { self.cache.borrow().clone() } else { Logbook::default() };
-        let duty = turn::take(self, &arrival, &Default::default(), &mut known).await;
-        let result = if duty.skip.is_some() { SlotResult::Skipped } else { result };
+        let slot_decision = turn::take(self, &starting_run, &Default::default(), &mut known).await;
+        let result = if slot_decision.skip.is_some() { SlotResult::Skipped } else { result };
         let_others_go_on().await;
         self.posts.set(self.posts.get() + u32::from(result == SlotResult::Delivered));
         if result != SlotResult::Working {
-            let entry = SlotEntry { result, ..duty.entry.unwrap() };
+            let entry = SlotEntry { result, ..slot_decision.entry.unwrap() };
             if has_issue {
                 turn::record(self, entry, &mut known).await
             } else {

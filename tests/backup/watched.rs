@@ -1,6 +1,6 @@
 //! A workflow with backup lines, beside `watch`.
 
-use quota_guard::internals::base::text::rfc3339;
+use guard_base::text::rfc3339;
 use serde_json::Value;
 
 use super::{BACKUP, REAL, Repository};

@@ -1,6 +1,7 @@
 //! What `auto` stands for.
 
-use quota_guard::internals::provider::lists::{pick::picks, read::Listing};
+use guard_wire::lists::pick::picks;
+use guard_wire::lists::read::Listing;
 
 use super::*;
 use crate::support::provider::*;

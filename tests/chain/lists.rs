@@ -2,9 +2,9 @@
 
 use std::time::Instant;
 
-use quota_guard::internals::provider::catalog::Coverage;
-use quota_guard::internals::provider::lists::check::{Presence, presence};
-use quota_guard::internals::provider::lists::read::Listing;
+use guard_wire::catalog::Coverage;
+use guard_wire::lists::check::{Presence, presence};
+use guard_wire::lists::read::Listing;
 
 use super::*;
 use crate::support::provider::*;

@@ -1,8 +1,10 @@
 //! The built-in providers, and the user's own.
 
-use quota_guard::internals::provider::chain::Chain;
-use quota_guard::internals::provider::routes::{RequestKind, Routes};
-use quota_guard::internals::provider::{catalog::Provider, keys::names_provider, settings::entries};
+use guard_wire::catalog::Provider;
+use guard_wire::chain::Chain;
+use guard_wire::keys::names_provider;
+use guard_wire::routes::{RequestKind, Routes};
+use guard_wire::settings::entries;
 
 use super::*;
 use crate::support::provider::*;

@@ -1,7 +1,9 @@
 //! A request that was written for one model must not end at another's refusal of it.
 
-use quota_guard::internals::provider::classify::classify;
-use quota_guard::internals::provider::{diagnosis::Class, request::Dialect, tuning};
+use guard_wire::classify::classify;
+use guard_wire::diagnosis::Class;
+use guard_wire::request::Dialect;
+use guard_wire::tuning;
 
 use super::*;
 use crate::support::{at, provider::*};

@@ -1,8 +1,8 @@
 //! Reading `notify`. Nothing here is sent.
 
-use quota_guard::internals::base::redact::Redactor;
-use quota_guard::internals::notify::chat::Channel;
-use quota_guard::internals::notify::chat::reply::ServiceReply;
+use guard_base::redact::Redactor;
+use guard_notify::chat::Channel;
+use guard_notify::chat::reply::ServiceReply;
 use uuid::Uuid;
 
 use super::{channel, message};

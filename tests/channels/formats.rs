@@ -1,6 +1,6 @@
 //! What each service is sent, checked by a stand-in that enforces its rules.
 
-use quota_guard::internals::notify::chat::Message;
+use guard_notify::chat::Message;
 use serde_json::{Value, json};
 use uuid::Uuid;
 

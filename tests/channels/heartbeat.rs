@@ -1,13 +1,13 @@
 //! Pings in the Healthchecks form.
 
-use quota_guard::internals::notify::heartbeat::{Heartbeat, Ping};
+use guard_notify::heartbeat::{Heartbeat, Ping};
 
 use super::{BUDGET, client};
 use crate::support::chat::{Chat, SECRET};
 use crate::support::server::{Reply, Server};
 
 async fn ping(url: &str, run: &str, beat: Ping<'_>) -> Result<(), String> {
-    quota_guard::internals::notify::send::ping(&Heartbeat::parse(url).unwrap(), &client(), run, beat, BUDGET)
+    guard_io::send::ping(&Heartbeat::parse(url).unwrap(), &client(), run, beat, BUDGET)
         .await
         .map_err(|error| error.to_string())
 }

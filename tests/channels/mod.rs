@@ -8,9 +8,9 @@ mod replies;
 
 use std::time::Duration;
 
-use quota_guard::internals::base::http;
-use quota_guard::internals::notify::chat::{Channel, Message};
-use quota_guard::internals::notify::send;
+use guard_io::http;
+use guard_io::send;
+use guard_notify::chat::{Channel, Message};
 
 const LINK: &str = "https://github.com/org/news/issues/7";
 const BUDGET: Duration = Duration::from_secs(60);

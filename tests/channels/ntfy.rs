@@ -3,7 +3,7 @@
 use std::process::Stdio;
 use std::time::Duration;
 
-use quota_guard::internals::notify::chat::Message;
+use guard_notify::chat::Message;
 use serde_json::Value;
 use tokio::net::{TcpListener, TcpStream};
 

@@ -23,9 +23,7 @@ async fn passing_trouble_is_retried_with_the_same_request() {
     let cases = troubles.map(async |(service, trouble, wait)| {
         let chat = Chat::after(service, vec![trouble]).await;
         let (client, started) = (client(), Instant::now());
-        quota_guard::internals::notify::send::send(&client, &channel(&chat.url), &message("text"), super::BUDGET)
-            .await
-            .unwrap();
+        guard_io::send::send(&client, &channel(&chat.url), &message("text"), super::BUDGET).await.unwrap();
         assert!(started.elapsed() >= Duration::from_millis(wait), "{service}");
         let [first, second] = &chat.server.requests()[..] else { panic!("{service} was not sent twice") };
         assert_eq!((&first.body, &first.headers), (&second.body, &second.headers));
@@ -92,7 +90,7 @@ async fn a_dead_service_costs_only_the_budget() {
             tokio::time::pause();
         }
         let (client, channel, message) = (client(), channel(&format!("{base}/{SECRET}")), message("text"));
-        let sent = quota_guard::internals::notify::send::send(&client, &channel, &message, Duration::from_millis(300));
+        let sent = guard_io::send::send(&client, &channel, &message, Duration::from_millis(300));
         let error =
             tokio::time::timeout(Duration::from_secs(10), sent).await.expect("the budget was ignored").unwrap_err();
         assert!(error.to_string().contains(expected) && !format!("{error:?}").contains(SECRET), "{error}");

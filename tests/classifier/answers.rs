@@ -1,7 +1,7 @@
-use quota_guard::internals::provider::classify::body::BodyJudge;
-use quota_guard::internals::provider::classify::saved;
-use quota_guard::internals::provider::diagnosis::Class;
-use quota_guard::internals::provider::diagnosis::Class::*;
+use guard_wire::classify::body::BodyJudge;
+use guard_wire::classify::saved;
+use guard_wire::diagnosis::Class;
+use guard_wire::diagnosis::Class::*;
 use serde_json::{Value, json};
 
 use super::{DAY, error, gemini_quota, judge, mutate, now};

@@ -1,5 +1,6 @@
-use quota_guard::internals::provider::diagnosis::Class::{self, *};
-use quota_guard::internals::provider::logs::LogScanner;
+use guard_wire::diagnosis::Class;
+use guard_wire::diagnosis::Class::*;
+use guard_wire::logs::LogScanner;
 
 use super::{DAY, gemini_quota, mutate, now};
 

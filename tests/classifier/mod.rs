@@ -3,13 +3,12 @@
 mod answers;
 mod explain;
 mod logs;
-mod patterns;
 mod refusals;
 
 use chrono::{DateTime, Utc};
+use guard_wire::classify::classify;
+use guard_wire::diagnosis::Diagnosis;
 use http::HeaderMap;
-use quota_guard::internals::provider::classify::classify;
-use quota_guard::internals::provider::diagnosis::Diagnosis;
 use serde_json::json;
 
 const NOW: &str = "2026-07-14T12:00:00Z";

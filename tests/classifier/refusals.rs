@@ -1,7 +1,7 @@
 use std::time::Duration;
 
-use quota_guard::internals::provider::diagnosis::Class::*;
-use quota_guard::internals::provider::diagnosis::Measure::*;
+use guard_wire::diagnosis::Class::*;
+use guard_wire::diagnosis::Measure::*;
 use serde_json::json;
 
 use super::{DAY, MINUTE, error, gemini_quota, judge};

@@ -1,6 +1,6 @@
 //! Scores, top stories, `exclude`, and checks of the model's work.
 
-use quota_guard::internals::digest::tongues;
+use guard_digest::settings::tongues;
 
 use super::*;
 use crate::support::chat::{CHATS, Chat};

@@ -2,9 +2,9 @@
 
 use std::{collections::HashMap, fs, path::Path};
 
+use guard_digest::settings::tongues;
 use html_escape::{decode_html_entities, encode_text};
 use itertools::Itertools;
-use quota_guard::internals::digest::tongues;
 use sha2::{Digest, Sha256};
 
 use super::*;

@@ -2,7 +2,7 @@
 
 use std::net::SocketAddr;
 
-use quota_guard::internals::digest::reach::is_allowed;
+use guard_digest::fetch::reach::is_allowed;
 
 use super::*;
 

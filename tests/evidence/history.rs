@@ -91,7 +91,8 @@ async fn a_runaway_is_told() {
 
 #[test]
 fn a_repeat_is_seen_among_many_other_requests() {
-    use quota_guard::internals::record::{event::GatewayEvent, traffic::Traffic};
+    use guard_core::record::event::GatewayEvent;
+    use guard_core::record::traffic::Traffic;
     let mut traffic = Traffic::default();
     for number in 0..30_000_u32 {
         let mut request = [0; 32];
@@ -103,8 +104,11 @@ fn a_repeat_is_seen_among_many_other_requests() {
 
 #[test]
 fn a_history_is_bounded_and_an_hourly_jobs_nights_are_no_alarm() {
-    use quota_guard::internals::record::event::{Attempt, Event, GatewayEvent};
-    use quota_guard::internals::record::{conclusion::conclude, history::JobHistory, outcome::Exit, summary::Summary};
+    use guard_core::record::conclusion::conclude;
+    use guard_core::record::event::{Attempt, Event, GatewayEvent};
+    use guard_core::record::history::JobHistory;
+    use guard_core::record::outcome::Exit;
+    use guard_core::record::summary::Summary;
     let (mut history, mut alarms) = (JobHistory::default(), Vec::new());
     for hour in 0..1800 {
         let (mut summary, idle) = (Summary::default(), hour % 24 >= 16 || hour >= 1000);

@@ -1,6 +1,6 @@
 //! Which models a request may go to, and with whose key.
 
-use quota_guard::internals::provider::catalog::Provider;
+use guard_wire::catalog::Provider;
 use serde_json::json;
 
 use crate::support::provider::*;

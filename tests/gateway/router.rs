@@ -4,12 +4,12 @@ use std::collections::VecDeque;
 use std::time::Duration;
 
 use chrono::{DateTime, TimeDelta, Utc};
-use quota_guard::internals::provider::chain::{Candidate, ModelKey};
-use quota_guard::internals::provider::diagnosis::{Class, Diagnosis, Measure};
-use quota_guard::internals::provider::reset::Reset;
-use quota_guard::internals::quota::failure::Failure;
-use quota_guard::internals::quota::ledger::Ledger;
-use quota_guard::internals::quota::router::{Permit, Progress, Router, Rules, Step};
+use guard_core::quota::failure::Failure;
+use guard_core::quota::ledger::Ledger;
+use guard_core::quota::router::{Permit, Progress, Router, Rules, Step};
+use guard_wire::chain::{Candidate, ModelKey};
+use guard_wire::diagnosis::{Class, Diagnosis, Measure};
+use guard_wire::reset::Reset;
 
 use crate::support::at;
 use crate::support::provider::NOON;

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use quota_guard::internals::provider::request::credential;
+use guard_wire::request::credential;
 use serde_json::json;
 
 use crate::support::guard::{Guard, Ran};

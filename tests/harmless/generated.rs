@@ -7,8 +7,8 @@ use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex};
 
 use fastrand::Rng;
+use guard_wire::request::credential;
 use itertools::Itertools;
-use quota_guard::internals::provider::request::credential;
 use serde_json::json;
 
 use crate::job::{self, Runner, run_step};

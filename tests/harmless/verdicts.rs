@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use futures_util::future::join_all;
-use quota_guard::internals::provider::logs::unrelated::unrelated_error;
+use guard_wire::logs::unrelated::unrelated_error;
 use serde_json::{Value, json};
 
 use crate::support::provider::*;

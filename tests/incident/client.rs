@@ -1,10 +1,11 @@
 //! The GitHub client against the stand-in.
 
 use chrono::TimeDelta;
-use quota_guard::internals::base::clock::Clock;
-use quota_guard::internals::base::text::rfc3339;
+use guard_base::text::rfc3339;
+use guard_io::clock::Clock;
+use quota_guard::internals::github;
+use quota_guard::internals::github::Repo;
 use quota_guard::internals::github::error::Kind;
-use quota_guard::internals::github::{self, Repo};
 use serde_json::json;
 
 use crate::support::at;

@@ -1,10 +1,10 @@
 //! The life of the incident issue.
 
-use quota_guard::internals::base::clock::Clock;
-use quota_guard::internals::incident::alert::Alert;
+use guard_core::incident::alert::Alert;
+use guard_core::incident::state::IncidentState;
+use guard_core::record::outcome::Outcome;
+use guard_io::clock::Clock;
 use quota_guard::internals::incident::notifier::announce;
-use quota_guard::internals::incident::state::IncidentState;
-use quota_guard::internals::record::outcome::Outcome;
 use serde_json::json;
 
 use super::job::{BUDGET, Job, NAME, alert, hour};

@@ -5,16 +5,16 @@ use std::sync::atomic::{AtomicU16, Ordering};
 use std::time::Duration;
 
 use chrono::{DateTime, TimeDelta, Utc};
-use quota_guard::internals::base::clock::Clock;
-use quota_guard::internals::github::context::Context;
-use quota_guard::internals::incident::alert::{Alert, Announcement};
-use quota_guard::internals::incident::marker::run_key;
+use guard_base::github::Context;
+use guard_core::incident::alert::{Alert, Announcement};
+use guard_core::incident::marker::run_key;
+use guard_core::incident::result::RunResult;
+use guard_core::incident::state::IncidentState;
+use guard_core::record::outcome::Outcome;
+use guard_io::clock::Clock;
+use guard_notify::chat::{Channel, Message};
+use guard_notify::settings::AlertSettings;
 use quota_guard::internals::incident::notifier::announce;
-use quota_guard::internals::incident::result::RunResult;
-use quota_guard::internals::incident::settings::AlertSettings;
-use quota_guard::internals::incident::state::IncidentState;
-use quota_guard::internals::notify::chat::{Channel, Message};
-use quota_guard::internals::record::outcome::Outcome;
 use serde_json::{Value, json};
 
 use crate::support::at;

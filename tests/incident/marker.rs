@@ -1,7 +1,7 @@
 //! The stored forms of an incident, which later releases must still open.
 
-use quota_guard::internals::incident::marker::{Marker, run_key, watch_key};
-use quota_guard::internals::incident::state::IncidentState;
+use guard_core::incident::marker::{Marker, run_key, watch_key};
+use guard_core::incident::state::IncidentState;
 
 use super::job::{Job, NAME, hour};
 use crate::support::github::BOT;

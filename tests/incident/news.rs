@@ -4,10 +4,10 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use chrono::{DateTime, TimeDelta, Utc};
-use quota_guard::internals::incident::state::News::{Changed, Eased, Recovered, Reminder, Started, Worse};
-use quota_guard::internals::incident::state::{IncidentState, News, decide};
-use quota_guard::internals::record::outcome::Outcome;
-use quota_guard::internals::record::outcome::Outcome::{Deferred, Degraded, Failed, Ok, Skipped};
+use guard_core::incident::state::News::{Changed, Eased, Recovered, Reminder, Started, Worse};
+use guard_core::incident::state::{IncidentState, News, decide};
+use guard_core::record::outcome::Outcome;
+use guard_core::record::outcome::Outcome::{Deferred, Degraded, Failed, Ok, Skipped};
 
 use super::job::{hour, result};
 

@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use quota_guard::internals::incident::state::IncidentState;
-use quota_guard::internals::record::outcome::Outcome;
+use guard_core::incident::state::IncidentState;
+use guard_core::record::outcome::Outcome;
 
 use super::job::{BUDGET, Job, Webhook, alert, hour};
 use crate::support::github::Fault;

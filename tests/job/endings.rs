@@ -1,7 +1,7 @@
 //! How a guarded job's end is judged and told.
 
-use quota_guard::internals::github::model::RunJob;
-use quota_guard::internals::job::ending::OwnJob;
+use guard_core::job::ending::OwnJob;
+use guard_workflow::github::model::RunJob;
 use serde_json::json;
 
 use super::{Runner, fail_step, github, job};

@@ -1,8 +1,8 @@
 //! `job/main.mjs` when the binary cannot start.
 
 use fastrand::Rng;
+use guard_workflow::schedule::lines::BackupLines;
 use itertools::Itertools;
-use quota_guard::internals::schedule::lines::BackupLines;
 use serde_json::json;
 
 use crate::support::guard::{Guard, finish};

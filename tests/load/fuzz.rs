@@ -3,21 +3,21 @@
 use std::sync::mpsc;
 
 use fastrand::Rng;
+use guard_base::env::Env;
+use guard_base::github::Context;
+use guard_base::lock::Lock;
+use guard_base::secrets::Secrets;
+use guard_base::values;
+use guard_core::run::settings::{Settings, inputs};
+use guard_wire::catalog::Provider;
+use guard_wire::chain::Chain;
+use guard_wire::request::{Dialect, ModelRequest, credential};
+use guard_wire::routes::{RequestKind, Routes};
+use guard_wire::{limits, settings, tuning};
 use http::{HeaderMap, HeaderName, HeaderValue};
-use quota_guard::internals::base::env::Env;
-use quota_guard::internals::base::lock::Lock;
-use quota_guard::internals::base::secrets::Secrets;
-use quota_guard::internals::base::values;
-use quota_guard::internals::github::context::Context;
-use quota_guard::internals::provider::catalog::Provider;
-use quota_guard::internals::provider::chain::Chain;
-use quota_guard::internals::provider::request::{Dialect, ModelRequest, credential};
-use quota_guard::internals::provider::routes::{RequestKind, Routes};
-use quota_guard::internals::provider::{limits, settings, tuning};
-use quota_guard::internals::quota::answers::AnswerStore;
-use quota_guard::internals::quota::answers::file::AnswerFile;
-use quota_guard::internals::quota::answers::seal::{Answer, AnswerKey};
-use quota_guard::internals::run::settings::{Settings, inputs};
+use quota_guard::internals::answers::AnswerStore;
+use quota_guard::internals::answers::file::AnswerFile;
+use quota_guard::internals::answers::seal::{Answer, AnswerKey};
 use quota_guard::internals::run::state_folder::StateFolder;
 
 use super::*;

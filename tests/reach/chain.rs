@@ -1,7 +1,7 @@
 //! Which of the chain's models a request to a named host goes to.
 
-use quota_guard::internals::provider::chain::{Chain, ChainEntry};
-use quota_guard::internals::provider::routes::{RequestKind, Routes};
+use guard_wire::chain::{Chain, ChainEntry};
+use guard_wire::routes::{RequestKind, Routes};
 
 use super::*;
 

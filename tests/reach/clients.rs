@@ -49,7 +49,7 @@ async fn the_authority_is_limited_to_the_providers_hosts() {
     let names = permitted.lines().filter_map(|line| line.trim().strip_prefix("DNS:"));
     let is_built_in = |host: &&str| {
         let is_cloud = host.contains("aiplatform.") || host.ends_with(".azure.com");
-        is_cloud || quota_guard::internals::provider::catalog::Provider::at_host(host).is_some()
+        is_cloud || guard_wire::catalog::Provider::at_host(host).is_some()
     };
     assert_eq!(names.filter(|host| !is_built_in(host)).collect::<Vec<_>>(), ["own.example"]);
     assert!(permitted.contains("Constraints: critical") && excluded.contains("IP:0.0.0.0/0.0.0.0"), "{text}");

@@ -1,7 +1,7 @@
 //! Which hosts are guarded: the built-in ones, and those that the step's variables name as a model's address.
 
-use quota_guard::internals::base::env::Env;
-use quota_guard::internals::provider::variables::upstreams;
+use guard_base::env::Env;
+use guard_wire::variables::upstreams;
 use serde_json::json;
 
 use super::*;

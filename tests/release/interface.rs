@@ -2,7 +2,6 @@
 
 use std::collections::BTreeSet;
 
-use quota_guard::internals::{doctor, run, watch};
 use serde_json::Value;
 
 use super::fixtures::{RELEASE_689E32B, RELEASE_6897E55, RELEASES, Recording, Release};
@@ -141,7 +140,9 @@ fn current_manifest(file: &str) -> Value {
 
 /// What the binary uses when a workflow leaves the input out.
 fn declared_default(name: &str) -> Option<&'static str> {
-    let mut inputs = run::settings::inputs().chain(watch::settings::inputs()).chain(doctor::settings::inputs());
+    let mut inputs = guard_core::run::settings::inputs()
+        .chain(guard_core::watch::settings::inputs())
+        .chain(guard_workflow::doctor::settings::inputs());
     inputs.find(|input| input.name == name)?.default
 }
 

@@ -2,8 +2,8 @@ use std::collections::BTreeSet;
 
 use chrono::{DateTime, Datelike, NaiveDateTime, TimeDelta, Timelike, Utc};
 use chrono_tz::Tz;
-use quota_guard::internals::schedule::cron::Cron;
-use quota_guard::internals::schedule::slots::{Schedule, Timetable};
+use guard_workflow::schedule::cron::Cron;
+use guard_workflow::schedule::slots::{Schedule, Timetable};
 
 use crate::support::snapshot::Snapshot;
 use crate::support::{at, reference};

@@ -1,14 +1,14 @@
 use std::time::Duration;
 
 use chrono_tz::Tz;
-use quota_guard::internals::base::clock::Clock;
-use quota_guard::internals::base::env::Env;
+use guard_base::env::Env;
+use guard_io::clock::Clock;
+use guard_wire::reset::Reset::{Continuous, MidnightPacific, MidnightUtc};
+use guard_workflow::schedule::drift::timing::{Timing, TimingInput};
+use guard_workflow::schedule::drift::wording::lines;
+use guard_workflow::schedule::workflow::Workflow;
 use quota_guard::internals::github::job_context;
-use quota_guard::internals::provider::reset::Reset::{Continuous, MidnightPacific, MidnightUtc};
-use quota_guard::internals::schedule::drift::measure::measure;
-use quota_guard::internals::schedule::drift::timing::{Timing, TimingInput};
-use quota_guard::internals::schedule::drift::wording::lines;
-use quota_guard::internals::schedule::workflow::Workflow;
+use quota_guard::internals::workflows::measure::measure;
 
 use crate::support::at;
 use crate::support::github::{Fault, GitHub, RUN_ID, WORKFLOW_PATH};

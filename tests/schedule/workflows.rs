@@ -1,8 +1,8 @@
 use std::time::Duration;
 
-use quota_guard::internals::github::permission::{Access, Scope};
-use quota_guard::internals::provider::catalog::Provider;
-use quota_guard::internals::schedule::workflow::Workflow;
+use guard_wire::catalog::Provider;
+use guard_workflow::github::permission::{Access, Scope};
+use guard_workflow::schedule::workflow::Workflow;
 
 const NEWS: &str = r#"name: News
 on:

@@ -13,8 +13,8 @@ mod study;
 mod tables;
 mod world;
 
-use quota_guard::internals::incident::state::{News, decide};
-use quota_guard::internals::record::outcome::Outcome;
+use guard_core::incident::state::{News, decide};
+use guard_core::record::outcome::Outcome;
 
 use self::assumptions::{Assumptions, BASE};
 use self::guard::{AlertRule, Setup, WATCHED};

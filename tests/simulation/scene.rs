@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
-use quota_guard::internals::provider::tokens::Tokens;
-use quota_guard::internals::record::history::anomaly::Anomaly;
+use guard_core::record::history::anomaly::Anomaly;
+use guard_wire::tokens::Tokens;
 
 use super::assumptions::*;
 use super::world::SilentFault;

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use quota_guard::internals::record::history::anomaly::Anomaly;
+use guard_core::record::history::anomaly::Anomaly;
 
 use super::ALONE;
 use super::assumptions::{Assumptions, BASE, DAY, Time};

@@ -1,6 +1,7 @@
 //! Translation and the chain together: a leading provider, the healthy path, and what a substitute refuses.
 
-use quota_guard::internals::provider::{request::Dialect, tuning};
+use guard_wire::request::Dialect;
+use guard_wire::tuning;
 use serde_json::{Value, json};
 
 use super::crossing::{NATIVE, ask, json_of, remarks, text_of};

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use fastrand::Rng;
-use quota_guard::internals::provider::request::Dialect;
+use guard_wire::request::Dialect;
 use serde_json::{Value, json};
 
 use super::requests::samples;

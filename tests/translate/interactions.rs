@@ -1,6 +1,6 @@
 //! Gemini's Interactions API is guarded like its other one.
 
-use quota_guard::internals::provider::request::Dialect::Interactions;
+use guard_wire::request::Dialect::Interactions;
 use serde_json::{Value, json};
 
 use super::crossing::{ask, text_of};

@@ -1,12 +1,12 @@
 //! Seeded random conversations and replies, through every pair of dialects.
 
 use fastrand::Rng;
-use quota_guard::internals::provider::classify::body::BodyJudge;
-use quota_guard::internals::provider::request::Dialect;
-use quota_guard::internals::provider::tokens::Tokens;
-use quota_guard::internals::provider::translate::neutral::*;
-use quota_guard::internals::provider::translate::reply::{Framing, ReplyPlan, Translator};
-use quota_guard::internals::provider::translate::request::{read, write};
+use guard_wire::classify::body::BodyJudge;
+use guard_wire::request::Dialect;
+use guard_wire::tokens::Tokens;
+use guard_wire::translate::neutral::*;
+use guard_wire::translate::reply::{Framing, ReplyPlan, Translator};
+use guard_wire::translate::request::{read, write};
 use serde_json::{Value, json};
 
 use super::stand_in::{self, Said};

@@ -1,7 +1,7 @@
 //! What each dialect's requests mean, and which of them cannot cross.
 
-use quota_guard::internals::provider::request::Dialect;
-use quota_guard::internals::provider::translate::request::{check_media, read, wrap_schema, write};
+use guard_wire::request::Dialect;
+use guard_wire::translate::request::{check_media, read, wrap_schema, write};
 use serde_json::{Value, json};
 
 /// One conversation in each dialect, with what only its own provider needs.

@@ -1,13 +1,13 @@
 //! A slot is made up once, and delivered once.
 
-use quota_guard::internals::base::clock::Clock;
-use quota_guard::internals::base::text::rfc3339;
-use quota_guard::internals::github::context::Context;
-use quota_guard::internals::incident::alert::Alert;
-use quota_guard::internals::incident::catch_up::CatchUp;
+use guard_base::github::Context;
+use guard_base::text::rfc3339;
+use guard_core::incident::alert::Alert;
+use guard_core::incident::catch_up::CatchUp;
+use guard_core::incident::marker::run_key;
+use guard_core::record::outcome::Outcome;
+use guard_io::clock::Clock;
 use quota_guard::internals::incident::claims::Claims;
-use quota_guard::internals::incident::marker::run_key;
-use quota_guard::internals::record::outcome::Outcome;
 
 use super::{DAILY, daily_job, shown, soon_after, watch, workflow};
 use crate::incident::job::{BUDGET, Job, NAME, alert, hour};

@@ -1,6 +1,6 @@
 //! What `watch` finds in one repository, and whom it tells.
 
-use quota_guard::internals::base::text::rfc3339;
+use guard_base::text::rfc3339;
 
 use super::{DAILY, call, daily_job, ids, shown, watch, watcher, workflow};
 use crate::incident::job::{Webhook, hour};

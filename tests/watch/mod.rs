@@ -4,7 +4,7 @@ mod repositories;
 mod verdicts;
 
 use chrono::{DateTime, TimeDelta, Utc};
-use quota_guard::internals::base::text::rfc3339;
+use guard_base::text::rfc3339;
 use serde_json::Value;
 
 use crate::incident::job::{Job, hour};

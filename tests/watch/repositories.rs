@@ -1,10 +1,10 @@
 //! `watch` over many repositories.
 
-use quota_guard::internals::base::env::Env;
-use quota_guard::internals::base::input::InputValues;
-use quota_guard::internals::base::text::rfc3339;
-use quota_guard::internals::github::context::Context;
-use quota_guard::internals::watch::settings::{INPUTS, REPO, Watch};
+use guard_base::env::Env;
+use guard_base::github::Context;
+use guard_base::input::InputValues;
+use guard_base::text::rfc3339;
+use guard_core::watch::settings::{INPUTS, REPO, Watch};
 
 use super::{DAILY, call, daily_job, fill, ids, shown, watch, watcher};
 use crate::incident::job::{Job, hour};

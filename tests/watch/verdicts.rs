@@ -1,10 +1,10 @@
 //! The pure judgement of a history.
 
 use chrono::TimeDelta;
-use quota_guard::internals::schedule::runs::{PastRun, RunStatus};
-use quota_guard::internals::schedule::workflow::Workflow;
-use quota_guard::internals::watch::grace::learn_grace;
-use quota_guard::internals::watch::judge::WorkflowHistory;
+use guard_core::watch::grace::learn_grace;
+use guard_core::watch::judge::WorkflowHistory;
+use guard_workflow::schedule::runs::{PastRun, RunStatus};
+use guard_workflow::schedule::workflow::Workflow;
 
 use super::DAILY;
 use crate::incident::job::hour;

@@ -16,13 +16,17 @@ use tokio::{io::AsyncWriteExt, sync::OnceCell};
 use tokio_rustls::server::{StartHandshake, TlsStream};
 use url::Url;
 
-use self::{authority::RunAuthority, hello::Hello};
-use super::onward::{self, Onward};
-use super::reply::{self, Reply};
+use guard_base::lock::Lock;
+use guard_core::record::event::Event;
+use guard_wire::advice;
+use guard_wire::hosts::NamedHost;
+
+use self::authority::RunAuthority;
+use self::hello::Hello;
+use super::onward::Onward;
+use super::reply::Reply;
 use super::session::Session;
-use crate::base::lock::Lock;
-use crate::provider::{advice, hosts::NamedHost};
-use crate::record::event::Event;
+use super::{onward, reply};
 
 pub const USER: &str = "quota-guard";
 const HANDSHAKE_LIMIT: Duration = Duration::from_secs(60);

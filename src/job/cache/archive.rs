@@ -9,7 +9,8 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 use tar::{EntryType, Header};
 
-use crate::base::{env::Env, text::hex};
+use guard_base::env::Env;
+use guard_base::text::hex;
 
 /// Of the files in one entry.
 pub const ARCHIVE_LIMIT: usize = 512 << 20;

@@ -11,11 +11,14 @@ use futures_util::future::join_all;
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
-use self::{archive::Compression, service::CacheService};
-use crate::base::env::Env;
-use crate::github::context::Context;
-use crate::run::{locate::StateLocation, state_folder::StateFolder};
-use crate::schedule::files::workspace;
+use guard_base::env::Env;
+use guard_base::github::Context;
+
+use self::archive::Compression;
+use self::service::CacheService;
+use crate::run::locate::StateLocation;
+use crate::run::state_folder::StateFolder;
+use crate::workflows::files::workspace;
 
 /// Enough for all of a request's retries.
 const BUDGET: Duration = Duration::from_secs(60);

@@ -8,9 +8,13 @@ use reqwest::{Client, Method, RequestBuilder, StatusCode};
 use serde_json::{Value, json};
 use url::Url;
 
+use guard_base::env::Env;
+use guard_base::github::Context;
+use guard_base::text::{cut, encode};
+use guard_io::clock::Clock;
+use guard_io::http;
+
 use super::archive::ARCHIVE_LIMIT;
-use crate::base::{clock::Clock, env::Env, http, text::cut, text::encode};
-use crate::github::context::Context;
 
 const TWIRP: &str = "twirp/github.actions.results.api.v1.CacheService";
 const CHUNK: usize = 32 << 20;

@@ -2,8 +2,10 @@
 
 use serde_json::{Value, json};
 
+use guard_wire::request::Dialect;
+use guard_wire::translate::reply;
+
 use super::exchange::{SimulatedReply, SimulatedRequest};
-use crate::provider::{request::Dialect, translate::reply};
 
 const CREATED: u32 = 1_785_537_060;
 

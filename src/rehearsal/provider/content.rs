@@ -2,8 +2,9 @@
 
 use serde_json::{Value, json};
 
+use guard_digest::edit::prompt;
+
 use super::exchange::SimulatedRequest;
-use crate::digest::prompt;
 use crate::rehearsal::samples;
 
 const SCHEMA_PLACES: [&str; 9] = [

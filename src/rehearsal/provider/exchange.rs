@@ -2,7 +2,8 @@
 
 use serde_json::Value;
 
-use crate::provider::{catalog::Provider, request::Dialect};
+use guard_wire::catalog::Provider;
+use guard_wire::request::Dialect;
 
 pub struct SimulatedRequest {
     pub provider: Provider,

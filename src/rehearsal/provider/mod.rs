@@ -6,10 +6,13 @@ mod exchange;
 mod refusals;
 pub mod server;
 
+use guard_wire::request::Dialect;
+use guard_wire::tuning;
+
 use self::exchange::{SimulatedReply, SimulatedRequest};
 use self::refusals::SimulatedFault;
-use super::{plan::SPARE_MODELS, scenario::Scenario};
-use crate::provider::{request::Dialect, tuning};
+use super::plan::SPARE_MODELS;
+use super::scenario::Scenario;
 
 #[derive(Clone, Default)]
 pub struct SimulatorLog {

@@ -2,9 +2,11 @@
 
 use serde_json::{Value, json};
 
+use guard_wire::catalog::ErrorFormat;
+use guard_wire::request::Dialect;
+
 use super::answers;
 use super::exchange::{SimulatedReply, SimulatedRequest};
-use crate::provider::{catalog::ErrorFormat, request::Dialect};
 
 const PER_DAY: u32 = 20;
 const PER_MINUTE: u32 = 10;

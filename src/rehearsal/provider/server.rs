@@ -13,11 +13,13 @@ use serde_json::json;
 use tokio::net::TcpListener;
 use tokio::task::{JoinHandle, JoinSet};
 
+use guard_base::lock::Lock;
+use guard_io::http::{USER_AGENT, accept};
+use guard_wire::catalog::Provider;
+use guard_wire::request::{Dialect, ModelRequest};
+
 use super::exchange::{SimulatedReply, SimulatedRequest};
 use super::{SimulatorLog, SimulatorState};
-use crate::base::{http::USER_AGENT, http::accept, lock::Lock};
-use crate::provider::catalog::Provider;
-use crate::provider::request::{Dialect, ModelRequest};
 use crate::rehearsal::scenario::Scenario;
 
 /// Above the gateway's own limit.

@@ -4,7 +4,9 @@ use anyhow::{Context, Result, ensure};
 use reqwest::Client;
 use serde_json::{Value, json};
 
-use crate::base::{env::Env, http};
+use guard_base::env::Env;
+use guard_io::http;
+
 use crate::rehearsal::plan::{MAIN_MODEL, TIME_LIMIT};
 
 pub const FLAG: &str = "sample-script";

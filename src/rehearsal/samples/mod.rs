@@ -4,7 +4,7 @@ pub mod client;
 
 use serde::Deserialize;
 
-use crate::digest::prompt::Prompt;
+use guard_digest::edit::prompt::Prompt;
 
 pub const CONFIG: &str = "digest.yml";
 pub const EDITION: &str = "edition.json";

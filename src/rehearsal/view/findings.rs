@@ -1,8 +1,9 @@
 //! What the rehearsal showed about the user's own command.
 
+use guard_base::text::counted;
+
 use super::page::Screen;
 use super::page::Style::{Dim, Good, Plain, Warning};
-use crate::base::text::counted;
 use crate::rehearsal::sandbox::{Sandbox, TrialResult};
 
 /// `trial` is a further run, in which every request was refused.

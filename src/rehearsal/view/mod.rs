@@ -4,12 +4,16 @@ pub mod findings;
 pub mod outage;
 pub mod page;
 
-use self::page::Screen;
-use self::page::Style::{self, Bold, Dim, Good, Plain, Warning};
+use guard_base::text::{counted, cut};
+use guard_core::record::outcome::Outcome;
+
+use self::page::Style::{Bold, Dim, Good, Plain, Warning};
+use self::page::{Screen, Style};
 use super::plan::{OUTAGE_RUNS, Rehearsal, Workload};
-use super::{samples::SampleEdition, sandbox::TrialResult, scenario::Scenario, telling::Notification};
-use crate::base::text::{counted, cut};
-use crate::record::outcome::Outcome;
+use super::samples::SampleEdition;
+use super::sandbox::TrialResult;
+use super::scenario::Scenario;
+use super::telling::Notification;
 
 const QUOTE: &str = "  │ ";
 const MOST_DECISIONS: usize = 20;

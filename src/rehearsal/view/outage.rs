@@ -2,12 +2,15 @@
 
 use chrono::{DateTime, Utc};
 
+use guard_base::text::counted;
+use guard_core::incident::state::News;
+
 use super::page::Screen;
 use super::page::Style::{Dim, Plain};
 use super::{chat, decisions, messages, outcome};
-use crate::base::text::counted;
-use crate::incident::state::News;
-use crate::rehearsal::{plan::Trigger, sandbox::TrialResult, telling::Notification};
+use crate::rehearsal::plan::Trigger;
+use crate::rehearsal::sandbox::TrialResult;
+use crate::rehearsal::telling::Notification;
 
 pub fn outage_run(
     page: &mut Screen,

@@ -2,7 +2,8 @@
 
 use std::io::{IsTerminal, Write};
 
-use crate::base::{env::Env, text::inert};
+use guard_base::env::Env;
+use guard_base::text::inert;
 
 const WIDTH: usize = 80;
 

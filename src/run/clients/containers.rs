@@ -8,8 +8,10 @@ use std::path::Path;
 
 use anyhow::Result;
 
+use guard_base::env::Env;
+use guard_io::programs;
+
 use super::replaced::Replacements;
-use crate::base::{env::Env, programs};
 
 pub const PROGRAMS: [&str; 6] = ["docker", "docker-compose", "podman", "podman-compose", "buildah", "nerdctl"];
 const FILE_FLAG: &str = "--env-file";

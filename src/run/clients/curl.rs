@@ -9,13 +9,15 @@ use std::time::Duration;
 
 use url::Url;
 
-use super::files;
+use guard_base::env::Env;
+use guard_wire::hosts::is_loopback;
+
 use super::proxy::{GATEWAY_VARIABLE, NO_PROXY};
 use super::replaced::Replacements;
-use super::settings::{self, ClientSettings};
-use crate::base::env::Env;
-use crate::gateway::{addresses::CALLED, intercept::USER};
-use crate::provider::hosts::is_loopback;
+use super::settings::ClientSettings;
+use super::{files, settings};
+use crate::gateway::addresses::CALLED;
+use crate::gateway::intercept::USER;
 
 /// With these, curl has its own way to find or to trust the host, which the proxy could not keep. A file of options
 /// may hold any of them.

@@ -8,9 +8,12 @@ use pem::{EncodeConfig, LineEnding, Pem};
 use rustls::pki_types::CertificateDer;
 use tempfile::TempDir;
 
+use guard_base::env::Env;
+use guard_io::files;
+
 use super::proxy::Changes;
-use crate::base::{env::Env, files};
-use crate::gateway::tls::{self, AUTHORITY_VARIABLES};
+use crate::gateway::tls;
+use crate::gateway::tls::AUTHORITY_VARIABLES;
 
 /// The file that each of these names replaces the client's list of authorities.
 const REPLACING: [&str; 4] = ["SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "HTTPLIB2_CA_CERTS"];

@@ -7,8 +7,10 @@ use std::path::Path;
 use anyhow::Result;
 use base64::prelude::{BASE64_STANDARD, Engine};
 
-use super::{files, settings::ClientSettings};
-use crate::base::env::Env;
+use guard_base::env::Env;
+
+use super::files;
+use super::settings::ClientSettings;
 
 pub const PYTHONPATH: &str = "PYTHONPATH";
 pub const NODE_OPTIONS: &str = "NODE_OPTIONS";

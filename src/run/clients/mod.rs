@@ -17,14 +17,18 @@ use anyhow::Result;
 use rustls::pki_types::CertificateDer;
 
 pub use self::files::{ClientFolder, missing_authorities, users_authorities};
+use guard_base::env::Env;
+use guard_core::run::reach::Reach;
+use guard_io::actions;
+
 use self::hooks::{NODE_OPTIONS, PYTHONPATH};
 use self::proxy::{Changes, GATEWAY_VARIABLE, NO_PROXY, NODE_PROXY_SWITCH, PROXIES};
 use self::replaced::Replacements;
 use self::settings::ClientSettings;
 use self::step_text::{OwnValue, StepText};
-use super::{context::RunContext, reach::Reach};
-use crate::base::{actions, env::Env};
-use crate::gateway::{Gateway, tls::AUTHORITY_VARIABLES};
+use super::context::RunContext;
+use crate::gateway::Gateway;
+use crate::gateway::tls::AUTHORITY_VARIABLES;
 
 /// Whose variables are changed.
 #[derive(Clone, Copy, PartialEq, Eq)]

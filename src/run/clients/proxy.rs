@@ -2,10 +2,10 @@
 
 use hyper_util::client::proxy::matcher::Matcher;
 
-use crate::base::env::Env;
-use crate::provider::hosts::{NamedHost, is_loopback};
-use crate::provider::upstream::Upstream;
-use crate::run::reach::Reach;
+use guard_base::env::Env;
+use guard_core::run::reach::Reach;
+use guard_wire::hosts::{NamedHost, is_loopback};
+use guard_wire::upstream::Upstream;
 
 /// Variables with their new values.
 pub type Changes = Vec<(String, String)>;

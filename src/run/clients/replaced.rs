@@ -6,8 +6,9 @@ use std::cmp::Reverse;
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
+use guard_base::env::Env;
+
 use super::proxy::{Changes, NO_PROXY, NODE_PROXY_SWITCH};
-use crate::base::env::Env;
 
 /// Holds the replacements as JSON, for our own programs among the command's.
 const RECORD_VARIABLE: &str = "QUOTA_GUARD_REPLACED";

@@ -7,8 +7,9 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 use url::Url;
 
+use guard_base::env::Env;
+
 use super::files;
-use crate::base::env::Env;
 
 const FILE: &str = "settings.json";
 const SECURE_PROXIES: [&str; 4] = ["HTTPS_PROXY", "https_proxy", "ALL_PROXY", "all_proxy"];

@@ -6,9 +6,11 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use super::hooks::{self, NODE_OPTIONS, PYTHONPATH};
-use super::{containers, curl, files};
-use crate::base::{env::Env, programs};
+use guard_base::env::Env;
+use guard_io::programs;
+
+use super::hooks::{NODE_OPTIONS, PYTHONPATH};
+use super::{containers, curl, files, hooks};
 
 /// Names the folder of the clients' files, for the stand-ins.
 pub const FOLDER_VARIABLE: &str = "QUOTA_GUARD_CLIENTS";

@@ -7,7 +7,8 @@ use std::path::{Path, PathBuf};
 use itertools::Itertools;
 
 use super::hooks;
-use crate::run::{context::RunContext, named_files};
+use crate::run::context::RunContext;
+use crate::run::named_files;
 
 const MOST_FILES: usize = 40;
 const MOST_FOLDERS: usize = 5;

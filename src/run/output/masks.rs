@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use memchr::{memchr, memmem, memrchr};
 use regex::bytes::Regex;
 
-use crate::base::secrets::Secrets;
+use guard_base::secrets::Secrets;
 
 const LONGEST_LINE: usize = 64 * 1024;
 

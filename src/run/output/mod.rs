@@ -9,10 +9,14 @@ use std::{sync::Arc, time::Duration};
 
 use tokio::sync::mpsc;
 
+use guard_base::lock::Lock;
+use guard_base::secrets::Secrets;
+use guard_io::clock::Clock;
+use guard_io::console;
+use guard_io::console::Stream;
+
 use self::pump::Pump;
 use self::view::{CapturedOutput, View};
-use crate::base::console::{self, Stream};
-use crate::base::{clock::Clock, lock::Lock, secrets::Secrets};
 
 /// A `tee` that the command started ends just after it, and its lines belong before ours.
 const LINGER: Duration = Duration::from_millis(500);

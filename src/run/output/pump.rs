@@ -6,9 +6,13 @@ use std::{sync::Arc, time::Duration};
 
 use tokio::sync::mpsc;
 
-use super::{masks::Masks, view::View};
-use crate::base::console::{self, Stream};
-use crate::base::{clock::Clock, lock::Lock};
+use guard_base::lock::Lock;
+use guard_io::clock::Clock;
+use guard_io::console;
+use guard_io::console::Stream;
+
+use super::masks::Masks;
+use super::view::View;
 
 const CHUNK: usize = 64 * 1024;
 /// The hidden command of ours that calls `pass_on`.

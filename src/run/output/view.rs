@@ -5,8 +5,9 @@ use std::collections::VecDeque;
 use chrono::{DateTime, Utc};
 use memchr::memchr;
 
-use crate::base::console::Stream;
-use crate::provider::{diagnosis::Diagnosis, logs::LogScanner};
+use guard_io::console::Stream;
+use guard_wire::diagnosis::Diagnosis;
+use guard_wire::logs::LogScanner;
 
 const TAIL: usize = 64 * 1024;
 const MOST_CHUNKS: usize = 4096;

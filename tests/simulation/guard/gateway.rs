@@ -2,16 +2,17 @@
 
 use std::sync::LazyLock;
 
-use quota_guard::internals::gateway::decide::{self, Attempts, Dispatcher};
-use quota_guard::internals::provider::chain::{Candidate, ModelKey};
-use quota_guard::internals::provider::diagnosis::{Class, Diagnosis, Measure};
-use quota_guard::internals::provider::request::Fingerprint;
-use quota_guard::internals::provider::reset::Reset;
-use quota_guard::internals::provider::routes::{Route, Target};
-use quota_guard::internals::quota::failure::Failure;
-use quota_guard::internals::quota::router::Step;
-use quota_guard::internals::record::event::{Event, GatewayEvent};
-use quota_guard::internals::record::summary::Summary;
+use guard_core::quota::decide;
+use guard_core::quota::decide::{Attempts, Dispatcher};
+use guard_core::quota::failure::Failure;
+use guard_core::quota::router::Step;
+use guard_core::record::event::{Event, GatewayEvent};
+use guard_core::record::summary::Summary;
+use guard_wire::chain::{Candidate, ModelKey};
+use guard_wire::diagnosis::{Class, Diagnosis, Measure};
+use guard_wire::request::Fingerprint;
+use guard_wire::reset::Reset;
+use guard_wire::routes::{Route, Target};
 
 use crate::simulation::assumptions::Time;
 use crate::simulation::scene::{Refusal, Scene};

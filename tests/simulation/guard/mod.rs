@@ -6,13 +6,13 @@ mod slot;
 mod telling;
 mod watch;
 
-use quota_guard::internals::incident::filing::IncidentIssue;
-use quota_guard::internals::incident::state::decide;
-use quota_guard::internals::record::logbook::{Logbook, SlotRole};
-use quota_guard::internals::schedule::lines::{BackupLines, SplitTimetable};
-use quota_guard::internals::schedule::runs::{PastRun, RunStatus};
-use quota_guard::internals::schedule::workflow::Workflow;
-use quota_guard::internals::watch::judge::WorkflowHistory;
+use guard_core::incident::filing::IncidentIssue;
+use guard_core::incident::state::decide;
+use guard_core::record::logbook::{Logbook, SlotRole};
+use guard_core::watch::judge::WorkflowHistory;
+use guard_workflow::schedule::lines::{BackupLines, SplitTimetable};
+use guard_workflow::schedule::runs::{PastRun, RunStatus};
+use guard_workflow::schedule::workflow::Workflow;
 use serde_json::json;
 
 use self::run::Cache;

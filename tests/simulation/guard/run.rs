@@ -2,26 +2,29 @@
 
 use std::sync::LazyLock;
 
-use quota_guard::internals::backup::turn::as_catch_up;
-use quota_guard::internals::base::env::Env;
-use quota_guard::internals::gateway::decide::Dispatcher;
-use quota_guard::internals::github::context::Context;
-use quota_guard::internals::incident::catch_up::{self, CatchUp, RunStart};
-use quota_guard::internals::incident::marker::Marker;
-use quota_guard::internals::incident::result::RunResult;
-use quota_guard::internals::quota::answers::replay::Replay;
-use quota_guard::internals::quota::router::{Router, Rules};
-use quota_guard::internals::record::conclusion::{Pulse, Record, conclude};
-use quota_guard::internals::record::event::{Attempt, Event, GatewayEvent};
-use quota_guard::internals::record::logbook::{Skip, SlotEntry, SlotResult, SlotRole};
-use quota_guard::internals::record::outcome::{Cause, Ending, Exit, Outcome};
-use quota_guard::internals::record::plan::Plan;
-use quota_guard::internals::record::summary::Summary;
-use quota_guard::internals::record::verdict::judge;
-use quota_guard::internals::run::plan::{self, Situation};
-use quota_guard::internals::run::settings::{self, Settings};
-use quota_guard::internals::run::state::JobState;
-use quota_guard::internals::schedule::runs::RunStatus;
+use guard_base::env::Env;
+use guard_base::github::Context;
+use guard_core::backup::turn::as_catch_up;
+use guard_core::incident::catch_up;
+use guard_core::incident::catch_up::{CatchUp, RunStart};
+use guard_core::incident::marker::Marker;
+use guard_core::incident::result::RunResult;
+use guard_core::quota::decide::Dispatcher;
+use guard_core::quota::replay::Replay;
+use guard_core::quota::router::{Router, Rules};
+use guard_core::record::conclusion::{Pulse, Record, conclude};
+use guard_core::record::event::{Attempt, Event, GatewayEvent};
+use guard_core::record::logbook::{Skip, SlotEntry, SlotResult, SlotRole};
+use guard_core::record::outcome::{Cause, Ending, Exit, Outcome};
+use guard_core::record::plan::Plan;
+use guard_core::record::summary::Summary;
+use guard_core::record::verdict::judge;
+use guard_core::run::plan;
+use guard_core::run::plan::Situation;
+use guard_core::run::settings;
+use guard_core::run::settings::Settings;
+use guard_core::run::state::JobState;
+use guard_workflow::schedule::runs::RunStatus;
 
 use super::Guard;
 use super::gateway::{ROUTE, relay};
@@ -67,11 +70,11 @@ impl Guard<'_> {
         let mut cache = if luck.killed { self.cache.clone() } else { std::mem::take(&mut self.cache) };
         let (known, slot_time) = (&mut cache.state.history.logbook, world.slots[slot].at);
         let role = if !scheduled && claimed == CatchUp::None { SlotRole::Manual } else { role };
-        let duty = self.setup.backups.then(|| self.take_slot(id, role, slot_time, known, now));
+        let slot_decision = self.setup.backups.then(|| self.take_slot(id, role, slot_time, known, now));
         let situation = Situation {
             timing: self.timing(role, slot_time, known, now),
-            catch_up: duty.as_ref().map_or(claimed, as_catch_up),
-            duty,
+            catch_up: slot_decision.as_ref().map_or(claimed, as_catch_up),
+            slot_decision,
             is_dispatched: !scheduled,
             routes: &*ROUTE,
             routes_are_known: true,
@@ -160,7 +163,7 @@ impl Guard<'_> {
 
     /// Whether the step is red.
     fn conclude(&mut self, cache: &mut Cache, mut record: Record, slot: usize, now: Time) -> bool {
-        if let Some(entry) = record.summary.plan.duty.as_ref().and_then(|duty| duty.entry) {
+        if let Some(entry) = record.summary.plan.slot_decision.as_ref().and_then(|slot_decision| slot_decision.entry) {
             let entry = SlotEntry { result: SlotResult::of(record.verdict), ..entry };
             self.record_slot(entry, &mut record.history.logbook, now);
         }
@@ -199,7 +202,10 @@ impl Guard<'_> {
 }
 
 fn loss(record: &Record, luck: Luck) -> Loss {
-    match (record.verdict.outcome, record.summary.plan.duty.as_ref().and_then(|duty| duty.skip)) {
+    match (
+        record.verdict.outcome,
+        record.summary.plan.slot_decision.as_ref().and_then(|slot_decision| slot_decision.skip),
+    ) {
         (_, Some(Skip::Unaccounted | Skip::NoAnswer | Skip::MayHavePosted)) => Loss::Doubt,
         (Outcome::Skipped, _) => Loss::NoRun,
         _ if luck.killed => Loss::Killed,

@@ -3,12 +3,13 @@
 use std::cell::RefCell;
 
 use futures_util::FutureExt;
-use quota_guard::internals::backup::decide::Arrival;
-use quota_guard::internals::backup::filter::previous_run;
-use quota_guard::internals::backup::turn::{self, SlotRecords};
-use quota_guard::internals::record::logbook::{Duty, Logbook, SlotEntry, SlotRole};
-use quota_guard::internals::schedule::drift::timing::{Timing, TimingInput};
-use quota_guard::internals::schedule::runs::PastRun;
+use guard_core::backup::decide::StartingRun;
+use guard_core::backup::filter::previous_run;
+use guard_core::backup::turn;
+use guard_core::backup::turn::SlotRecords;
+use guard_core::record::logbook::{Logbook, SlotDecision, SlotEntry, SlotRole};
+use guard_workflow::schedule::drift::timing::{Timing, TimingInput};
+use guard_workflow::schedule::runs::PastRun;
 
 use super::Guard;
 use crate::simulation::assumptions::Time;
@@ -44,12 +45,19 @@ impl Guard<'_> {
         Timing { slot: Some(date(slot)), ..Timing::of(input) }
     }
 
-    pub fn take_slot(&mut self, run: u64, role: SlotRole, slot: Time, known: &mut Logbook, now: Time) -> Duty {
-        let arrival =
-            Arrival { run, attempt: 1, role, slot: date(slot), repeats: false, has_issue: true, red_attempts: None };
+    pub fn take_slot(&mut self, run: u64, role: SlotRole, slot: Time, known: &mut Logbook, now: Time) -> SlotDecision {
+        let starting_run = StartingRun {
+            run,
+            attempt: 1,
+            role,
+            slot: date(slot),
+            repeats: false,
+            has_issue: true,
+            red_attempts: None,
+        };
         let is_up = !self.scene.world.api_down.cover(now);
         let records = Records { is_up, logbook: RefCell::new(&mut self.logbook), runs: &self.runs };
-        turn::take(&records, &arrival, &self.split, known).now_or_never().unwrap()
+        turn::take(&records, &starting_run, &self.split, known).now_or_never().unwrap()
     }
 
     pub fn record_slot(&mut self, entry: SlotEntry, known: &mut Logbook, now: Time) {

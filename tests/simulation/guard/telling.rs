@@ -5,11 +5,12 @@ use std::sync::LazyLock;
 use std::time::Duration;
 
 use chrono::{DateTime, Utc};
-use quota_guard::internals::incident::filing::{self, IncidentIssue, IssueAction};
-use quota_guard::internals::incident::marker::Marker;
-use quota_guard::internals::incident::result::RunResult;
-use quota_guard::internals::incident::state::{Decision, ISSUE, IncidentState, News};
-use quota_guard::internals::record::outcome::Outcome;
+use guard_core::incident::filing;
+use guard_core::incident::filing::{IncidentIssue, IssueAction};
+use guard_core::incident::marker::Marker;
+use guard_core::incident::result::RunResult;
+use guard_core::incident::state::{Decision, ISSUE, IncidentState, News};
+use guard_core::record::outcome::Outcome;
 
 use super::Guard;
 use crate::simulation::assumptions::Time;

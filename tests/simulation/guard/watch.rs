@@ -1,18 +1,18 @@
 //! One check by `watch`.
 
 use chrono::TimeDelta;
-use quota_guard::internals::backup::filter::serving_runs;
-use quota_guard::internals::incident::claim::Claim;
-use quota_guard::internals::incident::marker::Marker;
-use quota_guard::internals::incident::result::RunResult;
-use quota_guard::internals::incident::state::IncidentState;
-use quota_guard::internals::record::logbook::SlotRole;
-use quota_guard::internals::record::outcome::Outcome;
-use quota_guard::internals::schedule::lines::SplitTimetable;
-use quota_guard::internals::schedule::runs::{PastRun, RunStatus};
-use quota_guard::internals::watch::catch_up::owed;
-use quota_guard::internals::watch::grace::{learn_grace, with_backups};
-use quota_guard::internals::watch::judge::{Trouble, WorkflowHistory, WorkflowStatus};
+use guard_core::backup::filter::serving_runs;
+use guard_core::incident::claim::Claim;
+use guard_core::incident::marker::Marker;
+use guard_core::incident::result::RunResult;
+use guard_core::incident::state::IncidentState;
+use guard_core::record::logbook::SlotRole;
+use guard_core::record::outcome::Outcome;
+use guard_core::watch::catch_up::owed;
+use guard_core::watch::grace::{learn_grace, with_backups};
+use guard_core::watch::judge::{Trouble, WorkflowHistory, WorkflowStatus};
+use guard_workflow::schedule::lines::SplitTimetable;
+use guard_workflow::schedule::runs::{PastRun, RunStatus};
 
 use super::{DISPATCH_TAKES, Guard};
 use crate::simulation::assumptions::{DAY, Time};

@@ -15,7 +15,7 @@ mod world;
 
 use std::sync::{Arc, Mutex};
 
-use quota_guard::internals::github::context::Context;
+use guard_base::github::Context;
 use serde_json::json;
 
 pub use self::world::{Issue, Repo, Run, Workflow, World};

@@ -4,8 +4,8 @@ use std::cmp::Reverse;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use chrono::{DateTime, Utc};
+use guard_base::text::rfc3339;
 use percent_encoding::percent_decode_str;
-use quota_guard::internals::base::text::rfc3339;
 use serde_json::{Value, json};
 
 use super::{BOT, Issue, Repo, Run, TOKEN, USER, Workflow, World, refuse};

@@ -1,0 +1,97 @@
+//! What GitHub's variables say about this run.
+
+use serde_json::Value;
+
+use crate::env::Env;
+
+/// What stands before the number in `side_branch`. No branch has a space in its name.
+pub const PULL_REQUEST: &str = "pull request ";
+
+#[derive(Clone, Debug, Default)]
+pub struct Context {
+    pub in_actions: bool,
+    pub api_url: String,
+    pub server_url: String,
+    /// `owner/name`.
+    pub repository: Option<String>,
+    pub workflow: Option<String>,
+    /// Such as `.github/workflows/news.yml`.
+    pub workflow_path: Option<String>,
+    pub workflow_sha: Option<String>,
+    pub job: Option<String>,
+    pub event_name: Option<String>,
+    pub event_path: Option<String>,
+    pub actor: Option<String>,
+    pub run_id: Option<u64>,
+    pub run_attempt: u32,
+    /// The cron that fired. This and the fields below come from the event's payload.
+    pub cron: Option<String>,
+    pub is_private: bool,
+    /// The branch or pull request, if this is not the code that schedules run.
+    pub side_branch: Option<String>,
+}
+
+impl Context {
+    pub fn read(env: &Env) -> Self {
+        let text = |name| env.get(name).map(str::to_owned);
+        let url = |name, default: &'static str| env.get(name).unwrap_or(default).trim_end_matches('/').to_owned();
+        Self {
+            in_actions: env.get("GITHUB_ACTIONS") == Some("true"),
+            api_url: url("GITHUB_API_URL", "https://api.github.com"),
+            server_url: url("GITHUB_SERVER_URL", "https://github.com"),
+            repository: text("GITHUB_REPOSITORY"),
+            workflow: text("GITHUB_WORKFLOW"),
+            workflow_path: env.get("GITHUB_WORKFLOW_REF").and_then(workflow_path),
+            workflow_sha: text("GITHUB_WORKFLOW_SHA"),
+            job: text("GITHUB_JOB"),
+            event_name: text("GITHUB_EVENT_NAME"),
+            event_path: text("GITHUB_EVENT_PATH"),
+            actor: text("GITHUB_ACTOR"),
+            run_id: env.get("GITHUB_RUN_ID").and_then(|id| id.parse().ok()),
+            run_attempt: env.get("GITHUB_RUN_ATTEMPT").and_then(|number| number.parse().ok()).unwrap_or(1),
+            ..Self::default()
+        }
+    }
+
+    pub fn with_event(self, env: &Env, payload: &Value) -> Self {
+        Self {
+            cron: payload["schedule"].as_str().filter(|cron| !cron.trim().is_empty()).map(str::to_owned),
+            is_private: payload["repository"]["private"] == true,
+            side_branch: side_branch(env, payload["repository"]["default_branch"].as_str()),
+            ..self
+        }
+    }
+
+    /// Started by a cron, and not a re-run.
+    pub fn is_scheduled(&self) -> bool {
+        self.event_name.as_deref() == Some("schedule") && self.run_attempt == 1
+    }
+
+    /// A person pressed "Run workflow" or "Re-run".
+    pub fn is_manual(&self) -> bool {
+        self.event_name.as_deref() == Some("workflow_dispatch") || self.run_attempt > 1
+    }
+
+    pub fn workflow_file(&self) -> Option<&str> {
+        self.workflow_path.as_deref()?.rsplit('/').next()
+    }
+
+    pub fn run_url(&self) -> Option<String> {
+        Some(format!("{}/{}/actions/runs/{}", self.server_url, self.repository.as_ref()?, self.run_id?))
+    }
+}
+
+fn side_branch(env: &Env, default_branch: Option<&str>) -> Option<String> {
+    let reference = env.get("GITHUB_REF").filter(|_| env.get("GITHUB_EVENT_NAME") != Some("schedule"))?;
+    if let Some(pull) = reference.strip_prefix("refs/pull/") {
+        return Some(format!("{PULL_REQUEST}{}", pull.split('/').next()?));
+    }
+    let branch = reference.strip_prefix("refs/heads/")?;
+    (branch != default_branch?).then(|| branch.to_owned())
+}
+
+/// The middle of `owner/repo/PATH@REF`.
+fn workflow_path(reference: &str) -> Option<String> {
+    let path = reference.splitn(3, '/').nth(2)?;
+    Some(path.split_once('@').map_or(path, |(path, _)| path).to_owned())
+}

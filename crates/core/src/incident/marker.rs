@@ -1,0 +1,109 @@
+//! The hidden last line of an incident issue, which identifies it and holds its state.
+
+use chrono::{DateTime, Utc};
+use serde::{Deserialize, Serialize};
+use serde_with::{As, DefaultOnError};
+use sha2::{Digest, Sha256};
+
+use guard_base::text::hex;
+
+use super::claim::Claim;
+use super::state::Incident;
+use crate::record::logbook::Logbook;
+
+const OPENING: &str = "<!-- quota-guard v";
+const CLOSING: &str = " -->";
+const VERSION: u32 = 1;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Marker {
+    /// Stands outside the JSON, so that an issue whose state cannot be read is still found.
+    #[serde(skip)]
+    pub key: String,
+    /// Opened by `watch`, not by `run`.
+    pub watch: bool,
+    /// The watched repository, where the issue had to be opened in another.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub elsewhere: Option<String>,
+    pub workflow_path: Option<String>,
+    pub workflow_name: Option<String>,
+    /// The branch or pull request, if the incident is not the schedule's.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub side_branch: Option<String>,
+    #[serde(with = "As::<DefaultOnError>")]
+    pub incident: Option<Incident>,
+    #[serde(with = "As::<DefaultOnError>")]
+    pub catch_up: Option<Claim>,
+    /// Until then the run that opened the issue may still be telling chat.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub telling_until: Option<DateTime<Utc>>,
+    /// Only in the closed issue that records the runs of a job with backup lines.
+    #[serde(skip_serializing_if = "Logbook::is_empty")]
+    pub runs: Logbook,
+}
+
+/// The identity of `run`'s incident with this name.
+pub fn run_key(name: &str) -> String {
+    key(&format!("run {name}"))
+}
+
+/// The identity of the issue that records the runs of the job whose incident has `incident_key`.
+pub fn logbook_key(incident_key: &str) -> String {
+    key(&format!("runs {incident_key}"))
+}
+
+/// The identity of one among the jobs that share the name behind `key`.
+pub fn sibling_key(key: String, sibling: Option<&str>) -> String {
+    sibling.iter().fold(key, |key, sibling| format!("{key}.{sibling}"))
+}
+
+/// The key that a sibling's incident had before jobs of one name were told apart.
+pub fn shared_key(key: &str) -> Option<&str> {
+    Some(key.split_once('.')?.0)
+}
+
+/// The identity of `watch`'s incident about a workflow, or about the repository where `path` is empty.
+pub fn watch_key(repository: &str, path: &str) -> String {
+    key(&format!("watch {} {path}", repository.to_lowercase()))
+}
+
+fn key(identity: &str) -> String {
+    hex(&Sha256::digest(identity)[..12])
+}
+
+impl Marker {
+    /// The marker of an issue's body, and the text around it. One that is quoted or fenced does not count.
+    pub fn split(body: &str) -> Option<(Self, String)> {
+        let (before, rest) = body.rsplit_once(OPENING)?;
+        let (line, after) = rest.split_once('\n').unwrap_or((rest, ""));
+        let fences = after.lines().filter(|line| line.trim_start().starts_with("```") || line.starts_with("~~~"));
+        if !(before.is_empty() || before.ends_with('\n')) || fences.count() % 2 == 1 {
+            return None;
+        }
+        let mut parts = line.trim_end().strip_suffix(CLOSING)?.splitn(3, ' ');
+        let (_version, key, state) = (parts.next()?.parse::<u32>().ok()?, parts.next()?, parts.next()?);
+        let marker = Self { key: key.to_owned(), ..serde_json::from_str(state).unwrap_or_default() };
+        Some((marker, format!("{before}{after}").trim_end().to_owned()))
+    }
+
+    /// `text` with this marker as its last line, and no other.
+    pub fn attach(&self, text: &str) -> String {
+        let state = serde_json::to_string(self).unwrap_or_default().replace('<', "\\u003c").replace('>', "\\u003e");
+        format!("{}\n\n{OPENING}{VERSION} {} {state}{CLOSING}", defuse(text), self.key)
+    }
+
+    /// By path where both know it, else by name.
+    pub fn is_about(&self, path: Option<&str>, name: Option<&str>) -> bool {
+        match (self.workflow_path.as_deref(), path) {
+            _ if self.elsewhere.is_some() => false,
+            (Some(recorded), Some(path)) => recorded == path,
+            _ => name.is_some() && self.workflow_name.as_deref() == name,
+        }
+    }
+}
+
+/// Breaks any marker in foreign text with a word joiner.
+pub fn defuse(text: &str) -> String {
+    text.replace(OPENING, "<!-- quota\u{2060}-guard v")
+}

@@ -1,0 +1,174 @@
+//! Decides how a job ended, from its status, its steps and its journal.
+
+use chrono::{DateTime, Utc};
+use itertools::Itertools;
+use serde::{Deserialize, Serialize};
+
+use guard_workflow::github::model::{RunJob, RunStep};
+
+use super::settings::Values;
+use crate::quota::failure::Failure;
+use crate::record::event::{Attempt, Event};
+use crate::record::outcome::{Cause, Ending, Exit, FailOn};
+use crate::record::plan::Plan;
+use crate::record::summary::Summary;
+use crate::record::verdict::judge;
+
+/// The runner's `job.status`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::EnumString)]
+#[strum(ascii_case_insensitive)]
+pub enum JobEnding {
+    Success,
+    Failure,
+    Cancelled,
+}
+
+/// What a guarded step leaves beside its journal.
+#[derive(Default, Serialize, Deserialize)]
+pub struct StepNote {
+    /// The `id` that the workflow gives it.
+    pub id: Option<String>,
+    /// The stand-in that a script came through. A step action has none.
+    pub shell: Option<String>,
+    pub has_own_state: bool,
+    pub for_telling: Values,
+    /// `None` while it runs, and if it was killed.
+    pub ended: Option<DateTime<Utc>>,
+    pub is_red: bool,
+    /// Requests that it sent to models.
+    pub sent: u64,
+}
+
+impl StepNote {
+    /// For want of an id, the runner calls a step `__run_2` or the like, and `act` gives it a number.
+    pub fn of(action: &str) -> Self {
+        let is_written = action.starts_with(|letter: char| !letter.is_numeric()) && !action.starts_with("__");
+        Self { id: is_written.then(|| action.to_owned()), ..Self::default() }
+    }
+
+    pub fn is_script(&self) -> bool {
+        self.shell.is_some()
+    }
+}
+
+pub struct EndedStep {
+    pub note: StepNote,
+    pub summary: Summary,
+}
+
+/// How to find this job among those of its run.
+pub struct OwnJob<'a> {
+    pub id: Option<u64>,
+    pub runner: Option<&'a str>,
+    pub name: Option<&'a str>,
+}
+
+impl OwnJob<'_> {
+    /// The first that failed. Where the job cannot be told from another, none is named.
+    pub fn failed_step<'a>(&self, jobs: &'a [RunJob]) -> Option<&'a RunStep> {
+        let only = |fits: &dyn Fn(&RunJob) -> bool| match jobs.iter().filter(|job| fits(job)).collect::<Vec<_>>()[..] {
+            [job] => Some(job),
+            _ => None,
+        };
+        let is_running = |job: &RunJob| job.status.as_deref() != Some("completed");
+        let job = only(&|job| Some(job.id) == self.id)
+            .or_else(|| {
+                only(&|job| is_running(job) && self.runner.is_some() && job.runner_name.as_deref() == self.runner)
+            })
+            .or_else(|| only(&|job| job.name.as_deref() == self.name))
+            .or_else(|| only(&is_running))?;
+        job.steps.iter().flatten().find(|step| matches!(step.conclusion.as_deref(), Some("failure" | "timed_out")))
+    }
+}
+
+/// Whether the job's settings fail a step that exited 0, so that no later step publishes what it left. Only its own
+/// unanswered requests can, and never what it printed.
+pub fn stops_job(step: &Summary, fail_on: FailOn) -> bool {
+    if fail_on == FailOn::Never {
+        return false;
+    }
+    step.is_short_of_answers() || step.traffic.unanswered() > 0 && fail_on.covers(judge(step).outcome)
+}
+
+/// The script that failed the job, if one did. One that was over before the `failed` step began was allowed to fail.
+pub fn culprit<'a>(steps: &'a [EndedStep], failed: Option<&RunStep>) -> Option<&'a EndedStep> {
+    let mut red = steps.iter().filter(|step| step.note.is_red && step.note.is_script());
+    match failed.and_then(|step| step.started_at) {
+        Some(start) => red.find(|step| step.note.ended >= Some(start)),
+        None => red.next_back(),
+    }
+}
+
+/// `left`, with what the scripts' output shows, and with whether a refusal explains the `failed` step. `job` has the
+/// scripts' requests in it, and `alone` only those of JavaScript actions.
+pub fn blame(job: &Summary, alone: &Summary, steps: &[EndedStep], failed: Option<&RunStep>, left: Attempt) -> Attempt {
+    let logged = |step: &EndedStep| step.summary.last_attempt.logged_failure.as_ref().map(Failure::unquoted);
+    let Some(failed) = failed else {
+        let mut scripts = steps.iter().filter(|step| step.note.is_script());
+        let logged_failure = if job.traffic.failure().is_none() { scripts.find_map(logged) } else { None };
+        return Attempt { logged_failure, ..left };
+    };
+    let Some(culprit) = culprit(steps, Some(failed)) else {
+        let met_refusal = alone.traffic.failure().is_some() && alone.traffic.refused_at >= failed.started_at;
+        return Attempt { own_error: !met_refusal, ..left };
+    };
+    if matches!(judge(&culprit.summary).cause, Some(Cause::Provider(_) | Cause::RequestCap)) {
+        return Attempt { logged_failure: logged(culprit), ..left };
+    }
+    // With no refusal anywhere, it may have crashed on an answer.
+    let is_suspect = culprit.summary.traffic.seen && job.traffic.failure().is_none();
+    Attempt { own_error: !is_suspect, ..left }
+}
+
+/// Notices of the steps that failed in a job that succeeded. `listed` counts those that the workflow has passed on.
+/// A composite action may try things that are allowed to fail, so a script counts only if it called a model, or if the
+/// workflow itself `tolerates_script`.
+pub fn tolerated(steps: &[EndedStep], tolerates_script: bool, listed: usize) -> Vec<String> {
+    let red = steps.iter().filter(|step| step.note.is_red && step.note.is_script());
+    let mut ids =
+        red.filter(|step| tolerates_script || step.summary.traffic.seen).map(|it| it.note.id.as_deref()).collect_vec();
+    if listed > ids.len() {
+        ids.push(None);
+    }
+    let notice = |id: Option<&str>| match id {
+        Some(id) => format!("The step \"{id}\" failed, and the job went on."),
+        None => "A step failed, and the job went on.".to_owned(),
+    };
+    ids.into_iter().unique().map(notice).collect()
+}
+
+/// The plan of a job whose steps run although `proceed` was false: what they do is what counts.
+pub fn overruled(plan: Plan) -> Plan {
+    match plan.refusal {
+        None | Some(Ending::BadSettings(_) | Ending::Ran(_) | Ending::Panicked(_)) => plan,
+        Some(_) => Plan { refusal: None, known_failure: None, models: Vec::new(), concurrency: None, ..plan },
+    }
+}
+
+/// The events that end the job's journal. `left` is what its steps show.
+pub fn events(
+    summary: &Summary,
+    status: JobEnding,
+    step: Option<&RunStep>,
+    left: Attempt,
+    now: DateTime<Utc>,
+) -> Vec<Event> {
+    let Summary { plan, traffic, .. } = summary;
+    let exit = match status {
+        JobEnding::Success => Exit::Code(0),
+        JobEnding::Failure => Exit::FailedStep(step.and_then(|step| step.name.clone())),
+        // The runner reports its own time limit as a cancel.
+        JobEnding::Cancelled if plan.time_limit.is_some_and(|limit| now >= plan.started + limit) => Exit::TimedOut,
+        JobEnding::Cancelled => Exit::Cancelled,
+    };
+    let has_run = plan.refusal.is_none() || traffic.seen || status != JobEnding::Success;
+    let idle = has_run && !plan.is_blind && !traffic.seen;
+    let attempt = Attempt {
+        bypassed: idle && status == JobEnding::Success,
+        idle,
+        exit: Some(exit),
+        ..if has_run && status == JobEnding::Success { left } else { Attempt { missing_files: Vec::new(), ..left } }
+    };
+    let plan = if has_run { overruled(plan.clone()) } else { plan.clone() };
+    vec![Event::Planned(plan.into()), Event::AttemptEnded(attempt.into())]
+}

@@ -1,0 +1,76 @@
+//! The settings of a guarded job, as each of its steps sees them. What is written on a step wins.
+
+use guard_base::env::Env;
+use guard_base::input::{Input, LEFT_OUT};
+use guard_notify::settings as alerts;
+use guard_notify::settings::TOKEN;
+use guard_wire::catalog::Provider;
+use guard_workflow::schedule::drift;
+
+use crate::quota;
+use crate::run::settings::{GATEWAY, INTERCEPT, LOG_LINES, MIN_ANSWERED, NAME, STATE_DIR};
+use crate::run::sibling::{CALLER_VARIABLE, MATRIX_VARIABLE};
+
+pub type Values = Vec<(String, String)>;
+
+/// Those of the job's inputs that are about a step's work.
+pub fn for_steps(env: &Env) -> Values {
+    let inputs = [
+        guard_wire::settings::INPUTS,
+        quota::settings::INPUTS,
+        drift::settings::INPUTS,
+        &[GATEWAY, INTERCEPT, MIN_ANSWERED, alerts::ISSUE],
+    ];
+    written(env, inputs.into_iter().flatten().map(Input::variable))
+}
+
+/// What names the job's state.
+pub fn identity(env: &Env) -> Values {
+    written(env, [NAME.variable(), STATE_DIR.variable(), MATRIX_VARIABLE.to_owned(), CALLER_VARIABLE.to_owned()])
+}
+
+/// Whom a step action wants told. The job tells people once, for all its steps.
+pub fn for_telling(env: &Env) -> Values {
+    let inputs = alerts::INPUTS.iter().filter(|input| input.name != TOKEN.name).chain([&LOG_LINES]);
+    written(env, inputs.map(Input::variable))
+}
+
+/// The keys and addresses that the chain may need.
+pub fn access(env: &Env) -> Values {
+    let is_access = |name: &&str| name.ends_with("_API_KEY") || provider_of(name).is_some();
+    written(env, env.iter().map(|(name, _)| name).filter(is_access).map(str::to_owned))
+}
+
+/// What the job's `access` adds to a step's own. A key belongs with its address, so a step that has another of either
+/// gets nothing for that provider.
+pub fn lent_to(step: &Env, access: &Values) -> Values {
+    let differs = |name: &str| step.get(name).is_some_and(|own| !access.contains(&(name.to_owned(), own.to_owned())));
+    let is_open = |name: &str| provider_of(name).is_none_or(|provider| !variables_of(provider).any(differs));
+    access.iter().filter(|(name, _)| step.get(name).is_none() && is_open(name)).cloned().collect()
+}
+
+/// `env`, with `others` wherever nothing is written.
+pub fn fill(env: &Env, others: &Values) -> Env {
+    let open = others.iter().filter(|(name, _)| text(env, name).is_none());
+    env.with(open.map(|(name, value)| (name, Some(value.clone()))))
+}
+
+pub fn replace(env: &Env, others: &Values) -> Env {
+    env.with(others.iter().map(|(name, value)| (name, Some(value.clone()))))
+}
+
+fn provider_of(name: &str) -> Option<Provider> {
+    Provider::ALL.into_iter().find(|provider| variables_of(*provider).any(|own| own == name))
+}
+
+fn variables_of(provider: Provider) -> impl Iterator<Item = &'static str> {
+    provider.profile().key_variables.iter().chain(provider.profile().base_variables).copied()
+}
+
+fn text<'a>(env: &'a Env, name: &str) -> Option<&'a str> {
+    env.get(name).filter(|value| *value != LEFT_OUT)
+}
+
+fn written(env: &Env, names: impl IntoIterator<Item = String>) -> Values {
+    names.into_iter().filter_map(|name| Some((name.clone(), text(env, &name)?.to_owned()))).collect()
+}

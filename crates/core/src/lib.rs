@@ -1,0 +1,10 @@
+//! The guard's decisions: what a run plans, how a request is routed, how the run ended, and who is told.
+
+pub mod backup;
+pub mod incident;
+pub mod job;
+pub mod quota;
+pub mod record;
+pub mod run;
+pub mod status;
+pub mod watch;

@@ -1,0 +1,131 @@
+//! The settings for waiting, pacing, deferring and resuming.
+
+use std::time::Duration;
+
+use anyhow::{Result, bail, ensure};
+use url::Url;
+
+use guard_base::env::Env;
+use guard_base::input::{InputValues, inputs};
+use guard_base::values;
+use guard_wire::settings::entry;
+
+use super::ledger::RequestLimits;
+use super::router::Rules;
+use super::start::OnExhausted;
+
+inputs! {
+    OVERLOAD_WAITS: "overload_waits", "Waits for one overloaded model, or none; by default 5s, and then 15s and 45s if no other model is left";
+    MAX_WAIT: "max_wait" = "8m", "All waiting for one outage";
+    REQUEST_TIMEOUT: "request_timeout" = "10m", "A provider that is silent for this long counts as overloaded";
+    ON_BLOCKED: "on_blocked" = "stop", "stop or next: whether a request that a content filter refused goes to the next model";
+    CONCURRENCY: "concurrency", "Requests in flight with ample quota; by default 3 if the quota left is known, else no cap";
+    REMAINING_PCT: "remaining_pct", "Percent of quota left; by default QUOTA_REMAINING_PCT, else the ledger's figure";
+    REMAINING_COMMAND: "remaining_command", "A command that prints the percent of quota left";
+    DAILY_LIMIT: "daily_limit", "Requests a day, as a number or model=number; by default learned from the provider";
+    MINUTE_LIMIT: "minute_limit", "Requests a minute, as a number or model=number; by default learned from the provider";
+    PROJECT: "project", "Any name, to say that a provider's keys all share one quota";
+    ON_EXHAUSTED: "on_exhausted", "defer or run, when quota is spent before the start; by default the command runs, unless your own figure says to defer";
+    RESUME_FOR: "resume_for" = "72h", "How long the answers of unfinished work are kept; 0s turns resume off";
+    RESUME_SECRET: "resume_secret", "Seals kept answers in place of the request's own key";
+    MAX_RUNS_PER_DAY: "max_runs_per_day", "Defer runs beyond this many in one quota day";
+    MAX_REQUESTS: "max_requests", "Requests that one run may send to models; past that it is deferred, and the next resumes";
+    WAIT_FOR_RESET: "wait_for_reset" = "10m", "With quota spent, sleep through a reset that is this near";
+}
+
+const REMAINING_VARIABLE: &str = "QUOTA_REMAINING_PCT";
+
+pub struct QuotaSettings {
+    pub rules: Rules,
+    pub request_timeout: Duration,
+    /// Outranks `rules.percent_left`, and is unset where `remaining_pct` outranks it.
+    pub remaining_command: Option<String>,
+    pub project: Option<String>,
+    pub on_exhausted: Option<OnExhausted>,
+    pub resume_for: Duration,
+    pub resume_secret: Option<String>,
+    pub max_runs_per_day: Option<u32>,
+}
+
+impl QuotaSettings {
+    pub fn read(given: &InputValues, providers: &[(String, Url)], env: &Env) -> Self {
+        let text = |input| given.text(input).map(str::to_owned);
+        let from_variable = || {
+            let percent = values::percent(env.get(REMAINING_VARIABLE)?);
+            percent.inspect_err(|error| given.complain(REMAINING_PCT, format!("in {REMAINING_VARIABLE}, {error}"))).ok()
+        };
+        Self {
+            rules: Rules {
+                overload_waits: given.optional(OVERLOAD_WAITS, waits),
+                max_wait: given.value(MAX_WAIT, values::duration),
+                wait_for_reset: given.value(WAIT_FOR_RESET, values::duration),
+                retries_blocked: given.value(ON_BLOCKED, retries_blocked),
+                concurrency: given.optional(CONCURRENCY, values::positive_count),
+                max_requests: given.optional(MAX_REQUESTS, values::positive_count),
+                percent_left: given.optional(REMAINING_PCT, values::percent).or_else(from_variable),
+                daily_limits: given.value(DAILY_LIMIT, |text| limits(text, providers)),
+                minute_limits: given.value(MINUTE_LIMIT, |text| limits(text, providers)),
+                ..Rules::default()
+            },
+            request_timeout: given.value(REQUEST_TIMEOUT, |text| values::positive(values::duration(text)?)),
+            remaining_command: text(REMAINING_COMMAND).filter(|_| given.text(REMAINING_PCT).is_none()),
+            project: text(PROJECT),
+            on_exhausted: given.optional(ON_EXHAUSTED, on_exhausted),
+            resume_for: given.value(RESUME_FOR, values::duration),
+            resume_secret: text(RESUME_SECRET),
+            max_runs_per_day: given.optional(MAX_RUNS_PER_DAY, values::positive_count),
+        }
+    }
+}
+
+fn waits(text: &str) -> Result<Vec<Duration>> {
+    if text.eq_ignore_ascii_case("none") {
+        return Ok(Vec::new());
+    }
+    let items = values::list(text);
+    // `5s 15s` would otherwise be read as one wait of 20 s.
+    let split = |item: &String| -> Vec<String> {
+        let words: Vec<&str> = item.split_whitespace().collect();
+        let each_is_one = items.len() == 1 && words.iter().all(|word| values::duration(word).is_ok());
+        if each_is_one { words.into_iter().map(str::to_owned).collect() } else { vec![item.clone()] }
+    };
+    items.iter().flat_map(split).map(|wait| values::duration(&wait)).collect()
+}
+
+fn on_exhausted(text: &str) -> Result<OnExhausted> {
+    match text.to_lowercase().as_str() {
+        "defer" => Ok(OnExhausted::Defer),
+        "run" => Ok(OnExhausted::Run),
+        _ => bail!("`{text}` is not a choice; write defer or run"),
+    }
+}
+
+fn retries_blocked(text: &str) -> Result<bool> {
+    match text.to_lowercase().as_str() {
+        "stop" => Ok(false),
+        "next" => Ok(true),
+        _ => bail!("`{text}` is not a choice; write stop or next"),
+    }
+}
+
+fn limits(text: &str, own: &[(String, Url)]) -> Result<RequestLimits> {
+    // `first=1,500` would otherwise be read as 1 for that model and 500 for the rest.
+    let is_thousands = |(at, _): (usize, &str)| {
+        let group = text[at + 1..].split([',', ';', ' ', '\r', '\n']).next().unwrap_or_default();
+        text[..at].ends_with(char::is_numeric) && group.len() == 3 && group.chars().all(char::is_numeric)
+    };
+    ensure!(
+        !text.match_indices(',').any(is_thousands),
+        "`{text}` has a comma in a number; write it without separators"
+    );
+    let read = |item: &String| {
+        let (model, number) = item.rsplit_once('=').map_or((None, item.as_str()), |(model, n)| (Some(model), n));
+        let limit = values::positive_count(number.trim())?;
+        let model = model.map(|model| entry(model.trim(), own)).transpose()?;
+        Ok((model.map(|model| model.to_string()), u64::from(limit)))
+    };
+    let items = values::list(text);
+    let bare = items.iter().filter(|item| !item.contains('=')).count();
+    ensure!(bare <= 1, "`{text}` holds several bare numbers; write one, or each as model=number");
+    Ok(RequestLimits(items.iter().map(read).collect::<Result<_>>()?))
+}

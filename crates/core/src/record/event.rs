@@ -1,0 +1,168 @@
+//! What can happen in a run. Text in an event has had the secrets known by then removed.
+
+use std::{path::PathBuf, time::Duration};
+
+use chrono::{DateTime, Utc};
+use serde::{Deserialize, Serialize};
+
+use guard_wire::lists::check::UnlistedModel;
+use guard_wire::request::Fingerprint;
+use guard_wire::reset::Reset;
+use guard_wire::routes::RequestKind;
+use guard_wire::tokens::Tokens;
+use guard_wire::tuning::Rejected;
+use guard_workflow::schedule::drift::timing::Timing;
+
+use super::outcome::{Ending, Exit};
+use super::plan::Plan;
+use crate::quota::failure::Failure;
+use crate::quota::replay::Replay;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Event {
+    Planned(Box<Plan>),
+    /// Trouble in the guard's own work, which changes no outcome.
+    Warning(String),
+    Measured(Box<Timing>),
+    Leased {
+        file: PathBuf,
+        replay: Replay,
+        /// How many answers of earlier runs this one may replay.
+        offered: u64,
+    },
+    /// All the fallbacks that their providers do not list, as far as is known by now.
+    Unlisted(Vec<UnlistedModel>),
+    AttemptStarted,
+    /// A client called this host, which is not guarded.
+    OtherHost(String),
+    /// A client refused the proxy's certificate for the upstream of this name.
+    CertificateRefused(String),
+    Gateway(GatewayEvent),
+    AttemptEnded(Box<Attempt>),
+    /// All the notices of a step, with those that its leftover processes wrote after it had ended.
+    Noticed(Vec<String>),
+    FallbackStarted,
+    FallbackEnded {
+        exit: Exit,
+        delivered: bool,
+        notices: Vec<String>,
+    },
+    /// By a cancel or a panic.
+    Stopped(Ending),
+    Kept {
+        answers: u64,
+    },
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum GatewayEvent {
+    /// Anything at all reached it.
+    Contact,
+    Arrived(Fingerprint),
+    /// A chain's models in order, with the reason for each that will get no request.
+    Routed {
+        kind: Option<RequestKind>,
+        /// The quota day of the chain's first model.
+        reset: Option<Reset>,
+        models: Vec<(String, Option<String>)>,
+    },
+    Sent {
+        model: String,
+        adjusted: Vec<Rejected>,
+    },
+    Refused {
+        request: Fingerprint,
+        failure: Box<Failure>,
+        reaction: Option<Reaction>,
+        at: DateTime<Utc>,
+    },
+    Waiting(Duration),
+    AnswerBegan {
+        prompt: u64,
+        at: DateTime<Utc>,
+    },
+    /// What a reply cost, good or bad.
+    Used {
+        model: String,
+        tokens: Option<Tokens>,
+        is_cut: bool,
+    },
+    /// `first` leads the request's chain.
+    Answered {
+        request: Fingerprint,
+        model: String,
+        first: String,
+    },
+    Replayed {
+        request: Fingerprint,
+        model: String,
+    },
+    /// The client was sent elsewhere for its answer, which the gateway does not see.
+    Referred {
+        request: Fingerprint,
+        model: String,
+    },
+    /// An upload, a batch or the like went through.
+    Passed {
+        request: Fingerprint,
+        is_free: bool,
+    },
+    /// The refusal reached the command.
+    Failed {
+        request: Fingerprint,
+        failure: Box<Failure>,
+        at: DateTime<Utc>,
+    },
+    /// The client went away.
+    Dropped {
+        request: Fingerprint,
+        prompt: u64,
+        arrived: DateTime<Utc>,
+        at: DateTime<Utc>,
+        /// The call stays in flight, for a repeat to take over.
+        goes_on: bool,
+    },
+    TakenOver(Fingerprint),
+    /// Refused, since the run has sent all that `max_requests` allows.
+    Capped(Fingerprint),
+    Panicked,
+    /// A new process serves, so the requests that were open are lost.
+    Restarted,
+}
+
+/// What the gateway does about a refusal.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Reaction {
+    Pause(Duration),
+    Sideline(Duration),
+    ProbeAsLastResort,
+    RestUntilReset,
+    Retire,
+    SkipForRequest,
+    HandOn,
+    Adjust(Rejected),
+}
+
+/// One run of the command.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Attempt {
+    pub exit: Option<Exit>,
+    /// The end of its output.
+    pub tail: String,
+    /// A refusal in its output that the gateway did not see.
+    pub logged_failure: Option<Failure>,
+    /// After the refusal, it printed an error that has nothing to do with that. Of a job: the step that failed is
+    /// not the one that met the refusal, or sent the requests.
+    pub own_error: bool,
+    /// The gateway ran, and nothing came to it.
+    pub bypassed: bool,
+    /// The same, for the digest too, which cannot miss the gateway.
+    pub idle: bool,
+    /// It seems to have failed only because the guard's shell sets `pipefail`.
+    pub suspects_pipefail: bool,
+    pub missing_files: Vec<String>,
+    pub notices: Vec<String>,
+}

@@ -1,0 +1,135 @@
+//! What only a job's past shows to be wrong with a run that went well.
+
+use std::time::Duration;
+
+use guard_base::text::{counted, span};
+use guard_wire::diagnosis::Class;
+use guard_wire::lists::check;
+use guard_wire::lists::check::UnlistedModel;
+
+use crate::record::outcome::Cause;
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Anomaly {
+    Idle {
+        runs: u64,
+    },
+    Unguarded {
+        runs: u64,
+    },
+    Repeats {
+        times: u64,
+    },
+    ManyRequests {
+        now: u64,
+        usual: u64,
+    },
+    ManyTokens {
+        now: u64,
+        usual: u64,
+    },
+    NewCuts {
+        answers: u64,
+    },
+    SilentModel {
+        model: String,
+        class: Class,
+        length: Duration,
+    },
+    /// `slots` names the latest of them.
+    MissedSlots {
+        count: u64,
+        slots: Vec<String>,
+    },
+    FewSlots {
+        ran: u64,
+        slots: u64,
+        usual_percent: u64,
+    },
+    Unlisted(Vec<UnlistedModel>),
+}
+
+impl Anomaly {
+    pub fn cause(&self) -> Cause {
+        match self {
+            Self::Idle { .. } => Cause::Idle,
+            Self::Unguarded { .. } => Cause::Unguarded,
+            Self::Repeats { .. } | Self::ManyRequests { .. } | Self::ManyTokens { .. } => Cause::Usage,
+            Self::NewCuts { .. } => Cause::Provider(Class::Truncated),
+            Self::SilentModel { class, .. } => Cause::Provider(*class),
+            Self::Unlisted(_) => Cause::Provider(Class::ModelGone),
+            Self::MissedSlots { .. } | Self::FewSlots { .. } => Cause::Missed,
+        }
+    }
+
+    pub fn headline(&self) -> &'static str {
+        match self {
+            Self::Idle { .. } => "no longer calls a model",
+            Self::Unguarded { .. } => "not guarded",
+            Self::Repeats { .. } => "one request repeated",
+            Self::ManyRequests { .. } | Self::ManyTokens { .. } => "far more use than usual",
+            Self::NewCuts { .. } => "answers cut short",
+            Self::SilentModel { .. } => "first model not answering",
+            Self::Unlisted(_) => "fallback model not listed",
+            Self::MissedSlots { .. } => "scheduled run missed",
+            Self::FewSlots { .. } => "most scheduled runs missed",
+        }
+    }
+
+    pub fn sentence(&self) -> String {
+        match self {
+            Self::Idle { runs } => format!("That makes {} in a row, which is unlike this job.", counted(*runs, "run")),
+            Self::Unguarded { runs } => {
+                format!(
+                    "The guard has seen none in the job's first {}, so no fallback can work.",
+                    counted(*runs, "run")
+                )
+            }
+            Self::Repeats { times } => format!("The command sent one and the same request {times} times."),
+            Self::ManyRequests { now, usual } => format!("The run made {now} requests, where {usual} is usual."),
+            Self::ManyTokens { now, usual } => format!("The run used {now} tokens, where {usual} is usual."),
+            Self::NewCuts { answers } => {
+                format!("{} stopped short of the end, which is new for this job.", counted(*answers, "answer"))
+            }
+            Self::Unlisted(models) => check::sentence(models),
+            Self::MissedSlots { count, slots } => {
+                let which = if *count > slots.len() as u64 { ", the latest of them" } else { "" };
+                format!("Before this run, {} went undelivered{which}: {}.", counted(*count, "slot"), slots.join(", "))
+            }
+            Self::FewSlots { ran, slots, usual_percent } => {
+                format!("GitHub started a run for {ran} of the last {slots} slots, where {usual_percent}% is expected.")
+            }
+            Self::SilentModel { model, class, length } => {
+                format!(
+                    "{model} has not answered for {} ({}), so a fallback does its work.",
+                    span(*length),
+                    class.name()
+                )
+            }
+        }
+    }
+
+    pub fn step(&self) -> &'static str {
+        match self {
+            Self::Idle { .. } => "Check that the job's input still arrives, and that its calls still reach the guard.",
+            Self::Unguarded { .. } => "The run's log names the hosts that were called instead.",
+            Self::Repeats { .. } => "Look for a loop or a retry in the command that never ends.",
+            Self::ManyRequests { .. } | Self::ManyTokens { .. } => "Check the job's input, and look for a loop.",
+            Self::NewCuts { .. } => {
+                "Allow more output tokens or less thinking. If the limit is meant, close this issue."
+            }
+            Self::Unlisted(_) => {
+                "Correct the name in fallback_models, or write auto. If the name works, close this issue."
+            }
+            Self::MissedSlots { .. } => {
+                "GitHub drops scheduled runs now and then. With backup_crons, a later run makes up for one."
+            }
+            Self::FewSlots { .. } => {
+                "Move the cron off the busy minutes (quota-guard doctor suggests one), or start the job from outside GitHub."
+            }
+            Self::SilentModel { .. } => {
+                "Find out why in the table of models, or make the model that answers the first."
+            }
+        }
+    }
+}

@@ -1,0 +1,232 @@
+//! The record as people and programs read it. Outputs, the job summary, the issue and chat are all made from this.
+
+use std::collections::BTreeMap;
+
+use chrono_tz::Tz;
+use itertools::Itertools;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use guard_base::github::Context;
+use guard_base::redact::Redactor;
+use guard_base::text::{cut, cut_middle, one_line, rfc3339};
+use guard_notify::chat::Message;
+use guard_wire::diagnosis::Class;
+use guard_workflow::schedule::drift;
+
+use super::conclusion::Record;
+use super::history::run::SHOWN;
+use super::outcome::{Cause, Ending, Outcome};
+use super::summary::Summary;
+use super::traffic::Tally;
+use super::wording::RunWording;
+
+/// The keys of the report that are also the step's outputs.
+pub const OUTPUTS: [&str; 19] = [
+    "outcome",
+    "cause",
+    "delivered",
+    "exit_code",
+    "total_attempts",
+    "models_used",
+    "requests",
+    "unanswered",
+    "replayed",
+    "input_tokens",
+    "output_tokens",
+    "concurrency",
+    "slot",
+    "drift_seconds",
+    "missed_slots",
+    "quota_day",
+    "crossed_reset",
+    "next_reset",
+    "issue_url",
+];
+const SENTENCE_LIMIT: usize = 1000;
+const ERROR_LIMIT: usize = 31_000;
+const LOG_LINE_LIMIT: usize = 400;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Report {
+    pub outcome: Outcome,
+    pub cause: Option<Cause>,
+    pub delivered: bool,
+    pub exit_code: Option<i32>,
+    pub total_attempts: u32,
+    pub models_used: Vec<String>,
+    pub requests: u64,
+    pub unanswered: u64,
+    pub replayed: u64,
+    pub input_tokens: Option<u64>,
+    pub output_tokens: Option<u64>,
+    pub concurrency: Option<u32>,
+    pub slot: Option<String>,
+    pub drift_seconds: Option<u64>,
+    pub missed_slots: Option<u32>,
+    pub quota_day: String,
+    pub crossed_reset: Option<bool>,
+    pub next_reset: String,
+    pub issue_url: Option<String>,
+
+    pub name: String,
+    pub headline: String,
+    pub summary: String,
+    pub steps: Vec<String>,
+    pub retry_at: Option<String>,
+    pub models: Vec<ModelReport>,
+    pub error: Option<ErrorReport>,
+    pub notices: Vec<String>,
+    pub notes: Vec<String>,
+    pub warnings: Vec<String>,
+    pub log: Vec<String>,
+    pub run_url: Option<String>,
+    /// For the job summary: the latest runs, newest first.
+    #[serde(skip)]
+    pub history: Vec<[String; 5]>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct ModelReport {
+    pub model: String,
+    pub sent: u64,
+    pub answered: u64,
+    pub cut: u64,
+    pub refusals: BTreeMap<Class, u64>,
+    pub remarks: Vec<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct ErrorReport {
+    pub class: Class,
+    pub model: Option<String>,
+    pub status: Option<u16>,
+    pub text: String,
+}
+
+/// Who the report is about, and for whom.
+pub struct ReportOptions<'a> {
+    pub name: &'a str,
+    pub context: &'a Context,
+    pub zone: Tz,
+    pub log_lines: usize,
+    pub redactor: &'a Redactor,
+}
+
+impl ReportOptions<'_> {
+    fn sentence(&self, text: &str) -> String {
+        cut(&one_line(&self.redactor.clean(text)), SENTENCE_LIMIT)
+    }
+
+    fn sentences(&self, texts: impl IntoIterator<Item = impl AsRef<str>>) -> Vec<String> {
+        texts.into_iter().map(|text| self.sentence(text.as_ref())).collect()
+    }
+
+    fn model(&self, (model, tally): (&String, &Tally)) -> ModelReport {
+        let Tally { sent, answered, .. } = *tally;
+        let (model, remarks) = (cut(&self.sentence(model), 200), self.sentences(&tally.remarks));
+        ModelReport { model, sent, answered, cut: tally.cut, refusals: tally.refusals.clone(), remarks }
+    }
+
+    fn log(&self, tail: &str) -> Vec<String> {
+        let tail = self.redactor.clean(tail);
+        // A progress bar redraws its line after each carriage return.
+        let lines = tail.lines().filter_map(|line| line.rsplit('\r').find(|drawn| !drawn.is_empty()));
+        let lines: Vec<&str> = lines.filter(|line| !line.trim().is_empty()).collect();
+        let last = &lines[lines.len().saturating_sub(self.log_lines)..];
+        last.iter().map(|line| cut_middle(line, LOG_LINE_LIMIT).replace('\n', " ")).collect()
+    }
+}
+
+impl Report {
+    pub fn new(record: &Record, options: &ReportOptions) -> Self {
+        let Record { summary, ending, verdict, retry_at, at, .. } = record;
+        let Summary { plan, traffic, last_attempt, .. } = summary;
+        let timing = &plan.timing;
+        let reset = summary.reset();
+        let wording = RunWording::new(record, options.zone);
+        let latest = record.history.runs.iter().rev().take(SHOWN);
+        let error = summary.failure().or(traffic.needing_person().next()).map(|failure| ErrorReport {
+            class: failure.diagnosis.class,
+            model: failure.diagnosis.model.as_deref().map(|model| options.sentence(model)),
+            status: failure.diagnosis.status,
+            text: cut_middle(&options.redactor.clean(&failure.error), ERROR_LIMIT),
+        });
+        Self {
+            outcome: verdict.outcome,
+            cause: verdict.cause,
+            delivered: verdict.delivered(),
+            exit_code: if let Ending::Ran(exit) = ending { exit.code() } else { None },
+            total_attempts: summary.attempts,
+            models_used: options.sentences(traffic.models_used()),
+            requests: traffic.requests,
+            unanswered: summary.unanswered(),
+            replayed: traffic.replayed,
+            input_tokens: traffic.tokens.map(|tokens| tokens.input),
+            output_tokens: traffic.tokens.map(|tokens| tokens.output),
+            concurrency: plan.concurrency,
+            slot: timing.slot.map(rfc3339),
+            drift_seconds: timing.drift.map(|drift| drift.as_secs()),
+            missed_slots: timing.missed_slots,
+            quota_day: reset.day(*at).to_string(),
+            crossed_reset: timing.drift.and(timing.crossed_reset(reset)),
+            next_reset: rfc3339(reset.next(*at)),
+            issue_url: None,
+            name: options.sentence(options.name),
+            headline: wording.headline(),
+            summary: options.sentence(&wording.summary()),
+            steps: options.sentences(wording.steps().iter().take(12)),
+            retry_at: retry_at.map(rfc3339),
+            models: traffic.models.iter().map(|model| options.model(model)).collect(),
+            error,
+            notices: options.sentences(&last_attempt.notices),
+            notes: options.sentences([wording.notes(), drift::wording::lines(timing, reset, options.zone)].concat()),
+            warnings: options.sentences(plan.alert_problems.iter().chain(&summary.warnings)),
+            log: if verdict.outcome > Outcome::Ok { options.log(&last_attempt.tail) } else { Vec::new() },
+            run_url: options.context.run_url(),
+            history: latest.map(|run| run.cells().map(|cell| options.sentence(&cell))).collect(),
+        }
+    }
+
+    pub fn json(&self) -> Value {
+        serde_json::to_value(self).unwrap_or_default()
+    }
+
+    /// What is unknown is empty, and a list is joined with commas.
+    pub fn outputs(&self) -> impl Iterator<Item = (&'static str, String)> {
+        let plain = |value: &Value| value.as_str().map_or_else(|| value.to_string(), str::to_owned);
+        let text = move |value: &Value| match value {
+            Value::Null => String::new(),
+            Value::Array(items) => items.iter().map(plain).join(","),
+            other => plain(other),
+        };
+        let json = self.json();
+        OUTPUTS.into_iter().map(move |name| (name, text(&json[name])))
+    }
+
+    /// For the step's log, which outside Actions may be all that a person gets.
+    pub fn terminal_lines(&self) -> Vec<String> {
+        let used = (!self.models_used.is_empty()).then(|| format!(" Answered by {}.", self.models_used.join(", ")));
+        let mut lines = vec![format!("{}: {}{}", self.outcome.name(), self.summary, used.unwrap_or_default())];
+        lines.extend(self.steps.iter().map(|step| format!("to do: {step}")));
+        lines.extend(self.notices.iter().map(|notice| format!("notice: {notice}")));
+        let skipped = self.models.iter().filter(|model| model.sent == 0);
+        lines.extend(skipped.flat_map(|it| it.remarks.iter().map(|remark| format!("note: {} {remark}", it.model))));
+        lines.extend(self.notes.iter().map(|note| format!("note: {note}")));
+        lines.extend(self.error.iter().map(|error| format!("the error:\n{}", error.text.trim_end())));
+        lines.extend(self.issue_url.iter().map(|url| format!("issue: {url}")));
+        lines
+    }
+
+    pub fn message(&self) -> Message {
+        let notices = self.notices.iter().filter(|notice| !self.summary.ends_with(*notice)).take(5);
+        let lines = [&self.summary].into_iter().chain(self.steps.iter().take(2)).chain(notices);
+        Message {
+            title: format!("{}: {}", self.name, self.headline),
+            text: lines.map(String::as_str).join("\n"),
+            link: self.run_url.clone(),
+            urgent: self.outcome == Outcome::Failed,
+            json: self.json(),
+        }
+    }
+}

@@ -1,0 +1,219 @@
+//! What happened at the gateway, in memory that does not grow with the number of requests.
+
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::ops::Add;
+
+use chrono::{DateTime, TimeDelta, Utc};
+use foldhash::HashMap;
+use indexmap::IndexMap;
+use itertools::Itertools;
+
+use guard_wire::diagnosis::Class;
+use guard_wire::request::Fingerprint;
+use guard_wire::reset::Reset;
+use guard_wire::routes::RequestKind;
+use guard_wire::tokens::Tokens;
+
+use super::event::GatewayEvent;
+use super::log;
+use super::pending::Pending;
+use crate::quota::failure::Failure;
+
+const MOST_COUNTED: usize = 2000;
+const MOST_LISTED: usize = 50;
+/// A client drops the losers of a race at once, while a timeout comes at any moment.
+const RACE_END: TimeDelta = TimeDelta::milliseconds(250);
+/// More requests than this are a batch.
+const MOST_IN_RACE: usize = 3;
+
+#[derive(Clone, Debug, Default)]
+pub struct Tally {
+    pub sent: u64,
+    pub answered: u64,
+    pub replayed: u64,
+    /// Replies that stopped before their end, whether passed on or not.
+    pub cut: u64,
+    pub refusals: BTreeMap<Class, u64>,
+    pub last_failure: Option<Failure>,
+    /// Settings dropped or renamed, and reasons for being skipped.
+    pub remarks: BTreeSet<String>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Traffic {
+    /// Work reached the gateway, as opposed to a look-up.
+    pub seen: bool,
+    pub requests: u64,
+    pub replayed: u64,
+    pub models: IndexMap<String, Tally>,
+    pub request_kinds: Vec<RequestKind>,
+    /// The quota day of the first request's model.
+    pub reset: Option<Reset>,
+    /// The gateway panicked while serving a request.
+    pub panicked: bool,
+    /// `max_requests` kept a request from being sent.
+    pub capped: bool,
+    /// When a request last met a refusal.
+    pub refused_at: Option<DateTime<Utc>>,
+    /// `None` if no reply gave any.
+    pub tokens: Option<Tokens>,
+    /// Uploads, batches and the like that went through.
+    pub passed: u64,
+    pub referred: u64,
+    /// Models that led a chain in which another answered.
+    pub passed_over: BTreeSet<String>,
+    /// How often the most frequent request came.
+    pub repeats: u64,
+    arrivals: HashMap<Fingerprint, u64>,
+    /// In this attempt of the command.
+    settled: u64,
+    pending: Pending,
+    /// The latest answers, newest first: the prompt, when it began, and whether few requests were open then.
+    recent: VecDeque<(u64, DateTime<Utc>, bool)>,
+    latest: BTreeMap<Class, Failure>,
+}
+
+impl Traffic {
+    pub fn apply(&mut self, event: GatewayEvent) {
+        match event {
+            GatewayEvent::Contact => self.seen = true,
+            GatewayEvent::Arrived(request) => self.arrived(request),
+            GatewayEvent::Routed { kind, reset, models } => {
+                self.reset = self.reset.or(reset);
+                self.request_kinds.extend(kind);
+                for (model, reason) in models {
+                    self.tally(&model).remarks.extend(reason.map(|reason| format!("skipped: {reason}")));
+                }
+            }
+            GatewayEvent::Sent { model, adjusted } => {
+                let tally = self.tally(&model);
+                tally.sent += 1;
+                tally.remarks.extend(adjusted.iter().map(log::adjustment));
+            }
+            GatewayEvent::Refused { request, failure, at, .. } => {
+                self.troubled(&request, &failure, at);
+                let tally = self.tally(failure.diagnosis.model.as_deref().unwrap_or_default());
+                *tally.refusals.entry(failure.diagnosis.class).or_default() += 1;
+                tally.last_failure = Some(*failure);
+            }
+            GatewayEvent::Used { model, tokens, is_cut } => {
+                self.tokens = self.tokens.into_iter().chain(tokens).reduce(Add::add);
+                self.tally(&model).cut += u64::from(is_cut);
+            }
+            GatewayEvent::AnswerBegan { prompt, at } => {
+                self.recent.truncate(MOST_LISTED);
+                self.recent.push_front((prompt, at, self.pending.open().nth(MOST_IN_RACE).is_none()));
+            }
+            GatewayEvent::Answered { request, model, first } => {
+                let tally = self.settle(&request, &model);
+                (tally.answered, tally.last_failure) = (tally.answered + 1, None);
+                self.passed_over.extend((first != model && self.passed_over.len() < MOST_LISTED).then_some(first));
+            }
+            GatewayEvent::Replayed { request, model } => {
+                self.settle(&request, &model).replayed += 1;
+                self.replayed += 1;
+            }
+            GatewayEvent::Referred { request, model } => {
+                self.settle(&request, &model)
+                    .remarks
+                    .insert("referred elsewhere, so the answer was not seen".to_owned());
+                self.referred += 1;
+            }
+            GatewayEvent::Passed { request, is_free } => {
+                self.pending.make_up(&request);
+                (self.passed, self.settled) = (self.passed + u64::from(!is_free), self.settled + u64::from(!is_free));
+            }
+            GatewayEvent::Failed { request, failure, at } => {
+                self.troubled(&request, &failure, at);
+                self.pending.refuse(&request);
+            }
+            GatewayEvent::Dropped { request, prompt, arrived, at, .. } if self.lost_race(prompt, arrived, at) => {
+                self.pending.settle(&request);
+            }
+            GatewayEvent::Dropped { request, goes_on, .. } => self.pending.abandon(&request, goes_on),
+            GatewayEvent::TakenOver(request) => self.pending.take_over(&request),
+            GatewayEvent::Capped(request) => {
+                self.pending.refuse(&request);
+                self.capped = true;
+            }
+            GatewayEvent::Panicked => self.panicked = true,
+            GatewayEvent::Restarted => self.pending.abandon_all(),
+            GatewayEvent::Waiting(_) => {}
+        }
+    }
+
+    fn arrived(&mut self, request: Fingerprint) {
+        self.requests += 1;
+        self.pending.arrive(request);
+        if self.arrivals.len() >= MOST_COUNTED {
+            // Keeps the frequent ones, and makes room for at least as many again.
+            let rare = self.arrivals.values().copied().sorted().nth(MOST_COUNTED / 2).unwrap_or(0);
+            // A new table, since one that is thinned in place grows in the end.
+            self.arrivals = self.arrivals.drain().filter(|(_, count)| *count > rare).collect();
+        }
+        let count = self.arrivals.entry(request).or_default();
+        *count += 1;
+        self.repeats = self.repeats.max(*count);
+    }
+
+    fn settle(&mut self, request: &Fingerprint, model: &str) -> &mut Tally {
+        self.pending.settle(request);
+        self.settled += 1;
+        self.tally(model)
+    }
+
+    /// If another request had won a race against a dropped one, nothing was lost.
+    fn lost_race(&self, prompt: u64, arrived: DateTime<Utc>, now: DateTime<Utc>) -> bool {
+        let rivals: Vec<_> = self.recent.iter().take_while(|(_, answered, _)| *answered >= arrived).collect();
+        rivals.iter().any(|(other, ..)| *other == prompt)
+            || matches!(rivals[..], [(_, answered, true)] if now - *answered <= RACE_END)
+    }
+
+    fn troubled(&mut self, request: &Fingerprint, failure: &Failure, now: DateTime<Utc>) {
+        self.latest.insert(failure.diagnosis.class, failure.clone());
+        self.refused_at = Some(now);
+        self.pending.trouble(request, failure.diagnosis.class);
+    }
+
+    pub fn unanswered(&self) -> u64 {
+        self.pending.count()
+    }
+
+    /// In this attempt of the command: the requests that were answered, and all of them.
+    pub fn share_answered(&self) -> (u64, u64) {
+        (self.settled, self.settled + self.unanswered())
+    }
+
+    /// The last refusal that reached the command, else the one that it stopped waiting on.
+    pub fn failure(&self) -> Option<&Failure> {
+        self.latest.get(&self.pending.class()?)
+    }
+
+    pub fn cuts(&self) -> u64 {
+        self.models.values().map(|tally| tally.cut).sum()
+    }
+
+    pub fn models_used(&self) -> impl Iterator<Item = &String> {
+        self.models.iter().filter(|(_, tally)| tally.answered + tally.replayed > 0).map(|(model, _)| model)
+    }
+
+    /// A refusal that no waiting cures, even though another model may have answered.
+    pub fn needing_person(&self) -> impl Iterator<Item = &Failure> {
+        let failures = self.models.values().filter_map(|tally| tally.last_failure.as_ref());
+        failures.filter(|failure| failure.needs_person())
+    }
+
+    pub fn answers(&self) -> u64 {
+        self.models.values().map(|tally| tally.answered).sum()
+    }
+
+    /// A new attempt of the whole command answers for itself.
+    pub fn start_attempt(&mut self) {
+        (self.pending, self.settled) = (Pending::default(), 0);
+    }
+
+    fn tally(&mut self, model: &str) -> &mut Tally {
+        let listed = self.models.len() < MOST_LISTED || self.models.contains_key(model);
+        self.models.entry(if listed { model } else { "other models" }.to_owned()).or_default()
+    }
+}

@@ -1,0 +1,37 @@
+//! How long the command may take.
+
+use std::time::Duration;
+
+use guard_workflow::schedule::terms::JobTerms;
+
+/// The default of `timeout-minutes`, and the most that a GitHub-hosted runner allows.
+const USUAL_JOB_LIMIT: Duration = Duration::from_secs(6 * 3600);
+const SLIM_JOB_LIMIT: Duration = Duration::from_secs(15 * 60);
+const REPORTING_TIME: Duration = Duration::from_secs(180);
+
+/// The part of a run's time that waits may use. The command needs the rest to finish.
+pub fn waiting_share(time_limit: Duration) -> Duration {
+    time_limit - (time_limit / 10).min(Duration::from_secs(60))
+}
+
+/// When GitHub ends the job unasked. `environment` is `RUNNER_ENVIRONMENT`.
+pub fn runner_limit(environment: Option<&str>, terms: &JobTerms, matrix: &serde_json::Value) -> Option<Duration> {
+    match environment? {
+        "github-hosted" if terms.runs_on("ubuntu-slim", matrix) => Some(SLIM_JOB_LIMIT),
+        "github-hosted" => Some(USUAL_JOB_LIMIT),
+        // It may allow days, so a limit that cannot be read is not guessed.
+        "self-hosted" => terms.has_default_timeout.then_some(USUAL_JOB_LIMIT),
+        _ => None,
+    }
+}
+
+/// How long the command may take so that the report still fits inside the job's own limit.
+pub fn time_left_in_job(
+    job_limit: Option<Duration>,
+    runner_limit: Option<Duration>,
+    elapsed: Option<Duration>,
+) -> Option<Duration> {
+    let limit = job_limit.into_iter().chain(runner_limit).min()?;
+    let left = limit - elapsed.filter(|elapsed| *elapsed < limit).unwrap_or_default();
+    Some(left - (left / 10).min(REPORTING_TIME))
+}

@@ -1,0 +1,219 @@
+//! What `run` was asked to do.
+
+use std::{ffi::OsString, path::PathBuf, time::Duration};
+
+use anyhow::{Context as _, Result, bail, ensure};
+use clap::{Arg, ArgMatches, Command, value_parser};
+use url::Url;
+
+use guard_base::env::Env;
+use guard_base::github::Context;
+use guard_base::input::{Input, InputValues, inputs};
+use guard_base::values;
+use guard_notify::settings::AlertSettings;
+use guard_wire::chain::Chain;
+use guard_workflow::schedule::drift::settings as drift;
+use guard_workflow::schedule::drift::settings::MAX_DRIFT;
+use guard_workflow::schedule::lines::BackupLines;
+
+use super::reach::Reach;
+use super::shell::Shell;
+use super::sibling;
+use super::sibling::{CALLER_VARIABLE, STEP_VARIABLE, Sibling};
+use super::task::Task;
+use crate::quota;
+use crate::quota::settings::QuotaSettings;
+use crate::record::outcome::{FailOn, Outcome};
+
+inputs! {
+    COMMAND_INPUTS;
+    COMMAND: "command", "The command to guard, as in a run step";
+    DIGEST: "digest", "Run the built-in news pipeline from this YAML file, instead of a command";
+    SHELL: "shell" = "bash", "bash, sh, python, node, pwsh, powershell, cmd, or a template with {0} for the script";
+    WORKING_DIRECTORY: "working_directory", "Where the command runs, and where digest and expect_files start from";
+}
+inputs! {
+    ATTEMPT_INPUTS;
+    FALLBACK_COMMAND: "fallback_command", "Delivers something plainer when the command could not";
+    EXPECT_FILES: "expect_files", "Globs that this run must write, not empty";
+    MIN_ANSWERED: "min_answered", "Share of requests, such as 80%, that must be answered for the command to count as delivered";
+    TIMEOUT_MINUTES: "timeout_minutes", "Stop the command and report after this long; by default just inside the job's limit";
+    MAX_ATTEMPTS: "max_attempts" = "1", "Times to run a failing command, if it is safe to repeat";
+    RETRY_WAIT_SECONDS: "retry_wait_seconds" = "10", "Pause between those attempts";
+}
+inputs! {
+    REPORT_INPUTS;
+    LOG_LINES: "log_lines", "Last lines of output to quote in the issue; by default 20 in a private repository if the step's secrets are known, else 0";
+    FAIL_ON: "fail_on", "The mildest outcome that turns the step red: degraded, deferred, failed or never; by default failed, or a command that failed";
+    NAME: "name", "The incident's identity; by default the workflow, job and matrix leg";
+    GATEWAY: "gateway" = "true", "Send the command's model requests through the guard";
+    INTERCEPT: "intercept" = "auto", "auto sends commands and scripts through the guard's proxy, true also a job's JavaScript actions, and false nothing";
+    STATE_DIR: "state_dir", "Where state lives between runs";
+    REPORT: "report", "Write the JSON report to this file";
+}
+
+const MOST_LOG_LINES: u32 = 200;
+const LOG_LINES_IF_PRIVATE: u32 = 20;
+
+/// All that `run` takes, in the order of its help.
+pub fn inputs() -> impl Iterator<Item = &'static Input> {
+    let (chain, quota, alerts) =
+        (guard_wire::settings::INPUTS, quota::settings::INPUTS, guard_notify::settings::INPUTS);
+    [COMMAND_INPUTS, chain, ATTEMPT_INPUTS, quota, drift::INPUTS, REPORT_INPUTS, alerts].into_iter().flatten()
+}
+
+pub fn cli() -> Command {
+    let program = Arg::new("program").value_name("CMD").num_args(0..).trailing_var_arg(true);
+    let program = program.value_parser(value_parser!(OsString));
+    Command::new("run")
+        .about("Guard a command")
+        .args(inputs().map(Input::arg))
+        .arg(Arg::new("journal").long("journal").hide(true))
+        .arg(Arg::new("step").long("step").value_parser(["begin", "serve", "conclude"]).requires("journal").hide(true))
+        .arg(program.help("The command and its arguments, after --, run without a shell"))
+}
+
+pub struct Settings {
+    /// `None` for a whole job, and where the settings are bad.
+    pub task: Option<Task>,
+    pub shell: Shell,
+    pub working_directory: Option<PathBuf>,
+    pub chain: Chain,
+    pub has_empty_fallbacks: bool,
+    pub providers: Vec<(String, Url)>,
+    pub fallback_command: Option<String>,
+    pub expect_files: Vec<String>,
+    pub min_answered: Option<f64>,
+    pub timeout: Option<Duration>,
+    pub max_attempts: u32,
+    pub retry_wait: Duration,
+    pub quota: QuotaSettings,
+    pub alerts: AlertSettings,
+    pub backup_crons: BackupLines,
+    pub max_drift: Option<Duration>,
+    pub log_lines: u32,
+    pub has_asked_for_log: bool,
+    pub fail_on: FailOn,
+    /// The job's identity. It may hold the command's arguments, so it is only ever hashed.
+    pub name: String,
+    pub has_default_name: bool,
+    /// Tells this job from others of that name.
+    pub sibling: Option<String>,
+    /// The name as people read it.
+    pub title: String,
+    pub gateway: bool,
+    pub reach: Reach,
+    pub state_dir: Option<PathBuf>,
+    pub report: Option<PathBuf>,
+    /// What is wrong with the settings that the command needs.
+    pub problems: Vec<String>,
+    /// What is wrong with those that only shape alerts, and so do not stop the command.
+    pub alert_problems: Vec<String>,
+}
+
+impl Settings {
+    pub fn is_digest(&self) -> bool {
+        matches!(self.task, Some(Task::Digest(_)))
+    }
+
+    pub fn read(args: &ArgMatches, context: &Context, env: &Env) -> Self {
+        let given = &InputValues::read(inputs(), args, env);
+        let program = args.try_get_many::<OsString>("program").into_iter().flatten().flatten().cloned().collect();
+        let text = |input| given.text(input).map(str::to_owned);
+        let path = |input| given.text(input).map(|text| env.path(text));
+        let task = read_task(given, program, env);
+        let providers = given.value(guard_wire::settings::PROVIDERS, guard_wire::settings::providers);
+        let minute = Duration::from_secs(60);
+        let name = |of_task: fn(&Task) -> String| {
+            let name = text(NAME).unwrap_or_else(|| default_name(task.as_ref().map(of_task), context, env));
+            // A good run of other code must not end the scheduled job's incident.
+            context.side_branch.iter().fold(name, |name, branch| format!("{name} on {branch}"))
+        };
+        let sibling = Sibling::of(env, env.get(CALLER_VARIABLE), text(NAME).is_none());
+        let asked_lines = given.optional(LOG_LINES, log_lines);
+        Self {
+            shell: given.value(SHELL, Shell::parse),
+            working_directory: path(WORKING_DIRECTORY),
+            chain: guard_wire::settings::chain(given, &providers),
+            has_empty_fallbacks: guard_wire::settings::has_empty_fallbacks(args, env),
+            fallback_command: text(FALLBACK_COMMAND),
+            expect_files: given.value(EXPECT_FILES, |text| globs(text, env)),
+            min_answered: given.optional(MIN_ANSWERED, share),
+            timeout: given.optional(TIMEOUT_MINUTES, |text| values::positive(values::duration_in(minute, text)?)),
+            max_attempts: given.value(MAX_ATTEMPTS, values::positive_count),
+            retry_wait: given.value(RETRY_WAIT_SECONDS, |text| values::duration_in(Duration::from_secs(1), text)),
+            quota: QuotaSettings::read(given, &providers, env),
+            backup_crons: given.text(drift::BACKUP_CRONS).map(BackupLines::parse).unwrap_or_default(),
+            max_drift: given.optional(MAX_DRIFT, values::duration),
+            log_lines: asked_lines.unwrap_or(if context.is_private { LOG_LINES_IF_PRIVATE } else { 0 }),
+            has_asked_for_log: asked_lines > Some(0),
+            fail_on: given.value(FAIL_ON, fail_on),
+            name: name(Task::text),
+            has_default_name: text(NAME).is_none(),
+            sibling: sibling.id(),
+            title: sibling.title(name(Task::label)),
+            gateway: given.value(GATEWAY, values::switch),
+            reach: given.value(INTERCEPT, Reach::parse),
+            state_dir: path(STATE_DIR),
+            report: path(REPORT),
+            alerts: AlertSettings::read(given, env),
+            alert_problems: given.take_problems(guard_notify::settings::INPUTS.iter().chain(&[MAX_DRIFT, LOG_LINES])),
+            problems: given.problems(),
+            providers,
+            task,
+        }
+    }
+}
+
+fn read_task(given: &InputValues, program: Vec<OsString>, env: &Env) -> Option<Task> {
+    let program = (!program.is_empty()).then_some(Task::Program(program));
+    let script = given.text(COMMAND).map(|text| Task::Script(text.to_owned()));
+    let digest = given.text(DIGEST).map(|file| Task::Digest(env.path(file).to_string_lossy().into_owned()));
+    let mut tasks = program.into_iter().chain(script).chain(digest);
+    let task = tasks.next();
+    if tasks.next().is_some() {
+        given
+            .complain(COMMAND, "there are two things to run; keep one of `command`, `digest` and the words after `--`");
+    }
+    task
+}
+
+fn default_name(task: Option<String>, context: &Context, env: &Env) -> String {
+    let place: Vec<&str> = context.workflow.iter().chain(&context.job).map(String::as_str).collect();
+    let name = if place.is_empty() { task.unwrap_or_else(|| "quota-guard".to_owned()) } else { place.join(" / ") };
+    let mut leg = sibling::matrix_leg(env);
+    leg.extend(env.get(STEP_VARIABLE).map(|number| format!("step {number}")));
+    if leg.is_empty() { name } else { format!("{name} ({})", leg.join(", ")) }
+}
+
+fn globs(text: &str, env: &Env) -> Result<Vec<String>> {
+    ensure!(!text.contains('{'), "braces are not supported; list each pattern");
+    let check = |pattern: String| {
+        glob::Pattern::new(&pattern).with_context(|| format!("`{pattern}` is not a glob such as out/*.md"))?;
+        Ok(env.path(&pattern).to_string_lossy().into_owned())
+    };
+    values::list(text).into_iter().map(check).collect()
+}
+
+fn share(text: &str) -> Result<f64> {
+    let percent = values::percent(text)?;
+    let is_clear = text.contains('%') || percent == 0.0 || percent > 1.0;
+    ensure!(is_clear, "`{text}` could be a fraction or a percentage; write it with a sign, such as 80%");
+    Ok(percent)
+}
+
+fn log_lines(text: &str) -> Result<u32> {
+    let lines = values::count(text)?;
+    ensure!(lines <= MOST_LOG_LINES, "{lines} lines do not fit an issue; write at most {MOST_LOG_LINES}");
+    Ok(lines)
+}
+
+fn fail_on(text: &str) -> Result<FailOn> {
+    match text.to_lowercase().as_str() {
+        "degraded" => Ok(FailOn::From(Outcome::Degraded)),
+        "deferred" => Ok(FailOn::From(Outcome::Deferred)),
+        "failed" => Ok(FailOn::From(Outcome::Failed)),
+        "never" => Ok(FailOn::Never),
+        _ => bail!("`{text}` is not a choice; write degraded, deferred, failed or never"),
+    }
+}

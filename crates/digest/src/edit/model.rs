@@ -1,0 +1,81 @@
+//! One request to the model.
+
+use std::time::Duration;
+
+use anyhow::Result;
+use reqwest::Client;
+use serde_json::{Value, json};
+
+use guard_base::env::Env;
+use guard_io::clock::Clock;
+use guard_io::http;
+use guard_wire::advice;
+use guard_wire::classify::classify;
+use guard_wire::diagnosis::Diagnosis;
+
+use crate::settings::config::Config;
+use crate::settings::endpoint::Endpoint;
+
+const ANSWER_LIMIT: usize = 2 * 1024 * 1024;
+const TIMEOUT_ALONE: Duration = Duration::from_secs(5 * 60);
+/// The gateway may wait out an outage and try a whole chain within one request.
+const TIMEOUT_GUARDED: Duration = Duration::from_secs(60 * 60);
+
+pub struct Model {
+    client: Client,
+    endpoint: Endpoint,
+    clock: Clock,
+}
+
+pub struct ModelError {
+    pub reason: String,
+    /// Every other request would meet it too.
+    pub is_final: bool,
+}
+
+impl Model {
+    pub fn find(config: &Config, env: &Env) -> Result<Self> {
+        let endpoint = Endpoint::find(config, env)?;
+        let client = match endpoint.is_gateway {
+            // A proxy cannot reach the gateway's loopback address.
+            true => http::build(Client::builder().no_proxy().timeout(TIMEOUT_GUARDED))?,
+            false => http::client(TIMEOUT_ALONE)?,
+        };
+        Ok(Self { client, endpoint, clock: Clock::from_env(env) })
+    }
+
+    /// No tuning setting and no system message: each is refused by some model.
+    pub async fn ask(&self, prompt: String) -> Result<String, ModelError> {
+        let body = json!({ "model": self.endpoint.model, "messages": [{ "role": "user", "content": prompt }] });
+        let mut request = self.client.post(self.endpoint.url.clone()).json(&body);
+        if let Some(key) = &self.endpoint.key {
+            request = request.bearer_auth(key);
+        }
+        let failed = |cause, is_final| ModelError { reason: format!("The model did not answer: {cause}."), is_final };
+        let response = request.send().await.map_err(|error| failed(http::describe(error), true))?;
+        let (status, headers) = (response.status().as_u16(), response.headers().clone());
+        let body = http::read_limited(response, ANSWER_LIMIT).await;
+        let body = body.map_err(|error| failed(format!("{error:#}"), false))?;
+        match classify(status, &headers, &body, self.clock.now()) {
+            Some(diagnosis) => Err(ModelError::of(&diagnosis)),
+            None => Ok(text_of(&serde_json::from_slice(&body).unwrap_or_default())),
+        }
+    }
+}
+
+impl ModelError {
+    fn of(diagnosis: &Diagnosis) -> Self {
+        let step = advice::steps(diagnosis).into_iter().next().unwrap_or_default();
+        let is_final = diagnosis.class.is_spent_quota() || diagnosis.class.needs_person();
+        Self { reason: format!("{} {step}", advice::cause(diagnosis)), is_final }
+    }
+}
+
+/// Some providers give the content as a list of parts.
+fn text_of(completion: &Value) -> String {
+    match completion.pointer("/choices/0/message/content") {
+        Some(Value::String(text)) => text.clone(),
+        Some(Value::Array(parts)) => parts.iter().filter_map(|part| part.get("text")?.as_str()).collect(),
+        _ => String::new(),
+    }
+}

@@ -1,0 +1,68 @@
+//! Downloads from addresses that strangers chose.
+
+use std::{net::SocketAddr, time::Duration};
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use reqwest::header::{CONTENT_TYPE, LOCATION};
+use reqwest::{Client, Response, redirect::Policy};
+use url::{Host, Url};
+
+use guard_base::text::span;
+use guard_io::http;
+
+use super::reach;
+use crate::settings::source::web_link;
+
+const MOST_REDIRECTS: usize = 5;
+const USER_AGENT: &str = concat!("quota-guard/", env!("CARGO_PKG_VERSION"));
+
+pub struct Download {
+    pub body: Vec<u8>,
+    /// Where redirects led.
+    pub url: Url,
+    pub server: Option<SocketAddr>,
+    pub content_type: String,
+}
+
+impl Download {
+    pub async fn of(response: Response, limit: usize) -> Result<Self> {
+        let (url, server) = (response.url().clone(), response.remote_addr());
+        let content_type = response.headers().get(CONTENT_TYPE).and_then(|value| value.to_str().ok());
+        let content_type = content_type.unwrap_or_default().to_lowercase();
+        Ok(Self { body: http::read_limited(response, limit).await?, url, server, content_type })
+    }
+}
+
+/// Every hop has to be public, or `home`, the server that gave the link.
+pub async fn follow(link: &Url, home: Option<SocketAddr>, limit: usize, time: Duration) -> Result<Download> {
+    let hops = async {
+        let mut url = link.clone();
+        for _ in 0..=MOST_REDIRECTS {
+            let response = get(&url, home).await?;
+            let location = response.headers().get(LOCATION).filter(|_| response.status().is_redirection());
+            let Some(location) = location else {
+                ensure!(response.status().is_success(), "the server answered {}", response.status());
+                return Download::of(response, limit).await;
+            };
+            let next = web_link(&String::from_utf8_lossy(location.as_bytes()), Some(&url));
+            url = next.context("it redirects away from the web")?;
+        }
+        bail!("it redirects more than {MOST_REDIRECTS} times")
+    };
+    tokio::time::timeout(time, hops).await.map_err(|_| anyhow!("it did not arrive within {}", span(time)))?
+}
+
+/// Connects to the very addresses that were checked: a second look-up, or a proxy's, could give others.
+async fn get(url: &Url, home: Option<SocketAddr>) -> Result<Response> {
+    let port = url.port_or_known_default().unwrap_or_default();
+    let mut addresses: Vec<SocketAddr> = match url.host().context("it names no host")? {
+        Host::Domain(name) => tokio::net::lookup_host((name, port)).await?.collect(),
+        Host::Ipv4(ip) => vec![(ip, port).into()],
+        Host::Ipv6(ip) => vec![(ip, port).into()],
+    };
+    addresses.retain(|address| reach::is_allowed(*address, home));
+    ensure!(!addresses.is_empty(), "it leads to a private address");
+    let builder = Client::builder().user_agent(USER_AGENT).no_proxy().redirect(Policy::none());
+    let client = http::build(builder.resolve_to_addrs(url.host_str().unwrap_or_default(), &addresses))?;
+    client.get(url.clone()).send().await.map_err(|error| anyhow!(http::describe(error)))
+}

@@ -1,0 +1,104 @@
+//! Speaks to the Actions runner: outputs, the job summary and annotations.
+
+use std::fs::{File, OpenOptions};
+use std::io::{Read, Seek, SeekFrom, Write};
+
+use anyhow::{Context, Result};
+use uuid::Uuid;
+
+use guard_base::env::Env;
+use guard_base::text::{cut, inert};
+
+use crate::console;
+
+/// The runner drops a larger summary whole.
+const SUMMARY_LIMIT: usize = 1024 * 1024;
+const ANNOTATION_LIMIT: usize = 4000;
+
+#[derive(Clone, Copy, strum::Display)]
+#[strum(serialize_all = "lowercase")]
+pub enum Level {
+    Warning,
+    Error,
+}
+
+pub fn set_outputs<'a>(env: &Env, outputs: impl IntoIterator<Item = (&'a str, String)>) -> Result<()> {
+    write_records(env.get("GITHUB_OUTPUT"), outputs).context("could not write the step's outputs")
+}
+
+/// For the job's later steps.
+pub fn export<'a>(env: &Env, variables: impl IntoIterator<Item = (&'a str, String)>) -> Result<()> {
+    write_records(env.get("GITHUB_ENV"), variables).context("could not set variables for later steps")
+}
+
+/// Puts `folder` first on the `PATH` of the job's later steps.
+pub fn add_path(env: &Env, folder: &str) -> Result<()> {
+    let path = env.get("GITHUB_PATH").context("GITHUB_PATH is not set")?;
+    append(path, &format!("{folder}\n")).context("could not add to the PATH of later steps")
+}
+
+/// For this action's `post`, which gets it as `STATE_name`.
+pub fn save_state(env: &Env, name: &str, value: String) -> Result<()> {
+    write_records(env.get("GITHUB_STATE"), [(name, value)]).context("could not leave word for the job's end")
+}
+
+/// Keeps one line of text out of the rest of the job's log.
+pub fn mask(text: &str) {
+    print_line(&format!("::add-mask::{}", text.replace('%', "%25").replace(['\n', '\r'], "")));
+}
+
+fn write_records<'a>(path: Option<&str>, records: impl IntoIterator<Item = (&'a str, String)>) -> std::io::Result<()> {
+    let Some(path) = path else { return Ok(()) };
+    let record = |(name, value): (&str, String)| {
+        if value.contains(['\n', '\r']) {
+            let delimiter = Uuid::new_v4();
+            format!("{name}<<{delimiter}\n{value}\n{delimiter}\n")
+        } else {
+            format!("{name}={value}\n")
+        }
+    };
+    // The command shares this file and may have left its last line open, but act refuses an empty line.
+    let line_end = if last_byte(path).is_ok_and(|byte| byte != b'\n') { "\n" } else { "" };
+    let records: String = records.into_iter().map(record).collect();
+    append(path, &format!("{line_end}{records}"))
+}
+
+/// Appends as much as still fits beside what the command wrote.
+pub fn add_summary(env: &Env, markdown: &str) -> Result<()> {
+    let Some(path) = env.get("GITHUB_STEP_SUMMARY") else { return Ok(()) };
+    let used = std::fs::metadata(path).map_or(0, |file| usize::try_from(file.len()).unwrap_or(usize::MAX));
+    let text = format!("\n{markdown}\n");
+    let room = text.floor_char_boundary(SUMMARY_LIMIT.saturating_sub(used));
+    append(path, &text[..room]).context("could not write the job summary")
+}
+
+/// An annotation in Actions, and a plain line elsewhere.
+pub fn annotate(in_actions: bool, level: Level, text: &str) {
+    if in_actions {
+        let text = cut(&inert(text), ANNOTATION_LIMIT).replace('%', "%25").replace('\n', "%0A");
+        print_line(&format!("::{level} title=quota-guard::{text}"));
+    } else {
+        log(&format!("{level}: {text}"));
+    }
+}
+
+/// A line for the step's log, where foreign text cannot act as a workflow command.
+pub fn log(text: &str) {
+    print_line(&format!("quota-guard: {}", inert(text)));
+}
+
+/// The runner reads commands from both streams; standard output is left to the guarded command.
+fn print_line(line: &str) {
+    console::queue(format!("{line}\n"));
+}
+
+fn last_byte(path: &str) -> std::io::Result<u8> {
+    let (mut file, mut byte) = (File::open(path)?, [0]);
+    file.seek(SeekFrom::End(-1))?;
+    file.read_exact(&mut byte)?;
+    Ok(byte[0])
+}
+
+fn append(path: &str, text: &str) -> std::io::Result<()> {
+    OpenOptions::new().create(true).append(true).open(path)?.write_all(text.as_bytes())
+}

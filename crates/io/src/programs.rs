@@ -1,0 +1,77 @@
+//! Stand-ins: links to this binary under the names of other programs, and the way from one to the real program.
+//!
+//! They are not shell scripts, since a shell drops the variables whose names it does not allow.
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::{io, process::Command};
+
+use anyhow::{Context, Result};
+
+use guard_base::env::Env;
+
+/// The first program of that name on `PATH` that is no stand-in.
+pub fn find(name: &str, env: &Env) -> Option<PathBuf> {
+    which::which_in_all(name, env.get("PATH").or(env.get("Path")), ".").ok()?.find(|path| !is_stand_in(path))
+}
+
+/// `PATH` without the folder of the stand-in for `name`. A version manager's shim looks for the next program of its
+/// name on `PATH`, and would otherwise start the stand-in again, for ever.
+fn path_past_stand_in(name: &str, env: &Env) -> Option<String> {
+    let others = std::env::split_paths(env.exact("PATH")?).filter(|folder| !is_stand_in(&folder.join(name)));
+    std::env::join_paths(others).ok()?.into_string().ok()
+}
+
+fn is_stand_in(path: &Path) -> bool {
+    std::env::current_exe().is_ok_and(|ourselves| same_file::is_same_file(ourselves, path).unwrap_or(false))
+}
+
+pub fn stand_in_for(names: &[&str], folder: &Path) -> io::Result<()> {
+    std::fs::create_dir_all(folder)?;
+    let ourselves = std::env::current_exe()?;
+    names.iter().try_for_each(|name| link(&ourselves, &folder.join(name)))
+}
+
+/// Runs the real program in this process's place. In `changes`, `None` removes a variable.
+pub fn become_real(name: &str, arguments: &[OsString], env: &Env, changes: &[(String, Option<String>)]) -> Result<u8> {
+    let changed = env.with(changes.iter().cloned());
+    let program = find(name, &changed).with_context(|| format!("{name} is not on PATH"))?;
+    let mut command = Command::new(&program);
+    command.args(arguments);
+    change_variables(&mut command, changes);
+    if let Some(path) = path_past_stand_in(name, &changed) {
+        command.env("PATH", path);
+    }
+    replace_process(command).with_context(|| format!("{} could not be started", program.display()))
+}
+
+/// `None` removes the variable.
+pub fn change_variables(command: &mut Command, changes: &[(String, Option<String>)]) {
+    for (name, value) in changes {
+        match value {
+            Some(value) => command.env(name, value),
+            None => command.env_remove(name),
+        };
+    }
+}
+
+#[cfg(unix)]
+fn link(original: &Path, link: &Path) -> io::Result<()> {
+    std::os::unix::fs::symlink(original, link)
+}
+
+/// A symbolic link needs a privilege there.
+#[cfg(not(unix))]
+fn link(original: &Path, link: &Path) -> io::Result<()> {
+    std::fs::hard_link(original, link.with_extension("exe"))
+}
+
+#[cfg(unix)]
+fn replace_process(mut command: Command) -> io::Result<u8> {
+    Err(std::os::unix::process::CommandExt::exec(&mut command))
+}
+
+#[cfg(not(unix))]
+fn replace_process(mut command: Command) -> io::Result<u8> {
+    Ok(command.status()?.code().and_then(|code| u8::try_from(code).ok()).unwrap_or(1))
+}

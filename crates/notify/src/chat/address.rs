@@ -1,0 +1,107 @@
+//! Reads a `notify` list. No error repeats what was typed.
+
+use std::collections::HashSet;
+
+use anyhow::{Context, Result, anyhow, ensure};
+use url::Url;
+
+use guard_base::pattern::Pattern;
+
+use super::channel::Channel;
+use super::service::{Service, is_under};
+
+const MOST_ENTRIES: usize = 50;
+const SEPARATORS: [char; 4] = [',', ';', '，', '、'];
+/// What YAML, JSON and chat programs put around a URL.
+const WRAPPING: [char; 8] = ['"', '\'', '`', '<', '>', '[', ']', '\u{feff}'];
+
+static URL_START: Pattern = Pattern::new(r#"^["'`<]?[a-z][a-z+:_-]*://"#);
+
+fn entries(text: &str) -> Vec<String> {
+    let lines = text.trim_start_matches('\u{feff}').split(['\n', '\r']);
+    let words = lines.flat_map(|line| line.split_whitespace().take_while(|word| !word.starts_with('#')));
+    let mut entries: Vec<String> = Vec::new();
+    for entry in words.flat_map(split_at_commas).map(|entry| entry.trim_matches(WRAPPING)) {
+        match entries.last_mut() {
+            _ if entry.is_empty() || entry == "-" => {}
+            // `slack: https://…`
+            Some(last) if last.strip_suffix(':').and_then(Service::of_prefix).is_some() => last.push_str(entry),
+            _ => entries.push(entry.to_owned()),
+        }
+    }
+    entries
+}
+
+/// Within a query, a comma ends the entry only if another URL follows it.
+fn split_at_commas(word: &str) -> Vec<&str> {
+    let word = word.trim_end_matches(SEPARATORS);
+    let (mut entries, mut start, mut in_query) = (Vec::new(), 0, false);
+    for (at, character) in word.char_indices() {
+        let next = at + character.len_utf8();
+        in_query |= character == '?';
+        if SEPARATORS.contains(&character) && (!in_query || URL_START.is_in(&word[next..])) {
+            entries.push(word[start..at].trim_end_matches(SEPARATORS));
+            (start, in_query) = (next, false);
+        }
+    }
+    entries.push(&word[start..]);
+    entries
+}
+
+fn parse(entry: &str) -> Result<Channel> {
+    let scheme = entry.split_once("://").map_or("", |(scheme, _)| scheme);
+    let prefix = scheme.split_once(['+', ':']).map(|(prefix, _)| prefix);
+    let url = web_url(&entry[prefix.map_or(0, |prefix| prefix.len() + 1)..])?;
+    let service = prefix.map_or(Some(Service::of_url(&url)), Service::of_prefix);
+    let service = service.with_context(|| format!("its prefix is unknown; write {}", Service::prefixes()))?;
+    let channel = Channel { service, url };
+    channel.check()?;
+    Ok(channel)
+}
+
+pub fn web_url(text: &str) -> Result<Url> {
+    let url = Url::parse(text.trim().trim_matches(WRAPPING)).ok();
+    url.filter(|url| matches!(url.scheme(), "http" | "https"))
+        .context("it is not a web address; paste the whole URL, starting with https://")
+}
+
+impl Channel {
+    /// Each entry of a `notify` list.
+    pub fn parse_list(text: &str) -> Vec<Result<Self>> {
+        let entries = entries(text);
+        let numbered = entries.iter().zip(1..).take(MOST_ENTRIES);
+        let mut channels: Vec<_> =
+            numbered.map(|(entry, number)| parse(entry).map_err(|error| anyhow!("entry {number}: {error}"))).collect();
+        let mut seen = HashSet::new();
+        channels.retain(|entry| entry.iter().all(|channel| seen.insert((channel.label(), channel.url.clone()))));
+        if entries.len() > MOST_ENTRIES {
+            channels.push(Err(anyhow!("there are {} entries; list at most {MOST_ENTRIES}", entries.len())));
+        }
+        channels
+    }
+
+    fn check(&self) -> Result<()> {
+        ensure!(
+            !is_under(&self.url, "notify-api.line.me"),
+            "LINE Notify closed in March 2025; write https://api.line.me/v2/bot/message/push?to=ID&token=TOKEN"
+        );
+        let path = self.url.path().trim_end_matches('/');
+        match self.service {
+            Service::Discord => ensure!(
+                path.contains("/webhooks/") || Service::of_url(&self.url) != Service::Discord,
+                "it is a Discord page, not a webhook; copy the URL from the channel's Integrations > Webhooks"
+            ),
+            Service::Telegram => ensure!(
+                self.setting("chat_id").is_some(),
+                "Telegram needs a chat; write https://api.telegram.org/botTOKEN/sendMessage?chat_id=ID"
+            ),
+            Service::Ntfy => ensure!(!path.is_empty(), "ntfy needs a topic; write https://ntfy.sh/TOPIC"),
+            Service::Line => ensure!(
+                self.token().is_some() && (self.setting("to").is_some() || path.ends_with("/broadcast")),
+                "LINE needs a recipient and a token; write https://api.line.me/v2/bot/message/push?to=ID&token=TOKEN"
+            ),
+            _ => {}
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,12 @@
+//! Chat services and webhooks: which one a URL names, what to send it and what its reply means.
+
+pub mod address;
+mod channel;
+mod escape;
+mod layout;
+pub mod reply;
+pub mod request;
+mod service;
+
+pub use self::channel::Channel;
+pub use self::layout::Message;

@@ -1,0 +1,5 @@
+//! Chat services and the heartbeat.
+
+pub mod chat;
+pub mod heartbeat;
+pub mod settings;

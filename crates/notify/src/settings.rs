@@ -1,0 +1,58 @@
+//! Who is told, and how.
+
+use std::time::Duration;
+
+use guard_base::env::Env;
+use guard_base::input::{InputValues, inputs};
+use guard_base::values;
+
+use crate::chat::Channel;
+use crate::heartbeat::Heartbeat;
+
+inputs! {
+    TOKEN: "token", "GitHub token for issues and run history; GITHUB_TOKEN is used without it";
+    NOTIFY: "notify", "Chat or webhook URLs to tell";
+    HEARTBEAT: "heartbeat", "A dead-man's-switch URL in the healthchecks.io form";
+    ISSUE: "issue" = "true", "Keep an issue open while trouble lasts";
+    LABELS: "labels" = "quota-guard", "Labels for the issue";
+    ASSIGNEES: "assignees", "Who gets the issue; by default the repository's owner or the last actor";
+    ALERT_AFTER: "alert_after" = "0s", "Keep deferred and degraded runs quiet for this long after the last ok run";
+    TIMEZONE: "timezone", "The time zone that people read; by default the schedule's, else UTC";
+}
+
+#[derive(Clone, Default)]
+pub struct AlertSettings {
+    pub token: Option<String>,
+    pub channels: Vec<Channel>,
+    pub heartbeat: Option<Heartbeat>,
+    pub issue: bool,
+    pub labels: Vec<String>,
+    pub assignees: Vec<String>,
+    pub alert_after: Duration,
+    pub timezone: Option<chrono_tz::Tz>,
+}
+
+impl AlertSettings {
+    pub fn read(given: &InputValues, env: &Env) -> Self {
+        let list = |input| given.text(input).map(values::list).unwrap_or_default();
+        let entries = given.text(NOTIFY).map(Channel::parse_list).unwrap_or_default();
+        // A bad URL must not silence the good ones, which then report it.
+        let channels =
+            entries.into_iter().filter_map(|entry| entry.inspect_err(|error| given.complain(NOTIFY, error)).ok());
+        Self {
+            token: given.text(TOKEN).or(env.get("GITHUB_TOKEN")).map(str::to_owned),
+            channels: channels.collect(),
+            heartbeat: given.optional(HEARTBEAT, Heartbeat::parse),
+            issue: given.value(ISSUE, values::switch),
+            labels: list(LABELS),
+            assignees: list(ASSIGNEES),
+            alert_after: given.value(ALERT_AFTER, values::duration),
+            timezone: given.optional(TIMEZONE, values::zone),
+        }
+    }
+
+    pub fn secrets(&self) -> impl Iterator<Item = String> {
+        let urls = self.channels.iter().flat_map(Channel::secrets);
+        urls.chain(self.heartbeat.iter().flat_map(Heartbeat::secrets)).chain(self.token.clone())
+    }
+}

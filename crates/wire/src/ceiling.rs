@@ -1,0 +1,50 @@
+//! Reads the most output tokens that a model takes from its refusal of more.
+
+use guard_base::pattern::Pattern;
+
+/// Smaller numbers are statuses and the low ends of ranges.
+const LOWEST: u64 = 512;
+
+static CAP: Pattern =
+    Pattern::new(r"max(?:imum)?[_ ]?(?:completion|output|new)?[_ ]?tokens|(?:output|completion) tokens");
+static BOUND: Pattern = Pattern::new(
+    r"at most|up to|less than|greater than|exceed|too (?:large|high|big)|maximum|range|between|limit|<=|≤| > |范围|超过",
+);
+/// What is left beside one prompt, or one balance, is no ceiling of the model's.
+static PASSING: Pattern = Pattern::new(r"(?:input|prompt)[_ ]tokens|afford|budget");
+/// Digits inside a name or an identifier are no number.
+static NUMBER: Pattern = Pattern::new(
+    r"(less than |< )?[`'\x22]?([a-z_][\w./:-]*\w|\d{1,3}(?:,\d{3})+\b|\d[\w-]*)([`'\x22]? ?\(exclusive)?",
+);
+
+/// The highest number under `sent` that `message` gives as a bound on the output.
+pub fn named(message: &str, sent: u64) -> Option<u64> {
+    if !CAP.is_in(message) || !BOUND.is_in(message) || PASSING.is_in(message) {
+        return None;
+    }
+    // `[1,512]` is a range, and `max_tokens:9000` a name and its value.
+    let text = message.replace("[1,", "[1, ").replace("[0,", "[0, ").replace("tokens:", "tokens ");
+    let bounds = NUMBER.all(&text).filter_map(|[below, number, exclusive]| {
+        let is_exclusive = !below.is_empty() || !exclusive.is_empty();
+        number.replace(',', "").parse::<u64>().ok()?.checked_sub(is_exclusive.into())
+    });
+    bounds.filter(|bound| (LOWEST..sent).contains(bound)).max()
+}
+
+/// Providers only estimate a prompt, and a report should not list a number for each request.
+const ROOM_STEP: u64 = 1024;
+
+/// A bound on the prompt and the output cap together.
+static WINDOW: Pattern = Pattern::new(
+    r"context (?:length|window|size|limit) (?:is|of) (?:only )?(\d+)|must be <= ?(\d+)|\+ \d+ > (\d+)|\blimit:? (\d+)(?:,|\.? requested| \(requested)",
+);
+static TOTAL: Pattern = Pattern::new(r"requested:? (?:about |a total of )?(\d+)");
+static PROMPT: Pattern = Pattern::new(r"(\d+) `?(?:inputs?|prompt)`? tokens|(\d+) \+ \d+ >");
+
+/// The output tokens that are left beside the prompt, where `message` refuses the two together.
+pub fn room(message: &str, sent: u64) -> Option<u64> {
+    let number = |pattern: &Pattern| pattern.value(message)?.parse::<u64>().ok();
+    let prompt = number(&PROMPT).or_else(|| number(&TOTAL)?.checked_sub(sent))?;
+    let left = number(&WINDOW)?.checked_sub(prompt)?;
+    Some(left / ROOM_STEP * ROOM_STEP).filter(|room| (ROOM_STEP..sent).contains(room))
+}

@@ -1,0 +1,91 @@
+//! The models that a request may go to, in order.
+
+use std::fmt;
+
+use itertools::Itertools;
+use serde::{Deserialize, Serialize};
+
+use crate::reset::Reset;
+
+/// In the chain, it stands for models from the provider's own list.
+pub const AUTO: &str = "auto";
+
+/// One model as the user named it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct ChainEntry {
+    /// With none, the entry belongs to whichever provider the request is for.
+    pub provider: Option<String>,
+    pub model: String,
+}
+
+impl ChainEntry {
+    pub fn is_auto(&self) -> bool {
+        self.model.eq_ignore_ascii_case(AUTO)
+    }
+}
+
+impl fmt::Display for ChainEntry {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.provider {
+            Some(provider) => write!(out, "{provider}:{}", self.model),
+            None => out.write_str(&self.model),
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Chain {
+    /// Replaces the model that the command asks for.
+    pub lead: Option<ChainEntry>,
+    pub fallbacks: Vec<ChainEntry>,
+}
+
+impl Chain {
+    /// Those that name a model.
+    pub fn entries(&self) -> impl Iterator<Item = &ChainEntry> {
+        self.lead.iter().chain(&self.fallbacks).filter(|entry| !entry.is_auto())
+    }
+
+    pub fn has_auto(&self) -> bool {
+        self.fallbacks.iter().any(ChainEntry::is_auto)
+    }
+
+    pub fn text(&self) -> String {
+        self.lead.iter().chain(&self.fallbacks).join(",")
+    }
+}
+
+/// For an entry as text, with or without its provider.
+pub fn is_auto(entry: &str) -> bool {
+    entry.split_once(':').map_or(entry, |(_, model)| model).eq_ignore_ascii_case(AUTO)
+}
+
+/// As OpenRouter marks a model that needs no credit.
+pub fn is_free_model(name: &str) -> bool {
+    name.ends_with(":free") || name.ends_with("/free")
+}
+
+/// What one quota belongs to.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct ModelKey {
+    pub provider: String,
+    /// A digest of the key, or of the project that the user named.
+    pub account: String,
+    pub model: String,
+}
+
+impl ModelKey {
+    pub fn shares_account_with(&self, other: &Self) -> bool {
+        self.provider == other.provider && self.account == other.account
+    }
+
+    pub fn is_free(&self) -> bool {
+        is_free_model(&self.model)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Candidate {
+    pub key: ModelKey,
+    pub reset: Reset,
+}

@@ -1,0 +1,236 @@
+//! From an error's words to its class. The words come first, because the status alone misleads.
+
+use std::time::Duration;
+
+use guard_base::pattern::Pattern;
+
+use super::quota::Quota;
+use crate::catalog::Period;
+use crate::diagnosis::Class;
+use crate::limits::without_headers;
+
+/// A wait this long is not worth sitting through, whatever the quota is called.
+const LONG_WAIT: Duration = Duration::from_secs(3600);
+
+pub struct ParsedError<'a> {
+    pub status: Option<u16>,
+    pub text: &'a str,
+    pub limited: bool,
+    pub quota: &'a Quota,
+    pub wait: Option<Duration>,
+}
+
+static LIMIT: Pattern = Pattern::new(
+    r"rate[ _-]?limit(?:[^s]|s? (?:exceeded|reached))|quota|resource[ _]?(?:has been )?exhausted|too many (?:requests|tokens)
+    |throttl|usage[ _]limit|(?:hit|reached|exceeded) (?:your|the) [\w -]{0,24}limit|exhausted your|limiting requests
+    |(?:hour|daily|weekly|session|day|minute) limit|out of extra usage|(?:token|request)s? (?:per \w+ )?limit[^.]{0,30}exceeded",
+);
+static BLOCKED: Pattern = Pattern::new(
+    r#"content[ _](?:management |filtering )?policy|["' (]content_filter["' )]|ContentPolicyViolation|ResponsibleAIPolicy
+    |ContentFilterFinishReason|by the content filter|safety system|moderation_blocked|(?:was|been) flagged|requires moderation
+    |violat\w+ (?:our|the|\w+'s) usage (?:polic|guidelines)|content violates|PROHIBITED_CONTENT|BlockedPrompt|blocked prompt
+    |(?:was|is|prompt|response|candidate|content) blocked(?: due to| by (?:the )?(?:safety|content|guardrail)| for safety|:)
+    |block_?reason["']?[:=] ?["'<]?(?:BlockedReason\.)?(?:SAFETY|OTHER|BLOCKLIST)
+    |finish[_ ]?reason(?:\]\([^ ]*\)|["'`])?(?: is| was|[:=.])? ?["'<]?(?:FinishReason\.)?(?:SAFETY|RECITATION|BLOCKLIST|SPII|[34789]\b)
+    |blocked (?:the )?(?:content|response|request)[ (]+(?:due to|for|finish)|by (?:\w+ )?safety filter
+    |data_?inspection_?failed|inappropriate content|Content Exists Risk|unsafe or sensitive content"#,
+);
+static EMPTY: Pattern = Pattern::new(
+    r"quick accessor|(?:returned|received|got|with) (?:an )?empty (?:response|content|completion|reply|text)|empty response
+    |no (?:candidates|choices|content|text) (?:were |was )?(?:returned|in (?:the )?response|generated)
+    |response (?:text |content )?(?:was|is) empty|LengthFinishReason|did not return a response
+    |stream ended with(?:out a finish reason| an invalid chunk)|did not provide any assistant messages|NoOutputGenerated
+    |no parts|no usable (?:content|text)|malformed[ _]function[ _]call",
+);
+static BAD_GENERATION: Pattern = Pattern::new(
+    r"json_validate_failed|tool_use_failed|output_parse_failed|failed_generation|incomplete_json_output
+    |failed to (?:call a function|(?:generate|validate) (?:valid )?(?:JSON|tool.?calls?)|parse tool.?call)|error parsing tool.?call
+    |tool.?call validation failed|model (?:produced|generated|returned|emitted) (?:an? )?(?:invalid|malformed|unpars|output that could not)
+    |generated JSON does not match",
+);
+static CUT_GENERATION: Pattern =
+    Pattern::new(r"could not finish the (?:message|tool call) because|tokens (?:were )?reached before generating");
+/// Words that mean a rate limit under any status, unlike `quota`.
+static TOO_FAST: Pattern = Pattern::new(
+    r"rate[ _-]?limit(?:s? (?:is |was |has been )?|_)(?:exceeded|reached|hit|error)|rate[ _-]?limited|too many requests|throttl(?:ed|ing)
+    |(?:exceeded|reached|hit|over) (?:your|the|a) [\w -]{0,24}rate[ _-]?limit|速率限制|请求频率|请求过于频繁",
+);
+static REGION: Pattern = Pattern::new(
+    r"location is not supported|unsupported[_ ](?:country|region|location|countries)|or territory (?:is )?not supported
+    |(?:not|n't|un) ?(?:currently )?(?:available|supported|allowed|permitted) (?:in|from|for) your (?:current )?(?:country|region|location)
+    |(?:country|region) (?:is )?not supported|geo-?(?:block|restrict)|\bRequest not allowed|check your network settings",
+);
+static BILLING: Pattern = Pattern::new(
+    r"insufficient[_ ](?:\w+[_ ])?(?:quota|balance|credits?|funds)|(?:credit )?balance (?:is )?(?:too low|insufficient|exhausted|not enough)
+    |credits? (?:are |is |have been )?(?:depleted|exhausted|expired)|(?:out of|no|requires more|enough|any|all available) (?:remaining )?credits
+    |credit limit|included credits|(?:spend|spending|budget|billing(?: hard)?|cost)[ _](?:cap|limit)|budget (?:has been )?exceeded
+    |specified (?:\w+ )?API usage limits|monthly (?:\w+ ){0,2}(?:limit|quota|threshold)|(?:per|/) month\b|key limit exceeded
+    |billing[_ ](?:is |has been )?(?:not[_ ]active|not enabled|disabled|error|to be enabled)|enable billing|billed users
+    |billing account [^.]{0,80}(?:disabled|closed|delinquent|not found)|account (?:[^ ]+ )?is not active|exceeded_current_quota|payment[_ ]required
+    |extra usage is required|credits (?:are )?required|draw from (?:your )?extra usage|arrearage|overdue|past due|unpaid|dunning
+    |requires? (?:a |an active )?(?:paid|subscription|payment)|valid payment|please (?:recharge|top[ -]?up)|余额不足|餘額不足|欠费|请充值",
+);
+static OWN_PLAN: Pattern = Pattern::new(r"exceeded your current quota");
+static OPENAI: Pattern = Pattern::new(r"openai|RateLimitError");
+static GOOGLE: Pattern = Pattern::new(r#"google|gemini|vertex|RESOURCE_?EXHAUSTED|\[\{ ?["']error|code["']: ?429"#);
+static AUTH: Pattern = Pattern::new(
+    r"(?:invalid|incorrect|wrong|missing|no|bad|expired|malformed|valid)[ _](?:x-|\w+ )?(?:api[ _-]?key|credentials|bearer token|authentication|subscription key)
+    |api[ _-]?key[ _](?:is |was |has |has been )?(?:not[ _](?:valid|found|set)|invalid|expired|missing|required|revoked|disabled|reported|service_blocked)
+    |(?:api_key|API_KEY environment variable|client option)[^.]{0,40}(?:must be set|is missing|not set)|provide an API key
+    |resolve authentication method|authentication[ _]?(?:error|fail)|unauthenticated|unregistered callers|SERVICE_DISABLED
+    |(?:consumer|account|organization|project|key)\b[^.]{0,70}\b(?:been|is|was) (?:suspended|deactivated|disabled|restricted|denied access|deleted)
+    |has not been used in project|(?:oauth |access |security )token [^.]{0,30}(?:expired|invalid|revoked)|invalid_grant|Please run /login
+    |requests (?:to|from) .{0,160} are blocked|reauthentication is needed
+    |credential is only authorized|No API_KEY|Missing key inputs|no auth credentials|Missing Authentication|API_KEY (?:is )?(?:not set|missing)|API keys are not supported",
+);
+static TOO_LARGE: Pattern = Pattern::new(
+    r"context[_ ]?(?:length|window|size|limit)[_ ]?(?:is |has been )?exceed|maximum (?:context|prompt) length
+    |exceed\w* (?:the |this |its )?(?:\w+(?:'s)? ){0,3}context[_ ](?:length|window|limit|size)|longer than the model's context
+    |(?:prompt|input|request|payload|message|body|entity)s?[_ ](?:is |was )?too[_ ](?:long|large)|tokens_limit_reached
+    |input token count[^.]{0,40}(?:exceeds|but model only|supports up to)|input tokens exceed|payload size exceeds|exceeds? the maximum (?:allowed )?size
+    |out of room in the model|reduce the length of|too large for model|string_above_max_length|inputs?.? tokens \+|range of input length
+    |exceeded model token limit|too many (?:input )?tokens[:.] (?:total|max|size)|input length [^.]{0,30}exceeds|prompt (?:contains|has) \d+ tokens
+    |exceeds [\d.]+ ?[KMG]i?B\b",
+);
+static MODEL_GONE: Pattern = Pattern::new(
+    r#"model[_ ]?(?:not[_ ]?(?:found|exist|available|supported)|decommissioned|deprecated|terms_required|permission_blocked)
+    |(?:unknown|invalid|unsupported|unavailable|no such)[_ ]model\b|not a valid model|model name format
+    |model (?:id|identifier|name) is invalid
+    |\bmodels?(?:/[^ ]+| [^ ]+| [^ ]+ [^ ]*\d[^ ]*)? (?:is |was |has been |has )?(?:not found|does not exist|no longer (?:available|supported|exists)
+    |decommissioned|deprecated|retired|discontinued|shut down|removed|reached (?:its |the )?end.of.(?:its )?life|not supported[ .]|blocked at)
+    |model version has reached|no (?:allowed |available )?(?:endpoints|providers) (?:found|are available|available)|DeploymentNotFound
+    |deployment for this resource does not exist|(?:not|n't) have access to (?:the |this )?model|verified to use the model
+    |not_found_error.{0,30}["']model:|404 model: |not supported for generateContent|issue with the selected model|non-serverless model|(?:alpha|free|testing) [\w ]{0,12}period has ended
+    |model is unavailable for free|not a chat model|only supported in v1/responses|on-demand throughput isn't supported|Requested entity was not found"#,
+);
+static SETTING: Pattern = Pattern::new(
+    r"temperature|\btop[_ ]?[pk]\b|thinking|\bbudget|reasoning|\beffort\b|verbosity|max[_ ]?(?:completion_|output_?|new_)?tokens
+    |penalty|logprobs|logit_bias|\bseed\b|stop_?sequences|candidate_?count|multiple candidates|response[_ ]?(?:format|mime[_ ]?type|modalities)
+    |json[_ ](?:mode|schema)|service_tier|stream_options|parallel_tool_calls|tool_choice|include_?thoughts|media_?resolution
+    |safety_?setting|HarmBlockThreshold|['`\x22](?:stop|store|n)['`\x22]",
+);
+static REJECTED: Pattern = Pattern::new(
+    r"(?:not|n't) (?:be )?(?:support|enabled|allowed|permitted|available|accept|valid)|unsupported|unknown (?:name|param|field)|unrecogni[sz]ed
+    |invalid(?: |\.|_value)|deprecated|must be|should be|cannot (?:both )?be|only (?:set|one of|be set|supported|works)|out of range|too large
+    |allowed values|is unavailable|valid range|only the default|greater than|supported range|maximum allowed|extra_forbidden|_(?:min|max)_value
+    |is mandatory|less than or equal|unexpected|only \w+ is supported|restricted \w+ setting
+    |at most \d|between \d+ and \d|参数非法|数值范围",
+);
+static FEATURE: Pattern = Pattern::new(
+    r"unsupported[_ ]?(?:param|value)|not (?:supported|enabled) (?:with|for|by|on) (?:this |the )?model|model does not support
+    |does not support (?:parameters?|tools|thinking)|unrecognized request argument|unknown parameter|verified to (?:stream|generate reasoning)
+    |(?:tool use|(?:function|tool) calling|(?:system|developer) instruction)[^.]{0,60} is (?:un|not )(?:supported|enabled)
+    |value for [^ ]+ is out of (?:bound|range)|extra_forbidden|extra inputs are not permitted
+    |max(?:imum)?[_ ](?:output[_ ])?tokens[^.]{0,30} exceeds? the (?:model|limit|maximum)",
+);
+/// Faults in the conversation or the schema, which name a setting only in passing.
+static CONTENT_FAULT: Pattern = Pattern::new(
+    r"messages\.\d+|messages\[\d+|thought_?signature|invalid (?:fields for )?schema|content\[|must contain the word
+    |input\[\d+|of type 'reasoning'|reasoning_content|function_declarations\[|response_schema\.
+    |input_schema|schema is (?:invalid|not valid)|messages[\x22'], ?\d",
+);
+static NO_CAPACITY: Pattern = Pattern::new(
+    r"overloaded|no capacity|capacity[_ ](?:exhausted|exceeded)|(?:over|at|out of|insufficient) capacity|high (?:demand|traffic|load)
+    |heavy load|queue_exceeded|(?:server|service|system|model) (?:is )?(?:too )?busy|currently loading|server had an error",
+);
+static OUTAGE: Pattern = Pattern::new(
+    r"(?-i:UNAVAILABLE|INTERNAL)|(?:service|temporarily|currently) ?_?unavailable|server_error|\bapi_error|internal[ _]?(?:server[ _]?)?error
+    |server had an error|error occurred while processing|bad gateway|deadline[ _]?(?:expired|exceeded)|timed out|connection ?error
+    |timeout(?:error|exception)|(?:request|read|connect|connection|gateway|api) time-?out\b(?:[^=:]|$)|timeout of \d|unable to process your request
+    |connection (?:reset|refused|closed|aborted|lost)|ECONN(?:RESET|REFUSED)|fetch failed|socket hang up|disconnected|upstream (?:connect )?error
+    |cannot connect|: (?:load failed|failed to fetch)|(?-i:ENOTFOUND|ETIMEDOUT)|ModelNotReady|Max retries exceeded with url",
+);
+static LONG_WINDOW: Pattern = Pattern::new(
+    r"usage[ _]limit[ _](?:reached|exceeded|has been reached)|(?:hit|reached) your (?:\w+ ){0,2}usage limit|hit your (?:session |weekly |\w+ )?limit\b
+    |(?:\d+.hour|weekly|session) (?:usage )?limit|QUOTA_EXHAUSTED|TerminalQuotaError|out of extra usage|limit will reset at|access resets at|per week",
+);
+static BRIEF: Pattern = Pattern::new(
+    r"temporarily (?:limiting|rate.?limited)|retry shortly|too quickly|acceleration limit|usage increase rate|short period
+    |wait a (?:moment|bit|little|few)|速率限制|请求频率|请求过于频繁|并发数?过高",
+);
+static MODEL_PATH: Pattern = Pattern::new(r"/models/[^ ]+:\w*generateContent");
+static NO_ALLOWANCE: Pattern = Pattern::new(r"(?:not|n't) have a free quota tier|rate limit[^.]{0,90} of 0 ");
+/// A model may be called `…-thinking`.
+static NAMES: Pattern = Pattern::new(r"https?://[^ ]+|\w-(?:thinking|reasoning)[\w-]*");
+
+pub fn is_about_a_limit(status: Option<u16>, text: &str) -> bool {
+    status == Some(429) || LIMIT.is_in(&without_headers(text))
+}
+
+pub fn class(evidence: &ParsedError) -> Class {
+    [generation, account, request, traffic]
+        .iter()
+        .find_map(|rule| rule(evidence))
+        .unwrap_or_else(|| by_status(evidence))
+}
+
+/// First, since such an error quotes what the model wrote, which can be about anything.
+fn generation(&ParsedError { text, .. }: &ParsedError) -> Option<Class> {
+    CUT_GENERATION.is_in(text).then_some(Class::Truncated).or(BAD_GENERATION.is_in(text).then_some(Class::Malformed))
+}
+
+/// Refusals that no other model and no wait would cure.
+fn account(&ParsedError { status, text, quota, .. }: &ParsedError) -> Option<Class> {
+    // The same sentence is boilerplate from Gemini, and means an empty account from OpenAI.
+    let unpaid = || OWN_PLAN.is_in(text) && OPENAI.is_in(text) && !GOOGLE.is_in(text);
+    // An error that counts a quota may go on to advertise a paid plan.
+    let counted = quota.name.is_some();
+    match () {
+        () if BLOCKED.is_in(text) => Some(Class::Blocked),
+        () if status.is_none() && EMPTY.is_in(text) => Some(Class::Empty),
+        () if REGION.is_in(text) => Some(Class::Region),
+        () if status == Some(402) || (!counted && (BILLING.is_in(text) || unpaid())) => Some(Class::Billing),
+        () if !counted && AUTH.is_in(text) => Some(Class::Auth),
+        () => None,
+    }
+}
+
+/// Refusals of this request by this model.
+fn request(&ParsedError { status, text, quota, wait, .. }: &ParsedError) -> Option<Class> {
+    let never_fits = quota.limit.zip(quota.requested).is_some_and(|(limit, requested)| requested > limit);
+    let rejected = || {
+        !matches!(status, Some(401 | 429 | 502..))
+            && !CONTENT_FAULT.is_in(text)
+            && (FEATURE.is_in(text) || (SETTING.is_in(&NAMES.replace(text, "")) && REJECTED.is_in(text)))
+    };
+    match () {
+        () if quota.limit == Some(0) || NO_ALLOWANCE.is_in(text) => Some(Class::ZeroQuota),
+        () if never_fits
+            || status == Some(413) && !(wait.is_some() && TOO_FAST.is_in(text))
+            || TOO_LARGE.is_in(text) =>
+        {
+            Some(Class::TooLarge)
+        }
+        () if MODEL_GONE.is_in(text) => Some(Class::ModelGone),
+        () if rejected() => Some(Class::BadParameter),
+        () => None,
+    }
+}
+
+fn traffic(&ParsedError { status, text, limited, quota, wait }: &ParsedError) -> Option<Class> {
+    let long = wait.is_some_and(|wait| wait >= LONG_WAIT);
+    match () {
+        () if limited && (quota.period == Some(Period::Day) || long) => Some(Class::DailyQuota),
+        () if limited && LONG_WINDOW.is_in(text) && wait.is_none_or(|wait| wait.as_secs() > 300) => {
+            Some(Class::DailyQuota)
+        }
+        () if NO_CAPACITY.is_in(text) && quota.name.is_none() => Some(Class::Overloaded),
+        () if limited && quota.period.is_some() => Some(Class::RateLimited),
+        () if !(limited && matches!(status, None | Some(429)) || TOO_FAST.is_in(&without_headers(text))) => None,
+        () if wait.is_some() || BRIEF.is_in(text) => Some(Class::RateLimited),
+        () => Some(Class::Ambiguous429),
+    }
+}
+
+fn by_status(&ParsedError { status, text, .. }: &ParsedError) -> Class {
+    match status {
+        Some(401 | 403) => Class::Auth,
+        Some(404) if MODEL_PATH.is_in(text) => Class::ModelGone,
+        Some(410) if text.to_lowercase().contains("model") => Class::ModelGone,
+        Some(451) => Class::Region,
+        Some(501 | 505) => Class::Other,
+        Some(408 | 498 | 499 | 500..) => Class::Overloaded,
+        None if OUTAGE.is_in(text) => Class::Overloaded,
+        _ => Class::Other,
+    }
+}

@@ -1,0 +1,102 @@
+//! How long a provider says to wait.
+
+use std::time::Duration;
+
+use chrono::{DateTime, NaiveDateTime, NaiveTime, TimeDelta, Utc};
+use chrono_tz::Tz;
+use http::HeaderMap;
+
+use guard_base::pattern::Pattern;
+
+/// A longer wait is cut to this, so that adding it to a time cannot overflow.
+const LONGEST: Duration = Duration::from_secs(366 * 86_400);
+
+static FIELD: Pattern = Pattern::new(
+    r#"(?:retry_?delay|quotaResetDelay|retry[-_]?after(?:_seconds)?|resets_in_seconds|estimated_time)
+    ["']?\s?(?:[:=]>?|\{ seconds:)\s?["']?(\d[\d.hms]*)"#,
+);
+/// A client's own "Retrying in 4 seconds" is not among these.
+static PROSE: Pattern = Pattern::new(
+    r"(?:try again (?:in|after)|please retry in|retry after|resets? (?:after|in)|please wait|available in|refresh in)
+    :? (?:about |approximately |~)?
+    ((?:\d+(?:\.\d+)? ?(?:milliseconds?|ms|seconds?|secs?|s|minutes?|mins?|m|hours?|hrs?|hr|h|days?|d)(?:,? (?:and )?)?)+)
+    (?:[^a-z]|$|[a-z]{2})",
+);
+static AMOUNT: Pattern = Pattern::new(r"(\d+(?:\.\d+)?) ?([a-z]*)");
+static EPOCH: Pattern = Pattern::new(r#"(?:limit reached\||resets?_?at["']?: ?)(\d{10,13})\b"#);
+static DATE: Pattern = Pattern::new(
+    r#"(?:regain access on|resets? (?:at|on)|try again (?:at|after)|quotaResetTimeStamp["']?:) ?["']?
+    (\d{4}-\d\d-\d\d)(?:T| at | )(\d\d:\d\d)(:\d\d)?(?:\.\d+)? ?(?:Z|UTC)"#,
+);
+static CLOCK: Pattern = Pattern::new(r"resets? (?:at )?(\d\d?)(?::(\d\d))? ?([ap]m) \(([\w/+-]+)\)");
+
+/// The response's own time: reset times are relative to the server's clock, and a saved response is old.
+pub fn server_time(headers: &HeaderMap) -> Option<DateTime<Utc>> {
+    Some(DateTime::parse_from_rfc2822(headers.get("date")?.to_str().ok()?).ok()?.to_utc())
+}
+
+pub fn stated(headers: &HeaderMap, text: &str, now: DateTime<Utc>) -> Option<Duration> {
+    let header = |name: &str| headers.get(name)?.to_str().ok();
+    let sources = [
+        header("retry-after-ms").and_then(|value| seconds(value.trim().parse::<f64>().ok()? / 1000.0)),
+        header("retry-after").and_then(|value| until(value, now)),
+        FIELD.value(text).and_then(length),
+        PROSE.value(text).and_then(length),
+        EPOCH.value(text).and_then(|value| until(value, now)),
+        date(text).or_else(|| time_of_day(text, now)).and_then(|at| from_now(at, now)),
+    ];
+    // Gemini rounds a delay under a second down to `0s`, and gives the exact one in its message.
+    sources.into_iter().flatten().reduce(|first, next| if first.is_zero() { next } else { first })
+}
+
+/// Reads a length of time, an epoch time in seconds or milliseconds, or a date.
+pub fn until(value: &str, now: DateTime<Utc>) -> Option<Duration> {
+    let value = value.trim();
+    if let Ok(at) = DateTime::parse_from_rfc3339(value).or_else(|_| DateTime::parse_from_rfc2822(value)) {
+        return from_now(at.to_utc(), now);
+    }
+    match value.parse::<f64>() {
+        Ok(number @ 1e12..) => from_now(DateTime::from_timestamp_millis(number as i64)?, now),
+        Ok(number @ 1e9..) => from_now(DateTime::from_timestamp(number as i64, 0)?, now),
+        Ok(number) => seconds(number),
+        Err(_) => length(value).filter(|_| value.starts_with(|first: char| first.is_ascii_digit())),
+    }
+}
+
+fn length(text: &str) -> Option<Duration> {
+    let part = |[amount, unit]: [&str; 2]| {
+        let unit = match unit.to_ascii_lowercase().as_bytes() {
+            [b'm', b's'] | [b'm', b'i', b'l', ..] => 0.001,
+            [] | [b's', ..] => 1.0,
+            [b'm', ..] => 60.0,
+            [b'h', ..] => 3600.0,
+            [b'd', ..] => 86_400.0,
+            _ => return None,
+        };
+        Some(amount.parse::<f64>().ok()? * unit)
+    };
+    seconds(AMOUNT.all(text).map(part).sum::<Option<f64>>()?)
+}
+
+fn seconds(amount: f64) -> Option<Duration> {
+    (amount >= 0.0).then(|| Duration::from_secs_f64(amount.min(LONGEST.as_secs_f64())))
+}
+
+fn from_now(at: DateTime<Utc>, now: DateTime<Utc>) -> Option<Duration> {
+    Some((at - now).to_std().ok()?.min(LONGEST))
+}
+
+fn date(text: &str) -> Option<DateTime<Utc>> {
+    let [day, minute, second] = DATE.all(text).next()?;
+    let second = if second.is_empty() { ":00" } else { second };
+    Some(format!("{day}T{minute}{second}").parse::<NaiveDateTime>().ok()?.and_utc())
+}
+
+/// The next time that a clock in the named zone shows `6:30pm`.
+fn time_of_day(text: &str, now: DateTime<Utc>) -> Option<DateTime<Utc>> {
+    let [hour, minute, half, zone] = CLOCK.all(text).next()?;
+    let zone = Tz::from_str_insensitive(zone).ok()?;
+    let time = NaiveTime::parse_from_str(&format!("{hour}:{minute:0>2}{half}"), "%I:%M%p").ok()?;
+    let on = |day: DateTime<Utc>| Some(day.with_timezone(&zone).with_time(time).earliest()?.to_utc());
+    on(now).filter(|at| *at > now).or_else(|| on(now.checked_add_signed(TimeDelta::days(1))?))
+}

@@ -1,0 +1,108 @@
+//! The providers' lists of models: what `auto` picks from, and what the chain's names are checked against.
+
+pub mod check;
+pub mod names;
+pub mod pick;
+pub mod read;
+pub mod source;
+
+use std::{collections::HashMap, sync::Arc};
+
+use chrono::{DateTime, Utc};
+use serde::{Deserialize, Serialize};
+
+use guard_base::lock::Lock;
+
+use self::check::{Presence, presence};
+use self::read::Listing;
+use self::source::ListSource;
+use crate::chain::ModelKey;
+
+const MOST_LISTS: usize = 20;
+const MOST_CHAINS: usize = 200;
+
+/// The models that `auto` stands for, or why there are none.
+type Picks = Result<Vec<String>, String>;
+
+/// One account's list, as the job remembers it.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct StoredList {
+    account: ModelKey,
+    /// When it was last asked for, and under which stamp, with or without success.
+    asked: (DateTime<Utc>, String),
+    /// The last one that could be read, and its stamp.
+    read: Option<(Listing, String)>,
+}
+
+/// Clones share the lists, so one that arrives during a run serves its later requests.
+#[derive(Clone)]
+pub struct KnownLists {
+    lists: Arc<Lock<Vec<StoredList>>>,
+    /// By chain, since weighing hundreds of models again for each request would slow it.
+    picked: Arc<Lock<HashMap<Vec<ModelKey>, Picks>>>,
+}
+
+impl KnownLists {
+    pub fn new(stored: Vec<StoredList>) -> Self {
+        Self { lists: Arc::new(Lock::new(stored)), picked: Arc::default() }
+    }
+
+    pub fn stored(&self) -> Vec<StoredList> {
+        self.lists.get().clone()
+    }
+
+    /// Once a day, and when the chain or the address has changed: an older list may lack a model that is new.
+    pub fn is_due(&self, source: &ListSource, now: DateTime<Utc>) -> bool {
+        let lists = self.lists.get();
+        let asked = find(&lists, &source.account).map(|list| &list.asked);
+        asked.is_none_or(|(at, stamp)| at.date_naive() != now.date_naive() || *stamp != source.stamp)
+    }
+
+    /// With no listing, the one from before stays.
+    pub fn enter(&self, source: &ListSource, listing: Option<Listing>, now: DateTime<Utc>) {
+        let mut lists = self.lists.get();
+        let before = lists.extract_if(.., |list| list.account.shares_account_with(&source.account)).last();
+        let read = listing.map(|listing| (listing, source.stamp.clone())).or(before.and_then(|list| list.read));
+        let account = ModelKey { model: String::new(), ..source.account.clone() };
+        lists.insert(0, StoredList { account, asked: (now, source.stamp.clone()), read });
+        lists.truncate(MOST_LISTS);
+        self.picked.get().clear();
+    }
+
+    /// `named` holds every model that the job or its chain names for this source.
+    pub fn presence(&self, source: &ListSource, model: &str, named: &[&str]) -> Presence {
+        let lists = self.lists.get();
+        let read = find(&lists, &source.account).and_then(|list| list.read.as_ref());
+        let listing = read.filter(|(_, stamp)| *stamp == source.stamp);
+        listing.map_or(Presence::Unknown, |(listing, _)| presence(listing, source.coverage, model, named))
+    }
+
+    /// What `auto` stands for at `place`, after the models in `before`.
+    pub fn picks(&self, place: &ModelKey, before: &[&ModelKey]) -> Picks {
+        let mut picked = self.picked.get();
+        if picked.len() >= MOST_CHAINS {
+            picked.clear();
+        }
+        let chain = before.iter().copied().chain([place]).cloned().collect();
+        picked.entry(chain).or_insert_with(|| self.weigh(place, before)).clone()
+    }
+
+    fn weigh(&self, place: &ModelKey, before: &[&ModelKey]) -> Picks {
+        let lists = self.lists.get();
+        // Until the first attempt at the list has ended, there is nothing to say.
+        let Some(list) = find(&lists, place) else { return Ok(Vec::new()) };
+        let (listing, _) = list.read.as_ref().ok_or("its provider's list of models could not be read")?;
+        let first = before.first().ok_or("the request names no model to compare with")?;
+        let price = find(&lists, first).and_then(|list| list.read.as_ref()?.0.find(&first.model)?.price);
+        let taken: Vec<&str> = before.iter().filter(|it| it.shares_account_with(place)).map(|it| &*it.model).collect();
+        let picks = pick::picks(listing, &first.model, price, &taken);
+        if picks.is_empty() {
+            return Err(format!("no other listed model is known to be as cheap as {}", first.model));
+        }
+        Ok(picks)
+    }
+}
+
+fn find<'a>(lists: &'a [StoredList], key: &ModelKey) -> Option<&'a StoredList> {
+    lists.iter().find(|list| list.account.shares_account_with(key))
+}

@@ -1,0 +1,121 @@
+//! Where a request is sent on to, and how a client's path is joined to that address.
+
+use url::{Position, Url};
+
+use guard_base::env::Env;
+
+use crate::catalog::Provider;
+use crate::request::Dialect;
+
+/// A rehearsal's simulated provider, which then stands in for every built-in address.
+pub const SIMULATOR_VARIABLE: &str = "QUOTA_GUARD_SIMULATOR";
+
+/// A model's address: one that a variable gives, or a host that a client names itself.
+#[derive(Clone, Debug)]
+pub struct Upstream {
+    /// The variable or the host. A variable's value can be a secret, so people and the state are shown this.
+    pub name: String,
+    /// Whose variable it is.
+    pub owner: Provider,
+    /// Who is behind it: `OPENAI_BASE_URL` often names another provider.
+    pub provider: Provider,
+    pub base: String,
+    /// All that follows the host in the variable, as the user wrote it.
+    pub written_path: String,
+    /// No variable calls this a model's address, so a client may also come to it for other things.
+    pub is_host: bool,
+    /// The client was given the gateway's own address in its place.
+    pub is_redirected: bool,
+    /// What the chain calls a server that is no built-in provider.
+    pub own_name: Option<String>,
+}
+
+impl Upstream {
+    pub fn new(name: &str, provider: Provider, base: &str) -> Self {
+        Self {
+            name: name.to_owned(),
+            owner: provider,
+            provider,
+            base: base.trim_end_matches('/').to_owned(),
+            written_path: base[origin_length(base)..].to_owned(),
+            is_host: false,
+            is_redirected: false,
+            own_name: None,
+        }
+    }
+
+    /// The provider at the address that its SDK uses by default.
+    pub fn by_default(provider: Provider, env: &Env) -> Self {
+        let profile = provider.profile();
+        let real = Self::new(profile.base_variables[0], provider, profile.base_url);
+        match env.get(SIMULATOR_VARIABLE) {
+            Some(simulator) => Self { base: real.in_simulator(simulator), ..real },
+            None => real,
+        }
+    }
+
+    /// The simulator tells providers apart by the start of the path.
+    pub fn in_simulator(&self, simulator: &str) -> String {
+        format!("{simulator}/{}{}", self.provider.profile().name, self.written_path)
+    }
+
+    /// Whether a chain entry with this prefix stays here, with the client's own key.
+    pub fn is_called(&self, name: &str) -> bool {
+        let is_built_in = || [self.owner, self.provider].iter().any(|home| home.profile().name == name);
+        self.own_name.as_ref().map_or_else(is_built_in, |own| own == name)
+    }
+
+    /// A provider's host can also serve pages and take telemetry, which are no work of a model.
+    pub fn is_api(&self, path: &str) -> bool {
+        let is_telemetry = path.contains("/event_logging/");
+        !self.is_host || Dialect::of(path).is_some() || path.split('/').take(4).any(is_version) && !is_telemetry
+    }
+
+    pub fn address(&self, path: &str, query: &str) -> String {
+        let url = join(&self.base, path);
+        if query.is_empty() { url } else { format!("{url}?{query}") }
+    }
+
+    pub fn origin(&self) -> Option<Url> {
+        let url = Url::parse(&self.base).ok()?;
+        Url::parse(&format!("{}://{}", url.scheme(), &url[Position::BeforeHost..Position::AfterPort])).ok()
+    }
+
+    pub fn has_login(&self) -> bool {
+        self.base[..origin_length(&self.base)].contains('@')
+    }
+
+    pub fn base_path(&self) -> &str {
+        &self.base[origin_length(&self.base)..]
+    }
+
+    /// The same host, with no path.
+    pub fn at_root(&self) -> Self {
+        Self { base: self.base[..origin_length(&self.base)].to_owned(), ..self.clone() }
+    }
+
+    /// What follows the base URL in `path`, which starts from the host's root. `None` if it lies outside.
+    pub fn within(&self, path: &str) -> Option<String> {
+        let rest = path.strip_prefix(self.base_path())?;
+        (rest.is_empty() || rest.starts_with('/')).then(|| rest.to_owned())
+    }
+}
+
+fn is_version(segment: &str) -> bool {
+    segment.strip_prefix('v').is_some_and(|rest| rest.starts_with(char::is_numeric))
+}
+
+fn origin_length(url: &str) -> usize {
+    url.match_indices('/').nth(2).map_or(url.len(), |(at, _)| at)
+}
+
+/// Joins without doubling a version that ends `base` and begins `path`, such as `/v1` or `/openai/v1`.
+pub fn join(base: &str, path: &str) -> String {
+    let is_shared = |part: &str| base[origin_length(base)..].ends_with(part) && part.split('/').any(is_version);
+    let shared = path.rmatch_indices('/').map(|(at, _)| at).find(|at| is_shared(&path[..*at]));
+    format!("{base}{}", &path[shared.unwrap_or(0)..])
+}
+
+pub fn key_of(provider: Provider, env: &Env) -> Option<&str> {
+    provider.profile().key_variables.iter().find_map(|variable| env.get(variable))
+}

@@ -1,0 +1,12 @@
+//! The settings about drift and backup runs.
+
+use guard_base::input::inputs;
+
+inputs! {
+    BACKUP_CRONS: "backup_crons", "The workflow's cron lines, one a line, whose runs only make up for an undelivered slot";
+    MAX_DRIFT: "max_drift", "Tell people when a scheduled run starts later than this";
+}
+inputs! {
+    AUDIT_INPUTS;
+    DRIFT: "drift", "How late runs start; by default measured from the run history, else 3h";
+}

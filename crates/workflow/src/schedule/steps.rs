@@ -1,0 +1,86 @@
+//! What a job's steps show: whether they call a model, and whether they push.
+
+use guard_base::pattern::Pattern;
+use guard_base::text::cut;
+
+use super::order::work_steps;
+use super::signs::ModelSigns;
+use super::yaml;
+use super::yaml::Value;
+
+static GIT_PUSH: Pattern = Pattern::new(r"(?m)^[^#\n]*\bgit(?: +-c +\S+)* +push\b");
+/// A script that brings its own way to sign in, or pushes to another remote.
+static OWN_REMOTE: Pattern = Pattern::new(r"remote +(?:set-url|add)|\bgit@|https://\S+@|auth +setup-git");
+const PUSHING_ACTIONS: [&str; 6] = [
+    "ad-m/github-push-action",
+    "endbug/add-and-commit",
+    "jamesives/github-pages-deploy-action",
+    "peaceiris/actions-gh-pages",
+    "peter-evans/create-pull-request",
+    "stefanzweifel/git-auto-commit-action",
+];
+
+/// Which of our two actions a `uses` names.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum GuardForm {
+    Step,
+    Job,
+}
+
+impl GuardForm {
+    pub fn of(uses: &str) -> Option<Self> {
+        let action = uses.split('@').next()?.trim_end_matches('/').to_lowercase();
+        if action.ends_with("/quota-guard/job") {
+            Some(Self::Job)
+        } else {
+            action.ends_with("/quota-guard").then_some(Self::Step)
+        }
+    }
+
+    pub fn of_step(step: &Value) -> Option<Self> {
+        Self::of(used(step)?)
+    }
+}
+
+pub fn shows_model(step: &Value) -> bool {
+    let signs = ModelSigns::of(step);
+    signs.other || !signs.providers.is_empty()
+}
+
+/// As far as the workflow shows: an action's own file may name Docker too.
+pub fn runs_in_docker(step: &Value) -> bool {
+    used(step).is_some_and(|action| action.starts_with("docker://"))
+}
+
+/// How a message names a step: by its name, its action or its script's first line.
+pub fn title(step: &Value) -> String {
+    let text = ["name", "uses", "run"].into_iter().find_map(|key| yaml::text(&step[key])).unwrap_or_default();
+    cut(text.trim().lines().next().unwrap_or_default(), 60)
+}
+
+/// With the workflow's own token, which is the only one that `permissions` governs.
+pub fn pushes(job: &Value) -> bool {
+    let steps = || work_steps(job).into_iter().map(|step| step.value);
+    let scripts = || steps().flat_map(|step| [&step["run"], &step["with"]["command"]]).filter_map(Value::as_str);
+    let is_among = |step: &Value, names: &[&str]| used(step).is_some_and(|it| names.contains(&&*it.to_lowercase()));
+    let signs_in_otherwise = scripts().any(|script| OWN_REMOTE.is_in(script))
+        || steps().any(|step| is_among(step, &["actions/checkout"]) && takes_other_credential(step));
+    let by_action = steps().any(|step| is_among(step, &PUSHING_ACTIONS) && !takes_other_credential(step));
+    !signs_in_otherwise && (by_action || scripts().any(|script| GIT_PUSH.is_in(script)))
+}
+
+pub fn names_own_token(text: &str) -> bool {
+    let text = text.to_lowercase();
+    text.contains("github.token") || text.contains("secrets.github_token")
+}
+
+fn takes_other_credential(step: &Value) -> bool {
+    yaml::entries(&step["with"]).any(|(name, value)| {
+        (name.ends_with("token") || name.ends_with("key")) && value.as_str().is_some_and(|text| !names_own_token(text))
+    })
+}
+
+/// The action or workflow that it names, without the version.
+pub fn used(holder: &Value) -> Option<&str> {
+    holder["uses"].as_str()?.trim().split('@').next()
+}

@@ -1,5 +1,0 @@
-//! Chat services and the heartbeat.
-
-pub mod chat;
-pub mod heartbeat;
-pub mod send;

@@ -1,0 +1,80 @@
+//! A run's events, in order. They are added up as they come, and written down if another process needs them.
+
+use std::io::{self, BufRead, BufReader, Write};
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
+use std::{fs::File, path::Path};
+
+use guard_base::lock::Lock;
+use guard_base::secrets::Secrets;
+use guard_core::record::event::Event;
+use guard_core::record::log;
+use guard_core::record::summary::Summary;
+use guard_io::actions;
+
+const MOST_LOG_LINES: u32 = 200;
+
+pub struct Journal {
+    summary: Lock<Summary>,
+    file: Option<File>,
+    /// The gateway's decisions go to the log as they come. Otherwise the file's reader shows them.
+    is_shown: AtomicBool,
+    secrets: Secrets,
+    log_lines: AtomicU32,
+}
+
+impl Journal {
+    /// Goes on from the events that `path` holds.
+    pub fn open(path: Option<&Path>, secrets: Secrets) -> io::Result<Self> {
+        let file = path.map(|path| File::options().create(true).append(true).open(path)).transpose()?;
+        let summary = path.into_iter().flat_map(read).collect();
+        let is_shown = file.is_none().into();
+        Ok(Self { summary: Lock::new(summary), file, is_shown, secrets, log_lines: AtomicU32::new(0) })
+    }
+
+    pub fn show_in_log(&self) {
+        self.is_shown.store(true, Ordering::Relaxed);
+    }
+
+    pub fn append(&self, event: Event) {
+        if let Some(mut file) = self.file.as_ref() {
+            // A journal that lacks its end reads as a crash, and is told as one.
+            let _ = serde_json::to_string(&event).map(|line| file.write_all((line + "\n").as_bytes()));
+        }
+        if self.is_shown.load(Ordering::Relaxed) {
+            self.log(&event);
+        }
+        self.summary.get().apply(event);
+    }
+
+    /// Goes on from `summary` instead. The file stays as it is.
+    pub fn replace(&self, summary: Summary) {
+        *self.summary.get() = summary;
+    }
+
+    pub fn warn(&self, warning: &str) {
+        let warning = self.secrets.clean(warning);
+        if !self.read(|summary| summary.warnings.contains(&warning)) {
+            self.append(Event::Warning(warning));
+        }
+    }
+
+    pub fn read<T>(&self, look: impl FnOnce(&Summary) -> T) -> T {
+        look(&self.summary.get())
+    }
+
+    pub fn log(&self, event: &Event) {
+        let Event::Gateway(event) = event else { return };
+        let Some(line) = log::line(event) else { return };
+        match self.log_lines.fetch_add(1, Ordering::Relaxed).saturating_add(1) {
+            ..MOST_LOG_LINES => actions::log(&self.secrets.clean(&line)),
+            MOST_LOG_LINES => actions::log("further decisions are only counted, in the report"),
+            _ => {}
+        }
+    }
+}
+
+/// A line that a killed process left unfinished is passed over.
+pub fn read(path: &Path) -> impl Iterator<Item = Event> + use<> {
+    let lines = File::open(path).into_iter().flat_map(|file| BufReader::new(file).lines().map_while(Result::ok));
+    lines.filter_map(|line| serde_json::from_str(&line).ok())
+}

@@ -1,7 +1,0 @@
-//! How late runs start: its rules, wording and setting.
-
-pub mod measure;
-pub mod settings;
-pub mod timing;
-pub mod usual;
-pub mod wording;
