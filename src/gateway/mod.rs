@@ -115,6 +115,7 @@ impl Gateway {
             offered_model: setup.offered_model,
             news: Notify::new(),
             unsettled,
+            last_reply: Lock::default(),
             searches_since: setup.searches_since,
             lists: lists::ListWatch::default(),
             other_hosts: Lock::default(),

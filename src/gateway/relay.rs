@@ -56,8 +56,12 @@ impl Relay {
         let mut is_sifted = is_first || !targets.iter().any(|target| request.is_translated_for(target));
         let (mut awaits_picks, with_picks) = (!request.asked.pinned && upkeep::awaits_picks(session), OnceLock::new());
         let mut attempts = Attempts::new(request.fingerprint, &targets).asking_for(model);
-        let waits_end = session.dispatcher.get().router.end_of_waits(request.declared_timeout(), request.arrived);
-        attempts.progress.waits_end = waits_end;
+        session.dispatcher.get().router.limit_waits(
+            &mut attempts.progress,
+            request.declared_timeout(),
+            request.arrived,
+        );
+        let waits_end = attempts.progress.waits_end;
         loop {
             if session.dispatcher.get().router.is_capped() {
                 return match attempts.usable() {

@@ -40,6 +40,8 @@ pub struct Session {
     pub unsettled: TaskTracker,
     /// An answer from a live search is not replayed if it is older than this.
     pub searches_since: DateTime<Utc>,
+    /// When a client was last given a reply.
+    pub last_reply: Lock<Option<tokio::time::Instant>>,
     pub lists: ListWatch,
     /// The hosts that were called and are not guarded.
     pub other_hosts: Lock<HashSet<String>>,

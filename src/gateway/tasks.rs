@@ -4,6 +4,7 @@ use std::{collections::HashMap, sync::Arc, sync::atomic::Ordering, time::Duratio
 
 use http::StatusCode;
 use tokio::task::JoinHandle;
+use tokio::time::Instant;
 use tokio_util::task::task_tracker::TaskTrackerToken;
 
 use guard_base::lock::Lock;
@@ -17,6 +18,8 @@ use super::request::ClientRequest;
 
 /// SDKs repeat a timed-out request within seconds.
 const KEPT_FOR: Duration = Duration::from_secs(30);
+/// A request that is dropped this soon after another's reply has lost a race, or that reply has ended its script.
+const REACTION_TIME: Duration = Duration::from_secs(1);
 
 /// Relays whose client has gone. Its repeat takes one over, so nothing is paid for twice.
 pub type AbandonedTasks = Arc<Lock<HashMap<Fingerprint, RelayTask>>>;
@@ -43,6 +46,7 @@ pub async fn await_reply(relay: Relay, abandoned: AbandonedTasks) -> Reply {
     let task = earlier.unwrap_or_else(|| RelayTask { task: tokio::spawn(relay.clone().run()), relay });
     let result = (&mut waiter.task.insert(task).task).await;
     waiter.task = None;
+    *session.last_reply.get() = Some(Instant::now());
     result.unwrap_or_else(|_| {
         session.note(GatewayEvent::Panicked);
         reply::own(StatusCode::BAD_GATEWAY, "internal error")
@@ -62,7 +66,8 @@ impl Drop for Waiter {
         let (fingerprint, prompt, arrived) = (request.fingerprint, request.asked.prompt, request.arrived);
         let goes_on = request.sent_late.load(Ordering::Relaxed);
         session.note(GatewayEvent::Dropped { request: fingerprint, prompt, arrived, at: session.now(), goes_on });
-        if request.was_held.load(Ordering::Relaxed) && request.declared_timeout().is_none() {
+        let follows_reply = session.last_reply.get().is_some_and(|at| at.elapsed() < REACTION_TIME);
+        if request.was_held.load(Ordering::Relaxed) && request.declared_timeout().is_none() && !follows_reply {
             session.dispatcher.get().router.client_timeout.note_hang_up(arrived, session.now());
         }
         session.news.notify_waiters();

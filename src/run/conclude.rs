@@ -125,14 +125,15 @@ async fn tell(run: &RunContext, record: &Record) -> (Report, bool) {
     let alert = Alert::of_run(&report, context, RunResult::of(record));
     let alerts = AlertSettings { timezone: Some(zone), ..settings.alerts.clone() };
     let budget = if cancellation.happened() { TELLING_ON_CANCEL } else { TELLING };
-    let mut incident = run.state.borrow().incident.clone();
+    let step_number = settings.step_number.as_deref();
+    let mut incident = run.state.borrow_mut().incident_of(step_number).clone();
     let announcing = notifier::announce(&alerts, context, clock, &run.incident_key, &alert, &mut incident, budget);
     let announcement = cancellation.allowing(TELLING_ON_CANCEL, announcing).await.unwrap_or_else(|| Announcement {
         unheard: true,
         warnings: vec!["the run was cancelled while people were being told".to_owned()],
         ..Announcement::default()
     });
-    run.state.borrow_mut().incident = incident;
+    *run.state.borrow_mut().incident_of(step_number) = incident;
     run.state.borrow_mut().history.note_telling(announcement.unheard);
     let is_red = record.is_red(settings.fail_on, announcement.unheard);
     let unsent = match record.pulse(settings.fail_on, announcement.unheard, announcement.is_kept_quiet) {

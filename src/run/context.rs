@@ -78,7 +78,11 @@ impl RunContext {
         let mut redactor = Redactor::from_env(env);
         settings.alerts.secrets().chain(settings.quota.resume_secret.clone()).for_each(|secret| redactor.add(&secret));
         // Without the environment's secrets, the key outlasts a change of them.
-        let incident_key = sibling_key(run_key(&redactor.clean(&settings.name)), settings.sibling.as_deref());
+        let mut incident_name = redactor.clean(&settings.name);
+        if let Some(number) = &settings.step_number {
+            incident_name += &format!(" (step {number})");
+        }
+        let incident_key = sibling_key(run_key(&incident_name), settings.sibling.as_deref());
         settings.task.iter().for_each(|task| redactor.add_arguments(&task.words()));
         let secrets = Secrets::new(redactor);
         let folder = settings.state_dir.clone().unwrap_or_else(|| default_state_dir(env, &settings.name));
@@ -140,8 +144,14 @@ impl RunContext {
 
     /// Output leaves the log only if the user asked for that, or if every secret that it may hold is known.
     pub fn may_quote_output(&self) -> bool {
-        let knows_secrets = self.journal.read(|it| it.plan.timing.job_terms.secrets.are_all_known(&self.env));
+        let knows_secrets = self.journal.read(|it| it.plan.timing.job_terms.secrets.are_all_known);
         knows_secrets || !self.context.in_actions || self.settings.has_asked_for_log
+    }
+
+    /// The run was cancelled, or its time is up.
+    pub fn is_stopping(&self) -> bool {
+        let deadline = self.journal.read(|summary| Some(summary.plan.started + summary.plan.time_limit?));
+        self.cancellation.happened() || deadline.is_some_and(|deadline| self.clock.now() >= deadline)
     }
 
     pub fn repo(&self) -> Result<Repo> {

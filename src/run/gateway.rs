@@ -171,9 +171,12 @@ impl OpenGateway {
         // The state's ledger is no measure: each save merges into it what other steps and jobs have learned.
         let mut has_changed = self.taken.replace(ledger.clone()) != ledger;
         state.ledger = ledger;
-        let client_timeout = self.server.with_router(|router| router.client_timeout);
-        has_changed |= state.client_timeout != client_timeout;
-        state.client_timeout = client_timeout;
+        // A client that is being stopped hangs up too, and that shows nothing of its timeout.
+        if !run.is_stopping() {
+            let client_timeout = self.server.with_router(|router| router.client_timeout);
+            has_changed |= state.client_timeout != client_timeout;
+            state.client_timeout = client_timeout;
+        }
         for host in run.journal.read(|summary| summary.refusing_hosts.clone()) {
             let refusal = RefusedCertificate { step: run.step_id().to_owned(), host };
             has_changed |= state.refused_certificates.insert(refusal);

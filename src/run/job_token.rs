@@ -4,7 +4,7 @@
 //! `RUNNER_TEMP`, which the runner empties when the job ends, and a pointer to that token in the state folder.
 
 use std::fs::{self, File};
-use std::io::{self, Write};
+use std::io::{self, Seek, Write};
 use std::path::{Path, PathBuf};
 
 use guard_base::env::Env;
@@ -29,12 +29,11 @@ impl JobToken {
         Some(Self { id, token })
     }
 
-    /// Counts one more guarded step with no `name`, and gives how many this job has had before it.
+    /// Counts one more guarded step with no `name`, and gives its number. Steps may do this at the same time.
     pub fn count_step(&self) -> io::Result<u64> {
         let mut tally = File::options().create(true).append(true).open(self.token.with_extension("steps"))?;
-        let earlier = tally.metadata()?.len();
         tally.write_all(b"|")?;
-        Ok(earlier)
+        tally.stream_position()
     }
 
     /// The states that other jobs are using in `folder`. The pointers of jobs that have ended are removed.

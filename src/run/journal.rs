@@ -1,5 +1,6 @@
 //! A run's events, in order. They are added up as they come, and written down if another process needs them.
 
+use std::collections::HashSet;
 use std::io::{self, BufRead, BufReader, Write};
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 use std::{fs::File, path::Path};
@@ -12,6 +13,7 @@ use guard_core::record::summary::Summary;
 use guard_io::actions;
 
 const MOST_LOG_LINES: u32 = 200;
+const MOST_NAMES: usize = 200;
 
 pub struct Journal {
     summary: Lock<Summary>,
@@ -19,6 +21,8 @@ pub struct Journal {
     /// The gateway's decisions go to the log as they come. Otherwise the file's reader shows them.
     is_shown: AtomicBool,
     secrets: Secrets,
+    /// Names that hold no secret. Searching each again would slow every request.
+    harmless_names: Lock<HashSet<String>>,
     log_lines: AtomicU32,
 }
 
@@ -28,15 +32,23 @@ impl Journal {
         let file = path.map(|path| File::options().create(true).append(true).open(path)).transpose()?;
         let summary = path.into_iter().flat_map(read).collect();
         let is_shown = file.is_none().into();
-        Ok(Self { summary: Lock::new(summary), file, is_shown, secrets, log_lines: AtomicU32::new(0) })
+        Ok(Self {
+            summary: Lock::new(summary),
+            file,
+            is_shown,
+            secrets,
+            harmless_names: Lock::default(),
+            log_lines: AtomicU32::new(0),
+        })
     }
 
     pub fn show_in_log(&self) {
         self.is_shown.store(true, Ordering::Relaxed);
     }
 
-    pub fn append(&self, event: Event) {
+    pub fn append(&self, mut event: Event) {
         if let Some(mut file) = self.file.as_ref() {
+            self.conceal_models(&mut event);
             // A journal that lacks its end reads as a crash, and is told as one.
             let _ = serde_json::to_string(&event).map(|line| file.write_all((line + "\n").as_bytes()));
         }
@@ -44,6 +56,21 @@ impl Journal {
             self.log(&event);
         }
         self.summary.get().apply(event);
+    }
+
+    /// A model's name can be a secret that the process which reads the file does not know.
+    fn conceal_models(&self, event: &mut Event) {
+        let Event::Gateway(event) = event else { return };
+        let mut harmless_names = self.harmless_names.get();
+        for name in event.model_names() {
+            if harmless_names.contains(name) {
+                continue;
+            }
+            *name = self.secrets.clean(name);
+            if harmless_names.len() < MOST_NAMES {
+                harmless_names.insert(name.clone());
+            }
+        }
     }
 
     /// Goes on from `summary` instead. The file stays as it is.

@@ -13,7 +13,7 @@ use guard_base::github::Context;
 use guard_base::text::short_hash;
 use guard_core::run::settings::Settings;
 use guard_core::run::sibling;
-use guard_core::run::sibling::{STEP_VARIABLE, Sibling};
+use guard_core::run::sibling::Sibling;
 use guard_io::actions;
 use guard_io::actions::Level;
 use guard_io::clock::Clock;
@@ -54,8 +54,7 @@ pub async fn execute(args: &ArgMatches, env: &Env) -> Result<ExitCode> {
         return Ok(ExitCode::SUCCESS);
     }
     let step_number = step_number(&settings, env);
-    let env = &env.with([(STEP_VARIABLE, step_number.clone())]);
-    let location = find(&Settings::read(args, &context, env), &context, env).await?;
+    let location = find(&settings, &context, env).await?;
     let text = |path: PathBuf| path.to_string_lossy().into_owned();
     let outputs = [
         ("caller", location.caller.unwrap_or_default()),
@@ -73,13 +72,13 @@ pub async fn execute(args: &ArgMatches, env: &Env) -> Result<ExitCode> {
 }
 
 /// `None` for the job's first guarded step with no `name`. Under one name, a later step's success would close an
-/// earlier step's incident and discard its answers.
+/// earlier step's incident.
 fn step_number(settings: &Settings, env: &Env) -> Option<String> {
     if !settings.has_default_name {
         return None;
     }
-    let earlier = JobToken::of(env)?.count_step().ok()?;
-    if earlier == 0 { None } else { Some((earlier + 1).to_string()) }
+    let number = JobToken::of(env)?.count_step().ok()?;
+    if number > 1 { Some(number.to_string()) } else { None }
 }
 
 pub async fn find(settings: &Settings, context: &Context, env: &Env) -> Result<StateLocation> {

@@ -23,7 +23,7 @@ fn project() -> Guard {
         project.write(stand_in, CARGO);
         std::fs::set_permissions(project.path(stand_in), PermissionsExt::from_mode(0o755)).unwrap();
     }
-    ["Cargo.toml", "Cargo.lock", "src/main.rs", "dist/launch"].iter().for_each(|file| project.write(file, file));
+    ["Cargo.toml", "Cargo.lock", "src/main.rs", "crates/core/src/lib.rs", "dist/launch"].iter().for_each(|file| project.write(file, file));
     project
 }
 
@@ -45,7 +45,7 @@ async fn problems(project: &Guard) -> String {
 async fn any_change_of_source_or_binary_is_a_mismatch() {
     let project = project();
     assert_eq!(problems(&project).await.matches("is missing").count(), 2);
-    for file in ["Cargo.toml", "Cargo.lock", "src/main.rs", "src/new folder/page.css"] {
+    for file in ["Cargo.toml", "Cargo.lock", "src/main.rs", "crates/core/src/lib.rs", "src/new folder/page.css"] {
         build(&project, "").await;
         project.write("README.md", file);
         assert_eq!(problems(&project).await, "");

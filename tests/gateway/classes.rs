@@ -27,7 +27,7 @@ async fn each_class_takes_its_own_way() {
     let cases = [
         (overloaded(), "first first second second", "ok"),
         (quota("Minute", 100, 5), "first first first second second", "ok"),
-        (error(429, "Resource has been exhausted."), "first first first second second", "ok"),
+        (error(429, "Resource has been exhausted."), "first first second first second", "ok"),
         (daily(), "first second second", "ok"),
         (error(429, "Your quota will reset after 15h57m40s."), "first second second", "ok"),
         (zero, "first second second", "ok zero_quota"),

@@ -1,7 +1,7 @@
 //! Runs generated jobs alone and under each action's default settings, through the same faults of their providers.
 //!
 //! A job has a script and a later step that publishes. It runs a few times in one day, so that what the guard
-//! remembers comes into play. Each provider is a server of its own, with a key of its own.
+//! remembers comes into play. Each of its two providers has a key of its own.
 
 use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex};
@@ -15,17 +15,19 @@ use crate::job::{self, Runner, run_step};
 use crate::support::github::GitHub;
 use crate::support::guard::Guard;
 use crate::support::provider::{KEY, answer, daily, error, model, overloaded};
-use crate::support::server::{Reply, Server};
+use crate::support::server::{Reply, Request, Server};
+use crate::support::tls::Identity;
 
 const RUNS: usize = 3;
 const OTHER_KEY: &str = "key-of-the-other-provider-9876";
 /// `gemini N` and `openai N` leave the status in `$status`, and write down the work `N` if it was answered.
 const CLIENT: &str = r#"
-send() { status=$(curl -s -o /dev/null -w '%{http_code}' "${@:2}") || true; [ "$status" = 200 ] && echo "$RUN $1" >> work.log; }
+send() { status=$(curl -s -o /dev/null -w '%{http_code}' $TIMEOUT "${@:2}") || echo "$RUN $1" >> broken.log
+  [ "$status" = 200 ] && echo "$RUN $1" >> work.log; }
 gemini() { send $1 -H "x-goog-api-key: $GEMINI_API_KEY" -d "{\"contents\":[{\"parts\":[{\"text\":\"$RUN $1\"}]}]}" \
-  "$GOOGLE_GEMINI_BASE_URL/v1beta/models/first:generateContent"; }
+  "${GOOGLE_GEMINI_BASE_URL:-https://generativelanguage.googleapis.com}/v1beta/models/first:generateContent"; }
 openai() { send $1 -H "authorization: Bearer $OPENAI_API_KEY" \
-  -d "{\"model\":\"own\",\"messages\":[{\"role\":\"user\",\"content\":\"$RUN $1\"}]}" "$OPENAI_BASE_URL/chat/completions"; }
+  -d "{\"model\":\"own\",\"messages\":[{\"role\":\"user\",\"content\":\"$RUN $1\"}]}" "${OPENAI_BASE_URL:-https://api.openai.com/v1}/chat/completions"; }
 "#;
 
 /// How one model behaves in one run.
@@ -52,7 +54,10 @@ struct ModelDay {
 #[derive(Debug)]
 struct Case {
     script: String,
-    has_fallback: bool,
+    chain: &'static str,
+    /// It calls the providers' own hosts, and not addresses from its variables.
+    names_hosts: bool,
+    has_timeout: bool,
     /// For the models `first`, `second` and `own`.
     days: [ModelDay; 3],
 }
@@ -68,6 +73,8 @@ enum Form {
 struct Seen {
     /// Each piece of work that was done, as `RUN NUMBER`.
     work: BTreeSet<String>,
+    /// The requests that timed out or lost their connection.
+    broken: String,
     /// For each run, whether the later step ran, and whether the script had come to its end.
     endings: Vec<(bool, bool)>,
     /// Each provider with each key that it was sent.
@@ -106,7 +113,9 @@ fn case(seed: u64) -> Case {
     let lines = (0..rng.usize(2..5)).map(|number| line(number, &mut rng)).join("\n");
     Case {
         script: format!("{lines}\ntouch ended"),
-        has_fallback: rng.bool(),
+        chain: rng.choice(["none", "none", "second", "openai:own"]).unwrap(),
+        names_hosts: rng.bool(),
+        has_timeout: rng.usize(..4) == 0,
         days: std::array::from_fn(|_| model_day(&mut rng)),
     }
 }
@@ -143,22 +152,22 @@ impl ModelDay {
 impl Case {
     async fn observe(&self, form: Form) -> Seen {
         let day = Arc::new(Mutex::new((0, self.days.clone())));
-        let provider = async |names: &'static [&'static str]| {
-            let day = day.clone();
-            Server::start(move |request| {
-                let (run, days) = &mut *day.lock().unwrap();
-                let asked = model(request);
-                match ["first", "second", "own"].iter().position(|name| *name == asked && names.contains(name)) {
-                    Some(index) => days[index].reply(*run).unwrap_or_else(|| answer(request)),
-                    None => error(404, "The model was not found."),
-                }
-            })
-            .await
+        let shared_day = day.clone();
+        let reply = move |request: &Request| {
+            let (run, days) = &mut *shared_day.lock().unwrap();
+            let index = match (provider_of(request), model(request).as_str()) {
+                ("gemini", "first") => 0,
+                ("gemini", "second") => 1,
+                ("openai", "own") => 2,
+                _ => return error(404, "The model was not found."),
+            };
+            days[index].reply(*run).unwrap_or_else(|| answer(request))
         };
-        let gemini = provider(&["first", "second"]).await;
-        let openai = provider(&["own"]).await;
+        let identity = Identity::new();
+        let providers =
+            if self.names_hosts { Server::secure(&identity, reply).await } else { Server::start(reply).await };
         let github = job::github(json!([])).await;
-        let machine = machine(&github, &gemini, &openai);
+        let machine = self.machine(&github, &providers, &identity);
         let mut seen = Seen::default();
         for run in 0..RUNS {
             day.lock().unwrap().0 = run;
@@ -167,16 +176,16 @@ impl Case {
             seen.endings.push((has_published, std::fs::remove_file(machine.path("ended")).is_ok()));
         }
         seen.work = machine.read("work.log").lines().map(str::to_owned).collect();
-        for (name, server) in [("gemini", &gemini), ("openai", &openai)] {
-            let requests = [server.requests(), server.list_requests()].concat();
-            seen.keys.extend(requests.iter().map(|request| (name, credential(&request.headers, &request.query))));
+        seen.broken = machine.read("broken.log");
+        for request in [providers.requests(), providers.list_requests()].concat() {
+            seen.keys.insert((provider_of(&request), credential(&request.headers, &request.query)));
         }
         seen
     }
 
     async fn is_green(&self, form: Form, machine: &Guard) -> bool {
         let script = format!("{CLIENT}\n{}", self.script);
-        let chain = if self.has_fallback { "second" } else { "none" };
+        let chain = self.chain;
         let ran = match form {
             Form::Alone => run_step(machine, "bash -e {0}", &script).await,
             Form::StepAction => {
@@ -192,13 +201,34 @@ impl Case {
         };
         ran.code == Some(0)
     }
+
+    fn machine(&self, github: &GitHub, providers: &Server, identity: &Identity) -> Guard {
+        let mut machine = job::job(github, "").env("GEMINI_API_KEY", KEY).env("OPENAI_API_KEY", OTHER_KEY);
+        machine.write("work.log", "");
+        machine.write("broken.log", "");
+        machine.write("authority.pem", &identity.authority);
+        machine = if self.names_hosts {
+            let authority = machine.path("authority.pem");
+            machine
+                .env("HTTPS_PROXY", &providers.url)
+                .env("NO_PROXY", "127.0.0.1")
+                .env("SSL_CERT_FILE", authority.display())
+        } else {
+            (machine.env("GOOGLE_GEMINI_BASE_URL", format!("{}/gemini", providers.url)))
+                .env("OPENAI_BASE_URL", format!("{}/openai/v1", providers.url))
+        };
+        if self.has_timeout {
+            // At this speed curl's 10 s are 200 s to the guard, which is less than the waits for an outage add up to.
+            machine.env("TIMEOUT", "-m 10 -H x-stainless-timeout:30").env("QUOTA_GUARD_SPEED", 20)
+        } else {
+            machine.env("QUOTA_GUARD_SPEED", 5000)
+        }
+    }
 }
 
-fn machine(github: &GitHub, gemini: &Server, openai: &Server) -> Guard {
-    let machine = job::job(github, &gemini.url).env("QUOTA_GUARD_SPEED", 5000);
-    machine.write("work.log", "");
-    (machine.env("GEMINI_API_KEY", KEY).env("OPENAI_API_KEY", OTHER_KEY))
-        .env("OPENAI_BASE_URL", format!("{}/v1", openai.url))
+fn provider_of(request: &Request) -> &'static str {
+    let is_openai = request.header("host") == Some("api.openai.com") || request.path.starts_with("/openai/");
+    if is_openai { "openai" } else { "gemini" }
 }
 
 async fn check(seeds: std::ops::Range<u64>) {
@@ -211,6 +241,7 @@ async fn check(seeds: std::ops::Range<u64>) {
         let story = format!("seed {seed}, {form:?}: {case:?}\nalone: {alone:?}\nguarded: {guarded:?}");
         // A guard that gets an answer sooner spends the day's quota sooner, so the pieces need not be the same ones.
         assert!(guarded.work.len() >= alone.work.len(), "less work was done with {story}");
+        assert!(alone.broken.is_empty() && guarded.broken.is_empty(), "a request broke with {story}");
         assert!(guarded.keys.is_subset(&own_keys), "a key went astray with {story}");
         for (has_published, has_ended) in guarded.endings {
             assert_eq!(has_published, has_ended, "the later step did not follow the script with {story}");

@@ -36,6 +36,15 @@ async fn a_script_reaches_its_own_second_provider() {
 }
 
 #[tokio::test]
+async fn a_script_reaches_its_own_second_model_after_a_refusal_that_blames_the_account() {
+    for refusal in [error(402, "This request requires more credits."), error(403, "Forbidden")] {
+        let upstream = first_gives(refusal).await;
+        let run = job(&upstream.url).run("ask first a || ask second a; ask second b").await;
+        assert_eq!(run.answers(), ["second answers a", "second answers b"]);
+    }
+}
+
+#[tokio::test]
 async fn a_job_proceeds_with_its_quota_spent() {
     let github = job::github(json!([])).await;
     let upstream = first_gives(daily()).await;

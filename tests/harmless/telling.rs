@@ -22,6 +22,7 @@ async fn the_heartbeat_hears_success_only_of_work_that_was_done() {
         ("fail_on", "failed", "ask first a", "fail"),
         ("remaining_pct", "0", "true", "fail"),
         ("fail_on", "", "ask first a || true", "fail"),
+        ("fail_on", "", "echo 'openai.RateLimitError: Error code: 429 - requests per day'", "fail"),
         ("fallback_command", "true", "ask first a", "fail"),
         ("fail_on", "", "ask second a; ask first b || true", "success"),
         ("fail_on", "", "true", "success"),
@@ -80,6 +81,14 @@ async fn geminis_reset_is_not_applied_to_another_provider() {
     assert_eq!(run.report["next_reset"], "2026-07-15T00:00:00Z");
     let words = json!([run.report["steps"], run.report["notes"]]).to_string();
     assert!(!words.contains("quota reset") && !words.contains("can first succeed"), "{words}");
+}
+
+#[tokio::test]
+async fn a_run_that_the_users_figure_deferred_is_given_no_reset_and_no_model_to_add() {
+    let run = job(REFUSING).input("remaining_pct", 4).run("true").await;
+    assert_eq!(run.report["headline"], "quota nearly spent");
+    let steps = run.report["steps"].to_string();
+    assert!(steps.contains("on_exhausted") && !steps.contains("fallback_models") && !steps.contains("UTC"), "{steps}");
 }
 
 #[tokio::test]

@@ -58,6 +58,16 @@ async fn a_rate_limit_that_would_outlast_the_client_leads_to_the_next_model() {
 }
 
 #[tokio::test]
+async fn a_client_that_names_no_timeout_gets_the_next_model_rather_than_a_long_wait() {
+    for (chain, models) in [("second", ["first", "second"]), ("none", ["first", "first"])] {
+        let mut refusals = vec![quota("Minute", 5, 40)];
+        let upstream = provider(move |_| refusals.pop()).await;
+        assert_eq!(job(&upstream.url).input("fallback_models", chain).run("ask first a").await.verdict(), "ok");
+        assert_eq!(asked(&upstream), models);
+    }
+}
+
+#[tokio::test]
 async fn written_waits_are_taken_whatever_the_client_declares() {
     let mut refusals = vec![overloaded(); 2];
     let upstream = provider(move |_| refusals.pop()).await;
@@ -76,6 +86,16 @@ async fn a_client_that_hangs_up_is_not_held_so_long_again_even_in_a_later_run() 
     let run = job.run(&format!("{impatient}; try a; try b")).await;
     assert_eq!(run.ran.stdout, format!("{timed_out}\n{refused}\n"));
     assert_eq!(job.run(&format!("{impatient}; try c")).await.ran.stdout, format!("{refused}\n"));
+}
+
+#[tokio::test]
+async fn a_command_that_is_stopped_during_a_wait_teaches_no_timeout() {
+    let mut refusals = vec![overloaded(); 3];
+    let upstream = provider(move |_| refusals.pop()).await;
+    let job = job(&upstream.url);
+    let stopped = job.clone().env("QUOTA_GUARD_SPEED", 1).run("(sleep 3; kill $PPID) & ask first a").await;
+    assert_eq!(stopped.verdict(), "failed cancelled");
+    assert_eq!(job.run("ask first a").await.verdict(), "ok");
 }
 
 #[tokio::test]

@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use crate::job::{Runner, run_step};
 use crate::support::chat::Chat;
 use crate::support::github::{GitHub, WORKFLOW_PATH};
 use crate::support::guard::Guard;
@@ -32,11 +33,15 @@ fn guard_step(env: Value) -> Value {
 #[tokio::test]
 async fn a_variable_that_is_filled_from_a_secret_is_one() {
     let in_address = format!("smtp://mail.example.org/?code={CODE}&port=25");
+    let as_lines = format!("PORT=25\nMAIL_CODE=\"{CODE}\"");
+    let as_json = json!({"mail": {"code": CODE}}).to_string();
     for (job, value) in [
         (json!({"steps": [guard_step(json!({"MAIL_CODE": "${{ secrets.MAIL_CODE }}"}))]}), CODE),
+        (json!({"steps": [guard_step(json!({"MAIL_CODE": "${{ secrets.DOTENV }}"}))]}), &as_lines),
+        (json!({"steps": [guard_step(json!({"MAIL_CODE": "${{ secrets.JSON }}"}))]}), &as_json),
         (json!({"env": {"MAIL_CODE": "${{secrets['x'] || vars.X}}"}, "steps": [guard_step(json!({}))]}), CODE),
         (
-            json!({"steps": [guard_step(json!({"MAIL_CODE": "smtp://${{ vars.HOST }}/?code=${{ SECRETS.A }}&port=25"}))]}),
+            json!({"steps": [guard_step(json!({"MAIL_CODE": "smtp://mail.example.org/?code=${{ SECRETS.A }}&port=25"}))]}),
             &in_address,
         ),
     ] {
@@ -52,11 +57,20 @@ async fn output_is_quoted_only_where_the_secrets_are_known_or_the_user_asks() {
     let hands_on = json!({"run": "./configure", "env": {"CODE": "${{ secrets.MAIL_CODE }}"}});
     let own_token = json!({"uses": "actions/checkout@v5", "with": {"token": "${{ secrets.GITHUB_TOKEN }}"}});
     let plain = guard_step(json!({}));
+    let with_code = |written: &str| guard_step(json!({"CODE": written}));
     for (job, is_quoted) in [
         (json!(null), false),
         (json!({"steps": [in_command]}), false),
+        (json!({"services": {"db": {"env": {"CODE": "${{ secrets.MAIL_CODE }}"}}}, "steps": [plain]}), false),
         (json!({"steps": [writes_file, plain]}), false),
         (json!({"steps": [hands_on, plain]}), false),
+        (json!({"steps": [hands_on, with_code("${{ secrets.OTHER }}")]}), false),
+        (json!({"steps": [writes_file, with_code("${{ secrets.MAIL_CODE != '' }}")]}), false),
+        (json!({"steps": [writes_file, with_code("${{ secrets.OTHER || secrets.MAIL_CODE }}")]}), false),
+        (json!({"steps": [with_code("${{ vars.USER }} ${{ secrets.MAIL_CODE }}")]}), false),
+        (json!({"steps": [with_code("${{ format('x={0}', secrets.MAIL_CODE) }}")]}), false),
+        (json!({"steps": [with_code("${{ toJSON(secrets) }}")]}), false),
+        (json!({"env": {"CODE": "${{ secrets.MAIL_CODE }}"}, "steps": [with_code("none")]}), false),
         (json!({"steps": [{"uses": "./.github/actions/news"}]}), false),
         (json!({"uses": "./.github/workflows/called.yml", "secrets": "inherit"}), false),
         (json!({"steps": [own_token, plain, hands_on]}), true),
@@ -85,4 +99,18 @@ async fn a_secret_given_as_a_model_is_not_stored_and_its_quota_is_still_remember
     }
     assert_eq!(asked(&upstream), [secret, "second", "second"]);
     assert_eq!(job.shell("grep -rl private-deployment state").await.stdout, "");
+}
+
+#[tokio::test]
+async fn a_job_keeps_out_a_model_whose_secret_only_one_step_has() {
+    let secret = "private-deployment-7f3a9c";
+    let github = crate::job::github(json!([{"run": "./ask", "env": {"M": "${{ secrets.M }}"}}])).await;
+    let upstream = provider(|_| None).await;
+    let machine = crate::job::job(&github, &upstream.url);
+    let runner = Runner::start(&machine, &[]).await;
+    let step = run_step(&runner.later().env("M", secret), "bash -e {0}", &format!("{CLIENT}\nask $M a")).await;
+    assert_eq!(step.code, Some(0), "{step:?}");
+    let end = runner.end("success").await;
+    assert!(end.verdict() == "ok" && !format!("{end:?}").contains(secret), "{end:?}");
+    assert_eq!(machine.shell("grep -rl private-deployment state").await.stdout, "");
 }

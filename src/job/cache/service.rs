@@ -55,7 +55,12 @@ impl CacheService {
             )
         };
         let Some(address) = address else { return Ok(None) };
-        self.send(self.client.get(address)).await.map(Some)
+        let (status, body) = self.send_patiently(self.client.get(address)).await?;
+        // An entry whose content is gone has nothing left that a newer one could hide.
+        if status == StatusCode::NOT_FOUND {
+            return Ok(None);
+        }
+        accepted(status, body).map(Some)
     }
 
     pub async fn upload(&self, key: &str, version: &str, archive: Vec<u8>) -> Result<()> {
@@ -102,8 +107,13 @@ impl CacheService {
         serde_json::from_slice(if body.is_empty() { b"null" } else { &body }).context("its reply is not JSON")
     }
 
-    /// Tries again after a server's error or a broken connection.
     async fn send(&self, request: RequestBuilder) -> Result<Vec<u8>> {
+        let (status, body) = self.send_patiently(request).await?;
+        accepted(status, body)
+    }
+
+    /// Tries again after a server's error or a broken connection.
+    async fn send_patiently(&self, request: RequestBuilder) -> Result<(StatusCode, Vec<u8>)> {
         let mut waits = RETRY_WAITS.into_iter();
         loop {
             let reply = exchange(request.try_clone().context("the request cannot be repeated")?).await;
@@ -112,11 +122,14 @@ impl CacheService {
                 self.clock.sleep(wait).await;
                 continue;
             }
-            let (status, body) = reply?;
-            ensure!(status.is_success(), "{} ({status})", refusal(&serde_json::from_slice(&body).unwrap_or_default()));
-            return Ok(body);
+            return reply;
         }
     }
+}
+
+fn accepted(status: StatusCode, body: Vec<u8>) -> Result<Vec<u8>> {
+    ensure!(status.is_success(), "{} ({status})", refusal(&serde_json::from_slice(&body).unwrap_or_default()));
+    Ok(body)
 }
 
 /// Protobuf's JSON allows two spellings of a name.

@@ -36,8 +36,7 @@ impl ClientTimeout {
     /// A client that declared no timeout has left while its request was being held.
     pub fn note_hang_up(&mut self, arrived: DateTime<Utc>, now: DateTime<Utc>) {
         let after = (now - arrived).to_std().unwrap_or_default();
-        // Requests are also dropped when their script ends, but never later than their timeout. So the longest counts.
-        if after >= self.shown(now).unwrap_or(SHORTEST_TIMEOUT) {
+        if after >= SHORTEST_TIMEOUT {
             self.0 = Some(HangUp { after, at: now });
         }
     }

@@ -58,6 +58,7 @@ impl QuotaSettings {
             rules: Rules {
                 overload_waits: given.optional(OVERLOAD_WAITS, waits),
                 max_wait: given.value(MAX_WAIT, values::duration),
+                is_max_wait_written: given.written(MAX_WAIT).is_some(),
                 wait_for_reset: given.value(WAIT_FOR_RESET, values::duration),
                 retries_blocked: given.value(ON_BLOCKED, retries_blocked),
                 concurrency: given.optional(CONCURRENCY, values::positive_count),

@@ -48,7 +48,9 @@ impl Record {
         if outcome == Outcome::Skipped || self.backup_due().is_some() {
             return None;
         }
-        let has_worked = self.verdict.delivered() && self.summary.attempts > 0 && !self.summary.has_no_answer();
+        // An error in the output counts only where the gateway saw no request.
+        let has_no_answer = self.summary.has_no_answer() || self.summary.last_attempt.logged_failure.is_some();
+        let has_worked = self.verdict.delivered() && self.summary.attempts > 0 && !has_no_answer;
         let is_well = (has_worked || is_kept_quiet) && !fail_on.covers(outcome) && !self.is_untold(unheard);
         Some(if is_well { Pulse::Success } else { Pulse::Failure })
     }

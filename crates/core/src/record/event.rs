@@ -132,6 +132,36 @@ pub enum GatewayEvent {
     Restarted,
 }
 
+impl GatewayEvent {
+    /// Each text in it that is, or may hold, a model's name.
+    pub fn model_names(&mut self) -> Vec<&mut String> {
+        match self {
+            Self::Routed { kind, models, .. } => {
+                let listed = models.iter_mut().flat_map(|(model, reason)| [Some(model), reason.as_mut()]).flatten();
+                listed.chain(kind.as_mut().and_then(|kind| kind.asked.as_mut())).collect()
+            }
+            Self::Answered { model, first, .. } => vec![model, first],
+            Self::Sent { model, .. }
+            | Self::Used { model, .. }
+            | Self::Replayed { model, .. }
+            | Self::Referred { model, .. } => vec![model],
+            Self::Refused { failure, .. } | Self::Failed { failure, .. } => {
+                failure.diagnosis.model.iter_mut().collect()
+            }
+            Self::Contact
+            | Self::Arrived(_)
+            | Self::Waiting(_)
+            | Self::AnswerBegan { .. }
+            | Self::Passed { .. }
+            | Self::Dropped { .. }
+            | Self::TakenOver(_)
+            | Self::Capped(_)
+            | Self::Panicked
+            | Self::Restarted => Vec::new(),
+        }
+    }
+}
+
 /// What the gateway does about a refusal.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]

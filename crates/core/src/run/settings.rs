@@ -99,6 +99,8 @@ pub struct Settings {
     pub has_default_name: bool,
     /// Tells this job from others of that name.
     pub sibling: Option<String>,
+    /// Which of its job's guarded steps with no `name` this is, from the second on. They share state, but no incident.
+    pub step_number: Option<String>,
     /// The name as people read it.
     pub title: String,
     pub gateway: bool,
@@ -130,6 +132,11 @@ impl Settings {
             context.side_branch.iter().fold(name, |name, branch| format!("{name} on {branch}"))
         };
         let sibling = Sibling::of(env, env.get(CALLER_VARIABLE), text(NAME).is_none());
+        let step_number = env.get(STEP_VARIABLE).map(str::to_owned);
+        let mut title = sibling.title(name(Task::label));
+        if let Some(number) = &step_number {
+            title += &format!(" (step {number})");
+        }
         let asked_lines = given.optional(LOG_LINES, log_lines);
         Self {
             shell: given.value(SHELL, Shell::parse),
@@ -151,7 +158,8 @@ impl Settings {
             name: name(Task::text),
             has_default_name: text(NAME).is_none(),
             sibling: sibling.id(),
-            title: sibling.title(name(Task::label)),
+            title,
+            step_number,
             gateway: given.value(GATEWAY, values::switch),
             reach: given.value(INTERCEPT, Reach::parse),
             state_dir: path(STATE_DIR),
@@ -181,8 +189,7 @@ fn read_task(given: &InputValues, program: Vec<OsString>, env: &Env) -> Option<T
 fn default_name(task: Option<String>, context: &Context, env: &Env) -> String {
     let place: Vec<&str> = context.workflow.iter().chain(&context.job).map(String::as_str).collect();
     let name = if place.is_empty() { task.unwrap_or_else(|| "quota-guard".to_owned()) } else { place.join(" / ") };
-    let mut leg = sibling::matrix_leg(env);
-    leg.extend(env.get(STEP_VARIABLE).map(|number| format!("step {number}")));
+    let leg = sibling::matrix_leg(env);
     if leg.is_empty() { name } else { format!("{name} ({})", leg.join(", ")) }
 }
 

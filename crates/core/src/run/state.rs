@@ -1,6 +1,6 @@
 //! What one job remembers between runs.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 use serde_with::{As, DefaultOnError};
@@ -53,6 +53,9 @@ pub struct JobState {
     pub client_timeout: ClientTimeout,
     #[serde(with = "As::<DefaultOnError>")]
     pub incident: IncidentState,
+    /// Those of the job's later guarded steps that have no `name`, by their numbers.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty", with = "As::<DefaultOnError>")]
+    later_incidents: BTreeMap<String, IncidentState>,
     /// Of jobs that overlap, only the last one's shared ledger stays in the cache. This copy brings the rest back.
     pub ledger: Ledger,
 }
@@ -66,6 +69,13 @@ pub struct RefusedCertificate {
 }
 
 impl JobState {
+    pub fn incident_of(&mut self, step_number: Option<&str>) -> &mut IncidentState {
+        match step_number {
+            Some(number) => self.later_incidents.entry(number.to_owned()).or_default(),
+            None => &mut self.incident,
+        }
+    }
+
     /// Forks can read the cache, and a model's name or a host is whatever the command sent.
     pub fn conceal(&mut self, holds_secret: impl Fn(&str) -> bool) {
         self.ledger.conceal(&holds_secret);

@@ -1,15 +1,15 @@
 //! Where a workflow puts its secrets. The runner masks them in the log, but does not tell an action what they are.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
-use regex::Regex;
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use guard_base::env::Env;
 use guard_base::input::VARIABLE_PREFIX;
 use guard_base::pattern::Pattern;
 
-use super::order::work_steps;
+use super::order::{WorkStep, work_steps};
 use super::steps::{GuardForm, used};
 use super::yaml;
 use super::yaml::Value;
@@ -17,46 +17,36 @@ use super::yaml::Value;
 static EXPRESSION: Pattern = Pattern::new(r"(?s)(\$\{\{.*?\}\})");
 /// Gives the secret's name. That is empty where an expression takes all secrets, or computes the name.
 static SECRET: Pattern = Pattern::new(r"(?:^|[^\w.'-])secrets\b(?:\s*\.\s*([\w-]+)|\s*\[\s*'([\w-]+)'\s*\])?");
+/// An expression whose value is one of its operands, and so shows any secret in it whole. Gives the first operand.
+static CHOICE: Pattern = Pattern::new(r"^\$\{\{\s*([\w.\[\]'-]+)\s*(?:\|\|\s*(?:[\w.\[\]'-]+|'[^']*')\s*)*\}\}$");
+static ASSIGNMENT: Pattern = Pattern::new(r"(?m)^(?:export +)?\w+ *=(.+)$");
 /// The guard is given this one as `token`.
 const OWN_TOKEN: &str = "GITHUB_TOKEN";
 /// A shell may change what is written into these before it is printed.
-const SCRIPT_INPUTS: [&str; 3] = ["command", "fallback_command", "remaining_command"];
+const SCRIPT_INPUTS: [&str; 3] = ["COMMAND", "FALLBACK_COMMAND", "REMAINING_COMMAND"];
 
-/// Holds the workflow's text about one job's secrets, and none of their values.
+/// Holds the workflow's text about one job's secrets, and none of their values. The default knows nothing.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct JobSecrets {
     /// Each variable that is filled from a secret, with its value as the workflow has it.
     variables: Vec<(String, String)>,
-    /// The secrets that a guarded command could print: its own, and those that an earlier step may have handed on.
-    /// `None` where the workflow does not show them all.
-    in_reach: Option<BTreeSet<String>>,
+    /// `values` gives every secret that a step action's command could print: its own, and those that an earlier step
+    /// may have handed on.
+    pub are_all_known: bool,
 }
 
 impl JobSecrets {
     pub fn read(job: &Value, workflow: &Value) -> Self {
         let steps = work_steps(job);
-        let mut variables = Vec::new();
-        for holder in [workflow, job, &job["container"]].into_iter().chain(steps.iter().map(|step| step.value)) {
-            variables.extend(with_secrets(&holder["env"]));
+        let mut variables = entries(&job["container"]["env"]);
+        for step in &steps {
+            variables.extend(variables_of(step.value, job, workflow));
         }
-        let mut is_in_script = false;
-        for guard in steps.iter().filter(|step| guard_form(step.value).is_some()) {
-            for (input, text) in with_secrets(&guard.value["with"]) {
-                is_in_script |= SCRIPT_INPUTS.contains(&input.to_lowercase().as_str());
-                variables.push((format!("{VARIABLE_PREFIX}{}", input.to_uppercase()), text));
-            }
-        }
+        variables.retain(|(_, written)| !names_in(written).is_empty());
         // A step action that is not among the steps is inside a composite action, whose text is not here.
-        let last_guard = steps.iter().rfind(|step| guard_form(step.value) == Some(GuardForm::Step));
-        let in_reach = match last_guard {
-            Some(last) if !is_in_script => {
-                let holders = [&workflow["env"], &job["env"], &job["container"]].into_iter();
-                let earlier = steps.iter().filter(|step| !step.turn.follows(last.turn)).map(|step| step.value);
-                Some(holders.chain(earlier).flat_map(names_within).collect())
-            }
-            _ => None,
-        };
-        Self { variables, in_reach }
+        let guards = steps.iter().filter(|step| guard_form(step.value) == Some(GuardForm::Step)).collect_vec();
+        let are_all_known = !guards.is_empty() && guards.iter().all(|guard| knows_all(guard, &steps, job, workflow));
+        Self { variables: variables.into_iter().unique().collect(), are_all_known }
     }
 
     /// The secrets that a step with these variables has.
@@ -64,17 +54,48 @@ impl JobSecrets {
         let mut values = Vec::new();
         for (name, written) in &self.variables {
             let Some(value) = env.get(name) else { continue };
-            values.extend(filled_from_secrets(written, value));
+            let secret = only_expression(written, value).unwrap_or(value);
+            values.push(secret.to_owned());
+            values.extend(settings_within(secret));
         }
         values
     }
+}
 
-    /// Whether `values` gives every secret that the step's command could print.
-    pub fn are_all_known(&self, env: &Env) -> bool {
-        let Some(in_reach) = &self.in_reach else { return false };
-        let present = self.variables.iter().filter(|(name, _)| env.exact(name).is_some());
-        let known: BTreeSet<String> = present.flat_map(|(_, written)| names_in(written)).collect();
-        in_reach.iter().all(|name| name == OWN_TOKEN || known.contains(name))
+fn knows_all(guard: &WorkStep, steps: &[WorkStep], job: &Value, workflow: &Value) -> bool {
+    let mut known = BTreeSet::from([OWN_TOKEN.to_owned()]);
+    let mut in_reach = [names_within(&job["container"]), names_within(&job["services"])].concat();
+    for (name, written) in variables_of(guard.value, job, workflow) {
+        if names_in(&written).is_empty() {
+            continue;
+        }
+        if name.strip_prefix(VARIABLE_PREFIX).is_some_and(|input| SCRIPT_INPUTS.contains(&input)) {
+            return false;
+        }
+        match first_choice(&written) {
+            Some(operand) => known.extend(names_in(&format!("${{{{ {operand} }}}}"))),
+            None => in_reach.extend(names_in(&written)),
+        }
+    }
+    let own: BTreeSet<(String, String)> = variables_of(guard.value, job, workflow).into_iter().collect();
+    let others = steps.iter().filter(|step| !std::ptr::eq(step.value, guard.value));
+    for step in others.filter(|step| !step.turn.follows(guard.turn)) {
+        in_reach.extend(names_within(step.value));
+    }
+    // The guarded step may have replaced a variable that earlier steps had.
+    for shared in [entries(&workflow["env"]), entries(&job["env"])].concat() {
+        if !own.contains(&shared) {
+            in_reach.extend(names_in(&shared.1));
+        }
+    }
+    in_reach.iter().all(|name| !name.is_empty() && known.contains(name))
+}
+
+/// People keep a whole `.env` or JSON file in one secret, and a script then has each of its values alone.
+fn settings_within(secret: &str) -> Vec<String> {
+    match serde_json::from_str(secret) {
+        Ok(json) => strings_within(&json).into_iter().map(str::to_owned).collect(),
+        Err(_) => ASSIGNMENT.all(secret).map(|[value]| value.trim().trim_matches(['"', '\'']).to_owned()).collect(),
     }
 }
 
@@ -82,10 +103,20 @@ fn guard_form(step: &Value) -> Option<GuardForm> {
     GuardForm::of(used(step)?)
 }
 
-/// The entries of a mapping whose text names a secret.
-fn with_secrets(mapping: &Value) -> impl Iterator<Item = (String, String)> {
-    let texts = yaml::entries(mapping).filter_map(|(name, value)| Some((name, yaml::text(value)?)));
-    texts.filter(|(_, text)| !names_in(text).is_empty())
+/// The variables that the workflow gives a step. A guard gets its inputs as variables too.
+fn variables_of(step: &Value, job: &Value, workflow: &Value) -> BTreeMap<String, String> {
+    let mut variables: BTreeMap<String, String> =
+        [workflow, job, step].into_iter().flat_map(|holder| entries(&holder["env"])).collect();
+    if guard_form(step).is_some() {
+        for (input, written) in entries(&step["with"]) {
+            variables.insert(format!("{VARIABLE_PREFIX}{}", input.to_uppercase()), written);
+        }
+    }
+    variables
+}
+
+fn entries(mapping: &Value) -> Vec<(String, String)> {
+    yaml::entries(mapping).filter_map(|(name, value)| Some((name, yaml::text(value)?))).collect()
 }
 
 fn names_in(text: &str) -> Vec<String> {
@@ -95,27 +126,27 @@ fn names_in(text: &str) -> Vec<String> {
 }
 
 fn names_within(value: &Value) -> Vec<String> {
+    strings_within(value).into_iter().flat_map(names_in).collect()
+}
+
+fn strings_within(value: &Value) -> Vec<&str> {
     match value {
-        Value::String(text) => names_in(text),
-        Value::Sequence(items) => items.iter().flat_map(names_within).collect(),
-        Value::Mapping(entries) => entries.values().flat_map(names_within).collect(),
+        Value::String(text) => vec![text],
+        Value::Sequence(items) => items.iter().flat_map(strings_within).collect(),
+        Value::Mapping(entries) => entries.values().flat_map(strings_within).collect(),
         _ => Vec::new(),
     }
 }
 
-/// The parts of `value` that stand where `written` names a secret, or else all of it.
-fn filled_from_secrets(written: &str, value: &str) -> Vec<String> {
-    let mut pattern = "(?s)^".to_owned();
-    let mut rest = written.trim();
-    for [expression] in EXPRESSION.all(written) {
-        let Some((literal, after)) = rest.split_once(expression) else { break };
-        pattern += &regex::escape(literal);
-        pattern += if names_in(expression).is_empty() { ".*" } else { "(.*)" };
-        rest = after;
-    }
-    pattern += &format!("{}$", regex::escape(rest));
-    match Regex::new(&pattern).ok().and_then(|pattern| pattern.captures(value)) {
-        Some(found) => found.iter().skip(1).flatten().map(|part| part.as_str().to_owned()).collect(),
-        None => vec![value.to_owned()],
-    }
+/// `None` unless `written` has just one expression, and that is a choice among plain operands.
+fn first_choice(written: &str) -> Option<&str> {
+    let [expression] = EXPRESSION.all(written).exactly_one().ok()?;
+    CHOICE.value(expression)
+}
+
+/// The part of `value` that came from the one expression in `written`. With several, their borders cannot be told.
+fn only_expression<'a>(written: &str, value: &'a str) -> Option<&'a str> {
+    let [expression] = EXPRESSION.all(written).exactly_one().ok()?;
+    let (before, after) = written.trim().split_once(expression)?;
+    value.strip_prefix(before)?.strip_suffix(after)
 }

@@ -23,6 +23,8 @@ use super::ledger::{Ledger, RequestLimits};
 const FIRST_WORD: TimeDelta = TimeDelta::milliseconds(500);
 /// One request that always draws a 500 must not make the ones after it fail untried.
 const LATE_TRIES: u32 = 2;
+/// A client that declares no timeout often has one of 30 s.
+const SAFE_WAIT: TimeDelta = TimeDelta::seconds(20);
 pub const AFTER_RESET: TimeDelta = TimeDelta::seconds(5);
 
 #[derive(Clone, Debug, Default)]
@@ -30,6 +32,8 @@ pub struct Rules {
     /// `None` unless the user wrote them.
     pub overload_waits: Option<Vec<Duration>>,
     pub max_wait: Duration,
+    /// The user wrote `max_wait`, and so expects to wait for the first model.
+    pub is_max_wait_written: bool,
     pub wait_for_reset: Duration,
     /// A request that a content filter refused goes to the next model.
     pub retries_blocked: bool,
@@ -100,12 +104,15 @@ impl Router {
             .for_each(Health::recover);
     }
 
-    /// When the waits of a request that arrives `now` have to end. Those that the user wrote are taken in full.
-    pub fn end_of_waits(&self, declared_timeout: Option<Duration>, now: DateTime<Utc>) -> Option<DateTime<Utc>> {
+    /// Limits the waits of a request that arrives `now`. Those that the user wrote are taken in full.
+    pub fn limit_waits(&self, progress: &mut Progress, declared_timeout: Option<Duration>, now: DateTime<Utc>) {
         if self.rules.overload_waits.is_some() {
-            return None;
+            return;
         }
-        self.client_timeout.end_of_waits(declared_timeout, now)
+        progress.waits_end = self.client_timeout.end_of_waits(declared_timeout, now);
+        if declared_timeout.is_none() && !self.rules.is_max_wait_written {
+            progress.next_model_by = Some(now + SAFE_WAIT);
+        }
     }
 
     pub fn is_capped(&self) -> bool {
@@ -157,32 +164,42 @@ impl Router {
         for Candidate { key, .. } in &progress.chain {
             self.meet(key, now);
         }
-        let open = |index: &usize| !progress.passed[*index] && self.barred_by(&progress.chain[*index].key).is_none();
-        let open: Vec<usize> = (0..progress.chain.len()).filter(open).collect();
+        let open: Vec<usize> = (0..progress.chain.len()).filter(|index| self.is_open(progress, *index)).collect();
         match self.next_with_waits(progress, &open, now) {
             Step::Wait(until) if progress.would_outlast_client(until, now) => self.next_at_once(progress, &open, now),
+            Step::Wait(Some(until)) if progress.next_model_by.is_some_and(|latest| until > latest) => {
+                match open.iter().find(|index| self.is_ready(progress, **index, now)) {
+                    Some(&index) => self.send(progress, index, Limits::All, now),
+                    None => Step::Wait(Some(until)),
+                }
+            }
             step => step,
         }
+    }
+
+    /// A model that the command itself names is asked once even on a blocked account, as it would be without the guard.
+    fn is_open(&self, progress: &Progress, index: usize) -> bool {
+        let key = &progress.chain[index].key;
+        let is_yet_to_be_asked = index == 0 && self.availability(key) == Availability::Untried;
+        !progress.passed[index] && (self.barred_by(key).is_none() || is_yet_to_be_asked)
+    }
+
+    fn is_ready(&self, progress: &Progress, index: usize, now: DateTime<Utc>) -> bool {
+        let key = &progress.chain[index].key;
+        let is_well = matches!(self.availability(key), Availability::Untried | Availability::Well);
+        is_well && !progress.refused_by.contains(key) && self.paced_until(key, Limits::All, now).is_none()
     }
 
     /// For a request that cannot wait any longer. Without the guard it would have reached a model, so it is sent to
     /// each that may be back, the ready ones first.
     fn next_at_once(&mut self, progress: &Progress, open: &[usize], now: DateTime<Utc>) -> Step {
-        let mut ready = Vec::new();
-        let mut troubled = Vec::new();
-        for &index in open {
-            let key = &progress.chain[index].key;
-            if progress.refused_by.contains(key) || self.will_skip(key, now) {
-                continue;
-            }
-            let is_paced = self.paced_until(key, Limits::All, now).is_some();
-            match self.availability(key) {
-                Availability::Out => {}
-                Availability::Untried | Availability::Well if !is_paced => ready.push(index),
-                _ => troubled.push(index),
-            }
-        }
-        match ready.first().or(troubled.first()) {
+        let may_be_back = |index: &&usize| {
+            let key = &progress.chain[**index].key;
+            let is_known_to_fail = self.availability(key) == Availability::Out || self.will_skip(key, now);
+            !is_known_to_fail && !progress.refused_by.contains(key)
+        };
+        let ready = open.iter().find(|index| self.is_ready(progress, **index, now));
+        match ready.or(open.iter().find(may_be_back)) {
             Some(&index) => self.send(progress, index, Limits::OnlyUsers, now),
             None => Step::OutOfTime,
         }

@@ -12,12 +12,21 @@ pub struct Progress {
     pub(super) refused_by: Vec<ModelKey>,
     /// It is not held past this, so that an answer can still come before its client's timeout.
     pub waits_end: Option<DateTime<Utc>>,
+    /// It does not wait for one model past this while another is ready.
+    pub(super) next_model_by: Option<DateTime<Utc>>,
     pub(super) trouble_since: Option<DateTime<Utc>>,
 }
 
 impl Progress {
     pub fn new(chain: Vec<Candidate>) -> Self {
-        Self { passed: vec![false; chain.len()], chain, refused_by: Vec::new(), waits_end: None, trouble_since: None }
+        Self {
+            passed: vec![false; chain.len()],
+            chain,
+            refused_by: Vec::new(),
+            waits_end: None,
+            next_model_by: None,
+            trouble_since: None,
+        }
     }
 
     /// Whether a wait would reach past `waits_end`. One with no `until` lasts until other requests have news.

@@ -35,6 +35,7 @@ impl<'a> RunWording<'a> {
             None if self.verdict.outcome == Outcome::Skipped => "already delivered",
             None if !self.run.traffic.seen => "no model request seen",
             None => "all is well",
+            Some(Cause::Provider(Class::DailyQuota)) if self.run.failure().is_none() => "quota nearly spent",
             Some(Cause::Provider(class)) => class_headline(class),
             Some(Cause::Exit) => "command failed",
             Some(Cause::Step) => match &self.record.ending {

@@ -9,6 +9,8 @@ use guard_workflow::schedule::drift::wording as drift;
 use super::RunWording;
 use crate::record::outcome::Cause;
 
+const FIGURE_IS_LOW: &str =
+    "Runs are deferred until the figure for the quota left is 10% or more. To run with less, set `on_exhausted: run`.";
 const PIPEFAIL: &str = "The likely cause is `pipefail`, which `command` sets and a plain run step does not. With it a \
                         pipeline fails when any part does, as when head stops reading or grep finds nothing. If that \
                         is no fault here, write `shell: bash -e {0}`.";
@@ -20,6 +22,7 @@ impl RunWording<'_> {
         let back = self.record.retry_at.map(|at| moment(at, self.zone));
         let mut steps: Vec<String> = match cause {
             _ if self.record.anomaly.is_some() => self.record.anomaly.iter().map(|it| it.step().to_owned()).collect(),
+            Cause::Provider(Class::DailyQuota) if self.run.failure().is_none() => vec![FIGURE_IS_LOW.to_owned()],
             Cause::Provider(Class::DailyQuota) => self.steps_for_spent_quota(is_guarded),
             Cause::Provider(class) => {
                 let own = self.refusals().next().map(|diagnosis| advice::steps_where(diagnosis, is_guarded));
@@ -54,19 +57,32 @@ impl RunWording<'_> {
 
     fn steps_for_spent_quota(&self, is_guarded: bool) -> Vec<String> {
         // It must read true below "No action needed if this can wait", and below "Action needed".
-        let sooner = match (is_guarded, self.run.plan.has_chain) {
-            (false, _) => {
-                "To deliver before the quota is back, change the model in the command itself, and rerun. Its \
-                           requests do not go through the guard, so fallback_models cannot help it."
-            }
-            (true, false) => "To deliver before the quota is back, name another model in fallback_models, and rerun.",
-            (true, true) => "To deliver before the quota is back, add another model to fallback_models, and rerun.",
+        let purpose = if self.verdict.delivered() {
+            "To have every request answered while that quota is spent"
+        } else {
+            "To deliver before the quota is back"
+        };
+        let rerun = if self.verdict.delivered() { "" } else { ", and rerun" };
+        let is_pinned = self.run.traffic.requests > 0 && self.run.traffic.request_kinds.is_empty();
+        let sooner = if is_pinned || !is_guarded {
+            let why = if is_pinned {
+                "Requests of its kind keep their model"
+            } else {
+                "Its requests do not go through the guard"
+            };
+            format!(
+                "{purpose}, change the model in the command itself{rerun}. {why}, so fallback_models cannot help it."
+            )
+        } else if self.run.plan.has_chain {
+            format!("{purpose}, add another model to fallback_models{rerun}.")
+        } else {
+            format!("{purpose}, name another model in fallback_models{rerun}.")
         };
         let later = match self.quota_back() {
             Some(back) => format!("With the same models, a rerun can first succeed at {back}."),
             None => "The error does not say when the quota is back; the provider's console may.".to_owned(),
         };
-        vec![sooner.to_owned(), later, "More keys in one project add nothing: they share its quota.".to_owned()]
+        vec![sooner, later, "More keys in one project add nothing: they share its quota.".to_owned()]
     }
 
     /// `None` where the provider has no fixed reset and its error named no time, so that `retry_at` is only a guess.
