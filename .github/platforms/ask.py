@@ -3,9 +3,10 @@
 import json
 import os
 from http.client import HTTPSConnection
-from urllib.request import Request, urlopen
+from urllib.request import Request, getproxies, urlopen
 
-assert HTTPSConnection.connect.__module__ == "sitecustomize", "the request would miss the gateway"
+has_hook = HTTPSConnection.connect.__module__ == "sitecustomize"
+assert has_hook or "127.0.0.1" in getproxies()["https"], "the request would miss the gateway"
 request = Request(
     "https://generativelanguage.googleapis.com/v1beta/models/first:generateContent",
     json.dumps({"contents": [{"parts": [{"text": "Who are you?"}]}]}).encode(),
