@@ -22,7 +22,8 @@ const USAGE: u8 = 2;
 /// Runs the `quota-guard` command line, or stands in for the program whose name it was started under.
 pub fn main() -> ExitCode {
     let words: Vec<OsString> = std::env::args_os().collect();
-    let variables = std::env::vars_os().map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
+    let variables = std::env::vars_os()
+        .map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
     let env: Env = variables.flatten().collect();
     let code = by_name(&words, &env).unwrap_or_else(|error| {
         actions::log(&format!("{error:#}"));
@@ -33,7 +34,9 @@ pub fn main() -> ExitCode {
 }
 
 fn by_name(words: &[OsString], env: &Env) -> Result<ExitCode> {
-    let (program, arguments) = words.split_first().context("it was started without a name")?;
+    let (program, arguments) = words
+        .split_first()
+        .context("it was started without a name")?;
     // Outside a step, `python` is the job's stand-in for a shell.
     let is_in_step = env.get(stand_ins::FOLDER_VARIABLE).is_some();
     if let Some(name) = stand_ins::name_of(program)
@@ -41,21 +44,35 @@ fn by_name(words: &[OsString], env: &Env) -> Result<ExitCode> {
     {
         return stand_ins::become_real(name, arguments, env).map(ExitCode::from);
     }
-    let name = Path::new(program).file_stem().and_then(|name| name.to_str()).unwrap_or_default();
-    let first = arguments.first().and_then(|word| word.to_str()).unwrap_or_default();
+    let name = Path::new(program)
+        .file_stem()
+        .and_then(|name| name.to_str())
+        .unwrap_or_default();
+    let first = arguments
+        .first()
+        .and_then(|word| word.to_str())
+        .unwrap_or_default();
     let is_shell = STOOD_IN_FOR.contains(&name);
     if !is_shell && first == front::WORKER {
         front::attach().context("a worker needs its front")?;
         return work(&words[1..], env);
     }
     if is_shell
-        || name == OWN_SHELL && stand_in::is_given_step(name, arguments, env) && cli().find_subcommand(first).is_none()
+        || name == OWN_SHELL
+            && stand_in::is_given_step(name, arguments, env)
+            && cli().find_subcommand(first).is_none()
     {
-        let guarded = start(async { Ok(stand_in::guard(name, arguments, env).await) }).ok().flatten();
-        return guarded.map_or_else(|| stand_in::become_real(name, arguments, env), Ok).map(ExitCode::from);
+        let guarded = start(async { Ok(stand_in::guard(name, arguments, env).await) })
+            .ok()
+            .flatten();
+        return guarded
+            .map_or_else(|| stand_in::become_real(name, arguments, env), Ok)
+            .map(ExitCode::from);
     }
     if first == "run" || arguments == ["job", "end"] {
-        let waiting = async { Ok(front::wait_for_worker(&std::env::current_exe()?, arguments, env, &[]).await?) };
+        let waiting = async {
+            Ok(front::wait_for_worker(&std::env::current_exe()?, arguments, env, &[]).await?)
+        };
         // Without a worker, this process does the work itself.
         if let Ok(code) = start(waiting) {
             if first == "job" {
@@ -72,14 +89,24 @@ fn work(words: &[OsString], env: &Env) -> Result<ExitCode> {
     if let [_, script, stand_in, arguments @ ..] = words
         && script == stand_in::SCRIPT
     {
-        return start(job::step::script(&stand_in.to_string_lossy(), arguments, env)).map(ExitCode::from);
+        return start(job::step::script(
+            &stand_in.to_string_lossy(),
+            arguments,
+            env,
+        ))
+        .map(ExitCode::from);
     }
     match cli().try_get_matches_from(words) {
-        Ok(matches) if matches.subcommand_name() == Some(PASS_ON_COMMAND) => Ok(u8::from(pass_on().is_err()).into()),
+        Ok(matches) if matches.subcommand_name() == Some(PASS_ON_COMMAND) => {
+            Ok(u8::from(pass_on().is_err()).into())
+        }
         Ok(matches) => start(dispatch(&matches, env)),
         Err(error) => {
             let is_run = error.use_stderr() && words.get(1).is_some_and(|word| word == "run");
-            let Some((args, problem)) = is_run.then(|| run::mistyped::salvage(&words[2..], &error)).flatten() else {
+            let Some((args, problem)) = is_run
+                .then(|| run::mistyped::salvage(&words[2..], &error))
+                .flatten()
+            else {
                 error.exit()
             };
             start(job::step::execute(&args, Some(&problem), env)).map(|_| ExitCode::from(USAGE))
@@ -110,7 +137,10 @@ fn cli() -> Command {
 }
 
 fn start<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().context("could not start")?;
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .build()
+        .context("could not start")?;
     // Futures grow with each wrapper that holds them, and would overflow the stack. So the large ones are boxed.
     let work = Box::pin(work);
     let result = runtime.block_on(async {
@@ -126,7 +156,9 @@ fn start<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
 
 async fn dispatch(matches: &ArgMatches, env: &Env) -> Result<ExitCode> {
     match matches.subcommand() {
-        Some(("run", args)) => job::step::execute(args, None, env).await.map(ExitCode::from),
+        Some(("run", args)) => job::step::execute(args, None, env)
+            .await
+            .map(ExitCode::from),
         Some(("job", args)) => job::execute(args, env).await.map(ExitCode::from),
         Some(("rehearse", args)) => rehearsal::execute(args, env).await,
         Some(("locate", args)) => locate::execute(args, env).await,

@@ -24,23 +24,45 @@ pub fn cli() -> Command {
     let file = "A log, a response as `curl -i` prints it, or its body [default: standard input]";
     Command::new("explain")
         .about("Say what a model provider's error means and what to do")
-        .arg(Arg::new("file").value_name("FILE").value_parser(value_parser!(PathBuf)).help(file))
-        .arg(Arg::new("json").long("json").action(ArgAction::SetTrue).help("Print the answer as JSON"))
+        .arg(
+            Arg::new("file")
+                .value_name("FILE")
+                .value_parser(value_parser!(PathBuf))
+                .help(file),
+        )
+        .arg(
+            Arg::new("json")
+                .long("json")
+                .action(ArgAction::SetTrue)
+                .help("Print the answer as JSON"),
+        )
 }
 
 pub async fn execute(args: &ArgMatches, env: &Env) -> Result<ExitCode> {
     let now = Clock::from_env(env).now();
-    let (form, diagnosis) = match args.get_one::<PathBuf>("file").filter(|path| path.as_os_str() != "-") {
+    let (form, diagnosis) = match args
+        .get_one::<PathBuf>("file")
+        .filter(|path| path.as_os_str() != "-")
+    {
         Some(path) => File::open(path)
             .and_then(|file| read(file, now))
             .with_context(|| format!("nothing was explained: could not read {}", path.display()))?,
-        None if io::stdin().is_terminal() => bail!("nothing was explained: name a file, or pipe a log or response in"),
-        None => read(io::stdin().lock(), now).context("nothing was explained: could not read standard input")?,
+        None if io::stdin().is_terminal() => {
+            bail!("nothing was explained: name a file, or pipe a log or response in")
+        }
+        None => read(io::stdin().lock(), now)
+            .context("nothing was explained: could not read standard input")?,
     };
     let explanation = Explanation::new(form, diagnosis, &Redactor::from_env(env), now);
-    let output = if args.get_flag("json") { explanation.json()? } else { explanation.text() };
+    let output = if args.get_flag("json") {
+        explanation.json()?
+    } else {
+        explanation.text()
+    };
     match io::stdout().write_all(output.as_bytes()) {
-        Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(error).context("could not print the explanation"),
+        Err(error) if error.kind() != ErrorKind::BrokenPipe => {
+            Err(error).context("could not print the explanation")
+        }
         _ => Ok(ExitCode::SUCCESS),
     }
 }
@@ -66,7 +88,9 @@ fn read(mut input: impl Read, now: DateTime<Utc>) -> io::Result<(Form, Option<Di
     }
     input.take(RESPONSE_BYTES).read_to_end(&mut bytes)?;
     if bytes.len() as u64 > RESPONSE_BYTES {
-        return Err(io::Error::other("a response may be at most 256 MB; keep its head and the end of its body"));
+        return Err(io::Error::other(
+            "a response may be at most 256 MB; keep its head and the end of its body",
+        ));
     }
     Ok((form, saved::judge(&bytes, now)))
 }

@@ -179,12 +179,21 @@ fn parsed(text: &str) -> Value {
 /// What `doctor` finds, by id.
 async fn findings(guard: &Guard) -> Vec<Value> {
     let audit = guard.call(&["doctor", "--json"]).await.json();
-    audit["findings"].as_array().unwrap().iter().map(|finding| finding["id"].clone()).collect()
+    audit["findings"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|finding| finding["id"].clone())
+        .collect()
 }
 
 /// `init` adds no `permissions` to a job that has none, unless a person answers its question.
 fn left_to_do(sample: &str) -> &'static [&'static str] {
-    if sample.contains("permissions") { &[] } else { &["missing_permission"] }
+    if sample.contains("permissions") {
+        &[]
+    } else {
+        &["missing_permission"]
+    }
 }
 
 fn checkout(text: &str) -> Guard {
@@ -198,7 +207,10 @@ async fn written(guard: &Guard, args: &[&str]) -> (String, Ran) {
     let args = [&["init", "--write"], args].concat();
     let (ran, text) = (guard.call(&args).await, guard.read(FILE));
     assert_eq!(ran.code, Some(0), "{ran:?}");
-    assert_eq!((guard.call(&args).await.stdout, guard.read(FILE)), (String::new(), text.clone()));
+    assert_eq!(
+        (guard.call(&args).await.stdout, guard.read(FILE)),
+        (String::new(), text.clone())
+    );
     parser::check_what_init_wrote(&text).await;
     (text, ran)
 }
@@ -223,7 +235,8 @@ async fn backups_come_with_every_condition_that_doctor_asks_for() {
     for (number, text) in SAMPLES.iter().enumerate() {
         let guard = checkout(text);
         written(&guard, &[]).await;
-        seen.case(number).ran(&written(&guard, &["--backups"]).await.1);
+        seen.case(number)
+            .ran(&written(&guard, &["--backups"]).await.1);
         assert_eq!(findings(&guard).await, left_to_do(text), "{text}");
     }
     seen.check("init_backups");
@@ -234,7 +247,10 @@ async fn line_endings_and_the_byte_order_mark_stay() {
     for text in SAMPLES {
         let windows = |text: &str| format!("\u{feff}{}", text.replace('\n', "\r\n"));
         let plain = written(&checkout(text), &["--backups"]).await.0;
-        assert_eq!(written(&checkout(&windows(text)), &["--backups"]).await.0, windows(&plain));
+        assert_eq!(
+            written(&checkout(&windows(text)), &["--backups"]).await.0,
+            windows(&plain)
+        );
     }
 }
 
@@ -249,16 +265,26 @@ async fn the_guard_is_given_no_key_and_the_steps_that_it_will_miss_are_named() {
 
 #[tokio::test]
 async fn a_reusable_workflow_never_asks_for_more_than_its_caller_has() {
-    let caller = format!("{SCHEDULE}jobs:\n  news:\n    uses: ./.github/workflows/ask.yml\n    secrets: inherit\n");
-    let called = format!("on: workflow_call\njobs:\n  ask:\n    runs-on: ubuntu-latest\n    steps: [{MODEL}]\n");
+    let caller = format!(
+        "{SCHEDULE}jobs:\n  news:\n    uses: ./.github/workflows/ask.yml\n    secrets: inherit\n"
+    );
+    let called = format!(
+        "on: workflow_call\njobs:\n  ask:\n    runs-on: ubuntu-latest\n    steps: [{MODEL}]\n"
+    );
     let guard = checkout(&caller);
     guard.write(".github/workflows/ask.yml", &called);
     let (text, ran) = written(&guard, &[]).await;
-    assert_eq!((text, guard.read(".github/workflows/ask.yml")), (caller, called));
+    assert_eq!(
+        (text, guard.read(".github/workflows/ask.yml")),
+        (caller, called)
+    );
     assert!(ran.stderr.contains("Run `init` on that file"), "{ran:?}");
     let (_, ran) = written(&guard, &["ask.yml"]).await;
     let text = guard.read(".github/workflows/ask.yml");
-    assert!(text.contains("quota-guard/job") && !text.contains("permissions"), "{text}");
+    assert!(
+        text.contains("quota-guard/job") && !text.contains("permissions"),
+        "{text}"
+    );
     assert!(ran.stderr.contains("Check that each caller has"), "{ran:?}");
     parser::check_what_init_wrote(&text).await;
 }
@@ -270,19 +296,34 @@ async fn a_workflow_that_shows_no_model_is_guarded_only_by_name() {
     for args in [&[][..], &["."], &["*.yml"]] {
         assert_eq!(written(&guard, args).await.0, text);
     }
-    assert!(written(&guard, &["news.yml"]).await.0.contains("quota-guard/job"));
+    assert!(
+        written(&guard, &["news.yml"])
+            .await
+            .0
+            .contains("quota-guard/job")
+    );
 }
 
 #[tokio::test]
 async fn backups_are_left_out_whole_where_they_could_do_harm() {
     for (from, to, reason) in [
         ("26 21 * * *", "26 * * * *", "more than once a day"),
-        ("jobs:", "concurrency: { group: a, cancel-in-progress: true }\njobs:", "cancel"),
-        ("./mail", "./mail '${{ github.event.schedule }}'", "github.event.schedule"),
+        (
+            "jobs:",
+            "concurrency: { group: a, cancel-in-progress: true }\njobs:",
+            "cancel",
+        ),
+        (
+            "./mail",
+            "./mail '${{ github.event.schedule }}'",
+            "github.event.schedule",
+        ),
     ] {
         let (text, ran) = written(&checkout(&NEWS.replace(from, to)), &["--backups"]).await;
         assert!(
-            text.contains("quota-guard/job") && !text.contains("backup_crons") && !text.contains("proceed"),
+            text.contains("quota-guard/job")
+                && !text.contains("backup_crons")
+                && !text.contains("proceed"),
             "{text}"
         );
         assert!(ran.stderr.contains(reason), "{ran:?}");
@@ -294,7 +335,10 @@ async fn backups_are_left_out_where_a_condition_is_always_true() {
     // GitHub's parser objects to this condition before any edit, so the result is not given to it.
     let guard = checkout(&NEWS.replace("if: failure()", "if: ${{ inputs.a }} == 1"));
     let ran = guard.call(&["init", "--backups"]).await;
-    assert!(ran.stdout.contains("quota-guard/job") && !ran.stdout.contains("proceed"), "{ran:?}");
+    assert!(
+        ran.stdout.contains("quota-guard/job") && !ran.stdout.contains("proceed"),
+        "{ran:?}"
+    );
     assert!(ran.stderr.contains("always true"), "{ran:?}");
 }
 
@@ -304,29 +348,49 @@ async fn a_bad_file_is_named_and_stops_no_other() {
     let latin = [NEWS.as_bytes(), b"\n# caf\xe9"].concat();
     guard.write(".github/workflows/a.yml", "on: push\njobs: [\n");
     guard.write(".github/workflows/b.yml", &latin);
-    guard.write(".github/workflows/c.yml", format!("{SCHEDULE}jobs:\n  a:\n    env: {{ GROQ_API_KEY: x }}\n"));
+    guard.write(
+        ".github/workflows/c.yml",
+        format!("{SCHEDULE}jobs:\n  a:\n    env: {{ GROQ_API_KEY: x }}\n"),
+    );
     guard.write(".github/workflows/ci.yml", "on: push");
     let ran = guard.call(&["init", "--write"]).await;
     assert!(guard.read(FILE).contains("quota-guard/job"));
     parser::check_what_init_wrote(&guard.read(FILE)).await;
-    assert_eq!((ran.code, std::fs::read(guard.path(".github/workflows/b.yml")).unwrap()), (Some(1), latin));
+    assert_eq!(
+        (
+            ran.code,
+            std::fs::read(guard.path(".github/workflows/b.yml")).unwrap()
+        ),
+        (Some(1), latin)
+    );
     let mut seen = Snapshot::default();
-    seen.part("stderr", ran.stderr).ran(&guard.call(&["init", "gone.yml"]).await);
-    seen.ran(&guard.call(&["init", "ci.yml"]).await).check("init_mistakes");
+    seen.part("stderr", ran.stderr)
+        .ran(&guard.call(&["init", "gone.yml"]).await);
+    seen.ran(&guard.call(&["init", "ci.yml"]).await)
+        .check("init_mistakes");
 }
 
 #[tokio::test]
 async fn a_mangled_workflow_is_edited_soundly_or_left_alone() {
     let mut random = fastrand::Rng::with_seed(13);
-    let pieces =
-        ["\n", "\n\n", " ", "  # é\n", "\n# -\n", ": ", "- ", "&a ", "\"", "\t", "? ", "~", "é", "|+\n", "\r", "{}"];
+    let pieces = [
+        "\n", "\n\n", " ", "  # é\n", "\n# -\n", ": ", "- ", "&a ", "\"", "\t", "? ", "~", "é",
+        "|+\n", "\r", "{}",
+    ];
     let guard = Guard::new().now("2026-07-31T12:00:00Z");
     let mut mangle = |number: usize| {
         let mut text: Vec<char> = SAMPLES[number % SAMPLES.len()].chars().collect();
         let start = random.usize(..text.len());
-        let end = if number.is_multiple_of(7) { text.len() } else { text.len().min(start + random.usize(..4)) };
+        let end = if number.is_multiple_of(7) {
+            text.len()
+        } else {
+            text.len().min(start + random.usize(..4))
+        };
         text.splice(start..end, random.choice(pieces).unwrap().chars());
-        let (file, text) = (format!(".github/workflows/{number}.yml"), String::from_iter(text));
+        let (file, text) = (
+            format!(".github/workflows/{number}.yml"),
+            String::from_iter(text),
+        );
         guard.write(&file, &text);
         (file, text)
     };
@@ -335,18 +399,34 @@ async fn a_mangled_workflow_is_edited_soundly_or_left_alone() {
     assert_eq!(ran.code, Some(1), "{}", ran.stderr);
     let runs = |text: &str| -> Vec<Value> {
         let workflow: Value = serde_yaml::from_str(text).unwrap();
-        let steps = workflow["jobs"].as_object().unwrap().values().filter_map(|job| job["steps"].as_array()).flatten();
+        let steps = workflow["jobs"]
+            .as_object()
+            .unwrap()
+            .values()
+            .filter_map(|job| job["steps"].as_array())
+            .flatten();
         steps.filter_map(|step| step.get("run").cloned()).collect()
     };
-    let changed = files.iter().filter(|(file, text)| guard.read(file) != *text);
-    let checked = changed.inspect(|(file, text)| assert_eq!(runs(&guard.read(file)), runs(text), "{text}"));
+    let changed = files
+        .iter()
+        .filter(|(file, text)| guard.read(file) != *text);
+    let checked =
+        changed.inspect(|(file, text)| assert_eq!(runs(&guard.read(file)), runs(text), "{text}"));
     assert!(checked.count() > 20);
     assert_eq!(guard.call(&["init", "--backups"]).await.stdout, "");
     if parser::is_asked_for() {
         let objections = parser::objections(&files).await.join("\n");
         let sound = files.iter().filter(|(file, _)| !objections.contains(file));
-        let edited: Vec<_> = sound.map(|(file, _)| (file.clone(), guard.read(file))).collect();
-        assert!(edited.iter().filter(|(_, text)| text.contains("backup_crons")).count() > 10);
+        let edited: Vec<_> = sound
+            .map(|(file, _)| (file.clone(), guard.read(file)))
+            .collect();
+        assert!(
+            edited
+                .iter()
+                .filter(|(_, text)| text.contains("backup_crons"))
+                .count()
+                > 10
+        );
         assert_eq!(parser::objections(&edited).await, [""; 0]);
     }
 }
@@ -354,20 +434,36 @@ async fn a_mangled_workflow_is_edited_soundly_or_left_alone() {
 #[tokio::test]
 async fn the_diff_names_a_file_from_the_current_folder_however_it_was_given() {
     let guard = checkout(SAMPLES[0]);
-    for path in [format!("./{FILE}"), format!(".github/../{FILE}"), guard.path(FILE).display().to_string()] {
+    for path in [
+        format!("./{FILE}"),
+        format!(".github/../{FILE}"),
+        guard.path(FILE).display().to_string(),
+    ] {
         let ran = guard.call(&["init", &path]).await;
-        assert!(ran.stdout.starts_with(&format!("--- a/{FILE}\n+++ b/{FILE}\n")), "{ran:?}");
+        assert!(
+            ran.stdout
+                .starts_with(&format!("--- a/{FILE}\n+++ b/{FILE}\n")),
+            "{ran:?}"
+        );
     }
 }
 
 #[tokio::test]
 #[ignore = "needs git"]
 async fn git_applies_the_diff() {
-    for text in SAMPLES.into_iter().flat_map(|text| [text.to_owned(), text.replace('\n', "\r\n")]) {
+    for text in SAMPLES
+        .into_iter()
+        .flat_map(|text| [text.to_owned(), text.replace('\n', "\r\n")])
+    {
         let guard = checkout(&text);
-        let ran = guard.shell("git init -q && \"$GUARD\" init --backups | git apply").await;
+        let ran = guard
+            .shell("git init -q && \"$GUARD\" init --backups | git apply")
+            .await;
         assert_eq!(ran.code, Some(0), "{ran:?}");
-        assert_eq!(guard.read(FILE), written(&checkout(&text), &["--backups"]).await.0);
+        assert_eq!(
+            guard.read(FILE),
+            written(&checkout(&text), &["--backups"]).await.0
+        );
     }
 }
 
@@ -375,7 +471,9 @@ async fn git_applies_the_diff() {
 #[ignore = "needs actionlint"]
 async fn actionlint_accepts_the_result() {
     // actionlint knows neither groups of steps nor the newest scopes that `read-all` stands for.
-    let line = format!("actionlint -shellcheck= -ignore 'scope \"(code-quality|drives|vulnerability-alerts)\"' {FILE}");
+    let line = format!(
+        "actionlint -shellcheck= -ignore 'scope \"(code-quality|drives|vulnerability-alerts)\"' {FILE}"
+    );
     for text in SAMPLES.into_iter().filter(|text| *text != GROUPS) {
         let guard = checkout(text);
         written(&guard, &["--backups"]).await;
@@ -389,22 +487,47 @@ async fn actionlint_accepts_the_result() {
 async fn githubs_parser_accepts_each_sample_and_can_refuse_one() {
     let mut files = Vec::new();
     for (number, text) in SAMPLES.iter().enumerate() {
-        files.push((format!("{number}.yml"), written(&checkout(text), &["--backups"]).await.0));
+        files.push((
+            format!("{number}.yml"),
+            written(&checkout(text), &["--backups"]).await.0,
+        ));
     }
     assert_eq!(parser::objections(&files).await, [""; 0]);
 
     let manifest = std::fs::read_to_string(crate::support::root().join("job/action.yml")).unwrap();
     for (name, text, objection) in [
-        ("group.yml", GROUPS.replace("- parallel:", "- if: always()\n        parallel:"), "parallel"),
-        ("wait.yml", GROUPS.replace("- wait-all:", "- if: always()\n        wait-all:"), "wait-all"),
-        ("cancel.yml", GROUPS.replace("- cancel:", "- if: always()\n        cancel:"), "cancel"),
-        ("scope.yml", GROUPS.replace("contents:", "content:"), "content"),
-        ("condition.yml", GROUPS.replace("always()", "steps.absent.outputs.proceed"), "absent"),
+        (
+            "group.yml",
+            GROUPS.replace("- parallel:", "- if: always()\n        parallel:"),
+            "parallel",
+        ),
+        (
+            "wait.yml",
+            GROUPS.replace("- wait-all:", "- if: always()\n        wait-all:"),
+            "wait-all",
+        ),
+        (
+            "cancel.yml",
+            GROUPS.replace("- cancel:", "- if: always()\n        cancel:"),
+            "cancel",
+        ),
+        (
+            "scope.yml",
+            GROUPS.replace("contents:", "content:"),
+            "content",
+        ),
+        (
+            "condition.yml",
+            GROUPS.replace("always()", "steps.absent.outputs.proceed"),
+            "absent",
+        ),
         ("action.yml", manifest.replace("post:", "after:"), "after"),
     ] {
         let objections = parser::objections(&[(name.to_owned(), text)]).await;
         assert!(
-            objections.iter().any(|line| line.contains(&format!("'{objection}'")) || line.ends_with(objection)),
+            objections
+                .iter()
+                .any(|line| line.contains(&format!("'{objection}'")) || line.ends_with(objection)),
             "{name}: {objections:?}"
         );
     }

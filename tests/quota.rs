@@ -26,36 +26,76 @@ async fn loads(settings: impl FnOnce(Guard) -> Guard, calls_each: usize) -> Vec<
     let guard = settings(job(&upstream.url)).open().await;
     let client = async |_| {
         for _ in 0..calls_each {
-            assert_eq!(guard.chat("first", "a", Value::Null).send().await.unwrap().status(), 200);
+            assert_eq!(
+                guard
+                    .chat("first", "a", Value::Null)
+                    .send()
+                    .await
+                    .unwrap()
+                    .status(),
+                200
+            );
         }
     };
     join_all((0..8).map(client)).await;
     let arrivals = arrivals.lock().unwrap();
     (0..arrivals.len())
-        .map(|at| arrivals[..=at].iter().filter(|earlier| arrivals[at] - **earlier < LATENCY).count())
+        .map(|at| {
+            arrivals[..=at]
+                .iter()
+                .filter(|earlier| arrivals[at] - **earlier < LATENCY)
+                .count()
+        })
         .collect()
 }
 
 #[test]
 fn the_rungs_are_at_60_30_and_10() {
     let rungs = [100.0, 60.0, 59.9, 30.0, 29.9, 10.0, 0.0];
-    assert_eq!(rungs.map(|left| allowed(Some(left), None).unwrap()), [3, 3, 2, 2, 1, 1, 1]);
-    assert_eq!(rungs.map(|left| allowed(Some(left), Some(9)).unwrap()), [9, 9, 6, 6, 1, 1, 1]);
-    assert_eq!([allowed(None, None), allowed(None, Some(5)), allowed(Some(30.0), Some(1))], [None, Some(5), Some(1)]);
+    assert_eq!(
+        rungs.map(|left| allowed(Some(left), None).unwrap()),
+        [3, 3, 2, 2, 1, 1, 1]
+    );
+    assert_eq!(
+        rungs.map(|left| allowed(Some(left), Some(9)).unwrap()),
+        [9, 9, 6, 6, 1, 1, 1]
+    );
+    assert_eq!(
+        [
+            allowed(None, None),
+            allowed(None, Some(5)),
+            allowed(Some(30.0), Some(1))
+        ],
+        [None, Some(5), Some(1)]
+    );
 }
 
 #[tokio::test]
 async fn eight_clients_reach_the_upstream_three_two_and_one_at_a_time() {
     for (left, most) in [("60", 3), ("30%", 2), ("10", 1)] {
-        assert_eq!(loads(|job| job.input("remaining_pct", left), 1).await.into_iter().max(), Some(most), "{left}");
+        assert_eq!(
+            loads(|job| job.input("remaining_pct", left), 1)
+                .await
+                .into_iter()
+                .max(),
+            Some(most),
+            "{left}"
+        );
     }
-    assert!(loads(|job| job, 2).await.into_iter().max() > Some(3), "unknown means no cap");
+    assert!(
+        loads(|job| job, 2).await.into_iter().max() > Some(3),
+        "unknown means no cap"
+    );
 }
 
 #[tokio::test]
 async fn the_ladder_steps_down_during_a_run_but_never_stops_it() {
     let loads = loads(|job| job.input("daily_limit", 16), 2).await;
-    assert_eq!((loads.iter().max(), &loads[13..]), (Some(&3), &[1, 1, 1][..]), "{loads:?}");
+    assert_eq!(
+        (loads.iter().max(), &loads[13..]),
+        (Some(&3), &[1, 1, 1][..]),
+        "{loads:?}"
+    );
 }
 
 #[tokio::test]
@@ -64,24 +104,45 @@ async fn under_ten_percent_the_command_is_not_started() {
     let job = job(&upstream.url).input("remaining_pct", "9");
     let run = job.run("ask first a").await;
     assert_eq!(
-        (run.verdict().as_str(), run.is_green(), &run.report["total_attempts"]),
+        (
+            run.verdict().as_str(),
+            run.is_green(),
+            &run.report["total_attempts"]
+        ),
         ("deferred daily_quota", true, &json!(0))
     );
     assert!(upstream.requests().is_empty());
-    assert_eq!(job.input("on_exhausted", "Run").run(SHOW).await.ran.stdout, "1\n");
+    assert_eq!(
+        job.input("on_exhausted", "Run").run(SHOW).await.ran.stdout,
+        "1\n"
+    );
 }
 
 #[tokio::test]
 async fn the_figure_comes_from_the_first_source_that_has_one() {
     let from_variable = job(REFUSING).env("QUOTA_REMAINING_PCT", "59.9");
-    let from_command = from_variable.clone().input("remaining_command", "echo checking; echo ' 10 % '; echo done >&2");
+    let from_command = from_variable.clone().input(
+        "remaining_command",
+        "echo checking; echo ' 10 % '; echo done >&2",
+    );
     let from_input = from_command.clone().input("remaining_pct", "60%");
-    let broken = from_variable.clone().input("remaining_command", "echo plenty");
-    for (job, shown, warnings) in
-        [(from_variable, "2\n", 0), (from_command, "1\n", 0), (from_input, "3\n", 0), (broken, "2\n", 1)]
-    {
+    let broken = from_variable
+        .clone()
+        .input("remaining_command", "echo plenty");
+    for (job, shown, warnings) in [
+        (from_variable, "2\n", 0),
+        (from_command, "1\n", 0),
+        (from_input, "3\n", 0),
+        (broken, "2\n", 1),
+    ] {
         let run = job.input("gateway", false).run(SHOW).await;
-        assert_eq!((run.ran.stdout.as_str(), run.report["warnings"].as_array().unwrap().len()), (shown, warnings));
+        assert_eq!(
+            (
+                run.ran.stdout.as_str(),
+                run.report["warnings"].as_array().unwrap().len()
+            ),
+            (shown, warnings)
+        );
     }
 }
 
@@ -95,11 +156,25 @@ async fn a_later_run_skips_a_spent_model_until_it_may_be_back() {
     ];
     for (time, by_hand, probes) in cases {
         let upstream = first_gives(daily()).await;
-        let job = job(&upstream.url).input("model", "first").input("fallback_models", "second");
+        let job = job(&upstream.url)
+            .input("model", "first")
+            .input("fallback_models", "second");
         job.run("ask any a").await;
-        let later = if by_hand { job.manual() } else { job }.now(time).run("ask any b; echo $QUOTA_GUARD_MODEL").await;
-        assert_eq!(asked(&upstream)[2..].contains(&"first".to_owned()), probes, "{time}");
-        assert!(later.ran.stdout.ends_with(if probes { "first\n" } else { "second\n" }));
+        let later = if by_hand { job.manual() } else { job }
+            .now(time)
+            .run("ask any b; echo $QUOTA_GUARD_MODEL")
+            .await;
+        assert_eq!(
+            asked(&upstream)[2..].contains(&"first".to_owned()),
+            probes,
+            "{time}"
+        );
+        assert!(
+            later
+                .ran
+                .stdout
+                .ends_with(if probes { "first\n" } else { "second\n" })
+        );
     }
 }
 
@@ -110,34 +185,83 @@ async fn a_spent_chain_defers_the_next_run_and_an_answer_clears_it() {
     let job = job(&upstream.url).input("on_exhausted", "defer");
     job.run("ask first a").await;
     let waiting = job.run("ask first a").await;
-    assert_eq!((waiting.verdict().as_str(), &waiting.report["total_attempts"]), ("deferred daily_quota", &json!(0)));
-    assert!(waiting.report["error"]["text"].as_str().unwrap().contains(END_OF_ERROR));
-    assert_eq!(job.manual().now("2026-07-14T20:00:00Z").run("ask first a").await.verdict(), "ok");
+    assert_eq!(
+        (
+            waiting.verdict().as_str(),
+            &waiting.report["total_attempts"]
+        ),
+        ("deferred daily_quota", &json!(0))
+    );
+    assert!(
+        waiting.report["error"]["text"]
+            .as_str()
+            .unwrap()
+            .contains(END_OF_ERROR)
+    );
+    assert_eq!(
+        job.manual()
+            .now("2026-07-14T20:00:00Z")
+            .run("ask first a")
+            .await
+            .verdict(),
+        "ok"
+    );
     let job = job.now("2026-07-14T21:00:00Z");
-    assert_eq!(job.run("echo $QUOTA_GUARD_CONCURRENCY $QUOTA_GUARD_REQUESTS_LEFT").await.ran.stdout, "3 18\n");
+    assert_eq!(
+        job.run("echo $QUOTA_GUARD_CONCURRENCY $QUOTA_GUARD_REQUESTS_LEFT")
+            .await
+            .ran
+            .stdout,
+        "3 18\n"
+    );
 }
 
 #[tokio::test]
 async fn jobs_with_one_key_or_project_see_each_others_spending() {
-    for (key, project, shown) in
-        [(KEY, "", "2\n"), ("another-key-0123456789", "", "3\n"), ("another-key-0123456789", "ours", "2\n")]
-    {
+    for (key, project, shown) in [
+        (KEY, "", "2\n"),
+        ("another-key-0123456789", "", "3\n"),
+        ("another-key-0123456789", "ours", "2\n"),
+    ] {
         let upstream = provider(|_| None).await;
-        let job = job(&upstream.url).input("model", "first").input("daily_limit", "first=10").input("project", project);
+        let job = job(&upstream.url)
+            .input("model", "first")
+            .input("daily_limit", "first=10")
+            .input("project", project);
         job.run("for n in 1 2 3 4 5; do ask first $n; done").await;
-        assert_eq!(job.input("name", "other").env("GEMINI_API_KEY", key).run(SHOW).await.ran.stdout, shown);
+        assert_eq!(
+            job.input("name", "other")
+                .env("GEMINI_API_KEY", key)
+                .run(SHOW)
+                .await
+                .ran
+                .stdout,
+            shown
+        );
     }
 }
 
 #[tokio::test]
 async fn spending_that_the_shared_ledger_lost_comes_back_from_the_jobs_copy() {
     let upstream = provider(|_| None).await;
-    let one = job(&upstream.url).input("model", "first").input("daily_limit", 100);
-    let other = one.clone().input("name", "other").now("2026-07-14T19:01:00Z");
+    let one = job(&upstream.url)
+        .input("model", "first")
+        .input("daily_limit", 100);
+    let other = one
+        .clone()
+        .input("name", "other")
+        .now("2026-07-14T19:01:00Z");
     one.run("for n in $(seq 4); do ask first $n; done").await;
     std::fs::remove_dir_all(one.path("state/shared")).unwrap();
     other.run("for n in $(seq 6); do ask first $n; done").await;
-    assert_eq!(one.now("2026-07-14T19:02:00Z").run("echo $QUOTA_GUARD_REQUESTS_LEFT").await.ran.stdout, "89\n");
+    assert_eq!(
+        one.now("2026-07-14T19:02:00Z")
+            .run("echo $QUOTA_GUARD_REQUESTS_LEFT")
+            .await
+            .ran
+            .stdout,
+        "89\n"
+    );
 }
 
 #[tokio::test]
@@ -146,29 +270,62 @@ async fn the_figure_counts_the_whole_chain() {
     let job = job(&upstream.url).input("fallback_models", "second");
     job.run("ask first a").await;
     for (limits, shown) in [("", "\n"), ("second=1000", "2\n"), ("second=20", "1\n")] {
-        assert_eq!(job.clone().input("daily_limit", limits).run(SHOW).await.ran.stdout, shown, "{limits}");
+        assert_eq!(
+            job.clone()
+                .input("daily_limit", limits)
+                .run(SHOW)
+                .await
+                .ran
+                .stdout,
+            shown,
+            "{limits}"
+        );
     }
 }
 
 #[tokio::test]
 async fn a_limit_names_its_model_in_any_way_that_the_chain_can() {
-    for limits in ["models/first=20", "Google:first = 20", "gemini:models/first=20", "first=20, 500"] {
-        let job = job(REFUSING).input("model", "first").input("daily_limit", limits);
-        assert_eq!(job.run("echo $QUOTA_GUARD_REQUESTS_LEFT").await.ran.stdout, "20\n", "{limits}");
+    for limits in [
+        "models/first=20",
+        "Google:first = 20",
+        "gemini:models/first=20",
+        "first=20, 500",
+    ] {
+        let job = job(REFUSING)
+            .input("model", "first")
+            .input("daily_limit", limits);
+        assert_eq!(
+            job.run("echo $QUOTA_GUARD_REQUESTS_LEFT").await.ran.stdout,
+            "20\n",
+            "{limits}"
+        );
     }
 }
 
 #[tokio::test]
 async fn limits_are_learned_from_headers() {
-    let headers = [("x-ratelimit-limit-requests", 1000), ("x-ratelimit-remaining-requests", 400)];
+    let headers = [
+        ("x-ratelimit-limit-requests", 1000),
+        ("x-ratelimit-remaining-requests", 400),
+    ];
     let upstream = Server::start(move |request| {
-        headers.iter().fold(answer(request), |reply, (name, value)| reply.header(name, value))
+        headers
+            .iter()
+            .fold(answer(request), |reply, (name, value)| {
+                reply.header(name, value)
+            })
     })
     .await;
     for (model, shown) in [("groq:first", "2\n"), ("openai:first", "\n")] {
-        let job = job(&upstream.url).env("GROQ_API_KEY", "the-groq-key").input("model", model);
+        let job = job(&upstream.url)
+            .env("GROQ_API_KEY", "the-groq-key")
+            .input("model", model);
         job.run("chat any a").await;
-        assert_eq!(job.run(SHOW).await.ran.stdout, shown, "only Groq's are per day");
+        assert_eq!(
+            job.run(SHOW).await.ran.stdout,
+            shown,
+            "only Groq's are per day"
+        );
     }
 }
 
@@ -177,21 +334,45 @@ async fn a_near_reset_is_slept_through_before_the_start() {
     let mut refusals = vec![daily()];
     let upstream = provider(move |_| refusals.pop()).await;
     let job = job(&upstream.url);
-    job.clone().now("2026-01-15T07:00:00Z").run("ask first a").await;
-    let far = job.clone().now("2026-01-15T07:45:00Z").run("ask first a").await;
+    job.clone()
+        .now("2026-01-15T07:00:00Z")
+        .run("ask first a")
+        .await;
+    let far = job
+        .clone()
+        .now("2026-01-15T07:45:00Z")
+        .run("ask first a")
+        .await;
     assert_eq!(
         (far.verdict().as_str(), &far.report["retry_at"]),
         ("deferred daily_quota", &json!("2026-01-15T08:00:00Z"))
     );
     let near = job.now("2026-01-15T07:55:00Z").run("ask first a").await;
-    assert_eq!((near.verdict().as_str(), &near.report["quota_day"]), ("ok", &json!("2026-01-15")));
+    assert_eq!(
+        (near.verdict().as_str(), &near.report["quota_day"]),
+        ("ok", &json!("2026-01-15"))
+    );
 }
 
 #[tokio::test]
 async fn runs_beyond_the_days_cap_are_deferred() {
-    let job = job(REFUSING).input("max_runs_per_day", 2).input("fallback_command", "true");
-    let cases = [("14T19:00", "ok"), ("15T01:00", "ok"), ("15T06:59", "deferred run_cap"), ("15T07:00", "ok")];
+    let job = job(REFUSING)
+        .input("max_runs_per_day", 2)
+        .input("fallback_command", "true");
+    let cases = [
+        ("14T19:00", "ok"),
+        ("15T01:00", "ok"),
+        ("15T06:59", "deferred run_cap"),
+        ("15T07:00", "ok"),
+    ];
     for (time, verdict) in cases {
-        assert_eq!(job.clone().now(format!("2026-07-{time}Z")).run("true").await.verdict(), verdict);
+        assert_eq!(
+            job.clone()
+                .now(format!("2026-07-{time}Z"))
+                .run("true")
+                .await
+                .verdict(),
+            verdict
+        );
     }
 }

@@ -15,7 +15,11 @@ fn knowing(variables: &[(&str, &str)]) -> Redactor {
 /// Keys are made at run time, so that no scanner takes this file for a leak.
 fn random(length: usize) -> String {
     let mut rng = fastrand::Rng::with_seed(length as u64);
-    "q7Z".chars().chain(std::iter::repeat_with(|| rng.alphanumeric())).take(length).collect()
+    "q7Z"
+        .chars()
+        .chain(std::iter::repeat_with(|| rng.alphanumeric()))
+        .take(length)
+        .collect()
 }
 
 #[test]
@@ -23,9 +27,16 @@ fn a_variable_is_secret_by_its_name() {
     let names = "GEMINI_API_KEY GEMINI_API_KEY_2 API_KEYS apiKey OPENAI_APIKEY GH_PAT GITHUB_TOKEN CLIENT_SECRET \
         PGPASSWORD SMTP_PASS MAIL_PW MYSQL_PWD FEISHU_WEBHOOK SCKEY SITE_COOKIE BASIC_AUTH SENTRY_DSN INPUT_API-KEY";
     for name in names.split_whitespace() {
-        assert_eq!(knowing(&[(name, " plain-value\n")]).clean("got plain-value."), "got ***.", "{name}");
+        assert_eq!(
+            knowing(&[(name, " plain-value\n")]).clean("got plain-value."),
+            "got ***.",
+            "{name}"
+        );
     }
-    assert_eq!(knowing(&[("SMTP_PASSWORD", "48151623")]).clean("login 48151623"), "login ***");
+    assert_eq!(
+        knowing(&[("SMTP_PASSWORD", "48151623")]).clean("login 48151623"),
+        "login ***"
+    );
 }
 
 #[test]
@@ -38,7 +49,10 @@ fn settings_are_not_secrets() {
         ("TOKENIZERS_PARALLELISM", "false"),
         ("USE_API_KEY", "True"),
         ("OPENAI_API_KEY", "EMPTY"),
-        ("GOOGLE_APPLICATION_CREDENTIALS", "/home/runner/work/creds.json"),
+        (
+            "GOOGLE_APPLICATION_CREDENTIALS",
+            "/home/runner/work/creds.json",
+        ),
         ("SSH_AUTH_SOCK", "/tmp/ssh-a1/agent.7"),
         ("KEY_FILE", "keys.txt"),
         ("PWD", "/srv"),
@@ -48,7 +62,9 @@ fn settings_are_not_secrets() {
         ("GIT_AUTHOR_NAME", "github-actions"),
         ("OPENAI_BASE_URL", "https://api.groq.com/openai/v1"),
     ];
-    let text = settings.map(|(name, value)| format!("{name} is {value}")).join("\n");
+    let text = settings
+        .map(|(name, value)| format!("{name} is {value}"))
+        .join("\n");
     assert_eq!(knowing(&settings).clean(&text), text);
 }
 
@@ -63,11 +79,18 @@ fn pieces_of_a_value_are_removed_alone() {
         ("DEPLOY_KEY", format!("{one}\r\n{two}\r\n")),
         ("SITE_COOKIE", format!("a={one}; b={two}")),
         ("GCP_CREDENTIALS", format!("{account:#}")),
-        ("DATABASE_URL", format!("postgres://app:{one}@db.example/news?api_key={two}")),
-        ("ALERT_WEBHOOK", format!("https://example.org/in/{one}?token={two}")),
+        (
+            "DATABASE_URL",
+            format!("postgres://app:{one}@db.example/news?api_key={two}"),
+        ),
+        (
+            "ALERT_WEBHOOK",
+            format!("https://example.org/in/{one}?token={two}"),
+        ),
     ];
     for (name, value) in values {
-        let cleaned = knowing(&[(name, &value)]).clean(&format!("{one} and {two} of a service_account"));
+        let cleaned =
+            knowing(&[(name, &value)]).clean(&format!("{one} and {two} of a service_account"));
         assert_eq!(cleaned, "*** and *** of a service_account", "{value}");
     }
 }
@@ -84,14 +107,24 @@ fn encoded_forms_are_removed() {
         percent.replace("%2F", "/"),
         percent.replace('%', "%25"),
         url::form_urlencoded::byte_serialize(secret.as_bytes()).collect(),
-        quoted.replace('ö', r"\u00f6").replace('😀', r"\ud83d\ude00").replace('/', r"\/").replace('&', r"\u0026"),
+        quoted
+            .replace('ö', r"\u00f6")
+            .replace('😀', r"\ud83d\ude00")
+            .replace('/', r"\/")
+            .replace('&', r"\u0026"),
         json!(quoted).to_string(),
         quoted,
         STANDARD.encode(secret),
         secret.replace("ss", "\x1b[1mss\x1b[0m"),
     ];
     for form in forms {
-        assert_eq!(redactor.clean(&format!("<{form}>")).replace(['"', '\\'], ""), "<***>", "{form}");
+        assert_eq!(
+            redactor
+                .clean(&format!("<{form}>"))
+                .replace(['"', '\\'], ""),
+            "<***>",
+            "{form}"
+        );
     }
     for before in ["", "u", "u:"] {
         for engine in [STANDARD, URL_SAFE_NO_PAD] {
@@ -105,17 +138,35 @@ fn encoded_forms_are_removed() {
 fn base64_that_is_broken_into_lines_is_removed() {
     let secret = random(150);
     let encoded = STANDARD.encode(&secret);
-    let text = format!("key: {}\n{}\n{}\ndone", &encoded[..76], &encoded[76..152], &encoded[152..]);
-    assert_eq!(knowing(&[("API_KEY", &secret)]).clean(&text), "key: ***\ndone");
+    let text = format!(
+        "key: {}\n{}\n{}\ndone",
+        &encoded[..76],
+        &encoded[76..152],
+        &encoded[152..]
+    );
+    assert_eq!(
+        knowing(&[("API_KEY", &secret)]).clean(&text),
+        "key: ***\ndone"
+    );
 }
 
 #[test]
 fn added_values_are_removed_without_harm_to_words() {
     let mut redactor = Redactor::default();
-    for secret in ["Bearer local-key-1", "test", "", "a", "abcdefgh12", "gh12345678"] {
+    for secret in [
+        "Bearer local-key-1",
+        "test",
+        "",
+        "a",
+        "abcdefgh12",
+        "gh12345678",
+    ] {
         redactor.add(secret);
     }
-    assert_eq!(redactor.clean("local-key-1, a test, latest, abcdefgh12345678"), "***, a ***, latest, ***");
+    assert_eq!(
+        redactor.clean("local-key-1, a test, latest, abcdefgh12345678"),
+        "***, a ***, latest, ***"
+    );
 }
 
 #[test]
@@ -124,18 +175,30 @@ fn endless_masking_keeps_the_first_and_the_latest() {
     for number in 0..10_000 {
         redactor.add(&format!("mask-{number}-x"));
     }
-    assert_eq!(redactor.clean("from-the-start mask-0-x mask-5000-x mask-9999-x"), "*** *** mask-5000-x ***");
+    assert_eq!(
+        redactor.clean("from-the-start mask-0-x mask-5000-x mask-9999-x"),
+        "*** *** mask-5000-x ***"
+    );
 }
 
 #[test]
 fn keys_are_known_by_their_shape() {
     let prefixes = "AIza AQ. ya29. sk- sk-proj- sk-ant-api03- sk-or-v1- gsk_ csk- xai- hf_ ghp_ ghs_ github_pat_ \
         xoxb-1234- 123456789:AA";
-    let keys = prefixes.split_whitespace().map(|prefix| format!("{prefix}{}", random(40)));
-    let others = [format!("AKIA{}", random(16).to_uppercase()), format!("eyJ{0}.eyJ{0}.{0}", random(20))];
+    let keys = prefixes
+        .split_whitespace()
+        .map(|prefix| format!("{prefix}{}", random(40)));
+    let others = [
+        format!("AKIA{}", random(16).to_uppercase()),
+        format!("eyJ{0}.eyJ{0}.{0}", random(20)),
+    ];
     for key in keys.chain(others) {
         let cleaned = Redactor::default().clean(&format!(r"鍵{key} bad\n{key}%3D{key}."));
-        assert_eq!(cleaned.trim_end_matches('.'), r"鍵*** bad\n***%3D***", "{key}");
+        assert_eq!(
+            cleaned.trim_end_matches('.'),
+            r"鍵*** bad\n***%3D***",
+            "{key}"
+        );
     }
 }
 
@@ -155,7 +218,10 @@ fn secrets_are_known_by_their_place() {
         "AWS_SECRET_ACCESS_KEY=§",
     ];
     for place in places {
-        assert_eq!(Redactor::default().clean(&place.replace('§', &random(32))), place.replace('§', "***"));
+        assert_eq!(
+            Redactor::default().clean(&place.replace('§', &random(32))),
+            place.replace('§', "***")
+        );
     }
 }
 
@@ -163,10 +229,17 @@ fn secrets_are_known_by_their_place() {
 fn a_private_key_is_removed_whole_or_cut() {
     let [begin, end] = ["BEGIN", "END"].map(|word| format!("-----{word} RSA PRIVATE KEY-----"));
     let body = format!("{0}\n{0}", random(64));
-    for key in [format!("{begin}\n{body}\nAb==\n{end}"), format!("{begin}\n{body}"), format!("{body}\nAb==\n{end}")] {
+    for key in [
+        format!("{begin}\n{body}\nAb==\n{end}"),
+        format!("{begin}\n{body}"),
+        format!("{body}\nAb==\n{end}"),
+    ] {
         let text = format!("read: {key}\nError: 429");
         assert_eq!(Redactor::default().clean(&text), "read: ***\nError: 429");
-        assert_eq!(Redactor::default().clean(&json!(text).to_string()), r#""read: ***\nError: 429""#);
+        assert_eq!(
+            Redactor::default().clean(&json!(text).to_string()),
+            r#""read: ***\nError: 429""#
+        );
     }
 }
 
@@ -182,12 +255,22 @@ fn ordinary_text_is_untouched() {
 
 #[test]
 fn a_secret_is_removed_from_any_surroundings() {
-    let pieces =
-        ["%", "%2", "%C3", "\\", r"\u", r"\ud83d", r"\u00e9", "é", "😀", "\x1b[m", "?key=", "://", "\n", "a", "\""];
+    let pieces = [
+        "%", "%2", "%C3", "\\", r"\u", r"\ud83d", r"\u00e9", "é", "😀", "\x1b[m", "?key=", "://",
+        "\n", "a", "\"",
+    ];
     let mut rng = fastrand::Rng::with_seed(1);
-    let mut noise = || (0..rng.usize(..12)).map(|_| pieces[rng.usize(..pieces.len())]).collect::<String>();
+    let mut noise = || {
+        (0..rng.usize(..12))
+            .map(|_| pieces[rng.usize(..pieces.len())])
+            .collect::<String>()
+    };
     for _ in 0..500 {
-        let mut redactor = knowing(&[("API_KEY", "needle-value"), ("A_TOKEN", &noise()), ("URL", &noise())]);
+        let mut redactor = knowing(&[
+            ("API_KEY", "needle-value"),
+            ("A_TOKEN", &noise()),
+            ("URL", &noise()),
+        ]);
         redactor.add(&noise());
         let text = format!("{}needle-value{}", noise(), noise());
         assert!(!redactor.clean(&text).contains("needle"), "{text:?}");
@@ -197,10 +280,21 @@ fn a_secret_is_removed_from_any_surroundings() {
 #[test]
 fn repetitive_text_is_cleaned_in_one_pass() {
     let key = format!("AIza{} ", random(40));
-    for unit in [key.as_str(), "-----BEGIN PRIVATE KEY-----", "://a:", r"\\%25", "?a_", "A"] {
+    for unit in [
+        key.as_str(),
+        "-----BEGIN PRIVATE KEY-----",
+        "://a:",
+        r"\\%25",
+        "?a_",
+        "A",
+    ] {
         let started = std::time::Instant::now();
-        let cleaned = Redactor::default().clean(&format!("{} {key}", unit.repeat(200_000 / unit.len())));
-        assert!(!cleaned.contains("AIza") && started.elapsed().as_secs() < 20, "{unit}");
+        let cleaned =
+            Redactor::default().clean(&format!("{} {key}", unit.repeat(200_000 / unit.len())));
+        assert!(
+            !cleaned.contains("AIza") && started.elapsed().as_secs() < 20,
+            "{unit}"
+        );
     }
 }
 
@@ -209,11 +303,21 @@ fn repetitive_text_is_cleaned_in_one_pass() {
 fn reference_errors_without_a_key_pass_unchanged() {
     let mut changed = Vec::new();
     for file in ["errors/http.jsonl", "errors/logs.jsonl"] {
-        for row in std::fs::read_to_string(support::reference(file)).unwrap().lines() {
+        for row in std::fs::read_to_string(support::reference(file))
+            .unwrap()
+            .lines()
+        {
             let row: Value = serde_json::from_str(row).unwrap();
-            let lines = row.as_object().unwrap().values().filter_map(Value::as_str).flat_map(str::lines);
+            let lines = row
+                .as_object()
+                .unwrap()
+                .values()
+                .filter_map(Value::as_str)
+                .flat_map(str::lines);
             let cleaned = lines.map(|line| (line.to_owned(), Redactor::default().clean(line)));
-            changed.extend(cleaned.filter(|(line, cleaned)| line != cleaned && !line.contains("?key=")));
+            changed.extend(
+                cleaned.filter(|(line, cleaned)| line != cleaned && !line.contains("?key=")),
+            );
         }
     }
     assert!(changed.is_empty(), "{changed:#?}");

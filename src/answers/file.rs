@@ -70,7 +70,10 @@ struct Share {
 
 impl Share {
     fn claim(&mut self, record: &StoredAnswer) -> bool {
-        let claim = self.answers.claims.join(format!("replayed-{}", record.offset));
+        let claim = self
+            .answers
+            .claims
+            .join(format!("replayed-{}", record.offset));
         if record.offset < self.answers.end && File::create_new(claim).is_ok() {
             self.own.insert(record.offset);
         }
@@ -94,12 +97,24 @@ pub struct AnswerFile {
 impl AnswerFile {
     /// Neither keeps nor replays anything until it is opened.
     pub fn new(path: PathBuf, keep_for: Duration) -> Self {
-        Self { path, keep_for, file: None, size: 0, share: None, waiting: HashMap::new(), count: 0, warning: None }
+        Self {
+            path,
+            keep_for,
+            file: None,
+            size: 0,
+            share: None,
+            waiting: HashMap::new(),
+            count: 0,
+            warning: None,
+        }
     }
 
     pub fn join(answers: SharedAnswers, keep_for: Duration, now: DateTime<Utc>) -> Self {
         let mut file = Self::new(answers.file.clone(), keep_for);
-        file.share = Some(Share { answers, own: HashSet::new() });
+        file.share = Some(Share {
+            answers,
+            own: HashSet::new(),
+        });
         file.open(now);
         file
     }
@@ -115,7 +130,13 @@ impl AnswerFile {
     }
 
     /// Opens what this run may replay, of its own file and of those that overlapping runs left. Gives who may from now on.
-    pub fn resume(&mut self, lease: &Lease, replay: Replay, manual: bool, now: DateTime<Utc>) -> Replay {
+    pub fn resume(
+        &mut self,
+        lease: &Lease,
+        replay: Replay,
+        manual: bool,
+        now: DateTime<Utc>,
+    ) -> Replay {
         let mut replay = replay.at_start(manual).unwrap_or_else(|| {
             self.forget();
             Replay::AnyRun
@@ -123,7 +144,9 @@ impl AnswerFile {
         self.open(now);
         for other in lease.left_by_others() {
             if let Some(theirs) = other.replay().and_then(|replay| replay.at_start(manual)) {
-                let Some(()) = self.adopt(&other.answers) else { continue };
+                let Some(()) = self.adopt(&other.answers) else {
+                    continue;
+                };
                 replay = replay.min(theirs);
                 self.open(now);
             }
@@ -134,7 +157,8 @@ impl AnswerFile {
 
     fn adopt(&mut self, other: &Path) -> Option<()> {
         let (records, _) = scan(other).ok()?;
-        let fits = self.size + records.iter().map(StoredAnswer::length).sum::<u64>() <= 2 * FILE_LIMIT - (1 << 20);
+        let fits = self.size + records.iter().map(StoredAnswer::length).sum::<u64>()
+            <= 2 * FILE_LIMIT - (1 << 20);
         copy(other, &records, self.file.as_mut().filter(|_| fits)?).ok()
     }
 
@@ -161,14 +185,25 @@ impl AnswerFile {
     }
 
     /// The header and the sealed answer.
-    pub fn take(&mut self, request: Tag, model: Tag, follows_chain: bool) -> Option<([u8; HEADER], Vec<u8>)> {
+    pub fn take(
+        &mut self,
+        request: Tag,
+        model: Tag,
+        follows_chain: bool,
+    ) -> Option<([u8; HEADER], Vec<u8>)> {
         let records = self.waiting.get_mut(&request)?;
         let is_free = |record: &StoredAnswer| {
-            record.suits(model, follows_chain) && self.share.as_mut().is_none_or(|share| share.claim(record))
+            record.suits(model, follows_chain)
+                && self.share.as_mut().is_none_or(|share| share.claim(record))
         };
         let record = records.remove(records.iter().position(is_free)?)?;
-        let (mut file, mut sealed) = (self.file.as_ref()?, vec![0; usize::try_from(record.length()).ok()?]);
-        file.seek(SeekFrom::Start(record.offset)).and_then(|_| file.read_exact(&mut sealed)).ok()?;
+        let (mut file, mut sealed) = (
+            self.file.as_ref()?,
+            vec![0; usize::try_from(record.length()).ok()?],
+        );
+        file.seek(SeekFrom::Start(record.offset))
+            .and_then(|_| file.read_exact(&mut sealed))
+            .ok()?;
         Some((record.field(0), sealed))
     }
 
@@ -177,7 +212,9 @@ impl AnswerFile {
         if !fits && self.is_keeping() {
             let (one, all) = (ANSWER_LIMIT >> 20, FILE_LIMIT >> 20);
             self.warning.get_or_insert_with(|| {
-                format!("some answers were not kept: the limits are {one} MiB each and {all} MiB in all")
+                format!(
+                    "some answers were not kept: the limits are {one} MiB each and {all} MiB in all"
+                )
             });
         }
         fits && self.is_keeping()
@@ -201,29 +238,46 @@ impl AnswerFile {
 
     fn give_up(&mut self, error: &io::Error) {
         self.file = None;
-        self.warning = Some(format!("answers cannot be kept in {}: {error}", self.path.display()));
+        self.warning = Some(format!(
+            "answers cannot be kept in {}: {error}",
+            self.path.display()
+        ));
     }
 
     fn load(&mut self, now: DateTime<Utc>) -> io::Result<()> {
-        let (mut records, is_whole) = if self.path.exists() { scan(&self.path)? } else { (Vec::new(), true) };
+        let (mut records, is_whole) = if self.path.exists() {
+            scan(&self.path)?
+        } else {
+            (Vec::new(), true)
+        };
         // Another step may be in the middle of writing an answer.
         let may_tidy = self.share.is_none();
         if !is_whole && may_tidy {
-            self.warning =
-                Some("the file of kept answers was cut short, damaged or newer; what is whole was used".into());
+            self.warning = Some(
+                "the file of kept answers was cut short, damaged or newer; what is whole was used"
+                    .into(),
+            );
         }
         let stored = records.len();
         let fresh = (now - self.keep_for).timestamp()..=(now + self.keep_for).timestamp();
         records.retain(|record| fresh.contains(&record.stored()));
         if may_tidy && (!is_whole || records.len() < stored || stored == 0) {
-            replace(&self.path, |draft| draft.write_all(MAGIC).and_then(|()| copy(&self.path, &records, draft)))?;
+            replace(&self.path, |draft| {
+                draft
+                    .write_all(MAGIC)
+                    .and_then(|()| copy(&self.path, &records, draft))
+            })?;
             records = scan(&self.path)?.0;
         }
         let file = File::options().read(true).append(true).open(&self.path)?;
-        (self.size, self.count, self.file) = (file.metadata()?.len(), records.len() as u64, Some(file));
+        (self.size, self.count, self.file) =
+            (file.metadata()?.len(), records.len() as u64, Some(file));
         self.waiting.clear();
         for record in records {
-            self.waiting.entry(record.request()).or_default().push_back(record);
+            self.waiting
+                .entry(record.request())
+                .or_default()
+                .push_back(record);
         }
         Ok(())
     }
@@ -249,7 +303,10 @@ fn scan(path: &Path) -> io::Result<(Vec<StoredAnswer>, bool)> {
     }
     let (mut records, mut end, mut frame) = (Vec::new(), MAGIC.len() as u64, [0; FRAME]);
     while reader.read_exact(&mut frame).is_ok() {
-        let record = StoredAnswer { frame, offset: end + FRAME as u64 };
+        let record = StoredAnswer {
+            frame,
+            offset: end + FRAME as u64,
+        };
         if record.length() == 0 || record.offset + record.length() > size {
             break;
         }

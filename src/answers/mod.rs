@@ -26,7 +26,8 @@ impl AnswerStore {
         let (request, model) = (seal.request_tag(key), seal.model_tag(key));
         let (header, sealed) = self.file.get().take(request, model, key.follows_chain)?;
         let Some(answer) = seal.open(&header, sealed) else {
-            self.file.get().warning = Some("a kept answer was damaged, so its request was sent again".to_owned());
+            self.file.get().warning =
+                Some("a kept answer was damaged, so its request was sent again".to_owned());
             return None;
         };
         let stored = DateTime::from_timestamp(i64::from_le_bytes(*header.first_chunk()?), 0)?;
@@ -35,10 +36,20 @@ impl AnswerStore {
 
     pub fn put(&self, key: &AnswerKey, answer: &Answer, now: DateTime<Utc>) {
         let has_room = self.file.get().has_room(answer.body.len());
-        let Some(seal) = has_room.then(|| self.seal(key)).flatten() else { return };
-        let (stored, follows_chain) = (now.timestamp().to_le_bytes(), [u8::from(key.follows_chain)]);
-        let header = [&stored[..], &seal.request_tag(key), &seal.model_tag(key), &follows_chain].concat();
-        seal.close(&header, answer).inspect(|record| self.file.get().append(record));
+        let Some(seal) = has_room.then(|| self.seal(key)).flatten() else {
+            return;
+        };
+        let (stored, follows_chain) =
+            (now.timestamp().to_le_bytes(), [u8::from(key.follows_chain)]);
+        let header = [
+            &stored[..],
+            &seal.request_tag(key),
+            &seal.model_tag(key),
+            &follows_chain,
+        ]
+        .concat();
+        seal.close(&header, answer)
+            .inspect(|record| self.file.get().append(record));
     }
 
     /// With no secret at all, nothing is kept: forks can read the cache.

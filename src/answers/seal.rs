@@ -49,10 +49,26 @@ impl Seal {
     pub fn close(&self, header: &[u8], answer: &Answer) -> Option<Vec<u8>> {
         let nonce: [u8; NONCE] = self.derive(&[b"nonce", Uuid::new_v4().as_bytes()]);
         let about = serde_json::to_vec(&(&answer.model, &answer.content_type)).ok()?;
-        let length = u32::try_from(NONCE + about.len() + 1 + answer.body.len() + TAG).ok()?.to_le_bytes();
-        let mut record = [header, &length, &nonce, &about, b"\n", &answer.body, &[0; TAG]].concat();
-        let (plain, room) = record[header.len() + length.len() + NONCE..].split_last_chunk_mut::<TAG>()?;
-        *room = self.cipher().encrypt_inout_detached(&nonce.into(), header, plain.into()).ok()?.into();
+        let length = u32::try_from(NONCE + about.len() + 1 + answer.body.len() + TAG)
+            .ok()?
+            .to_le_bytes();
+        let mut record = [
+            header,
+            &length,
+            &nonce,
+            &about,
+            b"\n",
+            &answer.body,
+            &[0; TAG],
+        ]
+        .concat();
+        let (plain, room) =
+            record[header.len() + length.len() + NONCE..].split_last_chunk_mut::<TAG>()?;
+        *room = self
+            .cipher()
+            .encrypt_inout_detached(&nonce.into(), header, plain.into())
+            .ok()?
+            .into();
         Some(record)
     }
 
@@ -60,11 +76,17 @@ impl Seal {
         let (nonce, rest) = sealed.split_first_chunk_mut::<NONCE>()?;
         let (text, tag) = rest.split_last_chunk_mut::<TAG>()?;
         let place = NONCE..NONCE + text.len();
-        self.cipher().decrypt_inout_detached(&(*nonce).into(), header, text.into(), &(*tag).into()).ok()?;
+        self.cipher()
+            .decrypt_inout_detached(&(*nonce).into(), header, text.into(), &(*tag).into())
+            .ok()?;
         let plain = Bytes::from(sealed).slice(place);
         let end = memchr::memchr(b'\n', &plain)?;
         let (model, content_type) = serde_json::from_slice(&plain[..end]).ok()?;
-        Some(Answer { model, content_type, body: plain.slice(end + 1..) })
+        Some(Answer {
+            model,
+            content_type,
+            body: plain.slice(end + 1..),
+        })
     }
 
     fn cipher(&self) -> XChaCha20Poly1305 {
@@ -73,7 +95,9 @@ impl Seal {
 
     fn derive<const LENGTH: usize>(&self, purpose: &[&[u8]]) -> [u8; LENGTH] {
         let mut bytes = [0; LENGTH];
-        self.0.expand_multi_info(purpose, &mut bytes).expect("these lengths are far below HKDF's limit");
+        self.0
+            .expand_multi_info(purpose, &mut bytes)
+            .expect("these lengths are far below HKDF's limit");
         bytes
     }
 }

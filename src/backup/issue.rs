@@ -44,19 +44,28 @@ pub struct LastRead {
 impl LogbookIssue<'_> {
     /// Two first runs may each have opened one. The oldest is written to.
     async fn read(&self) -> Result<Logbook> {
-        let own = |issues: Vec<IncidentIssue>| issues.into_iter().filter(|it| it.marker.key == self.identity.key);
+        let own = |issues: Vec<IncidentIssue>| {
+            issues
+                .into_iter()
+                .filter(|it| it.marker.key == self.identity.key)
+        };
         let mut issues: Vec<_> = own(self.tracker.list().await?).collect();
         if issues.is_empty() {
             issues.extend(own(self.tracker.labelled(LOGBOOK_LABEL).await?));
         }
         let mut logbook = Logbook::default();
-        issues.iter().for_each(|issue| logbook.enter(issue.marker.runs.entries()));
+        issues
+            .iter()
+            .for_each(|issue| logbook.enter(issue.marker.runs.entries()));
         self.seen.borrow_mut().issue = issues.into_iter().next();
         Ok(logbook)
     }
 
     async fn save(&self, logbook: &Logbook) -> Result<()> {
-        let marker = Marker { runs: logbook.clone(), ..self.identity.clone() };
+        let marker = Marker {
+            runs: logbook.clone(),
+            ..self.identity.clone()
+        };
         let name = cut(&one_line(&self.name), 200);
         let text = format!(
             "No action needed. Here quota-guard notes which run of {} delivered each slot, so that backup runs \
@@ -73,17 +82,38 @@ impl LogbookIssue<'_> {
                     .await?
             }
         };
-        let fields = if issue.open { json!({ "state": "closed", "state_reason": "completed" }) } else { json!({}) };
-        Ok(self.tracker.save(&IncidentIssue { marker, text, ..issue }, fields).await?)
+        let fields = if issue.open {
+            json!({ "state": "closed", "state_reason": "completed" })
+        } else {
+            json!({})
+        };
+        Ok(self
+            .tracker
+            .save(
+                &IncidentIssue {
+                    marker,
+                    text,
+                    ..issue
+                },
+                fields,
+            )
+            .await?)
     }
 
     async fn or_warn<T>(&self, work: impl Future<Output = Result<T>>) -> Option<T> {
         let warn = |error: &anyhow::Error| {
             // The calls are worded for an incident's issue.
-            let error = format!("{error:#}").replace("the incident issue", "the issue that records the runs");
-            self.seen.borrow_mut().warnings.push(format!("backup_crons: {error}"));
+            let error = format!("{error:#}")
+                .replace("the incident issue", "the issue that records the runs");
+            self.seen
+                .borrow_mut()
+                .warnings
+                .push(format!("backup_crons: {error}"));
         };
-        within(self.deadline, "keep the record of runs", work).await.inspect_err(warn).ok()
+        within(self.deadline, "keep the record of runs", work)
+            .await
+            .inspect_err(warn)
+            .ok()
     }
 }
 
@@ -100,7 +130,11 @@ impl SlotRecords for LogbookIssue<'_> {
         let read = async {
             let (file, since) = self.history.context("the workflow's file is unknown")?;
             let history = self.tracker.repo.runs(file, since).await?;
-            anyhow::ensure!(history.complete, "the workflow has had over {} runs since the slot", history.runs.len());
+            anyhow::ensure!(
+                history.complete,
+                "the workflow has had over {} runs since the slot",
+                history.runs.len()
+            );
             Ok(past(&history.runs))
         };
         let runs = self.or_warn(read).await;

@@ -32,11 +32,17 @@ impl Addresses {
             Some((variable.clone(), origin.rsplit(':').next()?.parse().ok()?))
         };
         let secret = self.prefix.trim_start_matches('/').to_owned();
-        Binding { secret, ports: self.origins.iter().filter_map(port).collect() }
+        Binding {
+            secret,
+            ports: self.origins.iter().filter_map(port).collect(),
+        }
     }
 
     pub fn origin(&self, variable: Option<&str>) -> &str {
-        self.origins.iter().find(|(it, _)| it.as_deref() == variable).map_or("", |(_, origin)| origin)
+        self.origins
+            .iter()
+            .find(|(it, _)| it.as_deref() == variable)
+            .map_or("", |(_, origin)| origin)
     }
 
     /// What stands for an upstream's root.
@@ -49,14 +55,22 @@ impl Addresses {
     }
 
     /// The upstream, the path behind it, and whether the secret came too.
-    pub fn locate(&self, routes: &Routes, variable: Option<&str>, path: &str) -> Option<(Upstream, String, bool)> {
+    pub fn locate(
+        &self,
+        routes: &Routes,
+        variable: Option<&str>,
+        path: &str,
+    ) -> Option<(Upstream, String, bool)> {
         let behind = path.strip_prefix(&self.prefix);
         let Some(variable) = variable else {
             let behind = behind?.strip_prefix('/')?;
             let (variable, path) = behind.split_at(behind.find('/').unwrap_or(behind.len()));
             return Some((routes.upstream(variable)?.clone(), path.to_owned(), true));
         };
-        let upstream = Upstream { is_redirected: true, ..routes.upstream(variable)?.clone() };
+        let upstream = Upstream {
+            is_redirected: true,
+            ..routes.upstream(variable)?.clone()
+        };
         let path = behind.unwrap_or(path);
         let (upstream, path) = match (path.strip_prefix(FROM_ROOT), upstream.within(path)) {
             (Some(path), _) if path.starts_with('/') => (upstream.at_root(), path.to_owned()),

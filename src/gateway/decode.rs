@@ -37,12 +37,17 @@ impl Decoder {
     pub fn new(headers: &HeaderMap) -> io::Result<Self> {
         let output = Sink::default();
         let sink = output.clone();
-        let encoding = headers.get(header::CONTENT_ENCODING).map(|name| name.as_bytes().to_ascii_lowercase());
+        let encoding = headers
+            .get(header::CONTENT_ENCODING)
+            .map(|name| name.as_bytes().to_ascii_lowercase());
         let codec: Option<Box<dyn Write + Send>> = match encoding.as_deref() {
             None | Some(b"identity" | b"") => None,
             Some(b"gzip" | b"x-gzip") => Some(Box::new(flate2::write::MultiGzDecoder::new(sink))),
             Some(b"deflate") => Some(Box::new(flate2::write::ZlibDecoder::new(sink))),
-            Some(b"br") => Some(Box::new(brotli_decompressor::DecompressorWriter::new(sink, 16 * 1024))),
+            Some(b"br") => Some(Box::new(brotli_decompressor::DecompressorWriter::new(
+                sink,
+                16 * 1024,
+            ))),
             Some(b"zstd") => Some(Box::new(zstd::stream::write::Decoder::new(sink)?)),
             Some(_) => return Err(io::ErrorKind::Unsupported.into()),
         };
@@ -50,7 +55,9 @@ impl Decoder {
     }
 
     pub fn push(&mut self, encoded: &Bytes) -> io::Result<Bytes> {
-        let Some(codec) = &mut self.codec else { return Ok(encoded.clone()) };
+        let Some(codec) = &mut self.codec else {
+            return Ok(encoded.clone());
+        };
         codec.write_all(encoded)?;
         codec.flush()?;
         Ok(std::mem::take(&mut *self.output.0.get()).into())
@@ -63,5 +70,8 @@ pub fn whole(headers: &HeaderMap, body: &Bytes) -> io::Result<Bytes> {
 
 /// The client could not have decoded it either.
 pub fn is_damage(error: &io::Error) -> bool {
-    !matches!(error.kind(), io::ErrorKind::Unsupported | io::ErrorKind::FileTooLarge)
+    !matches!(
+        error.kind(),
+        io::ErrorKind::Unsupported | io::ErrorKind::FileTooLarge
+    )
 }

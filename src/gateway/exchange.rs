@@ -51,14 +51,20 @@ pub struct Caller {
 }
 
 impl Caller {
-    pub async fn within<T>(&self, step: impl Future<Output = reqwest::Result<T>>) -> Result<T, Interruption> {
+    pub async fn within<T>(
+        &self,
+        step: impl Future<Output = reqwest::Result<T>>,
+    ) -> Result<T, Interruption> {
         match tokio::time::timeout(self.timeout, step).await {
             Ok(result) => result.map_err(|error| Interruption::Transport(describe(error))),
             Err(_) => Err(Interruption::Silence(self.timeout)),
         }
     }
 
-    pub async fn read_whole(&self, mut response: reqwest::Response) -> Result<WholeReply, Interruption> {
+    pub async fn read_whole(
+        &self,
+        mut response: reqwest::Response,
+    ) -> Result<WholeReply, Interruption> {
         let mut body = Spool::default();
         while let Some(chunk) = self.within(response.chunk()).await? {
             if body.length() + chunk.len() > decode::BODY_LIMIT {
@@ -80,7 +86,12 @@ impl Caller {
             return Ok((reply, None));
         }
         let decoded = decoded.unwrap_or_default();
-        match classify(reply.status.as_u16(), &reply.headers, &decoded, self.clock.now()) {
+        match classify(
+            reply.status.as_u16(),
+            &reply.headers,
+            &decoded,
+            self.clock.now(),
+        ) {
             None => Ok((reply, Some(decoded))),
             Some(diagnosis) => Err(Refusal {
                 reply: reply.into(),
@@ -92,31 +103,56 @@ impl Caller {
 
     pub fn interrupted(&self, interruption: &Interruption) -> Refused {
         let (status, class, message) = match interruption {
-            Interruption::Silence(length) => {
-                (504, Class::Overloaded, format!("the provider was silent for {}", span(*length)))
-            }
-            Interruption::Transport(error) => {
-                (502, Class::Overloaded, format!("the connection to the provider failed: {error}"))
-            }
-            Interruption::TooLarge => {
-                (502, Class::Other, format!("the reply is over {} MiB", decode::BODY_LIMIT >> 20))
-            }
-            Interruption::Redirected => {
-                (502, Class::Other, "the provider redirected the request to another host".to_owned())
-            }
-            Interruption::Unread(length) => {
-                (408, Class::Other, format!("the command left a stream unread for {}", span(*length)))
-            }
+            Interruption::Silence(length) => (
+                504,
+                Class::Overloaded,
+                format!("the provider was silent for {}", span(*length)),
+            ),
+            Interruption::Transport(error) => (
+                502,
+                Class::Overloaded,
+                format!("the connection to the provider failed: {error}"),
+            ),
+            Interruption::TooLarge => (
+                502,
+                Class::Other,
+                format!("the reply is over {} MiB", decode::BODY_LIMIT >> 20),
+            ),
+            Interruption::Redirected => (
+                502,
+                Class::Other,
+                "the provider redirected the request to another host".to_owned(),
+            ),
+            Interruption::Unread(length) => (
+                408,
+                Class::Other,
+                format!("the command left a stream unread for {}", span(*length)),
+            ),
         };
-        let mut refusal = self.refuse(StatusCode::from_u16(status).unwrap_or_default(), class, &message);
+        let mut refusal = self.refuse(
+            StatusCode::from_u16(status).unwrap_or_default(),
+            class,
+            &message,
+        );
         refusal.failure.silent = matches!(interruption, Interruption::Silence(_));
         refusal
     }
 
     /// A refusal of the gateway's own.
     pub fn refuse(&self, status: StatusCode, class: Class, message: &str) -> Refused {
-        let failure = self.failure(Diagnosis { class, message: message.to_owned(), ..Diagnosis::default() }, message);
-        Refusal { reply: WholeReply::own(status, &failure.error).into(), failure, worth: Worth::Nothing }
+        let failure = self.failure(
+            Diagnosis {
+                class,
+                message: message.to_owned(),
+                ..Diagnosis::default()
+            },
+            message,
+        );
+        Refusal {
+            reply: WholeReply::own(status, &failure.error).into(),
+            failure,
+            worth: Worth::Nothing,
+        }
     }
 
     /// Secrets go before any cut, which could split one.
@@ -126,9 +162,16 @@ impl Caller {
         let is_answer = (diagnosis.class.is_bad_answer() || diagnosis.class == Class::Blocked)
             && diagnosis.status.is_none_or(|status| status < 300)
             && !error.trim_start().starts_with('<');
-        let error =
-            if is_answer { diagnosis.message.clone() } else { cut_middle(&self.secrets.clean(error), ERROR_LIMIT) };
-        Box::new(Failure { diagnosis, error, ..Failure::default() })
+        let error = if is_answer {
+            diagnosis.message.clone()
+        } else {
+            cut_middle(&self.secrets.clean(error), ERROR_LIMIT)
+        };
+        Box::new(Failure {
+            diagnosis,
+            error,
+            ..Failure::default()
+        })
     }
 }
 
@@ -148,19 +191,37 @@ pub struct Outgoing {
 impl Outgoing {
     /// Gives its tool calls the signature that Gemini wants. `false` if none lacks one.
     pub fn sign(&mut self) -> bool {
-        signature::sign(self.dialect, &self.body.load()).map(|signed| self.body = Spooled::of(signed)).is_some()
+        signature::sign(self.dialect, &self.body.load())
+            .map(|signed| self.body = Spooled::of(signed))
+            .is_some()
     }
 
     /// Follows redirects within the host. Any other is the client's to follow: ours would carry its key along.
     pub async fn send(&self, caller: &Caller) -> Result<reqwest::Response, Interruption> {
-        let mut response = caller.within(self.to(&caller.client, &self.url).send()).await?;
+        let mut response = caller
+            .within(self.to(&caller.client, &self.url).send())
+            .await?;
         for _ in 0..MOST_REDIRECTS {
-            let keeps_body =
-                [StatusCode::TEMPORARY_REDIRECT, StatusCode::PERMANENT_REDIRECT].contains(&response.status());
-            let Some(url) = keeps_body.then(|| redirect_within_host(&response)).flatten() else { break };
-            response = caller.within(self.to(&caller.client, url.as_str()).send()).await?;
+            let keeps_body = [
+                StatusCode::TEMPORARY_REDIRECT,
+                StatusCode::PERMANENT_REDIRECT,
+            ]
+            .contains(&response.status());
+            let Some(url) = keeps_body
+                .then(|| redirect_within_host(&response))
+                .flatten()
+            else {
+                break;
+            };
+            response = caller
+                .within(self.to(&caller.client, url.as_str()).send())
+                .await?;
         }
-        if self.crosses && response.status().is_redirection() { Err(Interruption::Redirected) } else { Ok(response) }
+        if self.crosses && response.status().is_redirection() {
+            Err(Interruption::Redirected)
+        } else {
+            Ok(response)
+        }
     }
 
     fn to(&self, client: &reqwest::Client, url: &str) -> reqwest::RequestBuilder {
@@ -175,6 +236,13 @@ impl Outgoing {
 }
 
 pub fn redirect_within_host(response: &reqwest::Response) -> Option<Url> {
-    let location = response.headers().get(header::LOCATION).filter(|_| response.status().is_redirection())?;
-    response.url().join(location.to_str().ok()?).ok().filter(|url| url.origin() == response.url().origin())
+    let location = response
+        .headers()
+        .get(header::LOCATION)
+        .filter(|_| response.status().is_redirection())?;
+    response
+        .url()
+        .join(location.to_str().ok()?)
+        .ok()
+        .filter(|url| url.origin() == response.url().origin())
 }

@@ -53,18 +53,41 @@ impl ListWatch {
         }
         kinds.push(kind.clone());
         let (home_url, home_headers) = home();
-        let locate = |Target { candidate, provider, other, label, .. }: Target, is_fallback| {
+        let locate = |Target {
+                          candidate,
+                          provider,
+                          other,
+                          label,
+                          ..
+                      }: Target,
+                      is_fallback| {
             let theirs = other.map(|other| (other.url, bearer(other.key.as_deref())));
-            let request = theirs.as_ref().map(|(url, headers)| (url.as_str(), headers));
+            let request = theirs
+                .as_ref()
+                .map(|(url, headers)| (url.as_str(), headers));
             let request = request.unwrap_or((&home_url, home_headers));
             let source = ListSource::beside(&candidate.key, provider, request, chain)?;
-            Some(Whereabouts { source, label, is_fallback })
+            Some(Whereabouts {
+                source,
+                label,
+                is_fallback,
+            })
         };
-        let fallbacks = chain.fallbacks.iter().filter_map(|it| locate(routes.target(kind, it).ok()?, !it.is_auto()));
+        let fallbacks = chain
+            .fallbacks
+            .iter()
+            .filter_map(|it| locate(routes.target(kind, it).ok()?, !it.is_auto()));
         let mut found = fallbacks.collect_vec();
         // The first model's own list gives its price, and shows whether an unknown server lists what it serves.
-        let first = routes.route(kind).targets.into_iter().next().and_then(|first| locate(first, false));
-        let is_among = |places: &[Whereabouts], place: &Whereabouts| places.iter().any(|it| it.is_beside(place));
+        let first = routes
+            .route(kind)
+            .targets
+            .into_iter()
+            .next()
+            .and_then(|first| locate(first, false));
+        let is_among = |places: &[Whereabouts], place: &Whereabouts| {
+            places.iter().any(|it| it.is_beside(place))
+        };
         found.extend(first.filter(|first| chain.has_auto() || is_among(&found, first)));
         let (mut places, mut sources) = (self.places.get(), Vec::new());
         for place in found {
@@ -83,16 +106,26 @@ impl ListWatch {
     ) -> impl Future<Output = Option<Listing>> + use<> {
         self.pending.fetch_add(1, Ordering::Relaxed);
         let key = credential(&source.headers, source.url.query().unwrap_or_default());
-        let request = client.get(source.url.clone()).headers(source.headers.clone());
-        let request = request.header(header::USER_AGENT, USER_AGENT).timeout(TIMEOUT);
+        let request = client
+            .get(source.url.clone())
+            .headers(source.headers.clone());
+        let request = request
+            .header(header::USER_AGENT, USER_AGENT)
+            .timeout(TIMEOUT);
         async move {
-            let response = request.send().await.ok().filter(|response| response.status().is_success())?;
+            let response = request
+                .send()
+                .await
+                .ok()
+                .filter(|response| response.status().is_success())?;
             let mut listing = Listing::read(&read_limited(response, SIZE_LIMIT).await.ok()?)?;
             // The list is stored, and a server may quote what it was sent. A short placeholder is in many names.
             let key = key.filter(|key| key.len() >= SHORTEST_KEY);
-            listing
-                .models
-                .retain(|model| !model.names().any(|name| key.as_ref().is_some_and(|key| name.contains(key))));
+            listing.models.retain(|model| {
+                !model
+                    .names()
+                    .any(|name| key.as_ref().is_some_and(|key| name.contains(key)))
+            });
             Some(listing)
         }
     }
@@ -112,23 +145,48 @@ impl ListWatch {
     pub fn unlisted(&self, lists: &KnownLists) -> Vec<UnlistedModel> {
         let places = self.places.get();
         let presence = |place: &Whereabouts| {
-            let named = places.iter().filter(|it| it.is_beside(place)).map(|it| it.source.account.model.as_str());
-            lists.presence(&place.source, &place.source.account.model, &named.collect_vec())
+            let named = places
+                .iter()
+                .filter(|it| it.is_beside(place))
+                .map(|it| it.source.account.model.as_str());
+            lists.presence(
+                &place.source,
+                &place.source.account.model,
+                &named.collect_vec(),
+            )
         };
-        let judge = |label: &String| {
-            let absences = places.iter().filter(|it| it.label == *label).map(|place| match presence(place) {
-                Presence::Absent(nearest) => Some(nearest),
-                Presence::Listed | Presence::Unknown => None,
-            });
-            let nearest = absences.collect::<Option<Vec<_>>>()?.into_iter().flatten().next();
-            Some(UnlistedModel { model: label.clone(), nearest })
-        };
-        places.iter().filter(|place| place.is_fallback).map(|place| &place.label).unique().filter_map(judge).collect()
+        let judge =
+            |label: &String| {
+                let absences = places.iter().filter(|it| it.label == *label).map(|place| {
+                    match presence(place) {
+                        Presence::Absent(nearest) => Some(nearest),
+                        Presence::Listed | Presence::Unknown => None,
+                    }
+                });
+                let nearest = absences
+                    .collect::<Option<Vec<_>>>()?
+                    .into_iter()
+                    .flatten()
+                    .next();
+                Some(UnlistedModel {
+                    model: label.clone(),
+                    nearest,
+                })
+            };
+        places
+            .iter()
+            .filter(|place| place.is_fallback)
+            .map(|place| &place.label)
+            .unique()
+            .filter_map(judge)
+            .collect()
     }
 }
 
 impl Whereabouts {
     fn is_beside(&self, other: &Self) -> bool {
-        self.source.account.shares_account_with(&other.source.account)
+        self.source
+            .account
+            .shares_account_with(&other.source.account)
     }
 }

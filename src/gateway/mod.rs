@@ -86,15 +86,30 @@ pub struct Gateway {
 
 impl Gateway {
     pub fn start(setup: Setup, clock: Clock, secrets: Secrets) -> Result<Self> {
-        let Binding { secret, ports } =
-            setup.binding.unwrap_or_else(|| Binding { secret: Uuid::new_v4().simple().to_string(), ports: Vec::new() });
-        let mut addresses = Addresses { prefix: format!("/{secret}"), origins: Vec::new() };
+        let Binding { secret, ports } = setup.binding.unwrap_or_else(|| Binding {
+            secret: Uuid::new_v4().simple().to_string(),
+            ports: Vec::new(),
+        });
+        let mut addresses = Addresses {
+            prefix: format!("/{secret}"),
+            origins: Vec::new(),
+        };
         let mut listeners = Vec::new();
-        let variables = setup.routes.upstreams.iter().map(|upstream| Some(upstream.name.clone()));
+        let variables = setup
+            .routes
+            .upstreams
+            .iter()
+            .map(|upstream| Some(upstream.name.clone()));
         for variable in [None].into_iter().chain(variables) {
-            let port = ports.iter().find(|(it, _)| *it == variable).map_or(0, |(_, port)| *port);
+            let port = ports
+                .iter()
+                .find(|(it, _)| *it == variable)
+                .map_or(0, |(_, port)| *port);
             let listener = listen(port).context("could not listen on loopback")?;
-            addresses.origins.push((variable.clone(), format!("http://{}", listener.local_addr()?)));
+            addresses.origins.push((
+                variable.clone(),
+                format!("http://{}", listener.local_addr()?),
+            ));
             listeners.push((variable, listener));
         }
         secrets.add(&secret);
@@ -107,7 +122,12 @@ impl Gateway {
         let session = Arc::new(Session {
             routes: setup.routes,
             addresses,
-            caller: Caller { client, clock, secrets, timeout: setup.request_timeout },
+            caller: Caller {
+                client,
+                clock,
+                secrets,
+                timeout: setup.request_timeout,
+            },
             dispatcher: Lock::new(Dispatcher::new(setup.router)),
             answers: setup.answers,
             conversations: Lock::default(),
@@ -126,16 +146,30 @@ impl Gateway {
         if setup.has_proxy {
             match Proxy::new(session.clone(), onward.clone(), setup.refused_earlier) {
                 Ok(made) => proxy = Some(Arc::new(made)),
-                Err(error) => session.journal.warn(&format!("the step ran without the guard's proxy: {error:#}")),
+                Err(error) => session.journal.warn(&format!(
+                    "the step ran without the guard's proxy: {error:#}"
+                )),
             }
         }
-        let server = tokio::spawn(server::serve(listeners, session.clone(), onward.clone(), proxy.clone()));
-        Ok(Self { session, onward, proxy, server })
+        let server = tokio::spawn(server::serve(
+            listeners,
+            session.clone(),
+            onward.clone(),
+            proxy.clone(),
+        ));
+        Ok(Self {
+            session,
+            onward,
+            proxy,
+            server,
+        })
     }
 
     /// The proxy's address, and the authority that its clients have to trust.
     pub fn proxy(&self) -> Option<(String, &CertificateDer<'static>)> {
-        self.proxy.as_ref().map(|proxy| (proxy.address(), &proxy.authority))
+        self.proxy
+            .as_ref()
+            .map(|proxy| (proxy.address(), &proxy.authority))
     }
 
     pub fn url(&self) -> String {
@@ -151,18 +185,30 @@ impl Gateway {
     pub async fn in_place_of(&self, upstream: &Upstream) -> Option<String> {
         let origin = upstream.origin()?;
         // A script may be about to start this server and wait for it, and the gateway would answer in its place.
-        if is_loopback(&origin) && !variables::is_of_provider(&upstream.name) && !is_listening(&origin).await {
+        if is_loopback(&origin)
+            && !variables::is_of_provider(&upstream.name)
+            && !is_listening(&origin).await
+        {
             return None;
         }
-        if origin.scheme() == "https" && self.onward.has_unknown_certificate(&origin.as_str().parse().ok()?).await {
-            self.session.journal.warn(&advice::unknown_authority(&upstream.name));
+        if origin.scheme() == "https"
+            && self
+                .onward
+                .has_unknown_certificate(&origin.as_str().parse().ok()?)
+                .await
+        {
+            self.session
+                .journal
+                .warn(&advice::unknown_authority(&upstream.name));
             return None;
         }
         Some(self.session.addresses.root(Some(&upstream.name)) + &upstream.written_path)
     }
 
     pub fn note_failed_command(&self) {
-        self.proxy.as_ref().inspect(|proxy| proxy.note_silent_refusals());
+        self.proxy
+            .as_ref()
+            .inspect(|proxy| proxy.note_silent_refusals());
     }
 
     /// From now on requests are only passed on, for processes that outlive the run.
@@ -220,5 +266,7 @@ fn listen(port: u16) -> std::io::Result<TcpListener> {
 async fn is_listening(origin: &url::Url) -> bool {
     let addresses = origin.socket_addrs(|| None).unwrap_or_default();
     let connecting = tokio::net::TcpStream::connect(addresses.as_slice());
-    tokio::time::timeout(Duration::from_secs(1), connecting).await.is_ok_and(|stream| stream.is_ok())
+    tokio::time::timeout(Duration::from_secs(1), connecting)
+        .await
+        .is_ok_and(|stream| stream.is_ok())
 }

@@ -46,11 +46,19 @@ impl Onward {
         let mut direct = HttpConnector::new();
         direct.enforce_http(false);
         direct.set_nodelay(true);
-        let client = reqwest::Client::builder().redirect(reqwest::redirect::Policy::none()).http1_only();
+        let client = reqwest::Client::builder()
+            .redirect(reqwest::redirect::Policy::none())
+            .http1_only();
         let client = build(client.tls_backend_preconfigured(tls.clone()))?;
         let tls = Arc::new(tls);
         let to_proxy = (direct.clone(), tls.clone()).into();
-        Ok(Self { users_proxies: Matcher::from_env(), to_proxy, direct, tls, client })
+        Ok(Self {
+            users_proxies: Matcher::from_env(),
+            to_proxy,
+            direct,
+            tls,
+            client,
+        })
     }
 
     pub fn users_proxy(&self, target: &Uri) -> Option<Intercept> {
@@ -60,13 +68,24 @@ impl Onward {
     pub async fn connect(&self, target: &Uri) -> Result<FarEnd> {
         let connecting = async {
             let Some(proxy) = self.users_proxy(target) else {
-                return anyhow::Ok(MaybeHttpsStream::Http(self.direct.clone().call(target.clone()).await?));
+                return anyhow::Ok(MaybeHttpsStream::Http(
+                    self.direct.clone().call(target.clone()).await?,
+                ));
             };
             let tunnel = Tunnel::new(proxy.uri().clone(), self.to_proxy.clone());
-            let mut tunnel = proxy.basic_auth().cloned().into_iter().fold(tunnel, Tunnel::with_auth);
-            tunnel.call(target.clone()).await.context("your own proxy gave no tunnel")
+            let mut tunnel = proxy
+                .basic_auth()
+                .cloned()
+                .into_iter()
+                .fold(tunnel, Tunnel::with_auth);
+            tunnel
+                .call(target.clone())
+                .await
+                .context("your own proxy gave no tunnel")
         };
-        let stream = tokio::time::timeout(CONNECT_LIMIT, connecting).await.map_err(|_| anyhow!("it timed out"))??;
+        let stream = tokio::time::timeout(CONNECT_LIMIT, connecting)
+            .await
+            .map_err(|_| anyhow!("it timed out"))??;
         Ok(TokioIo::new(stream))
     }
 
@@ -74,10 +93,16 @@ impl Onward {
     /// authority that only the script names, and must then be left to talk to the server itself.
     pub async fn has_unknown_certificate(&self, origin: &Uri) -> bool {
         let refusal = async {
-            let name = ServerName::try_from(origin.host()?.trim_matches(['[', ']']).to_owned()).ok()?;
-            TlsConnector::from(self.tls.clone()).connect(name, self.connect(origin).await.ok()?).await.err()
+            let name =
+                ServerName::try_from(origin.host()?.trim_matches(['[', ']']).to_owned()).ok()?;
+            TlsConnector::from(self.tls.clone())
+                .connect(name, self.connect(origin).await.ok()?)
+                .await
+                .err()
         };
-        let Ok(Some(error)) = tokio::time::timeout(CHECK_LIMIT, refusal).await else { return false };
+        let Ok(Some(error)) = tokio::time::timeout(CHECK_LIMIT, refusal).await else {
+            return false;
+        };
         matches!(error.downcast(), Ok(rustls::Error::InvalidCertificate(_)))
     }
 
@@ -86,7 +111,9 @@ impl Onward {
         // A client that has no proxy of its own expects no proxy's error. If the tunnel is granted at once, a dead host
         // shows as a connection that fails or times out, which is what the script is ready for.
         if self.users_proxy(&target).is_none() {
-            tokio::spawn(async move { join_upgraded(client, self.connect(&target).await.ok()?).await });
+            tokio::spawn(
+                async move { join_upgraded(client, self.connect(&target).await.ok()?).await },
+            );
             return Reply::default();
         }
         match self.connect(&target).await {
@@ -101,12 +128,20 @@ impl Onward {
     /// Sends one request on to `target`, its whole URL. A switch of protocols carries over.
     pub async fn forward(&self, target: &Uri, mut request: Request<Incoming>) -> Reply {
         let (client, (head, body)) = (hyper::upgrade::on(&mut request), request.into_parts());
-        let (protocol, host) = (head.headers.get(header::UPGRADE).cloned(), head.headers.get(header::HOST).cloned());
+        let (protocol, host) = (
+            head.headers.get(header::UPGRADE).cloned(),
+            head.headers.get(header::HOST).cloned(),
+        );
         let mut headers = reply::end_to_end(head.headers);
         headers.extend(host.map(|host| (header::HOST, host)));
-        let mut request = self.client.request(head.method, target.to_string()).headers(headers);
+        let mut request = self
+            .client
+            .request(head.method, target.to_string())
+            .headers(headers);
         if let Some(protocol) = protocol.filter(|it| it != "h2c") {
-            request = request.header(header::CONNECTION, "upgrade").header(header::UPGRADE, protocol);
+            request = request
+                .header(header::CONNECTION, "upgrade")
+                .header(header::UPGRADE, protocol);
         }
         if !body.is_end_stream() {
             request = request.body(reqwest::Body::wrap(body));
@@ -114,13 +149,18 @@ impl Onward {
         match request.send().await {
             Ok(response) if response.status() == StatusCode::SWITCHING_PROTOCOLS => {
                 let mut reply = Reply::default();
-                (*reply.status_mut(), *reply.headers_mut()) = (response.status(), response.headers().clone());
+                (*reply.status_mut(), *reply.headers_mut()) =
+                    (response.status(), response.headers().clone());
                 tokio::spawn(async { join_upgraded(client, response.upgrade().await.ok()?).await });
                 reply
             }
             Ok(response) => {
                 let (head, body) = Response::from(response).into_parts();
-                reply::with_body(head.status, head.headers, body.map_err(io::Error::other).boxed_unsync())
+                reply::with_body(
+                    head.status,
+                    head.headers,
+                    body.map_err(io::Error::other).boxed_unsync(),
+                )
             }
             Err(error) => unreachable(target, &describe(error)),
         }
@@ -128,7 +168,10 @@ impl Onward {
 }
 
 /// Copies both ways, until both have ended.
-pub async fn join(mut near: impl AsyncRead + AsyncWrite + Unpin, mut far: impl AsyncRead + AsyncWrite + Unpin) {
+pub async fn join(
+    mut near: impl AsyncRead + AsyncWrite + Unpin,
+    mut far: impl AsyncRead + AsyncWrite + Unpin,
+) {
     let _ = copy_bidirectional_with_sizes(&mut near, &mut far, BUFFER, BUFFER).await;
 }
 
@@ -139,6 +182,9 @@ async fn join_upgraded(client: OnUpgrade, far: impl AsyncRead + AsyncWrite + Unp
 
 /// Not marked as final: the client may try again, as after any failed connection.
 fn unreachable(target: &Uri, why: &str) -> Reply {
-    let message = format!("could not reach {}: {why}", target.host().unwrap_or_default());
+    let message = format!(
+        "could not reach {}: {why}",
+        target.host().unwrap_or_default()
+    );
     reply::WholeReply::own(StatusCode::BAD_GATEWAY, &message).to_reply()
 }

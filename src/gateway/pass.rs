@@ -40,16 +40,27 @@ pub async fn through(
     mut body: Incoming,
     is_ours: bool,
 ) -> Reply {
-    let Session { caller, addresses, .. } = &**session;
+    let Session {
+        caller, addresses, ..
+    } = &**session;
     // Only a POST can be work that the job loses; a failed look-up is the command's own affair.
     let is_work = head.method == Method::POST && is_ours;
-    let start =
-        if is_work { tokio::time::timeout(caller.timeout, read_start(&mut body)).await } else { Ok(Ok(Vec::new())) };
+    let start = if is_work {
+        tokio::time::timeout(caller.timeout, read_start(&mut body)).await
+    } else {
+        Ok(Ok(Vec::new()))
+    };
     let Ok(Ok(start)) = start else {
-        return reply::own(StatusCode::REQUEST_TIMEOUT, "the request's body did not arrive");
+        return reply::own(
+            StatusCode::REQUEST_TIMEOUT,
+            "the request's body did not arrive",
+        );
     };
     let fingerprint = fingerprint(path, &head.headers, &start);
-    let mut request = caller.client.request(head.method, upstream.address(path, head.uri.query().unwrap_or_default()));
+    let mut request = caller.client.request(
+        head.method,
+        upstream.address(path, head.uri.query().unwrap_or_default()),
+    );
     request = request.headers(reply::end_to_end(head.headers));
     if !start.is_empty() || !body.is_end_stream() {
         let whole = stream::iter([Ok(start.into())]).chain(body.into_data_stream());
@@ -57,11 +68,19 @@ pub async fn through(
     }
     let refused = match caller.within(request.send()).await {
         Ok(mut response) if response.status().as_u16() < 400 => {
-            let work = is_work.then(|| Work { session: session.clone(), upstream: upstream.clone(), fingerprint });
+            let work = is_work.then(|| Work {
+                session: session.clone(),
+                upstream: upstream.clone(),
+                fingerprint,
+            });
             work.as_ref().inspect(|work| work.judge(path, &response));
             if upstream.is_redirected {
                 let variable = Some(upstream.name.as_str());
-                let ours = if is_ours { addresses.root(variable) } else { addresses.origin(variable).to_owned() };
+                let ours = if is_ours {
+                    addresses.root(variable)
+                } else {
+                    addresses.origin(variable).to_owned()
+                };
                 keep_on_gateway(&mut response, &ours, upstream, is_ours);
             }
             return forward(session.clone(), response, work);
@@ -69,7 +88,10 @@ pub async fn through(
         Ok(response) => caller.read_whole(response).await,
         Err(interruption) => Err(interruption),
     };
-    match refused.map_err(|it| caller.interrupted(&it)).and_then(|whole| caller.judge(whole)) {
+    match refused
+        .map_err(|it| caller.interrupted(&it))
+        .and_then(|whole| caller.judge(whole))
+    {
         Ok((whole, _)) => whole.to_reply(),
         Err(refusal) if is_work && refusal.failure.diagnosis.class != Class::Other => {
             lose(session, upstream, fingerprint, refusal)
@@ -79,21 +101,47 @@ pub async fn through(
 }
 
 /// Counts a request that no relay took as lost.
-pub fn lose(session: &Session, upstream: &Upstream, request: Fingerprint, mut refusal: Refused) -> Reply {
-    refusal.failure.diagnosis.provider.get_or_insert(upstream.provider);
+pub fn lose(
+    session: &Session,
+    upstream: &Upstream,
+    request: Fingerprint,
+    mut refusal: Refused,
+) -> Reply {
+    refusal
+        .failure
+        .diagnosis
+        .provider
+        .get_or_insert(upstream.provider);
     session.note(GatewayEvent::Arrived(request));
     session.fail(request, refusal)
 }
 
 /// The same for a repeat of an upload, whose parts have a new boundary each time.
 pub fn fingerprint(path: &str, headers: &HeaderMap, start: &[u8]) -> Fingerprint {
-    let header = |name| headers.get(name).and_then(|value: &HeaderValue| value.to_str().ok()).unwrap_or_default();
-    let boundary = header(header::CONTENT_TYPE).split_once("boundary=").map(|(_, boundary)| boundary.trim_matches('"'));
+    let header = |name| {
+        headers
+            .get(name)
+            .and_then(|value: &HeaderValue| value.to_str().ok())
+            .unwrap_or_default()
+    };
+    let boundary = header(header::CONTENT_TYPE)
+        .split_once("boundary=")
+        .map(|(_, boundary)| boundary.trim_matches('"'));
     let lines = start[..start.len().min(TELLING_START)].split(|byte| *byte == b'\n');
-    let is_boundary =
-        |line: &[u8]| boundary.is_some_and(|it| line.get(2..).is_some_and(|rest| rest.starts_with(it.as_bytes())));
-    let hash = Sha256::new().chain_update(path).chain_update(header(header::CONTENT_LENGTH));
-    lines.filter(|line| !is_boundary(line)).fold(hash, Digest::chain_update).finalize().into()
+    let is_boundary = |line: &[u8]| {
+        boundary.is_some_and(|it| {
+            line.get(2..)
+                .is_some_and(|rest| rest.starts_with(it.as_bytes()))
+        })
+    };
+    let hash = Sha256::new()
+        .chain_update(path)
+        .chain_update(header(header::CONTENT_LENGTH));
+    lines
+        .filter(|line| !is_boundary(line))
+        .fold(hash, Digest::chain_update)
+        .finalize()
+        .into()
 }
 
 async fn read_start(body: &mut Incoming) -> hyper::Result<Vec<u8>> {
@@ -108,8 +156,10 @@ async fn read_start(body: &mut Incoming) -> hyper::Result<Vec<u8>> {
 
 impl Work {
     fn judge(&self, path: &str, response: &reqwest::Response) {
-        let is_page =
-            response.headers().get(header::CONTENT_TYPE).is_some_and(|it| it.as_bytes().starts_with(b"text/html"));
+        let is_page = response
+            .headers()
+            .get(header::CONTENT_TYPE)
+            .is_some_and(|it| it.as_bytes().starts_with(b"text/html"));
         let is_blank = response.content_length() == Some(0);
         if response.status().is_success()
             && path.contains("/audio/")
@@ -119,7 +169,10 @@ impl Work {
         }
         // Counting tokens is free, and works where nothing else does.
         let is_free = path.ends_with(":countTokens") || path.ends_with("_tokens");
-        self.session.note(GatewayEvent::Passed { request: self.fingerprint, is_free });
+        self.session.note(GatewayEvent::Passed {
+            request: self.fingerprint,
+            is_free,
+        });
     }
 
     fn spoil(&self, message: &str) {
@@ -127,31 +180,45 @@ impl Work {
             &self.session,
             &self.upstream,
             self.fingerprint,
-            self.session.caller.refuse(StatusCode::OK, Class::Malformed, message),
+            self.session
+                .caller
+                .refuse(StatusCode::OK, Class::Malformed, message),
         );
     }
 }
 
 fn forward(session: Arc<Session>, mut response: reqwest::Response, work: Option<Work>) -> Reply {
     let (status, headers) = (response.status(), std::mem::take(response.headers_mut()));
-    let chunks = stream::try_unfold((response, session, work), async |(mut response, session, work)| {
-        let Ok(chunk) = session.caller.within(response.chunk()).await else {
-            work.inspect(|work| work.spoil("The reply broke off before its end."));
-            return Err(std::io::Error::other("the upstream broke off"));
-        };
-        Ok(chunk.map(|chunk| (Frame::data(chunk), (response, session, work))))
-    });
+    let chunks = stream::try_unfold(
+        (response, session, work),
+        async |(mut response, session, work)| {
+            let Ok(chunk) = session.caller.within(response.chunk()).await else {
+                work.inspect(|work| work.spoil("The reply broke off before its end."));
+                return Err(std::io::Error::other("the upstream broke off"));
+            };
+            Ok(chunk.map(|chunk| (Frame::data(chunk), (response, session, work))))
+        },
+    );
     reply::with_body(status, headers, StreamBody::new(chunks).boxed_unsync())
 }
 
 /// A client that left for the upstream's own address would drop its key, as for any other host.
-fn keep_on_gateway(response: &mut reqwest::Response, ours: &str, upstream: &Upstream, is_ours: bool) {
+fn keep_on_gateway(
+    response: &mut reqwest::Response,
+    ours: &str,
+    upstream: &Upstream,
+    is_ours: bool,
+) {
     if let Some(url) = exchange::redirect_within_host(response) {
         let address = format!("{ours}{FROM_ROOT}{}", &url[Position::BeforePath..]);
         replace(response.headers_mut(), header::LOCATION.as_str(), address);
     }
     // Gemini's SDKs give an upload's address the base URL's host, but not its path. So it has to have ours already.
-    let upload = response.headers().get(UPLOAD_URL).and_then(|value| value.to_str().ok()).filter(|_| is_ours);
+    let upload = response
+        .headers()
+        .get(UPLOAD_URL)
+        .and_then(|value| value.to_str().ok())
+        .filter(|_| is_ours);
     if let Some(path) = upload.and_then(|address| Some(&address[address.find("/upload/")?..])) {
         let address = format!("{ours}{}{path}", upstream.base_path());
         replace(response.headers_mut(), UPLOAD_URL, address);

@@ -44,28 +44,47 @@ pub struct WholeReply {
 
 impl WholeReply {
     pub fn json(status: StatusCode, body: &str) -> Self {
-        Self { status, headers: typed("application/json"), body: Spooled::of(body) }
+        Self {
+            status,
+            headers: typed("application/json"),
+            body: Spooled::of(body),
+        }
     }
 
     /// Another provider's error, in the client's dialect.
     pub fn error(dialect: Dialect, status: u16, message: &str) -> Self {
         let body = translate::error::body(dialect, status, message).to_string();
-        Self::json(StatusCode::from_u16(status).unwrap_or(StatusCode::BAD_GATEWAY), &body)
+        Self::json(
+            StatusCode::from_u16(status).unwrap_or(StatusCode::BAD_GATEWAY),
+            &body,
+        )
     }
 
     /// An error of the gateway's own, in a shape that every SDK reads.
     pub fn own(status: StatusCode, message: &str) -> Self {
-        let error =
-            json!({ "code": status.as_u16(), "type": "quota_guard", "message": format!("quota-guard: {message}") });
-        Self::json(status, &json!({ "type": "error", "error": error }).to_string())
+        let error = json!({ "code": status.as_u16(), "type": "quota_guard", "message": format!("quota-guard: {message}") });
+        Self::json(
+            status,
+            &json!({ "type": "error", "error": error }).to_string(),
+        )
     }
 
     /// The refusal that an earlier run met. An error that came inside a stream is given the status that it names.
     pub fn recalled(failure: &Failure) -> Self {
-        let status = failure.head.as_ref().map(|head| head.status).or(failure.diagnosis.status);
+        let status = failure
+            .head
+            .as_ref()
+            .map(|head| head.status)
+            .or(failure.diagnosis.status);
         let status = status.and_then(|status| StatusCode::from_u16(status).ok());
-        let mut reply = Self::json(status.unwrap_or(StatusCode::TOO_MANY_REQUESTS), &failure.error);
-        let content_type = failure.head.as_ref().and_then(|head| head.content_type.as_deref());
+        let mut reply = Self::json(
+            status.unwrap_or(StatusCode::TOO_MANY_REQUESTS),
+            &failure.error,
+        );
+        let content_type = failure
+            .head
+            .as_ref()
+            .and_then(|head| head.content_type.as_deref());
         if let Some(Ok(content_type)) = content_type.map(HeaderValue::try_from) {
             reply.headers.insert(header::CONTENT_TYPE, content_type);
         }
@@ -77,8 +96,14 @@ impl WholeReply {
         if is_streamed && self.status.is_success() {
             return None;
         }
-        let content_type = self.headers.get(header::CONTENT_TYPE).and_then(|value| value.to_str().ok());
-        Some(ReplyHead { status: self.status.as_u16(), content_type: content_type.map(str::to_owned) })
+        let content_type = self
+            .headers
+            .get(header::CONTENT_TYPE)
+            .and_then(|value| value.to_str().ok());
+        Some(ReplyHead {
+            status: self.status.as_u16(),
+            content_type: content_type.map(str::to_owned),
+        })
     }
 
     pub fn to_reply(&self) -> Reply {
@@ -91,7 +116,11 @@ pub fn typed(content_type: &'static str) -> HeaderMap {
 }
 
 pub fn end_to_end(mut headers: HeaderMap) -> HeaderMap {
-    while let Some(name) = headers.keys().find(|name| HOP_BY_HOP.contains(&name.as_str())).cloned() {
+    while let Some(name) = headers
+        .keys()
+        .find(|name| HOP_BY_HOP.contains(&name.as_str()))
+        .cloned()
+    {
         headers.remove(name);
     }
     headers
@@ -107,7 +136,9 @@ pub fn with_body(status: StatusCode, headers: HeaderMap, body: Body) -> Reply {
 pub fn whole(status: StatusCode, mut headers: HeaderMap, body: Spooled) -> Reply {
     headers.insert(header::CONTENT_LENGTH, body.length().into());
     let body = match body.resident() {
-        Some(bytes) => Full::new(bytes).map_err(std::io::Error::other).boxed_unsync(),
+        Some(bytes) => Full::new(bytes)
+            .map_err(std::io::Error::other)
+            .boxed_unsync(),
         None => StreamBody::new(body.pieces().map_ok(Frame::data)).boxed_unsync(),
     };
     with_body(status, headers, body)
@@ -117,7 +148,9 @@ pub fn whole(status: StatusCode, mut headers: HeaderMap, body: Spooled) -> Reply
 pub fn as_final(mut reply: Reply) -> Reply {
     let headers = reply.headers_mut();
     for (name, per_second) in [("retry-after", 1.0), ("retry-after-ms", 1000.0)] {
-        let wait = headers.get(name).and_then(|value| value.to_str().ok()?.parse::<f64>().ok());
+        let wait = headers
+            .get(name)
+            .and_then(|value| value.to_str().ok()?.parse::<f64>().ok());
         if wait.is_none_or(|wait| wait > LONGEST_RETRY_AFTER * per_second) {
             headers.remove(name);
         }

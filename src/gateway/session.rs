@@ -61,7 +61,10 @@ impl Session {
     }
 
     pub fn note(&self, event: impl Into<Option<GatewayEvent>>) {
-        event.into().into_iter().for_each(|event| self.journal.append(Event::Gateway(event)));
+        event
+            .into()
+            .into_iter()
+            .for_each(|event| self.journal.append(Event::Gateway(event)));
     }
 
     pub fn is_over(&self) -> bool {
@@ -71,13 +74,18 @@ impl Session {
     pub fn note_other_host(&self, host: &str) {
         let mut hosts = self.other_hosts.get();
         if hosts.len() < MOST_HOSTS && hosts.insert(host.to_owned()) {
-            self.journal.append(Event::OtherHost(self.caller.secrets.clean(host)));
+            self.journal
+                .append(Event::OtherHost(self.caller.secrets.clean(host)));
         }
     }
 
     /// The refusal reaches the command.
     pub fn fail(&self, request: Fingerprint, refusal: Refused) -> Reply {
-        self.note(GatewayEvent::Failed { request, failure: refusal.failure, at: self.now() });
+        self.note(GatewayEvent::Failed {
+            request,
+            failure: refusal.failure,
+            at: self.now(),
+        });
         refusal.reply.to_reply()
     }
 
@@ -86,7 +94,9 @@ impl Session {
         let deadline = tokio::time::Instant::now() + limit;
         loop {
             let news = self.news.notified();
-            if holds(&self.dispatcher.get().router) || tokio::time::timeout_at(deadline, news).await.is_err() {
+            if holds(&self.dispatcher.get().router)
+                || tokio::time::timeout_at(deadline, news).await.is_err()
+            {
                 return;
             }
         }

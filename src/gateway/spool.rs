@@ -35,7 +35,8 @@ impl Spool {
     }
 
     pub fn push(&mut self, bytes: &[u8]) {
-        let over_budget = self.file.is_some() || IN_MEMORY.load(Ordering::Relaxed) + bytes.len() > MEMORY_BUDGET;
+        let over_budget =
+            self.file.is_some() || IN_MEMORY.load(Ordering::Relaxed) + bytes.len() > MEMORY_BUDGET;
         if over_budget && self.memory.len() + bytes.len() >= SMALLEST_WRITE && !self.disk_failed {
             match self.spill(bytes) {
                 Ok(()) => return,
@@ -76,7 +77,9 @@ impl Spool {
             bytes.resize(end.min(self.on_disk) - from, 0);
             file.read_exact(&mut bytes)?;
         }
-        bytes.extend_from_slice(&self.memory[from.saturating_sub(self.on_disk)..end.saturating_sub(self.on_disk)]);
+        bytes.extend_from_slice(
+            &self.memory[from.saturating_sub(self.on_disk)..end.saturating_sub(self.on_disk)],
+        );
         Ok(bytes.into())
     }
 }
@@ -114,10 +117,18 @@ impl Spooled {
 
     /// Never hold the result across an `await`: on one thread, that keeps one body in memory at a time.
     pub fn load(&self) -> Bytes {
-        self.resident().unwrap_or_else(|| self.0.read(0, usize::MAX).expect("our own temporary file can be read"))
+        self.resident().unwrap_or_else(|| {
+            self.0
+                .read(0, usize::MAX)
+                .expect("our own temporary file can be read")
+        })
     }
 
     pub fn pieces(self) -> impl Stream<Item = io::Result<Bytes>> + Send + Sync + 'static {
-        stream::iter((0..self.length()).step_by(PIECE).map(move |from| self.0.read(from, PIECE)))
+        stream::iter(
+            (0..self.length())
+                .step_by(PIECE)
+                .map(move |from| self.0.read(from, PIECE)),
+        )
     }
 }

@@ -75,8 +75,10 @@ pub async fn open(
     keeps_copy: bool,
     way_back: Option<&ReplyPlan>,
 ) -> Result<Received, Interruption> {
-    let (decoder, copy) =
-        (Decoder::new(response.headers()), (keeps_copy || standard.reads_text()).then(Spool::default));
+    let (decoder, copy) = (
+        Decoder::new(response.headers()),
+        (keeps_copy || standard.reads_text()).then(Spool::default),
+    );
     let translation = way_back.map(|plan| StreamTranslation {
         content_type: plan.content_type(),
         translator: Some(Translator::new(plan.clone())),
@@ -92,13 +94,27 @@ pub async fn open(
         copy,
         translation,
     };
-    let (began, mut holds_whole) = (Instant::now(), standard.always_holds_whole().then_some(true));
+    let (began, mut holds_whole) = (
+        Instant::now(),
+        standard.always_holds_whole().then_some(true),
+    );
     loop {
-        let (longest, largest) =
-            if holds_whole == Some(true) { (caller.timeout, READ_LIMIT) } else { (LONGEST_HOLD, LARGEST_HOLD) };
-        let may_hold = holds_whole != Some(false) && stream.held.length() <= largest && began.elapsed() < longest;
-        let next = if may_hold { timeout_at(began + longest, stream.next(caller)).await.ok() } else { None };
-        let Some(next) = next else { return Ok(Received::Stream(Box::new(stream))) };
+        let (longest, largest) = if holds_whole == Some(true) {
+            (caller.timeout, READ_LIMIT)
+        } else {
+            (LONGEST_HOLD, LARGEST_HOLD)
+        };
+        let may_hold = holds_whole != Some(false)
+            && stream.held.length() <= largest
+            && began.elapsed() < longest;
+        let next = if may_hold {
+            timeout_at(began + longest, stream.next(caller)).await.ok()
+        } else {
+            None
+        };
+        let Some(next) = next else {
+            return Ok(Received::Stream(Box::new(stream)));
+        };
         let Some(chunk) = next? else { break };
         stream.held.push(&chunk);
         holds_whole = holds_whole.or_else(|| stream.holds_whole());
@@ -107,7 +123,11 @@ pub async fn open(
         }
     }
     let HeldStream { response, held, .. } = stream;
-    let reply = WholeReply { status: response.status(), headers: response.headers().clone(), body: held.finish() };
+    let reply = WholeReply {
+        status: response.status(),
+        headers: response.headers().clone(),
+        body: held.finish(),
+    };
     Ok(Received::Whole(judge::whole(caller, standard, reply)))
 }
 
@@ -117,7 +137,10 @@ impl HeldStream {
     }
 
     pub fn headers_for_client(&self) -> HeaderMap {
-        self.translation.as_ref().map_or_else(|| self.headers().clone(), |it| reply::typed(it.content_type))
+        self.translation.as_ref().map_or_else(
+            || self.headers().clone(),
+            |it| reply::typed(it.content_type),
+        )
     }
 
     /// `None` until an answer has begun, and has shown enough of itself.
@@ -125,23 +148,35 @@ impl HeldStream {
         match &self.decoder {
             Err(error) => Some(decode::is_damage(error)),
             Ok(_) if self.judge.has_answer() => {
-                let start =
-                    self.copy.as_ref().filter(|_| self.standard.is_substitute).map(|copy| copy.start(LARGEST_HOLD));
-                self.standard.holds_whole(&start.unwrap_or_default(), &self.judge.signals())
+                let start = self
+                    .copy
+                    .as_ref()
+                    .filter(|_| self.standard.is_substitute)
+                    .map(|copy| copy.start(LARGEST_HOLD));
+                self.standard
+                    .holds_whole(&start.unwrap_or_default(), &self.judge.signals())
             }
             Ok(_) => None,
         }
     }
 
     async fn next(&mut self, caller: &Caller) -> Result<Option<Bytes>, Interruption> {
-        let Some(chunk) = caller.within(self.response.chunk()).await? else { return Ok(None) };
+        let Some(chunk) = caller.within(self.response.chunk()).await? else {
+            return Ok(None);
+        };
         match self.decoder.as_mut().map(|decoder| decoder.push(&chunk)) {
             Ok(Ok(decoded)) => {
                 self.judge.push(&decoded);
-                if let Some(StreamTranslation { translator: Some(translator), ready, .. }) = &mut self.translation {
+                if let Some(StreamTranslation {
+                    translator: Some(translator),
+                    ready,
+                    ..
+                }) = &mut self.translation
+                {
                     ready.extend(translator.push(&decoded));
                 }
-                self.copy.take_if(|copy| copy.length() + decoded.len() > ANSWER_LIMIT);
+                self.copy
+                    .take_if(|copy| copy.length() + decoded.len() > ANSWER_LIMIT);
                 self.copy.iter_mut().for_each(|copy| copy.push(&decoded));
             }
             Ok(Err(error)) => self.decoder = Err(error),
@@ -151,7 +186,13 @@ impl HeldStream {
     }
 
     async fn next_for_client(&mut self, caller: &Caller) -> Result<Option<Bytes>, Interruption> {
-        if matches!(self.translation, Some(StreamTranslation { translator: None, .. })) {
+        if matches!(
+            self.translation,
+            Some(StreamTranslation {
+                translator: None,
+                ..
+            })
+        ) {
             return Ok(None);
         }
         let chunk = self.next(caller).await?;
@@ -160,7 +201,11 @@ impl HeldStream {
 
     /// Adds the events that have already arrived, since a write for each costs more than reading them.
     /// With them comes the stream's end or fault, if that has arrived too.
-    async fn gather(&mut self, caller: &Caller, first: Bytes) -> (Bytes, Option<Result<(), Interruption>>) {
+    async fn gather(
+        &mut self,
+        caller: &Caller,
+        first: Bytes,
+    ) -> (Bytes, Option<Result<(), Interruption>>) {
         if first.len() >= WORTH_A_WRITE {
             return (first, None);
         }
@@ -180,7 +225,9 @@ impl HeldStream {
 
     /// For the provider's latest bytes, or for its end.
     fn for_client(&mut self, chunk: Option<Bytes>) -> Option<Bytes> {
-        let Some(translation) = &mut self.translation else { return chunk };
+        let Some(translation) = &mut self.translation else {
+            return chunk;
+        };
         if let Some(translator) = translation.translator.take_if(|_| chunk.is_none()) {
             (translation.ready, translation.fault) = translator.finish();
         }
@@ -191,10 +238,15 @@ impl HeldStream {
     pub fn reply(&self) -> (Reply, mpsc::Sender<io::Result<Bytes>>) {
         let (sender, mut receiver) = mpsc::channel::<io::Result<Bytes>>(2);
         let chunks = futures_util::stream::poll_fn(move |context| {
-            receiver.poll_recv(context).map(|chunk| chunk.map(|chunk| chunk.map(Frame::data)))
+            receiver
+                .poll_recv(context)
+                .map(|chunk| chunk.map(|chunk| chunk.map(Frame::data)))
         });
         let body = StreamBody::new(chunks).boxed_unsync();
-        (reply::with_body(self.response.status(), self.headers_for_client(), body), sender)
+        (
+            reply::with_body(self.response.status(), self.headers_for_client(), body),
+            sender,
+        )
     }
 
     pub async fn pump(
@@ -215,7 +267,9 @@ impl HeldStream {
                     Err(_) => {
                         on_stall();
                         let limit = caller.timeout;
-                        timeout(limit, client.reserve()).await.map_err(|_| Interruption::Unread(limit))?
+                        timeout(limit, client.reserve())
+                            .await
+                            .map_err(|_| Interruption::Unread(limit))?
                     }
                 };
                 if let Ok(room) = room {
@@ -236,7 +290,9 @@ impl HeldStream {
             ended = pass_on => Some(ended),
             () = client_left => None,
         };
-        let Some(Err(fault)) = ended else { return self.end(caller, ended.is_some()) };
+        let Some(Err(fault)) = ended else {
+            return self.end(caller, ended.is_some());
+        };
         // The client must see a broken stream, not a short answer.
         if let Ok(last_word) = last_word {
             // Hyper drops what it has not written by then.
@@ -252,28 +308,53 @@ impl HeldStream {
 
     /// Without `is_whole`, the client left first.
     fn end(self, caller: &Caller, is_whole: bool) -> StreamEnd {
-        let Self { response, standard, decoder, judge, copy, translation, .. } = self;
-        let (signals, copy) = (judge.signals(), copy.map(Spool::finish).filter(|_| decoder.is_ok()));
+        let Self {
+            response,
+            standard,
+            decoder,
+            judge,
+            copy,
+            translation,
+            ..
+        } = self;
+        let (signals, copy) = (
+            judge.signals(),
+            copy.map(Spool::finish).filter(|_| decoder.is_ok()),
+        );
         let had_enough = !is_whole && !signals.ended && judge.has_answer() && !judge.has_error();
         let review = match decoder {
             Err(error) if decode::is_damage(&error) => judge::undecodable(),
             Ok(_) if !had_enough => {
                 // Nothing can be repaired now, so it is held to what the requested model would be.
-                let body = copy.as_ref().filter(|_| standard.format.is_strict() || signals.tool).map(Spooled::load);
-                Standard { is_substitute: false, ..standard }.review(
+                let body = copy
+                    .as_ref()
+                    .filter(|_| standard.format.is_strict() || signals.tool)
+                    .map(Spooled::load);
+                Standard {
+                    is_substitute: false,
+                    ..standard
+                }
+                .review(
                     judge,
                     body.as_deref(),
                     response.headers(),
                     caller.clock.now(),
                 )
             }
-            _ => Review { tokens: signals.tokens, ..Review::default() },
+            _ => Review {
+                tokens: signals.tokens,
+                ..Review::default()
+            },
         };
         let untranslated = || judge::malformed(translation?.fault?.message).fault;
         let result = match review.fault.or_else(untranslated) {
             Some((diagnosis, event)) => Err(caller.failure(diagnosis, &event)),
             None => Ok(copy.filter(|_| is_whole)),
         };
-        StreamEnd { result, tokens: review.tokens, is_cut: review.is_cut }
+        StreamEnd {
+            result,
+            tokens: review.tokens,
+            is_cut: review.is_cut,
+        }
     }
 }

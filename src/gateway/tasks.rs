@@ -38,12 +38,30 @@ struct Waiter {
 
 pub async fn await_reply(relay: Relay, abandoned: AbandonedTasks) -> Reply {
     let session = relay.session.clone();
-    let ClientRequest { fingerprint, kind, .. } = &*relay.request;
-    let is_repeat = abandoned.get().get(fingerprint).is_some_and(|it| it.relay.request.kind == *kind);
-    let earlier = is_repeat.then(|| abandoned.get().remove(fingerprint)).flatten();
-    session.note(earlier.is_some().then_some(GatewayEvent::TakenOver(*fingerprint)));
-    let mut waiter = Waiter { abandoned, task: None, _unsettled: session.unsettled.token() };
-    let task = earlier.unwrap_or_else(|| RelayTask { task: tokio::spawn(relay.clone().run()), relay });
+    let ClientRequest {
+        fingerprint, kind, ..
+    } = &*relay.request;
+    let is_repeat = abandoned
+        .get()
+        .get(fingerprint)
+        .is_some_and(|it| it.relay.request.kind == *kind);
+    let earlier = is_repeat
+        .then(|| abandoned.get().remove(fingerprint))
+        .flatten();
+    session.note(
+        earlier
+            .is_some()
+            .then_some(GatewayEvent::TakenOver(*fingerprint)),
+    );
+    let mut waiter = Waiter {
+        abandoned,
+        task: None,
+        _unsettled: session.unsettled.token(),
+    };
+    let task = earlier.unwrap_or_else(|| RelayTask {
+        task: tokio::spawn(relay.clone().run()),
+        relay,
+    });
     let result = (&mut waiter.task.insert(task).task).await;
     waiter.task = None;
     *session.last_reply.get() = Some(Instant::now());
@@ -63,12 +81,30 @@ impl Drop for Waiter {
     fn drop(&mut self) {
         let Some(task) = self.task.take() else { return };
         let Relay { session, request } = &task.relay;
-        let (fingerprint, prompt, arrived) = (request.fingerprint, request.asked.prompt, request.arrived);
+        let (fingerprint, prompt, arrived) =
+            (request.fingerprint, request.asked.prompt, request.arrived);
         let goes_on = request.sent_late.load(Ordering::Relaxed);
-        session.note(GatewayEvent::Dropped { request: fingerprint, prompt, arrived, at: session.now(), goes_on });
-        let follows_reply = session.last_reply.get().is_some_and(|at| at.elapsed() < REACTION_TIME);
-        if request.was_held.load(Ordering::Relaxed) && request.declared_timeout().is_none() && !follows_reply {
-            session.dispatcher.get().router.client_timeout.note_hang_up(arrived, session.now());
+        session.note(GatewayEvent::Dropped {
+            request: fingerprint,
+            prompt,
+            arrived,
+            at: session.now(),
+            goes_on,
+        });
+        let follows_reply = session
+            .last_reply
+            .get()
+            .is_some_and(|at| at.elapsed() < REACTION_TIME);
+        if request.was_held.load(Ordering::Relaxed)
+            && request.declared_timeout().is_none()
+            && !follows_reply
+        {
+            session
+                .dispatcher
+                .get()
+                .router
+                .client_timeout
+                .note_hang_up(arrived, session.now());
         }
         session.news.notify_waiters();
         if goes_on {

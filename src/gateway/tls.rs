@@ -10,7 +10,9 @@ use rustls::crypto::CryptoProvider;
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
 use rustls::server::ParsedCertificate;
-use rustls::{CertificateError, ClientConfig, DigitallySignedStruct, Error, RootCertStore, SignatureScheme};
+use rustls::{
+    CertificateError, ClientConfig, DigitallySignedStruct, Error, RootCertStore, SignatureScheme,
+};
 use rustls_platform_verifier::Verifier;
 
 pub const HTTP_1: &[u8] = b"http/1.1";
@@ -27,8 +29,13 @@ pub const AUTHORITY_VARIABLES: [&str; 7] = [
 ];
 
 /// The system's authorities. Reading them takes milliseconds, and both the gateway and its clients' bundle need them.
-pub static SYSTEM_AUTHORITIES: LazyLock<Vec<CertificateDer<'static>>> =
-    LazyLock::new(|| rustls_native_certs::load_native_certs().certs.into_iter().chain(displaced()).collect());
+pub static SYSTEM_AUTHORITIES: LazyLock<Vec<CertificateDer<'static>>> = LazyLock::new(|| {
+    rustls_native_certs::load_native_certs()
+        .certs
+        .into_iter()
+        .chain(displaced())
+        .collect()
+});
 
 /// The system's authorities and those in `paths`. What cannot be read there is passed over, as the clients do.
 pub fn config(paths: &[PathBuf]) -> Result<ClientConfig> {
@@ -52,7 +59,10 @@ fn system_verifier(
     provider: Arc<CryptoProvider>,
 ) -> Result<Arc<dyn ServerCertVerifier>> {
     if !cfg!(target_os = "linux") {
-        return Ok(Arc::new(Verifier::new_with_extra_roots(own.iter().cloned().chain(displaced()), provider)?));
+        return Ok(Arc::new(Verifier::new_with_extra_roots(
+            own.iter().cloned().chain(displaced()),
+            provider,
+        )?));
     }
     let mut roots = RootCertStore::empty();
     roots.add_parsable_certificates(own.iter().chain(SYSTEM_AUTHORITIES.iter()).cloned());
@@ -61,15 +71,27 @@ fn system_verifier(
 
 /// The system's authorities, where `SSL_CERT_FILE` or `SSL_CERT_DIR` hides them from us. Most clients still have theirs.
 fn displaced() -> impl Iterator<Item = CertificateDer<'static>> {
-    let folders = openssl_probe::candidate_cert_dirs().filter(|_| openssl_probe::has_ssl_cert_env_vars());
-    let found = folders.flat_map(|folder| rustls_native_certs::load_certs_from_paths(None, Some(folder)).certs);
+    let folders =
+        openssl_probe::candidate_cert_dirs().filter(|_| openssl_probe::has_ssl_cert_env_vars());
+    let found = folders
+        .flat_map(|folder| rustls_native_certs::load_certs_from_paths(None, Some(folder)).certs);
     found.filter(|certificate| RootCertStore::empty().add(certificate.clone()).is_ok())
 }
 
 pub fn certificates(path: &Path) -> Vec<CertificateDer<'static>> {
-    let within = path.read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
-    let files = within.chain([path.to_owned()]).filter(|file| file.is_file());
-    files.flat_map(CertificateDer::pem_file_iter).flat_map(|all| all.map_while(Result::ok)).collect()
+    let within = path
+        .read_dir()
+        .into_iter()
+        .flatten()
+        .flatten()
+        .map(|entry| entry.path());
+    let files = within
+        .chain([path.to_owned()])
+        .filter(|file| file.is_file());
+    files
+        .flat_map(CertificateDer::pem_file_iter)
+        .flat_map(|all| all.map_while(Result::ok))
+        .collect()
 }
 
 /// `openssl req -x509` marks a server's certificate as an authority. OpenSSL's clients accept that, and rustls does not.
@@ -88,9 +110,14 @@ impl ServerCertVerifier for WithSelfSigned {
         ocsp: &[u8],
         now: UnixTime,
     ) -> Result<ServerCertVerified, Error> {
-        match self.system.verify_server_cert(server, chain, name, ocsp, now) {
+        match self
+            .system
+            .verify_server_cert(server, chain, name, ocsp, now)
+        {
             // Dates are checked before that mark, and have errors of their own.
-            Err(Error::InvalidCertificate(CertificateError::Other(_))) if self.own.contains(server) => {
+            Err(Error::InvalidCertificate(CertificateError::Other(_)))
+                if self.own.contains(server) =>
+            {
                 verify_server_name(&ParsedCertificate::try_from(server)?, name)
                     .map(|()| ServerCertVerified::assertion())
             }
@@ -104,7 +131,8 @@ impl ServerCertVerifier for WithSelfSigned {
         server: &CertificateDer,
         signature: &DigitallySignedStruct,
     ) -> Result<HandshakeSignatureValid, Error> {
-        self.system.verify_tls12_signature(message, server, signature)
+        self.system
+            .verify_tls12_signature(message, server, signature)
     }
 
     fn verify_tls13_signature(
@@ -113,7 +141,8 @@ impl ServerCertVerifier for WithSelfSigned {
         server: &CertificateDer,
         signature: &DigitallySignedStruct,
     ) -> Result<HandshakeSignatureValid, Error> {
-        self.system.verify_tls13_signature(message, server, signature)
+        self.system
+            .verify_tls13_signature(message, server, signature)
     }
 
     fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {

@@ -15,7 +15,10 @@ pub fn refresh_lists(session: &Arc<Session>, request: &ClientRequest) {
     }
     let Session { routes, lists, .. } = &**session;
     let sources = lists.notice(routes, &request.kind, || request.home());
-    for source in sources.into_iter().filter(|source| routes.lists.is_due(source, session.now())) {
+    for source in sources
+        .into_iter()
+        .filter(|source| routes.lists.is_due(source, session.now()))
+    {
         refresh(session.clone(), source);
     }
 }
@@ -28,11 +31,27 @@ pub fn awaits_picks(session: &Session) -> bool {
 fn refresh(session: Arc<Session>, source: ListSource) {
     let fetching = session.lists.fetch(&session.caller.client, &source);
     tokio::spawn(async move {
-        let (listing, Session { routes, lists, dispatcher, news, .. }) = (fetching.await, &*session);
+        let (
+            listing,
+            Session {
+                routes,
+                lists,
+                dispatcher,
+                news,
+                ..
+            },
+        ) = (fetching.await, &*session);
         routes.lists.enter(&source, listing, session.now());
         for kind in lists.arrived().iter().filter(|_| routes.chain().has_auto()) {
-            let models = dispatcher.get().router.listing(&routes.route(kind), session.now());
-            session.note(GatewayEvent::Routed { kind: None, reset: None, models });
+            let models = dispatcher
+                .get()
+                .router
+                .listing(&routes.route(kind), session.now());
+            session.note(GatewayEvent::Routed {
+                kind: None,
+                reset: None,
+                models,
+            });
         }
         news.notify_waiters();
     });

@@ -43,17 +43,28 @@ pub(super) struct Purpose {
 
 impl Purpose {
     pub const fn new(doing: &'static str, scope: Scope, access: Access) -> Self {
-        Self { doing, permission: Permission(scope, access) }
+        Self {
+            doing,
+            permission: Permission(scope, access),
+        }
     }
 }
 
 impl Error {
     pub(super) fn transport(purpose: Purpose, error: &(dyn std::error::Error + 'static)) -> Self {
         // The outer layers repeat the inner ones, and add a backtrace.
-        let root = std::iter::successors(Some(error), |error| error.source()).last().unwrap_or(error);
+        let root = std::iter::successors(Some(error), |error| error.source())
+            .last()
+            .unwrap_or(error);
         let reason = cut(root.to_string().lines().next().unwrap_or_default(), 200);
-        let text = format!("could not {}: GitHub gave no usable answer ({reason})", purpose.doing);
-        Self { kind: Kind::Unavailable, text }
+        let text = format!(
+            "could not {}: GitHub gave no usable answer ({reason})",
+            purpose.doing
+        );
+        Self {
+            kind: Kind::Unavailable,
+            text,
+        }
     }
 
     pub(super) fn refusal(purpose: Purpose, head: &Parts, body: &[u8], now: DateTime<Utc>) -> Self {
@@ -74,28 +85,55 @@ impl Error {
                 format!("; grant `{permission}` in the workflow's `permissions`, or to the token")
             }
             Kind::NotFound => "; check the name, and that the token may see it".to_owned(),
-            Kind::Gone => "; turn on Issues in the repository's settings, or set `issue: false` and `notify`".into(),
+            Kind::Gone => {
+                "; turn on Issues in the repository's settings, or set `issue: false` and `notify`"
+                    .into()
+            }
             Kind::RateLimited(wait) => format!("; the token's rate limit lifts in {}", span(wait)),
             Kind::Forbidden | Kind::Invalid | Kind::Unavailable => String::new(),
         };
         let answer = one_line(&format!("{status} {said}"));
-        Self { kind, text: format!("could not {}: GitHub answered {answer}{fix}", purpose.doing) }
+        Self {
+            kind,
+            text: format!("could not {}: GitHub answered {answer}{fix}", purpose.doing),
+        }
     }
 }
 
 fn explanation(body: &[u8]) -> String {
     let body: Value = serde_json::from_slice(body).unwrap_or_default();
     let details = body["errors"].as_array().into_iter().flatten();
-    let details = details.filter_map(|detail| detail["message"].as_str().or(detail["code"].as_str()));
-    cut(&body["message"].as_str().into_iter().chain(details).join(": "), 300)
+    let details =
+        details.filter_map(|detail| detail["message"].as_str().or(detail["code"].as_str()));
+    cut(
+        &body["message"]
+            .as_str()
+            .into_iter()
+            .chain(details)
+            .join(": "),
+        300,
+    )
 }
 
 fn rate_limit(head: &Parts, said: &str, now: DateTime<Utc>) -> Option<Duration> {
-    let number = |name| head.headers.get(name)?.to_str().ok()?.trim().parse::<u32>().ok();
+    let number = |name| {
+        head.headers
+            .get(name)?
+            .to_str()
+            .ok()?
+            .trim()
+            .parse::<u32>()
+            .ok()
+    };
     let until_reset = || {
-        let reset = number("x-ratelimit-reset").filter(|_| number("x-ratelimit-remaining") == Some(0))?;
+        let reset =
+            number("x-ratelimit-reset").filter(|_| number("x-ratelimit-remaining") == Some(0))?;
         Some(u64::try_from(i64::from(reset) - now.timestamp()).unwrap_or(0))
     };
     let unnamed = (head.status == 429 || said.to_lowercase().contains("rate limit")).then_some(60);
-    number("retry-after").map(u64::from).or_else(until_reset).or(unnamed).map(Duration::from_secs)
+    number("retry-after")
+        .map(u64::from)
+        .or_else(until_reset)
+        .or(unnamed)
+        .map(Duration::from_secs)
 }

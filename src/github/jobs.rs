@@ -19,7 +19,8 @@ struct JobPage {
 
 impl Repo {
     pub async fn attempt(&self, run: u64, number: u32) -> Result<Run> {
-        self.get(READ_JOBS, &format!("/actions/runs/{run}/attempts/{number}")).await
+        self.get(READ_JOBS, &format!("/actions/runs/{run}/attempts/{number}"))
+            .await
     }
 
     /// Those of the latest attempt.
@@ -29,15 +30,30 @@ impl Repo {
 
     /// The attempts of a run in which a job failed or was cancelled.
     pub async fn red_attempts(&self, run: u64) -> Result<Vec<u32>> {
-        let is_red = |job: &RunJob| matches!(job.conclusion.as_deref(), Some("failure" | "timed_out" | "cancelled"));
-        Ok(self.jobs(run, "filter=all&").await?.into_iter().filter(is_red).filter_map(|job| job.run_attempt).collect())
+        let is_red = |job: &RunJob| {
+            matches!(
+                job.conclusion.as_deref(),
+                Some("failure" | "timed_out" | "cancelled")
+            )
+        };
+        Ok(self
+            .jobs(run, "filter=all&")
+            .await?
+            .into_iter()
+            .filter(is_red)
+            .filter_map(|job| job.run_attempt)
+            .collect())
     }
 
     async fn jobs(&self, run: u64, filter: &str) -> Result<Vec<RunJob>> {
         let mut all = Vec::new();
         for page in 1..=JOB_PAGES {
-            let JobPage { jobs } =
-                self.get(READ_JOBS, &format!("/actions/runs/{run}/jobs?{filter}per_page={PAGE}&page={page}")).await?;
+            let JobPage { jobs } = self
+                .get(
+                    READ_JOBS,
+                    &format!("/actions/runs/{run}/jobs?{filter}per_page={PAGE}&page={page}"),
+                )
+                .await?;
             all.extend(jobs);
             if all.len() < page * PAGE {
                 break;

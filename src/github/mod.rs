@@ -56,7 +56,11 @@ pub struct Repo {
 /// What GitHub's variables say, and what the event's payload adds if it can be read.
 pub fn job_context(env: &Env) -> Context {
     let context = Context::read(env);
-    let payload = context.event_path.as_ref().and_then(|path| std::fs::read(path).ok()).unwrap_or_default();
+    let payload = context
+        .event_path
+        .as_ref()
+        .and_then(|path| std::fs::read(path).ok())
+        .unwrap_or_default();
     context.with_event(env, &serde_json::from_slice(&payload).unwrap_or_default())
 }
 
@@ -65,15 +69,26 @@ pub async fn in_time<T, E: Into<anyhow::Error>>(
     deadline: Instant,
     call: impl Future<Output = std::result::Result<T, E>>,
 ) -> anyhow::Result<T> {
-    timeout_at(deadline, call).await.ok().context("GitHub did not answer in time")?.map_err(Into::into)
+    timeout_at(deadline, call)
+        .await
+        .ok()
+        .context("GitHub did not answer in time")?
+        .map_err(Into::into)
 }
 
 impl GitHub {
     /// Must be called inside the runtime. Without a token only public repositories can be read.
     pub fn new(context: &Context, token: Option<&str>, clock: &Clock) -> anyhow::Result<Self> {
-        const BAD_URL: &str = "GITHUB_API_URL is not a URL; write one such as https://api.github.com";
-        ensure!(context.api_url.starts_with("http") && context.api_url.contains("://"), BAD_URL);
-        let mut builder = Octocrab::builder().base_uri(context.api_url.as_str()).ok().context(BAD_URL)?;
+        const BAD_URL: &str =
+            "GITHUB_API_URL is not a URL; write one such as https://api.github.com";
+        ensure!(
+            context.api_url.starts_with("http") && context.api_url.contains("://"),
+            BAD_URL
+        );
+        let mut builder = Octocrab::builder()
+            .base_uri(context.api_url.as_str())
+            .ok()
+            .context(BAD_URL)?;
         if let Some(token) = token {
             ensure!(
                 token.bytes().all(|byte| byte.is_ascii_graphic()),
@@ -81,14 +96,24 @@ impl GitHub {
             );
             builder = builder.personal_token(token.to_owned());
         }
-        let crab = builder.build_with_reqwest(guard_io::http::client(TIMEOUT)?).context("could not set up GitHub")?;
+        let crab = builder
+            .build_with_reqwest(guard_io::http::client(TIMEOUT)?)
+            .context("could not set up GitHub")?;
         let installation = token.is_some_and(|token| token.starts_with("ghs_"));
-        Ok(Self { crab: Arc::new(crab), clock: clock.clone(), calls: Arc::default(), installation })
+        Ok(Self {
+            crab: Arc::new(crab),
+            clock: clock.clone(),
+            calls: Arc::default(),
+            installation,
+        })
     }
 
     /// `name` is `owner/name`.
     pub fn repo(&self, name: &str) -> Repo {
-        Repo { github: self.clone(), name: name.to_owned() }
+        Repo {
+            github: self.clone(),
+            name: name.to_owned(),
+        }
     }
 
     /// Requests sent so far, repeats included.
@@ -128,12 +153,24 @@ impl GitHub {
         body: Option<&Value>,
     ) -> Result<T> {
         self.calls.fetch_add(1, Ordering::Relaxed);
-        let head = Request::builder().method(method).uri(route).header("accept", "application/vnd.github+json");
-        let request = self.crab.build_request(head, body).map_err(|error| Error::transport(purpose, &error))?;
-        let response = self.crab.execute(request).await.map_err(|error| Error::transport(purpose, &error))?;
+        let head = Request::builder()
+            .method(method)
+            .uri(route)
+            .header("accept", "application/vnd.github+json");
+        let request = self
+            .crab
+            .build_request(head, body)
+            .map_err(|error| Error::transport(purpose, &error))?;
+        let response = self
+            .crab
+            .execute(request)
+            .await
+            .map_err(|error| Error::transport(purpose, &error))?;
         let (head, body) = response.into_parts();
         let body = Limited::new(body, REPLY_LIMIT).collect().await;
-        let body = body.map_err(|error| Error::transport(purpose, &*error))?.to_bytes();
+        let body = body
+            .map_err(|error| Error::transport(purpose, &*error))?
+            .to_bytes();
         if !head.status.is_success() {
             return Err(Error::refusal(purpose, &head, &body, self.clock.now()));
         }
@@ -144,15 +181,29 @@ impl GitHub {
 
 impl Repo {
     pub async fn info(&self) -> Result<Repository> {
-        self.get(Purpose::new("read the repository", Scope::Contents, Access::Read), "").await
+        self.get(
+            Purpose::new("read the repository", Scope::Contents, Access::Read),
+            "",
+        )
+        .await
     }
 
     async fn get<T: DeserializeOwned>(&self, purpose: Purpose, route: &str) -> Result<T> {
-        self.github.call(purpose, Method::GET, &self.route(route), None).await
+        self.github
+            .call(purpose, Method::GET, &self.route(route), None)
+            .await
     }
 
-    async fn send<T: DeserializeOwned>(&self, purpose: Purpose, method: Method, route: &str, body: Value) -> Result<T> {
-        self.github.call(purpose, method, &self.route(route), Some(&body)).await
+    async fn send<T: DeserializeOwned>(
+        &self,
+        purpose: Purpose,
+        method: Method,
+        route: &str,
+        body: Value,
+    ) -> Result<T> {
+        self.github
+            .call(purpose, method, &self.route(route), Some(&body))
+            .await
     }
 
     fn route(&self, rest: &str) -> String {

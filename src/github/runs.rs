@@ -32,7 +32,11 @@ struct File {
 
 impl Repo {
     pub async fn run(&self, id: u64) -> Result<Run> {
-        self.get(READ_RUNS, &format!("/actions/runs/{id}?exclude_pull_requests=true")).await
+        self.get(
+            READ_RUNS,
+            &format!("/actions/runs/{id}?exclude_pull_requests=true"),
+        )
+        .await
     }
 
     /// As the run's page shows it. That of a called job is `CALLER / JOB`.
@@ -45,8 +49,12 @@ impl Repo {
         let purpose = Purpose::new("list the workflows", Scope::Actions, Access::Read);
         let mut all = Vec::new();
         for page in 1..=WORKFLOW_PAGES {
-            let reply: ListPage<WorkflowInfo> =
-                self.get(purpose, &format!("/actions/workflows?per_page={PAGE}&page={page}")).await?;
+            let reply: ListPage<WorkflowInfo> = self
+                .get(
+                    purpose,
+                    &format!("/actions/workflows?per_page={PAGE}&page={page}"),
+                )
+                .await?;
             let count = reply.items.len();
             all.extend(reply.items);
             if is_last_page(count, all.len(), reply.total_count) {
@@ -58,11 +66,18 @@ impl Repo {
 
     /// The runs of `workflow` (an id or a file name) back to `since`, or the newest 500.
     pub async fn runs(&self, workflow: &str, since: DateTime<Utc>) -> Result<History> {
-        self.runs_until(workflow, |runs| runs.last().is_some_and(|run| run.created_at < since)).await
+        self.runs_until(workflow, |runs| {
+            runs.last().is_some_and(|run| run.created_at < since)
+        })
+        .await
     }
 
     /// Pages back until `enough` holds for the runs so far. Unfiltered, as GitHub's filtered lists can be weeks stale.
-    pub async fn runs_until(&self, workflow: &str, enough: impl Fn(&[Run]) -> bool) -> Result<History> {
+    pub async fn runs_until(
+        &self,
+        workflow: &str,
+        enough: impl Fn(&[Run]) -> bool,
+    ) -> Result<History> {
         let mut runs: Vec<Run> = Vec::new();
         for page in 1..=RUN_PAGES {
             let reply = self.run_page(workflow, &format!("page={page}")).await?;
@@ -72,10 +87,16 @@ impl Repo {
             // A run that starts between two pages shifts the rest along.
             runs.dedup_by_key(|run| run.id);
             if is_last_page(count, runs.len(), reply.total_count) || enough(&runs) {
-                return Ok(History { runs, complete: true });
+                return Ok(History {
+                    runs,
+                    complete: true,
+                });
             }
         }
-        Ok(History { runs, complete: false })
+        Ok(History {
+            runs,
+            complete: false,
+        })
     }
 
     /// The newest scheduled runs by GitHub's search index. What it lists is true; what it lacks proves nothing.
@@ -85,25 +106,40 @@ impl Repo {
 
     async fn run_page(&self, workflow: &str, query: &str) -> Result<ListPage<Run>> {
         let route = format!("/actions/workflows/{}/runs", encode(workflow));
-        self.get(READ_RUNS, &format!("{route}?per_page={PAGE}&exclude_pull_requests=true&{query}")).await
+        self.get(
+            READ_RUNS,
+            &format!("{route}?per_page={PAGE}&exclude_pull_requests=true&{query}"),
+        )
+        .await
     }
 
     /// A file's text at `reference` (the default branch without one), or `None` if it is not there.
     pub async fn file(&self, path: &str, reference: Option<&str>) -> Result<Option<String>> {
         let purpose = Purpose::new("read the workflow file", Scope::Contents, Access::Read);
-        let query = reference.map(|reference| format!("?ref={}", encode(reference))).unwrap_or_default();
-        let file: File = match self.get(purpose, &format!("/contents/{}{query}", encode_path(path))).await {
+        let query = reference
+            .map(|reference| format!("?ref={}", encode(reference)))
+            .unwrap_or_default();
+        let file: File = match self
+            .get(purpose, &format!("/contents/{}{query}", encode_path(path)))
+            .await
+        {
             Err(error) if error.kind == Kind::NotFound => return Ok(None),
             reply => reply?,
         };
         let bytes = BASE64_STANDARD.decode(file.content.replace(['\n', '\r'], ""));
-        Ok(Some(String::from_utf8_lossy(&bytes.map_err(|error| Error::transport(purpose, &error))?).into_owned()))
+        Ok(Some(
+            String::from_utf8_lossy(&bytes.map_err(|error| Error::transport(purpose, &error))?)
+                .into_owned(),
+        ))
     }
 
     pub async fn enable(&self, workflow: u64) -> Result<()> {
         let purpose = Purpose::new("enable the workflow", Scope::Actions, Access::Write);
         let route = self.route(&format!("/actions/workflows/{workflow}/enable"));
-        self.github.call::<Value>(purpose, Method::PUT, &route, None).await.map(drop)
+        self.github
+            .call::<Value>(purpose, Method::PUT, &route, None)
+            .await
+            .map(drop)
     }
 
     /// Starts a run, and gives its id where GitHub does.
@@ -113,8 +149,12 @@ impl Repo {
         let body = json!({ "ref": branch, "return_run_details": true });
         let reply: Value = match self.send(purpose, Method::POST, &route, body).await {
             // GitHub Enterprise Server 3.19 refuses the key, and starts nothing.
-            Err(error) if error.kind == Kind::Invalid && error.to_string().contains("return_run_details") => {
-                self.send(purpose, Method::POST, &route, json!({ "ref": branch })).await?
+            Err(error)
+                if error.kind == Kind::Invalid
+                    && error.to_string().contains("return_run_details") =>
+            {
+                self.send(purpose, Method::POST, &route, json!({ "ref": branch }))
+                    .await?
             }
             reply => reply?,
         };

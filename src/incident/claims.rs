@@ -23,17 +23,29 @@ pub struct Claims(Option<(Repo, Vec<IncidentIssue>)>);
 
 impl Claims {
     /// Asked before the command starts. Never fails, and returns within `budget`.
-    pub async fn list(alerts: &AlertSettings, context: &Context, clock: &Clock, budget: Duration) -> Self {
+    pub async fn list(
+        alerts: &AlertSettings,
+        context: &Context,
+        clock: &Clock,
+        budget: Duration,
+    ) -> Self {
         let deadline = Instant::now() + budget;
         if !context.is_scheduled() && !is_dispatched(context) || context.side_branch.is_some() {
             return Self::default();
         }
         // Even with `issue: false`, since the claim may be in an issue that `watch` opened.
-        let Ok(tracker) = IssueTracker::own(alerts, context, clock) else { return Self::default() };
+        let Ok(tracker) = IssueTracker::own(alerts, context, clock) else {
+            return Self::default();
+        };
         let Ok(mut issues) = within(deadline, "look for a catch-up", tracker.list()).await else {
             return Self::default();
         };
-        issues.retain(|issue| issue.marker.is_about(context.workflow_path.as_deref(), context.workflow.as_deref()));
+        issues.retain(|issue| {
+            issue.marker.is_about(
+                context.workflow_path.as_deref(),
+                context.workflow.as_deref(),
+            )
+        });
         Self(Some((tracker.repo, issues)))
     }
 
@@ -55,10 +67,18 @@ impl Claims {
         } else {
             Some(RunStart::Dispatched(context.run_id))
         };
-        let (Some((repo, issues)), Some(start)) = (&self.0, start) else { return CatchUp::None };
-        let Some((_, claim)) = catch_up::claim_on(issues, start) else { return CatchUp::None };
+        let (Some((repo, issues)), Some(start)) = (&self.0, start) else {
+            return CatchUp::None;
+        };
+        let Some((_, claim)) = catch_up::claim_on(issues, start) else {
+            return CatchUp::None;
+        };
         let history = async { repo.runs(context.workflow_file()?, claim.slot).await.ok() };
-        let siblings = tokio::time::timeout(budget, history).await.ok().flatten().map(|history| past(&history.runs));
+        let siblings = tokio::time::timeout(budget, history)
+            .await
+            .ok()
+            .flatten()
+            .map(|history| past(&history.runs));
         catch_up::decide(issues, key, start, siblings.as_deref(), now)
     }
 }

@@ -20,8 +20,16 @@ impl Deadlines {
     pub fn new(budget: Duration, alerts: &AlertSettings) -> Self {
         let start = Instant::now();
         let share = |part| start + budget.mul_f32(part);
-        let chat_starts = share(if alerts.channels.is_empty() { 0.8 } else { 0.35 });
-        Self { chat_starts, telling_ends: share(0.8), end: share(0.97) }
+        let chat_starts = share(if alerts.channels.is_empty() {
+            0.8
+        } else {
+            0.35
+        });
+        Self {
+            chat_starts,
+            telling_ends: share(0.8),
+            end: share(0.97),
+        }
     }
 }
 

@@ -66,15 +66,29 @@ impl Filed {
 impl Filer<'_> {
     pub async fn begin(&self) -> Filed {
         let lost_race = self.action == IssueAction::LeaveToOther;
-        let told = if let IssueAction::CountAsTold(news) = self.action { Some(news) } else { None };
-        let mut filed = Filed { issue: self.existing.cloned(), lost_race, told, ..Filed::default() };
+        let told = if let IssueAction::CountAsTold(news) = self.action {
+            Some(news)
+        } else {
+            None
+        };
+        let mut filed = Filed {
+            issue: self.existing.cloned(),
+            lost_race,
+            told,
+            ..Filed::default()
+        };
         let result = match (self.action, self.existing) {
             (IssueAction::Open, _) => self.open(&mut filed).await,
-            (IssueAction::Comment(news), Some(issue)) => self.comment(issue, news, &mut filed).await,
+            (IssueAction::Comment(news), Some(issue)) => {
+                self.comment(issue, news, &mut filed).await
+            }
             _ => Ok(()),
         };
         filed.warning = result.err().map(|error| format!("{error:#}"));
-        let others = self.issues.iter().filter(|issue| issue.open && issue.marker.key == self.notifier.identity.key);
+        let others = self
+            .issues
+            .iter()
+            .filter(|issue| issue.open && issue.marker.key == self.notifier.identity.key);
         filed.duplicates.extend(others.skip(1).cloned());
         filed
     }
@@ -82,34 +96,60 @@ impl Filer<'_> {
     /// Writes down who has been told, and gives the warnings.
     pub async fn finish(&self, filed: Filed, state: &mut IncidentState) -> Vec<String> {
         let mut warnings = Vec::from_iter(filed.warning.clone());
-        let Some(issue) = &filed.issue else { return warnings };
+        let Some(issue) = &filed.issue else {
+            return warnings;
+        };
         if filed.lost_race {
             state.incident.clone_from(&issue.marker.incident);
         }
         let end = self.notifier.deadlines.end;
         let (saved, tidied) = join(
-            within(end, "update the incident issue", self.save(issue, &filed, state)),
+            within(
+                end,
+                "update the incident issue",
+                self.save(issue, &filed, state),
+            ),
             within(end, "assign the incident issue", self.tidy(issue, &filed)),
         )
         .await;
-        warnings.extend([saved, tidied].into_iter().filter_map(Result::err).map(|error| format!("{error:#}")));
+        warnings.extend(
+            [saved, tidied]
+                .into_iter()
+                .filter_map(Result::err)
+                .map(|error| format!("{error:#}")),
+        );
         warnings
     }
 
     async fn open(&self, filed: &mut Filed) -> Result<()> {
         let deadline = self.notifier.deadlines.telling_ends;
         let told = self.decision.after(&[(ISSUE.to_owned(), News::Started)]);
-        let telling_until = self.notifier.clock.now() + deadline.saturating_duration_since(Instant::now());
-        let telling_until = Some(telling_until).filter(|_| !self.notifier.alerts.channels.is_empty());
-        let marker = Marker { incident: told.incident, telling_until, ..self.notifier.identity.clone() };
+        let telling_until =
+            self.notifier.clock.now() + deadline.saturating_duration_since(Instant::now());
+        let telling_until =
+            Some(telling_until).filter(|_| !self.notifier.alerts.channels.is_empty());
+        let marker = Marker {
+            incident: told.incident,
+            telling_until,
+            ..self.notifier.identity.clone()
+        };
         let (title, text) = (self.wording.title(), self.wording.body(&self.alert.body));
         let _ = tokio::time::timeout(self.share_of_time_left(), self.tracker.create_labels()).await;
-        let own = within(deadline, "open the incident issue", self.tracker.create(&title, &text, &marker)).await?;
+        let own = within(
+            deadline,
+            "open the incident issue",
+            self.tracker.create(&title, &text, &marker),
+        )
+        .await?;
         let listed = tokio::time::timeout(self.share_of_time_left(), self.tracker.list()).await;
         let listed = listed.ok().and_then(Result::ok).unwrap_or_default();
         filed.told = Some(News::Started);
-        match current(&listed, &marker.key).filter(|rival| rival.open && rival.number < own.number) {
-            Some(rival) => (filed.issue, filed.duplicates, filed.lost_race) = (Some(rival.clone()), vec![own], true),
+        match current(&listed, &marker.key).filter(|rival| rival.open && rival.number < own.number)
+        {
+            Some(rival) => {
+                (filed.issue, filed.duplicates, filed.lost_race) =
+                    (Some(rival.clone()), vec![own], true)
+            }
             None => (filed.issue, filed.created) = (Some(own), true),
         }
         Ok(())
@@ -117,20 +157,42 @@ impl Filer<'_> {
 
     /// For a call that the issue can do without.
     fn share_of_time_left(&self) -> Duration {
-        self.notifier.deadlines.telling_ends.saturating_duration_since(Instant::now()) / 4
+        self.notifier
+            .deadlines
+            .telling_ends
+            .saturating_duration_since(Instant::now())
+            / 4
     }
 
     async fn comment(&self, issue: &IncidentIssue, news: News, filed: &mut Filed) -> Result<()> {
         let text = self.wording.comment(news, !issue.open, &self.alert.message);
         let comment = self.tracker.repo.comment(issue.number, &text);
-        within(self.notifier.deadlines.telling_ends, "comment on the incident issue", comment).await?;
+        within(
+            self.notifier.deadlines.telling_ends,
+            "comment on the incident issue",
+            comment,
+        )
+        .await?;
         filed.told = Some(news);
         Ok(())
     }
 
-    async fn save(&self, issue: &IncidentIssue, filed: &Filed, state: &IncidentState) -> Result<()> {
-        let update = filing::update(issue, &self.notifier.identity, self.decision, state, filed.told.is_some());
-        let Some((marker, open)) = update.filter(|_| !filed.lost_race) else { return Ok(()) };
+    async fn save(
+        &self,
+        issue: &IncidentIssue,
+        filed: &Filed,
+        state: &IncidentState,
+    ) -> Result<()> {
+        let update = filing::update(
+            issue,
+            &self.notifier.identity,
+            self.decision,
+            state,
+            filed.told.is_some(),
+        );
+        let Some((marker, open)) = update.filter(|_| !filed.lost_race) else {
+            return Ok(());
+        };
         let mut fields = match (issue.open, open) {
             (true, false) => json!({ "state": "closed", "state_reason": "completed" }),
             (false, true) => json!({ "state": "open" }),
@@ -142,24 +204,59 @@ impl Filer<'_> {
         } else {
             self.wording.recovered_body(&issue.text)
         };
-        Ok(self.tracker.save(&IncidentIssue { marker, text, ..issue.clone() }, fields).await?)
+        Ok(self
+            .tracker
+            .save(
+                &IncidentIssue {
+                    marker,
+                    text,
+                    ..issue.clone()
+                },
+                fields,
+            )
+            .await?)
     }
 
     async fn tidy(&self, issue: &IncidentIssue, filed: &Filed) -> Result<()> {
         for duplicate in &filed.duplicates {
-            self.tracker.close_duplicate(duplicate, issue.number).await?;
+            self.tracker
+                .close_duplicate(duplicate, issue.number)
+                .await?;
         }
         // Not part of the create, which one bad name would fail.
-        if filed.created { self.assign(issue.number).await } else { Ok(()) }
+        if filed.created {
+            self.assign(issue.number).await
+        } else {
+            Ok(())
+        }
     }
 
     async fn assign(&self, number: u64) -> Result<()> {
-        let names = self.notifier.alerts.assignees.iter().flat_map(|entry| entry.split_whitespace());
-        let mut chosen: Vec<String> = names.map(|name| name.trim_start_matches('@').to_owned()).collect();
+        let names = self
+            .notifier
+            .alerts
+            .assignees
+            .iter()
+            .flat_map(|entry| entry.split_whitespace());
+        let mut chosen: Vec<String> = names
+            .map(|name| name.trim_start_matches('@').to_owned())
+            .collect();
         if chosen.is_empty() {
-            let owner = self.tracker.repo.info().await.ok().and_then(|repository| repository.owner);
-            let owner = owner.filter(|owner| owner.kind == "User").map(|owner| owner.login);
-            let actor = self.notifier.actor.filter(|actor| !actor.ends_with("[bot]")).map(str::to_owned);
+            let owner = self
+                .tracker
+                .repo
+                .info()
+                .await
+                .ok()
+                .and_then(|repository| repository.owner);
+            let owner = owner
+                .filter(|owner| owner.kind == "User")
+                .map(|owner| owner.login);
+            let actor = self
+                .notifier
+                .actor
+                .filter(|actor| !actor.ends_with("[bot]"))
+                .map(str::to_owned);
             chosen.extend(owner.or(actor));
         }
         let mut skipped = chosen.split_off(chosen.len().min(ASSIGNEE_LIMIT));

@@ -42,14 +42,21 @@ const UNSEEN_FAILURE: &str = "the failure of an action under continue-on-error i
                               the guard `steps: ${{ toJSON(steps.*.outcome) }}`";
 const NAMING_BUDGET: Duration = Duration::from_secs(15);
 /// The runner reports a step's end to GitHub a moment later.
-const NAMING_WAITS: [Duration; 3] = [Duration::from_millis(500), Duration::from_secs(1), Duration::from_secs(2)];
+const NAMING_WAITS: [Duration; 3] = [
+    Duration::from_millis(500),
+    Duration::from_secs(1),
+    Duration::from_secs(2),
+];
 
 pub async fn end(args: &ArgMatches, env: &Env) -> Result<u8> {
     let state = env.get(&format!("STATE_{FOLDER_STATE}"));
     if state == Some(NOTHING_TO_TELL) {
         return Ok(0);
     }
-    let status = env.get(STATUS_VARIABLE).and_then(|it| it.parse().ok()).context("the runner gave no job.status")?;
+    let status = env
+        .get(STATUS_VARIABLE)
+        .and_then(|it| it.parse().ok())
+        .context("the runner gave no job.status")?;
     let code = match state.map(|path| JobFolder(path.into())) {
         None => end_unstarted(args, env, status).await,
         Some(folder) => match folder.handover() {
@@ -60,7 +67,8 @@ pub async fn end(args: &ArgMatches, env: &Env) -> Result<u8> {
             }
         },
     };
-    env.get(&format!("STATE_{SHELLS_STATE}")).inspect(|shells| stand_in::remove(Path::new(shells)));
+    env.get(&format!("STATE_{SHELLS_STATE}"))
+        .inspect(|shells| stand_in::remove(Path::new(shells)));
     code
 }
 
@@ -75,7 +83,9 @@ async fn end_guarded(
     let journals = JobJournals::read(folder);
     let steps = &journals.steps;
     let env = settings::replace(env, &handover.identity);
-    let env = steps.iter().fold(env, |env, step| settings::fill(&env, &step.note.for_telling));
+    let env = steps.iter().fold(env, |env, step| {
+        settings::fill(&env, &step.note.for_telling)
+    });
     let mut run = RunContext::new(args, &env, Some(&folder.journal()))?;
     journal::read(&folder.journal()).for_each(|event| run.journal.log(&event));
     run.load_state();
@@ -84,18 +94,42 @@ async fn end_guarded(
 
     let mut left = left_behind(&run, folder, handover, steps);
     if status == JobEnding::Success {
-        let failures = env.get(FAILURES_VARIABLE).and_then(|count| count.parse().ok()).unwrap_or(0);
-        left.notices.splice(..0, ending::tolerated(steps, handover.outline.tolerates_script, failures));
+        let failures = env
+            .get(FAILURES_VARIABLE)
+            .and_then(|count| count.parse().ok())
+            .unwrap_or(0);
+        left.notices.splice(
+            ..0,
+            ending::tolerated(steps, handover.outline.tolerates_script, failures),
+        );
     }
     // A step action that went red says better than the job why it failed, unless the job went on and a script failed.
-    let ends_in_red_action = steps.iter().rfind(|step| step.note.is_red).is_some_and(|step| !step.note.is_script());
-    let is_explained = status == JobEnding::Failure && ends_in_red_action && !handover.outline.tolerates_guard;
-    let status = if is_explained { JobEnding::Success } else { status };
+    let ends_in_red_action = steps
+        .iter()
+        .rfind(|step| step.note.is_red)
+        .is_some_and(|step| !step.note.is_script());
+    let is_explained =
+        status == JobEnding::Failure && ends_in_red_action && !handover.outline.tolerates_guard;
+    let status = if is_explained {
+        JobEnding::Success
+    } else {
+        status
+    };
     let failed = name_failure(&run, steps, status).await;
     let with_scripts = journals.with_scripts();
-    let attempt = run.journal.read(|alone| ending::blame(&with_scripts, alone, steps, failed.as_ref(), left));
-    let events = ending::events(&with_scripts, status, failed.as_ref(), attempt, run.clock.now());
-    events.into_iter().for_each(|event| run.journal.append(event));
+    let attempt = run
+        .journal
+        .read(|alone| ending::blame(&with_scripts, alone, steps, failed.as_ref(), left));
+    let events = ending::events(
+        &with_scripts,
+        status,
+        failed.as_ref(),
+        attempt,
+        run.clock.now(),
+    );
+    events
+        .into_iter()
+        .for_each(|event| run.journal.append(event));
 
     let (whole, is_of_step_action) = journals.whole();
     run.journal.replace(whole);
@@ -117,13 +151,22 @@ async fn end_unstarted(args: &ArgMatches, env: &Env, status: JobEnding) -> Resul
         return Ok(0);
     }
     let run = RunContext::new(args, env, None)?;
-    if survey::outline(&run.context, env, run.settings.alerts.token.as_deref()).await.is_conditional {
+    if survey::outline(&run.context, env, run.settings.alerts.token.as_deref())
+        .await
+        .is_conditional
+    {
         let name = failed_step(&run).await.ok().and_then(|step| step.name);
         if !name.is_some_and(|name| name.starts_with("Pre ")) {
             return Ok(0);
         }
     }
-    end_unseen(args, env, status, "the job ended before the guard's step had run").await
+    end_unseen(
+        args,
+        env,
+        status,
+        "the job ended before the guard's step had run",
+    )
+    .await
 }
 
 /// Tells of the job's status, where nothing else is known of it.
@@ -133,7 +176,13 @@ async fn end_unseen(args: &ArgMatches, env: &Env, status: JobEnding, warning: &s
     run.journal.warn(warning);
     let failed = name_failure(&run, &[], status).await;
     let summary = run.journal.read(Summary::clone);
-    for mut event in ending::events(&summary, status, failed.as_ref(), Attempt::default(), run.clock.now()) {
+    for mut event in ending::events(
+        &summary,
+        status,
+        failed.as_ref(),
+        Attempt::default(),
+        run.clock.now(),
+    ) {
         if let Event::AttemptEnded(attempt) = &mut event {
             // Requests may well have come.
             (attempt.bypassed, attempt.idle) = (false, false);
@@ -156,17 +205,33 @@ async fn conclude_and_save(run: &RunContext, handover: &Handover) -> u8 {
 
 /// At the job's start, GitHub may have been too slow to say when the run was created.
 async fn measure_again(run: &RunContext) {
-    let (is_provisional, started) = run.journal.read(|summary| (summary.plan.is_provisional, summary.plan.started));
+    let (is_provisional, started) = run
+        .journal
+        .read(|summary| (summary.plan.is_provisional, summary.plan.started));
     if is_provisional {
         let token = run.settings.alerts.token.as_deref();
-        let timing = measure(&run.context, &run.env, token, &Clock::new(started, 1), GITHUB_BUDGET).await;
+        let timing = measure(
+            &run.context,
+            &run.env,
+            token,
+            &Clock::new(started, 1),
+            GITHUB_BUDGET,
+        )
+        .await;
         run.journal.append(Event::Measured(timing.into()));
     }
 }
 
-fn warn_of_unseen(run: &RunContext, handover: &Handover, journals: &JobJournals, status: JobEnding) {
+fn warn_of_unseen(
+    run: &RunContext,
+    handover: &Handover,
+    journals: &JobJournals,
+    status: JobEnding,
+) {
     let outline = &handover.outline;
-    if outline.ignores_proceed && !journals.has_step_action() && run.journal.read(|it| it.plan.slot_decision.is_some())
+    if outline.ignores_proceed
+        && !journals.has_step_action()
+        && run.journal.read(|it| it.plan.slot_decision.is_some())
     {
         run.journal.warn(UNTESTED_PROCEED);
     }
@@ -174,8 +239,15 @@ fn warn_of_unseen(run: &RunContext, handover: &Handover, journals: &JobJournals,
         run.journal.warn(UNSEEN_FAILURE);
     }
     if handover.guards_scripts && run.settings.gateway {
-        let shells: Vec<&str> = journals.steps.iter().filter_map(|step| step.note.shell.as_deref()).collect();
-        outline.unguarded(&shells, status == JobEnding::Success).iter().for_each(|warning| run.journal.warn(warning));
+        let shells: Vec<&str> = journals
+            .steps
+            .iter()
+            .filter_map(|step| step.note.shell.as_deref())
+            .collect();
+        outline
+            .unguarded(&shells, status == JobEnding::Success)
+            .iter()
+            .for_each(|warning| run.journal.warn(warning));
     }
 }
 
@@ -187,33 +259,65 @@ async fn name_failure(run: &RunContext, steps: &[EndedStep], status: JobEnding) 
     let failed = failed_step(run).await.unwrap_or_else(|error| {
         let name = ending::culprit(steps, None).and_then(|step| step.note.id.clone());
         if name.is_none() {
-            run.journal.warn(&format!("the failed step cannot be named: {error:#}"));
+            run.journal
+                .warn(&format!("the failed step cannot be named: {error:#}"));
         }
-        RunStep { name, ..RunStep::default() }
+        RunStep {
+            name,
+            ..RunStep::default()
+        }
     });
     Some(failed)
 }
 
-fn left_behind(run: &RunContext, folder: &JobFolder, handover: &Handover, steps: &[EndedStep]) -> Attempt {
+fn left_behind(
+    run: &RunContext,
+    folder: &JobFolder,
+    handover: &Handover,
+    steps: &[EndedStep],
+) -> Attempt {
     let workspace = workspace(&run.env);
     // Git makes this file when the first checkout has written all the others.
-    let checked_out = workspace.join(".git/logs/HEAD").metadata().and_then(|file| file.created()).ok();
-    let start = handover.started.max(checked_out).unwrap_or(SystemTime::UNIX_EPOCH);
+    let checked_out = workspace
+        .join(".git/logs/HEAD")
+        .metadata()
+        .and_then(|file| file.created())
+        .ok();
+    let start = handover
+        .started
+        .max(checked_out)
+        .unwrap_or(SystemTime::UNIX_EPOCH);
     let scripts = steps.iter().filter(|step| step.note.is_script());
-    let mut written: Vec<String> = scripts.flat_map(|step| step.summary.last_attempt.notices.clone()).collect();
+    let mut written: Vec<String> = scripts
+        .flat_map(|step| step.summary.last_attempt.notices.clone())
+        .collect();
     written.extend(notices::read(&folder.notices(), &run.secrets));
     // Some secrets are known to the runner alone, which masks the log and nothing else.
-    written.iter().for_each(|notice| actions::log(&format!("notice: {notice}")));
+    written
+        .iter()
+        .for_each(|notice| actions::log(&format!("notice: {notice}")));
     let mut notices = Vec::new();
     if !written.is_empty() {
-        notices.push(format!("The job's log ends with {} from its steps.", counted(written.len(), "notice")));
+        notices.push(format!(
+            "The job's log ends with {} from its steps.",
+            counted(written.len(), "notice")
+        ));
     }
-    let missing_files = Expected::note(&run.settings.expect_files, Some(workspace)).since(start).missing();
-    Attempt { missing_files, notices, ..Attempt::default() }
+    let missing_files = Expected::note(&run.settings.expect_files, Some(workspace))
+        .since(start)
+        .missing();
+    Attempt {
+        missing_files,
+        notices,
+        ..Attempt::default()
+    }
 }
 
 async fn failed_step(run: &RunContext) -> Result<RunStep> {
-    let (repo, id) = (run.repo()?, run.context.run_id.context("GITHUB_RUN_ID is not set")?);
+    let (repo, id) = (
+        run.repo()?,
+        run.context.run_id.context("GITHUB_RUN_ID is not set")?,
+    );
     let own = OwnJob {
         id: run.env.get(JOB_ID_VARIABLE).and_then(|id| id.parse().ok()),
         runner: run.env.get("RUNNER_NAME"),
@@ -225,7 +329,13 @@ async fn failed_step(run: &RunContext) -> Result<RunStep> {
             if let Some(step) = own.failed_step(&repo.jobs_of(id).await?) {
                 return anyhow::Ok(step.clone());
             }
-            run.clock.sleep(waits.next().context("GitHub lists no failed step for this job")?).await;
+            run.clock
+                .sleep(
+                    waits
+                        .next()
+                        .context("GitHub lists no failed step for this job")?,
+                )
+                .await;
         }
     };
     in_time(Instant::now() + NAMING_BUDGET, asking).await
@@ -235,6 +345,9 @@ async fn failed_step(run: &RunContext) -> Result<RunStep> {
 fn count_run(run: &RunContext) {
     let plan = run.journal.read(|summary| summary.plan.clone());
     if plan.refusal.is_none() && !plan.is_past_cap() {
-        run.state.borrow_mut().runs.add(plan.reset.day(plan.started));
+        run.state
+            .borrow_mut()
+            .runs
+            .add(plan.reset.day(plan.started));
     }
 }

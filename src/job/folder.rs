@@ -59,12 +59,17 @@ pub struct Listening {
 impl JobFolder {
     /// The dot keeps it from a step that frees space with `rm -rf "$RUNNER_TEMP"/*`.
     pub fn create(env: &Env) -> Result<Self> {
-        let parent = env.get("RUNNER_TEMP").map_or_else(std::env::temp_dir, PathBuf::from);
+        let parent = env
+            .get("RUNNER_TEMP")
+            .map_or_else(std::env::temp_dir, PathBuf::from);
         let mut builder = tempfile::Builder::new();
         #[cfg(unix)]
         builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
         let made = builder.prefix(".quota-guard-job-").tempdir_in(&parent);
-        Ok(Self(made.with_context(|| format!("no folder could be made in {}", parent.display()))?.keep()))
+        Ok(Self(
+            made.with_context(|| format!("no folder could be made in {}", parent.display()))?
+                .keep(),
+        ))
     }
 
     /// The guarded job that this process runs in.
@@ -115,8 +120,17 @@ impl JobFolder {
 
     /// Each journal with its note, in the order in which the steps began.
     pub fn steps(&self) -> Vec<(PathBuf, StepNote)> {
-        let journals = (0..).map(|number| self.step(number)).take_while(|path| path.exists());
-        journals.map(|path| (path.clone(), read(&path.with_extension("note")).unwrap_or_default())).collect()
+        let journals = (0..)
+            .map(|number| self.step(number))
+            .take_while(|path| path.exists());
+        journals
+            .map(|path| {
+                (
+                    path.clone(),
+                    read(&path.with_extension("note")).unwrap_or_default(),
+                )
+            })
+            .collect()
     }
 
     fn step(&self, number: usize) -> PathBuf {
@@ -125,8 +139,12 @@ impl JobFolder {
 
     /// The lock beside `journal`. `None` while another process holds it.
     pub fn hold(journal: &Path) -> Option<File> {
-        let lock =
-            File::options().create(true).truncate(false).write(true).open(journal.with_extension("lock")).ok()?;
+        let lock = File::options()
+            .create(true)
+            .truncate(false)
+            .write(true)
+            .open(journal.with_extension("lock"))
+            .ok()?;
         lock.try_lock().ok()?;
         Some(lock)
     }
@@ -139,7 +157,12 @@ impl JobFolder {
     /// Has every gateway of the job stop guarding, and waits for the last lines of their journals.
     pub async fn close(&self) {
         let _ = fs::remove_file(self.0.join("handover"));
-        let journals: Vec<PathBuf> = self.steps().into_iter().map(|(path, _)| path).chain([self.journal()]).collect();
+        let journals: Vec<PathBuf> = self
+            .steps()
+            .into_iter()
+            .map(|(path, _)| path)
+            .chain([self.journal()])
+            .collect();
         patiently(|| journals.iter().all(|journal| Self::hold(journal).is_some())).await;
     }
 }
@@ -162,5 +185,6 @@ fn read<T: DeserializeOwned>(path: &Path) -> Result<T> {
 
 fn write(path: &Path, value: &impl Serialize) -> Result<()> {
     let bytes = serde_json::to_vec(value)?;
-    replace(path, |file| file.write_all(&bytes)).with_context(|| format!("could not write {}", path.display()))
+    replace(path, |file| file.write_all(&bytes))
+        .with_context(|| format!("could not write {}", path.display()))
 }

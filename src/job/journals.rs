@@ -22,10 +22,21 @@ pub struct JobJournals {
 
 impl JobJournals {
     pub fn read(folder: &JobFolder) -> Self {
-        let read =
-            |(path, note): (PathBuf, _)| (path.clone(), EndedStep { note, summary: journal::read(&path).collect() });
+        let read = |(path, note): (PathBuf, _)| {
+            (
+                path.clone(),
+                EndedStep {
+                    note,
+                    summary: journal::read(&path).collect(),
+                },
+            )
+        };
         let (paths, steps) = folder.steps().into_iter().map(read).unzip();
-        Self { own: folder.journal(), paths, steps }
+        Self {
+            own: folder.journal(),
+            paths,
+            steps,
+        }
     }
 
     pub fn has_step_action(&self) -> bool {
@@ -41,12 +52,20 @@ impl JobJournals {
     pub fn whole(&self) -> (Summary, bool) {
         let own = self.with_scripts();
         let had_nothing_to_do = judge(&own).cause.is_none() && !own.traffic.seen;
-        let gravest = self.of_kind(false).max_by_key(|(_, step)| gravity(&step.summary));
-        let deciding = gravest.filter(|(_, step)| had_nothing_to_do || gravity(&step.summary) >= gravity(&own));
+        let gravest = self
+            .of_kind(false)
+            .max_by_key(|(_, step)| gravity(&step.summary));
+        let deciding = gravest
+            .filter(|(_, step)| had_nothing_to_do || gravity(&step.summary) >= gravity(&own));
         let deciding = deciding.map(|(path, _)| path);
-        let others = self.of_kind(false).map(|(path, _)| path).filter(|path| Some(*path) != deciding);
+        let others = self
+            .of_kind(false)
+            .map(|(path, _)| path)
+            .filter(|path| Some(*path) != deciding);
         let added = others.flat_map(journal::read).filter(adds_to_others);
-        let own_events = self.own_events().filter(|event| deciding.is_none() || adds_to_others(event));
+        let own_events = self
+            .own_events()
+            .filter(|event| deciding.is_none() || adds_to_others(event));
         let mut whole: Summary = own_events.chain(added).collect();
         if let Some(path) = deciding {
             // Its attempt begins the count anew, so that it is judged by its own requests.
@@ -57,14 +76,19 @@ impl JobJournals {
             }
         }
         let sharing = self.steps.iter().filter(|step| !step.note.has_own_state);
-        whole.kept_answers = sharing.map(|step| step.summary.kept_answers).fold(own.kept_answers, u64::max);
+        whole.kept_answers = sharing
+            .map(|step| step.summary.kept_answers)
+            .fold(own.kept_answers, u64::max);
         whole.lease = own.lease;
         whole.offered_answers = whole.offered_answers.max(own.offered_answers);
         (whole, deciding.is_some())
     }
 
     fn own_events(&self) -> impl Iterator<Item = Event> {
-        let of_scripts = self.of_kind(true).flat_map(|(path, _)| journal::read(path)).filter(adds_to_others);
+        let of_scripts = self
+            .of_kind(true)
+            .flat_map(|(path, _)| journal::read(path))
+            .filter(adds_to_others);
         journal::read(&self.own).chain(of_scripts)
     }
 
@@ -76,10 +100,17 @@ impl JobJournals {
 
 /// The rest of a journal is its plan and its ending, of which a run has only one.
 fn adds_to_others(event: &Event) -> bool {
-    matches!(event, Event::Gateway(_) | Event::Warning(_) | Event::OtherHost(_) | Event::Unlisted(_))
+    matches!(
+        event,
+        Event::Gateway(_) | Event::Warning(_) | Event::OtherHost(_) | Event::Unlisted(_)
+    )
 }
 
 fn gravity(summary: &Summary) -> (Outcome, bool, bool) {
     let verdict = judge(summary);
-    (verdict.outcome, verdict.cause == Some(Cause::Step), verdict.cause.is_some())
+    (
+        verdict.outcome,
+        verdict.cause == Some(Cause::Step),
+        verdict.cause.is_some(),
+    )
 }

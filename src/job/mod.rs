@@ -22,13 +22,22 @@ use crate::run;
 use crate::run::clients::replaced::Replacements;
 
 pub fn cli() -> Command {
-    let part = Arg::new("part").value_parser(["start", "end", "supervise", "serve"]).required(true);
-    Command::new("job").hide(true).arg(part).arg(Arg::new("folder"))
+    let part = Arg::new("part")
+        .value_parser(["start", "end", "supervise", "serve"])
+        .required(true);
+    Command::new("job")
+        .hide(true)
+        .arg(part)
+        .arg(Arg::new("folder"))
 }
 
 /// Gives the exit code.
 pub async fn execute(args: &ArgMatches, env: &Env) -> Result<u8> {
-    let folder = || args.get_one::<String>("folder").map(|path| JobFolder(path.into())).context("no folder was named");
+    let folder = || {
+        args.get_one::<String>("folder")
+            .map(|path| JobFolder(path.into()))
+            .context("no folder was named")
+    };
     match args.get_one::<String>("part").map(String::as_str) {
         Some("start") => start::start(args, env).await,
         Some("supervise") => supervisor::supervise(&folder()?).await,
@@ -40,5 +49,10 @@ pub async fn execute(args: &ArgMatches, env: &Env) -> Result<u8> {
 /// The `post` of an earlier step still follows the job's end, and must not have a proxy that is gone.
 pub fn give_back_network(env: &Env) {
     let users = Replacements::around(env).undo(env);
-    let _ = actions::export(env, users.iter().map(|(name, value)| (name.as_str(), value.clone().unwrap_or_default())));
+    let _ = actions::export(
+        env,
+        users
+            .iter()
+            .map(|(name, value)| (name.as_str(), value.clone().unwrap_or_default())),
+    );
 }

@@ -16,17 +16,25 @@ pub async fn serve(args: &ArgMatches, env: &Env, folder: &JobFolder) -> Result<u
     let lock = JobFolder::hold(&folder.journal()).context("another gateway is running")?;
     let handover = folder.handover()?;
     let mut run = RunContext::new(args, env, Some(&folder.journal()))?;
-    run.job = Some(JobShare { slot: None, answers: handover.answers });
+    run.job = Some(JobShare {
+        slot: None,
+        answers: handover.answers,
+    });
     run.load_state();
     run.journal.append(Event::Gateway(GatewayEvent::Restarted));
 
     let plan = run.journal.read(|summary| summary.plan.clone());
     let answers = gateway::open_answers(&run, &plan);
-    let residence =
-        Residence { binding: folder.listening().map(|it| it.binding), folder: handover.shells.join(".trust") };
+    let residence = Residence {
+        binding: folder.listening().map(|it| it.binding),
+        folder: handover.shells.join(".trust"),
+    };
     let started = OpenGateway::start(&run, &plan, &answers, Some(residence)).await;
     let gateway = started.inspect_err(|error| run.journal.warn(&format!("{error:#}")))?;
-    folder.announce(&Listening { binding: gateway.server.binding(), variables: gateway.replacements.variables() })?;
+    folder.announce(&Listening {
+        binding: gateway.server.binding(),
+        variables: gateway.replacements.variables(),
+    })?;
 
     tokio::select! {
         biased;
@@ -40,6 +48,8 @@ pub async fn serve(args: &ArgMatches, env: &Env, folder: &JobFolder) -> Result<u
     run.lease.take();
     drop(lock);
     // If it was a step that removed the job's folder, later steps still have this gateway as their proxy.
-    run.cancellation.unless(folder::until(|| !stand_in::is_in_use(&handover.shells))).await;
+    run.cancellation
+        .unless(folder::until(|| !stand_in::is_in_use(&handover.shells)))
+        .await;
     Ok(0)
 }

@@ -43,14 +43,21 @@ pub async fn start(args: &ArgMatches, env: &Env) -> Result<u8> {
         Some((_, first)) => {
             let warning = "an earlier step guards this job already, so this one does nothing";
             actions::annotate(true, Level::Warning, warning);
-            actions::save_state(env, FOLDER_STATE, NOTHING_TO_TELL.to_owned()).map(|()| first.proceed)
+            actions::save_state(env, FOLDER_STATE, NOTHING_TO_TELL.to_owned())
+                .map(|()| first.proceed)
         }
         None => guard(args, env).await,
     };
     let warn = |error: &anyhow::Error| {
-        actions::annotate(true, Level::Warning, &format!("the job's steps are not guarded: {error:#}"));
+        actions::annotate(
+            true,
+            Level::Warning,
+            &format!("the job's steps are not guarded: {error:#}"),
+        );
     };
-    let proceed = proceed.inspect_err(warn).unwrap_or_else(|_| proceeds_unguarded(args, env));
+    let proceed = proceed
+        .inspect_err(warn)
+        .unwrap_or_else(|_| proceeds_unguarded(args, env));
     actions::set_outputs(env, [("proceed", proceed.to_string())])?;
     Ok(0)
 }
@@ -73,7 +80,11 @@ async fn guard(args: &ArgMatches, env: &Env) -> Result<bool> {
     let shells = stand_in::install(&folder, env)?;
     actions::save_state(env, SHELLS_STATE, shells.to_string_lossy().into_owned())?;
     let (run, handover) = open(args, env, Some(&folder.journal())).await?;
-    let mut handover = Handover { shells, binary: std::env::current_exe()?, ..handover };
+    let mut handover = Handover {
+        shells,
+        binary: std::env::current_exe()?,
+        ..handover
+    };
 
     let proceed = plan(&run, handover.outline.ignores_proceed).await;
     // A run in which that step skips ends without a ping.
@@ -82,23 +93,38 @@ async fn guard(args: &ArgMatches, env: &Env) -> Result<bool> {
     }
     let plan = run.journal.read(|summary| summary.plan.clone());
     handover.proceed = proceed;
-    handover.guards_scripts =
-        !matches!(plan.refusal, Some(Ending::BadSettings(_) | Ending::Ran(_) | Ending::Panicked(_)));
+    handover.guards_scripts = !matches!(
+        plan.refusal,
+        Some(Ending::BadSettings(_) | Ending::Ran(_) | Ending::Panicked(_))
+    );
     handover.answers = share_answers(&run, &plan, &folder);
     // The job's end reports any trouble.
     let _ = run.save();
     folder.hand_over(&handover)?;
 
     let about_run = variables::about_run(&run, &plan, &folder.notices());
-    let mut exports: Values = about_run.into_iter().filter_map(|(name, value)| Some((name, value?))).collect();
-    exports.push((JOB_FOLDER_VARIABLE.to_owned(), folder.0.to_string_lossy().into_owned()));
+    let mut exports: Values = about_run
+        .into_iter()
+        .filter_map(|(name, value)| Some((name, value?)))
+        .collect();
+    exports.push((
+        JOB_FOLDER_VARIABLE.to_owned(),
+        folder.0.to_string_lossy().into_owned(),
+    ));
     if handover.guards_scripts && run.settings.gateway && run.settings.reach == Reach::WholeJob {
         match serve_whole_job(&run, &folder, &handover).await {
             Ok(variables) => exports.extend(variables),
-            Err(error) => run.journal.warn(&format!("JavaScript actions ran without the gateway: {error:#}")),
+            Err(error) => run.journal.warn(&format!(
+                "JavaScript actions ran without the gateway: {error:#}"
+            )),
         }
     }
-    actions::export(env, exports.iter().map(|(name, value)| (name.as_str(), value.clone())))?;
+    actions::export(
+        env,
+        exports
+            .iter()
+            .map(|(name, value)| (name.as_str(), value.clone())),
+    )?;
     if !proceed {
         actions::log("proceed is false; the end of the job says why");
     }
@@ -106,18 +132,29 @@ async fn guard(args: &ArgMatches, env: &Env) -> Result<bool> {
 }
 
 /// Restores the state, and reads the workflow.
-pub async fn open(args: &ArgMatches, env: &Env, journal: Option<&Path>) -> Result<(RunContext, Handover)> {
+pub async fn open(
+    args: &ArgMatches,
+    env: &Env,
+    journal: Option<&Path>,
+) -> Result<(RunContext, Handover)> {
     let context = job_context(env);
     let given = Settings::read(args, &context, env);
     let restoring = async {
         let location = locate::find(&given, &context, env).await?;
-        let (entries, warnings) = cache::restore(cache::entries(&location, &given.name, env), &context, env).await;
+        let (entries, warnings) =
+            cache::restore(cache::entries(&location, &given.name, env), &context, env).await;
         anyhow::Ok((location, entries, warnings))
     };
-    let (restored, outline) = tokio::join!(restoring, survey::outline(&context, env, given.alerts.token.as_deref()));
+    let (restored, outline) = tokio::join!(
+        restoring,
+        survey::outline(&context, env, given.alerts.token.as_deref())
+    );
     let (location, cache, mut warnings) = restored?;
     let state_dir = location.folder.to_string_lossy().into_owned();
-    let env = &env.with([(STATE_DIR.variable(), Some(state_dir)), (CALLER_VARIABLE.to_owned(), location.caller)]);
+    let env = &env.with([
+        (STATE_DIR.variable(), Some(state_dir)),
+        (CALLER_VARIABLE.to_owned(), location.caller),
+    ]);
     let handover = Handover {
         started: Some(SystemTime::now()),
         identity: settings::identity(env),
@@ -130,19 +167,35 @@ pub async fn open(args: &ArgMatches, env: &Env, journal: Option<&Path>) -> Resul
     };
     let mut run = RunContext::new(args, env, journal)?;
     warnings.extend(run.load_state());
-    if given.state_dir.is_some() && env.get("GITHUB_WORKSPACE").is_some_and(|it| location.folder.starts_with(it)) {
-        warnings.push("state_dir is inside the workspace, which checkout empties; name a folder outside it".to_owned());
+    if given.state_dir.is_some()
+        && env
+            .get("GITHUB_WORKSPACE")
+            .is_some_and(|it| location.folder.starts_with(it))
+    {
+        warnings.push(
+            "state_dir is inside the workspace, which checkout empties; name a folder outside it"
+                .to_owned(),
+        );
     }
-    warnings.iter().for_each(|warning| run.journal.warn(warning));
+    warnings
+        .iter()
+        .for_each(|warning| run.journal.warn(warning));
     Ok((run, handover))
 }
 
 /// Writes the job's plan into its journal, and gives `proceed`.
 pub async fn plan(run: &RunContext, steps_run_anyway: bool) -> bool {
     run::note_panic(run, Box::pin(begin(run))).await;
-    let plan = Plan { is_job: true, ..run.journal.read(|summary| summary.plan.clone()) };
+    let plan = Plan {
+        is_job: true,
+        ..run.journal.read(|summary| summary.plan.clone())
+    };
     let proceed = plan.refusal.is_none();
-    let plan = if steps_run_anyway { ending::overruled(plan) } else { plan };
+    let plan = if steps_run_anyway {
+        ending::overruled(plan)
+    } else {
+        plan
+    };
     run.journal.append(Event::Planned(plan.into()));
     run.journal.append(Event::AttemptStarted);
     proceed
@@ -152,11 +205,19 @@ fn share_answers(run: &RunContext, plan: &Plan, folder: &JobFolder) -> Option<Sh
     let mut answers = gateway::lease_answers(run, plan);
     gateway::note_answers(run, &mut answers);
     let file = run.lease.take()?.answers;
-    Some(SharedAnswers { file, end: answers.end()?, claims: folder.0.clone() })
+    Some(SharedAnswers {
+        file,
+        end: answers.end()?,
+        claims: folder.0.clone(),
+    })
 }
 
 /// Gives the variables that lead every later step to a gateway in the background.
-async fn serve_whole_job(run: &RunContext, folder: &JobFolder, handover: &Handover) -> Result<Values> {
+async fn serve_whole_job(
+    run: &RunContext,
+    folder: &JobFolder,
+    handover: &Handover,
+) -> Result<Values> {
     anyhow::ensure!(
         !handover.outline.has_docker_step && !survey::has_docker_action(&run.env),
         "the job has a Docker action, which would get a proxy that it cannot reach; move that to a job of its own"
@@ -167,7 +228,13 @@ async fn serve_whole_job(run: &RunContext, folder: &JobFolder, handover: &Handov
     let listening = folder.listening().context("it did not start")?;
     // The runner prints these variables at the top of every step.
     actions::mask(&listening.binding.secret);
-    let paths = run.routes.upstreams.iter().map(|upstream| &upstream.written_path);
-    paths.filter(|path| path.len() > PLAIN_PATH).for_each(|path| actions::mask(path));
+    let paths = run
+        .routes
+        .upstreams
+        .iter()
+        .map(|upstream| &upstream.written_path);
+    paths
+        .filter(|path| path.len() > PLAIN_PATH)
+        .for_each(|path| actions::mask(path));
     Ok(listening.variables)
 }

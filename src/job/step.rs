@@ -56,7 +56,9 @@ pub async fn execute(args: &ArgMatches, mistyped: Option<&str>, env: &Env) -> Re
 /// The worker of a script step. After an error that comes before the script has started, the script still runs.
 pub async fn script(stand_in: &str, arguments: &[OsString], env: &Env) -> Result<u8> {
     let guarding = async { JobStep::add(env)?.script(stand_in, arguments, env).await };
-    guarding.await.or_else(|_| stand_in::become_real(stand_in, arguments, env))
+    guarding
+        .await
+        .or_else(|_| stand_in::become_real(stand_in, arguments, env))
 }
 
 impl JobStep {
@@ -65,7 +67,14 @@ impl JobStep {
         let plan = journal::read(&folder.journal()).collect::<Summary>().plan;
         let sent_before = folder.steps().iter().map(|(_, note)| note.sent).sum();
         let journal = folder.add_step()?;
-        Ok(Self { lock: JobFolder::hold(&journal), folder, handover, plan, journal, sent_before })
+        Ok(Self {
+            lock: JobFolder::hold(&journal),
+            folder,
+            handover,
+            plan,
+            journal,
+            sent_before,
+        })
     }
 
     /// An error means that the script has not been started.
@@ -77,27 +86,48 @@ impl JobStep {
             (stand_in.to_owned(), arguments.to_vec())
         };
         // Inputs in the step's own variables are meant for a guard that the script starts.
-        let inputs = env.iter().map(|(name, _)| name).filter(|name| name.starts_with(VARIABLE_PREFIX));
+        let inputs = env
+            .iter()
+            .map(|(name, _)| name)
+            .filter(|name| name.starts_with(VARIABLE_PREFIX));
         let env = env.with(inputs.map(|name| (name, None)));
         let mut run = self.context(&ArgMatches::default(), &env, true)?;
         run.is_script_step = true;
         run.settings.task = Some(Task::Program([vec![shell.into()], arguments].concat()));
         run.load_state();
         self.share_cap(&mut run);
-        let mut note = StepNote { shell: Some(stand_in.to_owned()), ..StepNote::of(run.step_id()) };
+        let mut note = StepNote {
+            shell: Some(stand_in.to_owned()),
+            ..StepNote::of(run.step_id())
+        };
         JobFolder::note_step(&self.journal, &note)?;
         // One request shows that a quota is still spent, and an earlier step has sent it.
         let probes_spent = self.plan.probes_spent && self.sent_before == 0;
-        let plan =
-            Plan { refusal: None, known_failure: None, is_provisional: false, probes_spent, ..self.plan.clone() };
-        run.journal.append(Event::Planned(Plan { models: Vec::new(), ..plan }.into()));
+        let plan = Plan {
+            refusal: None,
+            known_failure: None,
+            is_provisional: false,
+            probes_spent,
+            ..self.plan.clone()
+        };
+        run.journal.append(Event::Planned(
+            Plan {
+                models: Vec::new(),
+                ..plan
+            }
+            .into(),
+        ));
 
         let serving = run::note_panic(&run, Box::pin(serve(&run))).await.flatten();
         let summary = run.journal.read(Summary::clone);
-        let has_started = summary.attempts > 0 && !matches!(summary.last_attempt.exit, Some(Exit::NotStarted(_)));
+        let has_started =
+            summary.attempts > 0 && !matches!(summary.last_attempt.exit, Some(Exit::NotStarted(_)));
         anyhow::ensure!(has_started, "the script was not started");
         let mut code = match summary.ending() {
-            Ending::Ran(exit) => exit.code().and_then(|code| u8::try_from(code).ok()).unwrap_or(1),
+            Ending::Ran(exit) => exit
+                .code()
+                .and_then(|code| u8::try_from(code).ok())
+                .unwrap_or(1),
             _ => 1,
         };
         if code == 0 && ending::stops_job(&summary, self.handover.fail_on) {
@@ -112,14 +142,21 @@ impl JobStep {
     async fn action(self, args: &ArgMatches, mistyped: Option<&str>, env: &Env) -> Result<u8> {
         let given = InputValues::read(run_settings::inputs(), args, env);
         let shares_state = given.written(NAME).or(given.written(STATE_DIR)).is_none();
-        let written = run_settings::inputs().filter_map(|it| Some((it.variable(), given.written(*it)?.to_owned())));
+        let written = run_settings::inputs()
+            .filter_map(|it| Some((it.variable(), given.written(*it)?.to_owned())));
         let env = settings::replace(env, &written.collect());
         let mut run = self.context(args, &env, shares_state)?;
-        let mut note = StepNote { for_telling: settings::for_telling(&env), ..StepNote::of(run.step_id()) };
+        let mut note = StepNote {
+            for_telling: settings::for_telling(&env),
+            ..StepNote::of(run.step_id())
+        };
         note.has_own_state = !shares_state;
         JobFolder::note_step(&self.journal, &note)?;
-        run.load().iter().for_each(|warning| run.journal.warn(warning));
-        run.settings.problems = mistyped.map_or(run.settings.problems, |problem| vec![problem.to_owned()]);
+        run.load()
+            .iter()
+            .for_each(|warning| run.journal.warn(warning));
+        run.settings.problems =
+            mistyped.map_or(run.settings.problems, |problem| vec![problem.to_owned()]);
         if given.written(MAX_REQUESTS).is_none() {
             self.share_cap(&mut run);
         }
@@ -129,8 +166,14 @@ impl JobStep {
         };
         let serving = run::note_panic(&run, Box::pin(work)).await.flatten();
 
-        let has_own_rule = given.written(FAIL_ON).or(given.written(MIN_ANSWERED)).is_some();
-        let stops_job = !has_own_rule && run.journal.read(|summary| ending::stops_job(summary, self.handover.fail_on));
+        let has_own_rule = given
+            .written(FAIL_ON)
+            .or(given.written(MIN_ANSWERED))
+            .is_some();
+        let stops_job = !has_own_rule
+            && run
+                .journal
+                .read(|summary| ending::stops_job(summary, self.handover.fail_on));
         let code = conclude_step(&run, stops_job).await;
         note.is_red = code != 0;
         self.finish(&run, note, serving, code).await;
@@ -138,15 +181,32 @@ impl JobStep {
     }
 
     fn context(&self, args: &ArgMatches, env: &Env, shares_state: bool) -> Result<RunContext> {
-        let Handover { for_steps, identity, access, answers, .. } = &self.handover;
+        let Handover {
+            for_steps,
+            identity,
+            access,
+            answers,
+            ..
+        } = &self.handover;
         let env = settings::fill(env, for_steps);
-        let env = if shares_state { settings::replace(&env, identity) } else { env };
+        let env = if shares_state {
+            settings::replace(&env, identity)
+        } else {
+            env
+        };
         let mut run = RunContext::new(args, &env, Some(&self.journal))?;
         run.journal.show_in_log();
         run.lend(&settings::lent_to(&env, access));
         if shares_state {
-            let slot = self.plan.slot_decision.clone().map(|slot_decision| (self.plan.timing.clone(), slot_decision));
-            run.job = Some(JobShare { slot, answers: answers.clone() });
+            let slot = self
+                .plan
+                .slot_decision
+                .clone()
+                .map(|slot_decision| (self.plan.timing.clone(), slot_decision));
+            run.job = Some(JobShare {
+                slot,
+                answers: answers.clone(),
+            });
         }
         Ok(run)
     }
@@ -160,13 +220,28 @@ impl JobStep {
 
     /// Ends the step for the runner. Its gateway stays until the job's end: a server that the step has left running
     /// may call a model for a later step, and a file that it has written may hold the gateway's address.
-    async fn finish(self, run: &RunContext, mut note: StepNote, serving: Option<Serving<'_>>, code: u8) {
-        note.sent = run.journal.read(|summary| summary.traffic.models.values().map(|tally| tally.sent).sum());
+    async fn finish(
+        self,
+        run: &RunContext,
+        mut note: StepNote,
+        serving: Option<Serving<'_>>,
+        code: u8,
+    ) {
+        note.sent = run.journal.read(|summary| {
+            summary
+                .traffic
+                .models
+                .values()
+                .map(|tally| tally.sent)
+                .sum()
+        });
         note.ended = Some(run.clock.now());
         if !self.folder.is_over() {
             let _ = JobFolder::note_step(&self.journal, &note);
         }
-        let Some(serving) = serving.filter(Serving::has_gateway) else { return };
+        let Some(serving) = serving.filter(Serving::has_gateway) else {
+            return;
+        };
         if note.has_own_state {
             // The step action saves that state next, and another step may use it then.
             serving.stand_down();
@@ -177,7 +252,9 @@ impl JobStep {
         }
         if !note.has_own_state {
             let rest_of_job = async {
-                run.cancellation.unless(folder::until(|| self.folder.is_over())).await;
+                run.cancellation
+                    .unless(folder::until(|| self.folder.is_over()))
+                    .await;
                 serving.settle().await;
             };
             serving.guard_during(rest_of_job).await;
@@ -188,14 +265,22 @@ impl JobStep {
             run.lease.take();
         }
         drop(self.lock);
-        run.cancellation.unless(folder::until(|| !stand_in::is_in_use(&self.handover.shells))).await;
+        run.cancellation
+            .unless(folder::until(|| {
+                !stand_in::is_in_use(&self.handover.shells)
+            }))
+            .await;
         serving.outlast_leftovers().await;
     }
 }
 
 fn announce_stop(summary: &Summary) {
     let (answered, all) = summary.traffic.share_answered();
-    let setting = if summary.is_short_of_answers() { "min_answered" } else { "fail_on" };
+    let setting = if summary.is_short_of_answers() {
+        "min_answered"
+    } else {
+        "fail_on"
+    };
     let text = format!(
         "The script exited 0, but only {answered} of its {} got an answer. {setting} fails the step, so that no later \
          step publishes what it left.",

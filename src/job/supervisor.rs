@@ -12,17 +12,25 @@ use guard_core::record::event::Event;
 
 use super::folder::JobFolder;
 
-const RESTARTED: &str = "the gateway stopped by itself and was restarted, so a request may have failed";
+const RESTARTED: &str =
+    "the gateway stopped by itself and was restarted, so a request may have failed";
 /// A gateway that lasts less than this is not started again at once.
 const SHORTEST_LIFE: Duration = Duration::from_millis(200);
 
 /// A part of `job` that outlives this step. It holds none of the step's pipes, or the runner would wait for it.
 pub fn spawn(part: &str, folder: &JobFolder, variables: &[(String, String)]) -> io::Result<Child> {
     let mut command = Command::new(std::env::current_exe()?);
-    command.args(["job", part]).arg(&folder.0).envs(variables.iter().cloned());
+    command
+        .args(["job", part])
+        .arg(&folder.0)
+        .envs(variables.iter().cloned());
     #[cfg(windows)]
     command.creation_flags(0x0000_0208); // DETACHED_PROCESS and CREATE_NEW_PROCESS_GROUP
-    command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).spawn()
+    command
+        .stdin(Stdio::null())
+        .stdout(Stdio::null())
+        .stderr(Stdio::null())
+        .spawn()
 }
 
 pub async fn supervise(folder: &JobFolder) -> Result<u8> {
@@ -43,6 +51,12 @@ pub async fn supervise(folder: &JobFolder) -> Result<u8> {
 
 /// The line break ends whatever the gateway was writing.
 fn warn(folder: &JobFolder) -> Result<()> {
-    let line = format!("\n{}\n", serde_json::to_string(&Event::Warning(RESTARTED.to_owned()))?);
-    Ok(std::fs::File::options().append(true).open(folder.journal())?.write_all(line.as_bytes())?)
+    let line = format!(
+        "\n{}\n",
+        serde_json::to_string(&Event::Warning(RESTARTED.to_owned()))?
+    );
+    Ok(std::fs::File::options()
+        .append(true)
+        .open(folder.journal())?
+        .write_all(line.as_bytes())?)
 }

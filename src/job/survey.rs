@@ -23,38 +23,73 @@ const BUDGET: Duration = Duration::from_millis(1500);
 /// Knows nothing if the workflow cannot be read in time. No step's guard depends on it.
 pub async fn outline(context: &Context, env: &Env, token: Option<&str>) -> JobOutline {
     let reading = async {
-        let workflow = yaml::parse(workflow(context, env, token).await?.trim_start_matches('\u{feff}'))?;
+        let workflow = yaml::parse(
+            workflow(context, env, token)
+                .await?
+                .trim_start_matches('\u{feff}'),
+        )?;
         let job = workflow["jobs"].get(context.job.as_deref().context("GITHUB_JOB is not set")?);
-        anyhow::Ok(JobOutline::of(&workflow, job.context("the workflow has no such job")?, cfg!(windows)))
+        anyhow::Ok(JobOutline::of(
+            &workflow,
+            job.context("the workflow has no such job")?,
+            cfg!(windows),
+        ))
     };
-    github::in_time(Instant::now() + BUDGET, reading).await.unwrap_or_default()
+    github::in_time(Instant::now() + BUDGET, reading)
+        .await
+        .unwrap_or_default()
 }
 
 /// The runner downloads every action of a job before its first step.
 pub fn has_docker_action(env: &Env) -> bool {
-    let folder = Path::new(env.get("RUNNER_WORKSPACE").unwrap_or_default()).with_file_name("_actions");
-    let pattern = format!("{}/*/*/*/action.y*ml", glob::Pattern::escape(&folder.to_string_lossy()));
+    let folder =
+        Path::new(env.get("RUNNER_WORKSPACE").unwrap_or_default()).with_file_name("_actions");
+    let pattern = format!(
+        "{}/*/*/*/action.y*ml",
+        glob::Pattern::escape(&folder.to_string_lossy())
+    );
     let manifests = glob::glob(&pattern).into_iter().flatten().flatten();
     let mut actions = manifests.filter_map(|file| yaml::parse(&files::text(&file).ok()?).ok());
-    actions.any(|action| action["runs"]["using"].as_str().is_some_and(|using| using.eq_ignore_ascii_case("docker")))
+    actions.any(|action| {
+        action["runs"]["using"]
+            .as_str()
+            .is_some_and(|using| using.eq_ignore_ascii_case("docker"))
+    })
 }
 
 async fn workflow(context: &Context, env: &Env, token: Option<&str>) -> Result<String> {
-    let called = env.get(JOB_WORKFLOW_VARIABLE).filter(|own| Some(*own) != env.get("GITHUB_WORKFLOW_REF"));
+    let called = env
+        .get(JOB_WORKFLOW_VARIABLE)
+        .filter(|own| Some(*own) != env.get("GITHUB_WORKFLOW_REF"));
     if let (None, Some(text)) = (called, checked_out(context, env)) {
         return Ok(text);
     }
     let github = GitHub::new(context, token, &Clock::from_env(env))?;
     let text = match called.and_then(split) {
-        Some((repository, path, reference)) => github.repo(repository).file(path, Some(reference)).await?,
+        Some((repository, path, reference)) => {
+            github.repo(repository).file(path, Some(reference)).await?
+        }
         None => {
-            let repo = github.repo(context.repository.as_deref().context("GITHUB_REPOSITORY is not set")?);
+            let repo = github.repo(
+                context
+                    .repository
+                    .as_deref()
+                    .context("GITHUB_REPOSITORY is not set")?,
+            );
             let path = match &context.workflow_path {
                 Some(path) => path.clone(),
                 // `act` names no file.
-                None => repo.run(context.run_id.context("GITHUB_RUN_ID is not set")?).await?.path.unwrap_or_default(),
+                None => repo
+                    .run(context.run_id.context("GITHUB_RUN_ID is not set")?)
+                    .await?
+                    .path
+                    .unwrap_or_default(),
             };
-            repo.file(path.split('@').next().unwrap_or_default(), context.workflow_sha.as_deref()).await?
+            repo.file(
+                path.split('@').next().unwrap_or_default(),
+                context.workflow_sha.as_deref(),
+            )
+            .await?
         }
     };
     text.context("GitHub shows no such file")

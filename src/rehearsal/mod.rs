@@ -59,13 +59,32 @@ pub async fn execute(args: &ArgMatches, env: &Env) -> Result<ExitCode> {
         println!("{}", inert(&client::ask(env).await?));
         return Ok(ExitCode::SUCCESS);
     }
-    let words = |name| args.get_many::<String>(name).into_iter().flatten().cloned().collect::<Vec<_>>();
+    let words = |name| {
+        args.get_many::<String>(name)
+            .into_iter()
+            .flatten()
+            .cloned()
+            .collect::<Vec<_>>()
+    };
     let name = words("scenario").join(" ");
-    let scenario = if name.trim().is_empty() { Scenario::default() } else { Scenario::named(&name)? };
-    let model = args.get_one::<String>("model").filter(|model| !model.trim().is_empty()).cloned();
-    Rehearsal::new(scenario, words("program"), model, args.get_flag("once"), args.get_flag("intercept"))
-        .run(env)
-        .await?;
+    let scenario = if name.trim().is_empty() {
+        Scenario::default()
+    } else {
+        Scenario::named(&name)?
+    };
+    let model = args
+        .get_one::<String>("model")
+        .filter(|model| !model.trim().is_empty())
+        .cloned();
+    Rehearsal::new(
+        scenario,
+        words("program"),
+        model,
+        args.get_flag("once"),
+        args.get_flag("intercept"),
+    )
+    .run(env)
+    .await?;
     Ok(ExitCode::SUCCESS)
 }
 
@@ -77,14 +96,22 @@ impl Rehearsal {
         let mut sandbox = Sandbox::new(&self.job, self.intercept, env)?;
         match self.scenario {
             Scenario::Outage => self.replay_outage(&mut sandbox, &mut page).await?,
-            _ => self.run_scenario(&mut sandbox, &mut page, Clock::from_env(env).now()).await?,
+            _ => {
+                self.run_scenario(&mut sandbox, &mut page, Clock::from_env(env).now())
+                    .await?
+            }
         }
         view::closing(&mut page, self);
         page.flush();
         Ok(())
     }
 
-    async fn run_scenario(&self, sandbox: &mut Sandbox, page: &mut Screen, today: DateTime<Utc>) -> Result<()> {
+    async fn run_scenario(
+        &self,
+        sandbox: &mut Sandbox,
+        page: &mut Screen,
+        today: DateTime<Utc>,
+    ) -> Result<()> {
         let trial = Trial {
             scenario: self.scenario,
             at: today.date_naive().and_time(TIME_OF_DAY).and_utc(),
@@ -93,14 +120,28 @@ impl Rehearsal {
             manual: false,
         };
         let result = started(sandbox.run(&trial).await?)?;
-        view::single_run(page, &result, self.scenario, Recipients::default().hear(&result.report, trial.at).as_ref());
+        view::single_run(
+            page,
+            &result,
+            self.scenario,
+            Recipients::default()
+                .hear(&result.report, trial.at)
+                .as_ref(),
+        );
         page.flush();
         if !self.is_users() {
             return Ok(());
         }
         let trial = if result.was_asked() && !result.was_all_refused() && !self.once {
             sandbox.forget();
-            Some(sandbox.run(&Trial { scenario: Scenario::EverythingDown, ..trial }).await?)
+            Some(
+                sandbox
+                    .run(&Trial {
+                        scenario: Scenario::EverythingDown,
+                        ..trial
+                    })
+                    .await?,
+            )
         } else {
             None
         };
@@ -112,9 +153,18 @@ impl Rehearsal {
         let (mut recipients, mut runs) = (Recipients::default(), Vec::new());
         for (minutes, start) in OUTAGE_RUNS {
             let at = OUTAGE_BEGAN + TimeDelta::minutes(minutes);
-            let model = if start == Trigger::ChangeOfModel { Some(SPARE_MODELS[0]) } else { self.model.as_deref() };
-            let trial =
-                Trial { scenario: self.scenario, at, model, fallbacks: &[], manual: start != Trigger::Schedule };
+            let model = if start == Trigger::ChangeOfModel {
+                Some(SPARE_MODELS[0])
+            } else {
+                self.model.as_deref()
+            };
+            let trial = Trial {
+                scenario: self.scenario,
+                at,
+                model,
+                fallbacks: &[],
+                manual: start != Trigger::Schedule,
+            };
             let result = started(sandbox.run(&trial).await?)?;
             let told = recipients.hear(&result.report, at);
             if runs.is_empty() && !result.was_exercised() {
@@ -141,8 +191,14 @@ impl Rehearsal {
 fn started(result: TrialResult) -> Result<TrialResult> {
     let report = &result.report;
     // The summary's first sentence is the outcome.
-    let reason = report.summary.split_once(". ").map_or("", |(_, reason)| reason);
-    ensure!(report.cause != Some(Cause::Settings), "nothing was rehearsed. {reason}");
+    let reason = report
+        .summary
+        .split_once(". ")
+        .map_or("", |(_, reason)| reason);
+    ensure!(
+        report.cause != Some(Cause::Settings),
+        "nothing was rehearsed. {reason}"
+    );
     ensure!(
         !result.transcript.never_started,
         "nothing was rehearsed. {reason} The words after `--` run without a shell; for one, write -- sh -c '…'"

@@ -13,7 +13,8 @@ pub const SPARE_MODELS: [&str; 2] = ["spare-model", "second-spare"];
 /// Hours from every provider's reset, which the guard would otherwise sleep through.
 pub const TIME_OF_DAY: NaiveTime = NaiveTime::from_hms_opt(19, 0, 0).expect("a valid time");
 /// 2026-07-31T22:31Z.
-pub const OUTAGE_BEGAN: DateTime<Utc> = DateTime::from_timestamp(1_785_537_060, 0).expect("a valid time");
+pub const OUTAGE_BEGAN: DateTime<Utc> =
+    DateTime::from_timestamp(1_785_537_060, 0).expect("a valid time");
 /// Each run's minutes into the outage, and what started it.
 pub const OUTAGE_RUNS: [(i64, Trigger); 6] = [
     (0, Trigger::Schedule),
@@ -51,14 +52,27 @@ pub struct Rehearsal {
 }
 
 impl Rehearsal {
-    pub fn new(scenario: Scenario, command: Vec<String>, model: Option<String>, once: bool, intercept: bool) -> Self {
+    pub fn new(
+        scenario: Scenario,
+        command: Vec<String>,
+        model: Option<String>,
+        once: bool,
+        intercept: bool,
+    ) -> Self {
         let job = match scenario {
             _ if !command.is_empty() => Workload::Command(command),
             Scenario::RejectedSetting | Scenario::Outage => Workload::SampleScript,
             _ => Workload::Digest,
         };
-        let model = model.or_else(|| (!matches!(job, Workload::Command(_))).then(|| MAIN_MODEL.to_owned()));
-        Self { scenario, job, model, once, intercept }
+        let model =
+            model.or_else(|| (!matches!(job, Workload::Command(_))).then(|| MAIN_MODEL.to_owned()));
+        Self {
+            scenario,
+            job,
+            model,
+            once,
+            intercept,
+        }
     }
 
     pub fn is_users(&self) -> bool {

@@ -77,10 +77,19 @@ impl Sandbox {
         let folder = TempDir::with_prefix("quota-guard-rehearsal-")
             .context("could not make a scratch folder; point TMPDIR at one that can be written")?;
         for (name, content) in samples::FILES {
-            fs::write(folder.path().join(name), content).context("could not write the sample feeds")?;
+            fs::write(folder.path().join(name), content)
+                .context("could not write the sample feeds")?;
         }
         let cancellation = Cancellation::listen()?;
-        Ok(Self { folder, job: job.clone(), intercept, env: env.clone(), cancellation, history: 0, starts: 0 })
+        Ok(Self {
+            folder,
+            job: job.clone(),
+            intercept,
+            env: env.clone(),
+            cancellation,
+            history: 0,
+            starts: 0,
+        })
     }
 
     /// The next run knows nothing of the earlier ones.
@@ -91,46 +100,92 @@ impl Sandbox {
     pub async fn run(&mut self, trial: &Trial<'_>) -> Result<TrialResult> {
         let simulator = Simulator::start(trial.scenario).await?;
         let _ = ["report.json", "journal"].map(|name| fs::remove_file(self.path(name)));
-        let mut guard = self.command(trial, simulator.url())?.spawn().context("could not start the guard")?;
+        let mut guard = self
+            .command(trial, simulator.url())?
+            .spawn()
+            .context("could not start the guard")?;
         let Some(status) = self.cancellation.unless(guard.wait()).await else {
             stop(guard).await;
             bail!("the rehearsal was interrupted");
         };
         let read = |name| File::open(self.path(name)).map(BufReader::new);
-        let transcript = Transcript::read(journal::read(&self.path("journal")), read("stdout")?, read("stderr")?);
-        let report = read("report.json").ok().and_then(|file| serde_json::from_reader::<_, Report>(file).ok());
-        let report =
-            report.with_context(|| format!("the guard left no report:\n{}", transcript.errors.lines().join("\n")))?;
-        let edition = read(samples::EDITION).ok().and_then(|file| serde_json::from_reader(file).ok());
+        let transcript = Transcript::read(
+            journal::read(&self.path("journal")),
+            read("stdout")?,
+            read("stderr")?,
+        );
+        let report = read("report.json")
+            .ok()
+            .and_then(|file| serde_json::from_reader::<_, Report>(file).ok());
+        let report = report.with_context(|| {
+            format!(
+                "the guard left no report:\n{}",
+                transcript.errors.lines().join("\n")
+            )
+        })?;
+        let edition = read(samples::EDITION)
+            .ok()
+            .and_then(|file| serde_json::from_reader(file).ok());
         self.starts += report.total_attempts;
-        Ok(TrialResult { report, is_green: status?.success(), seen: simulator.seen(), transcript, edition })
+        Ok(TrialResult {
+            report,
+            is_green: status?.success(),
+            seen: simulator.seen(),
+            transcript,
+            edition,
+        })
     }
 
     fn command(&self, trial: &Trial, simulator: &str) -> Result<Command> {
-        let ourselves = std::env::current_exe().context("could not find this program's own file")?;
+        let ourselves =
+            std::env::current_exe().context("could not find this program's own file")?;
         let mut command = Command::new(&ourselves);
         // The rehearsal may itself be in a guarded step.
         let users = Replacements::around(&self.env).undo(&self.env);
         change_variables(command.as_std_mut(), &users);
-        change_variables(command.as_std_mut(), &environment::changes(&self.env.with(users), simulator));
-        command.env(NOW_VARIABLE, rfc3339(trial.at)).env(SPEED_VARIABLE, SPEED.to_string());
-        command.envs(trial.manual.then_some(("GITHUB_EVENT_NAME", "workflow_dispatch")));
-        let fallbacks = if trial.fallbacks.is_empty() { "none".to_owned() } else { trial.fallbacks.join(",") };
+        change_variables(
+            command.as_std_mut(),
+            &environment::changes(&self.env.with(users), simulator),
+        );
+        command
+            .env(NOW_VARIABLE, rfc3339(trial.at))
+            .env(SPEED_VARIABLE, SPEED.to_string());
+        command.envs(
+            trial
+                .manual
+                .then_some(("GITHUB_EVENT_NAME", "workflow_dispatch")),
+        );
+        let fallbacks = if trial.fallbacks.is_empty() {
+            "none".to_owned()
+        } else {
+            trial.fallbacks.join(",")
+        };
         command.args(["run", "--issue=false", "--fallback-models", &fallbacks]);
         command.arg(format!("--timeout-minutes={}", TIME_LIMIT.as_secs() / 60));
         command.args(self.intercept.then_some("--intercept=true"));
         command.args(trial.model.map(|model| format!("--model={model}")));
-        command.arg("--report").arg(self.path("report.json")).arg("--journal").arg(self.path("journal"));
-        command.arg("--state-dir").arg(self.path(&format!("state-{}", self.history)));
+        command
+            .arg("--report")
+            .arg(self.path("report.json"))
+            .arg("--journal")
+            .arg(self.path("journal"));
+        command
+            .arg("--state-dir")
+            .arg(self.path(&format!("state-{}", self.history)));
         match &self.job {
-            Workload::Digest => command.args(["--name=News", "--digest"]).arg(self.path(samples::CONFIG)),
-            Workload::SampleScript => {
-                command.args(["--name=News", "--"]).arg(&ourselves).args(samples::client::ARGUMENTS)
-            }
+            Workload::Digest => command
+                .args(["--name=News", "--digest"])
+                .arg(self.path(samples::CONFIG)),
+            Workload::SampleScript => command
+                .args(["--name=News", "--"])
+                .arg(&ourselves)
+                .args(samples::client::ARGUMENTS),
             Workload::Command(words) => command.arg("--").args(words),
         };
         // Files, since a process that the command leaves behind could hold a pipe open.
-        command.stdout(File::create(self.path("stdout"))?).stderr(File::create(self.path("stderr"))?);
+        command
+            .stdout(File::create(self.path("stdout"))?)
+            .stderr(File::create(self.path("stderr"))?);
         command.stdin(Stdio::null()).kill_on_drop(true);
         Ok(command)
     }
@@ -143,7 +198,10 @@ impl Sandbox {
 /// Only the guard can stop the command, so it is asked before it is killed.
 async fn stop(mut guard: Child) {
     #[cfg(unix)]
-    if let Some(id) = guard.id().and_then(|id| rustix::process::Pid::from_raw(id.try_into().ok()?)) {
+    if let Some(id) = guard
+        .id()
+        .and_then(|id| rustix::process::Pid::from_raw(id.try_into().ok()?))
+    {
         let _ = rustix::process::kill_process(id, rustix::process::Signal::TERM);
     }
     let _ = tokio::time::timeout(TIME_TO_STOP, guard.wait()).await;

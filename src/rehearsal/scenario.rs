@@ -38,15 +38,20 @@ impl Scenario {
     /// Its name and its premise.
     pub fn title(self) -> String {
         let row = SCENARIOS.iter().find(|(scenario, ..)| *scenario == self);
-        row.map(|(_, name, premise, _)| format!("{name}. {premise}")).unwrap_or_default()
+        row.map(|(_, name, premise, _)| format!("{name}. {premise}"))
+            .unwrap_or_default()
     }
 
     pub fn named(text: &str) -> Result<Self> {
-        let squash = |text: &str| text.to_lowercase().replace(|c: char| !c.is_alphanumeric(), "");
+        let squash = |text: &str| {
+            text.to_lowercase()
+                .replace(|c: char| !c.is_alphanumeric(), "")
+        };
         let wanted = squash(text);
         let mut rows = SCENARIOS.into_iter();
-        let row =
-            rows.find(|(_, name, _, aliases)| squash(name) == wanted || aliases.split(' ').any(|it| it == wanted));
+        let row = rows.find(|(_, name, _, aliases)| {
+            squash(name) == wanted || aliases.split(' ').any(|it| it == wanted)
+        });
         row.map(|(scenario, ..)| scenario).ok_or_else(|| {
             let shown = cut(&one_line(text), 60);
             anyhow!("`{shown}` is not a scenario. Choose one of these, and put a command after `--`:\n{}", Self::list())
@@ -54,6 +59,8 @@ impl Scenario {
     }
 
     pub fn list() -> String {
-        SCENARIOS.map(|(_, name, premise, _)| format!("  {name:<18}{premise}")).join("\n")
+        SCENARIOS
+            .map(|(_, name, premise, _)| format!("  {name:<18}{premise}"))
+            .join("\n")
     }
 }

@@ -28,7 +28,10 @@ pub struct Recipients(IncidentState);
 
 impl Recipients {
     pub fn hear(&mut self, report: &Report, now: DateTime<Utc>) -> Option<Notification> {
-        let retry_at = report.retry_at.as_deref().and_then(|text| values::time(text).ok());
+        let retry_at = report
+            .retry_at
+            .as_deref()
+            .and_then(|text| values::time(text).ok());
         let run = RunResult {
             outcome: report.outcome,
             cause: report.cause,
@@ -36,7 +39,13 @@ impl Recipients {
             retry_at,
             evidence: Default::default(),
         };
-        let decision = decide(&self.0, &run, &BTreeSet::from([ISSUE.to_owned()]), Duration::ZERO, now);
+        let decision = decide(
+            &self.0,
+            &run,
+            &BTreeSet::from([ISSUE.to_owned()]),
+            Duration::ZERO,
+            now,
+        );
         self.0 = decision.state.clone();
         let news = *decision.news.get(ISSUE)?;
         self.0.record(ISSUE, news, now);

@@ -50,7 +50,11 @@ impl Tail {
 }
 
 impl Transcript {
-    pub fn read(events: impl Iterator<Item = Event>, stdout: impl BufRead, stderr: impl BufRead) -> Self {
+    pub fn read(
+        events: impl Iterator<Item = Event>,
+        stdout: impl BufRead,
+        stderr: impl BufRead,
+    ) -> Self {
         let mut transcript = Self::default();
         lines(stdout).for_each(|line| transcript.output.push(&line));
         lines(stderr).for_each(|line| transcript.errors.push(&line));
@@ -58,12 +62,21 @@ impl Transcript {
         let mut paused = false;
         for event in events {
             match event {
-                Event::Gateway(GatewayEvent::Refused { failure, reaction: Some(reaction), .. }) => {
+                Event::Gateway(GatewayEvent::Refused {
+                    failure,
+                    reaction: Some(reaction),
+                    ..
+                }) => {
                     paused = matches!(reaction, Reaction::Pause(_));
-                    let reactions = transcript.decisions.entry(advice::cause(&failure.diagnosis)).or_default();
+                    let reactions = transcript
+                        .decisions
+                        .entry(advice::cause(&failure.diagnosis))
+                        .or_default();
                     *reactions.entry(log::reaction(&reaction)).or_default() += 1;
                 }
-                Event::Gateway(GatewayEvent::Waiting(length)) if !paused => transcript.waits.push(span(length)),
+                Event::Gateway(GatewayEvent::Waiting(length)) if !paused => {
+                    transcript.waits.push(span(length))
+                }
                 Event::AttemptEnded(attempt) => {
                     transcript.never_started = matches!(attempt.exit, Some(Exit::NotStarted(_)))
                 }
@@ -77,7 +90,12 @@ impl Transcript {
 fn lines(mut reader: impl BufRead) -> impl Iterator<Item = String> {
     let next = move || {
         let mut line = Vec::new();
-        reader.by_ref().take(LONGEST_LINE).read_until(b'\n', &mut line).ok().filter(|size| *size > 0)?;
+        reader
+            .by_ref()
+            .take(LONGEST_LINE)
+            .read_until(b'\n', &mut line)
+            .ok()
+            .filter(|size| *size > 0)?;
         Some(String::from_utf8_lossy(&line).trim_end().to_owned())
     };
     std::iter::from_fn(next).filter(|line| !line.is_empty())

@@ -16,7 +16,12 @@ pub async fn check_chain(run: &RunContext, gateway: &Gateway) -> Infallible {
             model: run.secrets.clean(&model),
             nearest: nearest.map(|name| run.secrets.clean(&name)),
         };
-        let unlisted = gateway.next_unlisted().await.into_iter().map(clean).collect();
+        let unlisted = gateway
+            .next_unlisted()
+            .await
+            .into_iter()
+            .map(clean)
+            .collect();
         run.state.borrow_mut().model_lists = run.routes.lists.stored();
         if run.journal.read(|summary| summary.unlisted != unlisted) {
             run.journal.append(Event::Unlisted(unlisted));

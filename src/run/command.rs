@@ -26,7 +26,14 @@ pub async fn run(
         Err(error) => return Finished::not_started(error.to_string()),
     };
     let directory = run.settings.working_directory.as_deref();
-    let launch = Launch { words: &words, directory, variables, listen, limit, passes_signals: run.is_script_step };
+    let launch = Launch {
+        words: &words,
+        directory,
+        variables,
+        listen,
+        limit,
+        passes_signals: run.is_script_step,
+    };
     process::run(launch, &run.secrets, &run.cancellation, &run.clock).await
 }
 
@@ -34,16 +41,30 @@ pub async fn run(
 fn words(task: &Task, shell: &Shell) -> io::Result<(Vec<OsString>, Option<TempPath>)> {
     match task {
         Task::Program(words) => Ok((words.clone(), None)),
-        Task::Digest(file) => {
-            Ok((vec![std::env::current_exe()?.into(), "digest".into(), "--".into(), file.into()], None))
-        }
+        Task::Digest(file) => Ok((
+            vec![
+                std::env::current_exe()?.into(),
+                "digest".into(),
+                "--".into(),
+                file.into(),
+            ],
+            None,
+        )),
         Task::Script(command) => {
-            let written = NamedTempFile::with_suffix(format!(".{}", shell.extension)).and_then(|mut file| {
-                file.write_all(shell.script(command).as_bytes())?;
-                Ok((shell.with_file(&file.path().to_string_lossy()), Some(file.into_temp_path())))
-            });
-            let (words, file) =
-                written.or_else(|error| shell.with_text(command).map(|words| (words, None)).ok_or(error))?;
+            let written =
+                NamedTempFile::with_suffix(format!(".{}", shell.extension)).and_then(|mut file| {
+                    file.write_all(shell.script(command).as_bytes())?;
+                    Ok((
+                        shell.with_file(&file.path().to_string_lossy()),
+                        Some(file.into_temp_path()),
+                    ))
+                });
+            let (words, file) = written.or_else(|error| {
+                shell
+                    .with_text(command)
+                    .map(|words| (words, None))
+                    .ok_or(error)
+            })?;
             Ok((words.into_iter().map(OsString::from).collect(), file))
         }
     }

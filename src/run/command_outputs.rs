@@ -31,13 +31,20 @@ pub struct CommandOutputs {
 
 impl StepOutputFile {
     pub fn note(env: &Env) -> Self {
-        let file = Self { path: env.get("GITHUB_OUTPUT").map(PathBuf::from), before: Vec::new() };
-        Self { before: file.bytes(), ..file }
+        let file = Self {
+            path: env.get("GITHUB_OUTPUT").map(PathBuf::from),
+            before: Vec::new(),
+        };
+        Self {
+            before: file.bytes(),
+            ..file
+        }
     }
 
     pub fn read(&self) -> CommandOutputs {
         let bytes = self.bytes();
-        let text = String::from_utf8_lossy(bytes.strip_prefix(self.before.as_slice()).unwrap_or(&bytes));
+        let text =
+            String::from_utf8_lossy(bytes.strip_prefix(self.before.as_slice()).unwrap_or(&bytes));
         let (mut outputs, mut room) = (CommandOutputs::default(), JSON_LIMIT);
         for (name, value) in parse(text.trim_start_matches('\u{feff}')) {
             match room.checked_sub(serde_json::json!({ name: value }).to_string().len()) {
@@ -68,13 +75,21 @@ impl CommandOutputs {
 
     /// An output named like a secret is taken for one, as a variable would be.
     pub fn for_report(&self, secrets: &Secrets) -> Value {
-        secrets.redactor().add_variables(self.values.iter().map(|(name, value)| (name.as_str(), value.as_str())));
-        self.values.iter().map(|(name, value)| (secrets.clean(name), secrets.clean(value))).collect()
+        secrets.redactor().add_variables(
+            self.values
+                .iter()
+                .map(|(name, value)| (name.as_str(), value.as_str())),
+        );
+        self.values
+            .iter()
+            .map(|(name, value)| (secrets.clean(name), secrets.clean(value)))
+            .collect()
     }
 
     pub fn warning(&self, secrets: &Secrets) -> Option<String> {
         let names = cut(&secrets.clean(&self.left_out.join(", ")), 200);
-        (!names.is_empty()).then(|| format!("{NAME} holds 1 MiB and lacks {names}; pass large values in a file"))
+        (!names.is_empty())
+            .then(|| format!("{NAME} holds 1 MiB and lacks {names}; pass large values in a file"))
     }
 }
 
@@ -86,10 +101,18 @@ fn parse(text: &str) -> IndexMap<&str, &str> {
         let (line, after) = rest.split_once('\n').unwrap_or((rest, ""));
         let line = without_line_end(line);
         rest = after;
-        if let Some((name, end)) = line.split_once("<<").filter(|(name, _)| !name.contains('=')) {
+        if let Some((name, end)) = line
+            .split_once("<<")
+            .filter(|(name, _)| !name.contains('='))
+        {
             let lines = || after.split_inclusive('\n');
-            let length: usize = lines().take_while(|line| without_line_end(line) != end).map(str::len).sum();
-            let Some(last) = after[length..].split_inclusive('\n').next() else { break };
+            let length: usize = lines()
+                .take_while(|line| without_line_end(line) != end)
+                .map(str::len)
+                .sum();
+            let Some(last) = after[length..].split_inclusive('\n').next() else {
+                break;
+            };
             outputs.insert(name, without_line_end(&after[..length]));
             rest = &after[length + last.len()..];
         } else {

@@ -40,10 +40,21 @@ pub async fn conclude(run: &RunContext, quiet: bool) -> u8 {
     slot::record(run, &mut record).await;
     keep_state(run, &record);
     record.summary.spenders = who_spent(run, &record);
-    record.summary.warnings.extend(resume::expiry_warning(&record.history.runs, run.settings.quota.resume_for));
+    record.summary.warnings.extend(resume::expiry_warning(
+        &record.history.runs,
+        run.settings.quota.resume_for,
+    ));
     run.test_panic("report");
-    record.summary.warnings.extend(cache::warning(&run.settings, &run.context, &run.env, &record.summary));
-    record.summary.warnings.extend(run.save().err().map(|error| format!("{error:#}")));
+    record.summary.warnings.extend(cache::warning(
+        &run.settings,
+        &run.context,
+        &run.env,
+        &record.summary,
+    ));
+    record
+        .summary
+        .warnings
+        .extend(run.save().err().map(|error| format!("{error:#}")));
     let (report, is_red) = tell(run, &record).await;
     // The save before this one has warned of any trouble.
     let _ = run.save();
@@ -52,7 +63,8 @@ pub async fn conclude(run: &RunContext, quiet: bool) -> u8 {
 
 /// For a run whose own steps gave out. It touches no state.
 pub async fn crashed(run: &RunContext, reason: &str) -> u8 {
-    run.journal.append(Event::Stopped(Ending::Panicked(reason.to_owned())));
+    run.journal
+        .append(Event::Stopped(Ending::Panicked(reason.to_owned())));
     let record = record(run);
     let (report, is_red) = tell(run, &record).await;
     publish(run, &record, &report, is_red, false)
@@ -72,10 +84,22 @@ pub async fn conclude_step(run: &RunContext, stops_job: bool) -> u8 {
 }
 
 fn record(run: &RunContext) -> Record {
-    conclusion::conclude(run.journal.read(Summary::clone), run.state.borrow().history.clone(), run.clock.now())
+    conclusion::conclude(
+        run.journal.read(Summary::clone),
+        run.state.borrow().history.clone(),
+        run.clock.now(),
+    )
 }
 
-fn keep_state(run: &RunContext, Record { summary, replay, history, .. }: &Record) {
+fn keep_state(
+    run: &RunContext,
+    Record {
+        summary,
+        replay,
+        history,
+        ..
+    }: &Record,
+) {
     let mut lease = run.lease.borrow_mut();
     // Another process of this run may have had it.
     if let (None, Some((file, _))) = (&*lease, &summary.lease) {
@@ -91,11 +115,17 @@ fn keep_state(run: &RunContext, Record { summary, replay, history, .. }: &Record
     }
     state.history = history.clone();
     state.history.clean_latest(|text| run.secrets.clean(text));
-    (state.name, state.reset) = (Some(run.secrets.clean(&run.settings.title)), summary.reset());
+    (state.name, state.reset) = (
+        Some(run.secrets.clean(&run.settings.title)),
+        summary.reset(),
+    );
     state.daily_limits = run.settings.quota.rules.daily_limits.clone();
     state.had_traffic |= summary.traffic.seen;
     if !summary.traffic.request_kinds.is_empty() {
-        (state.request_kinds, state.keys) = (summary.traffic.request_kinds.clone(), run.routes.keys_digest());
+        (state.request_kinds, state.keys) = (
+            summary.traffic.request_kinds.clone(),
+            run.routes.keys_digest(),
+        );
     }
 }
 
@@ -105,71 +135,157 @@ fn who_spent(run: &RunContext, record: &Record) -> Vec<String> {
     }
     let state = run.state.borrow();
     let (routes, _) = plan::expected_routes(&run.settings, &state, &run.routes, &run.env);
-    spenders::notes(&state.ledger, &routes, &run.secrets.clean(&run.settings.title), record.at)
+    spenders::notes(
+        &state.ledger,
+        &routes,
+        &run.secrets.clean(&run.settings.title),
+        record.at,
+    )
 }
 
 fn zone(run: &RunContext, record: &Record) -> Tz {
-    run.settings.alerts.timezone.or(record.summary.plan.timing.zone).unwrap_or(Tz::UTC)
+    run.settings
+        .alerts
+        .timezone
+        .or(record.summary.plan.timing.zone)
+        .unwrap_or(Tz::UTC)
 }
 
 fn report(run: &RunContext, record: &Record) -> Report {
-    let RunContext { settings, context, secrets, .. } = run;
-    let (name, zone, log_lines) = (&settings.title, zone(run, record), settings.log_lines as usize);
-    Report::new(record, &ReportOptions { name, context, zone, log_lines, redactor: &secrets.redactor() })
+    let RunContext {
+        settings,
+        context,
+        secrets,
+        ..
+    } = run;
+    let (name, zone, log_lines) = (
+        &settings.title,
+        zone(run, record),
+        settings.log_lines as usize,
+    );
+    Report::new(
+        record,
+        &ReportOptions {
+            name,
+            context,
+            zone,
+            log_lines,
+            redactor: &secrets.redactor(),
+        },
+    )
 }
 
 /// The report as people were told it, and whether the step is red.
 async fn tell(run: &RunContext, record: &Record) -> (Report, bool) {
-    let RunContext { settings, context, clock, cancellation, secrets, .. } = run;
+    let RunContext {
+        settings,
+        context,
+        clock,
+        cancellation,
+        secrets,
+        ..
+    } = run;
     let (zone, mut report) = (zone(run, record), report(run, record));
     let alert = Alert::of_run(&report, context, RunResult::of(record));
-    let alerts = AlertSettings { timezone: Some(zone), ..settings.alerts.clone() };
-    let budget = if cancellation.happened() { TELLING_ON_CANCEL } else { TELLING };
+    let alerts = AlertSettings {
+        timezone: Some(zone),
+        ..settings.alerts.clone()
+    };
+    let budget = if cancellation.happened() {
+        TELLING_ON_CANCEL
+    } else {
+        TELLING
+    };
     let step_number = settings.step_number.as_deref();
     let mut incident = run.state.borrow_mut().incident_of(step_number).clone();
-    let announcing = notifier::announce(&alerts, context, clock, &run.incident_key, &alert, &mut incident, budget);
-    let announcement = cancellation.allowing(TELLING_ON_CANCEL, announcing).await.unwrap_or_else(|| Announcement {
-        unheard: true,
-        warnings: vec!["the run was cancelled while people were being told".to_owned()],
-        ..Announcement::default()
-    });
+    let announcing = notifier::announce(
+        &alerts,
+        context,
+        clock,
+        &run.incident_key,
+        &alert,
+        &mut incident,
+        budget,
+    );
+    let announcement = cancellation
+        .allowing(TELLING_ON_CANCEL, announcing)
+        .await
+        .unwrap_or_else(|| Announcement {
+            unheard: true,
+            warnings: vec!["the run was cancelled while people were being told".to_owned()],
+            ..Announcement::default()
+        });
     *run.state.borrow_mut().incident_of(step_number) = incident;
-    run.state.borrow_mut().history.note_telling(announcement.unheard);
+    run.state
+        .borrow_mut()
+        .history
+        .note_telling(announcement.unheard);
     let is_red = record.is_red(settings.fail_on, announcement.unheard);
-    let unsent = match record.pulse(settings.fail_on, announcement.unheard, announcement.is_kept_quiet) {
+    let unsent = match record.pulse(
+        settings.fail_on,
+        announcement.unheard,
+        announcement.is_kept_quiet,
+    ) {
         Some(Pulse::Failure) => run.ping(Ping::Failure(&report.summary)).await,
         Some(Pulse::Success) => run.ping(Ping::Success(&report.summary)).await,
         None => None,
     };
     // The first ping has usually met the same trouble.
     let unsent = unsent.filter(|warning| !record.summary.warnings.contains(warning));
-    report.warnings.extend(announcement.warnings.iter().chain(&unsent).map(|warning| secrets.clean(warning)));
+    report.warnings.extend(
+        announcement
+            .warnings
+            .iter()
+            .chain(&unsent)
+            .map(|warning| secrets.clean(warning)),
+    );
     report.issue_url = announcement.issue_url;
     (report, is_red)
 }
 
 fn publish(run: &RunContext, record: &Record, report: &Report, is_red: bool, quiet: bool) -> u8 {
-    let (RunContext { settings, context, env, .. }, plan) = (run, &record.summary.plan);
+    let (
+        RunContext {
+            settings,
+            context,
+            env,
+            ..
+        },
+        plan,
+    ) = (run, &record.summary.plan);
     // Added only here, so that no issue or message can hold them.
     let (outputs, mut json) = (run.output_file.read(), report.json());
     json[command_outputs::NAME] = outputs.for_report(&run.secrets);
     let written = [
         actions::set_outputs(env, report.outputs().chain([outputs.for_steps()])),
         actions::add_summary(env, &markdown::summary(report, context)),
-        settings.report.as_deref().map_or(Ok(()), |path| write_report(path, &json)),
+        settings
+            .report
+            .as_deref()
+            .map_or(Ok(()), |path| write_report(path, &json)),
     ];
     if !quiet {
-        let failed_writes = written.into_iter().filter_map(Result::err).map(|error| format!("{error:#}"));
-        let shared_day = wording::shared_day(&plan.timing, record.summary.reset(), zone(run, record));
+        let failed_writes = written
+            .into_iter()
+            .filter_map(Result::err)
+            .map(|error| format!("{error:#}"));
+        let shared_day =
+            wording::shared_day(&plan.timing, record.summary.reset(), zone(run, record));
         show_other_hosts(&record.summary);
         show(
             report,
-            shared_day.into_iter().chain(failed_writes).chain(outputs.warning(&run.secrets)),
+            shared_day
+                .into_iter()
+                .chain(failed_writes)
+                .chain(outputs.warning(&run.secrets)),
             context.in_actions,
             is_red,
         );
     }
-    let code = report.exit_code.and_then(|code| u8::try_from(code).ok()).filter(|code| *code > 0);
+    let code = report
+        .exit_code
+        .and_then(|code| u8::try_from(code).ok())
+        .filter(|code| *code > 0);
     if is_red { code.unwrap_or(1) } else { 0 }
 }
 
@@ -201,5 +317,10 @@ fn write_report(path: &Path, json: &serde_json::Value) -> Result<()> {
         std::fs::create_dir_all(path.parent().unwrap_or(Path::new("")))?;
         std::fs::write(path, format!("{json:#}\n"))
     };
-    write().with_context(|| format!("could not write the report to {}; check `report`", path.display()))
+    write().with_context(|| {
+        format!(
+            "could not write the report to {}; check `report`",
+            path.display()
+        )
+    })
 }

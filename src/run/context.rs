@@ -35,7 +35,8 @@ use crate::answers::lease::Lease;
 use crate::github::{GitHub, Repo, job_context};
 use crate::incident::claims::Claims;
 
-const NOTHING_TO_RUN: &str = "command: there is nothing to run; set `command` or `digest`, or put a command after `--`";
+const NOTHING_TO_RUN: &str =
+    "command: there is nothing to run; set `command` or `digest`, or put a command after `--`";
 const PING_BUDGET: Duration = Duration::from_secs(10);
 const PING_BUDGET_ON_CANCEL: Duration = Duration::from_secs(1);
 
@@ -76,22 +77,45 @@ impl RunContext {
         let context = job_context(env);
         let settings = Settings::read(args, &context, env);
         let mut redactor = Redactor::from_env(env);
-        settings.alerts.secrets().chain(settings.quota.resume_secret.clone()).for_each(|secret| redactor.add(&secret));
+        settings
+            .alerts
+            .secrets()
+            .chain(settings.quota.resume_secret.clone())
+            .for_each(|secret| redactor.add(&secret));
         // Without the environment's secrets, the key outlasts a change of them.
         let mut incident_name = redactor.clean(&settings.name);
         if let Some(number) = &settings.step_number {
             incident_name += &format!(" (step {number})");
         }
         let incident_key = sibling_key(run_key(&incident_name), settings.sibling.as_deref());
-        settings.task.iter().for_each(|task| redactor.add_arguments(&task.words()));
+        settings
+            .task
+            .iter()
+            .for_each(|task| redactor.add_arguments(&task.words()));
         let secrets = Secrets::new(redactor);
-        let folder = settings.state_dir.clone().unwrap_or_else(|| default_state_dir(env, &settings.name));
+        let folder = settings
+            .state_dir
+            .clone()
+            .unwrap_or_else(|| default_state_dir(env, &settings.name));
         Ok(Self {
-            id: short_hash(&journal.map_or_else(|| Uuid::new_v4().to_string(), |path| path.display().to_string())),
-            journal: Journal::open(journal, secrets.clone()).context("could not open the journal")?.into(),
-            routes: Routes::new(env, settings.chain.clone(), &settings.providers, settings.quota.project.clone()),
-            folder: StateFolder::new(&std::path::absolute(&folder).unwrap_or(folder), &settings.name)
-                .of_sibling(settings.sibling.clone()),
+            id: short_hash(&journal.map_or_else(
+                || Uuid::new_v4().to_string(),
+                |path| path.display().to_string(),
+            )),
+            journal: Journal::open(journal, secrets.clone())
+                .context("could not open the journal")?
+                .into(),
+            routes: Routes::new(
+                env,
+                settings.chain.clone(),
+                &settings.providers,
+                settings.quota.project.clone(),
+            ),
+            folder: StateFolder::new(
+                &std::path::absolute(&folder).unwrap_or(folder),
+                &settings.name,
+            )
+            .of_sibling(settings.sibling.clone()),
             cancellation: Cancellation::listen()?,
             clock: Clock::from_env(env),
             output_file: StepOutputFile::note(env),
@@ -111,16 +135,35 @@ impl RunContext {
     /// Checks what there is to run, and reads the job's state. Gives a warning for each part of the state that could not be read.
     pub fn load(&mut self) -> Vec<String> {
         self.test_panic("set-up");
-        self.settings.problems.splice(..0, self.settings.task.is_none().then(|| NOTHING_TO_RUN.to_owned()));
+        self.settings.problems.splice(
+            ..0,
+            self.settings
+                .task
+                .is_none()
+                .then(|| NOTHING_TO_RUN.to_owned()),
+        );
         self.settings.problems.extend(missing_path(&self.settings));
         self.load_state()
     }
 
     /// Lets the chain use keys and addresses that the command itself is not given.
     pub fn lend(&mut self, variables: &[(String, String)]) {
-        self.secrets.redactor().add_variables(variables.iter().map(|(name, value)| (name.as_str(), value.as_str())));
-        let env = self.env.with(variables.iter().map(|(name, value)| (name, Some(value.clone()))));
-        let Settings { chain, providers, quota, .. } = &self.settings;
+        self.secrets.redactor().add_variables(
+            variables
+                .iter()
+                .map(|(name, value)| (name.as_str(), value.as_str())),
+        );
+        let env = self.env.with(
+            variables
+                .iter()
+                .map(|(name, value)| (name, Some(value.clone()))),
+        );
+        let Settings {
+            chain,
+            providers,
+            quota,
+            ..
+        } = &self.settings;
         self.routes = Routes::new(&env, chain.clone(), providers, quota.project.clone());
     }
 
@@ -138,40 +181,64 @@ impl RunContext {
 
     /// Learns the variables that the workflow fills from its secrets, as far as the workflow has been read by now.
     pub fn learn_workflow_secrets(&self) {
-        let values = self.journal.read(|summary| summary.plan.timing.job_terms.secrets.values(&self.env));
+        let values = self
+            .journal
+            .read(|summary| summary.plan.timing.job_terms.secrets.values(&self.env));
         values.iter().for_each(|value| self.secrets.add(value));
     }
 
     /// Output leaves the log only if the user asked for that, or if every secret that it may hold is known.
     pub fn may_quote_output(&self) -> bool {
-        let knows_secrets = self.journal.read(|it| it.plan.timing.job_terms.secrets.are_all_known);
+        let knows_secrets = self
+            .journal
+            .read(|it| it.plan.timing.job_terms.secrets.are_all_known);
         knows_secrets || !self.context.in_actions || self.settings.has_asked_for_log
     }
 
     /// The run was cancelled, or its time is up.
     pub fn is_stopping(&self) -> bool {
-        let deadline = self.journal.read(|summary| Some(summary.plan.started + summary.plan.time_limit?));
-        self.cancellation.happened() || deadline.is_some_and(|deadline| self.clock.now() >= deadline)
+        let deadline = self
+            .journal
+            .read(|summary| Some(summary.plan.started + summary.plan.time_limit?));
+        self.cancellation.happened()
+            || deadline.is_some_and(|deadline| self.clock.now() >= deadline)
     }
 
     pub fn repo(&self) -> Result<Repo> {
-        let name = self.context.repository.as_deref().context("GITHUB_REPOSITORY is not set")?;
-        Ok(GitHub::new(&self.context, self.settings.alerts.token.as_deref(), &self.clock)?.repo(name))
+        let name = self
+            .context
+            .repository
+            .as_deref()
+            .context("GITHUB_REPOSITORY is not set")?;
+        Ok(GitHub::new(
+            &self.context,
+            self.settings.alerts.token.as_deref(),
+            &self.clock,
+        )?
+        .repo(name))
     }
 
     /// Listed once, within the first caller's `budget`.
     pub async fn claims(&self, budget: Duration) -> &Claims {
-        self.claims.get_or_init(|| Claims::list(&self.settings.alerts, &self.context, &self.clock, budget)).await
+        self.claims
+            .get_or_init(|| Claims::list(&self.settings.alerts, &self.context, &self.clock, budget))
+            .await
     }
 
     pub fn save(&self) -> Result<()> {
-        self.folder.save(&mut self.state.borrow_mut(), &self.secrets, self.clock.now())
+        self.folder.save(
+            &mut self.state.borrow_mut(),
+            &self.secrets,
+            self.clock.now(),
+        )
     }
 
     /// Call it once the run is planned. A run that is skipped ends without a ping, as most do with backup lines, and a
     /// start would leave the check waiting for one.
     pub async fn ping_start(&self) {
-        let is_skipped = self.journal.read(|summary| summary.plan.refusal == Some(Ending::AlreadyDelivered));
+        let is_skipped = self
+            .journal
+            .read(|summary| summary.plan.refusal == Some(Ending::AlreadyDelivered));
         if is_skipped || !self.settings.backup_crons.is_empty() {
             return;
         }
@@ -183,29 +250,53 @@ impl RunContext {
     /// Gives a warning if the heartbeat did not take it.
     pub async fn ping(&self, ping: Ping<'_>) -> Option<String> {
         let heartbeat = self.settings.alerts.heartbeat.as_ref()?;
-        let sent = async { send::ping(heartbeat, &http::client(PING_BUDGET)?, &self.id, ping, PING_BUDGET).await };
-        let result = self.cancellation.allowing(PING_BUDGET_ON_CANCEL, sent).await?;
+        let sent = async {
+            send::ping(
+                heartbeat,
+                &http::client(PING_BUDGET)?,
+                &self.id,
+                ping,
+                PING_BUDGET,
+            )
+            .await
+        };
+        let result = self
+            .cancellation
+            .allowing(PING_BUDGET_ON_CANCEL, sent)
+            .await?;
         result.err().map(|error| format!("{error:#}"))
     }
 
     pub fn test_panic(&self, stage: &str) {
-        let asked = cfg!(feature = "internals") && self.env.get("QUOTA_GUARD_TEST_PANIC") == Some(stage);
+        let asked =
+            cfg!(feature = "internals") && self.env.get("QUOTA_GUARD_TEST_PANIC") == Some(stage);
         assert!(!asked, "a test asked for this panic");
     }
 }
 
 fn missing_path(settings: &Settings) -> Option<String> {
-    let directory = settings.working_directory.clone().unwrap_or_else(|| PathBuf::from("."));
+    let directory = settings
+        .working_directory
+        .clone()
+        .unwrap_or_else(|| PathBuf::from("."));
     let problem = match &settings.task {
-        _ if !directory.is_dir() => format!("working_directory: `{}` is not a folder", directory.display()),
-        Some(Task::Digest(file)) if !directory.join(file).is_file() => format!("digest: `{file}` is not a file"),
+        _ if !directory.is_dir() => format!(
+            "working_directory: `{}` is not a folder",
+            directory.display()
+        ),
+        Some(Task::Digest(file)) if !directory.join(file).is_file() => {
+            format!("digest: `{file}` is not a file")
+        }
         _ => return None,
     };
-    Some(format!("{problem}; check the path, and that checkout comes first"))
+    Some(format!(
+        "{problem}; check the path, and that checkout comes first"
+    ))
 }
 
 /// `action.yml` names the folder that it restores. Without it, each job in each directory gets its own.
 fn default_state_dir(env: &Env, name: &str) -> PathBuf {
     let directory = std::env::current_dir().unwrap_or_default();
-    super::state_folder::default_root(env).join(short_hash(&format!("{}\n{name}", directory.display())))
+    super::state_folder::default_root(env)
+        .join(short_hash(&format!("{}\n{name}", directory.display())))
 }

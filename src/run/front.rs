@@ -55,12 +55,20 @@ pub async fn wait_for_worker(
 
 /// The changes that let the runner track what a worker starts.
 pub fn tracking(env: &Env) -> Vec<(String, Option<String>)> {
-    let Some(id) = env.exact(KEPT_TRACKING_ID) else { return Vec::new() };
-    vec![(TRACKING_ID.to_owned(), Some(id.to_owned())), (KEPT_TRACKING_ID.to_owned(), None)]
+    let Some(id) = env.exact(KEPT_TRACKING_ID) else {
+        return Vec::new();
+    };
+    vec![
+        (TRACKING_ID.to_owned(), Some(id.to_owned())),
+        (KEPT_TRACKING_ID.to_owned(), None),
+    ]
 }
 
 fn code_of(status: ExitStatus) -> u8 {
-    super::process::exit_of(status).code().and_then(|code| u8::try_from(code).ok()).unwrap_or(1)
+    super::process::exit_of(status)
+        .code()
+        .and_then(|code| u8::try_from(code).ok())
+        .unwrap_or(1)
 }
 
 pub use line::{attach, is_killed, release};
@@ -75,7 +83,9 @@ mod line {
     use std::sync::OnceLock;
     use std::sync::atomic::{AtomicBool, Ordering};
 
-    use rustix::net::{self, RecvAncillaryBuffer, RecvAncillaryMessage, SendAncillaryBuffer, SendAncillaryMessage};
+    use rustix::net::{
+        self, RecvAncillaryBuffer, RecvAncillaryMessage, SendAncillaryBuffer, SendAncillaryMessage,
+    };
     use tokio::{io::AsyncReadExt, process::Command};
 
     use guard_io::console;
@@ -91,7 +101,12 @@ mod line {
         let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))];
         let mut message = SendAncillaryBuffer::new(&mut space);
         message.push(SendAncillaryMessage::ScmRights(&carried));
-        net::sendmsg(&near, &[IoSlice::new(&[0])], &mut message, net::SendFlags::empty())?;
+        net::sendmsg(
+            &near,
+            &[IoSlice::new(&[0])],
+            &mut message,
+            net::SendFlags::empty(),
+        )?;
         // In a group of its own, it gets each signal once, and is spared the hang-up when the step's terminal closes.
         worker.stdin(OwnedFd::from(far)).process_group(0);
         near.set_nonblocking(true)?;
@@ -104,7 +119,12 @@ mod line {
         let socket = UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);
         let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))];
         let mut message = RecvAncillaryBuffer::new(&mut space);
-        net::recvmsg(&socket, &mut [IoSliceMut::new(&mut [0])], &mut message, net::RecvFlags::empty())?;
+        net::recvmsg(
+            &socket,
+            &mut [IoSliceMut::new(&mut [0])],
+            &mut message,
+            net::RecvFlags::empty(),
+        )?;
         for part in message.drain() {
             if let RecvAncillaryMessage::ScmRights(mut files) = part {
                 files.try_for_each(rustix::stdio::dup2_stdin)?;
@@ -117,7 +137,9 @@ mod line {
 
     /// Ends if the front is killed while it waits. Whoever did that meant the whole guard.
     pub async fn is_killed() {
-        let line = TO_FRONT.get().and_then(|socket| tokio::net::UnixStream::from_std(socket.try_clone().ok()?).ok());
+        let line = TO_FRONT
+            .get()
+            .and_then(|socket| tokio::net::UnixStream::from_std(socket.try_clone().ok()?).ok());
         if let Some(mut line) = line {
             let _ = line.read_u8().await;
             if !IS_RELEASED.load(Ordering::Relaxed) {
@@ -129,11 +151,16 @@ mod line {
 
     /// Ends the step with `code`, while this process goes on. Gives whether there was a front to do that.
     pub async fn release(code: u8) -> bool {
-        let Some(socket) = TO_FRONT.get() else { return false };
+        let Some(socket) = TO_FRONT.get() else {
+            return false;
+        };
         // The runner waits for whoever holds the step's pipes.
         let _ = console::close().await;
         let let_go = || {
-            let nothing = std::fs::File::options().read(true).write(true).open("/dev/null")?;
+            let nothing = std::fs::File::options()
+                .read(true)
+                .write(true)
+                .open("/dev/null")?;
             rustix::stdio::dup2_stdin(&nothing)?;
             rustix::stdio::dup2_stdout(&nothing)?;
             rustix::stdio::dup2_stderr(&nothing)?;
@@ -149,7 +176,9 @@ mod line {
 mod line {
     use std::io;
 
-    pub fn connect(_: &mut tokio::process::Command) -> io::Result<impl Future<Output = Option<u8>> + use<>> {
+    pub fn connect(
+        _: &mut tokio::process::Command,
+    ) -> io::Result<impl Future<Output = Option<u8>> + use<>> {
         Ok(std::future::ready(None))
     }
 

@@ -57,26 +57,48 @@ pub fn open_answers(run: &RunContext, plan: &Plan) -> Arc<AnswerStore> {
         },
         None => lease_answers(run, plan),
     };
-    Arc::new(AnswerStore { file: Lock::new(file), secret: run.settings.quota.resume_secret.clone() })
+    Arc::new(AnswerStore {
+        file: Lock::new(file),
+        secret: run.settings.quota.resume_secret.clone(),
+    })
 }
 
 pub fn lease_answers(run: &RunContext, plan: &Plan) -> AnswerFile {
     let lease = Lease::take(&run.folder.job);
     let mut file = AnswerFile::new(lease.answers.clone(), run.settings.quota.resume_for);
-    let mut replay = lease.replay().unwrap_or(std::mem::take(&mut run.state.borrow_mut().replay));
+    let mut replay = lease
+        .replay()
+        .unwrap_or(std::mem::take(&mut run.state.borrow_mut().replay));
     if plan.refusal.is_none() {
-        let allowed = if replay == Replay::Rerun && plan.is_rerun { Replay::ManualRun } else { replay };
-        replay = file.resume(&lease, allowed, plan.manual || plan.is_rerun, run.clock.now());
+        let allowed = if replay == Replay::Rerun && plan.is_rerun {
+            Replay::ManualRun
+        } else {
+            replay
+        };
+        replay = file.resume(
+            &lease,
+            allowed,
+            plan.manual || plan.is_rerun,
+            run.clock.now(),
+        );
     }
     lease.set_replay(replay);
-    run.journal.append(Event::Leased { file: lease.answers.clone(), replay, offered: file.count });
+    run.journal.append(Event::Leased {
+        file: lease.answers.clone(),
+        replay,
+        offered: file.count,
+    });
     run.lease.replace(Some(lease));
     file
 }
 
 pub fn note_answers(run: &RunContext, file: &mut AnswerFile) {
-    run.journal.append(Event::Kept { answers: file.count });
-    file.warning.take().inspect(|warning| run.journal.warn(warning));
+    run.journal.append(Event::Kept {
+        answers: file.count,
+    });
+    file.warning
+        .take()
+        .inspect(|warning| run.journal.warn(warning));
 }
 
 impl OpenGateway {
@@ -99,7 +121,10 @@ impl OpenGateway {
             own_folder = ClientFolder::create().inspect_err(warn).ok();
         }
         let name = spenders::ledger_name(&run.id, &run.secrets.clean(&settings.title));
-        let rules = Rules { run: name, ..plan::rules(settings, plan) };
+        let rules = Rules {
+            run: name,
+            ..plan::rules(settings, plan)
+        };
         let mut router = Router::new(rules, run.state.borrow().ledger.clone());
         router.client_timeout = run.state.borrow().client_timeout;
         let setup = Setup {
@@ -117,10 +142,25 @@ impl OpenGateway {
         };
         let server = Gateway::start(setup, run.clock.clone(), run.secrets.clone())?;
         let replacements = match &residence {
-            Some(Residence { folder, .. }) => clients::lead(run, &server, Some(folder), Audience::WholeJob).await,
-            None => clients::lead(run, &server, own_folder.as_ref().map(ClientFolder::path), Audience::Command).await,
+            Some(Residence { folder, .. }) => {
+                clients::lead(run, &server, Some(folder), Audience::WholeJob).await
+            }
+            None => {
+                clients::lead(
+                    run,
+                    &server,
+                    own_folder.as_ref().map(ClientFolder::path),
+                    Audience::Command,
+                )
+                .await
+            }
         };
-        Ok(Self { server, replacements, taken: run.state.borrow().ledger.clone().into(), _folder: own_folder })
+        Ok(Self {
+            server,
+            replacements,
+            taken: run.state.borrow().ledger.clone().into(),
+            _folder: own_folder,
+        })
     }
 
     /// Never ends: run it beside the work. It saves now and then, so that a run which is killed outright loses little.
@@ -151,7 +191,8 @@ impl OpenGateway {
             if changed_at != seen {
                 seen = changed_at;
                 let (state, _) = run.folder.look(run.clock.now());
-                self.server.with_router(|router| router.ledger.merge(state.ledger.clone()));
+                self.server
+                    .with_router(|router| router.ledger.merge(state.ledger.clone()));
                 self.taken.borrow_mut().merge(state.ledger);
             }
         }
@@ -178,7 +219,10 @@ impl OpenGateway {
             state.client_timeout = client_timeout;
         }
         for host in run.journal.read(|summary| summary.refusing_hosts.clone()) {
-            let refusal = RefusedCertificate { step: run.step_id().to_owned(), host };
+            let refusal = RefusedCertificate {
+                step: run.step_id().to_owned(),
+                host,
+            };
             has_changed |= state.refused_certificates.insert(refusal);
         }
         has_changed

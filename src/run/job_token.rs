@@ -13,7 +13,12 @@ use guard_io::files::replace;
 
 const POINTERS: &str = "running";
 /// Together they tell a job from every other on the machine.
-const JOB_VARIABLES: [&str; 4] = ["RUNNER_TEMP", "GITHUB_RUN_ID", "GITHUB_RUN_ATTEMPT", "GITHUB_JOB"];
+const JOB_VARIABLES: [&str; 4] = [
+    "RUNNER_TEMP",
+    "GITHUB_RUN_ID",
+    "GITHUB_RUN_ATTEMPT",
+    "GITHUB_JOB",
+];
 
 /// This job's token. It holds a line for each state that one of the job's guards has used.
 pub struct JobToken {
@@ -24,14 +29,21 @@ pub struct JobToken {
 impl JobToken {
     /// `None` where there is no runner.
     pub fn of(env: &Env) -> Option<Self> {
-        let id = short_hash(&JOB_VARIABLES.map(|name| env.get(name).unwrap_or_default()).join("\n"));
+        let id = short_hash(
+            &JOB_VARIABLES
+                .map(|name| env.get(name).unwrap_or_default())
+                .join("\n"),
+        );
         let token = Path::new(env.get("RUNNER_TEMP")?).join(format!(".quota-guard-running-{id}"));
         Some(Self { id, token })
     }
 
     /// Counts one more guarded step with no `name`, and gives its number. Steps may do this at the same time.
     pub fn count_step(&self) -> io::Result<u64> {
-        let mut tally = File::options().create(true).append(true).open(self.token.with_extension("steps"))?;
+        let mut tally = File::options()
+            .create(true)
+            .append(true)
+            .open(self.token.with_extension("steps"))?;
         tally.write_all(b"|")?;
         tally.stream_position()
     }
@@ -39,9 +51,16 @@ impl JobToken {
     /// The states that other jobs are using in `folder`. The pointers of jobs that have ended are removed.
     pub fn others_in(&self, folder: &Path) -> Vec<String> {
         let mut states = Vec::new();
-        let pointers = folder.join(POINTERS).read_dir().into_iter().flatten().flatten();
+        let pointers = folder
+            .join(POINTERS)
+            .read_dir()
+            .into_iter()
+            .flatten()
+            .flatten();
         for pointer in pointers.filter(|pointer| pointer.file_name() != self.id.as_str()) {
-            let Ok(token) = fs::read_to_string(pointer.path()) else { continue };
+            let Ok(token) = fs::read_to_string(pointer.path()) else {
+                continue;
+            };
             if Path::new(&token).exists() {
                 states.extend(lines(Path::new(&token)));
             } else {
@@ -52,9 +71,17 @@ impl JobToken {
     }
 
     pub fn announce(&self, folder: &Path, state: &str) -> io::Result<()> {
-        writeln!(File::options().create(true).append(true).open(&self.token)?, "{state}")?;
+        writeln!(
+            File::options()
+                .create(true)
+                .append(true)
+                .open(&self.token)?,
+            "{state}"
+        )?;
         let pointer = folder.join(POINTERS).join(&self.id);
-        replace(&pointer, |file| file.write_all(self.token.to_string_lossy().as_bytes()))
+        replace(&pointer, |file| {
+            file.write_all(self.token.to_string_lossy().as_bytes())
+        })
     }
 
     pub fn end(&self) {
@@ -63,5 +90,9 @@ impl JobToken {
 }
 
 fn lines(path: &Path) -> Vec<String> {
-    fs::read_to_string(path).unwrap_or_default().lines().map(str::to_owned).collect()
+    fs::read_to_string(path)
+        .unwrap_or_default()
+        .lines()
+        .map(str::to_owned)
+        .collect()
 }

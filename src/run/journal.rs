@@ -29,7 +29,9 @@ pub struct Journal {
 impl Journal {
     /// Goes on from the events that `path` holds.
     pub fn open(path: Option<&Path>, secrets: Secrets) -> io::Result<Self> {
-        let file = path.map(|path| File::options().create(true).append(true).open(path)).transpose()?;
+        let file = path
+            .map(|path| File::options().create(true).append(true).open(path))
+            .transpose()?;
         let summary = path.into_iter().flat_map(read).collect();
         let is_shown = file.is_none().into();
         Ok(Self {
@@ -50,7 +52,8 @@ impl Journal {
         if let Some(mut file) = self.file.as_ref() {
             self.conceal_models(&mut event);
             // A journal that lacks its end reads as a crash, and is told as one.
-            let _ = serde_json::to_string(&event).map(|line| file.write_all((line + "\n").as_bytes()));
+            let _ =
+                serde_json::to_string(&event).map(|line| file.write_all((line + "\n").as_bytes()));
         }
         if self.is_shown.load(Ordering::Relaxed) {
             self.log(&event);
@@ -92,7 +95,11 @@ impl Journal {
     pub fn log(&self, event: &Event) {
         let Event::Gateway(event) = event else { return };
         let Some(line) = log::line(event) else { return };
-        match self.log_lines.fetch_add(1, Ordering::Relaxed).saturating_add(1) {
+        match self
+            .log_lines
+            .fetch_add(1, Ordering::Relaxed)
+            .saturating_add(1)
+        {
             ..MOST_LOG_LINES => actions::log(&self.secrets.clean(&line)),
             MOST_LOG_LINES => actions::log("further decisions are only counted, in the report"),
             _ => {}
@@ -102,6 +109,8 @@ impl Journal {
 
 /// A line that a killed process left unfinished is passed over.
 pub fn read(path: &Path) -> impl Iterator<Item = Event> + use<> {
-    let lines = File::open(path).into_iter().flat_map(|file| BufReader::new(file).lines().map_while(Result::ok));
+    let lines = File::open(path)
+        .into_iter()
+        .flat_map(|file| BufReader::new(file).lines().map_while(Result::ok));
     lines.filter_map(|line| serde_json::from_str(&line).ok())
 }

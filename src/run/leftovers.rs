@@ -2,7 +2,10 @@
 
 /// How to know them.
 #[derive(Default)]
-#[cfg_attr(not(target_os = "linux"), expect(dead_code, reason = "only Linux shows other processes in full"))]
+#[cfg_attr(
+    not(target_os = "linux"),
+    expect(dead_code, reason = "only Linux shows other processes in full")
+)]
 pub struct Leftovers {
     /// The process groups of the commands.
     pub groups: Vec<u32>,
@@ -36,7 +39,10 @@ impl Leftovers {
     #[cfg(all(unix, not(target_os = "linux")))]
     fn are_seen(&self) -> bool {
         use rustix::process::{Pid, test_kill_process_group};
-        let mut leaders = self.groups.iter().filter_map(|group| Pid::from_raw((*group).try_into().ok()?));
+        let mut leaders = self
+            .groups
+            .iter()
+            .filter_map(|group| Pid::from_raw((*group).try_into().ok()?));
         leaders.any(|leader| test_kill_process_group(leader) != Err(rustix::io::Errno::SRCH))
     }
 

@@ -78,7 +78,11 @@ fn step_number(settings: &Settings, env: &Env) -> Option<String> {
         return None;
     }
     let number = JobToken::of(env)?.count_step().ok()?;
-    if number > 1 { Some(number.to_string()) } else { None }
+    if number > 1 {
+        Some(number.to_string())
+    } else {
+        None
+    }
 }
 
 pub async fn find(settings: &Settings, context: &Context, env: &Env) -> Result<StateLocation> {
@@ -86,17 +90,25 @@ pub async fn find(settings: &Settings, context: &Context, env: &Env) -> Result<S
         Some(folder) => (std::path::absolute(folder)?, folder.clone()),
         None => {
             // A cache entry only matches the same path text, and `~` is the same on every runner.
-            let place =
-                Path::new(".cache/quota-guard").join(short_hash(context.repository.as_deref().unwrap_or_default()));
-            let folder = std::env::home_dir().context("there is no home folder; set `state_dir`")?.join(&place);
+            let place = Path::new(".cache/quota-guard").join(short_hash(
+                context.repository.as_deref().unwrap_or_default(),
+            ));
+            let folder = std::env::home_dir()
+                .context("there is no home folder; set `state_dir`")?
+                .join(&place);
             (folder, Path::new("~").join(place))
         }
     };
     let warn = |error: &anyhow::Error| {
-        let text = format!("this job is not told apart from other callers of its workflow: {error:#}");
+        let text =
+            format!("this job is not told apart from other callers of its workflow: {error:#}");
         actions::annotate(context.in_actions, Level::Warning, &text);
     };
-    let caller = caller(context, settings, env).await.inspect_err(warn).ok().flatten();
+    let caller = caller(context, settings, env)
+        .await
+        .inspect_err(warn)
+        .ok()
+        .flatten();
     let sibling = Sibling::of(env, caller.as_deref(), settings.has_default_name).id();
     let job_id = short_hash(&settings.name);
     let sibling_prefix = sibling.map(|id| format!("{id}-")).unwrap_or_default();
@@ -120,7 +132,8 @@ pub async fn find(settings: &Settings, context: &Context, env: &Env) -> Result<S
     }
     Ok(StateLocation {
         cached: StateFolder::new(&as_cached, &settings.name),
-        is_in_use: in_use.contains(&state) && StateFolder::new(&folder, &settings.name).job.exists(),
+        is_in_use: in_use.contains(&state)
+            && StateFolder::new(&folder, &settings.name).job.exists(),
         save_id: Uuid::new_v4().to_string(),
         job_id,
         sibling_prefix,
@@ -131,14 +144,22 @@ pub async fn find(settings: &Settings, context: &Context, env: &Env) -> Result<S
 
 /// The job that called this reusable workflow. The runner's variables are the same for each, so GitHub is asked.
 async fn caller(context: &Context, settings: &Settings, env: &Env) -> Result<Option<String>> {
-    let is_called = env.get(JOB_WORKFLOW_VARIABLE).is_some_and(|own| Some(own) != env.get("GITHUB_WORKFLOW_REF"));
+    let is_called = env
+        .get(JOB_WORKFLOW_VARIABLE)
+        .is_some_and(|own| Some(own) != env.get("GITHUB_WORKFLOW_REF"));
     let id = env.get(JOB_ID_VARIABLE).and_then(|id| id.parse().ok());
-    let Some((id, repository)) =
-        id.zip(context.repository.as_ref()).filter(|_| is_called && sibling::is_told_apart(env))
+    let Some((id, repository)) = id
+        .zip(context.repository.as_ref())
+        .filter(|_| is_called && sibling::is_told_apart(env))
     else {
         return Ok(None);
     };
-    let repo = GitHub::new(context, settings.alerts.token.as_deref(), &Clock::from_env(env))?.repo(repository);
+    let repo = GitHub::new(
+        context,
+        settings.alerts.token.as_deref(),
+        &Clock::from_env(env),
+    )?
+    .repo(repository);
     let name = in_time(Instant::now() + CALLER_BUDGET, repo.job_name(id)).await?;
     Ok(name.rsplit_once(" / ").map(|(caller, _)| caller.to_owned()))
 }

@@ -44,7 +44,11 @@ pub async fn execute(args: &ArgMatches, mistyped: Option<&str>, env: &Env) -> Re
 }
 
 /// Tells people if `steps` gives out.
-pub async fn or_crash(args: &ArgMatches, env: &Env, steps: impl Future<Output = Result<u8>>) -> Result<u8> {
+pub async fn or_crash(
+    args: &ArgMatches,
+    env: &Env,
+    steps: impl Future<Output = Result<u8>>,
+) -> Result<u8> {
     let reason = match AssertUnwindSafe(steps).catch_unwind().await {
         Ok(Ok(code)) => return Ok(code),
         Ok(Err(error)) => format!("{error:#}"),
@@ -58,24 +62,41 @@ pub async fn or_crash(args: &ArgMatches, env: &Env, steps: impl Future<Output = 
 pub async fn note_panic<T>(run: &RunContext, work: impl Future<Output = T>) -> Option<T> {
     let result = AssertUnwindSafe(work).catch_unwind().await;
     if let Err(panic) = &result {
-        let message = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
-        run.journal.append(Event::Stopped(Ending::Panicked(run.secrets.clean(message.unwrap_or("no message")))));
+        let message = panic
+            .downcast_ref::<String>()
+            .map(String::as_str)
+            .or(panic.downcast_ref::<&str>().copied());
+        run.journal.append(Event::Stopped(Ending::Panicked(
+            run.secrets.clean(message.unwrap_or("no message")),
+        )));
     }
     result.ok()
 }
 
 async fn steps(args: &ArgMatches, mistyped: Option<&str>, env: &Env) -> Result<u8> {
-    let (journal, step) = (args.get_one::<String>("journal").map(Path::new), args.get_one::<String>("step"));
+    let (journal, step) = (
+        args.get_one::<String>("journal").map(Path::new),
+        args.get_one::<String>("step"),
+    );
     let takes = |name: &str| step.is_none_or(|step| step == name);
     let mut run = RunContext::new(args, env, journal)?;
     let warnings = run.load();
-    run.settings.problems = mistyped.map_or(run.settings.problems, |problem| vec![problem.to_owned()]);
+    run.settings.problems =
+        mistyped.map_or(run.settings.problems, |problem| vec![problem.to_owned()]);
     let work = async {
         if takes("begin") {
-            warnings.iter().for_each(|warning| run.journal.warn(warning));
+            warnings
+                .iter()
+                .for_each(|warning| run.journal.warn(warning));
             Box::pin(begin::begin(&run)).await;
         }
-        let serving = async { if takes("serve") { Box::pin(serve::serve(&run)).await } else { None } };
+        let serving = async {
+            if takes("serve") {
+                Box::pin(serve::serve(&run)).await
+            } else {
+                None
+            }
+        };
         let pinging = async {
             if takes("begin") {
                 run.ping_start().await;
@@ -90,7 +111,11 @@ async fn steps(args: &ArgMatches, mistyped: Option<&str>, env: &Env) -> Result<u
         let _ = run.save();
         return Ok(0);
     }
-    journal.filter(|_| step.is_some()).into_iter().flat_map(journal::read).for_each(|event| run.journal.log(&event));
+    journal
+        .filter(|_| step.is_some())
+        .into_iter()
+        .flat_map(journal::read)
+        .for_each(|event| run.journal.log(&event));
     let code = conclude::conclude(&run, journal.is_some() && step.is_none()).await;
     if let Some(serving) = serving
         && serving.has_leftovers()

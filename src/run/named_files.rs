@@ -12,12 +12,20 @@ const ENV_FILES: [&str; 3] = [".env", ".env.local", ".env.production"];
 
 /// The text of the command and of the fallback command.
 pub fn commands(settings: &Settings) -> String {
-    settings.task.iter().map(|task| task.text()).chain(settings.fallback_command.clone()).join("\n")
+    settings
+        .task
+        .iter()
+        .map(|task| task.text())
+        .chain(settings.fallback_command.clone())
+        .join("\n")
 }
 
 /// Where the commands start, as an absolute path.
 pub fn directory(settings: &Settings) -> PathBuf {
-    let directory = settings.working_directory.as_deref().unwrap_or(Path::new("."));
+    let directory = settings
+        .working_directory
+        .as_deref()
+        .unwrap_or(Path::new("."));
     std::path::absolute(directory).unwrap_or_default()
 }
 
@@ -27,18 +35,37 @@ pub fn words(text: &str) -> impl Iterator<Item = &str> {
 
 /// The files and folders that a word of `text` names, seen from `directory`.
 pub fn named_in(text: &str, directory: &Path) -> Vec<PathBuf> {
-    let paths = words(text).unique().take(MOST_WORDS).map(|word| directory.join(word));
+    let paths = words(text)
+        .unique()
+        .take(MOST_WORDS)
+        .map(|word| directory.join(word));
     paths.filter(|path| path.exists()).collect()
 }
 
 /// The places where a `.env` file may be. Libraries look beside the script and in every folder above it, and projects
 /// keep such files in a folder such as `config`.
 pub fn env_files(named: &[PathBuf], directory: &Path) -> Vec<PathBuf> {
-    let below = directory.read_dir().into_iter().flatten().flatten().take(MOST_WORDS).map(|entry| entry.path());
-    let around = named.iter().map(PathBuf::as_path).chain([directory]).flat_map(Path::ancestors).map(Path::to_owned);
-    around.chain(below).unique().flat_map(|folder| ENV_FILES.map(|name| folder.join(name))).collect()
+    let below = directory
+        .read_dir()
+        .into_iter()
+        .flatten()
+        .flatten()
+        .take(MOST_WORDS)
+        .map(|entry| entry.path());
+    let around = named
+        .iter()
+        .map(PathBuf::as_path)
+        .chain([directory])
+        .flat_map(Path::ancestors)
+        .map(Path::to_owned);
+    around
+        .chain(below)
+        .unique()
+        .flat_map(|folder| ENV_FILES.map(|name| folder.join(name)))
+        .collect()
 }
 
 pub fn is_small_file(path: &Path) -> bool {
-    path.metadata().is_ok_and(|file| file.is_file() && file.len() <= FILE_LIMIT)
+    path.metadata()
+        .is_ok_and(|file| file.is_file() && file.len() <= FILE_LIMIT)
 }

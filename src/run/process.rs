@@ -45,21 +45,34 @@ pub struct Finished {
 
 impl Finished {
     pub fn not_started(reason: String) -> Self {
-        Self { exit: Exit::NotStarted(reason), output: CapturedOutput::default(), group: None }
+        Self {
+            exit: Exit::NotStarted(reason),
+            output: CapturedOutput::default(),
+            group: None,
+        }
     }
 }
 
 /// Kills the group if the guard itself gives out while the command runs.
 struct Group(Option<u32>);
 
-pub async fn run(launch: Launch<'_>, secrets: &Secrets, cancellation: &Cancellation, clock: &Clock) -> Finished {
+pub async fn run(
+    launch: Launch<'_>,
+    secrets: &Secrets,
+    cancellation: &Cancellation,
+    clock: &Clock,
+) -> Finished {
     let _ = timeout(GRACE_FOR_OUR_LINES, console::flushed()).await;
     let started = CommandOutput::start(launch.listen, secrets, clock)
         .and_then(|(output, pipes)| Ok((output, start(&launch, pipes)?)));
     let (mut output, mut child) = match started {
         Ok(started) => started,
         Err(error) => {
-            let program = launch.words.first().map(|word| word.to_string_lossy()).unwrap_or_default();
+            let program = launch
+                .words
+                .first()
+                .map(|word| word.to_string_lossy())
+                .unwrap_or_default();
             return Finished::not_started(format!("`{program}`: {error}"));
         }
     };
@@ -71,28 +84,43 @@ pub async fn run(launch: Launch<'_>, secrets: &Secrets, cancellation: &Cancellat
         cancellation.unless(timeout(limit, child.wait())).await
     };
     let exit = match ended {
-        Some(Ok(status)) => status.map_or_else(|error| Exit::NotStarted(error.to_string()), exit_of),
+        Some(Ok(status)) => {
+            status.map_or_else(|error| Exit::NotStarted(error.to_string()), exit_of)
+        }
         Some(Err(_)) => Exit::TimedOut,
         None => Exit::Cancelled,
     };
     if matches!(exit, Exit::TimedOut | Exit::Cancelled) {
         group.signal(Force::Ask);
-        cancellation.allowing(GRACE_ON_CANCEL, timeout(GRACE_ON_TIMEOUT, all_ended(&mut child, &mut output))).await;
+        cancellation
+            .allowing(
+                GRACE_ON_CANCEL,
+                timeout(GRACE_ON_TIMEOUT, all_ended(&mut child, &mut output)),
+            )
+            .await;
         group.signal(Force::Kill);
         let _ = timeout(GRACE_ON_KILL, child.wait()).await;
     }
     // As with a `run:` step, what a finished command left in the background lives on.
     let group = group.0.take();
     let time_left = limit.saturating_sub(began.elapsed()).max(GRACE_ON_TIMEOUT);
-    let drained = cancellation.allowing(GRACE_ON_KILL, timeout(time_left, output.drain())).await;
+    let drained = cancellation
+        .allowing(GRACE_ON_KILL, timeout(time_left, output.drain()))
+        .await;
     let seen = output.finish();
     let exit = match (exit, &seen.write_error, drained) {
         (exit @ (Exit::TimedOut | Exit::Cancelled), ..) => exit,
         (_, Some(reason), _) => Exit::OutputLost(reason.clone()),
-        (_, _, Some(Err(_))) => Exit::OutputLost("nothing read it within the time limit".to_owned()),
+        (_, _, Some(Err(_))) => {
+            Exit::OutputLost("nothing read it within the time limit".to_owned())
+        }
         (exit, ..) => exit,
     };
-    Finished { exit, output: seen, group }
+    Finished {
+        exit,
+        output: seen,
+        group,
+    }
 }
 
 async fn wait_passing_signals(child: &mut Child) -> io::Result<ExitStatus> {
@@ -114,17 +142,32 @@ async fn all_ended(child: &mut Child, output: &mut CommandOutput) {
 fn start(launch: &Launch, pipes: [PipeWriter; 2]) -> io::Result<Child> {
     match spawn(launch, launch.words, &pipes) {
         Err(error) if cfg!(unix) && error.kind() != io::ErrorKind::NotFound => {
-            let through = |shell| [&[shell, "-c", r#"exec "$0" "$@""#].map(OsString::from), launch.words].concat();
-            spawn(launch, &through("bash"), &pipes).or_else(|_| spawn(launch, &through("sh"), &pipes)).or(Err(error))
+            let through = |shell| {
+                [
+                    &[shell, "-c", r#"exec "$0" "$@""#].map(OsString::from),
+                    launch.words,
+                ]
+                .concat()
+            };
+            spawn(launch, &through("bash"), &pipes)
+                .or_else(|_| spawn(launch, &through("sh"), &pipes))
+                .or(Err(error))
         }
         started => started,
     }
 }
 
-fn spawn(launch: &Launch, words: &[OsString], [stdout, stderr]: &[PipeWriter; 2]) -> io::Result<Child> {
+fn spawn(
+    launch: &Launch,
+    words: &[OsString],
+    [stdout, stderr]: &[PipeWriter; 2],
+) -> io::Result<Child> {
     let (program, arguments) = words.split_first().ok_or(io::ErrorKind::InvalidInput)?;
     let mut command = by_name(program, launch);
-    command.args(arguments).stdout(stdout.try_clone()?).stderr(stderr.try_clone()?);
+    command
+        .args(arguments)
+        .stdout(stdout.try_clone()?)
+        .stderr(stderr.try_clone()?);
     // A background group that reads the terminal would be stopped for ever.
     if io::stdin().is_terminal() || launch.listen == OutputMode::Capture {
         command.stdin(Stdio::null());
@@ -144,9 +187,19 @@ fn spawn(launch: &Launch, words: &[OsString], [stdout, stderr]: &[PipeWriter; 2]
 /// With `PATH` changed, the C library would do the search, and hand a script that has no `#!` to `sh` and not to bash.
 #[cfg(unix)]
 fn by_name(program: &OsString, launch: &Launch) -> Command {
-    let path = launch.variables.iter().find(|(name, _)| name == "PATH").and_then(|(_, path)| path.as_ref());
-    let found =
-        path.and_then(|path| which::which_in(program, Some(path), launch.directory.unwrap_or(Path::new("."))).ok());
+    let path = launch
+        .variables
+        .iter()
+        .find(|(name, _)| name == "PATH")
+        .and_then(|(_, path)| path.as_ref());
+    let found = path.and_then(|path| {
+        which::which_in(
+            program,
+            Some(path),
+            launch.directory.unwrap_or(Path::new(".")),
+        )
+        .ok()
+    });
     let is_bare_name = Path::new(program).components().count() == 1;
     let mut command = match found {
         Some(found) if is_bare_name && found.is_absolute() => Command::new(found),
@@ -181,7 +234,14 @@ impl Group {
     fn signal(&self, force: Force) {
         use rustix::process::{Pid, Signal, kill_process_group};
         if let Some(leader) = self.0.and_then(|id| Pid::from_raw(id.try_into().ok()?)) {
-            let _ = kill_process_group(leader, if force == Force::Kill { Signal::KILL } else { Signal::TERM });
+            let _ = kill_process_group(
+                leader,
+                if force == Force::Kill {
+                    Signal::KILL
+                } else {
+                    Signal::TERM
+                },
+            );
         }
     }
 
@@ -189,8 +249,10 @@ impl Group {
     fn signal(&self, force: Force) {
         if let Some(leader) = self.0 {
             let mut command = std::process::Command::new("taskkill");
-            let _ =
-                command.args(["/T", "/PID", &leader.to_string()]).args((force == Force::Kill).then_some("/F")).output();
+            let _ = command
+                .args(["/T", "/PID", &leader.to_string()])
+                .args((force == Force::Kill).then_some("/F"))
+                .output();
         }
     }
 }

@@ -49,7 +49,11 @@ pub struct StateFolder {
 
 impl StateFolder {
     pub fn new(folder: &Path, name: &str) -> Self {
-        Self { shared: folder.join("shared"), job: folder.join("jobs").join(short_hash(name)), sibling: None }
+        Self {
+            shared: folder.join("shared"),
+            job: folder.join("jobs").join(short_hash(name)),
+            sibling: None,
+        }
     }
 
     /// Jobs of one name have one folder, since a cache entry is restored only to its own path. Each has its own file.
@@ -72,9 +76,16 @@ impl StateFolder {
         let warn = |error: anyhow::Error| {
             let newer = error.downcast_ref::<NewerState>();
             let moved = newer.is_some_and(|it| {
-                fs::rename(&it.path, it.path.with_extension(format!("v{}.json", it.version))).is_ok()
+                fs::rename(
+                    &it.path,
+                    it.path.with_extension(format!("v{}.json", it.version)),
+                )
+                .is_ok()
             });
-            format!("{error:#}{}; the run goes on without it", if moved { ", so it was set aside" } else { "" })
+            format!(
+                "{error:#}{}; the run goes on without it",
+                if moved { ", so it was set aside" } else { "" }
+            )
         };
         (state, errors.into_iter().map(warn).collect())
     }
@@ -82,10 +93,16 @@ impl StateFolder {
     /// Changes nothing on disk.
     pub fn look(&self, now: DateTime<Utc>) -> (JobState, Vec<anyhow::Error>) {
         let mut errors = Vec::new();
-        let mut state: JobState =
-            read(&self.job_file()).map_err(|it| errors.push(it)).ok().flatten().unwrap_or_default();
-        let shared: SharedState =
-            read(&self.shared_file()).map_err(|it| errors.push(it)).ok().flatten().unwrap_or_default();
+        let mut state: JobState = read(&self.job_file())
+            .map_err(|it| errors.push(it))
+            .ok()
+            .flatten()
+            .unwrap_or_default();
+        let shared: SharedState = read(&self.shared_file())
+            .map_err(|it| errors.push(it))
+            .ok()
+            .flatten()
+            .unwrap_or_default();
         state.ledger = state.ledger.without_future(now);
         state.ledger.merge(shared.ledger.without_future(now));
         (state, errors)
@@ -97,14 +114,31 @@ impl StateFolder {
 
     /// Every job that has state in `folder`.
     pub fn all_in(folder: &Path) -> Vec<Self> {
-        let within = |path: PathBuf| path.read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
+        let within = |path: PathBuf| {
+            path.read_dir()
+                .into_iter()
+                .flatten()
+                .flatten()
+                .map(|entry| entry.path())
+        };
         let of_file = |file: PathBuf| {
-            let name = file.file_name()?.to_str()?.strip_prefix("job")?.strip_suffix(".json")?;
+            let name = file
+                .file_name()?
+                .to_str()?
+                .strip_prefix("job")?
+                .strip_suffix(".json")?;
             let sibling = name.strip_prefix('-').map(str::to_owned);
             // A dot marks a file that was set aside.
-            (!name.contains('.')).then_some(Self { shared: folder.join("shared"), job: file.parent()?.into(), sibling })
+            (!name.contains('.')).then_some(Self {
+                shared: folder.join("shared"),
+                job: file.parent()?.into(),
+                sibling,
+            })
         };
-        within(folder.join("jobs")).flat_map(within).filter_map(of_file).collect()
+        within(folder.join("jobs"))
+            .flat_map(within)
+            .filter_map(of_file)
+            .collect()
     }
 
     pub fn save(&self, state: &mut JobState, secrets: &Secrets, now: DateTime<Utc>) -> Result<()> {
@@ -112,7 +146,13 @@ impl StateFolder {
         if let Ok(Some(SharedState { ledger })) = read(&self.shared_file()) {
             state.ledger.merge(ledger.without_future(now));
         }
-        if let Ok(Some(JobState { runs, history, refused_certificates, .. })) = read(&self.job_file()) {
+        if let Ok(Some(JobState {
+            runs,
+            history,
+            refused_certificates,
+            ..
+        })) = read(&self.job_file())
+        {
             state.refused_certificates.extend(refused_certificates);
             state.runs.merge(runs);
             if history.count > state.history.count {
@@ -124,15 +164,27 @@ impl StateFolder {
         let save = || {
             fs::create_dir_all(self.user_folder())?;
             write(&self.job_file(), &*state)?;
-            write(&self.shared_file(), SharedState { ledger: state.ledger.clone() })
+            write(
+                &self.shared_file(),
+                SharedState {
+                    ledger: state.ledger.clone(),
+                },
+            )
         };
         save().with_context(|| {
-            format!("state could not be saved in {}; check `state_dir` and free space", self.job.display())
+            format!(
+                "state could not be saved in {}; check `state_dir` and free space",
+                self.job.display()
+            )
         })
     }
 
     fn job_file(&self) -> PathBuf {
-        self.job.join(self.sibling.as_ref().map_or(JOB_FILE.to_owned(), |id| format!("job-{id}.json")))
+        self.job.join(
+            self.sibling
+                .as_ref()
+                .map_or(JOB_FILE.to_owned(), |id| format!("job-{id}.json")),
+        )
     }
 
     fn shared_file(&self) -> PathBuf {
@@ -143,17 +195,39 @@ impl StateFolder {
 fn read<T: DeserializeOwned>(path: &Path) -> Result<Option<T>> {
     let parse = || {
         let mut bytes = Vec::new();
-        File::open(path)?.take(FILE_LIMIT + 1).read_to_end(&mut bytes)?;
-        ensure!(bytes.len() as u64 <= FILE_LIMIT, "it is over {} MiB", FILE_LIMIT >> 20);
-        let version = serde_json::from_slice::<Versioned<()>>(&bytes).context("it is damaged")?.version;
-        ensure!(version <= VERSION, NewerState { path: path.to_owned(), version });
-        Ok(serde_json::from_slice::<Versioned<T>>(&bytes).context("it is damaged")?.state)
+        File::open(path)?
+            .take(FILE_LIMIT + 1)
+            .read_to_end(&mut bytes)?;
+        ensure!(
+            bytes.len() as u64 <= FILE_LIMIT,
+            "it is over {} MiB",
+            FILE_LIMIT >> 20
+        );
+        let version = serde_json::from_slice::<Versioned<()>>(&bytes)
+            .context("it is damaged")?
+            .version;
+        ensure!(
+            version <= VERSION,
+            NewerState {
+                path: path.to_owned(),
+                version
+            }
+        );
+        Ok(serde_json::from_slice::<Versioned<T>>(&bytes)
+            .context("it is damaged")?
+            .state)
     };
-    path.exists().then(parse).transpose().with_context(|| format!("the state in {} could not be read", path.display()))
+    path.exists()
+        .then(parse)
+        .transpose()
+        .with_context(|| format!("the state in {} could not be read", path.display()))
 }
 
 fn write(path: &Path, state: impl Serialize) -> io::Result<()> {
-    let bytes = serde_json::to_vec(&Versioned { version: VERSION, state })?;
+    let bytes = serde_json::to_vec(&Versioned {
+        version: VERSION,
+        state,
+    })?;
     replace(path, |file| file.write_all(&bytes))
 }
 

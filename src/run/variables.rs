@@ -23,9 +23,15 @@ pub fn withheld(run: &RunContext) -> Variables {
         return Variables::new();
     }
     let is_ours = |name: &&str| {
-        name.starts_with(VARIABLE_PREFIX) || [MATRIX_VARIABLE, CALLER_VARIABLE, STEP_VARIABLE].contains(name)
+        name.starts_with(VARIABLE_PREFIX)
+            || [MATRIX_VARIABLE, CALLER_VARIABLE, STEP_VARIABLE].contains(name)
     };
-    run.env.iter().map(|(name, _)| name).filter(is_ours).map(|name| (name.to_owned(), None)).collect()
+    run.env
+        .iter()
+        .map(|(name, _)| name)
+        .filter(is_ours)
+        .map(|name| (name.to_owned(), None))
+        .collect()
 }
 
 /// What the guard tells a command of the run. None of it changes where a client connects.
@@ -33,28 +39,62 @@ pub fn about_run(run: &RunContext, plan: &Plan, notices: &Path) -> Variables {
     let path = |path: &Path| Some(path.to_string_lossy().into_owned());
     let variables = [
         ("QUOTA_GUARD_MODEL", plan.model.clone()),
-        ("QUOTA_GUARD_CONCURRENCY", plan.concurrency.map(|allowed| allowed.max(1).to_string())),
-        ("QUOTA_GUARD_REQUESTS_LEFT", plan.requests_left.map(|left| left.to_string())),
+        (
+            "QUOTA_GUARD_CONCURRENCY",
+            plan.concurrency.map(|allowed| allowed.max(1).to_string()),
+        ),
+        (
+            "QUOTA_GUARD_REQUESTS_LEFT",
+            plan.requests_left.map(|left| left.to_string()),
+        ),
         ("QUOTA_GUARD_SLOT", plan.timing.slot.map(rfc3339)),
         ("QUOTA_GUARD_STATE", path(&run.folder.user_folder())),
         ("QUOTA_GUARD_NOTICES", path(notices)),
     ];
-    variables.map(|(name, value)| (name.to_owned(), value)).into()
+    variables
+        .map(|(name, value)| (name.to_owned(), value))
+        .into()
 }
 
-pub fn for_command(run: &RunContext, plan: &Plan, gateway: Option<&OpenGateway>, notices: &Path) -> Variables {
-    let mut variables = [withheld(run), about_run(run, plan, notices), front::tracking(&run.env)].concat();
+pub fn for_command(
+    run: &RunContext,
+    plan: &Plan,
+    gateway: Option<&OpenGateway>,
+    notices: &Path,
+) -> Variables {
+    let mut variables = [
+        withheld(run),
+        about_run(run, plan, notices),
+        front::tracking(&run.env),
+    ]
+    .concat();
     if let Some(gateway) = gateway {
         variables.push(("QUOTA_GUARD_OWN_SERVERS".to_owned(), Some(own_servers(run))));
-        variables.extend(gateway.replacements.variables().into_iter().map(|(name, value)| (name, Some(value))));
+        variables.extend(
+            gateway
+                .replacements
+                .variables()
+                .into_iter()
+                .map(|(name, value)| (name, Some(value))),
+        );
     }
     variables
 }
 
 /// Providers at an address that the user gave. Behind the gateway, the command can no longer tell.
 fn own_servers(run: &RunContext) -> String {
-    let upstreams = run.routes.upstreams.iter().filter(|it| it.own_name.is_none() && run.env.get(&it.name).is_some());
-    let known = Provider::at_own_address(&run.env).chain(upstreams.map(|upstream| upstream.provider));
+    let upstreams = run
+        .routes
+        .upstreams
+        .iter()
+        .filter(|it| it.own_name.is_none() && run.env.get(&it.name).is_some());
+    let known =
+        Provider::at_own_address(&run.env).chain(upstreams.map(|upstream| upstream.provider));
     let named = run.settings.providers.iter().map(|(name, _)| name.as_str());
-    known.map(|provider| provider.profile().name).chain(named).sorted().dedup().join(",")
+    known
+        .map(|provider| provider.profile().name)
+        .chain(named)
+        .sorted()
+        .dedup()
+        .join(",")
 }

@@ -45,18 +45,33 @@ pub struct Topic<'a> {
 
 impl WatchIncidents<'_> {
     /// With no finding, ends the incident if there is one. `there` holds the watched repository's issues.
-    pub async fn tell(&mut self, there: &Lookup, topic: &Topic<'_>, finding: Option<&Finding>) -> Announcement {
+    pub async fn tell(
+        &mut self,
+        there: &Lookup,
+        topic: &Topic<'_>,
+        finding: Option<&Finding>,
+    ) -> Announcement {
         let key = watch_key(topic.repository, topic.path);
-        let is_live = |lookup: &Lookup| current(lookup.issues(), &key).is_some_and(|issue| issue.is_live());
-        let mut state =
-            self.states.get(topic.repository).and_then(|it| it.get(topic.path)).cloned().unwrap_or_default();
+        let is_live =
+            |lookup: &Lookup| current(lookup.issues(), &key).is_some_and(|issue| issue.is_live());
+        let mut state = self
+            .states
+            .get(topic.repository)
+            .and_then(|it| it.get(topic.path))
+            .cloned()
+            .unwrap_or_default();
         let is_new = !is_live(there) && !is_live(self.home) && !is_ongoing(&state);
         if finding.is_some() && is_new {
             self.started += 1;
             if self.started > NEW_INCIDENT_LIMIT {
-                let warning =
-                    format!("only {NEW_INCIDENT_LIMIT} new incidents are told at a time; the next check goes on");
-                return Announcement { unheard: true, warnings: vec![warning], ..Announcement::default() };
+                let warning = format!(
+                    "only {NEW_INCIDENT_LIMIT} new incidents are told at a time; the next check goes on"
+                );
+                return Announcement {
+                    unheard: true,
+                    warnings: vec![warning],
+                    ..Announcement::default()
+                };
             }
         }
         let has_home = matches!(self.home, Lookup::Found(..)) && !std::ptr::eq(there, self.home);
@@ -68,28 +83,49 @@ impl WatchIncidents<'_> {
         }
         if at_home {
             let warnings = announcement.warnings.into_iter().take(1);
-            announcement = self.tell_in(self.home, true, topic, finding, &mut state).await;
+            announcement = self
+                .tell_in(self.home, true, topic, finding, &mut state)
+                .await;
             announcement.warnings.extend(warnings);
         }
         if state.incident.is_some() {
-            self.states.entry(topic.repository.to_owned()).or_default().insert(topic.path.to_owned(), state);
+            self.states
+                .entry(topic.repository.to_owned())
+                .or_default()
+                .insert(topic.path.to_owned(), state);
         }
         announcement
     }
 
     /// The path and name of each workflow of `repository` with an incident that has not ended.
     pub fn troubled(&self, there: &Lookup, repository: &str) -> BTreeMap<String, Option<String>> {
-        let kept = self.states.get(repository).into_iter().flatten().filter(|(_, state)| is_ongoing(state));
-        let live = there.issues().iter().chain(self.home.issues()).filter(|issue| issue.is_live());
+        let kept = self
+            .states
+            .get(repository)
+            .into_iter()
+            .flatten()
+            .filter(|(_, state)| is_ongoing(state));
+        let live = there
+            .issues()
+            .iter()
+            .chain(self.home.issues())
+            .filter(|issue| issue.is_live());
         let filed = live.filter_map(|issue| {
             let path = issue.marker.workflow_path.clone()?;
-            (issue.marker.key == watch_key(repository, &path)).then(|| (path, issue.marker.workflow_name.clone()))
+            (issue.marker.key == watch_key(repository, &path))
+                .then(|| (path, issue.marker.workflow_name.clone()))
         });
-        kept.map(|(path, _)| (path.clone(), None)).chain(filed).filter(|(path, _)| !path.is_empty()).collect()
+        kept.map(|(path, _)| (path.clone(), None))
+            .chain(filed)
+            .filter(|(path, _)| !path.is_empty())
+            .collect()
     }
 
     pub fn is_home(&self, repository: &str) -> bool {
-        self.context.repository.as_ref().is_some_and(|home| home.eq_ignore_ascii_case(repository))
+        self.context
+            .repository
+            .as_ref()
+            .is_some_and(|home| home.eq_ignore_ascii_case(repository))
     }
 
     async fn tell_in(
@@ -108,9 +144,24 @@ impl WatchIncidents<'_> {
             workflow_name: topic.workflow.map(str::to_owned),
             ..Marker::default()
         };
-        let Self { alerts, context, clock, .. } = *self;
-        let actor = topic.actor.filter(|_| !elsewhere).or(context.actor.as_deref());
-        let notifier = Notifier { alerts, context, clock, identity, actor, deadlines: Deadlines::new(BUDGET, alerts) };
+        let Self {
+            alerts,
+            context,
+            clock,
+            ..
+        } = *self;
+        let actor = topic
+            .actor
+            .filter(|_| !elsewhere)
+            .or(context.actor.as_deref());
+        let notifier = Notifier {
+            alerts,
+            context,
+            clock,
+            identity,
+            actor,
+            deadlines: Deadlines::new(BUDGET, alerts),
+        };
         notifier.tell(lookup, &alert(topic, finding), state).await
     }
 }
@@ -120,21 +171,33 @@ fn is_ongoing(state: &IncidentState) -> bool {
 }
 
 fn alert(topic: &Topic, finding: Option<&Finding>) -> Alert {
-    let name = match topic.workflow.or(topic.path.rsplit('/').next()).filter(|name| !name.is_empty()) {
+    let name = match topic
+        .workflow
+        .or(topic.path.rsplit('/').next())
+        .filter(|name| !name.is_empty())
+    {
         Some(workflow) => format!("{workflow} ({})", topic.repository),
         None => topic.repository.to_owned(),
     };
     Alert {
         result: RunResult {
-            outcome: if finding.is_some() { Outcome::Failed } else { Outcome::Ok },
+            outcome: if finding.is_some() {
+                Outcome::Failed
+            } else {
+                Outcome::Ok
+            },
             cause: finding.and_then(|finding| finding.id),
             slot: finding.and_then(|finding| finding.slot),
             retry_at: None,
             evidence: Default::default(),
         },
-        headline: finding.map(|finding| finding.headline.to_owned()).unwrap_or_default(),
+        headline: finding
+            .map(|finding| finding.headline.to_owned())
+            .unwrap_or_default(),
         body: finding.map(Finding::body).unwrap_or_default(),
-        message: finding.map(|finding| finding.chat(format!("{name}: {}", finding.headline))).unwrap_or_default(),
+        message: finding
+            .map(|finding| finding.chat(format!("{name}: {}", finding.headline)))
+            .unwrap_or_default(),
         name,
     }
 }

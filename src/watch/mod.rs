@@ -29,12 +29,24 @@ pub fn cli() -> Command {
     Command::new("watch")
         .about("Find scheduled workflows that stopped, failed or were disabled")
         .args(inputs().map(Input::arg))
-        .arg(Arg::new("json").long("json").action(ArgAction::SetTrue).help("Print the result as JSON"))
+        .arg(
+            Arg::new("json")
+                .long("json")
+                .action(ArgAction::SetTrue)
+                .help("Print the result as JSON"),
+        )
 }
 
 pub async fn execute(args: &ArgMatches, env: &Env) -> Result<ExitCode> {
-    let (given, context, clock) = (InputValues::read(inputs(), args, env), Context::read(env), Clock::from_env(env));
-    let (settings, alerts) = (Watch::read(&given, &context, env), AlertSettings::read(&given, env));
+    let (given, context, clock) = (
+        InputValues::read(inputs(), args, env),
+        Context::read(env),
+        Clock::from_env(env),
+    );
+    let (settings, alerts) = (
+        Watch::read(&given, &context, env),
+        AlertSettings::read(&given, env),
+    );
     let run = Uuid::new_v4().to_string();
     ping(&alerts, &context, &run, Ping::Start).await;
     let result = async {
@@ -45,7 +57,11 @@ pub async fn execute(args: &ArgMatches, env: &Env) -> Result<ExitCode> {
         let report = check::check(&settings, &alerts, &context, &clock).await?;
         show(&report, args.get_flag("json"), &context, env)?;
         given.check()?;
-        anyhow::ensure!(!report.unheard, "{} Not all of it has reached a person.", report.headline());
+        anyhow::ensure!(
+            !report.unheard,
+            "{} Not all of it has reached a person.",
+            report.headline()
+        );
         Ok((!report.is_cut_short).then(|| report.headline()))
     };
     match result.await {
@@ -65,9 +81,15 @@ pub async fn execute(args: &ArgMatches, env: &Env) -> Result<ExitCode> {
 
 fn show(report: &WatchReport, json: bool, context: &Context, env: &Env) -> Result<()> {
     // The runner would take this for a command even inside a JSON string.
-    let text = if json { serde_json::to_string_pretty(report)?.replace("##[", "#\\u0023[") } else { report.text() };
+    let text = if json {
+        serde_json::to_string_pretty(report)?.replace("##[", "#\\u0023[")
+    } else {
+        report.text()
+    };
     let _ = writeln!(std::io::stdout(), "{}", text.trim_end());
-    let unwritten = actions::add_summary(env, &report.summary()).err().map(|error| format!("{error:#}"));
+    let unwritten = actions::add_summary(env, &report.summary())
+        .err()
+        .map(|error| format!("{error:#}"));
     for warning in report.warnings.iter().chain(&unwritten) {
         actions::annotate(context.in_actions, Level::Warning, warning);
     }
@@ -75,9 +97,24 @@ fn show(report: &WatchReport, json: bool, context: &Context, env: &Env) -> Resul
 }
 
 async fn ping(alerts: &AlertSettings, context: &Context, run: &str, ping: Ping<'_>) {
-    let Some(heartbeat) = &alerts.heartbeat else { return };
-    let sent = async { guard_io::send::ping(heartbeat, &http::client(PING_BUDGET)?, run, ping, PING_BUDGET).await };
+    let Some(heartbeat) = &alerts.heartbeat else {
+        return;
+    };
+    let sent = async {
+        guard_io::send::ping(
+            heartbeat,
+            &http::client(PING_BUDGET)?,
+            run,
+            ping,
+            PING_BUDGET,
+        )
+        .await
+    };
     if let Err(error) = sent.await {
-        actions::annotate(context.in_actions, Level::Warning, &format!("the heartbeat was not sent: {error:#}"));
+        actions::annotate(
+            context.in_actions,
+            Level::Warning,
+            &format!("the heartbeat was not sent: {error:#}"),
+        );
     }
 }

@@ -48,8 +48,15 @@ pub struct CheckedWorkflow {
 
 impl CheckedWorkflow {
     /// Those of `issues` that are about this workflow, from `run` or from `watch`.
-    pub fn issues<'a>(&'a self, issues: &'a [IncidentIssue]) -> impl Iterator<Item = &'a IncidentIssue> {
-        issues.iter().filter(|issue| issue.marker.is_about(Some(&self.workflow.path), Some(&self.workflow.name)))
+    pub fn issues<'a>(
+        &'a self,
+        issues: &'a [IncidentIssue],
+    ) -> impl Iterator<Item = &'a IncidentIssue> {
+        issues.iter().filter(|issue| {
+            issue
+                .marker
+                .is_about(Some(&self.workflow.path), Some(&self.workflow.name))
+        })
     }
 }
 
@@ -59,11 +66,19 @@ impl HistoryReader<'_> {
     }
 
     /// `None` for a workflow that has no schedule, or that a person turned off.
-    pub async fn check(&self, workflow: WorkflowInfo, lookup: &Lookup) -> Result<Option<CheckedWorkflow>> {
-        if !workflow.path.starts_with(FOLDER) || !matches!(&*workflow.state, "active" | "disabled_inactivity") {
+    pub async fn check(
+        &self,
+        workflow: WorkflowInfo,
+        lookup: &Lookup,
+    ) -> Result<Option<CheckedWorkflow>> {
+        if !workflow.path.starts_with(FOLDER)
+            || !matches!(&*workflow.state, "active" | "disabled_inactivity")
+        {
             return Ok(None);
         }
-        let Some(text) = self.repo.file(&workflow.path, None).await? else { return Ok(None) };
+        let Some(text) = self.repo.file(&workflow.path, None).await? else {
+            return Ok(None);
+        };
         let file = workflow::Workflow::parse(&text).ok();
         if file.as_ref().is_some_and(|file| file.schedules.is_empty()) {
             return Ok(None);
@@ -72,14 +87,26 @@ impl HistoryReader<'_> {
         let mut split = file.as_ref().map(split_of).unwrap_or_default();
         if split.real.0.is_empty() {
             // A broken file stops its schedule without a word, so the last one that ran says what is owed.
-            let Some(earlier) = self.timetable_of_last_run(&workflow, &runs).await? else { return Ok(None) };
+            let Some(earlier) = self.timetable_of_last_run(&workflow, &runs).await? else {
+                return Ok(None);
+            };
             split = earlier;
         }
-        let logbooks = if split.backups.0.is_empty() { Vec::new() } else { logbooks(&workflow, lookup).await? };
-        let logbooks = logbooks.iter().map(|issue| &issue.marker.runs).collect_vec();
+        let logbooks = if split.backups.0.is_empty() {
+            Vec::new()
+        } else {
+            logbooks(&workflow, lookup).await?
+        };
+        let logbooks = logbooks
+            .iter()
+            .map(|issue| &issue.marker.runs)
+            .collect_vec();
         let serving = |runs: &[Run]| serving_runs(&past(runs), &logbooks, &split);
         let now = self.clock.now();
-        let changed = workflow.updated_at.max(workflow.created_at).filter(|at| *at <= now);
+        let changed = workflow
+            .updated_at
+            .max(workflow.created_at)
+            .filter(|at| *at <= now);
         let owed_after = changed.map_or(known_since, |at| at.max(known_since));
         let mut history = WorkflowHistory {
             timetable: split.real.clone(),
@@ -87,37 +114,84 @@ impl HistoryReader<'_> {
             disabled: workflow.state != "active",
             owed_after,
         };
-        let grace = self.grace.unwrap_or_else(|| with_backups(learn_grace(&history), &split, now));
+        let grace = self
+            .grace
+            .unwrap_or_else(|| with_backups(learn_grace(&history), &split, now));
         let mut status = history.judge(grace, now);
         if is_missed(status) {
-            if self.info().await.is_ok_and(|repository| repository.archived) {
+            if self
+                .info()
+                .await
+                .is_ok_and(|repository| repository.archived)
+            {
                 return Ok(None);
             }
-            self.look_again(&workflow, runs.clone(), grace, serving, &mut history).await?;
+            self.look_again(&workflow, runs.clone(), grace, serving, &mut history)
+                .await?;
             status = history.judge(grace, now);
         }
-        let run_ids = runs.iter().map(|run| run.id).chain(history.runs.iter().map(|run| run.id)).collect();
-        let actor = runs.into_iter().find(Run::is_scheduled).and_then(|run| run.actor).map(|user| user.login);
-        Ok(Some(CheckedWorkflow { workflow, file, history, grace, status, run_ids, actor }))
+        let run_ids = runs
+            .iter()
+            .map(|run| run.id)
+            .chain(history.runs.iter().map(|run| run.id))
+            .collect();
+        let actor = runs
+            .into_iter()
+            .find(Run::is_scheduled)
+            .and_then(|run| run.actor)
+            .map(|user| user.login);
+        Ok(Some(CheckedWorkflow {
+            workflow,
+            file,
+            history,
+            grace,
+            status,
+            run_ids,
+            actor,
+        }))
     }
 
     /// Whether a run for `slot` has turned up since the workflow was checked.
-    pub async fn has_newer_run(&self, checked: &CheckedWorkflow, slot: DateTime<Utc>) -> Result<bool> {
-        let history = self.repo.runs(&checked.workflow.id.to_string(), slot).await?;
+    pub async fn has_newer_run(
+        &self,
+        checked: &CheckedWorkflow,
+        slot: DateTime<Utc>,
+    ) -> Result<bool> {
+        let history = self
+            .repo
+            .runs(&checked.workflow.id.to_string(), slot)
+            .await?;
         let is_known = |run: &PastRun| checked.run_ids.contains(&run.id);
-        Ok(past(&history.runs).iter().any(|run| run.created_at >= slot && !is_known(run)))
+        Ok(past(&history.runs)
+            .iter()
+            .any(|run| run.created_at >= slot && !is_known(run)))
     }
 
     /// The runs back to the last finished scheduled one, and the time from which none is left out.
     async fn history(&self, workflow: &WorkflowInfo) -> Result<(Vec<Run>, DateTime<Utc>)> {
         let id = workflow.id.to_string();
-        let settles = |run: &Run| (run.is_scheduled() && run.conclusion.is_some()) || run.created_at < self.kept_since;
-        let history = self.repo.runs_until(&id, |runs| runs.iter().any(settles)).await?;
+        let settles = |run: &Run| {
+            (run.is_scheduled() && run.conclusion.is_some()) || run.created_at < self.kept_since
+        };
+        let history = self
+            .repo
+            .runs_until(&id, |runs| runs.iter().any(settles))
+            .await?;
         let mut runs = history.runs;
-        let Some(oldest) = runs.last().map(|run| run.created_at).filter(|_| !history.complete) else {
+        let Some(oldest) = runs
+            .last()
+            .map(|run| run.created_at)
+            .filter(|_| !history.complete)
+        else {
             return Ok((runs, self.kept_since));
         };
-        runs.extend(self.repo.indexed_scheduled_runs(&id).await?.into_iter().filter(|run| run.created_at < oldest));
+        runs.extend(
+            self.repo
+                .indexed_scheduled_runs(&id)
+                .await?
+                .into_iter()
+                .filter(|run| run.created_at < oldest),
+        );
         Ok((runs, oldest))
     }
 
@@ -133,26 +207,47 @@ impl HistoryReader<'_> {
         self.clock.sleep(SECOND_LOOK_AFTER).await;
         let (runs, _) = self.history(workflow).await?;
         let runs = runs.into_iter().chain(seen).unique_by(|run| run.id);
-        let runs = runs.sorted_by_key(|run| Reverse((run.created_at, run.id))).collect_vec();
+        let runs = runs
+            .sorted_by_key(|run| Reverse((run.created_at, run.id)))
+            .collect_vec();
         history.runs = serving(&runs);
         let last = history.scheduled().next().map(|run| run.created_at);
-        let Some(last) = last.filter(|_| is_missed(history.judge(grace, self.clock.now()))) else { return Ok(()) };
-        let earlier = self.timetable_of_last_run(workflow, &runs).await?.map(|split| split.real);
+        let Some(last) = last.filter(|_| is_missed(history.judge(grace, self.clock.now()))) else {
+            return Ok(());
+        };
+        let earlier = self
+            .timetable_of_last_run(workflow, &runs)
+            .await?
+            .map(|split| split.real);
         let earlier = earlier.filter(|earlier| *earlier != history.timetable);
         // The change came no later than the last push, nor than the time when the old cron would have run.
-        if let Some(old_deadline) = earlier.and_then(|earlier| earlier.next(last)).map(|slot| slot + grace) {
+        if let Some(old_deadline) = earlier
+            .and_then(|earlier| earlier.next(last))
+            .map(|slot| slot + grace)
+        {
             let pushed = self.info.get().and_then(|repository| repository.pushed_at);
-            history.owed_after = history.owed_after.max(pushed.map_or(old_deadline, |at| at.min(old_deadline)));
+            history.owed_after = history
+                .owed_after
+                .max(pushed.map_or(old_deadline, |at| at.min(old_deadline)));
         }
         Ok(())
     }
 
-    async fn timetable_of_last_run(&self, workflow: &WorkflowInfo, runs: &[Run]) -> Result<Option<SplitTimetable>> {
+    async fn timetable_of_last_run(
+        &self,
+        workflow: &WorkflowInfo,
+        runs: &[Run],
+    ) -> Result<Option<SplitTimetable>> {
         let last = runs.iter().find(|run| run.is_scheduled());
-        let Some(commit) = last.and_then(|run| run.head_sha.as_deref()) else { return Ok(None) };
+        let Some(commit) = last.and_then(|run| run.head_sha.as_deref()) else {
+            return Ok(None);
+        };
         let text = self.repo.file(&workflow.path, Some(commit)).await?;
         let file = text.and_then(|text| workflow::Workflow::parse(&text).ok());
-        Ok(file.as_ref().map(split_of).filter(|split| !split.real.0.is_empty()))
+        Ok(file
+            .as_ref()
+            .map(split_of)
+            .filter(|split| !split.real.0.is_empty()))
     }
 }
 
@@ -162,9 +257,19 @@ fn split_of(file: &workflow::Workflow) -> SplitTimetable {
 
 /// The issues that record the workflow's runs. They are read after the history, so that they cover all of it.
 async fn logbooks(workflow: &WorkflowInfo, lookup: &Lookup) -> Result<Vec<IncidentIssue>> {
-    let Lookup::Found(tracker, listed) = lookup else { return Ok(Vec::new()) };
-    let issues = tracker.labelled(LOGBOOK_LABEL).await?.into_iter().chain(listed.iter().cloned());
-    let own = issues.filter(|issue| issue.marker.is_about(Some(&workflow.path), Some(&workflow.name)));
+    let Lookup::Found(tracker, listed) = lookup else {
+        return Ok(Vec::new());
+    };
+    let issues = tracker
+        .labelled(LOGBOOK_LABEL)
+        .await?
+        .into_iter()
+        .chain(listed.iter().cloned());
+    let own = issues.filter(|issue| {
+        issue
+            .marker
+            .is_about(Some(&workflow.path), Some(&workflow.name))
+    });
     Ok(own.unique_by(|issue| issue.number).collect())
 }
 

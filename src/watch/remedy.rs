@@ -23,7 +23,12 @@ const CLAIM_SETTLES: Duration = Duration::from_secs(2);
 pub async fn keep_alive(reader: &HistoryReader<'_>, checked: &CheckedWorkflow) -> Result<bool> {
     let due = checked.history.disabled || {
         let repository = reader.info().await?;
-        !repository.private && needs_keepalive(repository.pushed_at, checked.workflow.updated_at, reader.clock.now())
+        !repository.private
+            && needs_keepalive(
+                repository.pushed_at,
+                checked.workflow.updated_at,
+                reader.clock.now(),
+            )
     };
     if due {
         reader.repo.enable(checked.workflow.id).await?;
@@ -37,27 +42,54 @@ pub async fn catch_up(
     lookup: &Lookup,
     checked: &CheckedWorkflow,
 ) -> Result<Option<DateTime<Utc>>> {
-    let Some(file) = checked.file.as_ref().filter(|file| file.is_guarded()) else { return Ok(None) };
+    let Some(file) = checked.file.as_ref().filter(|file| file.is_guarded()) else {
+        return Ok(None);
+    };
     if what_is_owed(checked, lookup.issues(), reader.clock.now()).is_none() {
         return Ok(None);
     }
-    let Lookup::Found(tracker, _) = lookup else { bail!("it needs an issue in that repository to record the slot") };
+    let Lookup::Found(tracker, _) = lookup else {
+        bail!("it needs an issue in that repository to record the slot")
+    };
     check_set_up(file)?;
-    let branch = reader.info().await?.default_branch.as_deref().context("GitHub named no default branch")?;
+    let branch = reader
+        .info()
+        .await?
+        .default_branch
+        .as_deref()
+        .context("GitHub named no default branch")?;
     let issues = tracker.list().await?;
-    let Some((slot, holders)) = what_is_owed(checked, &issues, reader.clock.now()) else { return Ok(None) };
-    ensure!(!holders.is_empty(), "it needs an issue in that repository to record the slot");
+    let Some((slot, holders)) = what_is_owed(checked, &issues, reader.clock.now()) else {
+        return Ok(None);
+    };
+    ensure!(
+        !holders.is_empty(),
+        "it needs an issue in that repository to record the slot"
+    );
 
-    let claim = Claim { slot, at: reader.clock.now(), sent: false, run: None };
+    let claim = Claim {
+        slot,
+        at: reader.clock.now(),
+        sent: false,
+        run: None,
+    };
     write(tracker, &holders, Some(&claim)).await?;
     reader.clock.sleep(CLAIM_SETTLES).await;
     let mut issues = tracker.list().await?;
     issues.retain(|issue| issue.marker.catch_up.as_ref() == Some(&claim));
-    if !issues.iter().any(|issue| holders.first().is_some_and(|first| first.number == issue.number)) {
+    if !issues.iter().any(|issue| {
+        holders
+            .first()
+            .is_some_and(|first| first.number == issue.number)
+    }) {
         return Ok(None);
     }
     // If the history cannot be read, the claim alone keeps the runs apart.
-    if reader.has_newer_run(checked, claim.slot).await.unwrap_or(false) {
+    if reader
+        .has_newer_run(checked, claim.slot)
+        .await
+        .unwrap_or(false)
+    {
         return Ok(None);
     }
     let run = match reader.repo.dispatch(checked.workflow.id, branch).await {
@@ -70,7 +102,16 @@ pub async fn catch_up(
         }
     };
     // Without this the runs still find each other in the history.
-    let _ = write(tracker, &holders, Some(&Claim { sent: true, run, ..claim })).await;
+    let _ = write(
+        tracker,
+        &holders,
+        Some(&Claim {
+            sent: true,
+            run,
+            ..claim
+        }),
+    )
+    .await;
     Ok(Some(slot))
 }
 
@@ -79,20 +120,36 @@ fn what_is_owed<'a>(
     issues: &'a [IncidentIssue],
     now: DateTime<Utc>,
 ) -> Option<(DateTime<Utc>, Vec<&'a IncidentIssue>)> {
-    owed(&checked.history, checked.status, &Vec::from_iter(checked.issues(issues)), now)
+    owed(
+        &checked.history,
+        checked.status,
+        &Vec::from_iter(checked.issues(issues)),
+        now,
+    )
 }
 
 fn check_set_up(file: &Workflow) -> Result<()> {
-    ensure!(file.has_trigger("workflow_dispatch"), "add `workflow_dispatch:` under `on`");
+    ensure!(
+        file.has_trigger("workflow_dispatch"),
+        "add `workflow_dispatch:` under `on`"
+    );
     let guarded = file.guards().filter(|(_, step)| step.mode() == "run");
-    let blind =
-        guarded.filter_map(|(job, _)| job.permissions.as_ref()).any(|it| it.access(Scope::Issues) == Access::None);
-    ensure!(!blind, "grant the guarded job `issues: write`, so that a late run can see that its slot was made up");
+    let blind = guarded
+        .filter_map(|(job, _)| job.permissions.as_ref())
+        .any(|it| it.access(Scope::Issues) == Access::None);
+    ensure!(
+        !blind,
+        "grant the guarded job `issues: write`, so that a late run can see that its slot was made up"
+    );
     Ok(())
 }
 
 /// With no claim, puts back what each issue held.
-async fn write(tracker: &IssueTracker, holders: &[&IncidentIssue], claim: Option<&Claim>) -> Result<()> {
+async fn write(
+    tracker: &IssueTracker,
+    holders: &[&IncidentIssue],
+    claim: Option<&Claim>,
+) -> Result<()> {
     for holder in holders {
         let mut issue = (*holder).clone();
         issue.marker.catch_up = claim.cloned().or(issue.marker.catch_up);

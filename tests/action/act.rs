@@ -21,11 +21,23 @@ const CREATED: &str = "2026-07-13T22:16:00Z";
 /// modules take four times as long to load.
 static CACHE_CLIENT: LazyLock<Vec<u8>> = LazyLock::new(|| {
     // tsx brings it.
-    let mut esbuild = std::process::Command::new(root().join("tests/sdk/node_modules/.bin/esbuild"));
-    esbuild.arg(root().join("tests/act/client.mjs")).args(["--bundle", "--minify", "--platform=node", "--format=esm"]);
-    esbuild.arg("--banner:js=const require = (await import('node:module')).createRequire(import.meta.url);");
+    let mut esbuild =
+        std::process::Command::new(root().join("tests/sdk/node_modules/.bin/esbuild"));
+    esbuild.arg(root().join("tests/act/client.mjs")).args([
+        "--bundle",
+        "--minify",
+        "--platform=node",
+        "--format=esm",
+    ]);
+    esbuild.arg(
+        "--banner:js=const require = (await import('node:module')).createRequire(import.meta.url);",
+    );
     let bundled = esbuild.output().expect("run scripts/install-tools");
-    assert!(bundled.status.success(), "{}", String::from_utf8_lossy(&bundled.stderr));
+    assert!(
+        bundled.status.success(),
+        "{}",
+        String::from_utf8_lossy(&bundled.stderr)
+    );
     bundled.stdout
 });
 
@@ -48,34 +60,74 @@ impl Job {
     /// What the steps printed after `label: `.
     pub fn printed(&self, label: &str) -> Vec<&str> {
         let start = format!("| {label}: ");
-        self.log.lines().filter_map(|line| Some(line.split_once(&start)?.1.trim_end())).collect()
+        self.log
+            .lines()
+            .filter_map(|line| Some(line.split_once(&start)?.1.trim_end()))
+            .collect()
     }
 }
 
 impl Act {
     pub async fn new(workflow: &str, provider: Server) -> Self {
         let routes = std::fs::read_to_string("/proc/net/route").unwrap();
-        assert!(routes.lines().count() <= 1, "act contacts outside hosts; run this test through scripts/offline");
+        assert!(
+            routes.lines().count() <= 1,
+            "act contacts outside hosts; run this test through scripts/offline"
+        );
         let scratch = Guard::new();
         scratch.write("client.mjs", &*CACHE_CLIENT);
         copy_in(&scratch, "action.yml", "action/action.yml");
-        for file in ["action.yml", "backups.mjs", "launch.mjs", "main.mjs", "post.mjs", "pre.mjs"] {
-            copy_in(&scratch, format!("job/{file}"), &format!("action/job/{file}"));
+        for file in [
+            "action.yml",
+            "backups.mjs",
+            "launch.mjs",
+            "main.mjs",
+            "post.mjs",
+            "pre.mjs",
+        ] {
+            copy_in(
+                &scratch,
+                format!("job/{file}"),
+                &format!("action/job/{file}"),
+            );
         }
         copy_in(&scratch, "dist/launch", "action/dist/launch");
-        let shipped = format!("dist/linux-{}/quota-guard", if cfg!(target_arch = "aarch64") { "arm64" } else { "x64" });
-        let fresh = complete(command(&scratch, "bash").arg(root().join("scripts/check-dist"))).await.code == Some(0);
+        let shipped = format!(
+            "dist/linux-{}/quota-guard",
+            if cfg!(target_arch = "aarch64") {
+                "arm64"
+            } else {
+                "x64"
+            }
+        );
+        let fresh = complete(command(&scratch, "bash").arg(root().join("scripts/check-dist")))
+            .await
+            .code
+            == Some(0);
         if !fresh {
-            println!("warning: dist/ does not match the source, so the debug build stands in for its binary");
+            println!(
+                "warning: dist/ does not match the source, so the debug build stands in for its binary"
+            );
         }
         let binary = if fresh { &shipped } else { BINARY };
         copy_in(&scratch, binary, &format!("action/{shipped}"));
-        let act = Self { scratch, github: GitHub::start().await, slack: Chat::start("slack").await, provider };
+        let act = Self {
+            scratch,
+            github: GitHub::start().await,
+            slack: Chat::start("slack").await,
+            provider,
+        };
         act.write(WORKFLOW_PATH, workflow);
         let commit = "git init && git add . && git -c user.name=test -c user.email=test@example.com commit -m test";
-        let committed = complete(command(&act.scratch, "sh").args(["-c", &format!("cd checkout && {commit}")])).await;
+        let committed =
+            complete(command(&act.scratch, "sh").args(["-c", &format!("cd checkout && {commit}")]))
+                .await;
         assert_eq!(committed.code, Some(0), "{committed:?}");
-        act.github.repo(|repo| repo.workflow("news.yml", workflow).run("schedule", CREATED).id = RUN_ID);
+        act.github.repo(|repo| {
+            repo.workflow("news.yml", workflow)
+                .run("schedule", CREATED)
+                .id = RUN_ID
+        });
         act
     }
 
@@ -85,23 +137,45 @@ impl Act {
 
     /// A scheduled run, with these variables changed. An empty one is left out.
     pub async fn run(&self, changes: &[(&str, &str)]) -> Job {
-        self.trigger("schedule", json!({"schedule": "26 21 * * *"}), changes).await
+        self.trigger("schedule", json!({"schedule": "26 21 * * *"}), changes)
+            .await
     }
 
     /// A run on a new machine: only the cache server and the stand-ins remember earlier ones.
     pub async fn trigger(&self, event: &str, mut payload: Value, changes: &[(&str, &str)]) -> Job {
         payload["repository"] = json!({"default_branch": "main"});
         self.scratch.write("event.json", payload.to_string());
-        let (machine, path) = (Guard::new(), |name| self.scratch.path(name).display().to_string());
+        let (machine, path) = (Guard::new(), |name| {
+            self.scratch.path(name).display().to_string()
+        });
         let cache = Regex::new("actions/cache/restore@([0-9a-f]{40})").unwrap();
         let cache_commit = cache.captures(&project_file("action.yml")).unwrap()[1].to_owned();
         let mut act = command(&machine, "act");
-        act.env("HOME", machine.path("")).env("ACT_DISABLE_VERSION_CHECK", "1").current_dir(path("checkout"));
-        act.args([event, "--platform", "ubuntu-latest=-self-hosted", "--eventpath", &path("event.json")]);
-        act.args(["--cache-server-addr", "127.0.0.1", "--artifact-server-addr", "127.0.0.1"]);
+        act.env("HOME", machine.path(""))
+            .env("ACT_DISABLE_VERSION_CHECK", "1")
+            .current_dir(path("checkout"));
+        act.args([
+            event,
+            "--platform",
+            "ubuntu-latest=-self-hosted",
+            "--eventpath",
+            &path("event.json"),
+        ]);
+        act.args([
+            "--cache-server-addr",
+            "127.0.0.1",
+            "--artifact-server-addr",
+            "127.0.0.1",
+        ]);
         act.args(["--cache-server-path", &path("store")]);
-        act.arg(format!("--local-repository=org/quota-guard@v1={}", path("action")));
-        act.arg(format!("--local-repository=actions/cache@{cache_commit}={}/tests/act/cache", root().display()));
+        act.arg(format!(
+            "--local-repository=org/quota-guard@v1={}",
+            path("action")
+        ));
+        act.arg(format!(
+            "--local-repository=actions/cache@{cache_commit}={}/tests/act/cache",
+            root().display()
+        ));
         act.args(["--var=MODEL=first", "--var=MODEL_FALLBACK=second,third"]);
         let secrets = [
             ("GITHUB_TOKEN", TOKEN),
@@ -134,6 +208,9 @@ impl Act {
         let log = ran.stdout + &ran.stderr;
         // Shown when the test fails.
         println!("{log}");
-        Job { green: ran.code == Some(0), log }
+        Job {
+            green: ran.code == Some(0),
+            log,
+        }
     }
 }

@@ -41,7 +41,11 @@ jobs:
 async fn backup_runs_deliver_each_slot_once() {
     let is_spent = Arc::new(AtomicBool::new(true));
     let spent = is_spent.clone();
-    let act = Act::new(WORKFLOW, provider(move |_| spent.load(Ordering::Relaxed).then(daily)).await).await;
+    let act = Act::new(
+        WORKFLOW,
+        provider(move |_| spent.load(Ordering::Relaxed).then(daily)).await,
+    )
+    .await;
     act.write("client.sh", CLIENT);
     act.github.repo(|repo| repo.workflows[0].runs.clear());
     let runs = [
@@ -53,14 +57,26 @@ async fn backup_runs_deliver_each_slot_once() {
     ];
     let mut posted = Vec::new();
     for (cron, now, outcome) in runs {
-        let id = act.github.repo(|repo| repo.workflows[0].run("schedule", now).id).to_string();
+        let id = act
+            .github
+            .repo(|repo| repo.workflows[0].run("schedule", now).id)
+            .to_string();
         let changes = [("GITHUB_RUN_ID", id.as_str()), ("QUOTA_GUARD_NOW", now)];
-        let job = act.trigger("schedule", json!({"schedule": cron}), &changes).await;
-        assert_eq!((job.green, job.printed("outcome")), (outcome != "deferred", vec![outcome]), "at {now}");
+        let job = act
+            .trigger("schedule", json!({"schedule": cron}), &changes)
+            .await;
+        assert_eq!(
+            (job.green, job.printed("outcome")),
+            (outcome != "deferred", vec![outcome]),
+            "at {now}"
+        );
         posted.extend(job.printed("posted").into_iter().map(str::to_owned));
         is_spent.store(false, Ordering::Relaxed);
     }
     assert_eq!(posted, ["2026-07-13T21:26:00Z", "2026-07-14T21:26:00Z"]);
-    assert_eq!((act.provider.requests().len(), act.slack.messages().len()), (3, 0));
+    assert_eq!(
+        (act.provider.requests().len(), act.slack.messages().len()),
+        (3, 0)
+    );
     assert!(act.github.issues().iter().all(|issue| !issue.open));
 }

@@ -45,10 +45,17 @@ fn python(client: &str, key: &str) -> Value {
 async fn after_init(step: &Value) -> String {
     let steps = json!([{"uses": "actions/checkout@v5"}, step]);
     let jobs = json!({"news": {"runs-on": "ubuntu-latest", "steps": steps}});
-    let workflow = json!({"name": "News", "on": {"schedule": [{"cron": "26 21 * * *"}]}, "jobs": jobs});
+    let workflow =
+        json!({"name": "News", "on": {"schedule": [{"cron": "26 21 * * *"}]}, "jobs": jobs});
     let repository = Guard::new();
     repository.write(WORKFLOW_PATH, serde_yaml::to_string(&workflow).unwrap());
-    assert_eq!(repository.call(&["init", "--write", WORKFLOW_PATH]).await.code, Some(0));
+    assert_eq!(
+        repository
+            .call(&["init", "--write", WORKFLOW_PATH])
+            .await
+            .code,
+        Some(0)
+    );
     let written = repository.read(WORKFLOW_PATH);
     crate::support::parser::check_what_init_wrote(&written).await;
     written
@@ -56,7 +63,10 @@ async fn after_init(step: &Value) -> String {
 
 async fn check(step: Value) {
     let workflow = after_init(&step).await;
-    assert!(workflow.contains("quota-guard/job@v1") && workflow.matches(SECRET).count() == 1, "{workflow}");
+    assert!(
+        workflow.contains("quota-guard/job@v1") && workflow.matches(SECRET).count() == 1,
+        "{workflow}"
+    );
     for is_all_spent in [false, true] {
         let identity = Identity::new();
         let hosts = Server::secure(&identity, move |request| match model(request).as_str() {
@@ -68,7 +78,10 @@ async fn check(step: Value) {
         act.write("own.pem", &identity.authority);
         act.write("clients.cjs", NODE_CLIENTS);
         act.write("agent/action.yml", AGENT_ACTION);
-        let (authority, sdk) = (act.scratch.path("checkout/own.pem"), root().join("tests/sdk"));
+        let (authority, sdk) = (
+            act.scratch.path("checkout/own.pem"),
+            root().join("tests/sdk"),
+        );
         // The stand-in for every host is the machine's proxy, under an authority that no client here would trust.
         let machine = [
             ("HTTPS_PROXY", act.provider.url.as_str()),
@@ -78,18 +91,35 @@ async fn check(step: Value) {
             ("OPENAI_BASE_URL", ""),
         ];
         let job = act.run(&machine).await;
-        let outcome = if is_all_spent { "quota-guard: degraded: " } else { "quota-guard: ok: Delivered." };
-        assert_eq!((job.log.contains(outcome), job.log.contains("second answers")), (true, !is_all_spent), "{step}");
-        assert_eq!(act.github.issues().len(), usize::from(is_all_spent), "{step}");
+        let outcome = if is_all_spent {
+            "quota-guard: degraded: "
+        } else {
+            "quota-guard: ok: Delivered."
+        };
+        assert_eq!(
+            (
+                job.log.contains(outcome),
+                job.log.contains("second answers")
+            ),
+            (true, !is_all_spent),
+            "{step}"
+        );
+        assert_eq!(
+            act.github.issues().len(),
+            usize::from(is_all_spent),
+            "{step}"
+        );
     }
 }
 
 #[tokio::test]
 #[ignore = "needs act and the SDKs"]
 async fn the_three_sdks_fall_back() {
-    for (client, key) in
-        [("gemini", "GEMINI_API_KEY"), ("openai_default", "OPENAI_API_KEY"), ("anthropic", "ANTHROPIC_API_KEY")]
-    {
+    for (client, key) in [
+        ("gemini", "GEMINI_API_KEY"),
+        ("openai_default", "OPENAI_API_KEY"),
+        ("anthropic", "ANTHROPIC_API_KEY"),
+    ] {
         check(python(client, key)).await;
     }
 }
@@ -99,7 +129,11 @@ async fn the_three_sdks_fall_back() {
 async fn plain_http_clients_fall_back() {
     check(python("own_bundle", "GEMINI_API_KEY")).await;
     check(python("aiohttp", "GEMINI_API_KEY")).await;
-    check(script("post https://api.openai.com/v1/chat/completions", "OPENAI_API_KEY")).await;
+    check(script(
+        "post https://api.openai.com/v1/chat/completions",
+        "OPENAI_API_KEY",
+    ))
+    .await;
 }
 
 #[tokio::test]
@@ -109,7 +143,8 @@ async fn frameworks_fall_back_wherever_their_key_and_address_are() {
     let mut at_relay = python("langchain", "OPENAI_API_KEY");
     at_relay["env"]["OPENAI_BASE_URL"] = json!("https://other.example/v1");
     check(at_relay).await;
-    let exported = "export OPENAI_BASE_URL=https://api.deepseek.com; python3 -B $SDK/fixed.py langchain";
+    let exported =
+        "export OPENAI_BASE_URL=https://api.deepseek.com; python3 -B $SDK/fixed.py langchain";
     check(script(exported, "OPENAI_API_KEY")).await;
 }
 
@@ -118,7 +153,11 @@ async fn frameworks_fall_back_wherever_their_key_and_address_are() {
 async fn fetch_and_an_agent_fall_back_under_each_node() {
     for folder in nodes() {
         for client in ["fetch", "agent"] {
-            check(script(&format!("{}/node clients.cjs {client}", folder.display()), "GEMINI_API_KEY")).await;
+            check(script(
+                &format!("{}/node clients.cjs {client}", folder.display()),
+                "GEMINI_API_KEY",
+            ))
+            .await;
         }
     }
 }

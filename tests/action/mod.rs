@@ -39,14 +39,22 @@ fn keys(map: &Value) -> BTreeSet<String> {
 /// Copies a file and its mode into the scratch folder.
 fn copy_in(scratch: &Guard, from: impl AsRef<std::path::Path>, to: &str) {
     std::fs::create_dir_all(scratch.path(to).parent().unwrap()).unwrap();
-    std::fs::copy(root().join(&from), scratch.path(to)).unwrap_or_else(|error| panic!("{to}: {error}"));
+    std::fs::copy(root().join(&from), scratch.path(to))
+        .unwrap_or_else(|error| panic!("{to}: {error}"));
 }
 
 /// `program` in the scratch folder, with nothing inherited but `PATH`.
 fn command(scratch: &Guard, program: &str) -> Command {
     let mut command = Command::new(program);
-    command.env_clear().env("PATH", std::env::var_os("PATH").unwrap()).current_dir(scratch.path(""));
-    command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped()).kill_on_drop(true);
+    command
+        .env_clear()
+        .env("PATH", std::env::var_os("PATH").unwrap())
+        .current_dir(scratch.path(""));
+    command
+        .stdin(Stdio::null())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .kill_on_drop(true);
     command
 }
 

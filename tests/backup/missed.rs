@@ -16,9 +16,15 @@ async fn a_daily_slot_with_no_run_is_named_and_told_once() {
     let repo = Repository::with(&[REAL], "").await;
     repo.expect(&[(REAL, 0, "ok")]).await;
     let run = repo.run(REAL, 48).await;
-    assert!(run.verdict() == "ok missed" && run.is_green() && says(&run, "summary", "2026-08-02 00:00"), "{run:?}");
+    assert!(
+        run.verdict() == "ok missed" && run.is_green() && says(&run, "summary", "2026-08-02 00:00"),
+        "{run:?}"
+    );
     repo.expect(&[(REAL, 72, "ok")]).await;
-    assert_eq!((repo.chat.news(), repo.incidents()[0].open), (vec!["started".into()], false));
+    assert_eq!(
+        (repo.chat.news(), repo.incidents()[0].open),
+        (vec!["started".into()], false)
+    );
     repo.expect(&[("", 100, "ok"), (REAL, 120, "ok")]).await;
     assert_eq!(repo.chat.news().len(), 1, "a person made that one up");
 }
@@ -27,9 +33,15 @@ async fn a_daily_slot_with_no_run_is_named_and_told_once() {
 async fn a_slot_that_a_backup_delivered_is_not_missed_but_one_that_it_skipped_is() {
     let mut repo = Repository::start().await;
     repo.set("issue", "false");
-    repo.expect(&[(REAL, 0, "ok"), (BACKUP, 28, "skipped"), (REAL, 48, "ok missed")]).await;
+    repo.expect(&[
+        (REAL, 0, "ok"),
+        (BACKUP, 28, "skipped"),
+        (REAL, 48, "ok missed"),
+    ])
+    .await;
     let repo = Repository::start().await;
-    repo.expect(&[(REAL, 0, "ok"), (BACKUP, 28, "ok"), (REAL, 48, "ok")]).await;
+    repo.expect(&[(REAL, 0, "ok"), (BACKUP, 28, "ok"), (REAL, 48, "ok")])
+        .await;
 }
 
 #[tokio::test]
@@ -41,7 +53,11 @@ async fn an_hourly_job_is_told_once_when_most_of_its_slots_stop_running() {
         repo.run(HOURLY, hours).await;
     }
     assert_eq!(repo.chat.news(), ["started"]);
-    assert!(repo.chat.messages()[0]["summary"].to_string().contains("4 of the last 14 slots"));
+    assert!(
+        repo.chat.messages()[0]["summary"]
+            .to_string()
+            .contains("4 of the last 14 slots")
+    );
 }
 
 #[test]
@@ -51,7 +67,10 @@ fn a_frequent_schedule_is_judged_by_its_own_usual_share() {
         hours += i64::from(gap);
         let mut summary = Summary::default();
         (summary.plan.started, summary.last_attempt.exit) = (hour(hours), Some(Exit::Code(0)));
-        (summary.plan.timing.missed_slots, summary.plan.timing.is_frequent) = (Some(gap - 1), true);
+        (
+            summary.plan.timing.missed_slots,
+            summary.plan.timing.is_frequent,
+        ) = (Some(gap - 1), true);
         let record = conclude(summary, std::mem::take(&mut history), hour(hours));
         history = record.history;
         record.anomaly.is_some()
@@ -66,18 +85,40 @@ async fn a_backup_run_that_ends_a_gap_names_its_slots() {
     let repo = Repository::start().await;
     repo.expect(&[(REAL, 0, "ok")]).await;
     let run = repo.run(BACKUP, 76).await;
-    assert!(run.verdict() == "ok missed" && says(&run, "summary", "2 slots went undelivered"), "{run:?}");
-    repo.expect(&[(BACKUP, 80, "skipped"), (REAL, 96, "ok")]).await;
+    assert!(
+        run.verdict() == "ok missed" && says(&run, "summary", "2 slots went undelivered"),
+        "{run:?}"
+    );
+    repo.expect(&[(BACKUP, 80, "skipped"), (REAL, 96, "ok")])
+        .await;
     assert_eq!(repo.chat.news(), ["started"]);
 }
 
 #[test]
 fn a_slot_whose_runs_gave_way_to_each_other_is_missed() {
-    let run = |id, at| PastRun { id, attempt: 1, created_at: hour(at), scheduled: true, status: RunStatus::Succeeded };
-    let entry = |run, role, result| SlotEntry { run, attempt: 1, slot: hour(24), role, result };
+    let run = |id, at| PastRun {
+        id,
+        attempt: 1,
+        created_at: hour(at),
+        scheduled: true,
+        status: RunStatus::Succeeded,
+    };
+    let entry = |run, role, result| SlotEntry {
+        run,
+        attempt: 1,
+        slot: hour(24),
+        role,
+        result,
+    };
     for (backup, previous) in [(SlotResult::Skipped, 0), (SlotResult::Delivered, 29)] {
         let mut logbook = Logbook::default();
-        logbook.enter(&[entry(2, SlotRole::Backup, backup), entry(3, SlotRole::Real, SlotResult::Skipped)]);
-        assert_eq!(previous_run(&[run(3, 29), run(2, 28), run(1, 0)], &logbook, hour(48)), Some(hour(previous)));
+        logbook.enter(&[
+            entry(2, SlotRole::Backup, backup),
+            entry(3, SlotRole::Real, SlotResult::Skipped),
+        ]);
+        assert_eq!(
+            previous_run(&[run(3, 29), run(2, 28), run(1, 0)], &logbook, hour(48)),
+            Some(hour(previous))
+        );
     }
 }

@@ -39,8 +39,11 @@ struct Repository {
 
 impl Repository {
     async fn with(crons: &[&str], backup_crons: &str) -> Self {
-        let (github, chat, is_spent) =
-            (GitHub::start().await, Webhook::start().await, Arc::new(AtomicBool::new(false)));
+        let (github, chat, is_spent) = (
+            GitHub::start().await,
+            Webhook::start().await,
+            Arc::new(AtomicBool::new(false)),
+        );
         let (spent, heartbeat) = (is_spent.clone(), Chat::start("healthchecks").await);
         let mut asked = 0;
         let provider = provider(move |_| {
@@ -54,12 +57,23 @@ impl Repository {
             "name": "News", "on": {"schedule": schedule, "workflow_dispatch": {}}, "jobs": {"digest": {"steps": [step]}},
         });
         github.repo(|repo| _ = repo.workflow("news.yml", &file.to_string()));
-        let job = (github.point(job(&provider.url)).env("GITHUB_EVENT_PATH", "event.json"))
-            .input("backup_crons", backup_crons)
-            .input("notify", format!("{}/hook", chat.server.url))
-            .input("heartbeat", &heartbeat.url);
+        let job = (github
+            .point(job(&provider.url))
+            .env("GITHUB_EVENT_PATH", "event.json"))
+        .input("backup_crons", backup_crons)
+        .input("notify", format!("{}/hook", chat.server.url))
+        .input("heartbeat", &heartbeat.url);
         job.write("posts", "");
-        Self { github, chat, heartbeat, provider, is_spent, job, script: POST, keeps_cache: true }
+        Self {
+            github,
+            chat,
+            heartbeat,
+            provider,
+            is_spent,
+            job,
+            script: POST,
+            keeps_cache: true,
+        }
     }
 
     async fn start() -> Self {
@@ -76,12 +90,17 @@ impl Repository {
     }
 
     fn edit_run<T>(&self, index: usize, edit: impl FnOnce(&mut Run) -> T) -> T {
-        self.github.repo(|repo| edit(&mut repo.workflows[0].runs[index]))
+        self.github
+            .repo(|repo| edit(&mut repo.workflows[0].runs[index]))
     }
 
     /// An empty cron is a dispatch.
     async fn run(&self, cron: &str, hours: i64) -> Guarded {
-        let event = if cron.is_empty() { "workflow_dispatch" } else { "schedule" };
+        let event = if cron.is_empty() {
+            "workflow_dispatch"
+        } else {
+            "schedule"
+        };
         let index = self.github.repo(|repo| {
             repo.workflows[0].run(event, rfc3339(hour(hours)));
             repo.workflows[0].runs.len() - 1
@@ -98,20 +117,32 @@ impl Repository {
     }
 
     async fn execute(&self, index: usize, cron: &str, hours: i64) -> Guarded {
-        let Run { id, attempt, event, .. } = self.edit_run(index, |run| {
+        let Run {
+            id, attempt, event, ..
+        } = self.edit_run(index, |run| {
             (run.status, run.conclusion) = ("in_progress", None);
             run.clone()
         });
         if !self.keeps_cache {
             let _ = std::fs::remove_dir_all(self.job.path("state"));
         }
-        self.job.write("event.json", json!({"schedule": cron}).to_string());
-        let job = self.job.clone().env("GITHUB_RUN_ID", id).env("GITHUB_RUN_ATTEMPT", attempt);
+        self.job
+            .write("event.json", json!({"schedule": cron}).to_string());
+        let job = self
+            .job
+            .clone()
+            .env("GITHUB_RUN_ID", id)
+            .env("GITHUB_RUN_ATTEMPT", attempt);
         // At its usual speed, the guard's clock would gain hours on a busy machine.
-        let job = job.env("GITHUB_EVENT_NAME", event).env("QUOTA_GUARD_SPEED", 20).now(rfc3339(hour(hours)));
+        let job = job
+            .env("GITHUB_EVENT_NAME", event)
+            .env("QUOTA_GUARD_SPEED", 20)
+            .now(rfc3339(hour(hours)));
         let ran = job.run(self.script).await;
         let conclusion = if ran.is_green() { "success" } else { "failure" };
-        self.edit_run(index, |run| (run.status, run.conclusion) = ("completed", Some(conclusion)));
+        self.edit_run(index, |run| {
+            (run.status, run.conclusion) = ("completed", Some(conclusion))
+        });
         ran
     }
 
@@ -127,11 +158,19 @@ impl Repository {
     }
 
     fn incidents(&self) -> Vec<Issue> {
-        self.github.issues().into_iter().filter(|issue| !issue.title.ends_with("record of runs")).collect()
+        self.github
+            .issues()
+            .into_iter()
+            .filter(|issue| !issue.title.ends_with("record of runs"))
+            .collect()
     }
 
     fn pings(&self) -> Vec<String> {
-        self.heartbeat.messages().iter().map(|it| it.chars().take_while(char::is_ascii_alphabetic).collect()).collect()
+        self.heartbeat
+            .messages()
+            .iter()
+            .map(|it| it.chars().take_while(char::is_ascii_alphabetic).collect())
+            .collect()
     }
 }
 

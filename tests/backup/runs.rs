@@ -9,13 +9,33 @@ use crate::support::github::{Fault, USER};
 async fn after_a_delivery_backups_send_nothing_and_tell_nobody() {
     let mut repo = Repository::start().await;
     repo.keeps_cache = false;
-    repo.expect(&[(REAL, 0, "ok"), (BACKUP, 4, "skipped"), (BACKUP, 8, "skipped")]).await;
-    assert_eq!((repo.posts(), repo.provider.requests().len(), repo.chat.news().len()), (1, 2, 0));
+    repo.expect(&[
+        (REAL, 0, "ok"),
+        (BACKUP, 4, "skipped"),
+        (BACKUP, 8, "skipped"),
+    ])
+    .await;
+    assert_eq!(
+        (
+            repo.posts(),
+            repo.provider.requests().len(),
+            repo.chat.news().len()
+        ),
+        (1, 2, 0)
+    );
     assert_eq!(repo.pings(), ["success"]);
-    let [record] = &repo.github.issues()[..] else { panic!("{:?}", repo.github.issues()) };
-    assert!(!record.open && record.comments.is_empty() && record.assignees.is_empty(), "{record:?}");
+    let [record] = &repo.github.issues()[..] else {
+        panic!("{:?}", repo.github.issues())
+    };
+    assert!(
+        !record.open && record.comments.is_empty() && record.assignees.is_empty(),
+        "{record:?}"
+    );
     let next = repo.run(REAL, 25).await;
-    assert_eq!((&next.report["missed_slots"], &next.report["drift_seconds"]), (&0.into(), &3600.into()));
+    assert_eq!(
+        (&next.report["missed_slots"], &next.report["drift_seconds"]),
+        (&0.into(), &3600.into())
+    );
 }
 
 #[tokio::test]
@@ -24,15 +44,32 @@ async fn a_deferred_slot_is_resumed_after_the_reset_and_chat_never_hears() {
     repo.set("max_runs_per_day", "1");
     repo.set("max_drift", "2h");
     repo.spend_quota(true);
-    repo.expect(&[(REAL, 0, "deferred daily_quota"), (BACKUP, 4, "deferred daily_quota")]).await;
+    repo.expect(&[
+        (REAL, 0, "deferred daily_quota"),
+        (BACKUP, 4, "deferred daily_quota"),
+    ])
+    .await;
     let body = &repo.incidents()[0].body;
-    assert!(body.starts_with("No action needed yet: a backup run is due at") && body.contains("08:00"), "{body}");
+    assert!(
+        body.starts_with("No action needed yet: a backup run is due at") && body.contains("08:00"),
+        "{body}"
+    );
     assert_eq!((repo.provider.requests().len(), repo.pings().len()), (2, 0));
     repo.spend_quota(false);
     let backup = repo.run(BACKUP, 8).await;
-    assert_eq!((backup.verdict().as_str(), &backup.report["replayed"]), ("ok", &1.into()));
+    assert_eq!(
+        (backup.verdict().as_str(), &backup.report["replayed"]),
+        ("ok", &1.into())
+    );
     assert_eq!(repo.job.read("posts"), "2026-08-01T00:00:00Z\n");
-    assert_eq!((repo.incidents()[0].open, repo.chat.news().len(), repo.pings()), (false, 0, vec!["success".into()]));
+    assert_eq!(
+        (
+            repo.incidents()[0].open,
+            repo.chat.news().len(),
+            repo.pings()
+        ),
+        (false, 0, vec!["success".into()])
+    );
     repo.expect(&[(REAL, 24, "ok")]).await;
 }
 
@@ -40,8 +77,15 @@ async fn a_deferred_slot_is_resumed_after_the_reset_and_chat_never_hears() {
 async fn chat_hears_when_the_backup_fails_too_and_the_heartbeat_gets_no_success() {
     let repo = Repository::start().await;
     repo.spend_quota(true);
-    repo.expect(&[(REAL, 0, "deferred daily_quota"), (BACKUP, 8, "deferred daily_quota")]).await;
-    assert_eq!((repo.chat.news(), repo.pings()), (vec!["started".into()], vec!["fail".into()]));
+    repo.expect(&[
+        (REAL, 0, "deferred daily_quota"),
+        (BACKUP, 8, "deferred daily_quota"),
+    ])
+    .await;
+    assert_eq!(
+        (repo.chat.news(), repo.pings()),
+        (vec!["started".into()], vec!["fail".into()])
+    );
 }
 
 #[tokio::test]
@@ -61,11 +105,19 @@ async fn with_no_issue_chat_hears_at_once_and_only_a_known_failure_is_made_up() 
 async fn a_late_real_run_and_reruns_give_way_to_the_backup() {
     let mut repo = Repository::start().await;
     repo.keeps_cache = false;
-    repo.expect(&[(BACKUP, 4, "ok"), (REAL, 6, "skipped"), (BACKUP, 8, "skipped")]).await;
+    repo.expect(&[
+        (BACKUP, 4, "ok"),
+        (REAL, 6, "skipped"),
+        (BACKUP, 8, "skipped"),
+    ])
+    .await;
     for (index, cron) in [BACKUP, REAL, BACKUP].into_iter().enumerate() {
         assert_eq!(repo.rerun(index, cron, 9).await.verdict(), "skipped");
     }
-    assert_eq!((repo.posts(), repo.incidents().len(), repo.chat.news().len()), (1, 0, 0));
+    assert_eq!(
+        (repo.posts(), repo.incidents().len(), repo.chat.news().len()),
+        (1, 0, 0)
+    );
     repo.expect(&[("", 10, "ok")]).await;
 }
 
@@ -83,9 +135,16 @@ async fn a_command_that_failed_by_itself_is_repeated_only_if_that_is_safe() {
     let mut repo = Repository::start().await;
     repo.script = "false";
     repo.expect(&[(REAL, 0, "failed exit")]).await;
-    assert_eq!((repo.chat.news(), repo.pings()), (vec!["started".into()], vec!["fail".into()]));
+    assert_eq!(
+        (repo.chat.news(), repo.pings()),
+        (vec!["started".into()], vec!["fail".into()])
+    );
     repo.script = POST;
-    assert!(says(&repo.run(BACKUP, 4).await, "summary", "may have posted"));
+    assert!(says(
+        &repo.run(BACKUP, 4).await,
+        "summary",
+        "may have posted"
+    ));
     repo.set("max_attempts", "2");
     repo.expect(&[(BACKUP, 8, "ok")]).await;
 }
@@ -96,7 +155,8 @@ async fn a_delivery_by_hand_or_by_the_fallback_command_counts() {
     repo.expect(&[("", 2, "ok"), (BACKUP, 4, "skipped")]).await;
     repo.spend_quota(true);
     repo.set("fallback_command", "true");
-    repo.expect(&[(REAL, 24, "degraded daily_quota"), (BACKUP, 32, "skipped")]).await;
+    repo.expect(&[(REAL, 24, "degraded daily_quota"), (BACKUP, 32, "skipped")])
+        .await;
 }
 
 #[tokio::test]
@@ -105,10 +165,17 @@ async fn in_doubt_a_backup_skips_and_a_real_run_goes_ahead() {
     repo.keeps_cache = false;
     repo.github.fail("", "/issues", Fault::Denied, usize::MAX);
     let refused = repo.run(BACKUP, 4).await;
-    assert!(says(&refused, "summary", "in doubt") && says(&refused, "warnings", "issues: write"), "{refused:?}");
+    assert!(
+        says(&refused, "summary", "in doubt") && says(&refused, "warnings", "issues: write"),
+        "{refused:?}"
+    );
     repo.expect(&[(REAL, 5, "ok")]).await;
     repo.github.heal();
-    assert!(says(&repo.run(BACKUP, 8).await, "summary", "left no result"));
+    assert!(says(
+        &repo.run(BACKUP, 8).await,
+        "summary",
+        "left no result"
+    ));
     assert_eq!(repo.posts(), 1);
 }
 
@@ -117,15 +184,23 @@ async fn the_record_is_found_behind_many_newer_issues() {
     let mut repo = Repository::start().await;
     repo.keeps_cache = false;
     repo.expect(&[(BACKUP, 4, "ok")]).await;
-    repo.github.repo(|repo| (0..120).for_each(|_| repo.issue(USER, "other", "").updated = u64::MAX));
+    repo.github
+        .repo(|repo| (0..120).for_each(|_| repo.issue(USER, "other", "").updated = u64::MAX));
     repo.expect(&[(REAL, 6, "skipped")]).await;
 }
 
 #[tokio::test]
 async fn a_line_that_is_not_in_the_workflow_is_a_warning() {
-    for (lines, words) in [("0 5 * * *", "is not under"), ("@daily", "not a cron"), (REAL, "names every line")] {
+    for (lines, words) in [
+        ("0 5 * * *", "is not under"),
+        ("@daily", "not a cron"),
+        (REAL, "names every line"),
+    ] {
         let run = Repository::with(&[REAL], lines).await.run(REAL, 0).await;
-        assert!(run.verdict() == "ok" && says(&run, "warnings", words), "{run:?}");
+        assert!(
+            run.verdict() == "ok" && says(&run, "warnings", words),
+            "{run:?}"
+        );
     }
 }
 
@@ -143,6 +218,9 @@ fn lines_are_read_however_they_are_typed() {
     ];
     for text in typed {
         let lines = BackupLines::parse(text);
-        assert!(lines.has("26 1,9 * * *") && lines.has("5 3 * * 1,2") && !lines.has("26 1 * * *"), "{lines:?}");
+        assert!(
+            lines.has("26 1,9 * * *") && lines.has("5 3 * * 1,2") && !lines.has("26 1 * * *"),
+            "{lines:?}"
+        );
     }
 }

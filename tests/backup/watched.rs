@@ -10,9 +10,21 @@ use crate::support::guard::Guard;
 
 async fn findings(repo: &Repository, hours: i64, flags: &[&str]) -> Vec<Value> {
     repo.github.world(|world| world.now = Some(hour(hours)));
-    let watcher = repo.github.point(Guard::new()).env("QUOTA_GUARD_SPEED", 10).now(rfc3339(hour(hours)));
-    let report = watcher.call(&[&["watch", "--json"], flags].concat()).await.json();
-    report["findings"].as_array().unwrap().iter().map(|finding| finding["id"].clone()).collect()
+    let watcher = repo
+        .github
+        .point(Guard::new())
+        .env("QUOTA_GUARD_SPEED", 10)
+        .now(rfc3339(hour(hours)));
+    let report = watcher
+        .call(&[&["watch", "--json"], flags].concat())
+        .await
+        .json();
+    report["findings"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|finding| finding["id"].clone())
+        .collect()
 }
 
 #[tokio::test]
@@ -28,10 +40,13 @@ async fn backup_lines_are_no_slots_and_a_backup_s_delivery_fills_one() {
 async fn a_green_backup_hides_neither_a_failure_nor_a_miss() {
     let mut repo = Repository::start().await;
     repo.script = "false";
-    repo.expect(&[(REAL, 0, "failed exit"), (BACKUP, 4, "skipped")]).await;
+    repo.expect(&[(REAL, 0, "failed exit"), (BACKUP, 4, "skipped")])
+        .await;
     assert_eq!(findings(&repo, 5, &[]).await, ["failed"]);
-    repo.github.fail("", "/issues", Fault::Status(403), usize::MAX);
-    repo.expect(&[(BACKUP, 28, "skipped"), (BACKUP, 32, "skipped")]).await;
+    repo.github
+        .fail("", "/issues", Fault::Status(403), usize::MAX);
+    repo.expect(&[(BACKUP, 28, "skipped"), (BACKUP, 32, "skipped")])
+        .await;
     repo.github.heal();
     assert_eq!(findings(&repo, 34, &[]).await, ["missed"]);
 }
@@ -47,7 +62,12 @@ async fn a_catch_up_and_a_late_backup_deliver_once_in_either_order() {
             repo.expect(&[(BACKUP, 35, "skipped")]).await;
         }
         assert_eq!(repo.execute(1, "", 35).await.verdict(), "ok");
-        repo.expect(&[(BACKUP, 36, "skipped"), (REAL, 37, "skipped"), (REAL, 48, "ok")]).await;
+        repo.expect(&[
+            (BACKUP, 36, "skipped"),
+            (REAL, 37, "skipped"),
+            (REAL, 48, "ok"),
+        ])
+        .await;
         assert_eq!(repo.posts(), 3);
     }
 }
@@ -56,8 +76,18 @@ async fn a_catch_up_and_a_late_backup_deliver_once_in_either_order() {
 async fn a_check_that_github_cuts_short_is_left_to_the_heartbeat() {
     let repo = Repository::start().await;
     repo.github.fail("", "", Fault::Status(503), usize::MAX);
-    let watcher = repo.github.point(Guard::new()).env("QUOTA_GUARD_SPEED", 1000);
+    let watcher = repo
+        .github
+        .point(Guard::new())
+        .env("QUOTA_GUARD_SPEED", 1000);
     assert_eq!(watcher.call(&["watch"]).await.code, Some(1));
-    assert_eq!(watcher.input("heartbeat", &repo.heartbeat.url).call(&["watch"]).await.code, Some(0));
+    assert_eq!(
+        watcher
+            .input("heartbeat", &repo.heartbeat.url)
+            .call(&["watch"])
+            .await
+            .code,
+        Some(0)
+    );
     assert_eq!(repo.pings(), ["start"]);
 }

@@ -20,7 +20,10 @@ async fn unhurried() -> Server {
 /// As Gemini lists them.
 fn gemini_list(names: &[&str]) -> Reply {
     let model = |name| json!({"name": format!("models/{name}"), "supportedGenerationMethods": ["generateContent"]});
-    Reply::json(200, &json!({"models": names.iter().map(model).collect::<Vec<_>>()}))
+    Reply::json(
+        200,
+        &json!({"models": names.iter().map(model).collect::<Vec<_>>()}),
+    )
 }
 
 fn plain(names: &[&str]) -> Value {

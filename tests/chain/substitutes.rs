@@ -27,8 +27,14 @@ fn the_ceiling_is_read_from_each_providers_words() {
             "`max_tokens` must be less than or equal to `8192`, the maximum value for `max_tokens` is less than the `context_window`",
             Some(8192),
         ),
-        ("Invalid max_tokens value, the valid range of max_tokens is [1, 8192]", Some(8192)),
-        ("<400> InternalError.Algo.InvalidParameter: Range of max_tokens should be [1,512]", Some(512)),
+        (
+            "Invalid max_tokens value, the valid range of max_tokens is [1, 8192]",
+            Some(8192),
+        ),
+        (
+            "<400> InternalError.Algo.InvalidParameter: Range of max_tokens should be [1,512]",
+            Some(512),
+        ),
         ("max_tokens参数非法：限制数值范围[1,131072]", Some(131_072)),
         (
             "max_tokens (200000) exceeds the model's maximum output tokens (32,768) (ref: 3761884e-99999-4c46)",
@@ -36,14 +42,20 @@ fn the_ceiling_is_read_from_each_providers_words() {
         ),
         ("max_tokens must be less than 4097", Some(4096)),
         ("<400> max_tokens is out of range", None),
-        ("`max_tokens` must be greater than `thinking.budget_tokens`, which is 1024", None),
+        (
+            "`max_tokens` must be greater than `thinking.budget_tokens`, which is 1024",
+            None,
+        ),
         ("top_k must be less than 1000", None),
     ];
     let bodies = [
         (Dialect::Chat, r#"{"max_completion_tokens":N}"#),
         (Dialect::Messages, r#"{"max_tokens":N,"model":"m"}"#),
         (Dialect::Responses, r#"{"max_output_tokens":N}"#),
-        (Dialect::Gemini, r#"{"generationConfig":{"maxOutputTokens":N,"seed":1}}"#),
+        (
+            Dialect::Gemini,
+            r#"{"generationConfig":{"maxOutputTokens":N,"seed":1}}"#,
+        ),
     ];
     for (message, ceiling) in cases {
         let error = json!({"error": {"message": message}}).to_string();
@@ -51,9 +63,18 @@ fn the_ceiling_is_read_from_each_providers_words() {
         assert_eq!(diagnosis.class, Class::BadParameter, "{message}");
         for (dialect, body) in bodies {
             let with = |cap: u64| body.replace('N', &cap.to_string());
-            let known = Vec::from_iter(tuning::find(dialect, with(200_000).as_bytes(), &diagnosis.message));
-            let sent = |cap| tuning::apply(dialect, with(cap).as_bytes(), &known).map(|(body, _)| body);
-            assert_eq!((sent(200_000), sent(100)), (ceiling.map(|it| with(it).into()), None), "{message}");
+            let known = Vec::from_iter(tuning::find(
+                dialect,
+                with(200_000).as_bytes(),
+                &diagnosis.message,
+            ));
+            let sent =
+                |cap| tuning::apply(dialect, with(cap).as_bytes(), &known).map(|(body, _)| body);
+            assert_eq!(
+                (sent(200_000), sent(100)),
+                (ceiling.map(|it| with(it).into()), None),
+                "{message}"
+            );
         }
     }
 }
@@ -62,19 +83,30 @@ fn the_ceiling_is_read_from_each_providers_words() {
 async fn a_cap_is_lowered_and_renamed_once_and_later_runs_remember_both() {
     let upstream = Server::start(|request| match request.json() {
         _ if model(request) == "first" => daily(),
-        body if body["max_tokens"].is_number() => {
-            error(400, "Unsupported parameter: 'max_tokens'. Use 'max_completion_tokens'.")
+        body if body["max_tokens"].is_number() => error(
+            400,
+            "Unsupported parameter: 'max_tokens'. Use 'max_completion_tokens'.",
+        ),
+        body if body["max_completion_tokens"].as_u64() > Some(8192) => {
+            error(400, "max_tokens must be at most 8192")
         }
-        body if body["max_completion_tokens"].as_u64() > Some(8192) => error(400, "max_tokens must be at most 8192"),
         _ => answer(request),
     })
     .await;
     let job = job(&upstream.url).input("fallback_models", "second");
     let run = job.run(r#"chat first a ',"max_tokens":30000'"#).await;
     assert_eq!(run.answers(), ["second answers a"]);
-    assert!(run.report["models"][1]["remarks"].to_string().contains("lowered to 8192"));
-    job.run(r#"chat first b ',"max_tokens":20000'; chat first c ',"max_tokens":50'"#).await;
-    let caps: Vec<_> = upstream.requests()[3..].iter().map(|it| it.json()["max_completion_tokens"].as_u64()).collect();
+    assert!(
+        run.report["models"][1]["remarks"]
+            .to_string()
+            .contains("lowered to 8192")
+    );
+    job.run(r#"chat first b ',"max_tokens":20000'; chat first c ',"max_tokens":50'"#)
+        .await;
+    let caps: Vec<_> = upstream.requests()[3..]
+        .iter()
+        .map(|it| it.json()["max_completion_tokens"].as_u64())
+        .collect();
     assert_eq!(caps, [Some(8192), Some(8192), Some(50)]);
 }
 
@@ -94,13 +126,36 @@ async fn any_other_400_of_a_substitute_moves_on() {
         })
         .await;
         let job = || job(&upstream.url);
-        let run = job().input("fallback_models", "second, third").run("chat first a").await;
-        assert_eq!((run.answers(), run.verdict()), (vec!["third answers a".into()], "ok".into()), "{message}");
-        assert!(run.ran.stderr.contains(&format!("second refused the request: {message}")), "{run:?}");
-        assert_eq!(job().input("model", "second, third").run("chat first a").await.answers(), ["third answers a"]);
+        let run = job()
+            .input("fallback_models", "second, third")
+            .run("chat first a")
+            .await;
+        assert_eq!(
+            (run.answers(), run.verdict()),
+            (vec!["third answers a".into()], "ok".into()),
+            "{message}"
+        );
+        assert!(
+            run.ran
+                .stderr
+                .contains(&format!("second refused the request: {message}")),
+            "{run:?}"
+        );
+        assert_eq!(
+            job()
+                .input("model", "second, third")
+                .run("chat first a")
+                .await
+                .answers(),
+            ["third answers a"]
+        );
         // With none left, the reset is what would cure it.
         assert_eq!(
-            job().input("fallback_models", "second").run("chat first a").await.verdict(),
+            job()
+                .input("fallback_models", "second")
+                .run("chat first a")
+                .await
+                .verdict(),
             "deferred daily_quota"
         );
     }
@@ -109,41 +164,76 @@ async fn any_other_400_of_a_substitute_moves_on() {
 #[tokio::test]
 async fn a_400_of_the_model_that_the_request_names_still_goes_to_the_command() {
     let upstream = first_gives(error(400, "Request contains an invalid argument.")).await;
-    let run = job(&upstream.url).input("model", "models/first, second").run("ask first a").await;
-    assert_eq!((run.verdict().as_str(), asked(&upstream)), ("failed other", vec!["first".into()]));
+    let run = job(&upstream.url)
+        .input("model", "models/first, second")
+        .run("ask first a")
+        .await;
+    assert_eq!(
+        (run.verdict().as_str(), asked(&upstream)),
+        ("failed other", vec!["first".into()])
+    );
 }
 
 #[tokio::test]
 async fn a_want_of_credit_bars_the_paid_models_and_not_the_free_ones() {
-    let unpaid = || error(402, "This request requires more credits, or fewer max_tokens.");
+    let unpaid = || {
+        error(
+            402,
+            "This request requires more credits, or fewer max_tokens.",
+        )
+    };
     let upstream = provider(move |model| (!model.ends_with(":free")).then(unpaid)).await;
     let job = job(&upstream.url).input("fallback_models", "a/also-paid, a/second:free");
-    let run = job.run("chat a/first x; chat a/first y; chat a/first z").await;
-    assert_eq!(asked(&upstream), ["a/first", "a/second:free", "a/second:free", "a/second:free"]);
+    let run = job
+        .run("chat a/first x; chat a/first y; chat a/first z")
+        .await;
+    assert_eq!(
+        asked(&upstream),
+        ["a/first", "a/second:free", "a/second:free", "a/second:free"]
+    );
     assert_eq!(run.verdict(), "ok billing");
 
     let upstream = provider(|_| Some(error(401, "No auth credentials found"))).await;
-    job.env("OPENAI_BASE_URL", &upstream.url).run("chat a/first x").await;
+    job.env("OPENAI_BASE_URL", &upstream.url)
+        .run("chat a/first x")
+        .await;
     assert_eq!(asked(&upstream), ["a/first"]);
 }
 
 fn blocks() -> [Reply; 3] {
     [
         Reply::json(200, &json!({"promptFeedback": {"blockReason": "SAFETY"}})),
-        Reply::json(200, &json!({"candidates": [{"finishReason": "RECITATION"}]})),
-        error(400, "The response was filtered due to the prompt triggering the content management policy."),
+        Reply::json(
+            200,
+            &json!({"candidates": [{"finishReason": "RECITATION"}]}),
+        ),
+        error(
+            400,
+            "The response was filtered due to the prompt triggering the content management policy.",
+        ),
     ]
 }
 
 #[tokio::test]
 async fn on_blocked_next_asks_the_next_model_for_that_request_alone() {
     for block in blocks() {
-        let upstream =
-            Server::start(move |it| if model(it) == "first" && prompt(it) == "a" { block.clone() } else { answer(it) })
-                .await;
+        let upstream = Server::start(move |it| {
+            if model(it) == "first" && prompt(it) == "a" {
+                block.clone()
+            } else {
+                answer(it)
+            }
+        })
+        .await;
         let job = job(&upstream.url).input("fallback_models", "second");
-        assert_eq!(job.run("ask first a || true").await.verdict(), "degraded blocked");
-        let run = job.input("on_blocked", "Next").run("ask first a; ask first b").await;
+        assert_eq!(
+            job.run("ask first a || true").await.verdict(),
+            "degraded blocked"
+        );
+        let run = job
+            .input("on_blocked", "Next")
+            .run("ask first a; ask first b")
+            .await;
         assert_eq!(run.answers(), ["second answers a", "first answers b"]);
         assert_eq!(run.verdict(), "ok");
     }
@@ -151,10 +241,34 @@ async fn on_blocked_next_asks_the_next_model_for_that_request_alone() {
 
 #[tokio::test]
 async fn with_no_model_left_the_command_gets_the_block_that_it_would_have_got() {
-    let upstream = provider(|model| Some(if model == "first" { blocks()[1].clone() } else { daily() })).await;
+    let upstream = provider(|model| {
+        Some(if model == "first" {
+            blocks()[1].clone()
+        } else {
+            daily()
+        })
+    })
+    .await;
     let job = job(&upstream.url).input("fallback_models", "second");
-    let run = job.clone().input("on_blocked", "next").run("ask first a").await;
-    assert!(run.is_green() && run.ran.stdout.contains("RECITATION"), "{run:?}");
-    assert_eq!((run.verdict().as_str(), asked(&upstream).len()), ("degraded blocked", 2));
-    assert!(job.input("on_blocked", "skip").run("true").await.ran.stderr.contains("write stop or next"));
+    let run = job
+        .clone()
+        .input("on_blocked", "next")
+        .run("ask first a")
+        .await;
+    assert!(
+        run.is_green() && run.ran.stdout.contains("RECITATION"),
+        "{run:?}"
+    );
+    assert_eq!(
+        (run.verdict().as_str(), asked(&upstream).len()),
+        ("degraded blocked", 2)
+    );
+    assert!(
+        job.input("on_blocked", "skip")
+            .run("true")
+            .await
+            .ran
+            .stderr
+            .contains("write stop or next")
+    );
 }

@@ -19,15 +19,25 @@ async fn shown(service: &str, message: &Message) -> String {
 }
 
 fn body(url: &str, message: &Message) -> Value {
-    serde_json::from_str(&channel(url).request(message, at("2023-11-14T22:13:20Z"), Uuid::nil()).body).unwrap()
+    serde_json::from_str(
+        &channel(url)
+            .request(message, at("2023-11-14T22:13:20Z"), Uuid::nil())
+            .body,
+    )
+    .unwrap()
 }
 
 #[tokio::test]
 async fn a_reader_sees_the_title_the_text_and_the_link() {
-    let message =
-        Message { title: "ニュース:\r\n上限".into(), ..message("Back at 07:00.\r\nAdd a model.\x07\n") };
+    let message = Message {
+        title: "ニュース:\r\n上限".into(),
+        ..message("Back at 07:00.\r\nAdd a model.\x07\n")
+    };
     for service in CHATS {
-        assert_eq!(shown(service, &message).await, format!("ニュース: 上限\nBack at 07:00.\nAdd a model.\n{LINK}"));
+        assert_eq!(
+            shown(service, &message).await,
+            format!("ニュース: 上限\nBack at 07:00.\nAdd a model.\n{LINK}")
+        );
     }
 }
 
@@ -35,8 +45,19 @@ async fn a_reader_sees_the_title_the_text_and_the_link() {
 async fn hostile_text_is_shown_as_typed_and_mentions_nobody() {
     let title = "@everyone <!here> <users/all> <at id=all> **";
     for service in CHATS {
-        let seen = shown(service, &Message { title: title.into(), ..message(HOSTILE) }).await;
-        assert_eq!(seen.replace('\u{2060}', ""), format!("{title}\n{HOSTILE}\n{LINK}"), "{service}");
+        let seen = shown(
+            service,
+            &Message {
+                title: title.into(),
+                ..message(HOSTILE)
+            },
+        )
+        .await;
+        assert_eq!(
+            seen.replace('\u{2060}', ""),
+            format!("{title}\n{HOSTILE}\n{LINK}"),
+            "{service}"
+        );
         assert!(seen.contains("guard@v1 max_tokens"), "{service}");
     }
 }
@@ -44,18 +65,51 @@ async fn hostile_text_is_shown_as_typed_and_mentions_nobody() {
 #[test]
 fn discord_markup_is_escaped_but_not_in_links() {
     let text = "# `a` [b](https://example.org/_c_) https://example.org/@d/*e*?f[0]=1";
-    let sent = body("https://discord.com/api/webhooks/1/t", &Message { text: text.into(), ..Message::default() });
-    assert_eq!(sent["content"], r"\# \`a\` \[b\](https://example.org/_c_) https://example.org/@d/*e*?f%5B0%5D=1");
+    let sent = body(
+        "https://discord.com/api/webhooks/1/t",
+        &Message {
+            text: text.into(),
+            ..Message::default()
+        },
+    );
+    assert_eq!(
+        sent["content"],
+        r"\# \`a\` \[b\](https://example.org/_c_) https://example.org/@d/*e*?f%5B0%5D=1"
+    );
 }
 
 #[tokio::test]
 async fn oversize_text_is_cut_and_keeps_its_link() {
     for service in CHATS {
-        for filler in ["word ", "😀", "語", "&<@*\"\\", "a\n", "https://a.example/b "] {
-            let seen = shown(service, &Message { title: filler.repeat(300), ..message(&filler.repeat(30_000)) }).await;
-            assert!(seen.ends_with(&format!("…\n{LINK}")) && seen.len() > 500, "{service} {filler}");
-            let last_word = seen.trim_end_matches(LINK).split_whitespace().last().unwrap();
-            assert!(!last_word.starts_with('h'), "{service} cut a link: {last_word}");
+        for filler in [
+            "word ",
+            "😀",
+            "語",
+            "&<@*\"\\",
+            "a\n",
+            "https://a.example/b ",
+        ] {
+            let seen = shown(
+                service,
+                &Message {
+                    title: filler.repeat(300),
+                    ..message(&filler.repeat(30_000))
+                },
+            )
+            .await;
+            assert!(
+                seen.ends_with(&format!("…\n{LINK}")) && seen.len() > 500,
+                "{service} {filler}"
+            );
+            let last_word = seen
+                .trim_end_matches(LINK)
+                .split_whitespace()
+                .last()
+                .unwrap();
+            assert!(
+                !last_word.starts_with('h'),
+                "{service} cut a link: {last_word}"
+            );
         }
     }
 }
@@ -63,47 +117,90 @@ async fn oversize_text_is_cut_and_keeps_its_link() {
 #[test]
 fn a_text_at_the_limit_is_whole() {
     for (length, whole) in [(2000, true), (2001, false)] {
-        let message = Message { text: "a".repeat(length), ..Message::default() };
-        assert_eq!(body("https://discord.com/api/webhooks/1/t", &message)["content"] == message.text, whole);
+        let message = Message {
+            text: "a".repeat(length),
+            ..Message::default()
+        };
+        assert_eq!(
+            body("https://discord.com/api/webhooks/1/t", &message)["content"] == message.text,
+            whole
+        );
     }
 }
 
 #[tokio::test]
 async fn a_digest_is_split_between_its_items() {
-    let item =
-        |n| format!("記事 {n} & <more>\n{}\nhttps://example.org/@news/a_b_?id={n}&x=1", "要約*です。".repeat(20));
+    let item = |n| {
+        format!(
+            "記事 {n} & <more>\n{}\nhttps://example.org/@news/a_b_?id={n}&x=1",
+            "要約*です。".repeat(20)
+        )
+    };
     let items: Vec<String> = (0..80).map(item).collect();
     for service in CHATS {
         let chat = Chat::start(service).await;
         let parts = channel(&chat.url).split(&message(&items.join("\n \r\n")));
         assert!((2..20).contains(&parts.len()), "{service}: {}", parts.len());
-        assert_eq!(parts[1].title, format!("news: daily quota spent (2/{})", parts.len()));
+        assert_eq!(
+            parts[1].title,
+            format!("news: daily quota spent (2/{})", parts.len())
+        );
         for part in &parts {
             send(&chat.url, part).await.unwrap();
         }
         let seen = chat.messages().join("\n").replace('\u{2060}', "");
-        assert!(items.iter().all(|item| seen.matches(item).count() == 1), "{service}");
+        assert!(
+            items.iter().all(|item| seen.matches(item).count() == 1),
+            "{service}"
+        );
     }
 }
 
 #[test]
 fn splitting_loses_nothing_and_no_part_is_cut() {
-    let pieces = ["\n\n", "\n", " ", "😀", "<@", "_", "a", "&", "https://a.example/[", &"語*".repeat(1500)];
+    let pieces = [
+        "\n\n",
+        "\n",
+        " ",
+        "😀",
+        "<@",
+        "_",
+        "a",
+        "&",
+        "https://a.example/[",
+        &"語*".repeat(1500),
+    ];
     let letters = |text: &str| text.split_whitespace().collect::<String>();
     let mut rng = fastrand::Rng::with_seed(3);
     for service in CHATS.repeat(3) {
         let text: String = (0..60).map(|_| pieces[rng.usize(..pieces.len())]).collect();
-        let channel = channel(&format!("{service}+https://example.org/t?chat_id=1&to=1&token=1"));
+        let channel = channel(&format!(
+            "{service}+https://example.org/t?chat_id=1&to=1&token=1"
+        ));
         let parts = channel.split(&message(&text));
-        assert_eq!(parts.iter().map(|part| letters(&part.text)).collect::<String>(), letters(&text));
-        let is_whole = |part| !channel.request(part, at("2026-01-01T00:00:00Z"), Uuid::nil()).body.contains('…');
+        assert_eq!(
+            parts
+                .iter()
+                .map(|part| letters(&part.text))
+                .collect::<String>(),
+            letters(&text)
+        );
+        let is_whole = |part| {
+            !channel
+                .request(part, at("2026-01-01T00:00:00Z"), Uuid::nil())
+                .body
+                .contains('…')
+        };
         assert!(parts.iter().all(is_whole), "{service}");
     }
 }
 
 #[tokio::test]
 async fn a_plain_webhook_gets_the_report_in_one_piece() {
-    let message = Message { json: json!({"outcome": "failed"}), ..message(&"long\n\n".repeat(10_000)) };
+    let message = Message {
+        json: json!({"outcome": "failed"}),
+        ..message(&"long\n\n".repeat(10_000))
+    };
     assert_eq!(channel("https://example.org/in").split(&message).len(), 1);
     assert_eq!(shown("webhook", &message).await, r#"{"outcome":"failed"}"#);
 }
@@ -113,6 +210,9 @@ fn feishu_is_signed_only_with_a_secret() {
     let url = "https://open.feishu.cn/open-apis/bot/v2/hook/1";
     let signed = body(&format!("{url}?secret=demo"), &message("text"));
     assert_eq!(signed["timestamp"], "1700000000");
-    assert_eq!(signed["sign"], "8oT2n3SMKFfEnDoiwer8BUM/SjKLwe9SqoEIHlhDTKo=");
+    assert_eq!(
+        signed["sign"],
+        "8oT2n3SMKFfEnDoiwer8BUM/SjKLwe9SqoEIHlhDTKo="
+    );
     assert!(body(url, &message("text"))["sign"].is_null());
 }

@@ -35,5 +35,7 @@ fn client() -> reqwest::Client {
 }
 
 async fn send(url: &str, message: &Message) -> Result<(), String> {
-    send::send(&client(), &channel(url), message, BUDGET).await.map_err(|error| format!("{error:#}"))
+    send::send(&client(), &channel(url), message, BUDGET)
+        .await
+        .map_err(|error| format!("{error:#}"))
 }

@@ -6,7 +6,11 @@ use crate::support::reference;
 use crate::support::snapshot::Snapshot;
 
 async fn explain(input: impl Into<Vec<u8>>) -> Value {
-    let ran = Guard::new().now("2026-12-01T12:00:00Z").stdin(input).call(&["explain", "--json"]).await;
+    let ran = Guard::new()
+        .now("2026-12-01T12:00:00Z")
+        .stdin(input)
+        .call(&["explain", "--json"])
+        .await;
     assert_eq!(ran.code, Some(0), "{ran:?}");
     ran.json()
 }
@@ -14,8 +18,16 @@ async fn explain(input: impl Into<Vec<u8>>) -> Value {
 #[tokio::test]
 async fn a_daily_quota_is_explained_in_full() {
     let guard = Guard::new().now(NOW);
-    guard.write("saved.txt", format!("HTTP/2 429 \r\nserver: x\r\n\r\n{}", gemini_quota(&[(DAY, Some("20"))])));
-    Snapshot::default().ran(&guard.call(&["explain", "saved.txt"]).await).check("explain_file");
+    guard.write(
+        "saved.txt",
+        format!(
+            "HTTP/2 429 \r\nserver: x\r\n\r\n{}",
+            gemini_quota(&[(DAY, Some("20"))])
+        ),
+    );
+    Snapshot::default()
+        .ran(&guard.call(&["explain", "saved.txt"]).await)
+        .check("explain_file");
 }
 
 #[tokio::test]
@@ -32,8 +44,13 @@ async fn every_way_of_saving_a_response_gives_the_same_answer() {
     ];
     for head in heads {
         let found = explain(format!("{head}{body}")).await;
-        let facts = ["class", "quota", "limit", "wait_seconds", "status"].map(|key| found[key].clone());
-        assert_eq!(json!(facts), json!(["daily_quota", DAY, 20, 12.0, 429]), "{head}");
+        let facts =
+            ["class", "quota", "limit", "wait_seconds", "status"].map(|key| found[key].clone());
+        assert_eq!(
+            json!(facts),
+            json!(["daily_quota", DAY, 20, 12.0, 429]),
+            "{head}"
+        );
     }
 }
 
@@ -41,20 +58,39 @@ async fn every_way_of_saving_a_response_gives_the_same_answer() {
 async fn good_answers_and_other_services_have_no_class() {
     let answer = json!({ "choices": [{ "message": { "content": "openai.RateLimitError: Error code: 429" } }] });
     let sheets = error("Quota exceeded for sheets.googleapis.com/reads");
-    for input in [format!("HTTP/2 200\n\n{answer}"), answer.to_string(), sheets, "All fine\n".to_owned(), String::new()]
-    {
-        assert_eq!(explain(input.as_str()).await.get("class"), Some(&Value::Null), "{input}");
+    for input in [
+        format!("HTTP/2 200\n\n{answer}"),
+        answer.to_string(),
+        sheets,
+        "All fine\n".to_owned(),
+        String::new(),
+    ] {
+        assert_eq!(
+            explain(input.as_str()).await.get("class"),
+            Some(&Value::Null),
+            "{input}"
+        );
     }
 }
 
 #[tokio::test]
 async fn keys_and_workflow_commands_do_not_come_out() {
-    let input = format!("HTTP/2 401\n\n{}", error("Bad key plum-orchard-4711\n::error::x ##[error]y"));
-    let guard = Guard::new().env("OPENAI_API_KEY", "plum-orchard-4711").stdin(input);
+    let input = format!(
+        "HTTP/2 401\n\n{}",
+        error("Bad key plum-orchard-4711\n::error::x ##[error]y")
+    );
+    let guard = Guard::new()
+        .env("OPENAI_API_KEY", "plum-orchard-4711")
+        .stdin(input);
     for args in [&["explain"][..], &["explain", "--json", "-"]] {
         let output = guard.call(args).await.stdout;
         assert!(output.contains("Bad key"), "{output}");
-        assert!(!["plum-orchard", "\n::", "##["].iter().any(|bad| output.contains(bad)), "{output}");
+        assert!(
+            !["plum-orchard", "\n::", "##["]
+                .iter()
+                .any(|bad| output.contains(bad)),
+            "{output}"
+        );
     }
 }
 
@@ -72,7 +108,10 @@ async fn unreadable_input_names_the_cause() {
 
 fn rows(file: &str) -> Vec<Value> {
     let text = std::fs::read_to_string(reference(file)).unwrap();
-    let rows: Vec<Value> = text.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
+    let rows: Vec<Value> = text
+        .lines()
+        .map(|line| serde_json::from_str(line).unwrap())
+        .collect();
     assert!(!rows.is_empty());
     rows
 }
@@ -82,15 +121,32 @@ fn rows(file: &str) -> Vec<Value> {
 async fn reference_responses_get_their_class_and_wait() {
     for row in rows("errors/http.jsonl") {
         let headers = row["headers"].as_object().unwrap().iter();
-        let head: String = headers.map(|(name, value)| format!("{name}: {}\r\n", value.as_str().unwrap())).collect();
-        let found = explain(format!("HTTP/2 {}\r\n{head}\r\n{}", row["status"], row["body"].as_str().unwrap())).await;
+        let head: String = headers
+            .map(|(name, value)| format!("{name}: {}\r\n", value.as_str().unwrap()))
+            .collect();
+        let found = explain(format!(
+            "HTTP/2 {}\r\n{head}\r\n{}",
+            row["status"],
+            row["body"].as_str().unwrap()
+        ))
+        .await;
         // Its label is older than the class for one bad generation.
-        let class = if row["id"] == "groq-json-validate-failed" { &json!("malformed") } else { &row["class"] };
+        let class = if row["id"] == "groq-json-validate-failed" {
+            &json!("malformed")
+        } else {
+            &row["class"]
+        };
         assert_eq!(&found["class"], class, "{}", row["id"]);
         // The labels hold only waits that are asked for, not those worked out from a reset time.
         if !row["wait_s"].is_null() || !head.contains("-reset") {
-            let millis = |seconds: &Value| seconds.as_f64().map(|seconds| (seconds * 1000.0).round());
-            assert_eq!(millis(&found["wait_seconds"]), millis(&row["wait_s"]), "{}", row["id"]);
+            let millis =
+                |seconds: &Value| seconds.as_f64().map(|seconds| (seconds * 1000.0).round());
+            assert_eq!(
+                millis(&found["wait_seconds"]),
+                millis(&row["wait_s"]),
+                "{}",
+                row["id"]
+            );
         }
     }
 }
@@ -100,6 +156,11 @@ async fn reference_responses_get_their_class_and_wait() {
 async fn reference_logs_get_their_class() {
     for row in rows("errors/logs.jsonl") {
         let found = explain(row["text"].as_str().unwrap()).await;
-        assert_eq!(found["class"].as_str().unwrap_or("none"), row["class"], "{}", row["id"]);
+        assert_eq!(
+            found["class"].as_str().unwrap_or("none"),
+            row["class"],
+            "{}",
+            row["id"]
+        );
     }
 }

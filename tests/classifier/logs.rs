@@ -5,38 +5,80 @@ use guard_wire::logs::LogScanner;
 use super::{DAY, gemini_quota, mutate, now};
 
 const FAILURES: [(&str, Class); 19] = [
-    ("ValueError: `response.text` quick accessor: the [finish_reason](https://ai.google.dev/x) is 4.", Blocked),
-    (r#"{"type":"result","is_error":true,"result":"Credit balance is too low"}"#, Billing),
+    (
+        "ValueError: `response.text` quick accessor: the [finish_reason](https://ai.google.dev/x) is 4.",
+        Blocked,
+    ),
+    (
+        r#"{"type":"result","is_error":true,"result":"Credit balance is too low"}"#,
+        Billing,
+    ),
     ("gemini try 1: 503 Service Unavailable", Overloaded),
-    ("openai.RateLimitError: Error code: 429 - {'error': {'code': 'insufficient_quota'}}", Billing),
-    ("anthropic.APIConnectionError: Connection error.", Overloaded),
-    ("Error: 403 PERMISSION_DENIED. {'error': {'code': 403, 'message': 'No.'}}", Auth),
-    ("ClientError: 400 INVALID_ARGUMENT. {'error': {'code': 400, 'message': 'Bad picture.'}}", Other),
-    ("daily_digest ERROR Gemini API error: 429 Too Many Requests", Ambiguous429),
+    (
+        "openai.RateLimitError: Error code: 429 - {'error': {'code': 'insufficient_quota'}}",
+        Billing,
+    ),
+    (
+        "anthropic.APIConnectionError: Connection error.",
+        Overloaded,
+    ),
+    (
+        "Error: 403 PERMISSION_DENIED. {'error': {'code': 403, 'message': 'No.'}}",
+        Auth,
+    ),
+    (
+        "ClientError: 400 INVALID_ARGUMENT. {'error': {'code': 400, 'message': 'Bad picture.'}}",
+        Other,
+    ),
+    (
+        "daily_digest ERROR Gemini API error: 429 Too Many Requests",
+        Ambiguous429,
+    ),
     (
         "HTTPError: 404 Client Error: Not Found for url: https://generativelanguage.googleapis.com/v1/models/a-1:generateContent",
         ModelGone,
     ),
-    ("ValueError: The `response.text` quick accessor needs a part. The finish_reason is 2.", Empty),
-    ("ValueError: The `response.text` quick accessor needs a part. The finish_reason is 3.", Blocked),
+    (
+        "ValueError: The `response.text` quick accessor needs a part. The finish_reason is 2.",
+        Empty,
+    ),
+    (
+        "ValueError: The `response.text` quick accessor needs a part. The finish_reason is 3.",
+        Blocked,
+    ),
     (
         "An error occurred (ThrottlingException) when calling the Converse operation: Too many tokens per day",
         DailyQuota,
     ),
-    ("You've hit your usage limit. Buy more credits or try again at 4:10 PM.", DailyQuota),
-    ("Skipping item 4: The model is overloaded. Please come back.", Overloaded),
+    (
+        "You've hit your usage limit. Buy more credits or try again at 4:10 PM.",
+        DailyQuota,
+    ),
+    (
+        "Skipping item 4: The model is overloaded. Please come back.",
+        Overloaded,
+    ),
     (
         "Error 429, Message: Spent, Status: RESOURCE_EXHAUSTED, Details: [map[quotaId:RequestsPerDay quotaValue:5]]",
         DailyQuota,
     ),
-    ("groq.APIStatusError: Rate limit reached on tokens\nper minute (TPM): Limit 10, Requested\n11.", TooLarge),
+    (
+        "groq.APIStatusError: Rate limit reached on tokens\nper minute (TPM): Limit 10, Requested\n11.",
+        TooLarge,
+    ),
     (
         "Traceback (most recent call last):\n  File \"/home/runner/a.py\", line 3, in ask_gemini\n    urlopen(request)\n\
          urllib.error.HTTPError: HTTP Error 503: Service Unavailable",
         Overloaded,
     ),
-    ("ERROR gemini: 503 Service Unavailable\nINFO Story: a firm's credit balance is too low\nDone", Overloaded),
-    ("Error: 401 from api.openai.com\nError: 429 from api.openai.com", Auth),
+    (
+        "ERROR gemini: 503 Service Unavailable\nINFO Story: a firm's credit balance is too low\nDone",
+        Overloaded,
+    ),
+    (
+        "Error: 401 from api.openai.com\nError: 429 from api.openai.com",
+        Auth,
+    ),
 ];
 
 const HEALTHY: [&str; 21] = [
@@ -70,12 +112,17 @@ fn scan(log: &[u8], size: usize) -> Option<Class> {
 }
 
 fn daily() -> String {
-    format!("google.genai.errors.ClientError: 429 RESOURCE_EXHAUSTED. {}\n", gemini_quota(&[(DAY, Some("20"))]))
+    format!(
+        "google.genai.errors.ClientError: 429 RESOURCE_EXHAUSTED. {}\n",
+        gemini_quota(&[(DAY, Some("20"))])
+    )
 }
 
 fn expect<'a>(cases: impl Iterator<Item = (&'a str, Option<Class>)>) {
-    let wrong: Vec<_> =
-        cases.map(|(log, class)| (log, class, scan(log.as_bytes(), 5))).filter(|case| case.1 != case.2).collect();
+    let wrong: Vec<_> = cases
+        .map(|(log, class)| (log, class, scan(log.as_bytes(), 5)))
+        .filter(|case| case.1 != case.2)
+        .collect();
     assert!(wrong.is_empty(), "{wrong:#?}");
 }
 
@@ -97,16 +144,40 @@ fn errors_are_found_and_healthy_lines_are_not() {
 fn a_script_may_tell_of_a_refusal_in_its_own_words() {
     expect_classes(&[
         ("Groq rate limit hit, sleeping 30s", Ambiguous429),
-        ("Daily quota of gemini-9 is used up; skipping 4 items", DailyQuota),
-        ("[gemini] 429 from gemini-9-flash, trying the next one", Ambiguous429),
+        (
+            "Daily quota of gemini-9 is used up; skipping 4 items",
+            DailyQuota,
+        ),
+        (
+            "[gemini] 429 from gemini-9-flash, trying the next one",
+            Ambiguous429,
+        ),
         ("Mistral 429: quota gone", Ambiguous429),
-        ("Processing 4/20: Tea... Gemini error: 429 Too Many Requests", Ambiguous429),
-        ("- gemini-9-flash failed: 429 RESOURCE_EXHAUSTED", Ambiguous429),
-        ("Error fetching summary from Gemini: 503 Service Unavailable", Overloaded),
+        (
+            "Processing 4/20: Tea... Gemini error: 429 Too Many Requests",
+            Ambiguous429,
+        ),
+        (
+            "- gemini-9-flash failed: 429 RESOURCE_EXHAUSTED",
+            Ambiguous429,
+        ),
+        (
+            "Error fetching summary from Gemini: 503 Service Unavailable",
+            Overloaded,
+        ),
         ("[try 2] gemini-9-flash: 503 UNAVAILABLE", Overloaded),
-        ("Gemini error: the call ended with a status code of 502", Overloaded),
-        ("WARNING Gemini gave nothing. Finish Reason: SAFETY", Blocked),
-        ("ERROR Gemini blocked the response due to its settings", Blocked),
+        (
+            "Gemini error: the call ended with a status code of 502",
+            Overloaded,
+        ),
+        (
+            "WARNING Gemini gave nothing. Finish Reason: SAFETY",
+            Blocked,
+        ),
+        (
+            "ERROR Gemini blocked the response due to its settings",
+            Blocked,
+        ),
         ("ERROR Gemini left no usable text", Empty),
         ("Gemini error: MALFORMED_FUNCTION_CALL", Empty),
         ("Item 4 was blocked at Gemini: FinishReason.SAFETY", Blocked),
@@ -126,26 +197,44 @@ fn errors_are_found_in_other_languages() {
 #[test]
 fn a_client_may_be_all_that_points_to_a_model() {
     expect_classes(&[
-        ("tenacity.RetryError: RetryError[<Future at 0x1 state=finished raised ResourceExhausted>]", Ambiguous429),
+        (
+            "tenacity.RetryError: RetryError[<Future at 0x1 state=finished raised ResourceExhausted>]",
+            Ambiguous429,
+        ),
         ("AI_APICallError: The picture is unreadable", Other),
         ("AI_APICallError: Unauthorized", Auth),
         ("TransientAiException: 502 - nobody home", Overloaded),
-        ("digest stopped: error, status code: 503, message: come back later", Overloaded),
+        (
+            "digest stopped: error, status code: 503, message: come back later",
+            Overloaded,
+        ),
         ("Credit balance too low · Top up to go on", Billing),
-        ("ERROR task stopped: 400 * GenerateContentRequest.contents: nothing given", Other),
+        (
+            "ERROR task stopped: 400 * GenerateContentRequest.contents: nothing given",
+            Other,
+        ),
         (
             "Error: HTTPConnectionPool(host='localhost', port=11434): Max retries exceeded with url: /api/chat",
             Overloaded,
         ),
-        ("Error calling Gemini for feed 3: 503 Service Unavailable", Overloaded),
-        ("Gemini call failed for feed 3: 503 Service Unavailable", Overloaded),
+        (
+            "Error calling Gemini for feed 3: 503 Service Unavailable",
+            Overloaded,
+        ),
+        (
+            "Gemini call failed for feed 3: 503 Service Unavailable",
+            Overloaded,
+        ),
     ]);
 }
 
 #[test]
 fn a_whole_error_counts_after_an_apology_or_a_title() {
     expect_classes(&[
-        ("Sorry, I could not finish: Error code: 503 - {'error': {'code': 503, 'status': 'UNAVAILABLE'}}", Overloaded),
+        (
+            "Sorry, I could not finish: Error code: 503 - {'error': {'code': 503, 'status': 'UNAVAILABLE'}}",
+            Overloaded,
+        ),
         (
             "Item \"Why we like tea\" failed: 503 UNAVAILABLE. {'error': {'code': 503, 'status': 'UNAVAILABLE'}}",
             Overloaded,
@@ -216,8 +305,14 @@ fn other_services_are_left_out_even_when_they_name_a_model() {
 #[test]
 fn a_name_that_only_resembles_another_service_hides_nothing() {
     expect_classes(&[
-        ("Error in lib/R/ask.R for gemini: 503 Service Unavailable", Overloaded),
-        ("build: Gemini API error: 503 Service Unavailable", Overloaded),
+        (
+            "Error in lib/R/ask.R for gemini: 503 Service Unavailable",
+            Overloaded,
+        ),
+        (
+            "build: Gemini API error: 503 Service Unavailable",
+            Overloaded,
+        ),
     ]);
 }
 
@@ -229,7 +324,10 @@ fn housekeeping_of_an_sdk_is_no_error() {
         "WARNING openai.agents [non-fatal] Tracing is down: HTTP 502",
         "ERROR gemini client failed to export telemetry: connection reset",
     ]);
-    expect_classes(&[(&format!("{prices}\nlitellm.RateLimitError: slow down"), Ambiguous429)]);
+    expect_classes(&[(
+        &format!("{prices}\nlitellm.RateLimitError: slow down"),
+        Ambiguous429,
+    )]);
 }
 
 #[test]
@@ -243,19 +341,29 @@ fn printed_source_code_is_no_error() {
 
 #[test]
 fn an_error_after_printed_source_code_is_found() {
-    expect_classes(&[("try:\n    ask()\nGemini API error: 503 Service Unavailable", Overloaded)]);
+    expect_classes(&[(
+        "try:\n    ask()\nGemini API error: 503 Service Unavailable",
+        Overloaded,
+    )]);
 }
 
 #[test]
 fn source_code_on_the_seam_of_two_blocks_is_still_source_code() {
-    let function = format!("def ask():\n{}", "    Gemini API error: 503 Service Unavailable\n".repeat(40));
+    let function = format!(
+        "def ask():\n{}",
+        "    Gemini API error: 503 Service Unavailable\n".repeat(40)
+    );
     assert_eq!(scan(function.repeat(40).as_bytes(), 4096), None);
 }
 
 #[test]
 fn decoration_and_wrapping_change_nothing() {
     let each = |dress: fn(&str) -> String| daily().lines().map(dress).collect::<String>();
-    let flat = daily().split_whitespace().collect::<Vec<_>>().join(" ").replace('"', "'");
+    let flat = daily()
+        .split_whitespace()
+        .collect::<Vec<_>>()
+        .join(" ")
+        .replace('"', "'");
     let logs = [
         each(|line| format!("2026-07-14T12:00:00.1234567Z {line}\r\n")),
         each(|line| format!("news\tRun digest\t2026-07-14T12:00:00.1234567Z {line}\n")),
@@ -281,15 +389,21 @@ fn an_error_is_found_wherever_it_lies_in_a_long_log() {
 fn an_error_is_found_after_an_endless_line_and_after_a_flood() {
     let endless = "x".repeat(64 << 20) + "\n" + &daily();
     assert_eq!(scan(endless.as_bytes(), 1 << 20), Some(DailyQuota));
-    let flood = format!("gemini is within its quota {}\n", "and so on ".repeat(200)).repeat(1600) + &daily();
+    let flood = format!("gemini is within its quota {}\n", "and so on ".repeat(200)).repeat(1600)
+        + &daily();
     assert_eq!(scan(flood.as_bytes(), 1 << 20), Some(DailyQuota));
 }
 
 #[test]
 fn damaged_logs_never_panic() {
     let mut random = fastrand::Rng::with_seed(11);
-    let samples: Vec<String> =
-        FAILURES.iter().map(|case| case.0).chain(HEALTHY).map(String::from).chain([daily()]).collect();
+    let samples: Vec<String> = FAILURES
+        .iter()
+        .map(|case| case.0)
+        .chain(HEALTHY)
+        .map(String::from)
+        .chain([daily()])
+        .collect();
     for _ in 0..1500 {
         let sample = &samples[random.usize(..samples.len())];
         scan(&mutate(&mut random, sample), 64);

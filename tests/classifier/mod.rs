@@ -20,8 +20,10 @@ fn now() -> DateTime<Utc> {
 }
 
 fn judge(status: u16, headers: &[(&'static str, &str)], body: &str) -> Option<Diagnosis> {
-    let headers: HeaderMap =
-        headers.iter().map(|(name, value)| (name.parse().unwrap(), value.parse().unwrap())).collect();
+    let headers: HeaderMap = headers
+        .iter()
+        .map(|(name, value)| (name.parse().unwrap(), value.parse().unwrap()))
+        .collect();
     classify(status, &headers, body.as_bytes(), now())
 }
 
@@ -32,7 +34,8 @@ fn error(message: &str) -> String {
 /// Gemini's 429, which names a short delay whichever quota is spent.
 fn gemini_quota(violations: &[(&str, Option<&str>)]) -> String {
     let violation = |(id, value): &(&str, Option<&str>)| {
-        let mut violation = json!({ "quotaId": id, "quotaDimensions": { "model": "gemini-9-flash" } });
+        let mut violation =
+            json!({ "quotaId": id, "quotaDimensions": { "model": "gemini-9-flash" } });
         if let Some(value) = value {
             violation["quotaValue"] = json!(value);
         }
@@ -43,8 +46,7 @@ fn gemini_quota(violations: &[(&str, Option<&str>)]) -> String {
         { "@type": "type.googleapis.com/google.rpc.RetryInfo", "retryDelay": "12s" },
     ]);
     let message = "You exceeded your current quota, please check your plan and billing details.";
-    let body =
-        json!({ "error": { "code": 429, "message": message, "status": "RESOURCE_EXHAUSTED", "details": details } });
+    let body = json!({ "error": { "code": 429, "message": message, "status": "RESOURCE_EXHAUSTED", "details": details } });
     serde_json::to_string_pretty(&body).unwrap()
 }
 

@@ -2,11 +2,16 @@ use super::*;
 
 #[tokio::test]
 async fn feeds_alone_print_an_edition_that_says_how_to_name_a_model() {
-    let guard = Guard::new().now(NOW).env("GITHUB_STEP_SUMMARY", "summary.md");
+    let guard = Guard::new()
+        .now(NOW)
+        .env("GITHUB_STEP_SUMMARY", "summary.md");
     guard.write("digest.yml", "feeds: [feed.xml]");
     guard.write("feed.xml", rss(&item("Comet", NOW)));
     let ran = run(&guard).await;
-    Snapshot::default().ran(&ran).part("summary", guard.read("summary.md")).check("digest_printed");
+    Snapshot::default()
+        .ran(&ran)
+        .part("summary", guard.read("summary.md"))
+        .check("digest_printed");
 }
 
 #[tokio::test]
@@ -20,7 +25,11 @@ async fn a_file_typed_another_way_means_the_same() {
         let guard = job(config);
         guard.write("a.xml", rss(&item("One", NOW)));
         guard.write("b.xml", rss(&item("Two", NOW)));
-        assert_eq!(column(&edition(&guard).await, "title"), ["One", "Two"], "{config}");
+        assert_eq!(
+            column(&edition(&guard).await, "title"),
+            ["One", "Two"],
+            "{config}"
+        );
     }
 }
 
@@ -60,11 +69,24 @@ async fn a_bad_file_is_refused_with_its_fix() {
 #[tokio::test]
 async fn paths_start_from_the_file_that_holds_them() {
     let guard = job("");
-    guard.write("news/daily.yml", "feeds: lists/all.opml\noutput: site/{date}.md\ntimezone: America/Los_Angeles");
-    guard.write("news/lists/all.opml", r#"<opml><body><outline text="Mine" xmlUrl="a.xml"/></body></opml>"#);
+    guard.write(
+        "news/daily.yml",
+        "feeds: lists/all.opml\noutput: site/{date}.md\ntimezone: America/Los_Angeles",
+    );
+    guard.write(
+        "news/lists/all.opml",
+        r#"<opml><body><outline text="Mine" xmlUrl="a.xml"/></body></opml>"#,
+    );
     guard.write("news/lists/a.xml", rss(&item("One", NOW)));
-    assert_eq!(guard.call(&["digest", "news/daily.yml"]).await.code, Some(0));
-    assert!(guard.read("news/site/2026-08-02.md").contains("[One](https://news.example/One)** · Mine"));
+    assert_eq!(
+        guard.call(&["digest", "news/daily.yml"]).await.code,
+        Some(0)
+    );
+    assert!(
+        guard
+            .read("news/site/2026-08-02.md")
+            .contains("[One](https://news.example/One)** · Mine")
+    );
 }
 
 #[tokio::test]
@@ -75,14 +97,21 @@ async fn a_damaged_file_never_crashes() {
         let guard = job("");
         guard.write("digest.yml", feeds::damaged(config, &mut random));
         let ran = run(&guard).await;
-        assert!(ran.code == Some(1) && !ran.stderr.contains("panicked"), "{ran:?}");
+        assert!(
+            ran.code == Some(1) && !ran.stderr.contains("panicked"),
+            "{ran:?}"
+        );
     }
 }
 
 #[tokio::test]
 async fn no_break_spaces_from_a_web_page_are_spaces() {
-    let guard = job(&"title: My news\nfeeds:\n  - feed.xml\noutput: out.json".replace(' ', "\u{a0}"));
+    let guard =
+        job(&"title: My news\nfeeds:\n  - feed.xml\noutput: out.json".replace(' ', "\u{a0}"));
     guard.write("feed.xml", numbered("N", 1));
     let edition = edition(&guard).await;
-    assert_eq!((&edition["title"], column(&edition, "title")), (&json!("My news"), vec!["N 000".to_owned()]));
+    assert_eq!(
+        (&edition["title"], column(&edition, "title")),
+        (&json!("My news"), vec!["N 000".to_owned()])
+    );
 }

@@ -3,11 +3,18 @@ use crate::support::chat::{CHATS, Chat, SECRET};
 
 fn times_posted(chat: &Chat, count: usize) -> Vec<usize> {
     let all = chat.messages().join("\n");
-    (0..count).map(|number| all.matches(&format!("• N {number:03} ")).count()).collect()
+    (0..count)
+        .map(|number| all.matches(&format!("• N {number:03} ")).count())
+        .collect()
 }
 
 fn state(guard: &Guard) -> std::path::PathBuf {
-    std::fs::read_dir(guard.path("state")).unwrap().next().unwrap().unwrap().path()
+    std::fs::read_dir(guard.path("state"))
+        .unwrap()
+        .next()
+        .unwrap()
+        .unwrap()
+        .path()
 }
 
 #[tokio::test]
@@ -17,36 +24,62 @@ async fn every_service_gets_each_item_once_across_reruns() {
         chats.push(Chat::start(service).await);
     }
     let urls: Vec<_> = chats.iter().map(|chat| chat.url.as_str()).collect();
-    let guard = with_model(job_with_feed(numbered("N", 70), "chat: ROOMS"), &model).env("ROOMS", urls.join("\n"));
+    let guard = with_model(job_with_feed(numbered("N", 70), "chat: ROOMS"), &model)
+        .env("ROOMS", urls.join("\n"));
     let first = edition(&guard).await;
     let posted: Vec<_> = chats.iter().map(Chat::messages).collect();
     assert_eq!(edition(&guard).await, first);
     assert_eq!(chats.iter().map(Chat::messages).collect::<Vec<_>>(), posted);
-    chats[..CHATS.len()].iter().for_each(|chat| assert_eq!(times_posted(chat, 70), [1; 70], "{}", chat.url));
-    assert_eq!(serde_json::from_str::<Value>(&posted[CHATS.len()][0]).unwrap()["items"], first["items"]);
+    chats[..CHATS.len()]
+        .iter()
+        .for_each(|chat| assert_eq!(times_posted(chat, 70), [1; 70], "{}", chat.url));
+    assert_eq!(
+        serde_json::from_str::<Value>(&posted[CHATS.len()][0]).unwrap()["items"],
+        first["items"]
+    );
     assert_eq!(model.requests().len(), 4, "the rerun is free");
     let state = std::fs::read_to_string(state(&guard)).unwrap();
-    assert!([SECRET, "news.example", "N 0", "feed.xml"].iter().all(|text| !state.contains(text)));
+    assert!(
+        [SECRET, "news.example", "N 0", "feed.xml"]
+            .iter()
+            .all(|text| !state.contains(text))
+    );
 }
 
 #[tokio::test]
 async fn a_rerun_sends_only_the_parts_that_were_not_taken() {
     let (model, steady) = (good_model().await, Chat::start("slack").await);
-    let flaky = Chat::after("discord", vec![Reply::json(200, &json!({"id": "1"})), Reply::new(404, "")]).await;
-    let guard = with_model(job_with_feed(numbered("N", 70), "chat: [ONE, $TWO]"), &model);
+    let flaky = Chat::after(
+        "discord",
+        vec![Reply::json(200, &json!({"id": "1"})), Reply::new(404, "")],
+    )
+    .await;
+    let guard = with_model(
+        job_with_feed(numbered("N", 70), "chat: [ONE, $TWO]"),
+        &model,
+    );
     let guard = guard.env("ONE", &flaky.url).env("TWO", &steady.url);
     let notices = edition(&guard).await["notices"].to_string();
-    assert!(notices.contains("Discord took 1 of") && !notices.contains(SECRET), "{notices}");
+    assert!(
+        notices.contains("Discord took 1 of") && !notices.contains(SECRET),
+        "{notices}"
+    );
     let taken = flaky.server.requests()[0].text().matches("• N").count();
     edition(&guard).await;
     assert!(taken > 0);
-    assert_eq!(times_posted(&flaky, 70), [vec![0; taken], vec![1; 70 - taken]].concat());
+    assert_eq!(
+        times_posted(&flaky, 70),
+        [vec![0; taken], vec![1; 70 - taken]].concat()
+    );
     assert_eq!(times_posted(&steady, 70), [1; 70]);
 }
 
 #[tokio::test]
 async fn items_that_reached_nobody_fail_the_run_and_come_days_later() {
-    let (model, chat) = (good_model().await, Chat::after("slack", vec![Reply::new(404, "no_service")]).await);
+    let (model, chat) = (
+        good_model().await,
+        Chat::after("slack", vec![Reply::new(404, "no_service")]).await,
+    );
     let guard = with_model(job("feeds: feed.xml\nchat: ROOM"), &model).env("ROOM", &chat.url);
     guard.write("feed.xml", numbered("N", 2));
     assert_eq!(run(&guard).await.code, Some(1));
@@ -58,7 +91,9 @@ async fn items_that_reached_nobody_fail_the_run_and_come_days_later() {
 async fn a_missing_chat_variable_or_an_unwritable_file_is_a_notice() {
     let guard = job("feeds: feed.xml\noutput: [feed.xml/page.md, out.json]\nchat: ROOM");
     guard.write("feed.xml", numbered("N", 1));
-    Snapshot::default().part("notices", &edition(&guard).await["notices"]).check("digest_undelivered");
+    Snapshot::default()
+        .part("notices", &edition(&guard).await["notices"])
+        .check("digest_undelivered");
 }
 
 #[tokio::test]
@@ -69,19 +104,36 @@ async fn the_edition_after_an_outage_covers_the_gap_even_of_one_feed() {
     edition(&guard).await;
     guard.write(
         "a.xml",
-        rss(&(item("First", NOW) + &item("Missed", "2026-08-03T09:00") + &item("Stale", "2026-08-01"))),
+        rss(&(item("First", NOW)
+            + &item("Missed", "2026-08-03T09:00")
+            + &item("Stale", "2026-08-01"))),
     );
     guard.write("b.xml", "broken");
-    assert_eq!(column(&edition(&guard.clone().now("2026-08-06T06:00")).await, "title"), ["Missed"]);
+    assert_eq!(
+        column(
+            &edition(&guard.clone().now("2026-08-06T06:00")).await,
+            "title"
+        ),
+        ["Missed"]
+    );
     guard.write("b.xml", rss(&item("Late", "2026-08-04")));
-    assert_eq!(column(&edition(&guard.now("2026-08-07T06:00")).await, "title"), ["Late"]);
+    assert_eq!(
+        column(&edition(&guard.now("2026-08-07T06:00")).await, "title"),
+        ["Late"]
+    );
 }
 
 #[tokio::test]
 async fn a_chat_that_fails_on_the_day_a_feed_returns_still_gets_the_gap() {
-    let (model, chat) =
-        (good_model().await, Chat::after("slack", vec![Reply::new(200, "ok"), Reply::new(404, "")]).await);
-    let guard = with_model(job("feeds: [a.xml, b.xml]\noutput: out.json\nchat: ROOM"), &model).env("ROOM", &chat.url);
+    let (model, chat) = (
+        good_model().await,
+        Chat::after("slack", vec![Reply::new(200, "ok"), Reply::new(404, "")]).await,
+    );
+    let guard = with_model(
+        job("feeds: [a.xml, b.xml]\noutput: out.json\nchat: ROOM"),
+        &model,
+    )
+    .env("ROOM", &chat.url);
     guard.write("a.xml", rss(""));
     edition(&guard).await;
     guard.write("b.xml", rss(&item("N 000", "2026-08-02")));
@@ -95,7 +147,8 @@ async fn a_chat_that_fails_on_the_day_a_feed_returns_still_gets_the_gap() {
 async fn a_rerun_improves_restores_or_extends_the_days_edition_and_never_worsens_it() {
     let (good, spent) = (good_model().await, spent_model().await);
     let guard = job_with_feed(numbered("N", 1), "");
-    let summaries = async |model| column(&edition(&with_model(guard.clone(), model)).await, "summary");
+    let summaries =
+        async |model| column(&edition(&with_model(guard.clone(), model)).await, "summary");
     assert_eq!(summaries(&spent).await, ["Text of N 000."]);
     assert_eq!(summaries(&good).await, ["About N 000"]);
     assert_eq!(summaries(&spent).await, ["About N 000"]);
@@ -110,9 +163,17 @@ async fn a_rerun_improves_restores_or_extends_the_days_edition_and_never_worsens
 #[tokio::test]
 async fn each_slot_is_an_edition_and_a_day_with_no_news_says_so_once() {
     let (model, chat) = (good_model().await, Chat::start("slack").await);
-    let guard =
-        with_model(job("feeds: feed.xml\noutput: [out.json, out.md]\nchat: ROOM"), &model).env("ROOM", &chat.url);
-    let at = async |slot| column(&edition(&guard.clone().now(slot).env("QUOTA_GUARD_SLOT", slot)).await, "title");
+    let guard = with_model(
+        job("feeds: feed.xml\noutput: [out.json, out.md]\nchat: ROOM"),
+        &model,
+    )
+    .env("ROOM", &chat.url);
+    let at = async |slot| {
+        column(
+            &edition(&guard.clone().now(slot).env("QUOTA_GUARD_SLOT", slot)).await,
+            "title",
+        )
+    };
     guard.write("feed.xml", numbered("N", 1));
     assert_eq!(at(NOW).await, ["N 000"]);
     guard.write("feed.xml", numbered("N", 2));
@@ -122,7 +183,13 @@ async fn each_slot_is_an_edition_and_a_day_with_no_news_says_so_once() {
         assert!(at(slot).await.is_empty() && !guard.read("out.md").contains("N 001"));
         assert_eq!(guard.read("notices"), "");
     }
-    assert_eq!(chat.messages().iter().map(|text| text.contains("No news")).collect::<Vec<_>>(), [false, false, true]);
+    assert_eq!(
+        chat.messages()
+            .iter()
+            .map(|text| text.contains("No news"))
+            .collect::<Vec<_>>(),
+        [false, false, true]
+    );
 }
 
 #[tokio::test]

@@ -12,54 +12,104 @@ const SETTINGS: &str = "feeds: feed.xml\ntitle: 朝刊\nemail:\n  server: $SERVE
 async fn start(host: &str, mode: &str) -> (Child, Guard) {
     let guard = job(SETTINGS);
     let identity = rcgen::generate_simple_self_signed([host.to_owned()]).unwrap();
-    guard.write("server.pem", identity.cert.pem() + &identity.signing_key.serialize_pem());
+    guard.write(
+        "server.pem",
+        identity.cert.pem() + &identity.signing_key.serialize_pem(),
+    );
     guard.write("trusted.pem", identity.cert.pem());
     guard.write("feed.xml", numbered("N", 2));
-    ["refuse", "mail.jsonl"].iter().for_each(|name| guard.write(name, ""));
+    ["refuse", "mail.jsonl"]
+        .iter()
+        .for_each(|name| guard.write(name, ""));
     let script = crate::support::root().join("tests/digest/smtp_server.py");
-    let mut server = guard.command("python3").arg(script).args([host, mode]).spawn().unwrap();
-    let port = BufReader::new(server.stdout.take().unwrap()).lines().next_line().await.unwrap().expect("aiosmtpd");
+    let mut server = guard
+        .command("python3")
+        .arg(script)
+        .args([host, mode])
+        .spawn()
+        .unwrap();
+    let port = BufReader::new(server.stdout.take().unwrap())
+        .lines()
+        .next_line()
+        .await
+        .unwrap()
+        .expect("aiosmtpd");
     let scheme = if mode == "tls" { "smtps://" } else { "" };
-    let guard = guard.env("SERVER", format!("{scheme}{host}:{port}")).env("SSL_CERT_FILE", "trusted.pem");
+    let guard = guard
+        .env("SERVER", format!("{scheme}{host}:{port}"))
+        .env("SSL_CERT_FILE", "trusted.pem");
     (server, with_login(guard))
 }
 
 fn with_login(guard: Guard) -> Guard {
-    guard.env("MAIL_LOGIN", "open sesame").env("READERS", "one@home.example")
+    guard
+        .env("MAIL_LOGIN", "open sesame")
+        .env("READERS", "one@home.example")
 }
 
 fn received(guard: &Guard) -> Vec<Value> {
-    guard.read("mail.jsonl").lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+    guard
+        .read("mail.jsonl")
+        .lines()
+        .map(|line| serde_json::from_str(line).unwrap())
+        .collect()
 }
 
 #[tokio::test]
 #[ignore = "needs aiosmtpd"]
 async fn a_real_server_gets_text_and_html_once_and_hostile_text_stays_text() {
-    let trap = "Hi\r\nBcc: spy@bait.example\r\n\r\n.\r\n<script>x</script> =?utf-8?q?=0D=0AX-Evil:_1?=";
-    let feed =
-        json!({"version": "https://jsonfeed.org/version/1", "title": trap, "items": [{"id": "1", "title": trap}]});
-    let model = model_that(move |_, answer| (answer["summary"], answer["why"]) = (json!(trap), json!(trap))).await;
-    for (host, mode) in [("127.0.0.1", "plain"), ("127.0.0.2", "starttls"), ("127.0.0.1", "tls")] {
+    let trap =
+        "Hi\r\nBcc: spy@bait.example\r\n\r\n.\r\n<script>x</script> =?utf-8?q?=0D=0AX-Evil:_1?=";
+    let feed = json!({"version": "https://jsonfeed.org/version/1", "title": trap, "items": [{"id": "1", "title": trap}]});
+    let model = model_that(move |_, answer| {
+        (answer["summary"], answer["why"]) = (json!(trap), json!(trap))
+    })
+    .await;
+    for (host, mode) in [
+        ("127.0.0.1", "plain"),
+        ("127.0.0.2", "starttls"),
+        ("127.0.0.1", "tls"),
+    ] {
         let (_server, guard) = start(host, mode).await;
         let guard = with_model(guard, &model);
         guard.write("feed.xml", feed.to_string());
         for _ in 0..2 {
             let ran = run(&guard).await;
-            assert_eq!((ran.code, guard.read("notices").as_str()), (Some(0), ""), "{mode}: {ran:?}");
+            assert_eq!(
+                (ran.code, guard.read("notices").as_str()),
+                (Some(0), ""),
+                "{mode}: {ran:?}"
+            );
         }
-        let [mail] = &received(&guard)[..] else { panic!("{mode}: {:?}", received(&guard)) };
+        let [mail] = &received(&guard)[..] else {
+            panic!("{mode}: {:?}", received(&guard))
+        };
         let mut headers: Vec<_> = mail["headers"].as_object().unwrap().keys().collect();
         headers.sort();
-        assert_eq!(headers, ["content-type", "date", "from", "message-id", "mime-version", "subject", "to"]);
+        assert_eq!(
+            headers,
+            [
+                "content-type",
+                "date",
+                "from",
+                "message-id",
+                "mime-version",
+                "subject",
+                "to"
+            ]
+        );
         assert_eq!(mail["to"], json!(["one@home.example"]));
-        let [subject, text, html] =
-            [&mail["headers"]["subject"], &mail["text"], &mail["html"]].map(|it| it.as_str().unwrap());
+        let [subject, text, html] = [&mail["headers"]["subject"], &mail["text"], &mail["html"]]
+            .map(|it| it.as_str().unwrap());
         assert!(
-            subject.starts_with("朝刊 · Monday, 3 August 2026 · Hi Bcc:") && !subject.contains(['\r', '\n']),
+            subject.starts_with("朝刊 · Monday, 3 August 2026 · Hi Bcc:")
+                && !subject.contains(['\r', '\n']),
             "{subject}"
         );
         assert!(
-            text.contains("Why it matters: Hi Bcc:") && html.contains("&lt;script&gt;") && !html.contains("<script")
+            text.contains("Why it matters: Hi Bcc:")
+                && html.contains("&lt;script&gt;")
+                && !html.contains("<script")
         );
     }
 }
@@ -71,18 +121,38 @@ async fn a_refusal_is_told_and_that_reader_gets_the_stories_later() {
     let guard = with_model(guard, &model).env("READERS", "one@home.example; two@home.example");
     let ran = run(&guard.clone().env("MAIL_LOGIN", "wrong words")).await;
     assert!(
-        ran.code == Some(1) && guard.read("notices").contains("535") && !ran.stderr.contains("wrong words"),
+        ran.code == Some(1)
+            && guard.read("notices").contains("535")
+            && !ran.stderr.contains("wrong words"),
         "{ran:?}"
     );
     guard.write("refuse", "two@home.example");
     assert_eq!(run(&guard).await.code, Some(0));
     let notices = guard.read("notices");
-    assert!(notices.contains("address 2") && notices.contains("No mailbox") && !notices.contains("two@"), "{notices}");
+    assert!(
+        notices.contains("address 2")
+            && notices.contains("No mailbox")
+            && !notices.contains("two@"),
+        "{notices}"
+    );
     guard.write("refuse", "");
     run(&guard.clone().now("2026-08-09T06:00:00Z")).await;
-    let stories = |mail: &Value| format!("{} {}", mail["to"][0], mail["text"].as_str().unwrap().matches("• N").count());
+    let stories = |mail: &Value| {
+        format!(
+            "{} {}",
+            mail["to"][0],
+            mail["text"].as_str().unwrap().matches("• N").count()
+        )
+    };
     let got: Vec<_> = received(&guard).iter().map(stories).collect();
-    assert_eq!(got, [r#""one@home.example" 2"#, r#""one@home.example" 0"#, r#""two@home.example" 2"#]);
+    assert_eq!(
+        got,
+        [
+            r#""one@home.example" 2"#,
+            r#""one@home.example" 0"#,
+            r#""two@home.example" 2"#
+        ]
+    );
 }
 
 #[tokio::test]
@@ -90,9 +160,19 @@ async fn a_refusal_is_told_and_that_reader_gets_the_stories_later() {
 async fn no_password_goes_to_a_server_without_tls_or_with_an_unknown_certificate() {
     for (mode, cause) in [("plain", "STARTTLS"), ("starttls", "certificate")] {
         let (_server, guard) = start("127.0.0.2", mode).await;
-        guard.write("trusted.pem", crate::support::tls::Identity::new().authority);
-        assert_eq!((run(&guard).await.code, received(&guard).len()), (Some(1), 0));
-        assert!(guard.read("notices").contains(cause), "{}", guard.read("notices"));
+        guard.write(
+            "trusted.pem",
+            crate::support::tls::Identity::new().authority,
+        );
+        assert_eq!(
+            (run(&guard).await.code, received(&guard).len()),
+            (Some(1), 0)
+        );
+        assert!(
+            guard.read("notices").contains(cause),
+            "{}",
+            guard.read("notices")
+        );
     }
 }
 
@@ -102,7 +182,11 @@ async fn a_variable_that_is_empty_or_wrong_is_named_and_the_files_are_still_writ
         let guard = with_login(job(&format!("{SETTINGS}\noutput: out.json"))).env("SERVER", server);
         guard.write("feed.xml", numbered("N", 1));
         assert_eq!(column(&edition(&guard).await, "title"), ["N 000"]);
-        assert!(guard.read("notices").contains(told), "{}", guard.read("notices"));
+        assert!(
+            guard.read("notices").contains(told),
+            "{}",
+            guard.read("notices")
+        );
     }
 }
 
@@ -110,8 +194,12 @@ async fn a_variable_that_is_empty_or_wrong_is_named_and_the_files_are_still_writ
 async fn a_server_that_fails_for_everyone_is_tried_once_and_each_address_is_told() {
     for greeting in ["421 Closed for repairs\r\n", ""] {
         let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
-        let guard = with_login(job(SETTINGS)).env("SERVER", listener.local_addr().unwrap().to_string());
-        let guard = guard.env("READERS", "one@home.example, two@home.example, three@home.example");
+        let guard =
+            with_login(job(SETTINGS)).env("SERVER", listener.local_addr().unwrap().to_string());
+        let guard = guard.env(
+            "READERS",
+            "one@home.example, two@home.example, three@home.example",
+        );
         guard.write("feed.xml", numbered("N", 2));
         let mut connections = 0;
         let serve = async {
@@ -120,7 +208,15 @@ async fn a_server_that_fails_for_everyone_is_tried_once_and_each_address_is_told
                 stream.write_all(greeting.as_bytes()).await.unwrap();
             }
         };
-        let ran = tokio::select! { ran = run(&guard) => ran, () = serve => panic!("the server stopped") };
-        assert_eq!((ran.code, connections, guard.read("notices").matches("Not mailed").count()), (Some(1), 1, 3));
+        let ran =
+            tokio::select! { ran = run(&guard) => ran, () = serve => panic!("the server stopped") };
+        assert_eq!(
+            (
+                ran.code,
+                connections,
+                guard.read("notices").matches("Not mailed").count()
+            ),
+            (Some(1), 1, 3)
+        );
     }
 }

@@ -24,7 +24,10 @@ const NOW: &str = "2026-08-03T06:00:00Z";
 
 /// A job with a state folder and a notices file, as under the guard.
 fn job(config: &str) -> Guard {
-    let guard = Guard::new().now(NOW).env("QUOTA_GUARD_STATE", "state").env("QUOTA_GUARD_NOTICES", "notices");
+    let guard = Guard::new()
+        .now(NOW)
+        .env("QUOTA_GUARD_STATE", "state")
+        .env("QUOTA_GUARD_NOTICES", "notices");
     guard.write("digest.yml", config);
     guard
 }
@@ -37,7 +40,9 @@ fn job_with_feed(feed: impl AsRef<[u8]>, more: &str) -> Guard {
 }
 
 fn with_model(guard: Guard, model: &Server) -> Guard {
-    guard.env("OPENAI_BASE_URL", &model.url).env("QUOTA_GUARD_MODEL", "small")
+    guard
+        .env("OPENAI_BASE_URL", &model.url)
+        .env("QUOTA_GUARD_MODEL", "small")
 }
 
 async fn run(guard: &Guard) -> Ran {
@@ -53,11 +58,18 @@ async fn edition(guard: &Guard) -> Value {
 
 /// One field of every item, with `null` as an empty text.
 fn column(edition: &Value, field: &str) -> Vec<String> {
-    edition["items"].as_array().unwrap().iter().map(|item| item[field].as_str().unwrap_or("").to_owned()).collect()
+    edition["items"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|item| item[field].as_str().unwrap_or("").to_owned())
+        .collect()
 }
 
 fn rss(items: &str) -> String {
-    format!(r#"<?xml version="1.0"?><rss version="2.0"><channel><title>Gazette</title>{items}</channel></rss>"#)
+    format!(
+        r#"<?xml version="1.0"?><rss version="2.0"><channel><title>Gazette</title>{items}</channel></rss>"#
+    )
 }
 
 fn item(title: &str, date: &str) -> String {
@@ -79,21 +91,37 @@ fn report(title: &str, link: &str, text: &str) -> String {
 
 /// One local feed for each text of items, named `f0`, `f1` and so on.
 fn job_with_feeds(feeds: &[String], more: &str) -> Guard {
-    let listed: Vec<_> =
-        (0..feeds.len()).map(|at| json!({"url": format!("f{at}.xml"), "name": format!("f{at}")})).collect();
-    let guard = job(&format!("feeds: {}\noutput: out.json\n{more}", json!(listed)));
-    feeds.iter().zip(0..).for_each(|(items, at)| guard.write(&format!("f{at}.xml"), rss(items)));
+    let listed: Vec<_> = (0..feeds.len())
+        .map(|at| json!({"url": format!("f{at}.xml"), "name": format!("f{at}")}))
+        .collect();
+    let guard = job(&format!(
+        "feeds: {}\noutput: out.json\n{more}",
+        json!(listed)
+    ));
+    feeds
+        .iter()
+        .zip(0..)
+        .for_each(|(items, at)| guard.write(&format!("f{at}.xml"), rss(items)));
     guard
 }
 
 fn numbered(name: &str, count: usize) -> String {
-    rss(&(0..count).map(|number| item(&format!("{name} {number:03}"), NOW)).collect::<String>())
+    rss(&(0..count)
+        .map(|number| item(&format!("{name} {number:03}"), NOW))
+        .collect::<String>())
 }
 
 fn questions(request: &Request) -> Vec<Value> {
     let body = request.json();
-    let (_, items) = body["messages"][0]["content"].as_str().unwrap().split_once("\nITEMS:\n").unwrap();
-    items.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+    let (_, items) = body["messages"][0]["content"]
+        .as_str()
+        .unwrap()
+        .split_once("\nITEMS:\n")
+        .unwrap();
+    items
+        .lines()
+        .map(|line| serde_json::from_str(line).unwrap())
+        .collect()
 }
 
 fn good_answers(request: &Request) -> Vec<Value> {
@@ -124,7 +152,10 @@ async fn good_model() -> Server {
 async fn model_that(mut change: impl FnMut(&Value, &mut Value) + Send + 'static) -> Server {
     Server::start(move |request| {
         let mut answers = good_answers(request);
-        questions(request).iter().zip(&mut answers).for_each(|(question, answer)| change(question, answer));
+        questions(request)
+            .iter()
+            .zip(&mut answers)
+            .for_each(|(question, answer)| change(question, answer));
         completion(&lines(&answers))
     })
     .await
@@ -132,6 +163,11 @@ async fn model_that(mut change: impl FnMut(&Value, &mut Value) + Send + 'static)
 
 async fn spent_model() -> Server {
     let message = "Rate limit reached for model `small` on requests per day (RPD): Limit 50, Used 50, Requested 1.";
-    Server::start(move |_| Reply::json(429, &json!({"error": {"message": message, "code": "rate_limit_exceeded"}})))
-        .await
+    Server::start(move |_| {
+        Reply::json(
+            429,
+            &json!({"error": {"message": message, "code": "rate_limit_exceeded"}}),
+        )
+    })
+    .await
 }

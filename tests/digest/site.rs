@@ -3,17 +3,23 @@
 use super::*;
 use crate::support::chat::Chat;
 
-const SETTINGS: &str = "feeds: feed.xml\nsite: site\nurl: https://me.example/news/index.html\nchat: ROOM";
+const SETTINGS: &str =
+    "feeds: feed.xml\nsite: site\nurl: https://me.example/news/index.html\nchat: ROOM";
 
 async fn run_at(guard: &Guard, time: &str, items: usize) {
-    guard.write("feed.xml", numbered("N", items).replace(NOW, "2026-08-03T05:00:00Z"));
+    guard.write(
+        "feed.xml",
+        numbered("N", items).replace(NOW, "2026-08-03T05:00:00Z"),
+    );
     let ran = run(&guard.clone().now(time).env("QUOTA_GUARD_SLOT", time)).await;
     assert_eq!(ran.code, Some(0), "{ran:?}");
 }
 
 fn stories_on(guard: &Guard, day: &str) -> Vec<usize> {
     let page = guard.read(&format!("site/2026-08-{day}.html"));
-    (0..9).flat_map(|number| vec![number; page.matches(&format!(">N 00{number}</a>")).count()]).collect()
+    (0..9)
+        .flat_map(|number| vec![number; page.matches(&format!(">N 00{number}</a>")).count()])
+        .collect()
 }
 
 #[tokio::test]
@@ -27,12 +33,35 @@ async fn days_add_up_with_no_story_twice_though_the_cache_is_lost() {
     run_at(&guard, "2026-08-05T06:00:00Z", 3).await;
     run_at(&guard, "2026-08-06T06:00:00Z", 4).await;
     run_at(&guard, "2026-08-06T06:00:00Z", 4).await;
-    assert_eq!(["03", "04", "06"].map(|day| stories_on(&guard, day)), [vec![0, 1], vec![2], vec![3]]);
-    assert_eq!((chat.messages().concat().matches("• N").count(), model.requests().len()), (4, 4));
+    assert_eq!(
+        ["03", "04", "06"].map(|day| stories_on(&guard, day)),
+        [vec![0, 1], vec![2], vec![3]]
+    );
+    assert_eq!(
+        (
+            chat.messages().concat().matches("• N").count(),
+            model.requests().len()
+        ),
+        (4, 4)
+    );
     let feed = feed_rs::parser::parse(guard.read("site/feed.atom").as_bytes()).unwrap();
-    let links: Vec<_> = feed.entries.iter().map(|entry| entry.links[0].href.clone()).collect();
-    assert_eq!(links, ["06", "04", "03"].map(|day| format!("https://me.example/news/2026-08-{day}.html")));
-    let without_style = |name| guard.read(name).split_once("</style>").unwrap().1.to_owned();
+    let links: Vec<_> = feed
+        .entries
+        .iter()
+        .map(|entry| entry.links[0].href.clone())
+        .collect();
+    assert_eq!(
+        links,
+        ["06", "04", "03"].map(|day| format!("https://me.example/news/2026-08-{day}.html"))
+    );
+    let without_style = |name| {
+        guard
+            .read(name)
+            .split_once("</style>")
+            .unwrap()
+            .1
+            .to_owned()
+    };
     Snapshot::default()
         .part("index", without_style("site/index.html"))
         .part("day", without_style("site/2026-08-03.html"))
@@ -47,7 +76,10 @@ async fn a_rerun_mends_a_plain_page_and_never_worsens_one() {
     for (model, is_plain) in [(&spent, true), (&good, false), (&spent, false)] {
         run_at(&with_model(guard.clone(), model), NOW, 2).await;
         let page = guard.read("site/2026-08-03.html");
-        assert_eq!((page.contains("<aside>"), page.contains("About N 001")), (is_plain, !is_plain));
+        assert_eq!(
+            (page.contains("<aside>"), page.contains("About N 001")),
+            (is_plain, !is_plain)
+        );
         assert_eq!(stories_on(&guard, "03"), [0, 1]);
     }
 }
@@ -60,7 +92,13 @@ async fn a_site_that_was_not_kept_is_told_and_catches_up_alone() {
     std::fs::remove_dir_all(guard.path("site")).unwrap();
     run_at(&guard, "2026-08-04T06:00:00Z", 2).await;
     assert!(guard.read("notices").contains("Commit the whole folder"));
-    assert_eq!((stories_on(&guard, "04"), chat.messages().concat().matches("• N").count()), (vec![0, 1], 2));
+    assert_eq!(
+        (
+            stories_on(&guard, "04"),
+            chat.messages().concat().matches("• N").count()
+        ),
+        (vec![0, 1], 2)
+    );
 }
 
 #[tokio::test]
@@ -81,5 +119,9 @@ async fn old_or_damaged_days_stay_in_the_index() {
         .for_each(|it| guard.write(&format!("site/{it}"), "{"));
     run_at(&guard, NOW, 1).await;
     let index = guard.read("site/index.html");
-    assert!(["2025-01-31", "2026-08-01", "2026-08-03"].iter().all(|day| index.contains(&format!("\"{day}.html\""))));
+    assert!(
+        ["2025-01-31", "2026-08-01", "2026-08-03"]
+            .iter()
+            .all(|day| index.contains(&format!("\"{day}.html\"")))
+    );
 }

@@ -7,8 +7,12 @@ use guard_digest::fetch::reach::is_allowed;
 use super::*;
 
 fn article(words: &str) -> String {
-    let paragraphs = format!("<p>{words}, the observatory said, and it will stay in view for a week.</p>").repeat(12);
-    format!("<!doctype html><html><body><nav><a href='/'>Menu</a></nav><article>{paragraphs}</article></body></html>")
+    let paragraphs =
+        format!("<p>{words}, the observatory said, and it will stay in view for a week.</p>")
+            .repeat(12);
+    format!(
+        "<!doctype html><html><body><nav><a href='/'>Menu</a></nav><article>{paragraphs}</article></body></html>"
+    )
 }
 
 #[tokio::test]
@@ -26,20 +30,39 @@ async fn a_busy_server_is_asked_again_and_a_missing_feed_is_not() {
     })
     .await;
     let paths = ["/busy", "/down", "/later", "/gone"];
-    let guard = job(&format!("feeds: {:?}\noutput: out.json", paths.map(|path| format!("{}{path}", site.url))));
-    assert_eq!(column(&edition(&guard.env("QUOTA_GUARD_SPEED", 1000)).await, "title"), ["N 000"]);
-    assert_eq!(paths.map(|path| site.requests().iter().filter(|it| it.path == path).count()), [3, 3, 1, 1]);
+    let guard = job(&format!(
+        "feeds: {:?}\noutput: out.json",
+        paths.map(|path| format!("{}{path}", site.url))
+    ));
+    assert_eq!(
+        column(
+            &edition(&guard.env("QUOTA_GUARD_SPEED", 1000)).await,
+            "title"
+        ),
+        ["N 000"]
+    );
+    assert_eq!(
+        paths.map(|path| site.requests().iter().filter(|it| it.path == path).count()),
+        [3, 3, 1, 1]
+    );
 }
 
 #[tokio::test]
 async fn warnings_before_a_feed_are_passed_over() {
     let json = r#"{"version": "https://jsonfeed.org/version/1", "items": [{"id": "1", "title": "N 000"}]}"#;
     let declared = numbered("N", 1);
-    for warning in
-        ["<br />\n<b>Warning</b>:  Undefined $a in <b>/www/feed.php</b> on line <b>3</b><br />\n", "Deprecated: {x}\n"]
-    {
+    for warning in [
+        "<br />\n<b>Warning</b>:  Undefined $a in <b>/www/feed.php</b> on line <b>3</b><br />\n",
+        "Deprecated: {x}\n",
+    ] {
         for feed in [&declared, declared.split_once("?>").unwrap().1, json] {
-            assert_eq!(column(&edition(&job_with_feed(format!("{warning}{feed}"), "")).await, "title"), ["N 000"]);
+            assert_eq!(
+                column(
+                    &edition(&job_with_feed(format!("{warning}{feed}"), "")).await,
+                    "title"
+                ),
+                ["N 000"]
+            );
         }
     }
 }
@@ -47,8 +70,20 @@ async fn warnings_before_a_feed_are_passed_over() {
 #[tokio::test]
 async fn a_dead_empty_or_stale_feed_is_told_once() {
     let dated = |dates: [&str; 5]| dates.map(|date| item(&format!("Of {date}"), date)).concat();
-    let daily = dated(["2026-07-01", "2026-07-02", "2026-07-03", "2026-07-04", "2026-07-05"]);
-    let monthly = dated(["2026-03-01", "2026-04-01", "2026-05-01", "2026-06-01", "2026-07-01"]);
+    let daily = dated([
+        "2026-07-01",
+        "2026-07-02",
+        "2026-07-03",
+        "2026-07-04",
+        "2026-07-05",
+    ]);
+    let monthly = dated([
+        "2026-03-01",
+        "2026-04-01",
+        "2026-05-01",
+        "2026-06-01",
+        "2026-07-01",
+    ]);
     let guard = job_with_feeds(&[String::new(), String::new(), daily, monthly.clone()], "");
     let told = async |day: u32, first: &str| {
         guard.write("f0.xml", first);
@@ -56,8 +91,15 @@ async fn a_dead_empty_or_stale_feed_is_told_once() {
         guard.read("notices")
     };
     let first = told(3, "broken").await;
-    let expected = ["Could not read f0", "f1.xml) has no items", "f2.xml) has had nothing new for 29 days"];
-    assert!(first.lines().count() == 3 && expected.iter().all(|words| first.contains(words)), "{first}");
+    let expected = [
+        "Could not read f0",
+        "f1.xml) has no items",
+        "f2.xml) has had nothing new for 29 days",
+    ];
+    assert!(
+        first.lines().count() == 3 && expected.iter().all(|words| first.contains(words)),
+        "{first}"
+    );
     assert_eq!(told(4, "broken").await + &told(5, &rss(&monthly)).await, "");
     assert!(told(6, "broken").await.starts_with("Could not read f0"));
 }
@@ -80,36 +122,70 @@ async fn a_sites_address_leads_to_its_feed_but_not_to_a_private_one() {
         }
     })
     .await;
-    let guard = job(&format!("feeds: ['{0}/blog/', '{0}/trap']\noutput: out.json", site.url));
+    let guard = job(&format!(
+        "feeds: ['{0}/blog/', '{0}/trap']\noutput: out.json",
+        site.url
+    ));
     assert_eq!(column(&edition(&guard).await, "title"), ["N 000"]);
-    assert!(guard.read("notices").contains("leads to a private address") && private.requests().is_empty());
+    assert!(
+        guard.read("notices").contains("leads to a private address")
+            && private.requests().is_empty()
+    );
 }
 
 #[tokio::test]
 async fn the_model_reads_content_encoded() {
     let model = good_model().await;
-    let content = format!("<content:encoded><![CDATA[{}]]></content:encoded></item>", article("It has two tails"));
-    let guard = job_with_feed(rss(&item("Comet", NOW).replace("</item>", &content)), "site: site");
+    let content = format!(
+        "<content:encoded><![CDATA[{}]]></content:encoded></item>",
+        article("It has two tails")
+    );
+    let guard = job_with_feed(
+        rss(&item("Comet", NOW).replace("</item>", &content)),
+        "site: site",
+    );
     let guard = with_model(guard, &model);
     edition(&guard).await;
     assert!(model.requests()[0].text().contains("two tails"));
-    assert!(!guard.read("site/data/2026-08-03.json").contains("two tails"), "the article is not republished");
+    assert!(
+        !guard
+            .read("site/data/2026-08-03.json")
+            .contains("two tails"),
+        "the article is not republished"
+    );
 }
 
 #[tokio::test]
 async fn full_text_reads_pages_within_limits_and_reaches_no_other_private_address() {
-    let (model, private) = (good_model().await, Server::start(|_| Reply::new(200, article("A secret"))).await);
-    let (by_number, by_name) = (private.url.clone(), private.url.replace("127.0.0.1", "localhost"));
+    let (model, private) = (
+        good_model().await,
+        Server::start(|_| Reply::new(200, article("A secret"))).await,
+    );
+    let (by_number, by_name) = (
+        private.url.clone(),
+        private.url.replace("127.0.0.1", "localhost"),
+    );
     let site = Server::start(move |request| {
-        let links = ["/moved", "/legacy", "/trap", &by_number, &by_name, "/huge", "/deep", "/loop", "/wall"];
-        let items = links.iter().zip(0..).map(|(link, at)| report(&format!("N {at}"), link, "Teaser."));
-        let (head, tail) = article("@").split_once('@').map(|(a, b)| (a.to_owned(), b.to_owned())).unwrap();
+        let links = [
+            "/moved", "/legacy", "/trap", &by_number, &by_name, "/huge", "/deep", "/loop", "/wall",
+        ];
+        let items = links
+            .iter()
+            .zip(0..)
+            .map(|(link, at)| report(&format!("N {at}"), link, "Teaser."));
+        let (head, tail) = article("@")
+            .split_once('@')
+            .map(|(a, b)| (a.to_owned(), b.to_owned()))
+            .unwrap();
         match request.path.as_str() {
             "/feed" => Reply::new(200, rss(&items.collect::<String>())),
             "/moved" => Reply::new(301, "").header("location", "/comet"),
             "/comet" => Reply::new(200, article("It has two tails")),
-            "/legacy" => Reply::new(200, [head.as_bytes(), b"\x93\xfa\x96\x7b", tail.as_bytes()].concat())
-                .header("content-type", "text/html; charset=Shift_JIS"),
+            "/legacy" => Reply::new(
+                200,
+                [head.as_bytes(), b"\x93\xfa\x96\x7b", tail.as_bytes()].concat(),
+            )
+            .header("content-type", "text/html; charset=Shift_JIS"),
             "/trap" => Reply::new(302, "").header("location", &by_number),
             "/huge" => Reply::new(200, article("Too big") + &" ".repeat(4 << 20)),
             "/deep" => Reply::new(200, format!("<html>{}", "<div></x>".repeat(50_000))),
@@ -123,11 +199,23 @@ async fn full_text_reads_pages_within_limits_and_reaches_no_other_private_addres
     assert_eq!(site.requests().len(), 1);
     let guard = with_model(job(&format!("{config}\nfull_text: yes")), &model);
     let log = run(&guard).await.stderr;
-    let texts: Vec<_> =
-        questions(&model.requests()[1]).iter().map(|it| it["text"].as_str().unwrap().to_owned()).collect();
-    assert!(texts[0].starts_with("It has two tails") && texts[1].starts_with("日本"), "{texts:?} {log}");
+    let texts: Vec<_> = questions(&model.requests()[1])
+        .iter()
+        .map(|it| it["text"].as_str().unwrap().to_owned())
+        .collect();
+    assert!(
+        texts[0].starts_with("It has two tails") && texts[1].starts_with("日本"),
+        "{texts:?} {log}"
+    );
     assert_eq!(texts[2..], ["Teaser."; 7]);
-    assert_eq!((log.matches("private address").count(), private.requests().len()), (3, 0), "{log}");
+    assert_eq!(
+        (
+            log.matches("private address").count(),
+            private.requests().len()
+        ),
+        (3, 0),
+        "{log}"
+    );
     assert_eq!(guard.read("notices"), "");
 }
 
@@ -138,7 +226,11 @@ async fn only_the_likely_top_stories_pages_are_read() {
         _ => Reply::new(404, ""),
     })
     .await;
-    edition(&job(&format!("feeds: {}/feed\noutput: out.json\nfull_text: true\ntop: 1", site.url))).await;
+    edition(&job(&format!(
+        "feeds: {}/feed\noutput: out.json\nfull_text: true\ntop: 1",
+        site.url
+    )))
+    .await;
     assert_eq!(site.requests().len(), 1 + 3);
 }
 
@@ -148,9 +240,16 @@ fn only_public_addresses_and_the_feeds_own_server_are_allowed() {
     let private = "0.0.0.0 10.1.2.3 100.64.0.1 127.0.0.1 127.9.9.9 168.63.129.16 169.254.169.254 172.16.0.1 172.31.255.255 \
                    192.0.0.8 192.168.1.1 198.18.0.1 224.0.0.1 255.255.255.255 :: ::1 ::ffff:10.0.0.1 ::10.0.0.1 fc00::1 \
                    fd00:ec2::254 fe80::1 ff02::1 64:ff9b::a00:1 2002:a00:1:: 2001::1";
-    private.split(' ').for_each(|ip| assert!(!is_allowed(at(ip), Some(at("10.9.9.9"))), "{ip}"));
-    let public = "1.1.1.1 100.128.0.1 172.32.0.1 ::ffff:8.8.8.8 64:ff9b::808:808 2001:4860::1 2a00::1";
-    public.split(' ').for_each(|ip| assert!(is_allowed(at(ip), None), "{ip}"));
+    private
+        .split(' ')
+        .for_each(|ip| assert!(!is_allowed(at(ip), Some(at("10.9.9.9"))), "{ip}"));
+    let public =
+        "1.1.1.1 100.128.0.1 172.32.0.1 ::ffff:8.8.8.8 64:ff9b::808:808 2001:4860::1 2a00::1";
+    public
+        .split(' ')
+        .for_each(|ip| assert!(is_allowed(at(ip), None), "{ip}"));
     let home = at("10.0.0.1");
-    assert!(is_allowed(home, Some(home)) && !is_allowed(SocketAddr::new(home.ip(), 81), Some(home)));
+    assert!(
+        is_allowed(home, Some(home)) && !is_allowed(SocketAddr::new(home.ip(), 81), Some(home))
+    );
 }

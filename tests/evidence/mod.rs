@@ -19,7 +19,13 @@ fn day(days: i64) -> String {
 }
 
 fn bytes(reply: &Reply) -> String {
-    let data = reply.pieces.iter().filter_map(|piece| if let Piece::Data(data) = piece { Some(data) } else { None });
+    let data = reply.pieces.iter().filter_map(|piece| {
+        if let Piece::Data(data) = piece {
+            Some(data)
+        } else {
+            None
+        }
+    });
     data.map(|data| String::from_utf8_lossy(data)).collect()
 }
 
@@ -36,8 +42,13 @@ fn cut(request: &Request, text: &str) -> Reply {
             r#""status":"incomplete","incomplete_details":{"reason":"max_output_tokens"},"output""#,
         ),
     ];
-    let body = stops.iter().fold(bytes(&reply), |body, (from, to)| body.replace(from, to));
-    Reply { pieces: vec![Piece::Data(body.into())], ..reply }
+    let body = stops
+        .iter()
+        .fold(bytes(&reply), |body, (from, to)| body.replace(from, to));
+    Reply {
+        pieces: vec![Piece::Data(body.into())],
+        ..reply
+    }
 }
 
 fn refusals(run: &Guarded, model: usize) -> Value {

@@ -9,11 +9,19 @@ use crate::support::snapshot::Snapshot;
 #[tokio::test]
 async fn model_replaces_the_one_asked_for_and_is_offered_to_the_command() {
     let upstream = provider(|_| None).await;
-    let job = job(&upstream.url).input("model", "models/lead").input("fallback_models", "second");
+    let job = job(&upstream.url)
+        .input("model", "models/lead")
+        .input("fallback_models", "second");
     let run = job.run("ask first a; echo $QUOTA_GUARD_MODEL").await;
     assert_eq!(run.answers(), ["lead answers a"]);
     assert!(run.ran.stdout.ends_with("models/lead\n"));
-    assert_eq!(job.input("model", "gemini/lead").run("ask first a").await.answers(), ["lead answers a"]);
+    assert_eq!(
+        job.input("model", "gemini/lead")
+            .run("ask first a")
+            .await
+            .answers(),
+        ["lead answers a"]
+    );
 }
 
 #[tokio::test]
@@ -30,7 +38,10 @@ async fn a_list_reads_the_same_however_it_is_typed() {
     ];
     for list in spellings {
         let upstream = provider(|model| (model != "d").then(daily)).await;
-        job(&upstream.url).input("fallback_models", list).run("chat a x").await;
+        job(&upstream.url)
+            .input("fallback_models", list)
+            .run("chat a x")
+            .await;
         assert_eq!(asked(&upstream), ["a", "b", "c:free", "d"], "{list:?}");
     }
 }
@@ -49,20 +60,38 @@ async fn chat_crosses_to_each_provider_with_that_providers_key_alone() {
     for (name, path) in paths {
         let home = provider(|_| Some(error(402, "Insufficient credits."))).await;
         let other = provider(|_| None).await;
-        let variable = Provider::named(name).map_or("UNUSED", |provider| provider.profile().base_variables[0]);
+        let variable =
+            Provider::named(name).map_or("UNUSED", |provider| provider.profile().base_variables[0]);
         let guard = job(&home.url)
             .env(variable, &other.url)
             .env(&format!("{}_API_KEY", name.to_uppercase()), "the-other-key")
             .input("providers", format!("local={}/own/", other.url))
-            .input("fallback_models", format!("second, {name}:vendor/model:free"))
+            .input(
+                "fallback_models",
+                format!("second, {name}:vendor/model:free"),
+            )
             .open()
             .await;
-        let request = guard.post("OPENAI_BASE_URL", &format!("/chat/completions?key={KEY}")).header("x-api-key", KEY);
-        assert_eq!(request.json(&json!({"model": "first"})).send().await.unwrap().status(), 200, "{name}");
+        let request = guard
+            .post("OPENAI_BASE_URL", &format!("/chat/completions?key={KEY}"))
+            .header("x-api-key", KEY);
+        assert_eq!(
+            request
+                .json(&json!({"model": "first"}))
+                .send()
+                .await
+                .unwrap()
+                .status(),
+            200,
+            "{name}"
+        );
         let run = guard.close().await;
         assert_eq!(asked(&home), ["first"]);
         let crossed = &other.requests()[0];
-        assert_eq!((crossed.path.as_str(), crossed.header("authorization")), (path, Some("Bearer the-other-key")));
+        assert_eq!(
+            (crossed.path.as_str(), crossed.header("authorization")),
+            (path, Some("Bearer the-other-key"))
+        );
         assert_eq!(model(crossed), "vendor/model:free");
         assert!(!format!("{crossed:?}").contains(KEY));
         assert_eq!(
@@ -80,7 +109,11 @@ async fn entries_that_cannot_take_a_request_are_named() {
     for client in ["ask", "chat"] {
         let run = job.run(&format!("{client} first a")).await;
         assert_eq!(run.answers(), ["second answers a"]);
-        let skipped = run.report["models"].as_array().unwrap().iter().find(|model| model["model"] == "groq:other");
+        let skipped = run.report["models"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .find(|model| model["model"] == "groq:other");
         seen.case(client).part("model", skipped.unwrap());
     }
     seen.check("run_skipped_entries");

@@ -28,11 +28,19 @@ struct Outcome {
 }
 
 fn rules() -> Rules {
-    Rules { max_wait: Duration::from_secs(480), wait_for_reset: Duration::from_secs(600), ..Rules::default() }
+    Rules {
+        max_wait: Duration::from_secs(480),
+        wait_for_reset: Duration::from_secs(600),
+        ..Rules::default()
+    }
 }
 
 fn refusal(class: Class, wait: Option<u64>) -> Option<Diagnosis> {
-    Some(Diagnosis { class, wait: wait.map(Duration::from_secs), ..Diagnosis::default() })
+    Some(Diagnosis {
+        class,
+        wait: wait.map(Duration::from_secs),
+        ..Diagnosis::default()
+    })
 }
 
 /// `threads` clients make `calls` requests in all. The upstream gets the model, the call's number and the time.
@@ -42,11 +50,25 @@ fn drive(
     (calls, threads): (usize, usize),
     mut upstream: impl FnMut(&str, usize, DateTime<Utc>) -> Option<Diagnosis>,
 ) -> Outcome {
-    let key = |model: &&str| ModelKey { provider: "p".into(), account: "a".into(), model: (*model).into() };
-    let chain: Vec<_> =
-        models.iter().map(|model| Candidate { key: key(model), reset: Reset::MidnightPacific }).collect();
+    let key = |model: &&str| ModelKey {
+        provider: "p".into(),
+        account: "a".into(),
+        model: (*model).into(),
+    };
+    let chain: Vec<_> = models
+        .iter()
+        .map(|model| Candidate {
+            key: key(model),
+            reset: Reset::MidnightPacific,
+        })
+        .collect();
     let (mut router, start) = (Router::new(rules(), Ledger::default()), at(start));
-    let mut outcome = Outcome { sent: Vec::new(), refusals: 0, answered: 0, seconds: 0 };
+    let mut outcome = Outcome {
+        sent: Vec::new(),
+        refusals: 0,
+        answered: 0,
+        seconds: 0,
+    };
     let mut flying: VecDeque<Flight> = VecDeque::new();
     let (mut now, mut calls, mut waiting) = (start, 0..calls, Vec::new());
     for _ in 0..100_000 {
@@ -57,19 +79,27 @@ fn drive(
                 .map(|call| (call, Progress::new(chain.clone()))),
         );
         if waiting.is_empty() && flying.is_empty() {
-            return Outcome { seconds: (now - start).num_seconds(), ..outcome };
+            return Outcome {
+                seconds: (now - start).num_seconds(),
+                ..outcome
+            };
         }
         let mut wakes = Vec::new();
         for (call, trip) in std::mem::take(&mut waiting) {
             match router.next(&trip, now) {
                 Step::Send(ticket) => {
                     let model = &ticket.candidate.key.model;
-                    outcome.sent.push((model.clone(), (now - start).num_seconds()));
+                    outcome
+                        .sent
+                        .push((model.clone(), (now - start).num_seconds()));
                     let reply = upstream(model, call, now);
                     flying.push_back((now + LATENCY, call, trip, ticket, reply));
                 }
                 Step::Wait(until) => {
-                    assert!(until.is_none_or(|until| until > now), "a wait that is over would spin");
+                    assert!(
+                        until.is_none_or(|until| until > now),
+                        "a wait that is over would spin"
+                    );
                     wakes.extend(until);
                     waiting.push((call, trip));
                 }
@@ -81,14 +111,24 @@ fn drive(
             .chain(flying.front().map(|flight| flight.0))
             .min()
             .expect("all wait for news that never comes");
-        if let Some((_, call, mut trip, ticket, reply)) = flying.pop_front_if(|flight| flight.0 <= now) {
+        if let Some((_, call, mut trip, ticket, reply)) =
+            flying.pop_front_if(|flight| flight.0 <= now)
+        {
             match reply {
                 None => {
                     router.answered(&ticket, now);
                     outcome.answered += 1;
                 }
                 Some(diagnosis) => {
-                    router.refused(&mut trip, &ticket, &Failure { diagnosis, ..Failure::default() }, now);
+                    router.refused(
+                        &mut trip,
+                        &ticket,
+                        &Failure {
+                            diagnosis,
+                            ..Failure::default()
+                        },
+                        now,
+                    );
                     outcome.refusals += 1;
                     waiting.insert(0, (call, trip));
                 }
@@ -100,7 +140,12 @@ fn drive(
 }
 
 fn times(outcome: &Outcome, model: &str) -> Vec<i64> {
-    outcome.sent.iter().filter(|(name, _)| name == model).map(|(_, second)| *second).collect()
+    outcome
+        .sent
+        .iter()
+        .filter(|(name, _)| name == model)
+        .map(|(_, second)| *second)
+        .collect()
 }
 
 #[test]
@@ -116,15 +161,21 @@ fn an_overloaded_model_is_asked_after_5_15_and_45_seconds_while_the_next_answers
 
 #[test]
 fn a_burst_against_a_spent_model_wastes_one_request() {
-    let outcome =
-        drive(NOON, &["a", "b"], (20, 20), |model, _, _| refusal(Class::DailyQuota, Some(38)).filter(|_| model == "a"));
-    assert_eq!((outcome.refusals, outcome.answered, outcome.seconds), (1, 20, 0));
+    let outcome = drive(NOON, &["a", "b"], (20, 20), |model, _, _| {
+        refusal(Class::DailyQuota, Some(38)).filter(|_| model == "a")
+    });
+    assert_eq!(
+        (outcome.refusals, outcome.answered, outcome.seconds),
+        (1, 20, 0)
+    );
 }
 
 #[test]
 fn a_four_minute_outage_is_outlasted() {
     let over = at(NOON) + TimeDelta::minutes(4);
-    let outcome = drive(NOON, &["a"], (10, 1), |_, _, now| refusal(Class::Overloaded, None).filter(|_| now < over));
+    let outcome = drive(NOON, &["a"], (10, 1), |_, _, now| {
+        refusal(Class::Overloaded, None).filter(|_| now < over)
+    });
     assert_eq!(times(&outcome, "a")[..6], [0, 5, 20, 65, 155, 276]);
     assert_eq!(outcome.answered, 10);
 }
@@ -132,7 +183,9 @@ fn a_four_minute_outage_is_outlasted() {
 #[test]
 fn all_waiting_for_one_outage_ends_at_max_wait() {
     for threads in [1, 8] {
-        let outcome = drive(NOON, &["a", "b"], (200, threads), |_, _, _| refusal(Class::Overloaded, None));
+        let outcome = drive(NOON, &["a", "b"], (200, threads), |_, _, _| {
+            refusal(Class::Overloaded, None)
+        });
         assert!((480..490).contains(&outcome.seconds), "{}", outcome.seconds);
         assert!(outcome.sent.len() <= 20, "{:?}", outcome.sent);
     }
@@ -141,17 +194,23 @@ fn all_waiting_for_one_outage_ends_at_max_wait() {
 #[test]
 fn one_request_that_always_draws_a_500_does_not_sink_the_rest() {
     for threads in [1, 4] {
-        let outcome =
-            drive(NOON, &["a"], (50, threads), |_, call, _| refusal(Class::Overloaded, None).filter(|_| call == 3));
+        let outcome = drive(NOON, &["a"], (50, threads), |_, call, _| {
+            refusal(Class::Overloaded, None).filter(|_| call == 3)
+        });
         assert_eq!(outcome.answered, 49);
     }
 }
 
 #[test]
 fn a_named_wait_is_kept_unless_it_is_longer_than_max_wait() {
-    for (wait, asked) in [(Some(30), vec![0, 31, 62]), (None, vec![0, 15, 30]), (Some(1200), vec![0])] {
-        let outcome =
-            drive(NOON, &["a", "b"], (3, 1), |model, _, _| refusal(Class::RateLimited, wait).filter(|_| model == "a"));
+    for (wait, asked) in [
+        (Some(30), vec![0, 31, 62]),
+        (None, vec![0, 15, 30]),
+        (Some(1200), vec![0]),
+    ] {
+        let outcome = drive(NOON, &["a", "b"], (3, 1), |model, _, _| {
+            refusal(Class::RateLimited, wait).filter(|_| model == "a")
+        });
         assert_eq!((times(&outcome, "a"), outcome.answered), (asked, 3));
     }
 }
@@ -169,7 +228,11 @@ fn two_hundred_calls_at_ten_a_minute_draw_no_refusal_once_the_limit_is_known() {
             later_refusals += usize::from(now > *known_at.get_or_insert(now + LATENCY));
             let wait = (window[0] + TimeDelta::minutes(1) - now).num_seconds() as u64;
             let limited = refusal(Class::RateLimited, Some(wait))?;
-            Some(Diagnosis { limit: Some(10), measure: Some(Measure::RequestsPerMinute), ..limited })
+            Some(Diagnosis {
+                limit: Some(10),
+                measure: Some(Measure::RequestsPerMinute),
+                ..limited
+            })
         });
         assert_eq!((outcome.answered, later_refusals), (200, 0));
         assert!(outcome.seconds < 21 * 60, "{}", outcome.seconds);
@@ -194,8 +257,9 @@ fn a_burst_under_a_token_limit_is_served_for_longer_than_max_wait() {
 fn a_near_reset_is_slept_through_and_a_far_one_is_not() {
     let reset = at("2026-07-15T07:00:00Z");
     for (start, answered) in [("2026-07-15T06:51:00Z", 3), ("2026-07-15T06:49:00Z", 0)] {
-        let outcome =
-            drive(start, &["a"], (3, 1), |_, _, now| refusal(Class::DailyQuota, Some(38)).filter(|_| now < reset));
+        let outcome = drive(start, &["a"], (3, 1), |_, _, now| {
+            refusal(Class::DailyQuota, Some(38)).filter(|_| now < reset)
+        });
         assert_eq!((outcome.answered, outcome.refusals), (answered, 1));
     }
 }
@@ -203,15 +267,42 @@ fn a_near_reset_is_slept_through_and_a_far_one_is_not() {
 #[test]
 fn any_mix_of_refusals_settles() {
     use Class::*;
-    let classes = [Overloaded, RateLimited, Ambiguous429, DailyQuota, ModelGone, Auth, TooLarge, Empty, BadParameter];
+    let classes = [
+        Overloaded,
+        RateLimited,
+        Ambiguous429,
+        DailyQuota,
+        ModelGone,
+        Auth,
+        TooLarge,
+        Empty,
+        BadParameter,
+    ];
     for seed in 0..300 {
         let mut random = fastrand::Rng::with_seed(seed);
-        let (threads, chance, kinds) = (random.usize(1..12), random.f32(), random.usize(1..=classes.len()));
-        let start = ["2026-07-15T06:55:00Z", "2026-07-15T07:01:00Z", "2026-07-14T23:58:00Z", NOON][random.usize(..4)];
-        let outcome = drive(start, &["a", "b", "c"][..random.usize(1..=3)], (40, threads), |_, _, _| {
-            let wait = random.bool().then(|| random.u64(..700));
-            refusal(classes[random.usize(..kinds)], wait).filter(|_| random.f32() < chance)
-        });
-        assert!(outcome.answered <= 40 && outcome.sent.len() < 2000, "seed {seed}");
+        let (threads, chance, kinds) = (
+            random.usize(1..12),
+            random.f32(),
+            random.usize(1..=classes.len()),
+        );
+        let start = [
+            "2026-07-15T06:55:00Z",
+            "2026-07-15T07:01:00Z",
+            "2026-07-14T23:58:00Z",
+            NOON,
+        ][random.usize(..4)];
+        let outcome = drive(
+            start,
+            &["a", "b", "c"][..random.usize(1..=3)],
+            (40, threads),
+            |_, _, _| {
+                let wait = random.bool().then(|| random.u64(..700));
+                refusal(classes[random.usize(..kinds)], wait).filter(|_| random.f32() < chance)
+            },
+        );
+        assert!(
+            outcome.answered <= 40 && outcome.sent.len() < 2000,
+            "seed {seed}"
+        );
     }
 }

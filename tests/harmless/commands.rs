@@ -24,14 +24,26 @@ fn python(reach: Reach, client: &str) -> Case {
 async fn plain_commands_do_the_same() {
     check([
         case(Any, "echo out; echo err >&2; printf 'no line end'"),
-        case(Any, r"printf '\xff\x00\r\n' | tee bytes.bin; mkdir -p a/b; seq 50000 | tee a/b/numbers"),
+        case(
+            Any,
+            r"printf '\xff\x00\r\n' | tee bytes.bin; mkdir -p a/b; seq 50000 | tee a/b/numbers",
+        ),
         case(Any, "cat; echo $#").stdin("piped in\n"),
         case(Any, "yes | head -n 3 || echo ended by $?"),
-        case(Any, "(sleep 1; echo late; echo later >&2; touch done) & echo early"),
+        case(
+            Any,
+            "(sleep 1; echo late; echo later >&2; touch done) & echo early",
+        ),
         case(Any, "exec > >(tee log.txt); echo through tee"),
         case(Any, "chmod +x plain; ./plain one").file("plain", "echo no first line, $1"),
-        case(Any, "echo ~/x | grep -c \"^$HOME\"; umask; trap 'echo bye' EXIT"),
-        case(Any, "echo 'Today: OpenAI lifts its rate limits'; echo 'error: 2 feeds were stale' >&2"),
+        case(
+            Any,
+            "echo ~/x | grep -c \"^$HOME\"; umask; trap 'echo bye' EXIT",
+        ),
+        case(
+            Any,
+            "echo 'Today: OpenAI lifts its rate limits'; echo 'error: 2 feeds were stale' >&2",
+        ),
     ])
     .await;
 }
@@ -79,16 +91,23 @@ async fn an_address_that_only_the_running_script_knows_gets_its_key() {
         client = openai.OpenAI(base_url=os.environ.get('OPENAI_BASE_URL', own))\n\
         print(client.chat.completions.create(model='first', messages=[]).model)";
     let layout = |command| {
-        let files = case(Unseen, command).env(OPENAI_KEY).env(("OWN", OTHER)).file("pkg/__main__.py", client);
+        let files = case(Unseen, command)
+            .env(OPENAI_KEY)
+            .env(("OWN", OTHER))
+            .file("pkg/__main__.py", client);
         files
-            .file("package.json", r#"{"scripts": {"start": "python3 -B -m pkg"}}"#)
+            .file(
+                "package.json",
+                r#"{"scripts": {"start": "python3 -B -m pkg"}}"#,
+            )
             .file("Makefile", "all:\n\tpython3 -B -m pkg\n")
     };
     let config = format!(r#"{{"base_url": "{OTHER}"}}"#);
     check([
         layout("python3 -B -m pkg").file("config.json", &config),
         layout("echo OPENAI_BASE_URL=$OWN > .env; python3 -B -m pkg"),
-        layout("npm start --no-update-notifier --logs-max 0 --cache $ASIDE/npm").file("config.json", &config),
+        layout("npm start --no-update-notifier --logs-max 0 --cache $ASIDE/npm")
+            .file("config.json", &config),
         layout("make").file("config.json", &config),
     ])
     .await;
@@ -96,15 +115,28 @@ async fn an_address_that_only_the_running_script_knows_gets_its_key() {
 
 #[tokio::test]
 async fn a_job_that_had_fallback_keeps_it() {
-    let (openai, gemini) = ("https://api.openai.com/v1", "https://generativelanguage.googleapis.com/v1beta/openai");
+    let (openai, gemini) = (
+        "https://api.openai.com/v1",
+        "https://generativelanguage.googleapis.com/v1beta/openai",
+    );
     check([
-        defaulting_to(FallsBack, openai).env(OPENAI_KEY).env(("DEEPSEEK_API_KEY", PLAIN_KEY.1)),
-        defaulting_to(FallsBack, openai).env(("OPENAI_API_KEY", "sk-0123456789abcdefghijT3BlbkFJ0123456789abcdefghij")),
         defaulting_to(FallsBack, openai)
             .env(OPENAI_KEY)
-            .file(".env", "# OPENAI_BASE_URL=https://other.example\nOPENAI_API_BASE=\n")
+            .env(("DEEPSEEK_API_KEY", PLAIN_KEY.1)),
+        defaulting_to(FallsBack, openai).env((
+            "OPENAI_API_KEY",
+            "sk-0123456789abcdefghijT3BlbkFJ0123456789abcdefghij",
+        )),
+        defaulting_to(FallsBack, openai)
+            .env(OPENAI_KEY)
+            .file(
+                ".env",
+                "# OPENAI_BASE_URL=https://other.example\nOPENAI_API_BASE=\n",
+            )
             .file(".env.example", "OPENAI_BASE_URL=https://other.example"),
-        defaulting_to(FallsBack, openai).env(OPENAI_KEY).file(".env", &format!("OPENAI_BASE_URL={openai}")),
+        defaulting_to(FallsBack, openai)
+            .env(OPENAI_KEY)
+            .file(".env", &format!("OPENAI_BASE_URL={openai}")),
         defaulting_to(FallsBack, gemini)
             .env(("OPENAI_API_KEY", GEMINI_KEY.1))
             .file(".env", &format!("OPENAI_BASE_URL={gemini}")),
@@ -116,17 +148,28 @@ async fn a_job_that_had_fallback_keeps_it() {
             .file("default.txt", openai)
             .file("key.txt", OPENAI_KEY.1)
             .env(("NEWS_API_KEY", "0123abcd")),
-        case(FallsBack, "post ${OPENAI_BASE_URL:-https://api.openai.com/v1/}chat/completions").env(OPENAI_KEY),
-        case(FallsBack, "export OPENAI_API_BASE=$OPENAI_BASE_URL; post $OPENAI_API_BASE/chat/completions")
-            .env(OPENAI_KEY)
-            .env(("OPENAI_BASE_URL", OTHER)),
+        case(
+            FallsBack,
+            "post ${OPENAI_BASE_URL:-https://api.openai.com/v1/}chat/completions",
+        )
+        .env(OPENAI_KEY),
+        case(
+            FallsBack,
+            "export OPENAI_API_BASE=$OPENAI_BASE_URL; post $OPENAI_API_BASE/chat/completions",
+        )
+        .env(OPENAI_KEY)
+        .env(("OPENAI_BASE_URL", OTHER)),
     ])
     .await;
 }
 
 #[tokio::test]
 async fn a_path_ends_where_it_would_have() {
-    let at = |reach, base: &str, command| case(reach, command).env(PLAIN_KEY).env(("OPENAI_BASE_URL", base));
+    let at = |reach, base: &str, command| {
+        case(reach, command)
+            .env(PLAIN_KEY)
+            .env(("OPENAI_BASE_URL", base))
+    };
     let origin = "origin=$(echo $OPENAI_BASE_URL | cut -d/ -f1-3)";
     check([
         at(FallsBack, "https://other.example/v1/", "post ${OPENAI_BASE_URL}chat/completions"),
@@ -188,7 +231,8 @@ async fn the_python_sdks_do_the_same() {
 #[tokio::test]
 #[ignore = "needs the SDKs"]
 async fn langchain_and_litellm_do_the_same() {
-    let exported = format!("export OPENAI_BASE_URL={OTHER}; python3 -B $SDK/clients.py langchain-openai");
+    let exported =
+        format!("export OPENAI_BASE_URL={OTHER}; python3 -B $SDK/clients.py langchain-openai");
     check([
         python(
             FallsBack,
@@ -218,5 +262,9 @@ async fn the_node_sdks_do_the_same() {
         .env(("ANTHROPIC_BASE_URL", "{stand-in}"))
         .env(("GOOGLE_GEMINI_BASE_URL", "{stand-in}"))
     };
-    check([node("node $SDK/ask.mjs"), node("node job.mjs").file("job.mjs", joined)]).await;
+    check([
+        node("node $SDK/ask.mjs"),
+        node("node job.mjs").file("job.mjs", joined),
+    ])
+    .await;
 }

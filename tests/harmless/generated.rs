@@ -105,15 +105,23 @@ fn model_day(rng: &mut Rng) -> ModelDay {
         4 => Fault::Retired,
         _ => Fault::None,
     };
-    ModelDay { quota, spent_status, faults: std::array::from_fn(&mut fault) }
+    ModelDay {
+        quota,
+        spent_status,
+        faults: std::array::from_fn(&mut fault),
+    }
 }
 
 fn case(seed: u64) -> Case {
     let mut rng = Rng::with_seed(seed);
-    let lines = (0..rng.usize(2..5)).map(|number| line(number, &mut rng)).join("\n");
+    let lines = (0..rng.usize(2..5))
+        .map(|number| line(number, &mut rng))
+        .join("\n");
     Case {
         script: format!("{lines}\ntouch ended"),
-        chain: rng.choice(["none", "none", "second", "openai:own"]).unwrap(),
+        chain: rng
+            .choice(["none", "none", "second", "openai:own"])
+            .unwrap(),
         names_hosts: rng.bool(),
         has_timeout: rng.usize(..4) == 0,
         days: std::array::from_fn(|_| model_day(&mut rng)),
@@ -139,7 +147,10 @@ impl ModelDay {
 
     fn reply(&mut self, run: usize) -> Option<Reply> {
         if self.quota == 0 {
-            return Some(Reply { status: self.spent_status, ..daily() });
+            return Some(Reply {
+                status: self.spent_status,
+                ..daily()
+            });
         }
         let refusal = self.refusal(run);
         if refusal.is_none() {
@@ -164,21 +175,37 @@ impl Case {
             days[index].reply(*run).unwrap_or_else(|| answer(request))
         };
         let identity = Identity::new();
-        let providers =
-            if self.names_hosts { Server::secure(&identity, reply).await } else { Server::start(reply).await };
+        let providers = if self.names_hosts {
+            Server::secure(&identity, reply).await
+        } else {
+            Server::start(reply).await
+        };
         let github = job::github(json!([])).await;
         let machine = self.machine(&github, &providers, &identity);
         let mut seen = Seen::default();
         for run in 0..RUNS {
             day.lock().unwrap().0 = run;
-            let machine = machine.clone().env("RUN", run).now(format!("2026-07-14T{}:00:00Z", 17 + run));
+            let machine = machine
+                .clone()
+                .env("RUN", run)
+                .now(format!("2026-07-14T{}:00:00Z", 17 + run));
             let has_published = self.is_green(form, &machine).await;
-            seen.endings.push((has_published, std::fs::remove_file(machine.path("ended")).is_ok()));
+            seen.endings.push((
+                has_published,
+                std::fs::remove_file(machine.path("ended")).is_ok(),
+            ));
         }
-        seen.work = machine.read("work.log").lines().map(str::to_owned).collect();
+        seen.work = machine
+            .read("work.log")
+            .lines()
+            .map(str::to_owned)
+            .collect();
         seen.broken = machine.read("broken.log");
         for request in [providers.requests(), providers.list_requests()].concat() {
-            seen.keys.insert((provider_of(&request), credential(&request.headers, &request.query)));
+            seen.keys.insert((
+                provider_of(&request),
+                credential(&request.headers, &request.query),
+            ));
         }
         seen
     }
@@ -189,13 +216,24 @@ impl Case {
         let ran = match form {
             Form::Alone => run_step(machine, "bash -e {0}", &script).await,
             Form::StepAction => {
-                machine.clone().input("command", script).input("fallback_models", chain).call(&["run"]).await
+                machine
+                    .clone()
+                    .input("command", script)
+                    .input("fallback_models", chain)
+                    .call(&["run"])
+                    .await
             }
             Form::JobAction => {
                 let runner = Runner::start(machine, &[("fallback_models", chain)]).await;
                 assert!(runner.proceeds(), "{self:#?}");
                 let ran = run_step(&runner.later(), "bash -e {0}", &script).await;
-                runner.end(if ran.code == Some(0) { "success" } else { "failure" }).await;
+                runner
+                    .end(if ran.code == Some(0) {
+                        "success"
+                    } else {
+                        "failure"
+                    })
+                    .await;
                 ran
             }
         };
@@ -203,7 +241,9 @@ impl Case {
     }
 
     fn machine(&self, github: &GitHub, providers: &Server, identity: &Identity) -> Guard {
-        let mut machine = job::job(github, "").env("GEMINI_API_KEY", KEY).env("OPENAI_API_KEY", OTHER_KEY);
+        let mut machine = job::job(github, "")
+            .env("GEMINI_API_KEY", KEY)
+            .env("OPENAI_API_KEY", OTHER_KEY);
         machine.write("work.log", "");
         machine.write("broken.log", "");
         machine.write("authority.pem", &identity.authority);
@@ -214,12 +254,17 @@ impl Case {
                 .env("NO_PROXY", "127.0.0.1")
                 .env("SSL_CERT_FILE", authority.display())
         } else {
-            (machine.env("GOOGLE_GEMINI_BASE_URL", format!("{}/gemini", providers.url)))
-                .env("OPENAI_BASE_URL", format!("{}/openai/v1", providers.url))
+            (machine.env(
+                "GOOGLE_GEMINI_BASE_URL",
+                format!("{}/gemini", providers.url),
+            ))
+            .env("OPENAI_BASE_URL", format!("{}/openai/v1", providers.url))
         };
         if self.has_timeout {
             // At this speed curl's 10 s are 200 s to the guard, which is less than the waits for an outage add up to.
-            machine.env("TIMEOUT", "-m 10 -H x-stainless-timeout:30").env("QUOTA_GUARD_SPEED", 20)
+            machine
+                .env("TIMEOUT", "-m 10 -H x-stainless-timeout:30")
+                .env("QUOTA_GUARD_SPEED", 20)
         } else {
             machine.env("QUOTA_GUARD_SPEED", 5000)
         }
@@ -227,24 +272,45 @@ impl Case {
 }
 
 fn provider_of(request: &Request) -> &'static str {
-    let is_openai = request.header("host") == Some("api.openai.com") || request.path.starts_with("/openai/");
+    let is_openai =
+        request.header("host") == Some("api.openai.com") || request.path.starts_with("/openai/");
     if is_openai { "openai" } else { "gemini" }
 }
 
 async fn check(seeds: std::ops::Range<u64>) {
-    let own_keys = BTreeSet::from([("gemini", Some(KEY.to_owned())), ("openai", Some(OTHER_KEY.to_owned()))]);
+    let own_keys = BTreeSet::from([
+        ("gemini", Some(KEY.to_owned())),
+        ("openai", Some(OTHER_KEY.to_owned())),
+    ]);
     for seed in seeds {
         let case = case(seed);
         let alone = case.observe(Form::Alone).await;
-        let form = if seed % 2 == 0 { Form::StepAction } else { Form::JobAction };
+        let form = if seed % 2 == 0 {
+            Form::StepAction
+        } else {
+            Form::JobAction
+        };
         let guarded = case.observe(form).await;
-        let story = format!("seed {seed}, {form:?}: {case:?}\nalone: {alone:?}\nguarded: {guarded:?}");
+        let story =
+            format!("seed {seed}, {form:?}: {case:?}\nalone: {alone:?}\nguarded: {guarded:?}");
         // A guard that gets an answer sooner spends the day's quota sooner, so the pieces need not be the same ones.
-        assert!(guarded.work.len() >= alone.work.len(), "less work was done with {story}");
-        assert!(alone.broken.is_empty() && guarded.broken.is_empty(), "a request broke with {story}");
-        assert!(guarded.keys.is_subset(&own_keys), "a key went astray with {story}");
+        assert!(
+            guarded.work.len() >= alone.work.len(),
+            "less work was done with {story}"
+        );
+        assert!(
+            alone.broken.is_empty() && guarded.broken.is_empty(),
+            "a request broke with {story}"
+        );
+        assert!(
+            guarded.keys.is_subset(&own_keys),
+            "a key went astray with {story}"
+        );
         for (has_published, has_ended) in guarded.endings {
-            assert_eq!(has_published, has_ended, "the later step did not follow the script with {story}");
+            assert_eq!(
+                has_published, has_ended,
+                "the later step did not follow the script with {story}"
+            );
         }
     }
 }

@@ -14,7 +14,9 @@ use crate::support::github::{Fault, GitHub, REPO, TOKEN, WORKFLOW_PATH};
 const NOW: &str = "2026-07-31T00:00:00Z";
 
 fn connect(github: &GitHub) -> Repo {
-    github::GitHub::new(&github.context(), Some(TOKEN), &Clock::new(at(NOW), 1000)).unwrap().repo(REPO)
+    github::GitHub::new(&github.context(), Some(TOKEN), &Clock::new(at(NOW), 1000))
+        .unwrap()
+        .repo(REPO)
 }
 
 #[tokio::test]
@@ -28,7 +30,10 @@ async fn runs_are_paged_back_to_a_time_and_no_further_than_the_limit() {
     let repo = connect(&github);
     let history = repo.runs("news.yml", hours_ago(150)).await.unwrap();
     assert_eq!((history.runs.len(), history.complete), (200, true));
-    assert_eq!(repo.run(history.runs[0].id).await.unwrap().created_at, at(NOW));
+    assert_eq!(
+        repo.run(history.runs[0].id).await.unwrap().created_at,
+        at(NOW)
+    );
     let history = repo.runs("101", hours_ago(590)).await.unwrap();
     assert_eq!((history.runs.len(), history.complete), (500, false));
 }
@@ -39,13 +44,23 @@ async fn workflows_and_their_files_are_read() {
     let text = "name: ニュース\n".repeat(20);
     github.repo(|repo| {
         (0..120).for_each(|number| _ = repo.workflow(&format!("w {number}#.yml"), &text));
-        repo.files.insert(format!("{WORKFLOW_PATH}@old"), "before".to_owned());
+        repo.files
+            .insert(format!("{WORKFLOW_PATH}@old"), "before".to_owned());
     });
     let repo = connect(&github);
     let workflows = repo.workflows().await.unwrap();
     assert_eq!(workflows.len(), 120);
-    assert_eq!(repo.file(&workflows[119].path, None).await.unwrap(), Some(text));
-    assert_eq!(repo.file(WORKFLOW_PATH, Some("old")).await.unwrap().as_deref(), Some("before"));
+    assert_eq!(
+        repo.file(&workflows[119].path, None).await.unwrap(),
+        Some(text)
+    );
+    assert_eq!(
+        repo.file(WORKFLOW_PATH, Some("old"))
+            .await
+            .unwrap()
+            .as_deref(),
+        Some("before")
+    );
     assert_eq!(repo.file(WORKFLOW_PATH, None).await.unwrap(), None);
 }
 
@@ -55,7 +70,10 @@ async fn reads_are_repeated_a_bounded_number_of_times_and_a_create_is_not() {
     let repo = connect(&github);
     github.fail("GET", "", Fault::Status(502), 1);
     github.fail("GET", "", Fault::RateLimit(30), 1);
-    assert_eq!(repo.info().await.unwrap().default_branch.as_deref(), Some("main"));
+    assert_eq!(
+        repo.info().await.unwrap().default_branch.as_deref(),
+        Some("main")
+    );
     github.fail("", "", Fault::Status(503), usize::MAX);
     assert_eq!(repo.info().await.unwrap_err().kind, Kind::Unavailable);
     assert_eq!(github.requests().len(), 6);
@@ -76,15 +94,29 @@ async fn a_refusal_names_the_missing_permission() {
     let github = GitHub::start().await;
     github.repo(|repo| repo.denied = vec!["actions: read", "issues: write"]);
     let repo = connect(&github);
-    assert!(repo.workflows().await.unwrap_err().to_string().contains("`actions: read`"));
-    assert!(repo.create_issue("title", "body", &[]).await.unwrap_err().to_string().contains("`issues: write`"));
+    assert!(
+        repo.workflows()
+            .await
+            .unwrap_err()
+            .to_string()
+            .contains("`actions: read`")
+    );
+    assert!(
+        repo.create_issue("title", "body", &[])
+            .await
+            .unwrap_err()
+            .to_string()
+            .contains("`issues: write`")
+    );
     assert_eq!(github.requests().len(), 2);
 }
 
 #[tokio::test]
 async fn a_token_with_a_line_break_is_refused_without_being_shown() {
     let github = GitHub::start().await;
-    let error = github::GitHub::new(&github.context(), Some("ghp_a\nb"), &Clock::new(at(NOW), 1)).err().unwrap();
+    let error = github::GitHub::new(&github.context(), Some("ghp_a\nb"), &Clock::new(at(NOW), 1))
+        .err()
+        .unwrap();
     assert!(error.to_string().contains("paste it again") && !error.to_string().contains("ghp_a"));
 }
 
@@ -92,16 +124,22 @@ async fn a_token_with_a_line_break_is_refused_without_being_shown() {
 #[ignore = "needs the reference samples"]
 async fn reference_the_stand_in_notices_requests_that_github_does_not_allow() {
     let github = GitHub::start().await;
-    let (client, base) =
-        (reqwest::Client::builder().no_proxy().build().unwrap(), format!("{}/repos/{REPO}", github.url));
+    let (client, base) = (
+        reqwest::Client::builder().no_proxy().build().unwrap(),
+        format!("{}/repos/{REPO}", github.url),
+    );
     let requests = [
         client.get(format!("{base}/issue")),
         client.delete(format!("{base}/issues")),
         client.get(format!("{base}/issues?status=open")),
         client.get(format!("{base}/issues?state=opened")),
         client.get(format!("{base}/actions/runs/latest")),
-        client.post(format!("{base}/issues")).json(&json!({ "body": "no title" })),
-        client.patch(format!("{base}/issues/1")).json(&json!({ "state_reason": "fixed" })),
+        client
+            .post(format!("{base}/issues"))
+            .json(&json!({ "body": "no title" })),
+        client
+            .patch(format!("{base}/issues/1"))
+            .json(&json!({ "state_reason": "fixed" })),
     ];
     for request in requests {
         request.send().await.unwrap();

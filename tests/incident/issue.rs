@@ -16,18 +16,32 @@ async fn three_bad_runs_and_a_good_one_leave_one_closed_issue() {
     let mut job = Job::start().await;
     for hours in [0, 24, 48] {
         let told = job.defer(hours).await;
-        assert_eq!(told.issue_url.as_deref(), Some("https://github.example/acme/news/issues/1"));
+        assert_eq!(
+            told.issue_url.as_deref(),
+            Some("https://github.example/acme/news/issues/1")
+        );
         assert_eq!((told.unheard, told.warnings), (false, vec![]));
     }
     job.succeed(55).await;
     job.succeed(79).await;
-    let [issue] = &job.github.issues()[..] else { panic!("{:?}", job.github.issues()) };
-    assert_eq!((issue.open, issue.state_reason.as_deref()), (false, Some("completed")));
+    let [issue] = &job.github.issues()[..] else {
+        panic!("{:?}", job.github.issues())
+    };
+    assert_eq!(
+        (issue.open, issue.state_reason.as_deref()),
+        (false, Some("completed"))
+    );
     assert_eq!(issue.title, "News / digest: daily quota");
-    assert_eq!((&issue.labels[..], &issue.assignees[..]), (&["quota-guard".to_owned()][..], &[USER.to_owned()][..]));
+    assert_eq!(
+        (&issue.labels[..], &issue.assignees[..]),
+        (&["quota-guard".to_owned()][..], &[USER.to_owned()][..])
+    );
     assert_eq!(issue.comments.len(), 2);
     assert_eq!(job.chat.news(), ["started", "reminder", "recovered"]);
-    assert_eq!(job.chat.messages()[0]["issue_url"], "https://github.example/acme/news/issues/1");
+    assert_eq!(
+        job.chat.messages()[0]["issue_url"],
+        "https://github.example/acme/news/issues/1"
+    );
 }
 
 #[tokio::test]
@@ -35,7 +49,14 @@ async fn a_healthy_run_costs_one_call_and_a_skipped_one_none() {
     let mut job = Job::start().await;
     job.tell(hour(0), &alert(Outcome::Skipped, None)).await;
     let told = job.succeed(1).await;
-    assert_eq!((job.github.requests().len(), job.chat.news().len(), told.issue_url), (1, 0, None));
+    assert_eq!(
+        (
+            job.github.requests().len(),
+            job.chat.news().len(),
+            told.issue_url
+        ),
+        (1, 0, None)
+    );
 }
 
 #[tokio::test]
@@ -45,7 +66,10 @@ async fn new_trouble_gets_a_new_issue_and_each_name_its_own() {
     job.succeed(1).await;
     job.fail(2).await;
     job.fail(3).await;
-    let leg = |outcome, cause| Alert { name: format!("{NAME} (ja)"), ..alert(outcome, cause) };
+    let leg = |outcome, cause| Alert {
+        name: format!("{NAME} (ja)"),
+        ..alert(outcome, cause)
+    };
     job.tell(hour(3), &leg(Outcome::Ok, None)).await;
     assert_eq!(job.open(), [false, true]);
     job.tell(hour(4), &leg(Outcome::Failed, Some("exit"))).await;
@@ -89,7 +113,10 @@ async fn a_marker_counts_only_in_an_insiders_issue() {
     job.fail(1).await;
     job.succeed(2).await;
     assert_eq!(job.open(), [true, true, false]);
-    assert!(job.github.repo(|repo| repo.issues[..3].iter().all(|issue| issue.updated == 0)));
+    assert!(
+        job.github
+            .repo(|repo| repo.issues[..3].iter().all(|issue| issue.updated == 0))
+    );
 }
 
 #[tokio::test]
@@ -101,7 +128,10 @@ async fn the_issue_is_found_on_a_server_that_says_little_of_authors() {
         let server = Server::start(move |_| Reply::json(200, &issues)).await;
         job.context.api_url.clone_from(&server.url);
         job.fail(1).await;
-        assert_eq!(Vec::from_iter(server.requests().iter().map(|it| it.method.to_string())), ["GET", "PATCH"]);
+        assert_eq!(
+            Vec::from_iter(server.requests().iter().map(|it| it.method.to_string())),
+            ["GET", "PATCH"]
+        );
     }
 }
 
@@ -110,10 +140,24 @@ async fn a_marker_in_a_quoted_log_is_only_text() {
     let mut job = Job::start().await;
     job.fail(0).await;
     let body = job.github.repo(|repo| repo.issues.remove(0).body);
-    job.tell(hour(1), &Alert { name: "other".into(), body, ..alert(Outcome::Failed, Some("exit")) }).await;
+    job.tell(
+        hour(1),
+        &Alert {
+            name: "other".into(),
+            body,
+            ..alert(Outcome::Failed, Some("exit"))
+        },
+    )
+    .await;
     job.succeed(2).await;
     assert_eq!(job.open(), [true]);
-    assert_eq!(job.github.issues()[0].body.matches("<!-- quota-guard").count(), 1);
+    assert_eq!(
+        job.github.issues()[0]
+            .body
+            .matches("<!-- quota-guard")
+            .count(),
+        1
+    );
 }
 
 #[tokio::test]
@@ -140,7 +184,9 @@ async fn the_issue_is_found_behind_many_newer_ones() {
     for others in [250, 1200] {
         let mut job = Job::start().await;
         job.fail(0).await;
-        job.github.repo(|repo| (0..others).for_each(|_| repo.issue("stranger", "other", "").updated = 9999));
+        job.github.repo(|repo| {
+            (0..others).for_each(|_| repo.issue("stranger", "other", "").updated = 9999)
+        });
         job.succeed(1).await;
         assert!(!job.open()[0], "{others}");
     }
@@ -149,14 +195,33 @@ async fn the_issue_is_found_behind_many_newer_ones() {
 #[tokio::test]
 async fn racing_runs_leave_one_open_issue_and_one_message() {
     let job = Job::start().await;
-    let (alert, clock) = (alert(Outcome::Failed, Some("exit")), Clock::new(hour(0), 1000));
+    let (alert, clock) = (
+        alert(Outcome::Failed, Some("exit")),
+        Clock::new(hour(0), 1000),
+    );
     let run = async || {
-        announce(&job.people, &job.context, &clock, "a-key", &alert, &mut IncidentState::default(), BUDGET).await
+        announce(
+            &job.people,
+            &job.context,
+            &clock,
+            "a-key",
+            &alert,
+            &mut IncidentState::default(),
+            BUDGET,
+        )
+        .await
     };
     let (first, second) = tokio::join!(run(), run());
-    assert_eq!((first.unheard, second.unheard, &first.issue_url), (false, false, &second.issue_url));
+    assert_eq!(
+        (first.unheard, second.unheard, &first.issue_url),
+        (false, false, &second.issue_url)
+    );
     assert_eq!((job.open()[0], job.chat.news().len()), (true, 1));
-    assert!(job.github.issues()[1..].iter().all(|issue| !issue.open && issue.body.starts_with("Duplicate of #1.")));
+    assert!(
+        job.github.issues()[1..]
+            .iter()
+            .all(|issue| !issue.open && issue.body.starts_with("Duplicate of #1."))
+    );
 }
 
 #[tokio::test]
@@ -168,14 +233,19 @@ async fn a_run_leaves_chat_to_the_one_that_has_just_opened_the_issue() {
     assert!(!job.fail(0).await.unheard);
     assert_eq!(job.chat.news().len(), 1);
     job.fail(1).await;
-    assert_eq!(job.chat.news().len(), 2, "a run that never finished telling is not waited for");
+    assert_eq!(
+        job.chat.news().len(),
+        2,
+        "a run that never finished telling is not waited for"
+    );
 }
 
 #[tokio::test]
 async fn duplicates_that_a_slow_list_hid_are_merged_later() {
     let mut job = Job::start().await;
     job.fail(0).await;
-    job.github.repo(|repo| _ = repo.issue(BOT, "twin", &repo.issues[0].body.clone()));
+    job.github
+        .repo(|repo| _ = repo.issue(BOT, "twin", &repo.issues[0].body.clone()));
     job.fail(1).await;
     assert_eq!(job.open(), [true, false]);
 }
@@ -188,7 +258,11 @@ async fn a_write_that_meets_a_server_error_happens_exactly_once() {
         job.github.fail("POST", "/comments", fault, 1);
         assert_eq!(job.fail(0).await.warnings, [""; 0]);
         assert_eq!(job.fail(24).await.warnings, [""; 0]);
-        assert_eq!((job.open(), job.github.issues()[0].comments.len()), (vec![true], 1), "{fault:?}");
+        assert_eq!(
+            (job.open(), job.github.issues()[0].comments.len()),
+            (vec![true], 1),
+            "{fault:?}"
+        );
     }
 }
 
@@ -197,12 +271,17 @@ async fn odd_names_labels_and_sizes_fit_githubs_limits() {
     let mut job = Job::start().await;
     job.people.labels = vec!["l".repeat(80), "ops".into()];
     let body = format!("{}the cause", "語".repeat(70_000));
-    let odd =
-        Alert { name: format!("日報 --> \"a\" {}", "n".repeat(400)), body, ..alert(Outcome::Failed, Some("exit")) };
+    let odd = Alert {
+        name: format!("日報 --> \"a\" {}", "n".repeat(400)),
+        body,
+        ..alert(Outcome::Failed, Some("exit"))
+    };
     for hours in [0, 1] {
         assert_eq!(job.tell(hour(hours), &odd).await.warnings, [""; 0]);
     }
-    let [issue] = &job.github.issues()[..] else { panic!() };
+    let [issue] = &job.github.issues()[..] else {
+        panic!()
+    };
     assert!(issue.title.starts_with("日報 --> \"a\" n") && issue.title.ends_with(": exit"));
     assert!(issue.body.contains("the cause") && issue.labels.len() == 2);
 }
@@ -217,5 +296,12 @@ async fn a_bad_assignee_costs_only_a_warning_and_the_default_is_the_owner() {
     job.people.assignees.clear();
     job.github.repo(|repo| repo.personal = true);
     job.fail(2).await;
-    assert_eq!(job.github.issues().iter().map(|issue| issue.assignees.join(",")).collect::<Vec<_>>(), [USER, "acme"]);
+    assert_eq!(
+        job.github
+            .issues()
+            .iter()
+            .map(|issue| issue.assignees.join(","))
+            .collect::<Vec<_>>(),
+        [USER, "acme"]
+    );
 }

@@ -37,7 +37,10 @@ impl Webhook {
             0 => Reply::silence(),
             status => Reply::new(status, "ok"),
         });
-        Self { server: server.await, status }
+        Self {
+            server: server.await,
+            status,
+        }
     }
 
     /// 0 for no answer at all.
@@ -46,15 +49,24 @@ impl Webhook {
     }
 
     pub fn channel(&self) -> Channel {
-        Channel::parse_list(&format!("{}/hook", self.server.url)).remove(0).unwrap()
+        Channel::parse_list(&format!("{}/hook", self.server.url))
+            .remove(0)
+            .unwrap()
     }
 
     pub fn messages(&self) -> Vec<Value> {
-        self.server.requests().iter().map(|request| request.json()).collect()
+        self.server
+            .requests()
+            .iter()
+            .map(|request| request.json())
+            .collect()
     }
 
     pub fn news(&self) -> Vec<String> {
-        self.messages().iter().map(|message| message["incident"]["news"].as_str().unwrap().to_owned()).collect()
+        self.messages()
+            .iter()
+            .map(|message| message["incident"]["news"].as_str().unwrap().to_owned())
+            .collect()
     }
 }
 
@@ -78,22 +90,39 @@ impl Job {
             labels: vec!["quota-guard".to_owned()],
             ..AlertSettings::default()
         };
-        Self { context: github.context(), github, chat, people, memory: None, budget: BUDGET }
+        Self {
+            context: github.context(),
+            github,
+            chat,
+            people,
+            memory: None,
+            budget: BUDGET,
+        }
     }
 
     pub async fn tell(&mut self, now: DateTime<Utc>, alert: &Alert) -> Announcement {
         let mut lost = IncidentState::default();
         let memory = self.memory.as_mut().unwrap_or(&mut lost);
-        announce(&self.people, &self.context, &Clock::new(now, 1000), &run_key(&alert.name), alert, memory, self.budget)
-            .await
+        announce(
+            &self.people,
+            &self.context,
+            &Clock::new(now, 1000),
+            &run_key(&alert.name),
+            alert,
+            memory,
+            self.budget,
+        )
+        .await
     }
 
     pub async fn fail(&mut self, hours: i64) -> Announcement {
-        self.tell(hour(hours), &alert(Outcome::Failed, Some("exit"))).await
+        self.tell(hour(hours), &alert(Outcome::Failed, Some("exit")))
+            .await
     }
 
     pub async fn defer(&mut self, hours: i64) -> Announcement {
-        self.tell(hour(hours), &alert(Outcome::Deferred, Some("daily_quota"))).await
+        self.tell(hour(hours), &alert(Outcome::Deferred, Some("daily_quota")))
+            .await
     }
 
     pub async fn succeed(&mut self, hours: i64) -> Announcement {
@@ -102,7 +131,11 @@ impl Job {
 
     /// For each issue, whether it is open.
     pub fn open(&self) -> Vec<bool> {
-        self.github.issues().iter().map(|issue| issue.open).collect()
+        self.github
+            .issues()
+            .iter()
+            .map(|issue| issue.open)
+            .collect()
     }
 }
 
@@ -112,7 +145,13 @@ pub fn hour(hours: i64) -> DateTime<Utc> {
 
 pub fn result(outcome: Outcome, cause: Option<&str>) -> RunResult {
     let cause = cause.map(|name| serde_json::from_value(json!(name)).unwrap());
-    RunResult { outcome, cause, slot: None, retry_at: None, evidence: Default::default() }
+    RunResult {
+        outcome,
+        cause,
+        slot: None,
+        retry_at: None,
+        evidence: Default::default(),
+    }
 }
 
 pub fn alert(outcome: Outcome, cause: Option<&str>) -> Alert {

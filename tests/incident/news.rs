@@ -20,15 +20,29 @@ fn step(
 ) -> Option<News> {
     let run = result(outcome, Some(cause).filter(|cause| !cause.is_empty()));
     let listeners = BTreeSet::from(["chat".to_owned()]);
-    let decision = decide(memory, &run, &listeners, Duration::from_secs(quiet_hours * 3600), now);
+    let decision = decide(
+        memory,
+        &run,
+        &listeners,
+        Duration::from_secs(quiet_hours * 3600),
+        now,
+    );
     *memory = decision.state;
-    decision.news.get("chat").copied().inspect(|news| memory.record("chat", *news, now))
+    decision
+        .news
+        .get("chat")
+        .copied()
+        .inspect(|news| memory.record("chat", *news, now))
 }
 
 fn expect(quiet_hours: u64, runs: &[(i64, Outcome, &str, Option<News>)]) {
     let mut memory = IncidentState::default();
     for (hours, outcome, cause, news) in runs {
-        assert_eq!(step(&mut memory, hour(*hours), *outcome, cause, quiet_hours), *news, "at hour {hours}");
+        assert_eq!(
+            step(&mut memory, hour(*hours), *outcome, cause, quiet_hours),
+            *news,
+            "at hour {hours}"
+        );
     }
 }
 
@@ -56,8 +70,12 @@ fn people_hear_of_a_start_a_change_a_worsening_and_a_recovery() {
 #[test]
 fn reminders_grow_further_apart_though_the_start_drifts() {
     let mut memory = IncidentState::default();
-    let is_told = |day: &i64| step(&mut memory, hour(day * 24 - day % 2 * 3), Failed, "exit", 0).is_some();
-    assert_eq!(Vec::from_iter((0..30).filter(is_told)), [0, 1, 3, 7, 14, 21, 28]);
+    let is_told =
+        |day: &i64| step(&mut memory, hour(day * 24 - day % 2 * 3), Failed, "exit", 0).is_some();
+    assert_eq!(
+        Vec::from_iter((0..30).filter(is_told)),
+        [0, 1, 3, 7, 14, 21, 28]
+    );
 }
 
 #[test]
@@ -105,8 +123,14 @@ fn in_any_sequence_of_runs_trouble_has_been_told_within_a_week() {
         let (mut memory, mut now, mut last_told) = (IncidentState::default(), hour(0), None);
         for _ in 0..200 {
             now += TimeDelta::minutes(random.i64(1..900));
-            let outcome = random.choice([Ok, Degraded, Deferred, Failed, Failed, Failed, Failed]).unwrap();
-            let cause = if outcome == Ok { "" } else { random.choice(["exit", "timeout"]).unwrap() };
+            let outcome = random
+                .choice([Ok, Degraded, Deferred, Failed, Failed, Failed, Failed])
+                .unwrap();
+            let cause = if outcome == Ok {
+                ""
+            } else {
+                random.choice(["exit", "timeout"]).unwrap()
+            };
             let news = step(&mut memory, now, outcome, cause, 0);
             if outcome == Ok {
                 assert_eq!(news, last_told.take().map(|_| Recovered), "seed {seed}");

@@ -11,7 +11,11 @@ use crate::support::snapshot::Snapshot;
 
 #[tokio::test]
 async fn twelve_failures_in_a_day_give_one_issue_and_one_message() {
-    for (issue, issues_off, keeps_state) in [(true, false, false), (false, false, true), (true, true, true)] {
+    for (issue, issues_off, keeps_state) in [
+        (true, false, false),
+        (false, false, true),
+        (true, true, true),
+    ] {
         let mut job = Job::start().await;
         (job.people.issue, job.memory) = (issue, keeps_state.then(IncidentState::default));
         job.github.repo(|repo| repo.issues_off = issues_off);
@@ -21,7 +25,10 @@ async fn twelve_failures_in_a_day_give_one_issue_and_one_message() {
         assert_eq!(job.chat.news(), ["started"]);
         assert_eq!(job.github.issues().len(), usize::from(issue && !issues_off));
         assert!(
-            job.github.issues().iter().all(|issue| issue.comments.is_empty() && issue.body.contains("12 affected"))
+            job.github
+                .issues()
+                .iter()
+                .all(|issue| issue.comments.is_empty() && issue.body.contains("12 affected"))
         );
         assert_eq!(job.github.requests().is_empty(), !issue);
     }
@@ -30,7 +37,12 @@ async fn twelve_failures_in_a_day_give_one_issue_and_one_message() {
 #[tokio::test]
 async fn every_trouble_reaches_a_person_or_is_unheard() {
     let mut seen = Snapshot::default();
-    let troubles = [Outcome::Ok, Outcome::Degraded, Outcome::Deferred, Outcome::Failed];
+    let troubles = [
+        Outcome::Ok,
+        Outcome::Degraded,
+        Outcome::Deferred,
+        Outcome::Failed,
+    ];
     for outcome in troubles {
         for issue in ["works", "off", "disabled", "denied", "down", "no token"] {
             for chat in [Some(200), Some(404), None] {
@@ -43,14 +55,30 @@ async fn every_trouble_reaches_a_person_or_is_unheard() {
                     "no token" => job.people.token = None,
                     _ => {}
                 }
-                chat.map_or_else(|| job.people.channels.clear(), |status| job.chat.answer(status));
+                chat.map_or_else(
+                    || job.people.channels.clear(),
+                    |status| job.chat.answer(status),
+                );
                 let told = job.tell(hour(0), &alert(outcome, Some("model_gone"))).await;
                 let cell = format!("{outcome:?} {issue} {chat:?} {told:?}");
-                assert_eq!(job.github.issues().len(), usize::from(issue == "works"), "{cell}");
-                assert_eq!(job.chat.messages().len(), usize::from(chat.is_some()), "{cell}");
-                assert_eq!(told.unheard, issue != "works" && chat != Some(200), "{cell}");
+                assert_eq!(
+                    job.github.issues().len(),
+                    usize::from(issue == "works"),
+                    "{cell}"
+                );
+                assert_eq!(
+                    job.chat.messages().len(),
+                    usize::from(chat.is_some()),
+                    "{cell}"
+                );
+                assert_eq!(
+                    told.unheard,
+                    issue != "works" && chat != Some(200),
+                    "{cell}"
+                );
                 if outcome == Outcome::Failed {
-                    seen.case(format!("issue {issue}, chat {chat:?}")).each("warning", &told.warnings);
+                    seen.case(format!("issue {issue}, chat {chat:?}"))
+                        .each("warning", &told.warnings);
                 }
             }
         }
@@ -85,8 +113,14 @@ async fn a_message_counts_only_once_its_channel_took_it() {
     job.succeed(4).await;
     job.succeed(5).await;
     assert_eq!(job.chat.news(), ["started", "recovered"]);
-    assert_eq!(broken.news(), ["started", "started", "recovered", "recovered"]);
-    assert_eq!((job.open(), job.github.issues()[0].comments.len()), (vec![false], 1));
+    assert_eq!(
+        broken.news(),
+        ["started", "started", "recovered", "recovered"]
+    );
+    assert_eq!(
+        (job.open(), job.github.issues()[0].comments.len()),
+        (vec![false], 1)
+    );
 }
 
 #[tokio::test]
@@ -94,10 +128,16 @@ async fn a_hanging_github_leaves_time_for_chat() {
     for (method, path_end) in [("", ""), ("POST", "/issues")] {
         let mut job = Job::start().await;
         job.budget = Duration::from_secs(6);
-        job.github.fail(method, path_end, Fault::Silence, usize::MAX);
-        let told = tokio::time::timeout(BUDGET, job.fail(0)).await.expect("the budget was ignored");
+        job.github
+            .fail(method, path_end, Fault::Silence, usize::MAX);
+        let told = tokio::time::timeout(BUDGET, job.fail(0))
+            .await
+            .expect("the budget was ignored");
         assert_eq!((told.unheard, job.chat.news().len()), (false, 1));
-        assert!(told.warnings[0].contains("did not answer in time"), "{told:?}");
+        assert!(
+            told.warnings[0].contains("did not answer in time"),
+            "{told:?}"
+        );
     }
 }
 
@@ -130,14 +170,23 @@ async fn runs_during_an_outage_of_github_are_joined_with_the_issue_afterwards() 
 async fn alert_after_counts_from_the_last_ok_run_and_a_lost_state_ends_the_wait() {
     for (keeps_state, first_told) in [(true, 6), (false, 2)] {
         let mut job = Job::start().await;
-        (job.people.alert_after, job.memory) =
-            (Duration::from_secs(6 * 3600), keeps_state.then(IncidentState::default));
+        (job.people.alert_after, job.memory) = (
+            Duration::from_secs(6 * 3600),
+            keeps_state.then(IncidentState::default),
+        );
         job.succeed(0).await;
         for hours in [2, 4, 6, 8] {
             assert!(!job.defer(hours).await.unheard);
-            assert_eq!((job.open().len(), job.chat.news().len()), if hours < first_told { (0, 0) } else { (1, 1) });
+            assert_eq!(
+                (job.open().len(), job.chat.news().len()),
+                if hours < first_told { (0, 0) } else { (1, 1) }
+            );
         }
-        assert!(job.github.issues()[0].body.contains("4 affected runs in 6 h"));
+        assert!(
+            job.github.issues()[0]
+                .body
+                .contains("4 affected runs in 6 h")
+        );
     }
 }
 
@@ -145,7 +194,11 @@ async fn alert_after_counts_from_the_last_ok_run_and_a_lost_state_ends_the_wait(
 async fn a_notice_is_told_once_even_if_its_issue_is_closed_by_hand() {
     let mut job = Job::start().await;
     for day in 0..5 {
-        assert!(!job.tell(hour(day * 24), &alert(Outcome::Ok, Some("model_gone"))).await.unheard);
+        assert!(
+            !job.tell(hour(day * 24), &alert(Outcome::Ok, Some("model_gone")))
+                .await
+                .unheard
+        );
         assert_eq!(job.open(), [day < 3]);
         job.github.repo(|repo| repo.issues[0].open = day < 2);
     }

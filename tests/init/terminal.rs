@@ -36,7 +36,8 @@ impl Terminal {
     fn start(guard: &Guard, args: &[&str], attached: Attached) -> Self {
         let pty = nix::pty::openpty(None, None).unwrap();
         // Unlike the originals, these copies are not inherited by the programs that other tests start.
-        let [keyboard, device] = [pty.master, pty.slave].map(|end| File::from(end.try_clone().unwrap()));
+        let [keyboard, device] =
+            [pty.master, pty.slave].map(|end| File::from(end.try_clone().unwrap()));
         let mut command = guard.command(binary());
         if attached != Attached::OnlyStderr {
             command.stdin(device.try_clone().unwrap());
@@ -53,13 +54,21 @@ impl Terminal {
                 let _ = sender.send(buffer[..length].to_vec());
             }
         });
-        Self { child, keyboard, output, screen: Vec::new(), answered: 0 }
+        Self {
+            child,
+            keyboard,
+            output,
+            screen: Vec::new(),
+            answered: 0,
+        }
     }
 
     /// False once the program has closed the terminal.
     async fn show_more(&mut self) -> bool {
         let waiting = tokio::time::timeout(Duration::from_secs(60), self.output.recv()).await;
-        let Some(bytes) = waiting.unwrap_or_else(|_| panic!("it waits for input:\n{}", self.shown())) else {
+        let Some(bytes) =
+            waiting.unwrap_or_else(|_| panic!("it waits for input:\n{}", self.shown()))
+        else {
             return false;
         };
         self.screen.extend(bytes);
@@ -125,24 +134,49 @@ async fn the_block_holds_what_the_person_says_in_any_usual_way() {
         ("it pushes commits and opens a Pull Request", &pull_requests),
         ("PRs", &pull_requests),
         ("gh-pages", &json!({"contents": "write", "pages": "write"})),
-        ("5 6 7", &json!({"discussions": "write", "packages": "write", "checks": "write", "statuses": "write"})),
+        (
+            "5 6 7",
+            &json!({"discussions": "write", "packages": "write", "checks": "write", "statuses": "write"}),
+        ),
         ("8 and `issues: read`", &json!({"actions": "write"})),
         ("nothing, models: read", &json!({"models": "read"})),
         ("0", &json!({})),
         ("None", &json!({})),
     ] {
-        let mut wanted = json!({"actions": "read", "contents": "read", "issues": "write", "packages": "read"});
-        wanted.as_object_mut().unwrap().extend(gained.as_object().unwrap().clone());
-        assert_eq!(permissions_after(&[&format!("{typed}\n")]).await.0, wanted, "{typed}");
+        let mut wanted =
+            json!({"actions": "read", "contents": "read", "issues": "write", "packages": "read"});
+        wanted
+            .as_object_mut()
+            .unwrap()
+            .extend(gained.as_object().unwrap().clone());
+        assert_eq!(
+            permissions_after(&[&format!("{typed}\n")]).await.0,
+            wanted,
+            "{typed}"
+        );
     }
 }
 
 #[tokio::test]
 async fn an_unclear_answer_is_asked_for_again() {
-    let unclear =
-        ["yes", "?", "9", "1-3", "no commits", "it doesn't push", "1 and wikis", "content: write", "id-token: read"];
-    let answers: Vec<String> = unclear.iter().chain(&["releases"]).map(|typed| format!("{typed}\n")).collect();
-    let (permissions, ran) = permissions_after(&Vec::from_iter(answers.iter().map(String::as_str))).await;
+    let unclear = [
+        "yes",
+        "?",
+        "9",
+        "1-3",
+        "no commits",
+        "it doesn't push",
+        "1 and wikis",
+        "content: write",
+        "id-token: read",
+    ];
+    let answers: Vec<String> = unclear
+        .iter()
+        .chain(&["releases"])
+        .map(|typed| format!("{typed}\n"))
+        .collect();
+    let (permissions, ran) =
+        permissions_after(&Vec::from_iter(answers.iter().map(String::as_str))).await;
     assert_eq!(permissions["contents"], "write");
     Snapshot::default().ran(&ran).check("init_question");
 }
@@ -150,7 +184,14 @@ async fn an_unclear_answer_is_asked_for_again() {
 #[tokio::test]
 async fn with_no_answer_the_permissions_are_left_alone() {
     let unfinished = format!("1{END_OF_INPUT}{END_OF_INPUT}");
-    for answers in [&["\n"][..], &[" \n"], &["skip\n"], &[END_OF_INPUT], &["what?\n", END_OF_INPUT], &[&unfinished]] {
+    for answers in [
+        &["\n"][..],
+        &[" \n"],
+        &["skip\n"],
+        &[END_OF_INPUT],
+        &["what?\n", END_OF_INPUT],
+        &[&unfinished],
+    ] {
         let (permissions, ran) = permissions_after(answers).await;
         assert_eq!(permissions, Value::Null, "{answers:?}");
         assert!(ran.stderr.contains("\n    permissions:\n"), "{ran:?}");
@@ -161,16 +202,28 @@ async fn with_no_answer_the_permissions_are_left_alone() {
 async fn nobody_is_asked_who_could_not_both_see_and_answer() {
     for attached in [Attached::OnlyStdin, Attached::OnlyStderr] {
         let guard = checkout(&pushing_unseen());
-        let ran = Terminal::start(&guard, &["init", "--write"], attached).end().await;
-        assert!(ran.stderr.contains("keeps the repository's default") && !ran.stderr.contains(PROMPT), "{ran:?}");
+        let ran = Terminal::start(&guard, &["init", "--write"], attached)
+            .end()
+            .await;
+        assert!(
+            ran.stderr.contains("keeps the repository's default") && !ran.stderr.contains(PROMPT),
+            "{ran:?}"
+        );
         assert!(!guard.read(FILE).contains("permissions"));
     }
 }
 
 #[tokio::test]
 async fn each_job_without_a_block_is_asked_about_and_only_the_diff_is_on_standard_output() {
-    let job = |id: &str, more: &str| format!("  {id}:\n    runs-on: ubuntu-latest\n{more}    steps: [{MODEL}]\n");
-    let text = format!("{SCHEDULE}jobs:\n{}{}{}", job("a", ""), job("b", "    permissions: {}\n"), job("c", ""));
+    let job = |id: &str, more: &str| {
+        format!("  {id}:\n    runs-on: ubuntu-latest\n{more}    steps: [{MODEL}]\n")
+    };
+    let text = format!(
+        "{SCHEDULE}jobs:\n{}{}{}",
+        job("a", ""),
+        job("b", "    permissions: {}\n"),
+        job("c", "")
+    );
     let guard = checkout(&text);
     let mut terminal = Terminal::start(&guard, &["init"], Attached::Both);
     terminal.answer("0\n").await;
@@ -179,7 +232,10 @@ async fn each_job_without_a_block_is_asked_about_and_only_the_diff_is_on_standar
     assert_eq!(guard.read(FILE), text);
     let patched = diffy::apply(&text, &diffy::Patch::from_str(&ran.stdout).unwrap()).unwrap();
     let jobs = parsed(&patched)["jobs"].take();
-    assert_eq!(["a", "b", "c"].map(|id| jobs[id]["permissions"]["contents"].clone()), ["read", "read", "write"]);
+    assert_eq!(
+        ["a", "b", "c"].map(|id| jobs[id]["permissions"]["contents"].clone()),
+        ["read", "read", "write"]
+    );
     parser::check_what_init_wrote(&patched).await;
 }
 

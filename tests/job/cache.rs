@@ -80,44 +80,75 @@ async fn a_new_runner_skips_the_spent_model_and_replays_answers() {
         second_has -= i32::from(model == "second");
         (model == "first" || model == "second" && second_has < 0).then(daily)
     });
-    let (github, provider, cache) = (github(json!([])).await, provider.await, cache_service().await);
-    for (chain, status, verdict) in [("second", "failure", "deferred daily_quota"), ("second,third", "success", "ok")] {
+    let (github, provider, cache) = (
+        github(json!([])).await,
+        provider.await,
+        cache_service().await,
+    );
+    for (chain, status, verdict) in [
+        ("second", "failure", "deferred daily_quota"),
+        ("second,third", "success", "ok"),
+    ] {
         let runner = new_runner(&github, &provider, &cache);
         let runner = Runner::start(&runner, &[("state_dir", ""), ("fallback_models", chain)]).await;
         runner.step("ask first a; ask first b").await;
         let end = runner.end(status).await;
-        assert!(end.verdict() == verdict && !end.ran.stderr.contains("cache"), "{end:?}");
+        assert!(
+            end.verdict() == verdict && !end.ran.stderr.contains("cache"),
+            "{end:?}"
+        );
     }
     assert_eq!(asked(&provider), ["first", "second", "second", "third"]);
 }
 
 /// Prints the notes of earlier runs, and adds one.
-const ADD_NOTE: &str =
-    r#"touch "$QUOTA_GUARD_STATE/notes"; cat "$QUOTA_GUARD_STATE/notes"; echo $RUN >> "$QUOTA_GUARD_STATE/notes""#;
+const ADD_NOTE: &str = r#"touch "$QUOTA_GUARD_STATE/notes"; cat "$QUOTA_GUARD_STATE/notes"; echo $RUN >> "$QUOTA_GUARD_STATE/notes""#;
 
 #[tokio::test]
 async fn an_outage_of_the_cache_hides_nothing() {
     let failures = Arc::new(AtomicU32::new(0));
     let cache = unsteady_cache_service(failures.clone()).await;
     let (github, provider) = (github(json!([])).await, provider(|_| None).await);
-    for (run, outage, notes) in [(1, 0, ""), (2, u32::MAX, ""), (3, 4, "1\n"), (4, 0, "1\n3\n")] {
+    for (run, outage, notes) in [
+        (1, 0, ""),
+        (2, u32::MAX, ""),
+        (3, 4, "1\n"),
+        (4, 0, "1\n3\n"),
+    ] {
         failures.store(outage, Ordering::Relaxed);
-        let runner = Runner::start(&new_runner(&github, &provider, &cache).env("RUN", run), &[("state_dir", "")]).await;
+        let runner = Runner::start(
+            &new_runner(&github, &provider, &cache).env("RUN", run),
+            &[("state_dir", "")],
+        )
+        .await;
         failures.store(0, Ordering::Relaxed);
         assert_eq!(runner.step(ADD_NOTE).await.ran.stdout, notes, "run {run}");
         let end = runner.end("success").await;
-        assert_eq!(end.report["warnings"].to_string().contains("not restored"), run == 2, "{end:?}");
+        assert_eq!(
+            end.report["warnings"].to_string().contains("not restored"),
+            run == 2,
+            "{end:?}"
+        );
     }
 }
 
 #[tokio::test]
 async fn state_is_found_again_when_a_later_step_brings_zstd() {
-    let (github, provider, cache) = (github(json!([])).await, provider(|_| None).await, cache_service().await);
+    let (github, provider, cache) = (
+        github(json!([])).await,
+        provider(|_| None).await,
+        cache_service().await,
+    );
     for (run, notes) in [(1, ""), (2, "1\n")] {
         let machine = new_runner(&github, &provider, &cache).env("RUN", run);
-        machine.shell("mkdir bin; ln -s $(command -v bash cat touch) bin").await;
-        let runner =
-            Runner::start(&machine.clone().env("PATH", machine.path("bin").display()), &[("state_dir", "")]).await;
+        machine
+            .shell("mkdir bin; ln -s $(command -v bash cat touch) bin")
+            .await;
+        let runner = Runner::start(
+            &machine.clone().env("PATH", machine.path("bin").display()),
+            &[("state_dir", "")],
+        )
+        .await;
         assert_eq!(runner.step(ADD_NOTE).await.ran.stdout, notes);
         machine.write("bin/zstd", "");
         runner.end("success").await;
@@ -132,11 +163,19 @@ async fn a_cache_that_refuses_costs_a_warning() {
     })
     .await;
     let (github, provider) = (github(json!([])).await, provider(|_| None).await);
-    let runner = Runner::start(&new_runner(&github, &provider, &refusing), &[("state_dir", "")]).await;
+    let runner = Runner::start(
+        &new_runner(&github, &provider, &refusing),
+        &[("state_dir", "")],
+    )
+    .await;
     assert!(runner.step("ask first a").await.is_green());
     let end = runner.end("success").await;
     assert!(
-        end.is_green() && end.ran.stderr.contains("not saved in the cache: it refused: cache write denied"),
+        end.is_green()
+            && end
+                .ran
+                .stderr
+                .contains("not saved in the cache: it refused: cache write denied"),
         "{end:?}"
     );
 }
@@ -144,7 +183,11 @@ async fn a_cache_that_refuses_costs_a_warning() {
 #[tokio::test]
 #[ignore = "needs the official cache client"]
 async fn the_official_client_reads_our_entries_and_we_read_its() {
-    let (github, provider, cache) = (github(json!([])).await, first_gives(daily()).await, cache_service().await);
+    let (github, provider, cache) = (
+        github(json!([])).await,
+        first_gives(daily()).await,
+        cache_service().await,
+    );
     let own = [("state_dir", ""), ("fallback_models", "second")];
     let run = async || {
         let runner = Runner::start(&new_runner(&github, &provider, &cache), &own).await;
@@ -159,7 +202,8 @@ async fn the_official_client_reads_our_entries_and_we_read_its() {
         key=quota-guard-job-$job_id-; export INPUT_PATH=$job_path INPUT_KEY=$key$save_id; cd work
         env INPUT_RESTORE-KEYS=$key node "$CLIENT" >&2; cat $folder/jobs/*/user/note
         echo theirs > $folder/jobs/*/user/note; node "$CLIENT" >&2"#;
-    let official = new_runner(&github, &provider, &cache).env("CLIENT", root().join("tests/act/client.mjs").display());
+    let official = new_runner(&github, &provider, &cache)
+        .env("CLIENT", root().join("tests/act/client.mjs").display());
     let ran = official.shell(script).await;
     assert_eq!(ran.stdout, "ours\n", "{ran:?}");
     assert_eq!(run().await, "theirs\n", "{ran:?}");

@@ -13,7 +13,12 @@ use crate::support::tls::Identity;
 
 const ASK: &str = "post https://api.openai.com/v1/chat/completions";
 const FILES: [&str; 3] = ["GITHUB_OUTPUT", "GITHUB_ENV", "GITHUB_PATH"];
-const AUTHORITY_VARIABLES: [&str; 4] = ["SSL_CERT_FILE", "GIT_SSL_CAINFO", "PIP_CERT", "NODE_EXTRA_CA_CERTS"];
+const AUTHORITY_VARIABLES: [&str; 4] = [
+    "SSL_CERT_FILE",
+    "GIT_SSL_CAINFO",
+    "PIP_CERT",
+    "NODE_EXTRA_CA_CERTS",
+];
 
 enum Happening {
     Step(&'static str),
@@ -28,17 +33,31 @@ use Happening::*;
 
 fn reply(request: &Request) -> Reply {
     let packet = |line: &str| format!("{:04x}{line}", line.len() + 4);
-    let git =
-        |kind: &str, body: String| Reply::new(200, body).header("content-type", format!("application/x-git-{kind}"));
+    let git = |kind: &str, body: String| {
+        Reply::new(200, body).header("content-type", format!("application/x-git-{kind}"))
+    };
     match request.path.as_str() {
         "/repo/info/refs" => {
-            let refs = packet(&format!("{} capabilities^{{}}\0report-status\n", "0".repeat(40)));
-            git("receive-pack-advertisement", format!("{}0000{refs}0000", packet("# service=git-receive-pack\n")))
+            let refs = packet(&format!(
+                "{} capabilities^{{}}\0report-status\n",
+                "0".repeat(40)
+            ));
+            git(
+                "receive-pack-advertisement",
+                format!("{}0000{refs}0000", packet("# service=git-receive-pack\n")),
+            )
         }
-        "/repo/git-receive-pack" => {
-            git("receive-pack-result", format!("{}{}0000", packet("unpack ok\n"), packet("ok refs/heads/main\n")))
+        "/repo/git-receive-pack" => git(
+            "receive-pack-result",
+            format!(
+                "{}{}0000",
+                packet("unpack ok\n"),
+                packet("ok refs/heads/main\n")
+            ),
+        ),
+        "/simple/own/" => {
+            Reply::new(200, "<a href='own-7.7.tar.gz'>own</a>").header("content-type", "text/html")
         }
-        "/simple/own/" => Reply::new(200, "<a href='own-7.7.tar.gz'>own</a>").header("content-type", "text/html"),
         _ if request.method == "GET" => Reply::json(200, &json!({"username": "by-npm"})),
         _ => answer(request),
     }
@@ -48,11 +67,19 @@ fn reply(request: &Request) -> Reply {
 async fn observe(happenings: &[Happening], inputs: Option<&[(&str, &str)]>) -> Vec<String> {
     let (identity, github) = (Identity::new(), github(json!([])).await);
     let hosts = Server::secure(&identity, reply).await;
-    let job = github.point(Guard::new()).env("HTTPS_PROXY", &hosts.url).env("OPENAI_API_KEY", KEY);
+    let job = github
+        .point(Guard::new())
+        .env("HTTPS_PROXY", &hosts.url)
+        .env("OPENAI_API_KEY", KEY);
     job.write("own.pem", &identity.authority);
     job.write("temp/.keep", "");
-    let job = AUTHORITY_VARIABLES.iter().fold(job.clone(), |all, name| all.env(name, job.path("own.pem").display()));
-    let job = job.clone().env("RUNNER_TEMP", job.path("temp").display()).env("PIP_CONFIG_FILE", "/dev/null");
+    let job = AUTHORITY_VARIABLES.iter().fold(job.clone(), |all, name| {
+        all.env(name, job.path("own.pem").display())
+    });
+    let job = job
+        .clone()
+        .env("RUNNER_TEMP", job.path("temp").display())
+        .env("PIP_CONFIG_FILE", "/dev/null");
     FILES.iter().for_each(|name| job.write(name, ""));
     let runner = match inputs {
         Some(inputs) => Some(Runner::start(&job, inputs).await),
@@ -73,10 +100,20 @@ async fn observe(happenings: &[Happening], inputs: Option<&[(&str, &str)]>) -> V
         assert_eq!(runner.end("success").await.ran.code, Some(0));
         until(|| Runner::processes(&folder, "").is_empty()).await;
     }
-    let describe =
-        |it: &Request| format!("{} {:?}{} {:?}", it.method, it.header("host"), it.path, it.header("authorization"));
+    let describe = |it: &Request| {
+        format!(
+            "{} {:?}{} {:?}",
+            it.method,
+            it.header("host"),
+            it.path,
+            it.header("authorization")
+        )
+    };
     seen.extend(hosts.requests().iter().map(describe));
-    let own = |line: &String| line.replace(job.path("").to_str().unwrap(), "./").replace(&hosts.url, "PROXY");
+    let own = |line: &String| {
+        line.replace(job.path("").to_str().unwrap(), "./")
+            .replace(&hosts.url, "PROXY")
+    };
     seen.iter().map(own).collect()
 }
 
@@ -84,7 +121,9 @@ async fn observe(happenings: &[Happening], inputs: Option<&[(&str, &str)]>) -> V
 async fn step(job: &Guard, script: &str, signals: &[Signal]) -> Vec<String> {
     let own = |name: &str| format!("{name}.step");
     FILES.iter().for_each(|name| job.write(&own(name), ""));
-    let step = FILES.iter().fold(later_step(job), |step, name| step.env(name, job.path(own(name)).display()));
+    let step = FILES.iter().fold(later_step(job), |step, name| {
+        step.env(name, job.path(own(name)).display())
+    });
     let child = start_step(&step, &format!("{POST}\n{}", script.replace("ASK", ASK)));
     for signal in signals {
         job.await_file("ready").await;
@@ -92,7 +131,11 @@ async fn step(job: &Guard, script: &str, signals: &[Signal]) -> Vec<String> {
         kill(Pid::from_raw(child.id().unwrap() as i32), *signal).unwrap();
     }
     let ran = finish(child).await;
-    let errors: String = ran.stderr.split_inclusive('\n').filter(|line| !line.starts_with("quota-guard: ")).collect();
+    let errors: String = ran
+        .stderr
+        .split_inclusive('\n')
+        .filter(|line| !line.starts_with("quota-guard: "))
+        .collect();
     let mut seen = vec![format!("exit {:?}", ran.code), ran.stdout, errors];
     for name in FILES {
         seen.push(format!("{name}: {}", job.read(&own(name))));
@@ -102,15 +145,24 @@ async fn step(job: &Guard, script: &str, signals: &[Signal]) -> Vec<String> {
 }
 
 async fn kill_gateways(runner: &Runner) {
-    let gateways = [Runner::processes(&runner.folder(), "--qg-w"), Runner::processes(&runner.folder(), "job serve")];
+    let gateways = [
+        Runner::processes(&runner.folder(), "--qg-w"),
+        Runner::processes(&runner.folder(), "job serve"),
+    ];
     assert!(!gateways[0].is_empty());
-    gateways.concat().into_iter().for_each(|id| kill(Pid::from_raw(id), Signal::SIGKILL).unwrap());
+    gateways
+        .concat()
+        .into_iter()
+        .for_each(|id| kill(Pid::from_raw(id), Signal::SIGKILL).unwrap());
 }
 
 /// `shows` is part of what the bare job does, so that two equal failures do not pass.
 async fn check(happenings: &[Happening], shows: &[&str]) {
     let bare = observe(happenings, None).await;
-    assert!(shows.iter().all(|it| bare.concat().contains(it)), "{bare:#?}");
+    assert!(
+        shows.iter().all(|it| bare.concat().contains(it)),
+        "{bare:#?}"
+    );
     for inputs in [&[("fallback_models", "second")], &[("intercept", "true")]] {
         assert_eq!(observe(happenings, Some(inputs)).await, bare, "{inputs:?}");
     }
@@ -126,7 +178,16 @@ async fn output_exit_codes_and_what_steps_hand_on_are_the_same() {
         Step(handing_on),
         Step("ASK; echo ${PYTHONPATH##*:}; command -v bash; seq 200000 | head -1; exit 3"),
     ];
-    check(&steps, &["first answers hi", "exit Some(3)", "PYTHONPATH=:src\n", "proxy=PROXY\n"]).await;
+    check(
+        &steps,
+        &[
+            "first answers hi",
+            "exit Some(3)",
+            "PYTHONPATH=:src\n",
+            "proxy=PROXY\n",
+        ],
+    )
+    .await;
 }
 
 #[tokio::test]
@@ -137,7 +198,9 @@ async fn git_push_pip_and_npm_do_the_same() {
         git push https://other.example/repo main";
     let steps = [
         Step(push),
-        Step("python3 -m pip index versions own --disable-pip-version-check --index-url https://other.example/simple"),
+        Step(
+            "python3 -m pip index versions own --disable-pip-version-check --index-url https://other.example/simple",
+        ),
         Step(
             "npm whoami --no-update-notifier --cafile own.pem --registry https://other.example --//other.example/:_authToken=any",
         ),
@@ -148,24 +211,52 @@ async fn git_push_pip_and_npm_do_the_same() {
 #[tokio::test]
 async fn a_server_left_running_serves_a_later_step() {
     let server = "mkfifo in out; (read -r _ < in; { ASK; curl -sS https://other.example/; } > out) > log 2>&1 &";
-    check(&[Step(server), Step("echo > in; cat out log")], &["first answers hi", "by-npm"]).await;
+    check(
+        &[Step(server), Step("echo > in; cat out log")],
+        &["first answers hi", "by-npm"],
+    )
+    .await;
 }
 
 #[tokio::test]
 async fn a_cancel_reaches_the_script_as_it_came() {
-    let script = "trap 'echo interrupted; sleep 1.5; touch ready' INT; trap 'echo terminated; exit 7' TERM
+    let script =
+        "trap 'echo interrupted; sleep 1.5; touch ready' INT; trap 'echo terminated; exit 7' TERM
         touch ready; while true; do sleep 0.05; done";
-    let steps = [Cancelled(script, &[Signal::SIGINT, Signal::SIGTERM]), Step("ASK")];
-    check(&steps, &["exit Some(7)interrupted\nterminated\n", "first answers hi"]).await;
+    let steps = [
+        Cancelled(script, &[Signal::SIGINT, Signal::SIGTERM]),
+        Step("ASK"),
+    ];
+    check(
+        &steps,
+        &["exit Some(7)interrupted\nterminated\n", "first answers hi"],
+    )
+    .await;
 }
 
 #[tokio::test]
 async fn a_killed_gateway_harms_no_later_step() {
-    check(&[Step("ASK"), GatewaysKilled, Step("ASK; curl -sS https://other.example/")], &["by-npm"]).await;
+    check(
+        &[
+            Step("ASK"),
+            GatewaysKilled,
+            Step("ASK; curl -sS https://other.example/"),
+        ],
+        &["by-npm"],
+    )
+    .await;
 }
 
 #[tokio::test]
 async fn a_removed_folder_harms_no_later_step() {
     let clearing = r#"rm -rf "$RUNNER_TEMP"/* "$TMPDIR"/*; ASK"#;
-    check(&[Step(clearing), FolderRemoved, Step("ASK; curl -sS https://other.example/")], &["by-npm"]).await;
+    check(
+        &[
+            Step(clearing),
+            FolderRemoved,
+            Step("ASK; curl -sS https://other.example/"),
+        ],
+        &["by-npm"],
+    )
+    .await;
 }

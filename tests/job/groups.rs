@@ -17,9 +17,16 @@ async fn only_the_steps_after_its_group_are_expected_under_the_guard() {
     let workflow = json!({"on": {"schedule": [{"cron": "26 21 * * *"}]}, "jobs": {"digest": {"steps": steps}}});
     let github = GitHub::start().await;
     let now = chrono::Utc::now().to_rfc3339();
-    github.repo(|repo| repo.workflow("news.yml", &workflow.to_string()).run("schedule", now).id = RUN_ID);
+    github.repo(|repo| {
+        repo.workflow("news.yml", &workflow.to_string())
+            .run("schedule", now)
+            .id = RUN_ID
+    });
     let runner = Runner::start(&job(&github, REFUSING), &[]).await;
     runner.step("true").await;
     let warnings = runner.end("success").await.report["warnings"].to_string();
-    assert!(warnings.contains("no stand-in for pwsh") && !warnings.contains("came first on PATH"), "{warnings}");
+    assert!(
+        warnings.contains("no stand-in for pwsh") && !warnings.contains("came first on PATH"),
+        "{warnings}"
+    );
 }

@@ -31,30 +31,47 @@ pub struct Runner {
 /// A job named `digest`, whose steps after the guard are `steps`.
 pub async fn github(steps: Value) -> GitHub {
     let github = GitHub::start().await;
-    let steps = [&[json!({"uses": "org/quota-guard/job@v1"})], &steps.as_array().unwrap()[..]].concat();
+    let steps = [
+        &[json!({"uses": "org/quota-guard/job@v1"})],
+        &steps.as_array().unwrap()[..],
+    ]
+    .concat();
     let workflow = json!({"on": {"schedule": [{"cron": "26 21 * * *"}]}, "jobs": {"digest": {"steps": steps}}});
     let text = serde_yaml::to_string(&workflow).unwrap();
-    github.repo(|repo| repo.workflow("news.yml", &text).run("schedule", chrono::Utc::now().to_rfc3339()).id = RUN_ID);
+    github.repo(|repo| {
+        repo.workflow("news.yml", &text)
+            .run("schedule", chrono::Utc::now().to_rfc3339())
+            .id = RUN_ID
+    });
     github
 }
 
 /// GitHub lists the step `name` as failed, and as begun `seconds` from now.
 pub fn fail_step(github: &GitHub, name: &str, seconds: i64) {
-    let at = (chrono::Utc::now() + chrono::TimeDelta::seconds(seconds)).format("%FT%TZ").to_string();
+    let at = (chrono::Utc::now() + chrono::TimeDelta::seconds(seconds))
+        .format("%FT%TZ")
+        .to_string();
     let steps = json!([{"name": "Set up job", "conclusion": "success"}, {"name": name, "conclusion": "failure", "started_at": at}]);
-    let other =
-        json!({"id": 1, "name": "other", "status": "completed", "steps": [{"name": "Lint", "conclusion": "failure"}]});
+    let other = json!({"id": 1, "name": "other", "status": "completed", "steps": [{"name": "Lint", "conclusion": "failure"}]});
     github.repo(|repo| {
-        repo.run_jobs = vec![other, json!({"id": 2, "name": "News", "status": "in_progress", "steps": steps})]
+        repo.run_jobs = vec![
+            other,
+            json!({"id": 2, "name": "News", "status": "in_progress", "steps": steps}),
+        ]
     });
 }
 
 /// The variables of a whole job, whose Gemini is at `provider`.
 pub fn job(github: &GitHub, provider: &str) -> Guard {
-    let guard = github.point(Guard::new()).env("GOOGLE_GEMINI_BASE_URL", provider).env("QUOTA_GUARD_SPEED", 100);
+    let guard = github
+        .point(Guard::new())
+        .env("GOOGLE_GEMINI_BASE_URL", provider)
+        .env("QUOTA_GUARD_SPEED", 100);
     guard.write("work/.keep", "");
     let (temp, work) = (guard.path(""), guard.path("work"));
-    guard.env("RUNNER_TEMP", temp.display()).env("GITHUB_WORKSPACE", work.display())
+    guard
+        .env("RUNNER_TEMP", temp.display())
+        .env("GITHUB_WORKSPACE", work.display())
 }
 
 impl Runner {
@@ -62,17 +79,27 @@ impl Runner {
     pub async fn start(guard: &Guard, own: &[(&str, &str)]) -> Self {
         let files = ["GITHUB_ENV", "GITHUB_OUTPUT", "GITHUB_PATH", "GITHUB_STATE"];
         files.iter().for_each(|name| guard.write(name, ""));
-        let guard = files.iter().fold(guard.clone(), |all, name| all.env(name, guard.path(name).display()));
+        let guard = files.iter().fold(guard.clone(), |all, name| {
+            all.env(name, guard.path(name).display())
+        });
         let state = guard.path("state").display().to_string();
         let usual = [("report", "report.json"), ("state_dir", state.as_str())];
         let variable = |name: &str| match name.starts_with(char::is_lowercase) {
             true => format!("QUOTA_GUARD_INPUT_{}", name.to_uppercase()),
             false => name.to_owned(),
         };
-        let own: Vec<_> = usual.iter().chain(own).map(|(name, value)| (variable(name), value.to_string())).collect();
+        let own: Vec<_> = usual
+            .iter()
+            .chain(own)
+            .map(|(name, value)| (variable(name), value.to_string()))
+            .collect();
         let started = with(guard.clone(), &own).call(&["job", "start"]).await;
         assert_eq!(started.code, Some(0), "{started:?}");
-        Self { guard, own, started }
+        Self {
+            guard,
+            own,
+            started,
+        }
     }
 
     fn records(&self, file: &str) -> Vec<(String, String)> {
@@ -80,7 +107,10 @@ impl Runner {
     }
 
     pub fn exported(&self, name: &str) -> Option<String> {
-        self.records("GITHUB_ENV").into_iter().find(|(it, _)| it == name).map(|(_, value)| value)
+        self.records("GITHUB_ENV")
+            .into_iter()
+            .find(|(it, _)| it == name)
+            .map(|(_, value)| value)
     }
 
     pub fn folder(&self) -> String {
@@ -93,7 +123,9 @@ impl Runner {
 
     /// A later step, which alone has the key.
     pub fn later(&self) -> Guard {
-        later_step(&self.guard).env("GITHUB_ENV", self.guard.path("of-step").display()).env("GEMINI_API_KEY", KEY)
+        later_step(&self.guard)
+            .env("GITHUB_ENV", self.guard.path("of-step").display())
+            .env("GEMINI_API_KEY", KEY)
     }
 
     pub async fn step(&self, script: &str) -> Guarded {
@@ -104,37 +136,64 @@ impl Runner {
     }
 
     pub async fn end(self, status: &str) -> Guarded {
-        let state: Vec<_> =
-            self.records("GITHUB_STATE").into_iter().map(|(name, value)| (format!("STATE_{name}"), value)).collect();
-        let guard = with(self.guard.clone(), &[self.records("GITHUB_ENV"), state, self.own.clone()].concat());
+        let state: Vec<_> = self
+            .records("GITHUB_STATE")
+            .into_iter()
+            .map(|(name, value)| (format!("STATE_{name}"), value))
+            .collect();
+        let guard = with(
+            self.guard.clone(),
+            &[self.records("GITHUB_ENV"), state, self.own.clone()].concat(),
+        );
         let _ = std::fs::remove_file(guard.path("report.json"));
-        let ran = guard.clone().env("QUOTA_GUARD_JOB_STATUS", status).call(&["job", "end"]).await;
+        let ran = guard
+            .clone()
+            .env("QUOTA_GUARD_JOB_STATUS", status)
+            .call(&["job", "end"])
+            .await;
         guard.reported(ran)
     }
 
     /// The ids of this job's processes whose first arguments are `words`.
     pub fn processes(folder: &str, words: &str) -> Vec<i32> {
         let is_ours = |path: &std::path::Path| {
-            let read = |name| String::from_utf8_lossy(&std::fs::read(path.join(name)).unwrap_or_default()).into_owned();
+            let read = |name| {
+                String::from_utf8_lossy(&std::fs::read(path.join(name)).unwrap_or_default())
+                    .into_owned()
+            };
             let line = read("cmdline").replace('\0', " ");
-            line.contains(&format!("quota-guard {words}")) && (line + &read("environ")).contains(folder)
+            line.contains(&format!("quota-guard {words}"))
+                && (line + &read("environ")).contains(folder)
         };
-        let all = std::fs::read_dir("/proc").unwrap().flatten().filter(|entry| is_ours(&entry.path()));
-        all.map(|entry| entry.file_name().to_str().unwrap().parse().unwrap()).collect()
+        let all = std::fs::read_dir("/proc")
+            .unwrap()
+            .flatten()
+            .filter(|entry| is_ours(&entry.path()));
+        all.map(|entry| entry.file_name().to_str().unwrap().parse().unwrap())
+            .collect()
     }
 }
 
 /// `job`, with what earlier steps have written to the files `GITHUB_ENV` and `GITHUB_PATH` in its folder.
 pub fn later_step(job: &Guard) -> Guard {
     let step = with(job.clone(), &records(&job.read("GITHUB_ENV")));
-    let before = step.variable("PATH").unwrap_or_else(|| std::env::var("PATH").unwrap());
-    let path = job.read("GITHUB_PATH").lines().fold(before, |path, folder| format!("{folder}:{path}"));
+    let before = step
+        .variable("PATH")
+        .unwrap_or_else(|| std::env::var("PATH").unwrap());
+    let path = job
+        .read("GITHUB_PATH")
+        .lines()
+        .fold(before, |path, folder| format!("{folder}:{path}"));
     step.env("PATH", path)
 }
 
 /// As the runner does: writes the script to a file, and looks the shell up on the step's `PATH`.
 pub fn step_command(step: &Guard, shell: &str, script: &str) -> Command {
-    let file = format!("{}/{}.sh", step.variable("RUNNER_TEMP").unwrap().trim_end_matches('/'), uuid::Uuid::new_v4());
+    let file = format!(
+        "{}/{}.sh",
+        step.variable("RUNNER_TEMP").unwrap().trim_end_matches('/'),
+        uuid::Uuid::new_v4()
+    );
     std::fs::write(&file, script).unwrap();
     let mut words = shell.split(' ').map(|word| word.replace("{0}", &file));
     let mut command = step.command(words.next().unwrap());
@@ -162,9 +221,14 @@ pub async fn until(holds: impl Fn() -> bool) {
 }
 
 fn records(text: &str) -> Vec<(String, String)> {
-    text.lines().filter_map(|line| line.split_once('=')).map(|(name, value)| (name.into(), value.into())).collect()
+    text.lines()
+        .filter_map(|line| line.split_once('='))
+        .map(|(name, value)| (name.into(), value.into()))
+        .collect()
 }
 
 fn with(guard: Guard, variables: &[(String, String)]) -> Guard {
-    variables.iter().fold(guard, |guard, (name, value)| guard.env(name, value))
+    variables
+        .iter()
+        .fold(guard, |guard, (name, value)| guard.env(name, value))
 }

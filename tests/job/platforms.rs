@@ -7,6 +7,14 @@ use crate::support::root;
 #[ignore = "needs Node and Python"]
 async fn the_check_for_other_systems_passes_on_this_one() {
     let (scratch, script) = (Guard::new(), root().join(".github/platforms/features.mjs"));
-    let ran = finish(scratch.command("node").arg(script).arg(binary()).spawn().unwrap()).await;
+    let ran = finish(
+        scratch
+            .command("node")
+            .arg(script)
+            .arg(binary())
+            .spawn()
+            .unwrap(),
+    )
+    .await;
     assert_eq!(ran.code, Some(0), "{}{}", ran.stdout, ran.stderr);
 }

@@ -22,11 +22,22 @@ async fn a_further_attempt_replays_an_ok_step_unless_github_calls_that_attempt_g
         let step = github.point(provider::job(&provider.url));
         for attempt in 1..=conclusions.len() + 1 {
             let run = if attempt == 1 { RUN_ID } else { next_run };
-            let ran =
-                step.clone().env("GITHUB_RUN_ID", run).env("GITHUB_RUN_ATTEMPT", attempt).run("ask first a").await;
-            assert_eq!((ran.verdict(), ran.answers()), ("ok".into(), vec!["first answers a".to_owned()]));
+            let ran = step
+                .clone()
+                .env("GITHUB_RUN_ID", run)
+                .env("GITHUB_RUN_ATTEMPT", attempt)
+                .run("ask first a")
+                .await;
+            assert_eq!(
+                (ran.verdict(), ran.answers()),
+                ("ok".into(), vec!["first answers a".to_owned()])
+            );
         }
-        assert_eq!(asked(&provider).len(), requests, "{conclusions:?} {next_run}");
+        assert_eq!(
+            asked(&provider).len(),
+            requests,
+            "{conclusions:?} {next_run}"
+        );
     }
 }
 
@@ -37,7 +48,12 @@ async fn it_replays_while_github_is_down_and_the_next_scheduled_run_never_does()
     let step = github.point(provider::job(&provider.url));
     let mut replayed = Vec::new();
     for (run, attempt) in [(RUN_ID, 1), (RUN_ID, 2), (RUN_ID + 1, 1)] {
-        let ran = step.clone().env("GITHUB_RUN_ID", run).env("GITHUB_RUN_ATTEMPT", attempt).run("ask first a").await;
+        let ran = step
+            .clone()
+            .env("GITHUB_RUN_ID", run)
+            .env("GITHUB_RUN_ATTEMPT", attempt)
+            .run("ask first a")
+            .await;
         replayed.push(ran.report["replayed"].clone());
     }
     assert_eq!(replayed, [0, 1, 0]);
@@ -49,10 +65,23 @@ async fn a_job_whose_push_fails_pays_once_however_often_it_is_rerun() {
     let job = job(&github, &provider.url);
     github.repo(|repo| repo.attempts = vec!["failure", "failure", "success"]);
     let mut sent = Vec::new();
-    for (attempt, status) in [(1, "failure"), (2, "failure"), (3, "success"), (4, "success")] {
-        let runner =
-            Runner::start(&job.clone().env("GITHUB_RUN_ATTEMPT", attempt).env("QUOTA_GUARD_SPEED", 1), &[]).await;
-        assert_eq!(runner.step("ask first a").await.answers(), ["first answers a"]);
+    for (attempt, status) in [
+        (1, "failure"),
+        (2, "failure"),
+        (3, "success"),
+        (4, "success"),
+    ] {
+        let runner = Runner::start(
+            &job.clone()
+                .env("GITHUB_RUN_ATTEMPT", attempt)
+                .env("QUOTA_GUARD_SPEED", 1),
+            &[],
+        )
+        .await;
+        assert_eq!(
+            runner.step("ask first a").await.answers(),
+            ["first answers a"]
+        );
         fail_step(&github, "Push", 5);
         runner.end(status).await;
         sent.push(asked(&provider).len());

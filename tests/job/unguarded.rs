@@ -9,21 +9,48 @@ use crate::support::server::REFUSING;
 
 #[tokio::test]
 async fn three_runs_with_no_request_are_told_once_and_the_first_request_ends_that() {
-    let (github, provider, chat) = (github(json!([])).await, provider(|_| None).await, Chat::start("slack").await);
+    let (github, provider, chat) = (
+        github(json!([])).await,
+        provider(|_| None).await,
+        Chat::start("slack").await,
+    );
     let job = job(&github, &provider.url);
     let mut seen = Vec::new();
     for script in ["true", "true", "true", "true", "true", "ask first a"] {
-        let runner = Runner::start(&job, &[("fallback_models", "second"), ("notify", &chat.url)]).await;
+        let runner = Runner::start(
+            &job,
+            &[("fallback_models", "second"), ("notify", &chat.url)],
+        )
+        .await;
         runner.step(script).await;
         let end = runner.end("success").await;
         assert!(end.is_green());
-        assert_eq!(end.ran.stderr.contains("::warning title=quota-guard::no model request"), script == "true");
+        assert_eq!(
+            end.ran
+                .stderr
+                .contains("::warning title=quota-guard::no model request"),
+            script == "true"
+        );
         let open = github.issues().iter().filter(|issue| issue.open).count();
         seen.push(format!("{}, {open} open", end.verdict()));
     }
-    let expected = ["ok, 0 open", "ok, 0 open", "ok unguarded, 1 open", "ok, 1 open", "ok, 1 open", "ok, 0 open"];
-    assert_eq!((seen, chat.messages().len()), (expected.map(String::from).to_vec(), 1));
-    assert!(github.issues()[0].body.contains("intercept: true"), "{:?}", github.issues());
+    let expected = [
+        "ok, 0 open",
+        "ok, 0 open",
+        "ok unguarded, 1 open",
+        "ok, 1 open",
+        "ok, 1 open",
+        "ok, 0 open",
+    ];
+    assert_eq!(
+        (seen, chat.messages().len()),
+        (expected.map(String::from).to_vec(), 1)
+    );
+    assert!(
+        github.issues()[0].body.contains("intercept: true"),
+        "{:?}",
+        github.issues()
+    );
 }
 
 #[tokio::test]
@@ -32,7 +59,13 @@ async fn a_job_with_no_chain_is_only_warned() {
     let job = job(&github, REFUSING);
     for _ in 0..4 {
         let end = Runner::start(&job, &[]).await.end("success").await;
-        assert!(end.verdict() == "ok" && end.report["warnings"].to_string().contains("no model request"), "{end:?}");
+        assert!(
+            end.verdict() == "ok"
+                && end.report["warnings"]
+                    .to_string()
+                    .contains("no model request"),
+            "{end:?}"
+        );
     }
 }
 

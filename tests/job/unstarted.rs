@@ -8,7 +8,13 @@ use serde_json::json;
 use crate::support::guard::{Guard, finish};
 use crate::support::root;
 
-const FIRED: [&str; 5] = ["26 1,9 * * *", "5 3 * * 1,2", "0 */8 1 1-3 *", "5 3 1-31 * 1,2", "26 1 * * *"];
+const FIRED: [&str; 5] = [
+    "26 1,9 * * *",
+    "5 3 * * 1,2",
+    "0 */8 1 1-3 *",
+    "5 3 1-31 * 1,2",
+    "26 1 * * *",
+];
 /// Each names the first two of `FIRED`.
 const SPELLINGS: [&str; 11] = [
     "26 1,9 * * *\n5 3 * * 1,2",
@@ -31,12 +37,27 @@ console.log(JSON.stringify(texts.map((text) => fired.map((cron) => isBackup(text
 "#;
 
 async fn proceeds(lines: &str, event: &str) -> bool {
-    let job = Guard::new().env("RUNNER_OS", "Plan 9").env("INPUT_BACKUP_CRONS", lines);
-    let job = job.env("GITHUB_EVENT_NAME", "schedule").env("GITHUB_EVENT_PATH", "event.json");
-    let job = job.env("GITHUB_OUTPUT", "output").env("GITHUB_STATE", "state");
+    let job = Guard::new()
+        .env("RUNNER_OS", "Plan 9")
+        .env("INPUT_BACKUP_CRONS", lines);
+    let job = job
+        .env("GITHUB_EVENT_NAME", "schedule")
+        .env("GITHUB_EVENT_PATH", "event.json");
+    let job = job
+        .env("GITHUB_OUTPUT", "output")
+        .env("GITHUB_STATE", "state");
     job.write("event.json", event);
-    let ran = finish(job.command("node").arg(root().join("job/main.mjs")).spawn().unwrap()).await;
-    assert!(ran.code == Some(0) && ran.stdout.contains("could not start"), "{ran:?}");
+    let ran = finish(
+        job.command("node")
+            .arg(root().join("job/main.mjs"))
+            .spawn()
+            .unwrap(),
+    )
+    .await;
+    assert!(
+        ran.code == Some(0) && ran.stdout.contains("could not start"),
+        "{ran:?}"
+    );
     job.read("output") == "proceed=true\n"
 }
 
@@ -46,8 +67,16 @@ async fn only_a_backup_run_is_held_back_however_its_line_is_spelt() {
     let event = |cron| json!({"schedule": cron}).to_string();
     for text in SPELLINGS {
         for (cron, is_backup) in [(FIRED[0], true), (FIRED[1], true), (FIRED[4], false)] {
-            assert_eq!(BackupLines::parse(text).has(cron), is_backup, "{cron} in {text:?}");
-            assert_eq!(proceeds(text, &event(cron)).await, !is_backup, "{cron} in {text:?}");
+            assert_eq!(
+                BackupLines::parse(text).has(cron),
+                is_backup,
+                "{cron} in {text:?}"
+            );
+            assert_eq!(
+                proceeds(text, &event(cron)).await,
+                !is_backup,
+                "{cron} in {text:?}"
+            );
         }
     }
     for event in ["{}", "not JSON"] {
@@ -64,19 +93,42 @@ async fn the_script_and_the_binary_read_mistyped_lines_alike() {
         let mut letters = text.chars().collect_vec();
         for _ in 0..random.usize(..3) {
             let at = random.usize(..letters.len());
-            letters.splice(at..at + random.usize(..2), random.choice(slips.clone()).filter(|_| random.bool()));
+            letters.splice(
+                at..at + random.usize(..2),
+                random.choice(slips.clone()).filter(|_| random.bool()),
+            );
         }
         letters.into_iter().collect::<String>()
     };
-    let more = ["0 0,8,16 1 jan-Mar *, 5 3 */1 * 1,2", "0 0/8 1 1,2,3 */1,5 3 1/1 * 1-2 26 1 * * *"];
-    let texts = SPELLINGS.into_iter().chain(more).cycle().take(5000).map(mistype).collect_vec();
+    let more = [
+        "0 0,8,16 1 jan-Mar *, 5 3 */1 * 1,2",
+        "0 0/8 1 1,2,3 */1,5 3 1/1 * 1-2 26 1 * * *",
+    ];
+    let texts = SPELLINGS
+        .into_iter()
+        .chain(more)
+        .cycle()
+        .take(5000)
+        .map(mistype)
+        .collect_vec();
     let job = Guard::new();
     job.write("cases.json", json!([texts, FIRED]).to_string());
     job.write("compare.mjs", COMPARE);
-    let ran = finish(job.command("node").arg("compare.mjs").arg(root().join("job/backups.mjs")).spawn().unwrap()).await;
+    let ran = finish(
+        job.command("node")
+            .arg("compare.mjs")
+            .arg(root().join("job/backups.mjs"))
+            .spawn()
+            .unwrap(),
+    )
+    .await;
     let answers = ran.json();
     for (at, text) in texts.iter().enumerate() {
         let lines = BackupLines::parse(text);
-        assert_eq!(answers[at], json!(FIRED.map(|cron| lines.has(cron))), "{text:?}");
+        assert_eq!(
+            answers[at],
+            json!(FIRED.map(|cron| lines.has(cron))),
+            "{text:?}"
+        );
     }
 }

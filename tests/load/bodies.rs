@@ -8,19 +8,46 @@ const LIMIT: usize = 128 << 20;
 
 /// Text in which a lost, repeated or moved piece shows.
 fn filler(size: usize) -> String {
-    (0..size / 100).map(|number| format!("{number:>100}")).collect()
+    (0..size / 100)
+        .map(|number| format!("{number:>100}"))
+        .collect()
 }
 
 async fn passes_both_ways(size: usize) {
     let text = filler(size);
-    let (question, whole) = (chat_body(&text, false), json!({"choices": [{"message": {"content": text}}]}).to_string());
+    let (question, whole) = (
+        chat_body(&text, false),
+        json!({"choices": [{"message": {"content": text}}]}).to_string(),
+    );
     let reply = Reply::new(200, whole.clone());
-    let upstream = provider(move |model| Some(if model == "first" { daily() } else { reply.clone() })).await;
-    let run = job(&upstream.url).input("fallback_models", "second").open().await;
+    let upstream = provider(move |model| {
+        Some(if model == "first" {
+            daily()
+        } else {
+            reply.clone()
+        })
+    })
+    .await;
+    let run = job(&upstream.url)
+        .input("fallback_models", "second")
+        .open()
+        .await;
     let (before, started) = (peak_megabytes(&run.child), Instant::now());
-    let reply = run.post("OPENAI_BASE_URL", "/chat/completions").body(question.clone()).send().await.unwrap();
-    let (got, took, peak) = (reply.bytes().await.unwrap(), started.elapsed(), peak_megabytes(&run.child));
-    println!("{} MB each way, with a fallback: {took:.2?}, {peak:.0} MB", size / MB);
+    let reply = run
+        .post("OPENAI_BASE_URL", "/chat/completions")
+        .body(question.clone())
+        .send()
+        .await
+        .unwrap();
+    let (got, took, peak) = (
+        reply.bytes().await.unwrap(),
+        started.elapsed(),
+        peak_megabytes(&run.child),
+    );
+    println!(
+        "{} MB each way, with a fallback: {took:.2?}, {peak:.0} MB",
+        size / MB
+    );
     let sent = upstream.requests();
     // Not assert_eq, which would print them.
     assert!(got == whole && sent.len() == 2);
@@ -30,16 +57,31 @@ async fn passes_both_ways(size: usize) {
 }
 
 async fn streams_to_a_slow_reader(size: usize) {
-    let Piece::Data(event) = words(&filler(10_000)) else { unreachable!() };
-    let end = [super::event(&chunk(json!({}), json!("stop"))), super::event(&json!("[DONE]"))];
-    let pieces: Vec<Piece> = std::iter::repeat_n(Piece::Data(event.clone()), size / 10_000).chain(end).collect();
+    let Piece::Data(event) = words(&filler(10_000)) else {
+        unreachable!()
+    };
+    let end = [
+        super::event(&chunk(json!({}), json!("stop"))),
+        super::event(&json!("[DONE]")),
+    ];
+    let pieces: Vec<Piece> = std::iter::repeat_n(Piece::Data(event.clone()), size / 10_000)
+        .chain(end)
+        .collect();
     let upstream = Server::start(move |_| stream(pieces.clone())).await;
     let run = job(&upstream.url).open().await;
     let (before, started) = (peak_megabytes(&run.child), Instant::now());
-    let reply = run.chat("first", "go on", json!({"stream": true})).send().await.unwrap();
+    let reply = run
+        .chat("first", "go on", json!({"stream": true}))
+        .send()
+        .await
+        .unwrap();
     tokio::time::sleep(Duration::from_millis(500)).await;
     let (got, peak) = (reply.bytes().await.unwrap(), peak_megabytes(&run.child));
-    println!("a stream of {} MB to a reader that stalls for 0.5 s: {:.2?}, {peak:.0} MB", size / MB, started.elapsed());
+    println!(
+        "a stream of {} MB to a reader that stalls for 0.5 s: {:.2?}, {peak:.0} MB",
+        size / MB,
+        started.elapsed()
+    );
     assert!(got.starts_with(&event.repeat(size / 10_000)) && got.ends_with(b"data: [DONE]\n\n"));
     // Up to 16 MiB of it is held for resuming.
     assert!(peak - before < 40.0, "{peak} MB");
@@ -62,12 +104,20 @@ async fn load_of_50_mb_passes_unchanged() {
 #[tokio::test]
 async fn many_large_bodies_at_once_share_a_bounded_memory() {
     let text = filler(2 * MB);
-    let upstream = Server::start(|request| say(request, &prompt(request)).after(Duration::from_secs(1))).await;
-    let run = job(&upstream.url).input("model", "second").input("resume_for", "0s").open().await;
+    let upstream =
+        Server::start(|request| say(request, &prompt(request)).after(Duration::from_secs(1))).await;
+    let run = job(&upstream.url)
+        .input("model", "second")
+        .input("resume_for", "0s")
+        .open()
+        .await;
     let before = peak_megabytes(&run.child);
     let echoed = async |number| {
         let prompt = format!("{number}{text}");
-        try_ask(&run, &prompt, false).await.unwrap().contains(&prompt)
+        try_ask(&run, &prompt, false)
+            .await
+            .unwrap()
+            .contains(&prompt)
     };
     assert_eq!(crowd(32, 32, echoed).await, [true; 32]);
     let grown = peak_megabytes(&run.child) - before;
@@ -79,9 +129,17 @@ async fn a_request_that_declares_too_much_is_refused_before_its_body() {
     let upstream = Server::start(answer).await;
     let run = job(&upstream.url).open().await;
     let started = Instant::now();
-    let refusal = read_raw(send_raw(&run, &head(&run, &format!("content-length: {}", LIMIT + 1))).await).await;
-    println!("a request that declares over 128 MiB: refused in {:.1?}", started.elapsed());
-    assert!(refusal.starts_with("HTTP/1.1 413") && refusal.contains("128 MiB"), "{refusal}");
+    let refusal =
+        read_raw(send_raw(&run, &head(&run, &format!("content-length: {}", LIMIT + 1))).await)
+            .await;
+    println!(
+        "a request that declares over 128 MiB: refused in {:.1?}",
+        started.elapsed()
+    );
+    assert!(
+        refusal.starts_with("HTTP/1.1 413") && refusal.contains("128 MiB"),
+        "{refusal}"
+    );
     expect_answer(&run, "first", "small", false).await;
     assert_eq!(upstream.requests().len(), 1);
     assert_eq!(run.close().await.verdict(), "degraded too_large");
@@ -95,26 +153,42 @@ async fn endless_bodies_are_cut_off_at_the_limit() {
     let run = job(&upstream.url).open().await;
     let (before, started) = (peak_megabytes(&run.child), Instant::now());
 
-    let (reader, mut writer) = send_raw(&run, &head(&run, "transfer-encoding: chunked")).await.into_split();
+    let (reader, mut writer) = send_raw(&run, &head(&run, "transfer-encoding: chunked"))
+        .await
+        .into_split();
     let piece = [b"100000\r\n", &mebibyte[..], b"\r\n"].concat();
-    let (refusal, ()) = tokio::join!(read_raw(reader), async { while writer.write_all(&piece).await.is_ok() {} });
+    let (refusal, ()) = tokio::join!(read_raw(reader), async {
+        while writer.write_all(&piece).await.is_ok() {}
+    });
     assert!(refusal.starts_with("HTTP/1.1 413"), "{refusal}");
 
     let reply = run.chat("first", "go on", json!({})).send().await.unwrap();
     assert_eq!(reply.status(), 502);
     assert!(reply.text().await.unwrap().contains("over 128 MiB"));
     let peak = peak_megabytes(&run.child);
-    println!("an endless request, then an endless reply: refused in {:.2?}, {peak:.0} MB", started.elapsed());
+    println!(
+        "an endless request, then an endless reply: refused in {:.2?}, {peak:.0} MB",
+        started.elapsed()
+    );
     assert!(peak - before < (2 * LIMIT / MB) as f64, "{peak} MB");
     assert_eq!(run.close().await.report["unanswered"], 2);
 }
 
 #[tokio::test]
 async fn deep_nesting_does_not_overflow_the_stack() {
-    let nested = format!(r#"{{"model":"first","x":{}{}}}"#, "[".repeat(200_000), "]".repeat(200_000));
+    let nested = format!(
+        r#"{{"model":"first","x":{}{}}}"#,
+        "[".repeat(200_000),
+        "]".repeat(200_000)
+    );
     let upstream = Server::start(|request| Reply::new(400, request.body.clone())).await;
     let run = job(&upstream.url).open().await;
-    let reply = run.post("OPENAI_BASE_URL", "/chat/completions").body(nested.clone()).send().await.unwrap();
+    let reply = run
+        .post("OPENAI_BASE_URL", "/chat/completions")
+        .body(nested.clone())
+        .send()
+        .await
+        .unwrap();
     assert!(reply.status() == 400 && reply.text().await.unwrap() == nested);
     assert_eq!(run.close().await.report["unanswered"], 1);
 }

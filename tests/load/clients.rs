@@ -27,7 +27,11 @@ async fn slow_senders_hold_up_nobody_and_are_answered() {
         for piece in rest.as_bytes().chunks(7) {
             socket.write_all(piece).await.unwrap();
         }
-        assert!(read_raw(socket).await.contains(&format!("\"first answers slow {number}\"")));
+        assert!(
+            read_raw(socket)
+                .await
+                .contains(&format!("\"first answers slow {number}\""))
+        );
     }
     assert_eq!(upstream.requests().len(), 51);
     assert_eq!(run.close().await.verdict(), "ok");
@@ -36,7 +40,10 @@ async fn slow_senders_hold_up_nobody_and_are_answered() {
 #[tokio::test]
 async fn a_body_that_never_comes_ends_at_the_request_timeout() {
     let upstream = Server::start(answer).await;
-    let run = job(&upstream.url).input("request_timeout", "300ms").open().await;
+    let run = job(&upstream.url)
+        .input("request_timeout", "300ms")
+        .open()
+        .await;
     let refusal = read_raw(send_raw(&run, &head(&run, "content-length: 10")).await).await;
     assert!(refusal.starts_with("HTTP/1.1 408"), "{refusal}");
     assert!(upstream.requests().is_empty());
@@ -52,11 +59,18 @@ async fn vanishing_clients_leave_nothing_behind() {
         drop(send_raw(&run, &request[..request.len() - 5]).await);
 
         let waiting = send_raw(&run, &raw_request(&run, &format!("silence {round}"), false)).await;
-        until("the upstream is asked", || upstream.requests().len() == 3 * round + 2).await;
+        until("the upstream is asked", || {
+            upstream.requests().len() == 3 * round + 2
+        })
+        .await;
         drop(waiting);
 
-        let mut reading = send_raw(&run, &raw_request(&run, &format!("endless {round}"), true)).await;
-        tokio::time::timeout(HANG, reading.read_u8()).await.expect("a place leaked").unwrap();
+        let mut reading =
+            send_raw(&run, &raw_request(&run, &format!("endless {round}"), true)).await;
+        tokio::time::timeout(HANG, reading.read_u8())
+            .await
+            .expect("a place leaked")
+            .unwrap();
         drop(reading);
 
         expect_answer(&run, "first", &format!("after {round}"), false).await;
@@ -70,15 +84,34 @@ async fn vanishing_clients_leave_nothing_behind() {
 #[tokio::test]
 async fn a_stream_that_nobody_reads_frees_its_place_and_is_cut_at_the_request_timeout() {
     let flood = stream(vec![words(&"word ".repeat(20_000)); 2000]);
-    let upstream = Server::start(move |it| if prompt(it) == "flood" { flood.clone() } else { answer(it) }).await;
-    let run = job(&upstream.url).input("concurrency", 1).input("request_timeout", "3s").open().await;
+    let upstream = Server::start(move |it| {
+        if prompt(it) == "flood" {
+            flood.clone()
+        } else {
+            answer(it)
+        }
+    })
+    .await;
+    let run = job(&upstream.url)
+        .input("concurrency", 1)
+        .input("request_timeout", "3s")
+        .open()
+        .await;
     let mut stalled = send_raw(&run, &raw_request(&run, "flood", true)).await;
     stalled.read_u8().await.unwrap();
-    tokio::time::timeout(HANG / 2, expect_answer(&run, "first", "next", false)).await.expect("the next request hung");
+    tokio::time::timeout(HANG / 2, expect_answer(&run, "first", "next", false))
+        .await
+        .expect("the next request hung");
     // Its place was freed, so its timeout is running.
     tokio::time::sleep(Duration::from_secs(5)).await;
-    assert!(!read_raw(stalled).await.ends_with("\r\n0\r\n\r\n"), "the cut stream looks whole");
+    assert!(
+        !read_raw(stalled).await.ends_with("\r\n0\r\n\r\n"),
+        "the cut stream looks whole"
+    );
     let run = run.close().await;
     assert_eq!(run.verdict(), "degraded other");
-    assert!(run.report.to_string().contains("left a stream unread"), "{run:?}");
+    assert!(
+        run.report.to_string().contains("left a stream unread"),
+        "{run:?}"
+    );
 }

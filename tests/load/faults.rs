@@ -10,11 +10,25 @@ use crate::support::server::Request;
 const BREATH: Piece = Piece::Pause(Duration::from_millis(20));
 
 fn cut_before_text() -> Reply {
-    stream(vec![event(&chunk(json!({"role": "assistant", "content": ""}), Value::Null)), BREATH, Piece::Cut])
+    stream(vec![
+        event(&chunk(
+            json!({"role": "assistant", "content": ""}),
+            Value::Null,
+        )),
+        BREATH,
+        Piece::Cut,
+    ])
 }
 
 fn cut_mid_body() -> Reply {
-    Reply::pieces(200, vec![Piece::Data(r#"{"choices": [{"mess"#.into()), BREATH, Piece::Cut])
+    Reply::pieces(
+        200,
+        vec![
+            Piece::Data(r#"{"choices": [{"mess"#.into()),
+            BREATH,
+            Piece::Cut,
+        ],
+    )
 }
 
 fn cut_after_text() -> Reply {
@@ -23,10 +37,17 @@ fn cut_after_text() -> Reply {
 
 #[tokio::test]
 async fn a_cut_before_the_first_byte_is_never_seen() {
-    let cuts = [(stream(vec![Piece::Cut]), true), (cut_before_text(), true), (cut_mid_body(), false)];
+    let cuts = [
+        (stream(vec![Piece::Cut]), true),
+        (cut_before_text(), true),
+        (cut_mid_body(), false),
+    ];
     for (cut, streamed) in cuts {
         let upstream = first_gives(cut).await;
-        let run = job(&upstream.url).input("fallback_models", "second").open().await;
+        let run = job(&upstream.url)
+            .input("fallback_models", "second")
+            .open()
+            .await;
         expect_answer(&run, "second", "hello", streamed).await;
         assert_eq!(run.close().await.verdict(), "ok");
     }
@@ -35,7 +56,10 @@ async fn a_cut_before_the_first_byte_is_never_seen() {
 #[tokio::test]
 async fn a_cut_after_the_first_byte_breaks_the_stream_and_is_reported() {
     let upstream = provider(|_| Some(cut_after_text())).await;
-    let run = job(&upstream.url).input("fallback_models", "second").open().await;
+    let run = job(&upstream.url)
+        .input("fallback_models", "second")
+        .open()
+        .await;
     assert!(try_ask(&run, "hello", true).await.is_err());
     assert_eq!(asked(&upstream), ["first"]);
     assert_eq!(run.close().await.verdict(), "degraded overloaded");
@@ -44,22 +68,46 @@ async fn a_cut_after_the_first_byte_breaks_the_stream_and_is_reported() {
 #[tokio::test]
 async fn a_model_that_never_answers_is_left_for_the_next() {
     let upstream = provider(|model| (model == "first").then(Reply::silence)).await;
-    let run = job(&upstream.url).input("fallback_models", "second").input("request_timeout", "2s").open().await;
-    crowd(8, 24, async |number| expect_answer(&run, "second", &number.to_string(), number % 2 == 0).await).await;
+    let run = job(&upstream.url)
+        .input("fallback_models", "second")
+        .input("request_timeout", "2s")
+        .open()
+        .await;
+    crowd(8, 24, async |number| {
+        expect_answer(&run, "second", &number.to_string(), number % 2 == 0).await
+    })
+    .await;
     // Only the requests that were already on their way waited for it.
-    assert!(asked(&upstream).iter().filter(|model| *model == "first").count() <= 8);
+    assert!(
+        asked(&upstream)
+            .iter()
+            .filter(|model| *model == "first")
+            .count()
+            <= 8
+    );
     assert_eq!(run.close().await.verdict(), "ok");
 }
 
 #[tokio::test]
 async fn with_every_model_silent_each_client_gets_an_error() {
     let upstream = provider(|_| Some(Reply::silence())).await;
-    let job = job(&upstream.url).input("fallback_models", "second").input("request_timeout", "300ms");
+    let job = job(&upstream.url)
+        .input("fallback_models", "second")
+        .input("request_timeout", "300ms");
     let run = job.input("max_wait", "1m").open().await;
-    let ask = async |number: usize| run.chat("first", &number.to_string(), json!({})).send().await.unwrap().status();
+    let ask = async |number: usize| {
+        run.chat("first", &number.to_string(), json!({}))
+            .send()
+            .await
+            .unwrap()
+            .status()
+    };
     assert_eq!(crowd(32, 32, ask).await, [504; 32]);
     let run = run.close().await;
-    assert_eq!((run.verdict().as_str(), &run.report["unanswered"]), ("degraded overloaded", &json!(32)));
+    assert_eq!(
+        (run.verdict().as_str(), &run.report["unanswered"]),
+        ("degraded overloaded", &json!(32))
+    );
 }
 
 /// What the upstream began to deliver for one prompt.
@@ -69,7 +117,11 @@ enum Delivery {
     Broken,
 }
 
-fn draw(random: &mut fastrand::Rng, request: &Request, silences: bool) -> (Reply, Option<Delivery>) {
+fn draw(
+    random: &mut fastrand::Rng,
+    request: &Request,
+    silences: bool,
+) -> (Reply, Option<Delivery>) {
     let streamed = request.json()["stream"] == true;
     let fault = match random.u32(..1000) {
         0..30 => overloaded(),
@@ -78,42 +130,80 @@ fn draw(random: &mut fastrand::Rng, request: &Request, silences: bool) -> (Reply
         45..65 => Reply::pieces(200, vec![Piece::Cut]),
         65..85 if streamed => cut_before_text(),
         65..85 => cut_mid_body(),
-        85..105 if streamed => stream(vec![event(&json!({"error": {"code": 503, "message": "Overloaded"}}))]),
+        85..105 if streamed => stream(vec![event(
+            &json!({"error": {"code": 503, "message": "Overloaded"}}),
+        )]),
         105..125 if model(request) == "first" => say(request, ""),
         125..145 if streamed => return (cut_after_text(), Some(Delivery::Broken)),
         145 if silences => Reply::silence(),
-        _ => return (answer(request).after(Duration::from_millis(random.u64(..5))), Some(Delivery::Whole)),
+        _ => {
+            return (
+                answer(request).after(Duration::from_millis(random.u64(..5))),
+                Some(Delivery::Whole),
+            );
+        }
     };
     (fault, None)
 }
 
 async fn mix(seed: u64, clients: usize, requests: usize, timeout: Option<&str>) {
     let deliveries = Arc::new(Mutex::new(HashMap::<String, Vec<Delivery>>::new()));
-    let (mut random, record, silences) = (fastrand::Rng::with_seed(seed), deliveries.clone(), timeout.is_some());
+    let (mut random, record, silences) = (
+        fastrand::Rng::with_seed(seed),
+        deliveries.clone(),
+        timeout.is_some(),
+    );
     let upstream = Server::start(move |request| {
         let (reply, delivery) = draw(&mut random, request, silences);
-        record.lock().unwrap().entry(prompt(request)).or_default().extend(delivery);
+        record
+            .lock()
+            .unwrap()
+            .entry(prompt(request))
+            .or_default()
+            .extend(delivery);
         reply
     })
     .await;
     // Every shortened wait moves the clock on for all requests, so `max_wait` would pass in a moment.
-    let job = job(&upstream.url).input("fallback_models", "second, third, fourth").input("max_wait", "30d");
-    let run = job.input("request_timeout", timeout.unwrap_or_default()).open().await;
+    let job = job(&upstream.url)
+        .input("fallback_models", "second, third, fourth")
+        .input("max_wait", "30d");
+    let run = job
+        .input("request_timeout", timeout.unwrap_or_default())
+        .open()
+        .await;
     let started = Instant::now();
-    let ask = async |number: usize| (number, try_ask(&run, &number.to_string(), number.is_multiple_of(2)).await);
+    let ask = async |number: usize| {
+        (
+            number,
+            try_ask(&run, &number.to_string(), number.is_multiple_of(2)).await,
+        )
+    };
     let (mut broken, results) = (0, crowd(clients, requests, ask).await);
     for (number, result) in results {
-        match (result, deliveries.lock().unwrap()[&number.to_string()].as_slice()) {
-            (Ok(body), [Delivery::Whole]) => assert_eq!(body.matches(&format!(" answers {number}\"")).count(), 1),
-            (Err(error), [Delivery::Broken]) if !error.is_timeout() && !error.is_status() => broken += 1,
+        match (
+            result,
+            deliveries.lock().unwrap()[&number.to_string()].as_slice(),
+        ) {
+            (Ok(body), [Delivery::Whole]) => {
+                assert_eq!(body.matches(&format!(" answers {number}\"")).count(), 1)
+            }
+            (Err(error), [Delivery::Broken]) if !error.is_timeout() && !error.is_status() => {
+                broken += 1
+            }
             other => panic!("seed {seed}, request {number}: {other:?}"),
         }
     }
     let (took, hidden) = (started.elapsed(), upstream.requests().len() - requests);
-    println!("{requests} requests from {clients} clients: {hidden} faults hidden, {broken} broken streams, {took:.1?}");
+    println!(
+        "{requests} requests from {clients} clients: {hidden} faults hidden, {broken} broken streams, {took:.1?}"
+    );
     assert!(hidden > requests / 20);
     let report = run.close().await.report;
-    assert_eq!((&report["requests"], &report["unanswered"]), (&json!(requests), &json!(broken)));
+    assert_eq!(
+        (&report["requests"], &report["unanswered"]),
+        (&json!(requests), &json!(broken))
+    );
 }
 
 #[tokio::test]

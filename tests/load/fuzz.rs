@@ -30,10 +30,14 @@ const SPLINTERS: &str = "{ } [ ] \" ' \\ : , / // = % %FF ? # @ - . 0 -1 1e999 N
 fn damage(random: &mut Rng, text: &str) -> String {
     let splinters: Vec<&str> = SPLINTERS.split(' ').chain([" ", ""]).collect();
     let parts = text.split_inclusive(|c: char| !c.is_alphanumeric());
-    let split = parts.map(|part| part.split_at(part.trim_end_matches(|c: char| !c.is_alphanumeric()).len()));
+    let split = parts
+        .map(|part| part.split_at(part.trim_end_matches(|c: char| !c.is_alphanumeric()).len()));
     let mut parts: Vec<&str> = split.flat_map(<[&str; 2]>::from).collect();
     for _ in 0..random.usize(..4) {
-        let (at, other) = (random.usize(..parts.len()), parts[random.usize(..parts.len())]);
+        let (at, other) = (
+            random.usize(..parts.len()),
+            parts[random.usize(..parts.len())],
+        );
         match random.u8(..8) {
             0 => parts.truncate(at + 1),
             1 => parts[at] = other,
@@ -51,12 +55,22 @@ fn any(random: &mut Rng, samples: &[&str]) -> String {
 
 /// `QUOTA_GUARD_FUZZ` multiplies the rounds. `case` says whether it got past parsing, which some must.
 fn fuzz(rounds: u64, mut case: impl FnMut(&mut Rng) -> bool + Send + 'static) {
-    let rounds = rounds * std::env::var("QUOTA_GUARD_FUZZ").map_or(1, |times| times.parse().unwrap());
+    let rounds =
+        rounds * std::env::var("QUOTA_GUARD_FUZZ").map_or(1, |times| times.parse().unwrap());
     let (sender, results) = mpsc::channel();
-    std::thread::spawn(move || (0..rounds).try_for_each(|seed| sender.send(case(&mut Rng::with_seed(seed)))));
-    let outcome = |seed: &u64| results.recv_timeout(HANG).unwrap_or_else(|_| panic!("seed {seed} panicked or hung"));
+    std::thread::spawn(move || {
+        (0..rounds).try_for_each(|seed| sender.send(case(&mut Rng::with_seed(seed))))
+    });
+    let outcome = |seed: &u64| {
+        results
+            .recv_timeout(HANG)
+            .unwrap_or_else(|_| panic!("seed {seed} panicked or hung"))
+    };
     let parsed = (0..rounds).filter(outcome).count() as u64;
-    assert!((rounds / 50..rounds).contains(&parsed), "{parsed} of {rounds} cases were understood");
+    assert!(
+        (rounds / 50..rounds).contains(&parsed),
+        "{parsed} of {rounds} cases were understood"
+    );
 }
 
 const PATHS: &[&str] = &[
@@ -86,14 +100,19 @@ fn is_json(bytes: &[u8]) -> bool {
 fn a_damaged_request_keeps_its_meaning_under_another_model() {
     fuzz(5000, |random| {
         let (path, body) = (any(random, PATHS), any(random, BODIES));
-        let Some(format) = Dialect::of(&path) else { return false };
+        let Some(format) = Dialect::of(&path) else {
+            return false;
+        };
         let request = ModelRequest::read(format, &path, body.as_bytes());
         request.fingerprint(&any(random, &["alt=sse&key=abc"]), body.as_bytes());
         let (new_path, new_body) = request.for_model("other/mo\"del", body.as_bytes());
         let new_body = new_body.unwrap_or_else(|| body.clone().into());
         assert_eq!(is_json(&new_body), is_json(body.as_bytes()), "{body}");
         let swapped = ModelRequest::read(format, &new_path, &new_body);
-        assert!(request.pinned || swapped.model.as_deref() == Some("other/mo\"del"), "{path} {body}");
+        assert!(
+            request.pinned || swapped.model.as_deref() == Some("other/mo\"del"),
+            "{path} {body}"
+        );
         !request.pinned
     });
 }
@@ -101,47 +120,97 @@ fn a_damaged_request_keeps_its_meaning_under_another_model() {
 #[test]
 fn a_dropped_setting_leaves_json_and_stays_dropped() {
     fuzz(5000, |random| {
-        let (body, format) = (any(random, BODIES), random.choice([Dialect::Chat, Dialect::Gemini]).unwrap());
-        let Some(rejected) = tuning::find(format, body.as_bytes(), &any(random, COMPLAINTS)) else { return false };
+        let (body, format) = (
+            any(random, BODIES),
+            random.choice([Dialect::Chat, Dialect::Gemini]).unwrap(),
+        );
+        let Some(rejected) = tuning::find(format, body.as_bytes(), &any(random, COMPLAINTS)) else {
+            return false;
+        };
         let mut known = Vec::new();
         tuning::remember(&mut known, rejected);
         let (adjusted, _) = tuning::apply(format, body.as_bytes(), &known).unwrap();
-        assert!(is_json(&adjusted) && tuning::apply(format, &adjusted, &known).is_none(), "{body}");
+        assert!(
+            is_json(&adjusted) && tuning::apply(format, &adjusted, &known).is_none(),
+            "{body}"
+        );
         true
     });
 }
 
 #[test]
 fn damaged_headers_never_panic() {
-    let names = ["x-ratelimit-limit-requests", "x-ratelimit-remaining-requests-day", "authorization", "x-api-key"];
+    let names = [
+        "x-ratelimit-limit-requests",
+        "x-ratelimit-remaining-requests-day",
+        "authorization",
+        "x-api-key",
+    ];
     fuzz(5000, move |random| {
         let mut header = |_| {
             let name = HeaderName::try_from(any(random, &names)).ok()?;
-            Some((name, HeaderValue::try_from(any(random, &["1000", "Bearer abc"])).ok()?))
+            Some((
+                name,
+                HeaderValue::try_from(any(random, &["1000", "Bearer abc"])).ok()?,
+            ))
         };
         let headers: HeaderMap = (0..4).filter_map(&mut header).collect();
-        assert_ne!(credential(&headers, &any(random, &["alt=sse&other=%41bc"])).as_deref(), Some(""));
+        assert_ne!(
+            credential(&headers, &any(random, &["alt=sse&other=%41bc"])).as_deref(),
+            Some("")
+        );
         limits::allowance(random.choice(Provider::ALL), &headers) != limits::Allowance::default()
     });
 }
 
 #[test]
 fn damaged_base_urls_and_chains_never_panic() {
-    let bases = ["http://127.0.0.1:8080/v1/", "https://user:word@example.org/openai/v1", "http://[::1]/v1beta"];
+    let bases = [
+        "http://127.0.0.1:8080/v1/",
+        "https://user:word@example.org/openai/v1",
+        "http://[::1]/v1beta",
+    ];
     fuzz(2000, move |random| {
-        let variable = random.choice(["OPENAI_BASE_URL", "GOOGLE_GEMINI_BASE_URL", "GROQ_BASE_URL"]).unwrap();
-        let env = Env::from_iter([(variable, any(random, &bases)), ("GROQ_API_KEY", KEY.to_owned())]);
-        let own = settings::providers(&any(random, &["local=http://127.0.0.1:9/v1"])).unwrap_or_default();
-        let fallbacks = settings::entries(&any(random, &["a, groq:b/c, local:d:8b, google:models/e"]), &own);
-        let routes = Routes::new(&env, Chain { lead: None, fallbacks: fallbacks.unwrap_or_default() }, &own, None);
-        let Some(upstream) = routes.upstream(variable) else { return false };
+        let variable = random
+            .choice(["OPENAI_BASE_URL", "GOOGLE_GEMINI_BASE_URL", "GROQ_BASE_URL"])
+            .unwrap();
+        let env = Env::from_iter([
+            (variable, any(random, &bases)),
+            ("GROQ_API_KEY", KEY.to_owned()),
+        ]);
+        let own =
+            settings::providers(&any(random, &["local=http://127.0.0.1:9/v1"])).unwrap_or_default();
+        let fallbacks = settings::entries(
+            &any(random, &["a, groq:b/c, local:d:8b, google:models/e"]),
+            &own,
+        );
+        let routes = Routes::new(
+            &env,
+            Chain {
+                lead: None,
+                fallbacks: fallbacks.unwrap_or_default(),
+            },
+            &own,
+            None,
+        );
+        let Some(upstream) = routes.upstream(variable) else {
+            return false;
+        };
         let path = format!("/{}", any(random, PATHS).trim_start_matches('/'));
         let is_given = routes.upstreams.iter().any(|it| it.name == variable);
-        let base = if is_given { env.get(variable).unwrap().trim_end_matches('/') } else { "https://" };
+        let base = if is_given {
+            env.get(variable).unwrap().trim_end_matches('/')
+        } else {
+            "https://"
+        };
         assert!(upstream.address(&path, "").starts_with(base));
         let asked = Some(any(random, &["groq:b/c"]));
-        let kind =
-            RequestKind { variable: variable.to_owned(), account: String::new(), asked, portable: random.bool() };
+        let kind = RequestKind {
+            variable: variable.to_owned(),
+            account: String::new(),
+            asked,
+            portable: random.bool(),
+        };
         assert_eq!(routes.pinned_route(&kind).targets.len(), 1);
         is_given && !routes.route(&kind).targets.is_empty()
     });
@@ -165,15 +234,28 @@ fn a_damaged_setting_is_read_or_named() {
         "2026-07-31 22:31:00.5+09:00",
     ];
     let program = clap::Arg::new("program").value_parser(clap::value_parser!(std::ffi::OsString));
-    let args = clap::Command::new("run").arg(program).get_matches_from(["run", "true"]);
-    let inputs: Vec<_> = inputs().filter(|input| !["command", "digest"].contains(&input.name)).collect();
+    let args = clap::Command::new("run")
+        .arg(program)
+        .get_matches_from(["run", "true"]);
+    let inputs: Vec<_> = inputs()
+        .filter(|input| !["command", "digest"].contains(&input.name))
+        .collect();
     fuzz(10_000, move |random| {
         let (input, text) = (random.choice(&inputs).unwrap(), any(random, &texts));
         let _ = (values::time(&text), values::zone(&text));
         let env = Env::from_iter([(input.variable(), text)]);
-        let Settings { problems, alert_problems, .. } = Settings::read(&args, &Context::read(&env), &env);
+        let Settings {
+            problems,
+            alert_problems,
+            ..
+        } = Settings::read(&args, &Context::read(&env), &env);
         let problems = [problems, alert_problems].concat();
-        assert!(problems.iter().all(|problem| problem.starts_with(input.name)), "{problems:?}");
+        assert!(
+            problems
+                .iter()
+                .all(|problem| problem.starts_with(input.name)),
+            "{problems:?}"
+        );
         problems.is_empty()
     });
 }
@@ -191,7 +273,9 @@ async fn damaged_state_costs_at_most_a_warning() {
             std::fs::write(path, damage(random, text)).unwrap();
         }
         let (mut state, warnings) = store.load(at(NOON));
-        store.save(&mut state, &Secrets::new(Default::default()), at(NOON)).unwrap();
+        store
+            .save(&mut state, &Secrets::new(Default::default()), at(NOON))
+            .unwrap();
         assert_eq!(store.load(at(NOON)).1, [""; 0]);
         warnings.is_empty()
     });
@@ -204,13 +288,25 @@ fn a_damaged_file_of_answers_never_gives_a_wrong_one() {
     let open = |path: &std::path::Path| {
         let mut file = AnswerFile::new(path.to_owned(), Duration::from_secs(3600));
         file.open(at(NOON));
-        AnswerStore { file: Lock::new(file), secret: None }
+        AnswerStore {
+            file: Lock::new(file),
+            secret: None,
+        }
     };
-    let question = |fingerprint| AnswerKey { fingerprint, model: "first", follows_chain: false, key: Some(KEY) };
+    let question = |fingerprint| AnswerKey {
+        fingerprint,
+        model: "first",
+        follows_chain: false,
+        key: Some(KEY),
+    };
     const PRINTS: &[[u8; 32]] = &[[1; 32], [2; 32], [3; 32]];
     let answers = open(&path);
     for print in PRINTS {
-        let answer = Answer { model: "first".into(), content_type: "text/plain".into(), body: print.to_vec().into() };
+        let answer = Answer {
+            model: "first".into(),
+            content_type: "text/plain".into(),
+            body: print.to_vec().into(),
+        };
         answers.put(&question(print), &answer, at(NOON));
     }
     let whole = std::fs::read(&path).unwrap();
@@ -225,7 +321,12 @@ fn a_damaged_file_of_answers_never_gives_a_wrong_one() {
         }
         std::fs::write(&path, bytes).unwrap();
         let answers = open(&path);
-        let found = PRINTS.iter().filter_map(|print| Some((print, answers.take(&question(print))?)));
-        found.inspect(|(print, (answer, _))| assert_eq!(answer.body, print[..])).count() > 0
+        let found = PRINTS
+            .iter()
+            .filter_map(|print| Some((print, answers.take(&question(print))?)));
+        found
+            .inspect(|(print, (answer, _))| assert_eq!(answer.body, print[..]))
+            .count()
+            > 0
     });
 }

@@ -30,12 +30,16 @@ fn peak_megabytes(child: &Child) -> f64 {
 
 fn peak_while_alive(child: &Child) -> Option<f64> {
     let status = std::fs::read_to_string(format!("/proc/{}/status", worker(child)?)).ok()?;
-    let kibibytes = status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.split_whitespace().next())?;
+    let kibibytes = status
+        .lines()
+        .find_map(|line| line.strip_prefix("VmHWM:")?.split_whitespace().next())?;
     Some(kibibytes.parse::<f64>().ok()? * 1024.0 / MB as f64)
 }
 
 fn open_files(child: &Child) -> usize {
-    std::fs::read_dir(format!("/proc/{}/fd", worker(child).unwrap())).unwrap().count()
+    std::fs::read_dir(format!("/proc/{}/fd", worker(child).unwrap()))
+        .unwrap()
+        .count()
 }
 
 async fn until(what: &str, mut holds: impl FnMut() -> bool) {
@@ -48,12 +52,22 @@ async fn until(what: &str, mut holds: impl FnMut() -> bool) {
 
 /// The body of a successful reply from the model `first`, or from one that stood in.
 async fn try_ask(run: &Open, prompt: &str, stream: bool) -> reqwest::Result<String> {
-    run.chat("first", prompt, json!({"stream": stream})).send().await?.error_for_status()?.text().await
+    run.chat("first", prompt, json!({"stream": stream}))
+        .send()
+        .await?
+        .error_for_status()?
+        .text()
+        .await
 }
 
 async fn expect_answer(run: &Open, model: &str, prompt: &str, stream: bool) {
     let body = try_ask(run, prompt, stream).await.unwrap();
-    assert_eq!(body.matches(&format!("\"{model} answers {prompt}\"")).count(), 1, "{body}");
+    assert_eq!(
+        body.matches(&format!("\"{model} answers {prompt}\""))
+            .count(),
+        1,
+        "{body}"
+    );
     assert_eq!(body.ends_with("data: [DONE]\n\n"), stream, "{body}");
 }
 
@@ -66,11 +80,16 @@ async fn crowd<T>(clients: usize, requests: usize, ask: impl AsyncFn(usize) -> T
         }
         results
     };
-    join_all((0..clients).map(client)).await.into_iter().flatten().collect()
+    join_all((0..clients).map(client))
+        .await
+        .into_iter()
+        .flatten()
+        .collect()
 }
 
 fn chat_body(prompt: &str, stream: bool) -> String {
-    json!({"model": "first", "stream": stream, "messages": [{"role": "user", "content": prompt}]}).to_string()
+    json!({"model": "first", "stream": stream, "messages": [{"role": "user", "content": prompt}]})
+        .to_string()
 }
 
 fn words(text: &str) -> Piece {
@@ -78,14 +97,18 @@ fn words(text: &str) -> Piece {
 }
 
 async fn connect(run: &Open) -> TcpStream {
-    TcpStream::connect(run.url.split('/').nth(2).unwrap()).await.unwrap()
+    TcpStream::connect(run.url.split('/').nth(2).unwrap())
+        .await
+        .unwrap()
 }
 
 /// A chat request's head, for a client that works the socket itself.
 fn head(run: &Open, framing: &str) -> String {
     let secret = run.url.rsplit('/').next().unwrap();
     let line = format!("POST /{secret}/OPENAI_BASE_URL/chat/completions HTTP/1.1");
-    format!("{line}\r\nhost: guard\r\nconnection: close\r\nauthorization: Bearer {KEY}\r\n{framing}\r\n\r\n")
+    format!(
+        "{line}\r\nhost: guard\r\nconnection: close\r\nauthorization: Bearer {KEY}\r\n{framing}\r\n\r\n"
+    )
 }
 
 fn raw_request(run: &Open, prompt: &str, stream: bool) -> String {
@@ -102,12 +125,18 @@ async fn send_raw(run: &Open, text: &str) -> TcpStream {
 /// All that arrives until the connection closes or is reset.
 async fn read_raw(mut socket: impl AsyncReadExt + Unpin) -> String {
     let mut bytes = Vec::new();
-    let _ = tokio::time::timeout(HANG, socket.read_to_end(&mut bytes)).await.expect("the gateway hung");
+    let _ = tokio::time::timeout(HANG, socket.read_to_end(&mut bytes))
+        .await
+        .expect("the gateway hung");
     String::from_utf8_lossy(&bytes).into_owned()
 }
 
 /// The process that was started only waits for this one.
 fn worker(front: &tokio::process::Child) -> Option<u32> {
     let id = front.id()?;
-    std::fs::read_to_string(format!("/proc/{id}/task/{id}/children")).ok()?.trim().parse().ok()
+    std::fs::read_to_string(format!("/proc/{id}/task/{id}/children"))
+        .ok()?
+        .trim()
+        .parse()
+        .ok()
 }

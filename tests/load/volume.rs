@@ -5,24 +5,40 @@ use super::*;
 #[tokio::test]
 async fn a_burst_of_256_clients_wastes_one_request_on_a_spent_model() {
     let upstream = first_gives(daily()).await;
-    let run = job(&upstream.url).env("QUOTA_GUARD_SPEED", 1).input("fallback_models", "second").open().await;
+    let run = job(&upstream.url)
+        .env("QUOTA_GUARD_SPEED", 1)
+        .input("fallback_models", "second")
+        .open()
+        .await;
     let started = Instant::now();
-    crowd(256, 256, async |number| expect_answer(&run, "second", &number.to_string(), number % 2 == 0).await).await;
+    crowd(256, 256, async |number| {
+        expect_answer(&run, "second", &number.to_string(), number % 2 == 0).await
+    })
+    .await;
     let (took, asked) = (started.elapsed(), asked(&upstream));
     let wasted = asked.iter().filter(|model| *model == "first").count();
     println!("256 clients, first model spent: {took:.2?}, {wasted} wasted");
     assert_eq!(asked.len() - wasted, 256);
     // A burst waits only half a second for word of its first request, which a busy machine can miss.
-    assert!(wasted == 1 || took > Duration::from_millis(500), "{wasted} wasted");
+    assert!(
+        wasted == 1 || took > Duration::from_millis(500),
+        "{wasted} wasted"
+    );
     assert_eq!(run.close().await.verdict(), "ok");
 }
 
 #[tokio::test]
 async fn all_of_256_clients_are_in_flight_at_once() {
-    let upstream = Server::start(|request| stream(vec![words(&prompt(request)), Piece::Pause(HANG * 10)])).await;
+    let upstream =
+        Server::start(|request| stream(vec![words(&prompt(request)), Piece::Pause(HANG * 10)]))
+            .await;
     let run = job(&upstream.url).open().await;
     let streams = crowd(256, 256, async |number| {
-        let mut reply = run.chat("first", &format!("<{number}>"), json!({"stream": true})).send().await.unwrap();
+        let mut reply = run
+            .chat("first", &format!("<{number}>"), json!({"stream": true}))
+            .send()
+            .await
+            .unwrap();
         let first = reply.chunk().await.unwrap().unwrap();
         assert!(String::from_utf8_lossy(&first).contains(&format!("<{number}>")));
         reply
@@ -39,7 +55,10 @@ async fn a_queue_of_256_clients_for_three_places_drains() {
     let upstream = Server::start(answer).await;
     let run = job(&upstream.url).input("concurrency", 3).open().await;
     let started = Instant::now();
-    crowd(256, 256, async |number| expect_answer(&run, "first", &number.to_string(), number % 2 == 0).await).await;
+    crowd(256, 256, async |number| {
+        expect_answer(&run, "first", &number.to_string(), number % 2 == 0).await
+    })
+    .await;
     println!("256 clients, 3 in flight: {:.2?}", started.elapsed());
     assert_eq!(upstream.requests().len(), 256);
     assert_eq!(run.close().await.verdict(), "ok");
@@ -47,20 +66,32 @@ async fn a_queue_of_256_clients_for_three_places_drains() {
 
 async fn memory_stays_flat(clients: usize, requests: usize) {
     let upstream = Server::start(answer).await;
-    let run = job(&upstream.url).env("QUOTA_GUARD_SPEED", 1).input("fallback_models", "second").open().await;
+    let run = job(&upstream.url)
+        .env("QUOTA_GUARD_SPEED", 1)
+        .input("fallback_models", "second")
+        .open()
+        .await;
     let (started, mut peaks) = (Instant::now(), Vec::new());
     for part in 0..5 {
-        let ask = async |number| expect_answer(&run, "first", &format!("{part}.{number}"), number % 4 == 0).await;
+        let ask = async |number| {
+            expect_answer(&run, "first", &format!("{part}.{number}"), number % 4 == 0).await
+        };
         crowd(clients, requests / 5, ask).await;
         peaks.push(peak_megabytes(&run.child));
     }
-    println!("{requests} requests from {clients} clients: {:.1?}, MB after each fifth {peaks:.1?}", started.elapsed());
+    println!(
+        "{requests} requests from {clients} clients: {:.1?}, MB after each fifth {peaks:.1?}",
+        started.elapsed()
+    );
     // Until then, each connection's buffers are still reaching their size.
     assert!(peaks[4] < peaks[2] + 1.0, "{peaks:?}");
     assert!(open_files(&run.child) < 3 * clients + 40);
     assert_eq!(upstream.requests().len(), requests);
     let run = run.close().await;
-    assert_eq!((run.verdict().as_str(), &run.report["requests"]), ("ok", &json!(requests)));
+    assert_eq!(
+        (run.verdict().as_str(), &run.report["requests"]),
+        ("ok", &json!(requests))
+    );
 }
 
 #[tokio::test]
@@ -85,9 +116,19 @@ async fn load_of_over_4096_connections_is_refused_until_some_close() {
     }
     let started = Instant::now();
     let refusal = read_raw(send_raw(&run, &raw_request(&run, "one too many", false)).await).await;
-    println!("connection 4097: refused in {:.1?}, {:.1} MB", started.elapsed(), peak_megabytes(&run.child));
-    assert!(refusal.starts_with("HTTP/1.1 503") && refusal.contains("4096 connections"), "{refusal}");
+    println!(
+        "connection 4097: refused in {:.1?}, {:.1} MB",
+        started.elapsed(),
+        peak_megabytes(&run.child)
+    );
+    assert!(
+        refusal.starts_with("HTTP/1.1 503") && refusal.contains("4096 connections"),
+        "{refusal}"
+    );
     drop(idle);
-    until("the connections close", || open_files(&run.child) <= before + 2).await;
+    until("the connections close", || {
+        open_files(&run.child) <= before + 2
+    })
+    .await;
     expect_answer(&run, "first", "again", false).await;
 }

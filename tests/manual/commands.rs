@@ -22,8 +22,14 @@ const PROGRAMS: [&str; 4] = ["quota-guard ", "dist/launch ", "cargo ", "gh "];
 
 const NOT_RUN: [(&str, &str); 3] = [
     ("cargo test", "it is what runs this test"),
-    ("cargo install --locked --path .", "a release build takes minutes; scripts/check-install installs the crate"),
-    ("cargo install --locked --git REPOSITORY_URL", "scripts/check-install runs it"),
+    (
+        "cargo install --locked --path .",
+        "a release build takes minutes; scripts/check-install installs the crate",
+    ),
+    (
+        "cargo install --locked --git REPOSITORY_URL",
+        "scripts/check-install runs it",
+    ),
 ];
 
 /// What shows that a command did what its page says.
@@ -39,22 +45,66 @@ enum Sign {
 }
 use Sign::*;
 
-const SURVIVES: &[Sign] = &[Prints("It reaches the gateway"), Prints("spare-model answered"), Prints("Outcome: ok")];
+const SURVIVES: &[Sign] = &[
+    Prints("It reaches the gateway"),
+    Prints("spare-model answered"),
+    Prints("Outcome: ok"),
+];
 const EXPLAINS: &[Sign] = &[Prints("daily quota")];
 const DELIVERS: &[Sign] = &[Asks("second"), Posts(HEADLINE)];
 
 /// Each must also exit 0.
 const RUN: &[(&str, &[Sign])] = &[
     ("dist/launch rehearse -- python3 examples/ask.py", SURVIVES),
-    ("dist/launch rehearse outage", &[Prints("Outcome: deferred"), Prints("The issue that would be opened")]),
-    ("quota-guard rehearse", &[Prints("daily quota of main-model is spent"), Prints("Outcome: ok")]),
-    ("quota-guard rehearse --help", &[Prints("everything-down"), Prints("--intercept")]),
-    ("quota-guard rehearse outage", &[Prints("55-hour"), Prints("Outcome: deferred"), Prints("Outcome: ok")]),
+    (
+        "dist/launch rehearse outage",
+        &[
+            Prints("Outcome: deferred"),
+            Prints("The issue that would be opened"),
+        ],
+    ),
+    (
+        "quota-guard rehearse",
+        &[
+            Prints("daily quota of main-model is spent"),
+            Prints("Outcome: ok"),
+        ],
+    ),
+    (
+        "quota-guard rehearse --help",
+        &[Prints("everything-down"), Prints("--intercept")],
+    ),
+    (
+        "quota-guard rehearse outage",
+        &[
+            Prints("55-hour"),
+            Prints("Outcome: deferred"),
+            Prints("Outcome: ok"),
+        ],
+    ),
     ("quota-guard rehearse -- python digest.py", SURVIVES),
     ("quota-guard rehearse overload -- python job.py", SURVIVES),
-    ("quota-guard init", &[Prints("+      - uses: org/quota-guard/job@v1"), WorkflowStays]),
-    ("quota-guard init --write", &[WorkflowGains("org/quota-guard/job@v1"), WorkflowGains("workflow_dispatch")]),
-    ("quota-guard init --backups --write", &[WorkflowGains("backup_crons"), WorkflowGains("proceed == 'true'")]),
+    (
+        "quota-guard init",
+        &[
+            Prints("+      - uses: org/quota-guard/job@v1"),
+            WorkflowStays,
+        ],
+    ),
+    (
+        "quota-guard init --write",
+        &[
+            WorkflowGains("org/quota-guard/job@v1"),
+            WorkflowGains("workflow_dispatch"),
+        ],
+    ),
+    (
+        "quota-guard init --backups --write",
+        &[
+            WorkflowGains("backup_crons"),
+            WorkflowGains("proceed == 'true'"),
+        ],
+    ),
     (
         "quota-guard run --fallback-models second-model --notify https://ntfy.sh/TOPIC -- python digest.py",
         &[Asks("first"), Prints("second-model answers the news")],
@@ -63,9 +113,18 @@ const RUN: &[(&str, &[Sign])] = &[
     ("quota-guard digest digest.yml", DELIVERS),
     ("quota-guard status", &[Prints("deferred (daily_quota)")]),
     ("quota-guard explain response.txt", EXPLAINS),
-    ("gh run view RUN_ID --log-failed | quota-guard explain", EXPLAINS),
-    ("quota-guard doctor", &[Prints("26 21 * * *"), Prints("news.yml"), WorkflowStays]),
-    ("quota-guard doctor --at 2026-11-01 --json news.yml", &[Lists("schedules"), Prints("2026-11-01T21:26:00Z")]),
+    (
+        "gh run view RUN_ID --log-failed | quota-guard explain",
+        EXPLAINS,
+    ),
+    (
+        "quota-guard doctor",
+        &[Prints("26 21 * * *"), Prints("news.yml"), WorkflowStays],
+    ),
+    (
+        "quota-guard doctor --at 2026-11-01 --json news.yml",
+        &[Lists("schedules"), Prints("2026-11-01T21:26:00Z")],
+    ),
     (
         "GITHUB_TOKEN=… quota-guard watch --repo acme/news --issue false",
         &[Prints("acme/news News: scheduled run failed")],
@@ -87,24 +146,47 @@ jobs:
 /// The lines of the page's shell blocks, without their comments, and then its inline commands.
 pub(super) fn shown_on(page: &Page) -> Vec<Code> {
     let mut found = Vec::new();
-    for block in page.split().1.into_iter().filter(|block| block.language == "sh") {
+    for block in page
+        .split()
+        .1
+        .into_iter()
+        .filter(|block| block.language == "sh")
+    {
         for line in block.text.replace("\\\n", " ").lines() {
-            let words: Vec<_> = line.split_whitespace().take_while(|word| !word.starts_with('#')).collect();
-            found.push(Code { place: block.place.clone(), language: block.language.clone(), text: words.join(" ") });
+            let words: Vec<_> = line
+                .split_whitespace()
+                .take_while(|word| !word.starts_with('#'))
+                .collect();
+            found.push(Code {
+                place: block.place.clone(),
+                language: block.language.clone(),
+                text: words.join(" "),
+            });
         }
     }
     found.retain(|command| !command.text.is_empty());
     let is_command = |span: &Code| {
-        PROGRAMS.iter().any(|program| span.text.starts_with(program) || span.text.contains(&format!(" {program}")))
+        PROGRAMS.iter().any(|program| {
+            span.text.starts_with(program) || span.text.contains(&format!(" {program}"))
+        })
     };
     // A step's `shell` is a line of a workflow, and the job action's tests run those.
-    found.extend(page.spans().into_iter().filter(is_command).filter(|span| !span.text.starts_with("shell:")));
+    found.extend(
+        page.spans()
+            .into_iter()
+            .filter(is_command)
+            .filter(|span| !span.text.starts_with("shell:")),
+    );
     found
 }
 
 /// Each command once, with a place where it is shown.
 fn shown() -> BTreeMap<String, String> {
-    user_pages().iter().flat_map(shown_on).map(|command| (command.text, command.place)).collect()
+    user_pages()
+        .iter()
+        .flat_map(shown_on)
+        .map(|command| (command.text, command.place))
+        .collect()
 }
 
 /// A reader's folder, with each file that a command names, and the services that it may call.
@@ -119,22 +201,42 @@ struct Desk {
 
 impl Desk {
     async fn new() -> Self {
-        let (provider, feed, github) = (first_gives(daily()).await, digests::feed().await, GitHub::start().await);
+        let (provider, feed, github) = (
+            first_gives(daily()).await,
+            digests::feed().await,
+            GitHub::start().await,
+        );
         let (slack, ntfy) = (Chat::start("slack").await, Chat::start("ntfy").await);
         github.repo(|repo| {
-            repo.workflow("news.yml", UNGUARDED).run("schedule", "2026-07-13T21:30:00Z").conclusion = Some("failure");
+            repo.workflow("news.yml", UNGUARDED)
+                .run("schedule", "2026-07-13T21:30:00Z")
+                .conclusion = Some("failure");
         });
         let guard = Guard::new();
-        let path = format!("{}:{}", guard.path("bin").display(), std::env::var("PATH").unwrap());
-        let guard = (guard.env("PATH", path).now(NOON).env("QUOTA_GUARD_SPEED", 1000))
-            .env("GEMINI_API_KEY", KEY)
-            .env("GOOGLE_GEMINI_BASE_URL", &provider.url)
-            .env("GITHUB_API_URL", &github.url)
-            .env("SLACK_WEBHOOK", &slack.url)
-            // So that on any machine the launcher starts the binary under test, and downloads none.
-            .env("RUNNER_OS", "Linux")
-            .env("RUNNER_ARCH", "X64");
-        let desk = Self { guard, provider, slack, ntfy, feed, _github: github };
+        let path = format!(
+            "{}:{}",
+            guard.path("bin").display(),
+            std::env::var("PATH").unwrap()
+        );
+        let guard = (guard
+            .env("PATH", path)
+            .now(NOON)
+            .env("QUOTA_GUARD_SPEED", 1000))
+        .env("GEMINI_API_KEY", KEY)
+        .env("GOOGLE_GEMINI_BASE_URL", &provider.url)
+        .env("GITHUB_API_URL", &github.url)
+        .env("SLACK_WEBHOOK", &slack.url)
+        // So that on any machine the launcher starts the binary under test, and downloads none.
+        .env("RUNNER_OS", "Linux")
+        .env("RUNNER_ARCH", "X64");
+        let desk = Self {
+            guard,
+            provider,
+            slack,
+            ntfy,
+            feed,
+            _github: github,
+        };
         desk.install();
         desk.write_files();
         desk
@@ -152,36 +254,60 @@ impl Desk {
         link(&root().join("examples"), "examples");
         // `cargo test` needs no Python, so the reader's scripts are bash under another name.
         let folders = std::env::var_os("PATH").unwrap();
-        let bash = std::env::split_paths(&folders).map(|folder| folder.join("bash")).find(|it| it.exists());
+        let bash = std::env::split_paths(&folders)
+            .map(|folder| folder.join("bash"))
+            .find(|it| it.exists());
         link(&bash.unwrap(), "bin/python");
     }
 
     fn write_files(&self) {
         for script in ["digest.py", "job.py"] {
-            self.guard.write(script, format!("{CLIENT}\nask first 'the news'"));
+            self.guard
+                .write(script, format!("{CLIENT}\nask first 'the news'"));
         }
         self.guard.write(WORKFLOW_PATH, UNGUARDED);
         self.guard.write("news.yml", &workflows::whole()[0].text);
-        let Some(Piece::Data(error)) = daily().pieces.pop() else { unreachable!() };
+        let Some(Piece::Data(error)) = daily().pieces.pop() else {
+            unreachable!()
+        };
         let error = String::from_utf8_lossy(&error);
         self.guard.write("response.txt", &*error);
         let line = format!("google.genai.errors.ClientError: 429 RESOURCE_EXHAUSTED. {error}");
-        self.guard.write("failed.log", format!("news\tRun python digest.py\t2026-07-13T21:31:00.0000000Z {line}\n"));
+        self.guard.write(
+            "failed.log",
+            format!("news\tRun python digest.py\t2026-07-13T21:31:00.0000000Z {line}\n"),
+        );
         let mut digest = digests::on_loopback(&digests::shown()[0], &self.feed);
         digest["model"] = json!("second");
-        self.guard.write("digest.yml", serde_yaml::to_string(&digest).unwrap());
+        self.guard
+            .write("digest.yml", serde_yaml::to_string(&digest).unwrap());
     }
 
     async fn check(&self, command: &str, place: &str, signs: &[Sign]) {
         // `status` needs an earlier run to show.
         if command.ends_with(" status") {
-            self.guard.shell("quota-guard run -- python digest.py").await;
+            self.guard
+                .shell("quota-guard run -- python digest.py")
+                .await;
         }
-        let line = command.replace("https://ntfy.sh/TOPIC", &self.ntfy.url).replace("=…", &format!("={TOKEN}"));
-        assert!(!line.contains("https://"), "{place}: give the address in `{command}` a stand-in");
+        let line = command
+            .replace("https://ntfy.sh/TOPIC", &self.ntfy.url)
+            .replace("=…", &format!("={TOKEN}"));
+        assert!(
+            !line.contains("https://"),
+            "{place}: give the address in `{command}` a stand-in"
+        );
         // The log that `gh` would fetch is a file here.
-        let ran = self.guard.shell(&format!("set -o pipefail; gh() {{ cat failed.log; }}; {line}")).await;
-        let failure = format!("{place}: `{command}` gave {:?}:\n{}{}", ran.code, ran.stdout, ran.stderr);
+        let ran = self
+            .guard
+            .shell(&format!(
+                "set -o pipefail; gh() {{ cat failed.log; }}; {line}"
+            ))
+            .await;
+        let failure = format!(
+            "{place}: `{command}` gave {:?}:\n{}{}",
+            ran.code, ran.stdout, ran.stderr
+        );
         assert_eq!(ran.code, Some(0), "{failure}");
         let workflow = self.guard.read(WORKFLOW_PATH);
         if workflow != UNGUARDED {
@@ -204,20 +330,40 @@ impl Desk {
 async fn run_those(is_picked: impl Fn(&str) -> bool) {
     let shown = shown();
     let picked = RUN.iter().filter(|(command, _)| is_picked(command));
-    let cases: Vec<_> = picked.filter_map(|(command, signs)| Some((command, shown.get(*command)?, signs))).collect();
+    let cases: Vec<_> = picked
+        .filter_map(|(command, signs)| Some((command, shown.get(*command)?, signs)))
+        .collect();
     let desks = join_all(cases.iter().map(|_| Desk::new())).await;
-    join_all(desks.iter().zip(cases).map(|(desk, (command, place, signs))| desk.check(command, place, signs))).await;
+    join_all(
+        desks
+            .iter()
+            .zip(cases)
+            .map(|(desk, (command, place, signs))| desk.check(command, place, signs)),
+    )
+    .await;
 }
 
 #[test]
 fn each_is_run_or_has_a_reason_not_to_be() {
-    let known: Vec<_> = RUN.iter().map(|(command, _)| *command).chain(NOT_RUN.map(|(command, _)| command)).collect();
+    let known: Vec<_> = RUN
+        .iter()
+        .map(|(command, _)| *command)
+        .chain(NOT_RUN.map(|(command, _)| command))
+        .collect();
     let shown = shown();
     for (command, place) in &shown {
-        assert!(known.contains(&command.as_str()), "{place}: add `{command}` to RUN or NOT_RUN in {}", file!());
+        assert!(
+            known.contains(&command.as_str()),
+            "{place}: add `{command}` to RUN or NOT_RUN in {}",
+            file!()
+        );
     }
     for command in known {
-        assert!(shown.contains_key(command), "no page shows `{command}`; remove it from {}", file!());
+        assert!(
+            shown.contains_key(command),
+            "no page shows `{command}`; remove it from {}",
+            file!()
+        );
     }
 }
 

@@ -29,15 +29,23 @@ impl Page {
         let (mut prose, mut blocks, mut open) = (String::new(), Vec::new(), None::<(usize, Code)>);
         for (index, line) in self.text.lines().enumerate() {
             let bare = line.trim_start();
-            let fence = ["```", "~~~"].iter().find_map(|fence| bare.strip_prefix(fence));
+            let fence = ["```", "~~~"]
+                .iter()
+                .find_map(|fence| bare.strip_prefix(fence));
             match (fence, &mut open) {
                 (Some(language), None) => {
                     let place = format!("{}:{}", self.path, index + 1);
-                    let block = Code { place, language: language.to_owned(), text: String::new() };
+                    let block = Code {
+                        place,
+                        language: language.to_owned(),
+                        text: String::new(),
+                    };
                     open = Some((line.len() - bare.len(), block));
                 }
                 (Some(_), Some(_)) => blocks.extend(open.take().map(|(_, block)| block)),
-                (None, Some((indent, block))) => block.text += &format!("{}\n", line.get(*indent..).unwrap_or(bare)),
+                (None, Some((indent, block))) => {
+                    block.text += &format!("{}\n", line.get(*indent..).unwrap_or(bare))
+                }
                 (None, None) => prose += line,
             }
             prose.push('\n');
@@ -47,7 +55,11 @@ impl Page {
     }
 
     fn place(&self, prose: &str, offset: usize) -> String {
-        format!("{}:{}", self.path, prose[..offset].matches('\n').count() + 1)
+        format!(
+            "{}:{}",
+            self.path,
+            prose[..offset].matches('\n').count() + 1
+        )
     }
 
     fn spans(&self) -> Vec<Code> {
@@ -63,7 +75,11 @@ impl Page {
 
 fn pages(patterns: &[&str]) -> Vec<Page> {
     let folder = glob::Pattern::escape(root().to_str().unwrap());
-    let files = patterns.iter().flat_map(|pattern| glob::glob(&format!("{folder}/{pattern}")).unwrap().flatten());
+    let files = patterns.iter().flat_map(|pattern| {
+        glob::glob(&format!("{folder}/{pattern}"))
+            .unwrap()
+            .flatten()
+    });
     let page = |file: std::path::PathBuf| Page {
         path: file.strip_prefix(root()).unwrap().display().to_string(),
         text: std::fs::read_to_string(file).unwrap(),
@@ -82,7 +98,9 @@ fn all_blocks() -> impl Iterator<Item = Code> {
 }
 
 fn blocks(language: &str) -> Vec<Code> {
-    let blocks: Vec<_> = all_blocks().filter(|block| block.language == language).collect();
+    let blocks: Vec<_> = all_blocks()
+        .filter(|block| block.language == language)
+        .collect();
     assert!(!blocks.is_empty(), "no block is marked {language}");
     blocks
 }
@@ -93,15 +111,30 @@ fn yaml(block: &Code) -> serde_yaml::Value {
 
 #[test]
 fn each_block_is_of_a_kind_that_a_test_reads() {
-    for Code { place, language, text } in all_blocks() {
+    for Code {
+        place,
+        language,
+        text,
+    } in all_blocks()
+    {
         match language.as_str() {
             "sh" | "yaml" => {}
-            "text" => assert!(text.contains("steps."), "{place}: a text block is linted as a workflow's expression"),
+            "text" => assert!(
+                text.contains("steps."),
+                "{place}: a text block is linted as a workflow's expression"
+            ),
             "json" => {
-                let object = if text.starts_with('"') { format!("{{{text}}}") } else { text };
-                serde_json::from_str::<serde_json::Value>(&object).unwrap_or_else(|error| panic!("{place}: {error}"));
+                let object = if text.starts_with('"') {
+                    format!("{{{text}}}")
+                } else {
+                    text
+                };
+                serde_json::from_str::<serde_json::Value>(&object)
+                    .unwrap_or_else(|error| panic!("{place}: {error}"));
             }
-            _ => panic!("{place}: no test reads a block marked '{language}'; mark it sh, yaml, json or text"),
+            _ => panic!(
+                "{place}: no test reads a block marked '{language}'; mark it sh, yaml, json or text"
+            ),
         }
     }
 }
@@ -110,11 +143,24 @@ fn each_block_is_of_a_kind_that_a_test_reads() {
 fn both_readmes_have_the_same_commands_and_links_and_as_many_rows() {
     let outline = |path| {
         let page = pages(&[path]).remove(0);
-        let commands: Vec<_> = commands::shown_on(&page).into_iter().map(|command| command.text).collect();
-        let mut links: Vec<_> = links::targets(&page).into_iter().map(|(_, target)| target).collect();
+        let commands: Vec<_> = commands::shown_on(&page)
+            .into_iter()
+            .map(|command| command.text)
+            .collect();
+        let mut links: Vec<_> = links::targets(&page)
+            .into_iter()
+            .map(|(_, target)| target)
+            .collect();
         links.retain(|target| !target.starts_with("README"));
         links.sort();
-        (commands, links, page.text.lines().filter(|line| line.starts_with('|')).count())
+        (
+            commands,
+            links,
+            page.text
+                .lines()
+                .filter(|line| line.starts_with('|'))
+                .count(),
+        )
     };
     assert_eq!(outline("README.md"), outline("README.ja.md"));
 }

@@ -9,11 +9,17 @@ use crate::support::{parser, root};
 
 /// The whole workflows that the pages show.
 pub(super) fn whole() -> Vec<Code> {
-    blocks("yaml").into_iter().filter(|block| yaml(block).get("jobs").is_some()).collect()
+    blocks("yaml")
+        .into_iter()
+        .filter(|block| yaml(block).get("jobs").is_some())
+        .collect()
 }
 
 fn around(mut job: Value) -> String {
-    job.as_object_mut().unwrap().entry("runs-on").or_insert(json!("ubuntu-latest"));
+    job.as_object_mut()
+        .unwrap()
+        .entry("runs-on")
+        .or_insert(json!("ubuntu-latest"));
     serde_yaml::to_string(&json!({"on": "workflow_dispatch", "jobs": {"news": job}})).unwrap()
 }
 
@@ -27,17 +33,27 @@ fn completed(block: &Code) -> String {
     } else if part.is_array() {
         around(json!({"steps": part}))
     } else if part.get("with").is_some() {
-        part.as_object_mut().unwrap().entry("uses").or_insert(json!("org/quota-guard@v1"));
+        part.as_object_mut()
+            .unwrap()
+            .entry("uses")
+            .or_insert(json!("org/quota-guard@v1"));
         around(json!({"steps": [part]}))
     } else {
-        panic!("{}: this is neither a digest's file, nor a workflow, a job, steps or a step's `with`", block.place)
+        panic!(
+            "{}: this is neither a digest's file, nor a workflow, a job, steps or a step's `with`",
+            block.place
+        )
     }
 }
 
 /// An expression, after the guarded step that it reads.
 fn used(expression: &str) -> String {
-    let id = expression.split("steps.").nth(1).and_then(|rest| rest.split('.').next());
-    let later = json!({"run": "echo", "env": {"VALUE": format!("${{{{ {} }}}}", expression.trim())}});
+    let id = expression
+        .split("steps.")
+        .nth(1)
+        .and_then(|rest| rest.split('.').next());
+    let later =
+        json!({"run": "echo", "env": {"VALUE": format!("${{{{ {} }}}}", expression.trim())}});
     around(json!({"steps": [{"id": id, "uses": "org/quota-guard@v1"}, later]}))
 }
 
@@ -45,30 +61,49 @@ fn used(expression: &str) -> String {
 async fn lint(workflows: impl IntoIterator<Item = (String, String)>) -> Ran {
     let repository = Guard::new();
     repository.write(".git/HEAD", "");
-    for file in ["action.yml", "job/action.yml", "job/main.mjs", "job/post.mjs", "job/pre.mjs"] {
+    for file in [
+        "action.yml",
+        "job/action.yml",
+        "job/main.mjs",
+        "job/post.mjs",
+        "job/pre.mjs",
+    ] {
         repository.write(file, std::fs::read(root().join(file)).unwrap());
     }
     let ours = Regex::new(r"org/quota-guard(?:/(job))?@v1\b").unwrap();
     for (place, text) in workflows {
         let text = ours.replace_all(&text, "./$1");
-        assert!(!text.contains("/quota-guard"), "{place}: write org/quota-guard@v1 or org/quota-guard/job@v1");
-        repository.write(&format!(".github/workflows/{}.yml", place.replace(['/', ':'], "-")), &*text);
+        assert!(
+            !text.contains("/quota-guard"),
+            "{place}: write org/quota-guard@v1 or org/quota-guard/job@v1"
+        );
+        repository.write(
+            &format!(".github/workflows/{}.yml", place.replace(['/', ':'], "-")),
+            &*text,
+        );
     }
     repository.shell("actionlint").await
 }
 
 /// Each with its place in the manual.
 fn all_as_workflows() -> Vec<(String, String)> {
-    let parts = blocks("yaml").into_iter().filter(|block| !digests::is_one(block));
+    let parts = blocks("yaml")
+        .into_iter()
+        .filter(|block| !digests::is_one(block));
     let workflows = parts.map(|block| (block.place.clone(), completed(&block)));
-    let expressions = blocks("text").into_iter().map(|block| (block.place, used(&block.text)));
+    let expressions = blocks("text")
+        .into_iter()
+        .map(|block| (block.place, used(&block.text)));
     workflows.chain(expressions).collect()
 }
 
 #[tokio::test]
 #[ignore = "needs GitHub's parser"]
 async fn githubs_parser_accepts_each() {
-    let files: Vec<_> = all_as_workflows().into_iter().map(|(place, text)| (format!("{place}.yml"), text)).collect();
+    let files: Vec<_> = all_as_workflows()
+        .into_iter()
+        .map(|(place, text)| (format!("{place}.yml"), text))
+        .collect();
     assert_eq!(parser::objections(&files).await, [""; 0]);
 }
 
@@ -76,7 +111,13 @@ async fn githubs_parser_accepts_each() {
 #[ignore = "needs actionlint"]
 async fn actionlint_accepts_each() {
     let ran = lint(all_as_workflows()).await;
-    assert_eq!(ran.code, Some(0), "each file is named after its block's page and line:\n{}{}", ran.stdout, ran.stderr);
+    assert_eq!(
+        ran.code,
+        Some(0),
+        "each file is named after its block's page and line:\n{}{}",
+        ran.stdout,
+        ran.stderr
+    );
 }
 
 #[tokio::test]
@@ -87,7 +128,10 @@ async fn actionlint_sees_a_wrong_input_or_output_of_either_action() {
         let later = json!({"if": "steps.guard.outputs.no_such_output", "run": "echo"});
         let ran = lint([("wrong".to_owned(), around(json!({"steps": [guard, later]})))]).await;
         for name in ["no_such_input", "no_such_output"] {
-            assert!(ran.code == Some(1) && ran.stdout.contains(&format!("\"{name}\" is not defined")), "{ran:?}");
+            assert!(
+                ran.code == Some(1) && ran.stdout.contains(&format!("\"{name}\" is not defined")),
+                "{ran:?}"
+            );
         }
     }
 }

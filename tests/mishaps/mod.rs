@@ -11,6 +11,9 @@ use crate::support::provider::job;
 /// A job in Actions, with a summary and outputs to look at.
 async fn in_actions(provider_url: &str) -> (GitHub, Guard) {
     let github = GitHub::start().await;
-    let job = github.point(job(provider_url)).env("GITHUB_STEP_SUMMARY", "summary").env("GITHUB_OUTPUT", "outputs");
+    let job = github
+        .point(job(provider_url))
+        .env("GITHUB_STEP_SUMMARY", "summary")
+        .env("GITHUB_OUTPUT", "outputs");
     (github, job)
 }

@@ -21,53 +21,109 @@ async fn a_built_in_host_is_guarded_and_keeps_its_request() {
         let run = job.run(&format!("{POST}\npost https://{url}")).await;
         assert_eq!(run.answers(), ["second answers hi"], "{url}: {run:?}");
         let sent = hosts.requests().pop().unwrap();
-        assert_eq!(format!("{}{}", sent.header("host").unwrap(), sent.path), url.replace("first", "second"));
+        assert_eq!(
+            format!("{}{}", sent.header("host").unwrap(), sent.path),
+            url.replace("first", "second")
+        );
     }
 }
 
 #[tokio::test]
 async fn a_host_that_a_variable_names_is_guarded_and_neither_changed_nor_stored() {
     let cases = [
-        ("OPENAI_BASE_URL", "https://other.example/v1", "/chat/completions"),
-        ("AI_API_BASE", "https://other.example/v1/", "chat/completions"),
-        ("WHERE_TO", "https://other.example/v1/chat/completions?version=2", ""),
+        (
+            "OPENAI_BASE_URL",
+            "https://other.example/v1",
+            "/chat/completions",
+        ),
+        (
+            "AI_API_BASE",
+            "https://other.example/v1/",
+            "chat/completions",
+        ),
+        (
+            "WHERE_TO",
+            "https://other.example/v1/chat/completions?version=2",
+            "",
+        ),
     ];
     for (name, value, rest) in cases {
         let (hosts, job) = spent_everywhere().await;
         let job = job.env(name, value).input("state_dir", "state");
-        let run = job.run(&format!("{POST}\npost \"${{{name}}}{rest}\"; echo ${name} > seen")).await;
-        assert_eq!((run.answers(), job.read("seen").trim()), (vec!["second answers hi".to_owned()], value), "{run:?}");
+        let run = job
+            .run(&format!(
+                "{POST}\npost \"${{{name}}}{rest}\"; echo ${name} > seen"
+            ))
+            .await;
+        assert_eq!(
+            (run.answers(), job.read("seen").trim()),
+            (vec!["second answers hi".to_owned()], value),
+            "{run:?}"
+        );
         assert!(
             hosts
                 .requests()
                 .iter()
-                .all(|it| it.header("host") == Some("other.example") && it.path == "/v1/chat/completions")
+                .all(|it| it.header("host") == Some("other.example")
+                    && it.path == "/v1/chat/completions")
         );
-        assert_eq!(job.shell("grep -r other.example state report.json").await.stdout, "");
+        assert_eq!(
+            job.shell("grep -r other.example state report.json")
+                .await
+                .stdout,
+            ""
+        );
     }
 }
 
 #[tokio::test]
 async fn an_address_that_no_proxy_reaches_is_redirected_whatever_its_variable() {
     let upstream = first_gives(daily()).await;
-    let job = job("").env("OPENAI_BASE_URL", "").env("LLM_ENDPOINT", format!("{}/v1/chat/completions", upstream.url));
-    let run = job.input("fallback_models", "second").run(&format!("{POST}\npost $LLM_ENDPOINT")).await;
-    assert_eq!((run.answers(), &run.report["warnings"]), (vec!["second answers hi".to_owned()], &json!([])));
+    let job = job("").env("OPENAI_BASE_URL", "").env(
+        "LLM_ENDPOINT",
+        format!("{}/v1/chat/completions", upstream.url),
+    );
+    let run = job
+        .input("fallback_models", "second")
+        .run(&format!("{POST}\npost $LLM_ENDPOINT"))
+        .await;
+    assert_eq!(
+        (run.answers(), &run.report["warnings"]),
+        (vec!["second answers hi".to_owned()], &json!([]))
+    );
 }
 
 #[tokio::test]
 async fn two_providers_behind_one_relay_keep_their_own_quotas() {
     let (hosts, job) = spent_everywhere().await;
-    let job = job.env("OPENAI_BASE_URL", "https://other.example/a/v1").env("GROQ_BASE_URL", "https://other.example/b");
-    job.run(&format!("{POST}\npost $OPENAI_BASE_URL/chat/completions; post $GROQ_BASE_URL/v1/chat/completions")).await;
+    let job = job
+        .env("OPENAI_BASE_URL", "https://other.example/a/v1")
+        .env("GROQ_BASE_URL", "https://other.example/b");
+    job.run(&format!(
+        "{POST}\npost $OPENAI_BASE_URL/chat/completions; post $GROQ_BASE_URL/v1/chat/completions"
+    ))
+    .await;
     assert_eq!(asked(&hosts), ["first", "second", "first", "second"]);
 }
 
 #[test]
 fn only_a_name_that_says_so_is_taken_for_a_model_s_address() {
-    let is_taken = |name| !upstreams(&Env::from_iter([(name, "https://other.example/v1")]), &[]).is_empty();
+    let is_taken =
+        |name| !upstreams(&Env::from_iter([(name, "https://other.example/v1")]), &[]).is_empty();
     let models = "AI_API_BASE LLM_BASE_URL AZURE_OPENAI_ENDPOINT OAI_BASE MY_CLAUDE_API_URL MODEL_BASE_URL llm_url_2";
     let others = "AI_NEWS_URL API_BASE_URL BASE_URL MODEL_URL OLLAMA_HOST SLACK_WEBHOOK_URL GITHUB_API_URL URL AI";
-    assert_eq!(models.split(' ').filter(|name| !is_taken(*name)).collect::<Vec<_>>(), [""; 0]);
-    assert_eq!(others.split(' ').filter(|name| is_taken(*name)).collect::<Vec<_>>(), [""; 0]);
+    assert_eq!(
+        models
+            .split(' ')
+            .filter(|name| !is_taken(*name))
+            .collect::<Vec<_>>(),
+        [""; 0]
+    );
+    assert_eq!(
+        others
+            .split(' ')
+            .filter(|name| is_taken(*name))
+            .collect::<Vec<_>>(),
+        [""; 0]
+    );
 }

@@ -13,11 +13,18 @@ async fn one_keeps_its_network_and_the_guard_goes_with_it() {
         let job = job.env("CURL_CA_BUNDLE", "own.pem");
         let later = "until test -e ended; do sleep 0.05; done; curl -sS https://other.example/ https://api.openai.com/";
         job.write("later.sh", format!("{later}; touch done"));
-        let run = job.run(&format!("echo $PPID > guard; {start} bash later.sh > later 2>&1 &")).await;
+        let run = job
+            .run(&format!(
+                "echo $PPID > guard; {start} bash later.sh > later 2>&1 &"
+            ))
+            .await;
         assert!(run.is_green() && is_running(&job.read("guard")));
         job.write("ended", "");
         job.await_file("done").await;
-        assert_eq!(job.read("later"), "page of other.examplepage of api.openai.com");
+        assert_eq!(
+            job.read("later"),
+            "page of other.examplepage of api.openai.com"
+        );
         until(|| !is_running(&job.read("guard"))).await;
     }
 }
@@ -25,7 +32,11 @@ async fn one_keeps_its_network_and_the_guard_goes_with_it() {
 #[tokio::test]
 async fn a_download_that_is_under_way_goes_on() {
     let identity = Identity::new();
-    let pieces = vec![Piece::Data("begun, ".into()), Piece::Pause(Duration::from_secs(4)), Piece::Data("ended".into())];
+    let pieces = vec![
+        Piece::Data("begun, ".into()),
+        Piece::Pause(Duration::from_secs(4)),
+        Piece::Data("ended".into()),
+    ];
     let hosts = Server::secure(&identity, move |_| Reply::pieces(200, pieces.clone())).await;
     let job = behind(&hosts.url, &identity).env("CURL_CA_BUNDLE", "own.pem");
     job.run("(curl -sSN https://other.example/; touch done) > file 2>&1 & until test -s file; do sleep 0.05; done")

@@ -6,12 +6,21 @@ use super::*;
 #[ignore = "needs the SDKs"]
 async fn python_starts_as_it_does_alone() {
     let show = "python3 -B -c 'import sys; print(sys.path, sorted(set(sys.modules) - {\"sitecustomize\"}))'";
-    let scripts = [show.to_owned(), format!("PYTHONPATH=$PYTHONPATH:src {show}"), format!("PYTHONPATH=src {show}")];
+    let scripts = [
+        show.to_owned(),
+        format!("PYTHONPATH=$PYTHONPATH:src {show}"),
+        format!("PYTHONPATH=src {show}"),
+    ];
     for own_path in [None, Some("own")] {
-        let job = own_path.iter().fold(Guard::new(), |job, path| job.env("PYTHONPATH", path));
+        let job = own_path
+            .iter()
+            .fold(Guard::new(), |job, path| job.env("PYTHONPATH", path));
         job.write("own/sitecustomize.py", "print('my own')");
         job.write("step.sh", scripts.join("\n"));
-        let (bare, guarded) = (job.shell("bash step.sh").await, job.shell("$GUARD run -- bash step.sh").await);
+        let (bare, guarded) = (
+            job.shell("bash step.sh").await,
+            job.shell("$GUARD run -- bash step.sh").await,
+        );
         assert_eq!(bare.stdout.contains("my own"), own_path.is_some());
         assert_eq!(guarded.stdout, bare.stdout, "{guarded:?}");
     }
@@ -25,7 +34,10 @@ async fn a_session_keeps_its_own_authority_and_proxy() {
         session.verify, session.proxies = 'own.pem', {'https': os.environ['OWN']}\n\
         print(session.get('https://other.example/').text)";
     job.write("job.py", script);
-    let job = job.env("NODE_EXTRA_CA_CERTS", "").env("HTTPS_PROXY", "").env("OWN", &hosts.url);
+    let job = job
+        .env("NODE_EXTRA_CA_CERTS", "")
+        .env("HTTPS_PROXY", "")
+        .env("OWN", &hosts.url);
     let run = job.run("python3 job.py").await;
     assert_eq!(run.ran.stdout, "page of other.example\n", "{run:?}");
 }
@@ -50,7 +62,10 @@ with httpretty.enabled(allow_net_connect=False):
     let job = Guard::new().input("report", "report.json");
     job.write("job.py", script);
     let run = job.run("python3 job.py").await;
-    assert_eq!(run.ran.stdout, "by responses\nby respx\nby httpretty\n", "{run:?}");
+    assert_eq!(
+        run.ran.stdout, "by responses\nby respx\nby httpretty\n",
+        "{run:?}"
+    );
 }
 
 /// On macOS and Windows too, the guard sets neither the proxy's variables nor those for certificates.
@@ -64,7 +79,11 @@ async fn python_and_node_need_no_variable_but_their_own() {
         node -e "fetch('{GEMINI}', {{ method: 'POST', body: '{{}}' }}).then((it) => console.log(it.status))""#
     );
     let run = job.run(&script).await;
-    assert!(run.ran.stdout.matches("second answers hi").count() == 5 && run.ran.stdout.ends_with("200\n"), "{run:?}");
+    assert!(
+        run.ran.stdout.matches("second answers hi").count() == 5
+            && run.ran.stdout.ends_with("200\n"),
+        "{run:?}"
+    );
 }
 
 #[tokio::test]
@@ -86,7 +105,11 @@ print(urllib3.request("POST", URL, **asking("d")).data.decode())
 "#;
     job.write("job.py", script);
     let run = job.run("python3 job.py").await;
-    assert_eq!(run.answers(), ["a", "b", "a", "b", "c", "d"].map(|it| format!("second answers {it}")), "{run:?}");
+    assert_eq!(
+        run.answers(),
+        ["a", "b", "a", "b", "c", "d"].map(|it| format!("second answers {it}")),
+        "{run:?}"
+    );
 }
 
 #[tokio::test]

@@ -37,9 +37,15 @@ impl Repository {
         github.repo(|repo| {
             repo.workflow("news.yml", &workflow.to_string());
         });
-        let guard =
-            github.point(job(&upstream.url)).env("GITHUB_EVENT_PATH", "event.json").input("backup_crons", BACKUP);
-        Self { github, upstream, guard }
+        let guard = github
+            .point(job(&upstream.url))
+            .env("GITHUB_EVENT_PATH", "event.json")
+            .input("backup_crons", BACKUP);
+        Self {
+            github,
+            upstream,
+            guard,
+        }
     }
 
     /// GitHub lists the recorded runs, under the ids that they had in the recording.
@@ -52,19 +58,32 @@ impl Repository {
     }
 
     fn list_run(&self, time: &str) -> u64 {
-        self.github.repo(|repo| repo.workflows[0].run("schedule", time).id)
+        self.github
+            .repo(|repo| repo.workflows[0].run("schedule", time).id)
     }
 
     async fn run(&self, cron: &str, time: &str) -> Guarded {
         let id = self.list_run(time);
-        self.guard.write("event.json", json!({"schedule": cron}).to_string());
-        self.guard.clone().env("GITHUB_RUN_ID", id).now(time).run(WORK).await
+        self.guard
+            .write("event.json", json!({"schedule": cron}).to_string());
+        self.guard
+            .clone()
+            .env("GITHUB_RUN_ID", id)
+            .now(time)
+            .run(WORK)
+            .await
     }
 
     async fn assert_the_late_real_run_skips(&self) -> Guarded {
         let run = self.run(REAL, LATE_REAL_RUN).await;
         assert_eq!(run.verdict(), "skipped", "{run:?}");
-        assert!(run.report["summary"].as_str().unwrap().contains("this slot is delivered"), "{run:?}");
+        assert!(
+            run.report["summary"]
+                .as_str()
+                .unwrap()
+                .contains("this slot is delivered"),
+            "{run:?}"
+        );
         assert!(!self.guard.path("posted").exists());
         assert!(self.upstream.requests().is_empty());
         run
@@ -82,7 +101,10 @@ async fn full_recording_of_a_release() {
         assert_eq!(run.verdict(), verdict, "{run:?}");
     }
     let issues = repository.github.issues();
-    let record = issues.iter().find(|issue| issue.title.ends_with("record of runs")).unwrap();
+    let record = issues
+        .iter()
+        .find(|issue| issue.title.ends_with("record of runs"))
+        .unwrap();
     recording.keep_issue("backup/issue.json", record);
     recording.keep("backup/state", &repository.guard.path("state"));
 }
@@ -109,9 +131,14 @@ async fn the_state_alone_skips_the_delivered_slot_while_the_issues_cannot_be_rea
     let repository = Repository::after_the_recorded_runs().await;
     RELEASE_689E32B.restore("backup/state", &repository.guard, "state");
     let recorded = status(&repository.guard.clone().now(LATE_REAL_RUN)).await;
-    assert_eq!(column(&recorded["runs"], "outcome"), ["deferred", "ok", "skipped", "ok"]);
+    assert_eq!(
+        column(&recorded["runs"], "outcome"),
+        ["deferred", "ok", "skipped", "ok"]
+    );
 
-    repository.github.fail("", "/issues", Fault::Status(403), usize::MAX);
+    repository
+        .github
+        .fail("", "/issues", Fault::Status(403), usize::MAX);
     let late = repository.assert_the_late_real_run_skips().await;
     assert_no_warning_about_state(&late);
 }

@@ -35,8 +35,7 @@ fn summarise(request: &Request) -> Reply {
         let item: Value = line.parse().unwrap();
         let title = item["title"].as_str().unwrap();
         let summary = format!("About {title}");
-        let answer =
-            json!({"id": item["id"], "starts": title, "category": "Science", "summary": summary, "why": "It is rare."});
+        let answer = json!({"id": item["id"], "starts": title, "category": "Science", "summary": summary, "why": "It is rare."});
         answers += &format!("{answer}\n");
     }
     say(request, &answers)
@@ -52,9 +51,17 @@ async fn deliver(guard: &Guard, time: &str, titles: &[&str]) -> Vec<Value> {
              <description>Text of {title}.</description></item>"
         );
     }
-    guard.write("feed.xml", format!(r#"<rss version="2.0"><channel><title>Gazette</title>{items}</channel></rss>"#));
+    guard.write(
+        "feed.xml",
+        format!(r#"<rss version="2.0"><channel><title>Gazette</title>{items}</channel></rss>"#),
+    );
     guard.write("notices", "");
-    let ran = guard.clone().now(time).env("QUOTA_GUARD_SLOT", time).call(&["digest", "digest.yml"]).await;
+    let ran = guard
+        .clone()
+        .now(time)
+        .env("QUOTA_GUARD_SLOT", time)
+        .call(&["digest", "digest.yml"])
+        .await;
     assert_eq!(ran.code, Some(0), "{ran:?}");
     // A memory that cannot be read would be told here.
     assert_eq!(guard.read("notices"), "");
@@ -92,12 +99,21 @@ async fn the_site_repeats_no_item_and_keeps_its_old_edition_with_or_without_the_
         }
         assert_eq!(deliver(&guard, NEXT_DAY, &[OLD, NEW]).await, [NEW]);
         let new_page = guard.read("site/2026-08-04.html");
-        assert!(new_page.contains(NEW) && !new_page.contains(OLD), "{new_page}");
-        assert_eq!(guard.read("site/2026-08-03.html"), RELEASE_689E32B.read("digest/site/2026-08-03.html"));
+        assert!(
+            new_page.contains(NEW) && !new_page.contains(OLD),
+            "{new_page}"
+        );
+        assert_eq!(
+            guard.read("site/2026-08-03.html"),
+            RELEASE_689E32B.read("digest/site/2026-08-03.html")
+        );
         // These two are written anew from each day's data, so they show that the old day's data was read.
         let index = guard.read("site/index.html");
         assert!(index.contains(OLD) && index.contains(NEW), "{index}");
         let feed = guard.read("site/feed.atom");
-        assert!(feed.contains(&format!("About {OLD}")) && feed.contains(&format!("About {NEW}")), "{feed}");
+        assert!(
+            feed.contains(&format!("About {OLD}")) && feed.contains(&format!("About {NEW}")),
+            "{feed}"
+        );
     }
 }

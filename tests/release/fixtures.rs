@@ -33,7 +33,8 @@ impl Release {
     }
 
     pub fn read(self, name: &str) -> String {
-        std::fs::read_to_string(self.path(name)).unwrap_or_else(|error| panic!("{self:?}, {name}: {error}"))
+        std::fs::read_to_string(self.path(name))
+            .unwrap_or_else(|error| panic!("{self:?}, {name}: {error}"))
     }
 
     /// Copies a recorded folder into the job's own, since a run writes to what it opens.
@@ -54,8 +55,12 @@ impl Release {
 impl Recording {
     pub fn start() -> Self {
         let has_binary = std::env::var_os("QUOTA_GUARD_BINARY").is_some();
-        assert!(has_binary, "set QUOTA_GUARD_BINARY to the binary that the release shipped");
-        let folder = std::env::var_os("QUOTA_GUARD_RECORD").expect("set QUOTA_GUARD_RECORD to a new folder");
+        assert!(
+            has_binary,
+            "set QUOTA_GUARD_BINARY to the binary that the release shipped"
+        );
+        let folder =
+            std::env::var_os("QUOTA_GUARD_RECORD").expect("set QUOTA_GUARD_RECORD to a new folder");
         Self(root().join(folder))
     }
 
@@ -69,20 +74,39 @@ impl Recording {
     }
 
     pub fn keep_issue(&self, name: &str, issue: &Issue) {
-        let Issue { title, open, labels, body, .. } = issue.clone();
-        let recorded = RecordedIssue { title, open, labels, body };
+        let Issue {
+            title,
+            open,
+            labels,
+            body,
+            ..
+        } = issue.clone();
+        let recorded = RecordedIssue {
+            title,
+            open,
+            labels,
+            body,
+        };
         self.write(name, &serde_json::to_string_pretty(&recorded).unwrap());
     }
 
     fn new_path(&self, name: &str) -> PathBuf {
         let path = self.0.join(name);
-        assert!(!path.exists(), "{} is recorded already; name a new folder", path.display());
+        assert!(
+            !path.exists(),
+            "{} is recorded already; name a new folder",
+            path.display()
+        );
         std::fs::create_dir_all(path.parent().unwrap()).unwrap();
         path
     }
 }
 
 fn copy(from: &Path, to: &Path) {
-    let status = std::process::Command::new("cp").arg("-R").args([from, to]).status().unwrap();
+    let status = std::process::Command::new("cp")
+        .arg("-R")
+        .args([from, to])
+        .status()
+        .unwrap();
     assert!(status.success());
 }

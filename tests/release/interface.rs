@@ -13,11 +13,17 @@ use crate::support::root;
 use crate::support::server::Server;
 
 /// The script of the run that each release's report, outputs and webhook body come from.
-pub const WORK: &str = r#"ask first a; chat first b; chat first c ',"stream":true'; ask first last"#;
-const COMMANDS: [&str; 8] = ["run", "digest", "watch", "init", "doctor", "status", "explain", "rehearse"];
+pub const WORK: &str =
+    r#"ask first a; chat first b; chat first c ',"stream":true'; ask first last"#;
+const COMMANDS: [&str; 8] = [
+    "run", "digest", "watch", "init", "doctor", "status", "explain", "rehearse",
+];
 /// The job action came after 6897e55.
-const MANIFESTS: [(Release, &str); 3] =
-    [(RELEASE_6897E55, "action.yml"), (RELEASE_689E32B, "action.yml"), (RELEASE_689E32B, "job/action.yml")];
+const MANIFESTS: [(Release, &str); 3] = [
+    (RELEASE_6897E55, "action.yml"),
+    (RELEASE_689E32B, "action.yml"),
+    (RELEASE_689E32B, "job/action.yml"),
+];
 /// The binary cannot know these defaults, so only the manifest has them.
 const DEFAULTS_OF_THE_MANIFEST: [&str; 4] = ["token", "matrix", "job", "mode"];
 
@@ -40,8 +46,16 @@ fn the_inputs_and_outputs_are_there() {
     for (release, file) in MANIFESTS {
         let released = released_manifest(release, file);
         let current = current_manifest(file);
-        assert_kept(release, names(&released["inputs"]), names(&current["inputs"]));
-        assert_kept(release, keys(&released["outputs"], ""), keys(&current["outputs"], ""));
+        assert_kept(
+            release,
+            names(&released["inputs"]),
+            names(&current["inputs"]),
+        );
+        assert_kept(
+            release,
+            keys(&released["outputs"], ""),
+            keys(&current["outputs"], ""),
+        );
     }
 }
 
@@ -62,8 +76,11 @@ fn the_inputs_keep_their_defaults() {
                 // This input is allowed to have no default, which leaves the choice to the guard.
                 ("intercept", Some("false"), Some("auto")) => {}
                 // Left out, these now do less harm than when their old defaults are written, as the changelog says.
-                ("overload_waits", Some("5s,15s,45s"), None) | ("fail_on", Some("failed"), None) => {}
-                (_, released_default, _) => assert_eq!(default, released_default, "{release:?}, {file}: {name}"),
+                ("overload_waits", Some("5s,15s,45s"), None)
+                | ("fail_on", Some("failed"), None) => {}
+                (_, released_default, _) => {
+                    assert_eq!(default, released_default, "{release:?}, {file}: {name}")
+                }
             }
         }
     }
@@ -81,9 +98,21 @@ async fn the_flags_are_there() {
 async fn the_report_outputs_and_webhook_keep_their_keys_and_values() {
     let current = deferred_run().await;
     for release in RELEASES {
-        assert_kept(release, keys_of_json(&release.read("report.json")), keys_of_json(&current.report));
-        assert_kept(release, keys_of_json(&release.read("webhook.json")), keys_of_json(&current.webhook));
-        assert_kept(release, lines(&release.read("outputs")), lines(&current.outputs));
+        assert_kept(
+            release,
+            keys_of_json(&release.read("report.json")),
+            keys_of_json(&current.report),
+        );
+        assert_kept(
+            release,
+            keys_of_json(&release.read("webhook.json")),
+            keys_of_json(&current.webhook),
+        );
+        assert_kept(
+            release,
+            lines(&release.read("outputs")),
+            lines(&current.outputs),
+        );
     }
 }
 
@@ -97,11 +126,25 @@ struct Written {
 /// A run that gets three answers and is then deferred.
 async fn deferred_run() -> Written {
     let github = GitHub::start().await;
-    let upstream = Server::start(|request| if prompt(request) == "last" { daily() } else { answer(request) }).await;
+    let upstream = Server::start(|request| {
+        if prompt(request) == "last" {
+            daily()
+        } else {
+            answer(request)
+        }
+    })
+    .await;
     let chat = Chat::start("webhook").await;
-    let guard = github.point(job(&upstream.url)).env("GITHUB_OUTPUT", "outputs").input("notify", &chat.url);
+    let guard = github
+        .point(job(&upstream.url))
+        .env("GITHUB_OUTPUT", "outputs")
+        .input("notify", &chat.url);
     guard.run(WORK).await;
-    Written { report: guard.read("report.json"), outputs: guard.read("outputs"), webhook: chat.messages().concat() }
+    Written {
+        report: guard.read("report.json"),
+        outputs: guard.read("outputs"),
+        webhook: chat.messages().concat(),
+    }
 }
 
 /// Each command's help, under a line `# COMMAND`.
@@ -182,5 +225,8 @@ fn lines(text: &str) -> BTreeSet<String> {
 fn assert_kept(release: Release, released: BTreeSet<String>, current: BTreeSet<String>) {
     assert!(!released.is_empty());
     let gone = &released - &current;
-    assert!(gone.is_empty(), "{release:?} had these, and they are gone: {gone:?}");
+    assert!(
+        gone.is_empty(),
+        "{release:?} had these, and they are gone: {gone:?}"
+    );
 }

@@ -31,19 +31,33 @@ fn job(github: &GitHub, upstream: &Server) -> Guard {
 async fn full_recording_of_a_release() {
     let recording = Recording::start();
     let github = GitHub::start().await;
-    let upstream = Server::start(|request| if prompt(request) == "last" { daily() } else { answer(request) }).await;
+    let upstream = Server::start(|request| {
+        if prompt(request) == "last" {
+            daily()
+        } else {
+            answer(request)
+        }
+    })
+    .await;
     let guard = job(&github, &upstream);
     // An address in the checkout makes the guard leave that client alone.
-    guard.write("work/.env", format!("ANTHROPIC_BASE_URL={}/anthropic\n", upstream.url));
+    guard.write(
+        "work/.env",
+        format!("ANTHROPIC_BASE_URL={}/anthropic\n", upstream.url),
+    );
 
     set_later_step(&github, json!({"uses": "docker://alpine:3"}));
-    let with_docker = guard.clone().now("2026-07-13T19:00:00Z").env("GITHUB_RUN_ID", RUN_ID - 1);
+    let with_docker = guard
+        .clone()
+        .now("2026-07-13T19:00:00Z")
+        .env("GITHUB_RUN_ID", RUN_ID - 1);
     assert_eq!(whole_job(&with_docker, "true").await.verdict(), "ok");
     recording.keep("job/alerts-only", &guard.path("state"));
 
     set_later_step(&github, json!({"name": "Ask", "run": "python news.py"}));
     let failed_step = json!({"name": "Ask", "conclusion": "failure", "started_at": NOON});
-    let listed_job = json!({"id": 2, "name": "digest", "status": "in_progress", "steps": [failed_step]});
+    let listed_job =
+        json!({"id": 2, "name": "digest", "status": "in_progress", "steps": [failed_step]});
     github.repo(|repo| repo.run_jobs = vec![listed_job]);
     let deferred = whole_job(&guard.clone().now(NOON), WORK).await;
     assert_eq!(deferred.verdict(), "deferred daily_quota", "{deferred:?}");
@@ -53,7 +67,8 @@ async fn full_recording_of_a_release() {
 
 fn set_later_step(github: &GitHub, step: Value) {
     let steps = json!([{"uses": "org/quota-guard/job@v1"}, step]);
-    let workflow = json!({"on": {"schedule": [{"cron": "0 19 * * *"}]}, "jobs": {"digest": {"steps": steps}}});
+    let workflow =
+        json!({"on": {"schedule": [{"cron": "0 19 * * *"}]}, "jobs": {"digest": {"steps": steps}}});
     github.repo(|repo| {
         repo.workflow("news.yml", &workflow.to_string());
     });
@@ -62,9 +77,16 @@ fn set_later_step(github: &GitHub, step: Value) {
 /// A job whose one later step runs `script`.
 async fn whole_job(guard: &Guard, script: &str) -> Guarded {
     let (temp, workspace) = (guard.path(""), guard.path("work"));
-    let guard = guard.clone().env("RUNNER_TEMP", temp.display()).env("GITHUB_WORKSPACE", workspace.display());
+    let guard = guard
+        .clone()
+        .env("RUNNER_TEMP", temp.display())
+        .env("GITHUB_WORKSPACE", workspace.display());
     let runner = Runner::start(&guard, &[]).await;
-    let status = if runner.step(script).await.is_green() { "success" } else { "failure" };
+    let status = if runner.step(script).await.is_green() {
+        "success"
+    } else {
+        "failure"
+    };
     runner.end(status).await
 }
 
@@ -72,7 +94,9 @@ async fn whole_job(guard: &Guard, script: &str) -> Guarded {
 async fn a_deferred_job_is_resumed_without_its_spent_model_and_its_issue_is_closed() {
     let github = GitHub::start().await;
     let upstream = provider(|_| None).await;
-    let guard = job(&github, &upstream).now(SAME_DAY).env("GITHUB_RUN_ID", RUN_ID + 1);
+    let guard = job(&github, &upstream)
+        .now(SAME_DAY)
+        .env("GITHUB_RUN_ID", RUN_ID + 1);
     RELEASE_689E32B.restore("job/deferred", &guard, "state");
     RELEASE_689E32B.restore_issue("job/issue.json", &github);
     let recorded = status(&guard).await;

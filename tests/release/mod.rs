@@ -52,5 +52,9 @@ async fn status(guard: &Guard) -> Value {
 
 /// One field of each object in a JSON list.
 fn column(list: &Value, field: &str) -> Vec<Value> {
-    list.as_array().unwrap().iter().map(|item| item[field].clone()).collect()
+    list.as_array()
+        .unwrap()
+        .iter()
+        .map(|item| item[field].clone())
+        .collect()
 }

@@ -10,7 +10,9 @@ use super::{column, interface, status};
 use crate::support::chat::Chat;
 use crate::support::github::{BOT, GitHub, RUN_ID};
 use crate::support::guard::Guard;
-use crate::support::provider::{NOON, answer, asked, daily, job, model, overloaded, prompt, provider};
+use crate::support::provider::{
+    NOON, answer, asked, daily, job, model, overloaded, prompt, provider,
+};
 use crate::support::server::{Reply, Server};
 
 /// `auto` picks by the words in a model's name, so these have to look real.
@@ -40,15 +42,26 @@ async fn full_recording_of_a_release() {
 
     let healthy = listing_provider(false).await;
     let guard = step(&github, &healthy).input("notify", &chat.url);
-    let by_hand = guard.manual().now("2026-07-12T19:00:00Z").env("GITHUB_RUN_ID", RUN_ID - 2);
+    let by_hand = guard
+        .manual()
+        .now("2026-07-12T19:00:00Z")
+        .env("GITHUB_RUN_ID", RUN_ID - 2);
     let script = format!(r#"{WORK}; echo kept > "$QUOTA_GUARD_STATE/note""#);
     assert_eq!(by_hand.run(&script).await.verdict(), "ok");
-    let scheduled = guard.clone().now("2026-07-13T19:00:00Z").env("GITHUB_RUN_ID", RUN_ID - 1);
+    let scheduled = guard
+        .clone()
+        .now("2026-07-13T19:00:00Z")
+        .env("GITHUB_RUN_ID", RUN_ID - 1);
     assert_eq!(scheduled.run(WORK).await.verdict(), "ok");
     recording.keep("step/delivered", &guard.path("state"));
 
     let troubled = listing_provider(true).await;
-    let deferred = guard.clone().env("GOOGLE_GEMINI_BASE_URL", &troubled.url).now(NOON).run(WORK).await;
+    let deferred = guard
+        .clone()
+        .env("GOOGLE_GEMINI_BASE_URL", &troubled.url)
+        .now(NOON)
+        .run(WORK)
+        .await;
     assert_eq!(deferred.report["outcome"], "deferred", "{deferred:?}");
     recording.keep("step/deferred", &guard.path("state"));
     recording.keep_issue("step/issue.json", &github.issues()[0]);
@@ -68,13 +81,18 @@ async fn listing_provider(is_in_trouble: bool) -> Server {
     })
     .await;
     let entry = |name| json!({"name": format!("models/{name}"), "supportedGenerationMethods": ["generateContent"]});
-    upstream.set_list(Reply::json(200, &json!({"models": [entry(FIRST), entry(SECOND)]})));
+    upstream.set_list(Reply::json(
+        200,
+        &json!({"models": [entry(FIRST), entry(SECOND)]}),
+    ));
     upstream
 }
 
 /// The step of the recording, with the state that its deferred run left.
 fn deferred_step(github: &GitHub, upstream: &Server) -> Guard {
-    let guard = step(github, upstream).now(SAME_DAY).env("GITHUB_RUN_ID", RUN_ID + 1);
+    let guard = step(github, upstream)
+        .now(SAME_DAY)
+        .env("GITHUB_RUN_ID", RUN_ID + 1);
     RELEASE_689E32B.restore("step/deferred", &guard, "state");
     guard
 }
@@ -88,7 +106,10 @@ async fn status_shows_the_recorded_runs_the_incident_and_the_quota() {
     assert_eq!(column(&status["runs"], "outcome"), ["ok", "ok", "deferred"]);
     assert_eq!(column(&status["runs"], "manual"), [true, false, false]);
     assert_eq!(column(&status["runs"], "input_tokens"), [3, 3, 2]);
-    assert_eq!(column(&status["runs"], "models"), [json!([FIRST]), json!([FIRST]), json!([SECOND])]);
+    assert_eq!(
+        column(&status["runs"], "models"),
+        [json!([FIRST]), json!([FIRST]), json!([SECOND])]
+    );
     assert_eq!(status["incident_since"], "2026-07-14T19:08:00Z");
     assert_eq!(column(&status["quota"], "model"), [SECOND, FIRST]);
     assert_eq!(column(&status["quota"], "limit"), [50, 20]);
@@ -103,16 +124,24 @@ async fn the_answers_are_replayed_and_the_stored_list_replaces_the_spent_model()
     let upstream = provider(|_| None).await;
     RELEASE_689E32B.restore_issue("step/issue.json", &github);
     let guard = deferred_step(&github, &upstream);
-    let run = guard.run(&format!(r#"{WORK}; cat "$QUOTA_GUARD_STATE/note""#)).await;
+    let run = guard
+        .run(&format!(r#"{WORK}; cat "$QUOTA_GUARD_STATE/note""#))
+        .await;
     assert_eq!(run.verdict(), "ok", "{run:?}");
     assert_no_warning(&run);
-    assert_eq!(run.answers(), ["a", "b", "last"].map(|prompt| format!("{SECOND} answers {prompt}")));
+    assert_eq!(
+        run.answers(),
+        ["a", "b", "last"].map(|prompt| format!("{SECOND} answers {prompt}"))
+    );
     assert_eq!(run.report["replayed"], 2);
     assert_eq!(asked(&upstream), [SECOND]);
     assert!(upstream.list_requests().is_empty());
     assert!(run.ran.stdout.ends_with("kept\n"), "{run:?}");
     assert_the_one_issue_is_closed(&github);
-    assert_eq!(column(&status(&guard).await["runs"], "outcome"), ["ok", "ok", "deferred", "ok"]);
+    assert_eq!(
+        column(&status(&guard).await["runs"], "outcome"),
+        ["ok", "ok", "deferred", "ok"]
+    );
 }
 
 /// No setting names the first model, so only the stored habits show that the command would ask a spent one.
@@ -120,7 +149,9 @@ async fn the_answers_are_replayed_and_the_stored_list_replaces_the_spent_model()
 async fn the_habits_defer_a_run_before_its_command_starts() {
     let github = GitHub::start().await;
     let upstream = provider(|_| None).await;
-    let guard = deferred_step(&github, &upstream).input("fallback_models", "none").input("on_exhausted", "defer");
+    let guard = deferred_step(&github, &upstream)
+        .input("fallback_models", "none")
+        .input("on_exhausted", "defer");
     let run = guard.run("touch started").await;
     assert_eq!(run.verdict(), "deferred daily_quota", "{run:?}");
     assert_no_warning_about_state(&run);
@@ -131,7 +162,10 @@ async fn the_habits_defer_a_run_before_its_command_starts() {
 async fn the_recorded_run_counts_towards_the_cap_of_its_day() {
     let github = GitHub::start().await;
     let upstream = provider(|_| None).await;
-    let run = deferred_step(&github, &upstream).input("max_runs_per_day", 1).run(WORK).await;
+    let run = deferred_step(&github, &upstream)
+        .input("max_runs_per_day", 1)
+        .run(WORK)
+        .await;
     assert_eq!(run.verdict(), "deferred run_cap", "{run:?}");
     assert_no_warning_about_state(&run);
 }
@@ -144,7 +178,11 @@ async fn only_a_rerun_of_the_run_that_delivered_gets_its_answers() {
         github.repo(|repo| repo.attempts = vec!["failure"]);
         let guard = step(&github, &upstream).now("2026-07-13T20:00:00Z");
         RELEASE_689E32B.restore("step/delivered", &guard, "state");
-        let run = guard.env("GITHUB_RUN_ID", run_id).env("GITHUB_RUN_ATTEMPT", 2).run(WORK).await;
+        let run = guard
+            .env("GITHUB_RUN_ID", run_id)
+            .env("GITHUB_RUN_ATTEMPT", 2)
+            .run(WORK)
+            .await;
         assert_eq!(run.verdict(), "ok", "{run:?}");
         assert_no_warning_about_state(&run);
         assert_eq!(run.report["replayed"], replayed);
@@ -172,17 +210,33 @@ async fn the_issue_alone_awaits_an_answer_and_is_then_closed() {
 /// That release did not tell matrix legs apart, so a leg has to take over the state and the issue of the whole job.
 #[tokio::test]
 async fn the_state_of_6897e55_resumes_and_its_issue_is_closed_on_recovery() {
-    for (has_state, matrix) in [(true, "null"), (false, "null"), (true, r#"{"leg":1}"#), (false, r#"{"leg":1}"#)] {
+    for (has_state, matrix) in [
+        (true, "null"),
+        (false, "null"),
+        (true, r#"{"leg":1}"#),
+        (false, r#"{"leg":1}"#),
+    ] {
         let github = GitHub::start().await;
         let upstream = provider(|_| None).await;
         let body = RELEASE_6897E55.read("issue.md");
-        github.repo(|repo| repo.issue(BOT, "news: daily quota spent", &body).labels = vec!["quota-guard".into()]);
-        let guard = github.point(job(&upstream.url)).env("QUOTA_GUARD_MATRIX", matrix);
+        github.repo(|repo| {
+            repo.issue(BOT, "news: daily quota spent", &body).labels = vec!["quota-guard".into()]
+        });
+        let guard = github
+            .point(job(&upstream.url))
+            .env("QUOTA_GUARD_MATRIX", matrix);
         if has_state {
             RELEASE_6897E55.restore("state", &guard, "state");
             // Another job knows of the spent model only through the shared ledger.
-            let other = guard.clone().input("model", "first").input("fallback_models", "second").input("name", "other");
-            assert_eq!(other.run("echo $QUOTA_GUARD_MODEL").await.ran.stdout, "second\n");
+            let other = guard
+                .clone()
+                .input("model", "first")
+                .input("fallback_models", "second")
+                .input("name", "other");
+            assert_eq!(
+                other.run("echo $QUOTA_GUARD_MODEL").await.ran.stdout,
+                "second\n"
+            );
         }
         let run = guard.now(NEXT_DAY).run(interface::WORK).await;
         assert_eq!(run.verdict(), "ok");

@@ -5,7 +5,10 @@ use crate::support::github::{Fault, GitHub, USER};
 use crate::support::guard::Guard;
 
 fn on(github: &GitHub, reference: &str) -> Guard {
-    let job = job_with(github, "").manual().env("GITHUB_EVENT_PATH", "event.json").env("GITHUB_REF", reference);
+    let job = job_with(github, "")
+        .manual()
+        .env("GITHUB_EVENT_PATH", "event.json")
+        .env("GITHUB_REF", reference);
     job.write("event.json", r#"{"repository":{"default_branch":"main"}}"#);
     job
 }
@@ -13,7 +16,10 @@ fn on(github: &GitHub, reference: &str) -> Guard {
 #[tokio::test]
 async fn a_run_of_the_default_branch_closes_the_issue_of_a_deleted_one() {
     let github = GitHub::start().await;
-    let (main, branch) = (on(&github, "refs/heads/main"), on(&github, "refs/heads/try/this"));
+    let (main, branch) = (
+        on(&github, "refs/heads/main"),
+        on(&github, "refs/heads/try/this"),
+    );
     github.repo(|repo| repo.branches.push("try/this".into()));
     branch.run("false").await;
     main.run("true").await;
@@ -22,14 +28,29 @@ async fn a_run_of_the_default_branch_closes_the_issue_of_a_deleted_one() {
     github.repo(|repo| repo.branches.clear());
     github.fail("GET", "this", Fault::Status(404), 1);
     assert!(main.run("true").await.is_green());
-    assert_eq!(open_titles(&github).len(), 1, "a token that cannot see the branch proves nothing");
+    assert_eq!(
+        open_titles(&github).len(),
+        1,
+        "a token that cannot see the branch proves nothing"
+    );
     main.run("true").await;
     let issue = &github.issues()[0];
-    assert_eq!((issue.open, issue.state_reason.as_deref()), (false, Some("not_planned")));
-    assert!(issue.body.starts_with("Its branch is gone"), "{}", issue.body);
+    assert_eq!(
+        (issue.open, issue.state_reason.as_deref()),
+        (false, Some("not_planned"))
+    );
+    assert!(
+        issue.body.starts_with("Its branch is gone"),
+        "{}",
+        issue.body
+    );
 
     branch.run("false").await;
-    assert_eq!((open_titles(&github).len(), github.issues().len()), (1, 2), "a new branch of that name is heard of");
+    assert_eq!(
+        (open_titles(&github).len(), github.issues().len()),
+        (1, 2),
+        "a new branch of that name is heard of"
+    );
 }
 
 #[tokio::test]

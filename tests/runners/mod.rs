@@ -10,13 +10,24 @@ use crate::support::github::{GitHub, WORKFLOW_PATH};
 use crate::support::guard::Guard;
 
 fn open_titles(github: &GitHub) -> Vec<String> {
-    github.issues().into_iter().filter(|issue| issue.open).map(|issue| issue.title).collect()
+    github
+        .issues()
+        .into_iter()
+        .filter(|issue| issue.open)
+        .map(|issue| issue.title)
+        .collect()
 }
 
 /// The job `digest`, named `news`, with these keys in its workflow file.
 fn job_with(github: &GitHub, keys: &str) -> Guard {
-    let job =
-        github.point(Guard::new()).input("name", "news").input("state_dir", "state").input("report", "report.json");
-    job.write(WORKFLOW_PATH, format!("on: workflow_dispatch\njobs:\n  digest: {{ {keys} }}\n"));
+    let job = github
+        .point(Guard::new())
+        .input("name", "news")
+        .input("state_dir", "state")
+        .input("report", "report.json");
+    job.write(
+        WORKFLOW_PATH,
+        format!("on: workflow_dispatch\njobs:\n  digest: {{ {keys} }}\n"),
+    );
     job
 }

@@ -11,11 +11,18 @@ use crate::support::{at, reference};
 const MINUTE: TimeDelta = TimeDelta::minutes(1);
 
 fn schedule(cron: &str, zone: &str) -> Schedule {
-    Schedule { cron: Cron::parse(cron).unwrap(), zone: zone.parse().unwrap() }
+    Schedule {
+        cron: Cron::parse(cron).unwrap(),
+        zone: zone.parse().unwrap(),
+    }
 }
 
 fn next(cron: &str, zone: &str, from: &str, count: usize) -> Vec<String> {
-    schedule(cron, zone).after(at(from)).take(count).map(|slot| slot.format("%m-%d %H:%M").to_string()).collect()
+    schedule(cron, zone)
+        .after(at(from))
+        .take(count)
+        .map(|slot| slot.format("%m-%d %H:%M").to_string())
+        .collect()
 }
 
 #[test]
@@ -49,11 +56,24 @@ fn what_github_refuses_is_refused_with_its_cause() {
 
 #[test]
 fn a_step_runs_from_its_start_to_the_end_of_the_field() {
-    let minutes = |cron| Cron::parse(cron).unwrap().minute.values().collect::<Vec<_>>();
+    let minutes = |cron| {
+        Cron::parse(cron)
+            .unwrap()
+            .minute
+            .values()
+            .collect::<Vec<_>>()
+    };
     assert_eq!(minutes("20/15 * * * *"), [20, 35, 50]);
     assert_eq!(minutes("*/90 * * * *"), [0]);
     assert_eq!(minutes(" 007,10-30/10  * * * * "), [7, 10, 20, 30]);
-    assert_eq!(Cron::parse("0 0 * * mon/2").unwrap().weekday.values().collect::<Vec<_>>(), [1, 3, 5]);
+    assert_eq!(
+        Cron::parse("0 0 * * mon/2")
+            .unwrap()
+            .weekday
+            .values()
+            .collect::<Vec<_>>(),
+        [1, 3, 5]
+    );
 }
 
 #[test]
@@ -62,17 +82,34 @@ fn with_both_day_fields_either_is_enough() {
     for slot in ["2026-07-02T10:00:00Z", "2026-06-15T10:00:00Z"] {
         assert_eq!(schedule.latest(at(slot)), Some(at(slot)));
     }
-    assert_eq!(schedule.next(at("2026-06-15T10:00:00Z")), Some(at("2026-06-22T10:00:00Z")));
+    assert_eq!(
+        schedule.next(at("2026-06-15T10:00:00Z")),
+        Some(at("2026-06-22T10:00:00Z"))
+    );
 }
 
 #[test]
 fn clock_changes_move_a_skipped_time_and_do_not_repeat_a_daily_one() {
     let york = "America/New_York";
-    assert_eq!(next("30 2 * * *", york, "2026-03-07T00:00:00Z", 3), ["03-07 07:30", "03-08 07:00", "03-09 06:30"]);
-    assert_eq!(next("30 1 * * *", york, "2026-11-01T00:00:00Z", 2), ["11-01 05:30", "11-02 06:30"]);
-    assert_eq!(next("30 * * * *", york, "2026-11-01T05:00:00Z", 3), ["11-01 05:30", "11-01 06:30", "11-01 07:30"]);
+    assert_eq!(
+        next("30 2 * * *", york, "2026-03-07T00:00:00Z", 3),
+        ["03-07 07:30", "03-08 07:00", "03-09 06:30"]
+    );
+    assert_eq!(
+        next("30 1 * * *", york, "2026-11-01T00:00:00Z", 2),
+        ["11-01 05:30", "11-02 06:30"]
+    );
+    assert_eq!(
+        next("30 * * * *", york, "2026-11-01T05:00:00Z", 3),
+        ["11-01 05:30", "11-01 06:30", "11-01 07:30"]
+    );
     let hourly = Timetable(vec![schedule("30 * * * *", york)]);
-    assert_eq!(hourly.expected(at("2026-11-01T05:00:00Z"), at("2026-11-01T08:00:00Z")).len(), 2);
+    assert_eq!(
+        hourly
+            .expected(at("2026-11-01T05:00:00Z"), at("2026-11-01T08:00:00Z"))
+            .len(),
+        2
+    );
 }
 
 #[test]
@@ -80,25 +117,45 @@ fn a_date_that_never_comes_has_no_slots_and_a_rare_one_is_found() {
     let now = at("2097-01-01T00:00:00Z");
     let never = schedule("0 0 30,31 2 *", "Asia/Tokyo");
     assert_eq!((never.next(now), never.latest(now)), (None, None));
-    assert_eq!(schedule("0 0 29 2 *", "UTC").next(now), Some(at("2104-02-29T00:00:00Z")));
+    assert_eq!(
+        schedule("0 0 29 2 *", "UTC").next(now),
+        Some(at("2104-02-29T00:00:00Z"))
+    );
     assert!(schedule("0 0 30 2 1", "UTC").next(now).is_some());
 }
 
 #[test]
 fn no_more_than_one_run_in_five_minutes_is_expected() {
-    let dense = Timetable(vec![schedule("* * * * *", "UTC"), schedule("*/2 * * * *", "UTC")]);
-    assert_eq!(dense.expected(at("2026-05-01T00:00:00Z"), at("2026-05-01T01:00:00Z")).len(), 12);
+    let dense = Timetable(vec![
+        schedule("* * * * *", "UTC"),
+        schedule("*/2 * * * *", "UTC"),
+    ]);
+    assert_eq!(
+        dense
+            .expected(at("2026-05-01T00:00:00Z"), at("2026-05-01T01:00:00Z"))
+            .len(),
+        12
+    );
 }
 
 /// A field's text with the values that it was made to mean, so that the parser is no part of the expectation.
-fn random_field(random: &mut fastrand::Rng, first: u32, last: u32, stars_in_ten: u8) -> (String, BTreeSet<u32>) {
+fn random_field(
+    random: &mut fastrand::Rng,
+    first: u32,
+    last: u32,
+    stars_in_ten: u8,
+) -> (String, BTreeSet<u32>) {
     if random.u8(..10) < stars_in_ten {
         return ("*".to_owned(), (first..=last).collect());
     }
     let (mut items, mut values) = (Vec::new(), BTreeSet::new());
     for _ in 0..random.u8(1..4) {
         // Clocks change in the small hours.
-        let start = if random.bool() { random.u32(first..=first + 3) } else { random.u32(first..=last) };
+        let start = if random.bool() {
+            random.u32(first..=first + 3)
+        } else {
+            random.u32(first..=last)
+        };
         let (end, step) = (random.u32(start..=last), random.u32(2..=last));
         let (item, start, end, step) = match random.u8(..7) {
             0 => (format!("{start}-{end}"), start, end, 1),
@@ -114,11 +171,22 @@ fn random_field(random: &mut fastrand::Rng, first: u32, last: u32, stars_in_ten:
 }
 
 /// Watches a wall clock one minute at a time.
-fn watch_the_clock(fields: &[(String, BTreeSet<u32>); 5], zone: Tz, minutes: &[DateTime<Utc>]) -> Vec<DateTime<Utc>> {
+fn watch_the_clock(
+    fields: &[(String, BTreeSet<u32>); 5],
+    zone: Tz,
+    minutes: &[DateTime<Utc>],
+) -> Vec<DateTime<Utc>> {
     let [minute, hour, day, month, weekday] = fields;
     let matches = |time: NaiveDateTime| {
-        let days = [day.1.contains(&time.day()), weekday.1.contains(&time.weekday().num_days_from_sunday())];
-        let day_matches = if day.0 == "*" || weekday.0 == "*" { days == [true; 2] } else { days != [false; 2] };
+        let days = [
+            day.1.contains(&time.day()),
+            weekday.1.contains(&time.weekday().num_days_from_sunday()),
+        ];
+        let day_matches = if day.0 == "*" || weekday.0 == "*" {
+            days == [true; 2]
+        } else {
+            days != [false; 2]
+        };
         day_matches
             && minute.1.contains(&time.minute())
             && hour.1.contains(&time.hour())
@@ -149,16 +217,23 @@ fn slots_agree_with_a_minute_by_minute_reading_across_clock_changes() {
     ];
     let mut random = fastrand::Rng::with_seed(4);
     let mut compared = 0;
-    for (zone, date) in changes.iter().flat_map(|(zone, dates)| dates.map(|date| (zone, date))) {
+    for (zone, date) in changes
+        .iter()
+        .flat_map(|(zone, dates)| dates.map(|date| (zone, date)))
+    {
         let start = at(&format!("{date}T00:00:00Z")) - TimeDelta::days(1);
-        let minutes: Vec<_> = (0..3 * 1440).map(|number| start + MINUTE * number).collect();
+        let minutes: Vec<_> = (0..3 * 1440)
+            .map(|number| start + MINUTE * number)
+            .collect();
         for _ in 0..25 {
             let fields = [(0, 59, 1), (0, 23, 2), (1, 31, 7), (1, 12, 9), (0, 6, 7)]
                 .map(|(first, last, stars)| random_field(&mut random, first, last, stars));
             let cron = fields.each_ref().map(|field| field.0.as_str()).join(" ");
             let schedule = schedule(&cron, zone);
             let expected = watch_the_clock(&fields, schedule.zone, &minutes);
-            let slots: Vec<_> = schedule.between(start - MINUTE, *minutes.last().unwrap()).collect();
+            let slots: Vec<_> = schedule
+                .between(start - MINUTE, *minutes.last().unwrap())
+                .collect();
             assert_eq!(slots, expected, "{cron} in {zone} around {date}");
             for probe in random.choose_multiple(&minutes, 8) {
                 let latest = schedule.latest(*probe).filter(|slot| *slot >= start);
@@ -177,16 +252,39 @@ fn slots_agree_with_a_minute_by_minute_reading_across_clock_changes() {
 #[test]
 fn mangled_crons_never_panic_or_hang() {
     let mut random = fastrand::Rng::with_seed(5);
-    let pieces = ["*", "/", "-", ",", " ", "0", "31", "99999999999", "FEB", "é", "4294967295"];
+    let pieces = [
+        "*",
+        "/",
+        "-",
+        ",",
+        " ",
+        "0",
+        "31",
+        "99999999999",
+        "FEB",
+        "é",
+        "4294967295",
+    ];
     let mut accepted = 0;
     for _ in 0..3000 {
         let mut cron = "5,20/15 1-4 30 2 *".to_owned();
         for _ in 0..random.u8(1..3) {
-            cron.insert_str(cron.floor_char_boundary(random.usize(..=cron.len())), random.choice(pieces).unwrap());
+            cron.insert_str(
+                cron.floor_char_boundary(random.usize(..=cron.len())),
+                random.choice(pieces).unwrap(),
+            );
         }
         if let Ok(cron) = Cron::parse(&cron) {
             let fires = cron.ever_fires();
-            assert_eq!(Schedule { cron, zone: Tz::UTC }.next(at("2026-01-01T00:00:00Z")).is_some(), fires);
+            assert_eq!(
+                Schedule {
+                    cron,
+                    zone: Tz::UTC
+                }
+                .next(at("2026-01-01T00:00:00Z"))
+                .is_some(),
+                fires
+            );
             accepted += 1;
         }
     }
@@ -197,17 +295,30 @@ fn mangled_crons_never_panic_or_hang() {
 #[ignore = "needs the reference samples"]
 fn reference_crons_agree_in_validity_and_with_another_library_in_their_slots() {
     let table = std::fs::read_to_string(reference("crons.tsv")).unwrap();
-    let rows: Vec<Vec<&str>> = table.lines().skip(1).map(|row| row.split('\t').collect()).collect();
+    let rows: Vec<Vec<&str>> = table
+        .lines()
+        .skip(1)
+        .map(|row| row.split('\t').collect())
+        .collect();
     assert!(rows.len() > 50);
-    let other = croner::parser::CronParser::builder().sloppy_ranges(true).build();
+    let other = croner::parser::CronParser::builder()
+        .sloppy_ranges(true)
+        .build();
     for row in rows {
         let (cron, zone) = (row[0], if row[1].is_empty() { "UTC" } else { row[1] });
         assert_eq!(Cron::parse(cron).is_ok(), row[2] == "yes", "{cron}");
         if row[2] == "yes" {
             let (schedule, from) = (schedule(cron, zone), at("2026-06-01T00:00:30Z"));
-            let theirs = other.parse(cron).unwrap().iter_after(from.with_timezone(&schedule.zone));
+            let theirs = other
+                .parse(cron)
+                .unwrap()
+                .iter_after(from.with_timezone(&schedule.zone));
             let theirs: Vec<_> = theirs.take(20).map(|slot| slot.to_utc()).collect();
-            assert_eq!(schedule.after(from).take(20).collect::<Vec<_>>(), theirs, "{cron}");
+            assert_eq!(
+                schedule.after(from).take(20).collect::<Vec<_>>(),
+                theirs,
+                "{cron}"
+            );
         }
     }
 }

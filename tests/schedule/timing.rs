@@ -16,7 +16,12 @@ use crate::support::guard::Guard;
 
 /// Each cron may be followed by `@ZONE`.
 fn file(crons: &[&str]) -> String {
-    let entry = |cron: &&str| format!("    - cron: '{}'\n", cron.replace('@', "'\n      timezone: '"));
+    let entry = |cron: &&str| {
+        format!(
+            "    - cron: '{}'\n",
+            cron.replace('@', "'\n      timezone: '")
+        )
+    };
     let entries: String = crons.iter().map(entry).collect();
     format!("name: News\non:\n  schedule:\n{entries}jobs:\n  digest:\n    timeout-minutes: 30\n")
 }
@@ -52,10 +57,17 @@ fn drift_runs_from_the_latest_slot_and_is_never_early() {
         ("2026-07-31T22:31:00Z", "2026-07-31T21:26:00Z", 3900),
         ("2026-07-31T21:26:00Z", "2026-07-31T21:26:00Z", 0),
         ("2026-08-01T02:26:00Z", "2026-07-31T21:26:00Z", 5 * 3600),
-        ("2026-08-01T09:27:00Z", "2026-07-31T21:26:00Z", 12 * 3600 + 60),
+        (
+            "2026-08-01T09:27:00Z",
+            "2026-07-31T21:26:00Z",
+            12 * 3600 + 60,
+        ),
     ] {
         let timing = timing("26 21 * * *", created, None);
-        assert_eq!((timing.slot, seconds(&timing), &timing.notes), (Some(at(slot)), Some(drift), &vec![]));
+        assert_eq!(
+            (timing.slot, seconds(&timing), &timing.notes),
+            (Some(at(slot)), Some(drift), &vec![])
+        );
     }
 }
 
@@ -65,51 +77,131 @@ fn crossing_follows_pacific_daylight_saving() {
     assert_eq!(crossed("26 21 * * *", "2026-07-31T22:31:00Z"), Some(false));
     assert_eq!(crossed("41 6 * * *", "2026-10-31T07:20:00Z"), Some(true));
     assert_eq!(crossed("41 6 * * *", "2026-11-02T07:20:00Z"), Some(false));
-    assert_eq!(timing("41 23 * * *", "2026-11-02T00:20:00Z", None).crossed_reset(MidnightUtc), Some(true));
+    assert_eq!(
+        timing("41 23 * * *", "2026-11-02T00:20:00Z", None).crossed_reset(MidnightUtc),
+        Some(true)
+    );
     assert_eq!(Timing::default().crossed_reset(MidnightPacific), None);
 }
 
 #[test]
 fn slots_without_a_run_are_counted() {
     let missed = |cron, created, previous| timing(cron, created, Some(previous)).missed_slots;
-    assert_eq!(missed("0 0,8,16 * * *", "2026-05-02T08:55:00Z", "2026-05-01T16:05:00Z"), Some(1));
-    assert_eq!(missed("0 * * * *", "2026-05-01T15:59:00Z", "2026-05-01T10:10:00Z"), Some(4));
-    assert_eq!(missed("0 9 * * 1-5", "2026-05-04T14:00:00Z", "2026-05-01T09:10:00Z"), Some(0));
-    assert_eq!(missed("* * * * *", "2026-05-01T10:06:00Z", "2026-05-01T10:00:00Z"), Some(0));
-    assert_eq!(missed("*/5 * * * *", "2026-05-01T10:11:00Z", "2026-05-01T10:01:00Z"), Some(1));
-    assert!(noted(&timing("0 * * * *", "2026-05-01T15:59:00Z", None), "may be later than it seems"));
+    assert_eq!(
+        missed(
+            "0 0,8,16 * * *",
+            "2026-05-02T08:55:00Z",
+            "2026-05-01T16:05:00Z"
+        ),
+        Some(1)
+    );
+    assert_eq!(
+        missed("0 * * * *", "2026-05-01T15:59:00Z", "2026-05-01T10:10:00Z"),
+        Some(4)
+    );
+    assert_eq!(
+        missed(
+            "0 9 * * 1-5",
+            "2026-05-04T14:00:00Z",
+            "2026-05-01T09:10:00Z"
+        ),
+        Some(0)
+    );
+    assert_eq!(
+        missed("* * * * *", "2026-05-01T10:06:00Z", "2026-05-01T10:00:00Z"),
+        Some(0)
+    );
+    assert_eq!(
+        missed(
+            "*/5 * * * *",
+            "2026-05-01T10:11:00Z",
+            "2026-05-01T10:01:00Z"
+        ),
+        Some(1)
+    );
+    assert!(noted(
+        &timing("0 * * * *", "2026-05-01T15:59:00Z", None),
+        "may be later than it seems"
+    ));
 }
 
 #[test]
 fn among_several_crons_the_event_picks_the_slot_and_the_zone() {
     let crons = ["10 6 * * *", "10 16 * * *@Asia/Tokyo"];
-    let first = timing_among(&crons, "10  6 * * *", "2026-05-02T07:30:00Z", Some("2026-05-01T08:00:00Z"));
-    assert_eq!((seconds(&first), first.missed_slots, first.zone), (Some(4800), Some(0), Some(Tz::UTC)));
-    let second = timing_among(&crons, "10 16 * * *", "2026-05-02T08:10:00Z", Some("2026-05-02T07:30:00Z"));
-    assert_eq!((seconds(&second), second.missed_slots, second.zone), (Some(3600), Some(0), Some(Tz::Asia__Tokyo)));
-    let twice = timing_among(&["10 6 * * *", "10 6 * * *@Asia/Tokyo"], "10 6 * * *", "2026-05-02T21:20:00Z", None);
+    let first = timing_among(
+        &crons,
+        "10  6 * * *",
+        "2026-05-02T07:30:00Z",
+        Some("2026-05-01T08:00:00Z"),
+    );
+    assert_eq!(
+        (seconds(&first), first.missed_slots, first.zone),
+        (Some(4800), Some(0), Some(Tz::UTC))
+    );
+    let second = timing_among(
+        &crons,
+        "10 16 * * *",
+        "2026-05-02T08:10:00Z",
+        Some("2026-05-02T07:30:00Z"),
+    );
+    assert_eq!(
+        (seconds(&second), second.missed_slots, second.zone),
+        (Some(3600), Some(0), Some(Tz::Asia__Tokyo))
+    );
+    let twice = timing_among(
+        &["10 6 * * *", "10 6 * * *@Asia/Tokyo"],
+        "10 6 * * *",
+        "2026-05-02T21:20:00Z",
+        None,
+    );
     assert!(seconds(&twice) == Some(600) && noted(&twice, "several time zones"));
 }
 
 #[test]
 fn a_cron_that_left_the_file_still_gives_the_drift() {
-    let timing = timing_among(&["5 3 * * *"], "26 21 * * *", "2026-07-31T22:31:00Z", Some("2026-07-20T22:00:00Z"));
+    let timing = timing_among(
+        &["5 3 * * *"],
+        "26 21 * * *",
+        "2026-07-31T22:31:00Z",
+        Some("2026-07-20T22:00:00Z"),
+    );
     assert_eq!((seconds(&timing), timing.missed_slots), (Some(3900), None));
     assert!(noted(&timing, "no longer has the cron `26 21 * * *`"));
 }
 
 #[test]
 fn only_drift_counts_as_the_cause_of_a_shared_quota_day() {
-    let shares = |cron, created, previous| timing(cron, created, Some(previous)).shares_quota_day(MidnightPacific);
-    assert!(shares("41 6 * * *", "2026-07-02T06:50:00Z", "2026-07-01T07:20:00Z"));
-    assert!(!shares("41 6 * * *", "2026-07-02T07:25:00Z", "2026-07-01T07:20:00Z"));
-    assert!(!shares("41 9,15 * * *", "2026-07-02T16:00:00Z", "2026-07-02T10:00:00Z"));
+    let shares = |cron, created, previous| {
+        timing(cron, created, Some(previous)).shares_quota_day(MidnightPacific)
+    };
+    assert!(shares(
+        "41 6 * * *",
+        "2026-07-02T06:50:00Z",
+        "2026-07-01T07:20:00Z"
+    ));
+    assert!(!shares(
+        "41 6 * * *",
+        "2026-07-02T07:25:00Z",
+        "2026-07-01T07:20:00Z"
+    ));
+    assert!(!shares(
+        "41 9,15 * * *",
+        "2026-07-02T16:00:00Z",
+        "2026-07-02T10:00:00Z"
+    ));
 }
 
 #[test]
 fn a_quota_with_no_reset_has_no_crossing_to_tell() {
-    let late = timing("41 6 * * *", "2026-07-04T07:20:00Z", Some("2026-07-01T06:50:00Z"));
-    assert_eq!([MidnightPacific, Continuous].map(|reset| lines(&late, reset, Tz::UTC).len()), [3, 2]);
+    let late = timing(
+        "41 6 * * *",
+        "2026-07-04T07:20:00Z",
+        Some("2026-07-01T06:50:00Z"),
+    );
+    assert_eq!(
+        [MidnightPacific, Continuous].map(|reset| lines(&late, reset, Tz::UTC).len()),
+        [3, 2]
+    );
 }
 
 /// A run of `26 6 * * *` in Tokyo (21:26 UTC), created 65 minutes late and measured nine minutes after that.
@@ -135,11 +227,29 @@ impl Scene {
 
     async fn measure_within(&self, budget: Duration, changes: &[(&'static str, &str)]) -> Timing {
         let path = |name| self.folder.path(name).display().to_string();
-        let paths = [("GITHUB_EVENT_PATH", path("event.json")), ("GITHUB_WORKSPACE", path(""))];
-        let changes = changes.iter().map(|(name, value)| (*name, (*value).to_owned()));
-        let env: Env = self.github.variables().into_iter().chain(paths).chain(changes).collect();
+        let paths = [
+            ("GITHUB_EVENT_PATH", path("event.json")),
+            ("GITHUB_WORKSPACE", path("")),
+        ];
+        let changes = changes
+            .iter()
+            .map(|(name, value)| (*name, (*value).to_owned()));
+        let env: Env = self
+            .github
+            .variables()
+            .into_iter()
+            .chain(paths)
+            .chain(changes)
+            .collect();
         let clock = Clock::new(at("2026-07-31T22:40:00Z"), 1000);
-        measure(&job_context(&env), &env, env.get("GITHUB_TOKEN"), &clock, budget).await
+        measure(
+            &job_context(&env),
+            &env,
+            env.get("GITHUB_TOKEN"),
+            &clock,
+            budget,
+        )
+        .await
     }
 
     async fn measure(&self, changes: &[(&'static str, &str)]) -> Timing {
@@ -148,34 +258,57 @@ impl Scene {
 }
 
 fn by_the_clock(timing: &Timing) -> bool {
-    (4440..4500).contains(&seconds(timing).unwrap()) && timing.missed_slots.is_none() && noted(timing, "by the clock")
+    (4440..4500).contains(&seconds(timing).unwrap())
+        && timing.missed_slots.is_none()
+        && noted(timing, "by the clock")
 }
 
 #[tokio::test]
 async fn without_a_checkout_the_api_gives_everything_and_a_manual_run_fills_no_slot() {
     let scene = Scene::new().await;
     let timing = scene.measure(&[]).await;
-    assert_eq!((seconds(&timing), timing.missed_slots, &timing.notes), (Some(3900), Some(1), &vec![]));
-    assert_eq!(timing.previous, Some((at("2026-07-29T21:26:00Z"), at("2026-07-29T21:50:00Z"))));
-    assert_eq!((timing.zone, timing.job_timeout), (Some(Tz::Asia__Tokyo), Some(Duration::from_secs(1800))));
+    assert_eq!(
+        (seconds(&timing), timing.missed_slots, &timing.notes),
+        (Some(3900), Some(1), &vec![])
+    );
+    assert_eq!(
+        timing.previous,
+        Some((at("2026-07-29T21:26:00Z"), at("2026-07-29T21:50:00Z")))
+    );
+    assert_eq!(
+        (timing.zone, timing.job_timeout),
+        (Some(Tz::Asia__Tokyo), Some(Duration::from_secs(1800)))
+    );
     assert_eq!(scene.github.requests().len(), 4);
 }
 
 #[tokio::test]
 async fn misses_are_not_counted_across_an_edit_of_the_schedule() {
     let scene = Scene::new().await;
-    scene.github.repo(|repo| repo.files.insert(format!("{WORKFLOW_PATH}@older"), file(&["26 21 * * 3"])));
+    scene.github.repo(|repo| {
+        repo.files
+            .insert(format!("{WORKFLOW_PATH}@older"), file(&["26 21 * * 3"]))
+    });
     let timing = scene.measure(&[]).await;
-    assert!(timing.missed_slots.is_none() && noted(&timing, "schedule has changed"), "{timing:?}");
+    assert!(
+        timing.missed_slots.is_none() && noted(&timing, "schedule has changed"),
+        "{timing:?}"
+    );
 }
 
 #[tokio::test]
 async fn manual_runs_and_reruns_have_a_time_limit_but_no_drift_and_make_no_call() {
     let scene = Scene::new().await;
     scene.folder.write(WORKFLOW_PATH, file(&[TOKYO]));
-    for change in [("GITHUB_EVENT_NAME", "workflow_dispatch"), ("GITHUB_RUN_ATTEMPT", "2")] {
+    for change in [
+        ("GITHUB_EVENT_NAME", "workflow_dispatch"),
+        ("GITHUB_RUN_ATTEMPT", "2"),
+    ] {
         let timing = scene.measure(&[change]).await;
-        assert_eq!((timing.slot, timing.drift, timing.missed_slots, timing.notes), (None, None, None, vec![]));
+        assert_eq!(
+            (timing.slot, timing.drift, timing.missed_slots, timing.notes),
+            (None, None, None, vec![])
+        );
         assert_eq!(timing.job_timeout, Some(Duration::from_secs(1800)));
     }
     assert!(scene.github.requests().is_empty());
@@ -186,22 +319,39 @@ async fn without_a_token_or_its_permission_or_a_repository_the_clock_is_used() {
     let scene = Scene::new().await;
     scene.folder.write(WORKFLOW_PATH, file(&[TOKYO]));
     assert!(by_the_clock(&scene.measure(&[("GITHUB_TOKEN", "")]).await));
-    assert!(by_the_clock(&scene.measure(&[("GITHUB_REPOSITORY", "")]).await));
+    assert!(by_the_clock(
+        &scene.measure(&[("GITHUB_REPOSITORY", "")]).await
+    ));
     assert!(scene.github.requests().is_empty());
-    assert_eq!(seconds(&scene.measure(&[("GITHUB_ACTIONS", "")]).await), Some(3900));
+    assert_eq!(
+        seconds(&scene.measure(&[("GITHUB_ACTIONS", "")]).await),
+        Some(3900)
+    );
     scene.github.repo(|repo| repo.denied.push("actions: read"));
     let timing = scene.measure(&[]).await;
-    assert!(by_the_clock(&timing) && noted(&timing, "grant `actions: read`"), "{timing:?}");
+    assert!(
+        by_the_clock(&timing) && noted(&timing, "grant `actions: read`"),
+        "{timing:?}"
+    );
 }
 
 #[tokio::test]
 async fn without_a_workflow_ref_the_file_is_found_by_the_run_or_by_its_name() {
     let scene = Scene::new().await;
     let timing = scene.measure(&[("GITHUB_WORKFLOW_REF", "")]).await;
-    assert_eq!((seconds(&timing), timing.missed_slots), (Some(3900), Some(1)));
-    scene.folder.write(".github/workflows/a.yml", "name: Other\non: push");
+    assert_eq!(
+        (seconds(&timing), timing.missed_slots),
+        (Some(3900), Some(1))
+    );
+    scene
+        .folder
+        .write(".github/workflows/a.yml", "name: Other\non: push");
     scene.folder.write(WORKFLOW_PATH, file(&[TOKYO]));
-    assert!(by_the_clock(&scene.measure(&[("GITHUB_WORKFLOW_REF", ""), ("GITHUB_TOKEN", "")]).await));
+    assert!(by_the_clock(
+        &scene
+            .measure(&[("GITHUB_WORKFLOW_REF", ""), ("GITHUB_TOKEN", "")])
+            .await
+    ));
 }
 
 #[tokio::test]
@@ -212,6 +362,12 @@ async fn a_silent_github_costs_no_more_than_the_budget() {
     tokio::time::pause();
     let started = tokio::time::Instant::now();
     let timing = scene.measure_within(Duration::from_millis(300), &[]).await;
-    assert!(started.elapsed() < Duration::from_secs(1), "in virtual time");
-    assert!(by_the_clock(&timing) && noted(&timing, "did not answer in time"), "{timing:?}");
+    assert!(
+        started.elapsed() < Duration::from_secs(1),
+        "in virtual time"
+    );
+    assert!(
+        by_the_clock(&timing) && noted(&timing, "did not answer in time"),
+        "{timing:?}"
+    );
 }

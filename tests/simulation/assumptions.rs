@@ -70,7 +70,10 @@ impl Assumptions {
     }
 
     pub fn lasting_faults(self, times: f64) -> Self {
-        Self { lasting: self.lasting * times, ..self }
+        Self {
+            lasting: self.lasting * times,
+            ..self
+        }
     }
 
     /// Makes faults coincide that otherwise hardly ever would.

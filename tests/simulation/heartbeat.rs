@@ -13,7 +13,12 @@ pub struct Heartbeat {
 
 impl Heartbeat {
     pub fn new(first_slot: Time, period: Time) -> Self {
-        Self { first_slot, period, deadline: first_slot + HEARTBEAT_GRACE, down: None }
+        Self {
+            first_slot,
+            period,
+            deadline: first_slot + HEARTBEAT_GRACE,
+            down: None,
+        }
     }
 
     pub fn pass_time(&mut self, scene: &mut Scene, now: Time) {

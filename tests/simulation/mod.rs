@@ -20,15 +20,30 @@ use self::assumptions::{Assumptions, BASE};
 use self::guard::{AlertRule, Setup, WATCHED};
 use self::study::Study;
 
-const BACKED: Setup = Setup { watch: false, backups: true, ..WATCHED };
-const ALONE: Setup = Setup { watch: false, heartbeat: false, ..WATCHED };
+const BACKED: Setup = Setup {
+    watch: false,
+    backups: true,
+    ..WATCHED
+};
+const ALONE: Setup = Setup {
+    watch: false,
+    heartbeat: false,
+    ..WATCHED
+};
 
 fn harsh() -> Assumptions {
     BASE.everything(10.0)
 }
 
 fn with_rule(alert_rule: AlertRule) -> Study {
-    Study::of(&harsh(), Setup { alert_rule, ..WATCHED }, 0..2)
+    Study::of(
+        &harsh(),
+        Setup {
+            alert_rule,
+            ..WATCHED
+        },
+        0..2,
+    )
 }
 
 #[test]
@@ -43,7 +58,14 @@ fn ordinary_years_pass_every_check() {
 
 #[test]
 fn harsh_years_are_never_silent() {
-    for setup in [WATCHED, BACKED, Setup { watch: true, ..BACKED }] {
+    for setup in [
+        WATCHED,
+        BACKED,
+        Setup {
+            watch: true,
+            ..BACKED
+        },
+    ] {
         let study = Study::of(&harsh(), setup, 0..2);
         study.check_noticed().unwrap();
         study.check_told().unwrap();
@@ -68,7 +90,9 @@ fn a_rule_that_tells_only_of_red_runs_is_caught() {
     let study = with_rule(|memory, run, listeners, alert_after, now| {
         let mut decision = decide(memory, run, listeners, alert_after, now);
         decision.must_be_known &= !matches!(run.outcome, Outcome::Degraded | Outcome::Deferred);
-        decision.news.retain(|_, _| !matches!(run.outcome, Outcome::Degraded | Outcome::Deferred));
+        decision
+            .news
+            .retain(|_, _| !matches!(run.outcome, Outcome::Degraded | Outcome::Deferred));
         decision
     });
     study.check_told().unwrap_err();
@@ -76,7 +100,16 @@ fn a_rule_that_tells_only_of_red_runs_is_caught() {
 
 #[test]
 fn without_a_heartbeat_an_outage_can_go_unnoticed() {
-    Study::of(&harsh(), Setup { heartbeat: false, ..WATCHED }, 0..2).check_noticed().unwrap_err();
+    Study::of(
+        &harsh(),
+        Setup {
+            heartbeat: false,
+            ..WATCHED
+        },
+        0..2,
+    )
+    .check_noticed()
+    .unwrap_err();
 }
 
 #[test]
@@ -87,7 +120,17 @@ fn without_backup_lines_or_watch_deliveries_fall_short() {
 #[test]
 fn the_shortcuts_change_no_figure() {
     for backups in [false, true] {
-        let study = |shortcuts| Study::of(&BASE.everything(3.0), Setup { shortcuts, backups, ..WATCHED }, 0..1);
+        let study = |shortcuts| {
+            Study::of(
+                &BASE.everything(3.0),
+                Setup {
+                    shortcuts,
+                    backups,
+                    ..WATCHED
+                },
+                0..1,
+            )
+        };
         assert_eq!(study(true), study(false));
     }
 }
@@ -105,23 +148,54 @@ fn a_seed_gives_one_world_whatever_the_guard_does() {
 #[ignore = "takes minutes, and writes docs/development/simulation.svg"]
 fn full_simulation() {
     let study = Study::of(&BASE, BACKED, 0..200);
-    std::fs::write(concat!(env!("CARGO_MANIFEST_DIR"), "/docs/development/simulation.svg"), plot::svg(&study)).unwrap();
-    println!("{}\n{}\n{}", tables::deliveries(&study), tables::outages(&study), tables::messages(&study));
-    println!("{}\n{:?}\n", tables::losses(&study.guard), study.guard.failures);
+    std::fs::write(
+        concat!(
+            env!("CARGO_MANIFEST_DIR"),
+            "/docs/development/simulation.svg"
+        ),
+        plot::svg(&study),
+    )
+    .unwrap();
+    println!(
+        "{}\n{}\n{}",
+        tables::deliveries(&study),
+        tables::outages(&study),
+        tables::messages(&study)
+    );
+    println!(
+        "{}\n{:?}\n",
+        tables::losses(&study.guard),
+        study.guard.failures
+    );
 
     let others = [
-        ("The same, and `watch`", BASE, Setup { watch: true, ..BACKED }),
+        (
+            "The same, and `watch`",
+            BASE,
+            Setup {
+                watch: true,
+                ..BACKED
+            },
+        ),
         (
             "The same, for jobs with no plain version",
             Assumptions { plain: 0.0, ..BASE },
-            Setup { watch: true, ..BACKED },
+            Setup {
+                watch: true,
+                ..BACKED
+            },
         ),
-        ("`watch` with a heartbeat, and no backup lines", BASE, WATCHED),
+        (
+            "`watch` with a heartbeat, and no backup lines",
+            BASE,
+            WATCHED,
+        ),
         ("The guarded step alone", BASE, ALONE),
     ];
     let others = others.map(|(name, assumed, setup)| (name, Study::of(&assumed, setup, 0..30)));
-    let setups =
-        [("Two backup lines and a heartbeat", &study)].into_iter().chain(others.iter().map(|(name, it)| (*name, it)));
+    let setups = [("Two backup lines and a heartbeat", &study)]
+        .into_iter()
+        .chain(others.iter().map(|(name, it)| (*name, it)));
     println!("{}", tables::setups(&Vec::from_iter(setups)));
 
     let worlds = [
@@ -132,7 +206,12 @@ fn full_simulation() {
     let studies = worlds.map(|(name, assumed)| (name, Study::of(&assumed, BACKED, 0..15)));
     println!("{}", tables::variations(&studies));
 
-    for study in studies.iter().chain(&others[..3]).map(|(_, study)| study).chain([&study]) {
+    for study in studies
+        .iter()
+        .chain(&others[..3])
+        .map(|(_, study)| study)
+        .chain([&study])
+    {
         study.check_noticed().unwrap();
         study.check_told().unwrap();
         study.check_once().unwrap();

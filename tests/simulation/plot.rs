@@ -48,22 +48,48 @@ const PANELS: [Panel; 4] = [
         has_oracle: true,
         value: |score| score.wasted as f64 / score.years(),
     },
-    Panel { title: "Messages", unit: "a year", decimals: 0, has_oracle: false, value: Score::messages_a_year },
+    Panel {
+        title: "Messages",
+        unit: "a year",
+        decimals: 0,
+        has_oracle: false,
+        value: Score::messages_a_year,
+    },
 ];
 
 pub fn svg(study: &Study) -> String {
-    let rows: Vec<_> = study.strategies().chain([("Oracle", &study.oracle)]).collect();
-    let (width, height) = (NAMES_WIDTH + PANEL_WIDTH * PANELS.len() as f64, row_middle(rows.len()));
-    let title = format!("A daily job, over {} simulated job-years. Shorter is better.", study.guard.years());
+    let rows: Vec<_> = study
+        .strategies()
+        .chain([("Oracle", &study.oracle)])
+        .collect();
+    let (width, height) = (
+        NAMES_WIDTH + PANEL_WIDTH * PANELS.len() as f64,
+        row_middle(rows.len()),
+    );
+    let title = format!(
+        "A daily job, over {} simulated job-years. Shorter is better.",
+        study.guard.years()
+    );
     let mut parts = vec![
-        format!(r#"<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {width} {height}" role="img">"#),
+        format!(
+            r#"<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {width} {height}" role="img">"#
+        ),
         format!("<title>{title}</title>"),
         format!("<style>{STYLE}</style>"),
         format!(r#"<rect width="{width}" height="{height}" rx="6" class="page"/>"#),
         text(16.0, 24.0, "strong", &title),
     ];
     for (row, (name, score)) in rows.iter().enumerate() {
-        parts.push(text(16.0, row_middle(row), if std::ptr::eq(*score, &study.guard) { "strong" } else { "" }, name));
+        parts.push(text(
+            16.0,
+            row_middle(row),
+            if std::ptr::eq(*score, &study.guard) {
+                "strong"
+            } else {
+                ""
+            },
+            name,
+        ));
     }
     for (column, panel) in PANELS.iter().enumerate() {
         parts.extend(panel.draw(study, &rows, NAMES_WIDTH + PANEL_WIDTH * column as f64));
@@ -74,14 +100,31 @@ pub fn svg(study: &Study) -> String {
 impl Panel {
     fn draw(&self, study: &Study, rows: &[(&str, &Score)], left: f64) -> Vec<String> {
         let shown = &rows[..rows.len() - usize::from(!self.has_oracle)];
-        let most = shown.iter().map(|(_, score)| (self.value)(score)).fold(f64::MIN_POSITIVE, f64::max);
-        let mut parts = vec![text(left, 60.0, "strong", self.title), text(left, 78.0, "soft", self.unit)];
+        let most = shown
+            .iter()
+            .map(|(_, score)| (self.value)(score))
+            .fold(f64::MIN_POSITIVE, f64::max);
+        let mut parts = vec![
+            text(left, 60.0, "strong", self.title),
+            text(left, 78.0, "soft", self.unit),
+        ];
         for (row, (_, score)) in shown.iter().enumerate() {
             let value = (self.value)(score);
             let (length, top) = (LONGEST_BAR * value / most, row_middle(row) - 9.0);
-            let (bar, class) = if std::ptr::eq(*score, &study.guard) { ("own", "strong") } else { ("other", "") };
-            parts.push(format!(r#"<rect x="{left}" y="{top}" width="{length:.1}" height="18" class="{bar}"/>"#));
-            parts.push(text(left + length + 6.0, row_middle(row), class, &format!("{value:.*}", self.decimals)));
+            let (bar, class) = if std::ptr::eq(*score, &study.guard) {
+                ("own", "strong")
+            } else {
+                ("other", "")
+            };
+            parts.push(format!(
+                r#"<rect x="{left}" y="{top}" width="{length:.1}" height="18" class="{bar}"/>"#
+            ));
+            parts.push(text(
+                left + length + 6.0,
+                row_middle(row),
+                class,
+                &format!("{value:.*}", self.decimals),
+            ));
         }
         parts
     }
@@ -92,5 +135,8 @@ fn row_middle(row: usize) -> f64 {
 }
 
 fn text(left: f64, middle: f64, class: &str, words: &str) -> String {
-    format!(r#"<text x="{left:.1}" y="{:.1}" class="{class}">{words}</text>"#, middle + 4.5)
+    format!(
+        r#"<text x="{left:.1}" y="{:.1}" class="{class}">{words}</text>"#,
+        middle + 4.5
+    )
 }

@@ -21,18 +21,26 @@ pub struct Rival {
 impl Rival {
     pub fn live(self, world: &World) -> Log {
         let mut scene = Scene::new(world);
-        let mut heartbeat = self.heartbeat.then(|| Heartbeat::new(world.slots[0].at, DAY));
+        let mut heartbeat = self
+            .heartbeat
+            .then(|| Heartbeat::new(world.slots[0].at, DAY));
         for (index, slot) in world.slots.iter().enumerate() {
-            heartbeat.iter_mut().for_each(|heartbeat| heartbeat.pass_time(&mut scene, slot.at));
+            heartbeat
+                .iter_mut()
+                .for_each(|heartbeat| heartbeat.pass_time(&mut scene, slot.at));
             scene.let_readers_complain(index);
-            let Some(mut now) = slot.starts.filter(|at| scene.schedule_fires(*at)) else { continue };
+            let Some(mut now) = slot.starts.filter(|at| scene.schedule_fires(*at)) else {
+                continue;
+            };
             let is_broken = scene.meets(Fault::ScriptBroken, now);
             let full = !is_broken && self.step(&mut scene, &mut now) && !slot.scheduled.killed;
             if full || self.falls_back && world.has_plain && !is_broken && !slot.scheduled.killed {
                 scene.deliver(index, full, now);
             }
             if full {
-                heartbeat.iter_mut().for_each(|heartbeat| heartbeat.ping(&mut scene, true, now));
+                heartbeat
+                    .iter_mut()
+                    .for_each(|heartbeat| heartbeat.ping(&mut scene, true, now));
             } else {
                 scene.send(Sender::GitHub, now);
                 scene.alarm(world.api_down.clear_from(now));
@@ -49,14 +57,23 @@ impl Rival {
     }
 
     fn script(self, scene: &mut Scene, now: &mut Time) -> bool {
-        let (models, waits) = if self.falls_back { (MODELS, &SCRIPT_WAITS[..]) } else { (1, &[][..]) };
+        let (models, waits) = if self.falls_back {
+            (MODELS, &SCRIPT_WAITS[..])
+        } else {
+            (1, &[][..])
+        };
         let mut unusable = [false; MODELS];
         (0..scene.world.need).all(|_| {
             (0..models).any(|model| {
                 if unusable[model] {
                     return false;
                 }
-                let reply = persist(waits, now, |refusal| refusal == Refusal::Overloaded, |now| sdk(scene, model, now));
+                let reply = persist(
+                    waits,
+                    now,
+                    |refusal| refusal == Refusal::Overloaded,
+                    |now| sdk(scene, model, now),
+                );
                 unusable[model] = reply.is_err_and(|refusal| refusal != Refusal::Overloaded);
                 reply.is_ok()
             })

@@ -99,15 +99,27 @@ pub struct Scene<'a> {
 
 impl<'a> Scene<'a> {
     pub fn new(world: &'a World) -> Self {
-        let log = Log { deliveries: vec![Delivery::default(); world.slots.len()], ..Log::default() };
-        Self { world, log, repairs: vec![Repair::Hidden; world.lasting.len()], used: [(0, 0); MODELS] }
+        let log = Log {
+            deliveries: vec![Delivery::default(); world.slots.len()],
+            ..Log::default()
+        };
+        Self {
+            world,
+            log,
+            repairs: vec![Repair::Hidden; world.lasting.len()],
+            used: [(0, 0); MODELS],
+        }
     }
 
     /// Sends one request, and moves `now` on to its reply.
     pub fn ask(&mut self, model: usize, now: &mut Time) -> Result<(), Refusal> {
         self.log.requests += 1;
         let reply = self.reply(model, *now);
-        *now += if reply.is_ok() { ANSWER_TAKES } else { REFUSAL_TAKES };
+        *now += if reply.is_ok() {
+            ANSWER_TAKES
+        } else {
+            REFUSAL_TAKES
+        };
         reply
     }
 
@@ -119,14 +131,27 @@ impl<'a> Scene<'a> {
             return Err(Refusal::Retired);
         }
         let (world, day) = (self.world, quota_day(at));
-        let used = if self.used[model].0 == day { self.used[model].1 } else { 0 };
-        let lowered = self.active(Fault::Lowered(model), at).map(|index| world.lasting[index].limit).min();
+        let used = if self.used[model].0 == day {
+            self.used[model].1
+        } else {
+            0
+        };
+        let lowered = self
+            .active(Fault::Lowered(model), at)
+            .map(|index| world.lasting[index].limit)
+            .min();
         let limit = lowered.unwrap_or(world.models[model].daily_limit);
         if used >= limit || world.models[model].drained.cover(at) {
             self.meets(Fault::Lowered(model), at);
-            return Err(if limit == 0 { Refusal::NoQuota } else { Refusal::Spent { limit } });
+            return Err(if limit == 0 {
+                Refusal::NoQuota
+            } else {
+                Refusal::Spent { limit }
+            });
         }
-        if world.is_overloaded(model, at) || model == 0 && world.has(SilentFault::DeadFirstModel, at) {
+        if world.is_overloaded(model, at)
+            || model == 0 && world.has(SilentFault::DeadFirstModel, at)
+        {
             return Err(Refusal::Overloaded);
         }
         self.used[model] = (day, used + 1);
@@ -135,9 +160,19 @@ impl<'a> Scene<'a> {
 
     /// Its tokens, which vary tenfold from day to day, and whether it is cut.
     pub fn answer(&self, at: Time) -> (Tokens, bool) {
-        let input = (2000.0 * 10_f64.powf(self.world.draw(self.world.slots[self.world.slot_at(at)].at + 1))) as u64;
+        let input = (2000.0
+            * 10_f64.powf(
+                self.world
+                    .draw(self.world.slots[self.world.slot_at(at)].at + 1),
+            )) as u64;
         let is_cut = self.world.has(SilentFault::CutAnswers, at) && self.world.draw(at) < CUT_SHARE;
-        (Tokens { input, output: input / 10 }, is_cut)
+        (
+            Tokens {
+                input,
+                output: input / 10,
+            },
+            is_cut,
+        )
     }
 
     pub fn is_idle(&self, slot: usize) -> bool {
@@ -146,7 +181,10 @@ impl<'a> Scene<'a> {
     }
 
     fn active(&self, fault: Fault, at: Time) -> impl Iterator<Item = usize> {
-        let begun = self.world.lasting.partition_point(|lasting| lasting.from <= at);
+        let begun = self
+            .world
+            .lasting
+            .partition_point(|lasting| lasting.from <= at);
         (0..begun).filter(move |&index| {
             !matches!(self.repairs[index], Repair::DoneAt(done) if done <= at)
                 && self.world.lasting[index].fault == fault
@@ -202,7 +240,11 @@ impl<'a> Scene<'a> {
 
     /// Call as each slot comes. With no tool at all, this is how an outage is found.
     pub fn let_readers_complain(&mut self, slot: usize) {
-        let missed = self.log.deliveries[..slot].iter().rev().take_while(|it| it.full.is_none()).count();
+        let missed = self.log.deliveries[..slot]
+            .iter()
+            .rev()
+            .take_while(|it| it.full.is_none())
+            .count();
         if missed >= self.world.reader_patience {
             self.alarm(self.world.slots[slot].at);
         }

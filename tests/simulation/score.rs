@@ -34,16 +34,25 @@ pub struct Score {
 
 impl Score {
     pub fn add_year(&mut self, world: &World, mut log: Log) {
-        let count = |test: fn(&&Delivery) -> bool| log.deliveries[..SLOTS].iter().filter(test).count() as u64;
+        let count = |test: fn(&&Delivery) -> bool| {
+            log.deliveries[..SLOTS].iter().filter(test).count() as u64
+        };
         self.full.push(count(|delivery| delivery.full.is_some()));
         self.degraded += count(|delivery| delivery.full.is_none() && delivery.plain);
         self.posted_twice += count(|delivery| delivery.posts > 1);
         self.twice_in_sight += count(|delivery| delivery.posts > 1 && !delivery.was_blind);
         self.runner_minutes += log.runner_minutes;
-        let useful = world.need * log.deliveries.iter().filter(|delivery| delivery.full.is_some()).count() as u64;
+        let useful = world.need
+            * log
+                .deliveries
+                .iter()
+                .filter(|delivery| delivery.full.is_some())
+                .count() as u64;
         self.wasted += log.requests - useful;
         log.messages.retain(|(at, _)| *at < world.slots[SLOTS].at);
-        log.messages.iter().for_each(|(_, sender)| self.messages[*sender as usize] += 1);
+        log.messages
+            .iter()
+            .for_each(|(_, sender)| self.messages[*sender as usize] += 1);
         self.failures.told += log.failures.told;
         self.failures.repeated += log.failures.repeated;
         self.failures.untold += log.failures.untold;
@@ -52,10 +61,17 @@ impl Score {
         let is_out = |slot: usize| log.deliveries[slot].full.is_none();
         for first in (0..SLOTS).filter(|slot| is_out(*slot) && (*slot == 0 || !is_out(slot - 1))) {
             let began = world.slots[first].at;
-            let ended = log.deliveries[first..].iter().find_map(|delivery| delivery.full).unwrap_or(END);
+            let ended = log.deliveries[first..]
+                .iter()
+                .find_map(|delivery| delivery.full)
+                .unwrap_or(END);
             let noticed = noticed(&log, began).filter(|at| *at <= ended);
             let days = began..began + ((ended - began) / DAY + 1) * DAY;
-            self.outage_messages += log.messages.iter().filter(|(at, _)| days.contains(at)).count() as u64;
+            self.outage_messages += log
+                .messages
+                .iter()
+                .filter(|(at, _)| days.contains(at))
+                .count() as u64;
             self.never_told += u64::from(noticed.is_none());
             self.unnoticed.push(noticed.unwrap_or(ended) - began);
         }
@@ -81,8 +97,20 @@ impl Score {
     pub fn percent_of(&self, oracle: &Self) -> (f64, f64) {
         let total = oracle.full_total() as f64;
         let ratio = self.full_total() as f64 / total;
-        let residuals = self.full.iter().zip(&oracle.full).map(|(own, best)| *own as f64 - ratio * *best as f64);
-        (100.0 * ratio, 196.0 * residuals.map(|residual| residual * residual).sum::<f64>().sqrt() / total)
+        let residuals = self
+            .full
+            .iter()
+            .zip(&oracle.full)
+            .map(|(own, best)| *own as f64 - ratio * *best as f64);
+        (
+            100.0 * ratio,
+            196.0
+                * residuals
+                    .map(|residual| residual * residual)
+                    .sum::<f64>()
+                    .sqrt()
+                / total,
+        )
     }
 
     pub fn longest_unnoticed(&self) -> Time {
@@ -90,12 +118,21 @@ impl Score {
     }
 
     pub fn unnoticed_too_long(&self) -> usize {
-        self.unnoticed.iter().filter(|length| **length > LONGEST_ALLOWED).count()
+        self.unnoticed
+            .iter()
+            .filter(|length| **length > LONGEST_ALLOWED)
+            .count()
     }
 }
 
 /// A heartbeat that went down before the slot, and is still down when its run is overdue, has said so already.
 fn noticed(log: &Log, began: Time) -> Option<Time> {
-    let is_known = log.heartbeat_down.iter().any(|down| down.start <= began && down.end > began + HEARTBEAT_GRACE);
-    is_known.then_some(began).or(log.alarms.get(log.alarms.partition_point(|at| *at < began)).copied())
+    let is_known = log
+        .heartbeat_down
+        .iter()
+        .any(|down| down.start <= began && down.end > began + HEARTBEAT_GRACE);
+    is_known.then_some(began).or(log
+        .alarms
+        .get(log.alarms.partition_point(|at| *at < began))
+        .copied())
 }

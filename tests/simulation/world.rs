@@ -28,8 +28,15 @@ const LASTING: [(Fault, f64); 8] = [
 
 pub static RESETS: LazyLock<Vec<Time>> = LazyLock::new(|| {
     let first = NaiveDate::from_ymd_opt(2026, 1, 1).unwrap();
-    let midnight = |day| (first + Days::new(day)).and_time(NaiveTime::MIN).and_local_timezone(Los_Angeles).unwrap();
-    (0..=(END / DAY) as u64).map(|day| midnight(day).timestamp() - EPOCH).collect()
+    let midnight = |day| {
+        (first + Days::new(day))
+            .and_time(NaiveTime::MIN)
+            .and_local_timezone(Los_Angeles)
+            .unwrap()
+    };
+    (0..=(END / DAY) as u64)
+        .map(|day| midnight(day).timestamp() - EPOCH)
+        .collect()
 });
 
 pub fn quota_day(at: Time) -> usize {
@@ -107,7 +114,8 @@ impl Spans {
     /// The first moment from `at` on that is in no span.
     pub fn clear_from(&self, at: Time) -> Time {
         let next = self.0.get(self.0.partition_point(|span| span.end <= at));
-        next.filter(|span| span.start <= at).map_or(at, |span| span.end)
+        next.filter(|span| span.start <= at)
+            .map_or(at, |span| span.end)
     }
 
     pub fn cover(&self, at: Time) -> bool {
@@ -151,24 +159,41 @@ impl World {
         let need = dice.0.u64(1..=5);
         let limits = [(); MODELS].map(|()| dice.0.u64(need..=5 * need));
         let (has_plain, reader_patience) = (dice.chance(assumed.plain), dice.0.usize(2..=14));
-        let (offset, habit) = (dice.0.i64(0..DAY / MINUTE) * MINUTE, dice.length((5 * MINUTE, 4 * HOUR)));
-        let actions_down = Spans::new(dice.spans(assumed.actions_outages, (10 * MINUTE, 12 * HOUR)));
-        let start = |dice: &mut Dice, slot| dice.start(assumed, slot, habit).filter(|at| !actions_down.cover(*at));
+        let (offset, habit) = (
+            dice.0.i64(0..DAY / MINUTE) * MINUTE,
+            dice.length((5 * MINUTE, 4 * HOUR)),
+        );
+        let actions_down =
+            Spans::new(dice.spans(assumed.actions_outages, (10 * MINUTE, 12 * HOUR)));
+        let start = |dice: &mut Dice, slot| {
+            dice.start(assumed, slot, habit)
+                .filter(|at| !actions_down.cover(*at))
+        };
         let slots = (offset..END - DAY).step_by(DAY as usize).map(|at| {
             let starts = start(&mut dice, at);
-            Slot { at, starts, scheduled: dice.luck(assumed), dispatched: dice.luck(assumed) }
+            Slot {
+                at,
+                starts,
+                scheduled: dice.luck(assumed),
+                dispatched: dice.luck(assumed),
+            }
         });
         let slots = slots.collect();
-        let mut watch_runs: Vec<_> =
-            (0..END - DAY).step_by(WATCH_PERIOD as usize).filter_map(|at| start(&mut dice, at)).collect();
+        let mut watch_runs: Vec<_> = (0..END - DAY)
+            .step_by(WATCH_PERIOD as usize)
+            .filter_map(|at| start(&mut dice, at))
+            .collect();
         // A later one could start a catch-up for a slot that has not been drawn.
         watch_runs.retain(|at| *at < END - DAY - HOUR);
         watch_runs.sort_unstable();
         // Dice of their own, so that a seed's year is the same with backup lines and without.
         let (mut own, backup_lines) = (Dice(Rng::with_seed(!seed)), backup_lines(offset));
-        let due = backup_lines.iter().flat_map(|line| (*line..END - 2 * DAY).step_by(DAY as usize));
-        let backup_runs =
-            due.filter(|at| *at > offset).filter_map(|at| Some((start(&mut own, at)?, own.luck(assumed))));
+        let due = backup_lines
+            .iter()
+            .flat_map(|line| (*line..END - 2 * DAY).step_by(DAY as usize));
+        let backup_runs = due
+            .filter(|at| *at > offset)
+            .filter_map(|at| Some((start(&mut own, at)?, own.luck(assumed))));
         let backup_runs = backup_runs.collect();
         Self {
             backup_lines,
@@ -193,7 +218,8 @@ impl World {
     /// Depends on the moment and not on who has asked before, so every strategy meets the same provider.
     pub fn is_overloaded(&self, model: usize, at: Time) -> bool {
         let moment = (at as u64 * MODELS as u64 + model as u64).wrapping_mul(0x9E37_79B9_7F4A_7C15);
-        self.models[model].overloaded.cover(at) || Rng::with_seed(self.seed ^ moment).f64() < self.stray_overload
+        self.models[model].overloaded.cover(at)
+            || Rng::with_seed(self.seed ^ moment).f64() < self.stray_overload
     }
 
     /// From 0 to 1, and the same for everyone who asks about `at`.
@@ -202,7 +228,8 @@ impl World {
     }
 
     pub fn has(&self, fault: SilentFault, at: Time) -> bool {
-        self.silent.is_some_and(|(own, from)| own == fault && at >= from)
+        self.silent
+            .is_some_and(|(own, from)| own == fault && at >= from)
     }
 
     /// The latest slot at or before `at`.
@@ -213,9 +240,17 @@ impl World {
 
 /// One just after the reset in summer and winter alike, and one 4 hours after the slot, or 10 if the two would meet.
 fn backup_lines(slot: Time) -> [Time; 2] {
-    let after_reset = 8 * HOUR + if slot == 8 * HOUR + 10 * MINUTE { 20 } else { 10 } * MINUTE;
+    let after_reset = 8 * HOUR
+        + if slot == 8 * HOUR + 10 * MINUTE {
+            20
+        } else {
+            10
+        } * MINUTE;
     let is_soon = (after_reset - slot).rem_euclid(DAY) < 6 * HOUR;
-    [after_reset, (slot + if is_soon { 10 } else { 4 } * HOUR) % DAY]
+    [
+        after_reset,
+        (slot + if is_soon { 10 } else { 4 } * HOUR) % DAY,
+    ]
 }
 
 struct Dice(Rng);
@@ -241,16 +276,26 @@ impl Dice {
     }
 
     fn spans(&mut self, per_year: f64, lengths: (Time, Time)) -> Vec<Range<Time>> {
-        self.moments(per_year).into_iter().map(|from| from..from + self.length(lengths)).collect()
+        self.moments(per_year)
+            .into_iter()
+            .map(|from| from..from + self.length(lengths))
+            .collect()
     }
 
     fn start(&mut self, assumed: &Assumptions, slot: Time, habit: Time) -> Option<Time> {
-        let lateness = if self.chance(assumed.backlog) { habit..WORST_LATENESS } else { habit / 2..habit * 3 / 2 };
+        let lateness = if self.chance(assumed.backlog) {
+            habit..WORST_LATENESS
+        } else {
+            habit / 2..habit * 3 / 2
+        };
         Some(slot + self.0.i64(lateness)).filter(|_| !self.chance(assumed.dropped))
     }
 
     fn luck(&mut self, assumed: &Assumptions) -> Luck {
-        Luck { killed: self.chance(assumed.killed), cache_lost: self.chance(assumed.cache_lost) }
+        Luck {
+            killed: self.chance(assumed.killed),
+            cache_lost: self.chance(assumed.cache_lost),
+        }
     }
 
     fn models(&mut self, assumed: &Assumptions, limits: [u64; MODELS]) -> [Model; MODELS] {
@@ -266,7 +311,9 @@ impl Dice {
         }
         std::array::from_fn(|model| Model {
             daily_limit: limits[model],
-            overloaded: Spans::new([self.spans(assumed.model_overloads, lengths), shared.clone()].concat()),
+            overloaded: Spans::new(
+                [self.spans(assumed.model_overloads, lengths), shared.clone()].concat(),
+            ),
             drained: Spans::new(std::mem::take(&mut drained[model])),
         })
     }
@@ -275,8 +322,17 @@ impl Dice {
         let mut all = Vec::new();
         for (fault, per_year) in LASTING {
             for from in self.moments(per_year * assumed.lasting) {
-                let limit = if let Fault::Lowered(model) = fault { self.0.u64(0..=limits[model] / 2) } else { 0 };
-                all.push(Lasting { fault, from, repair_takes: self.length(assumed.repair), limit });
+                let limit = if let Fault::Lowered(model) = fault {
+                    self.0.u64(0..=limits[model] / 2)
+                } else {
+                    0
+                };
+                all.push(Lasting {
+                    fault,
+                    from,
+                    repair_takes: self.length(assumed.repair),
+                    limit,
+                });
             }
         }
         all.sort_by_key(|lasting| lasting.from);

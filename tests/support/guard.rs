@@ -45,7 +45,12 @@ impl Ran {
 impl Guard {
     pub fn new() -> Self {
         let [folder, temp] = [(); 2].map(|()| Arc::new(TempDir::new().unwrap()));
-        Self { folder, temp, env: BTreeMap::new(), stdin: Vec::new() }
+        Self {
+            folder,
+            temp,
+            env: BTreeMap::new(),
+            stdin: Vec::new(),
+        }
     }
 
     pub fn env(mut self, name: &str, value: impl ToString) -> Self {
@@ -116,7 +121,14 @@ impl Guard {
 
     /// Runs `line` in bash, where `$GUARD` is the binary.
     pub async fn shell(&self, line: &str) -> Ran {
-        self.feed(self.command("bash").args(["-c", line]).env("GUARD", binary()).spawn().unwrap()).await
+        self.feed(
+            self.command("bash")
+                .args(["-c", line])
+                .env("GUARD", binary())
+                .spawn()
+                .unwrap(),
+        )
+        .await
     }
 
     async fn feed(&self, mut child: Child) -> Ran {
@@ -130,10 +142,21 @@ pub async fn finish(child: Child) -> Ran {
     let output = tokio::time::timeout(Duration::from_secs(240), child.wait_with_output());
     let output = output.await.expect("the guard hung").unwrap();
     let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
-    Ran { code: output.status.code(), stdout: text(&output.stdout), stderr: text(&output.stderr) }
+    Ran {
+        code: output.status.code(),
+        stdout: text(&output.stdout),
+        stderr: text(&output.stderr),
+    }
 }
 
 pub fn is_running(pid: &str) -> bool {
-    let state = std::process::Command::new("ps").args(["-o", "stat=", "-p", pid.trim()]).output().unwrap().stdout;
-    state.trim_ascii().first().is_some_and(|state| *state != b'Z')
+    let state = std::process::Command::new("ps")
+        .args(["-o", "stat=", "-p", pid.trim()])
+        .output()
+        .unwrap()
+        .stdout;
+    state
+        .trim_ascii()
+        .first()
+        .is_some_and(|state| *state != b'Z')
 }

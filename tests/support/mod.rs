@@ -17,7 +17,8 @@ pub fn root() -> &'static Path {
 
 /// A file among the reference samples, which live outside the repository.
 pub fn reference(path: &str) -> PathBuf {
-    let folder = std::env::var_os("QUOTA_GUARD_REFERENCE").expect("set QUOTA_GUARD_REFERENCE to the samples' folder");
+    let folder = std::env::var_os("QUOTA_GUARD_REFERENCE")
+        .expect("set QUOTA_GUARD_REFERENCE to the samples' folder");
     Path::new(&folder).join(path)
 }
 

@@ -20,19 +20,37 @@ chat() { curl -sS --fail-with-body -H "authorization: Bearer $OPENAI_API_KEY" -H
 "#;
 
 pub fn model(request: &Request) -> String {
-    let in_path = request.path.split_once("/models/").and_then(|(_, rest)| rest.split_once(':'));
-    in_path.map_or_else(|| request.json()["model"].as_str().unwrap_or_default().to_owned(), |(it, _)| it.to_owned())
+    let in_path = request
+        .path
+        .split_once("/models/")
+        .and_then(|(_, rest)| rest.split_once(':'));
+    in_path.map_or_else(
+        || {
+            request.json()["model"]
+                .as_str()
+                .unwrap_or_default()
+                .to_owned()
+        },
+        |(it, _)| it.to_owned(),
+    )
 }
 
 pub fn prompt(request: &Request) -> String {
     let body = request.json();
     let places = ["/contents/0/parts/0/text", "/messages/0/content", "/input"];
-    places.iter().find_map(|place| body.pointer(place)?.as_str()).unwrap_or_default().to_owned()
+    places
+        .iter()
+        .find_map(|place| body.pointer(place)?.as_str())
+        .unwrap_or_default()
+        .to_owned()
 }
 
 /// `MODEL answers PROMPT`, in the request's own format.
 pub fn answer(request: &Request) -> Reply {
-    say(request, &format!("{} answers {}", model(request), prompt(request)))
+    say(
+        request,
+        &format!("{} answers {}", model(request), prompt(request)),
+    )
 }
 
 pub fn say(request: &Request, text: &str) -> Reply {
@@ -43,13 +61,19 @@ pub fn say(request: &Request, text: &str) -> Reply {
         "messages" => message(&model, text),
         _ => {
             let content = json!({"role": "model", "parts": [{"text": text}]});
-            let usage = json!({"promptTokenCount": 1, "candidatesTokenCount": 1, "totalTokenCount": 2});
+            let usage =
+                json!({"promptTokenCount": 1, "candidatesTokenCount": 1, "totalTokenCount": 2});
             let whole = json!({"candidates": [{"content": content, "finishReason": "STOP"}], "modelVersion": model, "usageMetadata": usage});
             (whole.clone(), vec![whole])
         }
     };
-    let streamed = request.path.ends_with("streamGenerateContent") || request.json()["stream"] == true;
-    if streamed { stream(events.iter().map(event).collect()) } else { Reply::json(200, &whole) }
+    let streamed =
+        request.path.ends_with("streamGenerateContent") || request.json()["stream"] == true;
+    if streamed {
+        stream(events.iter().map(event).collect())
+    } else {
+        Reply::json(200, &whole)
+    }
 }
 
 pub fn stream(pieces: Vec<Piece>) -> Reply {
@@ -57,8 +81,13 @@ pub fn stream(pieces: Vec<Piece>) -> Reply {
 }
 
 pub fn event(data: &Value) -> Piece {
-    let name = data["type"].as_str().map(|name| format!("event: {name}\n")).unwrap_or_default();
-    let data = data.as_str().map_or_else(|| data.to_string(), str::to_owned);
+    let name = data["type"]
+        .as_str()
+        .map(|name| format!("event: {name}\n"))
+        .unwrap_or_default();
+    let data = data
+        .as_str()
+        .map_or_else(|| data.to_string(), str::to_owned);
     Piece::Data(format!("{name}data: {data}\n\n").into())
 }
 
@@ -70,16 +99,23 @@ pub fn chunk(delta: Value, finish: Value) -> Value {
 fn chat_completion(model: &str, text: &str) -> (Value, Vec<Value>) {
     let choice = json!({"index": 0, "message": {"role": "assistant", "content": text}, "finish_reason": "stop"});
     let whole = json!({"id": "c1", "object": "chat.completion", "created": 1, "model": model, "choices": [choice]});
-    let deltas = [json!({"role": "assistant", "content": ""}), json!({"content": text})];
+    let deltas = [
+        json!({"role": "assistant", "content": ""}),
+        json!({"content": text}),
+    ];
     let events = deltas.map(|delta| chunk(delta, Value::Null)).into_iter();
-    (whole, events.chain([chunk(json!({}), json!("stop")), json!("[DONE]")]).collect())
+    (
+        whole,
+        events
+            .chain([chunk(json!({}), json!("stop")), json!("[DONE]")])
+            .collect(),
+    )
 }
 
 fn response(model: &str, text: &str) -> (Value, Vec<Value>) {
     let content = json!([{"type": "output_text", "text": text, "annotations": []}]);
     let item = json!({"type": "message", "id": "m1", "role": "assistant", "status": "completed", "content": content});
-    let state =
-        |status, output| json!({"id": "r1", "object": "response", "model": model, "status": status, "output": output});
+    let state = |status, output| json!({"id": "r1", "object": "response", "model": model, "status": status, "output": output});
     let events = vec![
         json!({"type": "response.created", "response": state("in_progress", json!([]))}),
         json!({"type": "response.output_text.delta", "item_id": "m1", "output_index": 0, "content_index": 0, "delta": text}),
@@ -100,11 +136,17 @@ fn message(model: &str, text: &str) -> (Value, Vec<Value>) {
         json!({"type": "message_delta", "delta": {"stop_reason": "end_turn"}, "usage": usage}),
         json!({"type": "message_stop"}),
     ];
-    (state(json!([{"type": "text", "text": text}]), json!("end_turn")), events)
+    (
+        state(json!([{"type": "text", "text": text}]), json!("end_turn")),
+        events,
+    )
 }
 
 pub fn error(status: u16, message: &str) -> Reply {
-    Reply::json(status, &json!({"error": {"code": status, "message": message}}))
+    Reply::json(
+        status,
+        &json!({"error": {"code": status, "message": message}}),
+    )
 }
 
 /// Gemini's 429, which only its last lines show to be per day or per minute.
@@ -148,16 +190,18 @@ pub fn asked(server: &Server) -> Vec<String> {
 /// A job whose providers are all at `url`, with its waits a thousand times shorter.
 pub fn job(url: &str) -> Guard {
     let keys = ["GEMINI_API_KEY", "OPENAI_API_KEY", "ANTHROPIC_API_KEY"];
-    (keys.into_iter().fold(Guard::new(), |guard, name| guard.env(name, KEY)))
-        .env("GOOGLE_GEMINI_BASE_URL", url)
-        .env("OPENAI_BASE_URL", format!("{url}/v1"))
-        .env("ANTHROPIC_BASE_URL", url)
-        .env("GROQ_BASE_URL", url)
-        .env("QUOTA_GUARD_SPEED", 1000)
-        .now(NOON)
-        .input("name", "news")
-        .input("state_dir", "state")
-        .input("report", "report.json")
+    (keys
+        .into_iter()
+        .fold(Guard::new(), |guard, name| guard.env(name, KEY)))
+    .env("GOOGLE_GEMINI_BASE_URL", url)
+    .env("OPENAI_BASE_URL", format!("{url}/v1"))
+    .env("ANTHROPIC_BASE_URL", url)
+    .env("GROQ_BASE_URL", url)
+    .env("QUOTA_GUARD_SPEED", 1000)
+    .now(NOON)
+    .input("name", "news")
+    .input("state_dir", "state")
+    .input("report", "report.json")
 }
 
 #[derive(Debug)]
@@ -179,10 +223,21 @@ impl Guarded {
 
     /// The text of each answer that the command printed.
     pub fn answers(&self) -> Vec<String> {
-        let places = ["/candidates/0/content/parts/0/text", "/choices/0/message/content"];
-        let bodies = self.ran.stdout.lines().filter_map(|line| serde_json::from_str::<Value>(line).ok());
+        let places = [
+            "/candidates/0/content/parts/0/text",
+            "/choices/0/message/content",
+        ];
+        let bodies = self
+            .ran
+            .stdout
+            .lines()
+            .filter_map(|line| serde_json::from_str::<Value>(line).ok());
         bodies
-            .filter_map(|body| places.iter().find_map(|place| Some(body.pointer(place)?.as_str()?.to_owned())))
+            .filter_map(|body| {
+                places
+                    .iter()
+                    .find_map(|place| Some(body.pointer(place)?.as_str()?.to_owned()))
+            })
             .collect()
     }
 }
@@ -199,9 +254,12 @@ impl Guard {
     }
 
     pub fn reported(&self, ran: Ran) -> Guarded {
-        let report =
-            std::fs::read(self.path("report.json")).unwrap_or_else(|error| panic!("no report: {error}: {ran:?}"));
-        Guarded { ran, report: serde_json::from_slice(&report).unwrap() }
+        let report = std::fs::read(self.path("report.json"))
+            .unwrap_or_else(|error| panic!("no report: {error}: {ran:?}"));
+        Guarded {
+            ran,
+            report: serde_json::from_slice(&report).unwrap(),
+        }
     }
 
     /// Starts a run whose command only waits, so that a test can be the gateway's client.
@@ -210,9 +268,17 @@ impl Guard {
         let _ = std::fs::remove_file(self.path("url"));
         let child = self.scripted(script).spawn(&["run"]);
         self.await_file("url").await;
-        let client =
-            reqwest::Client::builder().no_proxy().timeout(std::time::Duration::from_secs(120)).build().unwrap();
-        Open { guard: self.clone(), url: self.read("url").trim().to_owned(), client, child }
+        let client = reqwest::Client::builder()
+            .no_proxy()
+            .timeout(std::time::Duration::from_secs(120))
+            .build()
+            .unwrap();
+        Open {
+            guard: self.clone(),
+            url: self.read("url").trim().to_owned(),
+            client,
+            child,
+        }
     }
 
     pub async fn await_file(&self, name: &str) {
@@ -236,14 +302,19 @@ pub struct Open {
 
 impl Open {
     pub fn post(&self, variable: &str, path: &str) -> reqwest::RequestBuilder {
-        self.client.post(format!("{}/{variable}{path}", self.url)).bearer_auth(KEY)
+        self.client
+            .post(format!("{}/{variable}{path}", self.url))
+            .bearer_auth(KEY)
     }
 
     /// A chat completion; `more` is merged into its body.
     pub fn chat(&self, model: &str, prompt: &str, more: Value) -> reqwest::RequestBuilder {
         let mut body = json!({"model": model, "messages": [{"role": "user", "content": prompt}]});
-        body.as_object_mut().unwrap().extend(more.as_object().cloned().unwrap_or_default());
-        self.post("OPENAI_BASE_URL", "/chat/completions").json(&body)
+        body.as_object_mut()
+            .unwrap()
+            .extend(more.as_object().cloned().unwrap_or_default());
+        self.post("OPENAI_BASE_URL", "/chat/completions")
+            .json(&body)
     }
 
     /// Lets the command exit 0.

@@ -44,13 +44,17 @@ impl Request {
 
     /// The guard itself asks for the list of models.
     fn is_for_list(&self) -> bool {
-        let is_guards = self.header("user-agent").is_some_and(|agent| agent.starts_with("quota-guard/"));
+        let is_guards = self
+            .header("user-agent")
+            .is_some_and(|agent| agent.starts_with("quota-guard/"));
         is_guards && self.method == "GET" && self.path.ends_with("models")
     }
 
     pub fn parameter(&self, name: &str) -> Option<String> {
         let mut pairs = url::form_urlencoded::parse(self.query.as_bytes());
-        pairs.find(|(key, _)| key == name).map(|(_, value)| value.into_owned())
+        pairs
+            .find(|(key, _)| key == name)
+            .map(|(_, value)| value.into_owned())
     }
 }
 
@@ -76,7 +80,12 @@ impl Reply {
     }
 
     pub fn pieces(status: u16, pieces: Vec<Piece>) -> Self {
-        Self { status, headers: Vec::new(), pieces, delay: Duration::ZERO }
+        Self {
+            status,
+            headers: Vec::new(),
+            pieces,
+            delay: Duration::ZERO,
+        }
     }
 
     pub fn json(status: u16, body: &Value) -> Self {
@@ -107,7 +116,9 @@ impl Reply {
             response = response.header(name, value);
         }
         let body = match self.pieces.as_slice() {
-            [Piece::Data(whole)] => BodyExt::boxed(Full::new(whole.clone()).map_err(std::io::Error::other)),
+            [Piece::Data(whole)] => {
+                BodyExt::boxed(Full::new(whole.clone()).map_err(std::io::Error::other))
+            }
             _ => BodyExt::boxed(StreamBody::new(stream::iter(self.pieces).filter_map(frame))),
         };
         response.body(body).unwrap()
@@ -140,7 +151,10 @@ impl Server {
     }
 
     /// Speaks TLS, directly or at the end of a proxy's tunnel: so it can stand in for any host.
-    pub async fn secure(identity: &Identity, answer: impl FnMut(&Request) -> Reply + Send + 'static) -> Self {
+    pub async fn secure(
+        identity: &Identity,
+        answer: impl FnMut(&Request) -> Reply + Send + 'static,
+    ) -> Self {
         Self::secure_at("127.0.0.1", identity, answer).await
     }
 
@@ -158,7 +172,11 @@ impl Server {
         self.url.replace("http:", "https:")
     }
 
-    async fn serve(ip: &str, tls: Option<TlsAcceptor>, answer: impl FnMut(&Request) -> Reply + Send + 'static) -> Self {
+    async fn serve(
+        ip: &str,
+        tls: Option<TlsAcceptor>,
+        answer: impl FnMut(&Request) -> Reply + Send + 'static,
+    ) -> Self {
         let listener = TcpListener::bind((ip, 0)).await.unwrap();
         let url = format!("http://{}", listener.local_addr().unwrap());
         let seen = Arc::new(Mutex::new(Vec::new()));
@@ -176,8 +194,11 @@ impl Server {
                     headers: head.headers,
                     body: body.collect().await?.to_bytes(),
                 };
-                let reply =
-                    if request.is_for_list() { list.lock().unwrap().clone() } else { answer.lock().unwrap()(&request) };
+                let reply = if request.is_for_list() {
+                    list.lock().unwrap().clone()
+                } else {
+                    answer.lock().unwrap()(&request)
+                };
                 record.lock().unwrap().push(request);
                 Ok::<_, hyper::Error>(reply.send().await)
             }
@@ -190,24 +211,45 @@ impl Server {
                 connections.spawn(async move {
                     let server = http1::Builder::new();
                     match tls {
-                        None => server.serve_connection(TokioIo::new(socket), service).await.ok(),
-                        Some(tls) => {
-                            server.serve_connection(TokioIo::new(handshake(&tls, socket).await?), service).await.ok()
-                        }
+                        None => server
+                            .serve_connection(TokioIo::new(socket), service)
+                            .await
+                            .ok(),
+                        Some(tls) => server
+                            .serve_connection(TokioIo::new(handshake(&tls, socket).await?), service)
+                            .await
+                            .ok(),
                     }
                 });
             }
         });
-        Self { url, seen, list, task }
+        Self {
+            url,
+            seen,
+            list,
+            task,
+        }
     }
 
     /// All but `list_requests`.
     pub fn requests(&self) -> Vec<Request> {
-        self.seen.lock().unwrap().iter().filter(|request| !request.is_for_list()).cloned().collect()
+        self.seen
+            .lock()
+            .unwrap()
+            .iter()
+            .filter(|request| !request.is_for_list())
+            .cloned()
+            .collect()
     }
 
     pub fn list_requests(&self) -> Vec<Request> {
-        self.seen.lock().unwrap().iter().filter(|request| request.is_for_list()).cloned().collect()
+        self.seen
+            .lock()
+            .unwrap()
+            .iter()
+            .filter(|request| request.is_for_list())
+            .cloned()
+            .collect()
     }
 
     pub fn set_list(&self, reply: Reply) {

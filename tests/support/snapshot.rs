@@ -14,12 +14,21 @@ const VARYING: [(&str, &str); 12] = [
     (r"src/[\w/]+\.rs:\d+(?::\d+)?", "[source]"),
     (r"(thread '[^']*') \(\d+\)", "$1"),
     (r#""(slack|webhook)-[0-9a-f]{6}""#, r#""$1-[id]""#),
-    (r#""timestamp":"\d+","sign":"[^"]+""#, r#""timestamp":"[now]","sign":"[signature]""#),
+    (
+        r#""timestamp":"\d+","sign":"[^"]+""#,
+        r#""timestamp":"[now]","sign":"[signature]""#,
+    ),
     // What is left of a wait depends on how long the requests before it took.
-    (r"(request waits|between probes:)(?:\s+\d+\s+(?:min|ms|s),?)+", "$1 [time]"),
+    (
+        r"(request waits|between probes:)(?:\s+\d+\s+(?:min|ms|s),?)+",
+        "$1 [time]",
+    ),
     (r"(failed checks in)(?: \d+ (?:h|min|s))+", "$1 [time]"),
     (r"os error \d+", "os error [n]"),
-    (concat!(r"(quota-guard[ /]v?)", env!("CARGO_PKG_VERSION")), "$1[version]"),
+    (
+        concat!(r"(quota-guard[ /]v?)", env!("CARGO_PKG_VERSION")),
+        "$1[version]",
+    ),
 ];
 
 /// Related cases, which share one file.
@@ -28,7 +37,10 @@ pub struct Snapshot(String);
 
 impl Snapshot {
     pub fn case(&mut self, title: impl Display) -> &mut Self {
-        self.0 += &format!("\n======== {}\n", title.to_string().replace('\n', r"\n").trim_end());
+        self.0 += &format!(
+            "\n======== {}\n",
+            title.to_string().replace('\n', r"\n").trim_end()
+        );
         self
     }
 
@@ -36,7 +48,10 @@ impl Snapshot {
     pub fn part(&mut self, name: &str, text: impl Display) -> &mut Self {
         let text = text.to_string();
         if !text.is_empty() {
-            self.0 += &format!("-------- {name}\n{}\n", text.strip_suffix('\n').unwrap_or(&text));
+            self.0 += &format!(
+                "-------- {name}\n{}\n",
+                text.strip_suffix('\n').unwrap_or(&text)
+            );
         }
         self
     }
@@ -47,21 +62,39 @@ impl Snapshot {
     }
 
     pub fn issues(&mut self, issues: &[Issue]) -> &mut Self {
-        for Issue { number, open, labels, assignees, title, body, comments, .. } in issues {
+        for Issue {
+            number,
+            open,
+            labels,
+            assignees,
+            title,
+            body,
+            comments,
+            ..
+        } in issues
+        {
             let state = if *open { "open" } else { "closed" };
-            self.part(&format!("issue {number}, {state}, {labels:?}, {assignees:?}"), format!("{title}\n\n{body}"));
+            self.part(
+                &format!("issue {number}, {state}, {labels:?}, {assignees:?}"),
+                format!("{title}\n\n{body}"),
+            );
             self.each("comment", comments);
         }
         self
     }
 
     pub fn each(&mut self, name: &str, texts: &[String]) -> &mut Self {
-        texts.iter().fold(self, |snapshot, text| snapshot.part(name, text))
+        texts
+            .iter()
+            .fold(self, |snapshot, text| snapshot.part(name, text))
     }
 
     /// Masks what varies in these cases alone.
     pub fn mask(&mut self, pattern: &str, with: &str) -> &mut Self {
-        self.0 = regex::Regex::new(pattern).unwrap().replace_all(&self.0, with).into_owned();
+        self.0 = regex::Regex::new(pattern)
+            .unwrap()
+            .replace_all(&self.0, with)
+            .into_owned();
         self
     }
 

@@ -38,10 +38,18 @@ impl Identity {
     pub fn new() -> Self {
         let (root, root_key) = (authority(&[]), KeyPair::generate().unwrap());
         let pem = root.self_signed(&root_key).unwrap().pem();
-        let (mut server, key) =
-            (CertificateParams::new(HOSTS.map(str::to_owned)).unwrap(), KeyPair::generate().unwrap());
+        let (mut server, key) = (
+            CertificateParams::new(HOSTS.map(str::to_owned)).unwrap(),
+            KeyPair::generate().unwrap(),
+        );
         server.use_authority_key_identifier_extension = true;
-        Self::of(&server.signed_by(&key, &Issuer::new(root, root_key)).unwrap(), &key, pem)
+        Self::of(
+            &server
+                .signed_by(&key, &Issuer::new(root, root_key))
+                .unwrap(),
+            &key,
+            pem,
+        )
     }
 
     /// As `openssl req -x509` makes one: the server's certificate is its own authority.
@@ -56,23 +64,47 @@ impl Identity {
     pub fn for_http_2(self) -> Self {
         let mut config = rustls::ServerConfig::clone(self.acceptor.config());
         config.alpn_protocols = vec![b"h2".to_vec()];
-        Self { acceptor: Arc::new(config).into(), ..self }
+        Self {
+            acceptor: Arc::new(config).into(),
+            ..self
+        }
     }
 
     fn of(certificate: &rcgen::Certificate, key: &KeyPair, authority: String) -> Self {
         let key = PrivateKeyDer::try_from(key.serialize_der()).unwrap();
-        let config = rustls::ServerConfig::builder_with_provider(rustls::crypto::aws_lc_rs::default_provider().into());
-        let config = config.with_safe_default_protocol_versions().unwrap().with_no_client_auth();
-        let config = config.with_single_cert(vec![certificate.der().clone()], key).unwrap();
-        Self { acceptor: Arc::new(config).into(), authority }
+        let config = rustls::ServerConfig::builder_with_provider(
+            rustls::crypto::aws_lc_rs::default_provider().into(),
+        );
+        let config = config
+            .with_safe_default_protocol_versions()
+            .unwrap()
+            .with_no_client_auth();
+        let config = config
+            .with_single_cert(vec![certificate.der().clone()], key)
+            .unwrap();
+        Self {
+            acceptor: Arc::new(config).into(),
+            authority,
+        }
     }
 }
 
 fn authority(hosts: &[&str]) -> CertificateParams {
-    let mut params = CertificateParams::new(hosts.iter().map(|host| host.to_string()).collect::<Vec<_>>()).unwrap();
+    let mut params = CertificateParams::new(
+        hosts
+            .iter()
+            .map(|host| host.to_string())
+            .collect::<Vec<_>>(),
+    )
+    .unwrap();
     params.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
-    params.key_usages = vec![KeyUsagePurpose::KeyCertSign, KeyUsagePurpose::DigitalSignature];
-    params.distinguished_name.push(DnType::CommonName, "A test's authority");
+    params.key_usages = vec![
+        KeyUsagePurpose::KeyCertSign,
+        KeyUsagePurpose::DigitalSignature,
+    ];
+    params
+        .distinguished_name
+        .push(DnType::CommonName, "A test's authority");
     params
 }
 

@@ -8,8 +8,10 @@ use crate::support::provider::{asked, daily, event, job, model, stream};
 use crate::support::server::{Reply, Server};
 
 fn body(status: &str, text: &str, streamed: bool) -> Vec<Value> {
-    let usage = json!({"total_input_tokens": 11, "total_output_tokens": 4, "total_thought_tokens": 3});
-    let mut whole = json!({"id": "v1_a", "object": "interaction", "status": status, "usage": usage});
+    let usage =
+        json!({"total_input_tokens": 11, "total_output_tokens": 4, "total_thought_tokens": 3});
+    let mut whole =
+        json!({"id": "v1_a", "object": "interaction", "status": status, "usage": usage});
     if !streamed {
         whole["steps"] = json!([{"type": "thought", "signature": "c2ln"}, {"type": "model_output", "content": [{"type": "text", "text": text}]}]);
         return vec![whole];
@@ -27,7 +29,11 @@ fn body(status: &str, text: &str, streamed: bool) -> Vec<Value> {
 
 fn reply(status: &str, text: &str, streamed: bool) -> Reply {
     let body = body(status, text, streamed);
-    if streamed { stream(body.iter().map(event).collect()) } else { Reply::json(200, &body[0]) }
+    if streamed {
+        stream(body.iter().map(event).collect())
+    } else {
+        Reply::json(200, &body[0])
+    }
 }
 
 fn wants_json() -> Value {
@@ -36,8 +42,7 @@ fn wants_json() -> Value {
 
 #[tokio::test]
 async fn each_refusal_or_bad_answer_leads_to_the_next_model() {
-    let overloaded =
-        json!({"event_type": "error", "error": {"code": "unavailable", "message": "The model is overloaded."}});
+    let overloaded = json!({"event_type": "error", "error": {"code": "unavailable", "message": "The model is overloaded."}});
     let cases = [
         (daily(), false, "daily_quota"),
         (reply("completed", "", false), false, "empty"),
@@ -49,10 +54,23 @@ async fn each_refusal_or_bad_answer_leads_to_the_next_model() {
     ];
     for (refusal, streamed, class) in cases {
         let good = reply("completed", "```json\n[1]\n```", streamed);
-        let home = Server::start(move |it| if model(it) == "first" { refusal.clone() } else { good.clone() }).await;
-        let guard = job(&home.url).input("fallback_models", "second").open().await;
+        let home = Server::start(move |it| {
+            if model(it) == "first" {
+                refusal.clone()
+            } else {
+                good.clone()
+            }
+        })
+        .await;
+        let guard = job(&home.url)
+            .input("fallback_models", "second")
+            .open()
+            .await;
         let (status, text) = text_of(ask(&guard, Interactions, streamed, wants_json())).await;
-        assert!(status == 200 && text.contains(r#""text":"[1]""#), "{class}: {text}");
+        assert!(
+            status == 200 && text.contains(r#""text":"[1]""#),
+            "{class}: {text}"
+        );
         let run = guard.close().await;
         assert!(
             run.report["outcome"] == "ok" && run.report["models"][0]["refusals"][class].is_u64(),
@@ -70,22 +88,35 @@ async fn an_answer_that_goes_on_later_passes_as_it_came() {
     ];
     for (status, text, mut more) in cases {
         let home = Server::start(move |_| reply(status, text, false)).await;
-        let guard = job(&home.url).input("fallback_models", "second").open().await;
+        let guard = job(&home.url)
+            .input("fallback_models", "second")
+            .open()
+            .await;
         more["response_format"] = wants_json()["response_format"].take();
         assert_eq!(
             text_of(ask(&guard, Interactions, false, more)).await,
             (200, body(status, text, false)[0].to_string())
         );
         let run = guard.close().await;
-        assert_eq!((run.verdict(), asked(&home).len()), ("ok".into(), 1), "{status}");
-        assert_eq!([&run.report["input_tokens"], &run.report["output_tokens"]], [11, 7]);
+        assert_eq!(
+            (run.verdict(), asked(&home).len()),
+            ("ok".into(), 1),
+            "{status}"
+        );
+        assert_eq!(
+            [&run.report["input_tokens"], &run.report["output_tokens"]],
+            [11, 7]
+        );
     }
 }
 
 #[tokio::test]
 async fn state_agents_and_media_keep_their_model() {
     let home = Server::start(|_| daily()).await;
-    let guard = job(&home.url).input("fallback_models", "second").open().await;
+    let guard = job(&home.url)
+        .input("fallback_models", "second")
+        .open()
+        .await;
     for more in [
         json!({"previous_interaction_id": "v1_a"}),
         json!({"model": null, "agent": "research"}),

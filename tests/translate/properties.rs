@@ -13,25 +13,60 @@ use super::stand_in::{self, Said};
 use crate::support::at;
 
 const PROVIDERS: [Dialect; 3] = [Dialect::Chat, Dialect::Gemini, Dialect::Messages];
-const CLIENTS: [Dialect; 5] =
-    [Dialect::Chat, Dialect::Gemini, Dialect::Messages, Dialect::Responses, Dialect::Interactions];
+const CLIENTS: [Dialect; 5] = [
+    Dialect::Chat,
+    Dialect::Gemini,
+    Dialect::Messages,
+    Dialect::Responses,
+    Dialect::Interactions,
+];
 
 fn words(random: &mut Rng) -> String {
-    let pieces = ["a", "東京", "🙂", "\"", "\\", "\n\n", "\r\n", "data: [DONE]", "{", "}", " ", "\u{2028}", "error"];
-    (0..random.usize(..6)).fold("w".to_owned(), |text, _| text + random.choice(pieces).unwrap())
+    let pieces = [
+        "a",
+        "東京",
+        "🙂",
+        "\"",
+        "\\",
+        "\n\n",
+        "\r\n",
+        "data: [DONE]",
+        "{",
+        "}",
+        " ",
+        "\u{2028}",
+        "error",
+    ];
+    (0..random.usize(..6)).fold("w".to_owned(), |text, _| {
+        text + random.choice(pieces).unwrap()
+    })
 }
 
 fn conversation(random: &mut Rng) -> NeutralRequest {
-    let mut request = NeutralRequest { max_tokens: Some(random.u64(1..9000)), ..NeutralRequest::default() };
+    let mut request = NeutralRequest {
+        max_tokens: Some(random.u64(1..9000)),
+        ..NeutralRequest::default()
+    };
     let schema = json!({"type": "object", "properties": {"type": {"type": "string"}}, "additionalProperties": false});
-    request.system = if random.bool() { words(random) } else { String::new() };
-    request.stop = (0..random.usize(..3)).map(|_| words(random).into()).collect();
+    request.system = if random.bool() {
+        words(random)
+    } else {
+        String::new()
+    };
+    request.stop = (0..random.usize(..3))
+        .map(|_| words(random).into())
+        .collect();
     request.json = random.bool().then(|| JsonDemand::Schema(schema.clone()));
     if random.bool() {
-        ["one", "two"]
-            .iter()
-            .for_each(|it| request.add_tool(&json!({"name": it, "description": words(random)}), &schema));
-        let demands = [ToolDemand::Auto, ToolDemand::Never, ToolDemand::Any, ToolDemand::Named("two".into())];
+        ["one", "two"].iter().for_each(|it| {
+            request.add_tool(&json!({"name": it, "description": words(random)}), &schema)
+        });
+        let demands = [
+            ToolDemand::Auto,
+            ToolDemand::Never,
+            ToolDemand::Any,
+            ToolDemand::Named("two".into()),
+        ];
         request.demand = random.choice(demands).unwrap();
     }
     for round in (0..random.usize(1..4)).rev() {
@@ -41,16 +76,29 @@ fn conversation(random: &mut Rng) -> NeutralRequest {
             NeutralPart::media(PDF, "JVBERg=="),
             NeutralPart::ImageAt("https://example.org/a.png".into()),
         ];
-        media.into_iter().filter(|_| random.u8(..4) == 0).for_each(|part| request.add("user", part));
+        media
+            .into_iter()
+            .filter(|_| random.u8(..4) == 0)
+            .for_each(|part| request.add("user", part));
         if round > 0 {
             request.add("model", NeutralPart::Text(words(random)));
-            let mut ids: Vec<Value> = (0..random.usize(..4)).map(|it| format!("{round}.{it}").into()).collect();
+            let mut ids: Vec<Value> = (0..random.usize(..4))
+                .map(|it| format!("{round}.{it}").into())
+                .collect();
             for id in &ids {
-                request.add_call(id, &random.choice(["one", "two"]).into(), &json!({"type": words(random)}));
+                request.add_call(
+                    id,
+                    &random.choice(["one", "two"]).into(),
+                    &json!({"type": words(random)}),
+                );
             }
             random.shuffle(&mut ids);
             for id in &ids {
-                let text = if random.bool() { words(random) } else { json!({"it": words(random)}).to_string() };
+                let text = if random.bool() {
+                    words(random)
+                } else {
+                    json!({"it": words(random)}).to_string()
+                };
                 request.add_result(id, &Value::Null, vec![NeutralPart::Text(text)], false);
             }
         }
@@ -61,7 +109,11 @@ fn conversation(random: &mut Rng) -> NeutralRequest {
 
 /// For the check against the SDKs' types.
 pub fn written_requests(each: u64) -> impl Iterator<Item = Value> {
-    let paths = ["/chat/completions", "/models/m:generateContent", "/messages"];
+    let paths = [
+        "/chat/completions",
+        "/models/m:generateContent",
+        "/messages",
+    ];
     PROVIDERS.into_iter().zip(paths).flat_map(move |(dialect, path)| {
         (0..each).map(move |seed| json!({"path": path, "body": write(conversation(&mut Rng::with_seed(seed)), dialect, "m", seed % 2 == 0)}))
     })
@@ -82,15 +134,39 @@ fn a_request_keeps_its_meaning_through_any_series_of_dialects() {
 }
 
 fn said(random: &mut Rng) -> Said {
-    let call = |random: &mut Rng| if random.bool() { json!({}) } else { json!({"it": [words(random), 1.5]}) };
-    let calls: Vec<_> = (0..random.usize(..3)).map(|it| (format!("tool{it}"), call(random))).collect();
-    let text = if calls.is_empty() || random.bool() { words(random) } else { String::new() };
-    Said { text, is_cut: calls.is_empty() && random.bool(), calls }
+    let call = |random: &mut Rng| {
+        if random.bool() {
+            json!({})
+        } else {
+            json!({"it": [words(random), 1.5]})
+        }
+    };
+    let calls: Vec<_> = (0..random.usize(..3))
+        .map(|it| (format!("tool{it}"), call(random)))
+        .collect();
+    let text = if calls.is_empty() || random.bool() {
+        words(random)
+    } else {
+        String::new()
+    };
+    Said {
+        text,
+        is_cut: calls.is_empty() && random.bool(),
+        calls,
+    }
 }
 
 pub fn plan(provider: Dialect, client: Dialect, framing: Framing) -> ReplyPlan {
     let now = at("2026-07-14T19:00:00Z");
-    ReplyPlan { client, provider, framing, is_wrapped: false, model: "m".into(), serial: "1".into(), now }
+    ReplyPlan {
+        client,
+        provider,
+        framing,
+        is_wrapped: false,
+        model: "m".into(),
+        serial: "1".into(),
+        now,
+    }
 }
 
 /// As servers differ: in line ends, comments, and data over several lines.
@@ -103,12 +179,20 @@ fn reply(random: &mut Rng, provider: Dialect, said: &Said, streamed: bool) -> Ve
     let event = |event: &Value| match event.as_str() {
         Some(done) => format!("data: {done}\n\n"),
         None if random.u8(..5) == 0 => {
-            format!(": alive\n\ndata: {}\n\n", format!("{event:#}").replace('\n', "\ndata: "))
+            format!(
+                ": alive\n\ndata: {}\n\n",
+                format!("{event:#}").replace('\n', "\ndata: ")
+            )
         }
         None => format!("event: it\ndata:{event}\n\n"),
     };
-    let text = if streamed { events.iter().map(event).collect() } else { format!("{whole:#}") };
-    text.replace('\n', random.choice(["\n", "\r\n"]).unwrap()).into()
+    let text = if streamed {
+        events.iter().map(event).collect()
+    } else {
+        format!("{whole:#}")
+    };
+    text.replace('\n', random.choice(["\n", "\r\n"]).unwrap())
+        .into()
 }
 
 /// What a client of `dialect` would take from the reply, and the tokens that it would count.
@@ -121,41 +205,76 @@ fn heard(dialect: Dialect, reply: &[u8], framing: Framing) -> (Said, Option<Toke
     let events: Vec<Value> = match framing {
         Framing::Whole => vec![serde_json::from_str(text).unwrap()],
         Framing::Array => serde_json::from_str(text).unwrap(),
-        Framing::Events => {
-            text.split('\n').filter_map(|it| serde_json::from_str(it.strip_prefix("data: ")?).ok()).collect()
-        }
+        Framing::Events => text
+            .split('\n')
+            .filter_map(|it| serde_json::from_str(it.strip_prefix("data: ")?).ok())
+            .collect(),
     };
     let places: &[&str] = match (dialect, framing) {
-        (Dialect::Chat, _) => {
-            &["/choices/0/message", "/choices/0/delta", "/choices/0/message/tool_calls", "/choices/0/delta/tool_calls"]
-        }
+        (Dialect::Chat, _) => &[
+            "/choices/0/message",
+            "/choices/0/delta",
+            "/choices/0/message/tool_calls",
+            "/choices/0/delta/tool_calls",
+        ],
         (Dialect::Gemini, _) => &["/candidates/0/content/parts"],
         (Dialect::Messages, _) => &["/content", "/content_block", "/delta"],
         (Dialect::Responses, Framing::Whole) => &["/output/0/content", "/output"],
         (Dialect::Responses, _) => &["/delta", "/item"],
         _ => &["/steps/0/content", "/steps", "/step", "/delta"],
     };
-    let (mut said, mut calls) =
-        (Said { is_cut: signals.stopped_early, ..Said::default() }, Vec::<(String, String)>::new());
-    for event in events.iter().filter(|it| it["type"] != "response.output_item.done") {
+    let (mut said, mut calls) = (
+        Said {
+            is_cut: signals.stopped_early,
+            ..Said::default()
+        },
+        Vec::<(String, String)>::new(),
+    );
+    for event in events
+        .iter()
+        .filter(|it| it["type"] != "response.output_item.done")
+    {
         let found = places.iter().filter_map(|place| event.pointer(place));
         for part in found.flat_map(|it| it.as_array().cloned().unwrap_or(vec![it.clone()])) {
-            let part = part.get("function").or(part.get("functionCall")).unwrap_or(&part);
-            calls.extend(part["name"].as_str().map(|name| (name.into(), String::new())));
+            let part = part
+                .get("function")
+                .or(part.get("functionCall"))
+                .unwrap_or(&part);
+            calls.extend(
+                part["name"]
+                    .as_str()
+                    .map(|name| (name.into(), String::new())),
+            );
             let is_text = event["type"] == "response.output_text.delta";
-            let (text, bare) =
-                if is_text { (part, &Value::Null) } else { (part.get("text").unwrap_or(&part["content"]), part) };
+            let (text, bare) = if is_text {
+                (part, &Value::Null)
+            } else {
+                (part.get("text").unwrap_or(&part["content"]), part)
+            };
             said.text += text.as_str().unwrap_or_default();
-            let more = ["arguments", "args", "input", "partial_json"].iter().find_map(|key| part.get(key));
+            let more = ["arguments", "args", "input", "partial_json"]
+                .iter()
+                .find_map(|key| part.get(key));
             match more.or(Some(bare).filter(|it| it.is_string())) {
                 Some(Value::String(piece)) => calls.last_mut().unwrap().1 += piece,
-                Some(whole) if *whole != json!({}) => calls.last_mut().unwrap().1 = whole.to_string(),
+                Some(whole) if *whole != json!({}) => {
+                    calls.last_mut().unwrap().1 = whole.to_string()
+                }
                 _ => {}
             }
         }
     }
-    let input = |text: &str| if text.is_empty() { json!({}) } else { serde_json::from_str(text).unwrap() };
-    said.calls = calls.into_iter().map(|(name, text)| (name, input(&text))).collect();
+    let input = |text: &str| {
+        if text.is_empty() {
+            json!({})
+        } else {
+            serde_json::from_str(text).unwrap()
+        }
+    };
+    said.calls = calls
+        .into_iter()
+        .map(|(name, text)| (name, input(&text)))
+        .collect();
     (said, signals.tokens)
 }
 
@@ -163,28 +282,58 @@ fn heard(dialect: Dialect, reply: &[u8], framing: Framing) -> (Said, Option<Toke
 fn a_reply_keeps_its_meaning_in_every_dialect_however_it_is_split() {
     for seed in 0..600 {
         let mut random = Rng::with_seed(seed);
-        let (said, provider, client) =
-            (said(&mut random), random.choice(PROVIDERS).unwrap(), random.choice(CLIENTS).unwrap());
-        let framings =
-            [Framing::Whole, Framing::Events, if client == Dialect::Gemini { Framing::Array } else { Framing::Events }];
+        let (said, provider, client) = (
+            said(&mut random),
+            random.choice(PROVIDERS).unwrap(),
+            random.choice(CLIENTS).unwrap(),
+        );
+        let framings = [
+            Framing::Whole,
+            Framing::Events,
+            if client == Dialect::Gemini {
+                Framing::Array
+            } else {
+                Framing::Events
+            },
+        ];
         let framing = random.choice(framings).unwrap();
         // Some servers answer whole when they are asked for a stream.
         let streamed = framing != Framing::Whole && random.u8(..5) > 0;
-        let (body, plan) = (reply(&mut random, provider, &said, streamed), plan(provider, client, framing));
+        let (body, plan) = (
+            reply(&mut random, provider, &said, streamed),
+            plan(provider, client, framing),
+        );
         let translated = plan.translate(&body).unwrap();
-        let expected = (said, Some(Tokens { input: 11, output: 7 }));
+        let expected = (
+            said,
+            Some(Tokens {
+                input: 11,
+                output: 7,
+            }),
+        );
         assert_eq!(heard(client, &translated, framing), expected, "seed {seed}");
 
         let (mut translator, mut rest, mut output) = (Translator::new(plan), &body[..], Vec::new());
         let longest = random.choice([1, 7, 200]).unwrap();
         while !rest.is_empty() {
-            output.extend(translator.push(rest.split_off(..random.usize(..=longest).min(rest.len())).unwrap()));
+            output.extend(
+                translator.push(
+                    rest.split_off(..random.usize(..=longest).min(rest.len()))
+                        .unwrap(),
+                ),
+            );
         }
         output.extend(translator.finish().0);
-        assert_eq!(String::from_utf8(output), String::from_utf8(translated.clone()), "seed {seed}");
+        assert_eq!(
+            String::from_utf8(output),
+            String::from_utf8(translated.clone()),
+            "seed {seed}"
+        );
 
         if PROVIDERS.contains(&client) && framing != Framing::Array {
-            let back = self::plan(client, provider, framing).translate(&translated).unwrap();
+            let back = self::plan(client, provider, framing)
+                .translate(&translated)
+                .unwrap();
             assert_eq!(heard(provider, &back, framing), expected, "seed {seed}");
         }
     }
@@ -196,13 +345,17 @@ fn a_stream_that_breaks_off_anywhere_never_passes_for_a_whole_answer() {
         let mut random = Rng::with_seed(seed);
         let (said, provider) = (said(&mut random), random.choice(PROVIDERS).unwrap());
         let body = reply(&mut random, provider, &said, true);
-        let Ok(translated) =
-            plan(provider, Dialect::Responses, Framing::Events).translate(&body[..random.usize(..body.len())])
+        let Ok(translated) = plan(provider, Dialect::Responses, Framing::Events)
+            .translate(&body[..random.usize(..body.len())])
         else {
             continue;
         };
         if String::from_utf8_lossy(&translated).contains("event: response.completed") {
-            assert_eq!(heard(Dialect::Responses, &translated, Framing::Events).0, said, "seed {seed}");
+            assert_eq!(
+                heard(Dialect::Responses, &translated, Framing::Events).0,
+                said,
+                "seed {seed}"
+            );
         }
     }
 }
@@ -211,10 +364,20 @@ fn a_stream_that_breaks_off_anywhere_never_passes_for_a_whole_answer() {
 fn damage(random: &mut Rng, value: &mut Value) {
     let mut inner: Vec<&mut Value> = match value {
         Value::Array(list) if !list.is_empty() && random.u8(..6) > 0 => list.iter_mut().collect(),
-        Value::Object(fields) if !fields.is_empty() && random.u8(..6) > 0 => fields.values_mut().collect(),
+        Value::Object(fields) if !fields.is_empty() && random.u8(..6) > 0 => {
+            fields.values_mut().collect()
+        }
         _ => {
-            return *value =
-                random.choice([json!(null), json!(1), json!("é"), json!([]), json!([[]]), json!({})]).unwrap();
+            return *value = random
+                .choice([
+                    json!(null),
+                    json!(1),
+                    json!("é"),
+                    json!([]),
+                    json!([[]]),
+                    json!({}),
+                ])
+                .unwrap();
         }
     };
     let at = random.usize(..inner.len());
@@ -228,7 +391,9 @@ fn a_damaged_request_is_translated_or_skipped() {
         let mut random = Rng::with_seed(seed);
         let (dialect, mut body) = random.choice(super::requests::samples()).unwrap();
         (0..random.usize(1..4)).for_each(|_| damage(&mut random, &mut body));
-        let Ok(request) = read(dialect, body.to_string().as_bytes()) else { continue };
+        let Ok(request) = read(dialect, body.to_string().as_bytes()) else {
+            continue;
+        };
         assert!(write(request, random.choice(PROVIDERS).unwrap(), "m", false).is_object());
         translated += 1;
     }

@@ -27,16 +27,33 @@ async fn cross(command: &str) -> Vec<Value> {
     for provider in OTHERS {
         let other = Server::start(answer).await;
         let (job, _home) = spent_job(provider, &other).await;
-        let clients: Vec<_> = CLIENTS.iter().filter(|(_, own)| *own != provider.0).map(|(name, _)| *name).collect();
-        let run =
-            job.env("SDK", root().join("tests/sdk").display()).run(&format!("{command} {}", clients.join(" "))).await;
-        let expected =
-            clients.iter().flat_map(|client| TASKS.map(|(task, shown)| format!("{client} {task}: {shown}\n")));
-        assert_eq!(run.ran.stdout, expected.collect::<String>(), "{provider:?} {}", run.ran.stderr);
+        let clients: Vec<_> = CLIENTS
+            .iter()
+            .filter(|(_, own)| *own != provider.0)
+            .map(|(name, _)| *name)
+            .collect();
+        let run = job
+            .env("SDK", root().join("tests/sdk").display())
+            .run(&format!("{command} {}", clients.join(" ")))
+            .await;
+        let expected = clients
+            .iter()
+            .flat_map(|client| TASKS.map(|(task, shown)| format!("{client} {task}: {shown}\n")));
+        assert_eq!(
+            run.ran.stdout,
+            expected.collect::<String>(),
+            "{provider:?} {}",
+            run.ran.stderr
+        );
         assert_eq!(run.verdict(), "ok", "{run:?}");
         // No request needed a second try.
         assert_eq!(other.requests().len(), clients.len() * 8);
-        sent.extend(other.requests().iter().map(|it| json!({"path": it.path, "body": it.json()})));
+        sent.extend(
+            other
+                .requests()
+                .iter()
+                .map(|it| json!({"path": it.path, "body": it.json()})),
+        );
     }
     sent
 }
@@ -49,11 +66,18 @@ async fn each_python_sdk_is_answered_in_each_other_dialect_and_what_we_send_fits
     sent.extend(super::properties::written_requests(20));
     let file = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&file, Value::from(sent).to_string()).unwrap();
-    let check =
-        std::process::Command::new("python3").arg(root().join("tests/sdk/conform.py")).arg(file.path()).output();
+    let check = std::process::Command::new("python3")
+        .arg(root().join("tests/sdk/conform.py"))
+        .arg(file.path())
+        .output();
     let check = check.unwrap();
     let shown = String::from_utf8_lossy(&check.stdout);
-    assert_eq!(shown, format!("{} fit\n", count + 60), "{}", String::from_utf8_lossy(&check.stderr));
+    assert_eq!(
+        shown,
+        format!("{} fit\n", count + 60),
+        "{}",
+        String::from_utf8_lossy(&check.stderr)
+    );
 }
 
 #[tokio::test]

@@ -22,20 +22,54 @@ fn dispatches(job: &Job) -> usize {
 
 /// What the newest dispatched run is told.
 async fn dispatched(job: &Job, name: &str, hours: i64) -> CatchUp {
-    let run_id = workflow(job, |workflow| workflow.runs.iter().rfind(|run| run.event != "schedule").map(|run| run.id));
-    let context = Context { event_name: Some("workflow_dispatch".into()), run_id, ..job.context.clone() };
-    let claims = Claims::list(&job.people, &context, &Clock::new(soon_after(hours), 1000), BUDGET).await;
-    claims.catch_up(&context, &run_key(name), None, soon_after(hours), BUDGET).await
+    let run_id = workflow(job, |workflow| {
+        workflow
+            .runs
+            .iter()
+            .rfind(|run| run.event != "schedule")
+            .map(|run| run.id)
+    });
+    let context = Context {
+        event_name: Some("workflow_dispatch".into()),
+        run_id,
+        ..job.context.clone()
+    };
+    let claims = Claims::list(
+        &job.people,
+        &context,
+        &Clock::new(soon_after(hours), 1000),
+        BUDGET,
+    )
+    .await;
+    claims
+        .catch_up(&context, &run_key(name), None, soon_after(hours), BUDGET)
+        .await
 }
 
 /// What a scheduled run for `slot` is told.
 async fn original(job: &Job, slot: i64) -> CatchUp {
-    let claims = Claims::list(&job.people, &job.context, &Clock::new(hour(slot + 10), 1000), BUDGET).await;
-    claims.catch_up(&job.context, &run_key(NAME), Some(hour(slot)), hour(slot + 10), BUDGET).await
+    let claims = Claims::list(
+        &job.people,
+        &job.context,
+        &Clock::new(hour(slot + 10), 1000),
+        BUDGET,
+    )
+    .await;
+    claims
+        .catch_up(
+            &job.context,
+            &run_key(NAME),
+            Some(hour(slot)),
+            hour(slot + 10),
+            BUDGET,
+        )
+        .await
 }
 
 fn finish_last_run(job: &Job, conclusion: &'static str) {
-    workflow(job, |workflow| workflow.runs.last_mut().unwrap().conclusion = Some(conclusion));
+    workflow(job, |workflow| {
+        workflow.runs.last_mut().unwrap().conclusion = Some(conclusion)
+    });
 }
 
 fn deferred(slot: i64, retry_at: i64) -> Alert {
@@ -48,20 +82,38 @@ fn deferred(slot: i64, retry_at: i64) -> Alert {
 async fn a_missed_slot_is_dispatched_once_and_the_late_original_gives_way() {
     for server in [(false, false), (true, false), (false, true)] {
         let job = daily_job(0).await;
-        job.github.repo(|repo| (repo.bare_dispatch, repo.old_server) = server);
+        job.github
+            .repo(|repo| (repo.bare_dispatch, repo.old_server) = server);
         watch(&job, 29, &[]).await;
-        assert_eq!((dispatches(&job), original(&job, 24).await), (0, CatchUp::None));
-        assert_eq!(watch(&job, 30, ON).await["workflows"][0]["caught_up"], rfc3339(hour(24)));
+        assert_eq!(
+            (dispatches(&job), original(&job, 24).await),
+            (0, CatchUp::None)
+        );
+        assert_eq!(
+            watch(&job, 30, ON).await["workflows"][0]["caught_up"],
+            rfc3339(hour(24))
+        );
         assert_eq!(dispatched(&job, NAME, 30).await, CatchUp::Serving(hour(24)));
         assert_eq!(original(&job, 24).await, CatchUp::AlreadyDelivered);
         finish_last_run(&job, "success");
         watch(&job, 31, ON).await;
-        workflow(&job, |workflow| _ = workflow.run("schedule", rfc3339(hour(34))));
+        workflow(&job, |workflow| {
+            _ = workflow.run("schedule", rfc3339(hour(34)))
+        });
         watch(&job, 35, ON).await;
         assert_eq!((dispatches(&job), job.open()), (1, vec![false]));
-        assert_eq!([original(&job, 24).await, original(&job, 48).await], [CatchUp::AlreadyDelivered, CatchUp::None]);
-        workflow(&job, |workflow| _ = workflow.run("workflow_dispatch", rfc3339(hour(36))));
-        assert_eq!(dispatched(&job, NAME, 36).await, CatchUp::None, "a person's run is never skipped");
+        assert_eq!(
+            [original(&job, 24).await, original(&job, 48).await],
+            [CatchUp::AlreadyDelivered, CatchUp::None]
+        );
+        workflow(&job, |workflow| {
+            _ = workflow.run("workflow_dispatch", rfc3339(hour(36)))
+        });
+        assert_eq!(
+            dispatched(&job, NAME, 36).await,
+            CatchUp::None,
+            "a person's run is never skipped"
+        );
     }
 }
 
@@ -75,7 +127,10 @@ async fn the_late_original_runs_if_the_catch_up_delivered_nothing() {
             job.tell(soon_after(30), &deferred(24, 31)).await;
         }
         watch(&job, 32, ON).await;
-        assert_eq!((dispatches(&job), original(&job, 24).await), (1, CatchUp::None));
+        assert_eq!(
+            (dispatches(&job), original(&job, 24).await),
+            (1, CatchUp::None)
+        );
     }
 }
 
@@ -83,7 +138,9 @@ async fn the_late_original_runs_if_the_catch_up_delivered_nothing() {
 async fn the_catch_up_gives_way_to_an_original_that_the_list_had_hidden() {
     let job = daily_job(0).await;
     watch(&job, 30, ON).await;
-    workflow(&job, |workflow| _ = workflow.run("schedule", rfc3339(hour(29))));
+    workflow(&job, |workflow| {
+        _ = workflow.run("schedule", rfc3339(hour(29)))
+    });
     assert_eq!(
         [original(&job, 24).await, dispatched(&job, NAME, 30).await],
         [CatchUp::None, CatchUp::AlreadyDelivered]
@@ -100,7 +157,10 @@ async fn a_deferred_slot_is_dispatched_after_the_reset_for_the_deferred_leg_only
     shown(seen.case("after the reset"), &job, 7, ON).await;
     assert_eq!(dispatched(&job, NAME, 7).await, CatchUp::Serving(hour(0)));
     job.succeed(8).await;
-    assert_eq!(dispatched(&job, "another leg", 8).await, CatchUp::AlreadyDelivered);
+    assert_eq!(
+        dispatched(&job, "another leg", 8).await,
+        CatchUp::AlreadyDelivered
+    );
     finish_last_run(&job, "success");
     watch(&job, 9, ON).await;
     assert_eq!((dispatches(&job), job.open()), (1, vec![false]));
@@ -130,7 +190,8 @@ async fn a_refused_dispatch_is_tried_again_and_a_doubtful_one_is_not() {
     for (fault, late_original, in_the_end) in cases {
         let job = daily_job(0).await;
         job.github.fail("POST", "/dispatches", fault, 1);
-        seen.case(format!("{fault:?}")).part("warnings", &watch(&job, 30, ON).await["warnings"]);
+        seen.case(format!("{fault:?}"))
+            .part("warnings", &watch(&job, 30, ON).await["warnings"]);
         assert_eq!(original(&job, 24).await, late_original, "{fault:?}");
         watch(&job, 31, ON).await;
         assert_eq!(dispatches(&job), in_the_end, "{fault:?}");
@@ -156,7 +217,9 @@ async fn nothing_is_dispatched_where_it_could_be_posted_twice() {
     job.github.fail("PATCH", "", Fault::Status(500), usize::MAX);
     watch(&job, 30, ON).await;
     job.github.heal();
-    workflow(&job, |workflow| _ = workflow.run("workflow_dispatch", rfc3339(hour(31))));
+    workflow(&job, |workflow| {
+        _ = workflow.run("workflow_dispatch", rfc3339(hour(31)))
+    });
     watch(&job, 32, ON).await;
     assert_eq!(dispatches(&job), 0);
     seen.check("watch_not_dispatched");

@@ -12,7 +12,14 @@ use crate::support::snapshot::Snapshot;
 async fn a_job_that_is_always_five_hours_late_raises_nothing_after_four() {
     let job = daily_job(5).await;
     assert_eq!(watch(&job, 28, &[]).await["workflows"][0]["status"], "ok");
-    assert_eq!((job.open().len(), job.chat.news().len(), job.github.requests().len()), (0, 0, 4));
+    assert_eq!(
+        (
+            job.open().len(),
+            job.chat.news().len(),
+            job.github.requests().len()
+        ),
+        (0, 0, 4)
+    );
     assert_eq!(ids(&watch(&job, 28, &["--grace", "3h"]).await), ["missed"]);
 }
 
@@ -20,16 +27,28 @@ async fn a_job_that_is_always_five_hours_late_raises_nothing_after_four() {
 async fn a_missed_slot_raises_one_issue_until_a_scheduled_run_succeeds() {
     let mut seen = Snapshot::default();
     let job = daily_job(5).await;
-    workflow(&job, |workflow| _ = workflow.run("workflow_dispatch", rfc3339(hour(30))));
+    workflow(&job, |workflow| {
+        _ = workflow.run("workflow_dispatch", rfc3339(hour(30)))
+    });
     shown(seen.case("missed"), &job, 36, &[]).await;
     for hours in 37..48 {
         assert_eq!(ids(&watch(&job, hours, &[]).await), ["missed"]);
     }
-    let [issue] = &job.github.issues()[..] else { panic!("{:?}", job.github.issues()) };
-    assert_eq!((issue.title.as_str(), issue.comments.len()), ("News (acme/news): scheduled run missed", 0));
-    workflow(&job, |workflow| _ = workflow.run("schedule", rfc3339(hour(53))));
+    let [issue] = &job.github.issues()[..] else {
+        panic!("{:?}", job.github.issues())
+    };
+    assert_eq!(
+        (issue.title.as_str(), issue.comments.len()),
+        ("News (acme/news): scheduled run missed", 0)
+    );
+    workflow(&job, |workflow| {
+        _ = workflow.run("schedule", rfc3339(hour(53)))
+    });
     shown(seen.case("recovered"), &job, 54, &[]).await;
-    assert_eq!((job.open(), job.chat.news()), (vec![false], vec!["started".into(), "recovered".into()]));
+    assert_eq!(
+        (job.open(), job.chat.news()),
+        (vec![false], vec!["started".into(), "recovered".into()])
+    );
     seen.check("watch_missed");
 }
 
@@ -47,8 +66,13 @@ async fn each_bad_ending_is_found() {
     ];
     for (status, conclusion, found) in cases {
         let job = daily_job(0).await;
-        workflow(&job, |workflow| (workflow.runs[9].status, workflow.runs[9].conclusion) = (status, conclusion));
-        assert_eq!(ids(&shown(seen.case(conclusion.unwrap_or(status)), &job, 5, &[]).await), Vec::from_iter(found));
+        workflow(&job, |workflow| {
+            (workflow.runs[9].status, workflow.runs[9].conclusion) = (status, conclusion)
+        });
+        assert_eq!(
+            ids(&shown(seen.case(conclusion.unwrap_or(status)), &job, 5, &[]).await),
+            Vec::from_iter(found)
+        );
         assert_eq!(job.open().len(), usize::from(found.is_some()));
     }
     seen.check("watch_endings");
@@ -57,14 +81,21 @@ async fn each_bad_ending_is_found() {
 #[tokio::test]
 async fn a_failure_that_run_reported_gets_no_second_issue() {
     let mut job = daily_job(0).await;
-    workflow(&job, |workflow| workflow.runs[9].conclusion = Some("failure"));
+    workflow(&job, |workflow| {
+        workflow.runs[9].conclusion = Some("failure")
+    });
     job.fail(1).await;
-    assert_eq!(watch(&job, 2, &[]).await["findings"][0]["reported_by_run"], true);
+    assert_eq!(
+        watch(&job, 2, &[]).await["findings"][0]["reported_by_run"],
+        true
+    );
     job.succeed(3).await;
     watch(&job, 4, &[]).await;
     assert_eq!(job.open(), [false]);
     // The next run dies before it reaches the guard.
-    workflow(&job, |workflow| workflow.run("schedule", rfc3339(hour(24))).conclusion = Some("failure"));
+    workflow(&job, |workflow| {
+        workflow.run("schedule", rfc3339(hour(24))).conclusion = Some("failure")
+    });
     watch(&job, 25, &[]).await;
     assert_eq!(job.open(), [false, true]);
 }
@@ -73,12 +104,22 @@ async fn a_failure_that_run_reported_gets_no_second_issue() {
 async fn only_a_schedule_that_github_disabled_is_reported_or_enabled() {
     let mut seen = Snapshot::default();
     let job = daily_job(0).await;
-    workflow(&job, |workflow| workflow.state = "disabled_inactivity".into());
-    assert_eq!(ids(&shown(seen.case("disabled"), &job, 100, &[]).await), ["disabled"]);
+    workflow(&job, |workflow| {
+        workflow.state = "disabled_inactivity".into()
+    });
+    assert_eq!(
+        ids(&shown(seen.case("disabled"), &job, 100, &[]).await),
+        ["disabled"]
+    );
     workflow(&job, |workflow| workflow.state = "disabled_manually".into());
     assert_eq!(ids(&watch(&job, 101, &["--keepalive"]).await), [""; 0]);
-    assert_eq!((job.open(), workflow(&job, |workflow| workflow.enables)), (vec![false], 0));
-    workflow(&job, |workflow| workflow.state = "disabled_inactivity".into());
+    assert_eq!(
+        (job.open(), workflow(&job, |workflow| workflow.enables)),
+        (vec![false], 0)
+    );
+    workflow(&job, |workflow| {
+        workflow.state = "disabled_inactivity".into()
+    });
     shown(seen.case("enabled again"), &job, 102, &["--keepalive"]).await;
     assert_eq!(workflow(&job, |workflow| workflow.state.clone()), "active");
     seen.check("watch_disabled");
@@ -88,7 +129,8 @@ async fn only_a_schedule_that_github_disabled_is_reported_or_enabled() {
 async fn keepalive_enables_ahead_only_in_a_quiet_public_repository() {
     for (private, quiet_days, enables) in [(false, 50, 1), (false, 1, 0), (true, 50, 0)] {
         let job = daily_job(0).await;
-        job.github.repo(|repo| (repo.private, repo.pushed_at) = (private, Some(hour(-24 * quiet_days))));
+        job.github
+            .repo(|repo| (repo.private, repo.pushed_at) = (private, Some(hour(-24 * quiet_days))));
         watch(&job, 1, &["--keepalive"]).await;
         assert_eq!(workflow(&job, |workflow| workflow.enables), enables);
     }
@@ -100,7 +142,8 @@ async fn a_stale_list_a_changed_cron_and_an_archive_raise_nothing() {
     workflow(&job, |workflow| workflow.stale_lists = 1);
     assert_eq!(ids(&watch(&job, 12, &[]).await), [""; 0]);
     job.github.repo(|repo| {
-        repo.files.insert(format!("{WORKFLOW_PATH}@{SHA}"), DAILY.to_owned());
+        repo.files
+            .insert(format!("{WORKFLOW_PATH}@{SHA}"), DAILY.to_owned());
         repo.workflow("news.yml", &DAILY.replace("0 0 * * *", "0 * * * *"));
     });
     assert_eq!(ids(&watch(&job, 20, &[]).await), [""; 0]);
@@ -114,7 +157,8 @@ async fn a_schedule_stopped_by_a_broken_file_is_missed() {
     for broken in ["on: [unclosed", &DAILY.replace("0 0 * * *", "@daily")] {
         let job = daily_job(0).await;
         job.github.repo(|repo| {
-            repo.files.insert(format!("{WORKFLOW_PATH}@{SHA}"), DAILY.to_owned());
+            repo.files
+                .insert(format!("{WORKFLOW_PATH}@{SHA}"), DAILY.to_owned());
             repo.workflow("news.yml", broken);
         });
         assert_eq!(ids(&watch(&job, 30, &[]).await), ["missed"]);
@@ -129,13 +173,19 @@ async fn a_scheduled_run_is_found_behind_hundreds_of_pushes() {
             workflow.runs[9].conclusion = Some("failure");
             (0..pushes).for_each(|_| _ = workflow.run("push", rfc3339(hour(1))));
         });
-        assert_eq!(watch(&job, 2, &[]).await["workflows"][0]["status"], "failed");
+        assert_eq!(
+            watch(&job, 2, &[]).await["workflows"][0]["status"],
+            "failed"
+        );
     }
 }
 
 #[tokio::test]
 async fn trouble_that_reaches_nobody_is_red_and_fails_the_heartbeat() {
-    let (job, monitor) = (daily_job(0).await, Server::start(|_| Reply::new(200, "OK")).await);
+    let (job, monitor) = (
+        daily_job(0).await,
+        Server::start(|_| Reply::new(200, "OK")).await,
+    );
     job.github.repo(|repo| repo.denied = vec!["issues: write"]);
     job.chat.answer(404);
     let guard = watcher(&job).input("heartbeat", format!("{}/ping/check", monitor.url));
@@ -143,31 +193,65 @@ async fn trouble_that_reaches_nobody_is_red_and_fails_the_heartbeat() {
     let ran = call(&job, &guard, 30, &[]).await;
     assert_eq!(ran.code, Some(1));
     Snapshot::default().ran(&ran).check("watch_unheard");
-    let pings: Vec<_> = monitor.requests().into_iter().map(|request| request.path).collect();
-    assert_eq!(pings, ["/ping/check/start", "/ping/check", "/ping/check/start", "/ping/check/fail"]);
+    let pings: Vec<_> = monitor
+        .requests()
+        .into_iter()
+        .map(|request| request.path)
+        .collect();
+    assert_eq!(
+        pings,
+        [
+            "/ping/check/start",
+            "/ping/check",
+            "/ping/check/start",
+            "/ping/check/fail"
+        ]
+    );
 }
 
 #[tokio::test]
 async fn without_an_issue_the_state_folder_stops_repeats() {
     let (job, chat) = (daily_job(0).await, Webhook::start().await);
-    let guard = watcher(&job).input("notify", &chat.server.url).input("issue", false).input("state_dir", "state");
+    let guard = watcher(&job)
+        .input("notify", &chat.server.url)
+        .input("issue", false)
+        .input("state_dir", "state");
     call(&job, &guard, 30, &[]).await;
     call(&job, &guard, 31, &[]).await;
-    assert!(guard.read("state/watch.json").starts_with(r#"{"version":1,"repositories":{"acme/news":{".github/"#));
+    assert!(
+        guard
+            .read("state/watch.json")
+            .starts_with(r#"{"version":1,"repositories":{"acme/news":{".github/"#)
+    );
     job.github.repo(|repo| repo.workflows.clear());
     call(&job, &guard, 32, &[]).await;
-    assert_eq!((job.open().len(), chat.news()), (0, vec!["started".into(), "recovered".into()]));
+    assert_eq!(
+        (job.open().len(), chat.news()),
+        (0, vec!["started".into(), "recovered".into()])
+    );
 }
 
 #[tokio::test]
 async fn a_workflows_name_stays_text_in_the_summary_and_the_log() {
     let job = daily_job(0).await;
-    workflow(&job, |workflow| workflow.name = "a|b @all\n::error::##[error]".into());
-    let guard = watcher(&job).env("GITHUB_STEP_SUMMARY", "summary.md").now(rfc3339(hour(30)));
+    workflow(&job, |workflow| {
+        workflow.name = "a|b @all\n::error::##[error]".into()
+    });
+    let guard = watcher(&job)
+        .env("GITHUB_STEP_SUMMARY", "summary.md")
+        .now(rfc3339(hour(30)));
     for args in [&["watch"][..], &["watch", "--json"]] {
         let ran = guard.call(args).await;
-        assert!(ran.stdout.contains("@all") && !ran.stdout.contains("\n::") && !ran.stdout.contains("##["), "{ran:?}");
+        assert!(
+            ran.stdout.contains("@all")
+                && !ran.stdout.contains("\n::")
+                && !ran.stdout.contains("##["),
+            "{ran:?}"
+        );
     }
     let summary = guard.read("summary.md");
-    assert!(summary.contains("| acme/news | a\\|b @\u{2060}all "), "{summary}");
+    assert!(
+        summary.contains("| acme/news | a\\|b @\u{2060}all "),
+        "{summary}"
+    );
 }

@@ -32,7 +32,8 @@ fn fill(workflow: &mut Workflow, late: i64) {
 
 async fn daily_job(late: i64) -> Job {
     let job = Job::start().await;
-    job.github.repo(|repo| fill(repo.workflow("news.yml", DAILY), late));
+    job.github
+        .repo(|repo| fill(repo.workflow("news.yml", DAILY), late));
     job
 }
 
@@ -41,13 +42,21 @@ fn workflow<T>(job: &Job, edit: impl FnOnce(&mut Workflow) -> T) -> T {
 }
 
 fn watcher(job: &Job) -> Guard {
-    let guard = job.github.point(Guard::new()).env("QUOTA_GUARD_SPEED", 1000);
+    let guard = job
+        .github
+        .point(Guard::new())
+        .env("QUOTA_GUARD_SPEED", 1000);
     guard.input("notify", format!("{}/hook", job.chat.server.url))
 }
 
 async fn call(job: &Job, guard: &Guard, hours: i64, flags: &[&str]) -> Ran {
-    job.github.world(|world| world.now = Some(soon_after(hours)));
-    guard.clone().now(rfc3339(hour(hours))).call(&[&["watch", "--json"], flags].concat()).await
+    job.github
+        .world(|world| world.now = Some(soon_after(hours)));
+    guard
+        .clone()
+        .now(rfc3339(hour(hours)))
+        .call(&[&["watch", "--json"], flags].concat())
+        .await
 }
 
 /// The report of a check that must end green.
@@ -59,10 +68,21 @@ async fn watch(job: &Job, hours: i64, flags: &[&str]) -> Value {
 
 /// Adds a check as text, with all that it wrote and sent, and then as JSON, which it returns.
 async fn shown(seen: &mut Snapshot, job: &Job, hours: i64, flags: &[&str]) -> Value {
-    let (guard, sent) = (watcher(job).env("GITHUB_STEP_SUMMARY", "summary.md"), job.chat.messages().len());
-    job.github.world(|world| world.now = Some(soon_after(hours)));
-    seen.ran(&guard.clone().now(rfc3339(hour(hours))).call(&[&["watch"], flags].concat()).await);
-    seen.part("summary", guard.read("summary.md")).issues(&job.github.issues());
+    let (guard, sent) = (
+        watcher(job).env("GITHUB_STEP_SUMMARY", "summary.md"),
+        job.chat.messages().len(),
+    );
+    job.github
+        .world(|world| world.now = Some(soon_after(hours)));
+    seen.ran(
+        &guard
+            .clone()
+            .now(rfc3339(hour(hours)))
+            .call(&[&["watch"], flags].concat())
+            .await,
+    );
+    seen.part("summary", guard.read("summary.md"))
+        .issues(&job.github.issues());
     for message in &job.chat.messages()[sent..] {
         seen.part("webhook", format!("{message:#}"));
     }
@@ -76,5 +96,10 @@ fn soon_after(hours: i64) -> DateTime<Utc> {
 }
 
 fn ids(report: &Value) -> Vec<&str> {
-    report["findings"].as_array().unwrap().iter().map(|finding| finding["id"].as_str().unwrap()).collect()
+    report["findings"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|finding| finding["id"].as_str().unwrap())
+        .collect()
 }

@@ -11,10 +11,22 @@ use crate::incident::job::hour;
 
 /// `runs` are the hours of scheduled runs that succeeded, oldest first.
 fn facts(cron: &str, runs: impl DoubleEndedIterator<Item = i64>) -> WorkflowHistory {
-    let run =
-        |hours| PastRun { id: 1, attempt: 1, created_at: hour(hours), scheduled: true, status: RunStatus::Succeeded };
-    let timetable = Workflow::parse(&DAILY.replace("0 0 * * *", cron)).unwrap().timetable();
-    WorkflowHistory { timetable, runs: runs.rev().map(run).collect(), disabled: false, owed_after: hour(-2000) }
+    let run = |hours| PastRun {
+        id: 1,
+        attempt: 1,
+        created_at: hour(hours),
+        scheduled: true,
+        status: RunStatus::Succeeded,
+    };
+    let timetable = Workflow::parse(&DAILY.replace("0 0 * * *", cron))
+        .unwrap()
+        .timetable();
+    WorkflowHistory {
+        timetable,
+        runs: runs.rev().map(run).collect(),
+        disabled: false,
+        owed_after: hour(-2000),
+    }
 }
 
 fn verdict(facts: &WorkflowHistory, hours: i64) -> String {
@@ -43,7 +55,10 @@ fn grace_follows_the_workflows_own_lateness() {
 #[test]
 fn a_slot_is_missed_exactly_when_its_grace_ends() {
     let (facts, grace) = (facts("0 0 * * *", [0].into_iter()), TimeDelta::hours(4));
-    assert_eq!(facts.judge(grace, hour(28) - TimeDelta::seconds(1)).id(), "ok");
+    assert_eq!(
+        facts.judge(grace, hour(28) - TimeDelta::seconds(1)).id(),
+        "ok"
+    );
     assert_eq!(facts.judge(grace, hour(28)).id(), "missed");
 }
 
@@ -52,8 +67,14 @@ fn weekends_and_unknown_history_owe_nothing() {
     // Hour -24 is a Friday.
     assert_eq!(verdict(&facts("0 0 * * 1-5", [-24].into_iter()), 47), "ok");
     assert_eq!(verdict(&facts("0 0 1 1 *", [].into_iter()), 0), "unproven");
-    let enabled_again = WorkflowHistory { owed_after: hour(100), ..facts("0 0 * * *", [0].into_iter()) };
-    assert_eq!([verdict(&enabled_again, 121), verdict(&enabled_again, 130)], ["unproven", "missed"]);
+    let enabled_again = WorkflowHistory {
+        owed_after: hour(100),
+        ..facts("0 0 * * *", [0].into_iter())
+    };
+    assert_eq!(
+        [verdict(&enabled_again, 121), verdict(&enabled_again, 130)],
+        ["unproven", "missed"]
+    );
 }
 
 #[test]
@@ -71,7 +92,11 @@ fn the_newest_runs_decide() {
     ];
     for (endings, expected) in cases {
         let mut facts = facts("0 * * * *", -9..=0);
-        facts.runs.iter_mut().zip(endings).for_each(|(run, ending)| run.status = *ending);
+        facts
+            .runs
+            .iter_mut()
+            .zip(endings)
+            .for_each(|(run, ending)| run.status = *ending);
         assert_eq!(verdict(&facts, 0), expected, "{endings:?}");
     }
 }

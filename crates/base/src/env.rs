@@ -19,7 +19,9 @@ impl Env {
 
     /// A leading `~` is the home folder, as in a shell.
     pub fn path(&self, text: &str) -> PathBuf {
-        let rest = text.strip_prefix('~').filter(|rest| rest.is_empty() || rest.starts_with(['/', '\\']));
+        let rest = text
+            .strip_prefix('~')
+            .filter(|rest| rest.is_empty() || rest.starts_with(['/', '\\']));
         match rest.zip(self.get("HOME").or(self.get("USERPROFILE"))) {
             Some((rest, home)) => PathBuf::from(format!("{home}{rest}")),
             None => PathBuf::from(text),
@@ -27,7 +29,10 @@ impl Env {
     }
 
     /// `None` removes a variable.
-    pub fn with<N: Into<String>>(&self, changes: impl IntoIterator<Item = (N, Option<String>)>) -> Self {
+    pub fn with<N: Into<String>>(
+        &self,
+        changes: impl IntoIterator<Item = (N, Option<String>)>,
+    ) -> Self {
         let mut variables = self.0.clone();
         for (name, value) in changes {
             let _ = match value {
@@ -39,7 +44,9 @@ impl Env {
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (&str, &str)> {
-        self.0.iter().map(|(name, value)| (name.as_str(), value.as_str()))
+        self.0
+            .iter()
+            .map(|(name, value)| (name.as_str(), value.as_str()))
     }
 }
 
@@ -58,6 +65,11 @@ impl Folder<'_> {
 
 impl<N: Into<String>, V: Into<String>> FromIterator<(N, V)> for Env {
     fn from_iter<I: IntoIterator<Item = (N, V)>>(pairs: I) -> Self {
-        Self(pairs.into_iter().map(|(name, value)| (name.into(), value.into())).collect())
+        Self(
+            pairs
+                .into_iter()
+                .map(|(name, value)| (name.into(), value.into()))
+                .collect(),
+        )
     }
 }

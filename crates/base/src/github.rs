@@ -34,7 +34,12 @@ pub struct Context {
 impl Context {
     pub fn read(env: &Env) -> Self {
         let text = |name| env.get(name).map(str::to_owned);
-        let url = |name, default: &'static str| env.get(name).unwrap_or(default).trim_end_matches('/').to_owned();
+        let url = |name, default: &'static str| {
+            env.get(name)
+                .unwrap_or(default)
+                .trim_end_matches('/')
+                .to_owned()
+        };
         Self {
             in_actions: env.get("GITHUB_ACTIONS") == Some("true"),
             api_url: url("GITHUB_API_URL", "https://api.github.com"),
@@ -48,14 +53,20 @@ impl Context {
             event_path: text("GITHUB_EVENT_PATH"),
             actor: text("GITHUB_ACTOR"),
             run_id: env.get("GITHUB_RUN_ID").and_then(|id| id.parse().ok()),
-            run_attempt: env.get("GITHUB_RUN_ATTEMPT").and_then(|number| number.parse().ok()).unwrap_or(1),
+            run_attempt: env
+                .get("GITHUB_RUN_ATTEMPT")
+                .and_then(|number| number.parse().ok())
+                .unwrap_or(1),
             ..Self::default()
         }
     }
 
     pub fn with_event(self, env: &Env, payload: &Value) -> Self {
         Self {
-            cron: payload["schedule"].as_str().filter(|cron| !cron.trim().is_empty()).map(str::to_owned),
+            cron: payload["schedule"]
+                .as_str()
+                .filter(|cron| !cron.trim().is_empty())
+                .map(str::to_owned),
             is_private: payload["repository"]["private"] == true,
             side_branch: side_branch(env, payload["repository"]["default_branch"].as_str()),
             ..self
@@ -77,12 +88,19 @@ impl Context {
     }
 
     pub fn run_url(&self) -> Option<String> {
-        Some(format!("{}/{}/actions/runs/{}", self.server_url, self.repository.as_ref()?, self.run_id?))
+        Some(format!(
+            "{}/{}/actions/runs/{}",
+            self.server_url,
+            self.repository.as_ref()?,
+            self.run_id?
+        ))
     }
 }
 
 fn side_branch(env: &Env, default_branch: Option<&str>) -> Option<String> {
-    let reference = env.get("GITHUB_REF").filter(|_| env.get("GITHUB_EVENT_NAME") != Some("schedule"))?;
+    let reference = env
+        .get("GITHUB_REF")
+        .filter(|_| env.get("GITHUB_EVENT_NAME") != Some("schedule"))?;
     if let Some(pull) = reference.strip_prefix("refs/pull/") {
         return Some(format!("{PULL_REQUEST}{}", pull.split('/').next()?));
     }
@@ -93,5 +111,9 @@ fn side_branch(env: &Env, default_branch: Option<&str>) -> Option<String> {
 /// The middle of `owner/repo/PATH@REF`.
 fn workflow_path(reference: &str) -> Option<String> {
     let path = reference.splitn(3, '/').nth(2)?;
-    Some(path.split_once('@').map_or(path, |(path, _)| path).to_owned())
+    Some(
+        path.split_once('@')
+            .map_or(path, |(path, _)| path)
+            .to_owned(),
+    )
 }

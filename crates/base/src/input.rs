@@ -68,7 +68,11 @@ pub struct InputValues {
 
 impl InputValues {
     /// A flag outranks the variable. A repeated flag gives one line each.
-    pub fn read<'a>(inputs: impl IntoIterator<Item = &'a Input>, args: &ArgMatches, env: &Env) -> Self {
+    pub fn read<'a>(
+        inputs: impl IntoIterator<Item = &'a Input>,
+        args: &ArgMatches,
+        env: &Env,
+    ) -> Self {
         let texts = inputs.into_iter().filter_map(|input| {
             let flags = args.try_get_many::<String>(input.name).ok().flatten();
             let flag = flags.map(|values| values.map(String::as_str).join("\n"));
@@ -78,9 +82,15 @@ impl InputValues {
             if text == LEFT_OUT {
                 return None;
             }
-            Some((input.name, text.trim_start_matches('\u{feff}').trim().to_owned()))
+            Some((
+                input.name,
+                text.trim_start_matches('\u{feff}').trim().to_owned(),
+            ))
         });
-        Self { texts: texts.collect(), problems: RefCell::default() }
+        Self {
+            texts: texts.collect(),
+            problems: RefCell::default(),
+        }
     }
 
     /// `None` for a setting that was left out or is empty.
@@ -105,7 +115,9 @@ impl InputValues {
     }
 
     pub fn complain(&self, input: Input, problem: impl std::fmt::Display) {
-        self.problems.borrow_mut().push(format!("{}: {problem}", input.name));
+        self.problems
+            .borrow_mut()
+            .push(format!("{}: {problem}", input.name));
     }
 
     pub fn problems(&self) -> Vec<String> {
@@ -115,8 +127,12 @@ impl InputValues {
     /// Takes the problems of these inputs out of the rest.
     pub fn take_problems<'a>(&self, inputs: impl Iterator<Item = &'a Input>) -> Vec<String> {
         let starts: Vec<String> = inputs.map(|input| format!("{}: ", input.name)).collect();
-        let is_theirs = |problem: &mut String| starts.iter().any(|start| problem.starts_with(start));
-        self.problems.borrow_mut().extract_if(.., is_theirs).collect()
+        let is_theirs =
+            |problem: &mut String| starts.iter().any(|start| problem.starts_with(start));
+        self.problems
+            .borrow_mut()
+            .extract_if(.., is_theirs)
+            .collect()
     }
 
     pub fn check(&self) -> Result<()> {

@@ -12,7 +12,10 @@ pub struct Pattern {
 
 impl Pattern {
     pub const fn new(source: &'static str) -> Self {
-        Self { source, compiled: OnceLock::new() }
+        Self {
+            source,
+            compiled: OnceLock::new(),
+        }
     }
 
     pub fn is_in(&self, text: &str) -> bool {
@@ -20,7 +23,9 @@ impl Pattern {
     }
 
     pub fn position(&self, text: &str) -> Option<usize> {
-        self.regex().find(text.as_bytes()).map(|found| found.start())
+        self.regex()
+            .find(text.as_bytes())
+            .map(|found| found.start())
     }
 
     /// The first group that took part in the first match.
@@ -31,20 +36,35 @@ impl Pattern {
 
     /// The groups of each match; one that took no part is empty.
     pub fn all<'t, const N: usize>(&self, text: &'t str) -> impl Iterator<Item = [&'t str; N]> {
-        let group = |captures: &Captures, index| captures.get(index).and_then(|found| text.get(found.range()));
+        let group = |captures: &Captures, index| {
+            captures
+                .get(index)
+                .and_then(|found| text.get(found.range()))
+        };
         let matches = self.regex().captures_iter(text.as_bytes());
-        matches.map(move |captures| std::array::from_fn(|index| group(&captures, index + 1).unwrap_or("")))
+        matches.map(move |captures| {
+            std::array::from_fn(|index| group(&captures, index + 1).unwrap_or(""))
+        })
     }
 
     pub fn replace(&self, text: &str, with: &str) -> String {
-        String::from_utf8_lossy(&self.regex().replace_all(text.as_bytes(), with.as_bytes())).into_owned()
+        String::from_utf8_lossy(&self.regex().replace_all(text.as_bytes(), with.as_bytes()))
+            .into_owned()
     }
 
     fn regex(&self) -> &Regex {
         self.compiled.get_or_init(|| {
-            let source: String =
-                self.source.lines().map(str::trim_start).filter(|line| !line.starts_with("# ")).collect();
-            RegexBuilder::new(&source).unicode(false).case_insensitive(true).build().expect("a constant pattern")
+            let source: String = self
+                .source
+                .lines()
+                .map(str::trim_start)
+                .filter(|line| !line.starts_with("# "))
+                .collect();
+            RegexBuilder::new(&source)
+                .unicode(false)
+                .case_insensitive(true)
+                .build()
+                .expect("a constant pattern")
         })
     }
 }

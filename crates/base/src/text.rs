@@ -12,14 +12,18 @@ use serde::Serialize;
 use sha2::{Digest, Sha256};
 
 /// A span that begins inside a word is left out, since a link in that word could swallow its first backtick.
-static CODE_SPAN: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"(?:^| \(?)`([^`]+)`").expect("a constant pattern"));
+static CODE_SPAN: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"(?:^| \(?)`([^`]+)`").expect("a constant pattern"));
 
 /// At most `limit` characters, the last of which marks a cut.
 pub fn cut(text: &str, limit: usize) -> String {
     if text.chars().nth(limit).is_none() {
         return text.to_owned();
     }
-    text.chars().take(limit.saturating_sub(1)).chain(['…']).collect()
+    text.chars()
+        .take(limit.saturating_sub(1))
+        .chain(['…'])
+        .collect()
 }
 
 /// About `limit` bytes, taken from both ends: the cause of a quota error comes last.
@@ -29,7 +33,12 @@ pub fn cut_middle(text: &str, limit: usize) -> String {
     }
     let head = text.floor_char_boundary(limit / 3);
     let tail = text.ceil_char_boundary(text.len() - limit * 2 / 3);
-    format!("{}\n[… {} bytes left out …]\n{}", &text[..head], tail - head, &text[tail..])
+    format!(
+        "{}\n[… {} bytes left out …]\n{}",
+        &text[..head],
+        tail - head,
+        &text[tail..]
+    )
 }
 
 pub fn one_line(text: &str) -> String {
@@ -40,11 +49,21 @@ pub fn one_line(text: &str) -> String {
 /// Safe for a log or terminal: no workflow command and no control codes.
 pub fn inert(text: &str) -> String {
     let line = |line: &str| {
-        let line: String = line.chars().filter(|c| *c == '\t' || !c.is_control()).collect();
+        let line: String = line
+            .chars()
+            .filter(|c| *c == '\t' || !c.is_control())
+            .collect();
         let line = line.replace("##[", "## [");
-        if line.trim_start().starts_with("::") { line.replacen("::", ": :", 1) } else { line }
+        if line.trim_start().starts_with("::") {
+            line.replacen("::", ": :", 1)
+        } else {
+            line
+        }
     };
-    text.replace("\r\n", "\n").split(['\n', '\r']).map(line).join("\n")
+    text.replace("\r\n", "\n")
+        .split(['\n', '\r'])
+        .map(line)
+        .join("\n")
 }
 
 /// One line of GitHub Markdown that shows `text` as typed and mentions nobody. Safe in a table cell.
@@ -57,7 +76,10 @@ pub fn prose(sentence: &str) -> String {
     let line = one_line(sentence);
     let mut shown = String::new();
     let mut done = 0;
-    for span in CODE_SPAN.captures_iter(&line).filter_map(|found| found.get(1)) {
+    for span in CODE_SPAN
+        .captures_iter(&line)
+        .filter_map(|found| found.get(1))
+    {
         shown += &escape_markdown(&line[done..span.start() - 1]);
         shown += &format!("`{}`", span.as_str());
         done = span.end() + 1;
@@ -79,7 +101,9 @@ fn escape_markdown(line: &str) -> String {
             '@' | '#' if before_word => escaped.extend([character, '\u{2060}']),
             '_' if before_word && previous.is_alphanumeric() => escaped.push('_'),
             '-' | '+' | '=' if escaped.is_empty() => escaped.extend(['\\', character]),
-            '\\' | '`' | '*' | '_' | '[' | ']' | '|' | '~' | '#' | '$' => escaped.extend(['\\', character]),
+            '\\' | '`' | '*' | '_' | '[' | ']' | '|' | '~' | '#' | '$' => {
+                escaped.extend(['\\', character])
+            }
             _ => escaped.push(character),
         }
         previous = character;
@@ -117,10 +141,25 @@ pub fn counted(number: impl TryInto<u64>, noun: &str) -> String {
 /// The two largest units, such as `2 d 7 h` or `45 s`.
 pub fn span(length: Duration) -> String {
     let seconds = length.as_secs_f64().round() as u64;
-    let units = [(seconds / 86_400, "d"), (seconds / 3600 % 24, "h"), (seconds / 60 % 60, "min"), (seconds % 60, "s")];
-    let shown = units.iter().skip_while(|(amount, _)| *amount == 0).take(2).filter(|(amount, _)| *amount > 0);
-    let parts: Vec<String> = shown.map(|(amount, unit)| format!("{amount} {unit}")).collect();
-    if parts.is_empty() { format!("{} ms", length.as_millis()) } else { parts.join(" ") }
+    let units = [
+        (seconds / 86_400, "d"),
+        (seconds / 3600 % 24, "h"),
+        (seconds / 60 % 60, "min"),
+        (seconds % 60, "s"),
+    ];
+    let shown = units
+        .iter()
+        .skip_while(|(amount, _)| *amount == 0)
+        .take(2)
+        .filter(|(amount, _)| *amount > 0);
+    let parts: Vec<String> = shown
+        .map(|(amount, unit)| format!("{amount} {unit}"))
+        .collect();
+    if parts.is_empty() {
+        format!("{} ms", length.as_millis())
+    } else {
+        parts.join(" ")
+    }
 }
 
 pub fn rfc3339(at: DateTime<Utc>) -> String {
@@ -134,17 +173,27 @@ pub fn moment(at: DateTime<Utc>, zone: Tz) -> String {
     if ![Tz::UTC, Tz::Etc__UTC, Los_Angeles].contains(&zone) {
         others.push(local(zone));
     }
-    format!("{} ({})", at.format("%Y-%m-%d %H:%M UTC"), others.join(", "))
+    format!(
+        "{} ({})",
+        at.format("%Y-%m-%d %H:%M UTC"),
+        others.join(", ")
+    )
 }
 
 /// The name that a value of a plain enum has in JSON.
 pub fn name_of(value: impl Serialize) -> String {
-    serde_json::to_value(value).ok().and_then(|name| name.as_str().map(str::to_owned)).unwrap_or_default()
+    serde_json::to_value(value)
+        .ok()
+        .and_then(|name| name.as_str().map(str::to_owned))
+        .unwrap_or_default()
 }
 
 /// A short, stable name for `text` that does not give it away.
 pub fn short_hash(text: &str) -> String {
-    let hash = Sha256::new().chain_update("quota-guard\0").chain_update(text).finalize();
+    let hash = Sha256::new()
+        .chain_update("quota-guard\0")
+        .chain_update(text)
+        .finalize();
     hex(&hash[..8])
 }
 
@@ -158,6 +207,10 @@ pub fn hex(bytes: &[u8]) -> String {
 
 /// As one segment of a URL.
 pub fn encode(text: &str) -> String {
-    const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
+    const RESERVED: &AsciiSet = &NON_ALPHANUMERIC
+        .remove(b'-')
+        .remove(b'_')
+        .remove(b'.')
+        .remove(b'~');
     utf8_percent_encode(text, RESERVED).to_string()
 }

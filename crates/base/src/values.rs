@@ -12,11 +12,19 @@ const LONGEST: Duration = Duration::from_secs(366 * 24 * 3600);
 /// Items split at commas, semicolons or new lines, with YAML or JSON list marks removed.
 pub fn list(text: &str) -> Vec<String> {
     let text = text.trim();
-    let bare = text.strip_prefix('[').and_then(|rest| rest.strip_suffix(']')).unwrap_or(text);
+    let bare = text
+        .strip_prefix('[')
+        .and_then(|rest| rest.strip_suffix(']'))
+        .unwrap_or(text);
     bare.lines()
         .filter(|line| !line.trim_start().starts_with('#'))
         .flat_map(|line| line.split([',', ';', '\r', '、', '，']))
-        .map(|item| item.trim().trim_start_matches("- ").trim().trim_matches(['"', '\'']))
+        .map(|item| {
+            item.trim()
+                .trim_start_matches("- ")
+                .trim()
+                .trim_matches(['"', '\''])
+        })
         .filter(|item| !item.is_empty())
         .map(str::to_owned)
         .collect()
@@ -31,12 +39,17 @@ pub fn switch(text: &str) -> Result<bool> {
 }
 
 pub fn count(text: &str) -> Result<u32> {
-    text.parse().ok().with_context(|| format!("`{text}` is not a whole number; write one such as 3"))
+    text.parse()
+        .ok()
+        .with_context(|| format!("`{text}` is not a whole number; write one such as 3"))
 }
 
 pub fn positive_count(text: &str) -> Result<u32> {
     let number = count(text)?;
-    ensure!(number > 0, "0 is too few; write 1 or more, or leave it unset");
+    ensure!(
+        number > 0,
+        "0 is too few; write 1 or more, or leave it unset"
+    );
     Ok(number)
 }
 
@@ -45,21 +58,33 @@ pub fn duration(text: &str) -> Result<Duration> {
     let length = humantime::parse_duration(&text.to_lowercase()).ok().with_context(|| {
         format!("`{text}` is not a length of time; write a number and its unit, such as 90s, 8m or 72h")
     })?;
-    ensure!(length <= LONGEST, "`{text}` is over a year; write a shorter time");
+    ensure!(
+        length <= LONGEST,
+        "`{text}` is over a year; write a shorter time"
+    );
     Ok(length)
 }
 
 /// A number of `unit`s, for settings whose name gives the unit. Fractions and a written unit are fine too.
 pub fn duration_in(unit: Duration, text: &str) -> Result<Duration> {
-    let Ok(number) = text.parse::<f64>() else { return duration(text) };
+    let Ok(number) = text.parse::<f64>() else {
+        return duration(text);
+    };
     Duration::try_from_secs_f64(number * unit.as_secs_f64())
         .ok()
         .filter(|length| *length <= LONGEST)
-        .with_context(|| format!("`{text}` is out of range; write a number from 0 up to a year's worth"))
+        .with_context(|| {
+            format!("`{text}` is out of range; write a number from 0 up to a year's worth")
+        })
 }
 
 pub fn percent(text: &str) -> Result<f64> {
-    let number = text.trim().trim_end_matches('%').trim().replace(',', ".").parse::<f64>();
+    let number = text
+        .trim()
+        .trim_end_matches('%')
+        .trim()
+        .replace(',', ".")
+        .parse::<f64>();
     number
         .ok()
         .filter(|number| (0.0..=100.0).contains(number))
@@ -67,26 +92,48 @@ pub fn percent(text: &str) -> Result<f64> {
 }
 
 pub fn zone(text: &str) -> Result<Tz> {
-    Tz::from_str_insensitive(text)
-        .ok()
-        .with_context(|| format!("`{text}` is not a time zone; write an IANA name such as Asia/Tokyo"))
+    Tz::from_str_insensitive(text).ok().with_context(|| {
+        format!("`{text}` is not a time zone; write an IANA name such as Asia/Tokyo")
+    })
 }
 
 /// RFC 3339, where the seconds, the time of day and the zone (UTC) may be left out.
 pub fn time(text: &str) -> Result<DateTime<Utc>> {
     let upper = text.trim().to_uppercase();
-    let plain = upper.trim_end_matches("UTC").trim_end().replacen(' ', "T", 1);
-    let with_zone = |format| DateTime::parse_from_str(&plain, format).ok().map(|at| at.to_utc());
-    let in_utc = |format| NaiveDateTime::parse_from_str(&plain, format).ok().map(|at| at.and_utc());
+    let plain = upper
+        .trim_end_matches("UTC")
+        .trim_end()
+        .replacen(' ', "T", 1);
+    let with_zone = |format| {
+        DateTime::parse_from_str(&plain, format)
+            .ok()
+            .map(|at| at.to_utc())
+    };
+    let in_utc = |format| {
+        NaiveDateTime::parse_from_str(&plain, format)
+            .ok()
+            .map(|at| at.and_utc())
+    };
     with_zone("%Y-%m-%dT%H:%M:%S%.f%#z")
         .or_else(|| with_zone("%Y-%m-%dT%H:%M%#z"))
         .or_else(|| in_utc("%Y-%m-%dT%H:%M:%S%.f"))
         .or_else(|| in_utc("%Y-%m-%dT%H:%M"))
-        .or_else(|| Some(plain.parse::<NaiveDate>().ok()?.and_time(NaiveTime::MIN).and_utc()))
+        .or_else(|| {
+            Some(
+                plain
+                    .parse::<NaiveDate>()
+                    .ok()?
+                    .and_time(NaiveTime::MIN)
+                    .and_utc(),
+            )
+        })
         .with_context(|| format!("`{text}` is not a time; write it like 2026-07-31T22:31:00Z"))
 }
 
 pub fn positive(length: Duration) -> Result<Duration> {
-    ensure!(!length.is_zero(), "0 leaves no time at all; write a longer time, or leave it unset");
+    ensure!(
+        !length.is_zero(),
+        "0 leaves no time at all; write a longer time, or leave it unset"
+    );
     Ok(length)
 }

@@ -41,12 +41,20 @@ struct QuotaLeft {
 impl JobStatus {
     pub fn of(state: JobState, folder: &Path, now: DateTime<Utc>) -> Self {
         let left = |record: &QuotaUse| {
-            let (used, rest) = (record.used_today(now), state.ledger.resting(&record.key, now));
-            let limit = state.daily_limits.of(&record.key).or(record.daily_limit(now));
+            let (used, rest) = (
+                record.used_today(now),
+                state.ledger.resting(&record.key, now),
+            );
+            let limit = state
+                .daily_limits
+                .of(&record.key)
+                .or(record.daily_limit(now));
             QuotaLeft {
                 provider: record.key.provider.clone(),
                 model: record.key.model.clone(),
-                left: rest.map(|_| 0).or(limit.map(|limit| limit.saturating_sub(used))),
+                left: rest
+                    .map(|_| 0)
+                    .or(limit.map(|limit| limit.saturating_sub(used))),
                 next_reset: rest
                     .map(|rest| rest.until)
                     .or((record.reset != Reset::Continuous).then(|| record.reset.next(now))),
@@ -59,21 +67,40 @@ impl JobStatus {
             quota: state.ledger.records().map(left).collect(),
             name: state.name.unwrap_or_else(|| format!("job {id}")),
             folder: folder.display().to_string(),
-            incident_since: state.incident.incident.filter(|it| it.is_ongoing()).map(|it| it.since),
+            incident_since: state
+                .incident
+                .incident
+                .filter(|it| it.is_ongoing())
+                .map(|it| it.since),
             next_reset: state.reset.next(now),
             runs: state.history.runs,
         }
     }
 
     pub fn text(&self) -> String {
-        let mut head = vec![one_line(&self.name), format!("Next reset: {}", moment(self.next_reset, Tz::UTC))];
-        head.extend(self.incident_since.map(|since| format!("Incident open since {}", moment(since, Tz::UTC))));
-        let runs = table(COLUMNS, self.runs.iter().rev().take(SHOWN).map(RunEntry::cells));
-        let quota = table(["Model", "Used today", "Left", "Reset (UTC)"], self.quota.iter().map(QuotaLeft::cells));
-        [head.join("\n"), runs.unwrap_or_else(|| "No run is on record yet.".to_owned())]
-            .into_iter()
-            .chain(quota)
-            .join("\n\n")
+        let mut head = vec![
+            one_line(&self.name),
+            format!("Next reset: {}", moment(self.next_reset, Tz::UTC)),
+        ];
+        head.extend(
+            self.incident_since
+                .map(|since| format!("Incident open since {}", moment(since, Tz::UTC))),
+        );
+        let runs = table(
+            COLUMNS,
+            self.runs.iter().rev().take(SHOWN).map(RunEntry::cells),
+        );
+        let quota = table(
+            ["Model", "Used today", "Left", "Reset (UTC)"],
+            self.quota.iter().map(QuotaLeft::cells),
+        );
+        [
+            head.join("\n"),
+            runs.unwrap_or_else(|| "No run is on record yet.".to_owned()),
+        ]
+        .into_iter()
+        .chain(quota)
+        .join("\n\n")
     }
 }
 
@@ -84,13 +111,26 @@ impl QuotaLeft {
             (Some(left), None) => left.to_string(),
             (None, _) => "limit unknown".to_owned(),
         };
-        let reset = self.next_reset.map_or("refills".to_owned(), |at| at.format("%Y-%m-%d %H:%M").to_string());
-        [format!("{}:{}", self.provider, self.model), self.used.to_string(), left, reset]
+        let reset = self.next_reset.map_or("refills".to_owned(), |at| {
+            at.format("%Y-%m-%d %H:%M").to_string()
+        });
+        [
+            format!("{}:{}", self.provider, self.model),
+            self.used.to_string(),
+            left,
+            reset,
+        ]
     }
 }
 
-fn table<const N: usize>(columns: [&str; N], rows: impl Iterator<Item = [String; N]>) -> Option<String> {
+fn table<const N: usize>(
+    columns: [&str; N],
+    rows: impl Iterator<Item = [String; N]>,
+) -> Option<String> {
     let mut table = Table::new();
-    table.load_style(presets::NOTHING).set_header(columns).add_rows(rows.map(|cells| cells.map(|it| one_line(&it))));
+    table
+        .load_style(presets::NOTHING)
+        .set_header(columns)
+        .add_rows(rows.map(|cells| cells.map(|it| one_line(&it))));
     (!table.is_empty()).then(|| table.trim_fmt())
 }

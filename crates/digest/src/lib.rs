@@ -42,17 +42,21 @@ use crate::select::RunTime;
 use crate::select::rank;
 
 pub fn cli() -> Command {
-    Command::new("digest").about("Fetch feeds, sort and summarise their news, and deliver it").arg(
-        Arg::new("file")
-            .value_name("FILE")
-            .required(true)
-            .value_parser(value_parser!(PathBuf))
-            .help("A YAML file that lists `feeds`; paths in it start from its own folder"),
-    )
+    Command::new("digest")
+        .about("Fetch feeds, sort and summarise their news, and deliver it")
+        .arg(
+            Arg::new("file")
+                .value_name("FILE")
+                .required(true)
+                .value_parser(value_parser!(PathBuf))
+                .help("A YAML file that lists `feeds`; paths in it start from its own folder"),
+        )
 }
 
 pub async fn execute(args: &ArgMatches, env: &Env) -> Result<ExitCode> {
-    let file = args.get_one::<PathBuf>("file").context("name the digest's YAML file")?;
+    let file = args
+        .get_one::<PathBuf>("file")
+        .context("name the digest's YAML file")?;
     run(file, env).await.context("no edition was delivered")?;
     Ok(ExitCode::SUCCESS)
 }
@@ -64,7 +68,9 @@ async fn run(file: &Path, env: &Env) -> Result<()> {
     let clock = Clock::from_env(env);
     let time = RunTime {
         now: clock.now(),
-        slot: env.get("QUOTA_GUARD_SLOT").and_then(|text| values::time(text).ok()),
+        slot: env
+            .get("QUOTA_GUARD_SLOT")
+            .and_then(|text| values::time(text).ok()),
         is_manual: Context::read(env).is_manual(),
         zone: config.timezone,
     };
@@ -76,59 +82,104 @@ async fn run(file: &Path, env: &Env) -> Result<()> {
     let ids: Vec<_> = destinations.iter().map(Destination::id).collect();
     let feed_ids = fetched.feeds.iter().map(|feed| feed.id).collect::<Vec<_>>();
     let dead = fetched.dead.iter().map(|(source, _)| &source.id);
-    store.memory.register(&ids, feed_ids.iter().chain(dead), time.earliest(&config));
+    store
+        .memory
+        .register(&ids, feed_ids.iter().chain(dead), time.earliest(&config));
     if feed_ids.is_empty() {
         // The next edition has to know how far back this outage reaches.
         store.save(&mut notices);
     }
-    ensure!(!feed_ids.is_empty(), "no feed could be read; check the addresses under `feeds` in {}", file.display());
+    ensure!(
+        !feed_ids.is_empty(),
+        "no feed could be read; check the addresses under `feeds` in {}",
+        file.display()
+    );
 
     let stories = merge::stories(fetched.feeds, &config.exclude);
     let mut stories = group::by_event(stories, |story| store.memory.knows(story, time.now));
     rank::all(&mut stories, &config.interests, time.at());
-    let (edition, mut selections) = select::selections(&stories, &ids, &store.memory, &config, &time);
-    select::held_back_notice(&selections, &config).into_iter().for_each(|text| notices.add(Caveat::Limit, &text));
+    let (edition, mut selections) =
+        select::selections(&stories, &ids, &store.memory, &config, &time);
+    select::held_back_notice(&selections, &config)
+        .into_iter()
+        .for_each(|text| notices.add(Caveat::Limit, &text));
     store.memory.begin(edition, &stories, time.now);
 
     let mut editor = Editor::new(&config, env);
     editor.score(&mut stories, &selections).await;
-    selections.iter_mut().for_each(|selection| selection.keep_best(&stories));
+    selections
+        .iter_mut()
+        .for_each(|selection| selection.keep_best(&stories));
     let deliveries: Vec<_> = destinations
         .into_iter()
         .zip(selections)
         .map(|(destination, selection)| {
-            destination.plan(selection, &stories, &store.memory, &config, &time, |path| std::fs::read(path).ok())
+            destination.plan(selection, &stories, &store.memory, &config, &time, |path| {
+                std::fs::read(path).ok()
+            })
         })
         .collect();
-    let wanted: BTreeSet<usize> = deliveries.iter().flat_map(Delivery::stories_to_summarise).collect();
-    log(&format!("read {}; {} to deliver", counted(feed_ids.len(), "feed"), counted(wanted.len(), "item")));
-    if let Some(loss) = editor.edit(&mut stories, &Vec::from_iter(wanted), &fetched.homes).await {
+    let wanted: BTreeSet<usize> = deliveries
+        .iter()
+        .flat_map(Delivery::stories_to_summarise)
+        .collect();
+    log(&format!(
+        "read {}; {} to deliver",
+        counted(feed_ids.len(), "feed"),
+        counted(wanted.len(), "item")
+    ));
+    if let Some(loss) = editor
+        .edit(&mut stories, &Vec::from_iter(wanted), &fetched.homes)
+        .await
+    {
         notices.add(Caveat::Summaries, &loss);
     }
 
-    let mut publisher = Publisher { config: &config, env, time: &time, stories: &stories, store: &mut store, notices };
+    let mut publisher = Publisher {
+        config: &config,
+        env,
+        time: &time,
+        stories: &stories,
+        store: &mut store,
+        notices,
+    };
     let delivered = publisher.deliver(&deliveries).await;
     if delivered {
         publisher.store.memory.feeds_were_read(&feed_ids, time.now);
     }
     publisher.store.save(&mut publisher.notices);
-    ensure!(delivered, "no file, chat or mailbox took it; its items will be in the next edition");
+    ensure!(
+        delivered,
+        "no file, chat or mailbox took it; its items will be in the next edition"
+    );
     Ok(())
 }
 
 /// A trouble that has been told goes only to the log, unless it stops the edition.
-fn tell_of_bad_feeds(fetched: &FetchedFeeds, health: &mut FeedHealth, time: &RunTime, notices: &mut NoticeWriter) {
+fn tell_of_bad_feeds(
+    fetched: &FetchedFeeds,
+    health: &mut FeedHealth,
+    time: &RunTime,
+    notices: &mut NoticeWriter,
+) {
     let mut tell = |is_news: bool, caveat, text: &str| match is_news {
         true => notices.add(caveat, text),
         false => log(&format!("as told before: {}", notices.redactor.clean(text))),
     };
     for (source, text) in &fetched.dead {
         let name = source.name.clone().unwrap_or_else(|| source.short_name());
-        tell(health.found_dead(source.id, time.now) || fetched.feeds.is_empty(), Caveat::Dead(name), text);
+        tell(
+            health.found_dead(source.id, time.now) || fetched.feeds.is_empty(),
+            Caveat::Dead(name),
+            text,
+        );
     }
     for feed in &fetched.feeds {
         if let Some((is_news, trouble)) = health.found_alive(feed, time.now) {
-            let text = format!("{} {trouble}. Check that it has not moved.", fetched.labels[&feed.id]);
+            let text = format!(
+                "{} {trouble}. Check that it has not moved.",
+                fetched.labels[&feed.id]
+            );
             tell(is_news, Caveat::Quiet(feed.name.clone()), &text);
         }
     }

@@ -22,13 +22,17 @@ pub enum Level {
     Error,
 }
 
-pub fn set_outputs<'a>(env: &Env, outputs: impl IntoIterator<Item = (&'a str, String)>) -> Result<()> {
+pub fn set_outputs<'a>(
+    env: &Env,
+    outputs: impl IntoIterator<Item = (&'a str, String)>,
+) -> Result<()> {
     write_records(env.get("GITHUB_OUTPUT"), outputs).context("could not write the step's outputs")
 }
 
 /// For the job's later steps.
 pub fn export<'a>(env: &Env, variables: impl IntoIterator<Item = (&'a str, String)>) -> Result<()> {
-    write_records(env.get("GITHUB_ENV"), variables).context("could not set variables for later steps")
+    write_records(env.get("GITHUB_ENV"), variables)
+        .context("could not set variables for later steps")
 }
 
 /// Puts `folder` first on the `PATH` of the job's later steps.
@@ -39,15 +43,22 @@ pub fn add_path(env: &Env, folder: &str) -> Result<()> {
 
 /// For this action's `post`, which gets it as `STATE_name`.
 pub fn save_state(env: &Env, name: &str, value: String) -> Result<()> {
-    write_records(env.get("GITHUB_STATE"), [(name, value)]).context("could not leave word for the job's end")
+    write_records(env.get("GITHUB_STATE"), [(name, value)])
+        .context("could not leave word for the job's end")
 }
 
 /// Keeps one line of text out of the rest of the job's log.
 pub fn mask(text: &str) {
-    print_line(&format!("::add-mask::{}", text.replace('%', "%25").replace(['\n', '\r'], "")));
+    print_line(&format!(
+        "::add-mask::{}",
+        text.replace('%', "%25").replace(['\n', '\r'], "")
+    ));
 }
 
-fn write_records<'a>(path: Option<&str>, records: impl IntoIterator<Item = (&'a str, String)>) -> std::io::Result<()> {
+fn write_records<'a>(
+    path: Option<&str>,
+    records: impl IntoIterator<Item = (&'a str, String)>,
+) -> std::io::Result<()> {
     let Some(path) = path else { return Ok(()) };
     let record = |(name, value): (&str, String)| {
         if value.contains(['\n', '\r']) {
@@ -58,15 +69,22 @@ fn write_records<'a>(path: Option<&str>, records: impl IntoIterator<Item = (&'a 
         }
     };
     // The command shares this file and may have left its last line open, but act refuses an empty line.
-    let line_end = if last_byte(path).is_ok_and(|byte| byte != b'\n') { "\n" } else { "" };
+    let line_end = if last_byte(path).is_ok_and(|byte| byte != b'\n') {
+        "\n"
+    } else {
+        ""
+    };
     let records: String = records.into_iter().map(record).collect();
     append(path, &format!("{line_end}{records}"))
 }
 
 /// Appends as much as still fits beside what the command wrote.
 pub fn add_summary(env: &Env, markdown: &str) -> Result<()> {
-    let Some(path) = env.get("GITHUB_STEP_SUMMARY") else { return Ok(()) };
-    let used = std::fs::metadata(path).map_or(0, |file| usize::try_from(file.len()).unwrap_or(usize::MAX));
+    let Some(path) = env.get("GITHUB_STEP_SUMMARY") else {
+        return Ok(());
+    };
+    let used =
+        std::fs::metadata(path).map_or(0, |file| usize::try_from(file.len()).unwrap_or(usize::MAX));
     let text = format!("\n{markdown}\n");
     let room = text.floor_char_boundary(SUMMARY_LIMIT.saturating_sub(used));
     append(path, &text[..room]).context("could not write the job summary")
@@ -75,7 +93,9 @@ pub fn add_summary(env: &Env, markdown: &str) -> Result<()> {
 /// An annotation in Actions, and a plain line elsewhere.
 pub fn annotate(in_actions: bool, level: Level, text: &str) {
     if in_actions {
-        let text = cut(&inert(text), ANNOTATION_LIMIT).replace('%', "%25").replace('\n', "%0A");
+        let text = cut(&inert(text), ANNOTATION_LIMIT)
+            .replace('%', "%25")
+            .replace('\n', "%0A");
         print_line(&format!("::{level} title=quota-guard::{text}"));
     } else {
         log(&format!("{level}: {text}"));
@@ -100,5 +120,9 @@ fn last_byte(path: &str) -> std::io::Result<u8> {
 }
 
 fn append(path: &str, text: &str) -> std::io::Result<()> {
-    OpenOptions::new().create(true).append(true).open(path)?.write_all(text.as_bytes())
+    OpenOptions::new()
+        .create(true)
+        .append(true)
+        .open(path)?
+        .write_all(text.as_bytes())
 }

@@ -23,11 +23,18 @@ pub struct Clock {
 
 impl Clock {
     pub fn new(origin: DateTime<Utc>, speed: u32) -> Self {
-        Self { origin, started: Instant::now(), speed: speed.max(1), skipped: Arc::default() }
+        Self {
+            origin,
+            started: Instant::now(),
+            speed: speed.max(1),
+            skipped: Arc::default(),
+        }
     }
 
     pub fn from_env(env: &Env) -> Self {
-        let origin = env.get(NOW_VARIABLE).and_then(|text| values::time(text).ok());
+        let origin = env
+            .get(NOW_VARIABLE)
+            .and_then(|text| values::time(text).ok());
         let speed = env.get(SPEED_VARIABLE).and_then(|text| text.parse().ok());
         Self::new(origin.unwrap_or_else(Utc::now), speed.unwrap_or(1))
     }
@@ -41,9 +48,13 @@ impl Clock {
     }
 
     pub async fn sleep_until(&self, deadline: DateTime<Utc>) {
-        let Ok(length) = (deadline - self.now()).to_std() else { return };
+        let Ok(length) = (deadline - self.now()).to_std() else {
+            return;
+        };
         tokio::time::sleep(length / self.speed).await;
-        let behind = (deadline - self.unskipped()).num_microseconds().unwrap_or(0);
+        let behind = (deadline - self.unskipped())
+            .num_microseconds()
+            .unwrap_or(0);
         self.skipped.fetch_max(behind + 1, Ordering::Relaxed);
     }
 

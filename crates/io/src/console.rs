@@ -27,7 +27,11 @@ static QUEUE: OnceLock<mpsc::Sender<Queued>> = OnceLock::new();
 impl Stream {
     /// A handle with no buffer, and no lock for a stalled writer to hold.
     pub fn open(self) -> io::Result<PipeWriter> {
-        if self == Self::Out { os_pipe::dup_stdout() } else { os_pipe::dup_stderr() }
+        if self == Self::Out {
+            os_pipe::dup_stdout()
+        } else {
+            os_pipe::dup_stderr()
+        }
     }
 }
 
@@ -77,9 +81,10 @@ fn start_writer() -> mpsc::Sender<Queued> {
         for queued in receiver {
             // A closed pipe must not end the run.
             match queued {
-                Queued::Text(text) => {
-                    drop(write_all(&file, (std::mem::take(&mut line_end).to_owned() + &text).as_bytes()))
-                }
+                Queued::Text(text) => drop(write_all(
+                    &file,
+                    (std::mem::take(&mut line_end).to_owned() + &text).as_bytes(),
+                )),
                 Queued::OpenLine => line_end = "\n",
                 Queued::Done(waiting) => drop(waiting),
                 #[cfg(unix)]

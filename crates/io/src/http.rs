@@ -25,8 +25,15 @@ pub fn build(builder: ClientBuilder) -> Result<Client> {
 /// The whole body, or an error as soon as it passes `limit` bytes.
 pub async fn read_limited(mut response: Response, limit: usize) -> Result<Vec<u8>> {
     let mut body = Vec::new();
-    while let Some(chunk) = response.chunk().await.map_err(reqwest::Error::without_url)? {
-        ensure!(body.len() + chunk.len() <= limit, "the reply is over the limit of {limit} bytes");
+    while let Some(chunk) = response
+        .chunk()
+        .await
+        .map_err(reqwest::Error::without_url)?
+    {
+        ensure!(
+            body.len() + chunk.len() <= limit,
+            "the reply is over the limit of {limit} bytes"
+        );
         body.extend_from_slice(&chunk);
     }
     Ok(body)

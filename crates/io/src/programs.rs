@@ -12,28 +12,39 @@ use guard_base::env::Env;
 
 /// The first program of that name on `PATH` that is no stand-in.
 pub fn find(name: &str, env: &Env) -> Option<PathBuf> {
-    which::which_in_all(name, env.get("PATH").or(env.get("Path")), ".").ok()?.find(|path| !is_stand_in(path))
+    which::which_in_all(name, env.get("PATH").or(env.get("Path")), ".")
+        .ok()?
+        .find(|path| !is_stand_in(path))
 }
 
 /// `PATH` without the folder of the stand-in for `name`. A version manager's shim looks for the next program of its
 /// name on `PATH`, and would otherwise start the stand-in again, for ever.
 fn path_past_stand_in(name: &str, env: &Env) -> Option<String> {
-    let others = std::env::split_paths(env.exact("PATH")?).filter(|folder| !is_stand_in(&folder.join(name)));
+    let others =
+        std::env::split_paths(env.exact("PATH")?).filter(|folder| !is_stand_in(&folder.join(name)));
     std::env::join_paths(others).ok()?.into_string().ok()
 }
 
 fn is_stand_in(path: &Path) -> bool {
-    std::env::current_exe().is_ok_and(|ourselves| same_file::is_same_file(ourselves, path).unwrap_or(false))
+    std::env::current_exe()
+        .is_ok_and(|ourselves| same_file::is_same_file(ourselves, path).unwrap_or(false))
 }
 
 pub fn stand_in_for(names: &[&str], folder: &Path) -> io::Result<()> {
     std::fs::create_dir_all(folder)?;
     let ourselves = std::env::current_exe()?;
-    names.iter().try_for_each(|name| link(&ourselves, &folder.join(name)))
+    names
+        .iter()
+        .try_for_each(|name| link(&ourselves, &folder.join(name)))
 }
 
 /// Runs the real program in this process's place. In `changes`, `None` removes a variable.
-pub fn become_real(name: &str, arguments: &[OsString], env: &Env, changes: &[(String, Option<String>)]) -> Result<u8> {
+pub fn become_real(
+    name: &str,
+    arguments: &[OsString],
+    env: &Env,
+    changes: &[(String, Option<String>)],
+) -> Result<u8> {
     let changed = env.with(changes.iter().cloned());
     let program = find(name, &changed).with_context(|| format!("{name} is not on PATH"))?;
     let mut command = Command::new(&program);
@@ -73,5 +84,9 @@ fn replace_process(mut command: Command) -> io::Result<u8> {
 
 #[cfg(not(unix))]
 fn replace_process(mut command: Command) -> io::Result<u8> {
-    Ok(command.status()?.code().and_then(|code| u8::try_from(code).ok()).unwrap_or(1))
+    Ok(command
+        .status()?
+        .code()
+        .and_then(|code| u8::try_from(code).ok())
+        .unwrap_or(1))
 }

@@ -45,7 +45,10 @@ pub struct StopSignals {
     #[cfg(unix)]
     streams: Vec<(StopSignal, tokio::signal::unix::Signal)>,
     #[cfg(windows)]
-    streams: (tokio::signal::windows::CtrlC, tokio::signal::windows::CtrlBreak),
+    streams: (
+        tokio::signal::windows::CtrlC,
+        tokio::signal::windows::CtrlBreak,
+    ),
 }
 
 #[derive(Clone, Copy)]
@@ -57,14 +60,23 @@ impl StopSignals {
         use rustix::process::Signal;
         use tokio::signal::unix::{SignalKind, signal};
         let mut streams = Vec::new();
-        for kind in [Signal::INT, Signal::TERM].into_iter().chain(hangup_would_end_us().then_some(Signal::HUP)) {
-            streams.push((StopSignal(kind), signal(SignalKind::from_raw(kind.as_raw()))?));
+        for kind in [Signal::INT, Signal::TERM]
+            .into_iter()
+            .chain(hangup_would_end_us().then_some(Signal::HUP))
+        {
+            streams.push((
+                StopSignal(kind),
+                signal(SignalKind::from_raw(kind.as_raw()))?,
+            ));
         }
         Ok(Self { streams })
     }
 
     pub async fn next(&mut self) -> StopSignal {
-        let waits = self.streams.iter_mut().map(|(_, stream)| Box::pin(stream.recv()));
+        let waits = self
+            .streams
+            .iter_mut()
+            .map(|(_, stream)| Box::pin(stream.recv()));
         let (_, index, _) = futures_util::future::select_all(waits).await;
         self.streams[index].0
     }
@@ -73,7 +85,12 @@ impl StopSignals {
 #[cfg(windows)]
 impl StopSignals {
     pub fn listen() -> std::io::Result<Self> {
-        Ok(Self { streams: (tokio::signal::windows::ctrl_c()?, tokio::signal::windows::ctrl_break()?) })
+        Ok(Self {
+            streams: (
+                tokio::signal::windows::ctrl_c()?,
+                tokio::signal::windows::ctrl_break()?,
+            ),
+        })
     }
 
     pub async fn next(&mut self) -> StopSignal {
@@ -88,7 +105,9 @@ impl StopSignals {
 impl StopSignal {
     #[cfg(unix)]
     pub fn send_to(self, process: Option<u32>) {
-        if let Some(process) = process.and_then(|id| rustix::process::Pid::from_raw(id.try_into().ok()?)) {
+        if let Some(process) =
+            process.and_then(|id| rustix::process::Pid::from_raw(id.try_into().ok()?))
+        {
             let _ = rustix::process::kill_process(process, self.0);
         }
     }
@@ -102,6 +121,8 @@ impl StopSignal {
 #[cfg(unix)]
 fn hangup_would_end_us() -> bool {
     let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
-    let ignored = status.lines().find_map(|line| u64::from_str_radix(line.strip_prefix("SigIgn:")?.trim(), 16).ok());
+    let ignored = status
+        .lines()
+        .find_map(|line| u64::from_str_radix(line.strip_prefix("SigIgn:")?.trim(), 16).ok());
     ignored.is_some_and(|signals| signals & 1 == 0)
 }

@@ -46,20 +46,30 @@ impl Heartbeat {
         };
         let mut url = self.url.clone();
         url.set_path(&path);
-        url.query_pairs_mut().append_pair("rid", &Uuid::new_v5(&Uuid::NAMESPACE_URL, run.as_bytes()).to_string());
+        url.query_pairs_mut().append_pair(
+            "rid",
+            &Uuid::new_v5(&Uuid::NAMESPACE_URL, run.as_bytes()).to_string(),
+        );
         Request::text(url, cut_middle(note, LONGEST_NOTE))
     }
 
     pub fn judge(&self, ping: Ping, answer: &ServiceReply) -> Result<(), SendError> {
         // healthchecks.io answers 200 with `OK (not found)` or `OK (rate limited)` to a ping that it drops.
-        let taken = answer.is_success() && !answer.body.trim_start().starts_with("OK (") && !answer.reports_error();
-        let has_no_start = matches!((ping, answer.status), (Ping::Start, 404)) && !self.is_healthchecks();
+        let taken = answer.is_success()
+            && !answer.body.trim_start().starts_with("OK (")
+            && !answer.reports_error();
+        let has_no_start =
+            matches!((ping, answer.status), (Ping::Start, 404)) && !self.is_healthchecks();
         if taken || has_no_start {
             return Ok(());
         }
         let unknown = answer.status == 404 || answer.body.contains("not found");
-        let advice = unknown.then(|| "check that `heartbeat` is the ping URL of a check that exists".to_owned());
-        Err(SendError { advice, ..answer.refusal() })
+        let advice = unknown
+            .then(|| "check that `heartbeat` is the ping URL of a check that exists".to_owned());
+        Err(SendError {
+            advice,
+            ..answer.refusal()
+        })
     }
 
     pub fn is_healthchecks(&self) -> bool {

@@ -35,12 +35,21 @@ pub struct AlertSettings {
 impl AlertSettings {
     pub fn read(given: &InputValues, env: &Env) -> Self {
         let list = |input| given.text(input).map(values::list).unwrap_or_default();
-        let entries = given.text(NOTIFY).map(Channel::parse_list).unwrap_or_default();
+        let entries = given
+            .text(NOTIFY)
+            .map(Channel::parse_list)
+            .unwrap_or_default();
         // A bad URL must not silence the good ones, which then report it.
-        let channels =
-            entries.into_iter().filter_map(|entry| entry.inspect_err(|error| given.complain(NOTIFY, error)).ok());
+        let channels = entries.into_iter().filter_map(|entry| {
+            entry
+                .inspect_err(|error| given.complain(NOTIFY, error))
+                .ok()
+        });
         Self {
-            token: given.text(TOKEN).or(env.get("GITHUB_TOKEN")).map(str::to_owned),
+            token: given
+                .text(TOKEN)
+                .or(env.get("GITHUB_TOKEN"))
+                .map(str::to_owned),
             channels: channels.collect(),
             heartbeat: given.optional(HEARTBEAT, Heartbeat::parse),
             issue: given.value(ISSUE, values::switch),
@@ -53,6 +62,7 @@ impl AlertSettings {
 
     pub fn secrets(&self) -> impl Iterator<Item = String> {
         let urls = self.channels.iter().flat_map(Channel::secrets);
-        urls.chain(self.heartbeat.iter().flat_map(Heartbeat::secrets)).chain(self.token.clone())
+        urls.chain(self.heartbeat.iter().flat_map(Heartbeat::secrets))
+            .chain(self.token.clone())
     }
 }

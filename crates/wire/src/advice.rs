@@ -6,35 +6,61 @@ use crate::catalog::{Profile, Provider};
 use crate::diagnosis::{Class, Diagnosis, Measure};
 use crate::reset::Reset;
 
-const TRUST_AGAIN: &str = "To guard them, let the client trust the file in SSL_CERT_FILE, and give the step a new `id`";
+const TRUST_AGAIN: &str =
+    "To guard them, let the client trust the file in SSL_CERT_FILE, and give the step a new `id`";
 
 /// The cause in one plain sentence, naming the model and limit where known.
 pub fn cause(diagnosis: &Diagnosis) -> String {
     let provider = profile(diagnosis).map_or("The provider", |profile| profile.title);
-    let name = diagnosis.model.as_deref().map(|model| cut(&one_line(model), 80));
-    let (model, subject) = (name.as_deref().unwrap_or("the model"), name.as_deref().unwrap_or("The model"));
-    let limit = allowance(diagnosis).map(|limit| format!(" ({limit})")).unwrap_or_default();
-    let status =
-        diagnosis.status.filter(|status| *status >= 300).map(|status| format!(" (HTTP {status})")).unwrap_or_default();
+    let name = diagnosis
+        .model
+        .as_deref()
+        .map(|model| cut(&one_line(model), 80));
+    let (model, subject) = (
+        name.as_deref().unwrap_or("the model"),
+        name.as_deref().unwrap_or("The model"),
+    );
+    let limit = allowance(diagnosis)
+        .map(|limit| format!(" ({limit})"))
+        .unwrap_or_default();
+    let status = diagnosis
+        .status
+        .filter(|status| *status >= 300)
+        .map(|status| format!(" (HTTP {status})"))
+        .unwrap_or_default();
     match diagnosis.class {
         Class::Overloaded => format!("{subject} is overloaded or out of reach{status}."),
-        Class::RateLimited => format!("Requests to {model} went over a short-term rate limit{limit}."),
+        Class::RateLimited => {
+            format!("Requests to {model} went over a short-term rate limit{limit}.")
+        }
         Class::Ambiguous429 => {
-            format!("{provider} refused a request to {model} as over a limit, without saying which.")
+            format!(
+                "{provider} refused a request to {model} as over a limit, without saying which."
+            )
         }
         Class::DailyQuota => format!("The daily quota of {model} is spent{limit}."),
         Class::ZeroQuota => format!("This account has no quota for {model}: its limit is 0."),
-        Class::ModelGone => format!("{subject} is retired, misspelled or not open to this account."),
-        Class::Billing => format!("{provider} wants payment: the credit is used up or a spending cap was reached."),
+        Class::ModelGone => {
+            format!("{subject} is retired, misspelled or not open to this account.")
+        }
+        Class::Billing => format!(
+            "{provider} wants payment: the credit is used up or a spending cap was reached."
+        ),
         Class::Auth => format!("{provider} did not accept the API key{status}."),
-        Class::Region => format!("{provider} does not serve the region that the request came from."),
+        Class::Region => {
+            format!("{provider} does not serve the region that the request came from.")
+        }
         Class::BadParameter => format!("{subject} rejected a setting in the request."),
         Class::TooLarge => format!("The request is too large for {model}{limit}."),
         Class::Empty => format!("{subject} replied with no text, tool call or media."),
         Class::Truncated => format!("An answer of {model} stopped before its end."),
-        Class::Malformed => format!("{subject} gave a reply that is not the kind of answer that was asked for."),
+        Class::Malformed => {
+            format!("{subject} gave a reply that is not the kind of answer that was asked for.")
+        }
         Class::Blocked => format!("A safety filter stopped the prompt or the answer of {model}."),
-        Class::Other => format!("{provider} refused the request{status}, for a reason other than quota."),
+        Class::Other => {
+            format!("{provider} refused the request{status}, for a reason other than quota.")
+        }
     }
 }
 
@@ -65,7 +91,9 @@ fn if_guarded(is_guarded: bool, step: &'static str) -> &'static str {
 /// What to do when no request came to the gateway.
 pub fn unreached(has_proxy: bool, is_job: bool) -> String {
     let reach = match (has_proxy, is_job) {
-        (false, _) => "If it calls a model, remove `intercept: false`, or set the client's base-URL variable.",
+        (false, _) => {
+            "If it calls a model, remove `intercept: false`, or set the client's base-URL variable."
+        }
         (true, false) => {
             "If it calls a model, name the host in `providers`, and use a client that obeys HTTPS_PROXY and not gRPC."
         }
@@ -110,18 +138,28 @@ pub fn web_socket(host: &str) -> String {
 }
 
 pub fn steps_where(diagnosis: &Diagnosis, is_guarded: bool) -> Vec<String> {
-    let fallback = if_guarded(is_guarded, "To be answered meanwhile, add another model to fallback_models.");
+    let fallback = if_guarded(
+        is_guarded,
+        "To be answered meanwhile, add another model to fallback_models.",
+    );
     let fixed: &[&str] = match diagnosis.class {
-        Class::Overloaded => &["Try again in a few minutes: the trouble is not your quota.", fallback],
-        Class::RateLimited => &["Send fewer requests at once, or fewer tokens a minute.", fallback],
+        Class::Overloaded => &[
+            "Try again in a few minutes: the trouble is not your quota.",
+            fallback,
+        ],
+        Class::RateLimited => &[
+            "Send fewer requests at once, or fewer tokens a minute.",
+            fallback,
+        ],
         Class::Ambiguous429 => &[
             "Try again in a minute; if it fails again, the daily quota is probably spent.",
             "Look at the usage page of the provider's console to see which limit it was.",
             fallback,
         ],
-        Class::DailyQuota => {
-            &[fallback, "To need less, put several items in one request; to get more, move to a paid tier."]
-        }
+        Class::DailyQuota => &[
+            fallback,
+            "To need less, put several items in one request; to get more, move to a paid tier.",
+        ],
         Class::ZeroQuota => &[
             "Replace the model with one that your tier includes, or move to a paid tier.",
             "Do not wait: a limit of 0 does not reset.",
@@ -137,66 +175,114 @@ pub fn steps_where(diagnosis: &Diagnosis, is_guarded: bool) -> Vec<String> {
                 "Add a model of another provider to fallback_models: this account's other models fail too.",
             ),
         ],
-        Class::Auth => &["If the key is expired, leaked or suspended, create a new one and update the secret."],
+        Class::Auth => {
+            &["If the key is expired, leaked or suspended, create a new one and update the secret."]
+        }
         Class::Region => &[
             "Run the job from a region that the provider serves, and check any proxy on the way.",
-            if_guarded(is_guarded, "Add a model of another provider to fallback_models."),
+            if_guarded(
+                is_guarded,
+                "Add a model of another provider to fallback_models.",
+            ),
         ],
-        Class::BadParameter => &["Remove or change the setting that the error names, or use a model that supports it."],
+        Class::BadParameter => {
+            &["Remove or change the setting that the error names, or use a model that supports it."]
+        }
         Class::TooLarge => &[
             "Send less in one request, or ask for fewer output tokens: waiting does not help.",
-            if_guarded(is_guarded, "Add a model with a higher limit to fallback_models."),
+            if_guarded(
+                is_guarded,
+                "Add a model with a higher limit to fallback_models.",
+            ),
         ],
-        Class::Empty => {
-            &["Allow more output tokens or less thinking: thinking can use up the whole allowance.", fallback]
-        }
-        Class::Truncated => &["Allow more output tokens or less thinking, or ask for less in one request.", fallback],
+        Class::Empty => &[
+            "Allow more output tokens or less thinking: thinking can use up the whole allowance.",
+            fallback,
+        ],
+        Class::Truncated => &[
+            "Allow more output tokens or less thinking, or ask for less in one request.",
+            fallback,
+        ],
         Class::Malformed => &[
             "If the reply is no model's, check the base URL and any proxy. Otherwise simplify the schema or the tools.",
             fallback,
         ],
-        Class::Blocked => &["Find the input that set off the filter, and leave it out or reword the prompt."],
-        Class::Other => &["Read the provider's message and correct the request: sending it again is unlikely to help."],
+        Class::Blocked => {
+            &["Find the input that set off the filter, and leave it out or reword the prompt."]
+        }
+        Class::Other => &[
+            "Read the provider's message and correct the request: sending it again is unlikely to help.",
+        ],
     };
-    particular(diagnosis).into_iter().chain(fixed.iter().map(|step| (*step).to_owned())).collect()
+    particular(diagnosis)
+        .into_iter()
+        .chain(fixed.iter().map(|step| (*step).to_owned()))
+        .collect()
 }
 
 fn particular(diagnosis: &Diagnosis) -> Vec<String> {
     let profile = profile(diagnosis);
     match diagnosis.class {
-        Class::Overloaded => vec![match profile.and_then(|it| Some((it.title, it.status_page?))) {
-            Some((title, page)) => format!("See whether {title} reports an outage: {page}"),
-            None => "See whether the provider's status page reports an outage.".to_owned(),
-        }],
+        Class::Overloaded => vec![
+            match profile.and_then(|it| Some((it.title, it.status_page?))) {
+                Some((title, page)) => format!("See whether {title} reports an outage: {page}"),
+                None => "See whether the provider's status page reports an outage.".to_owned(),
+            },
+        ],
         Class::RateLimited => {
             let wait = diagnosis.wait.map_or_else(|| "a minute".to_owned(), span);
-            let unsure = diagnosis.provider == Some(Provider::Gemini) && diagnosis.measure.is_none();
+            let unsure =
+                diagnosis.provider == Some(Provider::Gemini) && diagnosis.measure.is_none();
             let doubt = "If it fails again, the daily quota may be spent: Gemini names short waits for that too.";
-            [format!("Wait {wait} and try again.")].into_iter().chain(unsure.then(|| doubt.to_owned())).collect()
+            [format!("Wait {wait} and try again.")]
+                .into_iter()
+                .chain(unsure.then(|| doubt.to_owned()))
+                .collect()
         }
         Class::DailyQuota => {
-            let owner = if diagnosis.provider == Some(Provider::Gemini) { "project" } else { "project or account" };
-            vec![comeback(diagnosis), format!("More keys in one {owner} add nothing: they share its quota.")]
+            let owner = if diagnosis.provider == Some(Provider::Gemini) {
+                "project"
+            } else {
+                "project or account"
+            };
+            vec![
+                comeback(diagnosis),
+                format!("More keys in one {owner} add nothing: they share its quota."),
+            ]
         }
         Class::Auth => {
-            let key = profile.and_then(|profile| profile.key_variables.first()).unwrap_or(&"the API key");
-            vec![format!("Check that {key} reaches the step, and that its project may use the API.")]
+            let key = profile
+                .and_then(|profile| profile.key_variables.first())
+                .unwrap_or(&"the API key");
+            vec![format!(
+                "Check that {key} reaches the step, and that its project may use the API."
+            )]
         }
         _ => Vec::new(),
     }
 }
 
 fn comeback(diagnosis: &Diagnosis) -> String {
-    match (profile(diagnosis).map(|profile| profile.reset), diagnosis.wait) {
+    match (
+        profile(diagnosis).map(|profile| profile.reset),
+        diagnosis.wait,
+    ) {
         (_, Some(wait)) if wait.as_secs() >= 3600 => {
-            format!("Wait for the reset, which the error put {} away.", span(wait))
+            format!(
+                "Wait for the reset, which the error put {} away.",
+                span(wait)
+            )
         }
         (Some(Reset::MidnightPacific), _) => {
-            "Wait for the reset at midnight Pacific time (07:00 UTC in summer, 08:00 in winter).".to_owned()
+            "Wait for the reset at midnight Pacific time (07:00 UTC in summer, 08:00 in winter)."
+                .to_owned()
         }
         (Some(Reset::MidnightUtc), _) => "Wait for the reset at 00:00 UTC.".to_owned(),
         (_, Some(wait)) => {
-            format!("Wait for the quota to refill: the error named {} for the next request.", span(wait))
+            format!(
+                "Wait for the quota to refill: the error named {} for the next request.",
+                span(wait)
+            )
         }
         (_, None) => "Wait for the quota to reset; the provider's console shows when.".to_owned(),
     }

@@ -13,7 +13,17 @@ const FAMILIES: [(Provider, &[&str]); 9] = [
     (Provider::Moonshot, &["kimi", "moonshot"]),
     (Provider::Zhipu, &["glm"]),
     (Provider::DashScope, &["qwen", "qwq"]),
-    (Provider::Mistral, &["mistral", "ministral", "magistral", "codestral", "devstral", "pixtral"]),
+    (
+        Provider::Mistral,
+        &[
+            "mistral",
+            "ministral",
+            "magistral",
+            "codestral",
+            "devstral",
+            "pixtral",
+        ],
+    ),
 ];
 /// Their weights are not published, so no other host has them under their plain names.
 const CLOSED: [&str; 6] = ["gemini", "gpt", "chatgpt", "o", "claude", "grok"];
@@ -27,7 +37,10 @@ pub enum Belonging {
 
 pub fn of(model: &str, host: Provider) -> Belonging {
     let family = names::family(model);
-    let maker = FAMILIES.iter().find(|(_, words)| words.contains(&family.as_str())).map(|(maker, _)| *maker);
+    let maker = FAMILIES
+        .iter()
+        .find(|(_, words)| words.contains(&family.as_str()))
+        .map(|(maker, _)| *maker);
     // A vendor's name before a slash is how hosts of many makers' models write them.
     let has_vendor = names::bare(model).contains('/');
     let serves_one_maker = serves_one_maker(host);

@@ -229,16 +229,28 @@ impl Provider {
     pub const COMPATIBLE: Self = Self::OpenAi;
 
     pub fn named(name: &str) -> Option<Self> {
-        Self::ALL.into_iter().find(|provider| provider.profile().name.eq_ignore_ascii_case(name))
+        Self::ALL
+            .into_iter()
+            .find(|provider| provider.profile().name.eq_ignore_ascii_case(name))
     }
 
     pub fn at_host(host: &str) -> Option<Self> {
-        Self::ALL.into_iter().find(|provider| provider.hosts().any(|own| own == host))
+        Self::ALL
+            .into_iter()
+            .find(|provider| provider.hosts().any(|own| own == host))
     }
 
     pub fn hosts(self) -> impl Iterator<Item = &'static str> {
-        let Profile { base_url, other_hosts, .. } = self.profile();
-        base_url.split('/').nth(2).into_iter().chain(other_hosts.iter().copied())
+        let Profile {
+            base_url,
+            other_hosts,
+            ..
+        } = self.profile();
+        base_url
+            .split('/')
+            .nth(2)
+            .into_iter()
+            .chain(other_hosts.iter().copied())
     }
 
     /// Its SDK is also how people call many other providers and local servers.
@@ -248,12 +260,20 @@ impl Provider {
 
     /// Those whose base URL the user has set.
     pub fn at_own_address(env: &Env) -> impl Iterator<Item = Self> {
-        Self::ALL.into_iter().filter(|it| it.profile().base_variables.iter().any(|name| env.get(name).is_some()))
+        Self::ALL.into_iter().filter(|it| {
+            it.profile()
+                .base_variables
+                .iter()
+                .any(|name| env.get(name).is_some())
+        })
     }
 
     /// The names of those whose day ends at `reset`.
     pub fn titles_with(reset: Reset) -> String {
-        let profiles = Self::ALL.map(Self::profile).into_iter().filter(|profile| profile.reset == reset);
+        let profiles = Self::ALL
+            .map(Self::profile)
+            .into_iter()
+            .filter(|profile| profile.reset == reset);
         profiles.map(|profile| profile.title).join(", ")
     }
 }

@@ -5,8 +5,9 @@ use guard_base::pattern::Pattern;
 /// Smaller numbers are statuses and the low ends of ranges.
 const LOWEST: u64 = 512;
 
-static CAP: Pattern =
-    Pattern::new(r"max(?:imum)?[_ ]?(?:completion|output|new)?[_ ]?tokens|(?:output|completion) tokens");
+static CAP: Pattern = Pattern::new(
+    r"max(?:imum)?[_ ]?(?:completion|output|new)?[_ ]?tokens|(?:output|completion) tokens",
+);
 static BOUND: Pattern = Pattern::new(
     r"at most|up to|less than|greater than|exceed|too (?:large|high|big)|maximum|range|between|limit|<=|≤| > |范围|超过",
 );
@@ -23,10 +24,17 @@ pub fn named(message: &str, sent: u64) -> Option<u64> {
         return None;
     }
     // `[1,512]` is a range, and `max_tokens:9000` a name and its value.
-    let text = message.replace("[1,", "[1, ").replace("[0,", "[0, ").replace("tokens:", "tokens ");
+    let text = message
+        .replace("[1,", "[1, ")
+        .replace("[0,", "[0, ")
+        .replace("tokens:", "tokens ");
     let bounds = NUMBER.all(&text).filter_map(|[below, number, exclusive]| {
         let is_exclusive = !below.is_empty() || !exclusive.is_empty();
-        number.replace(',', "").parse::<u64>().ok()?.checked_sub(is_exclusive.into())
+        number
+            .replace(',', "")
+            .parse::<u64>()
+            .ok()?
+            .checked_sub(is_exclusive.into())
     });
     bounds.filter(|bound| (LOWEST..sent).contains(bound)).max()
 }

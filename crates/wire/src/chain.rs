@@ -43,7 +43,10 @@ pub struct Chain {
 impl Chain {
     /// Those that name a model.
     pub fn entries(&self) -> impl Iterator<Item = &ChainEntry> {
-        self.lead.iter().chain(&self.fallbacks).filter(|entry| !entry.is_auto())
+        self.lead
+            .iter()
+            .chain(&self.fallbacks)
+            .filter(|entry| !entry.is_auto())
     }
 
     pub fn has_auto(&self) -> bool {
@@ -57,7 +60,10 @@ impl Chain {
 
 /// For an entry as text, with or without its provider.
 pub fn is_auto(entry: &str) -> bool {
-    entry.split_once(':').map_or(entry, |(_, model)| model).eq_ignore_ascii_case(AUTO)
+    entry
+        .split_once(':')
+        .map_or(entry, |(_, model)| model)
+        .eq_ignore_ascii_case(AUTO)
 }
 
 /// As OpenRouter marks a model that needs no credit.

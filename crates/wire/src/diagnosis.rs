@@ -38,7 +38,10 @@ impl Class {
 
     /// Quota that comes back by itself.
     pub fn is_spent_quota(self) -> bool {
-        matches!(self, Self::DailyQuota | Self::RateLimited | Self::Ambiguous429)
+        matches!(
+            self,
+            Self::DailyQuota | Self::RateLimited | Self::Ambiguous429
+        )
     }
 
     /// Holds for every model behind the key.
@@ -53,7 +56,11 @@ impl Class {
 
     /// The model is reachable and has quota; it only could not serve this request.
     pub fn is_about_the_request(self) -> bool {
-        self.is_bad_answer() || matches!(self, Self::BadParameter | Self::TooLarge | Self::Blocked | Self::Other)
+        self.is_bad_answer()
+            || matches!(
+                self,
+                Self::BadParameter | Self::TooLarge | Self::Blocked | Self::Other
+            )
     }
 
     pub fn needs_person(self) -> bool {

@@ -35,11 +35,21 @@ pub struct Explanation {
 }
 
 impl Explanation {
-    pub fn new(input: Form, found: Option<Diagnosis>, redactor: &Redactor, now: DateTime<Utc>) -> Self {
+    pub fn new(
+        input: Form,
+        found: Option<Diagnosis>,
+        redactor: &Redactor,
+        now: DateTime<Utc>,
+    ) -> Self {
         let class = found.as_ref().map(|diagnosis| diagnosis.class);
         let mut diagnosis = found.unwrap_or_default();
-        for text in
-            [Some(&mut diagnosis.message), diagnosis.model.as_mut(), diagnosis.quota.as_mut()].into_iter().flatten()
+        for text in [
+            Some(&mut diagnosis.message),
+            diagnosis.model.as_mut(),
+            diagnosis.quota.as_mut(),
+        ]
+        .into_iter()
+        .flatten()
         {
             *text = redactor.clean(text);
         }
@@ -53,11 +63,25 @@ impl Explanation {
         let rows = vec![
             ("Class", class.map(|class| class.name().to_owned())),
             ("Status", diagnosis.status.map(|status| status.to_string())),
-            ("Provider", diagnosis.provider.map(|provider| provider.profile().title.to_owned())),
+            (
+                "Provider",
+                diagnosis
+                    .provider
+                    .map(|provider| provider.profile().title.to_owned()),
+            ),
             ("Model", diagnosis.model.clone()),
             ("Quota", diagnosis.quota.clone()),
-            ("Limit", advice::allowance(&diagnosis).map(|limit| limit.trim_start_matches("limit ").to_owned())),
-            ("Wait", diagnosis.wait.map(|wait| wait_row(diagnosis.class, wait, reset.is_some()))),
+            (
+                "Limit",
+                advice::allowance(&diagnosis)
+                    .map(|limit| limit.trim_start_matches("limit ").to_owned()),
+            ),
+            (
+                "Wait",
+                diagnosis
+                    .wait
+                    .map(|wait| wait_row(diagnosis.class, wait, reset.is_some())),
+            ),
             ("Resets", reset.map(|at| moment(at, Tz::UTC))),
             ("Message", message.clone()),
         ];
@@ -83,7 +107,11 @@ impl Explanation {
         let mut text = format!("{}\n", self.cause);
         if self.class.is_some() {
             text.push('\n');
-            for (label, value) in self.rows.iter().filter_map(|(label, value)| Some((label, value.as_ref()?))) {
+            for (label, value) in self
+                .rows
+                .iter()
+                .filter_map(|(label, value)| Some((label, value.as_ref()?)))
+            {
                 let _ = writeln!(text, "{:<10}{}", format!("{label}:"), one_line(value));
             }
             text.push_str("\nWhat to do:\n");
@@ -107,6 +135,15 @@ fn next_reset(diagnosis: &Diagnosis, now: DateTime<Utc>) -> Option<DateTime<Utc>
 }
 
 fn wait_row(class: Class, wait: Duration, fixed_reset: bool) -> String {
-    let futile = matches!(class, Class::ZeroQuota | Class::TooLarge) || (fixed_reset && wait.as_secs() <= 60);
-    format!("{}{}", span(wait), if futile { " (as the error says, but it will not help)" } else { "" })
+    let futile = matches!(class, Class::ZeroQuota | Class::TooLarge)
+        || (fixed_reset && wait.as_secs() <= 60);
+    format!(
+        "{}{}",
+        span(wait),
+        if futile {
+            " (as the error says, but it will not help)"
+        } else {
+            ""
+        }
+    )
 }

@@ -9,9 +9,16 @@ use crate::catalog::Provider;
 use crate::upstream::{SIMULATOR_VARIABLE, Upstream};
 
 /// Each customer has a host of their own, and `*` stands for its first label.
-const AZURE_HOSTS: [&str; 3] = ["*.openai.azure.com", "*.cognitiveservices.azure.com", "*.services.ai.azure.com"];
-const VERTEX_HOSTS: [&str; 3] =
-    ["aiplatform.googleapis.com", "aiplatform.us.rep.googleapis.com", "aiplatform.eu.rep.googleapis.com"];
+const AZURE_HOSTS: [&str; 3] = [
+    "*.openai.azure.com",
+    "*.cognitiveservices.azure.com",
+    "*.services.ai.azure.com",
+];
+const VERTEX_HOSTS: [&str; 3] = [
+    "aiplatform.googleapis.com",
+    "aiplatform.us.rep.googleapis.com",
+    "aiplatform.eu.rep.googleapis.com",
+];
 /// Each has the host `REGION-aiplatform.googleapis.com`. No wildcard covers these without covering all of Google's APIs.
 const VERTEX_REGIONS: [&str; 30] = [
     "asia-east1",
@@ -57,33 +64,63 @@ pub struct NamedHost {
 pub fn named_hosts(env: &Env, own: &[(String, Url)], of_variables: &[Upstream]) -> Vec<NamedHost> {
     let mut hosts = built_in();
     if let Some(simulator) = env.get(SIMULATOR_VARIABLE) {
-        hosts.iter_mut().for_each(|host| host.upstream.base = host.upstream.in_simulator(simulator));
+        hosts
+            .iter_mut()
+            .for_each(|host| host.upstream.base = host.upstream.in_simulator(simulator));
     }
     for (name, url) in own {
         // Entries that share a host differ in their paths, so a request to the host belongs to none of them.
-        let is_shared = own.iter().filter(|(_, other)| other.origin() == url.origin()).count() > 1;
-        let name = if is_shared { url.host_str().unwrap_or(name) } else { name };
+        let is_shared = own
+            .iter()
+            .filter(|(_, other)| other.origin() == url.origin())
+            .count()
+            > 1;
+        let name = if is_shared {
+            url.host_str().unwrap_or(name)
+        } else {
+            name
+        };
         hosts.extend(NamedHost::at(url, Provider::COMPATIBLE, Some(name)));
     }
     for upstream in of_variables {
-        let at_root = Upstream { is_host: true, ..upstream.at_root() };
-        hosts.extend(upstream.origin().map(|origin| NamedHost { origin, upstream: at_root }));
+        let at_root = Upstream {
+            is_host: true,
+            ..upstream.at_root()
+        };
+        hosts.extend(upstream.origin().map(|origin| NamedHost {
+            origin,
+            upstream: at_root,
+        }));
     }
     // No client is sent through a proxy for loopback.
-    hosts.into_iter().filter(|host| !is_loopback(&host.origin)).unique_by(|host| host.origin.clone()).collect()
+    hosts
+        .into_iter()
+        .filter(|host| !is_loopback(&host.origin))
+        .unique_by(|host| host.origin.clone())
+        .collect()
 }
 
 fn built_in() -> Vec<NamedHost> {
     let at = |host: &str, provider, own_name| {
-        NamedHost::at(&Url::parse(&format!("https://{host}")).ok()?, provider, own_name)
+        NamedHost::at(
+            &Url::parse(&format!("https://{host}")).ok()?,
+            provider,
+            own_name,
+        )
     };
     let mut hosts = Vec::new();
     for provider in Provider::ALL {
         hosts.extend(provider.hosts().filter_map(|host| at(host, provider, None)));
     }
-    hosts.extend(AZURE_HOSTS.iter().filter_map(|host| at(host, Provider::COMPATIBLE, Some("azure"))));
+    hosts.extend(
+        AZURE_HOSTS
+            .iter()
+            .filter_map(|host| at(host, Provider::COMPATIBLE, Some("azure"))),
+    );
     let regional = VERTEX_REGIONS.map(|region| format!("{region}-aiplatform.googleapis.com"));
-    let vertex = VERTEX_HOSTS.into_iter().chain(regional.iter().map(String::as_str));
+    let vertex = VERTEX_HOSTS
+        .into_iter()
+        .chain(regional.iter().map(String::as_str));
     hosts.extend(vertex.filter_map(|host| at(host, Provider::Gemini, None)));
     hosts
 }
@@ -92,8 +129,15 @@ impl NamedHost {
     fn at(url: &Url, provider: Provider, own_name: Option<&str>) -> Option<Self> {
         let name = &url[Position::BeforeHost..Position::AfterPort];
         let upstream = Upstream::new(name, provider, &url.origin().ascii_serialization());
-        let upstream = Upstream { is_host: true, own_name: own_name.map(str::to_owned), ..upstream };
-        Some(Self { origin: upstream.origin()?, upstream })
+        let upstream = Upstream {
+            is_host: true,
+            own_name: own_name.map(str::to_owned),
+            ..upstream
+        };
+        Some(Self {
+            origin: upstream.origin()?,
+            upstream,
+        })
     }
 
     /// This host, if `origin` is the same or fits its wildcard.
@@ -105,8 +149,17 @@ impl NamedHost {
         if self.origin.as_str().strip_prefix("https://*.")? != domain {
             return None;
         }
-        let base = self.upstream.base.replace(self.origin.host_str()?, origin.host_str()?);
-        Some(Self { origin: origin.clone(), upstream: Upstream { base, ..self.upstream.clone() } })
+        let base = self
+            .upstream
+            .base
+            .replace(self.origin.host_str()?, origin.host_str()?);
+        Some(Self {
+            origin: origin.clone(),
+            upstream: Upstream {
+                base,
+                ..self.upstream.clone()
+            },
+        })
     }
 
     pub fn is_secure(&self) -> bool {

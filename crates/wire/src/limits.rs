@@ -8,7 +8,8 @@ use guard_base::pattern::Pattern;
 
 use crate::catalog::{Period, Provider};
 
-static QUOTED: Pattern = Pattern::new(r#"\b((?:x|anthropic)-ratelimit-[\w-]+)["']?(?::| =>|,) ?["']?([\w.:+-]+)"#);
+static QUOTED: Pattern =
+    Pattern::new(r#"\b((?:x|anthropic)-ratelimit-[\w-]+)["']?(?::| =>|,) ?["']?([\w.:+-]+)"#);
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Allowance {
@@ -37,9 +38,16 @@ impl RateLimit<'_> {
 
 /// Runs on every healthy reply, so it uses no regular expression.
 pub fn allowance(provider: Option<Provider>, headers: &HeaderMap) -> Allowance {
-    let is_daily_by_default = provider.is_some_and(|it| it.profile().request_limit_period == Some(Period::Day));
+    let is_daily_by_default =
+        provider.is_some_and(|it| it.profile().request_limit_period == Some(Period::Day));
     let mut allowance = Allowance::default();
-    for (subject, RateLimit { limit, remaining, .. }) in parse(sent(headers)) {
+    for (
+        subject,
+        RateLimit {
+            limit, remaining, ..
+        },
+    ) in parse(sent(headers))
+    {
         let has = |wanted: &str| subject.split('-').any(|word| word == wanted);
         let names_no_period = !subject.contains('-');
         if !has("requests") && !has("req") {
@@ -47,7 +55,9 @@ pub fn allowance(provider: Option<Provider>, headers: &HeaderMap) -> Allowance {
         }
         if has("day") || names_no_period && is_daily_by_default {
             allowance.per_day = limit.or(allowance.per_day);
-            allowance.left_today = remaining.and_then(|text| text.parse().ok()).or(allowance.left_today);
+            allowance.left_today = remaining
+                .and_then(|text| text.parse().ok())
+                .or(allowance.left_today);
         } else if has("minute") || names_no_period {
             allowance.per_minute = limit.or(allowance.per_minute);
         }
@@ -65,7 +75,9 @@ pub fn without_headers(text: &str) -> String {
 }
 
 fn sent(headers: &HeaderMap) -> impl Iterator<Item = [&str; 2]> {
-    let limits = headers.iter().filter(|(name, _)| name.as_str().contains("ratelimit-"));
+    let limits = headers
+        .iter()
+        .filter(|(name, _)| name.as_str().contains("ratelimit-"));
     limits.filter_map(|(name, value)| Some([name.as_str(), value.to_str().ok()?]))
 }
 
@@ -74,9 +86,12 @@ fn parse<'a>(headers: impl Iterator<Item = [&'a str; 2]>) -> BTreeMap<String, Ra
     let mut limits = BTreeMap::<String, RateLimit>::new();
     for [name, value] in headers {
         let name = name.to_ascii_lowercase();
-        let Some((_, words)) = name.split_once("ratelimit-") else { continue };
-        let (roles, subject): (Vec<_>, Vec<_>) =
-            words.split('-').partition(|word| ["limit", "remaining", "reset"].contains(word));
+        let Some((_, words)) = name.split_once("ratelimit-") else {
+            continue;
+        };
+        let (roles, subject): (Vec<_>, Vec<_>) = words
+            .split('-')
+            .partition(|word| ["limit", "remaining", "reset"].contains(word));
         let limit = limits.entry(subject.join("-")).or_default();
         match roles[..] {
             ["limit"] => limit.limit = value.trim().parse().ok(),

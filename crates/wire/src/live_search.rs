@@ -25,12 +25,15 @@ static IN_ANSWER: LazyLock<Regex> = LazyLock::new(|| {
     )
 });
 /// Models that search by themselves.
-static IN_MODEL: LazyLock<Regex> = LazyLock::new(|| pattern(r"\b(?:sonar|online|search|research|compound)\b"));
+static IN_MODEL: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"\b(?:sonar|online|search|research|compound)\b"));
 
 fn pattern(text: &str) -> Regex {
     Regex::new(&format!("(?i-u){text}")).expect("a constant pattern")
 }
 
 pub fn was_used(model: &str, request: &[u8], answer: &[u8]) -> bool {
-    IN_MODEL.is_match(model.as_bytes()) || IN_REQUEST.is_match(request) || IN_ANSWER.is_match(answer)
+    IN_MODEL.is_match(model.as_bytes())
+        || IN_REQUEST.is_match(request)
+        || IN_ANSWER.is_match(answer)
 }

@@ -14,19 +14,38 @@ use sha2::{Digest, Sha256};
 use crate::answer::format::AnswerFormat;
 use crate::fields::Fields;
 
-const ESCAPED_IN_MODEL: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'@');
+const ESCAPED_IN_MODEL: &AsciiSet = &NON_ALPHANUMERIC
+    .remove(b'-')
+    .remove(b'.')
+    .remove(b'_')
+    .remove(b'@');
 /// Fields that point at something which one model, or its provider, holds.
-const SERVER_STATE: [&str; 6] =
-    ["cachedContent", "cached_content", "previous_response_id", "conversation", "container", "background"];
-const INTERACTION_STATE: [&str; 5] =
-    ["previous_interaction_id", CONTINUATION, "agent", "environment", "webhook_config"];
+const SERVER_STATE: [&str; 6] = [
+    "cachedContent",
+    "cached_content",
+    "previous_response_id",
+    "conversation",
+    "container",
+    "background",
+];
+const INTERACTION_STATE: [&str; 5] = [
+    "previous_interaction_id",
+    CONTINUATION,
+    "agent",
+    "environment",
+    "webhook_config",
+];
 /// Asks for the rest of an answer.
 const CONTINUATION: &str = "continuation_token";
 
 const CONVERSATION: [&str; 3] = ["messages", "contents", "input"];
 const KEY_PARAMETERS: [&str; 4] = ["key", "api_key", "api-key", "apikey"];
 /// The SDKs that Stainless generates send the first two, and Google's the third. All are in seconds.
-const TIMEOUT_HEADERS: [&str; 3] = ["x-stainless-read-timeout", "x-stainless-timeout", "x-server-timeout"];
+const TIMEOUT_HEADERS: [&str; 3] = [
+    "x-stainless-read-timeout",
+    "x-stainless-timeout",
+    "x-server-timeout",
+];
 const LONGEST_TIMEOUT: Duration = Duration::from_secs(86_400);
 
 /// The same for requests that differ at most in their model and key.
@@ -89,32 +108,60 @@ impl ModelRequest {
         let field = |name: &str| fields.as_ref()?.get(name).map(|value| value.get());
         let (place, model) = match (model_in_path(path), field("model")) {
             (Some(span), _) => {
-                let model = percent_decode_str(&path[span.clone()]).decode_utf8_lossy().into_owned();
+                let model = percent_decode_str(&path[span.clone()])
+                    .decode_utf8_lossy()
+                    .into_owned();
                 (ModelPlace::Path(span), Some(model))
             }
             (None, Some(raw)) => {
                 let start = raw.as_ptr().addr() - body.as_ptr().addr();
-                (ModelPlace::Body(start..start + raw.len()), serde_json::from_str(raw).ok())
+                (
+                    ModelPlace::Body(start..start + raw.len()),
+                    serde_json::from_str(raw).ok(),
+                )
             }
-            (None, None) if fields.is_some() && format != Dialect::Gemini => (ModelPlace::Missing, None),
+            (None, None) if fields.is_some() && format != Dialect::Gemini => {
+                (ModelPlace::Missing, None)
+            }
             (None, None) => (ModelPlace::Unreadable, None),
         };
         let model = model.filter(|model: &String| !model.is_empty());
         let is_set = |name: &&str| field(name).is_some_and(|raw| !["null", "false"].contains(&raw));
         let is_interaction = format == Dialect::Interactions;
-        let server_state =
-            SERVER_STATE.into_iter().chain(INTERACTION_STATE.into_iter().filter(|_| is_interaction)).find(is_set);
+        let server_state = SERVER_STATE
+            .into_iter()
+            .chain(INTERACTION_STATE.into_iter().filter(|_| is_interaction))
+            .find(is_set);
         let config = field("generationConfig").or(field("generation_config"));
         let pinned = format == Dialect::Embedding
             || matches!(place, ModelPlace::Unreadable)
             || path.contains("/deployments/")
             || server_state.is_some()
             || is_interaction && field("response_format").is_some_and(is_media_format)
-            || wants_media(model.as_deref(), config, field("modalities").or(field("response_modalities")));
+            || wants_media(
+                model.as_deref(),
+                config,
+                field("modalities").or(field("response_modalities")),
+            );
         let streamed = path.ends_with("streamGenerateContent") || field("stream") == Some("true");
-        let prompt = BuildHasherDefault::<DefaultHasher>::new().hash_one(CONVERSATION.into_iter().find_map(field));
-        let wants = fields.as_ref().filter(|_| !is_set(&CONTINUATION)).map(AnswerFormat::read).unwrap_or_default();
-        Self { format, path: path.to_owned(), model, prompt, streamed, wants, pinned, server_state, place }
+        let prompt = BuildHasherDefault::<DefaultHasher>::new()
+            .hash_one(CONVERSATION.into_iter().find_map(field));
+        let wants = fields
+            .as_ref()
+            .filter(|_| !is_set(&CONTINUATION))
+            .map(AnswerFormat::read)
+            .unwrap_or_default();
+        Self {
+            format,
+            path: path.to_owned(),
+            model,
+            prompt,
+            streamed,
+            wants,
+            pinned,
+            server_state,
+            place,
+        }
     }
 
     /// The path and body with `model` in place of the one asked for, and every other byte as it was.
@@ -125,16 +172,29 @@ impl ModelRequest {
         let body = match &self.place {
             _ if self.pinned || self.model.as_deref() == Some(model) => None,
             ModelPlace::Path(span) => {
-                path.replace_range(span.clone(), &utf8_percent_encode(model, ESCAPED_IN_MODEL).to_string());
+                path.replace_range(
+                    span.clone(),
+                    &utf8_percent_encode(model, ESCAPED_IN_MODEL).to_string(),
+                );
                 body_naming(model, body)
             }
-            ModelPlace::Body(span) => {
-                Some([&body[..span.start], quoted().as_bytes(), &body[span.end..]].concat().into())
-            }
+            ModelPlace::Body(span) => Some(
+                [&body[..span.start], quoted().as_bytes(), &body[span.end..]]
+                    .concat()
+                    .into(),
+            ),
             ModelPlace::Missing => {
                 let rest = &body.trim_ascii_start()[1..];
-                let comma = if rest.trim_ascii_start().starts_with(b"}") { "" } else { "," };
-                Some([format!("{{\"model\":{}{comma}", quoted()).as_bytes(), rest].concat().into())
+                let comma = if rest.trim_ascii_start().starts_with(b"}") {
+                    ""
+                } else {
+                    ","
+                };
+                Some(
+                    [format!("{{\"model\":{}{comma}", quoted()).as_bytes(), rest]
+                        .concat()
+                        .into(),
+                )
             }
             ModelPlace::Unreadable => None,
         };
@@ -148,11 +208,19 @@ impl ModelRequest {
             ModelPlace::Body(span) => (0..0, span.clone()),
             ModelPlace::Missing | ModelPlace::Unreadable => (0..0, 0..0),
         };
-        let mut hash = Sha256::new().chain_update(&self.path[..in_path.start]).chain_update(&self.path[in_path.end..]);
-        for parameter in query.split('&').filter(|parameter| !parameter.is_empty() && !parameter.starts_with("key=")) {
+        let mut hash = Sha256::new()
+            .chain_update(&self.path[..in_path.start])
+            .chain_update(&self.path[in_path.end..]);
+        for parameter in query
+            .split('&')
+            .filter(|parameter| !parameter.is_empty() && !parameter.starts_with("key="))
+        {
             hash.update(parameter);
         }
-        hash.chain_update(&body[..in_body.start]).chain_update(&body[in_body.end..]).finalize().into()
+        hash.chain_update(&body[..in_body.start])
+            .chain_update(&body[in_body.end..])
+            .finalize()
+            .into()
     }
 }
 
@@ -169,18 +237,30 @@ pub fn ends_with_tool_result(body: &[u8]) -> bool {
     let last_turn = || {
         let fields = serde_json::from_slice::<Fields>(body).ok()?;
         let turns = CONVERSATION.iter().find_map(|name| fields.get(*name))?;
-        serde_json::from_str::<Value>(serde_json::from_str::<Vec<&RawValue>>(turns.get()).ok()?.last()?.get()).ok()
+        serde_json::from_str::<Value>(
+            serde_json::from_str::<Vec<&RawValue>>(turns.get())
+                .ok()?
+                .last()?
+                .get(),
+        )
+        .ok()
     };
     let is_result = |part: &Value| {
         matches!(part["role"].as_str(), Some("tool" | "function"))
             || part["type"].as_str().is_some_and(|kind| {
                 ["tool_result", "function_result"].contains(&kind) || kind.ends_with("_call_output")
             })
-            || ["functionResponse", "function_response"].iter().any(|name| part[name].is_object())
+            || ["functionResponse", "function_response"]
+                .iter()
+                .any(|name| part[name].is_object())
     };
     last_turn().is_some_and(|turn| {
         is_result(&turn)
-            || ["content", "parts"].iter().filter_map(|name| turn[name].as_array()).flatten().any(is_result)
+            || ["content", "parts"]
+                .iter()
+                .filter_map(|name| turn[name].as_array())
+                .flatten()
+                .any(is_result)
     })
 }
 
@@ -192,10 +272,18 @@ fn model_in_path(path: &str) -> Option<Range<usize>> {
 
 /// Speech and pictures need a model made for them, which the chain's text models are not.
 fn wants_media(model: Option<&str>, gemini_config: Option<&str>, modalities: Option<&str>) -> bool {
-    let config = gemini_config.and_then(|raw| serde_json::from_str::<Fields>(raw).ok()).unwrap_or_default();
-    let listed = config.get("responseModalities").or(config.get("response_modalities")).map(|raw| raw.get());
+    let config = gemini_config
+        .and_then(|raw| serde_json::from_str::<Fields>(raw).ok())
+        .unwrap_or_default();
+    let listed = config
+        .get("responseModalities")
+        .or(config.get("response_modalities"))
+        .map(|raw| raw.get());
     let listed = listed.or(modalities).unwrap_or_default().to_lowercase();
-    let named = model.unwrap_or_default().split('-').any(|word| ["tts", "image", "audio"].contains(&word));
+    let named = model
+        .unwrap_or_default()
+        .split('-')
+        .any(|word| ["tts", "image", "audio"].contains(&word));
     named || listed.contains("audio") || listed.contains("image")
 }
 
@@ -217,15 +305,32 @@ pub fn declared_timeout(headers: &HeaderMap) -> Option<Duration> {
 
 /// The client's key, in whichever form it came.
 pub fn credential(headers: &HeaderMap, query: &str) -> Option<String> {
-    let header = |name: &str| headers.get(name)?.to_str().ok().map(str::trim).filter(|value| !value.is_empty());
-    let bearer = || {
-        header("authorization")
-            .and_then(|value| value.split_whitespace().take(2).last().filter(|key| !key.eq_ignore_ascii_case("bearer")))
+    let header = |name: &str| {
+        headers
+            .get(name)?
+            .to_str()
+            .ok()
+            .map(str::trim)
+            .filter(|value| !value.is_empty())
     };
-    let in_header = ["x-goog-api-key", "x-api-key", "api-key"].into_iter().find_map(header).or_else(bearer);
+    let bearer = || {
+        header("authorization").and_then(|value| {
+            value
+                .split_whitespace()
+                .take(2)
+                .last()
+                .filter(|key| !key.eq_ignore_ascii_case("bearer"))
+        })
+    };
+    let in_header = ["x-goog-api-key", "x-api-key", "api-key"]
+        .into_iter()
+        .find_map(header)
+        .or_else(bearer);
     let in_query = || {
         url::form_urlencoded::parse(query.as_bytes())
             .find(|(name, key)| KEY_PARAMETERS.contains(&&**name) && !key.is_empty())
     };
-    in_header.map(str::to_owned).or_else(|| in_query().map(|(_, key)| key.into_owned()))
+    in_header
+        .map(str::to_owned)
+        .or_else(|| in_query().map(|(_, key)| key.into_owned()))
 }

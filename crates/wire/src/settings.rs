@@ -26,15 +26,32 @@ pub fn chain(given: &InputValues, own: &[(String, Url)]) -> Chain {
     let mut leading = read(MODEL).into_iter().peekable();
     // `auto` is measured against the model before it, so it cannot replace the one that the command asks for.
     let lead = leading.next_if(|entry| !entry.is_auto());
-    Chain { lead, fallbacks: leading.chain(read(FALLBACK_MODELS)).collect() }
+    Chain {
+        lead,
+        fallbacks: leading.chain(read(FALLBACK_MODELS)).collect(),
+    }
 }
 
 /// As an undefined variable leaves it. An input that was never given arrives as `LEFT_OUT` instead.
 pub fn has_empty_fallbacks(args: &ArgMatches, env: &Env) -> bool {
-    let flags = args.try_get_many::<String>(FALLBACK_MODELS.name).into_iter().flatten().flatten().map(String::as_str);
+    let flags = args
+        .try_get_many::<String>(FALLBACK_MODELS.name)
+        .into_iter()
+        .flatten()
+        .flatten()
+        .map(String::as_str);
     let variable = FALLBACK_MODELS.variable();
-    let texts: Vec<&str> = flags.chain(env.iter().filter(|(name, _)| *name == variable).map(|(_, it)| it)).collect();
-    !texts.is_empty() && texts.iter().all(|text| values::list(text.trim_start_matches('\u{feff}')).is_empty())
+    let texts: Vec<&str> = flags
+        .chain(
+            env.iter()
+                .filter(|(name, _)| *name == variable)
+                .map(|(_, it)| it),
+        )
+        .collect();
+    !texts.is_empty()
+        && texts
+            .iter()
+            .all(|text| values::list(text.trim_start_matches('\u{feff}')).is_empty())
 }
 
 /// Each `name=URL`. No error repeats a URL, which can hold a password.
@@ -42,10 +59,18 @@ pub fn providers(text: &str) -> Result<Vec<(String, Url)>> {
     let read = |item: String| {
         let (name, url) = item.split_once('=').unwrap_or_default();
         let name = name.trim().to_lowercase();
-        let is_word = !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c));
-        let url = Url::parse(url.trim()).ok().filter(|url| is_word && ["http", "https"].contains(&url.scheme()));
+        let is_word = !name.is_empty()
+            && name
+                .chars()
+                .all(|c| c.is_ascii_alphanumeric() || "-_".contains(c));
+        let url = Url::parse(url.trim())
+            .ok()
+            .filter(|url| is_word && ["http", "https"].contains(&url.scheme()));
         let url = url.context("write each as name=URL, such as local=http://127.0.0.1:8080/v1")?;
-        ensure!(url.query().is_none(), "the URL of `{name}` has a query; give the plain base URL");
+        ensure!(
+            url.query().is_none(),
+            "the URL of `{name}` has a query; give the plain base URL"
+        );
         Ok((name, url))
     };
     values::list(text).into_iter().map(read).collect()
@@ -53,10 +78,24 @@ pub fn providers(text: &str) -> Result<Vec<(String, Url)>> {
 
 pub fn entries(text: &str, own: &[(String, Url)]) -> Result<Vec<ChainEntry>> {
     // No model's name holds a space, so spaces separate too, except after a provider's colon.
-    let items: Vec<String> = values::list(text).iter().map(|item| item.replace(": ", ":")).collect();
-    let names: Vec<&str> = items.iter().flat_map(|item| item.split_whitespace()).collect();
-    ensure!(names.len() <= LONGEST_CHAIN, "{} models are too many; list at most {LONGEST_CHAIN}", names.len());
-    names.into_iter().filter(|name| !name.eq_ignore_ascii_case("none")).map(|name| entry(name, own)).collect()
+    let items: Vec<String> = values::list(text)
+        .iter()
+        .map(|item| item.replace(": ", ":"))
+        .collect();
+    let names: Vec<&str> = items
+        .iter()
+        .flat_map(|item| item.split_whitespace())
+        .collect();
+    ensure!(
+        names.len() <= LONGEST_CHAIN,
+        "{} models are too many; list at most {LONGEST_CHAIN}",
+        names.len()
+    );
+    names
+        .into_iter()
+        .filter(|name| !name.eq_ignore_ascii_case("none"))
+        .map(|name| entry(name, own))
+        .collect()
 }
 
 pub fn entry(text: &str, own: &[(String, Url)]) -> Result<ChainEntry> {
@@ -64,15 +103,28 @@ pub fn entry(text: &str, own: &[(String, Url)]) -> Result<ChainEntry> {
         !text.contains("://"),
         "a URL is not a model; name the server in `providers` (local=http://…/v1) and write local:MODEL here"
     );
-    ensure!(text.len() <= LONGEST_NAME, "a name is over {LONGEST_NAME} characters; check the list's separators");
+    ensure!(
+        text.len() <= LONGEST_NAME,
+        "a name is over {LONGEST_NAME} characters; check the list's separators"
+    );
     // Other colons belong to the model, as in `llama3:8b` and `vendor/model:free`.
     let prefixed = text.split_once(':').and_then(|(prefix, model)| {
         let prefix = prefix.to_lowercase();
         let is_own = own.iter().any(|(name, _)| *name == prefix);
-        let prefix = if prefix == "google" && !is_own { "gemini".to_owned() } else { prefix };
+        let prefix = if prefix == "google" && !is_own {
+            "gemini".to_owned()
+        } else {
+            prefix
+        };
         (is_own || Provider::named(&prefix).is_some()).then_some((prefix, model))
     });
     let (provider, model) = prefixed.map_or((None, text), |(prefix, model)| (Some(prefix), model));
-    ensure!(model.contains(char::is_alphanumeric), "`{text}` names no model; write MODEL or PROVIDER:MODEL");
-    Ok(ChainEntry { provider, model: model.to_owned() })
+    ensure!(
+        model.contains(char::is_alphanumeric),
+        "`{text}` names no model; write MODEL or PROVIDER:MODEL"
+    );
+    Ok(ChainEntry {
+        provider,
+        model: model.to_owned(),
+    })
 }

@@ -34,7 +34,14 @@ const TUNING: [(&str, &str); 18] = [
 /// Asks only for a stream's token counts. A translation adds it, and some servers refuse it.
 const STREAM_OPTIONS: (&str, &str) = ("streamoptions", "streamoptions");
 /// An error that starts with one of these only mentions a setting in passing, such as a tool's `temperature` field.
-const PROTECTED: [&str; 6] = ["schema", "responseformat", "functiondeclarations", "tools", "safety", "instruction"];
+const PROTECTED: [&str; 6] = [
+    "schema",
+    "responseformat",
+    "functiondeclarations",
+    "tools",
+    "safety",
+    "instruction",
+];
 const OUTPUT_CAPS: [&str; 2] = ["max_tokens", "max_completion_tokens"];
 /// In every dialect, without case or underscores.
 const ANY_OUTPUT_CAP: [&str; 3] = ["maxtokens", "maxcompletiontokens", "maxoutputtokens"];
@@ -60,7 +67,9 @@ impl Rejected {
     pub fn is_like(&self, other: &Self) -> bool {
         match (self.ceiling, other.ceiling) {
             (None, None) => self.setting == other.setting,
-            (own, others) => own.is_some() && others.is_some() && self.is_passing == other.is_passing,
+            (own, others) => {
+                own.is_some() && others.is_some() && self.is_passing == other.is_passing
+            }
         }
     }
 }
@@ -68,45 +77,94 @@ impl Rejected {
 /// The setting in `body` that `message` complains of, if the request can do without it.
 pub fn find(format: Dialect, body: &[u8], message: &str) -> Option<Rejected> {
     let settings = settings(format, body)?;
-    let words: Vec<String> = message.split(|c: char| !c.is_alphanumeric() && c != '_').map(squash).collect();
+    let words: Vec<String> = message
+        .split(|c: char| !c.is_alphanumeric() && c != '_')
+        .map(squash)
+        .collect();
     // `top-k` and `thinking budget` are split in two, and `thinkingBudget` is not.
     let mention = |word: &str| {
-        let joined = |at: usize| words.get(at + 1).is_some_and(|next| words[at].clone() + next == word);
+        let joined = |at: usize| {
+            words
+                .get(at + 1)
+                .is_some_and(|next| words[at].clone() + next == word)
+        };
         (0..words.len()).find(|at| words[*at].starts_with(word) || joined(*at))
     };
-    let protected = PROTECTED.into_iter().filter_map(mention).min().unwrap_or(usize::MAX);
+    let protected = PROTECTED
+        .into_iter()
+        .filter_map(mention)
+        .min()
+        .unwrap_or(usize::MAX);
     let droppable = settings.iter().filter_map(|(name, value)| {
-        let its_words = TUNING.iter().chain([&STREAM_OPTIONS]).filter(|(setting, _)| *setting == squash(name));
-        let at = its_words.filter_map(|(_, word)| mention(word)).min().filter(|at| *at < protected)?;
+        let its_words = TUNING
+            .iter()
+            .chain([&STREAM_OPTIONS])
+            .filter(|(setting, _)| *setting == squash(name));
+        let at = its_words
+            .filter_map(|(_, word)| mention(word))
+            .min()
+            .filter(|at| *at < protected)?;
         let value = Some(short_hash(value.get()));
-        Some((at, Rejected { setting: name.clone(), value, renamed_to: None, ceiling: None, is_passing: false }))
+        Some((
+            at,
+            Rejected {
+                setting: name.clone(),
+                value,
+                renamed_to: None,
+                ceiling: None,
+                is_passing: false,
+            },
+        ))
     });
-    let renamed = (format == Dialect::Chat).then(|| renaming(&settings, message)).flatten();
+    let renamed = (format == Dialect::Chat)
+        .then(|| renaming(&settings, message))
+        .flatten();
     lowering(&settings, |sent| ceiling::named(message, sent))
         .or(renamed)
-        .or_else(|| droppable.min_by_key(|(at, _)| *at).map(|(_, rejected)| rejected))
+        .or_else(|| {
+            droppable
+                .min_by_key(|(at, _)| *at)
+                .map(|(_, rejected)| rejected)
+        })
 }
 
 /// A lower output cap, if `message` shows that the prompt would fit beside one.
 pub fn find_room(format: Dialect, body: &[u8], message: &str) -> Option<Rejected> {
-    let lowered = lowering(&settings(format, body)?, |sent| ceiling::room(message, sent))?;
-    Some(Rejected { is_passing: true, ..lowered })
+    let lowered = lowering(&settings(format, body)?, |sent| {
+        ceiling::room(message, sent)
+    })?;
+    Some(Rejected {
+        is_passing: true,
+        ..lowered
+    })
 }
 
 fn settings(format: Dialect, body: &[u8]) -> Option<Fields<'_>> {
     let fields = serde_json::from_slice::<Fields>(body).ok()?;
-    if format == Dialect::Gemini { Some(gemini_config(&fields)?.1) } else { Some(fields) }
+    if format == Dialect::Gemini {
+        Some(gemini_config(&fields)?.1)
+    } else {
+        Some(fields)
+    }
 }
 
 fn lowering(settings: &Fields, below: impl Fn(u64) -> Option<u64>) -> Option<Rejected> {
     let (name, sent) = output_caps(settings).max_by_key(|(_, sent)| *sent)?;
     let ceiling = Some(below(sent)?);
     // No value has this digest, so a release that knows no ceilings does not drop the cap.
-    Some(Rejected { setting: name, value: Some(String::new()), renamed_to: None, ceiling, is_passing: false })
+    Some(Rejected {
+        setting: name,
+        value: Some(String::new()),
+        renamed_to: None,
+        ceiling,
+        is_passing: false,
+    })
 }
 
 fn output_caps<'a>(settings: &'a Fields) -> impl Iterator<Item = (String, u64)> + 'a {
-    let caps = settings.iter().filter(|(name, _)| ANY_OUTPUT_CAP.contains(&squash(name).as_str()));
+    let caps = settings
+        .iter()
+        .filter(|(name, _)| ANY_OUTPUT_CAP.contains(&squash(name).as_str()));
     caps.filter_map(|(name, value)| Some((name.clone(), value.get().parse::<f64>().ok()? as u64)))
 }
 
@@ -119,10 +177,16 @@ fn renaming(settings: &Fields, message: &str) -> Option<Rejected> {
         _ => return None,
     };
     let lower = message.to_lowercase();
-    let unknown = ["support", "unknown", "unrecognized", "not permitted"].iter().any(|word| lower.contains(word));
-    let about_size = ["too large", "at most", "less than"].iter().any(|words| lower.contains(words));
+    let unknown = ["support", "unknown", "unrecognized", "not permitted"]
+        .iter()
+        .any(|word| lower.contains(word));
+    let about_size = ["too large", "at most", "less than"]
+        .iter()
+        .any(|words| lower.contains(words));
     // The name that comes second is the one that the error recommends.
-    let blamed = message.find(from).is_some_and(|at| message.find(to).is_none_or(|other| at < other));
+    let blamed = message
+        .find(from)
+        .is_some_and(|at| message.find(to).is_none_or(|other| at < other));
     (blamed && unknown && !about_size).then(|| Rejected {
         setting: from.to_owned(),
         value: None,
@@ -137,7 +201,9 @@ pub fn remember(known: &mut Vec<Rejected>, rejected: Rejected) {
     if rejected.is_passing {
         return;
     }
-    known.retain(|other| rejected.ceiling.is_some() || other.renamed_to.as_ref() != Some(&rejected.setting));
+    known.retain(|other| {
+        rejected.ceiling.is_some() || other.renamed_to.as_ref() != Some(&rejected.setting)
+    });
     match known.iter_mut().find(|other| other.is_like(&rejected)) {
         Some(other) if rejected.ceiling.is_some() => *other = rejected,
         Some(other) if other.value != rejected.value => other.value = None,
@@ -147,13 +213,19 @@ pub fn remember(known: &mut Vec<Rejected>, rejected: Rejected) {
 }
 
 /// `body` without what the model rejects, and which of those it held. `None` if it held none.
-pub fn apply<'a>(format: Dialect, body: &[u8], known: &'a [Rejected]) -> Option<(Bytes, Vec<&'a Rejected>)> {
+pub fn apply<'a>(
+    format: Dialect,
+    body: &[u8],
+    known: &'a [Rejected],
+) -> Option<(Bytes, Vec<&'a Rejected>)> {
     if known.is_empty() {
         return None;
     }
     let mut fields = serde_json::from_slice::<Fields>(body).ok()?;
     let ceiling = known.iter().filter_map(|rejected| rejected.ceiling).min();
-    let known = known.iter().filter(|rejected| rejected.ceiling.is_none() || rejected.ceiling == ceiling);
+    let known = known
+        .iter()
+        .filter(|rejected| rejected.ceiling.is_none() || rejected.ceiling == ceiling);
     let ceiling = ceiling.and_then(|most| to_raw_value(&most).ok());
     let config: Box<RawValue>;
     let applied = if format == Dialect::Gemini {
@@ -165,7 +237,11 @@ pub fn apply<'a>(format: Dialect, body: &[u8], known: &'a [Rejected]) -> Option<
     } else {
         edit(&mut fields, known, ceiling.as_deref())
     };
-    if applied.is_empty() { None } else { Some((serde_json::to_vec(&fields).ok()?.into(), applied)) }
+    if applied.is_empty() {
+        None
+    } else {
+        Some((serde_json::to_vec(&fields).ok()?.into(), applied))
+    }
 }
 
 fn edit<'a, 'b>(
@@ -175,12 +251,20 @@ fn edit<'a, 'b>(
 ) -> Vec<&'a Rejected> {
     let apply_one = |rejected: &&Rejected| {
         if let Some((most, ceiling)) = rejected.ceiling.zip(ceiling) {
-            let over: Vec<_> = output_caps(settings).filter(|(_, sent)| *sent > most).collect();
+            let over: Vec<_> = output_caps(settings)
+                .filter(|(_, sent)| *sent > most)
+                .collect();
             settings.extend(over.iter().map(|(name, _)| (name.clone(), ceiling)));
             return !over.is_empty();
         }
-        let Some(value) = settings.get(&rejected.setting).copied() else { return false };
-        if rejected.value.as_ref().is_some_and(|bad| *bad != short_hash(value.get())) {
+        let Some(value) = settings.get(&rejected.setting).copied() else {
+            return false;
+        };
+        if rejected
+            .value
+            .as_ref()
+            .is_some_and(|bad| *bad != short_hash(value.get()))
+        {
             return false;
         }
         settings.shift_remove(&rejected.setting);
@@ -191,13 +275,18 @@ fn edit<'a, 'b>(
 }
 
 fn gemini_config<'a>(fields: &Fields<'a>) -> Option<(&'static str, Fields<'a>)> {
-    GEMINI_CONFIG
-        .into_iter()
-        .find_map(|name| Some((name, serde_json::from_str(fields.get(name).copied()?.get()).ok()?)))
+    GEMINI_CONFIG.into_iter().find_map(|name| {
+        Some((
+            name,
+            serde_json::from_str(fields.get(name).copied()?.get()).ok()?,
+        ))
+    })
 }
 
 pub fn first_of<'a>(names: &[&'a str]) -> Option<&'a str> {
-    TUNING.iter().find_map(|(setting, _)| names.iter().copied().find(|name| squash(name) == *setting))
+    TUNING
+        .iter()
+        .find_map(|(setting, _)| names.iter().copied().find(|name| squash(name) == *setting))
 }
 
 fn squash(name: &str) -> String {

@@ -49,36 +49,60 @@ impl Upstream {
         let profile = provider.profile();
         let real = Self::new(profile.base_variables[0], provider, profile.base_url);
         match env.get(SIMULATOR_VARIABLE) {
-            Some(simulator) => Self { base: real.in_simulator(simulator), ..real },
+            Some(simulator) => Self {
+                base: real.in_simulator(simulator),
+                ..real
+            },
             None => real,
         }
     }
 
     /// The simulator tells providers apart by the start of the path.
     pub fn in_simulator(&self, simulator: &str) -> String {
-        format!("{simulator}/{}{}", self.provider.profile().name, self.written_path)
+        format!(
+            "{simulator}/{}{}",
+            self.provider.profile().name,
+            self.written_path
+        )
     }
 
     /// Whether a chain entry with this prefix stays here, with the client's own key.
     pub fn is_called(&self, name: &str) -> bool {
-        let is_built_in = || [self.owner, self.provider].iter().any(|home| home.profile().name == name);
-        self.own_name.as_ref().map_or_else(is_built_in, |own| own == name)
+        let is_built_in = || {
+            [self.owner, self.provider]
+                .iter()
+                .any(|home| home.profile().name == name)
+        };
+        self.own_name
+            .as_ref()
+            .map_or_else(is_built_in, |own| own == name)
     }
 
     /// A provider's host can also serve pages and take telemetry, which are no work of a model.
     pub fn is_api(&self, path: &str) -> bool {
         let is_telemetry = path.contains("/event_logging/");
-        !self.is_host || Dialect::of(path).is_some() || path.split('/').take(4).any(is_version) && !is_telemetry
+        !self.is_host
+            || Dialect::of(path).is_some()
+            || path.split('/').take(4).any(is_version) && !is_telemetry
     }
 
     pub fn address(&self, path: &str, query: &str) -> String {
         let url = join(&self.base, path);
-        if query.is_empty() { url } else { format!("{url}?{query}") }
+        if query.is_empty() {
+            url
+        } else {
+            format!("{url}?{query}")
+        }
     }
 
     pub fn origin(&self) -> Option<Url> {
         let url = Url::parse(&self.base).ok()?;
-        Url::parse(&format!("{}://{}", url.scheme(), &url[Position::BeforeHost..Position::AfterPort])).ok()
+        Url::parse(&format!(
+            "{}://{}",
+            url.scheme(),
+            &url[Position::BeforeHost..Position::AfterPort]
+        ))
+        .ok()
     }
 
     pub fn has_login(&self) -> bool {
@@ -91,7 +115,10 @@ impl Upstream {
 
     /// The same host, with no path.
     pub fn at_root(&self) -> Self {
-        Self { base: self.base[..origin_length(&self.base)].to_owned(), ..self.clone() }
+        Self {
+            base: self.base[..origin_length(&self.base)].to_owned(),
+            ..self.clone()
+        }
     }
 
     /// What follows the base URL in `path`, which starts from the host's root. `None` if it lies outside.
@@ -102,20 +129,32 @@ impl Upstream {
 }
 
 fn is_version(segment: &str) -> bool {
-    segment.strip_prefix('v').is_some_and(|rest| rest.starts_with(char::is_numeric))
+    segment
+        .strip_prefix('v')
+        .is_some_and(|rest| rest.starts_with(char::is_numeric))
 }
 
 fn origin_length(url: &str) -> usize {
-    url.match_indices('/').nth(2).map_or(url.len(), |(at, _)| at)
+    url.match_indices('/')
+        .nth(2)
+        .map_or(url.len(), |(at, _)| at)
 }
 
 /// Joins without doubling a version that ends `base` and begins `path`, such as `/v1` or `/openai/v1`.
 pub fn join(base: &str, path: &str) -> String {
-    let is_shared = |part: &str| base[origin_length(base)..].ends_with(part) && part.split('/').any(is_version);
-    let shared = path.rmatch_indices('/').map(|(at, _)| at).find(|at| is_shared(&path[..*at]));
+    let is_shared =
+        |part: &str| base[origin_length(base)..].ends_with(part) && part.split('/').any(is_version);
+    let shared = path
+        .rmatch_indices('/')
+        .map(|(at, _)| at)
+        .find(|at| is_shared(&path[..*at]));
     format!("{base}{}", &path[shared.unwrap_or(0)..])
 }
 
 pub fn key_of(provider: Provider, env: &Env) -> Option<&str> {
-    provider.profile().key_variables.iter().find_map(|variable| env.get(variable))
+    provider
+        .profile()
+        .key_variables
+        .iter()
+        .find_map(|variable| env.get(variable))
 }

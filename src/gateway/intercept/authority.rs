@@ -3,7 +3,10 @@
 use std::{sync::Arc, time::Duration, time::SystemTime};
 
 use anyhow::Result;
-use rcgen::{BasicConstraints, CertificateParams, CidrSubnet, DnType, ExtendedKeyUsagePurpose, GeneralSubtree};
+use rcgen::{
+    BasicConstraints, CertificateParams, CidrSubnet, DnType, ExtendedKeyUsagePurpose,
+    GeneralSubtree,
+};
 use rcgen::{IsCa, Issuer, KeyPair, KeyUsagePurpose, NameConstraints};
 use rustls::ServerConfig;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
@@ -24,13 +27,19 @@ pub struct RunAuthority {
 impl RunAuthority {
     /// The authority signs one certificate, for all `hosts`. Its key is dropped here, so it never signs another.
     pub fn new(hosts: &[Host<&str>]) -> Result<Self> {
-        let (mut root, root_key) = (params("quota-guard, for one run", Vec::new())?, KeyPair::generate()?);
+        let (mut root, root_key) = (
+            params("quota-guard, for one run", Vec::new())?,
+            KeyPair::generate()?,
+        );
         root.is_ca = IsCa::Ca(BasicConstraints::Constrained(0));
         root.key_usages = vec![KeyUsagePurpose::KeyCertSign];
         root.name_constraints = Some(only(hosts));
         let certificate = root.self_signed(&root_key)?.into();
 
-        let names = hosts.iter().map(|host| host.to_string().replace(['[', ']'], "")).collect();
+        let names = hosts
+            .iter()
+            .map(|host| host.to_string().replace(['[', ']'], ""))
+            .collect();
         let (mut leaf, key) = (params("quota-guard gateway", names)?, KeyPair::generate()?);
         // Python 3.13 refuses a certificate that lacks any of these.
         leaf.is_ca = IsCa::ExplicitNoCa;
@@ -39,12 +48,20 @@ impl RunAuthority {
         leaf.extended_key_usages = vec![ExtendedKeyUsagePurpose::ServerAuth];
         let leaf = leaf.signed_by(&key, &Issuer::new(root, root_key))?;
 
-        let mut server = ServerConfig::builder_with_provider(rustls::crypto::aws_lc_rs::default_provider().into())
-            .with_safe_default_protocol_versions()?
-            .with_no_client_auth()
-            .with_single_cert(vec![leaf.into()], PrivateKeyDer::Pkcs8(key.serialize_der().into()))?;
+        let mut server = ServerConfig::builder_with_provider(
+            rustls::crypto::aws_lc_rs::default_provider().into(),
+        )
+        .with_safe_default_protocol_versions()?
+        .with_no_client_auth()
+        .with_single_cert(
+            vec![leaf.into()],
+            PrivateKeyDer::Pkcs8(key.serialize_der().into()),
+        )?;
         server.alpn_protocols = vec![HTTP_1.to_vec()];
-        Ok(Self { certificate, server: server.into() })
+        Ok(Self {
+            certificate,
+            server: server.into(),
+        })
     }
 }
 
@@ -66,6 +83,13 @@ fn only(hosts: &[Host<&str>]) -> NameConstraints {
     });
     // A kind of name that the list does not mention would be allowed in full.
     let has_address = hosts.iter().any(|host| !matches!(host, Host::Domain(_)));
-    let excluded_subtrees = if has_address { Vec::new() } else { vec![v4([0; 4], 0), v6([0; 16], 0)] };
-    NameConstraints { permitted_subtrees: permitted.collect(), excluded_subtrees }
+    let excluded_subtrees = if has_address {
+        Vec::new()
+    } else {
+        vec![v4([0; 4], 0), v6([0; 16], 0)]
+    };
+    NameConstraints {
+        permitted_subtrees: permitted.collect(),
+        excluded_subtrees,
+    }
 }

@@ -18,12 +18,19 @@ pub struct Hello {
 impl Hello {
     /// `None` if the client left first.
     pub async fn read(client: &mut (impl AsyncRead + Unpin)) -> Option<Self> {
-        let (mut acceptor, mut bytes, mut taken) = (Acceptor::default(), Vec::with_capacity(4096), 0);
+        let (mut acceptor, mut bytes, mut taken) =
+            (Acceptor::default(), Vec::with_capacity(4096), 0);
         while bytes.len() < HELLO_LIMIT {
             if taken == bytes.len() {
-                client.read_buf(&mut bytes).await.ok().filter(|length| *length > 0)?;
+                client
+                    .read_buf(&mut bytes)
+                    .await
+                    .ok()
+                    .filter(|length| *length > 0)?;
             }
-            let Ok(length @ 1..) = acceptor.read_tls(&mut &bytes[taken..]) else { break };
+            let Ok(length @ 1..) = acceptor.read_tls(&mut &bytes[taken..]) else {
+                break;
+            };
             taken += length;
             match acceptor.accept() {
                 Ok(None) => {}
@@ -31,11 +38,17 @@ impl Hello {
                 Err(_) => break,
             }
         }
-        Some(Self { bytes, accepted: None })
+        Some(Self {
+            bytes,
+            accepted: None,
+        })
     }
 }
 
 /// gRPC offers HTTP/2 alone.
 pub fn speaks_http_1(accepted: &Accepted) -> bool {
-    accepted.client_hello().alpn().is_none_or(|mut offered| offered.any(|protocol| protocol == HTTP_1))
+    accepted
+        .client_hello()
+        .alpn()
+        .is_none_or(|mut offered| offered.any(|protocol| protocol == HTTP_1))
 }

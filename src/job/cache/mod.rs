@@ -37,7 +37,13 @@ pub struct CacheEntry {
 
 /// The keys that begin with `quota-guard-first-` are the step action's. `action.yml` says why it has them.
 pub fn entries(location: &StateLocation, name: &str, env: &Env) -> Vec<CacheEntry> {
-    let StateLocation { cached, job_id, sibling_prefix, save_id, .. } = location;
+    let StateLocation {
+        cached,
+        job_id,
+        sibling_prefix,
+        save_id,
+        ..
+    } = location;
     let StateFolder { shared, job, .. } = StateFolder::new(&location.folder, name);
     let entry = |folder, path: &PathBuf, names: &[String]| CacheEntry {
         folder,
@@ -45,11 +51,20 @@ pub fn entries(location: &StateLocation, name: &str, env: &Env) -> Vec<CacheEntr
         compression: Compression::of_runner(env),
         key: format!("quota-guard-{}{save_id}", names[0]),
         prefixes: (names.iter().unique())
-            .flat_map(|name| [format!("quota-guard-{name}"), format!("quota-guard-first-{name}")])
+            .flat_map(|name| {
+                [
+                    format!("quota-guard-{name}"),
+                    format!("quota-guard-first-{name}"),
+                ]
+            })
             .collect(),
     };
     let of_name = format!("job-{job_id}-");
-    let mut own = entry(job, &cached.job, &[format!("{of_name}{sibling_prefix}"), of_name]);
+    let mut own = entry(
+        job,
+        &cached.job,
+        &[format!("{of_name}{sibling_prefix}"), of_name],
+    );
     if location.is_in_use {
         own.prefixes.clear();
     }
@@ -58,7 +73,11 @@ pub fn entries(location: &StateLocation, name: &str, env: &Env) -> Vec<CacheEntr
 
 /// Gives the entries that may be saved at the job's end, and warnings. One that could not be read is not among them,
 /// since the next run takes the newest entry, and this run's would hide all that came before.
-pub async fn restore(entries: Vec<CacheEntry>, context: &Context, env: &Env) -> (Vec<CacheEntry>, Vec<String>) {
+pub async fn restore(
+    entries: Vec<CacheEntry>,
+    context: &Context,
+    env: &Env,
+) -> (Vec<CacheEntry>, Vec<String>) {
     if is_mode(env, &["none", "write-only"]) {
         return (Vec::new(), Vec::new());
     }
@@ -66,7 +85,13 @@ pub async fn restore(entries: Vec<CacheEntry>, context: &Context, env: &Env) -> 
         if entry.prefixes.is_empty() {
             return Ok(None);
         }
-        service.download(&entry.key, &entry.prefixes, &entry.compression.version(&entry.path)).await
+        service
+            .download(
+                &entry.key,
+                &entry.prefixes,
+                &entry.compression.version(&entry.path),
+            )
+            .await
     });
     let downloads = downloads.await;
     let mut read = Vec::new();
@@ -94,14 +119,20 @@ pub async fn save(entries: &[CacheEntry], context: &Context, env: &Env) -> Vec<S
     }
     let uploads = each(entries, context, env, async |service, entry| {
         let bytes = archive::pack(&entry.folder, workspace(env), entry.compression)?;
-        service.upload(&entry.key, &entry.compression.version(&entry.path), bytes).await
+        service
+            .upload(&entry.key, &entry.compression.version(&entry.path), bytes)
+            .await
     });
     let errors = uploads.await.into_iter().filter_map(Result::err);
-    errors.map(|error| format!("the state was not saved in the cache: {error:#}")).unique().collect()
+    errors
+        .map(|error| format!("the state was not saved in the cache: {error:#}"))
+        .unique()
+        .collect()
 }
 
 fn is_mode(env: &Env, modes: &[&str]) -> bool {
-    env.get("ACTIONS_CACHE_MODE").is_some_and(|mode| modes.contains(&mode.to_lowercase().as_str()))
+    env.get("ACTIONS_CACHE_MODE")
+        .is_some_and(|mode| modes.contains(&mode.to_lowercase().as_str()))
 }
 
 /// One result for each entry, or none at all where the runner names no cache.
@@ -117,7 +148,10 @@ async fn each<T>(
         Err(error) => return entries.iter().map(|_| Err(anyhow!("{error:#}"))).collect(),
     };
     let in_time = async |entry| {
-        tokio::time::timeout(BUDGET, work(&service, entry)).await.ok().context("it did not answer in time")?
+        tokio::time::timeout(BUDGET, work(&service, entry))
+            .await
+            .ok()
+            .context("it did not answer in time")?
     };
     join_all(entries.iter().map(in_time)).await
 }

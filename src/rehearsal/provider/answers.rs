@@ -21,7 +21,9 @@ pub fn with_text(call: &SimulatedRequest, text: &str) -> SimulatedReply {
     match (call.streamed, call.wants_events) {
         (false, _) => SimulatedReply::json(200, &whole),
         (true, false) => SimulatedReply::json(200, &events.into()),
-        (true, true) => SimulatedReply::new(200, "text/event-stream", events.iter().map(event).collect()),
+        (true, true) => {
+            SimulatedReply::new(200, "text/event-stream", events.iter().map(event).collect())
+        }
     }
 }
 
@@ -31,18 +33,25 @@ fn event(data: &Value) -> String {
         .or(data["event_type"].as_str())
         .map(|name| format!("event: {name}\n"))
         .unwrap_or_default();
-    format!("{name}data: {}\n\n", data.as_str().map_or_else(|| data.to_string(), str::to_owned))
+    format!(
+        "{name}data: {}\n\n",
+        data.as_str()
+            .map_or_else(|| data.to_string(), str::to_owned)
+    )
 }
 
 /// Two pieces, so that a client has to join them.
 fn halves(text: &str) -> [&str; 2] {
-    text.split_at(text.floor_char_boundary(text.len() / 2)).into()
+    text.split_at(text.floor_char_boundary(text.len() / 2))
+        .into()
 }
 
 fn gemini(model: &str, text: &str) -> (Value, Vec<Value>) {
     let piece = |text: &str| {
-        let candidate = json!({ "content": { "role": "model", "parts": [{ "text": text }] }, "index": 0 });
-        let usage = json!({ "promptTokenCount": 100, "candidatesTokenCount": 20, "totalTokenCount": 120 });
+        let candidate =
+            json!({ "content": { "role": "model", "parts": [{ "text": text }] }, "index": 0 });
+        let usage =
+            json!({ "promptTokenCount": 100, "candidatesTokenCount": 20, "totalTokenCount": 120 });
         json!({ "candidates": [candidate], "usageMetadata": usage, "modelVersion": model })
     };
     let last = |text| {
@@ -57,7 +66,8 @@ fn gemini(model: &str, text: &str) -> (Value, Vec<Value>) {
 fn chat(model: &str, text: &str) -> (Value, Vec<Value>) {
     let wrap = |object: &str, key: &str, content: Value, finish: Option<&str>| {
         let choice = json!({ "index": 0, key: content, "finish_reason": finish });
-        let usage = finish.map(|_| json!({ "prompt_tokens": 100, "completion_tokens": 20, "total_tokens": 120 }));
+        let usage = finish
+            .map(|_| json!({ "prompt_tokens": 100, "completion_tokens": 20, "total_tokens": 120 }));
         json!({
             "id": "chatcmpl-rehearsal", "object": object, "created": CREATED, "model": model,
             "choices": [choice], "usage": usage,
@@ -71,7 +81,15 @@ fn chat(model: &str, text: &str) -> (Value, Vec<Value>) {
         chunk(json!({}), Some("stop")),
         json!("[DONE]"),
     ];
-    (wrap("chat.completion", "message", json!({ "role": "assistant", "content": text }), Some("stop")), events)
+    (
+        wrap(
+            "chat.completion",
+            "message",
+            json!({ "role": "assistant", "content": text }),
+            Some("stop"),
+        ),
+        events,
+    )
 }
 
 fn response(model: &str, text: &str) -> (Value, Vec<Value>) {
@@ -98,7 +116,10 @@ fn response(model: &str, text: &str) -> (Value, Vec<Value>) {
         of_item("response.output_item.done", &done[0]),
         json!({ "type": "response.completed", "response": state("completed", &done) }),
     ];
-    events.iter_mut().zip(0..).for_each(|(event, number)| event["sequence_number"] = number.into());
+    events
+        .iter_mut()
+        .zip(0..)
+        .for_each(|(event, number)| event["sequence_number"] = number.into());
     (state("completed", &done), events)
 }
 
@@ -110,8 +131,7 @@ fn message(model: &str, text: &str) -> (Value, Vec<Value>) {
             "stop_reason": stop, "stop_sequence": null, "usage": usage,
         })
     };
-    let delta =
-        |text| json!({ "type": "content_block_delta", "index": 0, "delta": { "type": "text_delta", "text": text } });
+    let delta = |text| json!({ "type": "content_block_delta", "index": 0, "delta": { "type": "text_delta", "text": text } });
     let [start, end] = halves(text);
     let events = vec![
         json!({ "type": "message_start", "message": state(json!([]), None) }),
@@ -122,14 +142,19 @@ fn message(model: &str, text: &str) -> (Value, Vec<Value>) {
         json!({ "type": "message_delta", "delta": { "stop_reason": "end_turn" }, "usage": usage }),
         json!({ "type": "message_stop" }),
     ];
-    (state(json!([{ "type": "text", "text": text }]), Some("end_turn")), events)
+    (
+        state(json!([{ "type": "text", "text": text }]), Some("end_turn")),
+        events,
+    )
 }
 
 /// The same short vector for every input.
 fn embeddings(call: &SimulatedRequest) -> Value {
     let vector = json!([0.5, 0.5, 0.5, 0.5]);
     match (call.body["requests"].as_array(), call.body.get("input")) {
-        (Some(requests), _) => json!({ "embeddings": vec![json!({ "values": vector }); requests.len()] }),
+        (Some(requests), _) => {
+            json!({ "embeddings": vec![json!({ "values": vector }); requests.len()] })
+        }
         (None, None) => json!({ "embedding": { "values": vector } }),
         (None, Some(input)) => {
             let one = |index| json!({ "object": "embedding", "index": index, "embedding": vector });

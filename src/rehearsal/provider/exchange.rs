@@ -28,14 +28,22 @@ impl SimulatedReply {
     }
 
     pub fn new(status: u16, content_type: &'static str, body: String) -> Self {
-        Self { status, content_type, retry_after: None, body }
+        Self {
+            status,
+            content_type,
+            retry_after: None,
+            body,
+        }
     }
 }
 
 impl SimulatedRequest {
     pub fn settings(&self) -> &Value {
         match self.format {
-            Dialect::Gemini => self.body.get("generationConfig").unwrap_or(&self.body["generation_config"]),
+            Dialect::Gemini => self
+                .body
+                .get("generationConfig")
+                .unwrap_or(&self.body["generation_config"]),
             _ => &self.body,
         }
     }

@@ -31,7 +31,9 @@ struct SimulatorState {
 
 impl SimulatorState {
     fn reply(&mut self, call: &SimulatedRequest) -> SimulatedReply {
-        let Some(fault) = self.fault(call) else { return answers::with_text(call, &content::text(call)) };
+        let Some(fault) = self.fault(call) else {
+            return answers::with_text(call, &content::text(call));
+        };
         self.seen.refused += 1;
         refusals::of(call, &fault)
     }
@@ -43,7 +45,11 @@ impl SimulatorState {
             // No other model can stand in for an embedding, so the job would stop before the scenario began.
             _ if call.format == Dialect::Embedding => None,
             Scenario::Outage => (!is_spare).then_some(SimulatedFault::DailyQuota),
-            _ if *self.first_model.get_or_insert_with(|| call.model.clone()) != call.model && is_spare => None,
+            _ if *self.first_model.get_or_insert_with(|| call.model.clone()) != call.model
+                && is_spare =>
+            {
+                None
+            }
             Scenario::DailyQuota => Some(SimulatedFault::DailyQuota),
             Scenario::PerMinute => (self.seen.refused == 0).then_some(SimulatedFault::PerMinute),
             Scenario::Overload => Some(SimulatedFault::Overloaded),
@@ -54,10 +60,22 @@ impl SimulatorState {
     }
 
     fn setting_to_reject(&mut self, call: &SimulatedRequest) -> Option<String> {
-        let settings = call.settings().as_object()?.iter().filter(|(_, value)| !value.is_null());
+        let settings = call
+            .settings()
+            .as_object()?
+            .iter()
+            .filter(|(_, value)| !value.is_null());
         let names: Vec<&str> = settings.map(|(name, _)| name.as_str()).collect();
-        let old_cap = names.iter().copied().find(|name| call.format == Dialect::Chat && *name == "max_tokens");
-        self.rejected = self.rejected.take().or_else(|| tuning::first_of(&names).or(old_cap).map(str::to_owned));
-        self.rejected.clone().filter(|name| names.contains(&name.as_str()))
+        let old_cap = names
+            .iter()
+            .copied()
+            .find(|name| call.format == Dialect::Chat && *name == "max_tokens");
+        self.rejected = self
+            .rejected
+            .take()
+            .or_else(|| tuning::first_of(&names).or(old_cap).map(str::to_owned));
+        self.rejected
+            .clone()
+            .filter(|name| names.contains(&name.as_str()))
     }
 }

@@ -27,15 +27,31 @@ pub fn of(call: &SimulatedRequest, fault: &SimulatedFault) -> SimulatedReply {
     let model = &call.model;
     let (status, message, retry_after) = match fault {
         SimulatedFault::Empty => return answers::with_text(call, ""),
-        SimulatedFault::DailyQuota => {
-            (429, format!("{model} has reached its limit of {PER_DAY} requests per day."), Some(UNTIL_REFILL_SECONDS))
-        }
-        SimulatedFault::PerMinute => {
-            (429, format!("{model} has reached its limit of {PER_MINUTE} requests per minute."), Some(WAIT_SECONDS))
-        }
-        SimulatedFault::Overloaded => (503, format!("{model} is overloaded at the moment. Try again later."), None),
-        SimulatedFault::Retired => (404, format!("The model {model} was not found: it is no longer available."), None),
-        SimulatedFault::Setting(name) => (400, format!("Unsupported parameter: '{name}' is not supported here."), None),
+        SimulatedFault::DailyQuota => (
+            429,
+            format!("{model} has reached its limit of {PER_DAY} requests per day."),
+            Some(UNTIL_REFILL_SECONDS),
+        ),
+        SimulatedFault::PerMinute => (
+            429,
+            format!("{model} has reached its limit of {PER_MINUTE} requests per minute."),
+            Some(WAIT_SECONDS),
+        ),
+        SimulatedFault::Overloaded => (
+            503,
+            format!("{model} is overloaded at the moment. Try again later."),
+            None,
+        ),
+        SimulatedFault::Retired => (
+            404,
+            format!("The model {model} was not found: it is no longer available."),
+            None,
+        ),
+        SimulatedFault::Setting(name) => (
+            400,
+            format!("Unsupported parameter: '{name}' is not supported here."),
+            None,
+        ),
     };
     match call.provider.profile().error_format {
         ErrorFormat::Google if call.format == Dialect::Chat => {
@@ -44,11 +60,15 @@ pub fn of(call: &SimulatedRequest, fault: &SimulatedFault) -> SimulatedReply {
         ErrorFormat::Google => SimulatedReply::json(status, &google(call, fault, status, message)),
         ErrorFormat::Anthropic => {
             let sent = if status == 503 { 529 } else { status };
-            SimulatedReply { retry_after, ..SimulatedReply::json(sent, &anthropic(status, &message)) }
+            SimulatedReply {
+                retry_after,
+                ..SimulatedReply::json(sent, &anthropic(status, &message))
+            }
         }
-        ErrorFormat::OpenAi => {
-            SimulatedReply { retry_after, ..SimulatedReply::json(status, &openai(status, &message)) }
-        }
+        ErrorFormat::OpenAi => SimulatedReply {
+            retry_after,
+            ..SimulatedReply::json(status, &openai(status, &message))
+        },
     }
 }
 
@@ -63,7 +83,11 @@ fn google(call: &SimulatedRequest, fault: &SimulatedFault, code: u16, message: S
     if code != 429 {
         return json!({ "error": { "code": code, "message": message, "status": status } });
     }
-    let (period, limit) = if *fault == SimulatedFault::DailyQuota { ("Day", PER_DAY) } else { ("Minute", PER_MINUTE) };
+    let (period, limit) = if *fault == SimulatedFault::DailyQuota {
+        ("Day", PER_DAY)
+    } else {
+        ("Minute", PER_MINUTE)
+    };
     let violation = json!({
         "quotaId": format!("GenerateRequestsPer{period}PerProjectPerModel-FreeTier"),
         "quotaDimensions": { "model": call.model },

@@ -33,10 +33,19 @@ pub struct Simulator {
 
 impl Simulator {
     pub async fn start(scenario: Scenario) -> Result<Self> {
-        let listener = TcpListener::bind(("127.0.0.1", 0)).await.context("could not listen on loopback")?;
-        let state = Arc::new(Lock::new(SimulatorState { scenario, ..SimulatorState::default() }));
+        let listener = TcpListener::bind(("127.0.0.1", 0))
+            .await
+            .context("could not listen on loopback")?;
+        let state = Arc::new(Lock::new(SimulatorState {
+            scenario,
+            ..SimulatorState::default()
+        }));
         let url = format!("http://{}", listener.local_addr()?);
-        Ok(Self { url, server: tokio::spawn(serve(listener, state.clone())), state })
+        Ok(Self {
+            url,
+            server: tokio::spawn(serve(listener, state.clone())),
+            state,
+        })
     }
 
     pub fn url(&self) -> &str {
@@ -70,26 +79,52 @@ async fn handle(
     request: Request<Incoming>,
 ) -> Result<Response<Full<Bytes>>, Infallible> {
     let (head, body) = request.into_parts();
-    let body = Limited::new(body, BODY_LIMIT).collect().await.map(|body| body.to_bytes()).unwrap_or_default();
+    let body = Limited::new(body, BODY_LIMIT)
+        .collect()
+        .await
+        .map(|body| body.to_bytes())
+        .unwrap_or_default();
     let reply = match read_call(&head.uri, body) {
         Some(call) => state.get().reply(&call),
         // The guard's own request for the list of models is no part of the scenario.
-        None if head.headers.get(header::USER_AGENT).is_some_and(|it| it == USER_AGENT) => {
+        None if head
+            .headers
+            .get(header::USER_AGENT)
+            .is_some_and(|it| it == USER_AGENT) =>
+        {
             SimulatedReply::json(404, &json!({}))
         }
         None => other_path(head.uri.path(), &mut state.get().seen),
     };
-    let response = Response::builder().status(reply.status).header(header::CONTENT_TYPE, reply.content_type);
-    let response = reply.retry_after.into_iter().fold(response, |it, wait| it.header(header::RETRY_AFTER, wait));
+    let response = Response::builder()
+        .status(reply.status)
+        .header(header::CONTENT_TYPE, reply.content_type);
+    let response = reply
+        .retry_after
+        .into_iter()
+        .fold(response, |it, wait| it.header(header::RETRY_AFTER, wait));
     Ok(response.body(reply.body.into()).unwrap_or_default())
 }
 
 fn read_call(uri: &Uri, body: Bytes) -> Option<SimulatedRequest> {
     let provider = Provider::named(uri.path().split('/').nth(1)?)?;
-    let ModelRequest { format, model, streamed, .. } = ModelRequest::read(Dialect::of(uri.path())?, uri.path(), &body);
-    let wants_events = format != Dialect::Gemini || uri.query().is_some_and(|query| query.contains("alt=sse"));
+    let ModelRequest {
+        format,
+        model,
+        streamed,
+        ..
+    } = ModelRequest::read(Dialect::of(uri.path())?, uri.path(), &body);
+    let wants_events =
+        format != Dialect::Gemini || uri.query().is_some_and(|query| query.contains("alt=sse"));
     let body = serde_json::from_slice(&body).unwrap_or_default();
-    Some(SimulatedRequest { provider, format, model: model.unwrap_or_default(), body, streamed, wants_events })
+    Some(SimulatedRequest {
+        provider,
+        format,
+        model: model.unwrap_or_default(),
+        body,
+        streamed,
+        wants_events,
+    })
 }
 
 /// Paths that are not a model's answer.
@@ -97,8 +132,12 @@ fn other_path(path: &str, seen: &mut SimulatorLog) -> SimulatedReply {
     if path.ends_with(":countTokens") || path.ends_with("/count_tokens") {
         return SimulatedReply::json(200, &json!({ "totalTokens": 100, "input_tokens": 100 }));
     }
-    let behind_provider = path.match_indices('/').nth(1).map_or(path, |(at, _)| &path[at..]);
-    seen.unknown_path.get_or_insert_with(|| behind_provider.to_owned());
+    let behind_provider = path
+        .match_indices('/')
+        .nth(1)
+        .map_or(path, |(at, _)| &path[at..]);
+    seen.unknown_path
+        .get_or_insert_with(|| behind_provider.to_owned());
     let error = json!({ "error": { "code": 400, "message": "The rehearsal does not simulate this path." } });
     SimulatedReply::json(400, &error)
 }

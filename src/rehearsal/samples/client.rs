@@ -14,18 +14,32 @@ pub const ARGUMENTS: [&str; 2] = ["rehearse", "--sample-script"];
 
 pub async fn ask(env: &Env) -> Result<String> {
     let base = env.get("QUOTA_GUARD_GATEWAY");
-    let base = base.context("the sample script runs only inside a rehearsal; try `quota-guard rehearse outage`")?;
+    let base = base.context(
+        "the sample script runs only inside a rehearsal; try `quota-guard rehearse outage`",
+    )?;
     let body = json!({
         "contents": [{ "parts": [{ "text": "Summarise today's news." }] }],
         "generationConfig": { "thinkingConfig": { "thinkingBudget": 0 } },
     });
     let client = http::build(Client::builder().no_proxy().timeout(TIME_LIMIT))?;
-    let request =
-        client.post(format!("{base}/GOOGLE_GEMINI_BASE_URL/v1beta/models/{MAIN_MODEL}:generateContent")).json(&body);
-    let request = request.header("x-goog-api-key", env.get("GEMINI_API_KEY").unwrap_or_default());
+    let request = client
+        .post(format!(
+            "{base}/GOOGLE_GEMINI_BASE_URL/v1beta/models/{MAIN_MODEL}:generateContent"
+        ))
+        .json(&body);
+    let request = request.header(
+        "x-goog-api-key",
+        env.get("GEMINI_API_KEY").unwrap_or_default(),
+    );
     let response = request.send().await.map_err(reqwest::Error::without_url)?;
-    ensure!(response.status().is_success(), "the model refused, with HTTP {}", response.status().as_u16());
+    ensure!(
+        response.status().is_success(),
+        "the model refused, with HTTP {}",
+        response.status().as_u16()
+    );
     let answer: Value = response.json().await.map_err(reqwest::Error::without_url)?;
-    let text = answer.pointer("/candidates/0/content/parts/0/text").and_then(Value::as_str);
+    let text = answer
+        .pointer("/candidates/0/content/parts/0/text")
+        .and_then(Value::as_str);
     Ok(text.context("the answer has no text")?.to_owned())
 }

@@ -19,9 +19,18 @@ const QUOTE: &str = "  │ ";
 const MOST_DECISIONS: usize = 20;
 
 pub fn opening(page: &mut Screen, rehearsal: &Rehearsal) {
-    let Rehearsal { scenario, job, once, .. } = rehearsal;
+    let Rehearsal {
+        scenario,
+        job,
+        once,
+        ..
+    } = rehearsal;
     page.say("", Bold, &format!("Rehearsal: {}.", scenario.title()));
-    page.say("", Dim, "The guard is real. The provider is simulated and waits are shortened.");
+    page.say(
+        "",
+        Dim,
+        "The guard is real. The provider is simulated and waits are shortened.",
+    );
     let Workload::Command(words) = job else {
         let what = match job {
             Workload::Digest => "The job is a digest of made-up feeds.",
@@ -30,28 +39,46 @@ pub fn opening(page: &mut Screen, rehearsal: &Rehearsal) {
         return page.say("", Dim, &format!("{what} Nothing leaves this machine."));
     };
     let times = match scenario {
-        Scenario::Outage => format!("up to {} times, once for each run of the outage", OUTAGE_RUNS.len()),
+        Scenario::Outage => format!(
+            "up to {} times, once for each run of the outage",
+            OUTAGE_RUNS.len()
+        ),
         _ if *once || *scenario == Scenario::EverythingDown => "once".to_owned(),
         _ => "at most twice: in this scenario, then with every request refused".to_owned(),
     };
     page.gap();
-    page.say("  $ ", Bold, &shlex::try_join(words.iter().map(String::as_str)).unwrap_or_default());
+    page.say(
+        "  $ ",
+        Bold,
+        &shlex::try_join(words.iter().map(String::as_str)).unwrap_or_default(),
+    );
     page.say("  ", Plain, &format!("It will run {times}."));
     let caution = "It gets dummy model keys, and the guard sends nothing. Whatever else the command does, such as \
                    posting or writing files, it still does for real.";
     page.say("  ", Warning, caution);
 }
 
-pub fn single_run(page: &mut Screen, result: &TrialResult, scenario: Scenario, told: Option<&Notification>) {
+pub fn single_run(
+    page: &mut Screen,
+    result: &TrialResult,
+    scenario: Scenario,
+    told: Option<&Notification>,
+) {
     page.heading("What the guard did");
     decisions(page, result);
     if !result.was_exercised() {
         let why = match scenario {
             _ if !result.was_asked() => "no model request reached the guard",
-            Scenario::RejectedSetting => "the command sent no tuning setting, such as temperature, to reject",
+            Scenario::RejectedSetting => {
+                "the command sent no tuning setting, such as temperature, to reject"
+            }
             _ => "the command asked only for embeddings, which it leaves alone",
         };
-        page.say("  ! ", Warning, &format!("This scenario was not exercised: {why}."));
+        page.say(
+            "  ! ",
+            Warning,
+            &format!("This scenario was not exercised: {why}."),
+        );
     }
     delivery(page, result);
     page.gap();
@@ -59,7 +86,11 @@ pub fn single_run(page: &mut Screen, result: &TrialResult, scenario: Scenario, t
     page.say("  ", Plain, &result.report.summary);
     match told {
         Some(told) => messages(page, told),
-        None => page.say("  ", Plain, "No issue or message would go out: nothing needs a person."),
+        None => page.say(
+            "  ",
+            Plain,
+            "No issue or message would go out: nothing needs a person.",
+        ),
     }
 }
 
@@ -68,22 +99,54 @@ fn decisions(page: &mut Screen, result: &TrialResult) {
     for (cause, steps) in all.iter().take(MOST_DECISIONS) {
         page.say("  ✗ ", Warning, cause);
         for (step, count) in steps.iter().take(MOST_DECISIONS) {
-            let times = if *count > 1 { format!(" ({count} times)") } else { String::new() };
+            let times = if *count > 1 {
+                format!(" ({count} times)")
+            } else {
+                String::new()
+            };
             page.say("    → ", Plain, &format!("{step}{times}"));
         }
     }
     if all.len() > MOST_DECISIONS {
-        page.say("    ", Dim, &format!("…and {} more", all.len() - MOST_DECISIONS));
+        page.say(
+            "    ",
+            Dim,
+            &format!("…and {} more", all.len() - MOST_DECISIONS),
+        );
     }
     if !result.transcript.waits.is_empty() {
         let waits = cut(&result.transcript.waits.join(", "), 200);
-        page.say("  … ", Plain, &format!("With no model left, it waited between probes: {waits}."));
+        page.say(
+            "  … ",
+            Plain,
+            &format!("With no model left, it waited between probes: {waits}."),
+        );
     }
-    for model in result.report.models.iter().filter(|model| model.answered > 0) {
-        page.say("  ✓ ", Good, &format!("{} answered {}.", model.model, counted(model.answered, "request")));
+    for model in result
+        .report
+        .models
+        .iter()
+        .filter(|model| model.answered > 0)
+    {
+        page.say(
+            "  ✓ ",
+            Good,
+            &format!(
+                "{} answered {}.",
+                model.model,
+                counted(model.answered, "request")
+            ),
+        );
     }
     if result.report.unanswered > 0 {
-        page.say("  ✗ ", Warning, &format!("{} went unanswered.", counted(result.report.unanswered, "request")));
+        page.say(
+            "  ✗ ",
+            Warning,
+            &format!(
+                "{} went unanswered.",
+                counted(result.report.unanswered, "request")
+            ),
+        );
     }
 }
 
@@ -93,7 +156,10 @@ fn delivery(page: &mut Screen, result: &TrialResult) {
         return digest(page, edition);
     }
     page.heading("What the command printed");
-    let (output, errors) = (result.transcript.output.lines(), result.transcript.errors.lines());
+    let (output, errors) = (
+        result.transcript.output.lines(),
+        result.transcript.errors.lines(),
+    );
     if output.is_empty() && errors.is_empty() {
         page.say("  ", Dim, "Nothing.");
     }
@@ -103,23 +169,46 @@ fn delivery(page: &mut Screen, result: &TrialResult) {
 
 fn digest(page: &mut Screen, edition: &SampleEdition) {
     page.say(QUOTE, Bold, &edition.title);
-    edition.notices.iter().for_each(|notice| page.say("  │ ! ", Warning, notice));
+    edition
+        .notices
+        .iter()
+        .for_each(|notice| page.say("  │ ! ", Warning, notice));
     let mut items: Vec<_> = edition.items.iter().collect();
     items.sort_by_key(|item| &item.category);
     for section in items.chunk_by(|one, next| one.category == next.category) {
         page.say(QUOTE, Plain, "");
-        section[0].category.iter().for_each(|name| page.say(QUOTE, Bold, name));
+        section[0]
+            .category
+            .iter()
+            .for_each(|name| page.say(QUOTE, Bold, name));
         for item in section {
-            page.say("  │ • ", Plain, &format!("{} · {}", item.title, item.source));
-            item.summary.iter().for_each(|summary| page.say("  │   ", Dim, summary));
+            page.say(
+                "  │ • ",
+                Plain,
+                &format!("{} · {}", item.title, item.source),
+            );
+            item.summary
+                .iter()
+                .for_each(|summary| page.say("  │   ", Dim, summary));
         }
     }
 }
 
 fn outcome(page: &mut Screen, lead: &str, result: &TrialResult) {
-    let (report, colour) = (&result.report, if result.is_green { "green" } else { "red" });
-    let style: Style = if report.outcome == Outcome::Ok { Good } else { Warning };
-    page.say(lead, style, &format!("Outcome: {} (the step is {colour})", report.outcome.name()));
+    let (report, colour) = (
+        &result.report,
+        if result.is_green { "green" } else { "red" },
+    );
+    let style: Style = if report.outcome == Outcome::Ok {
+        Good
+    } else {
+        Warning
+    };
+    page.say(
+        lead,
+        style,
+        &format!("Outcome: {} (the step is {colour})", report.outcome.name()),
+    );
 }
 
 fn messages(page: &mut Screen, told: &Notification) {
@@ -144,7 +233,15 @@ pub fn closing(page: &mut Screen, rehearsal: &Rehearsal) {
         _ => ("outage", "see the issue and the chat message"),
     };
     page.heading("Try next");
-    for (words, what) in [next, ("-- python job.py", "your own script"), ("--help", "every scenario")] {
-        page.line("  ", Plain, &format!("quota-guard rehearse {words:<18}# {what}"));
+    for (words, what) in [
+        next,
+        ("-- python job.py", "your own script"),
+        ("--help", "every scenario"),
+    ] {
+        page.line(
+            "  ",
+            Plain,
+            &format!("quota-guard rehearse {words:<18}# {what}"),
+        );
     }
 }

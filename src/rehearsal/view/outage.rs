@@ -27,12 +27,22 @@ pub fn outage_run(
     page.heading(&format!("{} · {start}", at.format("%Y-%m-%d %H:%M UTC")));
     decisions(page, result);
     outcome(page, "  ", result);
-    let Some(told) = told else { return page.say("  ", Dim, "No new message: people already know.") };
+    let Some(told) = told else {
+        return page.say("  ", Dim, "No new message: people already know.");
+    };
     let news = match told.news {
-        News::Started => return page.say("  ", Plain, "People hear now: an issue is opened and chat is told (below)."),
+        News::Started => {
+            return page.say(
+                "  ",
+                Plain,
+                "People hear now: an issue is opened and chat is told (below).",
+            );
+        }
         News::Recovered => "People hear that it is over: the issue is closed, and chat is told:",
         News::Reminder => "People are reminded, in the issue and in chat:",
-        News::Worse | News::Changed | News::Eased => "People hear of the change, in the issue and in chat:",
+        News::Worse | News::Changed | News::Eased => {
+            "People hear of the change, in the issue and in chat:"
+        }
     };
     page.say("  ", Plain, news);
     chat(page, told);
@@ -41,7 +51,9 @@ pub fn outage_run(
 pub fn outage_end(page: &mut Screen, runs: &[(TrialResult, Option<Notification>)]) {
     let told: Vec<&Notification> = runs.iter().filter_map(|(_, told)| told.as_ref()).collect();
     told.iter().take(1).for_each(|first| messages(page, first));
-    let Some(first) = runs.iter().position(|(_, told)| told.is_some()) else { return };
+    let Some(first) = runs.iter().position(|(_, told)| told.is_some()) else {
+        return;
+    };
     page.heading("In all");
     let (messages, runs) = (counted(told.len(), "message"), counted(runs.len(), "run"));
     let sum = format!(

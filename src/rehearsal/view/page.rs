@@ -23,9 +23,14 @@ pub struct Screen {
 
 impl Screen {
     pub fn new(env: &Env) -> Self {
-        let understands = env.get("TERM").is_some_and(|term| term != "dumb") || env.get("WT_SESSION").is_some();
-        let coloured = understands && env.get("NO_COLOR").is_none() && std::io::stdout().is_terminal();
-        Self { text: String::new(), coloured }
+        let understands =
+            env.get("TERM").is_some_and(|term| term != "dumb") || env.get("WT_SESSION").is_some();
+        let coloured =
+            understands && env.get("NO_COLOR").is_none() && std::io::stdout().is_terminal();
+        Self {
+            text: String::new(),
+            coloured,
+        }
     }
 
     pub fn gap(&mut self) {
@@ -41,7 +46,11 @@ impl Screen {
     pub fn say(&mut self, lead: &str, style: Style, text: &str) {
         let hanging = lead.replace(|c| c != '│', " ");
         let room = WIDTH.saturating_sub(lead.chars().count());
-        for (number, line) in inert(text).split('\n').flat_map(|line| wrap(line, room)).enumerate() {
+        for (number, line) in inert(text)
+            .split('\n')
+            .flat_map(|line| wrap(line, room))
+            .enumerate()
+        {
             self.line(if number == 0 { lead } else { &hanging }, style, &line);
         }
     }
@@ -68,12 +77,16 @@ fn wrap(line: &str, room: usize) -> Vec<String> {
     let indent = " ".repeat(marker.min(room / 2));
     let mut lines = vec![String::new()];
     for word in line.split_inclusive(' ') {
-        let fits =
-            |last: &str| last.trim().is_empty() || last.chars().count() + word.trim_end().chars().count() <= room;
+        let fits = |last: &str| {
+            last.trim().is_empty() || last.chars().count() + word.trim_end().chars().count() <= room
+        };
         match lines.last_mut().filter(|last| fits(last)) {
             Some(last) => last.push_str(word),
             None => lines.push(format!("{indent}{word}")),
         }
     }
-    lines.iter().map(|line| line.trim_end().to_owned()).collect()
+    lines
+        .iter()
+        .map(|line| line.trim_end().to_owned())
+        .collect()
 }

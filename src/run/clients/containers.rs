@@ -13,7 +13,14 @@ use guard_io::programs;
 
 use super::replaced::Replacements;
 
-pub const PROGRAMS: [&str; 6] = ["docker", "docker-compose", "podman", "podman-compose", "buildah", "nerdctl"];
+pub const PROGRAMS: [&str; 6] = [
+    "docker",
+    "docker-compose",
+    "podman",
+    "podman-compose",
+    "buildah",
+    "nerdctl",
+];
 const FILE_FLAG: &str = "--env-file";
 
 /// Comes back only if the real program could not be started.
@@ -28,7 +35,9 @@ pub fn become_real(name: &str, arguments: &[OsString], env: &Env) -> Result<u8> 
             restored.push(argument.clone());
             continue;
         };
-        let joined = text.strip_prefix(FILE_FLAG).and_then(|rest| rest.strip_prefix('='));
+        let joined = text
+            .strip_prefix(FILE_FLAG)
+            .and_then(|rest| rest.strip_prefix('='));
         let file = if follows_flag { Some(text) } else { joined };
         follows_flag = text == FILE_FLAG;
         match file.and_then(|file| Some((file, restored_copy(file, &replacements).ok()??))) {

@@ -38,12 +38,20 @@ const OWN_WAYS: [&str; 12] = [
 /// The short forms of `--cert` and `--config`.
 const SHORT_OWN_WAYS: [char; 2] = ['E', 'K'];
 /// The files of options that curl reads unasked, each with the variable that names its folder.
-const OPTION_FILES: [(&str, &str); 4] =
-    [("CURL_HOME", ".curlrc"), ("XDG_CONFIG_HOME", "curlrc"), ("HOME", ".curlrc"), ("HOME", ".config/curlrc")];
+const OPTION_FILES: [(&str, &str); 4] = [
+    ("CURL_HOME", ".curlrc"),
+    ("XDG_CONFIG_HOME", "curlrc"),
+    ("HOME", ".curlrc"),
+    ("HOME", ".config/curlrc"),
+];
 const REPORT_LIMIT: Duration = Duration::from_secs(1);
 
 /// The changes to `env` with which the real curl is started. `None` removes a variable.
-pub fn variables(folder: &Path, arguments: &[OsString], env: &Env) -> Vec<(String, Option<String>)> {
+pub fn variables(
+    folder: &Path,
+    arguments: &[OsString],
+    env: &Env,
+) -> Vec<(String, Option<String>)> {
     let words: Vec<&str> = arguments.iter().filter_map(|word| word.to_str()).collect();
     let urls: Vec<Url> = words.iter().filter_map(|word| web_address(word)).collect();
     let mut changes = Replacements::around(env).undo(env);
@@ -51,8 +59,12 @@ pub fn variables(folder: &Path, arguments: &[OsString], env: &Env) -> Vec<(Strin
     if urls.is_empty() || urls.iter().any(is_loopback) {
         changes.retain(|(name, _)| !NO_PROXY.contains(&name.as_str()));
     }
-    let Some(settings) = ClientSettings::load(folder) else { return changes };
-    let Some(gateway) = env.get(GATEWAY_VARIABLE).and_then(web_address) else { return changes };
+    let Some(settings) = ClientSettings::load(folder) else {
+        return changes;
+    };
+    let Some(gateway) = env.get(GATEWAY_VARIABLE).and_then(web_address) else {
+        return changes;
+    };
     let mut remote = urls.iter().filter(|url| !is_loopback(url));
     let Some(guarded) = remote.clone().find(|url| settings.guards(url)) else {
         if let Some(url) = remote.find(|url| url.scheme() == "https") {
@@ -66,7 +78,10 @@ pub fn variables(folder: &Path, arguments: &[OsString], env: &Env) -> Vec<(Strin
     let secret = gateway.path().trim_start_matches('/');
     let proxy = format!("http://{USER}:{secret}@{}", gateway.authority());
     changes.push((format!("{}_proxy", guarded.scheme()), Some(proxy)));
-    changes.push(("CURL_CA_BUNDLE".to_owned(), Some(folder.join(files::BUNDLE).to_string_lossy().into_owned())));
+    changes.push((
+        "CURL_CA_BUNDLE".to_owned(),
+        Some(folder.join(files::BUNDLE).to_string_lossy().into_owned()),
+    ));
     changes
 }
 
@@ -80,9 +95,11 @@ fn web_address(word: &str) -> Option<Url> {
 /// `users` holds the variables that curl would have had without the guard.
 fn has_own_way(words: &[&str], users: &Env, settings: &ClientSettings) -> bool {
     let has_option = words.iter().any(|word| is_own_way(word));
-    let has_option_file = OPTION_FILES
-        .iter()
-        .any(|(variable, file)| users.get(variable).is_some_and(|folder| Path::new(folder).join(file).exists()));
+    let has_option_file = OPTION_FILES.iter().any(|(variable, file)| {
+        users
+            .get(variable)
+            .is_some_and(|folder| Path::new(folder).join(file).exists())
+    });
     let has_other_proxy = settings::proxies(users) != settings.proxies;
     let has_other_authorities = settings::curls_authorities(users) != settings.curls_authorities;
     has_option || has_option_file || has_other_proxy || has_other_authorities
@@ -93,15 +110,23 @@ fn is_own_way(word: &str) -> bool {
         return OWN_WAYS.contains(&word.split('=').next().unwrap_or_default());
     }
     // Short options can be joined, as in `-sSK`, until one of them takes a value, as in `-XDELETE`.
-    let Some(letters) = word.strip_prefix('-') else { return false };
-    letters.trim_start_matches(['s', 'S', 'f', 'L', 'v', 'i', 'k', 'N', 'g', 'q']).starts_with(SHORT_OWN_WAYS)
+    let Some(letters) = word.strip_prefix('-') else {
+        return false;
+    };
+    letters
+        .trim_start_matches(['s', 'S', 'f', 'L', 'v', 'i', 'k', 'N', 'g', 'q'])
+        .starts_with(SHORT_OWN_WAYS)
 }
 
 /// A run that saw no model request names the hosts that were called instead.
 fn report(gateway: &Url, called: &Url) -> Option<()> {
     let mut stream = TcpStream::connect(gateway.authority()).ok()?;
     stream.set_read_timeout(Some(REPORT_LIMIT)).ok()?;
-    let request = format!("GET {}{CALLED}{} HTTP/1.0\r\n\r\n", gateway.path(), called.host_str()?);
+    let request = format!(
+        "GET {}{CALLED}{} HTTP/1.0\r\n\r\n",
+        gateway.path(),
+        called.host_str()?
+    );
     stream.write_all(request.as_bytes()).ok()?;
     // The gateway drops a request whose client has left.
     stream.read_exact(&mut [0]).ok()

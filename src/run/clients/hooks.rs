@@ -21,25 +21,39 @@ const NODE_SCRIPT: &str = include_str!("preload.cjs");
 const PYTHON_SCRIPT: &str = include_str!("sitecustomize.py");
 const SANDBOX_FLAGS: [&str; 2] = ["--permission", "--experimental-permission"];
 const IMPORT_TEXT: &str = "--import data:text/javascript;base64,";
-const AS_MODULE: &str = "import { createRequire } from 'module'; const require = createRequire(process.execPath);";
+const AS_MODULE: &str =
+    "import { createRequire } from 'module'; const require = createRequire(process.execPath);";
 
 pub fn write(folder: &Path, settings: &ClientSettings) -> io::Result<()> {
     let settings = serde_json::to_string(settings)?;
-    let python = PYTHON_SCRIPT.replace("SETTINGS: dict = {}", &format!("SETTINGS: dict = {settings}"));
+    let python = PYTHON_SCRIPT.replace(
+        "SETTINGS: dict = {}",
+        &format!("SETTINGS: dict = {settings}"),
+    );
     files::write(folder.join(PYTHON_FOLDER).join("sitecustomize.py"), &python)?;
     files::open_to_all(&folder.join(PYTHON_FOLDER), 0o755)?;
-    files::write(folder.join(NODE_FILE), &NODE_SCRIPT.replace("/* settings */ {}", &settings))?;
+    files::write(
+        folder.join(NODE_FILE),
+        &NODE_SCRIPT.replace("/* settings */ {}", &settings),
+    )?;
     Ok(())
 }
 
 /// The entry that is put back into a `PYTHONPATH` which the script has replaced. It is spelt differently from the one
 /// that the step starts with, which may stand where the user's own value would have been empty.
 pub fn python_entry_put_back(folder: &Path) -> String {
-    folder.join(".").join(PYTHON_FOLDER).to_string_lossy().into_owned()
+    folder
+        .join(".")
+        .join(PYTHON_FOLDER)
+        .to_string_lossy()
+        .into_owned()
 }
 
 pub fn require_option(folder: &Path) -> String {
-    format!("--require={}", as_word(&folder.join(NODE_FILE).to_string_lossy()))
+    format!(
+        "--require={}",
+        as_word(&folder.join(NODE_FILE).to_string_lossy())
+    )
 }
 
 /// `NODE_OPTIONS` with our script before the user's options.
@@ -49,7 +63,10 @@ pub fn require_option(folder: &Path) -> String {
 pub fn node_options(folder: &Path, is_sandboxed: bool, env: &Env) -> io::Result<String> {
     let mut options = require_option(folder);
     if is_sandboxed {
-        let module = format!("{AS_MODULE}\n{}", std::fs::read_to_string(folder.join(NODE_FILE))?);
+        let module = format!(
+            "{AS_MODULE}\n{}",
+            std::fs::read_to_string(folder.join(NODE_FILE))?
+        );
         options = format!("{IMPORT_TEXT}{}", BASE64_STANDARD.encode(module));
     }
     match env.get(NODE_OPTIONS) {
@@ -65,21 +82,38 @@ pub fn has_sandbox_flag(text: &str) -> bool {
 
 /// `PYTHONPATH` with our folder in it again. `None` if it is there already.
 pub fn python_path_put_back(folder: &Path, env: &Env) -> Result<Option<String>> {
-    let mut entries = env.get(PYTHONPATH).into_iter().flat_map(std::env::split_paths);
+    let mut entries = env
+        .get(PYTHONPATH)
+        .into_iter()
+        .flat_map(std::env::split_paths);
     if entries.any(|entry| entry.starts_with(folder)) {
         return Ok(None);
     }
-    Ok(Some(prefixed(env, PYTHONPATH, Path::new(&python_entry_put_back(folder)))?))
+    Ok(Some(prefixed(
+        env,
+        PYTHONPATH,
+        Path::new(&python_entry_put_back(folder)),
+    )?))
 }
 
 /// `NODE_OPTIONS` with our script in it again. `None` if it is there already.
-pub fn node_options_put_back(folder: &Path, arguments: &[OsString], env: &Env) -> Result<Option<String>> {
+pub fn node_options_put_back(
+    folder: &Path,
+    arguments: &[OsString],
+    env: &Env,
+) -> Result<Option<String>> {
     let options = env.get(NODE_OPTIONS).unwrap_or_default();
     if options.contains(&require_option(folder)) || options.contains(IMPORT_TEXT) {
         return Ok(None);
     }
-    let has_flag = arguments.iter().any(|word| SANDBOX_FLAGS.iter().any(|flag| word == flag));
-    Ok(Some(node_options(folder, has_flag || has_sandbox_flag(options), env)?))
+    let has_flag = arguments
+        .iter()
+        .any(|word| SANDBOX_FLAGS.iter().any(|flag| word == flag));
+    Ok(Some(node_options(
+        folder,
+        has_flag || has_sandbox_flag(options),
+        env,
+    )?))
 }
 
 /// The list of folders in the variable `name`, with `first` before them.

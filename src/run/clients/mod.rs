@@ -48,10 +48,20 @@ struct ProxiedStep<'a> {
 }
 
 /// `folder` takes the files that the proxy's clients need.
-pub async fn lead(run: &RunContext, gateway: &Gateway, folder: Option<&Path>, audience: Audience) -> Replacements {
+pub async fn lead(
+    run: &RunContext,
+    gateway: &Gateway,
+    folder: Option<&Path>,
+    audience: Audience,
+) -> Replacements {
     let mut changes = vec![(GATEWAY_VARIABLE.to_owned(), gateway.url())];
     if let Some((folder, (address, authority))) = folder.zip(gateway.proxy()) {
-        let step = ProxiedStep { run, folder, address, authority };
+        let step = ProxiedStep {
+            run,
+            folder,
+            address,
+            authority,
+        };
         let redirected = redirected(run, gateway, run.settings.reach).await;
         let to_proxy = match audience {
             Audience::Command => step.for_command(!redirected.is_empty()),
@@ -79,7 +89,12 @@ async fn redirected(run: &RunContext, gateway: &Gateway, reach: Reach) -> Change
         // The digest asks the gateway by name, and an address that only the job action has is none of this step's.
         let is_read = !run.settings.is_digest() && run.env.get(&upstream.name).is_some();
         if is_read && !proxy::is_proxied(upstream, reach, &run.env) {
-            changes.extend(gateway.in_place_of(upstream).await.map(|address| (upstream.name.clone(), address)));
+            changes.extend(
+                gateway
+                    .in_place_of(upstream)
+                    .await
+                    .map(|address| (upstream.name.clone(), address)),
+            );
         }
     }
     changes
@@ -104,7 +119,9 @@ impl ProxiedStep<'_> {
             let for_any_client = self.for_any_client()?;
             match variable_in_the_way(&text, settings.reach) {
                 Some(name) => {
-                    actions::log(&format!("the step sets {name} itself, so only Python, Node and curl are guarded"));
+                    actions::log(&format!(
+                        "the step sets {name} itself, so only Python, Node and curl are guarded"
+                    ));
                     is_left_to_step = true;
                 }
                 None => changes = for_any_client,
@@ -116,7 +133,8 @@ impl ProxiedStep<'_> {
         }
 
         let launchers = self.install_launchers(&text)?;
-        let client_settings = self.client_settings(self.hidden(&changes, calls_gateway), launchers.as_deref());
+        let client_settings =
+            self.client_settings(self.hidden(&changes, calls_gateway), launchers.as_deref());
         client_settings.save(self.folder)?;
         hooks::write(self.folder, &client_settings)?;
         changes.extend(self.to_hooks(&text)?);
@@ -126,24 +144,39 @@ impl ProxiedStep<'_> {
 
     /// The variables that most programs obey.
     fn for_any_client(&self) -> Result<Changes> {
-        let RunContext { env, settings, routes, .. } = self.run;
+        let RunContext {
+            env,
+            settings,
+            routes,
+            ..
+        } = self.run;
         let mut changes = proxy::proxy_variables(&self.address, settings.reach, &routes.hosts, env);
-        changes.extend(files::write_bundles(self.folder, self.authority, env, settings.working_directory.as_deref())?);
+        changes.extend(files::write_bundles(
+            self.folder,
+            self.authority,
+            env,
+            settings.working_directory.as_deref(),
+        )?);
         Ok(changes)
     }
 
     /// Where the step has a default for one of these variables, only a stand-in adds to it.
     fn to_hooks(&self, text: &StepText) -> Result<Changes> {
         let env = &self.run.env;
-        let is_free = |name| env.get(name).is_some() || text.assignment(name) != Some(OwnValue::AsDefault);
+        let is_free =
+            |name| env.get(name).is_some() || text.assignment(name) != Some(OwnValue::AsDefault);
         let mut changes = Changes::new();
         if is_free(PYTHONPATH) {
             let path = hooks::prefixed(env, PYTHONPATH, &self.folder.join(hooks::PYTHON_FOLDER))?;
             changes.push((PYTHONPATH.to_owned(), path));
         }
         if is_free(NODE_OPTIONS) {
-            let is_sandboxed = text.has_sandbox_flag() || env.get(NODE_OPTIONS).is_some_and(hooks::has_sandbox_flag);
-            changes.push((NODE_OPTIONS.to_owned(), hooks::node_options(self.folder, is_sandboxed, env)?));
+            let is_sandboxed = text.has_sandbox_flag()
+                || env.get(NODE_OPTIONS).is_some_and(hooks::has_sandbox_flag);
+            changes.push((
+                NODE_OPTIONS.to_owned(),
+                hooks::node_options(self.folder, is_sandboxed, env)?,
+            ));
         }
         Ok(changes)
     }
@@ -158,7 +191,11 @@ impl ProxiedStep<'_> {
         if text.assignment(NODE_OPTIONS).is_some() && !text.asks_where_is(stand_ins::NODE) {
             names.push(stand_ins::NODE);
         }
-        Ok(stand_ins::install(self.folder.join("launchers"), names, &self.run.env)?)
+        Ok(stand_ins::install(
+            self.folder.join("launchers"),
+            names,
+            &self.run.env,
+        )?)
     }
 
     fn to_stand_ins(&self, launchers: Option<PathBuf>) -> Result<Changes> {
@@ -175,8 +212,16 @@ impl ProxiedStep<'_> {
         }
         folders.extend(env.get("PATH").into_iter().flat_map(std::env::split_paths));
         Ok(vec![
-            ("PATH".to_owned(), std::env::join_paths(folders)?.to_string_lossy().into_owned()),
-            (stand_ins::FOLDER_VARIABLE.to_owned(), self.folder.to_string_lossy().into_owned()),
+            (
+                "PATH".to_owned(),
+                std::env::join_paths(folders)?
+                    .to_string_lossy()
+                    .into_owned(),
+            ),
+            (
+                stand_ins::FOLDER_VARIABLE.to_owned(),
+                self.folder.to_string_lossy().into_owned(),
+            ),
         ])
     }
 
@@ -195,11 +240,20 @@ impl ProxiedStep<'_> {
         hidden
     }
 
-    fn client_settings(&self, hidden: BTreeMap<String, String>, launchers: Option<&Path>) -> ClientSettings {
+    fn client_settings(
+        &self,
+        hidden: BTreeMap<String, String>,
+        launchers: Option<&Path>,
+    ) -> ClientSettings {
         let RunContext { env, routes, .. } = self.run;
         let hosts = |is_secure: bool| {
-            let hosts = routes.hosts.iter().filter(|host| host.is_secure() == is_secure);
-            hosts.filter_map(|host| settings::host_and_port(&host.origin)).collect()
+            let hosts = routes
+                .hosts
+                .iter()
+                .filter(|host| host.is_secure() == is_secure);
+            hosts
+                .filter_map(|host| settings::host_and_port(&host.origin))
+                .collect()
         };
         ClientSettings {
             hosts: hosts(true),
@@ -211,7 +265,9 @@ impl ProxiedStep<'_> {
             hidden,
             python_entry: hooks::python_entry_put_back(self.folder),
             node_option: hooks::require_option(self.folder),
-            launchers: launchers.map(|folder| folder.to_string_lossy().into_owned()).unwrap_or_default(),
+            launchers: launchers
+                .map(|folder| folder.to_string_lossy().into_owned())
+                .unwrap_or_default(),
         }
     }
 }
@@ -222,7 +278,10 @@ fn variable_in_the_way(text: &StepText, reach: Reach) -> Option<&'static str> {
     if reach == Reach::WholeJob {
         return None;
     }
-    let mut network = PROXIES.into_iter().chain(NO_PROXY).chain(AUTHORITY_VARIABLES);
+    let mut network = PROXIES
+        .into_iter()
+        .chain(NO_PROXY)
+        .chain(AUTHORITY_VARIABLES);
     if let Some(name) = network.find(|name| text.assignment(name).is_some()) {
         return Some(name);
     }
@@ -234,7 +293,11 @@ fn variable_in_the_way(text: &StepText, reach: Reach) -> Option<&'static str> {
 }
 
 fn set_by_user(hidden: &BTreeMap<String, String>, env: &Env) -> Vec<String> {
-    let mut names: Vec<String> = hidden.keys().filter(|name| env.exact(name).is_some()).cloned().collect();
+    let mut names: Vec<String> = hidden
+        .keys()
+        .filter(|name| env.exact(name).is_some())
+        .cloned()
+        .collect();
     if env.get(PYTHONPATH).is_some() {
         names.push(PYTHONPATH.to_owned());
     }

@@ -45,26 +45,43 @@ impl Replacements {
 
     /// Those that a guard around this process has made.
     pub fn around(env: &Env) -> Self {
-        env.get(RECORD_VARIABLE).and_then(|json| serde_json::from_str(json).ok()).unwrap_or_default()
+        env.get(RECORD_VARIABLE)
+            .and_then(|json| serde_json::from_str(json).ok())
+            .unwrap_or_default()
     }
 
     pub fn variables(&self) -> Changes {
-        let record = (RECORD_VARIABLE.to_owned(), serde_json::to_string(self).unwrap_or_default());
-        self.0.iter().map(|it| (it.name.clone(), it.ours.clone())).chain([record]).collect()
+        let record = (
+            RECORD_VARIABLE.to_owned(),
+            serde_json::to_string(self).unwrap_or_default(),
+        );
+        self.0
+            .iter()
+            .map(|it| (it.name.clone(), it.ours.clone()))
+            .chain([record])
+            .collect()
     }
 
     /// The changes that give `env` the user's values again, with whatever was added to them since. `None` removes a
     /// variable.
     pub fn undo(&self, env: &Env) -> Vec<(String, Option<String>)> {
-        let names = self.0.iter().map(|it| it.name.as_str()).chain([RECORD_VARIABLE]);
-        names.filter_map(|name| Some((name.to_owned(), self.users_value(name, env.exact(name)?)))).collect()
+        let names = self
+            .0
+            .iter()
+            .map(|it| it.name.as_str())
+            .chain([RECORD_VARIABLE]);
+        names
+            .filter_map(|name| Some((name.to_owned(), self.users_value(name, env.exact(name)?))))
+            .collect()
     }
 
     /// The same for text such as `GITHUB_ENV`, in which a line may be `NAME=VALUE`.
     pub fn undo_in_lines(&self, text: &str) -> String {
         let undo_line = |line: &str| {
             let content = line.trim_end_matches(['\r', '\n']);
-            let Some((name, value)) = content.split_once('=') else { return self.undo_in(line) };
+            let Some((name, value)) = content.split_once('=') else {
+                return self.undo_in(line);
+            };
             match self.users_value(name, value) {
                 Some(value) => format!("{}={value}{}", self.undo_in(name), &line[content.len()..]),
                 None => String::new(),
@@ -76,8 +93,14 @@ impl Replacements {
     /// The same for any text.
     pub fn undo_in(&self, text: &str) -> String {
         // One of our values can be part of another.
-        let longest_first = self.0.iter().filter(|it| it.is_unmistakable()).sorted_by_key(|it| Reverse(it.ours.len()));
-        longest_first.fold(text.to_owned(), |text, replacement| replacement.undo_in(&text))
+        let longest_first = self
+            .0
+            .iter()
+            .filter(|it| it.is_unmistakable())
+            .sorted_by_key(|it| Reverse(it.ours.len()));
+        longest_first.fold(text.to_owned(), |text, replacement| {
+            replacement.undo_in(&text)
+        })
     }
 
     fn users_value(&self, name: &str, value: &str) -> Option<String> {

@@ -52,7 +52,9 @@ impl ClientSettings {
     }
 
     pub fn guards(&self, url: &Url) -> bool {
-        let Some(address) = host_and_port(url) else { return false };
+        let Some(address) = host_and_port(url) else {
+            return false;
+        };
         match url.scheme() {
             "http" => self.plain_hosts.contains(&address),
             "https" => {
@@ -65,15 +67,23 @@ impl ClientSettings {
 }
 
 pub fn host_and_port(url: &Url) -> Option<String> {
-    Some(format!("{}:{}", url.host_str()?, url.port_or_known_default()?))
+    Some(format!(
+        "{}:{}",
+        url.host_str()?,
+        url.port_or_known_default()?
+    ))
 }
 
 /// The proxies that `env` names for HTTPS, without their logins.
 pub fn proxies(env: &Env) -> BTreeSet<String> {
     let addresses = SECURE_PROXIES.iter().filter_map(|name| env.get(name));
-    addresses.map(|address| address.rsplit('@').next().unwrap_or_default().to_owned()).collect()
+    addresses
+        .map(|address| address.rsplit('@').next().unwrap_or_default().to_owned())
+        .collect()
 }
 
 pub fn curls_authorities(env: &Env) -> Vec<String> {
-    CURLS_AUTHORITIES.map(|name| env.get(name).unwrap_or_default().to_owned()).into()
+    CURLS_AUTHORITIES
+        .map(|name| env.get(name).unwrap_or_default().to_owned())
+        .into()
 }

@@ -51,7 +51,11 @@ pub fn install(folder: PathBuf, mut names: Vec<&str>, env: &Env) -> io::Result<O
 /// The program that this process stands in for, if it was started under the name of one.
 pub fn name_of(program: &OsStr) -> Option<&'static str> {
     let started_as = Path::new(program).file_name()?;
-    containers::PROGRAMS.into_iter().chain([CURL, NODE]).chain(PYTHONS).find(|name| started_as == *name)
+    containers::PROGRAMS
+        .into_iter()
+        .chain([CURL, NODE])
+        .chain(PYTHONS)
+        .find(|name| started_as == *name)
 }
 
 /// Comes back only if the real program could not be started.
@@ -61,17 +65,30 @@ pub fn become_real(name: &str, arguments: &[OsString], env: &Env) -> Result<u8> 
     }
     let changes = match env.get(FOLDER_VARIABLE).map(Path::new) {
         Some(folder) if name == CURL => curl::variables(folder, arguments, env),
-        Some(folder) if folder.exists() => hook_put_back(name, folder, arguments, env).into_iter().collect(),
+        Some(folder) if folder.exists() => hook_put_back(name, folder, arguments, env)
+            .into_iter()
+            .collect(),
         _ => Vec::new(),
     };
     programs::become_real(name, arguments, env, &changes)
 }
 
 /// The change that makes Python or Node load our script, where the step has replaced the variable that did.
-fn hook_put_back(name: &str, folder: &Path, arguments: &[OsString], env: &Env) -> Option<(String, Option<String>)> {
-    let variable = if name == NODE { NODE_OPTIONS } else { PYTHONPATH };
+fn hook_put_back(
+    name: &str,
+    folder: &Path,
+    arguments: &[OsString],
+    env: &Env,
+) -> Option<(String, Option<String>)> {
+    let variable = if name == NODE {
+        NODE_OPTIONS
+    } else {
+        PYTHONPATH
+    };
     // uv and Node take a variable from such a file only if it is not set.
-    let has_env_file = arguments.iter().any(|word| word.to_string_lossy().starts_with("--env-file"));
+    let has_env_file = arguments
+        .iter()
+        .any(|word| word.to_string_lossy().starts_with("--env-file"));
     if has_env_file && env.get(variable).is_none() {
         return None;
     }

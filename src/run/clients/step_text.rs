@@ -13,14 +13,22 @@ use crate::run::named_files;
 const MOST_FILES: usize = 40;
 const MOST_FOLDERS: usize = 5;
 /// The files that hold commands, each with the programs that run those.
-const USUAL_FILES: [(&str, &[&str]); 2] =
-    [("Makefile", &["make"]), ("package.json", &["npm", "pnpm", "yarn", "bun", "--run"])];
+const USUAL_FILES: [(&str, &[&str]); 2] = [
+    ("Makefile", &["make"]),
+    ("package.json", &["npm", "pnpm", "yarn", "bun", "--run"]),
+];
 /// The most files and folders that are looked at for Python's source.
 const MOST_ENTRIES: usize = 2000;
 const FOREIGN_FOLDERS: [&str; 2] = ["node_modules", "site-packages"];
 /// Python that holds one of these gives a client its own authorities or proxy.
-const OWN_CONNECTION_SIGNS: [&str; 6] =
-    ["verify=", ".verify", "cafile", "ca_certs", "load_verify_locations", ".proxies"];
+const OWN_CONNECTION_SIGNS: [&str; 6] = [
+    "verify=",
+    ".verify",
+    "cafile",
+    "ca_certs",
+    "load_verify_locations",
+    ".proxies",
+];
 
 /// How a step gives a variable a value of its own, from the weakest way to the strongest.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -47,7 +55,11 @@ impl StepText {
         while let Some(text) = texts.get(next) {
             next += 1;
             folders.extend(entered_folders(text, &directory));
-            let named = folders.iter().unique().take(MOST_FOLDERS).flat_map(|folder| files_of(text, folder));
+            let named = folders
+                .iter()
+                .unique()
+                .take(MOST_FOLDERS)
+                .flat_map(|folder| files_of(text, folder));
             for path in named.collect_vec() {
                 if files.len() < MOST_FILES && !files.contains(&path) {
                     texts.extend(std::fs::read_to_string(&path));
@@ -56,8 +68,12 @@ impl StepText {
             }
         }
         let env_files = named_files::env_files(&files, &directory);
-        texts
-            .extend(env_files.iter().filter(|path| named_files::is_small_file(path)).flat_map(std::fs::read_to_string));
+        texts.extend(
+            env_files
+                .iter()
+                .filter(|path| named_files::is_small_file(path))
+                .flat_map(std::fs::read_to_string),
+        );
         Self { texts, directory }
     }
 
@@ -66,13 +82,20 @@ impl StepText {
     }
 
     pub fn asks_where_is(&self, program: &str) -> bool {
-        let questions = ["which", "command -v", "type -p", "type -P"].map(|asking| format!("{asking} {program}"));
-        self.texts.iter().any(|text| questions.iter().any(|question| text.contains(question)))
+        let questions = ["which", "command -v", "type -p", "type -P"]
+            .map(|asking| format!("{asking} {program}"));
+        self.texts
+            .iter()
+            .any(|text| questions.iter().any(|question| text.contains(question)))
     }
 
     /// `None` if the step leaves the variable alone, or only adds to it.
     pub fn assignment(&self, name: &str) -> Option<OwnValue> {
-        let lines = self.texts.iter().filter(|text| text.contains(name)).flat_map(|text| text.lines());
+        let lines = self
+            .texts
+            .iter()
+            .filter(|text| text.contains(name))
+            .flat_map(|text| text.lines());
         let strongest = lines.filter_map(|line| assignment_in(line, name)).max()?;
         // uv and Node take the values in such a file as defaults.
         if self.texts.iter().any(|text| text.contains("--env-file")) {
@@ -87,13 +110,21 @@ impl StepText {
         if self.texts.iter().any(|text| has_sign(text)) {
             return true;
         }
-        python_files(&self.directory).iter().flat_map(std::fs::read_to_string).any(|text| has_sign(&text))
+        python_files(&self.directory)
+            .iter()
+            .flat_map(std::fs::read_to_string)
+            .any(|text| has_sign(&text))
     }
 }
 
 fn entered_folders(text: &str, directory: &Path) -> Vec<PathBuf> {
-    let pairs = named_files::words(text).filter(|word| !word.is_empty()).tuple_windows();
-    pairs.filter(|(word, _)| ["cd", "-C"].contains(word)).map(|(_, folder)| directory.join(folder)).collect()
+    let pairs = named_files::words(text)
+        .filter(|word| !word.is_empty())
+        .tuple_windows();
+    pairs
+        .filter(|(word, _)| ["cd", "-C"].contains(word))
+        .map(|(_, folder)| directory.join(folder))
+        .collect()
 }
 
 /// The files in `folder` that `text` may run or load.
@@ -105,7 +136,9 @@ fn files_of(text: &str, folder: &Path) -> Vec<PathBuf> {
         }
     }
     // Markdown shows commands that nobody runs.
-    files.retain(|path| named_files::is_small_file(path) && path.extension().is_none_or(|ending| ending != "md"));
+    files.retain(|path| {
+        named_files::is_small_file(path) && path.extension().is_none_or(|ending| ending != "md")
+    });
     files
 }
 
@@ -115,13 +148,22 @@ fn python_files(directory: &Path) -> Vec<PathBuf> {
     let mut waiting = VecDeque::from([directory.to_owned()]);
     let mut entries_left = MOST_ENTRIES;
     while let Some(folder) = waiting.pop_front() {
-        for entry in folder.read_dir().into_iter().flatten().flatten().take(entries_left) {
+        for entry in folder
+            .read_dir()
+            .into_iter()
+            .flatten()
+            .flatten()
+            .take(entries_left)
+        {
             entries_left -= 1;
             let name = entry.file_name().to_string_lossy().into_owned();
             let path = entry.path();
             if name.ends_with(".py") && named_files::is_small_file(&path) {
                 files.push(path);
-            } else if path.is_dir() && !name.starts_with('.') && !FOREIGN_FOLDERS.contains(&name.as_str()) {
+            } else if path.is_dir()
+                && !name.starts_with('.')
+                && !FOREIGN_FOLDERS.contains(&name.as_str())
+            {
                 waiting.push_back(path);
             }
         }
@@ -133,8 +175,12 @@ fn assignment_in(line: &str, name: &str) -> Option<OwnValue> {
     if line.trim_start().starts_with('#') {
         return None;
     }
-    let places = line.match_indices(name).map(|(start, _)| (&line[..start], &line[start + name.len()..]));
-    places.filter_map(|(before, after)| assignment_between(before, name, after)).max()
+    let places = line
+        .match_indices(name)
+        .map(|(start, _)| (&line[..start], &line[start + name.len()..]));
+    places
+        .filter_map(|(before, after)| assignment_between(before, name, after))
+        .max()
 }
 
 /// `before` and `after` are the rest of the line on either side of `name`.
@@ -144,7 +190,11 @@ fn assignment_between(before: &str, name: &str, after: &str) -> Option<OwnValue>
     }
     if before.ends_with("${") {
         let default = after.trim_start_matches(':').strip_prefix(['-', '='])?;
-        return if default.starts_with('}') { None } else { Some(OwnValue::AsDefault) };
+        return if default.starts_with('}') {
+            None
+        } else {
+            Some(OwnValue::AsDefault)
+        };
     }
     if after.trim_start().starts_with("?=") {
         return Some(OwnValue::AsDefault);
@@ -152,9 +202,18 @@ fn assignment_between(before: &str, name: &str, after: &str) -> Option<OwnValue>
     if before.ends_with("unset ") || before.ends_with("-u ") {
         return Some(OwnValue::Replacing);
     }
-    let value = after.trim_start().trim_start_matches(':').strip_prefix('=')?;
-    let keeps_ours = first_word(value).to_uppercase().contains(&name.to_uppercase());
-    if keeps_ours { None } else { Some(OwnValue::Replacing) }
+    let value = after
+        .trim_start()
+        .trim_start_matches(':')
+        .strip_prefix('=')?;
+    let keeps_ours = first_word(value)
+        .to_uppercase()
+        .contains(&name.to_uppercase());
+    if keeps_ours {
+        None
+    } else {
+        Some(OwnValue::Replacing)
+    }
 }
 
 /// A word that begins with a quote goes on to the next one.

@@ -11,7 +11,8 @@ const LONGEST_LINE: usize = 64 * 1024;
 
 /// The runner takes any letter case, and properties after the name.
 static COMMAND: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"(?i-u)::add-mask(?: [^:\n]{0,80})?::|##\[add-mask(?: [^\]\n]{0,80})?\]").expect("a constant pattern")
+    Regex::new(r"(?i-u)::add-mask(?: [^:\n]{0,80})?::|##\[add-mask(?: [^\]\n]{0,80})?\]")
+        .expect("a constant pattern")
 });
 
 pub struct Masks {
@@ -22,7 +23,10 @@ pub struct Masks {
 
 impl Masks {
     pub fn new(secrets: Secrets) -> Self {
-        Self { secrets, line: Vec::new() }
+        Self {
+            secrets,
+            line: Vec::new(),
+        }
     }
 
     pub fn push(&mut self, chunk: &[u8]) {
@@ -38,12 +42,20 @@ impl Masks {
 
     /// Each value ends at the next command, so that the work is no more than the line is long.
     fn learn(&self) {
-        if [&b"::"[..], b"##["].iter().all(|start| memmem::find(&self.line, start).is_none()) {
+        if [&b"::"[..], b"##["]
+            .iter()
+            .all(|start| memmem::find(&self.line, start).is_none())
+        {
             return;
         }
         for rest in COMMAND.split(&self.line).skip(1) {
             let value = String::from_utf8_lossy(&rest[..memchr(b'\n', rest).unwrap_or(rest.len())]);
-            self.secrets.add(&value.replace("%0D", "\r").replace("%0A", "\n").replace("%25", "%"));
+            self.secrets.add(
+                &value
+                    .replace("%0D", "\r")
+                    .replace("%0A", "\n")
+                    .replace("%25", "%"),
+            );
         }
     }
 }

@@ -39,9 +39,18 @@ pub struct CommandOutput {
 
 impl CommandOutput {
     /// With the pipes to give the command. Threads serve them, so that a slow reader cannot stall the gateway.
-    pub fn start(listen: OutputMode, secrets: &Secrets, clock: &Clock) -> io::Result<(Self, [PipeWriter; 2])> {
+    pub fn start(
+        listen: OutputMode,
+        secrets: &Secrets,
+        clock: &Clock,
+    ) -> io::Result<(Self, [PipeWriter; 2])> {
         let ((alive, pumps), (ended, running)) = (mpsc::channel(1), io::pipe()?);
-        let output = Self { view: Arc::default(), clock: clock.clone(), running: Some(running), pumps };
+        let output = Self {
+            view: Arc::default(),
+            clock: clock.clone(),
+            running: Some(running),
+            pumps,
+        };
         let serve = |stream: Stream| {
             let (pipe, writer) = io::pipe()?;
             let pump = Pump {
@@ -62,7 +71,11 @@ impl CommandOutput {
         let errors = serve(Stream::Err)?;
         // Only one pipe keeps the order of what is written to both.
         let is_one = listen == OutputMode::Show && console::streams_are_one();
-        let out = if is_one { errors.try_clone()? } else { serve(Stream::Out)? };
+        let out = if is_one {
+            errors.try_clone()?
+        } else {
+            serve(Stream::Out)?
+        };
         Ok((output, [out, errors]))
     }
 

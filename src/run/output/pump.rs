@@ -18,7 +18,11 @@ const CHUNK: usize = 64 * 1024;
 /// The hidden command of ours that calls `pass_on`.
 pub const PASS_ON_COMMAND: &str = "pass-on";
 /// On Windows a pump cannot be told to stop, so it is left behind.
-pub const LONGEST_STOP: Duration = if cfg!(unix) { Duration::MAX } else { Duration::from_secs(5) };
+pub const LONGEST_STOP: Duration = if cfg!(unix) {
+    Duration::MAX
+} else {
+    Duration::from_secs(5)
+};
 
 pub struct Pump {
     pub stream: Stream,
@@ -50,7 +54,8 @@ impl Pump {
             last_bytes = last_bytes.map(|left| left.saturating_sub(length as u64));
             if let Err(error) = self.take(&buffer[..length]) {
                 // A reader that has had enough, such as `head`, is no fault.
-                self.view.get().write_error = (error.kind() != io::ErrorKind::BrokenPipe).then(|| error.to_string());
+                self.view.get().write_error =
+                    (error.kind() != io::ErrorKind::BrokenPipe).then(|| error.to_string());
                 break;
             }
         }
@@ -65,15 +70,27 @@ impl Pump {
         if self.is_kept {
             self.view.get().push(self.stream, chunk, self.clock.now());
         }
-        self.destination.as_ref().map_or(Ok(()), |file| console::write_all(file, chunk))
+        self.destination
+            .as_ref()
+            .map_or(Ok(()), |file| console::write_all(file, chunk))
     }
 
     /// A process that the command left behind would die of SIGPIPE once we are gone, so another of ours reads on.
     fn hand_over(&mut self, pipe: PipeReader) {
-        let Ok(ourselves) = std::env::current_exe() else { return };
+        let Ok(ourselves) = std::env::current_exe() else {
+            return;
+        };
         let mut command = Command::new(ourselves);
-        command.arg(PASS_ON_COMMAND).env_clear().stdin(pipe).stderr(Stdio::null());
-        command.stdout(self.destination.take().map_or_else(Stdio::null, Stdio::from));
+        command
+            .arg(PASS_ON_COMMAND)
+            .env_clear()
+            .stdin(pipe)
+            .stderr(Stdio::null());
+        command.stdout(
+            self.destination
+                .take()
+                .map_or_else(Stdio::null, Stdio::from),
+        );
         #[cfg(unix)]
         std::os::unix::process::CommandExt::process_group(&mut command, 0);
         let _ = command.spawn();
@@ -95,7 +112,10 @@ pub fn pass_on() -> io::Result<()> {
 #[cfg(unix)]
 fn left_by_command(pipe: &PipeReader, ended: &PipeReader) -> Option<u64> {
     use rustix::event::{PollFd, PollFlags, poll};
-    let mut both = [PollFd::new(pipe, PollFlags::IN), PollFd::new(ended, PollFlags::IN)];
+    let mut both = [
+        PollFd::new(pipe, PollFlags::IN),
+        PollFd::new(ended, PollFlags::IN),
+    ];
     rustix::io::retry_on_intr(|| poll(&mut both, None)).ok()?;
     let is_held = !both[1].revents().is_empty() && !both[0].revents().contains(PollFlags::HUP);
     is_held.then(|| rustix::io::ioctl_fionread(pipe).unwrap_or(0))

@@ -50,9 +50,12 @@ impl View {
     pub fn into_seen(mut self, now: DateTime<Utc>) -> CapturedOutput {
         let bytes = self.tail.make_contiguous();
         // A line cut at its start could show the end of a secret.
-        let whole_from = memchr(b'\n', bytes).filter(|at| at + 1 < bytes.len()).map_or(bytes.len() / 2, |at| at + 1);
+        let whole_from = memchr(b'\n', bytes)
+            .filter(|at| at + 1 < bytes.len())
+            .map_or(bytes.len() / 2, |at| at + 1);
         CapturedOutput {
-            tail: String::from_utf8_lossy(&bytes[if self.tail_is_cut { whole_from } else { 0 }..]).into_owned(),
+            tail: String::from_utf8_lossy(&bytes[if self.tail_is_cut { whole_from } else { 0 }..])
+                .into_owned(),
             provider_error: LogScanner::finish_all(self.scanners, now),
             write_error: self.write_error,
             chunks: self.chunks,
@@ -63,7 +66,14 @@ impl View {
 impl CapturedOutput {
     /// The end of the tail that was printed after `at`.
     pub fn since(&self, at: DateTime<Utc>) -> &str {
-        let length: usize = self.chunks.iter().take_while(|(came, _)| *came >= at).map(|(_, length)| length).sum();
-        &self.tail[self.tail.ceil_char_boundary(self.tail.len().saturating_sub(length))..]
+        let length: usize = self
+            .chunks
+            .iter()
+            .take_while(|(came, _)| *came >= at)
+            .map(|(_, length)| length)
+            .sum();
+        &self.tail[self
+            .tail
+            .ceil_char_boundary(self.tail.len().saturating_sub(length))..]
     }
 }

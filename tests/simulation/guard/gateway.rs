@@ -20,11 +20,27 @@ use crate::simulation::world::{date, time};
 
 pub static ROUTE: LazyLock<[Route; 1]> = LazyLock::new(|| {
     let target = |model: &str| {
-        let key = ModelKey { provider: String::new(), account: String::new(), model: model.to_owned() };
-        let candidate = Candidate { key, reset: Reset::MidnightPacific };
-        Target { label: model.to_owned(), entry: model.to_owned(), candidate, provider: None, other: None }
+        let key = ModelKey {
+            provider: String::new(),
+            account: String::new(),
+            model: model.to_owned(),
+        };
+        let candidate = Candidate {
+            key,
+            reset: Reset::MidnightPacific,
+        };
+        Target {
+            label: model.to_owned(),
+            entry: model.to_owned(),
+            candidate,
+            provider: None,
+            other: None,
+        }
     };
-    [Route { targets: ["a", "b"].map(target).into(), skipped: Vec::new() }]
+    [Route {
+        targets: ["a", "b"].map(target).into(),
+        skipped: Vec::new(),
+    }]
 });
 
 /// Whether the request was answered.
@@ -44,13 +60,20 @@ pub fn relay(
             Step::Send(permit) => {
                 let reply = scene.ask(permit.index, now);
                 if let Err(refusal) = reply {
-                    let failure = Box::new(Failure { diagnosis: diagnose(refusal), ..Failure::default() });
+                    let failure = Box::new(Failure {
+                        diagnosis: diagnose(refusal),
+                        ..Failure::default()
+                    });
                     note(
                         dispatcher
                             .refused(
                                 &mut attempts,
                                 &permit,
-                                decide::Refusal { reply: (), failure, worth: Default::default() },
+                                decide::Refusal {
+                                    reply: (),
+                                    failure,
+                                    worth: Default::default(),
+                                },
                                 None,
                                 date(*now),
                             )
@@ -58,10 +81,21 @@ pub fn relay(
                     );
                 } else {
                     dispatcher.router.answered(&permit, date(*now));
-                    let (model, first) = (permit.candidate.key.model.clone(), ROUTE[0].targets[0].label.clone());
+                    let (model, first) = (
+                        permit.candidate.key.model.clone(),
+                        ROUTE[0].targets[0].label.clone(),
+                    );
                     let (tokens, is_cut) = scene.answer(*now);
-                    note(GatewayEvent::Used { model: model.clone(), tokens: Some(tokens), is_cut });
-                    note(GatewayEvent::Answered { request, model, first });
+                    note(GatewayEvent::Used {
+                        model: model.clone(),
+                        tokens: Some(tokens),
+                        is_cut,
+                    });
+                    note(GatewayEvent::Answered {
+                        request,
+                        model,
+                        first,
+                    });
                 }
                 dispatcher.router.release(&permit);
                 if reply.is_ok() {
@@ -74,8 +108,14 @@ pub fn relay(
                 *now = until;
             }
             Step::GiveUp | Step::OutOfTime => {
-                let refusal = dispatcher.give_up(&attempts, |_| (), date(*now)).expect("there is a refusal to show");
-                note(GatewayEvent::Failed { request, failure: refusal.for_people, at: date(*now) });
+                let refusal = dispatcher
+                    .give_up(&attempts, |_| (), date(*now))
+                    .expect("there is a refusal to show");
+                note(GatewayEvent::Failed {
+                    request,
+                    failure: refusal.for_people,
+                    at: date(*now),
+                });
                 return false;
             }
         }
@@ -90,5 +130,10 @@ fn diagnose(refusal: Refusal) -> Diagnosis {
         Refusal::Retired => (Class::ModelGone, None),
         Refusal::BadKey => (Class::Auth, None),
     };
-    Diagnosis { class, limit, measure: limit.map(|_| Measure::RequestsPerDay), ..Diagnosis::default() }
+    Diagnosis {
+        class,
+        limit,
+        measure: limit.map(|_| Measure::RequestsPerDay),
+        ..Diagnosis::default()
+    }
 }

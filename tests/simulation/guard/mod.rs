@@ -40,7 +40,13 @@ pub struct Setup {
     pub shortcuts: bool,
 }
 
-pub const WATCHED: Setup = Setup { watch: true, backups: false, heartbeat: true, alert_rule: decide, shortcuts: true };
+pub const WATCHED: Setup = Setup {
+    watch: true,
+    backups: false,
+    heartbeat: true,
+    alert_rule: decide,
+    shortcuts: true,
+};
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Event {
@@ -84,9 +90,11 @@ impl Setup {
             guard.finish_runs(now);
             match event {
                 Event::Slot(slot) => guard.scene.let_readers_complain(slot),
-                Event::Scheduled if guard.scene.schedule_fires(now) => {
-                    guard.run(SlotRole::Real, world.slots[world.slot_at(now)].scheduled, now)
-                }
+                Event::Scheduled if guard.scene.schedule_fires(now) => guard.run(
+                    SlotRole::Real,
+                    world.slots[world.slot_at(now)].scheduled,
+                    now,
+                ),
                 Event::Backup(run) if guard.scene.schedule_fires(now) => {
                     guard.run(SlotRole::Backup, world.backup_runs[run].1, now)
                 }
@@ -100,7 +108,9 @@ impl Setup {
                     if !is_green {
                         guard.scene.send(Sender::GitHub, now);
                     }
-                    heartbeat.iter_mut().for_each(|heartbeat| heartbeat.ping(&mut guard.scene, is_green, now));
+                    heartbeat
+                        .iter_mut()
+                        .for_each(|heartbeat| heartbeat.ping(&mut guard.scene, is_green, now));
                 }
                 Event::Scheduled | Event::Backup(_) | Event::Watch => {}
             }
@@ -109,11 +119,30 @@ impl Setup {
     }
 
     fn events(self, world: &World) -> Vec<(Time, Event)> {
-        let slots = world.slots.iter().enumerate().map(|(index, slot)| (slot.at, Event::Slot(index)));
-        let runs = world.slots.iter().filter_map(|slot| Some((slot.starts?, Event::Scheduled)));
-        let checks = world.watch_runs.iter().filter(|_| self.watch).map(|at| (*at, Event::Watch));
-        let backups = world.backup_runs.iter().enumerate().map(|(run, (at, _))| (*at, Event::Backup(run)));
-        let mut events: Vec<_> = slots.chain(runs).chain(backups.filter(|_| self.backups)).chain(checks).collect();
+        let slots = world
+            .slots
+            .iter()
+            .enumerate()
+            .map(|(index, slot)| (slot.at, Event::Slot(index)));
+        let runs = world
+            .slots
+            .iter()
+            .filter_map(|slot| Some((slot.starts?, Event::Scheduled)));
+        let checks = world
+            .watch_runs
+            .iter()
+            .filter(|_| self.watch)
+            .map(|at| (*at, Event::Watch));
+        let backups = world
+            .backup_runs
+            .iter()
+            .enumerate()
+            .map(|(run, (at, _))| (*at, Event::Backup(run)));
+        let mut events: Vec<_> = slots
+            .chain(runs)
+            .chain(backups.filter(|_| self.backups))
+            .chain(checks)
+            .collect();
         events.sort();
         events
     }
@@ -123,13 +152,28 @@ impl<'a> Guard<'a> {
     fn new(setup: Setup, world: &'a World) -> Self {
         let first = world.slots[0].at;
         let cron = |at: &Time| format!("{} {} * * *", at % HOUR / MINUTE, at / HOUR);
-        let backups: Vec<String> = world.backup_lines.iter().filter(|_| setup.backups).map(cron).collect();
-        let schedule: Vec<_> = [&cron(&first)].into_iter().chain(&backups).map(|it| json!({ "cron": it })).collect();
-        let workflow = Workflow::parse(&json!({ "on": { "schedule": schedule } }).to_string()).unwrap();
+        let backups: Vec<String> = world
+            .backup_lines
+            .iter()
+            .filter(|_| setup.backups)
+            .map(cron)
+            .collect();
+        let schedule: Vec<_> = [&cron(&first)]
+            .into_iter()
+            .chain(&backups)
+            .map(|it| json!({ "cron": it }))
+            .collect();
+        let workflow =
+            Workflow::parse(&json!({ "on": { "schedule": schedule } }).to_string()).unwrap();
         let lines = BackupLines::parse(&backups.join("\n"));
         let split = lines.split(&workflow, None);
         let timetable = split.real.clone();
-        let history = WorkflowHistory { timetable, runs: Vec::new(), disabled: false, owed_after: date(-1) };
+        let history = WorkflowHistory {
+            timetable,
+            runs: Vec::new(),
+            disabled: false,
+            owed_after: date(-1),
+        };
         Self {
             setup,
             scene: Scene::new(world),
@@ -153,7 +197,16 @@ impl<'a> Guard<'a> {
 
     fn create_run(&mut self, scheduled: bool, now: Time) -> u64 {
         let id = self.next_run_id();
-        self.runs.insert(0, PastRun { id, attempt: 1, created_at: date(now), scheduled, status: RunStatus::Running });
+        self.runs.insert(
+            0,
+            PastRun {
+                id,
+                attempt: 1,
+                created_at: date(now),
+                scheduled,
+                status: RunStatus::Running,
+            },
+        );
         self.runs.truncate(RUNS_LISTED);
         self.watcher.history_changed();
         id
@@ -161,7 +214,11 @@ impl<'a> Guard<'a> {
 
     fn finish_runs(&mut self, now: Time) {
         for (_, id, status) in self.running.extract_if(.., |(ends, ..)| *ends <= now) {
-            self.runs.iter_mut().find(|run| run.id == id).unwrap().status = status;
+            self.runs
+                .iter_mut()
+                .find(|run| run.id == id)
+                .unwrap()
+                .status = status;
             self.watcher.history_changed();
         }
     }

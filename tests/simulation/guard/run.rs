@@ -37,7 +37,11 @@ const KEY: &str = "run";
 /// The product's own defaults.
 static SETTINGS: LazyLock<Settings> = LazyLock::new(|| {
     let env = Env::default();
-    Settings::read(&settings::cli().get_matches_from(["run", "job"]), &Context::read(&env), &env)
+    Settings::read(
+        &settings::cli().get_matches_from(["run", "job"]),
+        &Context::read(&env),
+        &env,
+    )
 });
 
 #[derive(Clone, Default)]
@@ -56,7 +60,11 @@ impl Guard<'_> {
         } else {
             RunStart::Dispatched(Some(id))
         };
-        let issues = if world.api_down.cover(now) { &[] } else { &self.issues[..] };
+        let issues = if world.api_down.cover(now) {
+            &[]
+        } else {
+            &self.issues[..]
+        };
         let claimed = catch_up::decide(issues, KEY, start, Some(&self.runs), date(now));
         let watched_until = catch_up::watched_until(issues);
         let slot = match claimed {
@@ -67,10 +75,21 @@ impl Guard<'_> {
         if luck.cache_lost {
             self.cache = Cache::default();
         }
-        let mut cache = if luck.killed { self.cache.clone() } else { std::mem::take(&mut self.cache) };
+        let mut cache = if luck.killed {
+            self.cache.clone()
+        } else {
+            std::mem::take(&mut self.cache)
+        };
         let (known, slot_time) = (&mut cache.state.history.logbook, world.slots[slot].at);
-        let role = if !scheduled && claimed == CatchUp::None { SlotRole::Manual } else { role };
-        let slot_decision = self.setup.backups.then(|| self.take_slot(id, role, slot_time, known, now));
+        let role = if !scheduled && claimed == CatchUp::None {
+            SlotRole::Manual
+        } else {
+            role
+        };
+        let slot_decision = self
+            .setup
+            .backups
+            .then(|| self.take_slot(id, role, slot_time, known, now));
         let situation = Situation {
             timing: self.timing(role, slot_time, known, now),
             catch_up: slot_decision.as_ref().map_or(claimed, as_catch_up),
@@ -84,7 +103,12 @@ impl Guard<'_> {
         let plan = loop {
             match plan::begin(&SETTINGS, &cache.state, &situation, date(now)) {
                 (_, Some(reset)) => now = time(reset),
-                (plan, None) => break Plan { watched_until, ..plan },
+                (plan, None) => {
+                    break Plan {
+                        watched_until,
+                        ..plan
+                    };
+                }
             }
         };
         let summary = self.serve(plan, id, &mut cache, slot, &mut now);
@@ -101,23 +125,44 @@ impl Guard<'_> {
         if is_red {
             self.scene.send(Sender::GitHub, now);
         }
-        self.running.push((now, id, if is_red { RunStatus::Failed } else { RunStatus::Succeeded }));
+        self.running.push((
+            now,
+            id,
+            if is_red {
+                RunStatus::Failed
+            } else {
+                RunStatus::Succeeded
+            },
+        ));
     }
 
-    fn serve(&mut self, plan: Plan, id: u64, cache: &mut Cache, slot: usize, now: &mut Time) -> Summary {
+    fn serve(
+        &mut self,
+        plan: Plan,
+        id: u64,
+        cache: &mut Cache,
+        slot: usize,
+        now: &mut Time,
+    ) -> Summary {
         let (mut summary, is_broken) = (
             Summary::default(),
-            plan.refusal != Some(Ending::AlreadyDelivered) && self.scene.meets(Fault::ScriptBroken, *now),
+            plan.refusal != Some(Ending::AlreadyDelivered)
+                && self.scene.meets(Fault::ScriptBroken, *now),
         );
         if plan.refusal.is_none() {
             cache.state.replay = cache.state.replay.at_start(plan.manual).unwrap_or_else(|| {
                 cache.answers.1 = 0;
                 Replay::AnyRun
             });
-            let rules = Rules { run: id.to_string(), ..plan::rules(&SETTINGS, &plan) };
-            let mut dispatcher = Dispatcher::new(Router::new(rules, std::mem::take(&mut cache.state.ledger)));
+            let rules = Rules {
+                run: id.to_string(),
+                ..plan::rules(&SETTINGS, &plan)
+            };
+            let mut dispatcher =
+                Dispatcher::new(Router::new(rules, std::mem::take(&mut cache.state.ledger)));
             summary.apply(Event::AttemptStarted);
-            let succeeded = !is_broken && self.command(&mut dispatcher, &mut summary, cache, slot, now);
+            let succeeded =
+                !is_broken && self.command(&mut dispatcher, &mut summary, cache, slot, now);
             let attempt = Attempt {
                 exit: Some(Exit::Code(i32::from(!succeeded))),
                 idle: self.scene.is_idle(slot),
@@ -127,7 +172,11 @@ impl Guard<'_> {
             cache.state.ledger = dispatcher.router.ledger;
         }
         summary.apply(Event::Planned(plan.into()));
-        summary.apply(Event::Leased { file: Default::default(), replay: cache.state.replay, offered: 0 });
+        summary.apply(Event::Leased {
+            file: Default::default(),
+            replay: cache.state.replay,
+            offered: 0,
+        });
         if self.scene.world.has_plain && judge(&summary).wants_fallback() {
             summary.apply(Event::FallbackEnded {
                 exit: Exit::Code(i32::from(is_broken)),
@@ -150,24 +199,52 @@ impl Guard<'_> {
         if self.scene.is_idle(slot) {
             return true;
         }
-        let (kept, need) = (if cache.answers.0 == slot { cache.answers.1 } else { 0 }, self.scene.world.need);
+        let (kept, need) = (
+            if cache.answers.0 == slot {
+                cache.answers.1
+            } else {
+                0
+            },
+            self.scene.world.need,
+        );
         for request in 0..kept {
-            summary
-                .apply(Event::Gateway(GatewayEvent::Replayed { request: [request as u8; 32], model: String::new() }));
+            summary.apply(Event::Gateway(GatewayEvent::Replayed {
+                request: [request as u8; 32],
+                model: String::new(),
+            }));
         }
-        let fresh =
-            (kept..need).take_while(|request| relay(dispatcher, summary, &mut self.scene, [*request as u8; 32], now));
+        let fresh = (kept..need).take_while(|request| {
+            relay(
+                dispatcher,
+                summary,
+                &mut self.scene,
+                [*request as u8; 32],
+                now,
+            )
+        });
         cache.answers = (slot, kept + fresh.count() as u64);
         cache.answers.1 == need
     }
 
     /// Whether the step is red.
     fn conclude(&mut self, cache: &mut Cache, mut record: Record, slot: usize, now: Time) -> bool {
-        if let Some(entry) = record.summary.plan.slot_decision.as_ref().and_then(|slot_decision| slot_decision.entry) {
-            let entry = SlotEntry { result: SlotResult::of(record.verdict), ..entry };
+        if let Some(entry) = record
+            .summary
+            .plan
+            .slot_decision
+            .as_ref()
+            .and_then(|slot_decision| slot_decision.entry)
+        {
+            let entry = SlotEntry {
+                result: SlotResult::of(record.verdict),
+                ..entry
+            };
             self.record_slot(entry, &mut record.history.logbook, now);
         }
-        let (world, full) = (self.scene.world, record.ending == Ending::Ran(Exit::Code(0)));
+        let (world, full) = (
+            self.scene.world,
+            record.ending == Ending::Ran(Exit::Code(0)),
+        );
         if record.verdict.delivered() {
             self.scene.deliver(slot, full, now);
         }
@@ -175,10 +252,22 @@ impl Guard<'_> {
         if record.replay == Replay::Nobody {
             cache.answers.1 = 0;
         }
-        let identity = Marker { key: KEY.to_owned(), ..Marker::default() };
-        let told = self.tell(&identity, &mut cache.state.incident, &RunResult::of(&record), now);
+        let identity = Marker {
+            key: KEY.to_owned(),
+            ..Marker::default()
+        };
+        let told = self.tell(
+            &identity,
+            &mut cache.state.incident,
+            &RunResult::of(&record),
+            now,
+        );
 
-        self.last_told = if told.of_trouble { Some(now) } else { self.last_told.filter(|_| !full) };
+        self.last_told = if told.of_trouble {
+            Some(now)
+        } else {
+            self.last_told.filter(|_| !full)
+        };
         let has_channel = !world.api_down.cover(now) || !world.chat_down.cover(now);
         if !full && record.ending != Ending::AlreadyDelivered && has_channel {
             let failures = &mut self.scene.log.failures;
@@ -188,7 +277,13 @@ impl Guard<'_> {
                 _ => failures.untold += 1,
             }
         }
-        self.scene.log.anomalies.extend(record.anomaly.clone().filter(|_| told.anything).map(|it| (now, it)));
+        self.scene.log.anomalies.extend(
+            record
+                .anomaly
+                .clone()
+                .filter(|_| told.anything)
+                .map(|it| (now, it)),
+        );
         let is_red = record.is_red(SETTINGS.fail_on, told.unheard);
         // No set-up has `alert_after`, so no run is kept quiet.
         let pulse = record.pulse(SETTINGS.fail_on, told.unheard, false);
@@ -204,7 +299,12 @@ impl Guard<'_> {
 fn loss(record: &Record, luck: Luck) -> Loss {
     match (
         record.verdict.outcome,
-        record.summary.plan.slot_decision.as_ref().and_then(|slot_decision| slot_decision.skip),
+        record
+            .summary
+            .plan
+            .slot_decision
+            .as_ref()
+            .and_then(|slot_decision| slot_decision.skip),
     ) {
         (_, Some(Skip::Unaccounted | Skip::NoAnswer | Skip::MayHavePosted)) => Loss::Doubt,
         (Outcome::Skipped, _) => Loss::NoRun,

@@ -27,7 +27,9 @@ impl SlotRecords for Records<'_> {
     }
 
     async fn write(&self, logbook: &Logbook) -> bool {
-        self.is_up.then(|| self.logbook.borrow_mut().clone_from(logbook)).is_some()
+        self.is_up
+            .then(|| self.logbook.borrow_mut().clone_from(logbook))
+            .is_some()
     }
 
     async fn runs(&self) -> Option<Vec<PastRun>> {
@@ -39,13 +41,30 @@ impl SlotRecords for Records<'_> {
 
 impl Guard<'_> {
     pub fn timing(&self, role: SlotRole, slot: Time, known: &Logbook, now: Time) -> Timing {
-        let previous = previous_run(&self.runs, known, date(slot)).filter(|_| !self.scene.world.api_down.cover(now));
+        let previous = previous_run(&self.runs, known, date(slot))
+            .filter(|_| !self.scene.world.api_down.cover(now));
         let (scheduled, workflow) = (role == SlotRole::Real, Some(&self.workflow));
-        let input = TimingInput { created_at: date(now), scheduled, workflow, previous, ..TimingInput::default() };
-        Timing { slot: Some(date(slot)), ..Timing::of(input) }
+        let input = TimingInput {
+            created_at: date(now),
+            scheduled,
+            workflow,
+            previous,
+            ..TimingInput::default()
+        };
+        Timing {
+            slot: Some(date(slot)),
+            ..Timing::of(input)
+        }
     }
 
-    pub fn take_slot(&mut self, run: u64, role: SlotRole, slot: Time, known: &mut Logbook, now: Time) -> SlotDecision {
+    pub fn take_slot(
+        &mut self,
+        run: u64,
+        role: SlotRole,
+        slot: Time,
+        known: &mut Logbook,
+        now: Time,
+    ) -> SlotDecision {
         let starting_run = StartingRun {
             run,
             attempt: 1,
@@ -56,13 +75,23 @@ impl Guard<'_> {
             red_attempts: None,
         };
         let is_up = !self.scene.world.api_down.cover(now);
-        let records = Records { is_up, logbook: RefCell::new(&mut self.logbook), runs: &self.runs };
-        turn::take(&records, &starting_run, &self.split, known).now_or_never().unwrap()
+        let records = Records {
+            is_up,
+            logbook: RefCell::new(&mut self.logbook),
+            runs: &self.runs,
+        };
+        turn::take(&records, &starting_run, &self.split, known)
+            .now_or_never()
+            .unwrap()
     }
 
     pub fn record_slot(&mut self, entry: SlotEntry, known: &mut Logbook, now: Time) {
         let is_up = !self.scene.world.api_down.cover(now);
-        let records = Records { is_up, logbook: RefCell::new(&mut self.logbook), runs: &[] };
+        let records = Records {
+            is_up,
+            logbook: RefCell::new(&mut self.logbook),
+            runs: &[],
+        };
         turn::record(&records, entry, known).now_or_never().unwrap();
     }
 }

@@ -18,10 +18,12 @@ use crate::simulation::scene::Sender;
 use crate::simulation::world::date;
 
 /// `incident::decide`, or a broken version of it.
-pub type AlertRule = fn(&IncidentState, &RunResult, &BTreeSet<String>, Duration, DateTime<Utc>) -> Decision;
+pub type AlertRule =
+    fn(&IncidentState, &RunResult, &BTreeSet<String>, Duration, DateTime<Utc>) -> Decision;
 
 const CHAT: &str = "chat";
-static LISTENERS: LazyLock<BTreeSet<String>> = LazyLock::new(|| [ISSUE, CHAT].map(str::to_owned).into());
+static LISTENERS: LazyLock<BTreeSet<String>> =
+    LazyLock::new(|| [ISSUE, CHAT].map(str::to_owned).into());
 
 #[derive(Default)]
 pub struct Told {
@@ -31,36 +33,76 @@ pub struct Told {
 }
 
 impl Guard<'_> {
-    pub fn tell(&mut self, identity: &Marker, state: &mut IncidentState, run: &RunResult, now: Time) -> Told {
+    pub fn tell(
+        &mut self,
+        identity: &Marker,
+        state: &mut IncidentState,
+        run: &RunResult,
+        now: Time,
+    ) -> Told {
         if run.outcome == Outcome::Skipped {
             return Told::default();
         }
         let (scene, key) = (&mut self.scene, &identity.key);
-        let (api_is_up, chat_is_up) = (!scene.world.api_down.cover(now), !scene.world.chat_down.cover(now));
+        let (api_is_up, chat_is_up) = (
+            !scene.world.api_down.cover(now),
+            !scene.world.chat_down.cover(now),
+        );
         let issues = if api_is_up { &self.issues[..] } else { &[] };
         let filed = filing::current(issues, key).and_then(|issue| issue.marker.incident.as_ref());
-        let decision = (self.setup.alert_rule)(&state.with_issue(filed), run, &LISTENERS, Duration::ZERO, date(now));
-        let (issue, news) = match filing::plan(issues, key, &decision, date(now)).filter(|_| api_is_up) {
-            Some((_, IssueAction::Open)) => {
-                let issue =
-                    IncidentIssue { number: 0, url: None, open: true, marker: identity.clone(), text: String::new() };
-                (Some(issue), Some(News::Started))
-            }
-            Some((issue, IssueAction::Comment(news) | IssueAction::CountAsTold(news))) => (issue.cloned(), Some(news)),
-            plan => (plan.and_then(|(issue, _)| issue.cloned()), None),
-        };
-        let taken = [(ISSUE, news), (CHAT, decision.for_chat(CHAT, issue.is_some()).filter(|_| chat_is_up))];
-        let taken: Vec<_> =
-            taken.into_iter().filter_map(|(listener, news)| Some((listener.to_owned(), news?))).collect();
+        let decision = (self.setup.alert_rule)(
+            &state.with_issue(filed),
+            run,
+            &LISTENERS,
+            Duration::ZERO,
+            date(now),
+        );
+        let (issue, news) =
+            match filing::plan(issues, key, &decision, date(now)).filter(|_| api_is_up) {
+                Some((_, IssueAction::Open)) => {
+                    let issue = IncidentIssue {
+                        number: 0,
+                        url: None,
+                        open: true,
+                        marker: identity.clone(),
+                        text: String::new(),
+                    };
+                    (Some(issue), Some(News::Started))
+                }
+                Some((issue, IssueAction::Comment(news) | IssueAction::CountAsTold(news))) => {
+                    (issue.cloned(), Some(news))
+                }
+                plan => (plan.and_then(|(issue, _)| issue.cloned()), None),
+            };
+        let taken = [
+            (ISSUE, news),
+            (
+                CHAT,
+                decision
+                    .for_chat(CHAT, issue.is_some())
+                    .filter(|_| chat_is_up),
+            ),
+        ];
+        let taken: Vec<_> = taken
+            .into_iter()
+            .filter_map(|(listener, news)| Some((listener.to_owned(), news?)))
+            .collect();
         *state = decision.after(&taken);
         if let Some(issue) = issue
-            && let Some((marker, open)) = filing::update(&issue, identity, &decision, state, news.is_some())
+            && let Some((marker, open)) =
+                filing::update(&issue, identity, &decision, state, news.is_some())
         {
             // Only the latest issue of each is ever read again.
             self.issues.retain(|issue| issue.marker.key != *key);
-            self.issues.push(IncidentIssue { marker, open, ..issue });
+            self.issues.push(IncidentIssue {
+                marker,
+                open,
+                ..issue
+            });
         }
-        let (Some(incident), taken) = (&decision.state.incident, taken.len()) else { return Told::default() };
+        let (Some(incident), taken) = (&decision.state.incident, taken.len()) else {
+            return Told::default();
+        };
 
         // The same news in the issue and in chat is one message.
         if taken > 0 {
@@ -72,6 +114,10 @@ impl Guard<'_> {
         } else if taken > 0 && incident.is_ongoing() {
             scene.look_into_it(now);
         }
-        Told { anything: taken > 0, of_trouble, unheard: decision.is_unheard(taken) }
+        Told {
+            anything: taken > 0,
+            of_trouble,
+            unheard: decision.is_unheard(taken),
+        }
     }
 }

@@ -30,21 +30,43 @@ pub struct Watcher {
 impl Watcher {
     pub fn new(history: &WorkflowHistory, split: &SplitTimetable) -> Self {
         let slots = history.timetable.expected(date(0), date(30 * DAY));
-        let run = |created_at| PastRun { id: 0, attempt: 1, created_at, scheduled: true, status: RunStatus::Succeeded };
-        let punctual = WorkflowHistory { runs: slots.into_iter().rev().map(run).collect(), ..history.clone() };
-        Self { least_grace: with_backups(learn_grace(&punctual), split, date(DAY)), grace: None, settled_until: 0 }
+        let run = |created_at| PastRun {
+            id: 0,
+            attempt: 1,
+            created_at,
+            scheduled: true,
+            status: RunStatus::Succeeded,
+        };
+        let punctual = WorkflowHistory {
+            runs: slots.into_iter().rev().map(run).collect(),
+            ..history.clone()
+        };
+        Self {
+            least_grace: with_backups(learn_grace(&punctual), split, date(DAY)),
+            grace: None,
+            settled_until: 0,
+        }
     }
 
     pub fn history_changed(&mut self) {
         (self.grace, self.settled_until) = (None, 0);
     }
 
-    fn judge(&mut self, history: &WorkflowHistory, split: &SplitTimetable, now: Time) -> WorkflowStatus {
+    fn judge(
+        &mut self,
+        history: &WorkflowHistory,
+        split: &SplitTimetable,
+        now: Time,
+    ) -> WorkflowStatus {
         let verdict = history.judge(self.grace.unwrap_or(self.least_grace), date(now));
-        if self.grace.is_some() || !matches!(verdict, WorkflowStatus::Trouble(Trouble::Missed { .. })) {
+        if self.grace.is_some()
+            || !matches!(verdict, WorkflowStatus::Trouble(Trouble::Missed { .. }))
+        {
             return verdict;
         }
-        let grace = *self.grace.insert(with_backups(learn_grace(history), split, date(now)));
+        let grace = *self
+            .grace
+            .insert(with_backups(learn_grace(history), split, date(now)));
         assert!(grace >= self.least_grace);
         history.judge(grace, date(now))
     }
@@ -58,7 +80,9 @@ impl Guard<'_> {
         }
         self.history.runs = serving_runs(&self.runs, &[&self.logbook], &self.split);
         if !self.setup.shortcuts {
-            self.watcher.grace.get_or_insert_with(|| with_backups(learn_grace(&self.history), &self.split, date(now)));
+            self.watcher.grace.get_or_insert_with(|| {
+                with_backups(learn_grace(&self.history), &self.split, date(now))
+            });
         }
         let verdict = self.watcher.judge(&self.history, &self.split, now);
         let unheard = match verdict {
@@ -67,14 +91,22 @@ impl Guard<'_> {
                 self.issues.iter().any(|issue| issue.marker.watch) && self.tell_finding(None, now)
             }
             WorkflowStatus::Trouble(trouble) => {
-                trouble.reported_in(self.issues.iter()).is_none() && self.tell_finding(Some(trouble), now)
+                trouble.reported_in(self.issues.iter()).is_none()
+                    && self.tell_finding(Some(trouble), now)
             }
         };
-        let run_is_in_trouble = self.issues.iter().any(|issue| issue.open && !issue.marker.watch);
-        if verdict == WorkflowStatus::Healthy && !run_is_in_trouble && !self.scene.world.chat_down.cover(now) {
+        let run_is_in_trouble = self
+            .issues
+            .iter()
+            .any(|issue| issue.open && !issue.marker.watch);
+        if verdict == WorkflowStatus::Healthy
+            && !run_is_in_trouble
+            && !self.scene.world.chat_down.cover(now)
+        {
             let world = self.scene.world;
             let served = world.slot_at(time(self.history.scheduled().next().unwrap().created_at));
-            self.watcher.settled_until = world.slots[served].at + DAY + self.watcher.least_grace.num_seconds();
+            self.watcher.settled_until =
+                world.slots[served].at + DAY + self.watcher.least_grace.num_seconds();
         } else {
             self.make_up(verdict, now);
         }
@@ -84,26 +116,56 @@ impl Guard<'_> {
     /// Whether it went unheard. `watch` keeps no state but the issue.
     fn tell_finding(&mut self, trouble: Option<Trouble>, now: Time) -> bool {
         let result = RunResult {
-            outcome: if trouble.is_some() { Outcome::Failed } else { Outcome::Ok },
+            outcome: if trouble.is_some() {
+                Outcome::Failed
+            } else {
+                Outcome::Ok
+            },
             cause: trouble.map(Trouble::cause),
             slot: None,
             retry_at: None,
             evidence: Default::default(),
         };
-        let identity = Marker { key: "watch".to_owned(), watch: true, ..Marker::default() };
-        self.tell(&identity, &mut IncidentState::default(), &result, now).unheard
+        let identity = Marker {
+            key: "watch".to_owned(),
+            watch: true,
+            ..Marker::default()
+        };
+        self.tell(&identity, &mut IncidentState::default(), &result, now)
+            .unheard
     }
 
     fn make_up(&mut self, status: WorkflowStatus, now: Time) {
-        let Some((slot, holders)) = owed(&self.history, status, &Vec::from_iter(&self.issues), date(now)) else {
+        let Some((slot, holders)) = owed(
+            &self.history,
+            status,
+            &Vec::from_iter(&self.issues),
+            date(now),
+        ) else {
             return;
         };
-        let Some(key) = holders.first().map(|issue| issue.marker.key.clone()) else { return };
-        let claim = Claim { slot, at: date(now), sent: true, run: Some(self.next_run_id()) };
-        self.issues.iter_mut().find(|issue| issue.marker.key == key).unwrap().marker.catch_up = Some(claim);
+        let Some(key) = holders.first().map(|issue| issue.marker.key.clone()) else {
+            return;
+        };
+        let claim = Claim {
+            slot,
+            at: date(now),
+            sent: true,
+            run: Some(self.next_run_id()),
+        };
+        self.issues
+            .iter_mut()
+            .find(|issue| issue.marker.key == key)
+            .unwrap()
+            .marker
+            .catch_up = Some(claim);
         if !self.scene.world.actions_down.cover(now + DISPATCH_TAKES) {
             let world = self.scene.world;
-            self.run(SlotRole::CatchUp, world.slots[world.slot_at(time(slot))].dispatched, now + DISPATCH_TAKES);
+            self.run(
+                SlotRole::CatchUp,
+                world.slots[world.slot_at(time(slot))].dispatched,
+                now + DISPATCH_TAKES,
+            );
         }
     }
 }

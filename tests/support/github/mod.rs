@@ -73,7 +73,11 @@ impl GitHub {
         shared.lock().unwrap().world.repo(REPO);
         let state = shared.clone();
         let server = Server::start(move |request| state.lock().unwrap().answer(request)).await;
-        Self { url: server.url.clone(), server, shared }
+        Self {
+            url: server.url.clone(),
+            server,
+            shared,
+        }
     }
 
     /// What the runner sets for a scheduled run of the job `digest` in the workflow `News`.
@@ -85,7 +89,10 @@ impl GitHub {
             ("GITHUB_TOKEN", TOKEN),
             ("GITHUB_REPOSITORY", REPO),
             ("GITHUB_WORKFLOW", "News"),
-            ("GITHUB_WORKFLOW_REF", &format!("{REPO}/{WORKFLOW_PATH}@refs/heads/main")),
+            (
+                "GITHUB_WORKFLOW_REF",
+                &format!("{REPO}/{WORKFLOW_PATH}@refs/heads/main"),
+            ),
             ("GITHUB_WORKFLOW_SHA", SHA),
             ("GITHUB_JOB", "digest"),
             ("GITHUB_EVENT_NAME", "schedule"),
@@ -93,11 +100,16 @@ impl GitHub {
             ("GITHUB_RUN_ID", &RUN_ID.to_string()),
             ("GITHUB_RUN_ATTEMPT", "1"),
         ];
-        fixed.into_iter().map(|(name, value)| (name, value.to_owned())).collect()
+        fixed
+            .into_iter()
+            .map(|(name, value)| (name, value.to_owned()))
+            .collect()
     }
 
     pub fn point(&self, guard: Guard) -> Guard {
-        self.variables().into_iter().fold(guard, |guard, (name, value)| guard.env(name, value))
+        self.variables()
+            .into_iter()
+            .fold(guard, |guard, (name, value)| guard.env(name, value))
     }
 
     pub fn context(&self) -> Context {
@@ -115,12 +127,23 @@ impl GitHub {
 
     /// The issues of `REPO`, open and closed, oldest first, without pull requests.
     pub fn issues(&self) -> Vec<Issue> {
-        self.repo(|repo| repo.issues.iter().filter(|issue| !issue.pull_request).cloned().collect())
+        self.repo(|repo| {
+            repo.issues
+                .iter()
+                .filter(|issue| !issue.pull_request)
+                .cloned()
+                .collect()
+        })
     }
 
     /// The next `times` requests with this method and path ending meet `fault`. An empty text matches all.
     pub fn fail(&self, method: &str, path_end: &str, fault: Fault, times: usize) {
-        let rule = Rule { method: method.to_owned(), path_end: path_end.to_owned(), fault, left: times };
+        let rule = Rule {
+            method: method.to_owned(),
+            path_end: path_end.to_owned(),
+            fault,
+            left: times,
+        };
         self.shared.lock().unwrap().rules.push(rule);
     }
 
@@ -141,12 +164,17 @@ impl GitHub {
 impl Shared {
     fn answer(&mut self, request: &Request) -> Reply {
         if let Err(violation) = openapi::check(request) {
-            self.violations.push(format!("{} {}: {violation}", request.method, request.path));
+            self.violations
+                .push(format!("{} {}: {violation}", request.method, request.path));
         }
         let applies = |rule: &&mut Rule| {
-            rule.left > 0 && request.method.starts_with(&rule.method) && request.path.ends_with(&rule.path_end)
+            rule.left > 0
+                && request.method.starts_with(&rule.method)
+                && request.path.ends_with(&rule.path_end)
         };
-        let Some(rule) = self.rules.iter_mut().find(applies) else { return routes::answer(&mut self.world, request) };
+        let Some(rule) = self.rules.iter_mut().find(applies) else {
+            return routes::answer(&mut self.world, request);
+        };
         rule.left -= 1;
         match rule.fault {
             Fault::Status(status) => refuse(status, "Refused"),
@@ -167,11 +195,18 @@ impl Shared {
 impl Drop for GitHub {
     fn drop(&mut self) {
         if !std::thread::panicking() {
-            assert_eq!(self.take_violations(), Vec::<String>::new(), "requests that GitHub's API does not allow");
+            assert_eq!(
+                self.take_violations(),
+                Vec::<String>::new(),
+                "requests that GitHub's API does not allow"
+            );
         }
     }
 }
 
 fn refuse(status: u16, message: &str) -> Reply {
-    Reply::json(status, &json!({ "message": message, "status": status.to_string() }))
+    Reply::json(
+        status,
+        &json!({ "message": message, "status": status.to_string() }),
+    )
 }

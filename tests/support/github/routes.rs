@@ -24,7 +24,9 @@ pub fn answer(world: &mut World, request: &Request) -> Reply {
     if request.header("user-agent").is_none() {
         return refuse(403, "A User-Agent header is required");
     }
-    let token = request.header("authorization").and_then(|value| value.strip_prefix("Bearer "));
+    let token = request
+        .header("authorization")
+        .and_then(|value| value.strip_prefix("Bearer "));
     if token.is_none() && request.method != "GET" {
         return refuse(401, "Requires authentication");
     }
@@ -38,18 +40,37 @@ pub fn answer(world: &mut World, request: &Request) -> Reply {
         _ => return not_found(),
     };
     world.writes += 1;
-    let (full_name, now) = (format!("{owner}/{name}"), world.now.unwrap_or_else(Utc::now));
-    let Some(repo) = world.repos.get_mut(&full_name) else { return not_found() };
+    let (full_name, now) = (
+        format!("{owner}/{name}"),
+        world.now.unwrap_or_else(Utc::now),
+    );
+    let Some(repo) = world.repos.get_mut(&full_name) else {
+        return not_found();
+    };
     if let Some(permission) = missing_permission(repo, &request.method, rest) {
-        return refuse(403, "Resource not accessible by integration")
-            .header("x-accepted-github-permissions", permission.replace(": ", "="));
+        return refuse(403, "Resource not accessible by integration").header(
+            "x-accepted-github-permissions",
+            permission.replace(": ", "="),
+        );
     }
-    Call { request, owner, full_name, login, now, write: world.writes }.route(repo, rest).unwrap_or_else(not_found)
+    Call {
+        request,
+        owner,
+        full_name,
+        login,
+        now,
+        write: world.writes,
+    }
+    .route(repo, rest)
+    .unwrap_or_else(not_found)
 }
 
 fn missing_permission(repo: &Repo, method: &str, rest: &[&str]) -> Option<&'static str> {
-    let scope = rest.first().map(|first| if *first == "labels" { "issues" } else { first })?;
-    let blocks = |denied: &&str| denied.starts_with(scope) && (method != "GET" || denied.ends_with("read"));
+    let scope = rest
+        .first()
+        .map(|first| if *first == "labels" { "issues" } else { first })?;
+    let blocks =
+        |denied: &&str| denied.starts_with(scope) && (method != "GET" || denied.ends_with("read"));
     repo.denied.iter().copied().find(blocks)
 }
 
@@ -58,36 +79,58 @@ impl Call<'_> {
         Some(match (self.request.method.as_str(), rest) {
             ("GET", []) => Reply::json(200, &self.repository(repo)),
             ("GET", ["contents", path @ ..]) => self.file(repo, &path.join("/"))?,
-            ("GET", ["branches", name @ ..]) => match repo.branches.iter().find(|it| **it == name.join("/")) {
-                Some(name) => Reply::json(200, &json!({ "name": name })),
-                None => refuse(404, "Branch not found"),
-            },
-            ("GET", ["actions", "jobs", id]) => {
-                Reply::json(200, &json!({ "name": repo.jobs.get(id.parse::<usize>().ok()?)? }))
+            ("GET", ["branches", name @ ..]) => {
+                match repo.branches.iter().find(|it| **it == name.join("/")) {
+                    Some(name) => Reply::json(200, &json!({ "name": name })),
+                    None => refuse(404, "Branch not found"),
+                }
             }
-            ("GET", ["actions", "runs", _, "jobs"]) if !repo.run_jobs.is_empty() => {
-                Reply::json(200, &json!({ "total_count": repo.run_jobs.len(), "jobs": repo.run_jobs }))
-            }
+            ("GET", ["actions", "jobs", id]) => Reply::json(
+                200,
+                &json!({ "name": repo.jobs.get(id.parse::<usize>().ok()?)? }),
+            ),
+            ("GET", ["actions", "runs", _, "jobs"]) if !repo.run_jobs.is_empty() => Reply::json(
+                200,
+                &json!({ "total_count": repo.run_jobs.len(), "jobs": repo.run_jobs }),
+            ),
             ("GET", ["actions", "runs", id, "attempts", number]) => {
                 let conclusion = repo.attempts.get(number.parse::<usize>().ok()? - 1)?;
                 let id: u64 = id.parse().ok()?;
-                Reply::json(200, &json!({ "id": id, "created_at": "2026-07-14T19:00:00Z", "conclusion": conclusion }))
+                Reply::json(
+                    200,
+                    &json!({ "id": id, "created_at": "2026-07-14T19:00:00Z", "conclusion": conclusion }),
+                )
             }
             ("GET", ["actions", "runs", id, "jobs"]) => {
-                let run = repo.workflows.iter().flat_map(|each| &each.runs).find(|run| run.id.to_string() == *id)?;
+                let run = repo
+                    .workflows
+                    .iter()
+                    .flat_map(|each| &each.runs)
+                    .find(|run| run.id.to_string() == *id)?;
                 let job = |(conclusion, attempt)| json!({ "run_attempt": attempt, "conclusion": conclusion });
-                Reply::json(200, &json!({ "jobs": run.earlier.iter().zip(1..).map(job).collect::<Value>() }))
+                Reply::json(
+                    200,
+                    &json!({ "jobs": run.earlier.iter().zip(1..).map(job).collect::<Value>() }),
+                )
             }
             ("GET", ["actions", "runs", id]) => {
-                let mut runs = repo.workflows.iter().flat_map(|each| each.runs.iter().map(move |run| (each, run)));
+                let mut runs = repo
+                    .workflows
+                    .iter()
+                    .flat_map(|each| each.runs.iter().map(move |run| (each, run)));
                 let (workflow, run) = runs.find(|(_, run)| run.id.to_string() == *id)?;
                 Reply::json(200, &run_json(workflow, run))
             }
             ("GET", ["actions", "workflows"]) => {
                 let page: Vec<Value> = self.page(&repo.workflows).map(workflow_json).collect();
-                Reply::json(200, &json!({ "total_count": repo.workflows.len(), "workflows": page }))
+                Reply::json(
+                    200,
+                    &json!({ "total_count": repo.workflows.len(), "workflows": page }),
+                )
             }
-            ("GET", ["actions", "workflows", key]) => Reply::json(200, &workflow_json(repo.find_workflow(key)?)),
+            ("GET", ["actions", "workflows", key]) => {
+                Reply::json(200, &workflow_json(repo.find_workflow(key)?))
+            }
             ("GET", ["actions", "workflows", key, "runs"]) => self.runs(repo.find_workflow(key)?),
             ("PUT", ["actions", "workflows", key, "enable"]) => {
                 let workflow = repo.find_workflow(key)?;
@@ -96,19 +139,27 @@ impl Call<'_> {
             }
             ("POST", ["actions", "workflows", key, "dispatches"]) => self.dispatch(repo, key)?,
             ("GET", ["issues"]) => self.list_issues(repo),
-            ("POST", ["issues"]) if repo.issues_off => refuse(410, "Issues are disabled for this repo"),
+            ("POST", ["issues"]) if repo.issues_off => {
+                refuse(410, "Issues are disabled for this repo")
+            }
             ("POST", ["issues"]) => self.oversized().unwrap_or_else(|| {
                 let number = repo.issue(self.login, "", "").number;
                 self.issue(repo, &number.to_string(), &[]).unwrap()
             }),
-            (_, ["issues", number, rest @ ..]) => self.oversized().or_else(|| self.issue(repo, number, rest))?,
+            (_, ["issues", number, rest @ ..]) => self
+                .oversized()
+                .or_else(|| self.issue(repo, number, rest))?,
             ("POST", ["labels"]) => self.create_label(repo),
             _ => return None,
         })
     }
 
     fn page<'a, T>(&self, items: &'a [T]) -> impl Iterator<Item = &'a T> {
-        let number = |name, default| self.request.parameter(name).map_or(default, |text| text.parse().unwrap());
+        let number = |name, default| {
+            self.request
+                .parameter(name)
+                .map_or(default, |text| text.parse().unwrap())
+        };
         let size: usize = number("per_page", 30).min(100);
         items.iter().skip(size * (number("page", 1) - 1)).take(size)
     }
@@ -122,10 +173,20 @@ impl Call<'_> {
     }
 
     fn file(&self, repo: &Repo, path: &str) -> Option<Reply> {
-        let at_ref = self.request.parameter("ref").and_then(|name| repo.files.get(&format!("{path}@{name}")));
+        let at_ref = self
+            .request
+            .parameter("ref")
+            .and_then(|name| repo.files.get(&format!("{path}@{name}")));
         let text = at_ref.or(repo.files.get(path))?;
-        let content: String = text.as_bytes().chunks(45).map(|line| BASE64_STANDARD.encode(line) + "\n").collect();
-        Some(Reply::json(200, &json!({ "type": "file", "encoding": "base64", "path": path, "content": content })))
+        let content: String = text
+            .as_bytes()
+            .chunks(45)
+            .map(|line| BASE64_STANDARD.encode(line) + "\n")
+            .collect();
+        Some(Reply::json(
+            200,
+            &json!({ "type": "file", "encoding": "base64", "path": path, "content": content }),
+        ))
     }
 
     fn runs(&self, workflow: &mut Workflow) -> Reply {
@@ -136,17 +197,29 @@ impl Call<'_> {
         runs.sort_by_key(|run| Reverse(run.created_at));
         runs.drain(..runs.len().min(usize::from(stale)));
         runs.retain(|run| event.as_ref().is_none_or(|event| *event == run.event));
-        let page: Vec<Value> = self.page(&runs).map(|run| run_json(workflow, run)).collect();
-        Reply::json(200, &json!({ "total_count": runs.len(), "workflow_runs": page }))
+        let page: Vec<Value> = self
+            .page(&runs)
+            .map(|run| run_json(workflow, run))
+            .collect();
+        Reply::json(
+            200,
+            &json!({ "total_count": runs.len(), "workflow_runs": page }),
+        )
     }
 
     fn dispatch(&self, repo: &mut Repo, key: &str) -> Option<Reply> {
         let (body, path) = (self.request.json(), repo.find_workflow(key)?.path.clone());
         if !repo.files.get(&path)?.contains("workflow_dispatch") {
-            return Some(refuse(422, "Workflow does not have 'workflow_dispatch' trigger"));
+            return Some(refuse(
+                422,
+                "Workflow does not have 'workflow_dispatch' trigger",
+            ));
         }
         if repo.old_server && body.get("return_run_details").is_some() {
-            return Some(refuse(422, "Invalid request.\n\n\"return_run_details\" is not a permitted key."));
+            return Some(refuse(
+                422,
+                "Invalid request.\n\n\"return_run_details\" is not a permitted key.",
+            ));
         }
         if body["ref"] != "main" {
             return Some(refuse(422, "No ref found"));
@@ -156,29 +229,59 @@ impl Call<'_> {
         workflow.dispatches += 1;
         let run = workflow.run("workflow_dispatch", rfc3339(self.now));
         (run.status, run.conclusion) = ("queued", None);
-        Some(if bare { Reply::new(204, "") } else { Reply::json(200, &json!({ "workflow_run_id": run.id })) })
+        Some(if bare {
+            Reply::new(204, "")
+        } else {
+            Reply::json(200, &json!({ "workflow_run_id": run.id }))
+        })
     }
 
     fn list_issues(&self, repo: &Repo) -> Reply {
-        let (state, label) = (self.request.parameter("state"), self.request.parameter("labels"));
+        let (state, label) = (
+            self.request.parameter("state"),
+            self.request.parameter("labels"),
+        );
         let mut issues: Vec<&Issue> = repo.issues.iter().collect();
-        issues.retain(|issue| state.as_deref() == Some("all") || issue.open != (state.as_deref() == Some("closed")));
-        issues.retain(|issue| label.as_ref().is_none_or(|label| issue.labels.contains(label)));
+        issues.retain(|issue| {
+            state.as_deref() == Some("all") || issue.open != (state.as_deref() == Some("closed"))
+        });
+        issues.retain(|issue| {
+            label
+                .as_ref()
+                .is_none_or(|label| issue.labels.contains(label))
+        });
         let by_update = self.request.parameter("sort").as_deref() == Some("updated");
-        issues.sort_by_key(|issue| Reverse((if by_update { issue.updated } else { 0 }, issue.number)));
-        Reply::json(200, &self.page(&issues).map(|issue| self.issue_json(repo, issue)).collect())
+        issues.sort_by_key(|issue| {
+            Reverse((if by_update { issue.updated } else { 0 }, issue.number))
+        });
+        Reply::json(
+            200,
+            &self
+                .page(&issues)
+                .map(|issue| self.issue_json(repo, issue))
+                .collect(),
+        )
     }
 
     fn oversized(&self) -> Option<Reply> {
         let body = self.request.json();
-        let over = |text: &Value, limit| text.as_str().is_some_and(|text| text.chars().count() > limit);
+        let over = |text: &Value, limit| {
+            text.as_str()
+                .is_some_and(|text| text.chars().count() > limit)
+        };
         let list = |name: &str| body[name].as_array().cloned().unwrap_or_default();
-        let too_long = over(&body["title"], 256) || over(&body["body"], 65_536) || list("assignees").len() > 10;
-        (too_long || list("labels").iter().any(|label| over(label, 50))).then(|| refuse(422, "Validation Failed"))
+        let too_long = over(&body["title"], 256)
+            || over(&body["body"], 65_536)
+            || list("assignees").len() > 10;
+        (too_long || list("labels").iter().any(|label| over(label, 50)))
+            .then(|| refuse(422, "Validation Failed"))
     }
 
     fn issue(&self, repo: &mut Repo, number: &str, rest: &[&str]) -> Option<Reply> {
-        let index = repo.issues.iter().position(|issue| issue.number.to_string() == number)?;
+        let index = repo
+            .issues
+            .iter()
+            .position(|issue| issue.number.to_string() == number)?;
         let (body, method) = (self.request.json(), self.request.method.as_str());
         let issue = &mut repo.issues[index];
         if method != "GET" {
@@ -188,28 +291,54 @@ impl Call<'_> {
             ("GET", []) => {}
             ("POST" | "PATCH", []) => edit(issue, &body),
             ("GET", ["comments"]) => {
-                return Some(Reply::json(200, &self.page(&issue.comments).map(|it| json!({ "body": it })).collect()));
+                return Some(Reply::json(
+                    200,
+                    &self
+                        .page(&issue.comments)
+                        .map(|it| json!({ "body": it }))
+                        .collect(),
+                ));
             }
             ("POST", ["comments"]) => {
                 issue.comments.push(body["body"].as_str()?.to_owned());
-                return Some(Reply::json(201, &json!({ "id": self.write, "body": body["body"] })));
+                return Some(Reply::json(
+                    201,
+                    &json!({ "id": self.write, "body": body["body"] }),
+                ));
             }
             ("POST", ["assignees"]) => {
                 let can_be = |login: &String| {
-                    login == USER || repo.collaborators.contains(login) || (repo.personal && login == self.owner)
+                    login == USER
+                        || repo.collaborators.contains(login)
+                        || (repo.personal && login == self.owner)
                 };
-                issue.assignees.extend(texts(&body["assignees"])?.into_iter().filter(can_be));
+                issue
+                    .assignees
+                    .extend(texts(&body["assignees"])?.into_iter().filter(can_be));
             }
             _ => return None,
         }
-        Some(Reply::json(if method == "POST" { 201 } else { 200 }, &self.issue_json(repo, &repo.issues[index])))
+        Some(Reply::json(
+            if method == "POST" { 201 } else { 200 },
+            &self.issue_json(repo, &repo.issues[index]),
+        ))
     }
 
     fn create_label(&self, repo: &mut Repo) -> Reply {
-        let name = self.request.json()["name"].as_str().unwrap_or_default().to_owned();
+        let name = self.request.json()["name"]
+            .as_str()
+            .unwrap_or_default()
+            .to_owned();
         if repo.labels.contains(&name) || name.chars().count() > 50 {
-            let code = if repo.labels.contains(&name) { "already_exists" } else { "invalid" };
-            return Reply::json(422, &json!({ "message": "Validation Failed", "errors": [{ "code": code }] }));
+            let code = if repo.labels.contains(&name) {
+                "already_exists"
+            } else {
+                "invalid"
+            };
+            return Reply::json(
+                422,
+                &json!({ "message": "Validation Failed", "errors": [{ "code": code }] }),
+            );
         }
         repo.labels.push(name.clone());
         Reply::json(201, &json!({ "name": name }))

@@ -76,14 +76,23 @@ impl Repo {
 
     /// By id or file name.
     pub fn find_workflow(&mut self, key: &str) -> Option<&mut Workflow> {
-        self.workflows.iter_mut().find(|each| each.id.to_string() == key || each.path.ends_with(&format!("/{key}")))
+        self.workflows
+            .iter_mut()
+            .find(|each| each.id.to_string() == key || each.path.ends_with(&format!("/{key}")))
     }
 
     /// Adds an open issue.
     pub fn issue(&mut self, author: &str, title: &str, body: &str) -> &mut Issue {
         let (author, title, body) = (author.to_owned(), title.to_owned(), body.to_owned());
         let number = self.issues.last().map_or(1, |issue| issue.number + 1);
-        self.issues.push(Issue { number, author, title, body, open: true, ..Issue::default() });
+        self.issues.push(Issue {
+            number,
+            author,
+            title,
+            body,
+            open: true,
+            ..Issue::default()
+        });
         self.issues.last_mut().unwrap()
     }
 }

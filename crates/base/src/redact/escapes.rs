@@ -8,13 +8,17 @@ use regex::bytes::Regex;
 
 /// Colour codes count too: a log's highlighting can fall inside a key.
 static BACKSLASHED: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r#"(?-u)(?:\\u[[:xdigit:]]{4})+|\\["'\\/bfnrt]|\x1b\[[0-9;]*m"#).expect("a constant pattern")
+    Regex::new(r#"(?-u)(?:\\u[[:xdigit:]]{4})+|\\["'\\/bfnrt]|\x1b\[[0-9;]*m"#)
+        .expect("a constant pattern")
 });
-static PERCENT: LazyLock<Regex> = LazyLock::new(|| Regex::new("%[[:xdigit:]]{2}").expect("a constant pattern"));
-static ENTITY: LazyLock<Regex> = LazyLock::new(|| Regex::new("&#?[[:alnum:]]{1,12};").expect("a constant pattern"));
+static PERCENT: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new("%[[:xdigit:]]{2}").expect("a constant pattern"));
+static ENTITY: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new("&#?[[:alnum:]]{1,12};").expect("a constant pattern"));
 /// The `base64` command and MIME break their lines after 76 characters.
-static WRAPPED: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"(?m)(?:^|[^[:alnum:]+/])[[:alnum:]+/]{76}\r?\n").expect("a constant pattern"));
+static WRAPPED: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"(?m)(?:^|[^[:alnum:]+/])[[:alnum:]+/]{76}\r?\n").expect("a constant pattern")
+});
 
 pub struct Decoded {
     pub text: Vec<u8>,
@@ -26,7 +30,9 @@ impl Decoded {
     pub fn origin(&self, place: Range<usize>) -> Range<usize> {
         let original = |at: usize| {
             let passed = &self.ends[..self.ends.partition_point(|(decoded, _)| *decoded <= at)];
-            passed.last().map_or(at, |(decoded, original)| original + at - decoded)
+            passed
+                .last()
+                .map_or(at, |(decoded, original)| original + at - decoded)
         };
         original(place.start)..original(place.end)
     }
@@ -36,9 +42,19 @@ impl Decoded {
 pub fn decodings(text: &[u8]) -> impl Iterator<Item = Decoded> {
     let percent = decode(text, &PERCENT, |escape| percent_decode(escape).collect());
     let unwrapped = decode(text, &WRAPPED, |line| line.trim_ascii_end().to_vec());
-    let html =
-        decode(text, &ENTITY, |entity| decode_html_entities(&String::from_utf8_lossy(entity)).as_bytes().to_vec());
-    [decode(text, &BACKSLASHED, unescape), percent, html, unwrapped].into_iter().flatten()
+    let html = decode(text, &ENTITY, |entity| {
+        decode_html_entities(&String::from_utf8_lossy(entity))
+            .as_bytes()
+            .to_vec()
+    });
+    [
+        decode(text, &BACKSLASHED, unescape),
+        percent,
+        html,
+        unwrapped,
+    ]
+    .into_iter()
+    .flatten()
 }
 
 fn decode(original: &[u8], escapes: &Regex, meaning: impl Fn(&[u8]) -> Vec<u8>) -> Option<Decoded> {
@@ -59,5 +75,7 @@ fn unescape(escape: &[u8]) -> Vec<u8> {
     if escape == br"\'" {
         return b"'".to_vec();
     }
-    serde_json::from_slice::<String>(&[b"\"", escape, b"\""].concat()).unwrap_or_default().into_bytes()
+    serde_json::from_slice::<String>(&[b"\"", escape, b"\""].concat())
+        .unwrap_or_default()
+        .into_bytes()
 }

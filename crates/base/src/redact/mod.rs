@@ -41,7 +41,9 @@ impl Redactor {
     }
 
     pub fn add_variables<'a>(&mut self, variables: impl Iterator<Item = (&'a str, &'a str)>) {
-        variables.flat_map(|(name, value)| values::in_variable(name, value)).for_each(|secret| self.add(&secret));
+        variables
+            .flat_map(|(name, value)| values::in_variable(name, value))
+            .for_each(|secret| self.add(&secret));
     }
 
     pub fn add_request(&mut self, headers: &HeaderMap, query: &str) {
@@ -54,7 +56,9 @@ impl Redactor {
     }
 
     pub fn add_arguments(&mut self, words: &[String]) {
-        values::in_arguments(words).iter().for_each(|secret| self.add(secret));
+        values::in_arguments(words)
+            .iter()
+            .for_each(|secret| self.add(secret));
     }
 
     /// Learns one more secret. Cheap when it is known already.
@@ -91,12 +95,20 @@ impl Redactor {
     fn find(&self, text: &[u8], depth: usize) -> Vec<Range<usize>> {
         let mut found = shapes::find(text);
         for spelling in self.first.spellings().chain(self.latest.spellings()) {
-            let places = memmem::find_iter(text, spelling).map(|start| start..start + spelling.len());
-            found.extend(places.filter(|place| place.len() >= DISTINCTIVE_LENGTH || stands_alone(text, place)));
+            let places =
+                memmem::find_iter(text, spelling).map(|start| start..start + spelling.len());
+            found
+                .extend(places.filter(|place| {
+                    place.len() >= DISTINCTIVE_LENGTH || stands_alone(text, place)
+                }));
         }
         if let Some(depth) = depth.checked_sub(1) {
             for decoded in escapes::decodings(text) {
-                found.extend(self.find(&decoded.text, depth).into_iter().map(|place| decoded.origin(place)));
+                found.extend(
+                    self.find(&decoded.text, depth)
+                        .into_iter()
+                        .map(|place| decoded.origin(place)),
+                );
             }
         }
         found
@@ -131,7 +143,8 @@ impl SecretSet {
 
     fn insert(&mut self, secret: &str) {
         self.bytes += secret.len();
-        self.secrets.insert(secret.to_owned(), other_spellings(secret));
+        self.secrets
+            .insert(secret.to_owned(), other_spellings(secret));
     }
 
     fn forget_older_half(&mut self) {
@@ -140,14 +153,27 @@ impl SecretSet {
     }
 
     fn spellings(&self) -> impl Iterator<Item = &String> {
-        self.secrets.iter().flat_map(|(secret, others)| others.iter().chain([secret]))
+        self.secrets
+            .iter()
+            .flat_map(|(secret, others)| others.iter().chain([secret]))
     }
 }
 
 fn other_spellings(secret: &str) -> Vec<String> {
-    let standard = [STANDARD.encode(secret), base64_at(0, secret), base64_at(1, secret), base64_at(2, secret)];
-    let url_safe = standard.each_ref().map(|text| text.replace('+', "-").replace('/', "_"));
-    let mut spellings: Vec<String> = standard.into_iter().chain(url_safe).chain([secret.replace(' ', "+")]).collect();
+    let standard = [
+        STANDARD.encode(secret),
+        base64_at(0, secret),
+        base64_at(1, secret),
+        base64_at(2, secret),
+    ];
+    let url_safe = standard
+        .each_ref()
+        .map(|text| text.replace('+', "-").replace('/', "_"));
+    let mut spellings: Vec<String> = standard
+        .into_iter()
+        .chain(url_safe)
+        .chain([secret.replace(' ', "+")])
+        .collect();
     spellings.retain(|spelling| spelling.len() >= DISTINCTIVE_LENGTH && spelling != secret);
     spellings.sort_unstable();
     spellings.dedup();
@@ -157,10 +183,16 @@ fn other_spellings(secret: &str) -> Vec<String> {
 /// The base64 characters that depend on `secret` alone, when it begins `offset` bytes into a group of three.
 fn base64_at(offset: usize, secret: &str) -> String {
     let encoded = STANDARD_NO_PAD.encode(" ".repeat(offset) + secret);
-    encoded.get((offset * 8).div_ceil(6)..(offset + secret.len()) * 8 / 6).unwrap_or_default().to_owned()
+    encoded
+        .get((offset * 8).div_ceil(6)..(offset + secret.len()) * 8 / 6)
+        .unwrap_or_default()
+        .to_owned()
 }
 
 fn stands_alone(text: &[u8], place: &Range<usize>) -> bool {
     let neighbours = [text[..place.start].last(), text.get(place.end)];
-    !neighbours.into_iter().flatten().any(u8::is_ascii_alphanumeric)
+    !neighbours
+        .into_iter()
+        .flatten()
+        .any(u8::is_ascii_alphanumeric)
 }

@@ -43,25 +43,35 @@ const LIKELY: &[&str] = &[
 static PATTERNS: LazyLock<[Regex; 3]> = LazyLock::new(|| {
     [CERTAIN, PRIVATE_KEY, LIKELY].map(|patterns| {
         let any = format!("(?:{})", patterns.join(")|(?:"));
-        RegexBuilder::new(&any).unicode(false).build().expect("a constant pattern")
+        RegexBuilder::new(&any)
+            .unicode(false)
+            .build()
+            .expect("a constant pattern")
     })
 });
 
 pub fn find(text: &[u8]) -> Vec<Range<usize>> {
     let [certain, private_key, likely] = &*PATTERNS;
     let generated = places(likely, text).filter(|place| looks_generated(&text[place.clone()]));
-    places(certain, text).chain(places(private_key, text)).chain(generated).collect()
+    places(certain, text)
+        .chain(places(private_key, text))
+        .chain(generated)
+        .collect()
 }
 
 fn places(pattern: &Regex, text: &[u8]) -> impl Iterator<Item = Range<usize>> {
-    pattern.captures_iter(text).filter_map(|groups| Some(groups.iter().flatten().last()?.range()))
+    pattern
+        .captures_iter(text)
+        .filter_map(|groups| Some(groups.iter().flatten().last()?.range()))
 }
 
 /// Whether `value` reads as random characters, not as words joined by hyphens or a number.
 pub fn looks_generated(value: &[u8]) -> bool {
     let has = |part: &[u8], kind: fn(&u8) -> bool| part.iter().any(kind);
-    value.split(|byte| !byte.is_ascii_alphanumeric()).any(|run| {
-        let mixed = has(run, u8::is_ascii_digit) && has(run, u8::is_ascii_alphabetic);
-        (mixed && run.len() >= 8) || run.len() >= 32
-    })
+    value
+        .split(|byte| !byte.is_ascii_alphanumeric())
+        .any(|run| {
+            let mixed = has(run, u8::is_ascii_digit) && has(run, u8::is_ascii_alphabetic);
+            (mixed && run.len() >= 8) || run.len() >= 32
+        })
 }

@@ -53,17 +53,26 @@ static SETTING: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 fn pattern(text: &str) -> Regex {
-    RegexBuilder::new(text).unicode(false).case_insensitive(true).build().expect("a constant pattern")
+    RegexBuilder::new(text)
+        .unicode(false)
+        .case_insensitive(true)
+        .build()
+        .expect("a constant pattern")
 }
 
 pub fn is_ordinary(value: &str) -> bool {
-    value.len() < SHORTEST_SECRET || PLACEHOLDERS.iter().any(|word| value.eq_ignore_ascii_case(word))
+    value.len() < SHORTEST_SECRET
+        || PLACEHOLDERS
+            .iter()
+            .any(|word| value.eq_ignore_ascii_case(word))
 }
 
 /// The whole value if the name says that it is secret, else the credentials of any URL in it.
 pub fn in_variable(name: &str, value: &str) -> Vec<String> {
     let value = value.trim();
-    let is_password = ["pass", "_pw"].iter().any(|word| name.to_ascii_lowercase().contains(word));
+    let is_password = ["pass", "_pw"]
+        .iter()
+        .any(|word| name.to_ascii_lowercase().contains(word));
     if is_secret_name(name) && (is_password || !SETTING.is_match(value.as_bytes())) {
         return vec![value.to_owned()];
     }
@@ -78,15 +87,29 @@ pub fn in_header(name: &str, value: &str) -> Vec<String> {
     }
     let value = value.trim();
     let pieces = match value.split_once(' ') {
-        _ if name == "cookie" => value.split(';').filter_map(|pair| Some(pair.split_once('=')?.1.to_owned())).collect(),
+        _ if name == "cookie" => value
+            .split(';')
+            .filter_map(|pair| Some(pair.split_once('=')?.1.to_owned()))
+            .collect(),
         Some((scheme, login)) if scheme.eq_ignore_ascii_case("basic") => {
-            let plain = STANDARD_PAD_INDIFFERENT.decode(login.trim()).unwrap_or_default();
-            [login.to_owned()].into_iter().chain(in_login(&String::from_utf8_lossy(&plain))).collect()
+            let plain = STANDARD_PAD_INDIFFERENT
+                .decode(login.trim())
+                .unwrap_or_default();
+            [login.to_owned()]
+                .into_iter()
+                .chain(in_login(&String::from_utf8_lossy(&plain)))
+                .collect()
         }
-        Some((scheme, token)) if scheme.chars().all(|c| c.is_ascii_alphabetic() || c == '-') => vec![token.to_owned()],
+        Some((scheme, token)) if scheme.chars().all(|c| c.is_ascii_alphabetic() || c == '-') => {
+            vec![token.to_owned()]
+        }
         _ => Vec::new(),
     };
-    if pieces.is_empty() { vec![value.to_owned()] } else { pieces }
+    if pieces.is_empty() {
+        vec![value.to_owned()]
+    } else {
+        pieces
+    }
 }
 
 /// Of `user:password`. Some services take the key as the user.
@@ -107,14 +130,20 @@ pub fn in_query(query: &str) -> impl Iterator<Item = String> {
 /// What follows a flag such as `--password`, and any header or URL among a command's words.
 pub fn in_arguments(words: &[String]) -> Vec<String> {
     let before = [""].into_iter().chain(words.iter().map(String::as_str));
-    let secrets = before.zip(words).flat_map(|(flag, word)| match (word.split_once(": "), word.split_once('=')) {
-        (Some((name, value)), _) if !name.contains(' ') => in_header(&name.to_lowercase(), value),
-        _ if ["-u", "--user"].contains(&flag) && word.contains(':') => in_login(word).collect(),
-        _ if flag.starts_with("--") && !flag.contains('=') && !word.starts_with('-') => {
-            in_variable(&flag.replace('-', "_"), word)
+    let secrets = before.zip(words).flat_map(|(flag, word)| {
+        match (word.split_once(": "), word.split_once('=')) {
+            (Some((name, value)), _) if !name.contains(' ') => {
+                in_header(&name.to_lowercase(), value)
+            }
+            _ if ["-u", "--user"].contains(&flag) && word.contains(':') => in_login(word).collect(),
+            _ if flag.starts_with("--") && !flag.contains('=') && !word.starts_with('-') => {
+                in_variable(&flag.replace('-', "_"), word)
+            }
+            (_, Some((name, value))) if !name.contains("://") => {
+                in_variable(&name.replace('-', "_"), value)
+            }
+            _ => in_variable("", word),
         }
-        (_, Some((name, value))) if !name.contains("://") => in_variable(&name.replace('-', "_"), value),
-        _ => in_variable("", word),
     });
     secrets.collect()
 }
@@ -126,7 +155,10 @@ fn is_secret_name(name: &str) -> bool {
 /// The members of a list, the lines of a file, the token of a header and the private parts of a URL.
 pub fn parts(secret: &str) -> Vec<String> {
     let mut parts = match serde_json::from_str(secret) {
-        Ok(object @ Value::Object(_)) => secret_fields(&object, false).into_iter().flat_map(with_pieces).collect(),
+        Ok(object @ Value::Object(_)) => secret_fields(&object, false)
+            .into_iter()
+            .flat_map(with_pieces)
+            .collect(),
         _ => with_pieces(secret),
     };
     parts.retain(|part| !is_ordinary(part));
@@ -134,21 +166,37 @@ pub fn parts(secret: &str) -> Vec<String> {
 }
 
 fn with_pieces(secret: &str) -> Vec<String> {
-    let lines = secret.lines().map(str::trim).filter(|line| !line.starts_with("-----"));
-    let words = words(secret).filter(|word| !word.chars().all(|c| c.is_ascii_lowercase()) || word.len() >= 16);
-    let assigned = self::words(secret).filter_map(|word| word.split_once(['=', ':'])).map(|(_, value)| value);
-    let pieces = lines.chain(words).chain(assigned.filter(|value| looks_generated(value.as_bytes())));
+    let lines = secret
+        .lines()
+        .map(str::trim)
+        .filter(|line| !line.starts_with("-----"));
+    let words = words(secret)
+        .filter(|word| !word.chars().all(|c| c.is_ascii_lowercase()) || word.len() >= 16);
+    let assigned = self::words(secret)
+        .filter_map(|word| word.split_once(['=', ':']))
+        .map(|(_, value)| value);
+    let pieces = lines
+        .chain(words)
+        .chain(assigned.filter(|value| looks_generated(value.as_bytes())));
     let pieces = pieces.filter(|piece| piece.len() >= SHORTEST_PART && !piece.contains("-----"));
-    pieces.chain([secret]).map(str::to_owned).chain(urls(secret).flat_map(|url| url_secrets(&url))).collect()
+    pieces
+        .chain([secret])
+        .map(str::to_owned)
+        .chain(urls(secret).flat_map(|url| url_secrets(&url)))
+        .collect()
 }
 
 fn secret_fields(value: &Value, named_secret: bool) -> Vec<&str> {
     match value {
         Value::String(text) if named_secret || looks_generated(text.as_bytes()) => vec![text],
-        Value::Array(items) => items.iter().flat_map(|item| secret_fields(item, named_secret)).collect(),
-        Value::Object(fields) => {
-            fields.iter().flat_map(|(name, field)| secret_fields(field, is_secret_name(name))).collect()
-        }
+        Value::Array(items) => items
+            .iter()
+            .flat_map(|item| secret_fields(item, named_secret))
+            .collect(),
+        Value::Object(fields) => fields
+            .iter()
+            .flat_map(|(name, field)| secret_fields(field, is_secret_name(name)))
+            .collect(),
         _ => Vec::new(),
     }
 }
@@ -158,7 +206,9 @@ fn words(text: &str) -> impl Iterator<Item = &str> {
 }
 
 fn urls(text: &str) -> impl Iterator<Item = Url> {
-    words(text).filter(|word| word.contains("://")).filter_map(|word| Url::parse(word).ok())
+    words(text)
+        .filter(|word| word.contains("://"))
+        .filter_map(|word| Url::parse(word).ok())
 }
 
 /// What to hide of a URL that is itself a credential, such as a webhook's.
@@ -169,15 +219,33 @@ pub fn url_secrets(url: &Url) -> Vec<String> {
         secrets.push(url.to_string());
     }
     let path = url.path();
-    let parts = path.split('/').chain([path]).chain(url.domain().filter(|_| path == "/"));
-    secrets.extend(parts.filter(|part| looks_generated(part.as_bytes())).map(str::to_owned));
+    let parts = path
+        .split('/')
+        .chain([path])
+        .chain(url.domain().filter(|_| path == "/"));
+    secrets.extend(
+        parts
+            .filter(|part| looks_generated(part.as_bytes()))
+            .map(str::to_owned),
+    );
     secrets
 }
 
 fn credentials(url: &Url) -> Vec<String> {
     let user = Some(url.username()).filter(|user| looks_generated(user.as_bytes()));
-    let login = url.password().into_iter().chain(user).map(|part| percent_decode_str(part).decode_utf8_lossy());
+    let login = url
+        .password()
+        .into_iter()
+        .chain(user)
+        .map(|part| percent_decode_str(part).decode_utf8_lossy());
     let fragment = url::form_urlencoded::parse(url.fragment().unwrap_or_default().as_bytes());
-    let named = url.query_pairs().chain(fragment).filter(|(name, _)| is_secret_name(name)).map(|(_, value)| value);
-    login.chain(named.filter(|value| !SETTING.is_match(value.as_bytes()))).map(String::from).collect()
+    let named = url
+        .query_pairs()
+        .chain(fragment)
+        .filter(|(name, _)| is_secret_name(name))
+        .map(|(_, value)| value);
+    login
+        .chain(named.filter(|value| !SETTING.is_match(value.as_bytes())))
+        .map(String::from)
+        .collect()
 }

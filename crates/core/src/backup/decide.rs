@@ -22,13 +22,25 @@ pub struct StartingRun {
 }
 
 /// `runs` reach back to the slot, and are `None` if they cannot be read.
-pub fn reason_to_skip(starting_run: &StartingRun, logbook: &Logbook, runs: Option<&[PastRun]>) -> Option<Skip> {
-    let entries: Vec<&SlotEntry> = logbook.entries().iter().filter(|entry| entry.slot == starting_run.slot).collect();
+pub fn reason_to_skip(
+    starting_run: &StartingRun,
+    logbook: &Logbook,
+    runs: Option<&[PastRun]>,
+) -> Option<Skip> {
+    let entries: Vec<&SlotEntry> = logbook
+        .entries()
+        .iter()
+        .filter(|entry| entry.slot == starting_run.slot)
+        .collect();
     let others = entries.iter().filter(|entry| entry.run != starting_run.run);
-    let own = (1..starting_run.attempt).filter_map(|attempt| starting_run.after_own(attempt, &entries));
+    let own =
+        (1..starting_run.attempt).filter_map(|attempt| starting_run.after_own(attempt, &entries));
     match starting_run.role {
         SlotRole::Manual => None,
-        SlotRole::Real => others.filter_map(|entry| starting_run.as_real(entry, runs)).chain(own).min(),
+        SlotRole::Real => others
+            .filter_map(|entry| starting_run.as_real(entry, runs))
+            .chain(own)
+            .min(),
         SlotRole::Backup | SlotRole::CatchUp => {
             let by_entries = others.filter_map(|entry| starting_run.as_backup(entry, runs));
             let real_has_come = entries.iter().any(|entry| entry.role == SlotRole::Real);
@@ -36,30 +48,51 @@ pub fn reason_to_skip(starting_run: &StartingRun, logbook: &Logbook, runs: Optio
                 .into_iter()
                 .flatten()
                 .filter(|run| run.id != starting_run.run && run.created_at >= starting_run.slot);
-            let by_runs = since.filter_map(|run| starting_run.beside(run, logbook.of_run(run.id), real_has_come));
+            let by_runs = since
+                .filter_map(|run| starting_run.beside(run, logbook.of_run(run.id), real_has_come));
             let unseen = (!starting_run.has_issue && !real_has_come).then_some(Skip::NoIssue);
-            by_entries.chain(own).chain(by_runs).chain(unseen).chain(runs.is_none().then_some(Skip::NoAnswer)).min()
+            by_entries
+                .chain(own)
+                .chain(by_runs)
+                .chain(unseen)
+                .chain(runs.is_none().then_some(Skip::NoAnswer))
+                .min()
         }
     }
 }
 
 /// How the entry's own attempt ended, if the history shows that.
 fn status(entry: &SlotEntry, runs: Option<&[PastRun]>) -> Option<RunStatus> {
-    runs?.iter().find(|run| run.id == entry.run && run.attempt == entry.attempt).map(|run| run.status)
+    runs?
+        .iter()
+        .find(|run| run.id == entry.run && run.attempt == entry.attempt)
+        .map(|run| run.status)
 }
 
 impl StartingRun {
     pub fn entry(&self, result: SlotResult) -> SlotEntry {
-        SlotEntry { run: self.run, attempt: self.attempt, slot: self.slot, role: self.role, result }
+        SlotEntry {
+            run: self.run,
+            attempt: self.attempt,
+            slot: self.slot,
+            role: self.role,
+            result,
+        }
     }
 
     /// A person may re-run a run to finish its later steps, or to better a degraded delivery.
     fn after_own(&self, attempt: u32, entries: &[&SlotEntry]) -> Option<Skip> {
         let was_red = self.red_attempts.as_ref().map(|red| red.contains(&attempt));
-        match entries.iter().find(|it| it.run == self.run && it.attempt == attempt).map(|it| it.result) {
+        match entries
+            .iter()
+            .find(|it| it.run == self.run && it.attempt == attempt)
+            .map(|it| it.result)
+        {
             Some(SlotResult::Delivered) => (was_red != Some(true)).then_some(Skip::Delivered),
             None if self.role.makes_up() && self.has_issue || entries.is_empty() => None,
-            Some(SlotResult::Working) | None => (was_red == Some(false)).then_some(Skip::Unaccounted),
+            Some(SlotResult::Working) | None => {
+                (was_red == Some(false)).then_some(Skip::Unaccounted)
+            }
             Some(_) => None,
         }
     }
@@ -81,7 +114,8 @@ impl StartingRun {
     fn as_backup(&self, entry: &SlotEntry, runs: Option<&[PastRun]>) -> Option<Skip> {
         match (entry.result, status(entry, runs)) {
             (SlotResult::Delivered | SlotResult::Degraded, _) => Some(Skip::Delivered),
-            (SlotResult::Failed, _) | (SlotResult::Working, Some(RunStatus::Failed | RunStatus::Cancelled)) => {
+            (SlotResult::Failed, _)
+            | (SlotResult::Working, Some(RunStatus::Failed | RunStatus::Cancelled)) => {
                 (!self.repeats).then_some(Skip::MayHavePosted)
             }
             (SlotResult::Working, _) => Some(Skip::Unaccounted),

@@ -8,18 +8,36 @@ use guard_workflow::schedule::runs::PastRun;
 use crate::record::logbook::{Logbook, SlotEntry, SlotResult};
 
 /// `logbooks` has one for each job and matrix leg.
-pub fn serving_runs(runs: &[PastRun], logbooks: &[&Logbook], split: &SplitTimetable) -> Vec<PastRun> {
+pub fn serving_runs(
+    runs: &[PastRun],
+    logbooks: &[&Logbook],
+    split: &SplitTimetable,
+) -> Vec<PastRun> {
     if split.backups.0.is_empty() {
         return runs.to_vec();
     }
-    let is_idle = |run: &PastRun| stood_by(run, logbooks).unwrap_or_else(|| may_be_backup(run, runs, split));
-    runs.iter().filter(|run| !(run.scheduled && run.status.is_fine() && is_idle(run))).copied().collect()
+    let is_idle =
+        |run: &PastRun| stood_by(run, logbooks).unwrap_or_else(|| may_be_backup(run, runs, split));
+    runs.iter()
+        .filter(|run| !(run.scheduled && run.status.is_fine() && is_idle(run)))
+        .copied()
+        .collect()
 }
 
 /// When the last scheduled run before `slot` was created, among those not known to have stood by.
-pub fn previous_run(runs: &[PastRun], logbook: &Logbook, slot: DateTime<Utc>) -> Option<DateTime<Utc>> {
-    let mut earlier = runs.iter().filter(|run| run.scheduled && run.created_at < slot);
-    Some(earlier.find(|run| stood_by(run, &[logbook]) != Some(true))?.created_at)
+pub fn previous_run(
+    runs: &[PastRun],
+    logbook: &Logbook,
+    slot: DateTime<Utc>,
+) -> Option<DateTime<Utc>> {
+    let mut earlier = runs
+        .iter()
+        .filter(|run| run.scheduled && run.created_at < slot);
+    Some(
+        earlier
+            .find(|run| stood_by(run, &[logbook]) != Some(true))?
+            .created_at,
+    )
 }
 
 /// `None` for a run that is not on record.
@@ -29,24 +47,48 @@ fn stood_by(run: &PastRun, logbooks: &[&Logbook]) -> Option<bool> {
             return entry.result.did_nothing();
         }
         // A real run may have given way to a backup run that gave way too.
-        logbook.entries().iter().filter(|it| it.slot == entry.slot).all(|it| it.result == SlotResult::Skipped)
+        logbook
+            .entries()
+            .iter()
+            .filter(|it| it.slot == entry.slot)
+            .all(|it| it.result == SlotResult::Skipped)
     };
-    let entries = logbooks.iter().flat_map(|logbook| logbook.of_run(run.id).iter().map(|it| is_idle(logbook, it)));
+    let entries = logbooks
+        .iter()
+        .flat_map(|logbook| logbook.of_run(run.id).iter().map(|it| is_idle(logbook, it)));
     entries.reduce(|one, other| one && other)
 }
 
 /// Whether the backup run `run` counts the slots missed before its own: no later run will, and no earlier one has.
-pub fn counts_missed(logbook: &Logbook, run: u64, slot: DateTime<Utc>, split: &SplitTimetable) -> bool {
-    let mut others = logbook.entries().iter().filter(|it| it.slot == slot && it.run != run);
-    let earlier = logbook.entries().iter().map(|it| it.slot).filter(|it| *it < slot).max();
+pub fn counts_missed(
+    logbook: &Logbook,
+    run: u64,
+    slot: DateTime<Utc>,
+    split: &SplitTimetable,
+) -> bool {
+    let mut others = logbook
+        .entries()
+        .iter()
+        .filter(|it| it.slot == slot && it.run != run);
+    let earlier = logbook
+        .entries()
+        .iter()
+        .map(|it| it.slot)
+        .filter(|it| *it < slot)
+        .max();
     // An edited schedule has slots that never existed.
-    let is_same_schedule = earlier.is_some_and(|earlier| split.real.latest(earlier) == Some(earlier));
+    let is_same_schedule =
+        earlier.is_some_and(|earlier| split.real.latest(earlier) == Some(earlier));
     is_same_schedule && others.all(|it| it.result == SlotResult::Skipped)
 }
 
 /// GitHub does not say which line started a run. One more run than there were backup times includes the real one.
 fn may_be_backup(run: &PastRun, runs: &[PastRun], split: &SplitTimetable) -> bool {
-    let Some(slot) = split.real.latest(run.created_at) else { return false };
-    let so_far = runs.iter().filter(|it| it.scheduled && (slot..=run.created_at).contains(&it.created_at));
+    let Some(slot) = split.real.latest(run.created_at) else {
+        return false;
+    };
+    let so_far = runs
+        .iter()
+        .filter(|it| it.scheduled && (slot..=run.created_at).contains(&it.created_at));
     so_far.count() <= split.backups.expected(slot, run.created_at).len()
 }

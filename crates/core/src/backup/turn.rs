@@ -33,25 +33,48 @@ pub async fn take(
         let is_claimed = !starting_run.has_issue || was_read && records.write(known).await;
         if starting_run.role.makes_up() {
             records.pause().await;
-            skip = if is_claimed { look(records, starting_run, known).await.0 } else { Some(Skip::NoAnswer) };
+            skip = if is_claimed {
+                look(records, starting_run, known).await.0
+            } else {
+                Some(Skip::NoAnswer)
+            };
         }
     }
-    let was_capped = known.entries().iter().any(|it| it.slot == starting_run.slot && it.result == SlotResult::Capped);
+    let was_capped = known
+        .entries()
+        .iter()
+        .any(|it| it.slot == starting_run.slot && it.result == SlotResult::Capped);
     SlotDecision {
         entry: Some(starting_run.entry(SlotResult::Working)),
         skip,
-        backups: if skip.is_none() { split.backups_after(starting_run.slot) } else { Vec::new() },
+        backups: if skip.is_none() {
+            split.backups_after(starting_run.slot)
+        } else {
+            Vec::new()
+        },
         is_past_cap: starting_run.role.makes_up() && !was_capped,
     }
 }
 
 /// With whether the logbook could be read.
-async fn look(records: &impl SlotRecords, starting_run: &StartingRun, known: &mut Logbook) -> (Option<Skip>, bool) {
+async fn look(
+    records: &impl SlotRecords,
+    starting_run: &StartingRun,
+    known: &mut Logbook,
+) -> (Option<Skip>, bool) {
     // The history comes first: a run that it shows as over has written all that it will.
     let runs = records.runs().await;
-    let was_read = !starting_run.has_issue || records.logbook().await.map(|it| known.enter(it.entries())).is_some();
+    let was_read = !starting_run.has_issue
+        || records
+            .logbook()
+            .await
+            .map(|it| known.enter(it.entries()))
+            .is_some();
     let unread = (!was_read && starting_run.role.makes_up()).then_some(Skip::NoAnswer);
-    (reason_to_skip(starting_run, known, runs.as_deref()).or(unread), was_read)
+    (
+        reason_to_skip(starting_run, known, runs.as_deref()).or(unread),
+        was_read,
+    )
 }
 
 /// If this fails, the cache's copy brings the result to the issue with a later run.

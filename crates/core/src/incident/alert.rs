@@ -21,7 +21,13 @@ pub struct Alert {
 impl Alert {
     pub fn of_run(report: &Report, context: &Context, result: RunResult) -> Self {
         let (name, headline) = (report.name.clone(), report.headline.clone());
-        Self { name, result, headline, body: markdown::issue(report, context), message: report.message() }
+        Self {
+            name,
+            result,
+            headline,
+            body: markdown::issue(report, context),
+            message: report.message(),
+        }
     }
 }
 

@@ -28,12 +28,16 @@ pub enum RunStart {
 
 /// The claim that may concern this run, with the issue that holds it. `issues` are those of its workflow.
 pub fn claim_on(issues: &[IncidentIssue], start: RunStart) -> Option<(&IncidentIssue, &Claim)> {
-    let claims = issues.iter().filter_map(|issue| Some((issue, issue.marker.catch_up.as_ref()?)));
+    let claims = issues
+        .iter()
+        .filter_map(|issue| Some((issue, issue.marker.catch_up.as_ref()?)));
     match start {
-        RunStart::Scheduled(slot) => claims.filter(|(_, claim)| claim.slot == slot).max_by_key(|(_, claim)| claim.at),
-        RunStart::Dispatched(id) => {
-            claims.max_by_key(|(_, claim)| claim.at).filter(|(_, claim)| claim.run.is_none() || claim.run == id)
-        }
+        RunStart::Scheduled(slot) => claims
+            .filter(|(_, claim)| claim.slot == slot)
+            .max_by_key(|(_, claim)| claim.at),
+        RunStart::Dispatched(id) => claims
+            .max_by_key(|(_, claim)| claim.at)
+            .filter(|(_, claim)| claim.run.is_none() || claim.run == id),
     }
 }
 
@@ -45,18 +49,31 @@ pub fn decide(
     siblings: Option<&[PastRun]>,
     now: DateTime<Utc>,
 ) -> CatchUp {
-    let Some((holder, claim)) = claim_on(issues, start) else { return CatchUp::None };
+    let Some((holder, claim)) = claim_on(issues, start) else {
+        return CatchUp::None;
+    };
     // A deferred catch-up is green in the history, so only its issue shows that it delivered nothing.
     let own = current(issues, key).and_then(|issue| issue.marker.incident.as_ref());
-    let undelivered =
-        own.is_some_and(|it| it.is_ongoing() && it.outcome >= Outcome::Deferred && it.slot == Some(claim.slot));
+    let undelivered = own.is_some_and(|it| {
+        it.is_ongoing() && it.outcome >= Outcome::Deferred && it.slot == Some(claim.slot)
+    });
     let missed = holder.marker.watch && !claim.came_too_late(siblings);
     // A dispatch starts every job and matrix leg, also those that delivered the first time.
-    let claims_slot = |issue: &IncidentIssue| issue.marker.catch_up.as_ref().is_some_and(|own| own.slot == claim.slot);
+    let claims_slot = |issue: &IncidentIssue| {
+        issue
+            .marker
+            .catch_up
+            .as_ref()
+            .is_some_and(|own| own.slot == claim.slot)
+    };
     let own_issues = issues.iter().filter(|issue| issue.marker.key == key);
-    let deferred = own_issues.chain(current(issues, key)).any(|issue| issue.is_live() && claims_slot(issue));
+    let deferred = own_issues
+        .chain(current(issues, key))
+        .any(|issue| issue.is_live() && claims_slot(issue));
     match start {
-        RunStart::Scheduled(_) if claim.holds(siblings) && !undelivered => CatchUp::AlreadyDelivered,
+        RunStart::Scheduled(_) if claim.holds(siblings) && !undelivered => {
+            CatchUp::AlreadyDelivered
+        }
         RunStart::Dispatched(id) if claim.is_served_by(id, siblings, now) => {
             if missed || deferred {
                 CatchUp::Serving(claim.slot)
@@ -70,5 +87,9 @@ pub fn decide(
 
 /// When `watch` last found this workflow in trouble, so that people know of the slots missed before then.
 pub fn watched_until(issues: &[IncidentIssue]) -> Option<DateTime<Utc>> {
-    issues.iter().filter(|issue| issue.marker.watch).filter_map(|it| Some(it.marker.incident.as_ref()?.last)).max()
+    issues
+        .iter()
+        .filter(|issue| issue.marker.watch)
+        .filter_map(|it| Some(it.marker.incident.as_ref()?.last))
+        .max()
 }

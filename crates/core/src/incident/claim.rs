@@ -23,7 +23,12 @@ pub struct Claim {
 
 impl Claim {
     /// `siblings` holds the scheduled and dispatched runs since the slot, and is `None` if they cannot be read.
-    pub fn is_served_by(&self, run: Option<u64>, siblings: Option<&[PastRun]>, now: DateTime<Utc>) -> bool {
+    pub fn is_served_by(
+        &self,
+        run: Option<u64>,
+        siblings: Option<&[PastRun]>,
+        now: DateTime<Utc>,
+    ) -> bool {
         match self.run.or_else(|| Some(self.dispatched(siblings?)?.id)) {
             Some(id) => run == Some(id),
             None => now - self.at < STARTS_WITHIN,
@@ -32,23 +37,31 @@ impl Claim {
 
     /// The original was created before the claim, so it may never have seen it: the catch-up must give way.
     pub fn came_too_late(&self, siblings: Option<&[PastRun]>) -> bool {
-        siblings.into_iter().flatten().any(|run| run.scheduled && (self.slot..self.at).contains(&run.created_at))
+        siblings
+            .into_iter()
+            .flatten()
+            .any(|run| run.scheduled && (self.slot..self.at).contains(&run.created_at))
     }
 
     /// Whether the late original must give way. In doubt it does: nothing may be posted twice.
     pub fn holds(&self, siblings: Option<&[PastRun]>) -> bool {
         let Some(runs) = siblings else { return true };
         !self.came_too_late(siblings)
-            && self
-                .dispatched(runs)
-                .map_or(self.sent, |run| !run.status.is_over() || run.status == RunStatus::Succeeded)
+            && self.dispatched(runs).map_or(self.sent, |run| {
+                !run.status.is_over() || run.status == RunStatus::Succeeded
+            })
     }
 
     fn dispatched<'a>(&self, siblings: &'a [PastRun]) -> Option<&'a PastRun> {
         let fits = |run: &&PastRun| match self.run {
             Some(id) => run.id == id,
-            None => !run.scheduled && (-CLOCK_SKEW..STARTS_WITHIN).contains(&(run.created_at - self.at)),
+            None => {
+                !run.scheduled && (-CLOCK_SKEW..STARTS_WITHIN).contains(&(run.created_at - self.at))
+            }
         };
-        siblings.iter().filter(fits).min_by_key(|run| run.created_at)
+        siblings
+            .iter()
+            .filter(fits)
+            .min_by_key(|run| run.created_at)
     }
 }

@@ -55,7 +55,9 @@ pub fn logbook_key(incident_key: &str) -> String {
 
 /// The identity of one among the jobs that share the name behind `key`.
 pub fn sibling_key(key: String, sibling: Option<&str>) -> String {
-    sibling.iter().fold(key, |key, sibling| format!("{key}.{sibling}"))
+    sibling
+        .iter()
+        .fold(key, |key, sibling| format!("{key}.{sibling}"))
 }
 
 /// The key that a sibling's incident had before jobs of one name were told apart.
@@ -77,20 +79,36 @@ impl Marker {
     pub fn split(body: &str) -> Option<(Self, String)> {
         let (before, rest) = body.rsplit_once(OPENING)?;
         let (line, after) = rest.split_once('\n').unwrap_or((rest, ""));
-        let fences = after.lines().filter(|line| line.trim_start().starts_with("```") || line.starts_with("~~~"));
+        let fences = after
+            .lines()
+            .filter(|line| line.trim_start().starts_with("```") || line.starts_with("~~~"));
         if !(before.is_empty() || before.ends_with('\n')) || fences.count() % 2 == 1 {
             return None;
         }
         let mut parts = line.trim_end().strip_suffix(CLOSING)?.splitn(3, ' ');
-        let (_version, key, state) = (parts.next()?.parse::<u32>().ok()?, parts.next()?, parts.next()?);
-        let marker = Self { key: key.to_owned(), ..serde_json::from_str(state).unwrap_or_default() };
+        let (_version, key, state) = (
+            parts.next()?.parse::<u32>().ok()?,
+            parts.next()?,
+            parts.next()?,
+        );
+        let marker = Self {
+            key: key.to_owned(),
+            ..serde_json::from_str(state).unwrap_or_default()
+        };
         Some((marker, format!("{before}{after}").trim_end().to_owned()))
     }
 
     /// `text` with this marker as its last line, and no other.
     pub fn attach(&self, text: &str) -> String {
-        let state = serde_json::to_string(self).unwrap_or_default().replace('<', "\\u003c").replace('>', "\\u003e");
-        format!("{}\n\n{OPENING}{VERSION} {} {state}{CLOSING}", defuse(text), self.key)
+        let state = serde_json::to_string(self)
+            .unwrap_or_default()
+            .replace('<', "\\u003c")
+            .replace('>', "\\u003e");
+        format!(
+            "{}\n\n{OPENING}{VERSION} {} {state}{CLOSING}",
+            defuse(text),
+            self.key
+        )
     }
 
     /// By path where both know it, else by name.

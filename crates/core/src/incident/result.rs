@@ -43,27 +43,54 @@ pub struct RunEvidence {
 
 impl RunResult {
     pub fn of(record: &Record) -> Self {
-        let Record { verdict, retry_at, summary, comparison, .. } = record;
-        let Summary { plan, traffic, last_attempt, .. } = summary;
+        let Record {
+            verdict,
+            retry_at,
+            summary,
+            comparison,
+            ..
+        } = record;
+        let Summary {
+            plan,
+            traffic,
+            last_attempt,
+            ..
+        } = summary;
         // Only a model's own refusal has a time at which its quota is back.
-        let is_remembered = summary.failure().is_some_and(|failure| failure.retry_at.is_some());
-        let model_refused = is_remembered || traffic.models.values().any(|it| !it.refusals.is_empty());
+        let is_remembered = summary
+            .failure()
+            .is_some_and(|failure| failure.retry_at.is_some());
+        let model_refused =
+            is_remembered || traffic.models.values().any(|it| !it.refusals.is_empty());
         let awaits = match verdict.cause {
             Some(Cause::Provider(_)) if model_refused => Some(RecoverySign::Answer),
-            Some(Cause::Provider(_)) if last_attempt.logged_failure.is_none() => Some(RecoverySign::Call),
-            cause => matches!(cause, Some(Cause::Idle | Cause::Usage)).then_some(RecoverySign::Call),
+            Some(Cause::Provider(_)) if last_attempt.logged_failure.is_none() => {
+                Some(RecoverySign::Call)
+            }
+            cause => {
+                matches!(cause, Some(Cause::Idle | Cause::Usage)).then_some(RecoverySign::Call)
+            }
         };
         // Where the gateway cannot see the answer, a clean run is all the proof there can be.
         let is_answered = traffic.answers() + traffic.referred > 0 || plan.is_blind;
-        let shows = is_answered.then_some(RecoverySign::Answer).or((traffic.passed > 0).then_some(RecoverySign::Call));
+        let shows = is_answered
+            .then_some(RecoverySign::Answer)
+            .or((traffic.passed > 0).then_some(RecoverySign::Call));
         let evidence = RunEvidence {
             manual: plan.manual,
             shows,
             awaits,
             lasting: comparison.lasting.clone(),
-            needs_person: traffic.needing_person().next().is_some() || !plan.alert_problems.is_empty(),
+            needs_person: traffic.needing_person().next().is_some()
+                || !plan.alert_problems.is_empty(),
             backup_due: record.backup_due(),
         };
-        Self { outcome: verdict.outcome, cause: verdict.cause, slot: plan.timing.slot, retry_at: *retry_at, evidence }
+        Self {
+            outcome: verdict.outcome,
+            cause: verdict.cause,
+            slot: plan.timing.slot,
+            retry_at: *retry_at,
+            evidence,
+        }
     }
 }

@@ -5,7 +5,9 @@ use std::time::Duration;
 use chrono_tz::Tz;
 use serde_json::json;
 
-use guard_base::text::{counted, cut, cut_middle, markdown, moment, one_line, prose, rfc3339, span};
+use guard_base::text::{
+    counted, cut, cut_middle, markdown, moment, one_line, prose, rfc3339, span,
+};
 use guard_notify::chat::Message;
 
 use super::state::{Incident, News};
@@ -34,11 +36,18 @@ pub struct IncidentWording<'a> {
 impl IncidentWording<'_> {
     pub fn title(&self) -> String {
         let headline = cut(&one_line(self.headline), 80);
-        format!("{}: {headline}", cut(&one_line(self.name), 250 - headline.chars().count()))
+        format!(
+            "{}: {headline}",
+            cut(&one_line(self.name), 250 - headline.chars().count())
+        )
     }
 
     pub fn body(&self, report: &str) -> String {
-        let report = if report.chars().count() > BODY_LIMIT { &cut_middle(report, BODY_LIMIT) } else { report };
+        let report = if report.chars().count() > BODY_LIMIT {
+            &cut_middle(report, BODY_LIMIT)
+        } else {
+            report
+        };
         let since = moment(self.incident.since, self.zone);
         let closes = match (self.watch, self.incident.outcome) {
             (true, _) => "when the trouble is over",
@@ -47,7 +56,9 @@ impl IncidentWording<'_> {
         };
         let extent = self.extent();
         let (action, report) = (self.action(), report.trim_end());
-        format!("{action}\n\n{report}\n\n---\nSince {since}: {extent}. quota-guard closes this issue {closes}.")
+        format!(
+            "{action}\n\n{report}\n\n---\nSince {since}: {extent}. quota-guard closes this issue {closes}."
+        )
     }
 
     /// The last report stays, under the good news.
@@ -63,15 +74,28 @@ impl IncidentWording<'_> {
     }
 
     pub fn comment(&self, news: News, reopened: bool, message: &Message) -> String {
-        let link = self.run_url.as_ref().map(|url| format!(" [See the run]({url}).")).unwrap_or_default();
+        let link = self
+            .run_url
+            .as_ref()
+            .map(|url| format!(" [See the run]({url})."))
+            .unwrap_or_default();
         if news == News::Recovered {
             return format!("{NO_ACTION} {RECOVERED} {}{link}", self.lead(news));
         }
-        let reopened = if reopened { "Reopened, because the trouble has not ended. " } else { "" };
-        let gist = prose(&cut(message.text.trim().lines().next().unwrap_or_default(), 500));
+        let reopened = if reopened {
+            "Reopened, because the trouble has not ended. "
+        } else {
+            ""
+        };
+        let gist = prose(&cut(
+            message.text.trim().lines().next().unwrap_or_default(),
+            500,
+        ));
         let (headline, lead) = (markdown(self.headline), self.lead(news));
         let action = self.action();
-        format!("{action} **Now: {headline}.** {gist}\n\n{reopened}{lead} The description has the latest report.{link}")
+        format!(
+            "{action} **Now: {headline}.** {gist}\n\n{reopened}{lead} The description has the latest report.{link}"
+        )
     }
 
     pub fn message(&self, news: News, base: &Message, issue_url: Option<&str>) -> Message {
@@ -89,18 +113,27 @@ impl IncidentWording<'_> {
         }
         let Incident { since, runs, .. } = self.incident;
         message.json["issue_url"] = json!(issue_url);
-        message.json["incident"] = json!({ "name": self.name, "news": news, "since": rfc3339(*since), "runs": runs });
+        message.json["incident"] =
+            json!({ "name": self.name, "news": news, "since": rfc3339(*since), "runs": runs });
         message
     }
 
     /// Whether the reader must act, which every message says first.
     fn action(&self) -> String {
-        let Incident { outcome, cause, backup_due, .. } = *self.incident;
+        let Incident {
+            outcome,
+            cause,
+            backup_due,
+            ..
+        } = *self.incident;
         let passes = outcome > Outcome::Ok && cause.is_some_and(Cause::is_passing);
         match backup_due {
             _ if !self.incident.is_ongoing() => NO_ACTION.to_owned(),
             _ if self.needs_person => ACTION.to_owned(),
-            Some(due) => format!("No action needed yet: a backup run is due at {}.", moment(due, self.zone)),
+            Some(due) => format!(
+                "No action needed yet: a backup run is due at {}.",
+                moment(due, self.zone)
+            ),
             None if passes && self.incident.length() < PASSES_WITHIN => {
                 "No action needed if this can wait for the next run.".to_owned()
             }
@@ -119,14 +152,27 @@ impl IncidentWording<'_> {
             News::Changed => format!("The cause changed. So far: {extent}."),
             News::Reminder => format!("Still not fixed: {extent}."),
             News::Eased => "The job delivers again, but something still needs a person.".to_owned(),
-            News::Recovered if self.watch => format!("The trouble is no longer seen, after {extent}."),
+            News::Recovered if self.watch => {
+                format!("The trouble is no longer seen, after {extent}.")
+            }
             News::Recovered => format!("Back to normal after {extent}."),
         }
     }
 
     fn extent(&self) -> String {
-        let runs = counted(self.incident.runs, if self.watch { "failed check" } else { "affected run" });
+        let runs = counted(
+            self.incident.runs,
+            if self.watch {
+                "failed check"
+            } else {
+                "affected run"
+            },
+        );
         let length = self.incident.length();
-        if length.is_zero() { runs } else { format!("{runs} in {}", span(length)) }
+        if length.is_zero() {
+            runs
+        } else {
+            format!("{runs} in {}", span(length))
+        }
     }
 }

@@ -42,8 +42,12 @@ pub struct StepNote {
 impl StepNote {
     /// For want of an id, the runner calls a step `__run_2` or the like, and `act` gives it a number.
     pub fn of(action: &str) -> Self {
-        let is_written = action.starts_with(|letter: char| !letter.is_numeric()) && !action.starts_with("__");
-        Self { id: is_written.then(|| action.to_owned()), ..Self::default() }
+        let is_written =
+            action.starts_with(|letter: char| !letter.is_numeric()) && !action.starts_with("__");
+        Self {
+            id: is_written.then(|| action.to_owned()),
+            ..Self::default()
+        }
     }
 
     pub fn is_script(&self) -> bool {
@@ -66,18 +70,29 @@ pub struct OwnJob<'a> {
 impl OwnJob<'_> {
     /// The first that failed. Where the job cannot be told from another, none is named.
     pub fn failed_step<'a>(&self, jobs: &'a [RunJob]) -> Option<&'a RunStep> {
-        let only = |fits: &dyn Fn(&RunJob) -> bool| match jobs.iter().filter(|job| fits(job)).collect::<Vec<_>>()[..] {
+        let only = |fits: &dyn Fn(&RunJob) -> bool| match jobs
+            .iter()
+            .filter(|job| fits(job))
+            .collect::<Vec<_>>()[..]
+        {
             [job] => Some(job),
             _ => None,
         };
         let is_running = |job: &RunJob| job.status.as_deref() != Some("completed");
         let job = only(&|job| Some(job.id) == self.id)
             .or_else(|| {
-                only(&|job| is_running(job) && self.runner.is_some() && job.runner_name.as_deref() == self.runner)
+                only(&|job| {
+                    is_running(job)
+                        && self.runner.is_some()
+                        && job.runner_name.as_deref() == self.runner
+                })
             })
             .or_else(|| only(&|job| job.name.as_deref() == self.name))
             .or_else(|| only(&is_running))?;
-        job.steps.iter().flatten().find(|step| matches!(step.conclusion.as_deref(), Some("failure" | "timed_out")))
+        job.steps
+            .iter()
+            .flatten()
+            .find(|step| matches!(step.conclusion.as_deref(), Some("failure" | "timed_out")))
     }
 }
 
@@ -87,12 +102,15 @@ pub fn stops_job(step: &Summary, fail_on: FailOn) -> bool {
     if fail_on == FailOn::Never {
         return false;
     }
-    step.is_short_of_answers() || step.traffic.unanswered() > 0 && fail_on.covers(judge(step).outcome)
+    step.is_short_of_answers()
+        || step.traffic.unanswered() > 0 && fail_on.covers(judge(step).outcome)
 }
 
 /// The script that failed the job, if one did. One that was over before the `failed` step began was allowed to fail.
 pub fn culprit<'a>(steps: &'a [EndedStep], failed: Option<&RunStep>) -> Option<&'a EndedStep> {
-    let mut red = steps.iter().filter(|step| step.note.is_red && step.note.is_script());
+    let mut red = steps
+        .iter()
+        .filter(|step| step.note.is_red && step.note.is_script());
     match failed.and_then(|step| step.started_at) {
         Some(start) => red.find(|step| step.note.ended >= Some(start)),
         None => red.next_back(),
@@ -101,32 +119,68 @@ pub fn culprit<'a>(steps: &'a [EndedStep], failed: Option<&RunStep>) -> Option<&
 
 /// `left`, with what the scripts' output shows, and with whether a refusal explains the `failed` step. `job` has the
 /// scripts' requests in it, and `alone` only those of JavaScript actions.
-pub fn blame(job: &Summary, alone: &Summary, steps: &[EndedStep], failed: Option<&RunStep>, left: Attempt) -> Attempt {
-    let logged = |step: &EndedStep| step.summary.last_attempt.logged_failure.as_ref().map(Failure::unquoted);
+pub fn blame(
+    job: &Summary,
+    alone: &Summary,
+    steps: &[EndedStep],
+    failed: Option<&RunStep>,
+    left: Attempt,
+) -> Attempt {
+    let logged = |step: &EndedStep| {
+        step.summary
+            .last_attempt
+            .logged_failure
+            .as_ref()
+            .map(Failure::unquoted)
+    };
     let Some(failed) = failed else {
         let mut scripts = steps.iter().filter(|step| step.note.is_script());
-        let logged_failure = if job.traffic.failure().is_none() { scripts.find_map(logged) } else { None };
-        return Attempt { logged_failure, ..left };
+        let logged_failure = if job.traffic.failure().is_none() {
+            scripts.find_map(logged)
+        } else {
+            None
+        };
+        return Attempt {
+            logged_failure,
+            ..left
+        };
     };
     let Some(culprit) = culprit(steps, Some(failed)) else {
-        let met_refusal = alone.traffic.failure().is_some() && alone.traffic.refused_at >= failed.started_at;
-        return Attempt { own_error: !met_refusal, ..left };
+        let met_refusal =
+            alone.traffic.failure().is_some() && alone.traffic.refused_at >= failed.started_at;
+        return Attempt {
+            own_error: !met_refusal,
+            ..left
+        };
     };
-    if matches!(judge(&culprit.summary).cause, Some(Cause::Provider(_) | Cause::RequestCap)) {
-        return Attempt { logged_failure: logged(culprit), ..left };
+    if matches!(
+        judge(&culprit.summary).cause,
+        Some(Cause::Provider(_) | Cause::RequestCap)
+    ) {
+        return Attempt {
+            logged_failure: logged(culprit),
+            ..left
+        };
     }
     // With no refusal anywhere, it may have crashed on an answer.
     let is_suspect = culprit.summary.traffic.seen && job.traffic.failure().is_none();
-    Attempt { own_error: !is_suspect, ..left }
+    Attempt {
+        own_error: !is_suspect,
+        ..left
+    }
 }
 
 /// Notices of the steps that failed in a job that succeeded. `listed` counts those that the workflow has passed on.
 /// A composite action may try things that are allowed to fail, so a script counts only if it called a model, or if the
 /// workflow itself `tolerates_script`.
 pub fn tolerated(steps: &[EndedStep], tolerates_script: bool, listed: usize) -> Vec<String> {
-    let red = steps.iter().filter(|step| step.note.is_red && step.note.is_script());
-    let mut ids =
-        red.filter(|step| tolerates_script || step.summary.traffic.seen).map(|it| it.note.id.as_deref()).collect_vec();
+    let red = steps
+        .iter()
+        .filter(|step| step.note.is_red && step.note.is_script());
+    let mut ids = red
+        .filter(|step| tolerates_script || step.summary.traffic.seen)
+        .map(|it| it.note.id.as_deref())
+        .collect_vec();
     if listed > ids.len() {
         ids.push(None);
     }
@@ -141,7 +195,13 @@ pub fn tolerated(steps: &[EndedStep], tolerates_script: bool, listed: usize) -> 
 pub fn overruled(plan: Plan) -> Plan {
     match plan.refusal {
         None | Some(Ending::BadSettings(_) | Ending::Ran(_) | Ending::Panicked(_)) => plan,
-        Some(_) => Plan { refusal: None, known_failure: None, models: Vec::new(), concurrency: None, ..plan },
+        Some(_) => Plan {
+            refusal: None,
+            known_failure: None,
+            models: Vec::new(),
+            concurrency: None,
+            ..plan
+        },
     }
 }
 
@@ -158,7 +218,13 @@ pub fn events(
         JobEnding::Success => Exit::Code(0),
         JobEnding::Failure => Exit::FailedStep(step.and_then(|step| step.name.clone())),
         // The runner reports its own time limit as a cancel.
-        JobEnding::Cancelled if plan.time_limit.is_some_and(|limit| now >= plan.started + limit) => Exit::TimedOut,
+        JobEnding::Cancelled
+            if plan
+                .time_limit
+                .is_some_and(|limit| now >= plan.started + limit) =>
+        {
+            Exit::TimedOut
+        }
         JobEnding::Cancelled => Exit::Cancelled,
     };
     let has_run = plan.refusal.is_none() || traffic.seen || status != JobEnding::Success;
@@ -167,8 +233,22 @@ pub fn events(
         bypassed: idle && status == JobEnding::Success,
         idle,
         exit: Some(exit),
-        ..if has_run && status == JobEnding::Success { left } else { Attempt { missing_files: Vec::new(), ..left } }
+        ..if has_run && status == JobEnding::Success {
+            left
+        } else {
+            Attempt {
+                missing_files: Vec::new(),
+                ..left
+            }
+        }
     };
-    let plan = if has_run { overruled(plan.clone()) } else { plan.clone() };
-    vec![Event::Planned(plan.into()), Event::AttemptEnded(attempt.into())]
+    let plan = if has_run {
+        overruled(plan.clone())
+    } else {
+        plan.clone()
+    };
+    vec![
+        Event::Planned(plan.into()),
+        Event::AttemptEnded(attempt.into()),
+    ]
 }

@@ -31,17 +31,27 @@ pub struct JobOutline {
 impl JobOutline {
     pub fn of(workflow: &Value, job: &Value, is_windows: bool) -> Self {
         let form = GuardForm::of_step;
-        let later = shells::later_steps(job).into_iter().map(|step| step.value).collect_vec();
-        let is_tolerated = |step: &&&Value| yaml::text(&step["continue-on-error"]).is_some_and(|it| it != "false");
+        let later = shells::later_steps(job)
+            .into_iter()
+            .map(|step| step.value)
+            .collect_vec();
+        let is_tolerated =
+            |step: &&&Value| yaml::text(&step["continue-on-error"]).is_some_and(|it| it != "false");
         let tolerated = || later.iter().filter(is_tolerated);
         let names_backups = |step: &&Value| yaml::text(&step["with"]["backup_crons"]).is_some();
         let default_shell = shells::default_shell(workflow, job, is_windows);
         Self {
-            scripts: later.iter().filter_map(|step| ScriptStep::read(step, &default_shell)).collect(),
-            is_conditional: shells::job_action_step(job).is_some_and(|step| step.value.get("if").is_some()),
+            scripts: later
+                .iter()
+                .filter_map(|step| ScriptStep::read(step, &default_shell))
+                .collect(),
+            is_conditional: shells::job_action_step(job)
+                .is_some_and(|step| step.value.get("if").is_some()),
             has_docker_step: later.iter().any(|step| runs_in_docker(step)),
             ignores_proceed: !TESTS_PROCEED.is_in(&serde_json::to_string(job).unwrap_or_default()),
-            has_backup_step: later.iter().any(|step| form(step) == Some(GuardForm::Step) && names_backups(step)),
+            has_backup_step: later
+                .iter()
+                .any(|step| form(step) == Some(GuardForm::Step) && names_backups(step)),
             tolerates_script: tolerated().any(|step| step.get("run").is_some()),
             tolerates_guard: tolerated().any(|step| form(step) == Some(GuardForm::Step)),
             tolerates_action: tolerated().any(|step| used(step).is_some() && form(step).is_none()),
@@ -53,20 +63,36 @@ impl JobOutline {
     pub fn unguarded(&self, guarded: &[&str], ran_through: bool) -> Vec<String> {
         let mut warnings = Vec::new();
         for shell in self.scripts.iter().map(|step| &step.shell).unique() {
-            let steps = self.scripts.iter().filter(|step| step.shell == *shell).collect_vec();
+            let steps = self
+                .scripts
+                .iter()
+                .filter(|step| step.shell == *shell)
+                .collect_vec();
             let program = steps[0].program();
-            let due = self.scripts.iter().filter(|step| step.program() == program && !step.is_conditional).count();
+            let due = self
+                .scripts
+                .iter()
+                .filter(|step| step.program() == program && !step.is_conditional)
+                .count();
             let seen = guarded.iter().filter(|it| **it == program).count();
             let why = if steps[0].is_out_of_reach() {
                 format!("the guard has no stand-in for {program}, so it does not guard")
             } else if ran_through && STOOD_IN_FOR.contains(&program) && seen < due {
-                format!("another {program} came first on PATH, so the guard missed {} of", due - seen)
+                format!(
+                    "another {program} came first on PATH, so the guard missed {} of",
+                    due - seen
+                )
             } else {
                 continue;
             };
-            let titles = steps.iter().map(|step| format!("\"{}\"", step.title)).join(", ");
+            let titles = steps
+                .iter()
+                .map(|step| format!("\"{}\"", step.title))
+                .join(", ");
             let fix = steps[0].guarded_shell();
-            warnings.push(format!("{why} these steps: {titles}. Give any that calls a model `shell: {fix}`"));
+            warnings.push(format!(
+                "{why} these steps: {titles}. Give any that calls a model `shell: {fix}`"
+            ));
         }
         warnings
     }

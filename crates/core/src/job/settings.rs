@@ -26,27 +26,52 @@ pub fn for_steps(env: &Env) -> Values {
 
 /// What names the job's state.
 pub fn identity(env: &Env) -> Values {
-    written(env, [NAME.variable(), STATE_DIR.variable(), MATRIX_VARIABLE.to_owned(), CALLER_VARIABLE.to_owned()])
+    written(
+        env,
+        [
+            NAME.variable(),
+            STATE_DIR.variable(),
+            MATRIX_VARIABLE.to_owned(),
+            CALLER_VARIABLE.to_owned(),
+        ],
+    )
 }
 
 /// Whom a step action wants told. The job tells people once, for all its steps.
 pub fn for_telling(env: &Env) -> Values {
-    let inputs = alerts::INPUTS.iter().filter(|input| input.name != TOKEN.name).chain([&LOG_LINES]);
+    let inputs = alerts::INPUTS
+        .iter()
+        .filter(|input| input.name != TOKEN.name)
+        .chain([&LOG_LINES]);
     written(env, inputs.map(Input::variable))
 }
 
 /// The keys and addresses that the chain may need.
 pub fn access(env: &Env) -> Values {
     let is_access = |name: &&str| name.ends_with("_API_KEY") || provider_of(name).is_some();
-    written(env, env.iter().map(|(name, _)| name).filter(is_access).map(str::to_owned))
+    written(
+        env,
+        env.iter()
+            .map(|(name, _)| name)
+            .filter(is_access)
+            .map(str::to_owned),
+    )
 }
 
 /// What the job's `access` adds to a step's own. A key belongs with its address, so a step that has another of either
 /// gets nothing for that provider.
 pub fn lent_to(step: &Env, access: &Values) -> Values {
-    let differs = |name: &str| step.get(name).is_some_and(|own| !access.contains(&(name.to_owned(), own.to_owned())));
-    let is_open = |name: &str| provider_of(name).is_none_or(|provider| !variables_of(provider).any(differs));
-    access.iter().filter(|(name, _)| step.get(name).is_none() && is_open(name)).cloned().collect()
+    let differs = |name: &str| {
+        step.get(name)
+            .is_some_and(|own| !access.contains(&(name.to_owned(), own.to_owned())))
+    };
+    let is_open =
+        |name: &str| provider_of(name).is_none_or(|provider| !variables_of(provider).any(differs));
+    access
+        .iter()
+        .filter(|(name, _)| step.get(name).is_none() && is_open(name))
+        .cloned()
+        .collect()
 }
 
 /// `env`, with `others` wherever nothing is written.
@@ -56,15 +81,26 @@ pub fn fill(env: &Env, others: &Values) -> Env {
 }
 
 pub fn replace(env: &Env, others: &Values) -> Env {
-    env.with(others.iter().map(|(name, value)| (name, Some(value.clone()))))
+    env.with(
+        others
+            .iter()
+            .map(|(name, value)| (name, Some(value.clone()))),
+    )
 }
 
 fn provider_of(name: &str) -> Option<Provider> {
-    Provider::ALL.into_iter().find(|provider| variables_of(*provider).any(|own| own == name))
+    Provider::ALL
+        .into_iter()
+        .find(|provider| variables_of(*provider).any(|own| own == name))
 }
 
 fn variables_of(provider: Provider) -> impl Iterator<Item = &'static str> {
-    provider.profile().key_variables.iter().chain(provider.profile().base_variables).copied()
+    provider
+        .profile()
+        .key_variables
+        .iter()
+        .chain(provider.profile().base_variables)
+        .copied()
 }
 
 fn text<'a>(env: &'a Env, name: &str) -> Option<&'a str> {
@@ -72,5 +108,8 @@ fn text<'a>(env: &'a Env, name: &str) -> Option<&'a str> {
 }
 
 fn written(env: &Env, names: impl IntoIterator<Item = String>) -> Values {
-    names.into_iter().filter_map(|name| Some((name.clone(), text(env, &name)?.to_owned()))).collect()
+    names
+        .into_iter()
+        .filter_map(|name| Some((name.clone(), text(env, &name)?.to_owned())))
+        .collect()
 }

@@ -28,7 +28,11 @@ impl ClientTimeout {
     }
 
     /// When the waits of a request that arrives `now` have to end. `declared` is the timeout that its headers name.
-    pub fn end_of_waits(self, declared: Option<Duration>, now: DateTime<Utc>) -> Option<DateTime<Utc>> {
+    pub fn end_of_waits(
+        self,
+        declared: Option<Duration>,
+        now: DateTime<Utc>,
+    ) -> Option<DateTime<Utc>> {
         let timeout = declared.or(self.shown(now))?;
         Some(now + timeout - TIME_FOR_ANSWER.min(timeout / 2))
     }
@@ -43,6 +47,10 @@ impl ClientTimeout {
 
     fn shown(self, now: DateTime<Utc>) -> Option<Duration> {
         let hang_up = self.0?;
-        if (now - hang_up.at).abs() < REMEMBERED_FOR { Some(hang_up.after) } else { None }
+        if (now - hang_up.at).abs() < REMEMBERED_FOR {
+            Some(hang_up.after)
+        } else {
+            None
+        }
     }
 }

@@ -65,7 +65,12 @@ pub struct Attempts<'a, R> {
 
 impl<'a, R: Clone> Attempts<'a, R> {
     pub fn new(request: Fingerprint, targets: &'a [Target]) -> Self {
-        let progress = Progress::new(targets.iter().map(|target| target.candidate.clone()).collect());
+        let progress = Progress::new(
+            targets
+                .iter()
+                .map(|target| target.candidate.clone())
+                .collect(),
+        );
         let (refusals, adjusted) = (vec![None; targets.len()], Vec::new());
         Self {
             request,
@@ -82,24 +87,56 @@ impl<'a, R: Clone> Attempts<'a, R> {
 
     /// For a request that names `model`.
     pub fn asking_for(self, model: Option<&str>) -> Self {
-        let is_it =
-            |model, first: &Target| [&first.entry, &first.candidate.key.model].iter().any(|name| *name == model);
-        Self { is_replaced: model.zip(self.targets.first()).is_some_and(|(model, first)| !is_it(model, first)), ..self }
+        let is_it = |model, first: &Target| {
+            [&first.entry, &first.candidate.key.model]
+                .iter()
+                .any(|name| *name == model)
+        };
+        Self {
+            is_replaced: model
+                .zip(self.targets.first())
+                .is_some_and(|(model, first)| !is_it(model, first)),
+            ..self
+        }
     }
 
     /// Goes on with a chain in which `auto` stands for other models than before, or that has lost some entries.
     pub fn move_to(&mut self, targets: &'a [Target]) {
-        let place = |among: &[Target], target: &Target| among.iter().position(|it| it.candidate == target.candidate);
-        self.refusals = targets.iter().map(|new| self.refusals[place(self.targets, new)?].take()).collect();
-        self.best = self.best.take().and_then(|(index, best)| Some((place(targets, &self.targets[index])?, best)));
-        self.progress.move_to(targets.iter().map(|target| target.candidate.clone()).collect());
+        let place = |among: &[Target], target: &Target| {
+            among.iter().position(|it| it.candidate == target.candidate)
+        };
+        self.refusals = targets
+            .iter()
+            .map(|new| self.refusals[place(self.targets, new)?].take())
+            .collect();
+        self.best = self
+            .best
+            .take()
+            .and_then(|(index, best)| Some((place(targets, &self.targets[index])?, best)));
+        self.progress.move_to(
+            targets
+                .iter()
+                .map(|target| target.candidate.clone())
+                .collect(),
+        );
         self.targets = targets;
     }
 
     /// What the model rejects: as the ledger knows it, and for this request alone.
     pub fn rejected_by(&self, key: &ModelKey, router: &Router) -> Vec<Rejected> {
-        let own = self.adjusted.iter().filter(|(model, it)| model == key && it.is_passing).map(|(_, it)| it);
-        router.ledger.get(key).into_iter().flat_map(|record| &record.rejected).chain(own).cloned().collect()
+        let own = self
+            .adjusted
+            .iter()
+            .filter(|(model, it)| model == key && it.is_passing)
+            .map(|(_, it)| it);
+        router
+            .ledger
+            .get(key)
+            .into_iter()
+            .flat_map(|record| &record.rejected)
+            .chain(own)
+            .cloned()
+            .collect()
     }
 
     /// Whether the refusal is the last word on the request.
@@ -117,29 +154,50 @@ impl<'a, R: Clone> Attempts<'a, R> {
     /// The first reply that is a model's own word on this request: a bad answer, or a block.
     fn first_word(&self) -> Option<Refusal<R>> {
         let is_block = |refusal: &&Refusal<R>| refusal.failure.diagnosis.class == Class::Blocked;
-        let before_best = self.refusals.iter().take(self.best.as_ref().map_or(usize::MAX, |(index, _)| *index));
-        before_best.flatten().find(is_block).or(self.best.as_ref().map(|(_, best)| best)).cloned()
+        let before_best = self
+            .refusals
+            .iter()
+            .take(self.best.as_ref().map_or(usize::MAX, |(index, _)| *index));
+        before_best
+            .flatten()
+            .find(is_block)
+            .or(self.best.as_ref().map(|(_, best)| best))
+            .cloned()
     }
 
     /// A bad answer that is as good as the requested model's would have had to be.
     pub fn usable(&self) -> Option<(&Target, &R)> {
-        let (index, refusal) = self.best.as_ref().filter(|(_, refusal)| refusal.worth == Worth::Usable)?;
+        let (index, refusal) = self
+            .best
+            .as_ref()
+            .filter(|(_, refusal)| refusal.worth == Worth::Usable)?;
         Some((&self.targets[*index], &refusal.reply))
     }
 
     /// With no model left, the first that gave an empty or malformed answer gets one more try.
     fn ask_again(&mut self) -> bool {
-        let class = |refusal: &Option<Refusal<R>>| refusal.as_ref().map(|it| it.failure.diagnosis.class);
-        let index = self.refusals.iter().position(|it| matches!(class(it), Some(Class::Empty | Class::Malformed)));
+        let class =
+            |refusal: &Option<Refusal<R>>| refusal.as_ref().map(|it| it.failure.diagnosis.class);
+        let index = self
+            .refusals
+            .iter()
+            .position(|it| matches!(class(it), Some(Class::Empty | Class::Malformed)));
         let index = index.filter(|_| !self.asked_again && self.usable().is_none());
         self.asked_again = true;
-        index.inspect(|index| self.progress.reopen(*index)).is_some()
+        index
+            .inspect(|index| self.progress.reopen(*index))
+            .is_some()
     }
 }
 
 impl<R: Clone> Dispatcher<R> {
     pub fn new(router: Router) -> Self {
-        Self { router, latest: HashMap::new(), kinds: Vec::new(), announced_wait: None }
+        Self {
+            router,
+            latest: HashMap::new(),
+            kinds: Vec::new(),
+            announced_wait: None,
+        }
     }
 
     pub fn is_unlisted(&self, kind: &RequestKind) -> bool {
@@ -147,25 +205,53 @@ impl<R: Clone> Dispatcher<R> {
     }
 
     /// Lists a chain the first time that its kind of request comes.
-    pub fn routed(&mut self, kind: &RequestKind, route: &Route, now: DateTime<Utc>) -> Option<GatewayEvent> {
+    pub fn routed(
+        &mut self,
+        kind: &RequestKind,
+        route: &Route,
+        now: DateTime<Utc>,
+    ) -> Option<GatewayEvent> {
         self.is_unlisted(kind).then(|| {
             self.kinds.push(kind.clone());
-            let reset = route.targets.first().map(|first| self.router.ledger.reset_of(&first.candidate));
-            GatewayEvent::Routed { kind: Some(kind.clone()), reset, models: self.router.listing(route, now) }
+            let reset = route
+                .targets
+                .first()
+                .map(|first| self.router.ledger.reset_of(&first.candidate));
+            GatewayEvent::Routed {
+                kind: Some(kind.clone()),
+                reset,
+                models: self.router.listing(route, now),
+            }
         })
     }
 
     /// With an event for a wait that is new and long enough to mention.
-    pub fn next(&mut self, attempts: &mut Attempts<R>, now: DateTime<Utc>) -> (Step, Option<GatewayEvent>) {
-        let step = match (attempts.cuts < MOST_CUTS).then(|| self.router.next(&attempts.progress, now)) {
+    pub fn next(
+        &mut self,
+        attempts: &mut Attempts<R>,
+        now: DateTime<Utc>,
+    ) -> (Step, Option<GatewayEvent>) {
+        let step = match (attempts.cuts < MOST_CUTS)
+            .then(|| self.router.next(&attempts.progress, now))
+        {
             Some(Step::GiveUp) if attempts.ask_again() => self.router.next(&attempts.progress, now),
             // An answer in hand is not worth a wait for a better one.
-            Some(Step::Wait(Some(until))) if attempts.usable().is_some() && until - now >= LOGGED_WAIT => Step::GiveUp,
+            Some(Step::Wait(Some(until)))
+                if attempts.usable().is_some() && until - now >= LOGGED_WAIT =>
+            {
+                Step::GiveUp
+            }
             step => step.unwrap_or(Step::GiveUp),
         };
-        let Step::Wait(Some(until)) = step else { return (step, None) };
-        let is_news = until - now >= LOGGED_WAIT && self.announced_wait.replace(until) != Some(until);
-        (step, is_news.then(|| GatewayEvent::Waiting((until - now).to_std().unwrap_or_default())))
+        let Step::Wait(Some(until)) = step else {
+            return (step, None);
+        };
+        let is_news =
+            until - now >= LOGGED_WAIT && self.announced_wait.replace(until) != Some(until);
+        (
+            step,
+            is_news.then(|| GatewayEvent::Waiting((until - now).to_std().unwrap_or_default())),
+        )
     }
 
     /// `rejected` is a setting of the request that the refusal names. Gives the refusal back if the command is to get it.
@@ -179,20 +265,38 @@ impl<R: Clone> Dispatcher<R> {
     ) -> (GatewayEvent, Option<Refusal<R>>) {
         let (key, class) = (&permit.candidate.key, refusal.failure.diagnosis.class);
         refusal.failure.name_source(&attempts.targets[permit.index]);
-        let changed = self.router.refused(&mut attempts.progress, permit, &refusal.failure, now);
-        let rest = self.router.ledger.resting(key, now).filter(|_| class == Class::DailyQuota);
+        let changed = self
+            .router
+            .refused(&mut attempts.progress, permit, &refusal.failure, now);
+        let rest = self
+            .router
+            .ledger
+            .resting(key, now)
+            .filter(|_| class == Class::DailyQuota);
         refusal.failure.retry_at = rest.map(|rest| rest.until);
-        let is_new = |new: &Rejected| !attempts.adjusted.iter().any(|(model, old)| model == key && old.is_like(new));
+        let is_new = |new: &Rejected| {
+            !attempts
+                .adjusted
+                .iter()
+                .any(|(model, old)| model == key && old.is_like(new))
+        };
         let reaction = match rejected.filter(is_new) {
             Some(rejected) => {
                 attempts.progress.reopen(permit.index);
                 attempts.adjusted.push((key.clone(), rejected.clone()));
-                tuning::remember(&mut self.router.ledger.edit(&permit.candidate, now).rejected, rejected.clone());
+                tuning::remember(
+                    &mut self.router.ledger.edit(&permit.candidate, now).rejected,
+                    rejected.clone(),
+                );
                 Some(Reaction::Adjust(rejected))
             }
             None if changed => Some(match self.router.availability(key) {
-                Availability::Paused { until } => Reaction::Pause((until - now).to_std().unwrap_or_default()),
-                Availability::Sidelined { until } => Reaction::Sideline((until - now).to_std().unwrap_or_default()),
+                Availability::Paused { until } => {
+                    Reaction::Pause((until - now).to_std().unwrap_or_default())
+                }
+                Availability::Sidelined { until } => {
+                    Reaction::Sideline((until - now).to_std().unwrap_or_default())
+                }
                 Availability::Down { .. } => Reaction::ProbeAsLastResort,
                 Availability::Resting { .. } => Reaction::RestUntilReset,
                 Availability::Out | Availability::Untried | Availability::Well => Reaction::Retire,
@@ -205,17 +309,34 @@ impl<R: Clone> Dispatcher<R> {
             {
                 Some(Reaction::HandOn)
             }
-            None => class.is_about_the_request().then_some(Reaction::SkipForRequest),
+            None => class
+                .is_about_the_request()
+                .then_some(Reaction::SkipForRequest),
         };
         if changed {
             self.latest.insert(key.clone(), refusal.clone());
         }
-        let best = || attempts.best.as_ref().map_or(&refusal, |(_, best)| best).clone();
+        let best = || {
+            attempts
+                .best
+                .as_ref()
+                .map_or(&refusal, |(_, best)| best)
+                .clone()
+        };
         let handed_on = matches!(reaction, Some(Reaction::HandOn)).then(best);
-        let event =
-            GatewayEvent::Refused { request: attempts.request, failure: refusal.failure.clone(), reaction, at: now };
+        let event = GatewayEvent::Refused {
+            request: attempts.request,
+            failure: refusal.failure.clone(),
+            reaction,
+            at: now,
+        };
         attempts.cuts += usize::from(class == Class::Truncated);
-        if refusal.worth > attempts.best.as_ref().map_or(Worth::Nothing, |(_, best)| best.worth) {
+        if refusal.worth
+            > attempts
+                .best
+                .as_ref()
+                .map_or(Worth::Nothing, |(_, best)| best.worth)
+        {
             attempts.best = Some((permit.index, refusal.clone()));
         }
         attempts.refusals[permit.index] = Some(refusal);
@@ -230,13 +351,30 @@ impl<R: Clone> Dispatcher<R> {
         now: DateTime<Utc>,
     ) -> Option<LastWord<R>> {
         if let Some(refusal) = attempts.first_word() {
-            return Some(LastWord { for_people: refusal.failure.clone(), for_client: refusal });
+            return Some(LastWord {
+                for_people: refusal.failure.clone(),
+                for_client: refusal,
+            });
         }
         let mut shared = |target: &Target| {
-            let key = self.router.barred_by(&target.candidate.key).unwrap_or(&target.candidate.key);
+            let key = self
+                .router
+                .barred_by(&target.candidate.key)
+                .unwrap_or(&target.candidate.key);
             if !self.latest.contains_key(key) {
-                let failure = Box::new(Failure::remembered(target, self.router.ledger.get(key)?.rest.as_ref()?, now));
-                self.latest.insert(key.clone(), Refusal { reply: recall(&failure), failure, worth: Worth::Nothing });
+                let failure = Box::new(Failure::remembered(
+                    target,
+                    self.router.ledger.get(key)?.rest.as_ref()?,
+                    now,
+                ));
+                self.latest.insert(
+                    key.clone(),
+                    Refusal {
+                        reply: recall(&failure),
+                        failure,
+                        worth: Worth::Nothing,
+                    },
+                );
             }
             self.latest.get(key).cloned()
         };
@@ -246,7 +384,14 @@ impl<R: Clone> Dispatcher<R> {
             .zip(&attempts.refusals)
             .filter_map(|(target, own)| own.clone().or_else(|| shared(target)))
             .collect();
-        let for_people = known.iter().map(|refusal| &refusal.failure).min_by_key(|failure| failure.rank())?.clone();
-        Some(LastWord { for_client: known.into_iter().next()?, for_people })
+        let for_people = known
+            .iter()
+            .map(|refusal| &refusal.failure)
+            .min_by_key(|failure| failure.rank())?
+            .clone();
+        Some(LastWord {
+            for_client: known.into_iter().next()?,
+            for_people,
+        })
     }
 }

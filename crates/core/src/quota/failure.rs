@@ -10,7 +10,8 @@ use guard_wire::routes::Target;
 
 use super::ledger::{Exhaustion, ReplyHead};
 
-const ERROR_IS_IN_LOG: &str = "A step printed this error. It is in the job's log, and is not quoted here.";
+const ERROR_IS_IN_LOG: &str =
+    "A step printed this error. It is in the job's log, and is not quoted here.";
 
 /// A refusal, with secrets removed.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -31,7 +32,11 @@ pub struct Failure {
 impl Failure {
     /// The least is the one to show. Spent quota comes first, since its reset would have cured the request.
     pub fn rank(&self) -> (bool, bool, Option<DateTime<Utc>>) {
-        (!self.diagnosis.class.is_spent_quota(), self.retry_at.is_none(), self.retry_at)
+        (
+            !self.diagnosis.class.is_spent_quota(),
+            self.retry_at.is_none(),
+            self.retry_at,
+        )
     }
 
     pub fn needs_person(&self) -> bool {
@@ -47,17 +52,43 @@ impl Failure {
 
     /// For an error that was read from a step's output, which can hold secrets that only the runner knows of.
     pub fn unquoted(&self) -> Self {
-        let Diagnosis { class, status, provider, wait, .. } = self.diagnosis;
-        let diagnosis = Diagnosis { class, status, provider, wait, ..Diagnosis::default() };
-        Self { diagnosis, error: ERROR_IS_IN_LOG.to_owned(), ..Self::default() }
+        let Diagnosis {
+            class,
+            status,
+            provider,
+            wait,
+            ..
+        } = self.diagnosis;
+        let diagnosis = Diagnosis {
+            class,
+            status,
+            provider,
+            wait,
+            ..Diagnosis::default()
+        };
+        Self {
+            diagnosis,
+            error: ERROR_IS_IN_LOG.to_owned(),
+            ..Self::default()
+        }
     }
 
     /// The refusal that an earlier run met.
     pub fn remembered(target: &Target, rest: &Exhaustion, now: DateTime<Utc>) -> Self {
         let status = rest.head.as_ref().map_or(429, |head| head.status);
-        let read = classify(status, &http::HeaderMap::new(), rest.error.as_bytes(), now).unwrap_or_default();
-        let (model, provider) = (Some(target.label.clone()), read.provider.or(target.provider));
-        let diagnosis = Diagnosis { class: Class::DailyQuota, model, provider, wait: None, ..read };
+        let read = classify(status, &http::HeaderMap::new(), rest.error.as_bytes(), now)
+            .unwrap_or_default();
+        let (model, provider) = (
+            Some(target.label.clone()),
+            read.provider.or(target.provider),
+        );
+        let diagnosis = Diagnosis {
+            class: Class::DailyQuota,
+            model,
+            provider,
+            wait: None,
+            ..read
+        };
         Self {
             diagnosis,
             error: rest.error.clone(),

@@ -5,7 +5,11 @@ use std::{collections::VecDeque, time::Duration};
 use chrono::{DateTime, TimeDelta, Utc};
 
 const SHORT_OVERLOAD_WAIT: Duration = Duration::from_secs(5);
-const USUAL_OVERLOAD_WAITS: [Duration; 3] = [SHORT_OVERLOAD_WAIT, Duration::from_secs(15), Duration::from_secs(45)];
+const USUAL_OVERLOAD_WAITS: [Duration; 3] = [
+    SHORT_OVERLOAD_WAIT,
+    Duration::from_secs(15),
+    Duration::from_secs(45),
+];
 const RATE_LIMIT_WAITS: usize = 2;
 const UNNAMED_RATE_LIMIT_WAIT: Duration = Duration::from_secs(15);
 const RATE_LIMIT_REST: Duration = Duration::from_secs(30);
@@ -67,7 +71,12 @@ impl Health {
         }
         self.in_flight += 1;
         self.last_sent = Some(now);
-        while self.sends.len() >= FASTEST_PACE || self.sends.front().is_some_and(|sent| now - *sent >= PACING_WINDOW) {
+        while self.sends.len() >= FASTEST_PACE
+            || self
+                .sends
+                .front()
+                .is_some_and(|sent| now - *sent >= PACING_WINDOW)
+        {
             self.sends.pop_front();
         }
         self.sends.push_back(now);
@@ -75,7 +84,10 @@ impl Health {
 
     /// When one more request fits under `per_minute`, if not yet.
     pub fn paced_until(&self, per_minute: u64, now: DateTime<Utc>) -> Option<DateTime<Utc>> {
-        let oldest = self.sends.len().checked_sub(usize::try_from(per_minute).ok()?)?;
+        let oldest = self
+            .sends
+            .len()
+            .checked_sub(usize::try_from(per_minute).ok()?)?;
         Some(*self.sends.get(oldest)? + PACING_WINDOW).filter(|free| *free > now)
     }
 
@@ -107,7 +119,8 @@ impl Health {
         self.set_back(match waits.get(self.overloads) {
             Some(wait) => {
                 let until = now + named.map_or(*wait, with_margin);
-                let is_short = self.overloads == 0 && named.is_none_or(|named| named <= SHORT_OVERLOAD_WAIT);
+                let is_short =
+                    self.overloads == 0 && named.is_none_or(|named| named <= SHORT_OVERLOAD_WAIT);
                 if written.is_some() || is_short {
                     Availability::Paused { until }
                 } else {
@@ -115,9 +128,16 @@ impl Health {
                 }
             }
             None => {
-                let last = waits.last().copied().unwrap_or_default().max(SHORTEST_PROBE_GAP);
-                let gap = (last * (2 << (self.overloads - waits.len()).min(16))).min(LONGEST_PROBE_GAP.max(last));
-                Availability::Down { probe_at: now + named.map_or(gap, |named| with_margin(named).max(gap)) }
+                let last = waits
+                    .last()
+                    .copied()
+                    .unwrap_or_default()
+                    .max(SHORTEST_PROBE_GAP);
+                let gap = (last * (2 << (self.overloads - waits.len()).min(16)))
+                    .min(LONGEST_PROBE_GAP.max(last));
+                Availability::Down {
+                    probe_at: now + named.map_or(gap, |named| with_margin(named).max(gap)),
+                }
             }
         });
         self.overloads += 1;
@@ -127,9 +147,16 @@ impl Health {
         self.rate_limits += 1;
         self.set_back(if self.rate_limits > RATE_LIMIT_WAITS {
             // A script that backs off by itself would get answers again, so it must here too.
-            Availability::Resting { probe_at: now + named.map_or(RATE_LIMIT_REST, with_margin).max(RATE_LIMIT_REST) }
+            Availability::Resting {
+                probe_at: now
+                    + named
+                        .map_or(RATE_LIMIT_REST, with_margin)
+                        .max(RATE_LIMIT_REST),
+            }
         } else {
-            Availability::Paused { until: now + named.map_or(UNNAMED_RATE_LIMIT_WAIT, with_margin) }
+            Availability::Paused {
+                until: now + named.map_or(UNNAMED_RATE_LIMIT_WAIT, with_margin),
+            }
         });
     }
 }

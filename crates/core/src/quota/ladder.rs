@@ -6,7 +6,9 @@ pub const LOWEST_RUNG: f64 = 10.0;
 
 /// Requests allowed in flight; `None` is no cap. Never 0, since only a real refusal stops a running command.
 pub fn allowed(percent_left: Option<f64>, concurrency: Option<u32>) -> Option<u32> {
-    let Some(percent) = percent_left else { return concurrency };
+    let Some(percent) = percent_left else {
+        return concurrency;
+    };
     let full = concurrency.unwrap_or(DEFAULT_CONCURRENCY);
     Some(match percent {
         60.0.. => full,

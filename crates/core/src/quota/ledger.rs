@@ -81,11 +81,18 @@ pub struct RequestLimits(pub Vec<(Option<String>, u64)>);
 impl RequestLimits {
     pub fn of(&self, key: &ModelKey) -> Option<u64> {
         let names_it = |name: &str| {
-            let model = name.strip_prefix(&key.provider).and_then(|rest| rest.strip_prefix(':')).unwrap_or(name);
+            let model = name
+                .strip_prefix(&key.provider)
+                .and_then(|rest| rest.strip_prefix(':'))
+                .unwrap_or(name);
             model.trim_start_matches("models/") == key.model.trim_start_matches("models/")
         };
-        let own = self.0.iter().find(|(name, _)| name.as_deref().is_some_and(names_it));
-        own.or_else(|| self.0.iter().find(|(name, _)| name.is_none())).map(|(_, limit)| *limit)
+        let own = self
+            .0
+            .iter()
+            .find(|(name, _)| name.as_deref().is_some_and(names_it));
+        own.or_else(|| self.0.iter().find(|(name, _)| name.is_none()))
+            .map(|(_, limit)| *limit)
     }
 }
 
@@ -97,16 +104,34 @@ pub struct Outlook {
 }
 
 impl Exhaustion {
-    pub fn after_refusal(reset: Reset, wait: Option<Duration>, error: String, now: DateTime<Utc>) -> Self {
+    pub fn after_refusal(
+        reset: Reset,
+        wait: Option<Duration>,
+        error: String,
+        now: DateTime<Utc>,
+    ) -> Self {
         let named = wait.map(|wait| now + wait.min(Duration::from_secs(31 * 86_400)));
         if reset == Reset::Continuous {
             let until = named.unwrap_or_else(|| reset.next(now));
-            return Self { until, probe_at: until.min(reset.next(now)), error, head: None };
+            return Self {
+                until,
+                probe_at: until.min(reset.next(now)),
+                error,
+                head: None,
+            };
         }
         let telling = named.filter(|_| wait >= Some(SHORTEST_TELLING_WAIT));
         let lagging = (reset.day(now - RESET_LAG) != reset.day(now)).then_some(now + RESET_LAG);
-        let probe_at = telling.into_iter().chain(lagging).fold(reset.next_possible(now), Ord::min);
-        Self { until: reset.next(now), probe_at, error, head: None }
+        let probe_at = telling
+            .into_iter()
+            .chain(lagging)
+            .fold(reset.next_possible(now), Ord::min);
+        Self {
+            until: reset.next(now),
+            probe_at,
+            error,
+            head: None,
+        }
     }
 }
 
@@ -115,7 +140,9 @@ impl QuotaUse {
         if self.reset.day(self.counted_since) != self.reset.day(now) {
             return 0;
         }
-        self.used.values().fold(0, |sum, count| sum.saturating_add(*count))
+        self.used
+            .values()
+            .fold(0, |sum, count| sum.saturating_add(*count))
     }
 
     pub fn by_run(&self) -> impl Iterator<Item = (&str, u64)> {
@@ -172,15 +199,25 @@ impl QuotaUse {
 
     /// Quota may have come back since the last word on it.
     pub fn may_have_reset(&self, now: DateTime<Utc>) -> bool {
-        now >= self.rest.as_ref().map_or_else(|| self.reset.next_possible(self.updated), |rest| rest.probe_at)
+        now >= self.rest.as_ref().map_or_else(
+            || self.reset.next_possible(self.updated),
+            |rest| rest.probe_at,
+        )
     }
 
     pub fn left(&self, limit: u64, now: DateTime<Utc>) -> u64 {
         // Other jobs' spending shows late, so take a tenth more than was seen.
         let seen = self.used_today(now);
         let idle_seconds = u64::try_from((now - self.updated).num_seconds()).unwrap_or(0);
-        let refilled = if self.reset == Reset::Continuous { limit.saturating_mul(idle_seconds) / 86_400 } else { 0 };
-        limit.saturating_sub(seen.saturating_add(seen.div_ceil(10)).saturating_sub(refilled))
+        let refilled = if self.reset == Reset::Continuous {
+            limit.saturating_mul(idle_seconds) / 86_400
+        } else {
+            0
+        };
+        limit.saturating_sub(
+            seen.saturating_add(seen.div_ceil(10))
+                .saturating_sub(refilled),
+        )
     }
 
     fn merge(&mut self, mut other: Self) {
@@ -189,20 +226,25 @@ impl QuotaUse {
         }
         // Runs that began the day apart each started a count; only a later restart replaces one.
         let same_day = self.reset.day(other.counted_since) == self.reset.day(self.counted_since);
-        let restarted = self.used.contains_key("before") && other.counted_since < self.counted_since;
+        let restarted =
+            self.used.contains_key("before") && other.counted_since < self.counted_since;
         if same_day && !restarted {
             for (run, count) in other.used {
                 let known = self.used.entry(run).or_default();
                 *known = count.max(*known);
             }
         }
-        self.daily_limit = self.daily_limit.or(other.daily_limit.filter(|_| !restarted));
+        self.daily_limit = self
+            .daily_limit
+            .or(other.daily_limit.filter(|_| !restarted));
         self.minute_limit = self.minute_limit.or(other.minute_limit);
     }
 }
 
 fn current(limit: Option<Learned>, now: DateTime<Utc>) -> Option<u64> {
-    limit.filter(|limit| limit.requests > 0 && now - limit.at < LIMIT_LIFE).map(|limit| limit.requests)
+    limit
+        .filter(|limit| limit.requests > 0 && now - limit.at < LIMIT_LIFE)
+        .map(|limit| limit.requests)
 }
 
 impl Ledger {
@@ -212,7 +254,8 @@ impl Ledger {
 
     /// Behind a compatible endpoint, an error may have shown another quota day than the address suggests.
     pub fn reset_of(&self, candidate: &Candidate) -> Reset {
-        self.get(&candidate.key).map_or(candidate.reset, |record| record.reset)
+        self.get(&candidate.key)
+            .map_or(candidate.reset, |record| record.reset)
     }
 
     /// Replaces the models' names that are secrets. Their records are still found by the real names.
@@ -229,14 +272,19 @@ impl Ledger {
     }
 
     pub fn edit(&mut self, candidate: &Candidate, now: DateTime<Utc>) -> &mut QuotaUse {
-        let record = self.0.entry(concealed(&candidate.key)).or_insert_with(|| QuotaUse {
-            key: candidate.key.clone(),
-            reset: candidate.reset,
-            counted_since: now,
-            ..QuotaUse::default()
-        });
+        let record = self
+            .0
+            .entry(concealed(&candidate.key))
+            .or_insert_with(|| QuotaUse {
+                key: candidate.key.clone(),
+                reset: candidate.reset,
+                counted_since: now,
+                ..QuotaUse::default()
+            });
         record.updated = now;
-        if !record.rejected.is_empty() && now - *record.rejected_since.get_or_insert(now) >= LIMIT_LIFE {
+        if !record.rejected.is_empty()
+            && now - *record.rejected_since.get_or_insert(now) >= LIMIT_LIFE
+        {
             (record.rejected, record.rejected_since) = (Vec::new(), None);
         }
         record
@@ -244,26 +292,43 @@ impl Ledger {
 
     /// The model's rest, while no reset can have ended it.
     pub fn resting(&self, key: &ModelKey, now: DateTime<Utc>) -> Option<&Exhaustion> {
-        self.get(key)?.rest.as_ref().filter(|rest| now < rest.probe_at)
+        self.get(key)?
+            .rest
+            .as_ref()
+            .filter(|rest| now < rest.probe_at)
     }
 
     /// `None` while any model that can still answer has an unknown limit.
-    pub fn outlook(&self, chain: &[Candidate], own: &RequestLimits, now: DateTime<Utc>) -> Option<Outlook> {
+    pub fn outlook(
+        &self,
+        chain: &[Candidate],
+        own: &RequestLimits,
+        now: DateTime<Utc>,
+    ) -> Option<Outlook> {
         let (mut left, mut total, mut best) = (0.0, 0.0, None::<f64>);
         for Candidate { key, .. } in chain {
             let record = self.get(key);
             let limit = own.of(key).or_else(|| record?.daily_limit(now));
             let (its_left, limit) = match self.resting(key, now) {
                 Some(_) => (0, limit.unwrap_or(0)),
-                None => (record.map_or(limit?, |record| record.left(limit.unwrap_or(0), now)), limit?),
+                None => (
+                    record.map_or(limit?, |record| record.left(limit.unwrap_or(0), now)),
+                    limit?,
+                ),
             };
             left += its_left as f64;
             total += limit as f64;
-            best = Some(best.unwrap_or(0.0).max(100.0 * its_left as f64 / limit.max(1) as f64));
+            best = Some(
+                best.unwrap_or(0.0)
+                    .max(100.0 * its_left as f64 / limit.max(1) as f64),
+            );
         }
         // A large spent quota must not hide a small fresh one.
         let percent = (100.0 * left / f64::max(total, 1.0)).max(best?.min(LOWEST_RUNG));
-        Some(Outlook { percent: percent.floor(), requests: left as u64 })
+        Some(Outlook {
+            percent: percent.floor(),
+            requests: left as u64,
+        })
     }
 
     pub fn merge(&mut self, other: Self) {
@@ -277,13 +342,18 @@ impl Ledger {
 
     /// What a run with a wrong clock wrote would otherwise hold until that time had really come.
     pub fn without_future(mut self, now: DateTime<Utc>) -> Self {
-        self.0.retain(|_, record| !is_in_future(record.updated, now));
+        self.0
+            .retain(|_, record| !is_in_future(record.updated, now));
         self
     }
 
     pub fn prune(&mut self, now: DateTime<Utc>) {
-        let fresh = std::mem::take(&mut self.0).into_iter().filter(|(_, record)| now - record.updated < RECORD_LIFE);
-        self.0 = fresh.k_largest_by_key(MOST_RECORDS, |(_, record)| record.updated).collect();
+        let fresh = std::mem::take(&mut self.0)
+            .into_iter()
+            .filter(|(_, record)| now - record.updated < RECORD_LIFE);
+        self.0 = fresh
+            .k_largest_by_key(MOST_RECORDS, |(_, record)| record.updated)
+            .collect();
     }
 }
 
@@ -292,12 +362,20 @@ fn concealed(key: &ModelKey) -> ModelKey {
     if key.model.starts_with(CONCEALED) {
         return key.clone();
     }
-    ModelKey { model: format!("{CONCEALED}{}", short_hash(&key.model)), ..key.clone() }
+    ModelKey {
+        model: format!("{CONCEALED}{}", short_hash(&key.model)),
+        ..key.clone()
+    }
 }
 
 impl From<StoredLedger> for Ledger {
     fn from(StoredLedger(records): StoredLedger) -> Self {
-        Self(records.into_iter().map(|record| (concealed(&record.key), record)).collect())
+        Self(
+            records
+                .into_iter()
+                .map(|record| (concealed(&record.key), record))
+                .collect(),
+        )
     }
 }
 

@@ -52,7 +52,11 @@ impl QuotaSettings {
         let text = |input| given.text(input).map(str::to_owned);
         let from_variable = || {
             let percent = values::percent(env.get(REMAINING_VARIABLE)?);
-            percent.inspect_err(|error| given.complain(REMAINING_PCT, format!("in {REMAINING_VARIABLE}, {error}"))).ok()
+            percent
+                .inspect_err(|error| {
+                    given.complain(REMAINING_PCT, format!("in {REMAINING_VARIABLE}, {error}"))
+                })
+                .ok()
         };
         Self {
             rules: Rules {
@@ -63,13 +67,18 @@ impl QuotaSettings {
                 retries_blocked: given.value(ON_BLOCKED, retries_blocked),
                 concurrency: given.optional(CONCURRENCY, values::positive_count),
                 max_requests: given.optional(MAX_REQUESTS, values::positive_count),
-                percent_left: given.optional(REMAINING_PCT, values::percent).or_else(from_variable),
+                percent_left: given
+                    .optional(REMAINING_PCT, values::percent)
+                    .or_else(from_variable),
                 daily_limits: given.value(DAILY_LIMIT, |text| limits(text, providers)),
                 minute_limits: given.value(MINUTE_LIMIT, |text| limits(text, providers)),
                 ..Rules::default()
             },
-            request_timeout: given.value(REQUEST_TIMEOUT, |text| values::positive(values::duration(text)?)),
-            remaining_command: text(REMAINING_COMMAND).filter(|_| given.text(REMAINING_PCT).is_none()),
+            request_timeout: given.value(REQUEST_TIMEOUT, |text| {
+                values::positive(values::duration(text)?)
+            }),
+            remaining_command: text(REMAINING_COMMAND)
+                .filter(|_| given.text(REMAINING_PCT).is_none()),
             project: text(PROJECT),
             on_exhausted: given.optional(ON_EXHAUSTED, on_exhausted),
             resume_for: given.value(RESUME_FOR, values::duration),
@@ -87,10 +96,19 @@ fn waits(text: &str) -> Result<Vec<Duration>> {
     // `5s 15s` would otherwise be read as one wait of 20 s.
     let split = |item: &String| -> Vec<String> {
         let words: Vec<&str> = item.split_whitespace().collect();
-        let each_is_one = items.len() == 1 && words.iter().all(|word| values::duration(word).is_ok());
-        if each_is_one { words.into_iter().map(str::to_owned).collect() } else { vec![item.clone()] }
+        let each_is_one =
+            items.len() == 1 && words.iter().all(|word| values::duration(word).is_ok());
+        if each_is_one {
+            words.into_iter().map(str::to_owned).collect()
+        } else {
+            vec![item.clone()]
+        }
     };
-    items.iter().flat_map(split).map(|wait| values::duration(&wait)).collect()
+    items
+        .iter()
+        .flat_map(split)
+        .map(|wait| values::duration(&wait))
+        .collect()
 }
 
 fn on_exhausted(text: &str) -> Result<OnExhausted> {
@@ -112,21 +130,33 @@ fn retries_blocked(text: &str) -> Result<bool> {
 fn limits(text: &str, own: &[(String, Url)]) -> Result<RequestLimits> {
     // `first=1,500` would otherwise be read as 1 for that model and 500 for the rest.
     let is_thousands = |(at, _): (usize, &str)| {
-        let group = text[at + 1..].split([',', ';', ' ', '\r', '\n']).next().unwrap_or_default();
-        text[..at].ends_with(char::is_numeric) && group.len() == 3 && group.chars().all(char::is_numeric)
+        let group = text[at + 1..]
+            .split([',', ';', ' ', '\r', '\n'])
+            .next()
+            .unwrap_or_default();
+        text[..at].ends_with(char::is_numeric)
+            && group.len() == 3
+            && group.chars().all(char::is_numeric)
     };
     ensure!(
         !text.match_indices(',').any(is_thousands),
         "`{text}` has a comma in a number; write it without separators"
     );
     let read = |item: &String| {
-        let (model, number) = item.rsplit_once('=').map_or((None, item.as_str()), |(model, n)| (Some(model), n));
+        let (model, number) = item
+            .rsplit_once('=')
+            .map_or((None, item.as_str()), |(model, n)| (Some(model), n));
         let limit = values::positive_count(number.trim())?;
         let model = model.map(|model| entry(model.trim(), own)).transpose()?;
         Ok((model.map(|model| model.to_string()), u64::from(limit)))
     };
     let items = values::list(text);
     let bare = items.iter().filter(|item| !item.contains('=')).count();
-    ensure!(bare <= 1, "`{text}` holds several bare numbers; write one, or each as model=number");
-    Ok(RequestLimits(items.iter().map(read).collect::<Result<_>>()?))
+    ensure!(
+        bare <= 1,
+        "`{text}` holds several bare numbers; write one, or each as model=number"
+    );
+    Ok(RequestLimits(
+        items.iter().map(read).collect::<Result<_>>()?,
+    ))
 }

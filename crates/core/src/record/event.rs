@@ -137,8 +137,13 @@ impl GatewayEvent {
     pub fn model_names(&mut self) -> Vec<&mut String> {
         match self {
             Self::Routed { kind, models, .. } => {
-                let listed = models.iter_mut().flat_map(|(model, reason)| [Some(model), reason.as_mut()]).flatten();
-                listed.chain(kind.as_mut().and_then(|kind| kind.asked.as_mut())).collect()
+                let listed = models
+                    .iter_mut()
+                    .flat_map(|(model, reason)| [Some(model), reason.as_mut()])
+                    .flatten();
+                listed
+                    .chain(kind.as_mut().and_then(|kind| kind.asked.as_mut()))
+                    .collect()
             }
             Self::Answered { model, first, .. } => vec![model, first],
             Self::Sent { model, .. }

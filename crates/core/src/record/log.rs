@@ -10,15 +10,31 @@ use super::event::{GatewayEvent, Reaction};
 pub fn line(event: &GatewayEvent) -> Option<String> {
     match event {
         // The command never sees this error, and only its words say what the model objects to.
-        GatewayEvent::Refused { failure, reaction: Some(skip @ Reaction::SkipForRequest), .. }
-            if failure.diagnosis.class == Class::Other =>
-        {
-            let (model, words) = (failure.diagnosis.model.as_deref()?, cut_middle(&failure.diagnosis.message, 300));
-            Some(one_line(&format!("{model} refused the request: {words} [other] -> {}", reaction(skip))))
+        GatewayEvent::Refused {
+            failure,
+            reaction: Some(skip @ Reaction::SkipForRequest),
+            ..
+        } if failure.diagnosis.class == Class::Other => {
+            let (model, words) = (
+                failure.diagnosis.model.as_deref()?,
+                cut_middle(&failure.diagnosis.message, 300),
+            );
+            Some(one_line(&format!(
+                "{model} refused the request: {words} [other] -> {}",
+                reaction(skip)
+            )))
         }
-        GatewayEvent::Refused { failure, reaction, .. } => {
-            let (cause, class) = (advice::cause(&failure.diagnosis), failure.diagnosis.class.name());
-            Some(format!("{cause} [{class}] -> {}", self::reaction(reaction.as_ref()?)))
+        GatewayEvent::Refused {
+            failure, reaction, ..
+        } => {
+            let (cause, class) = (
+                advice::cause(&failure.diagnosis),
+                failure.diagnosis.class.name(),
+            );
+            Some(format!(
+                "{cause} [{class}] -> {}",
+                self::reaction(reaction.as_ref()?)
+            ))
         }
         GatewayEvent::Waiting(length) => Some(format!("the next request waits {}", span(*length))),
         _ => None,
@@ -28,8 +44,13 @@ pub fn line(event: &GatewayEvent) -> Option<String> {
 pub fn reaction(reaction: &Reaction) -> String {
     match reaction {
         Reaction::Pause(length) => format!("pausing it for {}", span(*length)),
-        Reaction::Sideline(length) => format!("moving on, if another model is left; it is back in {}", span(*length)),
-        Reaction::ProbeAsLastResort => "moving on; it is probed again only if no other model is left".to_owned(),
+        Reaction::Sideline(length) => format!(
+            "moving on, if another model is left; it is back in {}",
+            span(*length)
+        ),
+        Reaction::ProbeAsLastResort => {
+            "moving on; it is probed again only if no other model is left".to_owned()
+        }
         Reaction::RestUntilReset => "moving on; it rests until its quota may be back".to_owned(),
         Reaction::Retire => "moving on; it gets no more requests in this run".to_owned(),
         Reaction::SkipForRequest => "moving on, for this request only".to_owned(),

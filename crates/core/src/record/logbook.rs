@@ -87,7 +87,9 @@ impl SlotResult {
             (Outcome::Ok, _) => Self::Delivered,
             (Outcome::Degraded, _) => Self::Degraded,
             (Outcome::Deferred, Some(Cause::RunCap)) => Self::Capped,
-            (Outcome::Deferred, _) | (Outcome::Failed, Some(Cause::Provider(_))) => Self::Undelivered,
+            (Outcome::Deferred, _) | (Outcome::Failed, Some(Cause::Provider(_))) => {
+                Self::Undelivered
+            }
             (Outcome::Failed, _) => Self::Failed,
         }
     }
@@ -108,7 +110,8 @@ impl Logbook {
 
     /// One for each attempt on record.
     pub fn of_run(&self, run: u64) -> &[SlotEntry] {
-        &self.0[self.0.partition_point(|it| it.run < run)..self.0.partition_point(|it| it.run <= run)]
+        &self.0
+            [self.0.partition_point(|it| it.run < run)..self.0.partition_point(|it| it.run <= run)]
     }
 
     pub fn enter(&mut self, entries: &[SlotEntry]) {
@@ -116,19 +119,25 @@ impl Logbook {
             return;
         }
         for entry in entries {
-            match self.0.binary_search_by_key(&(entry.run, entry.attempt), |it| (it.run, it.attempt)) {
+            match self
+                .0
+                .binary_search_by_key(&(entry.run, entry.attempt), |it| (it.run, it.attempt))
+            {
                 Ok(at) => self.0[at].result = self.0[at].result.max(entry.result),
                 Err(at) => self.0.insert(at, *entry),
             }
         }
         // Counted apart, so that many skipped backups never push a delivery out.
-        let kind = |entry: &SlotEntry| usize::from(entry.role.makes_up() && entry.result == SlotResult::Skipped);
+        let kind = |entry: &SlotEntry| {
+            usize::from(entry.role.makes_up() && entry.result == SlotResult::Skipped)
+        };
         let mut left = [0, 0];
         self.0.iter().for_each(|entry| left[kind(entry)] += 1);
         let newest = self.0.iter().map(|entry| entry.slot).max();
         self.0.retain(|entry| {
             left[kind(entry)] -= 1;
-            left[kind(entry)] < MOST_OF_EACH || entry.result >= SlotResult::Failed && Some(entry.slot) == newest
+            left[kind(entry)] < MOST_OF_EACH
+                || entry.result >= SlotResult::Failed && Some(entry.slot) == newest
         });
     }
 }
@@ -141,23 +150,37 @@ impl SlotDecision {
         retry_at: Option<DateTime<Utc>>,
         now: DateTime<Utc>,
     ) -> Option<DateTime<Utc>> {
-        let can_be_made_up = verdict.outcome >= Outcome::Deferred && verdict.cause.is_some_and(Cause::is_passing);
-        self.backups.iter().copied().find(|at| can_be_made_up && *at > now && Some(*at) >= retry_at)
+        let can_be_made_up =
+            verdict.outcome >= Outcome::Deferred && verdict.cause.is_some_and(Cause::is_passing);
+        self.backups
+            .iter()
+            .copied()
+            .find(|at| can_be_made_up && *at > now && Some(*at) >= retry_at)
     }
 }
 
 impl Skip {
     pub fn sentence(self) -> &'static str {
         match self {
-            Self::Delivered => "Skipped: this slot is delivered. To deliver again, press Run workflow.",
+            Self::Delivered => {
+                "Skipped: this slot is delivered. To deliver again, press Run workflow."
+            }
             Self::UnderWay => "Skipped: another run of this slot is under way.",
-            Self::MayHavePosted => "Skipped: a run of this slot failed by itself, and may have posted.",
-            Self::Unaccounted => "Skipped in doubt: a run since the slot left no result, and may have delivered.",
+            Self::MayHavePosted => {
+                "Skipped: a run of this slot failed by itself, and may have posted."
+            }
+            Self::Unaccounted => {
+                "Skipped in doubt: a run since the slot left no result, and may have delivered."
+            }
             Self::NoIssue => {
                 "Skipped in doubt: the real run may still come, and with `issue: false` it would not know."
             }
-            Self::NoAnswer => "Skipped in doubt: the slot's other runs could not be read, or this one not recorded.",
-            Self::NoSlot => "Skipped in doubt: without the workflow file, the slot to make up is unknown.",
+            Self::NoAnswer => {
+                "Skipped in doubt: the slot's other runs could not be read, or this one not recorded."
+            }
+            Self::NoSlot => {
+                "Skipped in doubt: without the workflow file, the slot to make up is unknown."
+            }
         }
     }
 }

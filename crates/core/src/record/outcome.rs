@@ -74,9 +74,9 @@ impl Cause {
     /// A later run may well succeed with nothing changed.
     pub fn is_passing(self) -> bool {
         match self {
-            Self::Provider(Class::Overloaded | Class::Empty | Class::Malformed) | Self::RunCap | Self::RequestCap => {
-                true
-            }
+            Self::Provider(Class::Overloaded | Class::Empty | Class::Malformed)
+            | Self::RunCap
+            | Self::RequestCap => true,
             Self::Provider(class) => class.is_spent_quota(),
             _ => false,
         }
@@ -144,6 +144,9 @@ impl Verdict {
 
     pub fn wants_fallback(self) -> bool {
         !self.delivered()
-            && matches!(self.cause, Some(Cause::Provider(_) | Cause::Exit | Cause::Timeout | Cause::MissingOutput))
+            && matches!(
+                self.cause,
+                Some(Cause::Provider(_) | Cause::Exit | Cause::Timeout | Cause::MissingOutput)
+            )
     }
 }

@@ -52,7 +52,8 @@ impl Pending {
     }
 
     pub fn refuse(&mut self, request: &Fingerprint) {
-        self.untracked += u64::from(!self.requests.contains_key(request) && self.requests.len() >= MOST_TRACKED);
+        self.untracked +=
+            u64::from(!self.requests.contains_key(request) && self.requests.len() >= MOST_TRACKED);
         self.change(request, |copies| {
             copies.lost.extend(copies.open.pop());
             copies.refused = true;
@@ -69,34 +70,59 @@ impl Pending {
     }
 
     pub fn abandon_all(&mut self) {
-        self.requests.values_mut().for_each(|copies| copies.lost.append(&mut copies.open));
+        self.requests
+            .values_mut()
+            .for_each(|copies| copies.lost.append(&mut copies.open));
     }
 
     /// A repeat has taken over a call that went on, and shares its fate.
     pub fn take_over(&mut self, request: &Fingerprint) {
         self.change(request, |copies| {
-            let tries = copies.lost.iter().rposition(|tries| *tries > 0).map_or(0, |at| copies.lost.remove(at));
+            let tries = copies
+                .lost
+                .iter()
+                .rposition(|tries| *tries > 0)
+                .map_or(0, |at| copies.lost.remove(at));
             // The call itself counts as no try, and is gone if it was answered.
-            copies.open.iter_mut().chain(&mut copies.lost).find(|it| **it == 0).into_iter().for_each(|it| *it = tries);
+            copies
+                .open
+                .iter_mut()
+                .chain(&mut copies.lost)
+                .find(|it| **it == 0)
+                .into_iter()
+                .for_each(|it| *it = tries);
         });
     }
 
     pub fn open(&self) -> impl Iterator<Item = &Fingerprint> {
-        self.requests.iter().filter(|(_, copies)| !copies.open.is_empty()).map(|(request, _)| request)
+        self.requests
+            .iter()
+            .filter(|(_, copies)| !copies.open.is_empty())
+            .map(|(request, _)| request)
     }
 
     pub fn count(&self) -> u64 {
-        self.untracked + self.requests.values().flat_map(|it| it.open.iter().chain(&it.lost)).sum::<u64>()
+        self.untracked
+            + self
+                .requests
+                .values()
+                .flat_map(|it| it.open.iter().chain(&it.lost))
+                .sum::<u64>()
     }
 
     /// Of the last refusal that reached the command, else of the one that it stopped waiting on.
     pub fn class(&self) -> Option<Class> {
-        let last = self.requests.values().max_by_key(|copies| (copies.refused, copies.trouble))?;
+        let last = self
+            .requests
+            .values()
+            .max_by_key(|copies| (copies.refused, copies.trouble))?;
         last.trouble.map(|(_, class)| class)
     }
 
     fn change<T>(&mut self, request: &Fingerprint, change: impl FnOnce(&mut Copies) -> T) {
-        let Some(copies) = self.requests.get_mut(request) else { return };
+        let Some(copies) = self.requests.get_mut(request) else {
+            return;
+        };
         change(copies);
         if copies.open.is_empty() && copies.lost.iter().all(|tries| *tries == 0) {
             self.requests.remove(request);

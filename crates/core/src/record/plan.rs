@@ -66,6 +66,8 @@ pub struct Plan {
 impl Plan {
     /// A backup run is no further run for `max_runs_per_day`.
     pub fn is_past_cap(&self) -> bool {
-        self.slot_decision.as_ref().is_some_and(|slot_decision| slot_decision.is_past_cap)
+        self.slot_decision
+            .as_ref()
+            .is_some_and(|slot_decision| slot_decision.is_past_cap)
     }
 }

@@ -119,44 +119,84 @@ impl ReportOptions<'_> {
     }
 
     fn sentences(&self, texts: impl IntoIterator<Item = impl AsRef<str>>) -> Vec<String> {
-        texts.into_iter().map(|text| self.sentence(text.as_ref())).collect()
+        texts
+            .into_iter()
+            .map(|text| self.sentence(text.as_ref()))
+            .collect()
     }
 
     fn model(&self, (model, tally): (&String, &Tally)) -> ModelReport {
         let Tally { sent, answered, .. } = *tally;
-        let (model, remarks) = (cut(&self.sentence(model), 200), self.sentences(&tally.remarks));
-        ModelReport { model, sent, answered, cut: tally.cut, refusals: tally.refusals.clone(), remarks }
+        let (model, remarks) = (
+            cut(&self.sentence(model), 200),
+            self.sentences(&tally.remarks),
+        );
+        ModelReport {
+            model,
+            sent,
+            answered,
+            cut: tally.cut,
+            refusals: tally.refusals.clone(),
+            remarks,
+        }
     }
 
     fn log(&self, tail: &str) -> Vec<String> {
         let tail = self.redactor.clean(tail);
         // A progress bar redraws its line after each carriage return.
-        let lines = tail.lines().filter_map(|line| line.rsplit('\r').find(|drawn| !drawn.is_empty()));
+        let lines = tail
+            .lines()
+            .filter_map(|line| line.rsplit('\r').find(|drawn| !drawn.is_empty()));
         let lines: Vec<&str> = lines.filter(|line| !line.trim().is_empty()).collect();
         let last = &lines[lines.len().saturating_sub(self.log_lines)..];
-        last.iter().map(|line| cut_middle(line, LOG_LINE_LIMIT).replace('\n', " ")).collect()
+        last.iter()
+            .map(|line| cut_middle(line, LOG_LINE_LIMIT).replace('\n', " "))
+            .collect()
     }
 }
 
 impl Report {
     pub fn new(record: &Record, options: &ReportOptions) -> Self {
-        let Record { summary, ending, verdict, retry_at, at, .. } = record;
-        let Summary { plan, traffic, last_attempt, .. } = summary;
+        let Record {
+            summary,
+            ending,
+            verdict,
+            retry_at,
+            at,
+            ..
+        } = record;
+        let Summary {
+            plan,
+            traffic,
+            last_attempt,
+            ..
+        } = summary;
         let timing = &plan.timing;
         let reset = summary.reset();
         let wording = RunWording::new(record, options.zone);
         let latest = record.history.runs.iter().rev().take(SHOWN);
-        let error = summary.failure().or(traffic.needing_person().next()).map(|failure| ErrorReport {
-            class: failure.diagnosis.class,
-            model: failure.diagnosis.model.as_deref().map(|model| options.sentence(model)),
-            status: failure.diagnosis.status,
-            text: cut_middle(&options.redactor.clean(&failure.error), ERROR_LIMIT),
-        });
+        let error = summary
+            .failure()
+            .or(traffic.needing_person().next())
+            .map(|failure| ErrorReport {
+                class: failure.diagnosis.class,
+                model: failure
+                    .diagnosis
+                    .model
+                    .as_deref()
+                    .map(|model| options.sentence(model)),
+                status: failure.diagnosis.status,
+                text: cut_middle(&options.redactor.clean(&failure.error), ERROR_LIMIT),
+            });
         Self {
             outcome: verdict.outcome,
             cause: verdict.cause,
             delivered: verdict.delivered(),
-            exit_code: if let Ending::Ran(exit) = ending { exit.code() } else { None },
+            exit_code: if let Ending::Ran(exit) = ending {
+                exit.code()
+            } else {
+                None
+            },
             total_attempts: summary.attempts,
             models_used: options.sentences(traffic.models_used()),
             requests: traffic.requests,
@@ -177,14 +217,30 @@ impl Report {
             summary: options.sentence(&wording.summary()),
             steps: options.sentences(wording.steps().iter().take(12)),
             retry_at: retry_at.map(rfc3339),
-            models: traffic.models.iter().map(|model| options.model(model)).collect(),
+            models: traffic
+                .models
+                .iter()
+                .map(|model| options.model(model))
+                .collect(),
             error,
             notices: options.sentences(&last_attempt.notices),
-            notes: options.sentences([wording.notes(), drift::wording::lines(timing, reset, options.zone)].concat()),
+            notes: options.sentences(
+                [
+                    wording.notes(),
+                    drift::wording::lines(timing, reset, options.zone),
+                ]
+                .concat(),
+            ),
             warnings: options.sentences(plan.alert_problems.iter().chain(&summary.warnings)),
-            log: if verdict.outcome > Outcome::Ok { options.log(&last_attempt.tail) } else { Vec::new() },
+            log: if verdict.outcome > Outcome::Ok {
+                options.log(&last_attempt.tail)
+            } else {
+                Vec::new()
+            },
             run_url: options.context.run_url(),
-            history: latest.map(|run| run.cells().map(|cell| options.sentence(&cell))).collect(),
+            history: latest
+                .map(|run| run.cells().map(|cell| options.sentence(&cell)))
+                .collect(),
         }
     }
 
@@ -194,33 +250,64 @@ impl Report {
 
     /// What is unknown is empty, and a list is joined with commas.
     pub fn outputs(&self) -> impl Iterator<Item = (&'static str, String)> {
-        let plain = |value: &Value| value.as_str().map_or_else(|| value.to_string(), str::to_owned);
+        let plain = |value: &Value| {
+            value
+                .as_str()
+                .map_or_else(|| value.to_string(), str::to_owned)
+        };
         let text = move |value: &Value| match value {
             Value::Null => String::new(),
             Value::Array(items) => items.iter().map(plain).join(","),
             other => plain(other),
         };
         let json = self.json();
-        OUTPUTS.into_iter().map(move |name| (name, text(&json[name])))
+        OUTPUTS
+            .into_iter()
+            .map(move |name| (name, text(&json[name])))
     }
 
     /// For the step's log, which outside Actions may be all that a person gets.
     pub fn terminal_lines(&self) -> Vec<String> {
-        let used = (!self.models_used.is_empty()).then(|| format!(" Answered by {}.", self.models_used.join(", ")));
-        let mut lines = vec![format!("{}: {}{}", self.outcome.name(), self.summary, used.unwrap_or_default())];
+        let used = (!self.models_used.is_empty())
+            .then(|| format!(" Answered by {}.", self.models_used.join(", ")));
+        let mut lines = vec![format!(
+            "{}: {}{}",
+            self.outcome.name(),
+            self.summary,
+            used.unwrap_or_default()
+        )];
         lines.extend(self.steps.iter().map(|step| format!("to do: {step}")));
-        lines.extend(self.notices.iter().map(|notice| format!("notice: {notice}")));
+        lines.extend(
+            self.notices
+                .iter()
+                .map(|notice| format!("notice: {notice}")),
+        );
         let skipped = self.models.iter().filter(|model| model.sent == 0);
-        lines.extend(skipped.flat_map(|it| it.remarks.iter().map(|remark| format!("note: {} {remark}", it.model))));
+        lines.extend(skipped.flat_map(|it| {
+            it.remarks
+                .iter()
+                .map(|remark| format!("note: {} {remark}", it.model))
+        }));
         lines.extend(self.notes.iter().map(|note| format!("note: {note}")));
-        lines.extend(self.error.iter().map(|error| format!("the error:\n{}", error.text.trim_end())));
+        lines.extend(
+            self.error
+                .iter()
+                .map(|error| format!("the error:\n{}", error.text.trim_end())),
+        );
         lines.extend(self.issue_url.iter().map(|url| format!("issue: {url}")));
         lines
     }
 
     pub fn message(&self) -> Message {
-        let notices = self.notices.iter().filter(|notice| !self.summary.ends_with(*notice)).take(5);
-        let lines = [&self.summary].into_iter().chain(self.steps.iter().take(2)).chain(notices);
+        let notices = self
+            .notices
+            .iter()
+            .filter(|notice| !self.summary.ends_with(*notice))
+            .take(5);
+        let lines = [&self.summary]
+            .into_iter()
+            .chain(self.steps.iter().take(2))
+            .chain(notices);
         Message {
             title: format!("{}: {}", self.name, self.headline),
             text: lines.map(String::as_str).join("\n"),

@@ -39,14 +39,25 @@ pub fn no_progress_warning(summary: &Summary, verdict: Verdict) -> Option<String
 }
 
 pub fn replay_of(summary: &Summary, verdict: Verdict) -> Replay {
-    let before = summary.lease.as_ref().map(|(_, replay)| *replay).unwrap_or_default();
-    let Summary { plan, traffic, last_attempt, .. } = summary;
+    let before = summary
+        .lease
+        .as_ref()
+        .map(|(_, replay)| *replay)
+        .unwrap_or_default();
+    let Summary {
+        plan,
+        traffic,
+        last_attempt,
+        ..
+    } = summary;
     let has_answers = traffic.answers() + traffic.replayed > 0;
     match verdict.outcome {
         // A later step may still fail.
         Outcome::Ok if plan.attempt.is_some() && has_answers => Replay::Rerun,
         // The step that used the answers succeeded, so they are not what failed.
-        Outcome::Failed if verdict.cause == Some(Cause::Step) && last_attempt.own_error && has_answers => {
+        Outcome::Failed
+            if verdict.cause == Some(Cause::Step) && last_attempt.own_error && has_answers =>
+        {
             Replay::ManualRun
         }
         _ => replay_after(before, verdict, traffic),
@@ -56,13 +67,18 @@ pub fn replay_of(summary: &Summary, verdict: Verdict) -> Replay {
 pub fn replay_after(before: Replay, verdict: Verdict, traffic: &Traffic) -> Replay {
     let stuck = traffic.answers() == 0;
     // The work has to get further each day, even if the script fails for want of the rest.
-    let is_refused = traffic.capped || traffic.failure().is_some_and(|it| it.diagnosis.class.is_spent_quota());
+    let is_refused = traffic.capped
+        || traffic
+            .failure()
+            .is_some_and(|it| it.diagnosis.class.is_spent_quota());
     let is_short_of_quota = !stuck && is_refused;
     let suspect = match verdict.cause {
         _ if is_short_of_quota => false,
         Some(Cause::Exit | Cause::MissingOutput | Cause::Step) => true,
         // The refused request may have been built from such an answer.
-        Some(Cause::Provider(class)) if class.is_about_the_request() => verdict.outcome == Outcome::Failed,
+        Some(Cause::Provider(class)) if class.is_about_the_request() => {
+            verdict.outcome == Outcome::Failed
+        }
         _ => false,
     };
     // A replayed answer may be what stops or spoils the command, and would do so every time.
@@ -90,7 +106,12 @@ pub fn replay_after(before: Replay, verdict: Verdict, traffic: &Traffic) -> Repl
 pub fn expiry_warning(runs: &[RunEntry], resume_for: Duration) -> Option<String> {
     let is_capped = |run: &&RunEntry| run.cause == Some(Cause::RequestCap);
     let latest = runs.last().filter(is_capped)?.started;
-    let mut earlier = runs.iter().rev().skip(1).filter(|run| run.outcome != Outcome::Skipped).take_while(is_capped);
+    let mut earlier = runs
+        .iter()
+        .rev()
+        .skip(1)
+        .filter(|run| run.outcome != Outcome::Skipped)
+        .take_while(is_capped);
     let previous = earlier.next()?.started;
     let first = earlier.last().map_or(previous, |run| run.started);
     (((latest - first) + (latest - previous)).to_std().ok()? > resume_for).then(|| {

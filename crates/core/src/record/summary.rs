@@ -52,15 +52,26 @@ impl Summary {
     pub fn apply(&mut self, event: Event) {
         match event {
             Event::Planned(plan) => {
-                self.traffic.apply(GatewayEvent::Routed { kind: None, reset: None, models: plan.models.clone() });
+                self.traffic.apply(GatewayEvent::Routed {
+                    kind: None,
+                    reset: None,
+                    models: plan.models.clone(),
+                });
                 self.plan = *plan;
             }
             Event::Warning(warning) if self.warnings.contains(&warning) => {}
             Event::Warning(warning) => self.warnings.push(warning),
             Event::Measured(timing) => {
-                self.plan.timing = Timing { slot: self.plan.catch_up_slot.or(timing.slot), ..*timing }
+                self.plan.timing = Timing {
+                    slot: self.plan.catch_up_slot.or(timing.slot),
+                    ..*timing
+                }
             }
-            Event::Leased { file, replay, offered } => {
+            Event::Leased {
+                file,
+                replay,
+                offered,
+            } => {
                 self.lease = Some((file, replay));
                 self.offered_answers = offered;
             }
@@ -77,7 +88,11 @@ impl Summary {
             Event::Gateway(_) if self.is_past_command => {}
             Event::Gateway(event) => self.traffic.apply(event),
             Event::AttemptEnded(attempt) => self.last_attempt = *attempt,
-            Event::FallbackEnded { exit, delivered, notices } => {
+            Event::FallbackEnded {
+                exit,
+                delivered,
+                notices,
+            } => {
                 self.stopped = (exit == Exit::Cancelled).then_some(Ending::Ran(Exit::Cancelled));
                 (self.fallback, self.last_attempt.notices) = (Some((exit, delivered)), notices);
             }
@@ -87,9 +102,17 @@ impl Summary {
     }
 
     pub fn ending(&self) -> Ending {
-        let panicked = self.traffic.panicked.then(|| Ending::Panicked("the gateway failed on a request".to_owned()));
+        let panicked = self
+            .traffic
+            .panicked
+            .then(|| Ending::Panicked("the gateway failed on a request".to_owned()));
         let ran = self.last_attempt.exit.clone().map(Ending::Ran);
-        let ending = self.stopped.clone().or(panicked).or(self.plan.refusal.clone()).or(ran);
+        let ending = self
+            .stopped
+            .clone()
+            .or(panicked)
+            .or(self.plan.refusal.clone())
+            .or(ran);
         ending.unwrap_or_else(|| Ending::Panicked("it was ended before the command was".to_owned()))
     }
 
@@ -110,7 +133,11 @@ impl Summary {
 
     /// The quota day of the provider that the run called. The plan's is a guess from before the first request.
     pub fn reset(&self) -> Reset {
-        let printed = self.last_attempt.logged_failure.as_ref().and_then(|failure| failure.diagnosis.provider);
+        let printed = self
+            .last_attempt
+            .logged_failure
+            .as_ref()
+            .and_then(|failure| failure.diagnosis.provider);
         let printed = printed.map(|provider| provider.profile().reset);
         self.traffic.reset.or(printed).unwrap_or(self.plan.reset)
     }
@@ -118,11 +145,16 @@ impl Summary {
     /// Fewer requests were answered than `min_answered` asks for.
     pub fn is_short_of_answers(&self) -> bool {
         let (answered, all) = self.traffic.share_answered();
-        self.plan.min_answered.is_some_and(|percent| (answered as f64) * 100.0 < percent * all as f64)
+        self.plan
+            .min_answered
+            .is_some_and(|percent| (answered as f64) * 100.0 < percent * all as f64)
     }
 
     /// The refusal that left work undone.
     pub fn failure(&self) -> Option<&Failure> {
-        self.traffic.failure().or(self.last_attempt.logged_failure.as_ref()).or(self.plan.known_failure.as_ref())
+        self.traffic
+            .failure()
+            .or(self.last_attempt.logged_failure.as_ref())
+            .or(self.plan.known_failure.as_ref())
     }
 }

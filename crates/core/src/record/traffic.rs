@@ -78,11 +78,17 @@ impl Traffic {
         match event {
             GatewayEvent::Contact => self.seen = true,
             GatewayEvent::Arrived(request) => self.arrived(request),
-            GatewayEvent::Routed { kind, reset, models } => {
+            GatewayEvent::Routed {
+                kind,
+                reset,
+                models,
+            } => {
                 self.reset = self.reset.or(reset);
                 self.request_kinds.extend(kind);
                 for (model, reason) in models {
-                    self.tally(&model).remarks.extend(reason.map(|reason| format!("skipped: {reason}")));
+                    self.tally(&model)
+                        .remarks
+                        .extend(reason.map(|reason| format!("skipped: {reason}")));
                 }
             }
             GatewayEvent::Sent { model, adjusted } => {
@@ -90,24 +96,43 @@ impl Traffic {
                 tally.sent += 1;
                 tally.remarks.extend(adjusted.iter().map(log::adjustment));
             }
-            GatewayEvent::Refused { request, failure, at, .. } => {
+            GatewayEvent::Refused {
+                request,
+                failure,
+                at,
+                ..
+            } => {
                 self.troubled(&request, &failure, at);
                 let tally = self.tally(failure.diagnosis.model.as_deref().unwrap_or_default());
                 *tally.refusals.entry(failure.diagnosis.class).or_default() += 1;
                 tally.last_failure = Some(*failure);
             }
-            GatewayEvent::Used { model, tokens, is_cut } => {
+            GatewayEvent::Used {
+                model,
+                tokens,
+                is_cut,
+            } => {
                 self.tokens = self.tokens.into_iter().chain(tokens).reduce(Add::add);
                 self.tally(&model).cut += u64::from(is_cut);
             }
             GatewayEvent::AnswerBegan { prompt, at } => {
                 self.recent.truncate(MOST_LISTED);
-                self.recent.push_front((prompt, at, self.pending.open().nth(MOST_IN_RACE).is_none()));
+                self.recent.push_front((
+                    prompt,
+                    at,
+                    self.pending.open().nth(MOST_IN_RACE).is_none(),
+                ));
             }
-            GatewayEvent::Answered { request, model, first } => {
+            GatewayEvent::Answered {
+                request,
+                model,
+                first,
+            } => {
                 let tally = self.settle(&request, &model);
                 (tally.answered, tally.last_failure) = (tally.answered + 1, None);
-                self.passed_over.extend((first != model && self.passed_over.len() < MOST_LISTED).then_some(first));
+                self.passed_over.extend(
+                    (first != model && self.passed_over.len() < MOST_LISTED).then_some(first),
+                );
             }
             GatewayEvent::Replayed { request, model } => {
                 self.settle(&request, &model).replayed += 1;
@@ -121,16 +146,31 @@ impl Traffic {
             }
             GatewayEvent::Passed { request, is_free } => {
                 self.pending.make_up(&request);
-                (self.passed, self.settled) = (self.passed + u64::from(!is_free), self.settled + u64::from(!is_free));
+                (self.passed, self.settled) = (
+                    self.passed + u64::from(!is_free),
+                    self.settled + u64::from(!is_free),
+                );
             }
-            GatewayEvent::Failed { request, failure, at } => {
+            GatewayEvent::Failed {
+                request,
+                failure,
+                at,
+            } => {
                 self.troubled(&request, &failure, at);
                 self.pending.refuse(&request);
             }
-            GatewayEvent::Dropped { request, prompt, arrived, at, .. } if self.lost_race(prompt, arrived, at) => {
+            GatewayEvent::Dropped {
+                request,
+                prompt,
+                arrived,
+                at,
+                ..
+            } if self.lost_race(prompt, arrived, at) => {
                 self.pending.settle(&request);
             }
-            GatewayEvent::Dropped { request, goes_on, .. } => self.pending.abandon(&request, goes_on),
+            GatewayEvent::Dropped {
+                request, goes_on, ..
+            } => self.pending.abandon(&request, goes_on),
             GatewayEvent::TakenOver(request) => self.pending.take_over(&request),
             GatewayEvent::Capped(request) => {
                 self.pending.refuse(&request);
@@ -147,9 +187,19 @@ impl Traffic {
         self.pending.arrive(request);
         if self.arrivals.len() >= MOST_COUNTED {
             // Keeps the frequent ones, and makes room for at least as many again.
-            let rare = self.arrivals.values().copied().sorted().nth(MOST_COUNTED / 2).unwrap_or(0);
+            let rare = self
+                .arrivals
+                .values()
+                .copied()
+                .sorted()
+                .nth(MOST_COUNTED / 2)
+                .unwrap_or(0);
             // A new table, since one that is thinned in place grows in the end.
-            self.arrivals = self.arrivals.drain().filter(|(_, count)| *count > rare).collect();
+            self.arrivals = self
+                .arrivals
+                .drain()
+                .filter(|(_, count)| *count > rare)
+                .collect();
         }
         let count = self.arrivals.entry(request).or_default();
         *count += 1;
@@ -164,7 +214,11 @@ impl Traffic {
 
     /// If another request had won a race against a dropped one, nothing was lost.
     fn lost_race(&self, prompt: u64, arrived: DateTime<Utc>, now: DateTime<Utc>) -> bool {
-        let rivals: Vec<_> = self.recent.iter().take_while(|(_, answered, _)| *answered >= arrived).collect();
+        let rivals: Vec<_> = self
+            .recent
+            .iter()
+            .take_while(|(_, answered, _)| *answered >= arrived)
+            .collect();
         rivals.iter().any(|(other, ..)| *other == prompt)
             || matches!(rivals[..], [(_, answered, true)] if now - *answered <= RACE_END)
     }
@@ -194,12 +248,18 @@ impl Traffic {
     }
 
     pub fn models_used(&self) -> impl Iterator<Item = &String> {
-        self.models.iter().filter(|(_, tally)| tally.answered + tally.replayed > 0).map(|(model, _)| model)
+        self.models
+            .iter()
+            .filter(|(_, tally)| tally.answered + tally.replayed > 0)
+            .map(|(model, _)| model)
     }
 
     /// A refusal that no waiting cures, even though another model may have answered.
     pub fn needing_person(&self) -> impl Iterator<Item = &Failure> {
-        let failures = self.models.values().filter_map(|tally| tally.last_failure.as_ref());
+        let failures = self
+            .models
+            .values()
+            .filter_map(|tally| tally.last_failure.as_ref());
         failures.filter(|failure| failure.needs_person())
     }
 
@@ -214,6 +274,8 @@ impl Traffic {
 
     fn tally(&mut self, model: &str) -> &mut Tally {
         let listed = self.models.len() < MOST_LISTED || self.models.contains_key(model);
-        self.models.entry(if listed { model } else { "other models" }.to_owned()).or_default()
+        self.models
+            .entry(if listed { model } else { "other models" }.to_owned())
+            .or_default()
     }
 }

@@ -39,14 +39,25 @@ pub enum Retry {
 }
 
 pub fn read(settings: &Settings, traffic: &Traffic, ended: EndedAttempt) -> Attempt {
-    let EndedAttempt { exit, afterwards, logged_failure, had_gateway } = ended;
+    let EndedAttempt {
+        exit,
+        afterwards,
+        logged_failure,
+        had_gateway,
+    } = ended;
     // The digest reports its own troubles, and prints news, which can quote anything.
     let is_script = !settings.is_digest();
     let logged_failure = logged_failure.filter(|_| is_script && !traffic.seen);
-    let is_spent = traffic.failure().or(logged_failure.as_ref()).is_some_and(|it| it.diagnosis.class.is_spent_quota());
+    let is_spent = traffic
+        .failure()
+        .or(logged_failure.as_ref())
+        .is_some_and(|it| it.diagnosis.class.is_spent_quota());
     let idle = had_gateway && !traffic.seen;
     Attempt {
-        own_error: is_spent && is_script && exit != Exit::Code(0) && unrelated_error(afterwards).is_some(),
+        own_error: is_spent
+            && is_script
+            && exit != Exit::Code(0)
+            && unrelated_error(afterwards).is_some(),
         bypassed: idle && is_script && !matches!(exit, Exit::NotStarted(_)),
         suspects_pipefail: suspects_pipefail(settings, &exit, afterwards),
         exit: Some(exit),
@@ -58,7 +69,9 @@ pub fn read(settings: &Settings, traffic: &Traffic, ended: EndedAttempt) -> Atte
 
 /// A plain `run:` step has no `pipefail`, so a script that was moved from one can fail for that alone.
 fn suspects_pipefail(settings: &Settings, exit: &Exit, output: &str) -> bool {
-    let Some(Task::Script(script)) = &settings.task else { return false };
+    let Some(Task::Script(script)) = &settings.task else {
+        return false;
+    };
     if !settings.shell.has_pipefail() || script.contains("pipefail") || !PIPE.is_in(script) {
         return false;
     }
@@ -73,6 +86,11 @@ fn suspects_pipefail(settings: &Settings, exit: &Exit, output: &str) -> bool {
 pub fn retry(settings: &Settings, summary: &Summary, time_left: Option<Duration>) -> Option<Retry> {
     let verdict = judge(summary);
     let has_time = time_left.is_none_or(|left| left > settings.retry_wait);
-    let how = if matches!(verdict.cause, Some(Cause::Provider(_))) { Retry::WithKeptAnswers } else { Retry::Afresh };
-    (verdict.worth_repeating() && summary.attempts < settings.max_attempts && has_time).then_some(how)
+    let how = if matches!(verdict.cause, Some(Cause::Provider(_))) {
+        Retry::WithKeptAnswers
+    } else {
+        Retry::Afresh
+    };
+    (verdict.worth_repeating() && summary.attempts < settings.max_attempts && has_time)
+        .then_some(how)
 }

@@ -15,7 +15,11 @@ pub fn waiting_share(time_limit: Duration) -> Duration {
 }
 
 /// When GitHub ends the job unasked. `environment` is `RUNNER_ENVIRONMENT`.
-pub fn runner_limit(environment: Option<&str>, terms: &JobTerms, matrix: &serde_json::Value) -> Option<Duration> {
+pub fn runner_limit(
+    environment: Option<&str>,
+    terms: &JobTerms,
+    matrix: &serde_json::Value,
+) -> Option<Duration> {
     match environment? {
         "github-hosted" if terms.runs_on("ubuntu-slim", matrix) => Some(SLIM_JOB_LIMIT),
         "github-hosted" => Some(USUAL_JOB_LIMIT),
@@ -32,6 +36,9 @@ pub fn time_left_in_job(
     elapsed: Option<Duration>,
 ) -> Option<Duration> {
     let limit = job_limit.into_iter().chain(runner_limit).min()?;
-    let left = limit - elapsed.filter(|elapsed| *elapsed < limit).unwrap_or_default();
+    let left = limit
+        - elapsed
+            .filter(|elapsed| *elapsed < limit)
+            .unwrap_or_default();
     Some(left - (left / 10).min(REPORTING_TIME))
 }

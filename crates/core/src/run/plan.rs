@@ -51,14 +51,25 @@ pub fn begin(
     now: DateTime<Utc>,
 ) -> (Plan, Option<DateTime<Utc>>) {
     let targets = || situation.routes.iter().flat_map(|route| &route.targets);
-    let catch_up_slot = if let CatchUp::Serving(slot) = situation.catch_up { Some(slot) } else { None };
+    let catch_up_slot = if let CatchUp::Serving(slot) = situation.catch_up {
+        Some(slot)
+    } else {
+        None
+    };
     // The job's quota day is that of its first model.
     let reset_of = |target: &Target| state.ledger.reset_of(&target.candidate);
     // The top of a job has none of its steps' keys, so there an earlier run knows better than the variables.
-    let usual_reset = if state.had_traffic { state.reset } else { situation.reset };
+    let usual_reset = if state.had_traffic {
+        state.reset
+    } else {
+        situation.reset
+    };
     let model = first_usable_model(settings, &state.ledger, situation, now);
     let mut plan = Plan {
-        timing: Timing { slot: catch_up_slot.or(situation.timing.slot), ..situation.timing.clone() },
+        timing: Timing {
+            slot: catch_up_slot.or(situation.timing.slot),
+            ..situation.timing.clone()
+        },
         catch_up_slot,
         slot_decision: situation.slot_decision.clone(),
         max_drift: settings.max_drift,
@@ -82,7 +93,10 @@ pub fn begin(
         alert_problems: settings.alert_problems.clone(),
         ..Plan::default()
     };
-    let cap = settings.quota.max_runs_per_day.filter(|cap| state.runs.on(plan.reset.day(now)) >= *cap);
+    let cap = settings
+        .quota
+        .max_runs_per_day
+        .filter(|cap| state.runs.on(plan.reset.day(now)) >= *cap);
     let cap = cap.filter(|_| !plan.is_past_cap());
     plan.refusal = (situation.catch_up == CatchUp::AlreadyDelivered)
         .then_some(Ending::AlreadyDelivered)
@@ -92,21 +106,40 @@ pub fn begin(
     }
     // What `auto` stands for shows only once a run has asked for the list.
     let lacks_list = settings.chain.has_auto() && state.model_lists.is_empty();
-    let routes = if situation.routes_are_known && settings.gateway && !lacks_list { situation.routes } else { &[] };
+    let routes = if situation.routes_are_known && settings.gateway && !lacks_list {
+        situation.routes
+    } else {
+        &[]
+    };
     let back = weigh_quota(&mut plan, settings, &state.ledger, routes, now);
     (plan, back)
 }
 
 /// The chains that the command is likely to use, and whether no other model can lead them.
-pub fn expected_routes(settings: &Settings, state: &JobState, routes: &Routes, env: &Env) -> (Vec<Route>, bool) {
+pub fn expected_routes(
+    settings: &Settings,
+    state: &JobState,
+    routes: &Routes,
+    env: &Env,
+) -> (Vec<Route>, bool) {
     // At the top of a job, an entry may be skipped for want of a key or an address that a later step has.
-    let is_whole = |expected: &[Route]| settings.task.is_some() || expected.iter().all(|it| it.skipped.is_empty());
+    let is_whole = |expected: &[Route]| {
+        settings.task.is_some() || expected.iter().all(|it| it.skipped.is_empty())
+    };
     if state.keys == routes.keys_digest() && !state.request_kinds.is_empty() {
-        let expected: Vec<Route> = state.request_kinds.iter().map(|kind| routes.route(kind)).collect();
+        let expected: Vec<Route> = state
+            .request_kinds
+            .iter()
+            .map(|kind| routes.route(kind))
+            .collect();
         let is_known = is_whole(&expected);
         return (expected, is_known);
     }
-    let expected: Vec<Route> = routes.guess_kind(env).iter().map(|kind| routes.route(kind)).collect();
+    let expected: Vec<Route> = routes
+        .guess_kind(env)
+        .iter()
+        .map(|kind| routes.route(kind))
+        .collect();
     let is_known = (settings.chain.lead.is_some() || settings.is_digest()) && is_whole(&expected);
     (expected, is_known)
 }
@@ -114,7 +147,9 @@ pub fn expected_routes(settings: &Settings, state: &JobState, routes: &Routes, e
 pub fn rules(settings: &Settings, plan: &Plan) -> Rules {
     Rules {
         percent_left: plan.percent_left.or(settings.quota.rules.percent_left),
-        deadline: plan.time_limit.map(|limit| plan.started + deadline::waiting_share(limit)),
+        deadline: plan
+            .time_limit
+            .map(|limit| plan.started + deadline::waiting_share(limit)),
         probe_spent: plan.probes_spent,
         ..settings.quota.rules.clone()
     }
@@ -128,20 +163,40 @@ fn weigh_quota(
     now: DateTime<Utc>,
 ) -> Option<DateTime<Utc>> {
     let targets = routes.iter().flat_map(|route| &route.targets);
-    let chain = targets.clone().map(|target| target.candidate.clone()).unique_by(|it| it.key.clone()).collect_vec();
-    let usual = if settings.is_digest() { OnExhausted::Run } else { OnExhausted::DeferOnOwnFigure };
+    let chain = targets
+        .clone()
+        .map(|target| target.candidate.clone())
+        .unique_by(|it| it.key.clone())
+        .collect_vec();
+    let usual = if settings.is_digest() {
+        OnExhausted::Run
+    } else {
+        OnExhausted::DeferOnOwnFigure
+    };
     let rules = rules(settings, plan);
-    match start::start(&rules, ledger, &chain, settings.quota.on_exhausted.unwrap_or(usual), now) {
+    match start::start(
+        &rules,
+        ledger,
+        &chain,
+        settings.quota.on_exhausted.unwrap_or(usual),
+        now,
+    ) {
         Start::After(reset) => return Some(reset),
-        Start::Now { concurrency, requests_left } => {
-            (plan.concurrency, plan.requests_left) = (concurrency, requests_left)
-        }
+        Start::Now {
+            concurrency,
+            requests_left,
+        } => (plan.concurrency, plan.requests_left) = (concurrency, requests_left),
         Start::Defer { percent_left } => {
-            let resting = targets.filter_map(|target| Some((target, ledger.resting(&target.candidate.key, now)?)));
+            let resting = targets
+                .filter_map(|target| Some((target, ledger.resting(&target.candidate.key, now)?)));
             let first_back = resting.min_by_key(|(_, rest)| rest.until);
-            plan.known_failure = first_back.map(|(target, rest)| Failure::remembered(target, rest, now));
+            plan.known_failure =
+                first_back.map(|(target, rest)| Failure::remembered(target, rest, now));
             let router = Router::new(rules, ledger.clone());
-            plan.models = routes.iter().flat_map(|route| router.listing(route, now)).collect();
+            plan.models = routes
+                .iter()
+                .flat_map(|route| router.listing(route, now))
+                .collect();
             (plan.concurrency, plan.refusal) = (Some(0), Some(Ending::QuotaLow { percent_left }));
         }
     }
@@ -156,7 +211,15 @@ fn first_usable_model(
 ) -> Option<String> {
     let mut names = settings.chain.entries().map(ToString::to_string).peekable();
     let first = names.peek().cloned();
-    let is_usable = |target: &&Target| situation.is_dispatched || ledger.resting(&target.candidate.key, now).is_none();
-    let usable = situation.routes.iter().flat_map(|route| &route.targets).filter(is_usable);
-    names.find(|name| usable.clone().any(|target| target.entry == *name)).or(first)
+    let is_usable = |target: &&Target| {
+        situation.is_dispatched || ledger.resting(&target.candidate.key, now).is_none()
+    };
+    let usable = situation
+        .routes
+        .iter()
+        .flat_map(|route| &route.targets)
+        .filter(is_usable);
+    names
+        .find(|name| usable.clone().any(|target| target.entry == *name))
+        .or(first)
 }

@@ -19,9 +19,17 @@ pub enum Reach {
 impl Reach {
     pub fn parse(text: &str) -> Result<Self> {
         if text.eq_ignore_ascii_case("auto") {
-            return Ok(if cfg!(target_os = "linux") { Self::Commands } else { Self::PythonAndNode });
+            return Ok(if cfg!(target_os = "linux") {
+                Self::Commands
+            } else {
+                Self::PythonAndNode
+            });
         }
-        Ok(if values::switch(text)? { Self::WholeJob } else { Self::Nobody })
+        Ok(if values::switch(text)? {
+            Self::WholeJob
+        } else {
+            Self::Nobody
+        })
     }
 
     /// Every client that obeys the proxy's variables.

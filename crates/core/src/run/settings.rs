@@ -57,19 +57,41 @@ const LOG_LINES_IF_PRIVATE: u32 = 20;
 
 /// All that `run` takes, in the order of its help.
 pub fn inputs() -> impl Iterator<Item = &'static Input> {
-    let (chain, quota, alerts) =
-        (guard_wire::settings::INPUTS, quota::settings::INPUTS, guard_notify::settings::INPUTS);
-    [COMMAND_INPUTS, chain, ATTEMPT_INPUTS, quota, drift::INPUTS, REPORT_INPUTS, alerts].into_iter().flatten()
+    let (chain, quota, alerts) = (
+        guard_wire::settings::INPUTS,
+        quota::settings::INPUTS,
+        guard_notify::settings::INPUTS,
+    );
+    [
+        COMMAND_INPUTS,
+        chain,
+        ATTEMPT_INPUTS,
+        quota,
+        drift::INPUTS,
+        REPORT_INPUTS,
+        alerts,
+    ]
+    .into_iter()
+    .flatten()
 }
 
 pub fn cli() -> Command {
-    let program = Arg::new("program").value_name("CMD").num_args(0..).trailing_var_arg(true);
+    let program = Arg::new("program")
+        .value_name("CMD")
+        .num_args(0..)
+        .trailing_var_arg(true);
     let program = program.value_parser(value_parser!(OsString));
     Command::new("run")
         .about("Guard a command")
         .args(inputs().map(Input::arg))
         .arg(Arg::new("journal").long("journal").hide(true))
-        .arg(Arg::new("step").long("step").value_parser(["begin", "serve", "conclude"]).requires("journal").hide(true))
+        .arg(
+            Arg::new("step")
+                .long("step")
+                .value_parser(["begin", "serve", "conclude"])
+                .requires("journal")
+                .hide(true),
+        )
         .arg(program.help("The command and its arguments, after --, run without a shell"))
 }
 
@@ -120,16 +142,29 @@ impl Settings {
 
     pub fn read(args: &ArgMatches, context: &Context, env: &Env) -> Self {
         let given = &InputValues::read(inputs(), args, env);
-        let program = args.try_get_many::<OsString>("program").into_iter().flatten().flatten().cloned().collect();
+        let program = args
+            .try_get_many::<OsString>("program")
+            .into_iter()
+            .flatten()
+            .flatten()
+            .cloned()
+            .collect();
         let text = |input| given.text(input).map(str::to_owned);
         let path = |input| given.text(input).map(|text| env.path(text));
         let task = read_task(given, program, env);
-        let providers = given.value(guard_wire::settings::PROVIDERS, guard_wire::settings::providers);
+        let providers = given.value(
+            guard_wire::settings::PROVIDERS,
+            guard_wire::settings::providers,
+        );
         let minute = Duration::from_secs(60);
         let name = |of_task: fn(&Task) -> String| {
-            let name = text(NAME).unwrap_or_else(|| default_name(task.as_ref().map(of_task), context, env));
+            let name = text(NAME)
+                .unwrap_or_else(|| default_name(task.as_ref().map(of_task), context, env));
             // A good run of other code must not end the scheduled job's incident.
-            context.side_branch.iter().fold(name, |name, branch| format!("{name} on {branch}"))
+            context
+                .side_branch
+                .iter()
+                .fold(name, |name, branch| format!("{name} on {branch}"))
         };
         let sibling = Sibling::of(env, env.get(CALLER_VARIABLE), text(NAME).is_none());
         let step_number = env.get(STEP_VARIABLE).map(str::to_owned);
@@ -146,13 +181,24 @@ impl Settings {
             fallback_command: text(FALLBACK_COMMAND),
             expect_files: given.value(EXPECT_FILES, |text| globs(text, env)),
             min_answered: given.optional(MIN_ANSWERED, share),
-            timeout: given.optional(TIMEOUT_MINUTES, |text| values::positive(values::duration_in(minute, text)?)),
+            timeout: given.optional(TIMEOUT_MINUTES, |text| {
+                values::positive(values::duration_in(minute, text)?)
+            }),
             max_attempts: given.value(MAX_ATTEMPTS, values::positive_count),
-            retry_wait: given.value(RETRY_WAIT_SECONDS, |text| values::duration_in(Duration::from_secs(1), text)),
+            retry_wait: given.value(RETRY_WAIT_SECONDS, |text| {
+                values::duration_in(Duration::from_secs(1), text)
+            }),
             quota: QuotaSettings::read(given, &providers, env),
-            backup_crons: given.text(drift::BACKUP_CRONS).map(BackupLines::parse).unwrap_or_default(),
+            backup_crons: given
+                .text(drift::BACKUP_CRONS)
+                .map(BackupLines::parse)
+                .unwrap_or_default(),
             max_drift: given.optional(MAX_DRIFT, values::duration),
-            log_lines: asked_lines.unwrap_or(if context.is_private { LOG_LINES_IF_PRIVATE } else { 0 }),
+            log_lines: asked_lines.unwrap_or(if context.is_private {
+                LOG_LINES_IF_PRIVATE
+            } else {
+                0
+            }),
             has_asked_for_log: asked_lines > Some(0),
             fail_on: given.value(FAIL_ON, fail_on),
             name: name(Task::text),
@@ -165,7 +211,11 @@ impl Settings {
             state_dir: path(STATE_DIR),
             report: path(REPORT),
             alerts: AlertSettings::read(given, env),
-            alert_problems: given.take_problems(guard_notify::settings::INPUTS.iter().chain(&[MAX_DRIFT, LOG_LINES])),
+            alert_problems: given.take_problems(
+                guard_notify::settings::INPUTS
+                    .iter()
+                    .chain(&[MAX_DRIFT, LOG_LINES]),
+            ),
             problems: given.problems(),
             providers,
             task,
@@ -175,28 +225,51 @@ impl Settings {
 
 fn read_task(given: &InputValues, program: Vec<OsString>, env: &Env) -> Option<Task> {
     let program = (!program.is_empty()).then_some(Task::Program(program));
-    let script = given.text(COMMAND).map(|text| Task::Script(text.to_owned()));
-    let digest = given.text(DIGEST).map(|file| Task::Digest(env.path(file).to_string_lossy().into_owned()));
+    let script = given
+        .text(COMMAND)
+        .map(|text| Task::Script(text.to_owned()));
+    let digest = given
+        .text(DIGEST)
+        .map(|file| Task::Digest(env.path(file).to_string_lossy().into_owned()));
     let mut tasks = program.into_iter().chain(script).chain(digest);
     let task = tasks.next();
     if tasks.next().is_some() {
-        given
-            .complain(COMMAND, "there are two things to run; keep one of `command`, `digest` and the words after `--`");
+        given.complain(
+            COMMAND,
+            "there are two things to run; keep one of `command`, `digest` and the words after `--`",
+        );
     }
     task
 }
 
 fn default_name(task: Option<String>, context: &Context, env: &Env) -> String {
-    let place: Vec<&str> = context.workflow.iter().chain(&context.job).map(String::as_str).collect();
-    let name = if place.is_empty() { task.unwrap_or_else(|| "quota-guard".to_owned()) } else { place.join(" / ") };
+    let place: Vec<&str> = context
+        .workflow
+        .iter()
+        .chain(&context.job)
+        .map(String::as_str)
+        .collect();
+    let name = if place.is_empty() {
+        task.unwrap_or_else(|| "quota-guard".to_owned())
+    } else {
+        place.join(" / ")
+    };
     let leg = sibling::matrix_leg(env);
-    if leg.is_empty() { name } else { format!("{name} ({})", leg.join(", ")) }
+    if leg.is_empty() {
+        name
+    } else {
+        format!("{name} ({})", leg.join(", "))
+    }
 }
 
 fn globs(text: &str, env: &Env) -> Result<Vec<String>> {
-    ensure!(!text.contains('{'), "braces are not supported; list each pattern");
+    ensure!(
+        !text.contains('{'),
+        "braces are not supported; list each pattern"
+    );
     let check = |pattern: String| {
-        glob::Pattern::new(&pattern).with_context(|| format!("`{pattern}` is not a glob such as out/*.md"))?;
+        glob::Pattern::new(&pattern)
+            .with_context(|| format!("`{pattern}` is not a glob such as out/*.md"))?;
         Ok(env.path(&pattern).to_string_lossy().into_owned())
     };
     values::list(text).into_iter().map(check).collect()
@@ -205,13 +278,19 @@ fn globs(text: &str, env: &Env) -> Result<Vec<String>> {
 fn share(text: &str) -> Result<f64> {
     let percent = values::percent(text)?;
     let is_clear = text.contains('%') || percent == 0.0 || percent > 1.0;
-    ensure!(is_clear, "`{text}` could be a fraction or a percentage; write it with a sign, such as 80%");
+    ensure!(
+        is_clear,
+        "`{text}` could be a fraction or a percentage; write it with a sign, such as 80%"
+    );
     Ok(percent)
 }
 
 fn log_lines(text: &str) -> Result<u32> {
     let lines = values::count(text)?;
-    ensure!(lines <= MOST_LOG_LINES, "{lines} lines do not fit an issue; write at most {MOST_LOG_LINES}");
+    ensure!(
+        lines <= MOST_LOG_LINES,
+        "{lines} lines do not fit an issue; write at most {MOST_LOG_LINES}"
+    );
     Ok(lines)
 }
 

@@ -42,17 +42,27 @@ impl Shell {
     }
 
     pub fn script(&self, command: &str) -> String {
-        let (before, after) = if self.extension == "ps1" { POWERSHELL_FRAME } else { ("", "") };
+        let (before, after) = if self.extension == "ps1" {
+            POWERSHELL_FRAME
+        } else {
+            ("", "")
+        };
         format!("{before}{}{after}\n", command.replace("\r\n", "\n"))
     }
 
     pub fn with_file(&self, path: &str) -> Vec<String> {
-        self.words.iter().map(|word| word.replace(SCRIPT, path)).collect()
+        self.words
+            .iter()
+            .map(|word| word.replace(SCRIPT, path))
+            .collect()
     }
 
     /// For a disk too full to hold the script: the shells that take it as an argument.
     pub fn with_text(&self, command: &str) -> Option<Vec<String>> {
-        let (_, flags) = self.words.split_last().filter(|(last, _)| *last == SCRIPT)?;
+        let (_, flags) = self
+            .words
+            .split_last()
+            .filter(|(last, _)| *last == SCRIPT)?;
         let takes_text = ["bash", "sh", "python", "python3"].contains(&flags.first()?.as_str());
         takes_text.then(|| [flags, &["-c".to_owned(), self.script(command)]].concat())
     }

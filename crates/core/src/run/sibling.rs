@@ -19,7 +19,11 @@ pub struct Sibling(Vec<String>);
 impl Sibling {
     /// A default name has the matrix values in it already.
     pub fn of(env: &Env, caller: Option<&str>, has_default_name: bool) -> Self {
-        let leg = if has_default_name { Vec::new() } else { matrix_leg(env) };
+        let leg = if has_default_name {
+            Vec::new()
+        } else {
+            matrix_leg(env)
+        };
         Self(caller.map(str::to_owned).into_iter().chain(leg).collect())
     }
 
@@ -29,9 +33,23 @@ impl Sibling {
 
     /// `name` with the values that it does not show.
     pub fn title(&self, name: String) -> String {
-        let words = |text: &str| format!(" {} ", text.split(|letter: char| !letter.is_alphanumeric()).join(" "));
-        let missing = self.0.iter().filter(|value| !words(&name).contains(&words(value))).join(", ");
-        if missing.is_empty() { name } else { format!("{name} ({missing})") }
+        let words = |text: &str| {
+            format!(
+                " {} ",
+                text.split(|letter: char| !letter.is_alphanumeric())
+                    .join(" ")
+            )
+        };
+        let missing = self
+            .0
+            .iter()
+            .filter(|value| !words(&name).contains(&words(value)))
+            .join(", ");
+        if missing.is_empty() {
+            name
+        } else {
+            format!("{name} ({missing})")
+        }
     }
 }
 
@@ -41,7 +59,16 @@ pub fn is_told_apart(env: &Env) -> bool {
 }
 
 pub fn matrix_leg(env: &Env) -> Vec<String> {
-    let matrix = env.get(MATRIX_VARIABLE).and_then(|json| serde_json::from_str::<Map<_, _>>(json).ok());
-    let show = |value: &Value| value.as_str().map_or_else(|| value.to_string(), str::to_owned);
-    matrix.iter().flat_map(|matrix| matrix.values().map(show)).collect()
+    let matrix = env
+        .get(MATRIX_VARIABLE)
+        .and_then(|json| serde_json::from_str::<Map<_, _>>(json).ok());
+    let show = |value: &Value| {
+        value
+            .as_str()
+            .map_or_else(|| value.to_string(), str::to_owned)
+    };
+    matrix
+        .iter()
+        .flat_map(|matrix| matrix.values().map(show))
+        .collect()
 }

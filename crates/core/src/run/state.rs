@@ -49,12 +49,18 @@ pub struct JobState {
     #[serde(with = "As::<DefaultOnError>")]
     pub model_lists: Vec<StoredList>,
     pub had_traffic: bool,
-    #[serde(skip_serializing_if = "ClientTimeout::is_unknown", with = "As::<DefaultOnError>")]
+    #[serde(
+        skip_serializing_if = "ClientTimeout::is_unknown",
+        with = "As::<DefaultOnError>"
+    )]
     pub client_timeout: ClientTimeout,
     #[serde(with = "As::<DefaultOnError>")]
     pub incident: IncidentState,
     /// Those of the job's later guarded steps that have no `name`, by their numbers.
-    #[serde(skip_serializing_if = "BTreeMap::is_empty", with = "As::<DefaultOnError>")]
+    #[serde(
+        skip_serializing_if = "BTreeMap::is_empty",
+        with = "As::<DefaultOnError>"
+    )]
     later_incidents: BTreeMap<String, IncidentState>,
     /// Of jobs that overlap, only the last one's shared ledger stays in the cache. This copy brings the rest back.
     pub ledger: Ledger,
@@ -79,9 +85,12 @@ impl JobState {
     /// Forks can read the cache, and a model's name or a host is whatever the command sent.
     pub fn conceal(&mut self, holds_secret: impl Fn(&str) -> bool) {
         self.ledger.conceal(&holds_secret);
-        self.daily_limits.0.retain(|(model, _)| !model.as_deref().is_some_and(&holds_secret));
-        let names_secret =
-            |kind: &RequestKind| holds_secret(&kind.variable) || kind.asked.as_deref().is_some_and(&holds_secret);
+        self.daily_limits
+            .0
+            .retain(|(model, _)| !model.as_deref().is_some_and(&holds_secret));
+        let names_secret = |kind: &RequestKind| {
+            holds_secret(&kind.variable) || kind.asked.as_deref().is_some_and(&holds_secret)
+        };
         // The other kinds alone would pass for all that the job asks.
         if self.request_kinds.iter().any(names_secret) {
             self.request_kinds.clear();
@@ -89,6 +98,10 @@ impl JobState {
     }
 
     pub fn hosts_refused_in(&self, step: &str) -> Vec<String> {
-        self.refused_certificates.iter().filter(|it| it.step == step).map(|it| it.host.clone()).collect()
+        self.refused_certificates
+            .iter()
+            .filter(|it| it.step == step)
+            .map(|it| it.host.clone())
+            .collect()
     }
 }

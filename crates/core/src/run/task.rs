@@ -2,7 +2,9 @@
 
 use std::ffi::OsString;
 
-const SCRIPT_ENDINGS: [&str; 12] = ["py", "js", "mjs", "cjs", "ts", "sh", "rb", "php", "go", "pl", "ps1", "jar"];
+const SCRIPT_ENDINGS: [&str; 12] = [
+    "py", "js", "mjs", "cjs", "ts", "sh", "rb", "php", "go", "pl", "ps1", "jar",
+];
 
 #[derive(Clone, Debug)]
 pub enum Task {
@@ -14,10 +16,12 @@ pub enum Task {
 impl Task {
     pub fn words(&self) -> Vec<String> {
         match self {
-            Self::Program(words) => words.iter().map(|word| word.to_string_lossy().into_owned()).collect(),
-            Self::Script(text) => {
-                shlex::split(text).unwrap_or_else(|| text.split_whitespace().map(str::to_owned).collect())
-            }
+            Self::Program(words) => words
+                .iter()
+                .map(|word| word.to_string_lossy().into_owned())
+                .collect(),
+            Self::Script(text) => shlex::split(text)
+                .unwrap_or_else(|| text.split_whitespace().map(str::to_owned).collect()),
             Self::Digest(file) => vec![file.clone()],
         }
     }
@@ -35,7 +39,15 @@ impl Task {
             let ending = word.rsplit_once('.').map_or("", |(_, ending)| ending);
             SCRIPT_ENDINGS.contains(&ending) && !word.contains(['=', ':', '@', ' '])
         };
-        let mut words = self.words().into_iter().skip_while(|word| word.contains('=') || word == "export");
-        words.next().into_iter().chain(words.find(is_script)).collect::<Vec<_>>().join(" ")
+        let mut words = self
+            .words()
+            .into_iter()
+            .skip_while(|word| word.contains('=') || word == "export");
+        words
+            .next()
+            .into_iter()
+            .chain(words.find(is_script))
+            .collect::<Vec<_>>()
+            .join(" ")
     }
 }

@@ -56,8 +56,15 @@ impl Finding {
             path: Some(subject.path.to_owned()),
             message,
             fix: fix.to_owned(),
-            slot: if let Trouble::Missed { first, .. } = trouble { Some(first) } else { None },
-            url: format!("{}/{}/actions/{page}", subject.server_url, subject.repository),
+            slot: if let Trouble::Missed { first, .. } = trouble {
+                Some(first)
+            } else {
+                None
+            },
+            url: format!(
+                "{}/{}/actions/{page}",
+                subject.server_url, subject.repository
+            ),
             headline,
             ..Self::default()
         }
@@ -78,7 +85,9 @@ impl Finding {
     }
 
     pub fn body(&self) -> String {
-        let place = self.path.as_ref().map_or(self.repository.clone(), |path| format!("{}: {path}", self.repository));
+        let place = self.path.as_ref().map_or(self.repository.clone(), |path| {
+            format!("{}: {path}", self.repository)
+        });
         let (message, place) = (prose(&self.message), markdown(&place));
         format!("**{message}**\n\n{}\n\n[{place}]({})", self.fix, self.url)
     }
@@ -86,7 +95,13 @@ impl Finding {
     pub fn chat(&self, title: String) -> Message {
         let text = format!("{}\n{}", self.message, self.fix);
         let json = serde_json::to_value(self).unwrap_or_default();
-        Message { title, text, link: Some(self.url.clone()), urgent: true, json }
+        Message {
+            title,
+            text,
+            link: Some(self.url.clone()),
+            urgent: true,
+            json,
+        }
     }
 }
 
@@ -97,15 +112,22 @@ fn words(trouble: Trouble, subject: &WatchedWorkflow) -> (&'static str, String, 
     match trouble {
         Trouble::Disabled => (
             "schedule disabled by GitHub",
-            "GitHub turned this schedule off after 60 days without activity in the repository.".to_owned(),
+            "GitHub turned this schedule off after 60 days without activity in the repository."
+                .to_owned(),
             match subject.enabled_again {
                 true => "`watch` has enabled it again. Start it by hand if the lost runs matter.",
-                false => "Press \"Enable workflow\" on its page. `keepalive: true` lets `watch` do that.",
+                false => {
+                    "Press \"Enable workflow\" on its page. `keepalive: true` lets `watch` do that."
+                }
             },
         ),
         Trouble::Missed { first, slots } => (
             "scheduled run missed",
-            format!("No run has started for {}, from {}, after {grace} of grace.", counted(slots, "slot"), when(first)),
+            format!(
+                "No run has started for {}, from {}, after {grace} of grace.",
+                counted(slots, "slot"),
+                when(first)
+            ),
             "Start it by hand with \"Run workflow\". If it stays silent, check https://www.githubstatus.com, and \
              check the file with `quota-guard doctor`.",
         ),
@@ -121,7 +143,10 @@ fn words(trouble: Trouble, subject: &WatchedWorkflow) -> (&'static str, String, 
         ),
         Trouble::NeverStarted(run) if run.status == RunStatus::Waiting => (
             "scheduled run never started",
-            last(run.created_at, &format!("is still waiting to start, after {grace} of grace")),
+            last(
+                run.created_at,
+                &format!("is still waiting to start, after {grace} of grace"),
+            ),
             "Check that a runner with its labels is online, and that no approval or `concurrency` group holds it.",
         ),
         Trouble::NeverStarted(run) => (

@@ -52,16 +52,29 @@ impl WorkflowHistory {
             return WorkflowStatus::Trouble(Trouble::Disabled);
         }
         let last = self.scheduled().next().map(|run| run.created_at);
-        let overdue = self.timetable.expected(last.map_or(self.owed_after, |at| at.max(self.owed_after)), now - grace);
+        let overdue = self.timetable.expected(
+            last.map_or(self.owed_after, |at| at.max(self.owed_after)),
+            now - grace,
+        );
         if let Some(first) = overdue.first() {
-            return WorkflowStatus::Trouble(Trouble::Missed { first: *first, slots: overdue.len() });
+            return WorkflowStatus::Trouble(Trouble::Missed {
+                first: *first,
+                slots: overdue.len(),
+            });
         }
-        let longest_waiting = self.scheduled().take_while(|run| run.status == RunStatus::Waiting).last();
+        let longest_waiting = self
+            .scheduled()
+            .take_while(|run| run.status == RunStatus::Waiting)
+            .last();
         if let Some(run) = longest_waiting.filter(|run| now - run.created_at >= grace) {
             return WorkflowStatus::Trouble(Trouble::NeverStarted(*run));
         }
-        let Some(run) = self.scheduled().find(|run| run.status.is_over()) else { return WorkflowStatus::Unproven };
-        let excused = last.and_then(|at| self.timetable.next(at)).is_some_and(|slot| slot <= self.owed_after);
+        let Some(run) = self.scheduled().find(|run| run.status.is_over()) else {
+            return WorkflowStatus::Unproven;
+        };
+        let excused = last
+            .and_then(|at| self.timetable.next(at))
+            .is_some_and(|slot| slot <= self.owed_after);
         match run.status {
             _ if excused => WorkflowStatus::Unproven,
             RunStatus::Failed => WorkflowStatus::Trouble(Trouble::Failed(*run)),
@@ -105,17 +118,30 @@ impl Trouble {
     }
 
     /// The issue of `run`'s, among those of this workflow, that has already told people of this trouble.
-    pub fn reported_in<'a>(self, mut issues: impl Iterator<Item = &'a IncidentIssue>) -> Option<&'a IncidentIssue> {
+    pub fn reported_in<'a>(
+        self,
+        mut issues: impl Iterator<Item = &'a IncidentIssue>,
+    ) -> Option<&'a IncidentIssue> {
         issues.find(|issue| {
-            issue.marker.incident.as_ref().filter(|_| !issue.marker.watch).is_some_and(|incident| match self {
-                Self::Failed(run) | Self::Cancelled(run) => {
-                    let says_it_fails = issue.open && incident.is_ongoing() && incident.outcome == Outcome::Failed;
-                    says_it_fails || incident.outcome > Outcome::Ok && incident.last >= run.created_at
-                }
-                // A backup run was deferred in its place.
-                Self::Missed { first, slots: 1 } => issue.open && incident.is_trouble() && incident.slot == Some(first),
-                Self::Missed { .. } | Self::Disabled | Self::NeverStarted(_) => false,
-            })
+            issue
+                .marker
+                .incident
+                .as_ref()
+                .filter(|_| !issue.marker.watch)
+                .is_some_and(|incident| match self {
+                    Self::Failed(run) | Self::Cancelled(run) => {
+                        let says_it_fails = issue.open
+                            && incident.is_ongoing()
+                            && incident.outcome == Outcome::Failed;
+                        says_it_fails
+                            || incident.outcome > Outcome::Ok && incident.last >= run.created_at
+                    }
+                    // A backup run was deferred in its place.
+                    Self::Missed { first, slots: 1 } => {
+                        issue.open && incident.is_trouble() && incident.slot == Some(first)
+                    }
+                    Self::Missed { .. } | Self::Disabled | Self::NeverStarted(_) => false,
+                })
         })
     }
 }

@@ -37,17 +37,35 @@ pub struct Watch {
 impl Watch {
     /// A bad entry is recorded in `given`, and the other repositories are still watched.
     pub fn read(given: &InputValues, context: &Context, env: &Env) -> Self {
-        let entries = values::list(given.text(REPO).or(context.repository.as_deref()).unwrap_or_default());
+        let entries = values::list(
+            given
+                .text(REPO)
+                .or(context.repository.as_deref())
+                .unwrap_or_default(),
+        );
         if entries.is_empty() {
-            given.complain(REPO, "no repository is named; pass --repo OWNER/NAME, or set GITHUB_REPOSITORY");
+            given.complain(
+                REPO,
+                "no repository is named; pass --repo OWNER/NAME, or set GITHUB_REPOSITORY",
+            );
         }
         let mut repositories: Vec<String> = Vec::new();
-        let words = entries.iter().flat_map(|entry| entry.split_whitespace().take_while(|word| !word.starts_with('#')));
+        let words = entries.iter().flat_map(|entry| {
+            entry
+                .split_whitespace()
+                .take_while(|word| !word.starts_with('#'))
+        });
         for word in words {
             match repository(word) {
-                Ok(name) if repositories.iter().any(|known| known.eq_ignore_ascii_case(&name)) => {}
+                Ok(name)
+                    if repositories
+                        .iter()
+                        .any(|known| known.eq_ignore_ascii_case(&name)) => {}
                 Ok(_) if repositories.len() == REPOSITORY_LIMIT => {
-                    given.complain(REPO, format!("only the first {REPOSITORY_LIMIT} are watched; split the list"));
+                    given.complain(
+                        REPO,
+                        format!("only the first {REPOSITORY_LIMIT} are watched; split the list"),
+                    );
                     break;
                 }
                 Ok(name) => repositories.push(name),
@@ -72,15 +90,24 @@ impl Watch {
 fn repository(text: &str) -> Result<String> {
     let path = match text.split_once("://") {
         Some((_, address)) => address.split('/').skip(1).take(2).join("/"),
-        None => text.rsplit(':').next().unwrap_or(text).trim_start_matches("github.com/").to_owned(),
+        None => text
+            .rsplit(':')
+            .next()
+            .unwrap_or(text)
+            .trim_start_matches("github.com/")
+            .to_owned(),
     };
     let path = path.trim_end_matches('/').trim_end_matches(".git");
     let is_name = |part: &str| {
-        !part.trim_matches('.').is_empty() && part.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
+        !part.trim_matches('.').is_empty()
+            && part
+                .chars()
+                .all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
     };
     // Not `text`: a clone address may hold a token.
     ensure!(
-        path.split_once('/').is_some_and(|(owner, name)| is_name(owner) && is_name(name)),
+        path.split_once('/')
+            .is_some_and(|(owner, name)| is_name(owner) && is_name(name)),
         "`{path}` is not a repository; write it as OWNER/NAME"
     );
     Ok(path.to_owned())

@@ -28,7 +28,8 @@ impl ArchivedDay {
     pub fn add(&mut self, edition: &Edition) {
         (self.at, self.held_back) = (edition.at.max(self.at), edition.held_back);
         for story in &edition.stories {
-            self.stories.retain(|held| held.is_edited() || !held.shares_a_report(story));
+            self.stories
+                .retain(|held| held.is_edited() || !held.shares_a_report(story));
             if !self.stories.iter().any(|held| held.shares_a_report(story)) {
                 let mut story = Story::clone(story);
                 story.entry.excerpt = cut(&story.entry.excerpt, EXCERPT_SHOWN);
@@ -37,14 +38,28 @@ impl ArchivedDay {
         }
         // The site is public and lasts, so it keeps what a notice means and not its details.
         let is_mended = self.stories.iter().all(Story::is_edited);
-        self.notices.retain(|(_, caveat)| *caveat != Caveat::Summaries || !is_mended);
-        let caveats = edition.notices.iter().map(|(_, caveat)| (String::new(), caveat.clone()));
-        let new: Vec<_> = caveats.filter(|it| it.1 != Caveat::Delivery && !self.notices.contains(it)).collect();
+        self.notices
+            .retain(|(_, caveat)| *caveat != Caveat::Summaries || !is_mended);
+        let caveats = edition
+            .notices
+            .iter()
+            .map(|(_, caveat)| (String::new(), caveat.clone()));
+        let new: Vec<_> = caveats
+            .filter(|it| it.1 != Caveat::Delivery && !self.notices.contains(it))
+            .collect();
         self.notices.extend(new);
     }
 
     pub fn edition<'a>(&'a self, config: &'a Config) -> Edition<'a> {
-        let edition = Edition::new(config, self.at, self.notices.clone(), self.stories.iter().collect());
-        Edition { held_back: self.held_back, ..edition }
+        let edition = Edition::new(
+            config,
+            self.at,
+            self.notices.clone(),
+            self.stories.iter().collect(),
+        );
+        Edition {
+            held_back: self.held_back,
+            ..edition
+        }
     }
 }

@@ -33,18 +33,19 @@ impl Mailer {
         }
         let (transport, message) = (transport(account)?, message(account, edition)?);
         // The error's text has its causes in it already.
-        let (cause, is_outage) = match tokio::time::timeout(TIME_LIMIT, transport.send(message)).await {
-            Ok(Ok(_)) => return Ok(()),
-            Ok(Err(error)) => {
-                let is_outage = match error.status() {
-                    Some(code) => FOR_EVERY_ADDRESS.contains(&code.into()),
-                    // Such as an address outside ASCII that the server cannot take.
-                    None => !error.is_client(),
-                };
-                (error.to_string(), is_outage)
-            }
-            Err(_) => (format!("no reply within {}", span(TIME_LIMIT)), true),
-        };
+        let (cause, is_outage) =
+            match tokio::time::timeout(TIME_LIMIT, transport.send(message)).await {
+                Ok(Ok(_)) => return Ok(()),
+                Ok(Err(error)) => {
+                    let is_outage = match error.status() {
+                        Some(code) => FOR_EVERY_ADDRESS.contains(&code.into()),
+                        // Such as an address outside ASCII that the server cannot take.
+                        None => !error.is_client(),
+                    };
+                    (error.to_string(), is_outage)
+                }
+                Err(_) => (format!("no reply within {}", span(TIME_LIMIT)), true),
+            };
         self.outage = is_outage.then(|| cause.clone());
         Err(anyhow!(cause))
     }
@@ -56,13 +57,19 @@ fn transport(account: &MailAccount) -> Result<Smtp> {
         MailSecurity::StartTls => Smtp::starttls_relay(&account.host)?,
         MailSecurity::Plain => Smtp::builder_dangerous(&account.host),
     };
-    let builder = account.login.iter().fold(builder, |builder, login| builder.credentials(login.clone().into()));
+    let builder = account.login.iter().fold(builder, |builder, login| {
+        builder.credentials(login.clone().into())
+    });
     Ok(builder.port(account.port).build())
 }
 
 fn message(account: &MailAccount, edition: &Edition) -> Result<lettre::Message> {
     let heading = edition.heading();
-    let first = edition.stories.first().map(|story| format!(" · {}", story.shown_headline())).unwrap_or_default();
+    let first = edition
+        .stories
+        .first()
+        .map(|story| format!(" · {}", story.shown_headline()))
+        .unwrap_or_default();
     // A mail program decodes `=?…?=` in a header, which could bring back a line break.
     let subject = cut(&one_line(&format!("{heading}{first}")), SUBJECT_LIMIT).replace("=?", "= ?");
     let text = format!("{heading}\n\n{}\n", render::chat::text(edition));
@@ -73,7 +80,12 @@ fn message(account: &MailAccount, edition: &Edition) -> Result<lettre::Message> 
         escape(&heading),
         render::html::fragment(edition),
     );
-    let builder = lettre::Message::builder().from(account.from.clone()).to(account.to.clone()).subject(subject);
+    let builder = lettre::Message::builder()
+        .from(account.from.clone())
+        .to(account.to.clone())
+        .subject(subject);
     let id = format!("<{}@{}>", Uuid::new_v4(), account.from.email.domain());
-    Ok(builder.message_id(Some(id)).multipart(MultiPart::alternative_plain_html(text, html))?)
+    Ok(builder
+        .message_id(Some(id))
+        .multipart(MultiPart::alternative_plain_html(text, html))?)
 }

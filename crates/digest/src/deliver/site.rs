@@ -28,16 +28,30 @@ pub fn add(folder: &Path, today: NaiveDate, edition: &Edition) -> Result<()> {
     if !edition.stories.is_empty() {
         let mut day = read(folder, today)?;
         day.add(edition);
-        write(&format!("{today}.html"), &html::page(&day.edition(config), true))?;
+        write(
+            &format!("{today}.html"),
+            &html::page(&day.edition(config), true),
+        )?;
         write_whole(&data(folder, today), &serde_json::to_vec(&day)?)?;
     }
     let names = fs::read_dir(folder)?.flatten().map(|file| file.file_name());
-    let dates = names.filter_map(|name| name.to_str()?.strip_suffix(".html")?.parse::<NaiveDate>().ok());
+    let dates = names.filter_map(|name| {
+        name.to_str()?
+            .strip_suffix(".html")?
+            .parse::<NaiveDate>()
+            .ok()
+    });
     let mut dates: Vec<_> = dates.sorted().rev().collect();
     // A page whose data is gone or damaged is still listed by its date.
-    let days = dates.iter().take(RECENT_DAYS).filter_map(|date| Some((*date, read(folder, *date).ok()?)));
+    let days = dates
+        .iter()
+        .take(RECENT_DAYS)
+        .filter_map(|date| Some((*date, read(folder, *date).ok()?)));
     let days: Vec<_> = days.filter(|(_, day)| !day.stories.is_empty()).collect();
-    let recent: Vec<_> = days.iter().map(|(date, day)| (*date, day.edition(config))).collect();
+    let recent: Vec<_> = days
+        .iter()
+        .map(|(date, day)| (*date, day.edition(config)))
+        .collect();
     dates.retain(|date| !days.iter().any(|(listed, _)| listed == date));
     write("feed.atom", &atom::archive(config, &recent))?;
     write("index.html", &index::page(config, &recent, &dates))
@@ -50,6 +64,7 @@ fn data(folder: &Path, day: NaiveDate) -> PathBuf {
 fn read(folder: &Path, day: NaiveDate) -> Result<ArchivedDay> {
     match fs::read(data(folder, day)) {
         Err(error) if error.kind() == ErrorKind::NotFound => Ok(ArchivedDay::default()),
-        bytes => serde_json::from_slice(&bytes?).with_context(|| format!("data/{day}.json is damaged; remove it")),
+        bytes => serde_json::from_slice(&bytes?)
+            .with_context(|| format!("data/{day}.json is damaged; remove it")),
     }
 }

@@ -22,7 +22,9 @@ const TIME_LIMIT: Duration = Duration::from_secs(15);
 const STACK: usize = 64 * 1024 * 1024;
 
 pub async fn read(stories: &mut [Story], wanted: &[usize], homes: &HashMap<HashId, SocketAddr>) {
-    let links = wanted.iter().filter_map(|index| Some((*index, stories[*index].entry.link.clone()?)));
+    let links = wanted
+        .iter()
+        .filter_map(|index| Some((*index, stories[*index].entry.link.clone()?)));
     let reads = links.take(MOST_PAGES).map(|(index, link)| {
         let home = homes.get(&stories[index].feed).copied();
         async move { (index, text(&link, home).await, link) }
@@ -32,7 +34,10 @@ pub async fn read(stories: &mut [Story], wanted: &[usize], homes: &HashMap<HashI
         match text {
             Ok(text) if text.len() > entry.text().len() => entry.article = text,
             Ok(_) => {}
-            Err(error) => log(&format!("did not read a page of {}: {error:#}", link.host_str().unwrap_or_default())),
+            Err(error) => log(&format!(
+                "did not read a page of {}: {error:#}",
+                link.host_str().unwrap_or_default()
+            )),
         }
         if entry.excerpt.is_empty() {
             entry.excerpt = cut(&entry.article, EXCERPT_LIMIT);
@@ -45,6 +50,12 @@ async fn text(link: &Url, home: Option<SocketAddr>) -> Result<String> {
     let (sender, receiver) = oneshot::channel();
     // Unlike one of the runtime's, this thread can be left behind when it takes too long.
     let extract = move || drop(sender.send(page::article(&download.body, &download.content_type)));
-    std::thread::Builder::new().stack_size(STACK).spawn(extract)?;
-    timeout(TIME_LIMIT, receiver).await.ok().and_then(Result::ok).context("its text could not be extracted")?
+    std::thread::Builder::new()
+        .stack_size(STACK)
+        .spawn(extract)?;
+    timeout(TIME_LIMIT, receiver)
+        .await
+        .ok()
+        .and_then(Result::ok)
+        .context("its text could not be extracted")?
 }

@@ -41,7 +41,11 @@ impl Model {
             true => http::build(Client::builder().no_proxy().timeout(TIMEOUT_GUARDED))?,
             false => http::client(TIMEOUT_ALONE)?,
         };
-        Ok(Self { client, endpoint, clock: Clock::from_env(env) })
+        Ok(Self {
+            client,
+            endpoint,
+            clock: Clock::from_env(env),
+        })
     }
 
     /// No tuning setting and no system message: each is refused by some model.
@@ -51,8 +55,14 @@ impl Model {
         if let Some(key) = &self.endpoint.key {
             request = request.bearer_auth(key);
         }
-        let failed = |cause, is_final| ModelError { reason: format!("The model did not answer: {cause}."), is_final };
-        let response = request.send().await.map_err(|error| failed(http::describe(error), true))?;
+        let failed = |cause, is_final| ModelError {
+            reason: format!("The model did not answer: {cause}."),
+            is_final,
+        };
+        let response = request
+            .send()
+            .await
+            .map_err(|error| failed(http::describe(error), true))?;
         let (status, headers) = (response.status().as_u16(), response.headers().clone());
         let body = http::read_limited(response, ANSWER_LIMIT).await;
         let body = body.map_err(|error| failed(format!("{error:#}"), false))?;
@@ -65,9 +75,15 @@ impl Model {
 
 impl ModelError {
     fn of(diagnosis: &Diagnosis) -> Self {
-        let step = advice::steps(diagnosis).into_iter().next().unwrap_or_default();
+        let step = advice::steps(diagnosis)
+            .into_iter()
+            .next()
+            .unwrap_or_default();
         let is_final = diagnosis.class.is_spent_quota() || diagnosis.class.needs_person();
-        Self { reason: format!("{} {step}", advice::cause(diagnosis)), is_final }
+        Self {
+            reason: format!("{} {step}", advice::cause(diagnosis)),
+            is_final,
+        }
     }
 }
 
@@ -75,7 +91,10 @@ impl ModelError {
 fn text_of(completion: &Value) -> String {
     match completion.pointer("/choices/0/message/content") {
         Some(Value::String(text)) => text.clone(),
-        Some(Value::Array(parts)) => parts.iter().filter_map(|part| part.get("text")?.as_str()).collect(),
+        Some(Value::Array(parts)) => parts
+            .iter()
+            .filter_map(|part| part.get("text")?.as_str())
+            .collect(),
         _ => String::new(),
     }
 }

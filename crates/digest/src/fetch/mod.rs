@@ -37,8 +37,10 @@ const LEVELS: usize = 3;
 const RETRY_WAITS: [Duration; 2] = [Duration::from_secs(1), Duration::from_secs(4)];
 const LONGEST_WAIT: Duration = Duration::from_secs(30);
 const GZIP_MAGIC: &[u8] = b"\x1f\x8b";
-const NO_FEED: &str = "it is a web page that names no feed; use the address of the site's RSS, Atom or JSON feed";
-const FORMATS: &str = "application/atom+xml, application/rss+xml, application/feed+json, application/xml, */*;q=0.8";
+const NO_FEED: &str =
+    "it is a web page that names no feed; use the address of the site's RSS, Atom or JSON feed";
+const FORMATS: &str =
+    "application/atom+xml, application/rss+xml, application/feed+json, application/xml, */*;q=0.8";
 
 #[derive(Default)]
 pub struct FetchedFeeds {
@@ -60,35 +62,68 @@ struct FeedReader<'a> {
 /// With the address that served it.
 type ServedDocument = (Document, Option<SocketAddr>);
 
-pub async fn all(config: &Config, clock: &Clock, notices: &mut NoticeWriter) -> Result<FetchedFeeds> {
-    let reader = FeedReader { client: http::client(config.feed_timeout)?, config, clock };
-    let (mut fetched, mut known, mut queue) = (FetchedFeeds::default(), HashSet::new(), config.feeds.clone());
+pub async fn all(
+    config: &Config,
+    clock: &Clock,
+    notices: &mut NoticeWriter,
+) -> Result<FetchedFeeds> {
+    let reader = FeedReader {
+        client: http::client(config.feed_timeout)?,
+        config,
+        clock,
+    };
+    let (mut fetched, mut known, mut queue) = (
+        FetchedFeeds::default(),
+        HashSet::new(),
+        config.feeds.clone(),
+    );
     for _ in 0..LEVELS {
         let room = FEED_LIMIT.saturating_sub(known.len());
         queue.retain(|source| known.insert(source.place.clone()));
         if queue.len() > room {
-            notices
-                .add(Caveat::Limit, &format!("{} feeds were not read: the limit is {FEED_LIMIT}.", queue.len() - room));
+            notices.add(
+                Caveat::Limit,
+                &format!(
+                    "{} feeds were not read: the limit is {FEED_LIMIT}.",
+                    queue.len() - room
+                ),
+            );
             queue.truncate(room);
         }
         for (source, document) in reader.all(std::mem::take(&mut queue)).await {
             match document {
-                Ok((Document::List(outlines), _)) => queue.extend(listed(&source, outlines, notices)),
+                Ok((Document::List(outlines), _)) => {
+                    queue.extend(listed(&source, outlines, notices))
+                }
                 Ok((Document::Feed { title, mut entries }, home)) => {
                     if entries.len() > ITEM_LIMIT {
                         notices.add(
                             Caveat::Limit,
-                            &format!("Only the first {ITEM_LIMIT} items of {} were read.", source.label()),
+                            &format!(
+                                "Only the first {ITEM_LIMIT} items of {} were read.",
+                                source.label()
+                            ),
                         );
                         entries.truncate(ITEM_LIMIT);
                     }
-                    let name = source.name.clone().or(title).unwrap_or_else(|| source.short_name());
+                    let name = source
+                        .name
+                        .clone()
+                        .or(title)
+                        .unwrap_or_else(|| source.short_name());
                     fetched.labels.insert(source.id, source.label());
                     fetched.homes.extend(home.map(|home| (source.id, home)));
-                    fetched.feeds.push(Feed { id: source.id, name, entries });
+                    fetched.feeds.push(Feed {
+                        id: source.id,
+                        name,
+                        entries,
+                    });
                 }
                 other => {
-                    let cause = other.err().map_or_else(|| NO_FEED.to_owned(), |error| cut(&format!("{error:#}"), 300));
+                    let cause = other.err().map_or_else(
+                        || NO_FEED.to_owned(),
+                        |error| cut(&format!("{error:#}"), 300),
+                    );
                     let notice = format!("Could not read {}: {cause}.", source.label());
                     fetched.dead.push((source, notice));
                 }
@@ -96,16 +131,26 @@ pub async fn all(config: &Config, clock: &Clock, notices: &mut NoticeWriter) -> 
         }
     }
     if queue.iter().any(|source| !known.contains(&source.place)) {
-        notices.add(Caveat::Limit, "Some feeds were not read: OPML lists are followed only two deep.");
+        notices.add(
+            Caveat::Limit,
+            "Some feeds were not read: OPML lists are followed only two deep.",
+        );
     }
     Ok(fetched)
 }
 
 fn listed(list: &Source, outlines: Vec<Outline>, notices: &mut NoticeWriter) -> Vec<Source> {
     let follow = |outline: Outline| {
-        let skipped =
-            |error: &_| notices.add(Caveat::Limit, &format!("Skipped an entry of {}: {error:#}.", list.label()));
-        Some(Source { name: outline.name, ..list.listed(&outline.address).inspect_err(skipped).ok()? })
+        let skipped = |error: &_| {
+            notices.add(
+                Caveat::Limit,
+                &format!("Skipped an entry of {}: {error:#}.", list.label()),
+            )
+        };
+        Some(Source {
+            name: outline.name,
+            ..list.listed(&outline.address).inspect_err(skipped).ok()?
+        })
     };
     outlines.into_iter().filter_map(follow).collect()
 }
@@ -114,9 +159,13 @@ impl FeedReader<'_> {
     /// In the order given, though a slow feed holds up no other.
     async fn all(&self, sources: Vec<Source>) -> Vec<(Source, Result<ServedDocument>)> {
         let numbered = stream::iter(sources.into_iter().enumerate());
-        let reads = numbered.map(|(index, source)| async move { (index, self.one(&source).await, source) });
+        let reads =
+            numbered.map(|(index, source)| async move { (index, self.one(&source).await, source) });
         let done: Vec<_> = reads.buffer_unordered(AT_ONCE).collect().await;
-        done.into_iter().sorted_by_key(|(index, ..)| *index).map(|(_, found, source)| (source, found)).collect()
+        done.into_iter()
+            .sorted_by_key(|(index, ..)| *index)
+            .map(|(_, found, source)| (source, found))
+            .collect()
     }
 
     async fn one(&self, source: &Source) -> Result<ServedDocument> {
@@ -139,22 +188,37 @@ impl FeedReader<'_> {
 
     async fn download(&self, url: &Url) -> Result<Download> {
         let explain = |error: reqwest::Error| match error.is_timeout() {
-            true => anyhow!("it did not arrive within {} (`feed_timeout`)", span(self.config.feed_timeout)),
+            true => anyhow!(
+                "it did not arrive within {} (`feed_timeout`)",
+                span(self.config.feed_timeout)
+            ),
             false => anyhow!("{}", anyhow::Error::new(error.without_url()).root_cause()),
         };
         let mut waits = RETRY_WAITS.into_iter();
         loop {
-            let request = self.client.get(url.clone()).header(ACCEPT, FORMATS).header(ACCEPT_ENCODING, "gzip");
+            let request = self
+                .client
+                .get(url.clone())
+                .header(ACCEPT, FORMATS)
+                .header(ACCEPT_ENCODING, "gzip");
             let response = request.send().await.map_err(explain)?;
             let status = response.status();
             if status.is_success() {
                 let download = Download::of(response, SIZE_LIMIT).await;
-                return download.map_err(|error| error.downcast().map_or_else(|other| other, explain));
+                return download
+                    .map_err(|error| error.downcast().map_or_else(|other| other, explain));
             }
-            let asked = response.headers().get(RETRY_AFTER).and_then(|value| value.to_str().ok()?.parse().ok());
-            let wait = waits.next().map(|usual| asked.map_or(usual, Duration::from_secs));
+            let asked = response
+                .headers()
+                .get(RETRY_AFTER)
+                .and_then(|value| value.to_str().ok()?.parse().ok());
+            let wait = waits
+                .next()
+                .map(|usual| asked.map_or(usual, Duration::from_secs));
             match (status.as_u16(), wait) {
-                (429 | 500 | 502..=504, Some(wait)) if wait <= LONGEST_WAIT => self.clock.sleep(wait).await,
+                (429 | 500 | 502..=504, Some(wait)) if wait <= LONGEST_WAIT => {
+                    self.clock.sleep(wait).await
+                }
                 _ => bail!("the server answered {status}"),
             }
         }
@@ -162,7 +226,11 @@ impl FeedReader<'_> {
 }
 
 async fn parse(bytes: Vec<u8>, address: Option<Url>) -> Result<Document> {
-    let bytes = if bytes.starts_with(GZIP_MAGIC) { limited(MultiGzDecoder::new(bytes.as_slice()))? } else { bytes };
+    let bytes = if bytes.starts_with(GZIP_MAGIC) {
+        limited(MultiGzDecoder::new(bytes.as_slice()))?
+    } else {
+        bytes
+    };
     // On its own thread, a long parse runs down no other feed's timeout, and a panic loses only this feed.
     let parse = tokio::task::spawn_blocking(move || read::document(&bytes, address.as_ref()));
     parse.await.ok().context("the feed parser failed on it")?
@@ -179,6 +247,9 @@ fn file(path: &Path) -> Result<Vec<u8>> {
 fn limited(reader: impl Read) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
     reader.take(SIZE_LIMIT as u64 + 1).read_to_end(&mut bytes)?;
-    ensure!(bytes.len() <= SIZE_LIMIT, "it is over the limit of {SIZE_LIMIT} bytes");
+    ensure!(
+        bytes.len() <= SIZE_LIMIT,
+        "it is over the limit of {SIZE_LIMIT} bytes"
+    );
     Ok(bytes)
 }

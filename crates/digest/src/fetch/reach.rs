@@ -15,8 +15,10 @@ pub fn is_allowed(address: SocketAddr, home: Option<SocketAddr>) -> bool {
 }
 
 fn is_public_v4(ip: Ipv4Addr) -> bool {
-    let is_special =
-        matches!(ip.octets(), [0 | 224..=255, ..] | [100, 64..=127, ..] | [192, 0, 0, _] | [198, 18 | 19, ..]);
+    let is_special = matches!(
+        ip.octets(),
+        [0 | 224..=255, ..] | [100, 64..=127, ..] | [192, 0, 0, _] | [198, 18 | 19, ..]
+    );
     !(is_special
         || ip.is_private()
         || ip.is_loopback()

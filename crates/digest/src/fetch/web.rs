@@ -27,21 +27,41 @@ pub struct Download {
 impl Download {
     pub async fn of(response: Response, limit: usize) -> Result<Self> {
         let (url, server) = (response.url().clone(), response.remote_addr());
-        let content_type = response.headers().get(CONTENT_TYPE).and_then(|value| value.to_str().ok());
+        let content_type = response
+            .headers()
+            .get(CONTENT_TYPE)
+            .and_then(|value| value.to_str().ok());
         let content_type = content_type.unwrap_or_default().to_lowercase();
-        Ok(Self { body: http::read_limited(response, limit).await?, url, server, content_type })
+        Ok(Self {
+            body: http::read_limited(response, limit).await?,
+            url,
+            server,
+            content_type,
+        })
     }
 }
 
 /// Every hop has to be public, or `home`, the server that gave the link.
-pub async fn follow(link: &Url, home: Option<SocketAddr>, limit: usize, time: Duration) -> Result<Download> {
+pub async fn follow(
+    link: &Url,
+    home: Option<SocketAddr>,
+    limit: usize,
+    time: Duration,
+) -> Result<Download> {
     let hops = async {
         let mut url = link.clone();
         for _ in 0..=MOST_REDIRECTS {
             let response = get(&url, home).await?;
-            let location = response.headers().get(LOCATION).filter(|_| response.status().is_redirection());
+            let location = response
+                .headers()
+                .get(LOCATION)
+                .filter(|_| response.status().is_redirection());
             let Some(location) = location else {
-                ensure!(response.status().is_success(), "the server answered {}", response.status());
+                ensure!(
+                    response.status().is_success(),
+                    "the server answered {}",
+                    response.status()
+                );
                 return Download::of(response, limit).await;
             };
             let next = web_link(&String::from_utf8_lossy(location.as_bytes()), Some(&url));
@@ -49,7 +69,9 @@ pub async fn follow(link: &Url, home: Option<SocketAddr>, limit: usize, time: Du
         }
         bail!("it redirects more than {MOST_REDIRECTS} times")
     };
-    tokio::time::timeout(time, hops).await.map_err(|_| anyhow!("it did not arrive within {}", span(time)))?
+    tokio::time::timeout(time, hops)
+        .await
+        .map_err(|_| anyhow!("it did not arrive within {}", span(time)))?
 }
 
 /// Connects to the very addresses that were checked: a second look-up, or a proxy's, could give others.
@@ -62,7 +84,15 @@ async fn get(url: &Url, home: Option<SocketAddr>) -> Result<Response> {
     };
     addresses.retain(|address| reach::is_allowed(*address, home));
     ensure!(!addresses.is_empty(), "it leads to a private address");
-    let builder = Client::builder().user_agent(USER_AGENT).no_proxy().redirect(Policy::none());
-    let client = http::build(builder.resolve_to_addrs(url.host_str().unwrap_or_default(), &addresses))?;
-    client.get(url.clone()).send().await.map_err(|error| anyhow!(http::describe(error)))
+    let builder = Client::builder()
+        .user_agent(USER_AGENT)
+        .no_proxy()
+        .redirect(Policy::none());
+    let client =
+        http::build(builder.resolve_to_addrs(url.host_str().unwrap_or_default(), &addresses))?;
+    client
+        .get(url.clone())
+        .send()
+        .await
+        .map_err(|error| anyhow!(http::describe(error)))
 }

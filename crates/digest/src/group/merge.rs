@@ -12,7 +12,9 @@ use crate::settings::exclude::Exclusions;
 use crate::story::{Feed, FeedEntry, HashId, ItemHashes, Story, links, terms};
 
 /// Fixed, since stored hashes were made with it. `links` has the list that grows.
-const TRACKING: [&str; 8] = ["fbclid", "gclid", "mc_cid", "mc_eid", "ref_src", "igshid", "cmpid", "ocid"];
+const TRACKING: [&str; 8] = [
+    "fbclid", "gclid", "mc_cid", "mc_eid", "ref_src", "igshid", "cmpid", "ocid",
+];
 /// Shorter texts, such as "Bug fixes", are alike by chance.
 const DISTINCTIVE_EXCERPT: usize = 80;
 const DISTINCTIVE_TERMS: usize = 5;
@@ -34,10 +36,22 @@ pub fn stories(feeds: Vec<Feed>, exclude: &Exclusions) -> Vec<Story> {
     for feed in feeds {
         // A feed knows best that two of its items differ, so it gives each story one copy at most.
         let mut joined = HashSet::new();
-        for hashed in hashed_entries(feed.id, feed.entries).into_iter().filter(|it| !exclude.matches(&it.entry)) {
-            let mut alike = hashed.match_keys.iter().filter_map(|key| by_key.get(key).copied());
-            let is_timely = |index: usize| stories.get(index).is_some_and(|story| are_close(story, &hashed.entry));
-            let index = alike.find(|index| !joined.contains(index) && is_timely(*index)).unwrap_or(stories.len());
+        for hashed in hashed_entries(feed.id, feed.entries)
+            .into_iter()
+            .filter(|it| !exclude.matches(&it.entry))
+        {
+            let mut alike = hashed
+                .match_keys
+                .iter()
+                .filter_map(|key| by_key.get(key).copied());
+            let is_timely = |index: usize| {
+                stories
+                    .get(index)
+                    .is_some_and(|story| are_close(story, &hashed.entry))
+            };
+            let index = alike
+                .find(|index| !joined.contains(index) && is_timely(*index))
+                .unwrap_or(stories.len());
             joined.insert(index);
             for key in hashed.match_keys {
                 by_key.entry(key).or_insert(index);
@@ -61,7 +75,10 @@ pub fn stories(feeds: Vec<Feed>, exclude: &Exclusions) -> Vec<Story> {
 }
 
 fn are_close(story: &Story, entry: &FeedEntry) -> bool {
-    story.latest.zip(entry.published).is_none_or(|(one, other)| (one - other).abs() <= SAME_NEWS_WITHIN)
+    story
+        .latest
+        .zip(entry.published)
+        .is_none_or(|(one, other)| (one - other).abs() <= SAME_NEWS_WITHIN)
 }
 
 fn add_copy(story: &mut Story, copy: Story) {
@@ -78,55 +95,97 @@ fn add_copy(story: &mut Story, copy: Story) {
 
 /// The entry as it is shown: its link leads straight to the page, and its text has no boilerplate.
 fn cleaned(entry: FeedEntry) -> FeedEntry {
-    junk::removed(FeedEntry { link: direct(&entry), ..entry })
+    junk::removed(FeedEntry {
+        link: direct(&entry),
+        ..entry
+    })
 }
 
 fn direct(entry: &FeedEntry) -> Option<Url> {
-    entry.target.as_ref().or(entry.link.as_ref()).map(links::direct)
+    entry
+        .target
+        .as_ref()
+        .or(entry.link.as_ref())
+        .map(links::direct)
 }
 
 fn hashed_entries(feed: HashId, entries: Vec<FeedEntry>) -> Vec<HashedEntry> {
     let mut distinct = HashSet::new();
-    let entries = entries.into_iter().map(|entry| (entry.link.as_ref().map(page).unwrap_or_default(), entry));
-    let entries: Vec<_> =
-        entries.filter(|(page, entry)| distinct.insert(content(entry, page, &entry.excerpt))).collect();
+    let entries = entries
+        .into_iter()
+        .map(|entry| (entry.link.as_ref().map(page).unwrap_or_default(), entry));
+    let entries: Vec<_> = entries
+        .filter(|(page, entry)| distinct.insert(content(entry, page, &entry.excerpt)))
+        .collect();
     let guids = entries.iter().map(|(_, entry)| entry.guid.clone()).counts();
     let pages = entries.iter().map(|(page, _)| page.clone()).counts();
-    let directs: Vec<_> = entries.iter().map(|(_, it)| direct(it).as_ref().map(page).unwrap_or_default()).collect();
+    let directs: Vec<_> = entries
+        .iter()
+        .map(|(_, it)| direct(it).as_ref().map(page).unwrap_or_default())
+        .collect();
     let direct_pages = directs.iter().counts();
     let hashed = |((page, entry), direct): ((String, FeedEntry), &String)| {
         // Some feeds give every item the same id, or link each to the front page.
         let has_own_guid = !entry.guid.is_empty() && guids.get(&entry.guid) == Some(&1);
-        let is_own = |page: &str, count: Option<&usize>| page.contains(['/', '?', '#']) && count == Some(&1);
+        let is_own =
+            |page: &str, count: Option<&usize>| page.contains(['/', '?', '#']) && count == Some(&1);
         // A page such as today's forecast is news again under a new id, and with no date only its text shows that.
-        let text_matters = !is_own(&page, pages.get(&page)) || (has_own_guid && entry.published.is_none());
+        let text_matters =
+            !is_own(&page, pages.get(&page)) || (has_own_guid && entry.published.is_none());
         let text = if text_matters { &entry.excerpt } else { "" };
-        let mut own: Vec<_> = [&page, direct].into_iter().dedup().map(|page| content(&entry, page, text)).collect();
+        let mut own: Vec<_> = [&page, direct]
+            .into_iter()
+            .dedup()
+            .map(|page| content(&entry, page, text))
+            .collect();
         let mut match_keys = own.clone();
         own.extend(has_own_guid.then(|| HashId::of(&[&feed.0.to_string(), &entry.guid])));
         let is_distinctive = !entry.title.is_empty() && entry.excerpt.len() >= DISTINCTIVE_EXCERPT;
-        let mut shared = Vec::from_iter(is_own(direct, direct_pages.get(direct)).then(|| HashId::of(&[direct])));
+        let mut shared =
+            Vec::from_iter(is_own(direct, direct_pages.get(direct)).then(|| HashId::of(&[direct])));
         match_keys.extend(&shared);
-        match_keys.extend(is_distinctive.then(|| HashId::of(&[&entry.title.to_lowercase(), &entry.excerpt])));
+        match_keys.extend(
+            is_distinctive.then(|| HashId::of(&[&entry.title.to_lowercase(), &entry.excerpt])),
+        );
         let terms = terms::of(&entry.title);
         shared.extend((terms.len() >= DISTINCTIVE_TERMS).then(|| HashId::of(&terms)));
-        HashedEntry { entry: cleaned(entry), hashes: ItemHashes { feed, own, shared }, match_keys }
+        HashedEntry {
+            entry: cleaned(entry),
+            hashes: ItemHashes { feed, own, shared },
+            match_keys,
+        }
     };
     entries.into_iter().zip(&directs).map(hashed).collect()
 }
 
 fn content(entry: &FeedEntry, page: &str, excerpt: &str) -> HashId {
-    let date = entry.published.map(|at| at.timestamp().to_string()).unwrap_or_default();
+    let date = entry
+        .published
+        .map(|at| at.timestamp().to_string())
+        .unwrap_or_default();
     HashId::of(&[page, &entry.title, &date, excerpt])
 }
 
 /// A link without the parts that do not change which page it is.
 fn page(link: &Url) -> String {
-    let is_tracking =
-        |pair: &str| pair.starts_with("utm_") || TRACKING.contains(&pair.split('=').next().unwrap_or(pair));
-    let pairs = link.query().unwrap_or_default().split('&').filter(|pair| !pair.is_empty() && !is_tracking(pair));
-    let mut page = format!("{}{}", link.authority().trim_start_matches("www."), link.path().trim_end_matches('/'));
+    let is_tracking = |pair: &str| {
+        pair.starts_with("utm_") || TRACKING.contains(&pair.split('=').next().unwrap_or(pair))
+    };
+    let pairs = link
+        .query()
+        .unwrap_or_default()
+        .split('&')
+        .filter(|pair| !pair.is_empty() && !is_tracking(pair));
+    let mut page = format!(
+        "{}{}",
+        link.authority().trim_start_matches("www."),
+        link.path().trim_end_matches('/')
+    );
     page.extend(pairs.flat_map(|pair| ["?", pair]));
-    page.extend(link.fragment().into_iter().flat_map(|fragment| ["#", fragment]));
+    page.extend(
+        link.fragment()
+            .into_iter()
+            .flat_map(|fragment| ["#", fragment]),
+    );
     page
 }

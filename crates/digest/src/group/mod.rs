@@ -16,8 +16,14 @@ use crate::story::Story;
 const MOST_STORIES: usize = 5000;
 const SAME_EVENT_WITHIN: TimeDelta = TimeDelta::hours(36);
 /// Neighbouring events share names, or a turn of phrase, but seldom both. So stories are grouped once by each.
-const BY_NAMES: Emphasis = Emphasis { name: 1.5, lead: 0.5 };
-const BY_WORDS: Emphasis = Emphasis { name: 1.0, lead: 0.75 };
+const BY_NAMES: Emphasis = Emphasis {
+    name: 1.5,
+    lead: 0.5,
+};
+const BY_WORDS: Emphasis = Emphasis {
+    name: 1.0,
+    lead: 0.75,
+};
 /// A word in more stories than this finds no pair.
 const TOO_COMMON: usize = 150;
 const LEAST_SHARED: usize = 3;
@@ -73,26 +79,50 @@ pub fn by_event(stories: Vec<Story>, is_known: impl Fn(&Story) -> bool) -> Vec<S
             story
         });
     }
-    stories.into_iter().flatten().sorted_by_key(|story| Reverse(story.latest)).collect()
+    stories
+        .into_iter()
+        .flatten()
+        .sorted_by_key(|story| Reverse(story.latest))
+        .collect()
 }
 
 /// Reports that are together under both emphases, in their order.
 fn groups(stories: &[Story], known: &[bool]) -> Vec<Vec<usize>> {
     let wordings = &weighting::of(stories);
     let [by_names, by_words] = [BY_NAMES, BY_WORDS].map(|emphasis| {
-        let weights = wordings.iter().map(|wording| wording.weights(emphasis)).collect();
-        Grouper { stories, wordings, known, weights }.group_of_each()
+        let weights = wordings
+            .iter()
+            .map(|wording| wording.weights(emphasis))
+            .collect();
+        Grouper {
+            stories,
+            wordings,
+            known,
+            weights,
+        }
+        .group_of_each()
     });
-    let placed = (0..stories.len()).filter_map(|index| Some((by_names[index].zip(by_words[index])?, index)));
-    let has_several_feeds = |group: &Vec<usize>| !group.iter().map(|index| stories[*index].feed).all_equal();
-    placed.into_group_map().into_values().filter(has_several_feeds).collect()
+    let placed =
+        (0..stories.len()).filter_map(|index| Some((by_names[index].zip(by_words[index])?, index)));
+    let has_several_feeds =
+        |group: &Vec<usize>| !group.iter().map(|index| stories[*index].feed).all_equal();
+    placed
+        .into_group_map()
+        .into_values()
+        .filter(has_several_feeds)
+        .collect()
 }
 
 impl Grouper<'_> {
     /// `None` for a report that was dropped from its group.
     fn group_of_each(&self) -> Vec<Option<usize>> {
         let count = self.stories.len();
-        let mut groups = (0..count).map(|index| ReportGroup { members: vec![index], likeness: 0.0 }).collect_vec();
+        let mut groups = (0..count)
+            .map(|index| ReportGroup {
+                members: vec![index],
+                likeness: 0.0,
+            })
+            .collect_vec();
         let mut group_of = (0..count).collect_vec();
         let (mut compared, mut nearest) = (HashSet::new(), vec![None; count]);
         for (one, other) in self.likely_pairs() {
@@ -101,14 +131,23 @@ impl Grouper<'_> {
                 nearest[other].get_or_insert(one);
             }
             // One feed's items share its phrases, so only reports of different feeds join groups.
-            let may_join = self.stories[one].feed != self.stories[other].feed && group_of[one] != group_of[other];
+            let may_join = self.stories[one].feed != self.stories[other].feed
+                && group_of[one] != group_of[other];
             let (one, other) = (group_of[one], group_of[other]);
             if may_join
-                && compared.insert([one, groups[one].members.len(), other, groups[other].members.len()])
+                && compared.insert([
+                    one,
+                    groups[one].members.len(),
+                    other,
+                    groups[other].members.len(),
+                ])
                 && let Some(between) = self.likeness_as_one_event(&groups[one], &groups[other])
             {
                 let moved = std::mem::take(&mut groups[other]);
-                moved.members.iter().for_each(|index| group_of[*index] = one);
+                moved
+                    .members
+                    .iter()
+                    .for_each(|index| group_of[*index] = one);
                 groups[one].members.extend(moved.members);
                 groups[one].likeness += moved.likeness + between;
             }
@@ -116,38 +155,75 @@ impl Grouper<'_> {
         // A big story draws in its neighbours by the names that they share. These fit it badly, or are more like
         // another item.
         let mut placed = group_of.iter().copied().map(Some).collect_vec();
-        let leans_out = |index: &usize| nearest[*index].is_some_and(|other| group_of[other] != group_of[*index]);
+        let leans_out = |index: &usize| {
+            nearest[*index].is_some_and(|other| group_of[other] != group_of[*index])
+        };
         for ReportGroup { members, .. } in groups.iter().filter(|group| group.members.len() > 2) {
             let strays = (members.iter().copied().filter(leans_out))
                 .chain(self.misfits(members, Weights::likeness, LEAST_FIT))
-                .chain(self.misfits(members, Weights::likeness_beyond_names, LEAST_FIT_BEYOND_NAMES));
+                .chain(self.misfits(
+                    members,
+                    Weights::likeness_beyond_names,
+                    LEAST_FIT_BEYOND_NAMES,
+                ));
             strays.for_each(|index| placed[index] = None);
         }
         placed
     }
 
     /// Those whose likeness to the rest is under a `share` of the average.
-    fn misfits(&self, members: &[usize], likeness: fn(&Weights, &Weights) -> f64, share: f64) -> Vec<usize> {
+    fn misfits(
+        &self,
+        members: &[usize],
+        likeness: fn(&Weights, &Weights) -> f64,
+        share: f64,
+    ) -> Vec<usize> {
         let fit = |one: &usize| {
             let others = members.iter().filter(|other| *other != one);
-            others.map(|other| likeness(&self.weights[*one], &self.weights[*other])).sum::<f64>()
+            others
+                .map(|other| likeness(&self.weights[*one], &self.weights[*other]))
+                .sum::<f64>()
         };
         let fits = members.iter().map(fit).collect_vec();
         let least = share * fits.iter().sum::<f64>() / members.len() as f64;
-        members.iter().zip(fits).filter(|(_, fit)| *fit < least).map(|(index, _)| *index).collect()
+        members
+            .iter()
+            .zip(fits)
+            .filter(|(_, fit)| *fit < least)
+            .map(|(index, _)| *index)
+            .collect()
     }
 
     /// The most alike first.
     fn likely_pairs(&self) -> Vec<(usize, usize)> {
-        let users = self.wordings.iter().zip(0..).flat_map(|(it, at)| it.ids().map(move |term| (term, at)));
+        let users = self
+            .wordings
+            .iter()
+            .zip(0..)
+            .flat_map(|(it, at)| it.ids().map(move |term| (term, at)));
         let users: HashMap<usize, Vec<usize>> = users.into_group_map();
         let is_bare = |index: usize| self.stories[index].entry.excerpt.is_empty();
-        let least = |(one, other)| if is_bare(one) && is_bare(other) { CLOSEST_TITLES } else { CLOSEST_PAIR };
+        let least = |(one, other)| {
+            if is_bare(one) && is_bare(other) {
+                CLOSEST_TITLES
+            } else {
+                CLOSEST_PAIR
+            }
+        };
         let mut pairs = Vec::new();
         for (one, wording) in self.wordings.iter().enumerate() {
-            let others = wording.ids().map(|term| &users[&term]).filter(|users| users.len() <= TOO_COMMON).flatten();
-            let others = others.copied().filter(|other| *other > one).sorted_unstable();
-            let sharing = others.dedup_with_count().filter(|(shared, _)| *shared >= LEAST_SHARED);
+            let others = wording
+                .ids()
+                .map(|term| &users[&term])
+                .filter(|users| users.len() <= TOO_COMMON)
+                .flatten();
+            let others = others
+                .copied()
+                .filter(|other| *other > one)
+                .sorted_unstable();
+            let sharing = others
+                .dedup_with_count()
+                .filter(|(shared, _)| *shared >= LEAST_SHARED);
             let alike = sharing.map(|(_, other)| (self.likeness((one, other)), (one, other)));
             pairs.extend(alike.filter(|(likeness, pair)| *likeness >= least(*pair)));
         }
@@ -157,21 +233,34 @@ impl Grouper<'_> {
 
     /// The sum over the pairs between two groups, if it is enough to join them.
     fn likeness_as_one_event(&self, one: &ReportGroup, other: &ReportGroup) -> Option<f64> {
-        let pairs = || one.members.iter().copied().cartesian_product(other.members.iter().copied());
+        let pairs = || {
+            one.members
+                .iter()
+                .copied()
+                .cartesian_product(other.members.iter().copied())
+        };
         if pairs().any(|pair| self.are_apart(pair)) {
             return None;
         }
         let count = (one.members.len() * other.members.len()) as f64;
         let is_repeat = pairs().any(|(one, other)| self.known[one] != self.known[other]);
-        let least = (if is_repeat { REPEAT_AVERAGE } else { LEAST_AVERAGE })
-            .max(ALIKE / count.powf(EASING))
-            .max(LEAST_CLOSENESS * one.tightness().min(other.tightness()));
+        let least = (if is_repeat {
+            REPEAT_AVERAGE
+        } else {
+            LEAST_AVERAGE
+        })
+        .max(ALIKE / count.powf(EASING))
+        .max(LEAST_CLOSENESS * one.tightness().min(other.tightness()));
         Some(pairs().map(|pair| self.likeness(pair)).sum()).filter(|sum| sum / count >= least)
     }
 
     fn are_apart(&self, (one, other): (usize, usize)) -> bool {
-        let gap = self.stories[one].latest.zip(self.stories[other].latest).map(|(one, other)| (one - other).abs());
-        gap.is_some_and(|gap| gap > SAME_EVENT_WITHIN) || self.wordings[one].has_other_numbers(&self.wordings[other])
+        let gap = self.stories[one]
+            .latest
+            .zip(self.stories[other].latest)
+            .map(|(one, other)| (one - other).abs());
+        gap.is_some_and(|gap| gap > SAME_EVENT_WITHIN)
+            || self.wordings[one].has_other_numbers(&self.wordings[other])
     }
 
     fn likeness(&self, (one, other): (usize, usize)) -> f64 {

@@ -69,19 +69,37 @@ struct Vocabulary {
 
 pub fn of(stories: &[Story]) -> Vec<Wording> {
     let mut vocabulary = Vocabulary::default();
-    let mut wordings = stories.iter().map(|story| vocabulary.wording(story)).collect_vec();
-    let Vocabulary { mut usages, neighbours, .. } = vocabulary;
+    let mut wordings = stories
+        .iter()
+        .map(|story| vocabulary.wording(story))
+        .collect_vec();
+    let Vocabulary {
+        mut usages,
+        neighbours,
+        ..
+    } = vocabulary;
     for ((one, next), count) in neighbours {
-        if count > 1 && count as f64 >= PHRASE_SHARE * usages[one].stories.max(usages[next].stories) as f64 {
+        if count > 1
+            && count as f64 >= PHRASE_SHARE * usages[one].stories.max(usages[next].stories) as f64
+        {
             (usages[one].is_in_phrase, usages[next].is_in_phrase) = (true, true);
         }
     }
     for term in wordings.iter_mut().flat_map(|wording| &mut wording.terms) {
         let usage = &usages[term.id];
         term.is_name = usage.capitals > 0;
-        term.weight = ((stories.len() as f64 + BACKGROUND) / (usage.stories as f64 + ASSUMED_USES)).ln()
-            * if usage.is_short && !term.is_name { SHORT_WEIGHT } else { 1.0 }
-            * if usage.is_in_phrase { PHRASE_WEIGHT } else { 1.0 };
+        term.weight = ((stories.len() as f64 + BACKGROUND) / (usage.stories as f64 + ASSUMED_USES))
+            .ln()
+            * if usage.is_short && !term.is_name {
+                SHORT_WEIGHT
+            } else {
+                1.0
+            }
+            * if usage.is_in_phrase {
+                PHRASE_WEIGHT
+            } else {
+                1.0
+            };
     }
     wordings
 }
@@ -95,20 +113,46 @@ impl Vocabulary {
     /// Its terms are not weighed yet.
     fn wording(&mut self, story: &Story) -> Wording {
         let title = self.read(&story.entry.title, false);
-        let (numbers, words): (Vec<_>, Vec<_>) =
-            title.iter().flatten().copied().unique().partition(|id| self.usages[*id].is_number);
+        let (numbers, words): (Vec<_>, Vec<_>) = title
+            .iter()
+            .flatten()
+            .copied()
+            .unique()
+            .partition(|id| self.usages[*id].is_number);
         if words.len() < LEAST_TITLE_WORDS {
-            return Wording { terms: Vec::new(), numbers };
+            return Wording {
+                terms: Vec::new(),
+                numbers,
+            };
         }
         let lead = self.read(&cut(&story.entry.excerpt, LEAD_LENGTH), true);
-        let neighbours = title.windows(2).chain(lead.windows(2)).filter_map(|pair| pair[0].zip(pair[1]));
-        neighbours.sorted_unstable().dedup().for_each(|pair| *self.neighbours.entry(pair).or_default() += 1);
+        let neighbours = title
+            .windows(2)
+            .chain(lead.windows(2))
+            .filter_map(|pair| pair[0].zip(pair[1]));
+        neighbours
+            .sorted_unstable()
+            .dedup()
+            .for_each(|pair| *self.neighbours.entry(pair).or_default() += 1);
         let term = |id: usize| {
             self.usages[id].stories += 1;
-            Term { id, weight: 0.0, is_name: false, is_in_title: title.contains(&Some(id)) }
+            Term {
+                id,
+                weight: 0.0,
+                is_name: false,
+                is_in_title: title.contains(&Some(id)),
+            }
         };
         Wording {
-            terms: title.iter().chain(&lead).flatten().copied().sorted_unstable().dedup().map(term).collect(),
+            terms: title
+                .iter()
+                .chain(&lead)
+                .flatten()
+                .copied()
+                .sorted_unstable()
+                .dedup()
+                .map(term)
+                .collect(),
             numbers,
         }
     }
@@ -124,8 +168,16 @@ impl Vocabulary {
             };
             for (is_name, run) in &word.chars().chunk_by(|c| is_katakana(*c)) {
                 let run = String::from_iter(run);
-                let (terms, capitals) = if is_name { (vec![Some(run)], 1) } else { (terms::in_order(&run), capitals) };
-                ids.extend(terms.into_iter().map(|term| Some(self.note(term?, capitals))));
+                let (terms, capitals) = if is_name {
+                    (vec![Some(run)], 1)
+                } else {
+                    (terms::in_order(&run), capitals)
+                };
+                ids.extend(
+                    terms
+                        .into_iter()
+                        .map(|term| Some(self.note(term?, capitals))),
+                );
             }
         }
         ids
@@ -133,8 +185,13 @@ impl Vocabulary {
 
     fn note(&mut self, term: String, capitals: isize) -> usize {
         let id = *self.ids.entry(term).or_insert_with_key(|term| {
-            let is_short = term.chars().count() <= LONGEST_SHORT_WORD && term.chars().all(char::is_lowercase);
-            self.usages.push(Usage { is_number: terms::is_number(term), is_short, ..Usage::default() });
+            let is_short =
+                term.chars().count() <= LONGEST_SHORT_WORD && term.chars().all(char::is_lowercase);
+            self.usages.push(Usage {
+                is_number: terms::is_number(term),
+                is_short,
+                ..Usage::default()
+            });
             self.usages.len() - 1
         });
         self.usages[id].capitals += capitals;
@@ -153,14 +210,22 @@ impl Wording {
             term.weight *= if term.is_name { emphasis.name } else { 1.0 };
             term.weight *= if term.is_in_title { 1.0 } else { emphasis.lead };
         }
-        let length = terms.iter().map(|term| term.weight * term.weight).sum::<f64>().sqrt();
+        let length = terms
+            .iter()
+            .map(|term| term.weight * term.weight)
+            .sum::<f64>()
+            .sqrt();
         terms.iter_mut().for_each(|term| term.weight /= length);
         Weights(terms)
     }
 
     /// Such as two versions, or two flaws' ids.
     pub fn has_other_numbers(&self, other: &Self) -> bool {
-        let has_more = |one: &Self, other: &Self| one.numbers.iter().any(|number| !other.numbers.contains(number));
+        let has_more = |one: &Self, other: &Self| {
+            one.numbers
+                .iter()
+                .any(|number| !other.numbers.contains(number))
+        };
         has_more(self, other) && has_more(other, self)
     }
 }
@@ -180,7 +245,8 @@ impl Weights {
         let mut own = self.0.iter().peekable();
         let product = |term: &Term| {
             while own.next_if(|it| it.id < term.id).is_some() {}
-            own.next_if(|it| it.id == term.id).map(|it| it.weight * term.weight)
+            own.next_if(|it| it.id == term.id)
+                .map(|it| it.weight * term.weight)
         };
         terms.filter_map(product).sum()
     }

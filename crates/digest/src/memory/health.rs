@@ -35,19 +35,39 @@ impl FeedHealth {
     /// What is wrong with it, if anything, and whether that is news.
     pub fn found_alive(&mut self, feed: &Feed, now: DateTime<Utc>) -> Option<(bool, String)> {
         self.dead.remove(&feed.id);
-        let trouble = if feed.entries.is_empty() { "has no items".to_owned() } else { silence(feed, now)? };
+        let trouble = if feed.entries.is_empty() {
+            "has no items".to_owned()
+        } else {
+            silence(feed, now)?
+        };
         Some((self.quiet.insert(feed.id, now).is_none(), trouble))
     }
 
     pub fn forget_old(&mut self, now: DateTime<Utc>) {
-        [&mut self.dead, &mut self.quiet].into_iter().for_each(|told| told.retain(|_, at| now - *at < KEPT_FOR));
+        [&mut self.dead, &mut self.quiet]
+            .into_iter()
+            .for_each(|told| told.retain(|_, at| now - *at < KEPT_FOR));
     }
 }
 
 fn silence(feed: &Feed, now: DateTime<Utc>) -> Option<String> {
-    let dates: Vec<_> = feed.entries.iter().map(|entry| entry.published).collect::<Option<_>>()?;
-    let dates: Vec<_> = dates.into_iter().sorted().rev().dedup().take(MOST_DATES).collect();
-    let pause = dates.iter().tuple_windows().map(|(later, earlier)| *later - *earlier).max()?;
+    let dates: Vec<_> = feed
+        .entries
+        .iter()
+        .map(|entry| entry.published)
+        .collect::<Option<_>>()?;
+    let dates: Vec<_> = dates
+        .into_iter()
+        .sorted()
+        .rev()
+        .dedup()
+        .take(MOST_DATES)
+        .collect();
+    let pause = dates
+        .iter()
+        .tuple_windows()
+        .map(|(later, earlier)| *later - *earlier)
+        .max()?;
     let silence = now - *dates.first()?;
     (dates.len() >= LEAST_DATES && silence > SHORTEST_SILENCE.max(pause * PAUSES_IN_A_SILENCE)).then(|| {
         let (silence, pause) = (counted(silence.num_days(), "day"), counted(pause.num_days().max(1), "day"));

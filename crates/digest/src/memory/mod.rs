@@ -73,7 +73,10 @@ impl Memory {
         for id in destinations {
             self.destinations
                 .entry(*id)
-                .or_insert_with(|| DeliveryRecord { covered: since, ..DeliveryRecord::default() });
+                .or_insert_with(|| DeliveryRecord {
+                    covered: since,
+                    ..DeliveryRecord::default()
+                });
         }
         for id in feeds {
             self.feeds.entry(*id).or_insert(since);
@@ -93,16 +96,21 @@ impl Memory {
             record.seen.retain(|_, seen| seen.1 > expiry.timestamp());
             record.trim();
         }
-        self.destinations.retain(|_, record| record.covered > expiry || !record.seen.is_empty());
+        self.destinations
+            .retain(|_, record| record.covered > expiry || !record.seen.is_empty());
         self.feeds.retain(|_, read| *read > expiry);
     }
 
     pub fn knows(&self, story: &Story, now: DateTime<Utc>) -> bool {
-        self.destinations.values().any(|record| record.edition_of(story, now).is_some())
+        self.destinations
+            .values()
+            .any(|record| record.edition_of(story, now).is_some())
     }
 
     pub fn has_delivered(&self, destination: HashId) -> bool {
-        self.destinations.get(&destination).is_some_and(|record| record.day.is_some())
+        self.destinations
+            .get(&destination)
+            .is_some_and(|record| record.day.is_some())
     }
 
     /// The newer of two copies. Only the one that `destination` keeps knows what it holds, as a push can fail.
@@ -111,14 +119,19 @@ impl Memory {
         let age = |memory: &Self| memory.edition.map(|edition| edition.at);
         let mut newer = if age(&kept) > age(&self) { kept } else { self };
         newer.destinations.remove(&destination);
-        newer.destinations.extend(record.map(|record| (destination, record)));
+        newer
+            .destinations
+            .extend(record.map(|record| (destination, record)));
         newer
     }
 
     /// Without the items that no feed has held since `time`.
     pub fn since(&self, time: DateTime<Utc>) -> Self {
         let mut recent = self.clone();
-        recent.destinations.values_mut().for_each(|record| record.seen.retain(|_, seen| seen.1 >= time.timestamp()));
+        recent
+            .destinations
+            .values_mut()
+            .for_each(|record| record.seen.retain(|_, seen| seen.1 >= time.timestamp()));
         recent
     }
 
@@ -132,8 +145,16 @@ impl Memory {
 
     /// A destination that missed this edition is still owed what a returning feed brought.
     pub fn feeds_were_read(&mut self, feeds: &[HashId], now: DateTime<Utc>) {
-        let oldest = feeds.iter().filter_map(|id| self.feeds.get(id).copied()).min().unwrap_or(now);
-        for record in self.destinations.values_mut().filter(|record| record.covered < now) {
+        let oldest = feeds
+            .iter()
+            .filter_map(|id| self.feeds.get(id).copied())
+            .min()
+            .unwrap_or(now);
+        for record in self
+            .destinations
+            .values_mut()
+            .filter(|record| record.covered < now)
+        {
             record.covered = record.covered.min(oldest);
         }
         self.feeds.extend(feeds.iter().map(|id| (*id, now)));
@@ -143,21 +164,43 @@ impl Memory {
 impl DeliveryRecord {
     /// The edition that had one of its reports, or had the story before each of them came.
     pub fn edition_of(&self, story: &Story, now: DateTime<Utc>) -> Option<u32> {
-        let delivered = |item| self.delivered(item).or_else(|| self.delivered_by_another_feed(item, now));
-        let passed = |item| passed_over(item).find_map(|hash| self.seen.get(&hash)).map(|seen| seen.0);
-        let all_passed = || story.hashes.iter().map(passed).collect::<Option<Vec<_>>>()?.into_iter().max();
+        let delivered = |item| {
+            self.delivered(item)
+                .or_else(|| self.delivered_by_another_feed(item, now))
+        };
+        let passed = |item| {
+            passed_over(item)
+                .find_map(|hash| self.seen.get(&hash))
+                .map(|seen| seen.0)
+        };
+        let all_passed = || {
+            story
+                .hashes
+                .iter()
+                .map(passed)
+                .collect::<Option<Vec<_>>>()?
+                .into_iter()
+                .max()
+        };
         story.hashes.iter().find_map(delivered).or_else(all_passed)
     }
 
     fn delivered(&self, item: &ItemHashes) -> Option<u32> {
-        item.own.iter().find_map(|hash| self.seen.get(hash)).map(|seen| seen.0)
+        item.own
+            .iter()
+            .find_map(|hash| self.seen.get(hash))
+            .map(|seen| seen.0)
     }
 
     /// A feed that gives its own page again has news there, such as today's forecast.
     fn delivered_by_another_feed(&self, item: &ItemHashes, now: DateTime<Utc>) -> Option<u32> {
-        let foreign = item.shared.iter().filter(|hash| !self.seen.contains_key(&paired(**hash, item.feed)));
+        let foreign = item
+            .shared
+            .iter()
+            .filter(|hash| !self.seen.contains_key(&paired(**hash, item.feed)));
         let mut seen = foreign.filter_map(|hash| self.seen.get(hash));
-        seen.find(|seen| seen.1 >= (now - SAME_NEWS_WITHIN).timestamp()).map(|seen| seen.0)
+        seen.find(|seen| seen.1 >= (now - SAME_NEWS_WITHIN).timestamp())
+            .map(|seen| seen.0)
     }
 
     pub fn note(&mut self, story: &Story, edition: u32, now: DateTime<Utc>) {
@@ -175,19 +218,31 @@ impl DeliveryRecord {
     }
 
     fn add(&mut self, hashes: impl Iterator<Item = HashId>, edition: u32, now: DateTime<Utc>) {
-        self.seen.extend(hashes.map(|hash| (hash, LastSeen(edition, now.timestamp()))));
+        self.seen
+            .extend(hashes.map(|hash| (hash, LastSeen(edition, now.timestamp()))));
     }
 
     fn trim(&mut self) {
-        let Some(excess) = self.seen.len().checked_sub(HASH_LIMIT) else { return };
-        for (_, hash) in self.seen.iter().map(|(hash, seen)| (seen.1, *hash)).k_smallest(excess) {
+        let Some(excess) = self.seen.len().checked_sub(HASH_LIMIT) else {
+            return;
+        };
+        for (_, hash) in self
+            .seen
+            .iter()
+            .map(|(hash, seen)| (seen.1, *hash))
+            .k_smallest(excess)
+        {
             self.seen.remove(&hash);
         }
     }
 }
 
 fn every_hash(item: &ItemHashes) -> impl Iterator<Item = HashId> {
-    item.own.iter().chain(&item.shared).copied().chain(of_feed(item))
+    item.own
+        .iter()
+        .chain(&item.shared)
+        .copied()
+        .chain(of_feed(item))
 }
 
 fn of_feed(item: &ItemHashes) -> impl Iterator<Item = HashId> {

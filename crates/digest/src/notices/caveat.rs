@@ -54,8 +54,11 @@ const TRANSLATIONS: [(&str, Sentences); 7] = [
 
 /// In English, a notice is shown as the owner is told it, where that text is at hand.
 pub fn for_readers(notices: &[(String, Caveat)], is_plain: bool, tag: &str) -> Vec<String> {
-    let translated = TRANSLATIONS.iter().find(|(known, _)| tag.split('-').next() == Some(known));
-    let [plain, dead, quiet, summaries, limit, repeats, delivery] = translated.map_or(ENGLISH, |it| it.1);
+    let translated = TRANSLATIONS
+        .iter()
+        .find(|(known, _)| tag.split('-').next() == Some(known));
+    let [plain, dead, quiet, summaries, limit, repeats, delivery] =
+        translated.map_or(ENGLISH, |it| it.1);
     let sentence = |(text, caveat): &(String, Caveat)| match caveat {
         _ if translated.is_none() && !text.is_empty() => Some(text.clone()),
         Caveat::Dead(name) => Some(dead.replace("{}", name)),
@@ -65,5 +68,10 @@ pub fn for_readers(notices: &[(String, Caveat)], is_plain: bool, tag: &str) -> V
         Caveat::Repeats => Some(repeats.to_owned()),
         Caveat::Delivery => Some(delivery.to_owned()),
     };
-    is_plain.then(|| plain.to_owned()).into_iter().chain(notices.iter().filter_map(sentence)).unique().collect()
+    is_plain
+        .then(|| plain.to_owned())
+        .into_iter()
+        .chain(notices.iter().filter_map(sentence))
+        .unique()
+        .collect()
 }

@@ -24,7 +24,11 @@ pub struct NoticeWriter {
 impl NoticeWriter {
     pub fn new(env: &Env) -> Self {
         let file = env.get("QUOTA_GUARD_NOTICES").map(str::to_owned);
-        Self { lines: IndexMap::new(), file, redactor: Redactor::from_env(env) }
+        Self {
+            lines: IndexMap::new(),
+            file,
+            redactor: Redactor::from_env(env),
+        }
     }
 
     /// The guard is told at once, so that it knows even if this run is killed.
@@ -36,7 +40,8 @@ impl NoticeWriter {
         log(&line);
         let Some(path) = &self.file else { return };
         let file = OpenOptions::new().create(true).append(true).open(path);
-        if let Err(error) = file.and_then(|mut file| file.write_all(format!("{line}\n").as_bytes())) {
+        if let Err(error) = file.and_then(|mut file| file.write_all(format!("{line}\n").as_bytes()))
+        {
             log(&format!("could not pass that notice to the guard: {error}"));
         }
     }

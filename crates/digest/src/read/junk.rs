@@ -17,11 +17,24 @@ static BOILERPLATE: Pattern = Pattern::new(
 pub fn removed(entry: FeedEntry) -> FeedEntry {
     let title = letters(&entry.title);
     let clean = |text: String| {
-        let text = if BOILERPLATE.is_in(&text) { tidy(&BOILERPLATE.replace(&text, ""), usize::MAX) } else { text };
-        let repeats_title = !title.is_empty() && text.len() <= entry.title.len() * 2 && letters(&text) == title;
+        let text = if BOILERPLATE.is_in(&text) {
+            tidy(&BOILERPLATE.replace(&text, ""), usize::MAX)
+        } else {
+            text
+        };
+        let repeats_title =
+            !title.is_empty() && text.len() <= entry.title.len() * 2 && letters(&text) == title;
         if repeats_title { String::new() } else { text }
     };
     let (excerpt, article) = (clean(entry.excerpt), clean(entry.article));
-    let excerpt = if excerpt.is_empty() { tidy(&article, EXCERPT_LIMIT) } else { excerpt };
-    FeedEntry { excerpt, article, ..entry }
+    let excerpt = if excerpt.is_empty() {
+        tidy(&article, EXCERPT_LIMIT)
+    } else {
+        excerpt
+    };
+    FeedEntry {
+        excerpt,
+        article,
+        ..entry
+    }
 }

@@ -35,7 +35,10 @@ pub enum Document {
 pub fn document(bytes: &[u8], address: Option<&Url>) -> Result<Document> {
     let bytes = repair::without_warnings(bytes);
     if page::is_html(bytes) {
-        return Ok(Document::Page(page::feed_link(&String::from_utf8_lossy(bytes), address)));
+        return Ok(Document::Page(page::feed_link(
+            &String::from_utf8_lossy(bytes),
+            address,
+        )));
     }
     let bytes = repair::repaired(bytes);
     ensure!(!bytes.is_empty(), "it is empty");
@@ -44,17 +47,40 @@ pub fn document(bytes: &[u8], address: Option<&Url>) -> Result<Document> {
     }
     let address = address.map(without_credentials);
     // No invented ids: they would differ from run to run.
-    let parser = Builder::new().base_uri(address.as_ref()).timestamp_parser(date::parse);
-    let feed = parser.id_generator(|_, _, _| String::new()).build().parse(&*bytes);
-    let feed = feed.map_err(|error| anyhow!("it is not a whole RSS, Atom, JSON Feed or OPML document ({error})"))?;
-    let has_items = || opml::first_element(&bytes, |name| matches!(name, "item" | "entry")).is_some();
+    let parser = Builder::new()
+        .base_uri(address.as_ref())
+        .timestamp_parser(date::parse);
+    let feed = parser
+        .id_generator(|_, _, _| String::new())
+        .build()
+        .parse(&*bytes);
+    let feed = feed.map_err(|error| {
+        anyhow!("it is not a whole RSS, Atom, JSON Feed or OPML document ({error})")
+    })?;
+    let has_items =
+        || opml::first_element(&bytes, |name| matches!(name, "item" | "entry")).is_some();
     let is_misread = feed.entries.is_empty() && feed.feed_type != FeedType::JSON && has_items();
     ensure!(!is_misread, "its items are not where RSS or Atom puts them");
-    let base = address.or_else(|| feed.links.iter().find_map(|link| web_link(&link.href, None)));
-    let title = feed.title.as_ref().map(|text| title(text, &feed.feed_type, NAME_LIMIT));
-    let entries = feed.entries.iter().map(|item| entry(item, &feed.feed_type, base.as_ref()));
-    let entries = entries.filter(|entry| !entry.title.is_empty() || !entry.excerpt.is_empty() || entry.link.is_some());
-    Ok(Document::Feed { title: title.filter(|title| !title.is_empty()), entries: entries.collect() })
+    let base = address.or_else(|| {
+        feed.links
+            .iter()
+            .find_map(|link| web_link(&link.href, None))
+    });
+    let title = feed
+        .title
+        .as_ref()
+        .map(|text| title(text, &feed.feed_type, NAME_LIMIT));
+    let entries = feed
+        .entries
+        .iter()
+        .map(|item| entry(item, &feed.feed_type, base.as_ref()));
+    let entries = entries.filter(|entry| {
+        !entry.title.is_empty() || !entry.excerpt.is_empty() || entry.link.is_some()
+    });
+    Ok(Document::Feed {
+        title: title.filter(|title| !title.is_empty()),
+        entries: entries.collect(),
+    })
 }
 
 /// A relative link would inherit these from the feed's address.
@@ -68,13 +94,27 @@ fn without_credentials(address: &Url) -> Url {
 
 fn entry(item: &model::Entry, kind: &FeedType, base: Option<&Url>) -> FeedEntry {
     let link = link(item, base).filter(|link| link.as_str().len() <= LINK_LIMIT);
-    let target = link.as_ref().and_then(|link| texts(item).find_map(|(html, _)| links::posted_on_reddit(link, html)));
-    let plain: Vec<_> = texts(item).map(|(text, content_type)| as_plain(text, content_type, kind)).collect();
-    let excerpt = plain.iter().find(|text| !text.is_empty()).map(|text| plain::tidy(text, EXCERPT_LIMIT));
-    let article = plain.into_iter().max_by_key(String::len).filter(|text| Some(text) != excerpt.as_ref());
+    let target = link
+        .as_ref()
+        .and_then(|link| texts(item).find_map(|(html, _)| links::posted_on_reddit(link, html)));
+    let plain: Vec<_> = texts(item)
+        .map(|(text, content_type)| as_plain(text, content_type, kind))
+        .collect();
+    let excerpt = plain
+        .iter()
+        .find(|text| !text.is_empty())
+        .map(|text| plain::tidy(text, EXCERPT_LIMIT));
+    let article = plain
+        .into_iter()
+        .max_by_key(String::len)
+        .filter(|text| Some(text) != excerpt.as_ref());
     FeedEntry {
         guid: item.id.clone(),
-        title: item.title.as_ref().map(|text| title(text, kind, TITLE_LIMIT)).unwrap_or_default(),
+        title: item
+            .title
+            .as_ref()
+            .map(|text| title(text, kind, TITLE_LIMIT))
+            .unwrap_or_default(),
         link,
         target: target.filter(|link| link.as_str().len() <= LINK_LIMIT),
         excerpt: excerpt.unwrap_or_default(),
@@ -100,8 +140,15 @@ fn texts(item: &model::Entry) -> impl Iterator<Item = (&str, &str)> {
     fn typed(text: &Text) -> (&str, &str) {
         (&text.content, text.content_type.as_str())
     }
-    let content = item.content.iter().filter_map(|it| Some((it.body.as_deref()?, it.content_type.as_str())));
-    let media = item.media.iter().filter_map(|media| media.description.as_ref()).map(typed);
+    let content = item
+        .content
+        .iter()
+        .filter_map(|it| Some((it.body.as_deref()?, it.content_type.as_str())));
+    let media = item
+        .media
+        .iter()
+        .filter_map(|media| media.description.as_ref())
+        .map(typed);
     item.summary.iter().map(typed).chain(content).chain(media)
 }
 
@@ -116,10 +163,18 @@ fn as_plain(text: &str, content_type: &str, kind: &FeedType) -> String {
 
 /// The item's page, else an id that is a URL, else what it encloses.
 fn link(item: &model::Entry, base: Option<&Url>) -> Option<Url> {
-    let is_page = |link: &&Link| link.target.is_none() && matches!(link.rel.as_deref(), None | Some("alternate"));
-    let is_related = |link: &&Link| matches!(link.rel.as_deref(), Some("enclosure" | "related" | "via"));
+    let is_page = |link: &&Link| {
+        link.target.is_none() && matches!(link.rel.as_deref(), None | Some("alternate"))
+    };
+    let is_related =
+        |link: &&Link| matches!(link.rel.as_deref(), Some("enclosure" | "related" | "via"));
     let resolve = |link: &Link| web_link(&link.href, base);
-    let enclosed = || item.media.iter().flat_map(|media| &media.content).filter_map(|content| content.url.as_ref());
+    let enclosed = || {
+        item.media
+            .iter()
+            .flat_map(|media| &media.content)
+            .filter_map(|content| content.url.as_ref())
+    };
     (item.links.iter().filter(is_page).find_map(resolve))
         .or_else(|| web_link(&item.id, None))
         .or_else(|| item.links.iter().filter(is_related).find_map(resolve))

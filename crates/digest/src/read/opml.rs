@@ -31,13 +31,18 @@ pub fn outlines(bytes: &[u8]) -> Result<Vec<Outline>> {
         if let Some(address) = attribute(element, "xmlUrl") {
             let name = attribute(element, "title").or_else(|| attribute(element, "text"));
             // Some readers repeat the address as the name, and an address can hold a token.
-            let name = name.filter(|name| !name.contains("://")).map(|name| plain::tidy(&name, NAME_LIMIT));
+            let name = name
+                .filter(|name| !name.contains("://"))
+                .map(|name| plain::tidy(&name, NAME_LIMIT));
             outlines.push(Outline { address, name });
         }
         true
     };
     walk(bytes, collect).context("it is not valid OPML")?;
-    anyhow::ensure!(!outlines.is_empty(), "it is an OPML list with no `xmlUrl` in it");
+    anyhow::ensure!(
+        !outlines.is_empty(),
+        "it is an OPML list with no `xmlUrl` in it"
+    );
     Ok(outlines)
 }
 
@@ -49,7 +54,10 @@ fn walk(bytes: &[u8], mut visit: impl FnMut(&BytesStart) -> bool) -> Result<()> 
     loop {
         match reader.read_event_into(&mut buffer)? {
             Event::Decl(declaration) if is_first => {
-                declaration.encoder().into_iter().for_each(|encoding| reader.get_mut().set_encoding(encoding));
+                declaration
+                    .encoder()
+                    .into_iter()
+                    .for_each(|encoding| reader.get_mut().set_encoding(encoding));
             }
             Event::Start(element) | Event::Empty(element) if !visit(&element) => return Ok(()),
             Event::Eof => return Ok(()),
@@ -62,6 +70,9 @@ fn walk(bytes: &[u8], mut visit: impl FnMut(&BytesStart) -> bool) -> Result<()> 
 
 fn attribute(element: &BytesStart, name: &str) -> Option<String> {
     let mut attributes = element.attributes();
-    let found = attributes.with_checks(false).flatten().find(|it| it.key.as_ref().eq_ignore_ascii_case(name))?;
+    let found = attributes
+        .with_checks(false)
+        .flatten()
+        .find(|it| it.key.as_ref().eq_ignore_ascii_case(name))?;
     Some(decode_html_entities(found.value.trim()).into_owned()).filter(|value| !value.is_empty())
 }

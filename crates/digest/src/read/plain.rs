@@ -12,16 +12,18 @@ pub const NAME_LIMIT: usize = 80;
 pub const EXCERPT_LIMIT: usize = 600;
 pub const ARTICLE_LIMIT: usize = 4000;
 const INLINE: [&str; 20] = [
-    "a", "abbr", "b", "cite", "code", "del", "em", "font", "i", "ins", "kbd", "mark", "ruby", "s", "small", "span",
-    "strong", "sub", "sup", "u",
+    "a", "abbr", "b", "cite", "code", "del", "em", "font", "i", "ins", "kbd", "mark", "ruby", "s",
+    "small", "span", "strong", "sub", "sup", "u",
 ];
 const UNSEEN: [&str; 6] = ["script", "style", "template", "iframe", "noscript", "rt"];
 
-static FORMATTING: Pattern = Pattern::new(r"</(?:a|b|i|p|em|div|code|font|span|strong|sub|sup)>|<br ?/>");
+static FORMATTING: Pattern =
+    Pattern::new(r"</(?:a|b|i|p|em|div|code|font|span|strong|sub|sup)>|<br ?/>");
 
 /// At most `limit` characters, with none that XML forbids or that reverses the text after it.
 pub fn tidy(text: &str, limit: usize) -> String {
-    let (mut line, mut length, mut is_spaced) = (String::with_capacity(text.len().min(limit)), 0, false);
+    let (mut line, mut length, mut is_spaced) =
+        (String::with_capacity(text.len().min(limit)), 0, false);
     for c in text.chars() {
         match c {
             '\u{202a}'..='\u{202e}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}' => {}
@@ -35,7 +37,11 @@ pub fn tidy(text: &str, limit: usize) -> String {
             }
         }
         if length > limit {
-            line.truncate(line.char_indices().nth(limit.saturating_sub(1)).map_or(0, |(end, _)| end));
+            line.truncate(
+                line.char_indices()
+                    .nth(limit.saturating_sub(1))
+                    .map_or(0, |(end, _)| end),
+            );
             line.push('…');
             break;
         }
@@ -47,7 +53,11 @@ pub fn tidy(text: &str, limit: usize) -> String {
 
 /// RSS does not say whether a title is HTML. Formatting tags show that it is; `Vec<T>` is text.
 pub fn from_unlabelled(text: &str, limit: usize) -> String {
-    if FORMATTING.is_in(text) { from_html(text, limit) } else { tidy(&decode_html_entities(text), limit) }
+    if FORMATTING.is_in(text) {
+        from_html(text, limit)
+    } else {
+        tidy(&decode_html_entities(text), limit)
+    }
 }
 
 /// Reads no further than `limit` characters need.

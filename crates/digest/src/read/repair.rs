@@ -27,8 +27,9 @@ static SLIP: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(pattern).expect("a valid pattern")
 });
 
-static DIALECT: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r#"(?-u)\s(?:version|xmlns)\s*=\s*(?:"[^"]*"|'[^']*')"#).expect("a valid pattern"));
+static DIALECT: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r#"(?-u)\s(?:version|xmlns)\s*=\s*(?:"[^"]*"|'[^']*')"#).expect("a valid pattern")
+});
 
 /// The start of a feed, or of a page, which may quote one.
 static START: LazyLock<Regex> = LazyLock::new(|| {
@@ -38,16 +39,24 @@ static START: LazyLock<Regex> = LazyLock::new(|| {
 
 /// A server such as PHP prints its warnings before the document.
 pub fn without_warnings(bytes: &[u8]) -> &[u8] {
-    let bare = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes).trim_ascii_start();
+    let bare = bytes
+        .strip_prefix("\u{feff}".as_bytes())
+        .unwrap_or(bytes)
+        .trim_ascii_start();
     let start = START.find(bare).filter(|_| !bare.starts_with(b"{"));
     start.map_or(bytes, |start| &bare[start.start()..])
 }
 
 pub fn repaired(bytes: &[u8]) -> Cow<'_, [u8]> {
-    let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes).trim_ascii_start();
+    let bytes = bytes
+        .strip_prefix("\u{feff}".as_bytes())
+        .unwrap_or(bytes)
+        .trim_ascii_start();
     match bytes {
         [b'{', ..] => json(bytes).map_or(Cow::Borrowed(bytes), Cow::Owned),
-        [b'<', second, ..] if *second != 0 => SLIP.replace_all(bytes, |found: &Captures| xml(&found[0])),
+        [b'<', second, ..] if *second != 0 => {
+            SLIP.replace_all(bytes, |found: &Captures| xml(&found[0]))
+        }
         // In UTF-16 a byte is not a character.
         _ => Cow::Borrowed(bytes),
     }
@@ -76,25 +85,41 @@ fn xml(found: &[u8]) -> Vec<u8> {
 fn characters(references: &str) -> String {
     let units = references.split_terminator(';').flat_map(|reference| {
         let digits = reference.trim_start_matches("&#");
-        let code = digits.strip_prefix(['x', 'X']).map_or_else(|| digits.parse(), |hex| u32::from_str_radix(hex, 16));
+        let code = digits
+            .strip_prefix(['x', 'X'])
+            .map_or_else(|| digits.parse(), |hex| u32::from_str_radix(hex, 16));
         match code.map(|code| (u16::try_from(code), char::from_u32(code))) {
             Ok((Ok(unit @ 1..), _)) => vec![unit],
             Ok((Err(_), Some(wide))) => wide.encode_utf16(&mut [0; 2]).to_vec(),
             _ => Vec::new(),
         }
     });
-    char::decode_utf16(units).flatten().map(|character| format!("&#{};", u32::from(character))).collect()
+    char::decode_utf16(units)
+        .flatten()
+        .map(|character| format!("&#{};", u32::from(character)))
+        .collect()
 }
 
 /// The parser knows RSS only by an exact version, and finds no item under a namespace that it does not know.
 fn root(tag: &[u8]) -> Vec<u8> {
     let tag = DIALECT.replace_all(tag, NoExpand(b""));
-    let (name, rest) = tag.split_at(tag.iter().position(|it| it.is_ascii_whitespace() || *it == b'>').unwrap_or(0));
+    let (name, rest) = tag.split_at(
+        tag.iter()
+            .position(|it| it.is_ascii_whitespace() || *it == b'>')
+            .unwrap_or(0),
+    );
     let declared = String::from_utf8_lossy(rest);
-    let is_declared =
-        |prefix| declared.split(['=', ' ', '\t', '\r', '\n']).any(|word| word == format!("xmlns:{prefix}"));
-    let missing = USUAL_PREFIXES.iter().filter(|(prefix, _)| !is_declared(prefix));
-    let added: String = missing.map(|(prefix, address)| format!(r#" xmlns:{prefix}="{address}""#)).collect();
+    let is_declared = |prefix| {
+        declared
+            .split(['=', ' ', '\t', '\r', '\n'])
+            .any(|word| word == format!("xmlns:{prefix}"))
+    };
+    let missing = USUAL_PREFIXES
+        .iter()
+        .filter(|(prefix, _)| !is_declared(prefix));
+    let added: String = missing
+        .map(|(prefix, address)| format!(r#" xmlns:{prefix}="{address}""#))
+        .collect();
     [name, br#" version="2.0""#, added.as_bytes(), rest].concat()
 }
 
@@ -102,7 +127,9 @@ fn root(tag: &[u8]) -> Vec<u8> {
 fn as_text(element: &[u8]) -> Option<Vec<u8>> {
     let (open, rest) = element.split_at(memchr::memchr(b'>', element)? + 1);
     let (html, close) = rest.split_at(memchr::memrchr(b'<', rest)?);
-    memchr::memmem::find(html, b"]]>").is_none().then(|| [open, b"<![CDATA[", html, b"]]>", close].concat())
+    memchr::memmem::find(html, b"]]>")
+        .is_none()
+        .then(|| [open, b"<![CDATA[", html, b"]]>", close].concat())
 }
 
 /// JSON Feed asks readers to take a numeric id as text. Of the rest of an item, only its texts are needed.
@@ -113,12 +140,21 @@ fn json(bytes: &[u8]) -> Option<Vec<u8>> {
     if let Some(Value::String(version)) = feed.get_mut("version") {
         *version = version.replacen("http://", "https://", 1);
     }
-    for item in feed.get_mut("items")?.as_array_mut()?.iter_mut().filter_map(Value::as_object_mut) {
+    for item in feed
+        .get_mut("items")?
+        .as_array_mut()?
+        .iter_mut()
+        .filter_map(Value::as_object_mut)
+    {
         if let Some(id) = item.get_mut("id").filter(|id| id.is_number()) {
             *id = id.to_string().into();
         }
-        let attached = item.get("attachments").and_then(|list| list.pointer("/0/url")).cloned();
-        item.entry("external_url").or_insert(attached.unwrap_or_default());
+        let attached = item
+            .get("attachments")
+            .and_then(|list| list.pointer("/0/url"))
+            .cloned();
+        item.entry("external_url")
+            .or_insert(attached.unwrap_or_default());
         item.retain(|key, value| value.is_string() && !key.starts_with("author") && key != "tags");
     }
     serde_json::to_vec(&feed).ok()

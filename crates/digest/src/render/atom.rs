@@ -16,16 +16,32 @@ pub fn feed(edition: &Edition) -> String {
     let config = edition.config;
     let mut lines = vec![
         r#"<?xml version="1.0" encoding="utf-8"?>"#.to_owned(),
-        format!(r#"<feed xmlns="http://www.w3.org/2005/Atom" xml:lang="{}">"#, escape(&config.language.tag)),
-        id(&format!("{} {}", config.title, config.url.as_ref().map_or("", |url| url.as_str()))),
+        format!(
+            r#"<feed xmlns="http://www.w3.org/2005/Atom" xml:lang="{}">"#,
+            escape(&config.language.tag)
+        ),
+        id(&format!(
+            "{} {}",
+            config.title,
+            config.url.as_ref().map_or("", |url| url.as_str())
+        )),
         element("title", &config.title),
         element("updated", &rfc3339(edition.at)),
         format!("<author>{}</author>", element("name", &config.title)),
     ];
-    lines.extend(config.url.iter().map(|url| format!(r#"<link href="{}"/>"#, escape(url.as_str()))));
+    lines.extend(
+        config
+            .url
+            .iter()
+            .map(|url| format!(r#"<link href="{}"/>"#, escape(url.as_str()))),
+    );
     let remarks = edition.remarks();
     if !remarks.is_empty() {
-        lines.push(remark(edition, edition.words().notices, &remarks.join("\n")));
+        lines.push(remark(
+            edition,
+            edition.words().notices,
+            &remarks.join("\n"),
+        ));
     }
     if edition.stories.is_empty() {
         lines.push(remark(edition, edition.words().no_news, &edition.date()));
@@ -36,9 +52,15 @@ pub fn feed(edition: &Edition) -> String {
 
 /// The site's feed: an entry a day, newest first.
 pub fn archive(config: &Config, days: &[(NaiveDate, Edition)]) -> String {
-    let name = format!("{} {}", config.title, config.url.as_ref().map_or("", |url| url.as_str()));
+    let name = format!(
+        "{} {}",
+        config.title,
+        config.url.as_ref().map_or("", |url| url.as_str())
+    );
     let link = |relation: &str, file: &str| {
-        let address = config.published(file).map_or_else(|| file.to_owned(), String::from);
+        let address = config
+            .published(file)
+            .map_or_else(|| file.to_owned(), String::from);
         format!(r#"<link rel="{relation}" href="{}"/>"#, escape(&address))
     };
     let day = |(day, edition): &(NaiveDate, Edition)| {
@@ -47,15 +69,29 @@ pub fn archive(config: &Config, days: &[(NaiveDate, Edition)]) -> String {
             element("title", &edition.heading()),
             element("updated", &rfc3339(edition.at)),
             link("alternate", &format!("{day}.html")),
-            format!(r#"<content type="html">{}</content>"#, escape(&html::fragment(edition))),
+            format!(
+                r#"<content type="html">{}</content>"#,
+                escape(&html::fragment(edition))
+            ),
         ])
     };
     let head = [
         r#"<?xml version="1.0" encoding="utf-8"?>"#.to_owned(),
-        format!(r#"<feed xmlns="http://www.w3.org/2005/Atom" xml:lang="{}">"#, escape(&config.language.tag)),
+        format!(
+            r#"<feed xmlns="http://www.w3.org/2005/Atom" xml:lang="{}">"#,
+            escape(&config.language.tag)
+        ),
         id(&format!("{name} archive")),
         element("title", &config.title),
-        element("updated", &rfc3339(days.iter().map(|(_, edition)| edition.at).max().unwrap_or_default())),
+        element(
+            "updated",
+            &rfc3339(
+                days.iter()
+                    .map(|(_, edition)| edition.at)
+                    .max()
+                    .unwrap_or_default(),
+            ),
+        ),
         format!("<author>{}</author>", element("name", &config.title)),
         link("self", "feed.atom"),
         link("alternate", "index.html"),
@@ -67,19 +103,50 @@ fn entry(story: &Story, edition: &Edition) -> String {
     let mut parts = vec![
         id(&story.id().0.to_string()),
         element("title", &story.shown_headline()),
-        element("updated", &rfc3339(story.entry.published.unwrap_or(edition.at))),
+        element(
+            "updated",
+            &rfc3339(story.entry.published.unwrap_or(edition.at)),
+        ),
         format!("<author>{}</author>", element("name", &story.source)),
-        element("content", [story.summary()].into_iter().chain(story.note.why.as_deref()).join(" ").trim()),
+        element(
+            "content",
+            [story.summary()]
+                .into_iter()
+                .chain(story.note.why.as_deref())
+                .join(" ")
+                .trim(),
+        ),
     ];
-    parts.extend(story.entry.link.iter().map(|link| format!(r#"<link href="{}"/>"#, escape(link.as_str()))));
-    parts.extend(story.note.category.iter().map(|name| format!(r#"<category term="{}"/>"#, escape(name))));
+    parts.extend(
+        story
+            .entry
+            .link
+            .iter()
+            .map(|link| format!(r#"<link href="{}"/>"#, escape(link.as_str()))),
+    );
+    parts.extend(
+        story
+            .note
+            .category
+            .iter()
+            .map(|name| format!(r#"<category term="{}"/>"#, escape(name))),
+    );
     wrapped(&parts)
 }
 
 /// Readers show entries and little else, so the edition's own words are entries too.
 fn remark(edition: &Edition, title: &str, text: &str) -> String {
-    let id = id(&format!("{} {} {title}", edition.config.title, edition.date()));
-    wrapped(&[id, element("title", title), element("updated", &rfc3339(edition.at)), element("content", text)])
+    let id = id(&format!(
+        "{} {} {title}",
+        edition.config.title,
+        edition.date()
+    ));
+    wrapped(&[
+        id,
+        element("title", title),
+        element("updated", &rfc3339(edition.at)),
+        element("content", text),
+    ])
 }
 
 fn wrapped(parts: &[String]) -> String {
@@ -87,7 +154,12 @@ fn wrapped(parts: &[String]) -> String {
 }
 
 fn id(name: &str) -> String {
-    element("id", &Uuid::new_v5(&Uuid::NAMESPACE_URL, name.as_bytes()).urn().to_string())
+    element(
+        "id",
+        &Uuid::new_v5(&Uuid::NAMESPACE_URL, name.as_bytes())
+            .urn()
+            .to_string(),
+    )
 }
 
 fn element(name: &str, text: &str) -> String {

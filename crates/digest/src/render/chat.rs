@@ -30,8 +30,17 @@ pub fn parts<'a>(edition: &'a Edition, channel: &Channel) -> Vec<Part<'a>> {
     let mut rest = edition.stories.as_slice();
     while groups.is_empty() || !rest.is_empty() {
         let start = edition.stories.len() - rest.len();
-        let fits =
-            |count| channel.split(&message(edition, start..start + count, groups.is_empty(), WIDEST_NUMBER)).len() <= 1;
+        let fits = |count| {
+            channel
+                .split(&message(
+                    edition,
+                    start..start + count,
+                    groups.is_empty(),
+                    WIDEST_NUMBER,
+                ))
+                .len()
+                <= 1
+        };
         // The notices may fill the first message alone.
         let least = usize::from(!groups.is_empty());
         let (group, after) = rest.split_at(most_that_fit(least, rest.len(), fits));
@@ -40,7 +49,11 @@ pub fn parts<'a>(edition: &'a Edition, channel: &Channel) -> Vec<Part<'a>> {
     }
     let total = groups.len();
     let part = |(range, number): (Range<usize>, usize)| {
-        let suffix = if total > 1 { format!(" ({number}/{total})") } else { String::new() };
+        let suffix = if total > 1 {
+            format!(" ({number}/{total})")
+        } else {
+            String::new()
+        };
         Part {
             stories: &edition.stories[range.clone()],
             messages: channel.split(&message(edition, range, number == 1, &suffix)),
@@ -67,16 +80,42 @@ fn most_that_fit(least: usize, available: usize, fits: impl Fn(usize) -> bool) -
 pub fn brief<'a>(edition: &'a Edition, channel: &Channel, page: &Url) -> Part<'a> {
     let (words, json) = (edition.words(), json::document(edition));
     let draft = |(count, room): (usize, usize)| {
-        let mut blocks = remarks(edition, if room == 0 { 1 } else { NOTICES_SHOWN }, room.max(SHORTEST_HEADLINE));
-        blocks.extend(edition.stories[..count].iter().map(|story| lead(story, words.why, room)));
-        blocks.extend(edition.tally().map(|tally| format!("{tally} · {}", words.whole)));
+        let mut blocks = remarks(
+            edition,
+            if room == 0 { 1 } else { NOTICES_SHOWN },
+            room.max(SHORTEST_HEADLINE),
+        );
+        blocks.extend(
+            edition.stories[..count]
+                .iter()
+                .map(|story| lead(story, words.why, room)),
+        );
+        blocks.extend(
+            edition
+                .tally()
+                .map(|tally| format!("{tally} · {}", words.whole)),
+        );
         // A day with no news has no page.
         let link = (!edition.stories.is_empty()).then(|| page.to_string());
-        Message { title: edition.heading(), text: blocks.join("\n\n"), link, json: json.clone(), ..Message::default() }
+        Message {
+            title: edition.heading(),
+            text: blocks.join("\n\n"),
+            link,
+            json: json.clone(),
+            ..Message::default()
+        }
     };
-    let shorter = ROOMS.map(|room| (edition.top, room)).into_iter().chain((0..edition.top).rev().map(|it| (it, 0)));
-    let fitting = shorter.map(|size| channel.split(&draft(size))).find(|messages| messages.len() <= 1);
-    Part { messages: fitting.unwrap_or_else(|| channel.split(&draft((0, 0)))), stories: &edition.stories }
+    let shorter = ROOMS
+        .map(|room| (edition.top, room))
+        .into_iter()
+        .chain((0..edition.top).rev().map(|it| (it, 0)));
+    let fitting = shorter
+        .map(|size| channel.split(&draft(size)))
+        .find(|messages| messages.len() <= 1);
+    Part {
+        messages: fitting.unwrap_or_else(|| channel.split(&draft((0, 0)))),
+        stories: &edition.stories,
+    }
 }
 
 /// The whole edition as plain text.
@@ -87,9 +126,17 @@ pub fn text(edition: &Edition) -> String {
 }
 
 fn message(edition: &Edition, range: Range<usize>, is_first: bool, suffix: &str) -> Message {
-    let mut blocks = if is_first { remarks(edition, NOTICES_SHOWN, usize::MAX) } else { Vec::new() };
+    let mut blocks = if is_first {
+        remarks(edition, NOTICES_SHOWN, usize::MAX)
+    } else {
+        Vec::new()
+    };
     let part = Edition {
-        notices: if is_first { edition.notices.clone() } else { Vec::new() },
+        notices: if is_first {
+            edition.notices.clone()
+        } else {
+            Vec::new()
+        },
         top: edition.top.clamp(range.start, range.end) - range.start,
         stories: edition.stories[range].to_vec(),
         ..*edition
@@ -106,9 +153,18 @@ fn message(edition: &Edition, range: Range<usize>, is_first: bool, suffix: &str)
 
 fn remarks(edition: &Edition, most: usize, room: usize) -> Vec<String> {
     let remarks = edition.remarks();
-    let mut blocks: Vec<_> = remarks.iter().take(most).map(|remark| format!("⚠ {}", cut(remark, room))).collect();
+    let mut blocks: Vec<_> = remarks
+        .iter()
+        .take(most)
+        .map(|remark| format!("⚠ {}", cut(remark, room)))
+        .collect();
     blocks.extend((remarks.len() > most).then(|| format!("⚠ … (+{})", remarks.len() - most)));
-    blocks.extend(edition.stories.is_empty().then(|| edition.words().no_news.to_owned()));
+    blocks.extend(
+        edition
+            .stories
+            .is_empty()
+            .then(|| edition.words().no_news.to_owned()),
+    );
     blocks
 }
 
@@ -118,8 +174,15 @@ fn sections(edition: &Edition) -> Vec<String> {
         let name = section.name.map(|name| format!("■ {name}"));
         let stories = section.stories.iter();
         match section.is_top {
-            true => blocks.extend(name.into_iter().chain(stories.map(|it| lead(it, edition.words().why, usize::MAX)))),
-            false => blocks.push(name.into_iter().chain(stories.map(|story| item(story))).join("\n")),
+            true => blocks.extend(
+                name.into_iter()
+                    .chain(stories.map(|it| lead(it, edition.words().why, usize::MAX))),
+            ),
+            false => blocks.push(
+                name.into_iter()
+                    .chain(stories.map(|story| item(story)))
+                    .join("\n"),
+            ),
         }
     }
     blocks
@@ -127,17 +190,37 @@ fn sections(edition: &Edition) -> Vec<String> {
 
 fn lead(story: &Story, label: &str, room: usize) -> String {
     let why = story.note.why.as_ref().map(|why| format!("{label} {why}"));
-    let texts = story.body().into_iter().chain(why).filter(|_| room > 0).map(|text| cut(&text, room));
+    let texts = story
+        .body()
+        .into_iter()
+        .chain(why)
+        .filter(|_| room > 0)
+        .map(|text| cut(&text, room));
     let link = story.entry.link.as_ref().map(ToString::to_string);
-    [headline(story, room.max(SHORTEST_HEADLINE))].into_iter().chain(texts).chain(link).join("\n")
+    [headline(story, room.max(SHORTEST_HEADLINE))]
+        .into_iter()
+        .chain(texts)
+        .chain(link)
+        .join("\n")
 }
 
 fn item(story: &Story) -> String {
-    [headline(story, usize::MAX)].into_iter().chain(story.entry.link.as_ref().map(ToString::to_string)).join(" ")
+    [headline(story, usize::MAX)]
+        .into_iter()
+        .chain(story.entry.link.as_ref().map(ToString::to_string))
+        .join(" ")
 }
 
 fn headline(story: &Story, room: usize) -> String {
-    let others = if story.duplicates.is_empty() { String::new() } else { format!(" +{}", story.duplicates.len()) };
+    let others = if story.duplicates.is_empty() {
+        String::new()
+    } else {
+        format!(" +{}", story.duplicates.len())
+    };
     let mark = if story.note.pick { '★' } else { '•' };
-    format!("{mark} {} ({}{others})", cut(&story.shown_headline(), room), story.source)
+    format!(
+        "{mark} {} ({}{others})",
+        cut(&story.shown_headline(), room),
+        story.source
+    )
 }

@@ -16,7 +16,11 @@ const STYLE: &str = include_str!("page.css");
 /// A page of the site links to the rest of it.
 pub fn page(edition: &Edition, in_site: bool) -> String {
     let (words, sections) = (edition.words(), edition.sections());
-    let home = if in_site { format!(" · <a href=\"index.html\">{}</a>", words.archive) } else { String::new() };
+    let home = if in_site {
+        format!(" · <a href=\"index.html\">{}</a>", words.archive)
+    } else {
+        String::new()
+    };
     let body = format!(
         "<header>\n<p class=\"date\">{date}</p>\n<h1>{title}</h1>\n<p class=\"tally\">{tally}{home}</p>\n</header>\n\
          {notices}{contents}<main>\n{news}</main>\n<footer>{credit}</footer>\n",
@@ -50,48 +54,87 @@ pub fn document(config: &Config, title: &str, in_site: bool, body: &str) -> Stri
 "#,
         language = escape(&config.language.tag),
         title = escape(title),
-        feed = if in_site { "<link rel=\"alternate\" type=\"application/atom+xml\" href=\"feed.atom\">\n" } else { "" },
+        feed = if in_site {
+            "<link rel=\"alternate\" type=\"application/atom+xml\" href=\"feed.atom\">\n"
+        } else {
+            ""
+        },
     )
 }
 
 /// For mail and feed readers, which bring their own styles.
 pub fn fragment(edition: &Edition) -> String {
-    format!("{}{}<p><small>{}</small></p>\n", notices(edition), news(edition), credit(edition))
+    format!(
+        "{}{}<p><small>{}</small></p>\n",
+        notices(edition),
+        news(edition),
+        credit(edition)
+    )
 }
 
 fn credit(edition: &Edition) -> &'static str {
-    if edition.edited() > 0 { edition.words().credit } else { "" }
+    if edition.edited() > 0 {
+        edition.words().credit
+    } else {
+        ""
+    }
 }
 
 fn news(edition: &Edition) -> String {
     if edition.stories.is_empty() {
         return format!("<p class=\"quiet\">{}</p>\n", edition.words().no_news);
     }
-    edition.sections().iter().zip(1..).map(|(it, number)| section(it, number, edition)).collect()
+    edition
+        .sections()
+        .iter()
+        .zip(1..)
+        .map(|(it, number)| section(it, number, edition))
+        .collect()
 }
 
 fn notices(edition: &Edition) -> String {
-    let lines: String = edition.remarks().iter().map(|remark| format!("<li>{}</li>\n", escape(remark))).collect();
+    let lines: String = edition
+        .remarks()
+        .iter()
+        .map(|remark| format!("<li>{}</li>\n", escape(remark)))
+        .collect();
     if lines.is_empty() {
         return lines;
     }
-    format!("<aside>\n<h2>{}</h2>\n<ul>\n{lines}</ul>\n</aside>\n", edition.words().notices)
+    format!(
+        "<aside>\n<h2>{}</h2>\n<ul>\n{lines}</ul>\n</aside>\n",
+        edition.words().notices
+    )
 }
 
 fn contents(sections: &[Section]) -> String {
     let link = |(section, number): (&Section, usize)| {
-        Some(format!("<a href=\"#s{number}\">{} <span>{}</span></a>\n", escape(section.name?), section.stories.len()))
+        Some(format!(
+            "<a href=\"#s{number}\">{} <span>{}</span></a>\n",
+            escape(section.name?),
+            section.stories.len()
+        ))
     };
     let links: String = sections.iter().zip(1..).filter_map(link).collect();
-    if sections.len() > 1 { format!("<nav>\n{links}</nav>\n") } else { String::new() }
+    if sections.len() > 1 {
+        format!("<nav>\n{links}</nav>\n")
+    } else {
+        String::new()
+    }
 }
 
 fn section(section: &Section, number: usize, edition: &Edition) -> String {
     let name = escape(section.name.unwrap_or(edition.words().more));
     let stories = section.stories.iter();
     let body = match section.is_top {
-        true => format!("<div>\n{}</div>", stories.map(|story| article(story, edition)).join("")),
-        false => format!("<ul>\n{}</ul>", stories.map(|story| line(story, edition)).join("")),
+        true => format!(
+            "<div>\n{}</div>",
+            stories.map(|story| article(story, edition)).join("")
+        ),
+        false => format!(
+            "<ul>\n{}</ul>",
+            stories.map(|story| line(story, edition)).join("")
+        ),
     };
     format!("<section id=\"s{number}\">\n<h2>{name}</h2>\n{body}\n</section>\n")
 }
@@ -99,14 +142,25 @@ fn section(section: &Section, number: usize, edition: &Edition) -> String {
 fn article(story: &Story, edition: &Edition) -> String {
     let (config, words) = (edition.config, edition.words());
     let time = story.entry.published.map(|at| {
-        let shown = config.language.time(at.with_timezone(&config.timezone), edition.at.year());
+        let shown = config
+            .language
+            .time(at.with_timezone(&config.timezone), edition.at.year());
         format!("<time datetime=\"{}\">{shown}</time>", rfc3339(at))
     });
-    let why = |why: &String| format!("<p class=\"why\" dir=\"auto\"><b>{}</b> {}</p>\n", words.why, escape(why));
+    let why = |why: &String| {
+        format!(
+            "<p class=\"why\" dir=\"auto\"><b>{}</b> {}</p>\n",
+            words.why,
+            escape(why)
+        )
+    };
     format!(
         "<article>\n<h3 dir=\"auto\">{}</h3>\n{}{}<p class=\"facts\">{}</p>\n</article>\n",
         linked(&story.shown_headline(), story.entry.link.as_ref()),
-        story.body().map(|text| format!("<p dir=\"auto\">{}</p>\n", escape(&text))).unwrap_or_default(),
+        story
+            .body()
+            .map(|text| format!("<p dir=\"auto\">{}</p>\n", escape(&text)))
+            .unwrap_or_default(),
         story.note.why.as_ref().map(why).unwrap_or_default(),
         facts(story, edition, time),
     )
@@ -116,7 +170,10 @@ fn line(story: &Story, edition: &Edition) -> String {
     format!(
         "<li dir=\"auto\"><strong>{}</strong> {}<small class=\"facts\">{}</small></li>\n",
         linked(&story.shown_headline(), story.entry.link.as_ref()),
-        story.gist().map(|text| format!("– {} ", escape(&text))).unwrap_or_default(),
+        story
+            .gist()
+            .map(|text| format!("– {} ", escape(&text)))
+            .unwrap_or_default(),
         facts(story, edition, None),
     )
 }
@@ -129,10 +186,17 @@ fn facts(story: &Story, edition: &Edition, time: Option<String>) -> String {
         facts.push(words.excerpt.to_owned());
     }
     if !story.duplicates.is_empty() {
-        let mut duplicates = story.duplicates.iter().map(|it| linked(&it.source, it.link.as_ref()));
+        let mut duplicates = story
+            .duplicates
+            .iter()
+            .map(|it| linked(&it.source, it.link.as_ref()));
         facts.push(format!("{} {}", words.also, duplicates.join(", ")));
     }
-    let pick = if story.note.pick { format!("<mark>{}</mark> ", words.pick) } else { String::new() };
+    let pick = if story.note.pick {
+        format!("<mark>{}</mark> ", words.pick)
+    } else {
+        String::new()
+    };
     pick + &facts.join(" · ")
 }
 

@@ -18,8 +18,14 @@ pub fn page(config: &Config, recent: &[(NaiveDate, Edition)], earlier: &[NaiveDa
          <main>\n{}{}</main>\n",
         words.archive,
         words.feed,
-        recent.iter().map(|(date, edition)| day(*date, edition)).join(""),
-        earlier.chunk_by(|one, next| month(one) == month(next)).map(days).join(""),
+        recent
+            .iter()
+            .map(|(date, edition)| day(*date, edition))
+            .join(""),
+        earlier
+            .chunk_by(|one, next| month(one) == month(next))
+            .map(days)
+            .join(""),
         title = escape(&config.title),
     );
     document(config, &config.title, true, &body)
@@ -36,7 +42,9 @@ fn day(date: NaiveDate, edition: &Edition) -> String {
         "<section>\n<h2><a href=\"{date}.html\">{}</a></h2>\n<ul>\n{}<li class=\"facts\">{}</li>\n</ul>\n</section>\n",
         edition.date(),
         headlines.join(""),
-        edition.tally().unwrap_or_else(|| edition.words().no_news.to_owned()),
+        edition
+            .tally()
+            .unwrap_or_else(|| edition.words().no_news.to_owned()),
     )
 }
 
@@ -45,6 +53,13 @@ fn month(date: &NaiveDate) -> String {
 }
 
 fn days(dates: &[NaiveDate]) -> String {
-    let links = dates.iter().rev().map(|date| format!("<a href=\"{date}.html\">{}</a>\n", date.format("%-d"))).join("");
-    format!("<section>\n<h2>{}</h2>\n<nav>\n{links}</nav>\n</section>\n", dates.first().map(month).unwrap_or_default())
+    let links = dates
+        .iter()
+        .rev()
+        .map(|date| format!("<a href=\"{date}.html\">{}</a>\n", date.format("%-d")))
+        .join("");
+    format!(
+        "<section>\n<h2>{}</h2>\n<nav>\n{links}</nav>\n</section>\n",
+        dates.first().map(month).unwrap_or_default()
+    )
 }

@@ -44,7 +44,8 @@ pub fn document(edition: &Edition) -> Value {
 
 /// Written with no `Value` between, which would be several times the size of the text.
 pub fn page(edition: &Edition) -> String {
-    serde_json::to_string_pretty(&borrowed(edition)).expect("texts and numbers are valid JSON") + "\n"
+    serde_json::to_string_pretty(&borrowed(edition)).expect("texts and numbers are valid JSON")
+        + "\n"
 }
 
 fn borrowed<'a>(edition: &'a Edition) -> EditionJson<'a> {
@@ -56,12 +57,18 @@ fn borrowed<'a>(edition: &'a Edition) -> EditionJson<'a> {
         notices: edition.notices.iter().map(|(text, _)| text).collect(),
         held_back: edition.held_back,
         plain: edition.is_plain,
-        items: edition.stories.iter().zip(0..).map(|(story, at)| item(story, at < edition.top)).collect(),
+        items: edition
+            .stories
+            .iter()
+            .zip(0..)
+            .map(|(story, at)| item(story, at < edition.top))
+            .collect(),
     }
 }
 
 fn item(story: &Story, is_top: bool) -> StoryJson<'_> {
-    let duplicate = |it: &Duplicate| json!({ "title": it.title, "link": it.link, "source": it.source });
+    let duplicate =
+        |it: &Duplicate| json!({ "title": it.title, "link": it.link, "source": it.source });
     StoryJson {
         title: &story.entry.title,
         link: story.entry.link.as_ref(),

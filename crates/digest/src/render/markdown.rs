@@ -10,11 +10,17 @@ use crate::story::Story;
 
 pub fn page(edition: &Edition) -> String {
     let words = edition.words();
-    let dateline = [edition.date()].into_iter().chain(edition.tally()).join(" · ");
+    let dateline = [edition.date()]
+        .into_iter()
+        .chain(edition.tally())
+        .join(" · ");
     let mut blocks = vec![format!("# {}", markdown(&edition.config.title)), dateline];
     let remarks = edition.remarks();
     if !remarks.is_empty() {
-        let remarks: String = remarks.iter().map(|remark| format!("\n> - {}", line(remark))).collect();
+        let remarks: String = remarks
+            .iter()
+            .map(|remark| format!("\n> - {}", line(remark)))
+            .collect();
         blocks.push(format!("> **{}**\n>{remarks}", words.notices));
     }
     if edition.stories.is_empty() {
@@ -31,25 +37,47 @@ pub fn page(edition: &Edition) -> String {
 }
 
 fn lead(story: &Story, label: &str) -> String {
-    let why = story.note.why.as_ref().map(|why| format!("*{label}* {}", markdown(why)));
-    [heading(story, "**")].into_iter().chain(story.body().as_deref().map(line)).chain(why).join("  \n  ")
+    let why = story
+        .note
+        .why
+        .as_ref()
+        .map(|why| format!("*{label}* {}", markdown(why)));
+    [heading(story, "**")]
+        .into_iter()
+        .chain(story.body().as_deref().map(line))
+        .chain(why)
+        .join("  \n  ")
 }
 
 fn item(story: &Story) -> String {
-    [heading(story, "")].into_iter().chain(story.gist().as_deref().map(markdown)).join(" · ")
+    [heading(story, "")]
+        .into_iter()
+        .chain(story.gist().as_deref().map(markdown))
+        .join(" · ")
 }
 
 fn heading(story: &Story, emphasis: &str) -> String {
     let star = if story.note.pick { "★ " } else { "" };
     let headline = linked(&story.shown_headline(), story.entry.link.as_ref());
-    let duplicates: String =
-        story.duplicates.iter().map(|it| format!(", {}", linked(&it.source, it.link.as_ref()))).collect();
-    format!("- {star}{emphasis}{headline}{emphasis} · {}{duplicates}", markdown(&story.source))
+    let duplicates: String = story
+        .duplicates
+        .iter()
+        .map(|it| format!(", {}", linked(&it.source, it.link.as_ref())))
+        .collect();
+    format!(
+        "- {star}{emphasis}{headline}{emphasis} · {}{duplicates}",
+        markdown(&story.source)
+    )
 }
 
 fn linked(text: &str, link: Option<&Url>) -> String {
     let Some(link) = link else { return line(text) };
-    let target = link.as_str().replace('\\', "%5C").replace('(', "%28").replace(')', "%29").replace('`', "%60");
+    let target = link
+        .as_str()
+        .replace('\\', "%5C")
+        .replace('(', "%28")
+        .replace(')', "%29")
+        .replace('`', "%60");
     format!("[{}]({target})", markdown(text))
 }
 

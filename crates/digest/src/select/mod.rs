@@ -63,7 +63,10 @@ impl Selection {
     /// Until this is called, `new` holds the stories that are held back too.
     pub fn keep_best(&mut self, stories: &[Story]) {
         let room = self.new.len().saturating_sub(self.held_back);
-        self.new = rank::in_turns(stories, &self.new).into_iter().take(room).collect();
+        self.new = rank::in_turns(stories, &self.new)
+            .into_iter()
+            .take(room)
+            .collect();
         self.new.sort_unstable();
     }
 }
@@ -77,14 +80,23 @@ pub fn selections(
 ) -> (EditionId, Vec<Selection>) {
     let blank = DeliveryRecord::default();
     let plan = |edition: EditionId| {
-        let records = destinations.iter().map(|id| memory.destinations.get(id).unwrap_or(&blank));
+        let records = destinations
+            .iter()
+            .map(|id| memory.destinations.get(id).unwrap_or(&blank));
         let selection = |record| {
-            selection(stories, record, edition, config, time, |story| since(story, record, memory, config, time))
+            selection(stories, record, edition, config, time, |story| {
+                since(story, record, memory, config, time)
+            })
         };
         (edition, records.map(selection).collect::<Vec<_>>())
     };
-    let next = EditionId { number: memory.number().wrapping_add(1), at: time.at() };
-    let Some(last) = memory.edition else { return plan(next) };
+    let next = EditionId {
+        number: memory.number().wrapping_add(1),
+        at: time.at(),
+    };
+    let Some(last) = memory.edition else {
+        return plan(next);
+    };
     if time.repeats(last) {
         return plan(last);
     }
@@ -99,12 +111,22 @@ pub fn selections(
 }
 
 /// `max_age`, or further back when this feed or this destination has missed runs.
-fn since(story: &Story, record: &DeliveryRecord, memory: &Memory, config: &Config, time: &RunTime) -> DateTime<Utc> {
+fn since(
+    story: &Story,
+    record: &DeliveryRecord,
+    memory: &Memory,
+    config: &Config,
+    time: &RunTime,
+) -> DateTime<Utc> {
     if config.max_age.is_none() {
         return DateTime::<Utc>::MIN_UTC;
     }
-    let covered = memory.feeds.get(&story.feed).map_or(record.covered, |read| record.covered.min(*read));
-    time.earliest(config).min(covered.max(time.now - LONGEST_GAP))
+    let covered = memory
+        .feeds
+        .get(&story.feed)
+        .map_or(record.covered, |read| record.covered.min(*read));
+    time.earliest(config)
+        .min(covered.max(time.now - LONGEST_GAP))
 }
 
 fn selection(
@@ -123,7 +145,10 @@ fn selection(
             _ => {}
         }
     }
-    let room = config.max_items.unwrap_or(DEFAULT_MAX_ITEMS).saturating_sub(selection.given.len());
+    let room = config
+        .max_items
+        .unwrap_or(DEFAULT_MAX_ITEMS)
+        .saturating_sub(selection.given.len());
     selection.held_back = selection.new.len().saturating_sub(room);
     if room == 0 {
         selection.new.clear();
@@ -133,7 +158,11 @@ fn selection(
 
 /// A limit that the user chose is no loss. One that they may not know of is.
 pub fn held_back_notice(selections: &[Selection], config: &Config) -> Option<String> {
-    let held_back = selections.iter().map(|selection| selection.held_back).max().filter(|count| *count > 0)?;
+    let held_back = selections
+        .iter()
+        .map(|selection| selection.held_back)
+        .max()
+        .filter(|count| *count > 0)?;
     config.max_items.is_none().then(|| {
         let items = counted(held_back, "item");
         format!("{items} did not fit the default limit of {DEFAULT_MAX_ITEMS}. Set `max_items` to choose your own.")

@@ -24,15 +24,26 @@ pub struct Exclusions {
 impl Exclusions {
     pub fn parse(value: Option<&Value>) -> Result<Self> {
         // A pattern can hold a comma.
-        let split = |line: &str| if pattern(line).is_some() { vec![line.to_owned()] } else { values::list(line) };
+        let split = |line: &str| {
+            if pattern(line).is_some() {
+                vec![line.to_owned()]
+            } else {
+                values::list(line)
+            }
+        };
         let entries = match value {
             Some(Value::Sequence(entries)) => entries.iter().map(scalar).collect::<Result<_>>()?,
-            Some(value) => scalar(value)?.lines().map(str::trim).flat_map(split).collect(),
+            Some(value) => scalar(value)?
+                .lines()
+                .map(str::trim)
+                .flat_map(split)
+                .collect(),
             None => Vec::new(),
         };
         let mut all = Self::default();
         for entry in entries.iter().filter(|entry| !entry.is_empty()) {
-            all.add(entry).with_context(|| format!("`{}`", cut(entry, 60)))?;
+            all.add(entry)
+                .with_context(|| format!("`{}`", cut(entry, 60)))?;
         }
         Ok(all)
     }
@@ -40,11 +51,17 @@ impl Exclusions {
     fn add(&mut self, entry: &str) -> Result<()> {
         if let Some(pattern) = pattern(entry) {
             self.texts.push(compiled(pattern)?);
-        } else if let Some(address) = entry.strip_prefix("site:").or(entry.contains("://").then_some(entry)) {
-            self.sites.push(site(address).context("it is not a site; write one such as site:example.com")?);
+        } else if let Some(address) = entry
+            .strip_prefix("site:")
+            .or(entry.contains("://").then_some(entry))
+        {
+            self.sites.push(
+                site(address).context("it is not a site; write one such as site:example.com")?,
+            );
         } else {
             // `node.js` is a word and `example.com` a site, and nothing in them says which.
-            self.sites.extend(site(entry).filter(|_| entry.contains('.')));
+            self.sites
+                .extend(site(entry).filter(|_| entry.contains('.')));
             self.texts.push(compiled(&whole_words(entry))?);
         }
         Ok(())
@@ -53,37 +70,76 @@ impl Exclusions {
     pub fn matches(&self, entry: &FeedEntry) -> bool {
         let is_on = |site: &Url, link: &Url| {
             let folder = site.path().trim_end_matches('/');
-            let in_folder =
-                link.path().strip_prefix(folder).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'));
-            in_folder && is_under(link, site.host_str().unwrap_or_default().trim_start_matches("www."))
+            let in_folder = link
+                .path()
+                .strip_prefix(folder)
+                .is_some_and(|rest| rest.is_empty() || rest.starts_with('/'));
+            in_folder
+                && is_under(
+                    link,
+                    site.host_str()
+                        .unwrap_or_default()
+                        .trim_start_matches("www."),
+                )
         };
-        self.texts.iter().any(|text| text.is_match(&entry.title) || text.is_match(&entry.excerpt))
-            || entry.link.iter().any(|link| self.sites.iter().any(|site| is_on(site, link)))
+        self.texts
+            .iter()
+            .any(|text| text.is_match(&entry.title) || text.is_match(&entry.excerpt))
+            || entry
+                .link
+                .iter()
+                .any(|link| self.sites.iter().any(|site| is_on(site, link)))
     }
 }
 
 fn pattern(entry: &str) -> Option<&str> {
     let rest = entry.strip_prefix('/')?;
-    rest.strip_suffix('/').or(rest.strip_suffix("/i")).filter(|pattern| !pattern.is_empty())
+    rest.strip_suffix('/')
+        .or(rest.strip_suffix("/i"))
+        .filter(|pattern| !pattern.is_empty())
 }
 
 fn site(address: &str) -> Option<Url> {
     let address = address.trim().trim_start_matches("*.");
-    web_link(&if address.contains("://") { address.to_owned() } else { format!("https://{address}") }, None)
+    web_link(
+        &if address.contains("://") {
+            address.to_owned()
+        } else {
+            format!("https://{address}")
+        },
+        None,
+    )
 }
 
 /// `AI` is in `生成AIの`, and not in `said`.
 fn whole_words(words: &str) -> String {
     const LETTER: &str = r"\p{Latin}\p{Cyrillic}\p{Greek}0-9";
     let is_open = |c: char| c.is_alphanumeric() && !is_unspaced(c);
-    let before = if words.starts_with(is_open) { format!("(?:^|[^{LETTER}])") } else { String::new() };
-    let after = if words.ends_with(is_open) { format!("(?:$|[^{LETTER}])") } else { String::new() };
+    let before = if words.starts_with(is_open) {
+        format!("(?:^|[^{LETTER}])")
+    } else {
+        String::new()
+    };
+    let after = if words.ends_with(is_open) {
+        format!("(?:$|[^{LETTER}])")
+    } else {
+        String::new()
+    };
     format!("{before}{}{after}", regex::escape(words))
 }
 
 fn compiled(pattern: &str) -> Result<Regex> {
-    RegexBuilder::new(pattern).case_insensitive(true).build().map_err(|error| {
-        let cause = error.to_string().lines().last().unwrap_or_default().trim_start_matches("error: ").to_owned();
-        anyhow!("it is not a valid pattern ({cause}); without the slashes it is plain words")
-    })
+    RegexBuilder::new(pattern)
+        .case_insensitive(true)
+        .build()
+        .map_err(|error| {
+            let cause = error
+                .to_string()
+                .lines()
+                .last()
+                .unwrap_or_default()
+                .trim_start_matches("error: ")
+                .to_owned();
+            anyhow!("it is not a valid pattern ({cause}); without the slashes it is plain words")
+        })
 }

@@ -18,11 +18,23 @@ impl<'a> Keys<'a> {
         for (key, value) in value.as_mapping().context("it holds no keys")? {
             let written = scalar(key)?;
             let Some(key) = known.iter().find(|key| letters(key) == letters(&written)) else {
-                let guess = nearest(&written, known).map(|key| format!(" did you mean `{key}`?")).unwrap_or_default();
-                let shown = if written.contains('/') { "a URL".to_owned() } else { format!("`{}`", cut(&written, 40)) };
-                bail!("{shown} is not a key;{guess} The keys are {}", known.join(", "));
+                let guess = nearest(&written, known)
+                    .map(|key| format!(" did you mean `{key}`?"))
+                    .unwrap_or_default();
+                let shown = if written.contains('/') {
+                    "a URL".to_owned()
+                } else {
+                    format!("`{}`", cut(&written, 40))
+                };
+                bail!(
+                    "{shown} is not a key;{guess} The keys are {}",
+                    known.join(", ")
+                );
             };
-            ensure!(keys.insert(*key, value).is_none(), "`{key}` is there twice; keep one");
+            ensure!(
+                keys.insert(*key, value).is_none(),
+                "`{key}` is there twice; keep one"
+            );
         }
         Ok(Self(keys))
     }
@@ -38,7 +50,9 @@ impl<'a> Keys<'a> {
     pub fn value<T>(&self, key: &str, parse: impl Fn(&str) -> Result<T>) -> Result<Option<T>> {
         let read = || {
             let text = self.0.get(key).copied().map(scalar).transpose()?;
-            text.filter(|text| !text.is_empty()).map(|text| parse(&text)).transpose()
+            text.filter(|text| !text.is_empty())
+                .map(|text| parse(&text))
+                .transpose()
         };
         read().with_context(|| format!("`{key}`"))
     }
@@ -51,7 +65,12 @@ impl<'a> Keys<'a> {
                 Some(value) => values::list(&scalar(value)?),
                 None => Vec::new(),
             };
-            items.iter().filter(|item| !item.is_empty()).unique().map(|item| parse(item)).collect::<Result<_>>()
+            items
+                .iter()
+                .filter(|item| !item.is_empty())
+                .unique()
+                .map(|item| parse(item))
+                .collect::<Result<_>>()
         };
         read().with_context(|| format!("`{key}`"))
     }
@@ -63,22 +82,32 @@ pub fn scalar(value: &Value) -> Result<String> {
         Value::Bool(switch) => Ok(switch.to_string()),
         Value::Number(number) => Ok(number.to_string()),
         Value::String(text) => Ok(text.trim().to_owned()),
-        _ => bail!("found a list or keys where one value belongs; put text that holds `: ` or `{{` in quotes"),
+        _ => bail!(
+            "found a list or keys where one value belongs; put text that holds `: ` or `{{` in quotes"
+        ),
     }
 }
 
 /// For comparing names whatever their case and punctuation.
 pub fn letters(text: &str) -> String {
-    text.to_lowercase().chars().filter(|c| c.is_alphanumeric()).collect()
+    text.to_lowercase()
+        .chars()
+        .filter(|c| c.is_alphanumeric())
+        .collect()
 }
 
 fn nearest(written: &str, known: &[&'static str]) -> Option<&'static str> {
     let likeness = |key: &&str| (strsim::jaro(&letters(written), &letters(key)) * 100.0) as u32;
-    known.iter().copied().filter(|key| likeness(key) >= 75).max_by_key(likeness)
+    known
+        .iter()
+        .copied()
+        .filter(|key| likeness(key) >= 75)
+        .max_by_key(likeness)
 }
 
 /// The name in `NAME`, `$NAME` or `${NAME}`.
 pub fn variable(text: &str) -> Option<String> {
     let name = text.trim_start_matches('$').trim_matches(['{', '}']);
-    (!name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')).then(|| name.to_owned())
+    (!name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_'))
+        .then(|| name.to_owned())
 }

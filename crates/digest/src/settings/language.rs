@@ -43,7 +43,17 @@ const ENGLISH: Words = Words {
     feed: "Atom feed",
     whole: "The whole edition:",
     credit: "Summaries and translations are written by a language model and can be wrong. Links come from the feeds.",
-    categories: ["World", "Business", "AI", "Software", "Security", "Technology", "Science", "Culture", "Sport"],
+    categories: [
+        "World",
+        "Business",
+        "AI",
+        "Software",
+        "Security",
+        "Technology",
+        "Science",
+        "Culture",
+        "Sport",
+    ],
 };
 
 const JAPANESE: Words = Words {
@@ -89,15 +99,23 @@ impl Language {
     /// From a name or a tag, such as `Japanese`, `ja` or `pt-BR`.
     pub fn named(text: &str) -> Self {
         let typed: String = text.chars().map(narrow).collect();
-        let tag = typed.trim_matches(|c: char| !c.is_alphanumeric()).to_lowercase().replace(['_', ' '], "-");
+        let tag = typed
+            .trim_matches(|c: char| !c.is_alphanumeric())
+            .to_lowercase()
+            .replace(['_', ' '], "-");
         let is_tag = tag.chars().all(|c| c.is_ascii_alphanumeric() || c == '-');
         let first = tag.split('-').next().unwrap_or_default();
         let tongue = tongues::named(first);
         let (name, tag) = match first {
             "ja" | "jp" | "japanese" | "日本語" => ("Japanese".to_owned(), "ja".to_owned()),
             "en" | "english" | "英語" => ("English".to_owned(), "en".to_owned()),
-            code if is_tag && code.len() == 2 => (format!("the language whose BCP 47 tag is {tag}"), tag),
-            _ => (text.to_owned(), tongue.map_or("en", |tongue| tongue.tag).to_owned()),
+            code if is_tag && code.len() == 2 => {
+                (format!("the language whose BCP 47 tag is {tag}"), tag)
+            }
+            _ => (
+                text.to_owned(),
+                tongue.map_or("en", |tongue| tongue.tag).to_owned(),
+            ),
         };
         Self { name, tag, tongue }
     }
@@ -111,14 +129,21 @@ impl Language {
     }
 
     pub fn words(&self) -> &'static Words {
-        if self.is_japanese() { &JAPANESE } else { &ENGLISH }
+        if self.is_japanese() {
+            &JAPANESE
+        } else {
+            &ENGLISH
+        }
     }
 
     pub fn date(&self, at: DateTime<Tz>) -> String {
         if !self.is_japanese() {
             return at.format("%A, %-d %B %Y").to_string();
         }
-        let weekday = "月火水木金土日".chars().nth(at.weekday().num_days_from_monday() as usize).unwrap_or_default();
+        let weekday = "月火水木金土日"
+            .chars()
+            .nth(at.weekday().num_days_from_monday() as usize)
+            .unwrap_or_default();
         format!("{}（{weekday}）", at.format("%Y年%-m月%-d日"))
     }
 
@@ -135,9 +160,16 @@ impl Language {
 
     pub fn tally(&self, items: usize, sources: usize, held_back: usize) -> String {
         let (tally, more) = if self.is_japanese() {
-            (format!("{sources}媒体から{items}件"), format!("（ほか{held_back}件は上限のため未掲載）"))
+            (
+                format!("{sources}媒体から{items}件"),
+                format!("（ほか{held_back}件は上限のため未掲載）"),
+            )
         } else {
-            let tally = format!("{} from {}", counted(items, "item"), counted(sources, "source"));
+            let tally = format!(
+                "{} from {}",
+                counted(items, "item"),
+                counted(sources, "source")
+            );
             (tally, format!(" ({held_back} more did not fit)"))
         };
         if held_back == 0 { tally } else { tally + &more }

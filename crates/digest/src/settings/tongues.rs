@@ -10,8 +10,13 @@ const TAGS: [(&str, Lang); 30] = [
     ("tr", Lang::Tur), ("el", Lang::Ell), ("hu", Lang::Hun), ("ro", Lang::Ron), ("ar", Lang::Ara), ("fa", Lang::Pes),
     ("he", Lang::Heb), ("hi", Lang::Hin), ("bn", Lang::Ben), ("th", Lang::Tha), ("vi", Lang::Vie), ("id", Lang::Ind),
 ];
-const OTHER_NAMES: [(&str, &str); 5] =
-    [("jp", "ja"), ("英語", "en"), ("chinese", "zh"), ("中文", "zh"), ("简体中文", "zh")];
+const OTHER_NAMES: [(&str, &str); 5] = [
+    ("jp", "ja"),
+    ("英語", "en"),
+    ("chinese", "zh"),
+    ("中文", "zh"),
+    ("简体中文", "zh"),
+];
 /// Fewer letters may be a name.
 const LEAST_LETTERS: usize = 12;
 /// Fewer words do not tell languages of one script apart.
@@ -27,16 +32,30 @@ pub struct Tongue {
 
 /// From a lower-case tag or name.
 pub fn named(name: &str) -> Option<Tongue> {
-    let name = OTHER_NAMES.iter().find(|(other, _)| *other == name).map_or(name, |(_, tag)| tag);
-    let is_named =
-        |(tag, it): &(&str, Lang)| [*tag, it.eng_name(), it.name()].iter().any(|it| it.to_lowercase() == name);
-    TAGS.into_iter().find(is_named).map(|(tag, language)| Tongue { tag, language })
+    let name = OTHER_NAMES
+        .iter()
+        .find(|(other, _)| *other == name)
+        .map_or(name, |(_, tag)| tag);
+    let is_named = |(tag, it): &(&str, Lang)| {
+        [*tag, it.eng_name(), it.name()]
+            .iter()
+            .any(|it| it.to_lowercase() == name)
+    };
+    TAGS.into_iter()
+        .find(is_named)
+        .map(|(tag, language)| Tongue { tag, language })
 }
 
 impl Tongue {
     pub fn rejects(self, text: &str) -> bool {
-        let scripts: Vec<_> = text.chars().filter(|c| c.is_alphabetic()).filter_map(script).collect();
-        let count = |wanted: &dyn Fn(Script) -> bool| scripts.iter().filter(|script| wanted(**script)).count();
+        let scripts: Vec<_> = text
+            .chars()
+            .filter(|c| c.is_alphabetic())
+            .filter_map(script)
+            .collect();
+        let count = |wanted: &dyn Fn(Script) -> bool| {
+            scripts.iter().filter(|script| wanted(**script)).count()
+        };
         let kana = count(&|script| matches!(script, Script::Hiragana | Script::Katakana));
         let han = count(&|script| script == Script::Mandarin);
         let own = count(&|script| script.langs().contains(&self.language));
@@ -52,18 +71,30 @@ impl Tongue {
 
     /// Another language of the same script clearly fits better. Names say nothing of the language around them.
     fn is_outdone(self, text: &str) -> bool {
-        let words: Vec<_> = text.split_whitespace().filter(|word| word.starts_with(char::is_lowercase)).collect();
+        let words: Vec<_> = text
+            .split_whitespace()
+            .filter(|word| word.starts_with(char::is_lowercase))
+            .collect();
         if words.len() < LEAST_WORDS {
             return false;
         }
         let text = words.join(" ");
-        let best = Detector::with_allowlist(TAGS.map(|(_, language)| language).into()).detect(&text);
-        let rival = best.filter(|it| it.lang() != self.language && it.script().langs().contains(&self.language));
-        let duel = rival.and_then(|rival| Detector::with_allowlist(vec![self.language, rival.lang()]).detect(&text));
+        let best =
+            Detector::with_allowlist(TAGS.map(|(_, language)| language).into()).detect(&text);
+        let rival = best.filter(|it| {
+            it.lang() != self.language && it.script().langs().contains(&self.language)
+        });
+        let duel = rival.and_then(|rival| {
+            Detector::with_allowlist(vec![self.language, rival.lang()]).detect(&text)
+        });
         duel.is_some_and(|it| it.lang() != self.language && it.is_reliable())
     }
 }
 
 fn script(letter: char) -> Option<Script> {
-    if letter.is_ascii() { Some(Script::Latin) } else { whatlang::detect_script(letter.encode_utf8(&mut [0; 4])) }
+    if letter.is_ascii() {
+        Some(Script::Latin)
+    } else {
+        whatlang::detect_script(letter.encode_utf8(&mut [0; 4]))
+    }
 }

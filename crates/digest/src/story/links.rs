@@ -16,7 +16,8 @@ static TRACKING: Pattern = Pattern::new(
       |_hsenc|_hsmi|mkt_tok|wt_mc|wt\.mc_id|guccounter|traffic_source)(?:=|$)
       |^(?:ref|src|source|from|mod|partner|emc)=(?:rss|feed|atom)",
 );
-static GOOGLE: Pattern = Pattern::new(r"^(?:www\.|news\.)?google\.(?:com|com?\.[a-z]{2}|[a-z]{2})$");
+static GOOGLE: Pattern =
+    Pattern::new(r"^(?:www\.|news\.)?google\.(?:com|com?\.[a-z]{2}|[a-z]{2})$");
 static POSTED: Pattern = Pattern::new(r#"<a href="([^"]+)">\s*\[link\]"#);
 const MOST_REDIRECTORS: usize = 3;
 
@@ -26,11 +27,21 @@ pub fn is_under(link: &Url, domain: &str) -> bool {
 }
 
 pub fn direct(link: &Url) -> Url {
-    let mut link =
-        std::iter::successors(Some(link.clone()), wrapped).take(MOST_REDIRECTORS + 1).last().unwrap_or(link.clone());
-    let query = link.query().map(|query| query.split('&').filter(|pair| !TRACKING.is_in(pair)).join("&"));
+    let mut link = std::iter::successors(Some(link.clone()), wrapped)
+        .take(MOST_REDIRECTORS + 1)
+        .last()
+        .unwrap_or(link.clone());
+    let query = link.query().map(|query| {
+        query
+            .split('&')
+            .filter(|pair| !TRACKING.is_in(pair))
+            .join("&")
+    });
     link.set_query(query.as_deref().filter(|query| !query.is_empty()));
-    if link.fragment().is_some_and(|fragment| fragment.contains('=') && TRACKING.is_in(fragment)) {
+    if link
+        .fragment()
+        .is_some_and(|fragment| fragment.contains('=') && TRACKING.is_in(fragment))
+    {
         link.set_fragment(None);
     }
     link
@@ -46,7 +57,9 @@ pub fn posted_on_reddit(link: &Url, html: &str) -> Option<Url> {
 fn wrapped(link: &Url) -> Option<Url> {
     let is_google = GOOGLE.is_in(link.host_str()?);
     if is_under(link, "out.reddit.com") || (is_google && link.path().ends_with("/url")) {
-        let mut addresses = link.query_pairs().filter(|(name, _)| name == "url" || name == "q");
+        let mut addresses = link
+            .query_pairs()
+            .filter(|(name, _)| name == "url" || name == "q");
         return addresses.find_map(|(_, address)| web_link(&address, None));
     }
     is_google.then(|| in_article_id(link.path().split_once("/articles/")?.1))?
@@ -56,7 +69,9 @@ fn wrapped(link: &Url) -> Option<Url> {
 fn in_article_id(id: &str) -> Option<Url> {
     let bytes = URL_SAFE_NO_PAD.decode(id.trim_end_matches('=')).ok()?;
     let (length, rest) = match bytes.strip_prefix(b"\x08\x13\x22")? {
-        [low @ 0x80..=0xff, high, rest @ ..] => (usize::from(low & 0x7f) | usize::from(*high) << 7, rest),
+        [low @ 0x80..=0xff, high, rest @ ..] => {
+            (usize::from(low & 0x7f) | usize::from(*high) << 7, rest)
+        }
         [length, rest @ ..] => (usize::from(*length), rest),
         [] => return None,
     };

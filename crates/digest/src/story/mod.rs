@@ -20,7 +20,9 @@ const MIDDLING: f64 = 4.0;
 const RANK_SHARE: f64 = 0.3;
 
 /// Stands for something in the state folder, which strangers may be able to read.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
+)]
 pub struct HashId(pub u64);
 
 impl HashId {
@@ -30,7 +32,12 @@ impl HashId {
             hash.update((part.as_ref().len() as u64).to_be_bytes());
             hash.update(part);
         }
-        Self(hash.finalize().iter().take(8).fold(0, |number, byte| number << 8 | u64::from(*byte)))
+        Self(
+            hash.finalize()
+                .iter()
+                .take(8)
+                .fold(0, |number, byte| number << 8 | u64::from(*byte)),
+        )
     }
 }
 
@@ -55,7 +62,11 @@ pub struct FeedEntry {
 impl FeedEntry {
     /// The fullest text that there is.
     pub fn text(&self) -> &str {
-        if self.article.len() > self.excerpt.len() { &self.article } else { &self.excerpt }
+        if self.article.len() > self.excerpt.len() {
+            &self.article
+        } else {
+            &self.excerpt
+        }
     }
 }
 
@@ -147,7 +158,8 @@ impl Story {
     }
 
     pub fn shares_a_report(&self, other: &Self) -> bool {
-        self.own_hashes().any(|hash| other.own_hashes().any(|other| other == hash))
+        self.own_hashes()
+            .any(|hash| other.own_hashes().any(|other| other == hash))
     }
 
     /// Lists `other` as a further report of this story.
@@ -155,7 +167,11 @@ impl Story {
         self.hashes.extend(other.hashes);
         self.latest = self.latest.max(other.latest);
         if self.source != other.source || self.entry.title != other.entry.title {
-            self.duplicates.push(Duplicate { source: other.source, title: other.entry.title, link: other.entry.link });
+            self.duplicates.push(Duplicate {
+                source: other.source,
+                title: other.entry.title,
+                link: other.entry.link,
+            });
         }
         self.duplicates.extend(other.duplicates);
     }
@@ -166,7 +182,8 @@ impl Story {
 
     /// The model has done what can be done: an item with no text needs no summary.
     pub fn is_edited(&self) -> bool {
-        self.note.summary.is_some() || (self.entry.text().is_empty() && self.note.category.is_some())
+        self.note.summary.is_some()
+            || (self.entry.text().is_empty() && self.note.category.is_some())
     }
 
     /// The headline in the digest's language, if the model gave it.
@@ -179,19 +196,31 @@ impl Story {
         match &self.entry {
             FeedEntry { title, .. } if !title.is_empty() => title.clone(),
             FeedEntry { excerpt, .. } if !excerpt.is_empty() => cut(excerpt, HEADLINE_FROM_TEXT),
-            FeedEntry { link, .. } => link.as_ref().map_or_else(|| self.source.clone(), Url::to_string),
+            FeedEntry { link, .. } => link
+                .as_ref()
+                .map_or_else(|| self.source.clone(), Url::to_string),
         }
     }
 
     /// The text under the headline, unless it would only repeat it.
     pub fn body(&self) -> Option<String> {
-        let text = self.note.summary.clone().unwrap_or_else(|| cut(&self.entry.excerpt, EXCERPT_SHOWN));
+        let text = self
+            .note
+            .summary
+            .clone()
+            .unwrap_or_else(|| cut(&self.entry.excerpt, EXCERPT_SHOWN));
         Some(text).filter(|text| !text.is_empty() && *text != self.headline())
     }
 
     /// The body for a story that gets one line.
     pub fn gist(&self) -> Option<String> {
-        self.body().map(|text| if self.note.summary.is_some() { text } else { cut(&text, EXCERPT_IN_LINE) })
+        self.body().map(|text| {
+            if self.note.summary.is_some() {
+                text
+            } else {
+                cut(&text, EXCERPT_IN_LINE)
+            }
+        })
     }
 
     /// The model's summary, else the feed's own excerpt.

@@ -31,16 +31,30 @@ pub fn of(text: &str) -> Vec<String> {
 /// With `None` for a common word. Unspaced text gives pairs of characters.
 pub fn in_order(text: &str) -> Vec<Option<String>> {
     let characters: Vec<char> = text.to_lowercase().chars().collect();
-    let is_digit = |at: Option<usize>| at.and_then(|at| characters.get(at)).is_some_and(char::is_ascii_digit);
-    let in_number = |at: usize, c: char| c == '.' && is_digit(at.checked_sub(1)) && is_digit(Some(at + 1));
+    let is_digit = |at: Option<usize>| {
+        at.and_then(|at| characters.get(at))
+            .is_some_and(char::is_ascii_digit)
+    };
+    let in_number =
+        |at: usize, c: char| c == '.' && is_digit(at.checked_sub(1)) && is_digit(Some(at + 1));
     // Hiragana mostly holds grammar.
-    let is_kept = |at, c: char| (c.is_alphanumeric() && !('\u{3040}'..='\u{309f}').contains(&c)) || in_number(at, c);
-    let spaced: Vec<char> = characters.iter().zip(0..).map(|(c, at)| if is_kept(at, *c) { *c } else { ' ' }).collect();
-    let runs = spaced.split(|c| *c == ' ').flat_map(|word| word.chunk_by(|a, b| is_unspaced(*a) == is_unspaced(*b)));
+    let is_kept = |at, c: char| {
+        (c.is_alphanumeric() && !('\u{3040}'..='\u{309f}').contains(&c)) || in_number(at, c)
+    };
+    let spaced: Vec<char> = characters
+        .iter()
+        .zip(0..)
+        .map(|(c, at)| if is_kept(at, *c) { *c } else { ' ' })
+        .collect();
+    let runs = spaced
+        .split(|c| *c == ' ')
+        .flat_map(|word| word.chunk_by(|a, b| is_unspaced(*a) == is_unspaced(*b)));
     let mut terms = Vec::new();
     for run in runs {
         match run {
-            [first, ..] if is_unspaced(*first) => terms.extend(run.windows(2).map(String::from_iter).map(Some)),
+            [first, ..] if is_unspaced(*first) => {
+                terms.extend(run.windows(2).map(String::from_iter).map(Some))
+            }
             _ => terms.push(stem(&String::from_iter(run))),
         }
     }
@@ -55,6 +69,9 @@ fn stem(word: &str) -> Option<String> {
     if is_number(word) {
         return Some(word.to_owned());
     }
-    let bare = ENDINGS.iter().find_map(|ending| word.strip_suffix(ending).filter(|rest| rest.len() >= 3));
-    (word.len() > 1 && !COMMON.contains(word)).then(|| bare.unwrap_or(word).chars().take(STEM).collect())
+    let bare = ENDINGS
+        .iter()
+        .find_map(|ending| word.strip_suffix(ending).filter(|rest| rest.len() >= 3));
+    (word.len() > 1 && !COMMON.contains(word))
+        .then(|| bare.unwrap_or(word).chars().take(STEM).collect())
 }

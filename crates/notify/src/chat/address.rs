@@ -19,13 +19,26 @@ static URL_START: Pattern = Pattern::new(r#"^["'`<]?[a-z][a-z+:_-]*://"#);
 
 fn entries(text: &str) -> Vec<String> {
     let lines = text.trim_start_matches('\u{feff}').split(['\n', '\r']);
-    let words = lines.flat_map(|line| line.split_whitespace().take_while(|word| !word.starts_with('#')));
+    let words = lines.flat_map(|line| {
+        line.split_whitespace()
+            .take_while(|word| !word.starts_with('#'))
+    });
     let mut entries: Vec<String> = Vec::new();
-    for entry in words.flat_map(split_at_commas).map(|entry| entry.trim_matches(WRAPPING)) {
+    for entry in words
+        .flat_map(split_at_commas)
+        .map(|entry| entry.trim_matches(WRAPPING))
+    {
         match entries.last_mut() {
             _ if entry.is_empty() || entry == "-" => {}
             // `slack: https://…`
-            Some(last) if last.strip_suffix(':').and_then(Service::of_prefix).is_some() => last.push_str(entry),
+            Some(last)
+                if last
+                    .strip_suffix(':')
+                    .and_then(Service::of_prefix)
+                    .is_some() =>
+            {
+                last.push_str(entry)
+            }
             _ => entries.push(entry.to_owned()),
         }
     }
@@ -53,7 +66,8 @@ fn parse(entry: &str) -> Result<Channel> {
     let prefix = scheme.split_once(['+', ':']).map(|(prefix, _)| prefix);
     let url = web_url(&entry[prefix.map_or(0, |prefix| prefix.len() + 1)..])?;
     let service = prefix.map_or(Some(Service::of_url(&url)), Service::of_prefix);
-    let service = service.with_context(|| format!("its prefix is unknown; write {}", Service::prefixes()))?;
+    let service =
+        service.with_context(|| format!("its prefix is unknown; write {}", Service::prefixes()))?;
     let channel = Channel { service, url };
     channel.check()?;
     Ok(channel)
@@ -70,12 +84,20 @@ impl Channel {
     pub fn parse_list(text: &str) -> Vec<Result<Self>> {
         let entries = entries(text);
         let numbered = entries.iter().zip(1..).take(MOST_ENTRIES);
-        let mut channels: Vec<_> =
-            numbered.map(|(entry, number)| parse(entry).map_err(|error| anyhow!("entry {number}: {error}"))).collect();
+        let mut channels: Vec<_> = numbered
+            .map(|(entry, number)| parse(entry).map_err(|error| anyhow!("entry {number}: {error}")))
+            .collect();
         let mut seen = HashSet::new();
-        channels.retain(|entry| entry.iter().all(|channel| seen.insert((channel.label(), channel.url.clone()))));
+        channels.retain(|entry| {
+            entry
+                .iter()
+                .all(|channel| seen.insert((channel.label(), channel.url.clone())))
+        });
         if entries.len() > MOST_ENTRIES {
-            channels.push(Err(anyhow!("there are {} entries; list at most {MOST_ENTRIES}", entries.len())));
+            channels.push(Err(anyhow!(
+                "there are {} entries; list at most {MOST_ENTRIES}",
+                entries.len()
+            )));
         }
         channels
     }
@@ -95,9 +117,13 @@ impl Channel {
                 self.setting("chat_id").is_some(),
                 "Telegram needs a chat; write https://api.telegram.org/botTOKEN/sendMessage?chat_id=ID"
             ),
-            Service::Ntfy => ensure!(!path.is_empty(), "ntfy needs a topic; write https://ntfy.sh/TOPIC"),
+            Service::Ntfy => ensure!(
+                !path.is_empty(),
+                "ntfy needs a topic; write https://ntfy.sh/TOPIC"
+            ),
             Service::Line => ensure!(
-                self.token().is_some() && (self.setting("to").is_some() || path.ends_with("/broadcast")),
+                self.token().is_some()
+                    && (self.setting("to").is_some() || path.ends_with("/broadcast")),
                 "LINE needs a recipient and a token; write https://api.line.me/v2/bot/message/push?to=ID&token=TOKEN"
             ),
             _ => {}

@@ -11,7 +11,10 @@ const WORD_JOINER: char = '\u{2060}';
 
 static LINK: LazyLock<Regex> = LazyLock::new(|| {
     let host = r"[[:alnum:]-]+(?:\.[[:alnum:]-]+)+(?::[0-9]+)?";
-    Regex::new(&format!(r#"https?://{host}(?:[/?#][[:graph:]&&[^<>"`]]*)?"#)).expect("a constant pattern")
+    Regex::new(&format!(
+        r#"https?://{host}(?:[/?#][[:graph:]&&[^<>"`]]*)?"#
+    ))
+    .expect("a constant pattern")
 });
 
 pub enum TextRun<'a> {
@@ -22,11 +25,16 @@ pub enum TextRun<'a> {
 pub fn runs(text: &str) -> Vec<TextRun<'_>> {
     let (mut runs, mut done) = (Vec::new(), 0);
     for found in LINK.find_iter(text) {
-        let mut link = found.as_str().trim_end_matches(['.', ',', ';', ':', '!', '\'']);
+        let mut link = found
+            .as_str()
+            .trim_end_matches(['.', ',', ';', ':', '!', '\'']);
         if !link.contains('(') {
             link = link.trim_end_matches(')');
         }
-        runs.extend([TextRun::Words(&text[done..found.start()]), TextRun::Link(link)]);
+        runs.extend([
+            TextRun::Words(&text[done..found.start()]),
+            TextRun::Link(link),
+        ]);
         done = found.start() + link.len();
     }
     runs.push(TextRun::Words(&text[done..]));
@@ -49,7 +57,10 @@ fn escape_link(service: Service, link: &str) -> String {
     match service {
         Service::Slack => link.replace('&', "&amp;"),
         // These could close a `[label](target)` or a spoiler.
-        Service::Discord | Service::Feishu => link.replace('[', "%5B").replace(']', "%5D").replace('|', "%7C"),
+        Service::Discord | Service::Feishu => link
+            .replace('[', "%5B")
+            .replace(']', "%5D")
+            .replace('|', "%7C"),
         _ => link.to_owned(),
     }
 }
@@ -72,7 +83,9 @@ fn escape_words(service: Service, words: &str) -> String {
             (Feishu | Slack, ']') if next == '(' => escaped.extend([']', WORD_JOINER]),
             (Discord, '_') if after_word && next.is_ascii_alphanumeric() => escaped.push('_'),
             (Discord, '#' | '>') if after_word => escaped.push(character),
-            (Discord, '\\' | '*' | '_' | '~' | '`' | '|' | '[' | ']' | '#' | '>') => escaped.extend(['\\', character]),
+            (Discord, '\\' | '*' | '_' | '~' | '`' | '|' | '[' | ']' | '#' | '>') => {
+                escaped.extend(['\\', character])
+            }
             _ => escaped.push(character),
         }
         previous = character;

@@ -40,9 +40,17 @@ pub struct Envelope {
 
 impl Envelope {
     pub fn new(service: Service, message: &Message) -> Self {
-        let link = message.link.as_deref().and_then(|link| web_url(link).ok()).map(String::from);
+        let link = message
+            .link
+            .as_deref()
+            .and_then(|link| web_url(link).ok())
+            .map(String::from);
         let title = cut(&one_line(&message.title), LONGEST_TITLE);
-        Self { service, title, link: link.filter(|link| link.len() <= LONGEST_LINK) }
+        Self {
+            service,
+            title,
+            link: link.filter(|link| link.len() <= LONGEST_LINK),
+        }
     }
 
     /// As much of `text` as the service takes in one message.
@@ -52,7 +60,9 @@ impl Envelope {
             return text;
         }
         let room = self.room(&text, "…");
-        let last_space = text[..room].rfind([' ', '\n']).filter(|space| room - space <= LONGEST_WORD);
+        let last_space = text[..room]
+            .rfind([' ', '\n'])
+            .filter(|space| room - space <= LONGEST_WORD);
         format!("{}…", &text[..last_space.map_or(room, |space| space + 1)])
     }
 
@@ -65,7 +75,11 @@ impl Envelope {
             (_, title) => title,
         };
         let link = self.link.as_deref().unwrap_or_default();
-        let lines = [title, escape(self.service, text), escape(self.service, link)];
+        let lines = [
+            title,
+            escape(self.service, text),
+            escape(self.service, link),
+        ];
         lines.into_iter().filter(|line| !line.is_empty()).join("\n")
     }
 
@@ -75,16 +89,26 @@ impl Envelope {
         let heading = json!({"type": "RichTextBlock", "inlines": [title]});
         let blocks = text.split("\n\n").flat_map(|paragraph| {
             let lines = paragraph.lines().filter(|line| !line.is_empty());
-            lines.enumerate().map(|(index, line)| card_line(line, if index == 0 { "Default" } else { "None" }))
+            lines
+                .enumerate()
+                .map(|(index, line)| card_line(line, if index == 0 { "Default" } else { "None" }))
         });
-        let body: Vec<Value> = (!self.title.is_empty()).then_some(heading).into_iter().chain(blocks).collect();
-        let actions: Vec<Value> =
-            self.link.iter().map(|link| json!({"type": "Action.OpenUrl", "title": "Details", "url": link})).collect();
+        let body: Vec<Value> = (!self.title.is_empty())
+            .then_some(heading)
+            .into_iter()
+            .chain(blocks)
+            .collect();
+        let actions: Vec<Value> = self
+            .link
+            .iter()
+            .map(|link| json!({"type": "Action.OpenUrl", "title": "Details", "url": link}))
+            .collect();
         let card = json!({
             "$schema": "http://adaptivecards.io/schemas/adaptive-card.json", "type": "AdaptiveCard", "version": "1.2",
             "msteams": {"width": "Full"}, "body": body, "actions": actions,
         });
-        let attachment = json!({"contentType": "application/vnd.microsoft.card.adaptive", "content": card});
+        let attachment =
+            json!({"contentType": "application/vnd.microsoft.card.adaptive", "content": card});
         json!({"type": "message", "summary": escape(self.service, &self.title), "attachments": [attachment]})
     }
 
@@ -111,7 +135,11 @@ impl Envelope {
 
     /// How many bytes of `text` fit when `mark` follows them.
     fn room(&self, text: &str, mark: &str) -> usize {
-        let ends: Vec<usize> = text.char_indices().map(|(at, _)| at).take_while(|at| *at <= LONGEST_TEXT).collect();
+        let ends: Vec<usize> = text
+            .char_indices()
+            .map(|(at, _)| at)
+            .take_while(|at| *at <= LONGEST_TEXT)
+            .collect();
         let fitting = ends.partition_point(|end| self.fits(&format!("{}{mark}", &text[..*end])));
         ends[..fitting].last().copied().unwrap_or(0)
     }
@@ -144,7 +172,11 @@ impl Channel {
         envelope.title = format!("{title}{WIDEST_NUMBERING}");
         let (mut pieces, mut rest) = (Vec::new(), text.as_str());
         while !rest.is_empty() {
-            let end = if envelope.fits(rest) { rest.len() } else { best_break(rest, envelope.room(rest, "")) };
+            let end = if envelope.fits(rest) {
+                rest.len()
+            } else {
+                best_break(rest, envelope.room(rest, ""))
+            };
             pieces.push(rest[..end].trim_end());
             rest = rest[end..].trim_start();
         }
@@ -162,5 +194,9 @@ impl Channel {
 /// The last blank line within `room` bytes, else the last line end, else the last space.
 fn best_break(text: &str, room: usize) -> usize {
     let last = |gap: &str| text[..text.floor_char_boundary(room + gap.len())].rfind(gap);
-    ["\n\n", "\n", " "].into_iter().find_map(last).unwrap_or(room).max(text.ceil_char_boundary(1))
+    ["\n\n", "\n", " "]
+        .into_iter()
+        .find_map(last)
+        .unwrap_or(room)
+        .max(text.ceil_char_boundary(1))
 }

@@ -41,18 +41,28 @@ impl ServiceReply {
     /// Whether a JSON body reports an error in one of the usual ways.
     pub fn reports_error(&self) -> bool {
         let json = self.json();
-        json["ok"] == false || json["success"] == false || json["errcode"].as_i64().is_some_and(|code| code != 0)
+        json["ok"] == false
+            || json["success"] == false
+            || json["errcode"].as_i64().is_some_and(|code| code != 0)
     }
 
     /// This reply as a refusal, going by HTTP alone.
     pub fn refusal(&self) -> SendError {
-        let said = if self.is_page() { "a web page" } else { self.body.trim() };
+        let said = if self.is_page() {
+            "a web page"
+        } else {
+            self.body.trim()
+        };
         SendError {
             status: Some(self.status),
             reason: format!("HTTP {} {said}", self.status),
             advice: None,
             transient: matches!(self.status, 408 | 429 | 500..),
-            wait: self.retry_after.as_ref().and_then(|seconds| seconds.trim().parse().ok()).and_then(seconds),
+            wait: self
+                .retry_after
+                .as_ref()
+                .and_then(|seconds| seconds.trim().parse().ok())
+                .and_then(seconds),
         }
     }
 
@@ -66,7 +76,9 @@ impl ServiceReply {
 
     /// A redirect drops a POST's body, except that Apps Script redirects after it has run.
     fn was_redirected(&self) -> bool {
-        self.redirected_to.as_ref().is_some_and(|url| !is_under(url, "script.googleusercontent.com"))
+        self.redirected_to
+            .as_ref()
+            .is_some_and(|url| !is_under(url, "script.googleusercontent.com"))
     }
 }
 
@@ -89,8 +101,16 @@ impl Channel {
             Service::Telegram if json["error_code"] == 429 => true,
             _ => by_http.transient,
         };
-        let wait = json["retry_after"].as_f64().or(json["parameters"]["retry_after"].as_f64()).and_then(seconds);
-        Err(SendError { transient, wait: wait.or(by_http.wait), advice: self.advice(answer, &json), ..by_http })
+        let wait = json["retry_after"]
+            .as_f64()
+            .or(json["parameters"]["retry_after"].as_f64())
+            .and_then(seconds);
+        Err(SendError {
+            transient,
+            wait: wait.or(by_http.wait),
+            advice: self.advice(answer, &json),
+            ..by_http
+        })
     }
 
     fn is_taken(&self, answer: &ServiceReply, json: &Value) -> bool {
@@ -99,33 +119,51 @@ impl Channel {
             // LINE already has a message with this retry key.
             Service::Line if answer.status == 409 => true,
             _ if !answer.is_success() || answer.reports_error() => false,
-            Service::Slack => ["ok", ""].contains(&body) || json["ok"] == true || json["success"] == true,
+            Service::Slack => {
+                ["ok", ""].contains(&body) || json["ok"] == true || json["success"] == true
+            }
             Service::Telegram => json["ok"] == true,
             Service::Feishu => *json.get("code").unwrap_or(&json["StatusCode"]) == 0,
             _ if answer.was_redirected() => false,
             Service::Webhook => true,
             _ if answer.is_page() || !json["error"].is_null() => false,
             // The retired connectors answer `1`, or an error in prose.
-            Service::Teams => answer.status == 202 || body.is_empty() || body == "ok" || !json.is_null(),
+            Service::Teams => {
+                answer.status == 202 || body.is_empty() || body == "ok" || !json.is_null()
+            }
             Service::Discord | Service::GoogleChat | Service::Ntfy | Service::Line => true,
         }
     }
 
     fn advice(&self, answer: &ServiceReply, json: &Value) -> Option<String> {
         if let Some(chat) = json["parameters"]["migrate_to_chat_id"].as_i64() {
-            return Some(format!("the group has moved, so write chat_id={chat} in the URL"));
+            return Some(format!(
+                "the group has moved, so write chat_id={chat} in the URL"
+            ));
         }
         let advice = match (self.service, json["code"].as_i64(), answer.status) {
-            (Service::Feishu, Some(19021), _) => "end the URL with ?secret= and the bot's signing secret",
-            (Service::Feishu, Some(19022), _) => "the bot's IP list shuts the runner out, so use a signature instead",
-            (Service::Feishu, Some(19024), _) => "the message lacks the bot's keyword, so use a signature instead",
-            (Service::Discord, Some(DISCORD_NEEDS_THREAD), _) => "for a forum channel, add ?thread_id=ID to the URL",
+            (Service::Feishu, Some(19021), _) => {
+                "end the URL with ?secret= and the bot's signing secret"
+            }
+            (Service::Feishu, Some(19022), _) => {
+                "the bot's IP list shuts the runner out, so use a signature instead"
+            }
+            (Service::Feishu, Some(19024), _) => {
+                "the message lacks the bot's keyword, so use a signature instead"
+            }
+            (Service::Discord, Some(DISCORD_NEEDS_THREAD), _) => {
+                "for a forum channel, add ?thread_id=ID to the URL"
+            }
             (Service::Teams, ..) if is_under(&self.url, "webhook.office.com") => {
                 "connector URLs ended in May 2026, so make a Workflows webhook and put its URL in `notify`"
             }
             _ if answer.was_redirected() => "the URL redirects, so put its final form in `notify`",
-            (Service::Ntfy, _, 401 | 403) => "end the URL with ?token= and an access token that may write to the topic",
-            (_, _, 401 | 403 | 404 | 410) => "check that the URL in `notify` is whole and has not been revoked",
+            (Service::Ntfy, _, 401 | 403) => {
+                "end the URL with ?token= and an access token that may write to the topic"
+            }
+            (_, _, 401 | 403 | 404 | 410) => {
+                "check that the URL in `notify` is whole and has not been revoked"
+            }
             _ => return None,
         };
         Some(advice.to_owned())

@@ -26,11 +26,19 @@ pub struct Request {
 
 impl Request {
     pub fn text(url: Url, body: String) -> Self {
-        Self { method: Method::POST, url, headers: vec![("content-type", "text/plain; charset=utf-8".into())], body }
+        Self {
+            method: Method::POST,
+            url,
+            headers: vec![("content-type", "text/plain; charset=utf-8".into())],
+            body,
+        }
     }
 
     fn json(url: Url, body: &Value) -> Self {
-        Self { headers: vec![("content-type", "application/json".into())], ..Self::text(url, body.to_string()) }
+        Self {
+            headers: vec![("content-type", "application/json".into())],
+            ..Self::text(url, body.to_string())
+        }
     }
 
     fn header(mut self, name: &'static str, value: Option<String>) -> Self {
@@ -47,9 +55,9 @@ impl Channel {
         let text = envelope.around(&fitted);
         let plain = |body: &Value| Request::json(self.url.clone(), body);
         match self.service {
-            Service::Slack => {
-                plain(&json!({"text": text, "mrkdwn": false, "unfurl_links": false, "unfurl_media": false}))
-            }
+            Service::Slack => plain(
+                &json!({"text": text, "mrkdwn": false, "unfurl_links": false, "unfurl_media": false}),
+            ),
             Service::Discord => self.discord(&text),
             Service::Telegram => self.telegram(&text),
             Service::Teams => plain(&envelope.card(&fitted)),
@@ -67,10 +75,18 @@ impl Channel {
     fn discord(&self, text: &str) -> Request {
         let mut url = self.url_without(&["wait"]);
         // These endings make Discord expect another service's format.
-        url.set_path(self.url.path().trim_end_matches("/slack").trim_end_matches("/github"));
+        url.set_path(
+            self.url
+                .path()
+                .trim_end_matches("/slack")
+                .trim_end_matches("/github"),
+        );
         // Without this, Discord confirms a message that it then loses.
         url.query_pairs_mut().append_pair("wait", "true");
-        Request::json(url, &json!({"content": text, "allowed_mentions": {"parse": []}, "flags": DISCORD_NO_PREVIEWS}))
+        Request::json(
+            url,
+            &json!({"content": text, "allowed_mentions": {"parse": []}, "flags": DISCORD_NO_PREVIEWS}),
+        )
     }
 
     fn telegram(&self, text: &str) -> Request {
@@ -79,10 +95,11 @@ impl Channel {
         if !path.to_lowercase().ends_with("/sendmessage") {
             url.set_path(&format!("{path}/sendMessage"));
         }
-        let mut body =
-            json!({"chat_id": self.setting("chat_id"), "text": text, "link_preview_options": {"is_disabled": true}});
+        let mut body = json!({"chat_id": self.setting("chat_id"), "text": text, "link_preview_options": {"is_disabled": true}});
         if let Some(thread) = self.setting("message_thread_id") {
-            body["message_thread_id"] = thread.parse::<i64>().map_or_else(|_| json!(thread), Value::from);
+            body["message_thread_id"] = thread
+                .parse::<i64>()
+                .map_or_else(|_| json!(thread), Value::from);
         }
         Request::json(url, &body)
     }
@@ -91,7 +108,8 @@ impl Channel {
         let mut body = json!({"msg_type": "text", "content": {"text": text}});
         if let Some(secret) = self.setting("secret") {
             let key = format!("{}\n{secret}", now.timestamp());
-            let signer = Hmac::<Sha256>::new_from_slice(key.as_bytes()).expect("HMAC takes a key of any length");
+            let signer = Hmac::<Sha256>::new_from_slice(key.as_bytes())
+                .expect("HMAC takes a key of any length");
             body["timestamp"] = now.timestamp().to_string().into();
             body["sign"] = STANDARD.encode(signer.finalize().into_bytes()).into();
         }
@@ -101,9 +119,17 @@ impl Channel {
     fn ntfy(&self, text: String, envelope: Envelope, urgent: bool) -> Request {
         let mut url = self.url_without(&TOKEN_SETTINGS);
         url.set_path(self.url.path().trim_end_matches('/'));
-        let raised = urgent && ["priority", "prio", "p"].iter().all(|name| self.setting(name).is_none());
+        let raised = urgent
+            && ["priority", "prio", "p"]
+                .iter()
+                .all(|name| self.setting(name).is_none());
         Request::text(url, text)
-            .header("title", Some(envelope.title).filter(|title| !title.is_empty()).map(header_text))
+            .header(
+                "title",
+                Some(envelope.title)
+                    .filter(|title| !title.is_empty())
+                    .map(header_text),
+            )
             .header("click", envelope.link)
             .header("priority", raised.then(|| "high".to_owned()))
             .header("authorization", self.bearer())
@@ -114,9 +140,12 @@ impl Channel {
         if let Some(to) = self.setting("to") {
             body["to"] = to.into();
         }
-        Request::json(self.url_without(&[TOKEN_SETTINGS.as_slice(), &["to"]].concat()), &body)
-            .header("authorization", self.bearer())
-            .header("x-line-retry-key", Some(key.to_string()))
+        Request::json(
+            self.url_without(&[TOKEN_SETTINGS.as_slice(), &["to"]].concat()),
+            &body,
+        )
+        .header("authorization", self.bearer())
+        .header("x-line-retry-key", Some(key.to_string()))
     }
 
     fn bearer(&self) -> Option<String> {
@@ -126,5 +155,9 @@ impl Channel {
 
 /// RFC 2047, where a header could not hold the text as it is.
 fn header_text(text: String) -> String {
-    if text.is_ascii() && !text.contains("=?") { text } else { format!("=?UTF-8?B?{}?=", STANDARD.encode(text)) }
+    if text.is_ascii() && !text.contains("=?") {
+        text
+    } else {
+        format!("=?UTF-8?B?{}?=", STANDARD.encode(text))
+    }
 }

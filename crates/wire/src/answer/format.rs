@@ -29,21 +29,40 @@ pub struct AnswerFormat {
 
 impl AnswerFormat {
     pub fn read(fields: &Fields) -> Self {
-        let given = |name: &str| fields.get(name).and_then(|raw| serde_json::from_str::<Value>(raw.get()).ok());
+        let given = |name: &str| {
+            fields
+                .get(name)
+                .and_then(|raw| serde_json::from_str::<Value>(raw.get()).ok())
+        };
         let field = |name| given(name).unwrap_or_default();
-        let is_json = |kind: &Value| matches!(kind.as_str(), Some("application/json" | "json_object" | "json_schema"));
+        let is_json = |kind: &Value| {
+            matches!(
+                kind.as_str(),
+                Some("application/json" | "json_object" | "json_schema")
+            )
+        };
         let calling = [field("toolConfig"), field("tool_config")];
-        let calling = calling.iter().flat_map(|it| [&it["functionCallingConfig"], &it["function_calling_config"]]);
+        let calling = calling
+            .iter()
+            .flat_map(|it| [&it["functionCallingConfig"], &it["function_calling_config"]]);
         let (choice, config) = (field("tool_choice"), field("generation_config"));
-        let in_config = [&config["tool_choice"], &config["tool_choice"]["allowed_tools"]["mode"]];
-        let mut modes =
-            calling.map(|it| &it["mode"]).chain([&choice, &choice["type"], &choice["mode"]]).chain(in_config);
-        let forces = |mode: &str| ["any", "required", "function", "tool"].contains(&mode.to_lowercase().as_str());
+        let in_config = [
+            &config["tool_choice"],
+            &config["tool_choice"]["allowed_tools"]["mode"],
+        ];
+        let mut modes = calling
+            .map(|it| &it["mode"])
+            .chain([&choice, &choice["type"], &choice["mode"]])
+            .chain(in_config);
+        let forces = |mode: &str| {
+            ["any", "required", "function", "tool"].contains(&mode.to_lowercase().as_str())
+        };
         Self {
-            json: FORMAT_PLACES
-                .iter()
-                .any(|(name, place)| given(name).is_some_and(|it| it.pointer(place).is_some_and(is_json))),
-            tool: modes.any(|mode| mode.as_str().is_some_and(forces)) || field("function_call").is_object(),
+            json: FORMAT_PLACES.iter().any(|(name, place)| {
+                given(name).is_some_and(|it| it.pointer(place).is_some_and(is_json))
+            }),
+            tool: modes.any(|mode| mode.as_str().is_some_and(forces))
+                || field("function_call").is_object(),
             chat_schema: field("response_format")["json_schema"].is_object(),
         }
     }

@@ -21,12 +21,28 @@ const SAFETY_STOPS: [&str; 13] = [
     "sensitive",
     "guardrail_intervened",
 ];
-const LENGTH_STOPS: [&str; 5] =
-    ["MAX_TOKENS", "length", "max_output_tokens", "model_length", "model_context_window_exceeded"];
+const LENGTH_STOPS: [&str; 5] = [
+    "MAX_TOKENS",
+    "length",
+    "max_output_tokens",
+    "model_length",
+    "model_context_window_exceeded",
+];
 /// The generation was given up half way.
-const EARLY_STOPS: [&str; 7] =
-    ["OTHER", "IMAGE_OTHER", "NO_IMAGE", "LANGUAGE", "TOO_MANY_TOOL_CALLS", "abort", "incomplete"];
-const BAD_CALL_STOPS: [&str; 3] = ["MALFORMED_FUNCTION_CALL", "UNEXPECTED_TOOL_CALL", "malformed_tool_use"];
+const EARLY_STOPS: [&str; 7] = [
+    "OTHER",
+    "IMAGE_OTHER",
+    "NO_IMAGE",
+    "LANGUAGE",
+    "TOO_MANY_TOOL_CALLS",
+    "abort",
+    "incomplete",
+];
+const BAD_CALL_STOPS: [&str; 3] = [
+    "MALFORMED_FUNCTION_CALL",
+    "UNEXPECTED_TOOL_CALL",
+    "malformed_tool_use",
+];
 const NATURAL_STOPS: [&str; 4] = ["stop", "end_turn", "stop_sequence", "completed"];
 const FAILURE_STOPS: [&str; 3] = ["error", "network_error", "insufficient_system_resource"];
 
@@ -72,10 +88,18 @@ pub fn read(event: &Value) -> EventContent {
     let kind = event["type"].as_str().unwrap_or("");
     let object = event["object"].as_str().unwrap_or("");
     // Code Assist and the events of the Responses API both wrap the real thing.
-    let body = if event["response"].is_object() { &event["response"] } else { event };
+    let body = if event["response"].is_object() {
+        &event["response"]
+    } else {
+        event
+    };
     content.tokens = Tokens::of(body);
     content.last = ["message_stop", "response.completed", "response.incomplete"].contains(&kind);
-    let vectors = [&event["data"][0]["embedding"], &event["embedding"], &event["embeddings"]];
+    let vectors = [
+        &event["data"][0]["embedding"],
+        &event["embedding"],
+        &event["embeddings"],
+    ];
     content.known = object == "response" || vectors.iter().any(|it| !it.is_null());
     if kind == "error" || object == "error" {
         content.error = Some(event.clone());
@@ -85,14 +109,23 @@ pub fn read(event: &Value) -> EventContent {
         content.response(kind, event, body);
     } else if is_gemini(body) {
         content.gemini(body);
-    } else if kind.starts_with("message") || kind.starts_with("content_block") || event.get("stop_reason").is_some() {
+    } else if kind.starts_with("message")
+        || kind.starts_with("content_block")
+        || event.get("stop_reason").is_some()
+    {
         content.anthropic(event);
     } else if !object.is_empty() && !object.contains("completion") {
         // A job or batch that is being looked up may hold an error of its own.
         return content;
     }
     content.fail(&body["error"]);
-    content.model = [&body["modelVersion"], &body["model"], &event["message"]["model"]].into_iter().find_map(words);
+    content.model = [
+        &body["modelVersion"],
+        &body["model"],
+        &event["message"]["model"],
+    ]
+    .into_iter()
+    .find_map(words);
     content
 }
 
@@ -107,7 +140,8 @@ impl EventContent {
         let Some(reason) = words(reason) else { return };
         // Gemini's compatible endpoint writes `content_filter: PROHIBITED_CONTENT`.
         if is_among(&SAFETY_STOPS, reason.split(':').next().unwrap_or("")) {
-            self.blocked.get_or_insert_with(|| format!("The answer was stopped: {reason}."));
+            self.blocked
+                .get_or_insert_with(|| format!("The answer was stopped: {reason}."));
         } else if is_among(&FAILURE_STOPS, &reason) {
             self.fail(&json!({ "type": "server_error", "message": format!("The answer was stopped: {reason}.") }));
         }
@@ -136,13 +170,15 @@ impl EventContent {
         self.alternatives(&body["candidates"], |content, candidate| {
             content.answer = items(&candidate["content"]["parts"]).any(is_gemini_answer);
             let has = |names: [&str; 2]| {
-                items(&candidate["content"]["parts"]).any(|it| names.iter().any(|name| it[name].is_object()))
+                items(&candidate["content"]["parts"])
+                    .any(|it| names.iter().any(|name| it[name].is_object()))
             };
             content.tool |= has(["functionCall", "function_call"]);
             content.media |= has(["inlineData", "inline_data"]);
             content.stopped(&candidate["finishReason"]);
         });
-        let reason = words(&body["promptFeedback"]["blockReason"]).filter(|reason| !reason.ends_with("UNSPECIFIED"));
+        let reason = words(&body["promptFeedback"]["blockReason"])
+            .filter(|reason| !reason.ends_with("UNSPECIFIED"));
         if let Some(reason) = reason {
             self.blocked = Some(format!("The prompt was blocked: {reason}."));
         }
@@ -155,7 +191,10 @@ impl EventContent {
             content.answer = is_filled(&choice["text"]);
             for message in [&choice["message"], &choice["delta"]] {
                 let has = |keys: [&str; 2]| keys.iter().any(|key| is_filled(&message[key]));
-                let (tool, media) = (has(["tool_calls", "function_call"]), has(["audio", "images"]));
+                let (tool, media) = (
+                    has(["tool_calls", "function_call"]),
+                    has(["audio", "images"]),
+                );
                 (content.tool, content.media) = (content.tool || tool, content.media || media);
                 content.answer |= tool || media;
                 content.blocks(&message["content"]);
@@ -167,7 +206,10 @@ impl EventContent {
     }
 
     fn response(&mut self, kind: &str, event: &Value, body: &Value) {
-        let pending = matches!(body["status"].as_str(), Some("queued" | "in_progress" | "cancelled"));
+        let pending = matches!(
+            body["status"].as_str(),
+            Some("queued" | "in_progress" | "cancelled")
+        );
         self.generation = !(kind.is_empty() && (pending || body["deleted"] == true));
         self.blocks(&body["output"]);
         self.answer |= is_filled(&body["output_text"]);
@@ -176,24 +218,35 @@ impl EventContent {
             self.refused(&event["delta"]);
             self.refused(&event["refusal"]);
         } else if !kind.contains("reasoning") {
-            self.answer |= ["delta", "text", "partial_image_b64"].iter().any(|key| is_filled(&event[key]));
+            self.answer |= ["delta", "text", "partial_image_b64"]
+                .iter()
+                .any(|key| is_filled(&event[key]));
         }
         self.fail(&body["error"]);
         self.stopped(&body["incomplete_details"]["reason"]);
         match body["status"].as_str() {
             Some("failed") => self.stopped(&json!("error")),
-            Some("completed" | "incomplete") if self.stop.is_none() => self.stopped(&body["status"]),
+            Some("completed" | "incomplete") if self.stop.is_none() => {
+                self.stopped(&body["status"])
+            }
             _ => {}
         }
     }
 
     fn anthropic(&mut self, event: &Value) {
-        self.generation = !event["type"].as_str().is_some_and(|kind| kind.starts_with("message_batch"));
+        self.generation = !event["type"]
+            .as_str()
+            .is_some_and(|kind| kind.starts_with("message_batch"));
         self.blocks(&event["content"]);
         self.blocks(&event["message"]["content"]);
         self.block(&event["content_block"]);
-        self.answer |=
-            [&event["delta"]["text"], &event["delta"]["partial_json"], &event["completion"]].into_iter().any(is_filled);
+        self.answer |= [
+            &event["delta"]["text"],
+            &event["delta"]["partial_json"],
+            &event["completion"],
+        ]
+        .into_iter()
+        .any(is_filled);
         for part in [event, &event["delta"]] {
             self.stopped(&part["stop_reason"]);
             if self.blocked.is_some() {
@@ -209,7 +262,8 @@ impl EventContent {
 
     fn block(&mut self, block: &Value) {
         let kind = block["type"].as_str();
-        self.any_call |= kind.is_some_and(|kind| kind.ends_with("_call") || kind.ends_with("tool_use"));
+        self.any_call |=
+            kind.is_some_and(|kind| kind.ends_with("_call") || kind.ends_with("tool_use"));
         match kind {
             None => self.answer |= is_filled(&block["text"]),
             Some("text" | "output_text") => self.answer |= is_filled(&block["text"]),
@@ -218,9 +272,13 @@ impl EventContent {
             Some("thinking" | "redacted_thinking" | "reasoning") => {}
             // Steps that the server takes on its way to an answer.
             Some("web_search_call" | "file_search_call" | "mcp_list_tools") => {}
-            Some("code_interpreter_call" | "image_generation_call" | "mcp_call") => self.answer = true,
+            Some("code_interpreter_call" | "image_generation_call" | "mcp_call") => {
+                self.answer = true
+            }
             // The client has to act, and the answer proper comes in a later turn.
-            Some(kind) if kind == "tool_use" || kind.ends_with("_call") || kind.ends_with("_request") => {
+            Some(kind)
+                if kind == "tool_use" || kind.ends_with("_call") || kind.ends_with("_request") =>
+            {
                 (self.answer, self.tool) = (true, true);
             }
             Some(_) => self.answer = true,
@@ -230,13 +288,16 @@ impl EventContent {
 
 fn is_gemini(body: &Value) -> bool {
     let only_usage = body["usageMetadata"].get("promptTokenCount").is_some()
-        && ["embedding", "embeddings"].iter().all(|key| body.get(key).is_none());
+        && ["embedding", "embeddings"]
+            .iter()
+            .all(|key| body.get(key).is_none());
     only_usage || body.get("candidates").is_some() || body.get("promptFeedback").is_some()
 }
 
 fn is_gemini_answer(part: &Value) -> bool {
     let mut fields = part.as_object().into_iter().flatten();
-    part["thought"] != true && fields.any(|(name, value)| !name.starts_with("thought") && is_filled(value))
+    part["thought"] != true
+        && fields.any(|(name, value)| !name.starts_with("thought") && is_filled(value))
 }
 
 fn is_among(names: &[&str], reason: &str) -> bool {
@@ -247,7 +308,9 @@ fn is_filled(value: &Value) -> bool {
     match value {
         Value::String(text) => !text.trim_start().is_empty(),
         Value::Array(list) => !list.is_empty(),
-        Value::Object(fields) => fields.values().any(|field| is_filled(field) || field.as_u64().is_some_and(|n| n > 0)),
+        Value::Object(fields) => fields
+            .values()
+            .any(|field| is_filled(field) || field.as_u64().is_some_and(|n| n > 0)),
         _ => false,
     }
 }
@@ -257,5 +320,8 @@ fn items(list: &Value) -> impl Iterator<Item = &Value> {
 }
 
 fn words(value: &Value) -> Option<String> {
-    value.as_str().filter(|_| is_filled(value)).map(str::to_owned)
+    value
+        .as_str()
+        .filter(|_| is_filled(value))
+        .map(str::to_owned)
 }

@@ -50,7 +50,8 @@ struct BodyState {
 
 impl BodyJudge {
     pub fn push(&mut self, decoded: &[u8]) {
-        self.events.push(decoded, &mut |event| self.seen.add_event(event));
+        self.events
+            .push(decoded, &mut |event| self.seen.add_event(event));
     }
 
     /// Text, a tool call or media has arrived (reasoning alone does not count).
@@ -86,17 +87,37 @@ impl BodyJudge {
         self.verdict(&HeaderMap::new(), now)
     }
 
-    pub fn verdict(mut self, headers: &HeaderMap, now: DateTime<Utc>) -> Option<(Diagnosis, String)> {
+    pub fn verdict(
+        mut self,
+        headers: &HeaderMap,
+        now: DateTime<Utc>,
+    ) -> Option<(Diagnosis, String)> {
         self.end();
-        let BodyState { sum, anything, error, decisive, .. } = self.seen;
-        let plain = |class, message| Diagnosis { class, message, status: Some(200), ..Diagnosis::default() };
+        let BodyState {
+            sum,
+            anything,
+            error,
+            decisive,
+            ..
+        } = self.seen;
+        let plain = |class, message| Diagnosis {
+            class,
+            message,
+            status: Some(200),
+            ..Diagnosis::default()
+        };
         let (mut diagnosis, event) = match (sum.blocked, error) {
             (Some(reason), _) => (plain(Class::Blocked, reason), decisive),
             (None, Some((error, event))) => {
                 let mut diagnosis = diagnose(None, headers, &error, now);
                 // Some routers report output tokens that were spent on reasoning as an error.
                 let spent = !sum.answer && sum.stop.as_deref().is_some_and(answer::is_length_stop);
-                if spent && matches!(diagnosis.class, Class::Other | Class::TooLarge | Class::BadParameter) {
+                if spent
+                    && matches!(
+                        diagnosis.class,
+                        Class::Other | Class::TooLarge | Class::BadParameter
+                    )
+                {
                     diagnosis.class = Class::Empty;
                 }
                 (diagnosis, event)
@@ -104,7 +125,13 @@ impl BodyJudge {
             (None, None) if sum.answer || (anything && !sum.generation) => return None,
             (None, None) => {
                 let finished = sum.stop.as_deref().is_some_and(answer::is_natural_stop);
-                (Diagnosis { finished, ..plain(Class::Empty, emptiness(sum.stop.as_deref())) }, decisive)
+                (
+                    Diagnosis {
+                        finished,
+                        ..plain(Class::Empty, emptiness(sum.stop.as_deref()))
+                    },
+                    decisive,
+                )
             }
         };
         diagnosis.model = sum.model.or(diagnosis.model);
@@ -119,15 +146,20 @@ impl BodyState {
         match event {
             BodyEvent::Done => self.signals.ended = true,
             BodyEvent::Foreign => {}
-            BodyEvent::Opaque => (self.sum.answer, self.signals.known, self.signals.unreadable) = (true, true, true),
-            BodyEvent::Preview(json) => self.sum.answer |= read(&String::from_utf8_lossy(json)).answer,
+            BodyEvent::Opaque => {
+                (self.sum.answer, self.signals.known, self.signals.unreadable) = (true, true, true)
+            }
+            BodyEvent::Preview(json) => {
+                self.sum.answer |= read(&String::from_utf8_lossy(json)).answer
+            }
             BodyEvent::Json(json) | BodyEvent::Cut(json) | BodyEvent::Error(json) => {
                 let text = String::from_utf8_lossy(json);
                 self.add(read(&text), &text);
                 self.signals.broken = matches!(event, BodyEvent::Cut(_));
                 self.sum.generation |= self.signals.broken;
                 if matches!(event, BodyEvent::Error(_)) {
-                    self.error.get_or_insert_with(|| (text.to_string(), text.to_string()));
+                    self.error
+                        .get_or_insert_with(|| (text.to_string(), text.to_string()));
                 }
             }
         }
@@ -138,20 +170,31 @@ impl BodyState {
         signals.known |= content.known;
         signals.unreadable |= content.answer && !content.generation;
         signals.ended |= content.last;
-        (signals.tool, signals.media) = (signals.tool || content.tool, signals.media || content.media);
+        (signals.tool, signals.media) =
+            (signals.tool || content.tool, signals.media || content.media);
         signals.any_call |= content.any_call;
-        signals.tokens = signals.tokens.into_iter().chain(content.tokens).reduce(Tokens::or_later);
+        signals.tokens = signals
+            .tokens
+            .into_iter()
+            .chain(content.tokens)
+            .reduce(Tokens::or_later);
         sum.generation |= content.generation;
         sum.answer |= content.answer;
-        let tells_why_empty = !sum.answer && sum.blocked.is_none() && (content.stop.is_some() || sum.stop.is_none());
+        let tells_why_empty =
+            !sum.answer && sum.blocked.is_none() && (content.stop.is_some() || sum.stop.is_none());
         if tells_why_empty || (content.blocked.is_some() && sum.blocked.is_none()) {
             event.clone_into(&mut self.decisive);
         }
         if let Some(error) = content.error {
-            self.error.get_or_insert_with(|| (error.to_string(), event.to_owned()));
+            self.error
+                .get_or_insert_with(|| (error.to_string(), event.to_owned()));
         }
         // A refusal streams in pieces, and may then be given whole.
-        sum.blocked = content.blocked.into_iter().chain(sum.blocked.take()).max_by_key(String::len);
+        sum.blocked = content
+            .blocked
+            .into_iter()
+            .chain(sum.blocked.take())
+            .max_by_key(String::len);
         sum.stop = content.stop.or(sum.stop.take());
         sum.model = sum.model.take().or(content.model);
         sum.provider = sum.provider.or(content.provider);
@@ -162,14 +205,28 @@ fn read(event: &str) -> EventContent {
     match serde_json::from_str::<Value>(event) {
         Ok(value) => super::interaction::read(&value).unwrap_or_else(|| answer::read(&value)),
         Err(_) if event.starts_with(r#"{"error":{"#) || event.starts_with(r#"{"type":"error""#) => {
-            EventContent { error: Some(event.into()), ..EventContent::default() }
+            EventContent {
+                error: Some(event.into()),
+                ..EventContent::default()
+            }
         }
         // What cannot be read may be an answer, and the client is the better judge of it.
         Err(_) => {
-            let known = ["choices", "candidates", "content", "output", "delta", "embedding"]
-                .iter()
-                .any(|key| event.contains(key));
-            EventContent { answer: true, known, ..EventContent::default() }
+            let known = [
+                "choices",
+                "candidates",
+                "content",
+                "output",
+                "delta",
+                "embedding",
+            ]
+            .iter()
+            .any(|key| event.contains(key));
+            EventContent {
+                answer: true,
+                known,
+                ..EventContent::default()
+            }
         }
     }
 }

@@ -9,23 +9,44 @@ use crate::diagnosis::{Class, Diagnosis};
 use crate::limits;
 
 /// What an error's text means. The caller knows that it is an error, and not a model's answer.
-pub fn diagnose(status: Option<u16>, headers: &HeaderMap, error: &str, now: DateTime<Utc>) -> Diagnosis {
+pub fn diagnose(
+    status: Option<u16>,
+    headers: &HeaderMap,
+    error: &str,
+    now: DateTime<Utc>,
+) -> Diagnosis {
     let text = wording::flatten(error);
     let status = status.or_else(|| wording::status(&text));
     let provider = wording::provider(headers, &text);
     let now = wait::server_time(headers).unwrap_or(now);
     let limits = limits::of_error(headers, &text);
     let limited = rules::is_about_a_limit(status, &text);
-    let mut quota = if limited { quota::of_error(&text, &limits, provider) } else { quota::Quota::default() };
-    let resets = limits.values().filter(|limit| limited && limit.is_spent()).filter_map(|limit| limit.reset);
-    let wait = wait::stated(headers, &text, now).or_else(|| resets.filter_map(|reset| wait::until(reset, now)).max());
-    let class = rules::class(&rules::ParsedError { status, text: &text, limited, quota: &quota, wait });
+    let mut quota = if limited {
+        quota::of_error(&text, &limits, provider)
+    } else {
+        quota::Quota::default()
+    };
+    let resets = limits
+        .values()
+        .filter(|limit| limited && limit.is_spent())
+        .filter_map(|limit| limit.reset);
+    let wait = wait::stated(headers, &text, now)
+        .or_else(|| resets.filter_map(|reset| wait::until(reset, now)).max());
+    let class = rules::class(&rules::ParsedError {
+        status,
+        text: &text,
+        limited,
+        quota: &quota,
+        wait,
+    });
     if class == Class::DailyQuota {
         quota.period.get_or_insert(Period::Day);
     }
     let mut message = wording::message(error, &text);
     if class == Class::BadParameter
-        && let Some(name) = wording::PARAMETER.value(&text).filter(|name| !message.contains(name))
+        && let Some(name) = wording::PARAMETER
+            .value(&text)
+            .filter(|name| !message.contains(name))
     {
         message = format!("{message} (param: {name})");
     }

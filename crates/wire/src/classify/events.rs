@@ -68,18 +68,34 @@ impl Events {
     }
 
     pub fn finish(&mut self, emit: &mut impl FnMut(BodyEvent)) {
-        if self.closers.is_empty() { self.end_line(emit) } else { self.end_event(emit) }
+        if self.closers.is_empty() {
+            self.end_line(emit)
+        } else {
+            self.end_event(emit)
+        }
     }
 
     fn give_up(&mut self) {
         // A server-sent stream can be followed again from its next line.
-        let line = if self.server_sent { b":".to_vec() } else { Vec::new() };
-        *self =
-            Self { line, opaque: !self.server_sent, server_sent: self.server_sent, started: true, ..Self::default() };
+        let line = if self.server_sent {
+            b":".to_vec()
+        } else {
+            Vec::new()
+        };
+        *self = Self {
+            line,
+            opaque: !self.server_sent,
+            server_sent: self.server_sent,
+            started: true,
+            ..Self::default()
+        };
     }
 
     fn prefix(&self) -> &[u8] {
-        self.line.strip_prefix(BOM).unwrap_or(&self.line).trim_ascii()
+        self.line
+            .strip_prefix(BOM)
+            .unwrap_or(&self.line)
+            .trim_ascii()
     }
 
     fn between(&mut self, byte: u8, emit: &mut impl FnMut(BodyEvent)) {
@@ -102,7 +118,8 @@ impl Events {
 
     fn end_line(&mut self, emit: &mut impl FnMut(BodyEvent)) {
         let line = self.prefix();
-        let (name, value) = line.split_at(memchr::memchr(b':', line).map_or(line.len(), |colon| colon + 1));
+        let (name, value) =
+            line.split_at(memchr::memchr(b':', line).map_or(line.len(), |colon| colon + 1));
         let (blank, value) = (line.is_empty(), value.trim_ascii());
         match name {
             b"event:" => self.named_error = value == b"error",
@@ -147,9 +164,18 @@ impl Events {
     }
 
     /// Takes bytes up to and including the next one that matters, and returns the rest.
-    fn in_string<'b>(&mut self, bytes: &'b [u8], length: usize, emit: &mut impl FnMut(BodyEvent)) -> &'b [u8] {
+    fn in_string<'b>(
+        &mut self,
+        bytes: &'b [u8],
+        length: usize,
+        emit: &mut impl FnMut(BodyEvent),
+    ) -> &'b [u8] {
         let escaped = std::mem::take(&mut self.escaped);
-        let plain = if escaped { 1 } else { memchr::memchr3(b'"', b'\\', b'\n', bytes).unwrap_or(bytes.len()) };
+        let plain = if escaped {
+            1
+        } else {
+            memchr::memchr3(b'"', b'\\', b'\n', bytes).unwrap_or(bytes.len())
+        };
         let (taken, rest) = bytes.split_at(plain.max(1));
         match (plain, taken) {
             (0, b"\"") => {
@@ -169,7 +195,9 @@ impl Events {
             }
             _ => {
                 self.escaped = plain == 0;
-                self.json.extend_from_slice(&taken[..taken.len().min(STRING_BYTES.saturating_sub(length))]);
+                self.json.extend_from_slice(
+                    &taken[..taken.len().min(STRING_BYTES.saturating_sub(length))],
+                );
             }
         }
         let grown = length.saturating_add(taken.len());
@@ -206,7 +234,8 @@ impl Events {
         });
         self.json.clear();
         self.closers.clear();
-        (self.string, self.escaped, self.named_error, self.line_start) = (None, false, false, false);
+        (self.string, self.escaped, self.named_error, self.line_start) =
+            (None, false, false, false);
     }
 }
 
@@ -219,7 +248,16 @@ fn drop_cut_escape(json: &mut Vec<u8>) {
         while json.pop_if(|byte| *byte == b'\\').is_some() {}
     }
     if let Some(start) = json.len().checked_sub(6)
-        && matches!(json[start..], [b'\\', b'u', b'd' | b'D', b'8' | b'9' | b'a' | b'b' | b'A' | b'B', ..])
+        && matches!(
+            json[start..],
+            [
+                b'\\',
+                b'u',
+                b'd' | b'D',
+                b'8' | b'9' | b'a' | b'b' | b'A' | b'B',
+                ..
+            ]
+        )
     {
         json.truncate(start);
         while json.pop_if(|byte| *byte == b'\\').is_some() {}

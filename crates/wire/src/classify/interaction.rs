@@ -9,10 +9,15 @@ use crate::tokens::Tokens;
 /// `None` for any other API's, and for an error event, which reads as everyone's does.
 pub fn read(event: &Value) -> Option<EventContent> {
     let kind = event["event_type"].as_str();
-    let has_steps = event["status"].is_string() && (event["steps"].is_array() || event["outputs"].is_array());
-    let is_begun = event["object"].is_null() && matches!(event["status"].as_str(), Some("in_progress" | "queued"));
-    let is_interaction = kind.is_some() || event["object"] == "interaction" || has_steps || is_begun;
-    let is_other = ["choices", "candidates", "output", "type"].iter().any(|key| event.get(key).is_some());
+    let has_steps =
+        event["status"].is_string() && (event["steps"].is_array() || event["outputs"].is_array());
+    let is_begun = event["object"].is_null()
+        && matches!(event["status"].as_str(), Some("in_progress" | "queued"));
+    let is_interaction =
+        kind.is_some() || event["object"] == "interaction" || has_steps || is_begun;
+    let is_other = ["choices", "candidates", "output", "type"]
+        .iter()
+        .any(|key| event.get(key).is_some());
     if !is_interaction || is_other || kind == Some("error") {
         return None;
     }
@@ -27,16 +32,22 @@ pub fn read(event: &Value) -> Option<EventContent> {
         ..EventContent::default()
     };
     let steps = items(&whole["steps"]).chain(items(&whole["outputs"]));
-    steps.chain([&event["step"], &event["delta"]]).for_each(|step| add(&mut content, step));
+    steps
+        .chain([&event["step"], &event["delta"]])
+        .for_each(|step| add(&mut content, step));
     match whole["status"].as_str() {
         Some("completed" | "requires_action") => content.stop = Some("completed".into()),
         Some("incomplete" | "budget_exceeded") => content.stop = Some("incomplete".into()),
         // The client asks for the rest itself.
         Some("requires_continuation") => (content.answer, content.last) = (true, true),
         Some("failed") => {
-            let given = [&whole["errors"][0], &whole["error"]].into_iter().find(|it| it.is_object()).cloned();
-            let error =
-                given.unwrap_or_else(|| json!({ "type": "server_error", "message": "The interaction failed." }));
+            let given = [&whole["errors"][0], &whole["error"]]
+                .into_iter()
+                .find(|it| it.is_object())
+                .cloned();
+            let error = given.unwrap_or_else(
+                || json!({ "type": "server_error", "message": "The interaction failed." }),
+            );
             content.error = Some(json!({ "error": error }));
         }
         // It goes on in the background.
@@ -48,7 +59,11 @@ pub fn read(event: &Value) -> Option<EventContent> {
 fn add(content: &mut EventContent, step: &Value) {
     match step["type"].as_str().unwrap_or_default() {
         "model_output" => items(&step["content"]).for_each(|part| add(content, part)),
-        "text" => content.answer |= step["text"].as_str().is_some_and(|text| !text.trim().is_empty()),
+        "text" => {
+            content.answer |= step["text"]
+                .as_str()
+                .is_some_and(|text| !text.trim().is_empty())
+        }
         "image" | "audio" | "video" | "document" => (content.answer, content.media) = (true, true),
         "function_call" => (content.answer, content.tool, content.any_call) = (true, true, true),
         kind => content.any_call |= kind.ends_with("_call"),

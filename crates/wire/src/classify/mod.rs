@@ -22,7 +22,12 @@ use crate::diagnosis::Diagnosis;
 const ERROR_BYTES: usize = 256 * 1024;
 
 /// Judges a whole, decoded response (JSON, an event stream, HTML or prose). `None` is a good answer.
-pub fn classify(status: u16, headers: &HeaderMap, body: &[u8], now: DateTime<Utc>) -> Option<Diagnosis> {
+pub fn classify(
+    status: u16,
+    headers: &HeaderMap,
+    body: &[u8],
+    now: DateTime<Utc>,
+) -> Option<Diagnosis> {
     match status {
         200 => {
             let mut judge = BodyJudge::default();
@@ -30,6 +35,11 @@ pub fn classify(status: u16, headers: &HeaderMap, body: &[u8], now: DateTime<Utc
             judge.verdict(headers, now).map(|(diagnosis, _)| diagnosis)
         }
         ..300 | 304 => None,
-        _ => Some(diagnose(Some(status), headers, &String::from_utf8_lossy(&body[..body.len().min(ERROR_BYTES)]), now)),
+        _ => Some(diagnose(
+            Some(status),
+            headers,
+            &String::from_utf8_lossy(&body[..body.len().min(ERROR_BYTES)]),
+            now,
+        )),
     }
 }

@@ -48,8 +48,9 @@ static BAD_GENERATION: Pattern = Pattern::new(
     |tool.?call validation failed|model (?:produced|generated|returned|emitted) (?:an? )?(?:invalid|malformed|unpars|output that could not)
     |generated JSON does not match",
 );
-static CUT_GENERATION: Pattern =
-    Pattern::new(r"could not finish the (?:message|tool call) because|tokens (?:were )?reached before generating");
+static CUT_GENERATION: Pattern = Pattern::new(
+    r"could not finish the (?:message|tool call) because|tokens (?:were )?reached before generating",
+);
 /// Words that mean a rate limit under any status, unlike `quota`.
 static TOO_FAST: Pattern = Pattern::new(
     r"rate[ _-]?limit(?:s? (?:is |was |has been )?|_)(?:exceeded|reached|hit|error)|rate[ _-]?limited|too many requests|throttl(?:ed|ing)
@@ -72,7 +73,8 @@ static BILLING: Pattern = Pattern::new(
 );
 static OWN_PLAN: Pattern = Pattern::new(r"exceeded your current quota");
 static OPENAI: Pattern = Pattern::new(r"openai|RateLimitError");
-static GOOGLE: Pattern = Pattern::new(r#"google|gemini|vertex|RESOURCE_?EXHAUSTED|\[\{ ?["']error|code["']: ?429"#);
+static GOOGLE: Pattern =
+    Pattern::new(r#"google|gemini|vertex|RESOURCE_?EXHAUSTED|\[\{ ?["']error|code["']: ?429"#);
 static AUTH: Pattern = Pattern::new(
     r"(?:invalid|incorrect|wrong|missing|no|bad|expired|malformed|valid)[ _](?:x-|\w+ )?(?:api[ _-]?key|credentials|bearer token|authentication|subscription key)
     |api[ _-]?key[ _](?:is |was |has |has been )?(?:not[ _](?:valid|found|set)|invalid|expired|missing|required|revoked|disabled|reported|service_blocked)
@@ -149,7 +151,8 @@ static BRIEF: Pattern = Pattern::new(
     |wait a (?:moment|bit|little|few)|速率限制|请求频率|请求过于频繁|并发数?过高",
 );
 static MODEL_PATH: Pattern = Pattern::new(r"/models/[^ ]+:\w*generateContent");
-static NO_ALLOWANCE: Pattern = Pattern::new(r"(?:not|n't) have a free quota tier|rate limit[^.]{0,90} of 0 ");
+static NO_ALLOWANCE: Pattern =
+    Pattern::new(r"(?:not|n't) have a free quota tier|rate limit[^.]{0,90} of 0 ");
 /// A model may be called `…-thinking`.
 static NAMES: Pattern = Pattern::new(r"https?://[^ ]+|\w-(?:thinking|reasoning)[\w-]*");
 
@@ -166,11 +169,21 @@ pub fn class(evidence: &ParsedError) -> Class {
 
 /// First, since such an error quotes what the model wrote, which can be about anything.
 fn generation(&ParsedError { text, .. }: &ParsedError) -> Option<Class> {
-    CUT_GENERATION.is_in(text).then_some(Class::Truncated).or(BAD_GENERATION.is_in(text).then_some(Class::Malformed))
+    CUT_GENERATION
+        .is_in(text)
+        .then_some(Class::Truncated)
+        .or(BAD_GENERATION.is_in(text).then_some(Class::Malformed))
 }
 
 /// Refusals that no other model and no wait would cure.
-fn account(&ParsedError { status, text, quota, .. }: &ParsedError) -> Option<Class> {
+fn account(
+    &ParsedError {
+        status,
+        text,
+        quota,
+        ..
+    }: &ParsedError,
+) -> Option<Class> {
     // The same sentence is boilerplate from Gemini, and means an empty account from OpenAI.
     let unpaid = || OWN_PLAN.is_in(text) && OPENAI.is_in(text) && !GOOGLE.is_in(text);
     // An error that counts a quota may go on to advertise a paid plan.
@@ -179,19 +192,33 @@ fn account(&ParsedError { status, text, quota, .. }: &ParsedError) -> Option<Cla
         () if BLOCKED.is_in(text) => Some(Class::Blocked),
         () if status.is_none() && EMPTY.is_in(text) => Some(Class::Empty),
         () if REGION.is_in(text) => Some(Class::Region),
-        () if status == Some(402) || (!counted && (BILLING.is_in(text) || unpaid())) => Some(Class::Billing),
+        () if status == Some(402) || (!counted && (BILLING.is_in(text) || unpaid())) => {
+            Some(Class::Billing)
+        }
         () if !counted && AUTH.is_in(text) => Some(Class::Auth),
         () => None,
     }
 }
 
 /// Refusals of this request by this model.
-fn request(&ParsedError { status, text, quota, wait, .. }: &ParsedError) -> Option<Class> {
-    let never_fits = quota.limit.zip(quota.requested).is_some_and(|(limit, requested)| requested > limit);
+fn request(
+    &ParsedError {
+        status,
+        text,
+        quota,
+        wait,
+        ..
+    }: &ParsedError,
+) -> Option<Class> {
+    let never_fits = quota
+        .limit
+        .zip(quota.requested)
+        .is_some_and(|(limit, requested)| requested > limit);
     let rejected = || {
         !matches!(status, Some(401 | 429 | 502..))
             && !CONTENT_FAULT.is_in(text)
-            && (FEATURE.is_in(text) || (SETTING.is_in(&NAMES.replace(text, "")) && REJECTED.is_in(text)))
+            && (FEATURE.is_in(text)
+                || (SETTING.is_in(&NAMES.replace(text, "")) && REJECTED.is_in(text)))
     };
     match () {
         () if quota.limit == Some(0) || NO_ALLOWANCE.is_in(text) => Some(Class::ZeroQuota),
@@ -207,16 +234,31 @@ fn request(&ParsedError { status, text, quota, wait, .. }: &ParsedError) -> Opti
     }
 }
 
-fn traffic(&ParsedError { status, text, limited, quota, wait }: &ParsedError) -> Option<Class> {
+fn traffic(
+    &ParsedError {
+        status,
+        text,
+        limited,
+        quota,
+        wait,
+    }: &ParsedError,
+) -> Option<Class> {
     let long = wait.is_some_and(|wait| wait >= LONG_WAIT);
     match () {
         () if limited && (quota.period == Some(Period::Day) || long) => Some(Class::DailyQuota),
-        () if limited && LONG_WINDOW.is_in(text) && wait.is_none_or(|wait| wait.as_secs() > 300) => {
+        () if limited
+            && LONG_WINDOW.is_in(text)
+            && wait.is_none_or(|wait| wait.as_secs() > 300) =>
+        {
             Some(Class::DailyQuota)
         }
         () if NO_CAPACITY.is_in(text) && quota.name.is_none() => Some(Class::Overloaded),
         () if limited && quota.period.is_some() => Some(Class::RateLimited),
-        () if !(limited && matches!(status, None | Some(429)) || TOO_FAST.is_in(&without_headers(text))) => None,
+        () if !(limited && matches!(status, None | Some(429))
+            || TOO_FAST.is_in(&without_headers(text))) =>
+        {
+            None
+        }
         () if wait.is_some() || BRIEF.is_in(text) => Some(Class::RateLimited),
         () => Some(Class::Ambiguous429),
     }

@@ -28,31 +28,44 @@ static DATE: Pattern = Pattern::new(
     r#"(?:regain access on|resets? (?:at|on)|try again (?:at|after)|quotaResetTimeStamp["']?:) ?["']?
     (\d{4}-\d\d-\d\d)(?:T| at | )(\d\d:\d\d)(:\d\d)?(?:\.\d+)? ?(?:Z|UTC)"#,
 );
-static CLOCK: Pattern = Pattern::new(r"resets? (?:at )?(\d\d?)(?::(\d\d))? ?([ap]m) \(([\w/+-]+)\)");
+static CLOCK: Pattern =
+    Pattern::new(r"resets? (?:at )?(\d\d?)(?::(\d\d))? ?([ap]m) \(([\w/+-]+)\)");
 
 /// The response's own time: reset times are relative to the server's clock, and a saved response is old.
 pub fn server_time(headers: &HeaderMap) -> Option<DateTime<Utc>> {
-    Some(DateTime::parse_from_rfc2822(headers.get("date")?.to_str().ok()?).ok()?.to_utc())
+    Some(
+        DateTime::parse_from_rfc2822(headers.get("date")?.to_str().ok()?)
+            .ok()?
+            .to_utc(),
+    )
 }
 
 pub fn stated(headers: &HeaderMap, text: &str, now: DateTime<Utc>) -> Option<Duration> {
     let header = |name: &str| headers.get(name)?.to_str().ok();
     let sources = [
-        header("retry-after-ms").and_then(|value| seconds(value.trim().parse::<f64>().ok()? / 1000.0)),
+        header("retry-after-ms")
+            .and_then(|value| seconds(value.trim().parse::<f64>().ok()? / 1000.0)),
         header("retry-after").and_then(|value| until(value, now)),
         FIELD.value(text).and_then(length),
         PROSE.value(text).and_then(length),
         EPOCH.value(text).and_then(|value| until(value, now)),
-        date(text).or_else(|| time_of_day(text, now)).and_then(|at| from_now(at, now)),
+        date(text)
+            .or_else(|| time_of_day(text, now))
+            .and_then(|at| from_now(at, now)),
     ];
     // Gemini rounds a delay under a second down to `0s`, and gives the exact one in its message.
-    sources.into_iter().flatten().reduce(|first, next| if first.is_zero() { next } else { first })
+    sources
+        .into_iter()
+        .flatten()
+        .reduce(|first, next| if first.is_zero() { next } else { first })
 }
 
 /// Reads a length of time, an epoch time in seconds or milliseconds, or a date.
 pub fn until(value: &str, now: DateTime<Utc>) -> Option<Duration> {
     let value = value.trim();
-    if let Ok(at) = DateTime::parse_from_rfc3339(value).or_else(|_| DateTime::parse_from_rfc2822(value)) {
+    if let Ok(at) =
+        DateTime::parse_from_rfc3339(value).or_else(|_| DateTime::parse_from_rfc2822(value))
+    {
         return from_now(at.to_utc(), now);
     }
     match value.parse::<f64>() {
@@ -89,7 +102,12 @@ fn from_now(at: DateTime<Utc>, now: DateTime<Utc>) -> Option<Duration> {
 fn date(text: &str) -> Option<DateTime<Utc>> {
     let [day, minute, second] = DATE.all(text).next()?;
     let second = if second.is_empty() { ":00" } else { second };
-    Some(format!("{day}T{minute}{second}").parse::<NaiveDateTime>().ok()?.and_utc())
+    Some(
+        format!("{day}T{minute}{second}")
+            .parse::<NaiveDateTime>()
+            .ok()?
+            .and_utc(),
+    )
 }
 
 /// The next time that a clock in the named zone shows `6:30pm`.
@@ -97,6 +115,15 @@ fn time_of_day(text: &str, now: DateTime<Utc>) -> Option<DateTime<Utc>> {
     let [hour, minute, half, zone] = CLOCK.all(text).next()?;
     let zone = Tz::from_str_insensitive(zone).ok()?;
     let time = NaiveTime::parse_from_str(&format!("{hour}:{minute:0>2}{half}"), "%I:%M%p").ok()?;
-    let on = |day: DateTime<Utc>| Some(day.with_timezone(&zone).with_time(time).earliest()?.to_utc());
-    on(now).filter(|at| *at > now).or_else(|| on(now.checked_add_signed(TimeDelta::days(1))?))
+    let on = |day: DateTime<Utc>| {
+        Some(
+            day.with_timezone(&zone)
+                .with_time(time)
+                .earliest()?
+                .to_utc(),
+        )
+    };
+    on(now)
+        .filter(|at| *at > now)
+        .or_else(|| on(now.checked_add_signed(TimeDelta::days(1))?))
 }

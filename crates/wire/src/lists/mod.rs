@@ -44,7 +44,10 @@ pub struct KnownLists {
 
 impl KnownLists {
     pub fn new(stored: Vec<StoredList>) -> Self {
-        Self { lists: Arc::new(Lock::new(stored)), picked: Arc::default() }
+        Self {
+            lists: Arc::new(Lock::new(stored)),
+            picked: Arc::default(),
+        }
     }
 
     pub fn stored(&self) -> Vec<StoredList> {
@@ -55,16 +58,31 @@ impl KnownLists {
     pub fn is_due(&self, source: &ListSource, now: DateTime<Utc>) -> bool {
         let lists = self.lists.get();
         let asked = find(&lists, &source.account).map(|list| &list.asked);
-        asked.is_none_or(|(at, stamp)| at.date_naive() != now.date_naive() || *stamp != source.stamp)
+        asked
+            .is_none_or(|(at, stamp)| at.date_naive() != now.date_naive() || *stamp != source.stamp)
     }
 
     /// With no listing, the one from before stays.
     pub fn enter(&self, source: &ListSource, listing: Option<Listing>, now: DateTime<Utc>) {
         let mut lists = self.lists.get();
-        let before = lists.extract_if(.., |list| list.account.shares_account_with(&source.account)).last();
-        let read = listing.map(|listing| (listing, source.stamp.clone())).or(before.and_then(|list| list.read));
-        let account = ModelKey { model: String::new(), ..source.account.clone() };
-        lists.insert(0, StoredList { account, asked: (now, source.stamp.clone()), read });
+        let before = lists
+            .extract_if(.., |list| list.account.shares_account_with(&source.account))
+            .last();
+        let read = listing
+            .map(|listing| (listing, source.stamp.clone()))
+            .or(before.and_then(|list| list.read));
+        let account = ModelKey {
+            model: String::new(),
+            ..source.account.clone()
+        };
+        lists.insert(
+            0,
+            StoredList {
+                account,
+                asked: (now, source.stamp.clone()),
+                read,
+            },
+        );
         lists.truncate(MOST_LISTS);
         self.picked.get().clear();
     }
@@ -74,7 +92,9 @@ impl KnownLists {
         let lists = self.lists.get();
         let read = find(&lists, &source.account).and_then(|list| list.read.as_ref());
         let listing = read.filter(|(_, stamp)| *stamp == source.stamp);
-        listing.map_or(Presence::Unknown, |(listing, _)| presence(listing, source.coverage, model, named))
+        listing.map_or(Presence::Unknown, |(listing, _)| {
+            presence(listing, source.coverage, model, named)
+        })
     }
 
     /// What `auto` stands for at `place`, after the models in `before`.
@@ -84,25 +104,45 @@ impl KnownLists {
             picked.clear();
         }
         let chain = before.iter().copied().chain([place]).cloned().collect();
-        picked.entry(chain).or_insert_with(|| self.weigh(place, before)).clone()
+        picked
+            .entry(chain)
+            .or_insert_with(|| self.weigh(place, before))
+            .clone()
     }
 
     fn weigh(&self, place: &ModelKey, before: &[&ModelKey]) -> Picks {
         let lists = self.lists.get();
         // Until the first attempt at the list has ended, there is nothing to say.
-        let Some(list) = find(&lists, place) else { return Ok(Vec::new()) };
-        let (listing, _) = list.read.as_ref().ok_or("its provider's list of models could not be read")?;
-        let first = before.first().ok_or("the request names no model to compare with")?;
-        let price = find(&lists, first).and_then(|list| list.read.as_ref()?.0.find(&first.model)?.price);
-        let taken: Vec<&str> = before.iter().filter(|it| it.shares_account_with(place)).map(|it| &*it.model).collect();
+        let Some(list) = find(&lists, place) else {
+            return Ok(Vec::new());
+        };
+        let (listing, _) = list
+            .read
+            .as_ref()
+            .ok_or("its provider's list of models could not be read")?;
+        let first = before
+            .first()
+            .ok_or("the request names no model to compare with")?;
+        let price =
+            find(&lists, first).and_then(|list| list.read.as_ref()?.0.find(&first.model)?.price);
+        let taken: Vec<&str> = before
+            .iter()
+            .filter(|it| it.shares_account_with(place))
+            .map(|it| &*it.model)
+            .collect();
         let picks = pick::picks(listing, &first.model, price, &taken);
         if picks.is_empty() {
-            return Err(format!("no other listed model is known to be as cheap as {}", first.model));
+            return Err(format!(
+                "no other listed model is known to be as cheap as {}",
+                first.model
+            ));
         }
         Ok(picks)
     }
 }
 
 fn find<'a>(lists: &'a [StoredList], key: &ModelKey) -> Option<&'a StoredList> {
-    lists.iter().find(|list| list.account.shares_account_with(key))
+    lists
+        .iter()
+        .find(|list| list.account.shares_account_with(key))
 }

@@ -20,11 +20,13 @@ static SPECIAL: Pattern = Pattern::new(
     |\b(?:tts|asr|stt|ocr|mt|audio|speech|voice|live|omni|images?|imagen|imagine|video|veo|lyria|sora|base)\b",
 );
 /// A date or a revision, which an alias leaves out.
-static SNAPSHOT: Pattern = Pattern::new(r"[-@:](?:latest|\d{4}-\d\d-\d\d|\d{8}|\d{6}|\d{4}|00\d|\d\d-\d\d|0)$");
+static SNAPSHOT: Pattern =
+    Pattern::new(r"[-@:](?:latest|\d{4}-\d\d-\d\d|\d{8}|\d{6}|\d{4}|00\d|\d\d-\d\d|0)$");
 
 /// Without the prefixes that Gemini's list and LiteLLM's users add.
 pub fn bare(name: &str) -> &str {
-    name.trim_start_matches("gemini/").trim_start_matches("models/")
+    name.trim_start_matches("gemini/")
+        .trim_start_matches("models/")
 }
 
 /// The same for an alias and its snapshots.
@@ -41,28 +43,46 @@ fn words(name: &str) -> Vec<String> {
 /// The lowest that a word names, as in `flash-lite`.
 pub fn tier(name: &str) -> Option<usize> {
     let words = words(name);
-    TIERS.iter().position(|tier| words.iter().any(|word| tier.contains(&word.as_str())))
+    TIERS
+        .iter()
+        .position(|tier| words.iter().any(|word| tier.contains(&word.as_str())))
 }
 
 /// The letters that it starts with.
 pub fn family(name: &str) -> String {
-    words(name)[0].chars().take_while(|c| c.is_alphabetic()).collect()
+    words(name)[0]
+        .chars()
+        .take_while(|c| c.is_alphabetic())
+        .collect()
 }
 
 /// Billions of parameters. A mixture of experts (`8x7b`, `17b-128e`) names only a part of its size.
 pub fn size(name: &str) -> Option<f64> {
     let words = words(name);
-    let number = |word: &String, unit| word.strip_suffix(unit)?.parse::<f64>().ok().filter(|it| it.is_finite());
-    words.iter().find_map(|word| number(word, 'b')).filter(|_| words.iter().all(|word| number(word, 'e').is_none()))
+    let number = |word: &String, unit| {
+        word.strip_suffix(unit)?
+            .parse::<f64>()
+            .ok()
+            .filter(|it| it.is_finite())
+    };
+    words
+        .iter()
+        .find_map(|word| number(word, 'b'))
+        .filter(|_| words.iter().all(|word| number(word, 'e').is_none()))
 }
 
 /// The numbers in it, which put a later version after an earlier one.
 pub fn version(name: &str) -> Vec<u64> {
-    stem(name).split(|c: char| !c.is_ascii_digit()).filter_map(|digits| digits.parse().ok()).collect()
+    stem(name)
+        .split(|c: char| !c.is_ascii_digit())
+        .filter_map(|digits| digits.parse().ok())
+        .collect()
 }
 
 pub fn is_preview(name: &str) -> bool {
-    words(name).iter().any(|word| PREVIEW.contains(&word.as_str()))
+    words(name)
+        .iter()
+        .any(|word| PREVIEW.contains(&word.as_str()))
 }
 
 pub fn is_special(name: &str) -> bool {

@@ -7,7 +7,8 @@ use super::source::SourceCode;
 const ENTRY_BYTES: usize = 12 * 1024;
 const CONTEXT_BYTES: usize = 2048;
 
-static COLOUR: Pattern = Pattern::new(r"(?:\x1b|\^\[|␛)\[[0-9;?]*[a-z]|\x1b\][^\x07\x1b\n]*(?:\x07|\x1b\\)");
+static COLOUR: Pattern =
+    Pattern::new(r"(?:\x1b|\^\[|␛)\[[0-9;?]*[a-z]|\x1b\][^\x07\x1b\n]*(?:\x07|\x1b\\)");
 /// What the runner, `gh run view --log` and `docker compose` put before every line.
 static MARGIN: Pattern = Pattern::new(
     r"(?m)^(?:[^\t\n]*\t[^\t\n]*\t)?(?:\xEF\xBB\xBF)?(?:\d{4}-\d\d-\d\dT[\d:]{8}\.\d{7,9}Z ?|[\w.-]+[-_]\d+ +\| )",
@@ -38,7 +39,9 @@ pub fn without_colour(log: &str) -> String {
 pub fn split(log: &str) -> Vec<LogEntry> {
     let log = MARGIN.replace(&without_colour(log), "");
     let mut splitter = Splitter::default();
-    log.split(['\n', '\r']).filter(|line| !line.is_empty()).for_each(|line| splitter.add_line(line));
+    log.split(['\n', '\r'])
+        .filter(|line| !line.is_empty())
+        .for_each(|line| splitter.add_line(line));
     splitter.close();
     splitter.entries
 }
@@ -73,7 +76,8 @@ impl Splitter {
             return;
         }
         let continues = !self.entry.text.is_empty() && self.continues(line, indent);
-        let is_code = !(continues && self.open_brackets > 0) && self.source.includes(line, indent, continues);
+        let is_code =
+            !(continues && self.open_brackets > 0) && self.source.includes(line, indent, continues);
         if !self.entry.text.is_empty() && (is_code || !continues) {
             self.close();
         }
@@ -99,9 +103,11 @@ impl Splitter {
             return false;
         }
         let unfinished = text.ends_with([':', ',', '-', '(']) || text.rfind('[') > text.rfind(']');
-        let mid_sentence =
-            text.ends_with(|c: char| c.is_alphanumeric() || c == ')') && line.starts_with(char::is_lowercase);
-        let before_amount = ["Limit", "Used", "Requested", " in"].iter().any(|word| text.ends_with(word));
+        let mid_sentence = text.ends_with(|c: char| c.is_alphanumeric() || c == ')')
+            && line.starts_with(char::is_lowercase);
+        let before_amount = ["Limit", "Used", "Requested", " in"]
+            .iter()
+            .any(|word| text.ends_with(word));
         self.open_brackets > 0
             || indent > self.indent
             || unfinished

@@ -68,11 +68,16 @@ impl LogScanner {
     }
 
     /// A script may print the whole error to one stream and a bare status to another. On a tie the last stream wins.
-    pub fn finish_all(streams: impl IntoIterator<Item = Self>, now: DateTime<Utc>) -> Option<(Diagnosis, String)> {
+    pub fn finish_all(
+        streams: impl IntoIterator<Item = Self>,
+        now: DateTime<Utc>,
+    ) -> Option<(Diagnosis, String)> {
         let findings = streams.into_iter().filter_map(Self::into_best);
         let LoggedError { text, context, .. } = findings.max_by_key(|finding| finding.weight)?;
         let mut diagnosis = diagnose(None, &HeaderMap::new(), &text, now);
-        diagnosis.provider = diagnosis.provider.or_else(|| wording::provider(&HeaderMap::new(), &context));
+        diagnosis.provider = diagnosis
+            .provider
+            .or_else(|| wording::provider(&HeaderMap::new(), &context));
         Some((diagnosis, text))
     }
 
@@ -106,27 +111,50 @@ impl LogScanner {
     /// The last error wins, as it is the one that the command ended on, unless an earlier one says more.
     fn read(&mut self, block: &[u8]) {
         let entries = entries::split(&String::from_utf8_lossy(block));
-        let suspects = entries.into_iter().rev().filter_map(|entry| Some((signs::judge(&entry)?, entry)));
+        let suspects = entries
+            .into_iter()
+            .rev()
+            .filter_map(|entry| Some((signs::judge(&entry)?, entry)));
         let mut best: Option<LoggedError> = None;
         for (sign, entry) in suspects.take(DIAGNOSES_PER_BLOCK) {
             // No reset time lies after the end of time, so the choice does not depend on a clock.
-            let diagnosis = diagnose(None, &HeaderMap::new(), &entry.text, DateTime::<Utc>::MAX_UTC);
-            let Some(weight) = weight(&diagnosis, sign, &entry.text) else { continue };
+            let diagnosis = diagnose(
+                None,
+                &HeaderMap::new(),
+                &entry.text,
+                DateTime::<Utc>::MAX_UTC,
+            );
+            let Some(weight) = weight(&diagnosis, sign, &entry.text) else {
+                continue;
+            };
             if best.as_ref().is_none_or(|best| weight > best.weight) {
-                best = Some(LoggedError { weight, text: entry.text, context: entry.context });
+                best = Some(LoggedError {
+                    weight,
+                    text: entry.text,
+                    context: entry.context,
+                });
             }
             if weight == CLEAR {
                 break;
             }
         }
-        self.best = self.best.take().into_iter().chain(best).max_by_key(|finding| finding.weight);
+        self.best = self
+            .best
+            .take()
+            .into_iter()
+            .chain(best)
+            .max_by_key(|finding| finding.weight);
     }
 }
 
 /// Half a line, or half a nested passage, could pass for something that it is not. The block before had all of it.
 fn outermost_line(seam: &[u8]) -> Option<usize> {
-    let indent =
-        |end: &usize| seam[end + 1..].iter().position(|byte| !byte.is_ascii_whitespace()).unwrap_or(usize::MAX);
+    let indent = |end: &usize| {
+        seam[end + 1..]
+            .iter()
+            .position(|byte| !byte.is_ascii_whitespace())
+            .unwrap_or(usize::MAX)
+    };
     memchr::memchr_iter(b'\n', seam).min_by_key(indent)
 }
 
@@ -135,9 +163,17 @@ const CLEAR: u8 = 3;
 fn weight(diagnosis: &Diagnosis, sign: Sign, text: &str) -> Option<u8> {
     match diagnosis.class {
         // Scripts also print their limits when all is well.
-        class if class.is_spent_quota() && diagnosis.status.is_none() && !signs::SPENT.is_in(text) => None,
+        class
+            if class.is_spent_quota()
+                && diagnosis.status.is_none()
+                && !signs::SPENT.is_in(text) =>
+        {
+            None
+        }
         Class::Other if sign == Sign::Client => Some(0),
-        Class::Other => (diagnosis.status.is_some() && (sign == Sign::Api || signs::API.is_in(text))).then_some(0),
+        Class::Other => (diagnosis.status.is_some()
+            && (sign == Sign::Api || signs::API.is_in(text)))
+        .then_some(0),
         Class::Ambiguous429 | Class::Empty => Some(1),
         // Possibly the start of a daily quota's error, cut before it says so.
         Class::RateLimited if diagnosis.measure.is_none() => Some(2),

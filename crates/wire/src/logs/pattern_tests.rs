@@ -95,10 +95,16 @@ static EXAMPLES: &[(&Alternatives, &[Example])] = &[
 fn each_piece_matches_one_line_and_not_the_other() {
     for (pattern, examples) in EXAMPLES {
         let names: Vec<_> = pattern.pieces.iter().map(|piece| piece.0).collect();
-        assert_eq!(names, examples.iter().map(|example| example.0).collect::<Vec<_>>());
+        assert_eq!(
+            names,
+            examples.iter().map(|example| example.0).collect::<Vec<_>>()
+        );
         for ((name, source), (_, matching, other)) in pattern.pieces.iter().zip(*examples) {
             let piece = Pattern::new(source);
-            assert!(piece.is_in(matching) && pattern.any.is_in(matching), "{name} misses {matching}");
+            assert!(
+                piece.is_in(matching) && pattern.any.is_in(matching),
+                "{name} misses {matching}"
+            );
             assert!(!piece.is_in(other), "{name} matches {other}");
         }
     }

@@ -28,7 +28,8 @@ pub static SENTENCE: Alternatives = alternatives! {
     many_words: r"(?:\b[a-z']+,? ){12}",
 };
 /// An SDK's whole error after a colon. A sentence before it is an apology, or the title of the item that failed.
-static WHOLE_ERROR: Pattern = Pattern::new(r"^[^\n{]*(?:: Error code: \d+ - |: \d+ [A-Z_]+\. |failed: \d+ )\[?\{");
+static WHOLE_ERROR: Pattern =
+    Pattern::new(r"^[^\n{]*(?:: Error code: \d+ - |: \d+ [A-Z_]+\. |failed: \d+ )\[?\{");
 pub static LINE: Alternatives = alternatives! {
     link_or_title: r#"^[^\n]*(?:\[[^\]]* [^\]]*\]\(https?://|<title>[^45]|["'](?:title|headline)["']:)"#,
     explainer: r"^[^\n]*(?:\bhow to (?:fix|solve|handle|avoid)\b|what it means|\bexplained\b|causes and)",

@@ -82,15 +82,17 @@ static CLIENT: Pattern = Pattern::new(
     r"AI_APICallError\]?: |\[GoogleGenerativeA. Error\]: |(?:✕|✖) \[API Error: |Error when talking to Gemini API|ChatGoogleGenerativeAIError: ",
 );
 /// `Weather API error: 500` says whose error it is.
-static NAMED_API: Pattern =
-    Pattern::new(r"[a-z] API(?: request| call)? (?:error|failed)|(?-i:[a-z]RateLimitError)|\b\d\d? (?-i:[A-Z_]{8,}): ");
+static NAMED_API: Pattern = Pattern::new(
+    r"[a-z] API(?: request| call)? (?:error|failed)|(?-i:[a-z]RateLimitError)|\b\d\d? (?-i:[A-Z_]{8,}): ",
+);
 /// `Gemini call failed for feed 3` names another service only in passing.
 static BLAMED: Pattern = Pattern::new(
     r"\b(?:gemini|openai|anthropic|claude|groq|openrouter|mistral|deepseek|llm)(?: api(?: call| request)?| call| request| summar\w+)
     [ ](?:error|failed)|error calling (?:gemini|openai|anthropic|claude|groq|openrouter|mistral|deepseek|llm)\b",
 );
 /// A model's name says nothing in an address, a path, or the quoted title of an item.
-static IN_PASSING: Pattern = Pattern::new(r#"https?://[^\s"')\]]+|/home/[^\s"']+|"[^"\n:]* [^"\n:]*":"#);
+static IN_PASSING: Pattern =
+    Pattern::new(r#"https?://[^\s"')\]]+|/home/[^\s"']+|"[^"\n:]* [^"\n:]*":"#);
 pub static OTHER_SERVICE: Alternatives = alternatives! {
     news_source: r"\b(?:feeds?|rss|atom|blog|scrap\w+|crawl\w*|arxiv|newsapi|newsroom|(?:openai|anthropic|google
         |ai|hacker|mistral) news)\b",
@@ -115,9 +117,11 @@ static OTHER_LIBRARY: Pattern = Pattern::new(
     r"packages/(?:google/cloud/(?:firestore|bigquery|storage|pubsub|texttospeech|translate)|gspread|googleapiclient|tweepy|praw|feedparser)",
 );
 /// Marks that Gemini shares with Google's other services.
-static GOOGLE_WIDE: Pattern = Pattern::new(r"resource has been exhausted|api key not valid|quotaid");
+static GOOGLE_WIDE: Pattern =
+    Pattern::new(r"resource has been exhausted|api key not valid|quotaid");
 /// Empty fields and counts of zero, such as `error=None` and `failed: 0`.
-static NO_ERROR: Pattern = Pattern::new(r#"[a-z_]+["']?[:=] ?(?:(?:none|null|nil|false|undefined|0)\b|""|'')"#);
+static NO_ERROR: Pattern =
+    Pattern::new(r#"[a-z_]+["']?[:=] ?(?:(?:none|null|nil|false|undefined|0)\b|""|'')"#);
 static FETCHING: Pattern = Pattern::new(
     r"\b(?:fetch|download|source)
     # A maker's name and a bare refusal: its news page has moved, or shuts robots out.
@@ -126,8 +130,9 @@ static FETCHING: Pattern = Pattern::new(
 pub static API: Pattern = Pattern::new(
     r#"api(?:\b|error)|\bllm|completion|\bmodel\b|["']error["']|INVALID_ARGUMENT|(?:summary|answer|translation) from"#,
 );
-pub static SPENT: Pattern =
-    Pattern::new(r"exceed|reached|\bhit\b|exhaust|limit(?:ed|ing)|too many|spent|out of|used up|throttl");
+pub static SPENT: Pattern = Pattern::new(
+    r"exceed|reached|\bhit\b|exhaust|limit(?:ed|ing)|too many|spent|out of|used up|throttl",
+);
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Sign {
@@ -150,7 +155,10 @@ pub fn judge(LogEntry { text, context }: &LogEntry) -> Option<Sign> {
     let start = bare.into_iter().chain(failure).min().or(caution)?;
     let lead = text.get(..start)?.rsplit('\n').next()?;
     let line = text.get(start - lead.len()..)?;
-    if quoted::is_quoted(lead, line) || OTHER_LIBRARY.is_in(context) || is_from_another_service(text) {
+    if quoted::is_quoted(lead, line)
+        || OTHER_LIBRARY.is_in(context)
+        || is_from_another_service(text)
+    {
         return None;
     }
     if BACKGROUND_TASK.is_in(text) || (bare.or(failure).is_none() && HEADLINE.any.is_in(text)) {
@@ -164,7 +172,9 @@ pub fn judge(LogEntry { text, context }: &LogEntry) -> Option<Sign> {
     }
     // A feed may be named after a model's maker. A function in the traceback may be named after the model that it calls.
     let fetches_a_page = FETCHING.is_in(text) && !API.is_in(text);
-    let named = [text, context].into_iter().any(|text| NAME.is_match(&IN_PASSING.replace(text, "")));
+    let named = [text, context]
+        .into_iter()
+        .any(|text| NAME.is_match(&IN_PASSING.replace(text, "")));
     let wrapped = || WRAPPER.is_match(text) && !NAMED_API.is_in(text);
     ((named || wrapped()) && !fetches_a_page && !HEADLINE.any.is_in(text)).then_some(Sign::Name)
 }

@@ -28,7 +28,10 @@ pub struct SourceCode {
 impl SourceCode {
     pub fn includes(&mut self, line: &str, indent: usize, in_message: bool) -> bool {
         let closes = line.starts_with([')', ']', '}']);
-        if self.indent.is_some_and(|outer| indent > outer || (indent == outer && closes)) {
+        if self
+            .indent
+            .is_some_and(|outer| indent > outer || (indent == outer && closes))
+        {
             return true;
         }
         // A diff marks each line.

@@ -9,8 +9,9 @@ use super::words::{MARK, NAME};
 /// Lines that are not indented: room for git's hints and a task runner's farewell.
 const LAST_LINES: usize = 14;
 
-static REFUSAL: Pattern =
-    Pattern::new(r"\b429\b|quota|exhausted|rate.?limit|too many requests|(?:usage|daily|your) limit");
+static REFUSAL: Pattern = Pattern::new(
+    r"\b429\b|quota|exhausted|rate.?limit|too many requests|(?:usage|daily|your) limit",
+);
 static ERROR: Pattern = Pattern::new(
     r"\b(?:err(?:or)?|fatal|fail(?:ed|ure)|exception|denied|refused|rejected|panic\w*)\b|(?-i:[a-z](?:Error|Exception))\b
     |\b(?:cannot|can't|could not|couldn't|unable to|not found|no such|no space|unbound variable|merge conflict)\b",
@@ -19,7 +20,8 @@ static HARMLESS: Pattern = Pattern::new(
     r"^\W*(?:hint|note|info|debug|warn(?:ing)?)\b|(?-i:\b(?:INFO|DEBUG|WARN\w*)\b)|\b(?:0|no) (?:errors|fail)|[:=] ?0\b",
 );
 /// The script says that it is giving up on what needed the answer.
-static GIVING_UP: Pattern = Pattern::new(r"\bskipp|\bnot (?:post|send|publish)ing|\bnothing\b|\bno \w+ to\b");
+static GIVING_UP: Pattern =
+    Pattern::new(r"\bskipp|\bnot (?:post|send|publish)ing|\bnothing\b|\bno \w+ to\b");
 /// Counts anywhere, since a script's buffered lines may arrive after it.
 static FAILED_PUSH: Pattern = Pattern::new(r"(?m)^(error: failed to push.*)");
 /// Failures that no missing answer brings about, whatever else their line holds.
@@ -56,7 +58,10 @@ pub fn unrelated_error(output: &str) -> Option<String> {
         return Some(line.to_owned());
     }
     let mut left = LAST_LINES;
-    for line in output.rsplit(['\n', '\r']).filter(|line| !line.trim().is_empty()) {
+    for line in output
+        .rsplit(['\n', '\r'])
+        .filter(|line| !line.trim().is_empty())
+    {
         if REFUSAL.is_in(line) || left == 0 {
             return None;
         }
@@ -70,7 +75,9 @@ pub fn unrelated_error(output: &str) -> Option<String> {
             _ if GIVING_UP.is_in(line) => return None,
             _ if PLAINLY_OTHER.is_in(line) => return Some(line.to_owned()),
             _ if EXIT_REPORT.is_in(line) => {}
-            _ if ABOUT_THE_ANSWER.is_in(line) || NAME.is_match(line) || MARK.is_match(line) => return None,
+            _ if ABOUT_THE_ANSWER.is_in(line) || NAME.is_match(line) || MARK.is_match(line) => {
+                return None;
+            }
             _ => return OWN.any.is_in(line).then(|| line.to_owned()),
         }
     }

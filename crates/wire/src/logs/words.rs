@@ -53,7 +53,8 @@ const TROUBLE: &str = "error|exception|fail|limit|quota|exhaust|exceed|overload|
 pub static NAME: LazyLock<AhoCorasick> = LazyLock::new(|| searcher(&[NAMES]));
 pub static WRAPPER: LazyLock<AhoCorasick> = LazyLock::new(|| searcher(&[WRAPPERS]));
 pub static MARK: LazyLock<AhoCorasick> = LazyLock::new(|| searcher(&[MARKS]));
-pub static SUBJECT: LazyLock<AhoCorasick> = LazyLock::new(|| searcher(&[NAMES, WRAPPERS, MARKS, HINTS]));
+pub static SUBJECT: LazyLock<AhoCorasick> =
+    LazyLock::new(|| searcher(&[NAMES, WRAPPERS, MARKS, HINTS]));
 pub static PROBLEM: LazyLock<AhoCorasick> = LazyLock::new(|| searcher(&[TROUBLE]));
 
 /// A quick look that lets almost all healthy output pass without a regular expression.
@@ -65,5 +66,9 @@ pub fn may_hold_error(block: &[u8]) -> bool {
 fn searcher(lists: &[&str]) -> AhoCorasick {
     let words = lists.iter().flat_map(|list| list.split('|'));
     let mut builder = AhoCorasick::builder();
-    builder.ascii_case_insensitive(true).kind(Some(AhoCorasickKind::DFA)).build(words).expect("constant words")
+    builder
+        .ascii_case_insensitive(true)
+        .kind(Some(AhoCorasickKind::DFA))
+        .build(words)
+        .expect("constant words")
 }

@@ -28,10 +28,14 @@ pub fn dialect_for(asked: &ModelRequest, target: &Target) -> Option<Dialect> {
     let other = target.other.as_ref()?;
     match (asked.format, target.provider) {
         // Anthropic's chat completions ignore a schema.
-        (Dialect::Chat, Some(Provider::Anthropic)) if asked.wants.chat_schema => Some(Dialect::Messages),
+        (Dialect::Chat, Some(Provider::Anthropic)) if asked.wants.chat_schema => {
+            Some(Dialect::Messages)
+        }
         (Dialect::Chat | Dialect::Embedding, _) => None,
         (_, Some(Provider::Anthropic)) => Some(Dialect::Messages),
-        (_, Some(Provider::Gemini)) if other.url.ends_with(GEMINI_CHAT_PATH) => Some(Dialect::Gemini),
+        (_, Some(Provider::Gemini)) if other.url.ends_with(GEMINI_CHAT_PATH) => {
+            Some(Dialect::Gemini)
+        }
         _ => Some(Dialect::Chat),
     }
 }
@@ -41,27 +45,58 @@ pub fn why_skipped(loss: &Untranslatable) -> String {
 }
 
 /// Nothing of the client's goes along but `request`, which holds no key.
-pub fn translate(mut request: NeutralRequest, asked: &ModelRequest, target: &Target) -> Option<TranslatedRequest> {
-    let (dialect, other, model) = (dialect_for(asked, target)?, target.other.as_ref()?, &target.candidate.key.model);
+pub fn translate(
+    mut request: NeutralRequest,
+    asked: &ModelRequest,
+    target: &Target,
+) -> Option<TranslatedRequest> {
+    let (dialect, other, model) = (
+        dialect_for(asked, target)?,
+        target.other.as_ref()?,
+        &target.candidate.key.model,
+    );
     let is_wrapped = wrap_schema(&mut request, dialect);
     let mut body = write(request, dialect, model, asked.streamed);
     let mut headers = vec![("content-type", "application/json".to_owned())];
     let (url, key_header, scheme) = match dialect {
         Dialect::Gemini => {
-            let action = if asked.streamed { "streamGenerateContent?alt=sse" } else { "generateContent" };
+            let action = if asked.streamed {
+                "streamGenerateContent?alt=sse"
+            } else {
+                "generateContent"
+            };
             let root = other.url.trim_end_matches(GEMINI_CHAT_PATH);
-            (format!("{root}/models/{}:{action}", encode(model)), "x-goog-api-key", "")
+            (
+                format!("{root}/models/{}:{action}", encode(model)),
+                "x-goog-api-key",
+                "",
+            )
         }
         Dialect::Messages => {
             headers.push(("anthropic-version", ANTHROPIC_VERSION.into()));
-            (format!("{}/messages", other.url.trim_end_matches(CHAT_PATH)), "x-api-key", "")
+            (
+                format!("{}/messages", other.url.trim_end_matches(CHAT_PATH)),
+                "x-api-key",
+                "",
+            )
         }
         _ => (other.url.clone(), "authorization", "Bearer "),
     };
-    headers.extend(other.key.as_ref().map(|key| (key_header, format!("{scheme}{key}"))));
+    headers.extend(
+        other
+            .key
+            .as_ref()
+            .map(|key| (key_header, format!("{scheme}{key}"))),
+    );
     // Mistral counts a stream's tokens unasked, and refuses fields that it does not know.
     if target.provider == Some(Provider::Mistral) {
         body.as_object_mut()?.shift_remove("stream_options");
     }
-    Some(TranslatedRequest { dialect, url, headers, body, is_wrapped })
+    Some(TranslatedRequest {
+        dialect,
+        url,
+        headers,
+        body,
+        is_wrapped,
+    })
 }

@@ -16,9 +16,15 @@ pub fn body(dialect: Dialect, status: u16, message: &str) -> Value {
         _ => ("INVALID_ARGUMENT", "invalid_request_error"),
     };
     match dialect {
-        Dialect::Gemini => json!({ "error": { "code": status, "message": message, "status": google } }),
-        Dialect::Interactions => json!({ "error": { "code": google.to_lowercase(), "message": message } }),
-        Dialect::Messages => json!({ "type": "error", "error": { "type": kind, "message": message } }),
+        Dialect::Gemini => {
+            json!({ "error": { "code": status, "message": message, "status": google } })
+        }
+        Dialect::Interactions => {
+            json!({ "error": { "code": google.to_lowercase(), "message": message } })
+        }
+        Dialect::Messages => {
+            json!({ "type": "error", "error": { "type": kind, "message": message } })
+        }
         _ => json!({ "error": { "message": message, "type": kind, "param": null, "code": null } }),
     }
 }

@@ -25,14 +25,26 @@ pub fn read(body: &Value) -> Result<NeutralRequest, Untranslatable> {
             }
             "function_result" => {
                 let result = &step["result"];
-                let is_content = result.is_string() || result.is_array() && each(result).iter().all(is_content);
-                let parts = if is_content { parts(result)? } else { vec![NeutralPart::Text(result.to_string())] };
-                request.add_result(&step["call_id"], &step["name"], parts, step["is_error"] == true);
+                let is_content =
+                    result.is_string() || result.is_array() && each(result).iter().all(is_content);
+                let parts = if is_content {
+                    parts(result)?
+                } else {
+                    vec![NeutralPart::Text(result.to_string())]
+                };
+                request.add_result(
+                    &step["call_id"],
+                    &step["name"],
+                    parts,
+                    step["is_error"] == true,
+                );
                 continue;
             }
             kind => return Err(naming("content of its own API", kind)),
         };
-        parts(&step["content"])?.into_iter().for_each(|part| request.add(role, part));
+        parts(&step["content"])?
+            .into_iter()
+            .for_each(|part| request.add(role, part));
     }
     for tool in each(&body["tools"]) {
         match string(&tool["type"]) {
@@ -40,7 +52,10 @@ pub fn read(body: &Value) -> Result<NeutralRequest, Untranslatable> {
             kind => return Err(naming("a tool of its own provider", kind)),
         }
     }
-    let (choice, allowed) = (&config["tool_choice"], &config["tool_choice"]["allowed_tools"]);
+    let (choice, allowed) = (
+        &config["tool_choice"],
+        &config["tool_choice"]["allowed_tools"],
+    );
     let names: Vec<_> = each(&allowed["tools"]).iter().map(string).collect();
     request.demand_tools(choice.as_str().unwrap_or(string(&allowed["mode"])), &names);
     // The format is an entry for text, or else the bare schema.
@@ -64,7 +79,14 @@ pub fn steps(input: &Value) -> Vec<Value> {
         [text @ Value::String(_)] => vec![said(&[json!({ "type": "text", "text": text })])],
         items => {
             let runs = items.chunk_by(|one, next| is_content(one) && is_content(next));
-            runs.map(|run| if is_content(&run[0]) { said(run) } else { run[0].clone() }).collect()
+            runs.map(|run| {
+                if is_content(&run[0]) {
+                    said(run)
+                } else {
+                    run[0].clone()
+                }
+            })
+            .collect()
         }
     }
 }
@@ -93,10 +115,12 @@ pub fn whole(reply: &NeutralReply) -> Value {
         StopReason::Cut => "incomplete",
         StopReason::Filtered => "failed",
     };
-    let text = (!reply.text.is_empty())
-        .then(|| json!({ "type": "model_output", "content": [{ "type": "text", "text": reply.text }] }));
+    let text = (!reply.text.is_empty()).then(
+        || json!({ "type": "model_output", "content": [{ "type": "text", "text": reply.text }] }),
+    );
     // The client may send these steps back to Gemini, whose calls follow a signed thought.
-    let thought = (!reply.calls.is_empty()).then(|| json!({ "type": "thought", "signature": STAND_IN }));
+    let thought =
+        (!reply.calls.is_empty()).then(|| json!({ "type": "thought", "signature": STAND_IN }));
     let calls = reply.calls.iter().map(|(_, call)| {
         json!({ "type": "function_call", "id": call.id, "name": call.name, "arguments": call.input().unwrap_or_default() })
     });
@@ -117,15 +141,26 @@ pub fn events(reply: &NeutralReply, point: StreamPoint) -> Vec<Value> {
     let start = |index: usize, step: Value| json!({ "event_type": "step.start", "index": index, "step": step });
     let delta = |index: usize, kind: &str, key: &str, text: &str| json!({ "event_type": "step.delta", "index": index, "delta": { "type": kind, key: text } });
     match point {
-        StreamPoint::Start => vec![of_whole("interaction.created", interaction(reply, "in_progress"))],
+        StreamPoint::Start => vec![of_whole(
+            "interaction.created",
+            interaction(reply, "in_progress"),
+        )],
         StreamPoint::TextStart => vec![start(0, json!({ "type": "model_output" }))],
         StreamPoint::Text(text) => vec![delta(0, "text", "text", text)],
         StreamPoint::End(_) => {
             let (whole, mut events) = (whole(reply), Vec::new());
             for (index, mut step) in each(&whole["steps"]).iter().cloned().enumerate() {
-                if let Some(arguments) = step.get_mut("arguments").map(|it| std::mem::replace(it, json!({}))) {
+                if let Some(arguments) = step
+                    .get_mut("arguments")
+                    .map(|it| std::mem::replace(it, json!({})))
+                {
                     events.push(start(index, step));
-                    events.push(delta(index, "arguments_delta", "arguments", &arguments.to_string()));
+                    events.push(delta(
+                        index,
+                        "arguments_delta",
+                        "arguments",
+                        &arguments.to_string(),
+                    ));
                 } else if step["type"] == "thought" {
                     events.push(start(index, json!({ "type": "thought" })));
                     events.push(delta(index, "thought_signature", "signature", STAND_IN));

@@ -38,10 +38,17 @@ pub struct NeutralTurn {
 #[derive(Clone, Debug, PartialEq)]
 pub enum NeutralPart {
     Text(String),
-    Media { mime: String, base64: String },
+    Media {
+        mime: String,
+        base64: String,
+    },
     ImageAt(String),
     Call(NeutralCall),
-    Result { id: String, name: String, text: String },
+    Result {
+        id: String,
+        name: String,
+        text: String,
+    },
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -117,14 +124,27 @@ impl NeutralRequest {
         let by_model = ["model", "assistant"].contains(&role);
         match &part {
             NeutralPart::Text(text) if text.is_empty() => return,
-            NeutralPart::Text(text) if ["system", "developer"].contains(&role) => return self.instruct(text),
+            NeutralPart::Text(text) if ["system", "developer"].contains(&role) => {
+                return self.instruct(text);
+            }
             _ => {}
         }
-        let Some(turn) = self.turns.last_mut().filter(|turn| turn.by_model == by_model) else {
-            return self.turns.push(NeutralTurn { by_model, parts: vec![part] });
+        let Some(turn) = self
+            .turns
+            .last_mut()
+            .filter(|turn| turn.by_model == by_model)
+        else {
+            return self.turns.push(NeutralTurn {
+                by_model,
+                parts: vec![part],
+            });
         };
         // Results must follow their calls at once.
-        let results = turn.parts.iter().take_while(|it| matches!(it, NeutralPart::Result { .. })).count();
+        let results = turn
+            .parts
+            .iter()
+            .take_while(|it| matches!(it, NeutralPart::Result { .. }))
+            .count();
         match (turn.parts.last_mut(), part) {
             // A model's parts are pieces of one text.
             (Some(NeutralPart::Text(last)), NeutralPart::Text(text)) => {
@@ -136,11 +156,20 @@ impl NeutralRequest {
     }
 
     pub fn add_call(&mut self, id: &Value, name: &Value, arguments: &Value) {
-        self.add("model", NeutralPart::Call(NeutralCall::new(id, name, arguments)));
+        self.add(
+            "model",
+            NeutralPart::Call(NeutralCall::new(id, name, arguments)),
+        );
     }
 
     /// Few providers take media inside a result, so it comes after.
-    pub fn add_result(&mut self, id: &Value, name: &Value, parts: Vec<NeutralPart>, is_error: bool) {
+    pub fn add_result(
+        &mut self,
+        id: &Value,
+        name: &Value,
+        parts: Vec<NeutralPart>,
+        is_error: bool,
+    ) {
         let mut text = String::new();
         for part in parts {
             match part {
@@ -148,14 +177,33 @@ impl NeutralRequest {
                 media => self.add("user", media),
             }
         }
-        let text = if is_error { json!({ "error": text }).to_string() } else { text };
-        self.add("user", NeutralPart::Result { id: string(id).into(), name: string(name).into(), text });
+        let text = if is_error {
+            json!({ "error": text }).to_string()
+        } else {
+            text
+        };
+        self.add(
+            "user",
+            NeutralPart::Result {
+                id: string(id).into(),
+                name: string(name).into(),
+                text,
+            },
+        );
     }
 
     pub fn add_tool(&mut self, tool: &Value, schema: &Value) {
-        let schema = if schema.is_object() { schema.clone() } else { json!({ "type": "object", "properties": {} }) };
+        let schema = if schema.is_object() {
+            schema.clone()
+        } else {
+            json!({ "type": "object", "properties": {} })
+        };
         let description = tool["description"].as_str().map(str::to_owned);
-        self.tools.push(NeutralTool { name: string(&tool["name"]).into(), description, schema });
+        self.tools.push(NeutralTool {
+            name: string(&tool["name"]).into(),
+            description,
+            schema,
+        });
     }
 
     /// `mode` is in any dialect's words. With `names`, no other tool may be called.
@@ -167,14 +215,19 @@ impl NeutralRequest {
             _ => ToolDemand::Auto,
         };
         if !names.is_empty() && !matches!(self.demand, ToolDemand::Named(_)) {
-            self.tools.retain(|tool| names.contains(&tool.name.as_str()));
+            self.tools
+                .retain(|tool| names.contains(&tool.name.as_str()));
         }
     }
 
     pub fn tune(&mut self, max_tokens: &Value, temperature: &Value, top_p: &Value, stop: &Value) {
-        self.max_tokens = max_tokens.as_f64().or_else(|| max_tokens.as_str()?.parse().ok()).map(|cap| cap as u64);
+        self.max_tokens = max_tokens
+            .as_f64()
+            .or_else(|| max_tokens.as_str()?.parse().ok())
+            .map(|cap| cap as u64);
         self.max_tokens.take_if(|cap| *cap == 0);
-        (self.temperature, self.top_p, self.stop) = (temperature.as_f64(), top_p.as_f64(), each(stop).to_vec());
+        (self.temperature, self.top_p, self.stop) =
+            (temperature.as_f64(), top_p.as_f64(), each(stop).to_vec());
     }
 
     /// Gives each result its call's name, and both an id that all providers take: Mistral's are nine letters or digits.
@@ -188,7 +241,9 @@ impl NeutralRequest {
                     open.push((given, call.id.clone(), call.name.clone()));
                 }
                 NeutralPart::Result { id, name, .. } => {
-                    let by_id = open.iter().position(|(given, ..)| given == id && !id.is_empty());
+                    let by_id = open
+                        .iter()
+                        .position(|(given, ..)| given == id && !id.is_empty());
                     let at = by_id.or_else(|| open.iter().position(|(.., called)| called == name));
                     (_, *id, *name) = open.remove(at.ok_or("a tool's result without its call")?);
                 }
@@ -209,20 +264,31 @@ impl NeutralPart {
         let mut base64 = base64.replace('-', "+").replace('_', "/");
         base64.retain(|it| it != '=' && !it.is_ascii_whitespace());
         let text = || String::from_utf8(STANDARD_NO_PAD.decode(&base64).ok()?).ok();
-        match (mime.starts_with("text/") || mime == "application/json").then(text).flatten() {
+        match (mime.starts_with("text/") || mime == "application/json")
+            .then(text)
+            .flatten()
+        {
             Some(text) => Self::Text(text),
             None => {
                 base64.push_str(&"==="[..(4 - base64.len() % 4) % 4]);
-                Self::Media { mime: mime.replace("image/jpg", "image/jpeg"), base64 }
+                Self::Media {
+                    mime: mime.replace("image/jpg", "image/jpeg"),
+                    base64,
+                }
             }
         }
     }
 
     /// A `data:` URL, or an address that any provider can fetch.
     pub fn at(url: &str, is_image: bool) -> Result<Self, Untranslatable> {
-        match url.strip_prefix("data:").and_then(|rest| rest.split_once(";base64,")) {
+        match url
+            .strip_prefix("data:")
+            .and_then(|rest| rest.split_once(";base64,"))
+        {
             Some((mime, base64)) => Ok(Self::media(mime, base64)),
-            None if !url.starts_with("http") || url.contains("//generativelanguage.") => Err(UPLOADED_FILE.into()),
+            None if !url.starts_with("http") || url.contains("//generativelanguage.") => {
+                Err(UPLOADED_FILE.into())
+            }
             None if is_image => Ok(Self::ImageAt(url.to_owned())),
             None => Err("a link to a file".into()),
         }
@@ -231,16 +297,32 @@ impl NeutralPart {
 
 impl NeutralCall {
     pub fn new(id: &Value, name: &Value, arguments: &Value) -> Self {
-        let arguments = if arguments.is_object() { arguments.to_string() } else { string(arguments).to_owned() };
-        Self { id: string(id).into(), name: string(name).into(), arguments }
+        let arguments = if arguments.is_object() {
+            arguments.to_string()
+        } else {
+            string(arguments).to_owned()
+        };
+        Self {
+            id: string(id).into(),
+            name: string(name).into(),
+            arguments,
+        }
     }
 
     /// `None` if the arguments are no JSON object. A tool that takes nothing may be given nothing.
     pub fn input(&self) -> Option<Map<String, Value>> {
-        if self.arguments.trim().is_empty() { Some(Map::new()) } else { serde_json::from_str(&self.arguments).ok() }
+        if self.arguments.trim().is_empty() {
+            Some(Map::new())
+        } else {
+            serde_json::from_str(&self.arguments).ok()
+        }
     }
 
     pub fn input_text(&self) -> &str {
-        if self.arguments.trim().is_empty() { "{}" } else { &self.arguments }
+        if self.arguments.trim().is_empty() {
+            "{}"
+        } else {
+            &self.arguments
+        }
     }
 }

@@ -59,7 +59,11 @@ pub struct Translator {
 
 impl ReplyPlan {
     pub fn content_type(&self) -> &'static str {
-        if self.framing == Framing::Events { "text/event-stream" } else { "application/json" }
+        if self.framing == Framing::Events {
+            "text/event-stream"
+        } else {
+            "application/json"
+        }
     }
 
     pub fn translate(&self, body: &[u8]) -> Result<Vec<u8>, ReplyFault> {
@@ -76,7 +80,12 @@ impl Translator {
     pub fn new(plan: ReplyPlan) -> Self {
         let (serial, model) = (format!("{OUR_MARK}{}", plan.serial), plan.model.clone());
         Self {
-            reply: NeutralReply { serial, model, created: plan.now.timestamp(), ..NeutralReply::default() },
+            reply: NeutralReply {
+                serial,
+                model,
+                created: plan.now.timestamp(),
+                ..NeutralReply::default()
+            },
             plan,
             judge: BodyJudge::default(),
             line: Vec::new(),
@@ -113,7 +122,9 @@ impl Translator {
         }
         let fault = self.conclude().err();
         match &fault {
-            Some(ReplyFault { status, message }) => self.frame(error::event(self.plan.client, *status, message)),
+            Some(ReplyFault { status, message }) => {
+                self.frame(error::event(self.plan.client, *status, message))
+            }
             None if self.plan.framing == Framing::Whole => {
                 self.output = whole(self.plan.client, &self.reply).to_string().into()
             }
@@ -125,7 +136,8 @@ impl Translator {
                 self.write(StreamPoint::End(&rest));
             }
         }
-        self.output.extend((self.plan.framing == Framing::Array).then_some(b']'));
+        self.output
+            .extend((self.plan.framing == Framing::Array).then_some(b']'));
         (self.output, fault)
     }
 
@@ -137,7 +149,10 @@ impl Translator {
 
     fn end_line(&mut self) {
         let line = std::mem::take(&mut self.line);
-        let line = line.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(&line).trim_ascii();
+        let line = line
+            .strip_prefix(b"\xEF\xBB\xBF")
+            .unwrap_or(&line)
+            .trim_ascii();
         match line.strip_prefix(b"data:").map(<[u8]>::trim_ascii) {
             Some(b"[DONE]") => {}
             Some(data) => {
@@ -150,7 +165,9 @@ impl Translator {
                 }
                 self.data.clear();
             }
-            None if ["event:", "id:", "retry:", ":"].iter().any(|name| line.starts_with(name.as_bytes())) => {}
+            None if ["event:", "id:", "retry:", ":"]
+                .iter()
+                .any(|name| line.starts_with(name.as_bytes())) => {}
             None => self.rest.extend_from_slice(line),
         }
     }
@@ -164,13 +181,19 @@ impl Translator {
         }
         if self.reply.text.len() > before && !self.plan.is_wrapped {
             // Scripts read the text of each of Gemini's events, so some is kept for the last.
-            self.write_text(if self.plan.client == Dialect::Gemini { before } else { self.reply.text.len() });
+            self.write_text(if self.plan.client == Dialect::Gemini {
+                before
+            } else {
+                self.reply.text.len()
+            });
         }
     }
 
     fn conclude(&mut self) -> Result<(), ReplyFault> {
         let (signals, reply) = (self.judge.end(), &mut self.reply);
-        let verdict = std::mem::take(&mut self.judge).finish(self.plan.now).map(|(diagnosis, _)| diagnosis);
+        let verdict = std::mem::take(&mut self.judge)
+            .finish(self.plan.now)
+            .map(|(diagnosis, _)| diagnosis);
         let is_unread = verdict.is_none() && reply.text.is_empty() && reply.calls.is_empty();
         let is_filtered = match verdict {
             Some(it) if it.class == Class::Blocked => true,
@@ -181,7 +204,10 @@ impl Translator {
                 });
             }
             _ if self.is_damaged || is_unread || !self.data.is_empty() => {
-                return Err(ReplyFault { status: 502, message: "The reply could not be translated.".into() });
+                return Err(ReplyFault {
+                    status: 502,
+                    message: "The reply could not be translated.".into(),
+                });
             }
             _ => false,
         };
@@ -194,12 +220,23 @@ impl Translator {
         let is_open = self.plan.framing != Framing::Whole && self.rest.is_empty() && !signals.ended;
         reply.stop = match () {
             () if is_filtered => StopReason::Filtered,
-            () if signals.stopped_early || signals.bad_call || is_open || reply.calls.len() < calls => StopReason::Cut,
+            () if signals.stopped_early
+                || signals.bad_call
+                || is_open
+                || reply.calls.len() < calls =>
+            {
+                StopReason::Cut
+            }
             () if calls > 0 => StopReason::Calls,
             () => StopReason::Done,
         };
         reply.tokens = signals.tokens.unwrap_or_default();
-        if let Some(inner) = self.plan.is_wrapped.then(|| schema::unwrap(&reply.text)).flatten() {
+        if let Some(inner) = self
+            .plan
+            .is_wrapped
+            .then(|| schema::unwrap(&reply.text))
+            .flatten()
+        {
             reply.text = inner;
         }
         Ok(())
@@ -210,14 +247,17 @@ impl Translator {
             if self.text_written == 0 {
                 self.write(StreamPoint::TextStart);
             }
-            let piece = self.reply.text[std::mem::replace(&mut self.text_written, end)..end].to_owned();
+            let piece =
+                self.reply.text[std::mem::replace(&mut self.text_written, end)..end].to_owned();
             self.write(StreamPoint::Text(&piece));
         }
     }
 
     fn write(&mut self, point: StreamPoint) {
         if self.plan.framing != Framing::Whole {
-            events(self.plan.client, &self.reply, point).into_iter().for_each(|event| self.frame(event));
+            events(self.plan.client, &self.reply, point)
+                .into_iter()
+                .for_each(|event| self.frame(event));
         }
     }
 
@@ -225,14 +265,24 @@ impl Translator {
         if self.plan.client == Dialect::Responses {
             event["sequence_number"] = self.events_written.into();
         }
-        let text = match (event["type"].as_str().or(event["event_type"].as_str()), event.as_str()) {
+        let text = match (
+            event["type"].as_str().or(event["event_type"].as_str()),
+            event.as_str(),
+        ) {
             _ if self.plan.framing == Framing::Array => {
-                format!("{}{event}\n", if self.events_written == 0 { '[' } else { ',' })
+                format!(
+                    "{}{event}\n",
+                    if self.events_written == 0 { '[' } else { ',' }
+                )
             }
             // Gemini's SDKs raise only on an error that is no event.
-            _ if self.plan.client == Dialect::Gemini && event["error"].is_object() => format!("{event}\n"),
+            _ if self.plan.client == Dialect::Gemini && event["error"].is_object() => {
+                format!("{event}\n")
+            }
             (Some(name), _) => format!("event: {name}\ndata: {event}\n\n"),
-            (_, Some(done)) if self.plan.client == Dialect::Interactions => format!("event: done\ndata: {done}\n\n"),
+            (_, Some(done)) if self.plan.client == Dialect::Interactions => {
+                format!("event: done\ndata: {done}\n\n")
+            }
             (_, Some(done)) => format!("data: {done}\n\n"),
             _ => format!("data: {event}\n\n"),
         };
@@ -243,11 +293,27 @@ impl Translator {
 
 /// A reply that says `text`: whole, and as the events of a stream.
 pub fn of_text(dialect: Dialect, model: &str, text: &str) -> (Value, Vec<Value>) {
-    let reply = NeutralReply { serial: "0".into(), model: model.into(), text: text.into(), ..NeutralReply::default() };
-    let points = [StreamPoint::Start, StreamPoint::TextStart, StreamPoint::Text(text), StreamPoint::End("")];
-    let points =
-        points.into_iter().filter(|it| !text.is_empty() || matches!(it, StreamPoint::Start | StreamPoint::End(_)));
-    (whole(dialect, &reply), points.flat_map(|point| events(dialect, &reply, point)).collect())
+    let reply = NeutralReply {
+        serial: "0".into(),
+        model: model.into(),
+        text: text.into(),
+        ..NeutralReply::default()
+    };
+    let points = [
+        StreamPoint::Start,
+        StreamPoint::TextStart,
+        StreamPoint::Text(text),
+        StreamPoint::End(""),
+    ];
+    let points = points
+        .into_iter()
+        .filter(|it| !text.is_empty() || matches!(it, StreamPoint::Start | StreamPoint::End(_)));
+    (
+        whole(dialect, &reply),
+        points
+            .flat_map(|point| events(dialect, &reply, point))
+            .collect(),
+    )
 }
 
 fn whole(dialect: Dialect, reply: &NeutralReply) -> Value {

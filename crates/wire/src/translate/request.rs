@@ -28,12 +28,18 @@ pub fn read(dialect: Dialect, body: &[u8]) -> Result<NeutralRequest, Untranslata
 
 /// Only Gemini takes sound, film and the rarer kinds of picture and document.
 pub fn check_media(request: &NeutralRequest, dialect: Dialect) -> Result<(), Untranslatable> {
-    request.turns.iter().flat_map(|turn| &turn.parts).try_for_each(|part| match part {
-        NeutralPart::Media { mime, .. } if dialect != Dialect::Gemini && !COMMON_MEDIA.contains(&mime.as_str()) => {
-            Err(values::naming("a kind of media", mime))
-        }
-        _ => Ok(()),
-    })
+    request
+        .turns
+        .iter()
+        .flat_map(|turn| &turn.parts)
+        .try_for_each(|part| match part {
+            NeutralPart::Media { mime, .. }
+                if dialect != Dialect::Gemini && !COMMON_MEDIA.contains(&mime.as_str()) =>
+            {
+                Err(values::naming("a kind of media", mime))
+            }
+            _ => Ok(()),
+        })
 }
 
 /// Puts a schema inside an object if `dialect` needs that, and says whether it did.

@@ -11,13 +11,26 @@ pub fn read(body: &Value) -> Result<NeutralRequest, Untranslatable> {
     let mut request = NeutralRequest::default();
     request.instruct(string(&body["instructions"]));
     for item in &items(&body["input"]) {
-        match item["type"].as_str().unwrap_or(if item["role"].is_null() { "item_reference" } else { "message" }) {
+        match item["type"].as_str().unwrap_or(if item["role"].is_null() {
+            "item_reference"
+        } else {
+            "message"
+        }) {
             "message" => {
-                chat::parts(&item["content"])?.into_iter().for_each(|part| request.add(string(&item["role"]), part));
+                chat::parts(&item["content"])?
+                    .into_iter()
+                    .for_each(|part| request.add(string(&item["role"]), part));
             }
-            "function_call" => request.add_call(&item["call_id"], &item["name"], &item["arguments"]),
+            "function_call" => {
+                request.add_call(&item["call_id"], &item["name"], &item["arguments"])
+            }
             "function_call_output" => {
-                request.add_result(&item["call_id"], &item["name"], chat::parts(&item["output"])?, false);
+                request.add_result(
+                    &item["call_id"],
+                    &item["name"],
+                    chat::parts(&item["output"])?,
+                    false,
+                );
             }
             "reasoning" => {}
             kind => return Err(naming("content of its own API", kind)),
@@ -26,12 +39,21 @@ pub fn read(body: &Value) -> Result<NeutralRequest, Untranslatable> {
     chat::read_tools(&mut request, body, |tool| tool)?;
     let format = &body["text"]["format"];
     request.json = chat::json_demand(format, &format["schema"]);
-    request.tune(&body["max_output_tokens"], &body["temperature"], &body["top_p"], &Value::Null);
+    request.tune(
+        &body["max_output_tokens"],
+        &body["temperature"],
+        &body["top_p"],
+        &Value::Null,
+    );
     Ok(request)
 }
 
 pub fn items(input: &Value) -> Vec<Value> {
-    if input.is_string() { vec![json!({ "role": "user", "content": input })] } else { each(input).to_vec() }
+    if input.is_string() {
+        vec![json!({ "role": "user", "content": input })]
+    } else {
+        each(input).to_vec()
+    }
 }
 
 fn text_part(text: &str) -> Value {
@@ -56,7 +78,11 @@ pub fn whole(reply: &NeutralReply) -> Value {
         StopReason::Cut => Some("max_output_tokens"),
         StopReason::Filtered => Some("content_filter"),
     };
-    let status = if reason.is_some() { "incomplete" } else { "completed" };
+    let status = if reason.is_some() {
+        "incomplete"
+    } else {
+        "completed"
+    };
     let text = (!reply.text.is_empty()).then(|| message(reply, status, &[text_part(&reply.text)]));
     let calls = reply.calls.iter().enumerate().map(|(number, (_, call))| {
         json!({
@@ -95,18 +121,25 @@ pub fn events(reply: &NeutralReply, point: StreamPoint) -> Vec<Value> {
         event
     };
     match point {
-        StreamPoint::Start => {
-            ["created", "in_progress"].map(|kind| event(kind, "response", response(reply, "in_progress"))).into()
-        }
+        StreamPoint::Start => ["created", "in_progress"]
+            .map(|kind| event(kind, "response", response(reply, "in_progress")))
+            .into(),
         StreamPoint::TextStart => vec![
-            of_item("output_item.added", 0, &id, "item", message(reply, "in_progress", &[])),
+            of_item(
+                "output_item.added",
+                0,
+                &id,
+                "item",
+                message(reply, "in_progress", &[]),
+            ),
             of_text("content_part.added", "part", text_part("")),
         ],
         StreamPoint::Text(text) => vec![of_text("output_text.delta", "delta", text.into())],
         StreamPoint::End(_) => {
             let (whole, mut events) = (whole(reply), Vec::new());
             for (index, item) in each(&whole["output"]).iter().enumerate() {
-                let mut add = |kind, key, value| events.push(of_item(kind, index, &item["id"], key, value));
+                let mut add =
+                    |kind, key, value| events.push(of_item(kind, index, &item["id"], key, value));
                 if item["type"] == "function_call" {
                     let mut empty = item.clone();
                     let arguments = std::mem::replace(&mut empty["arguments"], "".into());
@@ -114,10 +147,20 @@ pub fn events(reply: &NeutralReply, point: StreamPoint) -> Vec<Value> {
                     add("function_call_arguments.delta", "delta", arguments.clone());
                     add("function_call_arguments.done", "arguments", arguments);
                 } else {
-                    events.push(of_text("output_text.done", "text", reply.text.as_str().into()));
+                    events.push(of_text(
+                        "output_text.done",
+                        "text",
+                        reply.text.as_str().into(),
+                    ));
                     events.push(of_text("content_part.done", "part", text_part(&reply.text)));
                 }
-                events.push(of_item("output_item.done", index, &id, "item", item.clone()));
+                events.push(of_item(
+                    "output_item.done",
+                    index,
+                    &id,
+                    "item",
+                    item.clone(),
+                ));
             }
             events.push(event(string(&whole["status"]), "response", whole.clone()));
             events

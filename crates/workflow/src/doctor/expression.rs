@@ -5,7 +5,8 @@ use std::vec::IntoIter;
 
 use guard_base::pattern::Pattern;
 
-static TOKEN: Pattern = Pattern::new(r"('(?:[^']|'')*'|[\w.*-]+(?:\[[^\]]*\][\w.*-]*)*|&&|\|\||[=!<>]=|[!-~])");
+static TOKEN: Pattern =
+    Pattern::new(r"('(?:[^']|'')*'|[\w.*-]+(?:\[[^\]]*\][\w.*-]*)*|&&|\|\||[=!<>]=|[!-~])");
 static STATUS_FUNCTION: Pattern = Pattern::new(r"\b(?:always|failure|cancelled|success)\s*\(");
 const DEPTH_LIMIT: usize = 50;
 
@@ -40,7 +41,10 @@ impl Known {
 /// Without its `${{ }}`. `None` where text and expressions are mixed.
 pub fn bare(written: &str) -> Option<&str> {
     let text = written.trim();
-    let inner = text.strip_prefix("${{").and_then(|rest| rest.strip_suffix("}}")).unwrap_or(text);
+    let inner = text
+        .strip_prefix("${{")
+        .and_then(|rest| rest.strip_suffix("}}"))
+        .unwrap_or(text);
     (!inner.contains("${{")).then(|| inner.trim())
 }
 
@@ -52,8 +56,14 @@ pub fn has_status_function(condition: &str) -> bool {
 /// In a run where nothing fails. `values` gives those of names such as `steps.a.outcome`, in lower case.
 pub fn evaluate(written: &str, values: &dyn Fn(&str) -> Option<Known>) -> Option<Known> {
     let tokens: Vec<&str> = TOKEN.all(bare(written)?).map(|[token]| token).collect();
-    let mut reader = ExpressionReader { tokens: tokens.into_iter().peekable(), values, depth: 0 };
-    reader.either().filter(|_| reader.tokens.peek().is_none() && reader.depth == 0)
+    let mut reader = ExpressionReader {
+        tokens: tokens.into_iter().peekable(),
+        values,
+        depth: 0,
+    };
+    reader
+        .either()
+        .filter(|_| reader.tokens.peek().is_none() && reader.depth == 0)
 }
 
 struct ExpressionReader<'a> {
@@ -68,18 +78,27 @@ impl ExpressionReader<'_> {
     }
 
     fn either(&mut self) -> Option<Known> {
-        self.chain("||", true, |reader| reader.chain("&&", false, Self::comparison))
+        self.chain("||", true, |reader| {
+            reader.chain("&&", false, Self::comparison)
+        })
     }
 
     /// The first operand whose truth is `decisive`, else the last.
-    fn chain(&mut self, operator: &str, decisive: bool, operand: fn(&mut Self) -> Option<Known>) -> Option<Known> {
+    fn chain(
+        &mut self,
+        operator: &str,
+        decisive: bool,
+        operand: fn(&mut Self) -> Option<Known>,
+    ) -> Option<Known> {
         let mut result = operand(self);
         while self.takes(operator) {
             let next = operand(self);
             result = match result {
                 Some(known) if known.is_true() == decisive => Some(known),
                 Some(_) => next,
-                None => next.filter(|known| known.is_true() == decisive).map(|_| Known::Switch(decisive)),
+                None => next
+                    .filter(|known| known.is_true() == decisive)
+                    .map(|_| Known::Switch(decisive)),
             };
         }
         result
@@ -87,13 +106,17 @@ impl ExpressionReader<'_> {
 
     fn comparison(&mut self) -> Option<Known> {
         let mut result = self.negation();
-        while let Some(operator) = self.tokens.next_if(|token| ["==", "!=", "<", ">", "<=", ">="].contains(token)) {
+        while let Some(operator) = self
+            .tokens
+            .next_if(|token| ["==", "!=", "<", ">", "<=", ">="].contains(token))
+        {
             let is_equal = match (result, self.negation()) {
                 (Some(Known::Text(left)), Some(Known::Text(right))) => Some(left == right),
                 _ => None,
             };
-            result =
-                is_equal.filter(|_| ["==", "!="].contains(&operator)).map(|it| Known::Switch(it == (operator == "==")));
+            result = is_equal
+                .filter(|_| ["==", "!="].contains(&operator))
+                .map(|it| Known::Switch(it == (operator == "==")));
         }
         result
     }
@@ -101,7 +124,11 @@ impl ExpressionReader<'_> {
     fn negation(&mut self) -> Option<Known> {
         let count = std::iter::from_fn(|| self.tokens.next_if_eq(&"!")).count();
         let known = self.operand()?;
-        Some(if count == 0 { known } else { Known::Switch(known.is_true() == count.is_multiple_of(2)) })
+        Some(if count == 0 {
+            known
+        } else {
+            Known::Switch(known.is_true() == count.is_multiple_of(2))
+        })
     }
 
     fn operand(&mut self) -> Option<Known> {
@@ -109,13 +136,20 @@ impl ExpressionReader<'_> {
         if token == "(" {
             return self.arguments().pop()?;
         }
-        if let Some(text) = token.strip_prefix('\'').and_then(|rest| rest.strip_suffix('\'')) {
+        if let Some(text) = token
+            .strip_prefix('\'')
+            .and_then(|rest| rest.strip_suffix('\''))
+        {
             return Some(Known::Text(text.replace("''", "'")));
         }
         if self.takes("(") {
             return call(&token, &self.arguments());
         }
-        token.parse().ok().map(Known::Switch).or_else(|| (self.values)(&token.replace("['", ".").replace("']", "")))
+        token
+            .parse()
+            .ok()
+            .map(Known::Switch)
+            .or_else(|| (self.values)(&token.replace("['", ".").replace("']", "")))
     }
 
     /// Up to the closing bracket. Without one `depth` stays raised, and the whole is unknown.
@@ -141,7 +175,9 @@ fn call(name: &str, arguments: &[Option<Known>]) -> Option<Known> {
         // A list stays as its text, which is enough to see what it does not contain.
         ("fromjson", [Some(Known::Text(list))]) if list.starts_with('[') => Some(Known::text(list)),
         ("fromjson", [Some(Known::Text(text))]) => text.parse().ok().map(Known::Switch),
-        ("contains", [Some(Known::Text(whole)), Some(Known::Text(part))]) if !whole.contains(part) => {
+        ("contains", [Some(Known::Text(whole)), Some(Known::Text(part))])
+            if !whole.contains(part) =>
+        {
             Some(Known::Switch(false))
         }
         _ => None,

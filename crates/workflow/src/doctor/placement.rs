@@ -55,7 +55,13 @@ pub struct ValidCron<'a> {
 impl<'a> ValidCron<'a> {
     pub fn of(file: &'a str, workflow: &'a Workflow, entry: &'a CronEntry) -> Option<Self> {
         let schedule = entry.schedule().ok()?;
-        Some(Self { file, line: workflow.line(&cron_place(entry)), workflow, entry, schedule })
+        Some(Self {
+            file,
+            line: workflow.line(&cron_place(entry)),
+            workflow,
+            entry,
+            schedule,
+        })
     }
 }
 
@@ -68,7 +74,11 @@ struct QuotaNeeds {
 
 impl QuotaNeeds {
     fn of(listed: &ValidCron) -> Self {
-        let jobs = listed.workflow.jobs.iter().filter(|job| job.calls_model && job.runs_for(&listed.entry.cron));
+        let jobs = listed
+            .workflow
+            .jobs
+            .iter()
+            .filter(|job| job.calls_model && job.runs_for(&listed.entry.cron));
         Self {
             calls_model: jobs.clone().next().is_some(),
             providers: jobs.flat_map(|job| job.providers.clone()).collect(),
@@ -79,37 +89,74 @@ impl QuotaNeeds {
         if self.providers.is_empty() {
             return vec![Reset::MidnightPacific];
         }
-        let applies = |reset: &Reset| self.providers.iter().any(|provider| provider.profile().reset == *reset);
-        [Reset::MidnightPacific, Reset::MidnightUtc].into_iter().filter(applies).collect()
+        let applies = |reset: &Reset| {
+            self.providers
+                .iter()
+                .any(|provider| provider.profile().reset == *reset)
+        };
+        [Reset::MidnightPacific, Reset::MidnightUtc]
+            .into_iter()
+            .filter(applies)
+            .collect()
     }
 
     fn competes_with(&self, other: &Self) -> bool {
         let unknown = self.providers.is_empty() || other.providers.is_empty();
-        self.calls_model && other.calls_model && (unknown || !self.providers.is_disjoint(&other.providers))
+        self.calls_model
+            && other.calls_model
+            && (unknown || !self.providers.is_disjoint(&other.providers))
     }
 }
 
-pub fn check(listed: &[ValidCron], drift: Duration, at: DateTime<Utc>) -> (Vec<ScheduleRow>, Vec<Problem>) {
+pub fn check(
+    listed: &[ValidCron],
+    drift: Duration,
+    at: DateTime<Utc>,
+) -> (Vec<ScheduleRow>, Vec<Problem>) {
     let all_needs: Vec<QuotaNeeds> = listed.iter().map(QuotaNeeds::of).collect();
     // A script can hide its model from the workflow file, so with no sign of one anywhere every cron is a suspect.
     let no_signs = !all_needs.iter().any(|needs| needs.calls_model);
-    let slots: Vec<Slots> = listed.iter().map(|each| year(&each.schedule, at).collect()).collect();
+    let slots: Vec<Slots> = listed
+        .iter()
+        .map(|each| year(&each.schedule, at).collect())
+        .collect();
     // Where each cron will be once the fixes so far are taken, so that no two fixes collide.
     let mut planned = slots.clone();
     let (mut rows, mut findings) = (Vec::new(), Vec::new());
     for (index, (this, needs)) in listed.iter().zip(&all_needs).enumerate() {
-        let resets = if needs.calls_model || no_signs { needs.resets() } else { Vec::new() };
+        let resets = if needs.calls_model || no_signs {
+            needs.resets()
+        } else {
+            Vec::new()
+        };
         let movable = this.schedule.cron.times().count() <= MOVABLE_SLOTS;
-        let limits = PlacementRules { resets: if movable { &resets } else { &[] }, drift, at };
+        let limits = PlacementRules {
+            resets: if movable { &resets } else { &[] },
+            drift,
+            at,
+        };
         let competitors: Vec<usize> = (0..listed.len())
-            .filter(|other| listed[*other].file != this.file && needs.competes_with(&all_needs[*other]))
+            .filter(|other| {
+                listed[*other].file != this.file && needs.competes_with(&all_needs[*other])
+            })
             .collect();
-        let clash = competitors.iter().filter(|other| **other < index).find_map(|other| {
-            let slot = slots[index].iter().find(|slot| is_near(&slots[*other], **slot))?;
-            Some(together(&listed[*other], *slot))
-        });
-        let risks = limits.resets.iter().filter_map(|reset| reset_risk(&slots[index], *reset, drift, needs));
-        let problems: Vec<Problem> = risks.chain(clash).chain(busy_minute(&this.schedule, at)).collect();
+        let clash = competitors
+            .iter()
+            .filter(|other| **other < index)
+            .find_map(|other| {
+                let slot = slots[index]
+                    .iter()
+                    .find(|slot| is_near(&slots[*other], **slot))?;
+                Some(together(&listed[*other], *slot))
+            });
+        let risks = limits
+            .resets
+            .iter()
+            .filter_map(|reset| reset_risk(&slots[index], *reset, drift, needs));
+        let problems: Vec<Problem> = risks
+            .chain(clash)
+            .chain(busy_minute(&this.schedule, at))
+            .collect();
         if !problems.is_empty() {
             let taken: Vec<&Slots> = competitors.iter().map(|other| &planned[*other]).collect();
             let better = limits.better(&this.schedule, &taken);
@@ -117,44 +164,82 @@ pub fn check(listed: &[ValidCron], drift: Duration, at: DateTime<Utc>) -> (Vec<S
                 planned[index] = year(better, at).collect();
             }
             let cron = better.map(|better| better.cron);
-            findings
-                .extend(problems.into_iter().map(|problem| problem.or_write(cron.as_ref()).at(this.file, this.line)));
+            findings.extend(
+                problems
+                    .into_iter()
+                    .map(|problem| problem.or_write(cron.as_ref()).at(this.file, this.line)),
+            );
         }
         let next = this.schedule.after(at).take(NEXT_SLOTS).collect();
         let (file, written) = (this.file.to_owned(), this.entry.cron.clone());
-        rows.push(ScheduleRow { file, line: this.line, written, schedule: this.schedule.clone(), next, resets });
+        rows.push(ScheduleRow {
+            file,
+            line: this.line,
+            written,
+            schedule: this.schedule.clone(),
+            next,
+            resets,
+        });
     }
     (rows, findings)
 }
 
 fn year(schedule: &Schedule, at: DateTime<Utc>) -> impl Iterator<Item = DateTime<Utc>> {
-    schedule.between(at, at + TimeDelta::days(366)).take(SLOT_LIMIT)
+    schedule
+        .between(at, at + TimeDelta::days(366))
+        .take(SLOT_LIMIT)
 }
 
 fn is_near(slots: &[DateTime<Utc>], at: DateTime<Utc>) -> bool {
-    slots.get(slots.partition_point(|slot| *slot <= at - TOGETHER)).is_some_and(|slot| *slot < at + TOGETHER)
+    slots
+        .get(slots.partition_point(|slot| *slot <= at - TOGETHER))
+        .is_some_and(|slot| *slot < at + TOGETHER)
 }
 
 fn margin(slot: DateTime<Utc>, reset: Reset) -> Duration {
     (reset.next(slot) - slot).to_std().unwrap_or_default()
 }
 
-fn reset_risk(slots: &[DateTime<Utc>], reset: Reset, drift: Duration, needs: &QuotaNeeds) -> Option<Problem> {
-    let is_summer = |slot| !reset.next(slot).with_timezone(&Los_Angeles).offset().dst_offset().is_zero();
+fn reset_risk(
+    slots: &[DateTime<Utc>],
+    reset: Reset,
+    drift: Duration,
+    needs: &QuotaNeeds,
+) -> Option<Problem> {
+    let is_summer = |slot| {
+        !reset
+            .next(slot)
+            .with_timezone(&Los_Angeles)
+            .offset()
+            .dst_offset()
+            .is_zero()
+    };
     let least = |summer: bool| {
-        let margins = slots.iter().filter(|slot| is_summer(**slot) == summer).map(|slot| margin(*slot, reset));
+        let margins = slots
+            .iter()
+            .filter(|slot| is_summer(**slot) == summer)
+            .map(|slot| margin(*slot, reset));
         margins.min().filter(|margin| *margin <= drift).map(span)
     };
     let when = match (least(true), least(false)) {
         (None, None) => return None,
         (Some(summer), Some(winter)) if summer == winter => format!("{summer} later"),
-        (Some(summer), Some(winter)) => format!("{summer} later in summer and {winter} later in winter"),
+        (Some(summer), Some(winter)) => {
+            format!("{summer} later in summer and {winter} later in winter")
+        }
         (Some(summer), None) => format!("{summer} later in summer"),
         (None, Some(winter)) => format!("{winter} later in winter"),
     };
-    let name = if reset == Reset::MidnightUtc { "00:00 UTC" } else { "midnight Pacific" };
+    let name = if reset == Reset::MidnightUtc {
+        "00:00 UTC"
+    } else {
+        "midnight Pacific"
+    };
     let doubt = if needs.providers.is_empty() {
-        format!(" This matters if the job calls {}.", Provider::titles_with(reset))
+        format!(
+            " This matters if the job calls {}.",
+            Provider::titles_with(reset)
+        )
     } else {
         String::new()
     };
@@ -163,7 +248,12 @@ fn reset_risk(slots: &[DateTime<Utc>], reset: Reset, drift: Duration, needs: &Qu
         span(drift)
     );
     let fix = "Run less often, or leave room in each day's quota for one more run.";
-    Some(Problem::new(if needs.calls_model { Warning } else { Advice }, "reset_risk", message, fix))
+    Some(Problem::new(
+        if needs.calls_model { Warning } else { Advice },
+        "reset_risk",
+        message,
+        fix,
+    ))
 }
 
 fn together(other: &ValidCron, slot: DateTime<Utc>) -> Problem {
@@ -173,15 +263,31 @@ fn together(other: &ValidCron, slot: DateTime<Utc>) -> Problem {
         other.line,
         slot.format("%Y-%m-%d %H:%M UTC")
     );
-    Problem::new(Warning, "start_together", message, "Give both workflows the same `concurrency` group.")
+    Problem::new(
+        Warning,
+        "start_together",
+        message,
+        "Give both workflows the same `concurrency` group.",
+    )
 }
 
 fn busy_minute(schedule: &Schedule, at: DateTime<Utc>) -> Option<Problem> {
-    let minutes = Some(schedule.cron.minute.values().count()).filter(|count| *count <= MOVABLE_MINUTES)?;
-    let minute = schedule.after(at).take(minutes).map(|slot| slot.minute()).find(|minute| minute % 30 == 0)?;
-    let message =
-        format!("Minute :{minute:02} is among GitHub's busiest, when runs are most often delayed or dropped.");
-    Some(Problem::new(Advice, "busy_minute", message, "Pick another minute, such as 17."))
+    let minutes =
+        Some(schedule.cron.minute.values().count()).filter(|count| *count <= MOVABLE_MINUTES)?;
+    let minute = schedule
+        .after(at)
+        .take(minutes)
+        .map(|slot| slot.minute())
+        .find(|minute| minute % 30 == 0)?;
+    let message = format!(
+        "Minute :{minute:02} is among GitHub's busiest, when runs are most often delayed or dropped."
+    );
+    Some(Problem::new(
+        Advice,
+        "busy_minute",
+        message,
+        "Pick another minute, such as 17.",
+    ))
 }
 
 struct PlacementRules<'a> {
@@ -194,16 +300,25 @@ impl PlacementRules<'_> {
     /// The nearest schedule with the same days and spacing that has none of the three problems.
     fn better(&self, schedule: &Schedule, taken: &[&Slots]) -> Option<Schedule> {
         let reach = if schedule.cron.hour.is_full() { 0 } else { 23 };
-        let hours = [0].into_iter().chain((1..=reach).flat_map(|hours| [hours, -hours]));
+        let hours = [0]
+            .into_iter()
+            .chain((1..=reach).flat_map(|hours| [hours, -hours]));
         let shifts = hours.flat_map(|hours| MINUTE_SHIFTS.map(|minutes| (hours, minutes)));
         let crons = shifts.filter_map(|(hours, minutes)| shifted(&schedule.cron, hours, minutes));
-        crons.map(|cron| Schedule { cron, zone: schedule.zone }).find(|candidate| {
-            let is_clear = |slot| {
-                self.resets.iter().all(|reset| margin(slot, *reset) > self.drift)
-                    && !taken.iter().any(|slots| is_near(slots, slot))
-            };
-            busy_minute(candidate, self.at).is_none() && year(candidate, self.at).all(is_clear)
-        })
+        crons
+            .map(|cron| Schedule {
+                cron,
+                zone: schedule.zone,
+            })
+            .find(|candidate| {
+                let is_clear = |slot| {
+                    self.resets
+                        .iter()
+                        .all(|reset| margin(slot, *reset) > self.drift)
+                        && !taken.iter().any(|slots| is_near(slots, slot))
+                };
+                busy_minute(candidate, self.at).is_none() && year(candidate, self.at).all(is_clear)
+            })
     }
 }
 
@@ -214,13 +329,19 @@ fn shifted(cron: &Cron, hours: i32, minutes: u32) -> Option<Cron> {
     if !every_day && !cron.hour.values().all(stays) {
         return None;
     }
-    cron.with_time(&rotated(&cron.minute, minutes), &rotated(&cron.hour, hours.rem_euclid(24).unsigned_abs()))
+    cron.with_time(
+        &rotated(&cron.minute, minutes),
+        &rotated(&cron.hour, hours.rem_euclid(24).unsigned_abs()),
+    )
 }
 
 fn rotated(field: &Field, by: u32) -> String {
     if by == 0 {
         return field.text.clone();
     }
-    let values: BTreeSet<u32> = field.values().map(|value| (value + by) % (field.unit.last + 1)).collect();
+    let values: BTreeSet<u32> = field
+        .values()
+        .map(|value| (value + by) % (field.unit.last + 1))
+        .collect();
     values.iter().map(u32::to_string).join(",")
 }

@@ -26,17 +26,40 @@ pub struct Problem {
 
 impl Problem {
     /// It has no file and line until [`Self::at`] gives them.
-    pub fn new(severity: Severity, id: &'static str, message: impl Into<String>, fix: impl Into<String>) -> Self {
-        Self { id, severity, file: String::new(), line: 0, message: message.into(), fix: fix.into(), cron: None }
+    pub fn new(
+        severity: Severity,
+        id: &'static str,
+        message: impl Into<String>,
+        fix: impl Into<String>,
+    ) -> Self {
+        Self {
+            id,
+            severity,
+            file: String::new(),
+            line: 0,
+            message: message.into(),
+            fix: fix.into(),
+            cron: None,
+        }
     }
 
     /// Makes a better cron the fix, where there is one.
     pub fn or_write(self, cron: Option<impl ToString>) -> Self {
-        let Some(cron) = cron.map(|cron| cron.to_string()) else { return self };
-        Self { fix: format!("Write `cron: \"{cron}\"`."), cron: Some(cron), ..self }
+        let Some(cron) = cron.map(|cron| cron.to_string()) else {
+            return self;
+        };
+        Self {
+            fix: format!("Write `cron: \"{cron}\"`."),
+            cron: Some(cron),
+            ..self
+        }
     }
 
     pub fn at(self, file: &str, line: usize) -> Self {
-        Self { file: file.to_owned(), line, ..self }
+        Self {
+            file: file.to_owned(),
+            line,
+            ..self
+        }
     }
 }

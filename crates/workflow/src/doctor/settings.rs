@@ -41,7 +41,10 @@ impl DoctorSettings {
                 .collect(),
             at: given.optional(AT, moment),
             drift: given.optional(DRIFT, values::duration),
-            token: given.text(TOKEN).or(env.get("GITHUB_TOKEN")).map(str::to_owned),
+            token: given
+                .text(TOKEN)
+                .or(env.get("GITHUB_TOKEN"))
+                .map(str::to_owned),
             timezone: given.optional(TIMEZONE, values::zone),
         }
     }
@@ -49,6 +52,9 @@ impl DoctorSettings {
 
 fn moment(text: &str) -> Result<DateTime<Utc>> {
     let at = values::time(text)?;
-    ensure!((1970..=9000).contains(&at.year()), "`{text}` is out of range; write the year in four digits");
+    ensure!(
+        (1970..=9000).contains(&at.year()),
+        "`{text}` is out of range; write the year in four digits"
+    );
     Ok(at)
 }

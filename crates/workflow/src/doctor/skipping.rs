@@ -24,7 +24,10 @@ const SCHEDULE: &str = "github.event.schedule";
 /// Something that still runs when every guard with backup lines has skipped.
 pub enum Unstopped<'a> {
     /// It follows `guards`, which are several if they run at the same time.
-    Step { place: Place, guards: Vec<&'a GuardStep> },
+    Step {
+        place: Place,
+        guards: Vec<&'a GuardStep>,
+    },
     /// It starts while a guard runs, so it cannot read that guard's outputs.
     Concurrent { place: Place },
     /// It waits for `guarded`, directly or through other jobs.
@@ -37,34 +40,62 @@ pub enum Unstopped<'a> {
 type KnownValues = BTreeMap<String, Known>;
 
 pub fn unstopped(workflow: &Workflow) -> Vec<Unstopped<'_>> {
-    let guarded: Vec<&Job> = workflow.jobs.iter().filter(|job| backup_guards(job).next().is_some()).collect();
+    let guarded: Vec<&Job> = workflow
+        .jobs
+        .iter()
+        .filter(|job| backup_guards(job).next().is_some())
+        .collect();
     if guarded.is_empty() {
         return Vec::new();
     }
-    let lines: Vec<String> = backup_lines::backup_entries(workflow).iter().map(|entry| entry.cron.clone()).collect();
-    let ancestors: BTreeMap<&str, _> = workflow.jobs.iter().map(|job| (&*job.id, ancestors(workflow, job))).collect();
+    let lines: Vec<String> = backup_lines::backup_entries(workflow)
+        .iter()
+        .map(|entry| entry.cron.clone())
+        .collect();
+    let ancestors: BTreeMap<&str, _> = workflow
+        .jobs
+        .iter()
+        .map(|job| (&*job.id, ancestors(workflow, job)))
+        .collect();
     let mut run = KnownValues::from([("github.event_name".to_owned(), Known::text("schedule"))]);
     let (mut found, mut stopped) = (Vec::new(), BTreeSet::new());
     // A job has more ancestors than any of its ancestors.
-    for job in workflow.jobs.iter().sorted_by_key(|job| ancestors[&*job.id].len()) {
+    for job in workflow
+        .jobs
+        .iter()
+        .sorted_by_key(|job| ancestors[&*job.id].len())
+    {
         let own = &ancestors[&*job.id];
         let condition = job.condition.as_deref().unwrap_or("true");
-        let is_visible =
-            |name: &str| job.needs.iter().any(|id| name.starts_with(&format!("needs.{}.", id.to_lowercase())));
+        let is_visible = |name: &str| {
+            job.needs
+                .iter()
+                .any(|id| name.starts_with(&format!("needs.{}.", id.to_lowercase())))
+        };
         let mut seen = run.clone();
         seen.retain(|name, _| !name.starts_with("needs.") || is_visible(name));
-        let line = lines.iter().find(|line| !is_false_with(condition, &seen, SCHEDULE, &[line]));
-        let follows_stopped = !has_status_function(condition) && own.iter().any(|id| stopped.contains(id));
-        let mut is_stopped = follows_stopped || is_false(condition, &seen) || line.is_none() && !lines.is_empty();
+        let line = lines
+            .iter()
+            .find(|line| !is_false_with(condition, &seen, SCHEDULE, &[line]));
+        let follows_stopped =
+            !has_status_function(condition) && own.iter().any(|id| stopped.contains(id));
+        let mut is_stopped =
+            follows_stopped || is_false(condition, &seen) || line.is_none() && !lines.is_empty();
         let is_guarded = backup_guards(job).next().is_some();
         if !is_stopped {
-            let is_awaited = guarded.iter().any(|guarded| ancestors[&*guarded.id].contains(&*job.id));
+            let is_awaited = guarded
+                .iter()
+                .any(|guarded| ancestors[&*guarded.id].contains(&*job.id));
             let awaited = guarded.iter().filter(|guarded| own.contains(&*guarded.id));
-            let problem = match (awaited.max_by_key(|guarded| job.needs.contains(&guarded.id)), line) {
+            let problem = match (
+                awaited.max_by_key(|guarded| job.needs.contains(&guarded.id)),
+                line,
+            ) {
                 (Some(guarded), _) => Some(Unstopped::Dependent { job, guarded }),
-                (None, Some(line)) if !is_guarded && !is_awaited => {
-                    Some(Unstopped::Bystander { job, line: line.clone() })
-                }
+                (None, Some(line)) if !is_guarded && !is_awaited => Some(Unstopped::Bystander {
+                    job,
+                    line: line.clone(),
+                }),
                 _ => None,
             };
             is_stopped = problem.is_some();
@@ -73,15 +104,26 @@ pub fn unstopped(workflow: &Workflow) -> Vec<Unstopped<'_>> {
         // Steps are checked even in a job that is stopped here: an earlier job may deliver while this one skips.
         let steps = follow_steps(workflow, job, &lines, seen, &mut found);
         let name = format!("needs.{}", job.id.to_lowercase());
-        run.insert(format!("{name}.result"), Known::text(if is_stopped { "skipped" } else { "success" }));
+        run.insert(
+            format!("{name}.result"),
+            Known::text(if is_stopped { "skipped" } else { "success" }),
+        );
         if is_stopped {
             stopped.insert(&*job.id);
             run.insert(format!("{name}.outputs."), Known::text(""));
             continue;
         }
         for (output, value) in yaml::entries(&job.place.within(&workflow.root)["outputs"]) {
-            let known = value.as_str().filter(|text| text.contains("${{")).and_then(|text| evaluate(text, &steps));
-            run.extend(known.map(|known| (format!("{name}.outputs.{}", output.to_lowercase()), known.written())));
+            let known = value
+                .as_str()
+                .filter(|text| text.contains("${{"))
+                .and_then(|text| evaluate(text, &steps));
+            run.extend(known.map(|known| {
+                (
+                    format!("{name}.outputs.{}", output.to_lowercase()),
+                    known.written(),
+                )
+            }));
         }
     }
     found
@@ -101,8 +143,16 @@ fn follow_steps<'a>(
         if guards.iter().any(|guard| guard.place == place) {
             continue;
         }
-        let ended = guards.iter().copied().filter(|guard| step.turn.follows(guard.turn)).collect_vec();
-        if ended.is_empty() && !guards.iter().any(|guard| step.turn.starts_during(guard.turn)) {
+        let ended = guards
+            .iter()
+            .copied()
+            .filter(|guard| step.turn.follows(guard.turn))
+            .collect_vec();
+        if ended.is_empty()
+            && !guards
+                .iter()
+                .any(|guard| step.turn.starts_during(guard.turn))
+        {
             continue;
         }
         for guard in &ended {
@@ -110,18 +160,33 @@ fn follow_steps<'a>(
         }
         let latest = ended.into_iter().max_set_by_key(|guard| guard.turn.end);
         let condition = yaml::text(&step.value["if"]).unwrap_or("true".to_owned());
-        let is_stopped = is_false(&condition, &known) || is_false_with(&condition, &known, SCHEDULE, lines);
+        let is_stopped =
+            is_false(&condition, &known) || is_false_with(&condition, &known, SCHEDULE, lines);
         if !is_stopped {
-            if latest.iter().any(|guard| is_for_skips(&condition, workflow, guard)) {
+            if latest
+                .iter()
+                .any(|guard| is_for_skips(&condition, workflow, guard))
+            {
                 continue;
             }
             if latest.is_empty() {
                 found.push(Unstopped::Concurrent { place });
             } else {
-                found.push(Unstopped::Step { place, guards: latest });
+                found.push(Unstopped::Step {
+                    place,
+                    guards: latest,
+                });
             }
         }
-        learn(&mut known, step.value, &[("outcome", "skipped"), ("conclusion", "skipped"), ("outputs.", "")]);
+        learn(
+            &mut known,
+            step.value,
+            &[
+                ("outcome", "skipped"),
+                ("conclusion", "skipped"),
+                ("outputs.", ""),
+            ],
+        );
     }
     for guard in guards {
         learn_skip(&mut known, workflow, guard);
@@ -132,35 +197,59 @@ fn follow_steps<'a>(
 /// A guard that follows a job action with backup lines needs a condition, as any other step does.
 fn deciding_guards(job: &Job) -> Vec<&GuardStep> {
     let job_action = backup_guards(job).find(|guard| guard.whole_job);
-    backup_guards(job).filter(|guard| job_action.is_none_or(|action| !guard.turn.follows(action.turn))).collect()
+    backup_guards(job)
+        .filter(|guard| job_action.is_none_or(|action| !guard.turn.follows(action.turn)))
+        .collect()
 }
 
 /// A step that runs only after a skip is meant to run then.
 fn is_for_skips(condition: &str, workflow: &Workflow, guard: &GuardStep) -> bool {
-    let Some(name) = expression_name(guard.place.within(&workflow.root)) else { return false };
+    let Some(name) = expression_name(guard.place.within(&workflow.root)) else {
+        return false;
+    };
     let nothing = KnownValues::new();
     if guard.whole_job {
-        return is_false_with(condition, &nothing, &format!("{name}.outputs.proceed"), &["true"]);
+        return is_false_with(
+            condition,
+            &nothing,
+            &format!("{name}.outputs.proceed"),
+            &["true"],
+        );
     }
-    is_false_with(condition, &nothing, &format!("{name}.outputs.outcome"), &["ok", "degraded", "deferred", "failed"])
+    is_false_with(
+        condition,
+        &nothing,
+        &format!("{name}.outputs.outcome"),
+        &["ok", "degraded", "deferred", "failed"],
+    )
 }
 
 fn learn_skip(known: &mut KnownValues, workflow: &Workflow, guard: &GuardStep) {
     let step = guard.place.within(&workflow.root);
-    learn(known, step, &[("outcome", "success"), ("conclusion", "success")]);
+    learn(
+        known,
+        step,
+        &[("outcome", "success"), ("conclusion", "success")],
+    );
     if guard.whole_job {
         learn(known, step, &[("outputs.proceed", "false")]);
     } else {
         learn(
             known,
             step,
-            &[("outputs.outcome", "skipped"), ("outputs.delivered", "false"), ("outputs.exit_code", "")],
+            &[
+                ("outputs.outcome", "skipped"),
+                ("outputs.delivered", "false"),
+                ("outputs.exit_code", ""),
+            ],
         );
     }
 }
 
 fn learn(known: &mut KnownValues, step: &Value, values: &[(&str, &str)]) {
-    let Some(name) = expression_name(step) else { return };
+    let Some(name) = expression_name(step) else {
+        return;
+    };
     for (property, value) in values {
         known.insert(format!("{name}.{property}"), Known::text(value));
     }
@@ -171,7 +260,12 @@ fn expression_name(step: &Value) -> Option<String> {
 }
 
 fn evaluate(written: &str, known: &KnownValues) -> Option<Known> {
-    let value = |name: &str| known.get(name).or_else(|| known.get(&name[..=name.rfind('.')?])).cloned();
+    let value = |name: &str| {
+        known
+            .get(name)
+            .or_else(|| known.get(&name[..=name.rfind('.')?]))
+            .cloned()
+    };
     expression::evaluate(written, &value)
 }
 
@@ -180,13 +274,29 @@ fn is_false(condition: &str, known: &KnownValues) -> bool {
 }
 
 /// Whichever of `texts` the value of `name` is.
-fn is_false_with(condition: &str, known: &KnownValues, name: &str, texts: &[impl AsRef<str>]) -> bool {
-    let with = |text: &str| known.clone().into_iter().chain([(name.to_owned(), Known::text(text))]).collect();
-    !texts.is_empty() && texts.iter().all(|text| is_false(condition, &with(text.as_ref())))
+fn is_false_with(
+    condition: &str,
+    known: &KnownValues,
+    name: &str,
+    texts: &[impl AsRef<str>],
+) -> bool {
+    let with = |text: &str| {
+        known
+            .clone()
+            .into_iter()
+            .chain([(name.to_owned(), Known::text(text))])
+            .collect()
+    };
+    !texts.is_empty()
+        && texts
+            .iter()
+            .all(|text| is_false(condition, &with(text.as_ref())))
 }
 
 pub fn backup_guards(job: &Job) -> impl Iterator<Item = &GuardStep> {
-    job.guards.iter().filter(|guard| guard.mode() == "run" && guard.input(INPUT).is_some())
+    job.guards
+        .iter()
+        .filter(|guard| guard.mode() == "run" && guard.input(INPUT).is_some())
 }
 
 fn ancestors<'a>(workflow: &'a Workflow, job: &'a Job) -> BTreeSet<&'a str> {
@@ -227,18 +337,30 @@ pub fn job_test(job: &Job, guarded: &Job, output: &str) -> String {
 /// The value of a job's output, from the tests of its guards.
 pub fn output_value(job: &Value, tests: &[String]) -> String {
     // The legs of a matrix share their outputs, and an empty one replaces none.
-    let fallback = if job["strategy"].get("matrix").is_some() { " || ''" } else { "" };
+    let fallback = if job["strategy"].get("matrix").is_some() {
+        " || ''"
+    } else {
+        ""
+    };
     format!("${{{{ {}{fallback} }}}}", tests.join(" || "))
 }
 
 pub fn check(workflow: &Workflow) -> Vec<(Place, Problem)> {
     let id_of = |guard: &GuardStep| yaml::text(&guard.place.within(&workflow.root)["id"]);
     let test_of = |guard: &GuardStep| step_test(guard, id_of(guard).as_deref().unwrap_or(GUARD_ID));
-    let naming =
-        |guard: &GuardStep| id_of(guard).map_or(format!("Give the guard `id: {GUARD_ID}`. "), |_| String::new());
+    let naming = |guard: &GuardStep| {
+        id_of(guard).map_or(format!("Give the guard `id: {GUARD_ID}`. "), |_| {
+            String::new()
+        })
+    };
     let problem = |severity, what: String, fix: String| {
         let message = format!("The {what} also runs in a backup run that has nothing to make up.");
-        Problem::new(severity, "missing_condition", message, format!("{fix} `quota-guard init --backups` does that."))
+        Problem::new(
+            severity,
+            "missing_condition",
+            message,
+            format!("{fix} `quota-guard init --backups` does that."),
+        )
     };
     let word = |unstopped| match unstopped {
         Unstopped::Step { place, guards } => {
@@ -254,25 +376,36 @@ pub fn check(workflow: &Workflow) -> Vec<(Place, Problem)> {
                 "The step `{}` does not wait for the guard, so it also runs in a backup run that has nothing to make up.",
                 title(place.within(&workflow.root))
             );
-            let fix =
-                "Move it after the guard's group or `wait`. `quota-guard init --backups` then adds its condition.";
-            (place, Problem::new(Error, "missing_condition", message, fix))
+            let fix = "Move it after the guard's group or `wait`. `quota-guard init --backups` then adds its condition.";
+            (
+                place,
+                Problem::new(Error, "missing_condition", message, fix),
+            )
         }
         Unstopped::Dependent { job, guarded } => {
             let tests: Vec<String> = backup_guards(guarded).map(test_of).collect();
             let fix = format!(
                 "{}Give `{}` the output `{JOB_OUTPUT}: {}`, have it in this job's `needs`, and add `{}` to this job's `if`.",
-                backup_guards(guarded).map(naming).next().unwrap_or_default(),
+                backup_guards(guarded)
+                    .map(naming)
+                    .next()
+                    .unwrap_or_default(),
                 guarded.id,
                 output_value(guarded.place.within(&workflow.root), &tests),
                 job_test(job, guarded, JOB_OUTPUT)
             );
-            (job.place.clone(), problem(Error, format!("job `{}`", job.id), fix))
+            (
+                job.place.clone(),
+                problem(Error, format!("job `{}`", job.id), fix),
+            )
         }
         Unstopped::Bystander { job, line } => {
             let fix = format!("Add `github.event.schedule != '{line}'` to its `if`.");
             let severity = if job.calls_model { Error } else { Warning };
-            (job.place.clone(), problem(severity, format!("job `{}`", job.id), fix))
+            (
+                job.place.clone(),
+                problem(severity, format!("job `{}`", job.id), fix),
+            )
         }
     };
     unstopped(workflow).into_iter().map(word).collect()

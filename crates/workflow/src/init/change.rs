@@ -44,7 +44,12 @@ pub fn plan(text: &str, options: &InitOptions) -> Result<Option<WorkflowChange>>
     }
     if is_scheduled && draft.workflow.is_guarded() {
         if !draft.workflow.has_trigger("workflow_dispatch") {
-            let added = draft.set(&Place::top("on"), "workflow_dispatch", Value::Null, Spot::End);
+            let added = draft.set(
+                &Place::top("on"),
+                "workflow_dispatch",
+                Value::Null,
+                Spot::End,
+            );
             added.context("`workflow_dispatch` could not be added")?;
         }
         if !options.backups {
@@ -54,18 +59,29 @@ pub fn plan(text: &str, options: &InitOptions) -> Result<Option<WorkflowChange>>
         } else {
             match backups::added(&draft, options.at) {
                 Ok(with_backups) => draft = with_backups,
-                Err(reason) => notes.push(format!("No backup lines or conditions were added, as {reason}.").into()),
+                Err(reason) => notes
+                    .push(format!("No backup lines or conditions were added, as {reason}.").into()),
             }
         }
     }
-    Ok(Some(WorkflowChange { text: format!("{}{}", &text[..text.len() - body.len()], draft.text), notes }))
+    Ok(Some(WorkflowChange {
+        text: format!("{}{}", &text[..text.len() - body.len()], draft.text),
+        notes,
+    }))
 }
 
-fn guard_jobs(draft: &mut WorkflowDraft, options: &InitOptions, notes: &mut Vec<InitNote>) -> Result<()> {
+fn guard_jobs(
+    draft: &mut WorkflowDraft,
+    options: &InitOptions,
+    notes: &mut Vec<InitNote>,
+) -> Result<()> {
     let shows_model = draft.workflow.jobs.iter().any(|job| job.calls_model);
     let only_watches = !shows_model && draft.workflow.guards().next().is_some();
     if !shows_model && !options.named && !only_watches {
-        notes.push("No job shows a model's key, host or action. Name the file to guard it all the same.".into());
+        notes.push(
+            "No job shows a model's key, host or action. Name the file to guard it all the same."
+                .into(),
+        );
     }
     // By position, since an edit under an anchor can change later jobs too.
     for position in 0..draft.workflow.jobs.len() {
@@ -73,12 +89,15 @@ fn guard_jobs(draft: &mut WorkflowDraft, options: &InitOptions, notes: &mut Vec<
         match &job.called {
             Some(called) if job.calls_model || !shows_model => {
                 let id = &job.id;
-                let advice = format!("`{id}` calls `{called}`, and can have no steps. Run `init` on that file.");
+                let advice = format!(
+                    "`{id}` calls `{called}`, and can have no steps. Run `init` on that file."
+                );
                 notes.push(advice.into());
                 notes.extend(permissions::advice_for_caller(&job).map(InitNote::from));
             }
             None if job.guards.is_empty() && (job.calls_model || options.named && !shows_model) => {
-                add_step(draft, &job, notes).with_context(|| format!("the job `{}` could not be guarded", job.id))?;
+                add_step(draft, &job, notes)
+                    .with_context(|| format!("the job `{}` could not be guarded", job.id))?;
             }
             _ => {}
         }
@@ -86,7 +105,11 @@ fn guard_jobs(draft: &mut WorkflowDraft, options: &InitOptions, notes: &mut Vec<
     for position in 0..draft.workflow.jobs.len() {
         let job = draft.workflow.jobs[position].clone();
         let granted = permissions::grant(draft, &job, options.ask);
-        notes.extend(granted.with_context(|| format!("the job `{}` could not be given its permissions", job.id))?);
+        notes.extend(
+            granted.with_context(|| {
+                format!("the job `{}` could not be given its permissions", job.id)
+            })?,
+        );
     }
     if draft.reached_aliases {
         notes.push("A change is under an anchor, so it holds wherever the alias is used.".into());
@@ -96,9 +119,23 @@ fn guard_jobs(draft: &mut WorkflowDraft, options: &InitOptions, notes: &mut Vec<
 
 fn add_step(draft: &mut WorkflowDraft, job: &Job, notes: &mut Vec<InitNote>) -> Result<()> {
     let place = job.place.join("steps");
-    draft.value(&place).as_sequence().context("it has no list of steps")?;
+    draft
+        .value(&place)
+        .as_sequence()
+        .context("it has no list of steps")?;
     let unreached = job_action::unreached_steps(&draft.workflow, job, false);
-    notes.extend(unreached.into_iter().map(|(_, problem)| format!("{} {}", problem.message, problem.fix).into()));
-    let inputs = map([("fallback_models", format!("${{{{ vars.{FALLBACK_VARIABLE} }}}}"))]);
-    draft.add_item(&place, map([("uses", JOB_ACTION.into()), ("with", inputs)]), false)
+    notes.extend(
+        unreached
+            .into_iter()
+            .map(|(_, problem)| format!("{} {}", problem.message, problem.fix).into()),
+    );
+    let inputs = map([(
+        "fallback_models",
+        format!("${{{{ vars.{FALLBACK_VARIABLE} }}}}"),
+    )]);
+    draft.add_item(
+        &place,
+        map([("uses", JOB_ACTION.into()), ("with", inputs)]),
+        false,
+    )
 }

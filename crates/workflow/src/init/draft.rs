@@ -37,7 +37,12 @@ type Splice = (Range<usize>, String);
 
 impl WorkflowDraft {
     pub fn new(text: &str) -> Result<Self> {
-        Ok(Self { text: text.to_owned(), workflow: Workflow::parse(text)?, reached_aliases: false, read_bytes: 0 })
+        Ok(Self {
+            text: text.to_owned(),
+            workflow: Workflow::parse(text)?,
+            reached_aliases: false,
+            read_bytes: 0,
+        })
     }
 
     pub fn value(&self, place: &Place) -> &Value {
@@ -48,7 +53,15 @@ impl WorkflowDraft {
     pub fn set(&mut self, place: &Place, key: &str, value: Value, spot: Spot) -> Result<()> {
         let node = YamlNode::of(&self.text)?;
         let map = node.find(place).context(UNKNOWN_LAYOUT)?;
-        let NodeForm::Group { is_map: true, is_flow, opening, members } = &map.form else { bail!(UNKNOWN_LAYOUT) };
+        let NodeForm::Group {
+            is_map: true,
+            is_flow,
+            opening,
+            members,
+        } = &map.form
+        else {
+            bail!(UNKNOWN_LAYOUT)
+        };
         let manner = FileManner::of(&self.text);
         let column = members.first().map_or(0, |key| self.column(key.span.start));
         let flow_entry = format!("{key}: {}", inline(&value, true));
@@ -56,13 +69,16 @@ impl WorkflowDraft {
             (Some(at), true) => (members[at + 1].span.clone(), inline(&value, true)),
             (Some(at), false) => self.replacement(&members[at], &members[at + 1], &value, &manner),
             // A lone pair in a list, as in `[run: ./news]`.
-            (None, true) if *opening == map.span.start => {
-                (map.span.clone(), format!("{{ {}, {flow_entry} }}", &self.text[map.span.clone()]))
-            }
+            (None, true) if *opening == map.span.start => (
+                map.span.clone(),
+                format!("{{ {}, {flow_entry} }}", &self.text[map.span.clone()]),
+            ),
             (None, true) => self.in_flow(members, *opening, &flow_entry, matches!(spot, Spot::End)),
             (None, false) => {
                 let entry = manner.entry(key, &value, column);
-                let is_short = |at: usize| !self.text[members[at].span.start..members[at + 1].span.end].contains('\n');
+                let is_short = |at: usize| {
+                    !self.text[members[at].span.start..members[at + 1].span.end].contains('\n')
+                };
                 let following = match spot {
                     Spot::Top => 2 * usize::from(is_short(0)),
                     Spot::Before(next) => key_position(members, next).unwrap_or(members.len()),
@@ -70,11 +86,18 @@ impl WorkflowDraft {
                 };
                 match following.checked_sub(1) {
                     Some(previous) => self.after_line(members[previous].span.end, column, &entry),
-                    None => at(members[0].span.start, format!("{entry}{}{}", manner.newline, " ".repeat(column))),
+                    None => at(
+                        members[0].span.start,
+                        format!("{entry}{}{}", manner.newline, " ".repeat(column)),
+                    ),
                 }
             }
         };
-        let value = if *is_flow && value.is_null() { Value::Mapping(Default::default()) } else { value };
+        let value = if *is_flow && value.is_null() {
+            Value::Mapping(Default::default())
+        } else {
+            value
+        };
         let mut meant = self.value(place).clone();
         meant[key] = value;
         self.apply(splice, place, meant)
@@ -84,12 +107,28 @@ impl WorkflowDraft {
     pub fn lines_to_paste(&self, place: &Place, key: &str, value: &Value) -> Result<Vec<String>> {
         let node = YamlNode::of(&self.text)?;
         let map = node.find(place).context(UNKNOWN_LAYOUT)?;
-        let NodeForm::Group { is_map: true, is_flow, members, .. } = &map.form else { bail!(UNKNOWN_LAYOUT) };
+        let NodeForm::Group {
+            is_map: true,
+            is_flow,
+            members,
+            ..
+        } = &map.form
+        else {
+            bail!(UNKNOWN_LAYOUT)
+        };
         let column = members.first().map_or(0, |key| self.column(key.span.start));
         if *is_flow {
-            return Ok(vec![format!("{}{key}: {},", " ".repeat(column), inline(value, true))]);
+            return Ok(vec![format!(
+                "{}{key}: {},",
+                " ".repeat(column),
+                inline(value, true)
+            )]);
         }
-        let entry = format!("{}{}", " ".repeat(column), FileManner::of(&self.text).entry(key, value, column));
+        let entry = format!(
+            "{}{}",
+            " ".repeat(column),
+            FileManner::of(&self.text).entry(key, value, column)
+        );
         Ok(entry.lines().map(str::to_owned).collect())
     }
 
@@ -97,51 +136,100 @@ impl WorkflowDraft {
     pub fn add_item(&mut self, place: &Place, item: Value, at_end: bool) -> Result<()> {
         let node = YamlNode::of(&self.text)?;
         let list = node.find(place).context(UNKNOWN_LAYOUT)?;
-        let NodeForm::Group { is_map: false, is_flow, opening, members } = &list.form else { bail!(UNKNOWN_LAYOUT) };
+        let NodeForm::Group {
+            is_map: false,
+            is_flow,
+            opening,
+            members,
+        } = &list.form
+        else {
+            bail!(UNKNOWN_LAYOUT)
+        };
         let splice = if *is_flow {
             self.in_flow(members, *opening, &inline(&item, true), at_end)
         } else {
             let (manner, first_line) = (FileManner::of(&self.text), self.line_start(*opening));
             let dash = self.text[first_line..].find('-').context(UNKNOWN_LAYOUT)?;
-            let gap = self.text[first_line + dash + 1..].find(|c| c != ' ').unwrap_or(1).max(1);
-            let lines = format!("-{}{}", " ".repeat(gap), manner.block(&item, dash + 1 + gap));
+            let gap = self.text[first_line + dash + 1..]
+                .find(|c| c != ' ')
+                .unwrap_or(1)
+                .max(1);
+            let lines = format!(
+                "-{}{}",
+                " ".repeat(gap),
+                manner.block(&item, dash + 1 + gap)
+            );
             if at_end {
                 self.after_line(list.span.end, dash, &lines)
             } else {
                 let is_spaced = members.get(1).is_some_and(|second| {
                     let start = self.above_comments(self.line_start(second.span.start));
-                    self.text[..start].lines().next_back().is_some_and(|line| line.trim().is_empty())
+                    self.text[..start]
+                        .lines()
+                        .next_back()
+                        .is_some_and(|line| line.trim().is_empty())
                 });
                 let breaks = manner.newline.repeat(1 + usize::from(is_spaced));
-                at(self.above_comments(first_line), format!("{}{lines}{breaks}", " ".repeat(dash)))
+                at(
+                    self.above_comments(first_line),
+                    format!("{}{lines}{breaks}", " ".repeat(dash)),
+                )
             }
         };
-        let mut meant = self.value(place).as_sequence().context(UNKNOWN_LAYOUT)?.clone();
+        let mut meant = self
+            .value(place)
+            .as_sequence()
+            .context(UNKNOWN_LAYOUT)?
+            .clone();
         meant.insert(if at_end { meant.len() } else { 0 }, item);
         self.apply(splice, place, Value::Sequence(meant))
     }
 
-    fn replacement(&self, key: &YamlNode, old: &YamlNode, value: &Value, manner: &FileManner) -> Splice {
-        let colon = self.text[key.span.end..].find(':').map_or(key.span.end, |at| key.span.end + at + 1);
+    fn replacement(
+        &self,
+        key: &YamlNode,
+        old: &YamlNode,
+        value: &Value,
+        manner: &FileManner,
+    ) -> Splice {
+        let colon = self.text[key.span.end..]
+            .find(':')
+            .map_or(key.span.end, |at| key.span.end + at + 1);
         let end = self.text[..old.span.end].trim_end().len().max(colon);
         // A comment on the line stays right only beside a value of one line.
-        let has_comment = self.text[end..].lines().next().is_some_and(|rest| rest.contains('#'));
+        let has_comment = self.text[end..]
+            .lines()
+            .next()
+            .is_some_and(|rest| rest.contains('#'));
         match has_comment {
             true => (colon..end, format!(" {}", inline(value, false))),
-            false => (colon..end, manner.after_colon(value, self.column(key.span.start))),
+            false => (
+                colon..end,
+                manner.after_colon(value, self.column(key.span.start)),
+            ),
         }
     }
 
-    fn in_flow(&self, members: &[Rc<YamlNode>], opening: usize, text: &str, at_end: bool) -> Splice {
+    fn in_flow(
+        &self,
+        members: &[Rc<YamlNode>],
+        opening: usize,
+        text: &str,
+        at_end: bool,
+    ) -> Splice {
         let (Some(first), Some(last)) = (members.first(), members.last()) else {
             return at(opening, format!(" {text} "));
         };
         let before = &self.text[self.line_start(first.span.start)..first.span.start];
         match at_end {
-            true => at(self.text[..last.span.end].trim_end().len(), format!(", {text}")),
-            false if before.trim().is_empty() => {
-                at(first.span.start, format!("{text},{}{before}", FileManner::of(&self.text).newline))
-            }
+            true => at(
+                self.text[..last.span.end].trim_end().len(),
+                format!(", {text}"),
+            ),
+            false if before.trim().is_empty() => at(
+                first.span.start,
+                format!("{text},{}{before}", FileManner::of(&self.text).newline),
+            ),
             false => at(first.span.start, format!("{text}, ")),
         }
     }
@@ -149,13 +237,25 @@ impl WorkflowDraft {
     /// After the line on which a value ends. A block scalar ends after its line break.
     fn after_line(&self, end: usize, column: usize, lines: &str) -> Splice {
         let last = self.text[..end].trim_end().len();
-        let line_end = self.text[last..].find(['\r', '\n']).map_or(self.text.len(), |at| last + at);
-        at(line_end, format!("{}{}{lines}", FileManner::of(&self.text).newline, " ".repeat(column)))
+        let line_end = self.text[last..]
+            .find(['\r', '\n'])
+            .map_or(self.text.len(), |at| last + at);
+        at(
+            line_end,
+            format!(
+                "{}{}{lines}",
+                FileManner::of(&self.text).newline,
+                " ".repeat(column)
+            ),
+        )
     }
 
     /// The comments right above a line belong to it.
     fn above_comments(&self, line_start: usize) -> usize {
-        let comments = self.text[..line_start].split_inclusive('\n').rev().take_while(|it| it.trim().starts_with('#'));
+        let comments = self.text[..line_start]
+            .split_inclusive('\n')
+            .rev()
+            .take_while(|it| it.trim().starts_with('#'));
         line_start - comments.map(str::len).sum::<usize>()
     }
 
@@ -164,12 +264,17 @@ impl WorkflowDraft {
     }
 
     fn column(&self, position: usize) -> usize {
-        self.text[self.line_start(position)..position].chars().count()
+        self.text[self.line_start(position)..position]
+            .chars()
+            .count()
     }
 
     fn apply(&mut self, (range, new): Splice, place: &Place, meant: Value) -> Result<()> {
         self.read_bytes += self.text.len();
-        ensure!(self.read_bytes <= READING_LIMIT, "it needs too many edits for its size");
+        ensure!(
+            self.read_bytes <= READING_LIMIT,
+            "it needs too many edits for its size"
+        );
         let mut text = self.text.clone();
         text.replace_range(range, &new);
         let workflow = Workflow::parse(&text).ok().context(UNKNOWN_LAYOUT)?;
@@ -191,12 +296,15 @@ fn changed_copies(before: &Value, after: &Value, old: &Value, new: &Value) -> Op
     match (before, after) {
         _ if before == after => Some(0),
         _ if before == old && after == new => Some(1),
-        (Value::Sequence(before), Value::Sequence(after)) if before.len() == after.len() => {
-            before.iter().zip(after).map(|(before, after)| changed_copies(before, after, old, new)).sum()
-        }
-        (Value::Mapping(before), Value::Mapping(after)) if before.len() == after.len() => {
-            before.iter().map(|(key, before)| changed_copies(before, after.get(key)?, old, new)).sum()
-        }
+        (Value::Sequence(before), Value::Sequence(after)) if before.len() == after.len() => before
+            .iter()
+            .zip(after)
+            .map(|(before, after)| changed_copies(before, after, old, new))
+            .sum(),
+        (Value::Mapping(before), Value::Mapping(after)) if before.len() == after.len() => before
+            .iter()
+            .map(|(key, before)| changed_copies(before, after.get(key)?, old, new))
+            .sum(),
         _ => None,
     }
 }

@@ -29,13 +29,18 @@ pub enum NodeForm {
 impl YamlNode {
     /// The text must have passed `yaml::parse`, which limits its depth.
     pub fn of(text: &str) -> Result<Rc<Self>> {
-        let mut events = yaml::parser(text).map_while(Result::ok).skip(2).map(|mut event| {
-            for mark in [&mut event.start_mark, &mut event.end_mark] {
-                mark.index = mark.index.min(text.len() as u64);
-            }
-            event
-        });
-        Self::read(&mut events, &mut BTreeMap::new())?.ok().context("it is empty")
+        let mut events = yaml::parser(text)
+            .map_while(Result::ok)
+            .skip(2)
+            .map(|mut event| {
+                for mark in [&mut event.start_mark, &mut event.end_mark] {
+                    mark.index = mark.index.min(text.len() as u64);
+                }
+                event
+            });
+        Self::read(&mut events, &mut BTreeMap::new())?
+            .ok()
+            .context("it is empty")
     }
 
     /// The inner `Err` is the end of the group that is being read.
@@ -56,16 +61,40 @@ impl YamlNode {
             // A lone pair in a list has no brackets either.
             let last = members.last().filter(|_| !is_flow || span.is_empty());
             let end = last.map_or(closing.end, |last| last.span.end);
-            let form = NodeForm::Group { is_map, is_flow, opening: span.end, members };
-            anyhow::Ok(Self { span: span.start..end, form })
+            let form = NodeForm::Group {
+                is_map,
+                is_flow,
+                opening: span.end,
+                members,
+            };
+            anyhow::Ok(Self {
+                span: span.start..end,
+                form,
+            })
         };
         let (anchor, node) = match event.data {
-            EventData::Scalar { anchor, value, .. } => (anchor, Self { span, form: NodeForm::Scalar(value) }),
-            EventData::SequenceStart { anchor, style, .. } => (anchor, group(false, style == SequenceStyle::Flow)?),
-            EventData::MappingStart { anchor, style, .. } => (anchor, group(true, style == MappingStyle::Flow)?),
+            EventData::Scalar { anchor, value, .. } => (
+                anchor,
+                Self {
+                    span,
+                    form: NodeForm::Scalar(value),
+                },
+            ),
+            EventData::SequenceStart { anchor, style, .. } => {
+                (anchor, group(false, style == SequenceStyle::Flow)?)
+            }
+            EventData::MappingStart { anchor, style, .. } => {
+                (anchor, group(true, style == MappingStyle::Flow)?)
+            }
             EventData::Alias { anchor } => {
                 let target = anchors.get(&anchor).context("an alias has no anchor")?;
-                (None, Self { span, form: NodeForm::Alias(Rc::clone(target)) })
+                (
+                    None,
+                    Self {
+                        span,
+                        form: NodeForm::Alias(Rc::clone(target)),
+                    },
+                )
             }
             EventData::SequenceEnd | EventData::MappingEnd => return Ok(Err(span)),
             _ => bail!("it has more than one document"),
@@ -84,15 +113,27 @@ impl YamlNode {
     }
 
     pub fn find(&self, place: &Place) -> Option<&Self> {
-        let found = place.parts().iter().try_fold(self, |holder, part| match &holder.resolved().form {
-            NodeForm::Group { is_map: true, members, .. } => Some(&*members[key_position(members, part)? + 1]),
-            NodeForm::Group { members, .. } => members.get(part.parse::<usize>().ok()?).map(Rc::as_ref),
-            _ => None,
-        });
+        let found =
+            place
+                .parts()
+                .iter()
+                .try_fold(self, |holder, part| match &holder.resolved().form {
+                    NodeForm::Group {
+                        is_map: true,
+                        members,
+                        ..
+                    } => Some(&*members[key_position(members, part)? + 1]),
+                    NodeForm::Group { members, .. } => {
+                        members.get(part.parse::<usize>().ok()?).map(Rc::as_ref)
+                    }
+                    _ => None,
+                });
         found.map(Self::resolved)
     }
 }
 
 pub fn key_position(members: &[Rc<YamlNode>], key: &str) -> Option<usize> {
-    (0..members.len()).step_by(2).find(|at| matches!(&members[*at].form, NodeForm::Scalar(text) if text == key))
+    (0..members.len())
+        .step_by(2)
+        .find(|at| matches!(&members[*at].form, NodeForm::Scalar(text) if text == key))
 }

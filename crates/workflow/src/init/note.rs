@@ -8,7 +8,10 @@ pub struct InitNote {
 
 impl From<String> for InitNote {
     fn from(text: String) -> Self {
-        Self { text, to_paste: Vec::new() }
+        Self {
+            text,
+            to_paste: Vec::new(),
+        }
     }
 }
 

@@ -32,7 +32,9 @@ pub fn grant(draft: &mut WorkflowDraft, job: &Job, ask: AskPerson) -> Result<Opt
         return Ok(None);
     }
     if draft.workflow.has_trigger("workflow_call") {
-        return Ok(Some(advice_for_called(&draft.workflow, job, &missing).into()));
+        return Ok(Some(
+            advice_for_called(&draft.workflow, job, &missing).into(),
+        ));
     }
     let note = match &job.permissions {
         Some(given) => extend(draft, job, given, &missing)?.into(),
@@ -54,13 +56,23 @@ pub fn advice_for_caller(job: &Job) -> Option<String> {
     Some(match job.permissions {
         Some(_) => format!("For a guard there, `{}` also needs {wanted}.", job.id),
         None => {
-            format!("For a guard there, give `{}` `permissions` with {wanted}, and with all that it writes.", job.id)
+            format!(
+                "For a guard there, give `{}` `permissions` with {wanted}, and with all that it writes.",
+                job.id
+            )
         }
     })
 }
 
 fn missing(job: &Job, needs: impl IntoIterator<Item = Permission>) -> Vec<Permission> {
-    needs.into_iter().filter(|need| job.permissions.as_ref().is_none_or(|given| !given.covers(*need))).collect()
+    needs
+        .into_iter()
+        .filter(|need| {
+            job.permissions
+                .as_ref()
+                .is_none_or(|given| !given.covers(*need))
+        })
+        .collect()
 }
 
 fn advice_for_called(workflow: &Workflow, job: &Job, missing: &[Permission]) -> String {
@@ -70,7 +82,9 @@ fn advice_for_called(workflow: &Workflow, job: &Job, missing: &[Permission]) -> 
     } else if workflow.schedules.is_empty() {
         format!("Check that each caller has {wanted}.")
     } else {
-        format!("Once each caller has {wanted}, add a block here with the same, and with all that the job writes.")
+        format!(
+            "Once each caller has {wanted}, add a block here with the same, and with all that the job writes."
+        )
     };
     format!(
         "The permissions of `{}` are unchanged, since a called workflow cannot start if it asks for more than its \
@@ -79,11 +93,21 @@ fn advice_for_called(workflow: &Workflow, job: &Job, missing: &[Permission]) -> 
     )
 }
 
-fn extend(draft: &mut WorkflowDraft, job: &Job, given: &Permissions, missing: &[Permission]) -> Result<String> {
+fn extend(
+    draft: &mut WorkflowDraft,
+    job: &Job,
+    given: &Permissions,
+    missing: &[Permission],
+) -> Result<String> {
     let before = draft.workflow.clone();
     let reads_all = draft.value(&given.place).as_str() == Some("read-all");
     let mut unguarded = before.jobs.iter().filter(|other| other.guards.is_empty());
-    let is_shared = unguarded.any(|other| other.permissions.as_ref().is_some_and(|it| it.place == given.place));
+    let is_shared = unguarded.any(|other| {
+        other
+            .permissions
+            .as_ref()
+            .is_some_and(|it| it.place == given.place)
+    });
     let how = if reads_all {
         set_block(draft, job, scopes::read_all(), missing)?;
         " `read-all` cannot be extended, so the job now lists each scope that it stands for."
@@ -92,27 +116,49 @@ fn extend(draft: &mut WorkflowDraft, job: &Job, given: &Permissions, missing: &[
         " The job has its own copy of the workflow's block, so that no unguarded job gains anything."
     } else {
         for Permission(scope, access) in missing {
-            draft.set(&given.place, &scope.to_string(), access.to_string().into(), Spot::End)?;
+            draft.set(
+                &given.place,
+                &scope.to_string(),
+                access.to_string().into(),
+                Spot::End,
+            )?;
         }
         ""
     };
     // Several jobs can share one block, as the workflow's own or through an anchor.
-    let raised_jobs =
-        before.jobs.iter().zip(&draft.workflow.jobs).filter(|(old, new)| old.permissions != new.permissions);
-    let names = raised_jobs.map(|(old, _)| format!("`{}`", old.id)).join(", ");
-    let raised =
-        |Permission(scope, access): &Permission| format!("`{scope}` from {} to {access}", given.access(*scope));
-    Ok(format!("Raised the permissions of {names}: {}.{how}", missing.iter().map(raised).join(", ")))
+    let raised_jobs = before
+        .jobs
+        .iter()
+        .zip(&draft.workflow.jobs)
+        .filter(|(old, new)| old.permissions != new.permissions);
+    let names = raised_jobs
+        .map(|(old, _)| format!("`{}`", old.id))
+        .join(", ");
+    let raised = |Permission(scope, access): &Permission| {
+        format!("`{scope}` from {} to {access}", given.access(*scope))
+    };
+    Ok(format!(
+        "Raised the permissions of {names}: {}.{how}",
+        missing.iter().map(raised).join(", ")
+    ))
 }
 
-fn add_block(draft: &mut WorkflowDraft, job: &Job, job_needs: Grants, missing: &[Permission]) -> Result<String> {
+fn add_block(
+    draft: &mut WorkflowDraft,
+    job: &Job,
+    job_needs: Grants,
+    missing: &[Permission],
+) -> Result<String> {
     let mut grants = scopes::least_default();
     for (scope, access) in job_needs {
         scopes::raise(&mut grants, &scope, access);
     }
     set_block(draft, job, grants, missing)?;
     let block = inline(draft.value(&job.place.join("permissions")), false);
-    Ok(format!("In place of the repository's default permissions, `{}` gets `{block}`.", job.id))
+    Ok(format!(
+        "In place of the repository's default permissions, `{}` gets `{block}`.",
+        job.id
+    ))
 }
 
 fn offer_block(draft: &WorkflowDraft, job: &Job, missing: &[Permission]) -> Result<InitNote> {
@@ -123,20 +169,38 @@ fn offer_block(draft: &WorkflowDraft, job: &Job, missing: &[Permission]) -> Resu
         job.id
     );
     let block = block_of(scopes::least_default(), missing);
-    Ok(InitNote { text, to_paste: draft.lines_to_paste(&job.place, "permissions", &block)? })
+    Ok(InitNote {
+        text,
+        to_paste: draft.lines_to_paste(&job.place, "permissions", &block)?,
+    })
 }
 
-fn set_block(draft: &mut WorkflowDraft, job: &Job, grants: Grants, missing: &[Permission]) -> Result<()> {
-    draft.set(&job.place, "permissions", block_of(grants, missing), Spot::Before("steps"))
+fn set_block(
+    draft: &mut WorkflowDraft,
+    job: &Job,
+    grants: Grants,
+    missing: &[Permission],
+) -> Result<()> {
+    draft.set(
+        &job.place,
+        "permissions",
+        block_of(grants, missing),
+        Spot::Before("steps"),
+    )
 }
 
 fn block_of(mut grants: Grants, missing: &[Permission]) -> Value {
     for Permission(scope, access) in missing {
         scopes::raise(&mut grants, &scope.to_string(), *access);
     }
-    map(grants.into_iter().map(|(scope, access)| (scope, access.to_string())))
+    map(grants
+        .into_iter()
+        .map(|(scope, access)| (scope, access.to_string())))
 }
 
 fn listed(permissions: &[Permission]) -> String {
-    permissions.iter().map(|permission| format!("`{permission}`")).join(", ")
+    permissions
+        .iter()
+        .map(|permission| format!("`{permission}`"))
+        .join(", ")
 }

@@ -23,18 +23,42 @@ const CHOICES: [Choice; 8] = [
         scopes: &["contents"],
     },
     // Many tools deploy a site by pushing it to a branch.
-    Choice { label: "a site on GitHub Pages", words: "site website page gh-page blog", scopes: &["contents", "pages"] },
+    Choice {
+        label: "a site on GitHub Pages",
+        words: "site website page gh-page blog",
+        scopes: &["contents", "pages"],
+    },
     // A new pull request needs a branch to be pushed first.
-    Choice { label: "pull requests", words: "pull pull-request pr", scopes: &["contents", "pull-requests"] },
-    Choice { label: "issues", words: "issue", scopes: &["issues"] },
-    Choice { label: "discussions", words: "discussion", scopes: &["discussions"] },
+    Choice {
+        label: "pull requests",
+        words: "pull pull-request pr",
+        scopes: &["contents", "pull-requests"],
+    },
+    Choice {
+        label: "issues",
+        words: "issue",
+        scopes: &["issues"],
+    },
+    Choice {
+        label: "discussions",
+        words: "discussion",
+        scopes: &["discussions"],
+    },
     Choice {
         label: "packages or container images",
         words: "package container image docker ghcr",
         scopes: &["packages"],
     },
-    Choice { label: "checks or statuses", words: "check status statuses", scopes: &["checks", "statuses"] },
-    Choice { label: "runs of other workflows", words: "run workflow action", scopes: &["actions"] },
+    Choice {
+        label: "checks or statuses",
+        words: "check status statuses",
+        scopes: &["checks", "statuses"],
+    },
+    Choice {
+        label: "runs of other workflows",
+        words: "run workflow action",
+        scopes: &["actions"],
+    },
 ];
 const NOTHING_WORDS: &str = "0 nothing none no nope n";
 /// Words that add nothing to an answer such as "it pushes commits and opens a pull request".
@@ -43,8 +67,7 @@ const FILLER_WORDS: &str = "a an the it its and or also only just to on of other
 
 static NAMED_PERMISSION: Pattern = Pattern::new(r"([a-z-]+) *[:=] *(read|write)\b");
 
-pub const ASKING_AGAIN: &str =
-    "That was not clear. Give numbers from the list, such as `1 3`, or `0` for nothing. Enter alone changes nothing.";
+pub const ASKING_AGAIN: &str = "That was not clear. Give numbers from the list, such as `1 3`, or `0` for nothing. Enter alone changes nothing.";
 
 /// Given a job's id, returns the permissions that a person says it needs. `None` if nobody says.
 pub type AskPerson<'a> = &'a dyn Fn(&str) -> Option<Grants>;
@@ -63,7 +86,8 @@ pub fn wording(job_id: &str) -> Vec<String> {
         format!(
             "The job `{job_id}` has no `permissions`. The guard needs some, and a block denies what it leaves out."
         ),
-        "What does the job write on GitHub, in its steps or in any program that they start?".to_owned(),
+        "What does the job write on GitHub, in its steps or in any program that they start?"
+            .to_owned(),
         "  0  nothing".to_owned(),
     ];
     for (index, choice) in CHOICES.iter().enumerate() {
@@ -78,13 +102,22 @@ pub fn wording(job_id: &str) -> Vec<String> {
 
 /// One word that is not understood makes the whole answer unclear, since it could be a "not" or a further need.
 pub fn read_answer(typed: &str) -> TypedAnswer {
-    let mut text = typed.chars().map(half_width).collect::<String>().trim().to_lowercase();
+    let mut text = typed
+        .chars()
+        .map(half_width)
+        .collect::<String>()
+        .trim()
+        .to_lowercase();
     if text.is_empty() || text == "skip" {
         return TypedAnswer::Declined;
     }
     let mut needs = BTreeMap::new();
     for [scope, level] in NAMED_PERMISSION.all(&text) {
-        let access = if level == "write" { Access::Write } else { Access::Read };
+        let access = if level == "write" {
+            Access::Write
+        } else {
+            Access::Read
+        };
         if !scopes::allows(scope, access) {
             return TypedAnswer::Unclear;
         }
@@ -106,8 +139,16 @@ pub fn read_answer(typed: &str) -> TypedAnswer {
         }
     }
     let names_a_write = needs.values().any(|access| *access == Access::Write);
-    let is_clear = if says_nothing { !names_a_write } else { !needs.is_empty() };
-    if is_clear { TypedAnswer::Needs(needs) } else { TypedAnswer::Unclear }
+    let is_clear = if says_nothing {
+        !names_a_write
+    } else {
+        !needs.is_empty()
+    };
+    if is_clear {
+        TypedAnswer::Needs(needs)
+    } else {
+        TypedAnswer::Unclear
+    }
 }
 
 fn chosen_by(word: &str) -> Option<&'static Choice> {
@@ -118,7 +159,9 @@ fn chosen_by(word: &str) -> Option<&'static Choice> {
 }
 
 fn is_among(word: &str, words: &str) -> bool {
-    words.split_whitespace().any(|known| word == known || word.strip_suffix('s') == Some(known))
+    words
+        .split_whitespace()
+        .any(|known| word == known || word.strip_suffix('s') == Some(known))
 }
 
 /// Keyboards for Japanese and Chinese type digits, letters and signs in their full-width forms.

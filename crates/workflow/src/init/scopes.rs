@@ -30,7 +30,11 @@ const WRITE_ONLY: [&str; 2] = ["copilot-requests", "id-token"];
 
 /// What `read-all` stands for.
 pub fn read_all() -> Grants {
-    READ_OR_WRITE.iter().chain(&READ_ONLY).map(|scope| ((*scope).to_owned(), Access::Read)).collect()
+    READ_OR_WRITE
+        .iter()
+        .chain(&READ_ONLY)
+        .map(|scope| ((*scope).to_owned(), Access::Read))
+        .collect()
 }
 
 /// What a job without `permissions` has in every repository.
@@ -39,7 +43,11 @@ pub fn least_default() -> Grants {
 }
 
 pub fn allows(scope: &str, access: Access) -> bool {
-    let one_sided = if access == Access::Write { WRITE_ONLY } else { READ_ONLY };
+    let one_sided = if access == Access::Write {
+        WRITE_ONLY
+    } else {
+        READ_ONLY
+    };
     READ_OR_WRITE.contains(&scope) || one_sided.contains(&scope)
 }
 

@@ -23,18 +23,28 @@ pub struct SplitTimetable {
 impl BackupLines {
     /// A comma belongs to a cron, so only one that follows a fifth field separates two.
     pub fn parse(text: &str) -> Self {
-        let lines = text.lines().map(|line| line.split('#').next().unwrap_or_default().replace("cron:", " "));
+        let lines = text.lines().map(|line| {
+            line.split('#')
+                .next()
+                .unwrap_or_default()
+                .replace("cron:", " ")
+        });
         let mut crons = Vec::new();
         for line in lines {
             for item in line.split([';', '|', '"', '\'', '[', ']', '{', '}', '\r', '\u{feff}']) {
-                let mut words: Vec<&str> = item.split_whitespace().filter(|word| !["-", ","].contains(word)).collect();
+                let mut words: Vec<&str> = item
+                    .split_whitespace()
+                    .filter(|word| !["-", ","].contains(word))
+                    .collect();
                 while words.len() > 5
                     && let Some((last, next)) = last_field(words[4], words.len())
                 {
                     crons.push(format!("{} {last}", words[..4].join(" ")));
                     words.splice(..5, Some(next).filter(|next| !next.is_empty()));
                 }
-                crons.extend((!words.is_empty()).then(|| words.join(" ").trim_matches(',').to_owned()));
+                crons.extend(
+                    (!words.is_empty()).then(|| words.join(" ").trim_matches(',').to_owned()),
+                );
             }
         }
         Self(crons)
@@ -42,7 +52,9 @@ impl BackupLines {
 
     /// Those that any guarded step of the file names.
     pub fn named_in(workflow: &Workflow) -> Self {
-        let texts = workflow.guards().filter_map(|(_, step)| step.input("backup_crons"));
+        let texts = workflow
+            .guards()
+            .filter_map(|(_, step)| step.input("backup_crons"));
         Self(texts.flat_map(|text| Self::parse(text).0).collect())
     }
 
@@ -66,12 +78,20 @@ impl BackupLines {
     /// With a job, only the lines that its `if` lets it run for.
     pub fn split(&self, workflow: &Workflow, job: Option<&str>) -> SplitTimetable {
         let job = job.and_then(|id| workflow.job(id));
-        let own = workflow.schedules.iter().filter(|entry| job.is_none_or(|job| job.runs_for(&entry.cron)));
+        let own = workflow
+            .schedules
+            .iter()
+            .filter(|entry| job.is_none_or(|job| job.runs_for(&entry.cron)));
         let (backups, real): (Vec<_>, Vec<_>) = own.partition(|entry| self.has(&entry.cron));
-        let timetable = |entries: Vec<&CronEntry>| Timetable(entries.iter().flat_map(|it| it.schedule()).collect());
+        let timetable = |entries: Vec<&CronEntry>| {
+            Timetable(entries.iter().flat_map(|it| it.schedule()).collect())
+        };
         let (backups, real) = (timetable(backups), timetable(real));
         if real.0.is_empty() {
-            SplitTimetable { real: backups, backups: real }
+            SplitTimetable {
+                real: backups,
+                backups: real,
+            }
         } else {
             SplitTimetable { real, backups }
         }
@@ -79,7 +99,12 @@ impl BackupLines {
 
     /// Those that are not under the workflow's `schedule`.
     pub fn strays(&self, workflow: &Workflow) -> impl Iterator<Item = &String> {
-        self.0.iter().filter(|line| !workflow.schedules.iter().any(|entry| is_same(line, &entry.cron)))
+        self.0.iter().filter(|line| {
+            !workflow
+                .schedules
+                .iter()
+                .any(|entry| is_same(line, &entry.cron))
+        })
     }
 
     pub fn warnings(&self, workflow: &Workflow) -> Vec<String> {
@@ -90,18 +115,29 @@ impl BackupLines {
                     "backup_crons: `{shown}` is not under the workflow's `schedule`, so no backup run comes of it; \
                      write the same line in both places"
                 ),
-                Err(error) => format!("backup_crons: `{shown}` is left out, as it is not a cron: {error}"),
+                Err(error) => {
+                    format!("backup_crons: `{shown}` is left out, as it is not a cron: {error}")
+                }
             }
         };
-        let is_all = !workflow.schedules.is_empty() && workflow.schedules.iter().all(|entry| self.has(&entry.cron));
+        let is_all = !workflow.schedules.is_empty()
+            && workflow.schedules.iter().all(|entry| self.has(&entry.cron));
         let all = "backup_crons: it names every line of the `schedule`, so each runs as usual; leave the real line out";
-        self.strays(workflow).take(5).map(word).chain(is_all.then(|| all.to_owned())).collect()
+        self.strays(workflow)
+            .take(5)
+            .map(word)
+            .chain(is_all.then(|| all.to_owned()))
+            .collect()
     }
 }
 
 /// A cron's fifth word, and what of it begins the next cron. Each comma that joins two crons saves a word.
 fn last_field(word: &str, words: usize) -> Option<(&str, &str)> {
-    if words.is_multiple_of(5) { Some((word.trim_end_matches(','), "")) } else { word.rsplit_once(',') }
+    if words.is_multiple_of(5) {
+        Some((word.trim_end_matches(','), ""))
+    } else {
+        word.rsplit_once(',')
+    }
 }
 
 fn is_same(one: &str, other: &str) -> bool {
@@ -111,9 +147,14 @@ fn is_same(one: &str, other: &str) -> bool {
 impl SplitTimetable {
     /// The backup times after `at` and before the next real slot.
     pub fn backups_after(&self, at: DateTime<Utc>) -> Vec<DateTime<Utc>> {
-        let Some(end) = self.real.next(at) else { return Vec::new() };
+        let Some(end) = self.real.next(at) else {
+            return Vec::new();
+        };
         let times = std::iter::successors(self.backups.next(at), |time| self.backups.next(*time));
-        times.take_while(|time| *time < end).take(MOST_AHEAD).collect()
+        times
+            .take_while(|time| *time < end)
+            .take(MOST_AHEAD)
+            .collect()
     }
 
     /// From the latest slot to its first backup.

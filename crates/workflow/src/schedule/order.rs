@@ -47,10 +47,21 @@ pub fn work_steps(job: &Value) -> Vec<WorkStep<'_>> {
     let items: Vec<&Value> = yaml::items(&job["steps"]).collect();
     let mut steps = Vec::new();
     for (start, item) in items.iter().enumerate() {
-        let turn = Turn { start, end: end_of(&items, start) };
-        steps.push(WorkStep { value: item, turn, member: None });
+        let turn = Turn {
+            start,
+            end: end_of(&items, start),
+        };
+        steps.push(WorkStep {
+            value: item,
+            turn,
+            member: None,
+        });
         for (member, value) in yaml::items(&item["parallel"]).enumerate() {
-            steps.push(WorkStep { value, turn, member: Some(member) });
+            steps.push(WorkStep {
+                value,
+                turn,
+                member: Some(member),
+            });
         }
     }
     steps.retain(|step| step.value.get("run").is_some() || step.value.get("uses").is_some());
@@ -60,7 +71,10 @@ pub fn work_steps(job: &Value) -> Vec<WorkStep<'_>> {
 /// Of every kind of step, since `wait`, `wait-all` and `cancel` can have one too.
 pub fn step_ids(job: &Value) -> Vec<String> {
     let members = yaml::items(&job["steps"]).flat_map(|item| yaml::items(&item["parallel"]));
-    yaml::items(&job["steps"]).chain(members).filter_map(|step| yaml::text(&step["id"])).collect()
+    yaml::items(&job["steps"])
+        .chain(members)
+        .filter_map(|step| yaml::text(&step["id"]))
+        .collect()
 }
 
 fn end_of(items: &[&Value], start: usize) -> usize {
@@ -68,13 +82,17 @@ fn end_of(items: &[&Value], start: usize) -> usize {
     if step["background"].as_bool() != Some(true) {
         return start;
     }
-    (start + 1..items.len()).find(|position| waits_for(items[*position], step)).unwrap_or(items.len())
+    (start + 1..items.len())
+        .find(|position| waits_for(items[*position], step))
+        .unwrap_or(items.len())
 }
 
 fn waits_for(item: &Value, step: &Value) -> bool {
     if item.get("wait-all").is_some() {
         return true;
     }
-    let Some(id) = step.get("id") else { return false };
+    let Some(id) = step.get("id") else {
+        return false;
+    };
     item["wait"] == *id || yaml::items(&item["wait"]).any(|awaited| awaited == id)
 }

@@ -54,7 +54,9 @@ impl RunStatus {
 }
 
 pub fn past(runs: &[Run]) -> Vec<PastRun> {
-    let relevant = runs.iter().filter(|run| run.is_scheduled() || run.event == "workflow_dispatch");
+    let relevant = runs
+        .iter()
+        .filter(|run| run.is_scheduled() || run.event == "workflow_dispatch");
     let past = |run: &Run| PastRun {
         id: run.id,
         attempt: run.run_attempt.unwrap_or(1),

@@ -16,9 +16,11 @@ use super::yaml::Value;
 
 static EXPRESSION: Pattern = Pattern::new(r"(?s)(\$\{\{.*?\}\})");
 /// Gives the secret's name. That is empty where an expression takes all secrets, or computes the name.
-static SECRET: Pattern = Pattern::new(r"(?:^|[^\w.'-])secrets\b(?:\s*\.\s*([\w-]+)|\s*\[\s*'([\w-]+)'\s*\])?");
+static SECRET: Pattern =
+    Pattern::new(r"(?:^|[^\w.'-])secrets\b(?:\s*\.\s*([\w-]+)|\s*\[\s*'([\w-]+)'\s*\])?");
 /// An expression whose value is one of its operands, and so shows any secret in it whole. Gives the first operand.
-static CHOICE: Pattern = Pattern::new(r"^\$\{\{\s*([\w.\[\]'-]+)\s*(?:\|\|\s*(?:[\w.\[\]'-]+|'[^']*')\s*)*\}\}$");
+static CHOICE: Pattern =
+    Pattern::new(r"^\$\{\{\s*([\w.\[\]'-]+)\s*(?:\|\|\s*(?:[\w.\[\]'-]+|'[^']*')\s*)*\}\}$");
 static ASSIGNMENT: Pattern = Pattern::new(r"(?m)^(?:export +)?\w+ *=(.+)$");
 /// The guard is given this one as `token`.
 const OWN_TOKEN: &str = "GITHUB_TOKEN";
@@ -44,9 +46,18 @@ impl JobSecrets {
         }
         variables.retain(|(_, written)| !names_in(written).is_empty());
         // A step action that is not among the steps is inside a composite action, whose text is not here.
-        let guards = steps.iter().filter(|step| guard_form(step.value) == Some(GuardForm::Step)).collect_vec();
-        let are_all_known = !guards.is_empty() && guards.iter().all(|guard| knows_all(guard, &steps, job, workflow));
-        Self { variables: variables.into_iter().unique().collect(), are_all_known }
+        let guards = steps
+            .iter()
+            .filter(|step| guard_form(step.value) == Some(GuardForm::Step))
+            .collect_vec();
+        let are_all_known = !guards.is_empty()
+            && guards
+                .iter()
+                .all(|guard| knows_all(guard, &steps, job, workflow));
+        Self {
+            variables: variables.into_iter().unique().collect(),
+            are_all_known,
+        }
     }
 
     /// The secrets that a step with these variables has.
@@ -64,12 +75,19 @@ impl JobSecrets {
 
 fn knows_all(guard: &WorkStep, steps: &[WorkStep], job: &Value, workflow: &Value) -> bool {
     let mut known = BTreeSet::from([OWN_TOKEN.to_owned()]);
-    let mut in_reach = [names_within(&job["container"]), names_within(&job["services"])].concat();
+    let mut in_reach = [
+        names_within(&job["container"]),
+        names_within(&job["services"]),
+    ]
+    .concat();
     for (name, written) in variables_of(guard.value, job, workflow) {
         if names_in(&written).is_empty() {
             continue;
         }
-        if name.strip_prefix(VARIABLE_PREFIX).is_some_and(|input| SCRIPT_INPUTS.contains(&input)) {
+        if name
+            .strip_prefix(VARIABLE_PREFIX)
+            .is_some_and(|input| SCRIPT_INPUTS.contains(&input))
+        {
             return false;
         }
         match first_choice(&written) {
@@ -77,8 +95,12 @@ fn knows_all(guard: &WorkStep, steps: &[WorkStep], job: &Value, workflow: &Value
             None => in_reach.extend(names_in(&written)),
         }
     }
-    let own: BTreeSet<(String, String)> = variables_of(guard.value, job, workflow).into_iter().collect();
-    let others = steps.iter().filter(|step| !std::ptr::eq(step.value, guard.value));
+    let own: BTreeSet<(String, String)> = variables_of(guard.value, job, workflow)
+        .into_iter()
+        .collect();
+    let others = steps
+        .iter()
+        .filter(|step| !std::ptr::eq(step.value, guard.value));
     for step in others.filter(|step| !step.turn.follows(guard.turn)) {
         in_reach.extend(names_within(step.value));
     }
@@ -88,14 +110,22 @@ fn knows_all(guard: &WorkStep, steps: &[WorkStep], job: &Value, workflow: &Value
             in_reach.extend(names_in(&shared.1));
         }
     }
-    in_reach.iter().all(|name| !name.is_empty() && known.contains(name))
+    in_reach
+        .iter()
+        .all(|name| !name.is_empty() && known.contains(name))
 }
 
 /// People keep a whole `.env` or JSON file in one secret, and a script then has each of its values alone.
 fn settings_within(secret: &str) -> Vec<String> {
     match serde_json::from_str(secret) {
-        Ok(json) => strings_within(&json).into_iter().map(str::to_owned).collect(),
-        Err(_) => ASSIGNMENT.all(secret).map(|[value]| value.trim().trim_matches(['"', '\'']).to_owned()).collect(),
+        Ok(json) => strings_within(&json)
+            .into_iter()
+            .map(str::to_owned)
+            .collect(),
+        Err(_) => ASSIGNMENT
+            .all(secret)
+            .map(|[value]| value.trim().trim_matches(['"', '\'']).to_owned())
+            .collect(),
     }
 }
 
@@ -105,28 +135,40 @@ fn guard_form(step: &Value) -> Option<GuardForm> {
 
 /// The variables that the workflow gives a step. A guard gets its inputs as variables too.
 fn variables_of(step: &Value, job: &Value, workflow: &Value) -> BTreeMap<String, String> {
-    let mut variables: BTreeMap<String, String> =
-        [workflow, job, step].into_iter().flat_map(|holder| entries(&holder["env"])).collect();
+    let mut variables: BTreeMap<String, String> = [workflow, job, step]
+        .into_iter()
+        .flat_map(|holder| entries(&holder["env"]))
+        .collect();
     if guard_form(step).is_some() {
         for (input, written) in entries(&step["with"]) {
-            variables.insert(format!("{VARIABLE_PREFIX}{}", input.to_uppercase()), written);
+            variables.insert(
+                format!("{VARIABLE_PREFIX}{}", input.to_uppercase()),
+                written,
+            );
         }
     }
     variables
 }
 
 fn entries(mapping: &Value) -> Vec<(String, String)> {
-    yaml::entries(mapping).filter_map(|(name, value)| Some((name, yaml::text(value)?))).collect()
+    yaml::entries(mapping)
+        .filter_map(|(name, value)| Some((name, yaml::text(value)?)))
+        .collect()
 }
 
 fn names_in(text: &str) -> Vec<String> {
     let expressions = EXPRESSION.all(text).map(|[expression]| expression);
     let mentions = expressions.flat_map(|expression| SECRET.all(expression));
-    mentions.map(|[dotted, indexed]| format!("{dotted}{indexed}").to_uppercase()).collect()
+    mentions
+        .map(|[dotted, indexed]| format!("{dotted}{indexed}").to_uppercase())
+        .collect()
 }
 
 fn names_within(value: &Value) -> Vec<String> {
-    strings_within(value).into_iter().flat_map(names_in).collect()
+    strings_within(value)
+        .into_iter()
+        .flat_map(names_in)
+        .collect()
 }
 
 fn strings_within(value: &Value) -> Vec<&str> {

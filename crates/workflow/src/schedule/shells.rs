@@ -23,7 +23,11 @@ impl ScriptStep {
     pub fn read(step: &Value, default_shell: &str) -> Option<Self> {
         step.get("run")?;
         let shell = yaml::text(&step["shell"]).unwrap_or_else(|| default_shell.to_owned());
-        Some(Self { title: title(step), shell: shell.trim().to_owned(), is_conditional: step.get("if").is_some() })
+        Some(Self {
+            title: title(step),
+            shell: shell.trim().to_owned(),
+            is_conditional: step.get("if").is_some(),
+        })
     }
 
     pub fn program(&self) -> &str {
@@ -32,12 +36,18 @@ impl ScriptStep {
 
     /// Of a shell that an expression gives, nothing is known.
     pub fn is_out_of_reach(&self) -> bool {
-        !STOOD_IN_FOR.contains(&self.program()) && self.program() != OWN_SHELL && !self.shell.contains("${{")
+        !STOOD_IN_FOR.contains(&self.program())
+            && self.program() != OWN_SHELL
+            && !self.shell.contains("${{")
     }
 
     /// The `shell` that has the guard run it.
     pub fn guarded_shell(&self) -> String {
-        let placeholder = if self.shell.contains("{0}") { "" } else { " {0}" };
+        let placeholder = if self.shell.contains("{0}") {
+            ""
+        } else {
+            " {0}"
+        };
         let flags = match self.shell.as_str() {
             "bash" => " --noprofile --norc -e -o pipefail",
             "sh" => " -e",
@@ -48,7 +58,9 @@ impl ScriptStep {
 }
 
 pub fn job_action_step(job: &Value) -> Option<WorkStep<'_>> {
-    work_steps(job).into_iter().find(|step| GuardForm::of_step(step.value) == Some(GuardForm::Job))
+    work_steps(job)
+        .into_iter()
+        .find(|step| GuardForm::of_step(step.value) == Some(GuardForm::Job))
 }
 
 /// The steps that follow the job action, or all of them in a job that has none yet.
@@ -61,6 +73,8 @@ pub fn later_steps(job: &Value) -> Vec<WorkStep<'_>> {
 }
 
 pub fn default_shell(workflow: &Value, job: &Value, is_windows: bool) -> String {
-    let written = [job, workflow].into_iter().find_map(|holder| yaml::text(&holder["defaults"]["run"]["shell"]));
+    let written = [job, workflow]
+        .into_iter()
+        .find_map(|holder| yaml::text(&holder["defaults"]["run"]["shell"]));
     written.unwrap_or_else(|| if is_windows { "pwsh" } else { "bash -e {0}" }.to_owned())
 }

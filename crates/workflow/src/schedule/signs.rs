@@ -8,8 +8,15 @@ use guard_wire::keys;
 use super::yaml::Value;
 
 /// Names of keys and actions, in lower case, that mean a model of a provider outside the catalog.
-const OTHER_MODEL_SIGNS: [&str; 7] =
-    ["ai_api_key", "ark_api_key", "claude_key", "cohere_api_key", "llm_api_key", "oai_key", "actions/ai-inference"];
+const OTHER_MODEL_SIGNS: [&str; 7] = [
+    "ai_api_key",
+    "ark_api_key",
+    "claude_key",
+    "cohere_api_key",
+    "llm_api_key",
+    "oai_key",
+    "actions/ai-inference",
+];
 
 #[derive(Clone, Default)]
 pub struct ModelSigns {
@@ -28,13 +35,20 @@ impl ModelSigns {
         match value {
             Value::String(text) => self.read(&text.to_lowercase()),
             Value::Sequence(list) => list.iter().for_each(|item| self.gather(item)),
-            Value::Mapping(map) => map.iter().flat_map(|(key, value)| [key, value]).for_each(|part| self.gather(part)),
+            Value::Mapping(map) => map
+                .iter()
+                .flat_map(|(key, value)| [key, value])
+                .for_each(|part| self.gather(part)),
             _ => {}
         }
     }
 
     fn read(&mut self, text: &str) {
         self.other |= OTHER_MODEL_SIGNS.iter().any(|sign| text.contains(sign));
-        self.providers.extend(Provider::ALL.into_iter().filter(|provider| keys::names_provider(text, *provider)));
+        self.providers.extend(
+            Provider::ALL
+                .into_iter()
+                .filter(|provider| keys::names_provider(text, *provider)),
+        );
     }
 }

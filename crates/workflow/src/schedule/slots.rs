@@ -19,7 +19,10 @@ impl Schedule {
     /// The slots after `at`, in order. Endless, unless the cron never fires.
     pub fn after(&self, at: DateTime<Utc>) -> impl Iterator<Item = DateTime<Utc>> {
         // A clock change late in the evening can push a slot of yesterday into today.
-        let yesterday = self.date(at).checked_sub_days(Days::new(1)).filter(|_| self.cron.ever_fires());
+        let yesterday = self
+            .date(at)
+            .checked_sub_days(Days::new(1))
+            .filter(|_| self.cron.ever_fires());
         let dates = std::iter::successors(yesterday, NaiveDate::succ_opt);
         let mut last = at;
         dates.flat_map(|date| self.on(date)).filter(move |slot| {
@@ -41,15 +44,26 @@ impl Schedule {
     }
 
     /// The slots after `from`, up to and including `to`.
-    pub fn between(&self, from: DateTime<Utc>, to: DateTime<Utc>) -> impl Iterator<Item = DateTime<Utc>> {
+    pub fn between(
+        &self,
+        from: DateTime<Utc>,
+        to: DateTime<Utc>,
+    ) -> impl Iterator<Item = DateTime<Utc>> {
         self.after(from).take_while(move |slot| *slot <= to)
     }
 
     /// As `between`, without the second pass of a repeated hour, which GitHub may or may not run.
-    fn certain(&self, from: DateTime<Utc>, to: DateTime<Utc>) -> impl Iterator<Item = DateTime<Utc>> {
+    fn certain(
+        &self,
+        from: DateTime<Utc>,
+        to: DateTime<Utc>,
+    ) -> impl Iterator<Item = DateTime<Utc>> {
         self.between(from, to).filter(|slot| {
             let local = slot.with_timezone(&self.zone);
-            self.zone.from_local_datetime(&local.naive_local()).earliest() == Some(local)
+            self.zone
+                .from_local_datetime(&local.naive_local())
+                .earliest()
+                == Some(local)
         })
     }
 
@@ -65,10 +79,19 @@ impl Schedule {
         }
         let moments = |local| match self.zone.from_local_datetime(&local) {
             MappedLocalTime::Single(at) => [Some(at), None],
-            MappedLocalTime::Ambiguous(first, second) => [Some(first), self.cron.hour.is_full().then_some(second)],
-            MappedLocalTime::None => [GapInfo::new(&local, &self.zone).and_then(|gap| gap.end), None],
+            MappedLocalTime::Ambiguous(first, second) => {
+                [Some(first), self.cron.hour.is_full().then_some(second)]
+            }
+            MappedLocalTime::None => [
+                GapInfo::new(&local, &self.zone).and_then(|gap| gap.end),
+                None,
+            ],
         };
-        let moments = self.cron.times().flat_map(|time| moments(date.and_time(time))).flatten();
+        let moments = self
+            .cron
+            .times()
+            .flat_map(|time| moments(date.and_time(time)))
+            .flatten();
         let mut slots: Vec<_> = moments.map(|at| at.to_utc()).collect();
         slots.sort_unstable();
         slots
@@ -86,7 +109,10 @@ impl Timetable {
 
     /// The latest slot at or before `at`.
     pub fn latest(&self, at: DateTime<Utc>) -> Option<DateTime<Utc>> {
-        self.0.iter().filter_map(|schedule| schedule.latest(at)).max()
+        self.0
+            .iter()
+            .filter_map(|schedule| schedule.latest(at))
+            .max()
     }
 
     /// The latest slot strictly before `at`.
@@ -97,7 +123,11 @@ impl Timetable {
     /// The slots after `from`, up to and including `to`, for which GitHub owes a run: in order,
     /// at least five minutes apart, and with a repeated hour taken once.
     pub fn expected(&self, from: DateTime<Utc>, to: DateTime<Utc>) -> Vec<DateTime<Utc>> {
-        let mut slots: Vec<_> = self.0.iter().flat_map(|schedule| schedule.certain(from, to)).collect();
+        let mut slots: Vec<_> = self
+            .0
+            .iter()
+            .flat_map(|schedule| schedule.certain(from, to))
+            .collect();
         slots.sort_unstable();
         slots.dedup_by(|later, kept| *later - *kept < SHORTEST_INTERVAL);
         slots

@@ -10,7 +10,8 @@ use super::yaml::Value;
 
 static GIT_PUSH: Pattern = Pattern::new(r"(?m)^[^#\n]*\bgit(?: +-c +\S+)* +push\b");
 /// A script that brings its own way to sign in, or pushes to another remote.
-static OWN_REMOTE: Pattern = Pattern::new(r"remote +(?:set-url|add)|\bgit@|https://\S+@|auth +setup-git");
+static OWN_REMOTE: Pattern =
+    Pattern::new(r"remote +(?:set-url|add)|\bgit@|https://\S+@|auth +setup-git");
 const PUSHING_ACTIONS: [&str; 6] = [
     "ad-m/github-push-action",
     "endbug/add-and-commit",
@@ -54,18 +55,29 @@ pub fn runs_in_docker(step: &Value) -> bool {
 
 /// How a message names a step: by its name, its action or its script's first line.
 pub fn title(step: &Value) -> String {
-    let text = ["name", "uses", "run"].into_iter().find_map(|key| yaml::text(&step[key])).unwrap_or_default();
+    let text = ["name", "uses", "run"]
+        .into_iter()
+        .find_map(|key| yaml::text(&step[key]))
+        .unwrap_or_default();
     cut(text.trim().lines().next().unwrap_or_default(), 60)
 }
 
 /// With the workflow's own token, which is the only one that `permissions` governs.
 pub fn pushes(job: &Value) -> bool {
     let steps = || work_steps(job).into_iter().map(|step| step.value);
-    let scripts = || steps().flat_map(|step| [&step["run"], &step["with"]["command"]]).filter_map(Value::as_str);
-    let is_among = |step: &Value, names: &[&str]| used(step).is_some_and(|it| names.contains(&&*it.to_lowercase()));
+    let scripts = || {
+        steps()
+            .flat_map(|step| [&step["run"], &step["with"]["command"]])
+            .filter_map(Value::as_str)
+    };
+    let is_among = |step: &Value, names: &[&str]| {
+        used(step).is_some_and(|it| names.contains(&&*it.to_lowercase()))
+    };
     let signs_in_otherwise = scripts().any(|script| OWN_REMOTE.is_in(script))
-        || steps().any(|step| is_among(step, &["actions/checkout"]) && takes_other_credential(step));
-    let by_action = steps().any(|step| is_among(step, &PUSHING_ACTIONS) && !takes_other_credential(step));
+        || steps()
+            .any(|step| is_among(step, &["actions/checkout"]) && takes_other_credential(step));
+    let by_action =
+        steps().any(|step| is_among(step, &PUSHING_ACTIONS) && !takes_other_credential(step));
     !signs_in_otherwise && (by_action || scripts().any(|script| GIT_PUSH.is_in(script)))
 }
 
@@ -76,7 +88,8 @@ pub fn names_own_token(text: &str) -> bool {
 
 fn takes_other_credential(step: &Value) -> bool {
     yaml::entries(&step["with"]).any(|(name, value)| {
-        (name.ends_with("token") || name.ends_with("key")) && value.as_str().is_some_and(|text| !names_own_token(text))
+        (name.ends_with("token") || name.ends_with("key"))
+            && value.as_str().is_some_and(|text| !names_own_token(text))
     })
 }
 

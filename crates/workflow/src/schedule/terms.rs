@@ -31,15 +31,24 @@ impl JobTerms {
         Self {
             has_default_timeout: job.get("timeout-minutes").is_none(),
             runner: yaml::text(label),
-            cache_mode: yaml::text(&job["cache-mode"]).or_else(|| yaml::text(&workflow["cache-mode"])),
+            cache_mode: yaml::text(&job["cache-mode"])
+                .or_else(|| yaml::text(&workflow["cache-mode"])),
             secrets: JobSecrets::read(job, workflow),
         }
     }
 
     /// `matrix` holds the job's matrix values, for a label such as `${{ matrix.os }}`.
     pub fn runs_on(&self, label: &str, matrix: &serde_json::Value) -> bool {
-        let written: String = self.runner.iter().flat_map(|runner| runner.split_whitespace()).collect();
-        let key = written.strip_prefix("${{matrix.").and_then(|rest| rest.strip_suffix("}}"));
-        key.and_then(|key| matrix[key].as_str()).unwrap_or(&written).eq_ignore_ascii_case(label)
+        let written: String = self
+            .runner
+            .iter()
+            .flat_map(|runner| runner.split_whitespace())
+            .collect();
+        let key = written
+            .strip_prefix("${{matrix.")
+            .and_then(|rest| rest.strip_suffix("}}"));
+        key.and_then(|key| matrix[key].as_str())
+            .unwrap_or(&written)
+            .eq_ignore_ascii_case(label)
     }
 }

@@ -21,7 +21,8 @@ use super::{steps, yaml};
 use crate::github::permission::{Access, Permission, Scope};
 
 pub const FOLDER: &str = ".github/workflows";
-pub const ILL_FORMED: &str = "`schedule` must be a list under `on`, whose items have `cron` and at most `timezone`";
+pub const ILL_FORMED: &str =
+    "`schedule` must be a list under `on`, whose items have `cron` and at most `timezone`";
 const CRON_LIMIT: usize = 200;
 
 #[derive(Clone, Debug)]
@@ -87,11 +88,15 @@ pub struct Permissions {
 impl Workflow {
     pub fn parse(text: &str) -> Result<Self, Unreadable> {
         let source = text.trim_start_matches('\u{feff}');
-        let root =
-            yaml::parse(source).map_err(|error| Unreadable { bare_cron: bare_cron(source, error.line), ..error })?;
+        let root = yaml::parse(source).map_err(|error| Unreadable {
+            bare_cron: bare_cron(source, error.line),
+            ..error
+        })?;
         let on = &root["on"];
         if on.is_null() {
-            return Err(Unreadable::whole("it has no `on` key, so it is not a workflow"));
+            return Err(Unreadable::whole(
+                "it has no `on` key, so it is not a workflow",
+            ));
         }
         let schedules = entries(&root);
         if schedules.len() > CRON_LIMIT {
@@ -101,9 +106,13 @@ impl Workflow {
         let shared = ModelSigns::of(&root["env"]);
         Ok(Self {
             name: yaml::text(&root["name"]),
-            triggers: listed.chain(yaml::entries(on).map(|(event, _)| event)).collect(),
+            triggers: listed
+                .chain(yaml::entries(on).map(|(event, _)| event))
+                .collect(),
             schedules,
-            jobs: yaml::entries(&root["jobs"]).map(|(id, job)| Job::read(id, job, &root, &shared)).collect(),
+            jobs: yaml::entries(&root["jobs"])
+                .map(|(id, job)| Job::read(id, job, &root, &shared))
+                .collect(),
             root,
             source: source.to_owned(),
         })
@@ -120,11 +129,18 @@ impl Workflow {
 
     /// The schedules that GitHub would accept.
     pub fn timetable(&self) -> Timetable {
-        Timetable(self.schedules.iter().filter_map(|entry| entry.schedule().ok()).collect())
+        Timetable(
+            self.schedules
+                .iter()
+                .filter_map(|entry| entry.schedule().ok())
+                .collect(),
+        )
     }
 
     pub fn guards(&self) -> impl Iterator<Item = (&Job, &GuardStep)> {
-        self.jobs.iter().flat_map(|job| job.guards.iter().map(move |guard| (job, guard)))
+        self.jobs
+            .iter()
+            .flat_map(|job| job.guards.iter().map(move |guard| (job, guard)))
     }
 
     /// A command, a digest or a whole job runs under the guard.
@@ -138,7 +154,10 @@ impl Workflow {
 }
 
 fn bare_cron(source: &str, line: usize) -> Option<String> {
-    let (_, value) = source.lines().nth(line.checked_sub(1)?)?.split_once("cron:")?;
+    let (_, value) = source
+        .lines()
+        .nth(line.checked_sub(1)?)?
+        .split_once("cron:")?;
     let cron = value.split(['#', '}']).next()?.trim();
     cron.starts_with(['*', '@']).then(|| cut(cron, 80))
 }
@@ -155,12 +174,16 @@ fn entries(root: &Value) -> Vec<CronEntry> {
             let place = parent.join(key);
             let in_place = place == Place::top("on").join("schedule");
             match value.as_sequence().filter(|_| in_place) {
-                Some(list) => {
-                    found.extend(list.iter().enumerate().map(|(at, item)| CronEntry::read(item, place.join(at))))
-                }
+                Some(list) => found.extend(
+                    list.iter()
+                        .enumerate()
+                        .map(|(at, item)| CronEntry::read(item, place.join(at))),
+                ),
                 None if value.is_null() || value.as_sequence().is_some_and(Vec::is_empty) => {}
-                None => found
-                    .push(CronEntry { well_formed: false, ..CronEntry::read(value.get(0).unwrap_or(value), place) }),
+                None => found.push(CronEntry {
+                    well_formed: false,
+                    ..CronEntry::read(value.get(0).unwrap_or(value), place)
+                }),
             }
         }
     }
@@ -171,7 +194,9 @@ impl CronEntry {
     fn read(item: &Value, place: Place) -> Self {
         let known_keys = yaml::entries(item).all(|(key, _)| key == "cron" || key == "timezone");
         Self {
-            cron: yaml::text(&item["cron"]).or_else(|| yaml::text(item)).unwrap_or_default(),
+            cron: yaml::text(&item["cron"])
+                .or_else(|| yaml::text(item))
+                .unwrap_or_default(),
             timezone: yaml::text(&item["timezone"]).filter(|zone| !zone.trim().is_empty()),
             well_formed: known_keys && item.get("cron").is_some(),
             place,
@@ -179,30 +204,45 @@ impl CronEntry {
     }
 
     pub fn zone(&self) -> Result<Tz> {
-        self.timezone.as_deref().map_or(Ok(Tz::UTC), |name| values::zone(name.trim()))
+        self.timezone
+            .as_deref()
+            .map_or(Ok(Tz::UTC), |name| values::zone(name.trim()))
     }
 
     pub fn schedule(&self) -> Result<Schedule> {
         anyhow::ensure!(self.well_formed, ILL_FORMED);
-        Ok(Schedule { cron: Cron::parse(&self.cron)?, zone: self.zone()? })
+        Ok(Schedule {
+            cron: Cron::parse(&self.cron)?,
+            zone: self.zone()?,
+        })
     }
 }
 
 impl Job {
     fn read(id: String, job: &Value, root: &Value, shared: &ModelSigns) -> Self {
         let place = Place::top("jobs").join(&id);
-        let guards: Vec<_> = work_steps(job).iter().filter_map(|step| GuardStep::read(step, &place)).collect();
+        let guards: Vec<_> = work_steps(job)
+            .iter()
+            .filter_map(|step| GuardStep::read(step, &place))
+            .collect();
         let mut signs = shared.clone();
         signs.gather(job);
         let minutes = yaml::text(&job["timeout-minutes"]);
         Self {
             id,
-            timeout: minutes.and_then(|text| values::duration_in(Duration::from_secs(60), text.trim()).ok()),
-            permissions: Permissions::read(job, &place).or_else(|| Permissions::read(root, &Place::default())),
+            timeout: minutes
+                .and_then(|text| values::duration_in(Duration::from_secs(60), text.trim()).ok()),
+            permissions: Permissions::read(job, &place)
+                .or_else(|| Permissions::read(root, &Place::default())),
             terms: JobTerms::read(job, root),
             condition: yaml::text(&job["if"]),
-            needs: yaml::items(&job["needs"]).chain([&job["needs"]]).filter_map(yaml::text).collect(),
-            calls_model: signs.other || !signs.providers.is_empty() || guards.iter().any(|step| step.mode() == "run"),
+            needs: yaml::items(&job["needs"])
+                .chain([&job["needs"]])
+                .filter_map(yaml::text)
+                .collect(),
+            calls_model: signs.other
+                || !signs.providers.is_empty()
+                || guards.iter().any(|step| step.mode() == "run"),
             providers: signs.providers,
             called: steps::used(job).map(str::to_owned),
             pushes: steps::pushes(job),
@@ -214,7 +254,10 @@ impl Job {
     /// Without the step actions that run under the job action, since those leave issues and messages to it.
     pub fn own_guards(&self) -> impl Iterator<Item = &GuardStep> {
         self.guards.iter().filter(|guard| {
-            let follows_job_action = self.guards.iter().any(|other| other.whole_job && guard.turn.follows(other.turn));
+            let follows_job_action = self
+                .guards
+                .iter()
+                .any(|other| other.whole_job && guard.turn.follows(other.turn));
             guard.whole_job || guard.mode() != "run" || !follows_job_action
         })
     }
@@ -223,7 +266,12 @@ impl Job {
     pub fn runs_for(&self, cron: &str) -> bool {
         let packed = |text: &str| text.split_whitespace().collect::<String>();
         let condition = packed(self.condition.as_deref().unwrap_or_default());
-        let names = |operator| condition.contains(&format!("github.event.schedule{operator}'{}'", packed(cron)));
+        let names = |operator| {
+            condition.contains(&format!(
+                "github.event.schedule{operator}'{}'",
+                packed(cron)
+            ))
+        };
         names("==") || !(names("!=") || condition.contains("github.event.schedule=='"))
     }
 }
@@ -231,9 +279,18 @@ impl Job {
 impl GuardStep {
     fn read(step: &WorkStep, job: &Place) -> Option<Self> {
         let whole_job = GuardForm::of_step(step.value)? == GuardForm::Job;
-        let input = |(name, value): (String, &Value)| Some((name.to_lowercase(), yaml::text(value)?.trim().to_owned()));
-        let inputs = yaml::entries(&step.value["with"]).filter_map(input).filter(|(_, value)| !value.is_empty());
-        Some(Self { inputs: inputs.collect(), whole_job, turn: step.turn, place: step.place(job) })
+        let input = |(name, value): (String, &Value)| {
+            Some((name.to_lowercase(), yaml::text(value)?.trim().to_owned()))
+        };
+        let inputs = yaml::entries(&step.value["with"])
+            .filter_map(input)
+            .filter(|(_, value)| !value.is_empty());
+        Some(Self {
+            inputs: inputs.collect(),
+            whole_job,
+            turn: step.turn,
+            place: step.place(job),
+        })
     }
 
     pub fn input(&self, name: &str) -> Option<&str> {
@@ -242,7 +299,10 @@ impl GuardStep {
 
     /// In lower case; `run` by default.
     pub fn mode(&self) -> String {
-        self.input("mode").filter(|_| !self.whole_job).unwrap_or("run").to_lowercase()
+        self.input("mode")
+            .filter(|_| !self.whole_job)
+            .unwrap_or("run")
+            .to_lowercase()
     }
 
     /// `None` if it is unset or an expression.
@@ -259,12 +319,21 @@ impl Permissions {
             _ => Access::None,
         };
         let block = holder.get("permissions").filter(|block| !block.is_null())?;
-        let scopes = yaml::entries(block).map(|(scope, value)| (scope, access(value))).collect();
-        Some(Self { scopes, others: access(block), place: place.join("permissions") })
+        let scopes = yaml::entries(block)
+            .map(|(scope, value)| (scope, access(value)))
+            .collect();
+        Some(Self {
+            scopes,
+            others: access(block),
+            place: place.join("permissions"),
+        })
     }
 
     pub fn access(&self, scope: Scope) -> Access {
-        self.scopes.get(&scope.to_string()).copied().unwrap_or(self.others)
+        self.scopes
+            .get(&scope.to_string())
+            .copied()
+            .unwrap_or(self.others)
     }
 
     pub fn covers(&self, Permission(scope, access): Permission) -> bool {

@@ -26,13 +26,20 @@ pub struct Unreadable {
 
 impl Unreadable {
     pub fn whole(reason: impl ToString) -> Self {
-        Self { line: 1, reason: reason.to_string(), bare_cron: None }
+        Self {
+            line: 1,
+            reason: reason.to_string(),
+            bare_cron: None,
+        }
     }
 }
 
 impl From<serde_yaml::Error> for Unreadable {
     fn from(error: serde_yaml::Error) -> Self {
-        Self { line: error.location().map_or(1, |location| location.line()), ..Self::whole(error) }
+        Self {
+            line: error.location().map_or(1, |location| location.line()),
+            ..Self::whole(error)
+        }
     }
 }
 
@@ -41,7 +48,9 @@ pub fn parse(text: &str) -> Result<Value, Unreadable> {
         return Err(Unreadable::whole("it is over the limit of 1 MiB"));
     }
     if bracket_depth(text) > BRACKET_LIMIT {
-        return Err(Unreadable::whole(format!("its brackets nest over {BRACKET_LIMIT} deep")));
+        return Err(Unreadable::whole(format!(
+            "its brackets nest over {BRACKET_LIMIT} deep"
+        )));
     }
     Weigh(&Cell::new(EXPANDED_LIMIT)).deserialize(serde_yaml::Deserializer::from_str(text))?;
     let mut value: Value = serde_yaml::from_str(text)?;
@@ -67,7 +76,11 @@ pub fn text(value: &Value) -> Option<String> {
 }
 
 pub fn entries(value: &Value) -> impl Iterator<Item = (String, &Value)> {
-    value.as_mapping().into_iter().flatten().filter_map(|(key, value)| Some((text(key)?, value)))
+    value
+        .as_mapping()
+        .into_iter()
+        .flatten()
+        .filter_map(|(key, value)| Some((text(key)?, value)))
 }
 
 pub fn items(value: &Value) -> impl Iterator<Item = &Value> {
@@ -105,29 +118,39 @@ impl Place {
 
     /// Null where there is nothing.
     pub fn within<'a>(&self, root: &'a Value) -> &'a Value {
-        self.0.iter().fold(root, |holder, part| match part.parse::<usize>() {
-            Ok(at) if holder.is_sequence() => &holder[at],
-            _ => &holder[part],
-        })
+        self.0
+            .iter()
+            .fold(root, |holder, part| match part.parse::<usize>() {
+                Ok(at) if holder.is_sequence() => &holder[at],
+                _ => &holder[part],
+            })
     }
 
     /// Counted from 1. A place that does not exist gives the line of what should hold it.
     pub fn line(&self, text: &str) -> usize {
-        let Ok(document) = Document::load(&mut parser(text)) else { return 1 };
+        let Ok(document) = Document::load(&mut parser(text)) else {
+            return 1;
+        };
         let data = |index| document.get_node(index).map(|node| &node.data);
         let found = self.0.iter().try_fold((1, 1), |(_, holder), step| {
-            let is_step = |key| matches!(data(key), Some(NodeData::Scalar { value, .. }) if value == step);
+            let is_step =
+                |key| matches!(data(key), Some(NodeData::Scalar { value, .. }) if value == step);
             let entry = match (data(holder), step.parse::<usize>()) {
-                (Some(NodeData::Mapping { pairs, .. }), _) => {
-                    pairs.iter().map(|it| (it.key, it.value)).find(|it| is_step(it.0))
+                (Some(NodeData::Mapping { pairs, .. }), _) => pairs
+                    .iter()
+                    .map(|it| (it.key, it.value))
+                    .find(|it| is_step(it.0)),
+                (Some(NodeData::Sequence { items, .. }), Ok(at)) => {
+                    items.get(at).map(|item| (*item, *item))
                 }
-                (Some(NodeData::Sequence { items, .. }), Ok(at)) => items.get(at).map(|item| (*item, *item)),
                 _ => None,
             };
             entry.ok_or(holder)
         });
         let node = document.get_node(found.map_or_else(|holder| holder, |(key, _)| key));
-        node.map_or(1, |node| (node.start_mark.line as usize + 1).min(text.lines().count().max(1)))
+        node.map_or(1, |node| {
+            (node.start_mark.line as usize + 1).min(text.lines().count().max(1))
+        })
     }
 }
 
@@ -138,7 +161,11 @@ struct Weigh<'a>(&'a Cell<usize>);
 impl Weigh<'_> {
     fn spend<E: de::Error>(self, bytes: usize) -> Result<(), E> {
         let left = self.0.get().checked_sub(NODE_WEIGHT + bytes);
-        self.0.set(left.ok_or_else(|| E::custom("its values and aliases expand past the limit of 16 MiB"))?);
+        self.0.set(
+            left.ok_or_else(|| {
+                E::custom("its values and aliases expand past the limit of 16 MiB")
+            })?,
+        );
         Ok(())
     }
 }
@@ -164,7 +191,14 @@ impl<'de> Visitor<'de> for Weigh<'_> {
         formatter.write_str("a value without a tag (quote text that starts with `!`)")
     }
 
-    weigh_scalars!(visit_unit(), visit_none(), visit_bool(bool), visit_i64(i64), visit_u64(u64), visit_f64(f64));
+    weigh_scalars!(
+        visit_unit(),
+        visit_none(),
+        visit_bool(bool),
+        visit_i64(i64),
+        visit_u64(u64),
+        visit_f64(f64)
+    );
 
     fn visit_str<E: de::Error>(self, text: &str) -> Result<(), E> {
         self.spend(text.len())

@@ -68,7 +68,8 @@ struct Bar {
 impl Bar {
     /// A want of credit for a paid model leaves the free ones open.
     fn covers(&self, key: &ModelKey) -> bool {
-        self.by.shares_account_with(key) && (self.class != Class::Billing || self.by.is_free() || !key.is_free())
+        self.by.shares_account_with(key)
+            && (self.class != Class::Billing || self.by.is_free() || !key.is_free())
     }
 }
 
@@ -100,12 +101,22 @@ impl Router {
     pub fn start_attempt(&mut self) {
         self.health
             .values_mut()
-            .filter(|health| matches!(health.availability, Availability::Sidelined { .. } | Availability::Down { .. }))
+            .filter(|health| {
+                matches!(
+                    health.availability,
+                    Availability::Sidelined { .. } | Availability::Down { .. }
+                )
+            })
             .for_each(Health::recover);
     }
 
     /// Limits the waits of a request that arrives `now`. Those that the user wrote are taken in full.
-    pub fn limit_waits(&self, progress: &mut Progress, declared_timeout: Option<Duration>, now: DateTime<Utc>) {
+    pub fn limit_waits(
+        &self,
+        progress: &mut Progress,
+        declared_timeout: Option<Duration>,
+        now: DateTime<Utc>,
+    ) {
         if self.rules.overload_waits.is_some() {
             return;
         }
@@ -116,7 +127,9 @@ impl Router {
     }
 
     pub fn is_capped(&self) -> bool {
-        self.rules.max_requests.is_some_and(|most| self.serial >= most.into())
+        self.rules
+            .max_requests
+            .is_some_and(|most| self.serial >= most.into())
     }
 
     pub fn in_flight(&self) -> u32 {
@@ -125,14 +138,24 @@ impl Router {
 
     /// A model of this chain takes no more requests, but has yet to answer some that it took.
     pub fn owes_answers(&self, progress: &Progress) -> bool {
-        let mut healths = progress.chain.iter().filter_map(|candidate| self.health.get(&candidate.key));
+        let mut healths = progress
+            .chain
+            .iter()
+            .filter_map(|candidate| self.health.get(&candidate.key));
         healths.any(|health| {
-            health.in_flight > 0 && matches!(health.availability, Availability::Resting { .. } | Availability::Out)
+            health.in_flight > 0
+                && matches!(
+                    health.availability,
+                    Availability::Resting { .. } | Availability::Out
+                )
         })
     }
 
     pub fn availability(&self, key: &ModelKey) -> Availability {
-        self.health.get(key).map(|health| health.availability).unwrap_or_default()
+        self.health
+            .get(key)
+            .map(|health| health.availability)
+            .unwrap_or_default()
     }
 
     pub fn will_skip(&self, key: &ModelKey, now: DateTime<Utc>) -> bool {
@@ -141,22 +164,43 @@ impl Router {
 
     /// A chain's models in order, with the reason for each that will get no request.
     pub fn listing(&self, route: &Route, now: DateTime<Utc>) -> Vec<(String, Option<String>)> {
-        let is_skipped = |key| self.health.get(key).is_none_or(|it| it.last_sent.is_none()) && self.will_skip(key, now);
-        let spent = |key| is_skipped(key).then(|| "its daily quota was found spent earlier".to_owned());
-        let usable = route.targets.iter().map(|target| (target.label.clone(), spent(&target.candidate.key)));
-        usable.chain(route.skipped.iter().map(|(label, reason)| (label.clone(), Some(reason.clone())))).collect()
+        let is_skipped = |key| {
+            self.health.get(key).is_none_or(|it| it.last_sent.is_none()) && self.will_skip(key, now)
+        };
+        let spent =
+            |key| is_skipped(key).then(|| "its daily quota was found spent earlier".to_owned());
+        let usable = route
+            .targets
+            .iter()
+            .map(|target| (target.label.clone(), spent(&target.candidate.key)));
+        usable
+            .chain(
+                route
+                    .skipped
+                    .iter()
+                    .map(|(label, reason)| (label.clone(), Some(reason.clone()))),
+            )
+            .collect()
     }
 
     /// The model whose refusal keeps `key`'s account from being used.
     pub fn barred_by(&self, key: &ModelKey) -> Option<&ModelKey> {
-        self.barred.iter().find(|bar| bar.covers(key)).map(|bar| &bar.by)
+        self.barred
+            .iter()
+            .find(|bar| bar.covers(key))
+            .map(|bar| &bar.by)
     }
 
     /// Nothing is known against the chain's first model, so `next` will not look past it.
     pub fn stays_with_first(&mut self, progress: &Progress, now: DateTime<Utc>) -> bool {
-        let Some(Candidate { key, .. }) = progress.chain.first() else { return false };
+        let Some(Candidate { key, .. }) = progress.chain.first() else {
+            return false;
+        };
         self.meet(key, now);
-        let is_well = matches!(self.availability(key), Availability::Untried | Availability::Well);
+        let is_well = matches!(
+            self.availability(key),
+            Availability::Untried | Availability::Well
+        );
         is_well && !progress.passed[0] && self.barred_by(key).is_none()
     }
 
@@ -164,11 +208,20 @@ impl Router {
         for Candidate { key, .. } in &progress.chain {
             self.meet(key, now);
         }
-        let open: Vec<usize> = (0..progress.chain.len()).filter(|index| self.is_open(progress, *index)).collect();
+        let open: Vec<usize> = (0..progress.chain.len())
+            .filter(|index| self.is_open(progress, *index))
+            .collect();
         match self.next_with_waits(progress, &open, now) {
-            Step::Wait(until) if progress.would_outlast_client(until, now) => self.next_at_once(progress, &open, now),
-            Step::Wait(Some(until)) if progress.next_model_by.is_some_and(|latest| until > latest) => {
-                match open.iter().find(|index| self.is_ready(progress, **index, now)) {
+            Step::Wait(until) if progress.would_outlast_client(until, now) => {
+                self.next_at_once(progress, &open, now)
+            }
+            Step::Wait(Some(until))
+                if progress.next_model_by.is_some_and(|latest| until > latest) =>
+            {
+                match open
+                    .iter()
+                    .find(|index| self.is_ready(progress, **index, now))
+                {
                     Some(&index) => self.send(progress, index, Limits::All, now),
                     None => Step::Wait(Some(until)),
                 }
@@ -186,8 +239,13 @@ impl Router {
 
     fn is_ready(&self, progress: &Progress, index: usize, now: DateTime<Utc>) -> bool {
         let key = &progress.chain[index].key;
-        let is_well = matches!(self.availability(key), Availability::Untried | Availability::Well);
-        is_well && !progress.refused_by.contains(key) && self.paced_until(key, Limits::All, now).is_none()
+        let is_well = matches!(
+            self.availability(key),
+            Availability::Untried | Availability::Well
+        );
+        is_well
+            && !progress.refused_by.contains(key)
+            && self.paced_until(key, Limits::All, now).is_none()
     }
 
     /// For a request that cannot wait any longer. Without the guard it would have reached a model, so it is sent to
@@ -195,10 +253,13 @@ impl Router {
     fn next_at_once(&mut self, progress: &Progress, open: &[usize], now: DateTime<Utc>) -> Step {
         let may_be_back = |index: &&usize| {
             let key = &progress.chain[**index].key;
-            let is_known_to_fail = self.availability(key) == Availability::Out || self.will_skip(key, now);
+            let is_known_to_fail =
+                self.availability(key) == Availability::Out || self.will_skip(key, now);
             !is_known_to_fail && !progress.refused_by.contains(key)
         };
-        let ready = open.iter().find(|index| self.is_ready(progress, **index, now));
+        let ready = open
+            .iter()
+            .find(|index| self.is_ready(progress, **index, now));
         match ready.or(open.iter().find(may_be_back)) {
             Some(&index) => self.send(progress, index, Limits::OnlyUsers, now),
             None => Step::OutOfTime,
@@ -214,9 +275,15 @@ impl Router {
                 (Availability::Sidelined { until }, probe) if now < until || probe.is_some() => {}
                 (Availability::Resting { probe_at }, _) if now < probe_at => {}
                 (Availability::Paused { until }, _) if now < until && until > patience => {}
-                (Availability::Paused { until }, _) if now < until => return Step::Wait(Some(until)),
-                (Availability::Paused { .. } | Availability::Resting { .. }, Some(_)) => return Step::Wait(None),
-                (Availability::Untried, Some((_, sent))) if progress.chain.len() > 1 && now < sent + FIRST_WORD => {
+                (Availability::Paused { until }, _) if now < until => {
+                    return Step::Wait(Some(until));
+                }
+                (Availability::Paused { .. } | Availability::Resting { .. }, Some(_)) => {
+                    return Step::Wait(None);
+                }
+                (Availability::Untried, Some((_, sent)))
+                    if progress.chain.len() > 1 && now < sent + FIRST_WORD =>
+                {
                     return Step::Wait(Some(sent + FIRST_WORD));
                 }
                 _ => return self.send(progress, index, Limits::All, now),
@@ -239,10 +306,16 @@ impl Router {
             let key = &progress.chain[index].key;
             let health = &self.health[key];
             match health.availability {
-                Availability::Sidelined { .. } | Availability::Down { .. } if health.probe.is_some() => probing = true,
+                Availability::Sidelined { .. } | Availability::Down { .. }
+                    if health.probe.is_some() =>
+                {
+                    probing = true
+                }
                 Availability::Sidelined { until: probe_at } | Availability::Down { probe_at } => {
-                    let last_chance = health.last_sent < Some(patience) && health.trouble_since.is_some();
-                    let late_try = progress.trouble_since.is_none() && health.late_tries < LATE_TRIES;
+                    let last_chance =
+                        health.last_sent < Some(patience) && health.trouble_since.is_some();
+                    let late_try =
+                        progress.trouble_since.is_none() && health.late_tries < LATE_TRIES;
                     if now >= probe_at || now >= patience && (last_chance || late_try) {
                         return self.send(progress, index, Limits::All, now);
                     }
@@ -259,11 +332,21 @@ impl Router {
     }
 
     fn near_reset(&self, key: &ModelKey, now: DateTime<Utc>) -> Option<DateTime<Utc>> {
-        let (record, Rules { max_wait, wait_for_reset, deadline, .. }) = (self.ledger.get(key)?, &self.rules);
+        let (
+            record,
+            Rules {
+                max_wait,
+                wait_for_reset,
+                deadline,
+                ..
+            },
+        ) = (self.ledger.get(key)?, &self.rules);
         let back = record.rest.as_ref()?.until;
         // A quota that refills gives one request a wait, so its waits share one `max_wait`.
         let longest = match record.reset {
-            Reset::Continuous => Some(*max_wait).filter(|_| self.health[key].refill_waits <= *max_wait)?,
+            Reset::Continuous => {
+                Some(*max_wait).filter(|_| self.health[key].refill_waits <= *max_wait)?
+            }
             _ => *wait_for_reset,
         };
         let in_time = deadline.is_none_or(|deadline| back + AFTER_RESET < deadline);
@@ -272,39 +355,85 @@ impl Router {
 
     /// When waiting ends: `max_wait` after the outage began, for the chain or for this request.
     fn patience(&self, progress: &Progress, now: DateTime<Utc>) -> DateTime<Utc> {
-        let healths = || progress.chain.iter().filter_map(|candidate| self.health.get(&candidate.key));
+        let healths = || {
+            progress
+                .chain
+                .iter()
+                .filter_map(|candidate| self.health.get(&candidate.key))
+        };
         let last_answer = healths().filter_map(|health| health.last_answer).max();
         let troubles = healths().filter_map(|health| health.trouble_since);
-        let fresh = troubles.clone().filter(|since| Some(*since) >= last_answer).min();
-        let began = fresh.or(troubles.max().max(last_answer)).into_iter().chain(progress.trouble_since).min();
+        let fresh = troubles
+            .clone()
+            .filter(|since| Some(*since) >= last_answer)
+            .min();
+        let began = fresh
+            .or(troubles.max().max(last_answer))
+            .into_iter()
+            .chain(progress.trouble_since)
+            .min();
         let end = began.unwrap_or(now) + self.rules.max_wait;
-        self.rules.deadline.map_or(end, |deadline| end.min(deadline))
+        self.rules
+            .deadline
+            .map_or(end, |deadline| end.min(deadline))
     }
 
     fn meet(&mut self, key: &ModelKey, now: DateTime<Utc>) {
         if !self.health.contains_key(key) {
             let rest = self.ledger.get(key).and_then(|record| record.rest.as_ref());
-            let probe_at = rest.map(|rest| if self.rules.probe_spent { now } else { rest.probe_at });
-            let availability = probe_at.map_or(Availability::Untried, |probe_at| Availability::Resting { probe_at });
+            let probe_at = rest.map(|rest| {
+                if self.rules.probe_spent {
+                    now
+                } else {
+                    rest.probe_at
+                }
+            });
+            let availability = probe_at.map_or(Availability::Untried, |probe_at| {
+                Availability::Resting { probe_at }
+            });
             self.health.entry(key.clone()).or_default().availability = availability;
         }
     }
 
     pub fn allowed_in_flight(&self, chain: &[Candidate], now: DateTime<Utc>) -> Option<u32> {
-        let counted = self.ledger.outlook(chain, &self.rules.daily_limits, now).map(|outlook| outlook.percent);
-        ladder::allowed(self.rules.percent_left.into_iter().chain(counted).reduce(f64::min), self.rules.concurrency)
+        let counted = self
+            .ledger
+            .outlook(chain, &self.rules.daily_limits, now)
+            .map(|outlook| outlook.percent);
+        ladder::allowed(
+            self.rules
+                .percent_left
+                .into_iter()
+                .chain(counted)
+                .reduce(f64::min),
+            self.rules.concurrency,
+        )
     }
 
-    fn paced_until(&self, key: &ModelKey, limits: Limits, now: DateTime<Utc>) -> Option<DateTime<Utc>> {
+    fn paced_until(
+        &self,
+        key: &ModelKey,
+        limits: Limits,
+        now: DateTime<Utc>,
+    ) -> Option<DateTime<Utc>> {
         let learned = match limits {
-            Limits::All => self.ledger.get(key).and_then(|record| record.minute_limit(now)),
+            Limits::All => self
+                .ledger
+                .get(key)
+                .and_then(|record| record.minute_limit(now)),
             Limits::OnlyUsers => None,
         };
         let per_minute = self.rules.minute_limits.of(key).or(learned)?;
         self.health[key].paced_until(per_minute, now)
     }
 
-    fn send(&mut self, progress: &Progress, index: usize, limits: Limits, now: DateTime<Utc>) -> Step {
+    fn send(
+        &mut self,
+        progress: &Progress,
+        index: usize,
+        limits: Limits,
+        now: DateTime<Utc>,
+    ) -> Step {
         let candidate = &progress.chain[index];
         let key = &candidate.key;
         if let Some(until) = self.paced_until(key, limits, now) {
@@ -326,7 +455,14 @@ impl Router {
         health.sent(self.serial, now);
         health.late_tries += u32::from(late);
         let (serial, epoch) = (self.serial, health.epoch);
-        Step::Send(Permit { index, candidate: candidate.clone(), serial, epoch, thought_spent, sent: now })
+        Step::Send(Permit {
+            index,
+            candidate: candidate.clone(),
+            serial,
+            epoch,
+            thought_spent,
+            sent: now,
+        })
     }
 
     pub fn release(&mut self, permit: &Permit) {

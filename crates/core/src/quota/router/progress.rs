@@ -30,7 +30,11 @@ impl Progress {
     }
 
     /// Whether a wait would reach past `waits_end`. One with no `until` lasts until other requests have news.
-    pub(super) fn would_outlast_client(&self, until: Option<DateTime<Utc>>, now: DateTime<Utc>) -> bool {
+    pub(super) fn would_outlast_client(
+        &self,
+        until: Option<DateTime<Utc>>,
+        now: DateTime<Utc>,
+    ) -> bool {
         match (self.waits_end, until) {
             (None, _) => false,
             (Some(end), Some(until)) => until > end,
@@ -45,8 +49,12 @@ impl Progress {
 
     /// Goes on with another chain, in which a model that was passed stays so.
     pub fn move_to(&mut self, chain: Vec<Candidate>) {
-        let was_passed =
-            |new: &Candidate| self.chain.iter().zip(&self.passed).any(|(old, passed)| old == new && *passed);
+        let was_passed = |new: &Candidate| {
+            self.chain
+                .iter()
+                .zip(&self.passed)
+                .any(|(old, passed)| old == new && *passed)
+        };
         self.passed = chain.iter().map(was_passed).collect();
         self.chain = chain;
     }

@@ -42,12 +42,17 @@ impl Router {
 
     fn is_first_answer(&self, key: &ModelKey) -> bool {
         !self.barred.is_empty()
-            && self.health.iter().all(|(other, health)| !other.shares_account_with(key) || health.last_answer.is_none())
+            && self.health.iter().all(|(other, health)| {
+                !other.shares_account_with(key) || health.last_answer.is_none()
+            })
     }
 
     fn reopen_account(&mut self, key: &ModelKey) {
         for bar in self.barred.extract_if(.., |bar| bar.covers(key)) {
-            self.health.entry(bar.by).or_default().set_back(Availability::Untried);
+            self.health
+                .entry(bar.by)
+                .or_default()
+                .set_back(Availability::Untried);
         }
     }
 
@@ -65,7 +70,13 @@ impl Router {
     }
 
     /// Returns whether this changed the model's availability for everyone.
-    pub fn refused(&mut self, progress: &mut Progress, permit: &Permit, failure: &Failure, now: DateTime<Utc>) -> bool {
+    pub fn refused(
+        &mut self,
+        progress: &mut Progress,
+        permit: &Permit,
+        failure: &Failure,
+        now: DateTime<Utc>,
+    ) -> bool {
         let Failure { diagnosis, .. } = failure;
         let before = self.health_of(permit).epoch;
         self.enter_refusal(permit, failure, now);
@@ -76,12 +87,20 @@ impl Router {
         let is_stray = self.may_be_stray(key, diagnosis.class);
         match diagnosis.class {
             _ if is_stray => progress.pass(permit.index),
-            Class::Overloaded | Class::RateLimited | Class::Ambiguous429 => self.pause(progress, permit, failure, now),
+            Class::Overloaded | Class::RateLimited | Class::Ambiguous429 => {
+                self.pause(progress, permit, failure, now)
+            }
             Class::DailyQuota => {
-                let probe_at = self.ledger.resting(key, now).map_or(now, |rest| rest.probe_at);
+                let probe_at = self
+                    .ledger
+                    .resting(key, now)
+                    .map_or(now, |rest| rest.probe_at);
                 let health = self.health_of(permit);
                 if health.epoch == permit.epoch {
-                    let wait = (probe_at - now).max(AFTER_RESET).to_std().unwrap_or_default();
+                    let wait = (probe_at - now)
+                        .max(AFTER_RESET)
+                        .to_std()
+                        .unwrap_or_default();
                     health.refill_waits = health.refill_waits.saturating_add(wait);
                 }
                 self.retire(permit, Availability::Resting { probe_at });
@@ -91,7 +110,10 @@ impl Router {
             }
             Class::ZeroQuota | Class::ModelGone => self.retire(permit, Availability::Out),
             Class::Billing | Class::Auth | Class::Region => {
-                self.barred.push(Bar { by: key.clone(), class: diagnosis.class });
+                self.barred.push(Bar {
+                    by: key.clone(),
+                    class: diagnosis.class,
+                });
                 self.retire(permit, Availability::Out);
             }
             Class::BadParameter
@@ -115,8 +137,14 @@ impl Router {
     /// or one stray server. Shutting them in error would cost every answer that is still to come.
     fn may_be_stray(&mut self, key: &ModelKey, class: Class) -> bool {
         let answered = |other: &ModelKey| self.health[other].last_answer.is_some();
-        let key_works = self.health.keys().any(|other| other.shares_account_with(key) && answered(other));
-        let has_paid = self.health.keys().any(|other| credit_of(other) == credit_of(key) && answered(other));
+        let key_works = self
+            .health
+            .keys()
+            .any(|other| other.shares_account_with(key) && answered(other));
+        let has_paid = self
+            .health
+            .keys()
+            .any(|other| credit_of(other) == credit_of(key) && answered(other));
         match class {
             Class::Auth => key_works,
             Class::ModelGone | Class::ZeroQuota => answered(key),
@@ -134,13 +162,20 @@ impl Router {
 
     fn retire(&mut self, permit: &Permit, availability: Availability) {
         let health = self.health_of(permit);
-        let known = std::mem::discriminant(&health.availability) == std::mem::discriminant(&availability);
+        let known =
+            std::mem::discriminant(&health.availability) == std::mem::discriminant(&availability);
         if !known || health.epoch == permit.epoch {
             health.set_back(availability);
         }
     }
 
-    fn pause(&mut self, progress: &mut Progress, permit: &Permit, failure: &Failure, now: DateTime<Utc>) {
+    fn pause(
+        &mut self,
+        progress: &mut Progress,
+        permit: &Permit,
+        failure: &Failure,
+        now: DateTime<Utc>,
+    ) {
         let since = if failure.silent { permit.sent } else { now };
         // Under a rate limit a request only waits its turn, for as long as others are being answered.
         if failure.diagnosis.class == Class::Overloaded {
@@ -167,21 +202,32 @@ impl Router {
         let record = self.ledger.edit(&permit.candidate, now);
         // The rest may have been charged, and the count errs high.
         if !diagnosis.class.is_bad_answer()
-            && !matches!(diagnosis.class, Class::Overloaded | Class::Blocked | Class::Other)
+            && !matches!(
+                diagnosis.class,
+                Class::Overloaded | Class::Blocked | Class::Other
+            )
         {
             record.refund(&self.rules.run);
         }
         match (diagnosis.measure, diagnosis.limit) {
             (Some(Measure::RequestsPerDay), Some(limit)) => record.learn_daily_limit(limit, now),
-            (Some(Measure::RequestsPerMinute), Some(limit)) => record.learn_minute_limit(limit, now),
+            (Some(Measure::RequestsPerMinute), Some(limit)) => {
+                record.learn_minute_limit(limit, now)
+            }
             _ => {}
         }
         if diagnosis.class == Class::DailyQuota {
             // Behind a compatible endpoint, only the error shows whose day it is.
             let named = diagnosis.provider.map(|provider| provider.profile().reset);
-            record.reset = named.filter(|reset| *reset != Reset::Continuous).unwrap_or(permit.candidate.reset);
-            let rest = Exhaustion::after_refusal(record.reset, diagnosis.wait, failure.error.clone(), now);
-            record.rest = Some(Exhaustion { head: failure.head.clone(), ..rest });
+            record.reset = named
+                .filter(|reset| *reset != Reset::Continuous)
+                .unwrap_or(permit.candidate.reset);
+            let rest =
+                Exhaustion::after_refusal(record.reset, diagnosis.wait, failure.error.clone(), now);
+            record.rest = Some(Exhaustion {
+                head: failure.head.clone(),
+                ..rest
+            });
         }
     }
 }

@@ -54,7 +54,9 @@ impl Anomaly {
         match self {
             Self::Idle { .. } => Cause::Idle,
             Self::Unguarded { .. } => Cause::Unguarded,
-            Self::Repeats { .. } | Self::ManyRequests { .. } | Self::ManyTokens { .. } => Cause::Usage,
+            Self::Repeats { .. } | Self::ManyRequests { .. } | Self::ManyTokens { .. } => {
+                Cause::Usage
+            }
             Self::NewCuts { .. } => Cause::Provider(Class::Truncated),
             Self::SilentModel { class, .. } => Cause::Provider(*class),
             Self::Unlisted(_) => Cause::Provider(Class::ModelGone),
@@ -78,28 +80,58 @@ impl Anomaly {
 
     pub fn sentence(&self) -> String {
         match self {
-            Self::Idle { runs } => format!("That makes {} in a row, which is unlike this job.", counted(*runs, "run")),
+            Self::Idle { runs } => format!(
+                "That makes {} in a row, which is unlike this job.",
+                counted(*runs, "run")
+            ),
             Self::Unguarded { runs } => {
                 format!(
                     "The guard has seen none in the job's first {}, so no fallback can work.",
                     counted(*runs, "run")
                 )
             }
-            Self::Repeats { times } => format!("The command sent one and the same request {times} times."),
-            Self::ManyRequests { now, usual } => format!("The run made {now} requests, where {usual} is usual."),
-            Self::ManyTokens { now, usual } => format!("The run used {now} tokens, where {usual} is usual."),
+            Self::Repeats { times } => {
+                format!("The command sent one and the same request {times} times.")
+            }
+            Self::ManyRequests { now, usual } => {
+                format!("The run made {now} requests, where {usual} is usual.")
+            }
+            Self::ManyTokens { now, usual } => {
+                format!("The run used {now} tokens, where {usual} is usual.")
+            }
             Self::NewCuts { answers } => {
-                format!("{} stopped short of the end, which is new for this job.", counted(*answers, "answer"))
+                format!(
+                    "{} stopped short of the end, which is new for this job.",
+                    counted(*answers, "answer")
+                )
             }
             Self::Unlisted(models) => check::sentence(models),
             Self::MissedSlots { count, slots } => {
-                let which = if *count > slots.len() as u64 { ", the latest of them" } else { "" };
-                format!("Before this run, {} went undelivered{which}: {}.", counted(*count, "slot"), slots.join(", "))
+                let which = if *count > slots.len() as u64 {
+                    ", the latest of them"
+                } else {
+                    ""
+                };
+                format!(
+                    "Before this run, {} went undelivered{which}: {}.",
+                    counted(*count, "slot"),
+                    slots.join(", ")
+                )
             }
-            Self::FewSlots { ran, slots, usual_percent } => {
-                format!("GitHub started a run for {ran} of the last {slots} slots, where {usual_percent}% is expected.")
+            Self::FewSlots {
+                ran,
+                slots,
+                usual_percent,
+            } => {
+                format!(
+                    "GitHub started a run for {ran} of the last {slots} slots, where {usual_percent}% is expected."
+                )
             }
-            Self::SilentModel { model, class, length } => {
+            Self::SilentModel {
+                model,
+                class,
+                length,
+            } => {
                 format!(
                     "{model} has not answered for {} ({}), so a fallback does its work.",
                     span(*length),
@@ -111,10 +143,14 @@ impl Anomaly {
 
     pub fn step(&self) -> &'static str {
         match self {
-            Self::Idle { .. } => "Check that the job's input still arrives, and that its calls still reach the guard.",
+            Self::Idle { .. } => {
+                "Check that the job's input still arrives, and that its calls still reach the guard."
+            }
             Self::Unguarded { .. } => "The run's log names the hosts that were called instead.",
             Self::Repeats { .. } => "Look for a loop or a retry in the command that never ends.",
-            Self::ManyRequests { .. } | Self::ManyTokens { .. } => "Check the job's input, and look for a loop.",
+            Self::ManyRequests { .. } | Self::ManyTokens { .. } => {
+                "Check the job's input, and look for a loop."
+            }
             Self::NewCuts { .. } => {
                 "Allow more output tokens or less thinking. If the limit is meant, close this issue."
             }

@@ -24,27 +24,53 @@ pub fn missed_slots(past: &[RunEntry], run: &RunEntry, plan: &Plan) -> Option<(A
     let before = past.iter().rfind(|it| it.outcome != Outcome::Skipped);
     // People who were told of trouble, or who started the job by hand, know already.
     let is_known = plan.watched_until >= Some(last)
-        || before.is_some_and(|it| it.outcome >= Outcome::Deferred || it.manual && it.started >= last);
-    let slots = timing.missed.iter().map(|slot| slot.format("%Y-%m-%d %H:%M UTC").to_string()).collect();
-    (!is_known).then_some((Anomaly::MissedSlots { slots, count: timing.missed_slots?.into() }, true))
+        || before
+            .is_some_and(|it| it.outcome >= Outcome::Deferred || it.manual && it.started >= last);
+    let slots = timing
+        .missed
+        .iter()
+        .map(|slot| slot.format("%Y-%m-%d %H:%M UTC").to_string())
+        .collect();
+    (!is_known).then_some((
+        Anomaly::MissedSlots {
+            slots,
+            count: timing.missed_slots?.into(),
+        },
+        true,
+    ))
 }
 
 fn fallen_share(past: &[RunEntry], run: &RunEntry) -> Option<(Anomaly, bool)> {
-    let mut newest_first = past.iter().chain([run]).rev().filter_map(|it| Some((it.started, it.missed_slots?)));
+    let mut newest_first = past
+        .iter()
+        .chain([run])
+        .rev()
+        .filter_map(|it| Some((it.started, it.missed_slots?)));
     let (mut ran, mut slots) = (0, 0);
     let mut earlier = loop {
         match newest_first.next() {
-            Some((started, missed)) if run.started - started < TimeDelta::days(1) || slots < FEWEST_SLOTS => {
+            Some((started, missed))
+                if run.started - started < TimeDelta::days(1) || slots < FEWEST_SLOTS =>
+            {
                 (ran, slots) = (ran + 1, slots + 1 + u64::from(missed));
             }
             next => break next.into_iter().chain(newest_first),
         }
     };
-    let (usually_ran, usual_slots) =
-        earlier.by_ref().fold((0, 0), |(ran, slots), (_, missed)| (ran + 1, slots + 1 + u64::from(missed)));
+    let (usually_ran, usual_slots) = earlier.by_ref().fold((0, 0), |(ran, slots), (_, missed)| {
+        (ran + 1, slots + 1 + u64::from(missed))
+    });
     // With too short a past, every slot is expected to run.
-    let usual = if usual_slots < FEWEST_SLOTS { 1.0 } else { f64::from(usually_ran) / usual_slots as f64 };
+    let usual = if usual_slots < FEWEST_SLOTS {
+        1.0
+    } else {
+        f64::from(usually_ran) / usual_slots as f64
+    };
     let part = ran as f64 / slots as f64 / usual;
-    let anomaly = Anomaly::FewSlots { ran, slots, usual_percent: (usual * 100.0).round() as u64 };
+    let anomaly = Anomaly::FewSlots {
+        ran,
+        slots,
+        usual_percent: (usual * 100.0).round() as u64,
+    };
     (slots >= FEWEST_SLOTS && part < RECOVERED).then_some((anomaly, part < FALLEN))
 }

@@ -67,7 +67,8 @@ impl JobHistory {
             heavy_use.is_some().then_some(Cause::Usage),
             (run.cut > 0).then_some(Cause::Provider(Class::Truncated)),
         ];
-        let [missed, heavy_use] = [missed, heavy_use].map(|it| it.and_then(|(it, is_new)| is_new.then_some(it)));
+        let [missed, heavy_use] =
+            [missed, heavy_use].map(|it| it.and_then(|(it, is_new)| is_new.then_some(it)));
         let anomalies = [
             unguarded,
             self.idleness(run),
@@ -84,25 +85,39 @@ impl JobHistory {
     }
 
     pub fn add(&mut self, run: RunEntry) {
-        self.runs.drain(..(self.runs.len() + 1).saturating_sub(MOST_RUNS));
+        self.runs
+            .drain(..(self.runs.len() + 1).saturating_sub(MOST_RUNS));
         self.runs.push(run);
         self.count += 1;
     }
 
     pub fn note_telling(&mut self, unheard: bool) {
-        self.runs.last_mut().into_iter().for_each(|latest| latest.unheard = unheard);
+        self.runs
+            .last_mut()
+            .into_iter()
+            .for_each(|latest| latest.unheard = unheard);
     }
 
     /// A model's name is whatever the command sent, so it may hold a secret.
     pub fn clean_latest(&mut self, clean: impl Fn(&str) -> String) {
         self.silent_since.retain(|model, _| clean(model) == *model);
-        let models = self.runs.last_mut().into_iter().flat_map(|run| &mut run.models);
+        let models = self
+            .runs
+            .last_mut()
+            .into_iter()
+            .flat_map(|run| &mut run.models);
         models.for_each(|model| *model = cut(&clean(model), 80));
     }
 
     /// The job has had nothing to do before, and then took up its work again.
     pub fn has_been_idle(&self) -> bool {
-        self.runs.iter().filter_map(|run| run.active).dedup().filter(|active| *active).count() > 1
+        self.runs
+            .iter()
+            .filter_map(|run| run.active)
+            .dedup()
+            .filter(|active| *active)
+            .count()
+            > 1
     }
 
     fn unguardedness(&mut self, run: &RunEntry, summary: &Summary) -> Option<Anomaly> {
@@ -115,10 +130,15 @@ impl JobHistory {
             return None;
         }
         self.unguarded += 1;
-        let is_told = self.runs.iter().any(|earlier| earlier.cause == Some(Cause::Unguarded) && !earlier.unheard);
+        let is_told = self
+            .runs
+            .iter()
+            .any(|earlier| earlier.cause == Some(Cause::Unguarded) && !earlier.unheard);
         // Past `MOST_RUNS`, the run that told of it is no longer in the history.
         let is_due = (RUNS_TO_SEE_A_REQUEST..MOST_RUNS as u64).contains(&self.unguarded);
-        (is_due && !is_told).then_some(Anomaly::Unguarded { runs: self.unguarded })
+        (is_due && !is_told).then_some(Anomaly::Unguarded {
+            runs: self.unguarded,
+        })
     }
 
     fn idleness(&mut self, run: &RunEntry) -> Option<Anomaly> {
@@ -126,30 +146,64 @@ impl JobHistory {
             true => 0,
             false if self.idle > 0 => self.idle + 1,
             false => {
-                let activity = self.runs.iter().chain([run]).filter_map(|run| run.active).collect_vec();
+                let activity = self
+                    .runs
+                    .iter()
+                    .chain([run])
+                    .filter_map(|run| run.active)
+                    .collect_vec();
                 let streak = activity.iter().rev().take_while(|active| !**active).count() as u64;
-                if rules::is_idle_too_long(&activity) { streak } else { 0 }
+                if rules::is_idle_too_long(&activity) {
+                    streak
+                } else {
+                    0
+                }
             }
         };
         (self.idle > 0).then_some(Anomaly::Idle { runs: self.idle })
     }
 
-    fn silence(&mut self, run: &RunEntry, Summary { plan, traffic, .. }: &Summary) -> Option<Anomaly> {
+    fn silence(
+        &mut self,
+        run: &RunEntry,
+        Summary { plan, traffic, .. }: &Summary,
+    ) -> Option<Anomaly> {
         if traffic.answers() == 0 {
             return None;
         }
         // A script that asks for `QUOTA_GUARD_MODEL` never names a first model that is spent.
-        let withheld =
-            plan.withheld_model.iter().filter(|_| plan.model.iter().any(|it| traffic.models.contains_key(it)));
-        let is_silent = |model: &&String| traffic.models.get(*model).is_none_or(|tally| tally.answered == 0);
-        let since = |model: &String| self.silent_since.get(model).map_or(run.started, |since| run.started.min(*since));
+        let withheld = plan
+            .withheld_model
+            .iter()
+            .filter(|_| plan.model.iter().any(|it| traffic.models.contains_key(it)));
+        let is_silent = |model: &&String| {
+            traffic
+                .models
+                .get(*model)
+                .is_none_or(|tally| tally.answered == 0)
+        };
+        let since = |model: &String| {
+            self.silent_since
+                .get(model)
+                .map_or(run.started, |since| run.started.min(*since))
+        };
         let silent = traffic.passed_over.iter().chain(withheld).filter(is_silent);
         self.silent_since = silent.map(|model| (model.clone(), since(model))).collect();
-        let (model, since) = self.silent_since.iter().find(|(_, since)| run.started - **since >= LONGEST_SILENCE)?;
-        let refusal = traffic.models.get(model).and_then(|tally| tally.last_failure.as_ref());
+        let (model, since) = self
+            .silent_since
+            .iter()
+            .find(|(_, since)| run.started - **since >= LONGEST_SILENCE)?;
+        let refusal = traffic
+            .models
+            .get(model)
+            .and_then(|tally| tally.last_failure.as_ref());
         // Only spent quota keeps a model from being asked at all.
         let class = refusal.map_or(Class::DailyQuota, |failure| failure.diagnosis.class);
-        Some(Anomaly::SilentModel { model: model.clone(), class, length: (run.started - *since).to_std().ok()? })
+        Some(Anomaly::SilentModel {
+            model: model.clone(),
+            class,
+            length: (run.started - *since).to_std().ok()?,
+        })
     }
 }
 

@@ -10,7 +10,13 @@ use guard_wire::tokens::Tokens;
 use crate::record::outcome::{Cause, Outcome, Verdict};
 use crate::record::summary::Summary;
 
-pub const COLUMNS: [&str; 5] = ["Started (UTC)", "Outcome", "Requests", "Tokens", "Answered by"];
+pub const COLUMNS: [&str; 5] = [
+    "Started (UTC)",
+    "Outcome",
+    "Requests",
+    "Tokens",
+    "Answered by",
+];
 /// How many runs people are shown at a glance.
 pub const SHOWN: usize = 14;
 const MOST_MODELS: usize = 5;
@@ -42,7 +48,12 @@ pub struct RunEntry {
 
 impl RunEntry {
     pub fn of(summary: &Summary, verdict: Verdict, now: DateTime<Utc>) -> Self {
-        let Summary { plan, traffic, last_attempt, .. } = summary;
+        let Summary {
+            plan,
+            traffic,
+            last_attempt,
+            ..
+        } = summary;
         // A person who starts a job again often finds its work done.
         let is_idle = last_attempt.idle && !plan.manual && verdict.outcome == Outcome::Ok;
         Self {
@@ -58,26 +69,45 @@ impl RunEntry {
             input_tokens: traffic.tokens.map(|tokens| tokens.input),
             output_tokens: traffic.tokens.map(|tokens| tokens.output),
             models: traffic.models_used().take(MOST_MODELS).cloned().collect(),
-            active: (traffic.requests + traffic.passed > 0).then_some(true).or(is_idle.then_some(false)),
+            active: (traffic.requests + traffic.passed > 0)
+                .then_some(true)
+                .or(is_idle.then_some(false)),
             unheard: false,
             missed_slots: plan.timing.missed_slots,
         }
     }
 
     pub fn tokens(&self) -> u64 {
-        Tokens { input: self.input_tokens.unwrap_or(0), output: self.output_tokens.unwrap_or(0) }.total()
+        Tokens {
+            input: self.input_tokens.unwrap_or(0),
+            output: self.output_tokens.unwrap_or(0),
+        }
+        .total()
     }
 
     /// Plain text for each of `COLUMNS`.
     pub fn cells(&self) -> [String; 5] {
-        let cause = self.cause.map(|cause| format!(" ({})", name_of(cause))).unwrap_or_default();
-        let remarks = [(self.unanswered, "unanswered"), (self.cut, "cut")].into_iter().filter(|(count, _)| *count > 0);
-        let tokens =
-            self.input_tokens.zip(self.output_tokens).map(|(input, output)| format!("{input} in, {output} out"));
+        let cause = self
+            .cause
+            .map(|cause| format!(" ({})", name_of(cause)))
+            .unwrap_or_default();
+        let remarks = [(self.unanswered, "unanswered"), (self.cut, "cut")]
+            .into_iter()
+            .filter(|(count, _)| *count > 0);
+        let tokens = self
+            .input_tokens
+            .zip(self.output_tokens)
+            .map(|(input, output)| format!("{input} in, {output} out"));
         [
-            format!("{}{}", self.started.format("%Y-%m-%d %H:%M"), if self.manual { ", by hand" } else { "" }),
+            format!(
+                "{}{}",
+                self.started.format("%Y-%m-%d %H:%M"),
+                if self.manual { ", by hand" } else { "" }
+            ),
             format!("{}{cause}", self.outcome.name()),
-            remarks.fold(self.requests.to_string(), |text, (count, word)| format!("{text}, {count} {word}")),
+            remarks.fold(self.requests.to_string(), |text, (count, word)| {
+                format!("{text}, {count} {word}")
+            }),
             tokens.unwrap_or_default(),
             cut(&self.models.join(", "), 100),
         ]

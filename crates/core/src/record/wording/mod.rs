@@ -26,7 +26,12 @@ pub struct RunWording<'a> {
 
 impl<'a> RunWording<'a> {
     pub fn new(record: &'a Record, zone: Tz) -> Self {
-        Self { record, run: &record.summary, verdict: record.verdict, zone }
+        Self {
+            record,
+            run: &record.summary,
+            verdict: record.verdict,
+            zone,
+        }
     }
 
     /// A few words for a title.
@@ -35,11 +40,15 @@ impl<'a> RunWording<'a> {
             None if self.verdict.outcome == Outcome::Skipped => "already delivered",
             None if !self.run.traffic.seen => "no model request seen",
             None => "all is well",
-            Some(Cause::Provider(Class::DailyQuota)) if self.run.failure().is_none() => "quota nearly spent",
+            Some(Cause::Provider(Class::DailyQuota)) if self.run.failure().is_none() => {
+                "quota nearly spent"
+            }
             Some(Cause::Provider(class)) => class_headline(class),
             Some(Cause::Exit) => "command failed",
             Some(Cause::Step) => match &self.record.ending {
-                Ending::Ran(Exit::FailedStep(Some(name))) => return format!("step \"{}\" failed", cut(name, 80)),
+                Ending::Ran(Exit::FailedStep(Some(name))) => {
+                    return format!("step \"{}\" failed", cut(name, 80));
+                }
                 _ => "a step failed",
             },
             Some(Cause::Timeout) => "timed out",
@@ -52,9 +61,19 @@ impl<'a> RunWording<'a> {
             Some(Cause::Settings) => "bad settings",
             Some(Cause::Panic) => "quota-guard crashed",
             Some(Cause::Idle | Cause::Unguarded | Cause::Usage) => "",
-            Some(Cause::Disabled | Cause::Missed | Cause::Failed | Cause::NeverStarted | Cause::Unreadable) => "",
+            Some(
+                Cause::Disabled
+                | Cause::Missed
+                | Cause::Failed
+                | Cause::NeverStarted
+                | Cause::Unreadable,
+            ) => "",
         };
-        self.record.anomaly.as_ref().map_or(words, Anomaly::headline).to_owned()
+        self.record
+            .anomaly
+            .as_ref()
+            .map_or(words, Anomaly::headline)
+            .to_owned()
     }
 
     /// The consequence, then the cause.
@@ -67,7 +86,12 @@ impl<'a> RunWording<'a> {
             }
             _ => "Delivered".to_owned(),
         };
-        let skip = self.run.plan.slot_decision.as_ref().and_then(|slot_decision| slot_decision.skip);
+        let skip = self
+            .run
+            .plan
+            .slot_decision
+            .as_ref()
+            .and_then(|slot_decision| slot_decision.skip);
         let consequence = match self.verdict.outcome {
             Outcome::Skipped => match skip {
                 Some(Skip::MayHavePosted) if !self.run.plan.is_job => {
@@ -79,20 +103,33 @@ impl<'a> RunWording<'a> {
                 Some(skip) => skip.sentence().to_owned(),
                 None => "Skipped: a catch-up run has this slot.".to_owned(),
             },
-            Outcome::Ok if self.record.anomaly.is_some() || self.verdict.cause.is_none() => format!("{done}."),
+            Outcome::Ok if self.record.anomaly.is_some() || self.verdict.cause.is_none() => {
+                format!("{done}.")
+            }
             Outcome::Ok if self.verdict.cause == Some(Cause::Settings) => {
                 format!("{done}, but a setting for alerts was left out.")
             }
             Outcome::Ok => format!("{done}, but the model chain needs a fix."),
-            Outcome::Degraded if self.run.fallback.is_some() => "Only the fallback command delivered.".to_owned(),
+            Outcome::Degraded if self.run.fallback.is_some() => {
+                "Only the fallback command delivered.".to_owned()
+            }
             Outcome::Degraded if self.run.has_no_answer() && self.run.unanswered_elsewhere == 0 => {
-                let ended = if self.run.plan.is_digest { "A plain edition was delivered" } else { self.succeeded() };
+                let ended = if self.run.plan.is_digest {
+                    "A plain edition was delivered"
+                } else {
+                    self.succeeded()
+                };
                 format!("{ended}, but no request got an answer ({unanswered} unanswered).")
             }
             Outcome::Degraded if unanswered > 0 => {
-                format!("Delivered, with {} unanswered.", counted(unanswered, "request"))
+                format!(
+                    "Delivered, with {} unanswered.",
+                    counted(unanswered, "request")
+                )
             }
-            Outcome::Degraded if self.verdict.cause == Some(Cause::Drift) => drift::CONSEQUENCE.to_owned(),
+            Outcome::Degraded if self.verdict.cause == Some(Cause::Drift) => {
+                drift::CONSEQUENCE.to_owned()
+            }
             // The script may have got over it by itself.
             Outcome::Degraded if self.is_from_output() && self.run.plan.is_job => {
                 "The job's steps succeeded, but one printed a model's error.".to_owned()
@@ -105,32 +142,59 @@ impl<'a> RunWording<'a> {
             Outcome::Deferred => "Nothing was delivered.".to_owned(),
             Outcome::Failed => "The run failed.".to_owned(),
         };
-        let short = (self.run.is_short_of_answers() && self.record.ending == Ending::Ran(Exit::Code(0))).then(|| {
-            let ((answered, all), least) = (self.run.traffic.share_answered(), self.run.plan.min_answered);
+        let short = (self.run.is_short_of_answers()
+            && self.record.ending == Ending::Ran(Exit::Code(0)))
+        .then(|| {
+            let ((answered, all), least) = (
+                self.run.traffic.share_answered(),
+                self.run.plan.min_answered,
+            );
             format!(
                 "{answered} of {} got an answer, and min_answered is {}%.",
                 counted(all, "request"),
                 least.unwrap_or_default()
             )
         });
-        let cause = self.record.anomaly.as_ref().map(Anomaly::sentence).or_else(|| self.cause());
+        let cause = self
+            .record
+            .anomaly
+            .as_ref()
+            .map(Anomaly::sentence)
+            .or_else(|| self.cause());
         let step = match &self.record.ending {
             Ending::Ran(exit @ Exit::FailedStep(_)) if self.verdict.cause != Some(Cause::Step) => {
                 Some(self.ended(exit))
             }
             _ => None,
         };
-        [Some(consequence), short, cause, step].into_iter().flatten().join(" ")
+        [Some(consequence), short, cause, step]
+            .into_iter()
+            .flatten()
+            .join(" ")
     }
 
     fn succeeded(&self) -> &'static str {
-        if self.run.plan.is_job { "The job's steps succeeded" } else { "The command exited 0" }
+        if self.run.plan.is_job {
+            "The job's steps succeeded"
+        } else {
+            "The command exited 0"
+        }
     }
 
     fn ended(&self, exit: &Exit) -> String {
         match exit {
-            Exit::TimedOut if self.run.plan.is_job => "The job was stopped at its time limit.".to_owned(),
-            _ => format!("The {} {}.", if self.run.plan.is_job { "job" } else { "command" }, self.exit_words(exit)),
+            Exit::TimedOut if self.run.plan.is_job => {
+                "The job was stopped at its time limit.".to_owned()
+            }
+            _ => format!(
+                "The {} {}.",
+                if self.run.plan.is_job {
+                    "job"
+                } else {
+                    "command"
+                },
+                self.exit_words(exit)
+            ),
         }
     }
 
@@ -139,17 +203,33 @@ impl<'a> RunWording<'a> {
             (_, Ending::BadSettings(problems)) => {
                 format!(
                     "Nothing was {}. {}.",
-                    if self.run.plan.is_job { "guarded" } else { "run" },
+                    if self.run.plan.is_job {
+                        "guarded"
+                    } else {
+                        "run"
+                    },
                     problems.join(". ")
                 )
             }
             (Cause::Settings, _) => format!("{}.", self.run.plan.alert_problems.join(". ")),
             (_, Ending::Panicked(message)) => format!("quota-guard itself crashed: {message}."),
-            (_, Ending::RunCap(cap)) => format!("This quota day has had its {}.", counted(*cap, "run")),
+            (_, Ending::RunCap(cap)) => {
+                format!("This quota day has had its {}.", counted(*cap, "run"))
+            }
             (_, Ending::QuotaLow { percent_left }) => {
-                let spent = self.run.failure().map(|failure| format!(" {}", advice::cause(&failure.diagnosis)));
-                let effect = if self.run.plan.is_job { "proceed was false" } else { "the command was not started" };
-                format!("{percent_left}% of the quota is left, so {effect}.{}", spent.unwrap_or_default())
+                let spent = self
+                    .run
+                    .failure()
+                    .map(|failure| format!(" {}", advice::cause(&failure.diagnosis)));
+                let effect = if self.run.plan.is_job {
+                    "proceed was false"
+                } else {
+                    "the command was not started"
+                };
+                format!(
+                    "{percent_left}% of the quota is left, so {effect}.{}",
+                    spent.unwrap_or_default()
+                )
             }
             (Cause::Provider(_), _) => match self.refusals().next() {
                 Some(diagnosis) => advice::cause(diagnosis),
@@ -157,12 +237,19 @@ impl<'a> RunWording<'a> {
             },
             (Cause::RequestCap, _) => "The run has sent all that max_requests allows.".to_owned(),
             (Cause::MissingOutput, _) => {
-                format!("{} without writing {}.", self.succeeded(), self.run.last_attempt.missing_files.join(", "))
+                format!(
+                    "{} without writing {}.",
+                    self.succeeded(),
+                    self.run.last_attempt.missing_files.join(", ")
+                )
             }
             (Cause::Notice, _) => self.run.last_attempt.notices.first()?.clone(),
             (Cause::Drift, _) => drift::cause(&self.run.plan.timing)?,
             (Cause::Exit, Ending::Ran(exit)) if self.run.last_attempt.own_error => {
-                format!("The command {}, on an error of its own after the model's refusal.", self.exit_words(exit))
+                format!(
+                    "The command {}, on an error of its own after the model's refusal.",
+                    self.exit_words(exit)
+                )
             }
             (_, Ending::Ran(exit)) => self.ended(exit),
             (_, Ending::AlreadyDelivered) => return None,
@@ -177,14 +264,23 @@ impl<'a> RunWording<'a> {
     fn exit_words(&self, exit: &Exit) -> String {
         match exit {
             Exit::Code(code) => format!("exited with code {code}"),
-            Exit::Signal(9) => "was killed by signal 9, often a sign that memory ran out".to_owned(),
+            Exit::Signal(9) => {
+                "was killed by signal 9, often a sign that memory ran out".to_owned()
+            }
             Exit::Signal(signal) => format!("was killed by signal {signal}"),
             Exit::TimedOut => {
-                format!("was stopped at its time limit of {}", span(self.run.plan.time_limit.unwrap_or_default()))
+                format!(
+                    "was stopped at its time limit of {}",
+                    span(self.run.plan.time_limit.unwrap_or_default())
+                )
             }
-            Exit::Cancelled => "was cancelled, by a person, a newer run or the job's own timeout".to_owned(),
+            Exit::Cancelled => {
+                "was cancelled, by a person, a newer run or the job's own timeout".to_owned()
+            }
             Exit::NotStarted(reason) => format!("could not be started ({reason})"),
-            Exit::OutputLost(reason) => format!("printed output that could not be written ({reason})"),
+            Exit::OutputLost(reason) => {
+                format!("printed output that could not be written ({reason})")
+            }
             Exit::FailedStep(Some(name)) => format!("failed at the step \"{name}\""),
             Exit::FailedStep(None) => "failed at one of its steps".to_owned(),
         }
@@ -192,7 +288,11 @@ impl<'a> RunWording<'a> {
 
     /// The one that left work undone, then those that need a person anyway.
     fn refusals(&self) -> impl Iterator<Item = &Diagnosis> {
-        self.run.failure().into_iter().chain(self.run.traffic.needing_person()).map(|failure| &failure.diagnosis)
+        self.run
+            .failure()
+            .into_iter()
+            .chain(self.run.traffic.needing_person())
+            .map(|failure| &failure.diagnosis)
     }
 }
 

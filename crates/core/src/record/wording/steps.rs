@@ -9,44 +9,72 @@ use guard_workflow::schedule::drift::wording as drift;
 use super::RunWording;
 use crate::record::outcome::Cause;
 
-const FIGURE_IS_LOW: &str =
-    "Runs are deferred until the figure for the quota left is 10% or more. To run with less, set `on_exhausted: run`.";
+const FIGURE_IS_LOW: &str = "Runs are deferred until the figure for the quota left is 10% or more. To run with less, set `on_exhausted: run`.";
 const PIPEFAIL: &str = "The likely cause is `pipefail`, which `command` sets and a plain run step does not. With it a \
                         pipeline fails when any part does, as when head stops reading or grep finds nothing. If that \
                         is no fault here, write `shell: bash -e {0}`.";
 
 impl RunWording<'_> {
     pub fn steps(&self) -> Vec<String> {
-        let Some(cause) = self.verdict.cause else { return Vec::new() };
+        let Some(cause) = self.verdict.cause else {
+            return Vec::new();
+        };
         let is_guarded = !self.is_from_output();
         let back = self.record.retry_at.map(|at| moment(at, self.zone));
         let mut steps: Vec<String> = match cause {
-            _ if self.record.anomaly.is_some() => self.record.anomaly.iter().map(|it| it.step().to_owned()).collect(),
-            Cause::Provider(Class::DailyQuota) if self.run.failure().is_none() => vec![FIGURE_IS_LOW.to_owned()],
+            _ if self.record.anomaly.is_some() => self
+                .record
+                .anomaly
+                .iter()
+                .map(|it| it.step().to_owned())
+                .collect(),
+            Cause::Provider(Class::DailyQuota) if self.run.failure().is_none() => {
+                vec![FIGURE_IS_LOW.to_owned()]
+            }
             Cause::Provider(Class::DailyQuota) => self.steps_for_spent_quota(is_guarded),
             Cause::Provider(class) => {
-                let own = self.refusals().next().map(|diagnosis| advice::steps_where(diagnosis, is_guarded));
-                let mut steps = own.unwrap_or_else(|| vec!["Give the command's requests a longer timeout.".to_owned()]);
+                let own = self
+                    .refusals()
+                    .next()
+                    .map(|diagnosis| advice::steps_where(diagnosis, is_guarded));
+                let mut steps = own.unwrap_or_else(|| {
+                    vec!["Give the command's requests a longer timeout.".to_owned()]
+                });
                 if let (Class::Ambiguous429, Some(back)) = (class, self.quota_back()) {
-                    steps.push(format!("If the day's quota is spent, a rerun can first succeed at {back}."));
+                    steps.push(format!(
+                        "If the day's quota is spent, a rerun can first succeed at {back}."
+                    ));
                 }
                 steps
             }
-            Cause::RunCap => vec![format!("Wait until {}, or raise max_runs_per_day.", back.unwrap_or_default())],
+            Cause::RunCap => vec![format!(
+                "Wait until {}, or raise max_runs_per_day.",
+                back.unwrap_or_default()
+            )],
             Cause::Timeout if self.run.plan.is_job => {
-                vec!["See in the run's log where it stalled, or raise the job's timeout-minutes.".to_owned()]
+                vec![
+                    "See in the run's log where it stalled, or raise the job's timeout-minutes."
+                        .to_owned(),
+                ]
             }
-            Cause::Cancelled if self.run.plan.is_job => vec!["Rerun it if the work is still wanted.".to_owned()],
+            Cause::Cancelled if self.run.plan.is_job => {
+                vec!["Rerun it if the work is still wanted.".to_owned()]
+            }
             Cause::Exit if self.run.last_attempt.suspects_pipefail => {
                 vec![PIPEFAIL.to_owned(), own_step(cause).to_owned()]
             }
             other => vec![own_step(other).to_owned()],
         };
         if cause == Cause::Unguarded {
-            steps.insert(0, advice::unreached(self.run.plan.has_proxy, self.run.plan.is_job));
+            steps.insert(
+                0,
+                advice::unreached(self.run.plan.has_proxy, self.run.plan.is_job),
+            );
         }
-        let lead =
-            self.refusals().next().filter(|_| matches!(cause, Cause::Provider(_)) && self.record.anomaly.is_none());
+        let lead = self
+            .refusals()
+            .next()
+            .filter(|_| matches!(cause, Cause::Provider(_)) && self.record.anomaly.is_none());
         for other in self.refusals().filter(|other| Some(*other) != lead) {
             let step = advice::steps(other).into_iter().next().unwrap_or_default();
             steps.push(format!("Also: {} {step}", advice::cause(other)));
@@ -62,7 +90,11 @@ impl RunWording<'_> {
         } else {
             "To deliver before the quota is back"
         };
-        let rerun = if self.verdict.delivered() { "" } else { ", and rerun" };
+        let rerun = if self.verdict.delivered() {
+            ""
+        } else {
+            ", and rerun"
+        };
         let is_pinned = self.run.traffic.requests > 0 && self.run.traffic.request_kinds.is_empty();
         let sooner = if is_pinned || !is_guarded {
             let why = if is_pinned {
@@ -80,15 +112,23 @@ impl RunWording<'_> {
         };
         let later = match self.quota_back() {
             Some(back) => format!("With the same models, a rerun can first succeed at {back}."),
-            None => "The error does not say when the quota is back; the provider's console may.".to_owned(),
+            None => "The error does not say when the quota is back; the provider's console may."
+                .to_owned(),
         };
-        vec![sooner, later, "More keys in one project add nothing: they share its quota.".to_owned()]
+        vec![
+            sooner,
+            later,
+            "More keys in one project add nothing: they share its quota.".to_owned(),
+        ]
     }
 
     /// `None` where the provider has no fixed reset and its error named no time, so that `retry_at` is only a guess.
     fn quota_back(&self) -> Option<String> {
         let at = self.record.retry_at?;
-        let provider = self.run.failure().and_then(|failure| failure.diagnosis.provider);
+        let provider = self
+            .run
+            .failure()
+            .and_then(|failure| failure.diagnosis.provider);
         let reset = provider.map_or(self.run.reset(), |provider| provider.profile().reset);
         if reset == Reset::Continuous && at == reset.next(self.record.at) {
             return None;
@@ -103,13 +143,19 @@ fn own_step(cause: Cause) -> &'static str {
         Cause::Cancelled => {
             "Rerun it if the work is still wanted. If the job timed out, set timeout_minutes below the job's limit."
         }
-        Cause::MissingOutput => "See in the run's log why nothing was written, and check the paths in expect_files.",
+        Cause::MissingOutput => {
+            "See in the run's log why nothing was written, and check the paths in expect_files."
+        }
         Cause::Step => "Read that step's log, fix what it names, and rerun the job.",
         Cause::Notice => "Read the notices, and fix what they name.",
         Cause::RequestCap => "Let the next run go on with the work, or raise max_requests.",
         Cause::Drift => drift::STEP,
-        Cause::Settings => "Correct the named input in the workflow, or the variable that fills it, and rerun.",
-        Cause::Panic => "This is a bug: please report it, with this text, in quota-guard's issue tracker. Then rerun.",
+        Cause::Settings => {
+            "Correct the named input in the workflow, or the variable that fills it, and rerun."
+        }
+        Cause::Panic => {
+            "This is a bug: please report it, with this text, in quota-guard's issue tracker. Then rerun."
+        }
         _ => "Read the end of the run's log, fix the command and rerun.",
     }
 }

@@ -59,7 +59,10 @@ pub struct TimingInput<'a> {
 impl Timing {
     pub fn of(input: TimingInput) -> Self {
         let listed = input.workflow.map(Workflow::timetable).unwrap_or_default();
-        let job = input.workflow.zip(input.job).and_then(|(workflow, id)| workflow.job(id));
+        let job = input
+            .workflow
+            .zip(input.job)
+            .and_then(|(workflow, id)| workflow.job(id));
         let mut timing = Self {
             created_at: input.created_at,
             zone: listed.0.first().map(|schedule| schedule.zone),
@@ -74,7 +77,9 @@ impl Timing {
     }
 
     pub fn is_later_than(&self, max_drift: Option<Duration>) -> bool {
-        max_drift.zip(self.drift).is_some_and(|(most, drift)| drift > most)
+        max_drift
+            .zip(self.drift)
+            .is_some_and(|(most, drift)| drift > most)
     }
 
     /// The run was created in another quota day than its slot.
@@ -84,15 +89,21 @@ impl Timing {
 
     /// This run and the last were meant for different quota days, and drift put them in the same one.
     pub fn shares_quota_day(&self, reset: Reset) -> bool {
-        self.slot.zip(self.previous).is_some_and(|(slot, (last_slot, last_created))| {
-            reset.day(last_created) == reset.day(self.created_at) && reset.day(last_slot) != reset.day(slot)
-        })
+        self.slot
+            .zip(self.previous)
+            .is_some_and(|(slot, (last_slot, last_created))| {
+                reset.day(last_created) == reset.day(self.created_at)
+                    && reset.day(last_slot) != reset.day(slot)
+            })
     }
 
     /// An edit of the schedule discards waiting slots and adds ones that never existed, so nothing counts as missed.
     pub fn note_schedule_change(&mut self) {
         (self.missed_slots, self.missed, self.previous) = (None, Vec::new(), None);
-        self.notes.push("The schedule has changed since the last run, so missed slots were not counted.".to_owned());
+        self.notes.push(
+            "The schedule has changed since the last run, so missed slots were not counted."
+                .to_owned(),
+        );
     }
 
     /// A backup run has its real run's slot, and is not late for it.
@@ -109,14 +120,23 @@ impl Timing {
 
     fn place(&mut self, input: TimingInput, listed: &Timetable) {
         let fired = self.fired(input.cron, listed);
-        let slots = fired.0.iter().filter_map(|schedule| Some((schedule.latest(self.created_at)?, schedule)));
+        let slots = fired
+            .0
+            .iter()
+            .filter_map(|schedule| Some((schedule.latest(self.created_at)?, schedule)));
         let Some((slot, schedule)) = slots.max_by_key(|(slot, _)| *slot) else {
-            return self.notes.push("The cron that started this run is unknown, so drift was not measured.".to_owned());
+            return self.notes.push(
+                "The cron that started this run is unknown, so drift was not measured.".to_owned(),
+            );
         };
         self.slot = Some(slot);
         self.drift = (self.created_at - slot).to_std().ok();
         self.zone = Some(schedule.zone);
-        if let Some(gap) = fired.before(slot).map(|earlier| slot - earlier).filter(|gap| *gap < WORST_LATENESS) {
+        if let Some(gap) = fired
+            .before(slot)
+            .map(|earlier| slot - earlier)
+            .filter(|gap| *gap < WORST_LATENESS)
+        {
             self.notes.push(format!(
                 "The slot before was only {} earlier and GitHub does not say which one it meant, so the run may be \
                  later than it seems.",
@@ -136,39 +156,72 @@ impl Timing {
 
     /// The schedules that may have started the run. The event names a cron but not its zone.
     fn fired(&mut self, named: Option<&str>, listed: &Timetable) -> Timetable {
-        let Some(text) = named else { return listed.clone() };
+        let Some(text) = named else {
+            return listed.clone();
+        };
         let cron = match Cron::parse(text) {
             Ok(cron) => cron,
             Err(error) => {
-                self.notes.push(format!("The event's cron `{}` could not be read: {error}.", cut(text, 80)));
+                self.notes.push(format!(
+                    "The event's cron `{}` could not be read: {error}.",
+                    cut(text, 80)
+                ));
                 return Timetable::default();
             }
         };
-        let same: Vec<_> = listed.0.iter().filter(|schedule| schedule.cron == cron).cloned().collect();
+        let same: Vec<_> = listed
+            .0
+            .iter()
+            .filter(|schedule| schedule.cron == cron)
+            .cloned()
+            .collect();
         let Some(first) = same.first() else {
-            return Timetable(vec![Schedule { cron, zone: shared_zone(listed).unwrap_or(Tz::UTC) }]);
+            return Timetable(vec![Schedule {
+                cron,
+                zone: shared_zone(listed).unwrap_or(Tz::UTC),
+            }]);
         };
         if same.iter().any(|schedule| schedule.zone != first.zone) {
-            self.notes.push(format!("The cron `{cron}` is listed in several time zones; its latest slot was taken."));
+            self.notes.push(format!(
+                "The cron `{cron}` is listed in several time zones; its latest slot was taken."
+            ));
         }
         Timetable(same)
     }
 
-    fn look_back(&mut self, slot: DateTime<Utc>, previous: Option<DateTime<Utc>>, timetable: &Timetable) {
-        let Some(created) = previous.filter(|created| slot - *created < OLDEST_RUN) else { return };
+    fn look_back(
+        &mut self,
+        slot: DateTime<Utc>,
+        previous: Option<DateTime<Utc>>,
+        timetable: &Timetable,
+    ) {
+        let Some(created) = previous.filter(|created| slot - *created < OLDEST_RUN) else {
+            return;
+        };
         // A run so late that it passed this slot still belongs to an earlier one.
-        let Some(last_slot) = timetable.latest(created).min(timetable.before(slot)) else { return };
-        let between =
-            timetable.expected(last_slot + SHORTEST_INTERVAL - TimeDelta::seconds(1), slot - SHORTEST_INTERVAL);
+        let Some(last_slot) = timetable.latest(created).min(timetable.before(slot)) else {
+            return;
+        };
+        let between = timetable.expected(
+            last_slot + SHORTEST_INTERVAL - TimeDelta::seconds(1),
+            slot - SHORTEST_INTERVAL,
+        );
         self.previous = Some((last_slot, created));
         self.missed_slots = between.len().try_into().ok();
         self.missed = between[between.len().saturating_sub(MOST_NAMED)..].to_vec();
-        let mut neighbours = timetable.before(slot).into_iter().chain(timetable.next(slot));
+        let mut neighbours = timetable
+            .before(slot)
+            .into_iter()
+            .chain(timetable.next(slot));
         self.is_frequent = neighbours.any(|other| (slot - other).abs() < WORST_LATENESS);
     }
 }
 
 fn shared_zone(timetable: &Timetable) -> Option<Tz> {
     let zone = timetable.0.first()?.zone;
-    timetable.0.iter().all(|schedule| schedule.zone == zone).then_some(zone)
+    timetable
+        .0
+        .iter()
+        .all(|schedule| schedule.zone == zone)
+        .then_some(zone)
 }

@@ -28,7 +28,11 @@ pub struct UsualDrift {
 
 impl UsualDrift {
     pub fn set(allowance: Duration) -> Self {
-        Self { allowance, source: DriftSource::Setting, runs: 0 }
+        Self {
+            allowance,
+            source: DriftSource::Setting,
+            runs: 0,
+        }
     }
 
     /// The worst of the workflows' 90th percentiles. Pooling them would let an hourly cron, whose runs never
@@ -38,12 +42,22 @@ impl UsualDrift {
             let lateness = |at: &DateTime<Utc>| (*at - timetable.latest(*at)?).to_std().ok();
             let mut samples: Vec<Duration> = created.iter().filter_map(lateness).collect();
             samples.sort_unstable();
-            samples.get((samples.len() * 9).div_ceil(10).checked_sub(1)?).copied()
+            samples
+                .get((samples.len() * 9).div_ceil(10).checked_sub(1)?)
+                .copied()
         };
         let runs = workflows.iter().map(|(_, created)| created.len()).sum();
         match workflows.iter().filter_map(percentile).max() {
-            Some(allowance) => Self { allowance, source: DriftSource::Measured, runs },
-            None => Self { allowance: ASSUMED, source: DriftSource::Assumed, runs: 0 },
+            Some(allowance) => Self {
+                allowance,
+                source: DriftSource::Measured,
+                runs,
+            },
+            None => Self {
+                allowance: ASSUMED,
+                source: DriftSource::Assumed,
+                runs: 0,
+            },
         }
     }
 }

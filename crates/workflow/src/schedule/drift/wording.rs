@@ -10,15 +10,22 @@ use super::timing::Timing;
 /// For a run that started later than `max_drift`.
 pub const HEADLINE: &str = "started late";
 pub const CONSEQUENCE: &str = "Delivered late.";
-pub const STEP: &str = "Move the cron off the busy minutes (quota-guard doctor suggests one), or raise max_drift.";
+pub const STEP: &str =
+    "Move the cron off the busy minutes (quota-guard doctor suggests one), or raise max_drift.";
 
 pub fn cause(timing: &Timing) -> Option<String> {
-    Some(format!("GitHub started the run {} after its slot.", span(timing.drift?)))
+    Some(format!(
+        "GitHub started the run {} after its slot.",
+        span(timing.drift?)
+    ))
 }
 
 /// Plain text: the notes can quote a workflow file, so escape each line for its destination.
 pub fn lines(timing: &Timing, reset: Reset, zone: Tz) -> Vec<String> {
-    let mut lines: Vec<String> = [lateness(timing, zone), missed(timing, zone)].into_iter().flatten().collect();
+    let mut lines: Vec<String> = [lateness(timing, zone), missed(timing, zone)]
+        .into_iter()
+        .flatten()
+        .collect();
     // A quota that refills all the time has no reset to cross.
     if reset != Reset::Continuous {
         lines.extend(crossing(timing, reset, zone));
@@ -39,14 +46,26 @@ fn lateness(timing: &Timing, zone: Tz) -> Option<String> {
 fn missed(timing: &Timing, zone: Tz) -> Option<String> {
     let missed = counted(timing.missed_slots.filter(|missed| *missed > 0)?, "slot");
     let (_, created) = timing.previous?;
-    let named: Vec<String> = timing.missed.iter().map(|slot| moment(*slot, zone)).collect();
-    let which = if timing.missed_slots > named.len().try_into().ok() { "The latest" } else { "Missed" };
+    let named: Vec<String> = timing
+        .missed
+        .iter()
+        .map(|slot| moment(*slot, zone))
+        .collect();
+    let which = if timing.missed_slots > named.len().try_into().ok() {
+        "The latest"
+    } else {
+        "Missed"
+    };
     let (last, named) = (moment(created, zone), named.join("; "));
-    Some(format!("{missed} passed without a run since the last scheduled one, at {last}. {which}: {named}."))
+    Some(format!(
+        "{missed} passed without a run since the last scheduled one, at {last}. {which}: {named}."
+    ))
 }
 
 fn crossing(timing: &Timing, reset: Reset, zone: Tz) -> Option<String> {
-    let slot = timing.slot.filter(|_| timing.crossed_reset(reset) == Some(true))?;
+    let slot = timing
+        .slot
+        .filter(|_| timing.crossed_reset(reset) == Some(true))?;
     Some(format!(
         "The delay carried it over the quota reset at {}, so it spends the quota of {} instead of {}.",
         moment(reset.next(slot), zone),
