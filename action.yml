@@ -14,36 +14,36 @@ inputs:
     description: Tells matrix legs apart; leave it unset, or write none for jobs of one name to share an incident
     default: ${{ toJSON(matrix) }}
 
-  # run
+  # scripts/write-manifests writes these inputs from their declarations.
   command:
-    description: The command to guard, as in a run step
+    description: "The command to guard, as in a run step"
   digest:
-    description: Run the built-in news pipeline from this YAML file, instead of a command
+    description: "Run the built-in news pipeline from this YAML file, instead of a command"
   shell:
     description: "bash, sh, python, node, pwsh, powershell, cmd, or a template with {0} for the script (default: bash)"
   working_directory:
-    description: Where the command runs, and where digest and expect_files start from
+    description: "Where the command runs, and where digest and expect_files start from"
   model:
-    description: Replaces the model that the command asks for
+    description: "Replaces the model that the command asks for"
   fallback_models:
-    description: Models to try next, in order; provider:model names another provider, and auto picks from the provider's list
+    description: "Models to try next, in order; provider:model names another provider, and auto picks from the provider's list"
     default: (left out)
   providers:
-    description: Your own chat-completions servers for the chain, each as name=URL
+    description: "Your own chat-completions servers for the chain, each as name=URL"
   fallback_command:
-    description: Delivers something plainer when the command could not
+    description: "Delivers something plainer when the command could not"
   expect_files:
-    description: Globs that this run must write, not empty
+    description: "Globs that this run must write, not empty"
   min_answered:
-    description: Share of requests, such as 80%, that must be answered for the command to count as delivered
+    description: "Share of requests, such as 80%, that must be answered for the command to count as delivered"
   timeout_minutes:
-    description: Stop the command and report after this long; by default just inside the job's limit
+    description: "Stop the command and report after this long; by default just inside the job's limit"
   max_attempts:
     description: "Times to run a failing command, if it is safe to repeat (default: 1)"
   retry_wait_seconds:
     description: "Pause between those attempts (default: 10)"
   overload_waits:
-    description: Waits for one overloaded model, or none; by default 5s, and then 15s and 45s if no other model is left
+    description: "Waits for one overloaded model, or none; by default 5s, and then 15s and 45s if no other model is left"
   max_wait:
     description: "All waiting for one outage (default: 8m)"
   request_timeout:
@@ -51,84 +51,79 @@ inputs:
   on_blocked:
     description: "stop or next: whether a request that a content filter refused goes to the next model (default: stop)"
   concurrency:
-    description: Requests in flight with ample quota; by default 3 if the quota left is known, else no cap
+    description: "Requests in flight with ample quota; by default 3 if the quota left is known, else no cap"
   remaining_pct:
-    description: Percent of quota left; by default QUOTA_REMAINING_PCT, else the ledger's figure
+    description: "Percent of quota left; by default QUOTA_REMAINING_PCT, else the ledger's figure"
   remaining_command:
-    description: A command that prints the percent of quota left
+    description: "A command that prints the percent of quota left"
   daily_limit:
-    description: Requests a day, as a number or model=number; by default learned from the provider
+    description: "Requests a day, as a number or model=number; by default learned from the provider"
   minute_limit:
-    description: Requests a minute, as a number or model=number; by default learned from the provider
+    description: "Requests a minute, as a number or model=number; by default learned from the provider"
   project:
-    description: Any name, to say that a provider's keys all share one quota
+    description: "Any name, to say that a provider's keys all share one quota"
   on_exhausted:
-    description: defer or run, when quota is spent before the start; by default the command runs, unless your own figure says to defer
+    description: "defer or run, when quota is spent before the start; by default the command runs, unless your own figure says to defer"
   resume_for:
     description: "How long the answers of unfinished work are kept; 0s turns resume off (default: 72h)"
   resume_secret:
-    description: Seals kept answers in place of the request's own key
+    description: "Seals kept answers in place of the request's own key"
   max_runs_per_day:
-    description: Defer runs beyond this many in one quota day
+    description: "Defer runs beyond this many in one quota day"
   max_requests:
-    description: Requests that one run may send to models; past that it is deferred, and the next resumes
+    description: "Requests that one run may send to models; past that it is deferred, and the next resumes"
   wait_for_reset:
     description: "With quota spent, sleep through a reset that is this near (default: 10m)"
   backup_crons:
-    description: The workflow's cron lines, one a line, whose runs only make up for an undelivered slot
+    description: "The workflow's cron lines, one a line, whose runs only make up for an undelivered slot"
   max_drift:
-    description: Tell people when a scheduled run starts later than this
+    description: "Tell people when a scheduled run starts later than this"
   log_lines:
-    description: Last lines of output to quote in the issue; by default 20 in a private repository if the step's secrets are known, else 0
+    description: "Last lines of output to quote in the issue; by default 20 in a private repository if the step's secrets are known, else 0"
   fail_on:
     description: "The mildest outcome that turns the step red: degraded, deferred, failed or never; by default failed, or a command that failed"
   name:
-    description: The incident's identity; by default the workflow, job and matrix leg
+    description: "The incident's identity; by default the workflow, job and matrix leg"
   gateway:
     description: "Send the command's model requests through the guard (default: true)"
   intercept:
     description: "auto sends commands and scripts through the guard's proxy, true also a job's JavaScript actions, and false nothing (default: auto)"
   state_dir:
-    description: Where state lives between runs
+    description: "Where state lives between runs"
   report:
-    description: Write the JSON report to this file
-
-  # Telling people, in run and watch
+    description: "Write the JSON report to this file"
   token:
-    description: GitHub token for issues and run history; GITHUB_TOKEN is used without it
+    description: "GitHub token for issues and run history; GITHUB_TOKEN is used without it"
     default: ${{ github.token }}
   notify:
-    description: Chat or webhook URLs to tell
+    description: "Chat or webhook URLs to tell"
   heartbeat:
-    description: A dead-man's-switch URL in the healthchecks.io form
+    description: "A dead-man's-switch URL in the healthchecks.io form"
   issue:
     description: "Keep an issue open while trouble lasts (default: true)"
   labels:
     description: "Labels for the issue (default: quota-guard)"
   assignees:
-    description: Who gets the issue; by default the repository's owner or the last actor
+    description: "Who gets the issue; by default the repository's owner or the last actor"
   alert_after:
     description: "Keep deferred and degraded runs quiet for this long after the last ok run (default: 0s)"
   timezone:
-    description: The time zone that people read; by default the schedule's, else UTC
-
-  # watch
+    description: "The time zone that people read; by default the schedule's, else UTC"
   repo:
-    description: For watch. Repositories to watch, each as OWNER/NAME; by default this one
+    description: "For watch. Repositories to watch, each as OWNER/NAME; by default this one"
   grace:
-    description: For watch. How late a scheduled run may be; by default learned from each workflow's past runs
+    description: "For watch. How late a scheduled run may be; by default learned from each workflow's past runs"
   keepalive:
     description: "For watch. Enable schedules that GitHub has turned off, or soon will, for inactivity (default: false)"
   catch_up:
     description: "For watch. Start a guarded workflow once for a slot that was missed or deferred (default: false)"
-
-  # doctor
   workflows:
-    description: For doctor. Workflow files, folders or globs to audit; by default all of the repository's
+    description: "For doctor. Workflow files, folders or globs to audit; by default all of the repository's"
   at:
-    description: For doctor. Audit as of this time instead of now
+    description: "For doctor. Audit as of this time instead of now"
   drift:
-    description: For doctor. How late runs start; by default measured from the run history, else 3h
+    description: "For doctor. How late runs start; by default measured from the run history, else 3h"
+  # The end of what scripts/write-manifests writes.
 
 outputs:
   outcome:
@@ -263,6 +258,7 @@ runs:
       run: exec "$BASH" "$GITHUB_ACTION_PATH/dist/launch"
       env:
         QUOTA_GUARD_INPUT_MODE: ${{ inputs.mode }}
+        # scripts/write-manifests writes these variables from their declarations.
         QUOTA_GUARD_INPUT_COMMAND: ${{ inputs.command }}
         QUOTA_GUARD_INPUT_DIGEST: ${{ inputs.digest }}
         QUOTA_GUARD_INPUT_SHELL: ${{ inputs.shell }}
@@ -315,6 +311,7 @@ runs:
         QUOTA_GUARD_INPUT_WORKFLOWS: ${{ inputs.workflows }}
         QUOTA_GUARD_INPUT_AT: ${{ inputs.at }}
         QUOTA_GUARD_INPUT_DRIFT: ${{ inputs.drift }}
+        # The end of what scripts/write-manifests writes.
         # watch writes straight into its folder, so it is given the one that is cached.
         QUOTA_GUARD_INPUT_STATE_DIR: >-
           ${{ steps.state.outputs.save_id && contains(inputs.mode, 'watch')

@@ -1,5 +1,4 @@
 import { appendFileSync, readFileSync } from "node:fs";
-import { isBackup } from "./backups.mjs";
 import { launch } from "./launch.mjs";
 
 function firedCron() {
@@ -8,6 +7,13 @@ function firedCron() {
   } catch {
     return "";
   }
+}
+
+// Only the binary reads crons. This compares their text, which is the same for a line that was copied from `schedule`.
+function isBackup(lines, cron) {
+  const tidy = (text) => text.trim().replace(/^- /, "").split(/\s+/).join(" ");
+  const listed = lines.replace(/#.*|cron:/g, "").split(/[\n;|"'[\]{}]|, /);
+  return cron !== "" && listed.map(tidy).includes(tidy(cron));
 }
 
 // A guard that cannot start must not stop the job, nor let a backup run deliver again.

@@ -79,7 +79,6 @@ impl Act {
         copy_in(&scratch, "action.yml", "action/action.yml");
         for file in [
             "action.yml",
-            "backups.mjs",
             "launch.mjs",
             "main.mjs",
             "post.mjs",

@@ -1,8 +1,8 @@
-//! Holds `action.yml`, `--help` and the reference to the settings' one declaration.
+//! What `action.yml` and `--help` do with the declared inputs and outputs.
 
 use std::collections::BTreeSet;
 
-use guard_base::input::{Input, LEFT_OUT};
+use guard_base::input::Input;
 use guard_core::record::report::OUTPUTS;
 use guard_core::run::sibling::{CALLER_VARIABLE, MATRIX_VARIABLE, STEP_VARIABLE};
 use quota_guard::internals::run;
@@ -10,9 +10,6 @@ use serde_json::Value;
 
 use super::{action, keys, project_file};
 use crate::support::guard::Guard;
-
-/// These have no flag.
-const ACTION_ONLY: [&str; 2] = ["mode", "matrix"];
 
 fn steps() -> Vec<Value> {
     action()["runs"]["steps"].as_array().unwrap().clone()
@@ -52,64 +49,6 @@ fn declared() -> Vec<Input> {
         .flat_map(|(_, inputs)| inputs)
         .filter(|input| seen.insert(input.name))
         .collect()
-}
-
-#[test]
-fn the_action_has_each_input_with_its_default_and_help() {
-    let inputs = &action()["inputs"];
-    let names = declared()
-        .into_iter()
-        .map(|input| input.name)
-        .chain(ACTION_ONLY);
-    assert_eq!(keys(inputs), names.map(str::to_owned).collect());
-    for Input {
-        name,
-        default,
-        help,
-    } in declared()
-    {
-        // A default in a manifest would look as if it had been written.
-        let in_manifest = match name {
-            "token" => Some("${{ github.token }}"),
-            "fallback_models" => Some(LEFT_OUT),
-            _ => None,
-        };
-        assert_eq!(
-            inputs[name].get("default"),
-            in_manifest.map(Value::from).as_ref(),
-            "{name}"
-        );
-        let shown = default
-            .filter(|_| in_manifest.is_none())
-            .map(|default| format!(" (default: {default})"));
-        let description = inputs[name]["description"].as_str().unwrap();
-        let description = description
-            .trim_start_matches("For watch. ")
-            .trim_start_matches("For doctor. ");
-        assert_eq!(description, format!("{help}{}", shown.unwrap_or_default()));
-    }
-}
-
-#[test]
-fn the_job_action_has_each_input_of_run_that_is_not_about_one_command() {
-    let about_a_command = "command digest shell working_directory fallback_command max_attempts retry_wait_seconds \
-        timeout_minutes log_lines remaining_command";
-    let job: Value = serde_yaml::from_str(&project_file("job/action.yml")).unwrap();
-    let names = guard_core::run::settings::inputs()
-        .map(|input| input.name)
-        .filter(|name| !about_a_command.split(' ').any(|it| it == *name));
-    let names: Vec<&str> = names.chain(["matrix"]).collect();
-    assert_eq!(
-        keys(&job["inputs"]),
-        names
-            .iter()
-            .chain(&["job", "steps"])
-            .map(|name| name.to_string())
-            .collect()
-    );
-    for name in names {
-        assert_eq!(job["inputs"][name], action()["inputs"][name], "{name}");
-    }
 }
 
 #[test]
@@ -178,47 +117,6 @@ fn each_output_is_passed_on_and_documented() {
             "docs/reference.md lacks the output {name}"
         );
     }
-}
-
-#[test]
-fn the_reference_has_a_row_for_each_input_and_no_other() {
-    let reference = project_file("docs/reference.md");
-    let tables = reference.split("| Input | Default | Meaning |\n").skip(1);
-    let rows = tables.flat_map(|table| {
-        table
-            .lines()
-            .skip(1)
-            .take_while(|line| line.starts_with('|'))
-    });
-    let has_flag = |row: &&str| {
-        !ACTION_ONLY
-            .iter()
-            .any(|name| row.starts_with(&format!("| `{name}` |")))
-    };
-    let found: BTreeSet<String> = rows.filter(has_flag).map(str::to_owned).collect();
-    let row = |Input {
-                   name,
-                   default,
-                   help,
-               }| {
-        format!(
-            "| `{name}` | {}| {help} |",
-            default
-                .map(|default| format!("`{default}` "))
-                .unwrap_or_default()
-        )
-    };
-    let wanted: BTreeSet<String> = commands()
-        .into_iter()
-        .flat_map(|(_, inputs)| inputs)
-        .map(row)
-        .collect();
-    assert!(
-        found == wanted,
-        "add {:#?} and remove {:#?}",
-        &wanted - &found,
-        &found - &wanted
-    );
 }
 
 #[tokio::test]

@@ -8,6 +8,7 @@ mod digest;
 mod examples;
 mod job;
 mod launcher;
+mod manifests;
 mod scripts;
 mod workflows;
 

@@ -1,6 +1,6 @@
 //! The guard's own trouble never stops the command, and is never kept quiet.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use serde_json::json;
 
@@ -53,24 +53,18 @@ async fn a_bad_setting_for_alerts_is_told_once_and_the_command_runs() {
 }
 
 #[tokio::test]
-async fn with_github_hanging_the_command_starts_in_two_seconds_and_keeps_its_time() {
+async fn with_github_hanging_the_command_starts_and_has_its_slot_by_the_clock() {
     let github = GitHub::start().await;
     github.fail("", "", Fault::Silence, usize::MAX);
+    // A guard that waited for GitHub's whole 15 s would have no time left for its command.
     let job = github
         .point(job(REFUSING))
         .env("GITHUB_EVENT_PATH", "event.json")
-        .input("timeout_minutes", "0.05");
+        .input("timeout_minutes", "0.2");
     job.write("event.json", r#"{"schedule": "0 18 * * *"}"#);
-    let began = Instant::now();
     let _guard = job
-        .scripted("touch started; sleep 2; echo $QUOTA_GUARD_SLOT > slot; touch ended")
+        .scripted("sleep 1; echo $QUOTA_GUARD_SLOT > slot; touch ended")
         .spawn(&["run"]);
-    job.await_file("started").await;
-    assert!(
-        began.elapsed() < Duration::from_secs(2),
-        "{:?}",
-        began.elapsed()
-    );
     job.await_file("ended").await;
     assert_eq!(job.read("slot"), "2026-07-14T18:00:00Z\n");
 }

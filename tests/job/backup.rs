@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::{Runner, fail_step, github, job};
-use crate::support::provider::{daily, provider};
+use crate::support::provider::{NOON, daily, provider};
 
 const WORKFLOW: &str = r#"
 on: { schedule: [{ cron: "26 21 * * *" }, { cron: "26 8,12 * * *" }] }
@@ -22,7 +22,7 @@ async fn a_backup_run_proceeds_only_for_a_slot_that_was_not_delivered() {
     fail_step(
         &github,
         "Ask",
-        (crate::support::at("2026-07-13T21:00:00Z") - chrono::Utc::now()).num_seconds(),
+        (crate::support::at("2026-07-13T21:00:00Z") - crate::support::at(NOON)).num_seconds(),
     );
     let runs = [
         ("26 21 * * *", "13T21:40"),

@@ -4,6 +4,7 @@ use serde_json::json;
 
 use super::{Runner, job};
 use crate::support::github::{GitHub, RUN_ID};
+use crate::support::provider::NOON;
 use crate::support::server::REFUSING;
 
 #[tokio::test]
@@ -16,10 +17,9 @@ async fn only_the_steps_after_its_group_are_expected_under_the_guard() {
     ]);
     let workflow = json!({"on": {"schedule": [{"cron": "26 21 * * *"}]}, "jobs": {"digest": {"steps": steps}}});
     let github = GitHub::start().await;
-    let now = chrono::Utc::now().to_rfc3339();
     github.repo(|repo| {
         repo.workflow("news.yml", &workflow.to_string())
-            .run("schedule", now)
+            .run("schedule", NOON)
             .id = RUN_ID
     });
     let runner = Runner::start(&job(&github, REFUSING), &[]).await;

@@ -16,9 +16,10 @@ mod unstarted;
 use serde_json::{Value, json};
 use tokio::process::{Child, Command};
 
+use crate::support::at;
 use crate::support::github::{GitHub, RUN_ID};
 use crate::support::guard::{Guard, Ran, finish};
-use crate::support::provider::{CLIENT, Guarded, KEY};
+use crate::support::provider::{CLIENT, Guarded, KEY, NOON};
 
 /// One job on one runner.
 pub struct Runner {
@@ -38,20 +39,16 @@ pub async fn github(steps: Value) -> GitHub {
     .concat();
     let workflow = json!({"on": {"schedule": [{"cron": "26 21 * * *"}]}, "jobs": {"digest": {"steps": steps}}});
     let text = serde_yaml::to_string(&workflow).unwrap();
-    github.repo(|repo| {
-        repo.workflow("news.yml", &text)
-            .run("schedule", chrono::Utc::now().to_rfc3339())
-            .id = RUN_ID
-    });
+    github.repo(|repo| repo.workflow("news.yml", &text).run("schedule", NOON).id = RUN_ID);
     github
 }
 
-/// GitHub lists the step `name` as failed, and as begun `seconds` from now.
+/// GitHub lists the step `name` as failed, and as begun `seconds` from `NOON`, where the clock of each of the job's processes starts.
 pub fn fail_step(github: &GitHub, name: &str, seconds: i64) {
-    let at = (chrono::Utc::now() + chrono::TimeDelta::seconds(seconds))
+    let started_at = (at(NOON) + chrono::TimeDelta::seconds(seconds))
         .format("%FT%TZ")
         .to_string();
-    let steps = json!([{"name": "Set up job", "conclusion": "success"}, {"name": name, "conclusion": "failure", "started_at": at}]);
+    let steps = json!([{"name": "Set up job", "conclusion": "success"}, {"name": name, "conclusion": "failure", "started_at": started_at}]);
     let other = json!({"id": 1, "name": "other", "status": "completed", "steps": [{"name": "Lint", "conclusion": "failure"}]});
     github.repo(|repo| {
         repo.run_jobs = vec![
@@ -66,7 +63,8 @@ pub fn job(github: &GitHub, provider: &str) -> Guard {
     let guard = github
         .point(Guard::new())
         .env("GOOGLE_GEMINI_BASE_URL", provider)
-        .env("QUOTA_GUARD_SPEED", 100);
+        .env("QUOTA_GUARD_SPEED", 100)
+        .now(NOON);
     guard.write("work/.keep", "");
     let (temp, work) = (guard.path(""), guard.path("work"));
     guard

@@ -10,6 +10,8 @@ use serde_json::Value;
 use tempfile::TempDir;
 use tokio::io::AsyncWriteExt;
 use tokio::process::{Child, Command};
+use tokio::runtime::Handle;
+use tokio::signal::unix::{SignalKind, signal};
 
 pub const BINARY: &str = env!("CARGO_BIN_EXE_quota-guard");
 
@@ -100,6 +102,7 @@ impl Guard {
 
     /// Any program, in the job's folder and with its variables.
     pub fn command(&self, program: impl AsRef<std::ffi::OsStr>) -> Command {
+        stop_ignoring_signals();
         let mut command = Command::new(program);
         command
             .env_clear()
@@ -135,6 +138,27 @@ impl Guard {
         let (mut pipe, input) = (child.stdin.take().unwrap(), self.stdin.clone());
         tokio::spawn(async move { pipe.write_all(&input).await });
         finish(child).await
+    }
+}
+
+/// A child inherits an ignored signal, as under `nohup` or in a shell's background, but not a handler.
+/// So each such signal is given a handler here, which does nothing.
+fn stop_ignoring_signals() {
+    let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
+    let Some(mask) = status.lines().find_map(|line| line.strip_prefix("SigIgn:")) else {
+        return;
+    };
+    let ignored = u64::from_str_radix(mask.trim(), 16).unwrap();
+    for kind in [
+        SignalKind::hangup(),
+        SignalKind::interrupt(),
+        SignalKind::quit(),
+        SignalKind::terminate(),
+    ] {
+        let is_ignored = ignored & (1 << (kind.as_raw_value() - 1)) != 0;
+        if is_ignored && Handle::try_current().is_ok() {
+            drop(signal(kind).unwrap());
+        }
     }
 }
 

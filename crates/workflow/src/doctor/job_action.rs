@@ -15,8 +15,8 @@ use crate::schedule::yaml::{Place, Value};
 use crate::schedule::{shells, steps};
 
 /// The runner only warns of an input that an action does not have.
-const WORK_INPUTS: [&str; 3] = ["command", "digest", "mode"];
-const COMMAND_INPUTS: [&str; 8] = [
+pub const WORK_INPUTS: [&str; 3] = ["command", "digest", "mode"];
+pub const COMMAND_INPUTS: [&str; 8] = [
     "shell",
     "working_directory",
     "fallback_command",
