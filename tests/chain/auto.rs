@@ -1,8 +1,5 @@
 //! What `auto` stands for.
 
-use guard_wire::lists::pick::picks;
-use guard_wire::lists::read::Listing;
-
 use super::*;
 use crate::support::provider::*;
 
@@ -21,115 +18,6 @@ const GEMINI: [&str; 13] = [
     "gemma-7-27b-it",
     "lyria-9-pro",
 ];
-
-fn picked(list: &Value, first: &str) -> String {
-    let listing = Listing::read(list.to_string().as_bytes()).unwrap();
-    picks(
-        &listing,
-        first,
-        listing.find(first).and_then(|it| it.price),
-        &[first],
-    )
-    .join(" ")
-}
-
-#[test]
-fn by_family_words_it_picks_stable_text_models_of_no_dearer_tier() {
-    let openai = [
-        "gpt-9",
-        "gpt-9-pro",
-        "gpt-9-mini",
-        "gpt-9-mini-2029-08-07",
-        "gpt-9-nano",
-        "gpt-9-mini-transcribe",
-        "o9",
-    ];
-    let claude = [
-        "claude-opus-9",
-        "claude-sonnet-9",
-        "claude-sonnet-8-20280101",
-        "claude-haiku-9",
-        "claude-fable-9",
-    ];
-    let open = [
-        "llama-9-70b",
-        "llama-9-8b",
-        "llama-9-17b-128e",
-        "llama-guard-9-8b",
-        "qwen-9-8b",
-        "llama-9-405b",
-    ];
-    let cases: [(&[&str], _, _); 10] = [
-        (
-            &GEMINI,
-            "gemini-9-flash",
-            "gemini-9.5-flash gemini-8-flash gemini-8-flash-lite gemini-10-flash-preview",
-        ),
-        (&GEMINI, "gemini-9-flash-lite", "gemini-8-flash-lite"),
-        (&GEMINI, "gemini-10-argon", ""),
-        (
-            &GEMINI,
-            "gemini-8-pro",
-            "gemini-9-pro gemini-9.5-flash gemini-9-flash gemini-8-flash gemini-8-flash-lite",
-        ),
-        (&openai, "gpt-9", "gpt-9-mini gpt-9-nano"),
-        (&openai, "gpt-9-mini", "gpt-9-nano"),
-        (&openai, "gemini-9-pro", "gpt-9-mini gpt-9-nano"),
-        (
-            &claude,
-            "claude-sonnet-9",
-            "claude-sonnet-8-20280101 claude-haiku-9",
-        ),
-        (&open, "llama-9-70b", "llama-9-8b"),
-        (&["auto", "a-mini"], "b-mini", "auto"),
-    ];
-    for (names, first, expected) in cases {
-        assert_eq!(picked(&plain(names), first), expected, "{first}");
-    }
-}
-
-#[test]
-fn listed_prices_outrank_family_words_in_each_format() {
-    let priced = |id, prompt, completion| json!({"id": id, "pricing": {"prompt": prompt, "completion": completion}});
-    let router = json!({"data": [
-        priced("a/first-mini", "0.000001", "0.000004"), priced("b/dear-lite", "0.000001", "0.000005"),
-        priced("b/cheap-pro", "0.000001", "0.000002"), priced("c/one:free", "0", "0"), priced("openrouter/auto", "-1", "-1"),
-        {"id": "d/painter", "pricing": {"prompt": "0", "completion": "0"}, "architecture": {"output_modalities": ["image", "text"]}},
-    ]});
-    assert_eq!(picked(&router, "a/first-mini"), "b/cheap-pro c/one:free");
-    assert_eq!(picked(&router, "e/retired:free"), "c/one:free");
-    assert_eq!(picked(&router, "of-another-provider"), "c/one:free");
-
-    let rented = |id, kind, price| json!({"id": id, "type": kind, "pricing": {"input": price, "output": price}});
-    let together = [
-        ("a/x", "chat", 1.0),
-        ("a/y", "chat", 0.5),
-        ("a/hourly", "chat", 0.0),
-        ("a/z", "rerank", 0.1),
-    ];
-    assert_eq!(
-        picked(
-            &together
-                .map(|(id, kind, price)| rented(id, kind, price))
-                .into(),
-            "a/x"
-        ),
-        "a/y"
-    );
-
-    let grok = |id, price| json!({"id": id, "aliases": [format!("{id}-best")], "prompt_text_token_price": price, "completion_text_token_price": price});
-    assert_eq!(
-        picked(
-            &json!({"models": [grok("x", 200), grok("y", 100), grok("z", 300)]}),
-            "x-best"
-        ),
-        "y"
-    );
-
-    let hosted = |id, prices: [f64; 2]| json!({"id": id, "providers": prices.map(|it| json!({"pricing": {"input": it, "output": it}}))});
-    let hub = json!({"data": [hosted("a/x", [1.0, 2.0]), hosted("a/y", [0.1, 3.0]), hosted("a/z", [0.1, 2.0])]});
-    assert_eq!(picked(&hub, "a/x"), "a/z");
-}
 
 #[tokio::test]
 async fn it_works_on_the_first_run_and_later_from_the_stored_list() {
@@ -185,10 +73,8 @@ async fn it_helps_at_once_when_it_is_added_after_the_quota_is_spent() {
 
 #[tokio::test]
 async fn another_providers_auto_picks_from_that_providers_list() {
-    let (home, other) = (
-        provider(|_| Some(daily())).await,
-        provider(|_| Some(daily())).await,
-    );
+    let home = provider(|_| Some(daily())).await;
+    let other = provider(|_| Some(daily())).await;
     other.set_list(Reply::json(
         200,
         &plain(&["their-large", "their-small", "named-small"]),

@@ -2,21 +2,15 @@
 
 use std::time::Instant;
 
-use guard_wire::catalog::Coverage;
-use guard_wire::lists::check::{Presence, presence};
-use guard_wire::lists::read::Listing;
-
 use super::*;
 use crate::support::provider::*;
 use crate::support::{chat::Chat, github::GitHub, server::Piece};
 
 #[tokio::test]
 async fn a_misspelt_fallback_is_told_once_from_one_list_a_day_and_its_issue_closes_with_the_fix() {
-    let (upstream, github, chat) = (
-        unhurried().await,
-        GitHub::start().await,
-        Chat::start("slack").await,
-    );
+    let upstream = unhurried().await;
+    let github = GitHub::start().await;
+    let chat = Chat::start("slack").await;
     upstream.set_list(gemini_list(&["first", "second-model"]));
     let job = github
         .point(job(&upstream.url))
@@ -157,12 +151,10 @@ async fn a_list_that_is_slow_refused_or_damaged_changes_nothing() {
 
 #[tokio::test]
 async fn each_key_goes_only_to_its_own_provider_and_only_if_that_is_named_or_called() {
-    let (home, named, claude, idle) = (
-        unhurried().await,
-        unhurried().await,
-        unhurried().await,
-        unhurried().await,
-    );
+    let home = unhurried().await;
+    let named = unhurried().await;
+    let claude = unhurried().await;
+    let idle = unhurried().await;
     named.set_list(Reply::json(200, &plain(&["listed", "the-key-for-groq"])));
     let job = (job(&idle.url).env("OPENAI_BASE_URL", format!("{}/v1", home.url)))
         .env("GROQ_BASE_URL", &named.url)
@@ -220,7 +212,8 @@ async fn each_key_goes_only_to_its_own_provider_and_only_if_that_is_named_or_cal
 
 #[tokio::test]
 async fn a_bare_name_needs_to_be_listed_by_only_one_of_the_providers_that_the_job_calls() {
-    let (google, relay) = (unhurried().await, unhurried().await);
+    let google = unhurried().await;
+    let relay = unhurried().await;
     google.set_list(gemini_list(&["first", "second"]));
     relay.set_list(Reply::json(200, &plain(&["first", "other"])));
     let job = job(&google.url)
@@ -228,40 +221,6 @@ async fn a_bare_name_needs_to_be_listed_by_only_one_of_the_providers_that_the_jo
         .input("fallback_models", "second");
     assert_eq!(job.run("chat first a; ask first b").await.verdict(), "ok");
     assert_eq!(job.run("chat first a").await.verdict(), "ok model_gone");
-}
-
-#[test]
-fn only_a_name_that_no_listed_one_stands_for_is_absent() {
-    let list = json!({"data": [
-        {"id": "claude-sonnet-9-5-20290929"}, {"id": "claude-opus-9-20290101"}, {"id": "llama9:latest"},
-        {"id": "vendor/paid"}, {"id": "grok-9-0709", "aliases": ["grok-best"]}, {"id": "models/gemini-9-flash"},
-        {"id": "gpt-9-2029-01-01"}, {"id": "withdrawn", "active": false}, {"id": "claude-old", "lifecycle": "retired"},
-    ]});
-    let listing = Listing::read(list.to_string().as_bytes()).unwrap();
-    let judge = |name| presence(&listing, Some(Coverage::Whole), name, &[]);
-    let listed = "claude-sonnet-9-5 claude-sonnet-9-5-latest claude-opus-9-0 llama9 vendor/paid:nitro grok-best \
-                  gemini-9-flash models/gemini-9-flash gpt-9";
-    for name in listed.split(' ') {
-        assert_eq!(judge(name), Presence::Listed, "{name}");
-    }
-    for name in "claude-sonnet-9 vendor/paid:free llama9:70b gemini-9-flash-001 gpt-9-2028-01-01 withdrawn claude-old"
-        .split(' ')
-    {
-        assert!(matches!(judge(name), Presence::Absent(_)), "{name}");
-    }
-    assert_eq!(judge("@preset/mine"), Presence::Unknown);
-    assert_eq!(
-        presence(&listing, Some(Coverage::Partial), "new", &["llama9"]),
-        Presence::Unknown
-    );
-    assert_eq!(
-        presence(&listing, None, "new", &["a-deployment"]),
-        Presence::Unknown
-    );
-    assert_eq!(
-        presence(&listing, None, "new", &["llama9"]),
-        Presence::Absent(None)
-    );
 }
 
 #[tokio::test]

@@ -1,31 +1,11 @@
-//! The classifier, the log scanner and `explain`. The samples are written for these tests, in the providers' formats.
+//! The `explain` command. The samples are written for these tests, in the providers' formats.
 
-mod answers;
 mod explain;
-mod logs;
-mod refusals;
 
-use chrono::{DateTime, Utc};
-use guard_wire::classify::classify;
-use guard_wire::diagnosis::Diagnosis;
-use http::HeaderMap;
 use serde_json::json;
 
 const NOW: &str = "2026-07-14T12:00:00Z";
 const DAY: &str = "GenerateRequestsPerDayPerProjectPerModel-FreeTier";
-const MINUTE: &str = "GenerateRequestsPerMinutePerProjectPerModel-FreeTier";
-
-fn now() -> DateTime<Utc> {
-    crate::support::at(NOW)
-}
-
-fn judge(status: u16, headers: &[(&'static str, &str)], body: &str) -> Option<Diagnosis> {
-    let headers: HeaderMap = headers
-        .iter()
-        .map(|(name, value)| (name.parse().unwrap(), value.parse().unwrap()))
-        .collect();
-    classify(status, &headers, body.as_bytes(), now())
-}
 
 fn error(message: &str) -> String {
     json!({ "error": { "message": message } }).to_string()
@@ -48,34 +28,4 @@ fn gemini_quota(violations: &[(&str, Option<&str>)]) -> String {
     let message = "You exceeded your current quota, please check your plan and billing details.";
     let body = json!({ "error": { "code": 429, "message": message, "status": "RESOURCE_EXHAUSTED", "details": details } });
     serde_json::to_string_pretty(&body).unwrap()
-}
-
-fn mutate(random: &mut fastrand::Rng, sample: &str) -> Vec<u8> {
-    let pieces = [
-        "\"",
-        "\\",
-        "{",
-        "}",
-        "[",
-        "]",
-        "\n",
-        "\r\n",
-        "é",
-        "\\ud83d",
-        "99999999999999999999999",
-        "data:",
-        "│",
-        "\x1b[",
-    ];
-    let mut bytes = sample.as_bytes().to_vec();
-    for _ in 0..random.usize(1..6) {
-        let at = random.usize(..=bytes.len());
-        match random.u8(..4) {
-            0 => bytes.truncate(at),
-            1 => bytes.insert(at, random.u8(..)),
-            2 => drop(bytes.drain(at..bytes.len().min(at + 9))),
-            _ => drop(bytes.splice(at..at, random.choice(pieces).unwrap().bytes())),
-        }
-    }
-    bytes
 }

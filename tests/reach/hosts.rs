@@ -1,7 +1,5 @@
 //! Which hosts are guarded: the built-in ones, and those that the step's variables name as a model's address.
 
-use guard_base::env::Env;
-use guard_wire::variables::upstreams;
 use serde_json::json;
 
 use super::*;
@@ -104,26 +102,4 @@ async fn two_providers_behind_one_relay_keep_their_own_quotas() {
     ))
     .await;
     assert_eq!(asked(&hosts), ["first", "second", "first", "second"]);
-}
-
-#[test]
-fn only_a_name_that_says_so_is_taken_for_a_model_s_address() {
-    let is_taken =
-        |name| !upstreams(&Env::from_iter([(name, "https://other.example/v1")]), &[]).is_empty();
-    let models = "AI_API_BASE LLM_BASE_URL AZURE_OPENAI_ENDPOINT OAI_BASE MY_CLAUDE_API_URL MODEL_BASE_URL llm_url_2";
-    let others = "AI_NEWS_URL API_BASE_URL BASE_URL MODEL_URL OLLAMA_HOST SLACK_WEBHOOK_URL GITHUB_API_URL URL AI";
-    assert_eq!(
-        models
-            .split(' ')
-            .filter(|name| !is_taken(*name))
-            .collect::<Vec<_>>(),
-        [""; 0]
-    );
-    assert_eq!(
-        others
-            .split(' ')
-            .filter(|name| is_taken(*name))
-            .collect::<Vec<_>>(),
-        [""; 0]
-    );
 }

@@ -1,8 +1,10 @@
-//! What a diagnosis means to a person, and what to do about it.
+//! Words a diagnosis (what a provider's error means) for a person: the cause, and the steps to take. Reports, issues
+//! and the `explain` command all use these sentences. It also words the warnings about requests that the guard cannot
+//! read.
 
 use guard_base::text::{counted, cut, one_line, span};
 
-use crate::catalog::{Profile, Provider};
+use crate::catalog::{Profile, Provider, USUAL_QUOTA_OWNER};
 use crate::diagnosis::{Class, Diagnosis, Measure};
 use crate::reset::Reset;
 
@@ -16,10 +18,8 @@ pub fn cause(diagnosis: &Diagnosis) -> String {
         .model
         .as_deref()
         .map(|model| cut(&one_line(model), 80));
-    let (model, subject) = (
-        name.as_deref().unwrap_or("the model"),
-        name.as_deref().unwrap_or("The model"),
-    );
+    let model = name.as_deref().unwrap_or("the model");
+    let subject = name.as_deref().unwrap_or("The model");
     let limit = allowance(diagnosis)
         .map(|limit| format!(" ({limit})"))
         .unwrap_or_default();
@@ -81,7 +81,7 @@ pub fn steps(diagnosis: &Diagnosis) -> Vec<String> {
     steps_where(diagnosis, true)
 }
 
-/// Advice to use `fallback_models`, if the command's requests go through the gateway.
+/// Returns `step`, which advises `fallback_models`, only if the command's requests go through the gateway.
 fn if_guarded(is_guarded: bool, step: &'static str) -> &'static str {
     let otherwise = "Change the model in the command itself: its requests do not go through the guard, \
                      so fallback_models cannot help it.";
@@ -105,6 +105,7 @@ pub fn unreached(has_proxy: bool, is_job: bool) -> String {
     format!("{reach} If it calls none, set `gateway: false`.")
 }
 
+/// The warning for a client that speaks only HTTP/2, which the proxy does not read.
 pub fn only_http_2(host: &str) -> String {
     format!(
         "gRPC or other HTTP/2 calls to {host} were passed on unread, with no fallback. To guard the \
@@ -112,6 +113,7 @@ pub fn only_http_2(host: &str) -> String {
     )
 }
 
+/// The warning for a client that did not trust the proxy's certificate in this run.
 pub fn refused_certificate(host: &str) -> String {
     format!(
         "a client refused the guard's certificate for {host}, so the guard broke one connection. From now on, in later \
@@ -119,6 +121,7 @@ pub fn refused_certificate(host: &str) -> String {
     )
 }
 
+/// The warning for a client that did not trust the proxy's certificate in an earlier run.
 pub fn refused_certificate_earlier(host: &str) -> String {
     format!(
         "calls to {host} were passed on unread, with no fallback, since a client of this step once refused the \
@@ -126,6 +129,7 @@ pub fn refused_certificate_earlier(host: &str) -> String {
     )
 }
 
+/// The warning for a server whose own certificate the guard cannot verify.
 pub fn unknown_authority(host: &str) -> String {
     format!(
         "calls to {host} were passed on unread, with no fallback, since the guard cannot verify that server's \
@@ -137,6 +141,7 @@ pub fn web_socket(host: &str) -> String {
     format!("a WebSocket to {host} was passed on as it is, with no fallback")
 }
 
+/// Like `steps`. `is_guarded` says whether the command's requests go through the gateway.
 pub fn steps_where(diagnosis: &Diagnosis, is_guarded: bool) -> Vec<String> {
     let fallback = if_guarded(
         is_guarded,
@@ -214,39 +219,44 @@ pub fn steps_where(diagnosis: &Diagnosis, is_guarded: bool) -> Vec<String> {
             "Read the provider's message and correct the request: sending it again is unlikely to help.",
         ],
     };
-    particular(diagnosis)
+    steps_from_details(diagnosis)
         .into_iter()
         .chain(fixed.iter().map(|step| (*step).to_owned()))
         .collect()
 }
 
-fn particular(diagnosis: &Diagnosis) -> Vec<String> {
+/// The steps whose words depend on the provider, or on the wait that the error names.
+fn steps_from_details(diagnosis: &Diagnosis) -> Vec<String> {
     let profile = profile(diagnosis);
     match diagnosis.class {
-        Class::Overloaded => vec![
-            match profile.and_then(|it| Some((it.title, it.status_page?))) {
-                Some((title, page)) => format!("See whether {title} reports an outage: {page}"),
-                None => "See whether the provider's status page reports an outage.".to_owned(),
-            },
-        ],
+        Class::Overloaded => {
+            if let Some(Profile {
+                title,
+                status_page: Some(page),
+                ..
+            }) = profile
+            {
+                vec![format!("See whether {title} reports an outage: {page}")]
+            } else {
+                vec!["See whether the provider's status page reports an outage.".to_owned()]
+            }
+        }
         Class::RateLimited => {
             let wait = diagnosis.wait.map_or_else(|| "a minute".to_owned(), span);
-            let unsure =
-                diagnosis.provider == Some(Provider::Gemini) && diagnosis.measure.is_none();
-            let doubt = "If it fails again, the daily quota may be spent: Gemini names short waits for that too.";
-            [format!("Wait {wait} and try again.")]
-                .into_iter()
-                .chain(unsure.then(|| doubt.to_owned()))
-                .collect()
+            let mut steps = vec![format!("Wait {wait} and try again.")];
+            if let Some(profile) = profile
+                && profile.names_short_wait_for_daily_quota
+                && diagnosis.measure.is_none()
+            {
+                let title = profile.title;
+                steps.push(format!("If it fails again, the daily quota may be spent: {title} names short waits for that too."));
+            }
+            steps
         }
         Class::DailyQuota => {
-            let owner = if diagnosis.provider == Some(Provider::Gemini) {
-                "project"
-            } else {
-                "project or account"
-            };
+            let owner = profile.map_or(USUAL_QUOTA_OWNER, |profile| profile.quota_owner);
             vec![
-                comeback(diagnosis),
+                wait_for_reset(diagnosis),
                 format!("More keys in one {owner} add nothing: they share its quota."),
             ]
         }
@@ -258,11 +268,23 @@ fn particular(diagnosis: &Diagnosis) -> Vec<String> {
                 "Check that {key} reaches the step, and that its project may use the API."
             )]
         }
-        _ => Vec::new(),
+        Class::Ambiguous429
+        | Class::ZeroQuota
+        | Class::ModelGone
+        | Class::Billing
+        | Class::Region
+        | Class::BadParameter
+        | Class::TooLarge
+        | Class::Empty
+        | Class::Truncated
+        | Class::Malformed
+        | Class::Blocked
+        | Class::Other => Vec::new(),
     }
 }
 
-fn comeback(diagnosis: &Diagnosis) -> String {
+/// The step that says when a spent daily quota is back.
+fn wait_for_reset(diagnosis: &Diagnosis) -> String {
     match (
         profile(diagnosis).map(|profile| profile.reset),
         diagnosis.wait,

@@ -1,8 +1,9 @@
-//! Reads the most output tokens that a model takes from its refusal of more.
+//! Reads from a provider's refusal how many output tokens a request may ask for. `tuning` then lowers the request's
+//! output cap (`max_tokens` and the like) to that number. Here, `sent` is the cap that the refused request had.
 
 use guard_base::pattern::Pattern;
 
-/// Smaller numbers are statuses and the low ends of ranges.
+/// The lowest number that counts as a ceiling. Smaller ones are HTTP statuses and the low ends of ranges.
 const LOWEST: u64 = 512;
 
 static CAP: Pattern = Pattern::new(
@@ -11,9 +12,10 @@ static CAP: Pattern = Pattern::new(
 static BOUND: Pattern = Pattern::new(
     r"at most|up to|less than|greater than|exceed|too (?:large|high|big)|maximum|range|between|limit|<=|≤| > |范围|超过",
 );
-/// What is left beside one prompt, or one balance, is no ceiling of the model's.
+/// Words of a bound that depends on this prompt or on the account's balance, and so is not the model's own.
 static PASSING: Pattern = Pattern::new(r"(?:input|prompt)[_ ]tokens|afford|budget");
-/// Digits inside a name or an identifier are no number.
+/// Captures a number between the words that make it exclusive. It matches names too, so that digits inside a name are
+/// passed over.
 static NUMBER: Pattern = Pattern::new(
     r"(less than |< )?[`'\x22]?([a-z_][\w./:-]*\w|\d{1,3}(?:,\d{3})+\b|\d[\w-]*)([`'\x22]? ?\(exclusive)?",
 );
@@ -23,7 +25,7 @@ pub fn named(message: &str, sent: u64) -> Option<u64> {
     if !CAP.is_in(message) || !BOUND.is_in(message) || PASSING.is_in(message) {
         return None;
     }
-    // `[1,512]` is a range, and `max_tokens:9000` a name and its value.
+    // Without a space, the range `[1,512]` would read as one number, and `max_tokens:9000` as one name.
     let text = message
         .replace("[1,", "[1, ")
         .replace("[0,", "[0, ")
@@ -39,7 +41,8 @@ pub fn named(message: &str, sent: u64) -> Option<u64> {
     bounds.filter(|bound| (LOWEST..sent).contains(bound)).max()
 }
 
-/// Providers only estimate a prompt, and a report should not list a number for each request.
+/// The room is rounded down to a multiple of this, because providers only estimate a prompt's size, and a report
+/// should not list a number for each request.
 const ROOM_STEP: u64 = 1024;
 
 /// A bound on the prompt and the output cap together.
@@ -54,5 +57,10 @@ pub fn room(message: &str, sent: u64) -> Option<u64> {
     let number = |pattern: &Pattern| pattern.value(message)?.parse::<u64>().ok();
     let prompt = number(&PROMPT).or_else(|| number(&TOTAL)?.checked_sub(sent))?;
     let left = number(&WINDOW)?.checked_sub(prompt)?;
-    Some(left / ROOM_STEP * ROOM_STEP).filter(|room| (ROOM_STEP..sent).contains(room))
+    let room = left / ROOM_STEP * ROOM_STEP;
+    if (ROOM_STEP..sent).contains(&room) {
+        Some(room)
+    } else {
+        None
+    }
 }

@@ -1,4 +1,5 @@
-//! The models that a request may go to, in order.
+//! The chain: the models that the user lists for a request to go to, in order. `settings` reads it from the inputs,
+//! and `routes` applies it to a request. This file also holds `ModelKey`, under which quota is counted.
 
 use std::fmt;
 
@@ -7,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::reset::Reset;
 
-/// In the chain, it stands for models from the provider's own list.
+/// The entry that stands for models picked from the provider's own list.
 pub const AUTO: &str = "auto";
 
 /// One model as the user named it.
@@ -33,6 +34,7 @@ impl fmt::Display for ChainEntry {
     }
 }
 
+/// The `model` and `fallback_models` inputs together.
 #[derive(Clone, Debug, Default)]
 pub struct Chain {
     /// Replaces the model that the command asks for.
@@ -41,7 +43,7 @@ pub struct Chain {
 }
 
 impl Chain {
-    /// Those that name a model.
+    /// The entries that name a model, so all but `auto`.
     pub fn entries(&self) -> impl Iterator<Item = &ChainEntry> {
         self.lead
             .iter()
@@ -53,12 +55,13 @@ impl Chain {
         self.fallbacks.iter().any(ChainEntry::is_auto)
     }
 
+    /// All entries, joined by commas.
     pub fn text(&self) -> String {
         self.lead.iter().chain(&self.fallbacks).join(",")
     }
 }
 
-/// For an entry as text, with or without its provider.
+/// Whether an entry, as text with or without its provider, is `auto`.
 pub fn is_auto(entry: &str) -> bool {
     entry
         .split_once(':')
@@ -66,12 +69,12 @@ pub fn is_auto(entry: &str) -> bool {
         .eq_ignore_ascii_case(AUTO)
 }
 
-/// As OpenRouter marks a model that needs no credit.
+/// Whether the name has OpenRouter's mark for a model that needs no credit.
 pub fn is_free_model(name: &str) -> bool {
     name.ends_with(":free") || name.ends_with("/free")
 }
 
-/// What one quota belongs to.
+/// One model of one account at one provider: the thing that a quota belongs to.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct ModelKey {
     pub provider: String,
@@ -90,6 +93,7 @@ impl ModelKey {
     }
 }
 
+/// A model that the router can choose, and when its quota day ends.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Candidate {
     pub key: ModelKey,

@@ -1,4 +1,5 @@
-//! What a provider's refusal means.
+//! What went wrong with a request to a model: a class, and the details that the provider gave. `classify` and `logs`
+//! make a diagnosis, the router acts on it, and `advice` words it for a person.
 
 use std::time::Duration;
 
@@ -8,24 +9,35 @@ use guard_base::text::name_of;
 
 use crate::catalog::Provider;
 
+/// The kind of failure. The names appear in reports and in the stored state.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Class {
+    /// The provider is busy, down or out of reach.
     Overloaded,
+    /// A limit for a minute or another short period was hit.
     RateLimited,
+    /// A limit was hit, and the error does not say which.
     #[serde(rename = "ambiguous_429")]
     Ambiguous429,
     DailyQuota,
+    /// The account's limit for the model is 0, so no wait helps.
     ZeroQuota,
+    /// The model is retired, misspelled or not open to the account.
     ModelGone,
     Billing,
     Auth,
     Region,
+    /// The model rejects a setting in the request.
     BadParameter,
     TooLarge,
+    /// The reply holds no text, tool call or media.
     Empty,
+    /// The answer stopped before its end.
     Truncated,
+    /// The reply is not the kind of answer that was asked for.
     Malformed,
+    /// A safety filter stopped the prompt or the answer.
     Blocked,
     #[default]
     Other,
@@ -36,7 +48,7 @@ impl Class {
         name_of(self)
     }
 
-    /// Quota that comes back by itself.
+    /// Whether a quota is spent that comes back by itself.
     pub fn is_spent_quota(self) -> bool {
         matches!(
             self,
@@ -44,17 +56,17 @@ impl Class {
         )
     }
 
-    /// Holds for every model behind the key.
+    /// Whether the failure holds for every model behind the key.
     pub fn is_account_wide(self) -> bool {
         matches!(self, Self::Billing | Self::Auth | Self::Region)
     }
 
-    /// One generation went wrong, and the next may not.
+    /// Whether one generation went wrong, so that the next may not.
     pub fn is_bad_answer(self) -> bool {
         matches!(self, Self::Empty | Self::Truncated | Self::Malformed)
     }
 
-    /// The model is reachable and has quota; it only could not serve this request.
+    /// Whether the model is reachable and has quota, and only could not serve this request.
     pub fn is_about_the_request(self) -> bool {
         self.is_bad_answer()
             || matches!(
@@ -63,6 +75,7 @@ impl Class {
             )
     }
 
+    /// Whether the failure lasts until a person changes something.
     pub fn needs_person(self) -> bool {
         self.is_account_wide() || matches!(self, Self::ZeroQuota | Self::ModelGone)
     }
@@ -78,6 +91,7 @@ pub enum Measure {
     TokensPerDay,
 }
 
+/// All that one error, or one bad answer, tells.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Diagnosis {
     pub class: Class,
@@ -92,7 +106,7 @@ pub struct Diagnosis {
     pub measure: Option<Measure>,
     /// How long the server asked us to wait, or how far off the reset it names is.
     pub wait: Option<Duration>,
-    /// An empty reply that the model ended of its own accord.
+    /// Whether the reply is empty because the model ended it of its own accord.
     pub finished: bool,
     /// The provider's own words, out of their wrapping.
     pub message: String,

@@ -1,4 +1,4 @@
-//! The answer of `explain`, for people and as JSON.
+//! The output of the `explain` command, which says what a saved response or log means, as text for people or as JSON.
 
 use std::{fmt::Write, time::Duration};
 
@@ -15,6 +15,7 @@ use crate::classify::saved::Form;
 use crate::diagnosis::{Class, Diagnosis, Measure};
 use crate::reset::Reset;
 
+/// Its fields, but for `rows`, are the keys of the JSON output.
 #[derive(Serialize)]
 pub struct Explanation {
     class: Option<Class>,
@@ -30,11 +31,13 @@ pub struct Explanation {
     next_reset: Option<String>,
     message: Option<String>,
     steps: Vec<String>,
+    /// The labels and values of the text output. A row with no value is left out.
     #[serde(skip)]
     rows: Vec<(&'static str, Option<String>)>,
 }
 
 impl Explanation {
+    /// `found` is `None` if the input holds no error.
     pub fn new(
         input: Form,
         found: Option<Diagnosis>,
@@ -43,20 +46,20 @@ impl Explanation {
     ) -> Self {
         let class = found.as_ref().map(|diagnosis| diagnosis.class);
         let mut diagnosis = found.unwrap_or_default();
-        for text in [
-            Some(&mut diagnosis.message),
-            diagnosis.model.as_mut(),
-            diagnosis.quota.as_mut(),
-        ]
-        .into_iter()
-        .flatten()
-        {
-            *text = redactor.clean(text);
-        }
-        let cause = match (class, input) {
-            (Some(_), _) => advice::cause(&diagnosis),
-            (None, Form::Log) => "No error from a model's API was found in this log.".to_owned(),
-            (None, _) => "This is a good answer: it holds no error.".to_owned(),
+        diagnosis.message = redactor.clean(&diagnosis.message);
+        diagnosis.model = diagnosis.model.map(|model| redactor.clean(&model));
+        diagnosis.quota = diagnosis.quota.map(|quota| redactor.clean(&quota));
+        let cause = if class.is_some() {
+            advice::cause(&diagnosis)
+        } else if input == Form::Log {
+            "No error from a model's API was found in this log.".to_owned()
+        } else {
+            "This is a good answer: it holds no error.".to_owned()
+        };
+        let steps = if class.is_some() {
+            advice::steps(&diagnosis)
+        } else {
+            Vec::new()
         };
         let reset = next_reset(&diagnosis, now);
         let message = Some(diagnosis.message.clone()).filter(|message| !message.is_empty());
@@ -89,7 +92,7 @@ impl Explanation {
             class,
             input,
             cause,
-            steps: class.map(|_| advice::steps(&diagnosis)).unwrap_or_default(),
+            steps,
             status: diagnosis.status,
             provider: diagnosis.provider,
             model: diagnosis.model,
@@ -107,11 +110,8 @@ impl Explanation {
         let mut text = format!("{}\n", self.cause);
         if self.class.is_some() {
             text.push('\n');
-            for (label, value) in self
-                .rows
-                .iter()
-                .filter_map(|(label, value)| Some((label, value.as_ref()?)))
-            {
+            for (label, value) in &self.rows {
+                let Some(value) = value else { continue };
                 let _ = writeln!(text, "{:<10}{}", format!("{label}:"), one_line(value));
             }
             text.push_str("\nWhat to do:\n");
@@ -123,27 +123,28 @@ impl Explanation {
     }
 
     pub fn json(&self) -> serde_json::Result<String> {
-        // The runner obeys `##[` anywhere in a line; the escape reads back as the same text.
+        // GitHub's runner takes `##[` anywhere in a line for a command. The JSON escape hides it, and reads back as
+        // the same text.
         Ok(serde_json::to_string_pretty(self)?.replace("##[", "##\\u005b") + "\n")
     }
 }
 
-/// Known where the provider's day ends at a fixed time, and the error names no other.
+/// When a spent daily quota comes back, if the provider's day ends at a fixed time.
 fn next_reset(diagnosis: &Diagnosis, now: DateTime<Utc>) -> Option<DateTime<Utc>> {
     let reset = diagnosis.provider?.profile().reset;
-    (diagnosis.class == Class::DailyQuota && reset != Reset::Continuous).then(|| reset.next(now))
+    if diagnosis.class != Class::DailyQuota || reset == Reset::Continuous {
+        return None;
+    }
+    Some(reset.next(now))
 }
 
-fn wait_row(class: Class, wait: Duration, fixed_reset: bool) -> String {
-    let futile = matches!(class, Class::ZeroQuota | Class::TooLarge)
-        || (fixed_reset && wait.as_secs() <= 60);
-    format!(
-        "{}{}",
-        span(wait),
-        if futile {
-            " (as the error says, but it will not help)"
-        } else {
-            ""
-        }
-    )
+/// The wait that the error names, with a warning where waiting that long is of no use.
+fn wait_row(class: Class, wait: Duration, has_fixed_reset: bool) -> String {
+    let no_wait_helps = matches!(class, Class::ZeroQuota | Class::TooLarge);
+    let is_too_short = has_fixed_reset && wait.as_secs() <= 60;
+    if no_wait_helps || is_too_short {
+        format!("{} (as the error says, but it will not help)", span(wait))
+    } else {
+        span(wait)
+    }
 }

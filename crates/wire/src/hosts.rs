@@ -1,4 +1,7 @@
-//! The hosts that a client can name itself and be guarded.
+//! Lists the hosts whose requests the guard's proxy reads.
+//!
+//! A client can reach the guard in two ways: through a base-URL variable that the guard has changed, or by calling a
+//! provider's host by name through `HTTPS_PROXY`. This file serves the second way.
 
 use itertools::Itertools;
 use url::{Host, Position, Url};
@@ -8,55 +11,11 @@ use guard_base::env::Env;
 use crate::catalog::Provider;
 use crate::upstream::{SIMULATOR_VARIABLE, Upstream};
 
-/// Each customer has a host of their own, and `*` stands for its first label.
-const AZURE_HOSTS: [&str; 3] = [
-    "*.openai.azure.com",
-    "*.cognitiveservices.azure.com",
-    "*.services.ai.azure.com",
-];
-const VERTEX_HOSTS: [&str; 3] = [
-    "aiplatform.googleapis.com",
-    "aiplatform.us.rep.googleapis.com",
-    "aiplatform.eu.rep.googleapis.com",
-];
-/// Each has the host `REGION-aiplatform.googleapis.com`. No wildcard covers these without covering all of Google's APIs.
-const VERTEX_REGIONS: [&str; 30] = [
-    "asia-east1",
-    "asia-east2",
-    "asia-northeast1",
-    "asia-northeast3",
-    "asia-south1",
-    "asia-southeast1",
-    "australia-southeast1",
-    "europe-central2",
-    "europe-north1",
-    "europe-southwest1",
-    "europe-west1",
-    "europe-west2",
-    "europe-west3",
-    "europe-west4",
-    "europe-west6",
-    "europe-west8",
-    "europe-west9",
-    "me-central1",
-    "me-central2",
-    "me-west1",
-    "northamerica-northeast1",
-    "southamerica-east1",
-    "us-central1",
-    "us-east1",
-    "us-east4",
-    "us-east5",
-    "us-south1",
-    "us-west1",
-    "us-west3",
-    "us-west4",
-];
-
-/// A host that serves models. A client asks for it by name, so nothing about the address is guessed.
+/// A host that serves models, and that a client asks the proxy for by name.
 #[derive(Clone, Debug)]
 pub struct NamedHost {
     pub origin: Url,
+    /// Where its requests are sent on to.
     pub upstream: Upstream,
 }
 
@@ -64,9 +23,9 @@ pub struct NamedHost {
 pub fn named_hosts(env: &Env, own: &[(String, Url)], of_variables: &[Upstream]) -> Vec<NamedHost> {
     let mut hosts = built_in();
     if let Some(simulator) = env.get(SIMULATOR_VARIABLE) {
-        hosts
-            .iter_mut()
-            .for_each(|host| host.upstream.base = host.upstream.in_simulator(simulator));
+        for host in &mut hosts {
+            host.upstream.base = host.upstream.in_simulator(simulator);
+        }
     }
     for (name, url) in own {
         // Entries that share a host differ in their paths, so a request to the host belongs to none of them.
@@ -87,12 +46,14 @@ pub fn named_hosts(env: &Env, own: &[(String, Url)], of_variables: &[Upstream]) 
             is_host: true,
             ..upstream.at_root()
         };
-        hosts.extend(upstream.origin().map(|origin| NamedHost {
-            origin,
-            upstream: at_root,
-        }));
+        if let Some(origin) = upstream.origin() {
+            hosts.push(NamedHost {
+                origin,
+                upstream: at_root,
+            });
+        }
     }
-    // No client is sent through a proxy for loopback.
+    // Clients bypass a proxy for loopback addresses, so no request for such a host would arrive.
     hosts
         .into_iter()
         .filter(|host| !is_loopback(&host.origin))
@@ -100,6 +61,7 @@ pub fn named_hosts(env: &Env, own: &[(String, Url)], of_variables: &[Upstream]) 
         .collect()
 }
 
+/// The hosts in the catalog: the providers' own, then those of their cloud services.
 fn built_in() -> Vec<NamedHost> {
     let at = |host: &str, provider, own_name| {
         NamedHost::at(
@@ -112,16 +74,20 @@ fn built_in() -> Vec<NamedHost> {
     for provider in Provider::ALL {
         hosts.extend(provider.hosts().filter_map(|host| at(host, provider, None)));
     }
-    hosts.extend(
-        AZURE_HOSTS
-            .iter()
-            .filter_map(|host| at(host, Provider::COMPATIBLE, Some("azure"))),
-    );
-    let regional = VERTEX_REGIONS.map(|region| format!("{region}-aiplatform.googleapis.com"));
-    let vertex = VERTEX_HOSTS
+    // Cloud services that have a name of their own are listed first.
+    let clouds = Provider::ALL
         .into_iter()
-        .chain(regional.iter().map(String::as_str));
-    hosts.extend(vertex.filter_map(|host| at(host, Provider::Gemini, None)));
+        .filter_map(|provider| Some((provider, provider.profile().cloud.as_ref()?)))
+        .sorted_by_key(|(_, cloud)| cloud.own_name.is_none());
+    for (provider, cloud) in clouds {
+        for host in cloud.hosts {
+            hosts.extend(at(host, provider, cloud.own_name));
+        }
+        for region in cloud.regions {
+            let host = format!("{region}{}", cloud.regional_suffix);
+            hosts.extend(at(&host, provider, cloud.own_name));
+        }
+    }
     hosts
 }
 
@@ -140,7 +106,7 @@ impl NamedHost {
         })
     }
 
-    /// This host, if `origin` is the same or fits its wildcard.
+    /// This host for a request to `origin`, with any wildcard filled in. `None` if `origin` is another host.
     pub fn serving(&self, origin: &Url) -> Option<Self> {
         if self.origin == *origin {
             return Some(self.clone());

@@ -1,12 +1,13 @@
-//! The variables that hold providers' keys.
+//! Recognises the variables that give access to a model. A rehearsal uses this to keep real keys from the command, and
+//! the reader of workflow files to tell which providers a job calls.
 
-use crate::catalog::Provider;
+use crate::catalog::{NameSign, Provider};
 
 /// Variables that hold a model's key, beside those in the catalog.
 pub const OTHER_KEY_VARIABLES: [&str; 4] =
     ["AI_API_KEY", "LLM_API_KEY", "COHERE_API_KEY", "CO_API_KEY"];
 
-/// It opens Hugging Face's models, and also its files.
+/// Hugging Face's token, which a command may need for downloading files as well as for calling models.
 pub const GENERAL_KEY_VARIABLE: &str = "HF_TOKEN";
 
 /// Where Vercel's AI SDK looks for a Gemini key.
@@ -14,43 +15,53 @@ pub const AI_SDK_KEY_VARIABLE: &str = "GOOGLE_GENERATIVE_AI_API_KEY";
 
 /// Whether the variable leads an SDK to a provider by a login or a cloud account, and not by an API key.
 pub fn is_other_access_variable(name: &str) -> bool {
-    matches!(name, "ANTHROPIC_AUTH_TOKEN" | "CLAUDE_CODE_OAUTH_TOKEN")
-        || matches!(
-            name,
-            "GOOGLE_APPLICATION_CREDENTIALS" | "GOOGLE_VERTEX_BASE_URL"
-        )
-        || ["AZURE_OPENAI_", "GOOGLE_GENAI_USE_"]
-            .iter()
-            .any(|prefix| name.starts_with(prefix))
+    Provider::ALL
+        .into_iter()
+        .flat_map(|provider| provider.profile().other_access_variables)
+        .any(|known| match known.strip_suffix('*') {
+            Some(prefix) => name.starts_with(prefix),
+            None => name == *known,
+        })
 }
 
-/// Whether lower-case `text` names its key, its host or one of its actions.
+/// Whether `text`, a part of a workflow in lower case, names the provider's key, its host or one of its actions.
 pub fn names_provider(text: &str, provider: Provider) -> bool {
-    let profile = provider.profile();
-    let others: &[&str] = match provider {
-        Provider::Gemini => &[
-            "gemini-cli",
-            "google_api_key",
-            "google_generative_ai",
-            "google_ai_api_key",
-        ],
-        Provider::Anthropic => &["claude-code", "claude_code", "claude_api_key"],
-        Provider::OpenAi => &["openai/codex"],
-        _ => &[],
-    };
-    let names_key = |(at, name): (usize, &str)| match provider {
-        // Its token serves much else.
-        Provider::HuggingFace => false,
-        // As in `vertexai_api_key`.
-        Provider::XAi if text[..at].ends_with(char::is_alphabetic) => false,
-        _ => ["_api", "-api", "_key", "_token"]
-            .iter()
-            .any(|ending| text[at + name.len()..].starts_with(ending)),
-    };
-    text.match_indices(profile.name).any(names_key)
-        || others
-            .iter()
-            .copied()
+    let signs = provider.profile().workflow_signs.iter().copied();
+    names_key(text, provider)
+        || signs
             .chain(provider.hosts())
             .any(|sign| text.contains(sign))
+}
+
+/// Whether `text` holds the provider's name followed by a word for a key, as in `groq_api_key`.
+fn names_key(text: &str, provider: Provider) -> bool {
+    let profile = provider.profile();
+    text.match_indices(profile.name).any(|(start, name)| {
+        let name_counts = match profile.name_sign {
+            NameSign::Anywhere => true,
+            NameSign::AtStartOfWord => !text[..start].ends_with(char::is_alphabetic),
+            NameSign::Never => false,
+        };
+        let rest = &text[start + name.len()..];
+        name_counts
+            && ["_api", "-api", "_key", "_token"]
+                .iter()
+                .any(|ending| rest.starts_with(ending))
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_workflow_names_a_provider_only_by_a_key_that_is_for_its_models() {
+        assert!(names_provider("secrets.xai_api_key", Provider::XAi));
+        assert!(names_provider(
+            "https://api.moonshot.cn/v1",
+            Provider::Moonshot
+        ));
+        assert!(!names_provider("vertexai_api_key", Provider::XAi));
+        assert!(!names_provider("huggingface_token", Provider::HuggingFace));
+    }
 }

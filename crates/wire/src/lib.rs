@@ -1,8 +1,13 @@
-//! The model providers: their addresses, keys, wire formats, errors and quota days.
+//! What quota-guard knows about model providers, with no I/O: their addresses, keys, API formats, errors and quota
+//! days.
+//!
+//! Start at `catalog`, the table of providers. `request` reads a client's request, `routes` lists the models that can
+//! take it, and `translate` rewrites it for another provider. `classify` and `answer` judge the reply, `logs` finds an
+//! error in a command's output, and `advice` words the result for a person.
 
 pub mod advice;
 pub mod answer;
-mod belonging;
+
 pub mod catalog;
 mod ceiling;
 pub mod chain;
@@ -19,7 +24,10 @@ pub mod logs;
 pub mod request;
 pub mod reset;
 pub mod routes;
+mod served;
 pub mod settings;
+#[cfg(test)]
+mod test_samples;
 pub mod tokens;
 pub mod translate;
 pub mod tuning;

@@ -1,4 +1,7 @@
 //! Reads rate-limit headers, whether sent as headers or quoted in an error's text.
+//!
+//! A header's name holds a role (`limit`, `remaining` or `reset`) and a subject, such as `requests-day`. The headers
+//! with one subject describe one quota.
 
 use std::collections::BTreeMap;
 
@@ -11,6 +14,7 @@ use crate::catalog::{Period, Provider};
 static QUOTED: Pattern =
     Pattern::new(r#"\b((?:x|anthropic)-ratelimit-[\w-]+)["']?(?::| =>|,) ?["']?([\w.:+-]+)"#);
 
+/// How many requests a reply's headers say that the account may send.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Allowance {
     pub per_minute: Option<u64>,
@@ -36,30 +40,24 @@ impl RateLimit<'_> {
     }
 }
 
-/// Runs on every healthy reply, so it uses no regular expression.
+/// The request limits in a reply's headers. This runs on every healthy reply, so it uses no regular expression.
 pub fn allowance(provider: Option<Provider>, headers: &HeaderMap) -> Allowance {
-    let is_daily_by_default =
-        provider.is_some_and(|it| it.profile().request_limit_period == Some(Period::Day));
+    let is_daily_by_default = provider
+        .is_some_and(|provider| provider.profile().request_limit_period == Some(Period::Day));
     let mut allowance = Allowance::default();
-    for (
-        subject,
-        RateLimit {
-            limit, remaining, ..
-        },
-    ) in parse(sent(headers))
-    {
+    for (subject, quota) in parse(sent(headers)) {
         let has = |wanted: &str| subject.split('-').any(|word| word == wanted);
-        let names_no_period = !subject.contains('-');
         if !has("requests") && !has("req") {
             continue;
         }
-        if has("day") || names_no_period && is_daily_by_default {
-            allowance.per_day = limit.or(allowance.per_day);
-            allowance.left_today = remaining
-                .and_then(|text| text.parse().ok())
-                .or(allowance.left_today);
+        let names_no_period = !subject.contains('-');
+        let is_daily = has("day") || (names_no_period && is_daily_by_default);
+        if is_daily {
+            let remaining = quota.remaining.and_then(|text| text.parse().ok());
+            allowance.per_day = quota.limit.or(allowance.per_day);
+            allowance.left_today = remaining.or(allowance.left_today);
         } else if has("minute") || names_no_period {
-            allowance.per_minute = limit.or(allowance.per_minute);
+            allowance.per_minute = quota.limit.or(allowance.per_minute);
         }
     }
     allowance
@@ -70,10 +68,12 @@ pub fn of_error<'a>(headers: &'a HeaderMap, text: &'a str) -> BTreeMap<String, R
     parse(sent(headers).chain(QUOTED.all(text)))
 }
 
+/// `text` without the rate-limit headers that it quotes, whose names would read as words of the error.
 pub fn without_headers(text: &str) -> String {
     QUOTED.replace(text, "")
 }
 
+/// The name and value of each rate-limit header.
 fn sent(headers: &HeaderMap) -> impl Iterator<Item = [&str; 2]> {
     let limits = headers
         .iter()

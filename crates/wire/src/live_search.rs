@@ -1,10 +1,12 @@
-//! Tells whether an answer rests on a search of the web, and so holds only for the time when it was made.
+//! Tells whether an answer rests on a search of the web. Such an answer holds only for the time when it was made,
+//! which matters to a caller that would store it and use it again.
 
 use std::sync::LazyLock;
 
 use regex::bytes::Regex;
 
-/// Tools and switches. A quotation mark inside a JSON string is escaped, so a prompt cannot match.
+/// The tools and switches that turn a search on. A quotation mark inside a JSON string is escaped, so a prompt cannot
+/// match.
 static IN_REQUEST: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
         r#"(?x)
@@ -32,6 +34,7 @@ fn pattern(text: &str) -> Regex {
     Regex::new(&format!("(?i-u){text}")).expect("a constant pattern")
 }
 
+/// Whether the model's name, the request's body or the answer's body shows a search.
 pub fn was_used(model: &str, request: &[u8], answer: &[u8]) -> bool {
     IN_MODEL.is_match(model.as_bytes())
         || IN_REQUEST.is_match(request)

@@ -1,4 +1,5 @@
-//! What a client's request asks for, and the same request for another model.
+//! Reads what a client's request asks for, and writes the same request for another model of the same API. The gateway
+//! reads each request here before it chooses a model. A dialect is the format of one API.
 
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::ops::Range;
@@ -28,6 +29,7 @@ const SERVER_STATE: [&str; 6] = [
     "container",
     "background",
 ];
+/// More such fields, which count only in Gemini's Interactions API.
 const INTERACTION_STATE: [&str; 5] = [
     "previous_interaction_id",
     CONTINUATION,
@@ -35,12 +37,14 @@ const INTERACTION_STATE: [&str; 5] = [
     "environment",
     "webhook_config",
 ];
-/// Asks for the rest of an answer.
+/// The field that asks for the rest of an earlier answer.
 const CONTINUATION: &str = "continuation_token";
 
+/// The field that holds the conversation, in each dialect.
 const CONVERSATION: [&str; 3] = ["messages", "contents", "input"];
 const KEY_PARAMETERS: [&str; 4] = ["key", "api_key", "api-key", "apikey"];
-/// The SDKs that Stainless generates send the first two, and Google's the third. All are in seconds.
+/// Headers that give the client's timeout in seconds. The SDKs that Stainless generates send the first two, and
+/// Google's the third.
 const TIMEOUT_HEADERS: [&str; 3] = [
     "x-stainless-read-timeout",
     "x-stainless-timeout",
@@ -48,9 +52,11 @@ const TIMEOUT_HEADERS: [&str; 3] = [
 ];
 const LONGEST_TIMEOUT: Duration = Duration::from_secs(86_400);
 
-/// The same for requests that differ at most in their model and key.
+/// A digest that is the same for requests that differ at most in their model and key.
 pub type Fingerprint = [u8; 32];
 
+/// The API that a request is written for. `Chat` (chat completions) and `Responses` are OpenAI's, `Messages` is
+/// Anthropic's, and `Gemini` (`generateContent`) and `Interactions` are Google's.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Dialect {
     Gemini,
@@ -77,6 +83,7 @@ impl Dialect {
     }
 }
 
+/// Where a request names its model, as a range of bytes.
 #[derive(Clone, Debug)]
 enum ModelPlace {
     Path(Range<usize>),
@@ -86,6 +93,7 @@ enum ModelPlace {
     Unreadable,
 }
 
+/// What the guard needs to know about one request to a model.
 #[derive(Clone, Debug)]
 pub struct ModelRequest {
     pub format: Dialect,
@@ -95,7 +103,7 @@ pub struct ModelRequest {
     pub prompt: u64,
     pub streamed: bool,
     pub wants: AnswerFormat,
-    /// No other model could stand in.
+    /// Whether it must go to the model that it names, because no other could stand in.
     pub pinned: bool,
     /// The field that pins it to something which its provider holds.
     pub server_state: Option<&'static str>,
@@ -128,29 +136,32 @@ impl ModelRequest {
         let model = model.filter(|model: &String| !model.is_empty());
         let is_set = |name: &&str| field(name).is_some_and(|raw| !["null", "false"].contains(&raw));
         let is_interaction = format == Dialect::Interactions;
-        let server_state = SERVER_STATE
-            .into_iter()
-            .chain(INTERACTION_STATE.into_iter().filter(|_| is_interaction))
-            .find(is_set);
+        let mut server_state = SERVER_STATE.into_iter().find(is_set);
+        if is_interaction && server_state.is_none() {
+            server_state = INTERACTION_STATE.into_iter().find(is_set);
+        }
+
         let config = field("generationConfig").or(field("generation_config"));
-        let pinned = format == Dialect::Embedding
-            || matches!(place, ModelPlace::Unreadable)
-            || path.contains("/deployments/")
-            || server_state.is_some()
-            || is_interaction && field("response_format").is_some_and(is_media_format)
-            || wants_media(
-                model.as_deref(),
-                config,
-                field("modalities").or(field("response_modalities")),
-            );
+        let modalities = field("modalities").or(field("response_modalities"));
+        let is_tied_to_model = format == Dialect::Embedding || server_state.is_some();
+        // An Azure deployment is one model, whatever the body says.
+        let is_model_fixed =
+            matches!(place, ModelPlace::Unreadable) || path.contains("/deployments/");
+        let has_media_format =
+            is_interaction && field("response_format").is_some_and(is_media_format);
+        let pinned = is_tied_to_model
+            || is_model_fixed
+            || has_media_format
+            || wants_media(model.as_deref(), config, modalities);
+
         let streamed = path.ends_with("streamGenerateContent") || field("stream") == Some("true");
         let prompt = BuildHasherDefault::<DefaultHasher>::new()
             .hash_one(CONVERSATION.into_iter().find_map(field));
-        let wants = fields
-            .as_ref()
-            .filter(|_| !is_set(&CONTINUATION))
-            .map(AnswerFormat::read)
-            .unwrap_or_default();
+        // The rest of an earlier answer is only a part, so it cannot be held to a format.
+        let wants = match &fields {
+            Some(fields) if !is_set(&CONTINUATION) => AnswerFormat::read(fields),
+            _ => AnswerFormat::default(),
+        };
         Self {
             format,
             path: path.to_owned(),
@@ -165,7 +176,7 @@ impl ModelRequest {
     }
 
     /// The path and body with `model` in place of the one asked for, and every other byte as it was.
-    /// `None` is the same body.
+    /// The body is `None` if it does not change.
     pub fn for_model(&self, model: &str, body: &[u8]) -> (String, Option<Bytes>) {
         let mut path = self.path.clone();
         let quoted = || Value::from(model).to_string();
@@ -184,6 +195,7 @@ impl ModelRequest {
                     .into(),
             ),
             ModelPlace::Missing => {
+                // The model goes in right after the object's opening brace.
                 let rest = &body.trim_ascii_start()[1..];
                 let comma = if rest.trim_ascii_start().starts_with(b"}") {
                     ""
@@ -201,13 +213,15 @@ impl ModelRequest {
         (path, body)
     }
 
-    /// Leaves out the model and the key, so that a repeat with another of either matches.
+    /// A digest of the request without its model and key, so that a repeat with another of either matches.
     pub fn fingerprint(&self, query: &str, body: &[u8]) -> Fingerprint {
-        let (in_path, in_body) = match &self.place {
-            ModelPlace::Path(span) => (span.clone(), 0..0),
-            ModelPlace::Body(span) => (0..0, span.clone()),
-            ModelPlace::Missing | ModelPlace::Unreadable => (0..0, 0..0),
-        };
+        let mut in_path = 0..0;
+        let mut in_body = 0..0;
+        match &self.place {
+            ModelPlace::Path(span) => in_path = span.clone(),
+            ModelPlace::Body(span) => in_body = span.clone(),
+            ModelPlace::Missing | ModelPlace::Unreadable => {}
+        }
         let mut hash = Sha256::new()
             .chain_update(&self.path[..in_path.start])
             .chain_update(&self.path[in_path.end..]);
@@ -224,7 +238,7 @@ impl ModelRequest {
     }
 }
 
-/// Gemini's older clients repeat the path's model in the body.
+/// `body` with `model` as its `model` field, if it has one. Gemini's older clients repeat the path's model there.
 fn body_naming(model: &str, body: &[u8]) -> Option<Bytes> {
     let mut fields = serde_json::from_slice::<Fields>(body).ok()?;
     let name = serde_json::value::to_raw_value(&format!("models/{model}")).ok()?;
@@ -232,36 +246,32 @@ fn body_naming(model: &str, body: &[u8]) -> Option<Bytes> {
     serde_json::to_vec(&fields).ok().map(Bytes::from)
 }
 
-/// The conversation ends with a tool's result, after which a model may well have nothing to add.
+/// Whether the conversation ends with a tool's result, after which a model may well have nothing to add.
 pub fn ends_with_tool_result(body: &[u8]) -> bool {
-    let last_turn = || {
-        let fields = serde_json::from_slice::<Fields>(body).ok()?;
-        let turns = CONVERSATION.iter().find_map(|name| fields.get(*name))?;
-        serde_json::from_str::<Value>(
-            serde_json::from_str::<Vec<&RawValue>>(turns.get())
-                .ok()?
-                .last()?
-                .get(),
-        )
-        .ok()
+    let Some(turn) = last_turn(body) else {
+        return false;
     };
-    let is_result = |part: &Value| {
-        matches!(part["role"].as_str(), Some("tool" | "function"))
-            || part["type"].as_str().is_some_and(|kind| {
-                ["tool_result", "function_result"].contains(&kind) || kind.ends_with("_call_output")
-            })
-            || ["functionResponse", "function_response"]
-                .iter()
-                .any(|name| part[name].is_object())
-    };
-    last_turn().is_some_and(|turn| {
-        is_result(&turn)
-            || ["content", "parts"]
-                .iter()
-                .filter_map(|name| turn[name].as_array())
-                .flatten()
-                .any(is_result)
-    })
+    let mut parts = ["content", "parts"]
+        .iter()
+        .filter_map(|name| turn[name].as_array())
+        .flatten();
+    is_tool_result(&turn) || parts.any(is_tool_result)
+}
+
+fn last_turn(body: &[u8]) -> Option<Value> {
+    let fields = serde_json::from_slice::<Fields>(body).ok()?;
+    let conversation = CONVERSATION.iter().find_map(|name| fields.get(*name))?;
+    let turns: Vec<&RawValue> = serde_json::from_str(conversation.get()).ok()?;
+    serde_json::from_str(turns.last()?.get()).ok()
+}
+
+fn is_tool_result(part: &Value) -> bool {
+    let by_role = matches!(part["role"].as_str(), Some("tool" | "function"));
+    let kind = part["type"].as_str().unwrap_or_default();
+    let by_type =
+        ["tool_result", "function_result"].contains(&kind) || kind.ends_with("_call_output");
+    let by_field = part["functionResponse"].is_object() || part["function_response"].is_object();
+    by_role || by_type || by_field
 }
 
 /// The `M` of Gemini's `…/models/M:action`.
@@ -270,7 +280,8 @@ fn model_in_path(path: &str) -> Option<Range<usize>> {
     Some(start..start + path[start..].rfind(':')?)
 }
 
-/// Speech and pictures need a model made for them, which the chain's text models are not.
+/// Whether the request asks for speech or pictures. Those need a model made for them, which the chain's text models
+/// are not.
 fn wants_media(model: Option<&str>, gemini_config: Option<&str>, modalities: Option<&str>) -> bool {
     let config = gemini_config
         .and_then(|raw| serde_json::from_str::<Fields>(raw).ok())
@@ -306,31 +317,23 @@ pub fn declared_timeout(headers: &HeaderMap) -> Option<Duration> {
 /// The client's key, in whichever form it came.
 pub fn credential(headers: &HeaderMap, query: &str) -> Option<String> {
     let header = |name: &str| {
-        headers
-            .get(name)?
-            .to_str()
-            .ok()
-            .map(str::trim)
-            .filter(|value| !value.is_empty())
+        let value = headers.get(name)?.to_str().ok()?.trim();
+        if value.is_empty() { None } else { Some(value) }
     };
-    let bearer = || {
-        header("authorization").and_then(|value| {
-            value
-                .split_whitespace()
-                .take(2)
-                .last()
-                .filter(|key| !key.eq_ignore_ascii_case("bearer"))
-        })
-    };
-    let in_header = ["x-goog-api-key", "x-api-key", "api-key"]
+    if let Some(key) = ["x-goog-api-key", "x-api-key", "api-key"]
         .into_iter()
         .find_map(header)
-        .or_else(bearer);
-    let in_query = || {
-        url::form_urlencoded::parse(query.as_bytes())
-            .find(|(name, key)| KEY_PARAMETERS.contains(&&**name) && !key.is_empty())
-    };
-    in_header
-        .map(str::to_owned)
-        .or_else(|| in_query().map(|(_, key)| key.into_owned()))
+    {
+        return Some(key.to_owned());
+    }
+    // The key follows a scheme such as `Bearer`, or stands alone.
+    if let Some(authorization) = header("authorization")
+        && let Some(key) = authorization.split_whitespace().take(2).last()
+        && !key.eq_ignore_ascii_case("bearer")
+    {
+        return Some(key.to_owned());
+    }
+    url::form_urlencoded::parse(query.as_bytes())
+        .find(|(name, key)| KEY_PARAMETERS.contains(&&**name) && !key.is_empty())
+        .map(|(_, key)| key.into_owned())
 }

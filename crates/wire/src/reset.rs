@@ -1,10 +1,12 @@
-//! When a provider's quota day ends.
+//! When a provider's quota day ends, and so when a spent daily quota comes back. Each provider's row in the catalog
+//! names its `Reset`.
 
 use chrono::{DateTime, Days, NaiveDate, NaiveTime, TimeDelta, TimeZone, Utc};
 use chrono_tz::America::Los_Angeles;
 use chrono_tz::Tz;
 use serde::{Deserialize, Serialize};
 
+/// The moment at which a provider's daily quotas start again.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Reset {
@@ -16,6 +18,7 @@ pub enum Reset {
 }
 
 impl Reset {
+    /// The quota day that `at` falls in.
     pub fn day(self, at: DateTime<Utc>) -> NaiveDate {
         at.with_timezone(&self.zone()).date_naive()
     }
@@ -40,7 +43,7 @@ impl Reset {
     }
 }
 
-/// Later than the clocks of two machines can honestly differ.
+/// Whether `at` is further after `now` than a difference between two machines' clocks would explain.
 pub fn is_in_future(at: DateTime<Utc>, now: DateTime<Utc>) -> bool {
     at - now > TimeDelta::minutes(5)
 }

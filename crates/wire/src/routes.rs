@@ -1,4 +1,8 @@
-//! The chain of models that a request can use, and the upstreams that requests can be for.
+//! Works out which models a request may go to, at which address and with which key.
+//!
+//! The chain is the user's list of models: an optional lead, which replaces the model that the command asks for, and
+//! then the fallbacks. An upstream is a server that a client's request was meant for. A route is the chain applied to
+//! one kind of request, and each model on it is a target. The router then chooses among the targets by their quota.
 
 use serde::{Deserialize, Serialize};
 use url::Url;
@@ -6,40 +10,75 @@ use url::Url;
 use guard_base::env::Env;
 use guard_base::text::short_hash;
 
-use crate::belonging::Belonging;
 use crate::catalog::Provider;
 use crate::chain::{Candidate, Chain, ChainEntry, ModelKey};
 use crate::hosts::{NamedHost, named_hosts};
 use crate::lists::KnownLists;
+use crate::lists::names;
+use crate::request::Dialect;
 use crate::reset::Reset;
+use crate::served::{self, Served};
 use crate::upstream::{Upstream, join, key_of};
-use crate::{belonging, variables};
+use crate::variables;
 
 /// A kind of request that the job sends, remembered so that the next run knows its chain before it starts.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct RequestKind {
     /// The name of its upstream: a variable or a host.
     pub variable: String,
+    /// A digest of the request's key, or of the project that the user named.
     pub account: String,
+    /// The model that the request names.
     pub asked: Option<String>,
-    /// A chat-completions request, which other providers take as it is.
+    /// Whether it is a chat-completions request, which other providers take as it is.
     pub portable: bool,
 }
 
-/// A provider that requests can cross to, with its own key.
+/// A provider that a request can be sent to in place of its own, with that provider's key.
 #[derive(Clone)]
 pub struct OtherProvider {
     name: String,
+    /// `None` for a server from the `providers` input.
     provider: Option<Provider>,
+    /// Its chat-completions endpoint.
     pub url: String,
     pub key: Option<String>,
 }
 
+impl OtherProvider {
+    /// A server from the `providers` input. Its key is in the variable `NAME_API_KEY`.
+    fn of_user(name: &str, base: &Url, env: &Env) -> Self {
+        let base = base
+            .as_str()
+            .trim_end_matches('/')
+            .trim_end_matches("/chat/completions");
+        let key_variable = format!("{}_API_KEY", name.to_uppercase().replace('-', "_"));
+        Self {
+            name: name.to_owned(),
+            provider: None,
+            url: format!("{base}/chat/completions"),
+            key: env.get(&key_variable).map(str::to_owned),
+        }
+    }
+
+    /// The catalog's provider `owner`, at the address of `upstream`.
+    fn built_in(owner: Provider, upstream: &Upstream, env: &Env) -> Self {
+        let profile = owner.profile();
+        Self {
+            name: profile.name.to_owned(),
+            provider: Some(upstream.provider),
+            url: join(&upstream.base, profile.chat_path),
+            key: key_of(owner, env).map(str::to_owned),
+        }
+    }
+}
+
+/// One model that a request can be sent to.
 #[derive(Clone)]
 pub struct Target {
     /// The model as people read it.
     pub label: String,
-    /// As the user listed it.
+    /// The chain's entry, as the user listed it.
     pub entry: String,
     pub candidate: Candidate,
     pub provider: Option<Provider>,
@@ -47,8 +86,10 @@ pub struct Target {
     pub other: Option<OtherProvider>,
 }
 
+/// Gives the reason why a target cannot take the request, if there is one.
 type Objection<'a> = &'a dyn Fn(&Target) -> Option<String>;
 
+/// The models that one kind of request can go to, in order.
 #[derive(Default)]
 pub struct Route {
     pub targets: Vec<Target>,
@@ -57,26 +98,30 @@ pub struct Route {
 }
 
 impl Route {
+    /// Moves each target against which `objection` has a reason to `skipped`.
     fn sift(&mut self, objection: Objection) {
-        let skipped = &mut self.skipped;
-        self.targets.retain(|it| {
-            objection(it)
-                .map(|reason| skipped.push((it.label.clone(), reason)))
-                .is_none()
-        });
+        self.targets.retain(|target| match objection(target) {
+            Some(reason) => {
+                self.skipped.push((target.label.clone(), reason));
+                false
+            }
+            None => true,
+        })
     }
 }
 
+/// The chain and every known address, from which the route of any request is made.
 #[derive(Clone)]
 pub struct Routes {
-    /// Those that the step's variables give.
+    /// The upstreams that the step's variables give.
     pub upstreams: Vec<Upstream>,
-    /// Each provider at its usual address, for the digest and for kinds of request that name an unset variable.
+    /// Each provider at its usual address, for the news digest and for kinds of request that name an unset variable.
     defaults: Vec<Upstream>,
     pub hosts: Vec<NamedHost>,
     pub lists: KnownLists,
     others: Vec<OtherProvider>,
     chain: Chain,
+    /// If the user named a project, all keys count as one account.
     project: Option<String>,
 }
 
@@ -87,33 +132,17 @@ impl Routes {
         let defaults: Vec<Upstream> = Provider::ALL
             .map(|provider| Upstream::by_default(provider, env))
             .into();
-        let own = named.iter().map(|(name, base)| OtherProvider {
-            name: name.clone(),
-            provider: None,
-            url: format!(
-                "{}/chat/completions",
-                base.as_str()
-                    .trim_end_matches('/')
-                    .trim_end_matches("/chat/completions")
-            ),
-            key: env
-                .get(&format!(
-                    "{}_API_KEY",
-                    name.to_uppercase().replace('-', "_")
-                ))
-                .map(str::to_owned),
-        });
-        let known = defaults.iter().map(|default| {
-            let profile = default.owner.profile();
-            let upstream = home(default, &upstreams);
-            OtherProvider {
-                name: profile.name.to_owned(),
-                provider: Some(upstream.provider),
-                url: join(&upstream.base, profile.chat_path),
-                key: key_of(default.owner, env).map(str::to_owned),
-            }
-        });
-        let others = own.chain(known).collect();
+        let mut others = Vec::new();
+        for (name, base) in named {
+            others.push(OtherProvider::of_user(name, base, env));
+        }
+        for default in &defaults {
+            others.push(OtherProvider::built_in(
+                default.owner,
+                home(default, &upstreams),
+                env,
+            ));
+        }
         let hosts = named_hosts(env, named, &upstreams);
         Self {
             upstreams,
@@ -130,13 +159,14 @@ impl Routes {
         &self.chain
     }
 
-    /// The user's own entry outranks a built-in name.
+    /// Whether `name` is a server from the `providers` input, which outranks a built-in provider of that name.
     fn is_own(&self, name: &str) -> bool {
         self.others
             .iter()
             .any(|other| other.name == name && other.provider.is_none())
     }
 
+    /// The upstream that the variable or host `name` stands for.
     pub fn upstream(&self, name: &str) -> Option<&Upstream> {
         let hosts = self.hosts.iter().map(|host| &host.upstream);
         let named = self
@@ -144,13 +174,14 @@ impl Routes {
             .iter()
             .chain(hosts)
             .find(|upstream| upstream.name == name);
-        named.or_else(|| {
-            let default = self
-                .defaults
-                .iter()
-                .find(|it| it.owner.profile().base_variables.contains(&name))?;
-            Some(home(default, &self.upstreams))
-        })
+        if named.is_some() {
+            return named;
+        }
+        let default = self
+            .defaults
+            .iter()
+            .find(|default| default.owner.profile().base_variables.contains(&name))?;
+        Some(home(default, &self.upstreams))
     }
 
     /// The upstream of a request to `host`, and the path behind it. One relay can serve several providers, each under
@@ -167,26 +198,24 @@ impl Routes {
         (upstream.clone(), rest)
     }
 
+    /// The digest under which the quota of `key` is counted.
     pub fn account(&self, key: Option<&str>) -> String {
         short_hash(self.project.as_deref().or(key).unwrap_or_default())
     }
 
-    /// Changes when any provider's key does, and with it what earlier runs learned.
+    /// A digest of all providers' keys. When it changes, what earlier runs learned may no longer hold.
     pub fn keys_digest(&self) -> String {
-        // A provider that joins the catalog must not change the digests that are stored.
-        let counts = |it: &&OtherProvider| {
-            it.provider.is_none()
-                || Provider::named(&it.name).is_some_and(|it| it.profile().is_major)
-                || it.key.is_some()
-        };
-        short_hash(
-            &self
-                .others
-                .iter()
-                .filter(counts)
-                .map(|other| self.account(other.key.as_deref()))
-                .collect::<String>(),
-        )
+        let mut accounts = String::new();
+        for other in &self.others {
+            let is_users_own = other.provider.is_none();
+            let is_major =
+                Provider::named(&other.name).is_some_and(|provider| provider.profile().is_major);
+            // Other providers count only with a key, so that a new row in the catalog changes no stored digest.
+            if is_users_own || is_major || other.key.is_some() {
+                accounts.push_str(&self.account(other.key.as_deref()));
+            }
+        }
+        short_hash(&accounts)
     }
 
     /// The likeliest request of a job that has not run yet: to the first provider whose key is set.
@@ -195,10 +224,10 @@ impl Routes {
             .defaults
             .iter()
             .find(|default| key_of(default.owner, env).is_some());
-        let upstream = keyed.map(|default| home(default, &self.upstreams));
-        let upstream = upstream
-            .or(self.upstreams.first())
-            .or(self.defaults.first())?;
+        let upstream = match keyed {
+            Some(default) => home(default, &self.upstreams),
+            None => self.upstreams.first().or(self.defaults.first())?,
+        };
         let key = key_of(upstream.owner, env);
         Some(RequestKind {
             variable: upstream.name.clone(),
@@ -208,6 +237,7 @@ impl Routes {
         })
     }
 
+    /// When the quota day ends at the provider that the job most likely calls.
     pub fn home_reset(&self, env: &Env) -> Reset {
         let upstream = self
             .guess_kind(env)
@@ -217,7 +247,7 @@ impl Routes {
             .unwrap_or_default()
     }
 
-    /// Only the model asked for.
+    /// The route of a request that no other model can take: only the model that it asks for.
     pub fn pinned_route(&self, kind: &RequestKind) -> Route {
         let asked = ChainEntry {
             provider: None,
@@ -236,62 +266,66 @@ impl Routes {
     /// Skips each entry against which `objection` has a reason.
     pub fn route_without(&self, kind: &RequestKind, objection: Objection) -> Route {
         let mut route = Route::default();
-        // A guess must not replace a model that works, so such a lead only follows it.
-        let is_guess = |lead: &&ChainEntry| self.belonging(kind, lead) == Belonging::Unknown;
-        if let Some(lead) = self.chain.lead.as_ref().filter(|lead| !is_guess(lead)) {
-            self.extend(&mut route, kind, lead);
-            route.sift(objection);
-        }
-        if let Some(asked) = kind.asked.as_ref().filter(|_| route.targets.is_empty()) {
-            // A command may ask for QUOTA_GUARD_MODEL, which can name a provider.
-            let listed = self
-                .chain
-                .entries()
-                .find(|entry| entry.to_string() == *asked)
-                .cloned();
-            self.extend(
-                &mut route,
-                kind,
-                &listed.unwrap_or(ChainEntry {
-                    provider: None,
-                    model: asked.clone(),
-                }),
-            );
-        }
-        for entry in self
-            .chain
-            .lead
-            .iter()
-            .filter(is_guess)
-            .chain(&self.chain.fallbacks)
-        {
-            if entry.is_auto() {
-                self.pick(&mut route, kind, entry)
+        // A lead that this provider may not serve must not replace a model that works, so it becomes the first fallback.
+        let mut doubtful_lead = None;
+        if let Some(lead) = &self.chain.lead {
+            if self.served(kind, lead) == Served::Unknown {
+                doubtful_lead = Some(lead);
             } else {
-                self.extend(&mut route, kind, entry)
+                self.add_entry(&mut route, kind, lead);
+                route.sift(objection);
+            }
+        }
+        if let Some(asked) = &kind.asked
+            && route.targets.is_empty()
+        {
+            self.add_entry(&mut route, kind, &self.entry_for(asked));
+        }
+        for entry in doubtful_lead.into_iter().chain(&self.chain.fallbacks) {
+            if entry.is_auto() {
+                self.add_picks(&mut route, kind, entry);
+            } else {
+                self.add_entry(&mut route, kind, entry);
             }
         }
         route.sift(objection);
         route
     }
 
-    /// A client that names a host may call it beside the provider that the chain was written for.
-    fn belonging(&self, kind: &RequestKind, entry: &ChainEntry) -> Belonging {
-        let is_open = entry.provider.is_none()
-            && kind
-                .asked
-                .as_ref()
-                .is_some_and(|asked| *asked != entry.model);
-        let host = self
-            .upstream(&kind.variable)
-            .filter(|it| is_open && it.is_host);
-        let Some(host) = host else {
-            return Belonging::Here;
+    /// The model that a request asks for, as an entry. A command may ask for the value of `QUOTA_GUARD_MODEL`, which is an
+    /// entry of the chain and can name a provider.
+    fn entry_for(&self, asked: &str) -> ChainEntry {
+        match self
+            .chain
+            .entries()
+            .find(|entry| entry.to_string() == asked)
+        {
+            Some(listed) => listed.clone(),
+            None => ChainEntry {
+                provider: None,
+                model: asked.to_owned(),
+            },
+        }
+    }
+
+    /// Whether the request's own provider serves `entry`. That is in doubt only for a client that names a host, since it
+    /// may call several providers while the chain was written for one of them.
+    fn served(&self, kind: &RequestKind, entry: &ChainEntry) -> Served {
+        let is_other_model = kind
+            .asked
+            .as_ref()
+            .is_some_and(|asked| *asked != entry.model);
+        let Some(host) = self.upstream(&kind.variable) else {
+            return Served::Here;
         };
+        let is_in_doubt = host.is_host && entry.provider.is_none() && is_other_model;
+        if !is_in_doubt {
+            return Served::Here;
+        }
         if host.own_name.is_none() {
-            let known = belonging::of(&entry.model, host.provider);
-            if known != Belonging::Unknown {
-                return known;
+            let by_name = served::by_name(&entry.model, host.provider);
+            if by_name != Served::Unknown {
+                return by_name;
             }
         }
         // A provider that the chain names has its key for that, and not because the script calls it.
@@ -300,6 +334,7 @@ impl Routes {
                 .entries()
                 .any(|entry| entry.provider.as_ref() == Some(name))
         };
+        // A rival is another provider that the script seems to call, and that the entry could be meant for.
         let is_rival = |other: &OtherProvider| {
             let has_other_key = other
                 .key
@@ -307,114 +342,125 @@ impl Routes {
                 .is_some_and(|key| short_hash(key) != kind.account);
             let may_have_it = other
                 .provider
-                .is_none_or(|provider| belonging::may_be_at(&entry.model, provider));
+                .is_none_or(|provider| served::may_be_at(&entry.model, provider));
             has_other_key && may_have_it && !host.is_called(&other.name) && !is_chained(&other.name)
         };
         if self.others.iter().any(is_rival) {
-            Belonging::Unknown
+            Served::Unknown
         } else {
-            Belonging::Here
+            Served::Here
         }
     }
 
-    fn pick(&self, route: &mut Route, kind: &RequestKind, auto: &ChainEntry) {
+    /// Adds the models that the entry `auto` stands for, from the provider's list.
+    fn add_picks(&self, route: &mut Route, kind: &RequestKind, auto: &ChainEntry) {
         let before: Vec<&ModelKey> = route
             .targets
             .iter()
             .map(|target| &target.candidate.key)
             .collect();
-        match self
+        let picks = self
             .target(kind, auto)
-            .and_then(|place| self.lists.picks(&place.candidate.key, &before))
-        {
-            Ok(models) => {
-                let named = route.targets.len();
-                models.into_iter().for_each(|model| {
-                    self.extend(
-                        route,
-                        kind,
-                        &ChainEntry {
-                            model,
-                            ..auto.clone()
-                        },
-                    )
-                });
-                route.targets[named..]
-                    .iter_mut()
-                    .for_each(|target| target.entry = auto.to_string());
+            .and_then(|place| self.lists.picks(&place.candidate.key, &before));
+        let models = match picks {
+            Ok(models) => models,
+            Err(reason) => {
+                route.skipped.push((auto.to_string(), reason));
+                return;
             }
-            Err(reason) => route.skipped.push((auto.to_string(), reason)),
+        };
+        let first_pick = route.targets.len();
+        for model in models {
+            let entry = ChainEntry {
+                model,
+                ..auto.clone()
+            };
+            self.add_entry(route, kind, &entry);
+        }
+        for target in &mut route.targets[first_pick..] {
+            target.entry = auto.to_string();
         }
     }
 
-    fn extend(&self, route: &mut Route, kind: &RequestKind, entry: &ChainEntry) {
+    /// Adds the entry as a target, unless the route has that model already, or else notes why it is skipped.
+    fn add_entry(&self, route: &mut Route, kind: &RequestKind, entry: &ChainEntry) {
         match self.target(kind, entry) {
-            Ok(target)
-                if route
+            Ok(target) => {
+                let is_repeat = route
                     .targets
                     .iter()
-                    .any(|known| known.candidate.key == target.candidate.key) => {}
-            Ok(target) => route.targets.push(target),
+                    .any(|known| known.candidate.key == target.candidate.key);
+                if !is_repeat {
+                    route.targets.push(target);
+                }
+            }
             Err(reason) => route.skipped.push((entry.to_string(), reason)),
         }
     }
 
-    pub fn target(&self, kind: &RequestKind, entry: &ChainEntry) -> Result<Target, String> {
-        let upstream = self
-            .upstream(&kind.variable)
-            .ok_or("its provider is not behind the gateway")?;
-        if self.belonging(kind, entry) == Belonging::Elsewhere {
-            return Err(format!(
-                "it is no model of {}; write it as provider:model",
-                upstream.provider.profile().title
-            ));
+    /// The provider that `entry` sends a request to, or `None` if the request stays with `upstream` and its own key.
+    fn other_provider(
+        &self,
+        upstream: &Upstream,
+        entry: &ChainEntry,
+    ) -> Result<Option<&OtherProvider>, String> {
+        let Some(name) = &entry.provider else {
+            return Ok(None);
+        };
+        let is_outranked = upstream.own_name.is_none() && self.is_own(name);
+        if upstream.is_called(name) && !is_outranked {
+            return Ok(None);
         }
-        let is_away = |name: &&String| {
-            !upstream.is_called(name) || upstream.own_name.is_none() && self.is_own(name)
-        };
-        let other = match entry.provider.as_ref().filter(is_away) {
-            None => None,
-            Some(name) => Some(
-                self.others
-                    .iter()
-                    .find(|other| other.name == *name)
-                    .ok_or("unknown provider")?,
-            ),
-        };
-        if let Some(OtherProvider {
-            name,
-            key: None,
-            provider: Some(_),
-            ..
-        }) = other
-            && let Some(provider) = Provider::named(name)
-        {
+        let other = self
+            .others
+            .iter()
+            .find(|other| other.name == *name)
+            .ok_or("unknown provider")?;
+        // A built-in provider needs a key, while the user's own server may not.
+        let lacks_key = other.provider.is_some() && other.key.is_none();
+        if lacks_key && let Some(provider) = Provider::named(name) {
             return Err(format!(
                 "{} is not set",
                 provider.profile().key_variables[0]
             ));
         }
-        let provider = other.map_or(
-            upstream.own_name.is_none().then_some(upstream.provider),
-            |other| other.provider,
-        );
+        Ok(Some(other))
+    }
+
+    /// Where `entry` sends a request of this kind, or the reason why it cannot take one.
+    pub fn target(&self, kind: &RequestKind, entry: &ChainEntry) -> Result<Target, String> {
+        let upstream = self
+            .upstream(&kind.variable)
+            .ok_or("its provider is not behind the gateway")?;
+        if self.served(kind, entry) == Served::Elsewhere {
+            return Err(format!(
+                "it is no model of {}; write it as provider:model",
+                upstream.provider.profile().title
+            ));
+        }
+        let other = self.other_provider(upstream, entry)?;
+        let provider = match other {
+            Some(other) => other.provider,
+            None if upstream.own_name.is_some() => None,
+            None => Some(upstream.provider),
+        };
         let own_name = entry.provider.as_deref().or(upstream.own_name.as_deref());
         let name = provider
             .map(|provider| provider.profile().name)
             .or(own_name)
             .unwrap_or_default();
-        let model = match provider {
-            // `gemini/` is how LiteLLM's users know the name.
-            Some(Provider::Gemini) if !kind.portable => entry
-                .model
-                .trim_start_matches("gemini/")
-                .trim_start_matches("models/"),
-            _ => &entry.model,
+        // Gemini's own API takes a model's name without the prefixes that its list and LiteLLM add.
+        let speaks_gemini =
+            provider.is_some_and(|provider| provider.profile().native_dialect == Dialect::Gemini);
+        let model = if speaks_gemini && !kind.portable {
+            names::bare(&entry.model)
+        } else {
+            &entry.model
         };
-        let account = other.map_or_else(
-            || kind.account.clone(),
-            |other| self.account(other.key.as_deref()),
-        );
+        let account = match other {
+            Some(other) => self.account(other.key.as_deref()),
+            None => kind.account.clone(),
+        };
         Ok(Target {
             label: if other.is_some() {
                 entry.to_string()
@@ -444,3 +490,6 @@ fn home<'a>(default: &'a Upstream, given: &'a [Upstream]) -> &'a Upstream {
         .find(|upstream| variables.contains(&upstream.name.as_str()))
         .unwrap_or(default)
 }
+
+#[cfg(test)]
+mod tests;

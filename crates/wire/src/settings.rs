@@ -1,4 +1,5 @@
-//! Reads the model chain, and what goes with it.
+//! Reads the inputs `model`, `fallback_models` and `providers`. The first two make the chain: the models that a
+//! request may go to, in order. The third names the user's own servers, which are called `own` here.
 
 use anyhow::{Context, Result, ensure};
 use clap::ArgMatches;
@@ -20,7 +21,7 @@ inputs! {
 const LONGEST_CHAIN: usize = 40;
 const LONGEST_NAME: usize = 200;
 
-/// A list in `model` is a chain too: repository variables often hold one.
+/// The chain that the inputs give. `model` may hold a list too, since repository variables often do.
 pub fn chain(given: &InputValues, own: &[(String, Url)]) -> Chain {
     let read = |input| given.value(input, |text| entries(text, own));
     let mut leading = read(MODEL).into_iter().peekable();
@@ -32,29 +33,24 @@ pub fn chain(given: &InputValues, own: &[(String, Url)]) -> Chain {
     }
 }
 
-/// As an undefined variable leaves it. An input that was never given arrives as `LEFT_OUT` instead.
+/// Whether `fallback_models` is given but empty, as an undefined repository variable leaves it. An input that the
+/// workflow never mentions arrives as `LEFT_OUT` instead, and does not count.
 pub fn has_empty_fallbacks(args: &ArgMatches, env: &Env) -> bool {
-    let flags = args
-        .try_get_many::<String>(FALLBACK_MODELS.name)
-        .into_iter()
-        .flatten()
-        .flatten()
-        .map(String::as_str);
+    let mut texts: Vec<&str> = Vec::new();
+    if let Ok(Some(flags)) = args.try_get_many::<String>(FALLBACK_MODELS.name) {
+        texts.extend(flags.map(String::as_str));
+    }
     let variable = FALLBACK_MODELS.variable();
-    let texts: Vec<&str> = flags
-        .chain(
-            env.iter()
-                .filter(|(name, _)| *name == variable)
-                .map(|(_, it)| it),
-        )
-        .collect();
-    !texts.is_empty()
-        && texts
-            .iter()
-            .all(|text| values::list(text.trim_start_matches('\u{feff}')).is_empty())
+    for (name, value) in env.iter() {
+        if name == variable {
+            texts.push(value);
+        }
+    }
+    let is_empty_list = |text: &&str| values::list(text.trim_start_matches('\u{feff}')).is_empty();
+    !texts.is_empty() && texts.iter().all(is_empty_list)
 }
 
-/// Each `name=URL`. No error repeats a URL, which can hold a password.
+/// Reads a list of `name=URL`. No error repeats a URL, because a URL can hold a password.
 pub fn providers(text: &str) -> Result<Vec<(String, Url)>> {
     let read = |item: String| {
         let (name, url) = item.split_once('=').unwrap_or_default();
@@ -76,6 +72,7 @@ pub fn providers(text: &str) -> Result<Vec<(String, Url)>> {
     values::list(text).into_iter().map(read).collect()
 }
 
+/// Reads a list of models. The word `none` stands for no model.
 pub fn entries(text: &str, own: &[(String, Url)]) -> Result<Vec<ChainEntry>> {
     // No model's name holds a space, so spaces separate too, except after a provider's colon.
     let items: Vec<String> = values::list(text)
@@ -98,6 +95,7 @@ pub fn entries(text: &str, own: &[(String, Url)]) -> Result<Vec<ChainEntry>> {
         .collect()
 }
 
+/// Reads one `model` or `provider:model`.
 pub fn entry(text: &str, own: &[(String, Url)]) -> Result<ChainEntry> {
     ensure!(
         !text.contains("://"),
@@ -107,18 +105,7 @@ pub fn entry(text: &str, own: &[(String, Url)]) -> Result<ChainEntry> {
         text.len() <= LONGEST_NAME,
         "a name is over {LONGEST_NAME} characters; check the list's separators"
     );
-    // Other colons belong to the model, as in `llama3:8b` and `vendor/model:free`.
-    let prefixed = text.split_once(':').and_then(|(prefix, model)| {
-        let prefix = prefix.to_lowercase();
-        let is_own = own.iter().any(|(name, _)| *name == prefix);
-        let prefix = if prefix == "google" && !is_own {
-            "gemini".to_owned()
-        } else {
-            prefix
-        };
-        (is_own || Provider::named(&prefix).is_some()).then_some((prefix, model))
-    });
-    let (provider, model) = prefixed.map_or((None, text), |(prefix, model)| (Some(prefix), model));
+    let (provider, model) = split_provider(text, own);
     ensure!(
         model.contains(char::is_alphanumeric),
         "`{text}` names no model; write MODEL or PROVIDER:MODEL"
@@ -127,4 +114,21 @@ pub fn entry(text: &str, own: &[(String, Url)]) -> Result<ChainEntry> {
         provider,
         model: model.to_owned(),
     })
+}
+
+/// Splits off a leading `provider:`. Any other colon belongs to the model, as in `llama3:8b` and `vendor/model:free`.
+fn split_provider<'a>(text: &'a str, own: &[(String, Url)]) -> (Option<String>, &'a str) {
+    let Some((prefix, model)) = text.split_once(':') else {
+        return (None, text);
+    };
+    let prefix = prefix.to_lowercase();
+    if own.iter().any(|(name, _)| *name == prefix) {
+        return (Some(prefix), model);
+    }
+    for profile in Provider::ALL.map(Provider::profile) {
+        if profile.name == prefix || profile.other_names.contains(&prefix.as_str()) {
+            return (Some(profile.name.to_owned()), model);
+        }
+    }
+    (None, text)
 }

@@ -1,10 +1,11 @@
-//! The tokens that a reply says it used.
+//! Reads from a reply, in any provider's format, how many tokens it used. Reports and budgets add these up.
 
 use std::ops::Add;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+/// The fields whose sum is the input. A reply has only those of its own API.
 const INPUT: [&str; 7] = [
     "promptTokenCount",
     "toolUsePromptTokenCount",
@@ -30,6 +31,7 @@ pub struct Tokens {
 }
 
 impl Tokens {
+    /// The counts in a reply's body, or in one event of a stream.
     pub fn of(body: &Value) -> Option<Self> {
         let places = [
             &body["usageMetadata"],
@@ -40,15 +42,16 @@ impl Tokens {
         let usage = places.into_iter().find(|usage| usage.is_object())?;
         let count = |name: &&str| usage[*name].as_u64();
         let sum = |names: &[&str]| names.iter().filter_map(count).fold(0, u64::saturating_add);
-        // Routers add one dialect's names to another's totals.
-        let (input, output) = (count(&"prompt_tokens"), count(&"completion_tokens"));
+        // These two are totals. Routers send another API's fields beside them, which must not be added again.
+        let input = count(&"prompt_tokens");
+        let output = count(&"completion_tokens");
         Some(Self {
             input: input.unwrap_or_else(|| sum(&INPUT)),
             output: output.unwrap_or_else(|| sum(&OUTPUT)),
         })
     }
 
-    /// The events of a stream give running totals.
+    /// Merges the counts of two events of one stream. They are running totals, so the larger is right.
     pub fn or_later(self, later: Self) -> Self {
         Self {
             input: self.input.max(later.input),

@@ -1,4 +1,9 @@
-//! Drops, renames or lowers a tuning setting that a model rejects. Schemas, tools, instructions and safety stay.
+//! Makes a request acceptable to a model that rejects one of its tuning settings, such as `temperature`.
+//!
+//! `find` reads from the provider's error which setting is at fault, `remember` stores that, and `apply` drops,
+//! renames or lowers the setting in later requests. Schemas, tools, instructions and safety settings are never
+//! changed. The output cap is the request's limit on output tokens, and a ceiling is the highest cap that a model
+//! takes.
 
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
@@ -31,9 +36,10 @@ const TUNING: [(&str, &str); 18] = [
     ("servicetier", "servicetier"),
     ("mediaresolution", "mediaresolution"),
 ];
-/// Asks only for a stream's token counts. A translation adds it, and some servers refuse it.
+/// This setting asks only for a stream's token counts. A translation adds it, and some servers reject it.
 const STREAM_OPTIONS: (&str, &str) = ("streamoptions", "streamoptions");
-/// An error that starts with one of these only mentions a setting in passing, such as a tool's `temperature` field.
+/// An error that names one of these before a setting mentions the setting only in passing, such as a tool's
+/// `temperature` field.
 const PROTECTED: [&str; 6] = [
     "schema",
     "responseformat",
@@ -42,14 +48,15 @@ const PROTECTED: [&str; 6] = [
     "safety",
     "instruction",
 ];
-const OUTPUT_CAPS: [&str; 2] = ["max_tokens", "max_completion_tokens"];
-/// In every dialect, without case or underscores.
+const CHAT_OUTPUT_CAPS: [&str; 2] = ["max_tokens", "max_completion_tokens"];
+/// The names of the output cap in every API, without case or underscores.
 const ANY_OUTPUT_CAP: [&str; 3] = ["maxtokens", "maxcompletiontokens", "maxoutputtokens"];
 const GEMINI_CONFIG: [&str; 2] = ["generationConfig", "generation_config"];
 
+/// A setting that a model rejects, and what to do about it. With no new name and no ceiling, it is dropped.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Rejected {
-    /// As the request spelt it.
+    /// Its name, as the request spelt it.
     pub setting: String,
     /// A digest of the value that was rejected; `None` stands for any.
     value: Option<String>,
@@ -57,7 +64,7 @@ pub struct Rejected {
     /// The most output tokens that the model takes, under any name.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub ceiling: Option<u64>,
-    /// The ceiling is what one prompt leaves of a context window, so it is not remembered.
+    /// Whether the ceiling is only what one prompt leaves of the context window. Such a ceiling is not remembered.
     #[serde(skip)]
     pub is_passing: bool,
 }
@@ -67,9 +74,8 @@ impl Rejected {
     pub fn is_like(&self, other: &Self) -> bool {
         match (self.ceiling, other.ceiling) {
             (None, None) => self.setting == other.setting,
-            (own, others) => {
-                own.is_some() && others.is_some() && self.is_passing == other.is_passing
-            }
+            (Some(_), Some(_)) => self.is_passing == other.is_passing,
+            (Some(_), None) | (None, Some(_)) => false,
         }
     }
 }
@@ -77,55 +83,61 @@ impl Rejected {
 /// The setting in `body` that `message` complains of, if the request can do without it.
 pub fn find(format: Dialect, body: &[u8], message: &str) -> Option<Rejected> {
     let settings = settings(format, body)?;
+    if let Some(lowered) = lowering(&settings, |sent| ceiling::named(message, sent)) {
+        return Some(lowered);
+    }
+    if format == Dialect::Chat
+        && let Some(renamed) = renaming(&settings, message)
+    {
+        return Some(renamed);
+    }
+    dropping(&settings, message)
+}
+
+/// The tuning setting that `message` mentions first, unless it mentions something protected before that.
+fn dropping(settings: &Fields, message: &str) -> Option<Rejected> {
     let words: Vec<String> = message
         .split(|c: char| !c.is_alphanumeric() && c != '_')
-        .map(squash)
+        .map(normalize)
         .collect();
-    // `top-k` and `thinking budget` are split in two, and `thinkingBudget` is not.
-    let mention = |word: &str| {
-        let joined = |at: usize| {
-            words
-                .get(at + 1)
-                .is_some_and(|next| words[at].clone() + next == word)
-        };
-        (0..words.len()).find(|at| words[*at].starts_with(word) || joined(*at))
-    };
-    let protected = PROTECTED
+    let first_protected = PROTECTED
         .into_iter()
-        .filter_map(mention)
+        .filter_map(|word| first_mention(&words, word))
         .min()
         .unwrap_or(usize::MAX);
-    let droppable = settings.iter().filter_map(|(name, value)| {
-        let its_words = TUNING
+    let mentioned = settings.iter().filter_map(|(name, value)| {
+        let normalized = normalize(name);
+        let position = TUNING
             .iter()
             .chain([&STREAM_OPTIONS])
-            .filter(|(setting, _)| *setting == squash(name));
-        let at = its_words
-            .filter_map(|(_, word)| mention(word))
-            .min()
-            .filter(|at| *at < protected)?;
-        let value = Some(short_hash(value.get()));
-        Some((
-            at,
-            Rejected {
-                setting: name.clone(),
-                value,
-                renamed_to: None,
-                ceiling: None,
-                is_passing: false,
-            },
-        ))
+            .filter(|(setting, _)| *setting == normalized)
+            .filter_map(|(_, word)| first_mention(&words, word))
+            .min()?;
+        Some((position, (name, value)))
     });
-    let renamed = (format == Dialect::Chat)
-        .then(|| renaming(&settings, message))
-        .flatten();
-    lowering(&settings, |sent| ceiling::named(message, sent))
-        .or(renamed)
-        .or_else(|| {
-            droppable
-                .min_by_key(|(at, _)| *at)
-                .map(|(_, rejected)| rejected)
-        })
+    let (position, (name, value)) = mentioned.min_by_key(|(position, _)| *position)?;
+    if position >= first_protected {
+        return None;
+    }
+    Some(Rejected {
+        setting: name.clone(),
+        value: Some(short_hash(value.get())),
+        renamed_to: None,
+        ceiling: None,
+        is_passing: false,
+    })
+}
+
+/// The position of `wanted` among an error's `words`. It may be split in two, as `top-k` is, or start a longer word,
+/// as `thinking` starts `thinkingBudget`.
+fn first_mention(words: &[String], wanted: &str) -> Option<usize> {
+    (0..words.len()).find(|&position| {
+        let word = words[position].as_str();
+        let is_split = words
+            .get(position + 1)
+            .is_some_and(|next| wanted.strip_prefix(word) == Some(next.as_str()));
+        word.starts_with(wanted) || is_split
+    })
 }
 
 /// A lower output cap, if `message` shows that the prompt would fit beside one.
@@ -139,6 +151,7 @@ pub fn find_room(format: Dialect, body: &[u8], message: &str) -> Option<Rejected
     })
 }
 
+/// The object that holds the tuning settings: the body itself, or Gemini's `generationConfig`.
 fn settings(format: Dialect, body: &[u8]) -> Option<Fields<'_>> {
     let fields = serde_json::from_slice::<Fields>(body).ok()?;
     if format == Dialect::Gemini {
@@ -148,10 +161,12 @@ fn settings(format: Dialect, body: &[u8]) -> Option<Fields<'_>> {
     }
 }
 
+/// A ceiling for the request's output cap. `below` is given the cap that was sent, and finds the ceiling.
 fn lowering(settings: &Fields, below: impl Fn(u64) -> Option<u64>) -> Option<Rejected> {
     let (name, sent) = output_caps(settings).max_by_key(|(_, sent)| *sent)?;
     let ceiling = Some(below(sent)?);
-    // No value has this digest, so a release that knows no ceilings does not drop the cap.
+    // An older release that reads this from the state knows no ceilings, and would drop the cap. The empty digest
+    // matches no value, which prevents that.
     Some(Rejected {
         setting: name,
         value: Some(String::new()),
@@ -164,30 +179,34 @@ fn lowering(settings: &Fields, below: impl Fn(u64) -> Option<u64>) -> Option<Rej
 fn output_caps<'a>(settings: &'a Fields) -> impl Iterator<Item = (String, u64)> + 'a {
     let caps = settings
         .iter()
-        .filter(|(name, _)| ANY_OUTPUT_CAP.contains(&squash(name).as_str()));
+        .filter(|(name, _)| ANY_OUTPUT_CAP.contains(&normalize(name).as_str()));
     caps.filter_map(|(name, value)| Some((name.clone(), value.get().parse::<f64>().ok()? as u64)))
 }
 
-/// Providers disagree on the name of the output cap. It guards the user's money, so it is never dropped.
+/// The other name for the output cap, if `message` rejects the one that was sent. Providers disagree on the name, and
+/// the cap is never dropped because it guards the user's money.
 fn renaming(settings: &Fields, message: &str) -> Option<Rejected> {
-    let [old, new] = OUTPUT_CAPS;
+    let [old, new] = CHAT_OUTPUT_CAPS;
     let (from, to) = match (settings.contains_key(old), settings.contains_key(new)) {
         (true, false) => (old, new),
         (false, true) => (new, old),
         _ => return None,
     };
     let lower = message.to_lowercase();
-    let unknown = ["support", "unknown", "unrecognized", "not permitted"]
+    let is_unknown = ["support", "unknown", "unrecognized", "not permitted"]
         .iter()
         .any(|word| lower.contains(word));
-    let about_size = ["too large", "at most", "less than"]
+    let is_about_size = ["too large", "at most", "less than"]
         .iter()
         .any(|words| lower.contains(words));
     // The name that comes second is the one that the error recommends.
-    let blamed = message
+    let is_blamed = message
         .find(from)
         .is_some_and(|at| message.find(to).is_none_or(|other| at < other));
-    (blamed && unknown && !about_size).then(|| Rejected {
+    if !is_blamed || !is_unknown || is_about_size {
+        return None;
+    }
+    Some(Rejected {
         setting: from.to_owned(),
         value: None,
         renamed_to: Some(to.to_owned()),
@@ -196,23 +215,25 @@ fn renaming(settings: &Fields, message: &str) -> Option<Rejected> {
     })
 }
 
-/// A second rejected value shows that the setting itself is the trouble.
+/// Adds `rejected` to what is `known` about a model.
 pub fn remember(known: &mut Vec<Rejected>, rejected: Rejected) {
     if rejected.is_passing {
         return;
     }
-    known.retain(|other| {
-        rejected.ceiling.is_some() || other.renamed_to.as_ref() != Some(&rejected.setting)
-    });
+    if rejected.ceiling.is_none() {
+        // An earlier renaming to the name that is now rejected was wrong.
+        known.retain(|other| other.renamed_to.as_ref() != Some(&rejected.setting));
+    }
     match known.iter_mut().find(|other| other.is_like(&rejected)) {
         Some(other) if rejected.ceiling.is_some() => *other = rejected,
+        // A second rejected value shows that the setting itself is the trouble, whatever its value.
         Some(other) if other.value != rejected.value => other.value = None,
         Some(_) => {}
         None => known.push(rejected),
     }
 }
 
-/// `body` without what the model rejects, and which of those it held. `None` if it held none.
+/// `body` changed as `known` demands, with the items of `known` that changed it. `None` if none did.
 pub fn apply<'a>(
     format: Dialect,
     body: &[u8],
@@ -244,36 +265,57 @@ pub fn apply<'a>(
     }
 }
 
+/// Applies each of `known` to `settings`, and returns those that changed something. `ceiling` is the lowest ceiling as
+/// JSON.
 fn edit<'a, 'b>(
     settings: &mut Fields<'b>,
     known: impl Iterator<Item = &'a Rejected>,
     ceiling: Option<&'b RawValue>,
 ) -> Vec<&'a Rejected> {
-    let apply_one = |rejected: &&Rejected| {
-        if let Some((most, ceiling)) = rejected.ceiling.zip(ceiling) {
-            let over: Vec<_> = output_caps(settings)
-                .filter(|(_, sent)| *sent > most)
-                .collect();
-            settings.extend(over.iter().map(|(name, _)| (name.clone(), ceiling)));
-            return !over.is_empty();
-        }
-        let Some(value) = settings.get(&rejected.setting).copied() else {
-            return false;
+    let mut applied = Vec::new();
+    for rejected in known {
+        let has_changed = match (rejected.ceiling, ceiling) {
+            (Some(most), Some(as_json)) => lower_caps(settings, most, as_json),
+            _ => drop_or_rename(settings, rejected),
         };
-        if rejected
-            .value
-            .as_ref()
-            .is_some_and(|bad| *bad != short_hash(value.get()))
-        {
-            return false;
+        if has_changed {
+            applied.push(rejected);
         }
-        settings.shift_remove(&rejected.setting);
-        settings.extend(rejected.renamed_to.clone().map(|name| (name, value)));
-        true
-    };
-    known.filter(apply_one).collect()
+    }
+    applied
 }
 
+/// Replaces each output cap above `most` with `as_json`. Returns whether there was one.
+fn lower_caps<'a>(settings: &mut Fields<'a>, most: u64, as_json: &'a RawValue) -> bool {
+    let too_high: Vec<_> = output_caps(settings)
+        .filter(|(_, sent)| *sent > most)
+        .collect();
+    for (name, _) in &too_high {
+        settings.insert(name.clone(), as_json);
+    }
+    !too_high.is_empty()
+}
+
+/// Returns whether `settings` held the rejected setting, with the rejected value.
+fn drop_or_rename(settings: &mut Fields, rejected: &Rejected) -> bool {
+    let Some(value) = settings.get(&rejected.setting).copied() else {
+        return false;
+    };
+    let is_other_value = rejected
+        .value
+        .as_ref()
+        .is_some_and(|digest| *digest != short_hash(value.get()));
+    if is_other_value {
+        return false;
+    }
+    settings.shift_remove(&rejected.setting);
+    if let Some(name) = &rejected.renamed_to {
+        settings.insert(name.clone(), value);
+    }
+    true
+}
+
+/// The name under which the request holds Gemini's settings, and those settings.
 fn gemini_config<'a>(fields: &Fields<'a>) -> Option<(&'static str, Fields<'a>)> {
     GEMINI_CONFIG.into_iter().find_map(|name| {
         Some((
@@ -283,12 +325,19 @@ fn gemini_config<'a>(fields: &Fields<'a>) -> Option<(&'static str, Fields<'a>)> 
     })
 }
 
+/// The first of the known tuning settings that is among `names`, as `names` spells it.
 pub fn first_of<'a>(names: &[&'a str]) -> Option<&'a str> {
-    TUNING
-        .iter()
-        .find_map(|(setting, _)| names.iter().copied().find(|name| squash(name) == *setting))
+    TUNING.iter().find_map(|(setting, _)| {
+        names
+            .iter()
+            .copied()
+            .find(|name| normalize(name) == *setting)
+    })
 }
 
-fn squash(name: &str) -> String {
+fn normalize(name: &str) -> String {
     name.replace('_', "").to_lowercase()
 }
+
+#[cfg(test)]
+mod tests;

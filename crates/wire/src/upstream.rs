@@ -1,4 +1,5 @@
-//! Where a request is sent on to, and how a client's path is joined to that address.
+//! An upstream is the server that a client's request is meant for, and that the gateway sends it on to. This file
+//! describes one, and joins a client's path to its address.
 
 use url::{Position, Url};
 
@@ -15,16 +16,18 @@ pub const SIMULATOR_VARIABLE: &str = "QUOTA_GUARD_SIMULATOR";
 pub struct Upstream {
     /// The variable or the host. A variable's value can be a secret, so people and the state are shown this.
     pub name: String,
-    /// Whose variable it is.
+    /// The provider whose SDK reads the variable.
     pub owner: Provider,
-    /// Who is behind it: `OPENAI_BASE_URL` often names another provider.
+    /// The provider at the address. It can differ from `owner`, as `OPENAI_BASE_URL` often names another provider.
     pub provider: Provider,
+    /// The base URL, without a final slash.
     pub base: String,
     /// All that follows the host in the variable, as the user wrote it.
     pub written_path: String,
-    /// No variable calls this a model's address, so a client may also come to it for other things.
+    /// Whether it is known only as a host. No variable calls it a model's address, so a client may also come to it for
+    /// other things.
     pub is_host: bool,
-    /// The client was given the gateway's own address in its place.
+    /// Whether the client was given the gateway's own address in its place.
     pub is_redirected: bool,
     /// What the chain calls a server that is no built-in provider.
     pub own_name: Option<String>,
@@ -57,7 +60,7 @@ impl Upstream {
         }
     }
 
-    /// The simulator tells providers apart by the start of the path.
+    /// This upstream's base URL inside a rehearsal's simulator, which tells providers apart by the start of the path.
     pub fn in_simulator(&self, simulator: &str) -> String {
         format!(
             "{simulator}/{}{}",
@@ -66,26 +69,25 @@ impl Upstream {
         )
     }
 
-    /// Whether a chain entry with this prefix stays here, with the client's own key.
+    /// Whether the chain knows this upstream as `name`. An entry `name:model` then stays here, with the client's own key.
     pub fn is_called(&self, name: &str) -> bool {
-        let is_built_in = || {
-            [self.owner, self.provider]
-                .iter()
-                .any(|home| home.profile().name == name)
-        };
-        self.own_name
-            .as_ref()
-            .map_or_else(is_built_in, |own| own == name)
+        match &self.own_name {
+            Some(own_name) => own_name == name,
+            None => self.owner.profile().name == name || self.provider.profile().name == name,
+        }
     }
 
-    /// A provider's host can also serve pages and take telemetry, which are no work of a model.
+    /// Whether `path` belongs to a model's API. A provider's host can also serve pages and take telemetry.
     pub fn is_api(&self, path: &str) -> bool {
+        if !self.is_host || Dialect::of(path).is_some() {
+            return true;
+        }
+        let is_versioned = path.split('/').take(4).any(is_version);
         let is_telemetry = path.contains("/event_logging/");
-        !self.is_host
-            || Dialect::of(path).is_some()
-            || path.split('/').take(4).any(is_version) && !is_telemetry
+        is_versioned && !is_telemetry
     }
 
+    /// The full URL for a client's `path` and `query`.
     pub fn address(&self, path: &str, query: &str) -> String {
         let url = join(&self.base, path);
         if query.is_empty() {
@@ -105,6 +107,7 @@ impl Upstream {
         .ok()
     }
 
+    /// Whether the address holds a user name or password.
     pub fn has_login(&self) -> bool {
         self.base[..origin_length(&self.base)].contains('@')
     }
@@ -124,7 +127,11 @@ impl Upstream {
     /// What follows the base URL in `path`, which starts from the host's root. `None` if it lies outside.
     pub fn within(&self, path: &str) -> Option<String> {
         let rest = path.strip_prefix(self.base_path())?;
-        (rest.is_empty() || rest.starts_with('/')).then(|| rest.to_owned())
+        if rest.is_empty() || rest.starts_with('/') {
+            Some(rest.to_owned())
+        } else {
+            None
+        }
     }
 }
 
@@ -134,6 +141,7 @@ fn is_version(segment: &str) -> bool {
         .is_some_and(|rest| rest.starts_with(char::is_numeric))
 }
 
+/// The length of `scheme://host:port` at the start of `url`.
 fn origin_length(url: &str) -> usize {
     url.match_indices('/')
         .nth(2)
@@ -151,6 +159,7 @@ pub fn join(base: &str, path: &str) -> String {
     format!("{base}{}", &path[shared.unwrap_or(0)..])
 }
 
+/// The provider's API key, from the first of its variables that is set.
 pub fn key_of(provider: Provider, env: &Env) -> Option<&str> {
     provider
         .profile()

@@ -1,23 +1,21 @@
-//! The addresses of models that a step's own variables give.
+//! Finds the addresses of models in a step's environment variables, so that requests to them can be guarded.
+//!
+//! A variable counts if a provider's SDK reads it, or if its name or value shows that a script keeps a model's address
+//! in it. Each becomes an `Upstream`: a server that the gateway sends requests on to.
 
 use url::Url;
 
 use guard_base::env::Env;
 
-use crate::catalog::Provider;
+use crate::catalog::{NameSign, Provider};
 use crate::upstream::Upstream;
 
-/// Gemini's SDKs read this when they are told to use Vertex AI.
-const VERTEX_VARIABLE: &str = "GOOGLE_VERTEX_BASE_URL";
 /// The words that end the name of an address, as in `AI_API_BASE` and `LLM_BASE_URL`.
 const ADDRESS_WORDS: [&str; 7] = [
     "API", "APIBASE", "BASE", "BASEURL", "ENDPOINT", "URI", "URL",
 ];
-/// Beside the providers' names, the words that say that the address is a model's.
-const MODEL_WORDS: [&str; 16] = [
-    "AI", "ARK", "CHATGPT", "CLAUDE", "DOUBAO", "GENAI", "GLM", "GPT", "GROK", "KIMI", "LITELLM",
-    "LLM", "OAI", "OLLAMA", "QWEN", "ZAI",
-];
+/// Words that say that the address is a model's, but point to no provider in the catalog.
+const MODEL_WORDS: [&str; 4] = ["AI", "LITELLM", "LLM", "OLLAMA"];
 
 /// The providers' own variables in the catalog's order, then any other that names a model's address.
 /// `own` holds the servers from the `providers` input.
@@ -35,20 +33,24 @@ pub fn is_of_provider(name: &str) -> bool {
     known_variables().any(|(known, _)| known == name)
 }
 
+/// Each variable that an SDK reads its address from, with the SDK's provider. Those for cloud services come last.
 fn known_variables() -> impl Iterator<Item = (&'static str, Provider)> {
-    let of = |provider: Provider| {
-        provider
+    let direct = Provider::ALL.into_iter().flat_map(|provider| {
+        let names = provider.profile().base_variables;
+        names.iter().map(move |name| (*name, provider))
+    });
+    let through_cloud = Provider::ALL.into_iter().flat_map(|provider| {
+        let names = provider
             .profile()
-            .base_variables
+            .cloud
             .iter()
-            .map(move |name| (*name, provider))
-    };
-    Provider::ALL
-        .into_iter()
-        .flat_map(of)
-        .chain([(VERTEX_VARIABLE, Provider::Gemini)])
+            .flat_map(|cloud| cloud.base_variables);
+        names.map(move |name| (*name, provider))
+    });
+    direct.chain(through_cloud)
 }
 
+/// The upstream in a variable that `owner`'s SDK reads. The address may be another provider's.
 fn of_provider(name: &str, owner: Provider, value: &str) -> Option<Upstream> {
     let url = web_address(value)?;
     // No SDK can add a path to such an address, so it is left for the command to use as it is.
@@ -62,7 +64,8 @@ fn of_provider(name: &str, owner: Provider, value: &str) -> Option<Upstream> {
     })
 }
 
-/// The value may be a base URL or a whole endpoint, so paths are taken from the host's root.
+/// The upstream in a variable of the script's own. The value may be a base URL or a whole endpoint, so paths are taken
+/// from the host's root.
 fn of_script(name: &str, value: &str, own: &[(String, Url)]) -> Option<Upstream> {
     let url = web_address(value)?;
     if !names_model_address(name) && !url.path().ends_with("/chat/completions") {
@@ -98,11 +101,48 @@ fn names_model_address(name: &str) -> bool {
     };
     match (words[subject], &words[subject + 1..]) {
         (_, []) => false,
-        // This is as often a file of weights.
+        // `MODEL_URL` is as often the address of a file of weights.
         ("MODEL", ["URL" | "URI"]) => false,
         ("MODEL", _) => true,
-        // Its main host serves files.
-        ("HUGGINGFACE", _) => false,
-        (word, _) => MODEL_WORDS.contains(&word) || Provider::named(word).is_some(),
+        (word, _) => MODEL_WORDS.contains(&word) || stands_for_provider(word),
+    }
+}
+
+fn stands_for_provider(word: &str) -> bool {
+    Provider::ALL
+        .into_iter()
+        .map(Provider::profile)
+        .any(|profile| {
+            let is_name =
+                profile.name_sign != NameSign::Never && profile.name.eq_ignore_ascii_case(word);
+            is_name || profile.variable_words.contains(&word)
+        })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_name_that_says_so_is_taken_for_a_model_s_address() {
+        let is_taken = |name| {
+            !upstreams(&Env::from_iter([(name, "https://other.example/v1")]), &[]).is_empty()
+        };
+        let models = "AI_API_BASE LLM_BASE_URL AZURE_OPENAI_ENDPOINT OAI_BASE MY_CLAUDE_API_URL MODEL_BASE_URL llm_url_2";
+        let others = "AI_NEWS_URL API_BASE_URL BASE_URL MODEL_URL OLLAMA_HOST SLACK_WEBHOOK_URL GITHUB_API_URL URL AI";
+        assert_eq!(
+            models
+                .split(' ')
+                .filter(|name| !is_taken(*name))
+                .collect::<Vec<_>>(),
+            [""; 0]
+        );
+        assert_eq!(
+            others
+                .split(' ')
+                .filter(|name| is_taken(*name))
+                .collect::<Vec<_>>(),
+            [""; 0]
+        );
     }
 }

@@ -1,16 +1,22 @@
-//! Finds, and can shorten, the text and tool arguments of a reply in any dialect, whole or streamed.
+//! Finds the text and the tool arguments that a model wrote, in a reply of any API, whole or streamed. It can also
+//! shorten the text in place, which is how leading reasoning is cut from an answer. The parent module judges what is
+//! found.
 
 use std::{collections::BTreeMap, ops::Range};
 
+use itertools::Either;
 use serde_json::Value;
 
-/// Text is by candidate or message, and arguments are by call.
+/// All that the model wrote in one reply, with the pieces of a stream joined.
 #[derive(Default)]
 pub struct Written {
+    /// The text of each candidate or message, by its index.
     pub texts: BTreeMap<u64, String>,
+    /// The arguments of each tool call, by the index of the candidate and that of the call.
     pub arguments: BTreeMap<(u64, u64), String>,
 }
 
+/// What a string in the reply is a piece of. The numbers are keys in `Written`.
 enum Slot {
     Text(u64),
     /// A repeat of all of a text, as the closing events of a Responses stream have.
@@ -18,6 +24,7 @@ enum Slot {
     Arguments(u64, u64),
 }
 
+/// Is called with each string that the model wrote, and may change it.
 type Visit<'a> = &'a mut dyn FnMut(Slot, &mut String);
 
 impl Written {
@@ -25,52 +32,59 @@ impl Written {
     pub fn of(body: &[u8]) -> Option<Self> {
         let mut written = Self::default();
         for (_, event) in events(body) {
-            visit(
-                &mut event.filter(|it| !goes_on(it))?,
-                &mut |slot, piece| match slot {
-                    Slot::Text(candidate) => {
-                        written.texts.entry(candidate).or_default().push_str(piece)
-                    }
-                    Slot::Arguments(candidate, call) => {
-                        written
-                            .arguments
-                            .entry((candidate, call))
-                            .or_default()
-                            .push_str(piece);
-                    }
-                    Slot::Echo => {}
-                },
-            );
+            let mut event = event?;
+            if goes_on(&event) {
+                return None;
+            }
+            visit(&mut event, &mut |slot, piece| match slot {
+                Slot::Text(candidate) => {
+                    written.texts.entry(candidate).or_default().push_str(piece)
+                }
+                Slot::Arguments(candidate, call) => {
+                    written
+                        .arguments
+                        .entry((candidate, call))
+                        .or_default()
+                        .push_str(piece);
+                }
+                Slot::Echo => {}
+            });
         }
         Some(written)
     }
 
-    /// `body` with only the part of each text that `keep` picks, which this then holds too. `None` if that is all.
+    /// Cuts each text down to the range that `keep` picks, both here and in a copy of `body`, which it returns.
+    /// Returns `None` if there is nothing to cut.
     pub fn shorten(&mut self, body: &[u8], keep: impl Fn(&str) -> Range<usize>) -> Option<Vec<u8>> {
-        // For each candidate: what to keep, and how much of its text has gone by.
-        let mut kept: BTreeMap<_, _> = self
+        let mut cuts = BTreeMap::new();
+        for (index, text) in &self.texts {
+            cuts.insert(
+                *index,
+                Cut {
+                    kept: keep(text),
+                    passed: 0,
+                },
+            );
+        }
+        let keeps_all = self
             .texts
             .iter()
-            .map(|(index, text)| (*index, (keep(text), 0)))
-            .collect();
-        self.texts
-            .iter()
-            .find(|(index, text)| kept[index].0.len() < text.len())?;
-        self.texts
-            .iter_mut()
-            .for_each(|(index, text)| *text = text[kept[index].0.clone()].to_owned());
-        let (mut shortened, mut copied) = (Vec::new(), 0);
+            .all(|(index, text)| cuts[index].kept.len() == text.len());
+        if keeps_all {
+            return None;
+        }
+        for (index, text) in &mut self.texts {
+            *text = text[cuts[index].kept.clone()].to_owned();
+        }
+        let mut shortened = Vec::new();
+        let mut copied = 0;
         for (span, event) in events(body) {
             let mut event = event?;
             visit(&mut event, &mut |slot, piece| match slot {
                 Slot::Text(candidate) => {
-                    let Some((range, passed)) = kept.get_mut(&candidate) else {
-                        return;
-                    };
-                    let [start, end] = [range.start, range.end]
-                        .map(|at| at.saturating_sub(*passed).min(piece.len()));
-                    *passed += piece.len();
-                    *piece = piece[start..end].to_owned();
+                    if let Some(cut) = cuts.get_mut(&candidate) {
+                        cut.apply(piece);
+                    }
                 }
                 Slot::Echo => *piece = piece[keep(piece)].to_owned(),
                 Slot::Arguments(..) => {}
@@ -82,6 +96,24 @@ impl Written {
     }
 }
 
+/// Cuts one text as its pieces go by.
+struct Cut {
+    /// The part of the whole text that stays.
+    kept: Range<usize>,
+    /// The length of the pieces so far.
+    passed: usize,
+}
+
+impl Cut {
+    fn apply(&mut self, piece: &mut String) {
+        let start = self.kept.start.saturating_sub(self.passed).min(piece.len());
+        let end = self.kept.end.saturating_sub(self.passed).min(piece.len());
+        self.passed += piece.len();
+        *piece = piece[start..end].to_owned();
+    }
+}
+
+/// Whether the rest of the answer comes in a later reply.
 fn goes_on(event: &Value) -> bool {
     let is_in_background = event["status"] == "in_progress" && event["event_type"].is_null();
     is_in_background
@@ -100,29 +132,39 @@ pub fn start_of_text(body: &[u8]) -> String {
     };
     for mut event in events(body).filter_map(|(_, event)| event.or_else(first)) {
         visit(&mut event, &mut |slot, piece| {
-            text.extend(matches!(slot, Slot::Text(_)).then_some(piece.as_str()))
+            if matches!(slot, Slot::Text(_)) {
+                text.push_str(piece);
+            }
         });
     }
     text
 }
 
-/// The one value of a JSON body, or those of an event stream, each with its place.
+/// The one value of a JSON body, or those of an event stream, each with its range in `body`. A value that does not
+/// parse is `None`.
 fn events(body: &[u8]) -> impl Iterator<Item = (Range<usize>, Option<Value>)> {
-    let whole = Some(body.trim_ascii()).filter(|body| matches!(body.first(), Some(b'{' | b'[')));
-    let lines = body
-        .split(|byte| b"\r\n".contains(byte))
-        .filter(move |_| whole.is_none());
-    let data = lines.filter_map(|line| Some(line.strip_prefix(b"data:")?.trim_ascii()));
-    whole
-        .into_iter()
-        .chain(data.filter(|data| data.starts_with(b"{")))
-        .map(move |json| {
-            let start = json.as_ptr().addr() - body.as_ptr().addr();
-            (start..start + json.len(), serde_json::from_slice(json).ok())
-        })
+    let trimmed = body.trim_ascii();
+    let texts = if matches!(trimmed.first(), Some(b'{' | b'[')) {
+        Either::Left(std::iter::once(trimmed))
+    } else {
+        let lines = body.split(|byte| b"\r\n".contains(byte));
+        let data = lines.filter_map(|line| Some(line.strip_prefix(b"data:")?.trim_ascii()));
+        Either::Right(data.filter(|data| data.starts_with(b"{")))
+    };
+    texts.map(move |json| {
+        let start = json.as_ptr().addr() - body.as_ptr().addr();
+        (start..start + json.len(), serde_json::from_slice(json).ok())
+    })
 }
 
+/// Calls `each` with every string that the model wrote in one event or body.
 fn visit(event: &mut Value, each: Visit) {
+    if let Value::Array(events) = event {
+        for event in events {
+            visit(event, each);
+        }
+        return;
+    }
     let kind = event["type"]
         .as_str()
         .or(event["event_type"].as_str())
@@ -133,81 +175,92 @@ fn visit(event: &mut Value, each: Visit) {
         .unwrap_or(&event["index"])
         .as_u64()
         .unwrap_or(0);
+    let arguments = Slot::Arguments(0, position);
     match kind.as_str() {
-        _ if event.is_array() => list(event, "").for_each(|event| visit(event, each)),
-        "response.output_text.delta" => string(event, "/delta", Slot::Text(position), each),
-        "response.output_text.done" => string(event, "/text", Slot::Echo, each),
-        "response.content_part.done" => event
-            .get_mut("part")
-            .into_iter()
-            .for_each(|it| part(it, Slot::Echo, each)),
-        "response.output_item.done" => event
-            .get_mut("item")
-            .into_iter()
-            .for_each(|it| item(it, None, each)),
-        "response.function_call_arguments.delta" => {
-            string(event, "/delta", Slot::Arguments(0, position), each)
+        // These are the events of OpenAI's Responses API.
+        "response.output_text.delta" => visit_string(event, "/delta", Slot::Text(position), each),
+        "response.output_text.done" => visit_string(event, "/text", Slot::Echo, each),
+        "response.content_part.done" => {
+            if let Some(part) = event.get_mut("part") {
+                visit_part(part, Slot::Echo, each);
+            }
         }
+        "response.output_item.done" => {
+            if let Some(item) = event.get_mut("item") {
+                visit_item(item, None, each);
+            }
+        }
+        "response.function_call_arguments.delta" => visit_string(event, "/delta", arguments, each),
         "response.completed" | "response.incomplete" => {
-            list(event, "/response/output").for_each(|it| item(it, None, each));
+            for item in list(event, "/response/output") {
+                visit_item(item, None, each);
+            }
         }
-        "content_block_start" => string(event, "/content_block/text", Slot::Text(0), each),
+        // These are the events of Anthropic's Messages API.
+        "content_block_start" => visit_string(event, "/content_block/text", Slot::Text(0), each),
         "content_block_delta" => {
-            string(event, "/delta/text", Slot::Text(0), each);
-            string(
-                event,
-                "/delta/partial_json",
-                Slot::Arguments(0, position),
-                each,
-            );
+            visit_string(event, "/delta/text", Slot::Text(0), each);
+            visit_string(event, "/delta/partial_json", arguments, each);
         }
+        // These are the events of Gemini's Interactions API.
         "step.start" => {
-            list(event, "/step/content").for_each(|it| part(it, Slot::Text(position), each))
+            for part in list(event, "/step/content") {
+                visit_part(part, Slot::Text(position), each);
+            }
         }
         "step.delta" if event["delta"]["type"] == "arguments_delta" => {
-            string(
-                event,
-                "/delta/arguments",
-                Slot::Arguments(0, position),
-                each,
-            );
+            visit_string(event, "/delta/arguments", arguments, each)
         }
-        "step.delta" => event
-            .get_mut("delta")
-            .into_iter()
-            .for_each(|it| part(it, Slot::Text(position), each)),
-        "interaction.completed" => {
-            list(event, "/interaction/steps").for_each(|it| item(it, None, each))
-        }
-        _ => {
-            let steps = list(event, "/steps")
-                .zip(0..)
-                .filter(|(it, _)| it["type"] == "model_output");
-            steps.for_each(|(it, position)| item(it, Some(position), each));
-            list(event, "/content").for_each(|it| part(it, Slot::Text(0), each));
-            list(event, "/output")
-                .zip(0..)
-                .for_each(|(it, position)| item(it, Some(position), each));
-            string(event, "/output_text", Slot::Echo, each);
-            for place in ["/choices", "/candidates", "/response/candidates"] {
-                list(event, place)
-                    .zip(0..)
-                    .for_each(|(it, position)| candidate(it, position, each));
+        "step.delta" => {
+            if let Some(part) = event.get_mut("delta") {
+                visit_part(part, Slot::Text(position), each);
             }
+        }
+        "interaction.completed" => {
+            for item in list(event, "/interaction/steps") {
+                visit_item(item, None, each);
+            }
+        }
+        _ => visit_body(event, each),
+    }
+}
+
+/// Visits a whole reply of any API, or an event of a stream whose events look like whole replies.
+fn visit_body(body: &mut Value, each: Visit) {
+    for (step, position) in list(body, "/steps").zip(0..) {
+        if step["type"] == "model_output" {
+            visit_item(step, Some(position), each);
+        }
+    }
+    for part in list(body, "/content") {
+        visit_part(part, Slot::Text(0), each);
+    }
+    for (item, position) in list(body, "/output").zip(0..) {
+        visit_item(item, Some(position), each);
+    }
+    visit_string(body, "/output_text", Slot::Echo, each);
+    for place in ["/choices", "/candidates", "/response/candidates"] {
+        for (candidate, position) in list(body, place).zip(0..) {
+            visit_candidate(candidate, position, each);
         }
     }
 }
 
-fn candidate(candidate: &mut Value, position: u64, each: Visit) {
+/// Visits one of Gemini's candidates, or one choice of a chat completion.
+fn visit_candidate(candidate: &mut Value, position: u64, each: Visit) {
     let index = candidate["index"].as_u64().unwrap_or(position);
-    list(candidate, "/content/parts").for_each(|it| part(it, Slot::Text(index), each));
+    for part in list(candidate, "/content/parts") {
+        visit_part(part, Slot::Text(index), each);
+    }
     for place in ["message", "delta"] {
         let Some(message) = candidate.get_mut(place) else {
             continue;
         };
-        string(message, "/content", Slot::Text(index), each);
-        list(message, "/content").for_each(|it| part(it, Slot::Text(index), each));
-        string(
+        visit_string(message, "/content", Slot::Text(index), each);
+        for part in list(message, "/content") {
+            visit_part(part, Slot::Text(index), each);
+        }
+        visit_string(
             message,
             "/function_call/arguments",
             Slot::Arguments(index, 0),
@@ -215,27 +268,32 @@ fn candidate(candidate: &mut Value, position: u64, each: Visit) {
         );
         for (call, position) in list(message, "/tool_calls").zip(0..) {
             let slot = Slot::Arguments(index, call["index"].as_u64().unwrap_or(position));
-            string(call, "/function/arguments", slot, each);
+            visit_string(call, "/function/arguments", slot, each);
         }
     }
 }
 
-/// With no position, it only repeats what the stream gave in pieces.
-fn item(item: &mut Value, position: Option<u64>, each: Visit) {
-    list(item, "/content").for_each(|it| part(it, position.map_or(Slot::Echo, Slot::Text), each));
-    if let Some(position) = position.filter(|_| item["type"] == "function_call") {
-        string(item, "/arguments", Slot::Arguments(0, position), each);
+/// Visits an output item or a step. With no position, it only repeats what the stream gave in pieces.
+fn visit_item(item: &mut Value, position: Option<u64>, each: Visit) {
+    for part in list(item, "/content") {
+        visit_part(part, position.map_or(Slot::Echo, Slot::Text), each);
     }
-}
-
-fn part(part: &mut Value, slot: Slot, each: Visit) {
-    if part["thought"] != true
-        && matches!(part["type"].as_str(), None | Some("text" | "output_text"))
+    if let Some(position) = position
+        && item["type"] == "function_call"
     {
-        string(part, "/text", slot, each);
+        visit_string(item, "/arguments", Slot::Arguments(0, position), each);
     }
 }
 
+/// Visits a part of a message, if it is text and not marked as reasoning.
+fn visit_part(part: &mut Value, slot: Slot, each: Visit) {
+    let is_text = matches!(part["type"].as_str(), None | Some("text" | "output_text"));
+    if is_text && part["thought"] != true {
+        visit_string(part, "/text", slot, each);
+    }
+}
+
+/// The items of the array at the JSON pointer `place`, if there is one.
 fn list<'a>(value: &'a mut Value, place: &str) -> impl Iterator<Item = &'a mut Value> + use<'a> {
     value
         .pointer_mut(place)
@@ -244,7 +302,7 @@ fn list<'a>(value: &'a mut Value, place: &str) -> impl Iterator<Item = &'a mut V
         .flatten()
 }
 
-fn string(value: &mut Value, place: &str, slot: Slot, each: Visit) {
+fn visit_string(value: &mut Value, place: &str, slot: Slot, each: Visit) {
     if let Some(Value::String(text)) = value.pointer_mut(place) {
         each(slot, text);
     }

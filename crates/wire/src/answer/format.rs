@@ -1,9 +1,11 @@
-//! The form of answer that a request declares. The words of its prompt are never read.
+//! Reads the form of answer that a request declares in its settings: JSON, or a call of a tool. The reply is later
+//! held to that form. The words of the prompt are never read.
 
 use serde_json::Value;
 
 use crate::fields::Fields;
 
+/// Where each API declares JSON: a field of the request, and a JSON pointer into it.
 const FORMAT_PLACES: [(&str, &str); 11] = [
     ("generationConfig", "/responseMimeType"),
     ("generationConfig", "/response_mime_type"),
@@ -18,8 +20,10 @@ const FORMAT_PLACES: [(&str, &str); 11] = [
     ("output_format", "/type"),
 ];
 
+/// What a request demands of its answer.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct AnswerFormat {
+    /// The answer has to be JSON.
     pub json: bool,
     /// A tool has to be called.
     pub tool: bool,
@@ -29,45 +33,61 @@ pub struct AnswerFormat {
 
 impl AnswerFormat {
     pub fn read(fields: &Fields) -> Self {
-        let given = |name: &str| {
-            fields
-                .get(name)
-                .and_then(|raw| serde_json::from_str::<Value>(raw.get()).ok())
-        };
-        let field = |name| given(name).unwrap_or_default();
-        let is_json = |kind: &Value| {
-            matches!(
-                kind.as_str(),
-                Some("application/json" | "json_object" | "json_schema")
-            )
-        };
-        let calling = [field("toolConfig"), field("tool_config")];
-        let calling = calling
-            .iter()
-            .flat_map(|it| [&it["functionCallingConfig"], &it["function_calling_config"]]);
-        let (choice, config) = (field("tool_choice"), field("generation_config"));
-        let in_config = [
-            &config["tool_choice"],
-            &config["tool_choice"]["allowed_tools"]["mode"],
-        ];
-        let mut modes = calling
-            .map(|it| &it["mode"])
-            .chain([&choice, &choice["type"], &choice["mode"]])
-            .chain(in_config);
-        let forces = |mode: &str| {
-            ["any", "required", "function", "tool"].contains(&mode.to_lowercase().as_str())
-        };
         Self {
-            json: FORMAT_PLACES.iter().any(|(name, place)| {
-                given(name).is_some_and(|it| it.pointer(place).is_some_and(is_json))
-            }),
-            tool: modes.any(|mode| mode.as_str().is_some_and(forces))
-                || field("function_call").is_object(),
-            chat_schema: field("response_format")["json_schema"].is_object(),
+            json: asks_for_json(fields),
+            tool: forces_tool(fields),
+            chat_schema: field(fields, "response_format")["json_schema"].is_object(),
         }
     }
 
+    /// Whether free text would not do as an answer.
     pub fn is_strict(self) -> bool {
         self.json || self.tool
     }
+}
+
+fn asks_for_json(fields: &Fields) -> bool {
+    FORMAT_PLACES.iter().any(|(name, pointer)| {
+        let value = field(fields, name);
+        let kind = value.pointer(pointer).and_then(Value::as_str);
+        matches!(
+            kind,
+            Some("application/json" | "json_object" | "json_schema")
+        )
+    })
+}
+
+fn forces_tool(fields: &Fields) -> bool {
+    let choice = field(fields, "tool_choice");
+    let generation_config = field(fields, "generation_config");
+    let gemini_configs = [field(fields, "toolConfig"), field(fields, "tool_config")];
+    let gemini_modes = gemini_configs.iter().flat_map(|config| {
+        [
+            &config["functionCallingConfig"]["mode"],
+            &config["function_calling_config"]["mode"],
+        ]
+    });
+
+    let other_modes = [
+        &choice,
+        &choice["type"],
+        &choice["mode"],
+        &generation_config["tool_choice"],
+        &generation_config["tool_choice"]["allowed_tools"]["mode"],
+    ];
+    let has_forcing_mode = gemini_modes
+        .chain(other_modes)
+        .filter_map(Value::as_str)
+        .any(|mode| {
+            ["any", "required", "function", "tool"].contains(&mode.to_lowercase().as_str())
+        });
+    has_forcing_mode || field(fields, "function_call").is_object()
+}
+
+/// The request's field `name`, parsed. It is null if the request has none.
+fn field(fields: &Fields, name: &str) -> Value {
+    fields
+        .get(name)
+        .and_then(|raw| serde_json::from_str(raw.get()).ok())
+        .unwrap_or_default()
 }

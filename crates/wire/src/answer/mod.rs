@@ -1,4 +1,9 @@
-//! Decides whether a successful reply is the answer that was asked for, by the provider's signals and the request's.
+//! Decides whether a reply with status 200 is the answer that the request asked for: whole, and JSON or a tool call
+//! where the request demands one.
+//!
+//! `classify::body` has already looked for errors in the reply, and gathered its signals, such as the reason for
+//! stopping. This module adds what the request declared. It is stricter with a substitute, which is a model that the
+//! guard chose in place of the one that the command asked for.
 
 mod content;
 pub mod format;
@@ -22,15 +27,17 @@ pub const READ_LIMIT: usize = 16 << 20;
 pub struct Standard {
     pub format: AnswerFormat,
     pub streamed: bool,
-    /// The guard chose its model, so nobody wrote the script around that model's ways.
+    /// Whether the guard chose the model. Nobody then wrote the script around that model's habits.
     pub is_substitute: bool,
 }
 
+/// The verdict on one reply.
 #[derive(Default)]
 pub struct Review {
-    /// With the event that shows it.
+    /// What is wrong with the reply, and the event that shows it.
     pub fault: Option<(Diagnosis, String)>,
     pub worth: Worth,
+    /// Whether the answer stopped before its end.
     pub is_cut: bool,
     pub tokens: Option<Tokens>,
     /// The body to pass on, where that is not the one that came.
@@ -44,10 +51,11 @@ pub enum Worth {
     Nothing,
     /// It holds something that the model wrote.
     Partial,
-    /// Cut text, which would have passed from the model that was asked for.
+    /// It is text that was cut short, which would have passed from the model that was asked for.
     Usable,
 }
 
+/// The class of a fault, and its message.
 type Flaw = (Class, &'static str);
 
 const CUT_JSON: Flaw = (
@@ -56,28 +64,32 @@ const CUT_JSON: Flaw = (
 );
 
 impl Standard {
+    /// Whether the review needs the model's text, and not only the provider's signals.
     pub fn reads_text(self) -> bool {
         self.is_substitute || self.format.is_strict()
     }
 
+    /// Whether a stream must be held back until it has ended, however it begins.
     pub fn always_holds_whole(self) -> bool {
         self.is_substitute && self.format.is_strict()
     }
 
     /// Whether a stream that began so has to be seen whole before the client gets any. `None` if it is too early to tell.
     pub fn holds_whole(self, start: &[u8], signals: &Signals) -> Option<bool> {
-        match self {
-            Self {
-                is_substitute: false,
-                ..
-            } => Some(false),
-            _ if signals.tool => Some(true),
-            _ if signals.media || signals.unreadable => Some(false),
-            _ => text::opens_thought(&content::start_of_text(start)),
+        if !self.is_substitute {
+            return Some(false);
         }
+        if signals.tool {
+            return Some(true);
+        }
+        if signals.media || signals.unreadable {
+            return Some(false);
+        }
+        // Reasoning at the start of the text has to be cut out, which needs the whole text.
+        text::opens_thought(&content::start_of_text(start))
     }
 
-    /// `judge` has been given all of the decoded reply, and `body` is that reply if it was kept.
+    /// Judges a reply. `judge` has been given all of it, decoded, and `body` is that reply if it was kept.
     pub fn review(
         self,
         mut judge: BodyJudge,
@@ -91,37 +103,34 @@ impl Standard {
             tokens: signals.tokens,
             ..Review::default()
         };
-        let is_refusal = review
+        // An error or a safety block stands. A verdict of "empty" gives way if the reply turns out to be malformed.
+        let has_final_fault = review
             .fault
             .as_ref()
-            .is_some_and(|(it, _)| it.class != Class::Empty);
-        let fault = match () {
-            () if is_refusal => None,
-            () if !signals.known => Some((Class::Malformed, "The reply is no answer of this API.")),
-            () if signals.broken && !self.streamed => {
-                Some((Class::Malformed, "The reply broke off before its end."))
-            }
-            () if review.fault.is_some() => None,
-            () => self.review_answer(
-                &mut review,
-                &signals,
-                body.filter(|body| body.len() <= READ_LIMIT),
-            ),
+            .is_some_and(|(diagnosis, _)| diagnosis.class != Class::Empty);
+        if has_final_fault {
+            return review;
+        }
+        let flaw = if !signals.known {
+            Some((Class::Malformed, "The reply is no answer of this API."))
+        } else if signals.broken && !self.streamed {
+            Some((Class::Malformed, "The reply broke off before its end."))
+        } else if review.fault.is_some() {
+            None
+        } else {
+            let readable = body.filter(|body| body.len() <= READ_LIMIT);
+            self.review_answer(&mut review, &signals, readable)
         };
-        if let Some((class, message)) = fault {
-            let (status, message, finished) = (
-                Some(200),
-                message.to_owned(),
-                class == Class::Empty && !review.is_cut,
-            );
+        if let Some((class, message)) = flaw {
+            // A web page in place of the answer is kept as evidence. What a model wrote is not.
             let page = body
                 .filter(|body| body.trim_ascii_start().starts_with(b"<"))
                 .unwrap_or_default();
             let diagnosis = Diagnosis {
                 class,
-                status,
-                message,
-                finished,
+                status: Some(200),
+                message: message.to_owned(),
+                finished: class == Class::Empty && !review.is_cut,
                 ..Diagnosis::default()
             };
             review.fault = Some((diagnosis, String::from_utf8_lossy(page).into_owned()));
@@ -129,49 +138,75 @@ impl Standard {
         review
     }
 
+    /// Finds the flaw of a reply that holds an answer, and fills in the rest of `review`.
     fn review_answer(
         self,
         review: &mut Review,
         signals: &Signals,
         body: Option<&[u8]>,
     ) -> Option<Flaw> {
-        review.is_cut =
-            !signals.media && (signals.stopped_early || self.streamed && !signals.ended);
+        let stream_broke_off = self.streamed && !signals.ended;
+        review.is_cut = !signals.media && (signals.stopped_early || stream_broke_off);
         review.worth = Worth::Partial;
-        let body = body.filter(|_| self.reads_text() || signals.tool);
-        let mut written = body.and_then(Written::of);
-        if let (Some(written), Some(body), true) = (&mut written, body, self.is_substitute) {
-            review.repaired = written.shorten(body, |text| text::answer(text, self.format.json));
-        }
-        let fault = match &written {
-            _ if signals.bad_call => Some((
-                Class::Malformed,
-                "The model wrote a tool call that cannot be read.",
-            )),
-            _ if signals.media => signals
-                .stopped_early
-                .then_some((Class::Malformed, "The media was cut short.")),
-            _ if signals.broken && !signals.ended => {
-                Some((Class::Truncated, "The stream ended inside an event."))
-            }
-            written if signals.tool => self.fault_of_calls(written.as_ref(), signals),
-            Some(written) if !written.texts.is_empty() => {
-                self.fault_of_text(written, signals, review)
-            }
-            _ if self.format.is_strict() && signals.stopped_early => Some(CUT_JSON),
-            _ => None,
-        };
-        review.is_cut |= matches!(fault, Some((Class::Truncated, _)));
-        if fault.is_none()
-            && review.is_cut
-            && self.is_substitute
-            && !self.format.is_strict()
-            && !signals.tool
+
+        let mut written = None;
+        if let Some(body) = body
+            && (self.reads_text() || signals.tool)
         {
+            written = Written::of(body);
+            if self.is_substitute
+                && let Some(written) = &mut written
+            {
+                review.repaired =
+                    written.shorten(body, |text| text::answer(text, self.format.json));
+            }
+        }
+
+        if let Some(flaw) = self.fault_of_answer(written.as_ref(), signals, review) {
+            review.is_cut |= flaw.0 == Class::Truncated;
+            return Some(flaw);
+        }
+        let is_free_text = !self.format.is_strict() && !signals.tool;
+        if review.is_cut && self.is_substitute && is_free_text {
             review.worth = Worth::Usable;
             return Some((Class::Truncated, "The answer stopped before its end."));
         }
-        fault
+        None
+    }
+
+    fn fault_of_answer(
+        self,
+        written: Option<&Written>,
+        signals: &Signals,
+        review: &mut Review,
+    ) -> Option<Flaw> {
+        if signals.bad_call {
+            return Some((
+                Class::Malformed,
+                "The model wrote a tool call that cannot be read.",
+            ));
+        }
+        if signals.media && signals.stopped_early {
+            return Some((Class::Malformed, "The media was cut short."));
+        }
+        if signals.media {
+            return None;
+        }
+        if signals.broken && !signals.ended {
+            return Some((Class::Truncated, "The stream ended inside an event."));
+        }
+        if signals.tool {
+            return self.fault_of_calls(written, signals);
+        }
+        if let Some(written) = written
+            && !written.texts.is_empty()
+        {
+            return self.fault_of_text(written, signals, review);
+        }
+        if self.format.is_strict() && signals.stopped_early {
+            return Some(CUT_JSON);
+        }
+        None
     }
 
     fn fault_of_calls(self, written: Option<&Written>, signals: &Signals) -> Option<Flaw> {
@@ -180,16 +215,19 @@ impl Standard {
             .flat_map(|written| written.arguments.values());
         // A tool that takes nothing may be given no arguments at all.
         let given = arguments.filter(|text| signals.stopped_early || !text.trim().is_empty());
-        match given.map(|text| text::json(text)).max() {
-            Some(Json::Whole) => None,
-            state if state == Some(Json::Cut) || signals.stopped_early => {
-                Some((Class::Truncated, "A tool call stopped before its end."))
-            }
-            Some(state) if self.is_substitute || self.format.tool && state == Json::Absent => {
-                Some((Class::Malformed, "A tool call's arguments are not JSON."))
-            }
-            _ => None,
+        let worst = given.map(|text| text::json(text)).max();
+        if worst == Some(Json::Whole) {
+            return None;
         }
+        if worst == Some(Json::Cut) || signals.stopped_early {
+            return Some((Class::Truncated, "A tool call stopped before its end."));
+        }
+        // The script may cope with its own model's loose JSON, so that fails only if a forced call has no JSON at all.
+        let forced_call_has_no_json = self.format.tool && worst == Some(Json::Absent);
+        if forced_call_has_no_json || (self.is_substitute && worst.is_some()) {
+            return Some((Class::Malformed, "A tool call's arguments are not JSON."));
+        }
+        None
     }
 
     fn fault_of_text(
@@ -204,11 +242,11 @@ impl Standard {
         }
         // A tool that the server ran itself meets the demand for one, and comes with words around it.
         let lacks_tool = self.format.tool && !signals.any_call;
-        let texts = written
-            .texts
-            .values()
-            .filter(|_| self.format.json || lacks_tool);
-        match texts.map(|text| text::json(text)).min()? {
+        if !self.format.json && !lacks_tool {
+            return None;
+        }
+        // Of several candidates, the best one decides.
+        match written.texts.values().map(|text| text::json(text)).min()? {
             Json::Cut => Some(CUT_JSON),
             Json::Loose | Json::Absent if review.is_cut => Some(CUT_JSON),
             best if lacks_tool && (self.is_substitute || best == Json::Absent) => Some((

@@ -1,4 +1,5 @@
-//! What a model wrote: whether it is JSON, and which part of it is the answer.
+//! Looks at the text that a model wrote: whether it is JSON, and which part of it is the answer. Some models put their
+//! reasoning (a "thought") in tags before the answer, or a Markdown code fence around their JSON.
 
 use std::ops::Range;
 
@@ -10,12 +11,12 @@ const THOUGHT_TAGS: [(&str, &str); 2] = [("<think>", "</think>"), ("<thought>", 
 /// Some chat templates put the opening tag in the prompt, so that only this shows.
 const BARE_END_OF_THOUGHT: &str = "\n</think>\n";
 
-/// A lone `[1]` is a footnote.
+/// The start of a JSON object or array inside other text. A lone `[1]` does not match, as it is a footnote.
 static JSON_START: Pattern = Pattern::new(
     r#"\{\s*(?:["'}]|\w+\s*:|$)|\[\s*(?:[\[\]{"']|-?[\d.]+\s*(?:,|$)|true\b|false\b|null\b|$)"#,
 );
 
-/// From the best to the worst.
+/// How near a text is to being JSON, from the best to the worst.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Json {
     Whole,
@@ -52,42 +53,49 @@ pub fn json(text: &str) -> Json {
     }
 }
 
-/// `None` while the text is too short to tell.
+/// Whether a text that begins with `start` opens with reasoning. `None` while it is too short to tell.
 pub fn opens_thought(start: &str) -> Option<bool> {
     let start = start.trim_start();
     let is_open = THOUGHT_TAGS.iter().any(|(open, _)| start.starts_with(open));
-    (is_open || !THOUGHT_TAGS.iter().any(|(open, _)| open.starts_with(start))).then_some(is_open)
+    let may_yet_open = THOUGHT_TAGS.iter().any(|(open, _)| open.starts_with(start));
+    if !is_open && may_yet_open {
+        return None;
+    }
+    Some(is_open)
 }
 
-/// The text less the reasoning that leads it, and, if JSON is wanted, less the fence around that.
+/// The range of the answer in `text`: after any leading reasoning and, if JSON is wanted, inside the fence around it.
 pub fn answer(text: &str, wants_json: bool) -> Range<usize> {
     let start = end_of_thought(text).map_or(0, |end| text.len() - text[end..].trim_start().len());
-    let fenced = (wants_json && json(&text[start..]) != Json::Whole)
-        .then(|| fenced_json(&text[start..]))
-        .flatten();
-    fenced.map_or(start..text.len(), |inner| {
-        start + inner.start..start + inner.end
-    })
+    let rest = &text[start..];
+    if wants_json
+        && json(rest) != Json::Whole
+        && let Some(inner) = fenced_json(rest)
+    {
+        return start + inner.start..start + inner.end;
+    }
+    start..text.len()
 }
 
+/// The position after the reasoning that `text` starts with, if it has any.
 fn end_of_thought(text: &str) -> Option<usize> {
-    match THOUGHT_TAGS
-        .iter()
-        .find(|(open, _)| text.trim_start().starts_with(open))
-    {
-        Some((_, close)) => Some(text.find(close).map_or(text.len(), |at| at + close.len())),
-        None => {
-            let is_quoted =
-                |before: &str| before.contains("<think>") || before.matches("```").count() % 2 == 1;
-            let at = text
-                .find(BARE_END_OF_THOUGHT)
-                .filter(|at| !is_quoted(&text[..*at]))?;
-            Some(at + BARE_END_OF_THOUGHT.len())
+    for (open, close) in THOUGHT_TAGS {
+        if text.trim_start().starts_with(open) {
+            return Some(text.find(close).map_or(text.len(), |at| at + close.len()));
         }
     }
+    let at = text.find(BARE_END_OF_THOUGHT)?;
+    let before = &text[..at];
+    // After an opening tag in mid-text, or inside a code fence, the tag is only being talked about.
+    let is_quoted = before.contains("<think>") || before.matches("```").count() % 2 == 1;
+    if is_quoted {
+        return None;
+    }
+    Some(at + BARE_END_OF_THOUGHT.len())
 }
 
-/// The parser finds its end, since a string in it may hold a fence too.
+/// The range of the JSON value in the first code fence. A parser finds its end, since a string in it may hold a fence
+/// too.
 fn fenced_json(text: &str) -> Option<Range<usize>> {
     let after_mark = text[text.find("```")?..].trim_start_matches('`');
     let inside = after_mark
@@ -95,9 +103,11 @@ fn fenced_json(text: &str) -> Option<Range<usize>> {
         .trim_start();
     let mut values = serde_json::Deserializer::from_str(inside).into_iter::<IgnoredAny>();
     values.next()?.ok()?;
-    let (start, rest) = (
-        text.len() - inside.len(),
-        inside[values.byte_offset()..].trim_start(),
-    );
-    (rest.is_empty() || rest.starts_with("```")).then(|| start..start + values.byte_offset())
+    let start = text.len() - inside.len();
+    let rest = inside[values.byte_offset()..].trim_start();
+    let fills_fence = rest.is_empty() || rest.starts_with("```");
+    if !fills_fence {
+        return None;
+    }
+    Some(start..start + values.byte_offset())
 }

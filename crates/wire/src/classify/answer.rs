@@ -1,4 +1,8 @@
-//! Reads one event or body of a 200 by its structure. What a model wrote is only ever tested for being blank.
+//! Reads what one event of a stream, or one whole body, holds when the status is 200: an answer, a tool call, an error
+//! or a reason for stopping. `body` adds these up into a verdict.
+//!
+//! Only the JSON's structure counts. The model's text is tested only for being blank, because it may talk about
+//! errors.
 
 use serde_json::{Value, json};
 
@@ -28,7 +32,7 @@ const LENGTH_STOPS: [&str; 5] = [
     "model_length",
     "model_context_window_exceeded",
 ];
-/// The generation was given up half way.
+/// Reasons for stopping that mean that the generation was given up half way.
 const EARLY_STOPS: [&str; 7] = [
     "OTHER",
     "IMAGE_OTHER",
@@ -46,13 +50,16 @@ const BAD_CALL_STOPS: [&str; 3] = [
 const NATURAL_STOPS: [&str; 4] = ["stop", "end_turn", "stop_sequence", "completed"];
 const FAILURE_STOPS: [&str; 3] = ["error", "network_error", "insufficient_system_resource"];
 
+/// What one event or body holds.
 #[derive(Default)]
 pub struct EventContent {
-    /// It belongs to a generation, so an answer is due.
+    /// Whether it belongs to a generation, so that an answer is due.
     pub generation: bool,
+    /// Whether it holds text, a tool call or media. Reasoning does not count.
     pub answer: bool,
     /// It is an event of a model's API, generation or not.
     pub known: bool,
+    /// Whether it asks the client to act, as a call of the client's tool does.
     pub tool: bool,
     /// It holds a call of any kind, such as a search that the server ran itself.
     pub any_call: bool,
@@ -61,7 +68,9 @@ pub struct EventContent {
     pub last: bool,
     pub tokens: Option<Tokens>,
     pub error: Option<Value>,
+    /// Why a filter or the model declined to answer.
     pub blocked: Option<String>,
+    /// The reason for stopping, in the provider's spelling.
     pub stop: Option<String>,
     pub model: Option<String>,
     pub provider: Option<Provider>,
@@ -83,11 +92,12 @@ pub fn is_natural_stop(reason: &str) -> bool {
     is_among(&NATURAL_STOPS, reason)
 }
 
+/// Tells which API's format `event` is in, and reads it.
 pub fn read(event: &Value) -> EventContent {
     let mut content = EventContent::default();
     let kind = event["type"].as_str().unwrap_or("");
     let object = event["object"].as_str().unwrap_or("");
-    // Code Assist and the events of the Responses API both wrap the real thing.
+    // Gemini Code Assist and the events of the Responses API both wrap the body in a `response` field.
     let body = if event["response"].is_object() {
         &event["response"]
     } else {
@@ -100,7 +110,7 @@ pub fn read(event: &Value) -> EventContent {
         &event["embedding"],
         &event["embeddings"],
     ];
-    content.known = object == "response" || vectors.iter().any(|it| !it.is_null());
+    content.known = object == "response" || vectors.iter().any(|vector| !vector.is_null());
     if kind == "error" || object == "error" {
         content.error = Some(event.clone());
     } else if event.get("choices").is_some() {
@@ -118,46 +128,53 @@ pub fn read(event: &Value) -> EventContent {
         // A job or batch that is being looked up may hold an error of its own.
         return content;
     }
-    content.fail(&body["error"]);
+    content.note_error(&body["error"]);
     content.model = [
         &body["modelVersion"],
         &body["model"],
         &event["message"]["model"],
     ]
     .into_iter()
-    .find_map(words);
+    .find_map(filled_text);
     content
 }
 
 impl EventContent {
-    fn fail(&mut self, error: &Value) {
+    /// Keeps `error`, unless it is blank or one is kept already.
+    fn note_error(&mut self, error: &Value) {
         if self.error.is_none() && is_filled(error) {
             self.error = Some(json!({ "error": error }));
         }
     }
 
-    fn stopped(&mut self, reason: &Value) {
-        let Some(reason) = words(reason) else { return };
+    fn note_stop(&mut self, reason: &Value) {
+        let Some(reason) = filled_text(reason) else {
+            return;
+        };
         // Gemini's compatible endpoint writes `content_filter: PROHIBITED_CONTENT`.
         if is_among(&SAFETY_STOPS, reason.split(':').next().unwrap_or("")) {
             self.blocked
                 .get_or_insert_with(|| format!("The answer was stopped: {reason}."));
         } else if is_among(&FAILURE_STOPS, &reason) {
-            self.fail(&json!({ "type": "server_error", "message": format!("The answer was stopped: {reason}.") }));
+            self.note_error(&json!({ "type": "server_error", "message": format!("The answer was stopped: {reason}.") }));
         }
         self.tool |= reason == "pause_turn";
         self.stop = Some(reason);
     }
 
-    fn refused(&mut self, explanation: &Value) {
-        self.blocked = words(explanation).or(self.blocked.take());
+    /// Keeps the model's own words for declining to answer, if there are any.
+    fn note_declined(&mut self, explanation: &Value) {
+        if let Some(explanation) = filled_text(explanation) {
+            self.blocked = Some(explanation);
+        }
     }
 
-    /// Of several candidates, one that is whole is enough.
-    fn alternatives(&mut self, list: &Value, read_one: fn(&mut Self, &Value)) {
+    /// Reads a reply's candidates or choices with `read_one`, up to the first that is a good answer.
+    fn read_alternatives(&mut self, list: &Value, read_one: fn(&mut Self, &Value)) {
         self.generation = true;
         for alternative in items(list) {
-            (self.answer, self.blocked) = (false, None);
+            self.answer = false;
+            self.blocked = None;
             read_one(self, alternative);
             if self.answer && self.blocked.is_none() {
                 break;
@@ -167,17 +184,17 @@ impl EventContent {
 
     fn gemini(&mut self, body: &Value) {
         self.provider = Some(Provider::Gemini);
-        self.alternatives(&body["candidates"], |content, candidate| {
+        self.read_alternatives(&body["candidates"], |content, candidate| {
             content.answer = items(&candidate["content"]["parts"]).any(is_gemini_answer);
             let has = |names: [&str; 2]| {
                 items(&candidate["content"]["parts"])
-                    .any(|it| names.iter().any(|name| it[name].is_object()))
+                    .any(|part| names.iter().any(|name| part[name].is_object()))
             };
             content.tool |= has(["functionCall", "function_call"]);
             content.media |= has(["inlineData", "inline_data"]);
-            content.stopped(&candidate["finishReason"]);
+            content.note_stop(&candidate["finishReason"]);
         });
-        let reason = words(&body["promptFeedback"]["blockReason"])
+        let reason = filled_text(&body["promptFeedback"]["blockReason"])
             .filter(|reason| !reason.ends_with("UNSPECIFIED"));
         if let Some(reason) = reason {
             self.blocked = Some(format!("The prompt was blocked: {reason}."));
@@ -185,49 +202,50 @@ impl EventContent {
     }
 
     fn chat(&mut self, body: &Value) {
-        self.fail(&body["error"]);
-        self.fail(&body["x_groq"]["error"]);
-        self.alternatives(&body["choices"], |content, choice| {
+        self.note_error(&body["error"]);
+        self.note_error(&body["x_groq"]["error"]);
+        self.read_alternatives(&body["choices"], |content, choice| {
             content.answer = is_filled(&choice["text"]);
             for message in [&choice["message"], &choice["delta"]] {
                 let has = |keys: [&str; 2]| keys.iter().any(|key| is_filled(&message[key]));
-                let (tool, media) = (
-                    has(["tool_calls", "function_call"]),
-                    has(["audio", "images"]),
-                );
-                (content.tool, content.media) = (content.tool || tool, content.media || media);
+                let tool = has(["tool_calls", "function_call"]);
+                let media = has(["audio", "images"]);
+                content.tool |= tool;
+                content.media |= media;
                 content.answer |= tool || media;
                 content.blocks(&message["content"]);
-                content.refused(&message["refusal"]);
+                content.note_declined(&message["refusal"]);
             }
-            content.fail(&choice["error"]);
-            content.stopped(&choice["finish_reason"]);
+            content.note_error(&choice["error"]);
+            content.note_stop(&choice["finish_reason"]);
         });
     }
 
+    /// Reads the format of OpenAI's Responses API. `kind` is the event's type, and is empty for a whole body.
     fn response(&mut self, kind: &str, event: &Value, body: &Value) {
         let pending = matches!(
             body["status"].as_str(),
             Some("queued" | "in_progress" | "cancelled")
         );
-        self.generation = !(kind.is_empty() && (pending || body["deleted"] == true));
+        let is_lookup = kind.is_empty() && (pending || body["deleted"] == true);
+        self.generation = !is_lookup;
         self.blocks(&body["output"]);
         self.answer |= is_filled(&body["output_text"]);
         self.block(&event["item"]);
         if kind.starts_with("response.refusal") {
-            self.refused(&event["delta"]);
-            self.refused(&event["refusal"]);
+            self.note_declined(&event["delta"]);
+            self.note_declined(&event["refusal"]);
         } else if !kind.contains("reasoning") {
             self.answer |= ["delta", "text", "partial_image_b64"]
                 .iter()
                 .any(|key| is_filled(&event[key]));
         }
-        self.fail(&body["error"]);
-        self.stopped(&body["incomplete_details"]["reason"]);
+        self.note_error(&body["error"]);
+        self.note_stop(&body["incomplete_details"]["reason"]);
         match body["status"].as_str() {
-            Some("failed") => self.stopped(&json!("error")),
+            Some("failed") => self.note_stop(&json!("error")),
             Some("completed" | "incomplete") if self.stop.is_none() => {
-                self.stopped(&body["status"])
+                self.note_stop(&body["status"])
             }
             _ => {}
         }
@@ -248,16 +266,19 @@ impl EventContent {
         .into_iter()
         .any(is_filled);
         for part in [event, &event["delta"]] {
-            self.stopped(&part["stop_reason"]);
+            self.note_stop(&part["stop_reason"]);
             if self.blocked.is_some() {
-                self.refused(&part["stop_details"]["explanation"]);
+                self.note_declined(&part["stop_details"]["explanation"]);
             }
         }
     }
 
+    /// Reads a message's content, which is a string or a list of blocks.
     fn blocks(&mut self, content: &Value) {
         self.answer |= content.is_string() && is_filled(content);
-        items(content).for_each(|block| self.block(block));
+        for block in items(content) {
+            self.block(block);
+        }
     }
 
     fn block(&mut self, block: &Value) {
@@ -268,7 +289,7 @@ impl EventContent {
             None => self.answer |= is_filled(&block["text"]),
             Some("text" | "output_text") => self.answer |= is_filled(&block["text"]),
             Some("message") => self.blocks(&block["content"]),
-            Some("refusal") => self.refused(&block["refusal"]),
+            Some("refusal") => self.note_declined(&block["refusal"]),
             Some("thinking" | "redacted_thinking" | "reasoning") => {}
             // Steps that the server takes on its way to an answer.
             Some("web_search_call" | "file_search_call" | "mcp_list_tools") => {}
@@ -279,7 +300,8 @@ impl EventContent {
             Some(kind)
                 if kind == "tool_use" || kind.ends_with("_call") || kind.ends_with("_request") =>
             {
-                (self.answer, self.tool) = (true, true);
+                self.answer = true;
+                self.tool = true;
             }
             Some(_) => self.answer = true,
         }
@@ -304,6 +326,7 @@ fn is_among(names: &[&str], reason: &str) -> bool {
     names.iter().any(|name| name.eq_ignore_ascii_case(reason))
 }
 
+/// Whether `value` holds anything: text that is not blank, an item, or a field with such a value or a count above 0.
 fn is_filled(value: &Value) -> bool {
     match value {
         Value::String(text) => !text.trim_start().is_empty(),
@@ -319,9 +342,10 @@ fn items(list: &Value) -> impl Iterator<Item = &Value> {
     list.as_array().into_iter().flatten()
 }
 
-fn words(value: &Value) -> Option<String> {
-    value
-        .as_str()
-        .filter(|_| is_filled(value))
-        .map(str::to_owned)
+/// `value`, if it is a string that is not blank.
+fn filled_text(value: &Value) -> Option<String> {
+    match value {
+        Value::String(text) if is_filled(value) => Some(text.clone()),
+        _ => None,
+    }
 }

@@ -1,4 +1,7 @@
-//! The verdict on a 200, built up event by event.
+//! Decides whether a reply with status 200 is a good answer, an error, a safety block or empty.
+//!
+//! `events` cuts the body into events as it arrives, `answer` reads each, and this file adds them up. The gateway can
+//! so pass a stream on as soon as it holds an answer.
 
 use chrono::{DateTime, Utc};
 use http::HeaderMap;
@@ -18,34 +21,44 @@ pub struct BodyJudge {
     seen: BodyState,
 }
 
-/// What a reply says of itself.
+/// What a reply says of itself, apart from the text that the model wrote.
 #[derive(Clone, Copy, Default)]
 pub struct Signals {
     /// It is in a model API's format, as far as it could be read.
     pub known: bool,
+    /// Some of it could not be read, and is taken for an answer.
     pub unreadable: bool,
     /// It ends inside an event.
     pub broken: bool,
     /// A stream gave a reason for stopping, or its last event.
     pub ended: bool,
     pub stopped_early: bool,
+    /// It asks the client to call a tool.
     pub tool: bool,
-    /// Also a tool that the server ran itself.
+    /// It holds a call of any tool, including one that the server ran itself.
     pub any_call: bool,
+    /// The provider says that the model wrote a tool call that cannot be read.
     pub bad_call: bool,
     pub media: bool,
     pub tokens: Option<Tokens>,
 }
 
+/// What the events so far add up to.
 #[derive(Default)]
 struct BodyState {
     signals: Signals,
+    /// The contents of all events, merged.
     sum: EventContent,
-    anything: bool,
-    /// The text of the first error, and the event that held it.
-    error: Option<(String, String)>,
+    has_any_event: bool,
+    error: Option<FirstError>,
     /// The event that shows why there is no good answer.
     decisive: String,
+}
+
+struct FirstError {
+    text: String,
+    /// The event that held it.
+    event: String,
 }
 
 impl BodyJudge {
@@ -64,9 +77,10 @@ impl BodyJudge {
         self.seen.error.is_some()
     }
 
-    /// So far.
+    /// The signals of what has arrived so far.
     pub fn signals(&self) -> Signals {
-        let (BodyState { signals, sum, .. }, stop) = (&self.seen, self.seen.sum.stop.as_deref());
+        let BodyState { signals, sum, .. } = &self.seen;
+        let stop = sum.stop.as_deref();
         Signals {
             known: signals.known || sum.generation,
             ended: signals.ended || signals.unreadable || stop.is_some(),
@@ -76,7 +90,7 @@ impl BodyJudge {
         }
     }
 
-    /// Once no more will come.
+    /// Reads any unfinished event, once no more will come, and returns the final signals.
     pub fn end(&mut self) -> Signals {
         self.events.finish(&mut |event| self.seen.add_event(event));
         self.signals()
@@ -87,6 +101,7 @@ impl BodyJudge {
         self.verdict(&HeaderMap::new(), now)
     }
 
+    /// Like `finish`, with the reply's headers, which can name the provider and a wait.
     pub fn verdict(
         mut self,
         headers: &HeaderMap,
@@ -95,7 +110,7 @@ impl BodyJudge {
         self.end();
         let BodyState {
             sum,
-            anything,
+            has_any_event,
             error,
             decisive,
             ..
@@ -108,30 +123,29 @@ impl BodyJudge {
         };
         let (mut diagnosis, event) = match (sum.blocked, error) {
             (Some(reason), _) => (plain(Class::Blocked, reason), decisive),
-            (None, Some((error, event))) => {
-                let mut diagnosis = diagnose(None, headers, &error, now);
-                // Some routers report output tokens that were spent on reasoning as an error.
-                let spent = !sum.answer && sum.stop.as_deref().is_some_and(answer::is_length_stop);
-                if spent
-                    && matches!(
-                        diagnosis.class,
-                        Class::Other | Class::TooLarge | Class::BadParameter
-                    )
-                {
+            (None, Some(FirstError { text, event })) => {
+                let mut diagnosis = diagnose(None, headers, &text, now);
+                // Some routers report it as an error when reasoning has used up the output tokens.
+                let ran_out_of_tokens =
+                    !sum.answer && sum.stop.as_deref().is_some_and(answer::is_length_stop);
+                let blames_request = matches!(
+                    diagnosis.class,
+                    Class::Other | Class::TooLarge | Class::BadParameter
+                );
+                if ran_out_of_tokens && blames_request {
                     diagnosis.class = Class::Empty;
                 }
                 (diagnosis, event)
             }
-            (None, None) if sum.answer || (anything && !sum.generation) => return None,
+            // A body that is no generation, such as a list of files, owes no answer.
+            (None, None) if sum.answer || (has_any_event && !sum.generation) => return None,
             (None, None) => {
                 let finished = sum.stop.as_deref().is_some_and(answer::is_natural_stop);
-                (
-                    Diagnosis {
-                        finished,
-                        ..plain(Class::Empty, emptiness(sum.stop.as_deref()))
-                    },
-                    decisive,
-                )
+                let diagnosis = Diagnosis {
+                    finished,
+                    ..plain(Class::Empty, why_empty(sum.stop.as_deref()))
+                };
+                (diagnosis, decisive)
             }
         };
         diagnosis.model = sum.model.or(diagnosis.model);
@@ -142,12 +156,14 @@ impl BodyJudge {
 
 impl BodyState {
     fn add_event(&mut self, event: BodyEvent) {
-        self.anything |= !matches!(event, BodyEvent::Done);
+        self.has_any_event |= !matches!(event, BodyEvent::Done);
         match event {
             BodyEvent::Done => self.signals.ended = true,
             BodyEvent::Foreign => {}
             BodyEvent::Opaque => {
-                (self.sum.answer, self.signals.known, self.signals.unreadable) = (true, true, true)
+                self.sum.answer = true;
+                self.signals.known = true;
+                self.signals.unreadable = true;
             }
             BodyEvent::Preview(json) => {
                 self.sum.answer |= read(&String::from_utf8_lossy(json)).answer
@@ -158,8 +174,10 @@ impl BodyState {
                 self.signals.broken = matches!(event, BodyEvent::Cut(_));
                 self.sum.generation |= self.signals.broken;
                 if matches!(event, BodyEvent::Error(_)) {
-                    self.error
-                        .get_or_insert_with(|| (text.to_string(), text.to_string()));
+                    self.error.get_or_insert_with(|| FirstError {
+                        text: text.to_string(),
+                        event: text.to_string(),
+                    });
                 }
             }
         }
@@ -170,37 +188,42 @@ impl BodyState {
         signals.known |= content.known;
         signals.unreadable |= content.answer && !content.generation;
         signals.ended |= content.last;
-        (signals.tool, signals.media) =
-            (signals.tool || content.tool, signals.media || content.media);
+        signals.tool |= content.tool;
+        signals.media |= content.media;
         signals.any_call |= content.any_call;
-        signals.tokens = signals
-            .tokens
-            .into_iter()
-            .chain(content.tokens)
-            .reduce(Tokens::or_later);
+        if let Some(later) = content.tokens {
+            signals.tokens = Some(signals.tokens.unwrap_or_default().or_later(later));
+        }
         sum.generation |= content.generation;
         sum.answer |= content.answer;
         let tells_why_empty =
             !sum.answer && sum.blocked.is_none() && (content.stop.is_some() || sum.stop.is_none());
-        if tells_why_empty || (content.blocked.is_some() && sum.blocked.is_none()) {
+        let is_first_block = content.blocked.is_some() && sum.blocked.is_none();
+        if tells_why_empty || is_first_block {
             event.clone_into(&mut self.decisive);
         }
         if let Some(error) = content.error {
-            self.error
-                .get_or_insert_with(|| (error.to_string(), event.to_owned()));
+            self.error.get_or_insert_with(|| FirstError {
+                text: error.to_string(),
+                event: event.to_owned(),
+            });
         }
-        // A refusal streams in pieces, and may then be given whole.
-        sum.blocked = content
-            .blocked
-            .into_iter()
-            .chain(sum.blocked.take())
-            .max_by_key(String::len);
+        // A model's words for declining stream in pieces, and may then be given whole, so the longest are kept.
+        if let Some(reason) = content.blocked
+            && sum
+                .blocked
+                .as_ref()
+                .is_none_or(|kept| reason.len() > kept.len())
+        {
+            sum.blocked = Some(reason);
+        }
         sum.stop = content.stop.or(sum.stop.take());
         sum.model = sum.model.take().or(content.model);
         sum.provider = sum.provider.or(content.provider);
     }
 }
 
+/// Reads the text of one event, which may not be valid JSON.
 fn read(event: &str) -> EventContent {
     match serde_json::from_str::<Value>(event) {
         Ok(value) => super::interaction::read(&value).unwrap_or_else(|| answer::read(&value)),
@@ -231,7 +254,7 @@ fn read(event: &str) -> EventContent {
     }
 }
 
-fn emptiness(stop: Option<&str>) -> String {
+fn why_empty(stop: Option<&str>) -> String {
     match stop {
         Some(reason) if answer::is_length_stop(reason) => {
             format!("The output tokens ran out before any answer was written ({reason}).")

@@ -1,4 +1,5 @@
-//! Turns an error's status, headers and text into a diagnosis.
+//! Turns an error's status, headers and text into a diagnosis. The error may be a provider's reply, an event in a
+//! stream or an entry of a log. This file only gathers what `wording`, `quota`, `wait` and `rules` each find.
 
 use chrono::{DateTime, Utc};
 use http::HeaderMap;
@@ -20,22 +21,24 @@ pub fn diagnose(
     let provider = wording::provider(headers, &text);
     let now = wait::server_time(headers).unwrap_or(now);
     let limits = limits::of_error(headers, &text);
-    let limited = rules::is_about_a_limit(status, &text);
-    let mut quota = if limited {
+    let is_about_a_limit = rules::is_about_a_limit(status, &text);
+    let mut quota = if is_about_a_limit {
         quota::of_error(&text, &limits, provider)
     } else {
         quota::Quota::default()
     };
-    let resets = limits
-        .values()
-        .filter(|limit| limited && limit.is_spent())
-        .filter_map(|limit| limit.reset);
-    let wait = wait::stated(headers, &text, now)
-        .or_else(|| resets.filter_map(|reset| wait::until(reset, now)).max());
+    let mut wait = wait::stated(headers, &text, now);
+    if is_about_a_limit && wait.is_none() {
+        // The request can succeed only when the last of the spent quotas is back.
+        let spent = limits.values().filter(|limit| limit.is_spent());
+        wait = spent
+            .filter_map(|limit| wait::until(limit.reset?, now))
+            .max();
+    }
     let class = rules::class(&rules::ParsedError {
         status,
         text: &text,
-        limited,
+        is_about_a_limit,
         quota: &quota,
         wait,
     });
@@ -44,9 +47,8 @@ pub fn diagnose(
     }
     let mut message = wording::message(error, &text);
     if class == Class::BadParameter
-        && let Some(name) = wording::PARAMETER
-            .value(&text)
-            .filter(|name| !message.contains(name))
+        && let Some(name) = wording::PARAMETER.value(&text)
+        && !message.contains(name)
     {
         message = format!("{message} (param: {name})");
     }

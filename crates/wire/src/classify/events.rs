@@ -1,17 +1,22 @@
-//! Cuts an event stream, a JSON array, JSON lines or one JSON object into abridged events, in bounded memory.
+//! Cuts a reply's body into abridged events for `body::BodyJudge`, in bounded memory. The body may be a stream of
+//! server-sent events, a JSON array, JSON lines or one JSON object.
 //!
 //! A JSON parser needs the whole value, and one event can hold a 50 MB image. So this only follows strings and
 //! brackets, and keeps the start of each string; what is left is small enough to parse.
 
 use serde::de::IgnoredAny;
 
+/// How much of each string is kept.
 const STRING_BYTES: usize = 16 * 1024;
+/// An event that is larger than this after abridging, or deeper than `DEPTH`, is not read.
 const EVENT_BYTES: usize = 512 * 1024;
 const LINE_BYTES: usize = 4096;
 const DEPTH: usize = 100;
 const BOM: &[u8] = b"\xEF\xBB\xBF";
 
+/// One piece of a body.
 pub enum BodyEvent<'a> {
+    /// A complete event, abridged.
     Json(&'a [u8]),
     /// The start of an event that is still arriving and already large, closed so that it parses.
     Preview(&'a [u8]),
@@ -19,37 +24,48 @@ pub enum BodyEvent<'a> {
     Cut(&'a [u8]),
     /// The data of an event named `error`.
     Error(&'a [u8]),
-    /// Larger or deeper than any error.
+    /// An event that was not read, because it is larger or deeper than any error.
     Opaque,
-    /// Not one of the formats.
+    /// The body is in none of the formats, such as a web page.
     Foreign,
     /// The `[DONE]` that ends some streams.
     Done,
 }
 
+/// The state of the cutter between two chunks of the body.
 #[derive(Default)]
 pub struct Events {
     /// The current line, between events.
     line: Vec<u8>,
+    /// The abridged text of the open event.
     json: Vec<u8>,
+    /// The brackets that would close the open event, outermost first. It is empty between events.
     closers: Vec<u8>,
-    /// How much of `json` is whole values, should the event be cut.
-    whole: usize,
-    /// The length of the open string so far.
-    string: Option<usize>,
+    /// How much of `json` is whole values, in case the event breaks off.
+    whole_length: usize,
+    /// The length so far of the string that is open, before abridging.
+    open_string: Option<usize>,
+    /// The last byte was a backslash inside a string.
     escaped: bool,
+    /// The open event has just had a line break, so a new `data:` may follow.
     line_start: bool,
+    /// The open event followed `data:`.
     server_sent: bool,
+    /// The line `event: error` came before the open event.
     named_error: bool,
+    /// Something other than blank lines has arrived.
     started: bool,
-    opaque: bool,
+    /// The rest of the body is ignored.
+    has_given_up: bool,
 }
 
 impl Events {
     pub fn push(&mut self, mut bytes: &[u8], emit: &mut impl FnMut(BodyEvent)) {
         self.json.reserve(bytes.len().min(STRING_BYTES));
-        while let Some((&byte, rest)) = bytes.split_first().filter(|_| !self.opaque) {
-            bytes = match self.string {
+        while !self.has_given_up
+            && let Some((&byte, rest)) = bytes.split_first()
+        {
+            bytes = match self.open_string {
                 Some(length) => self.in_string(bytes, length, emit),
                 None if self.closers.is_empty() => {
                     self.between(byte, emit);
@@ -75,8 +91,10 @@ impl Events {
         }
     }
 
+    /// Drops the open event.
     fn give_up(&mut self) {
-        // A server-sent stream can be followed again from its next line.
+        // A server-sent stream can be followed again from its next line. The colon makes the rest of this line a
+        // comment.
         let line = if self.server_sent {
             b":".to_vec()
         } else {
@@ -84,13 +102,14 @@ impl Events {
         };
         *self = Self {
             line,
-            opaque: !self.server_sent,
+            has_given_up: !self.server_sent,
             server_sent: self.server_sent,
             started: true,
             ..Self::default()
         };
     }
 
+    /// The current line so far, trimmed.
     fn prefix(&self) -> &[u8] {
         self.line
             .strip_prefix(BOM)
@@ -98,6 +117,7 @@ impl Events {
             .trim_ascii()
     }
 
+    /// Takes one byte outside any JSON object.
     fn between(&mut self, byte: u8, emit: &mut impl FnMut(BodyEvent)) {
         match byte {
             b'\n' | b'\r' => self.end_line(emit),
@@ -120,11 +140,14 @@ impl Events {
         let line = self.prefix();
         let (name, value) =
             line.split_at(memchr::memchr(b':', line).map_or(line.len(), |colon| colon + 1));
-        let (blank, value) = (line.is_empty(), value.trim_ascii());
+        let blank = line.is_empty();
+        let value = value.trim_ascii();
         match name {
             b"event:" => self.named_error = value == b"error",
             b"data:" if self.named_error => emit(BodyEvent::Error(value)),
+            // `between` has dropped the opening bracket of `[DONE]`.
             b"data:" if value == b"DONE]" => emit(BodyEvent::Done),
+            // Data that is no object still shows that something has arrived.
             b"data:" if !value.is_empty() => emit(BodyEvent::Json(b"null")),
             b"" | b":" | b"data:" | b"id:" | b"retry:" => {}
             _ if !self.started => {
@@ -137,25 +160,34 @@ impl Events {
         self.line.clear();
     }
 
+    /// Takes one byte inside a JSON object but outside its strings.
     fn in_object(&mut self, byte: u8, emit: &mut impl FnMut(BodyEvent)) {
         match byte {
             b'\n' if self.server_sent && self.line_start => return self.end_event(emit),
-            b'\n' => return self.line_start = true,
+            b'\n' => {
+                self.line_start = true;
+                return;
+            }
             b' ' | b'\t' | b'\r' => return,
             // An event's data may go on over several lines, each with its own `data:`.
             b'd' | b'a' | b't' if self.server_sent && self.line_start => return,
-            b':' if self.server_sent && self.line_start => return self.line_start = false,
-            b'"' => self.string = Some(0),
+            b':' if self.server_sent && self.line_start => {
+                self.line_start = false;
+                return;
+            }
+            b'"' => self.open_string = Some(0),
             b'{' => self.closers.push(b'}'),
             b'[' => self.closers.push(b']'),
-            b'}' | b']' => drop(self.closers.pop()),
+            b'}' | b']' => {
+                self.closers.pop();
+            }
             _ => {}
         }
         self.line_start = false;
         self.json.push(byte);
         match byte {
-            b',' => self.whole = self.json.len() - 1,
-            b'{' | b'[' | b'}' | b']' => self.whole = self.json.len(),
+            b',' => self.whole_length = self.json.len() - 1,
+            b'{' | b'[' | b'}' | b']' => self.whole_length = self.json.len(),
             _ => {}
         }
         if self.closers.is_empty() {
@@ -163,7 +195,8 @@ impl Events {
         }
     }
 
-    /// Takes bytes up to and including the next one that matters, and returns the rest.
+    /// Takes a run of plain bytes inside a string, or else one quotation mark, backslash or line break. Returns the
+    /// rest. `length` is the string's length so far.
     fn in_string<'b>(
         &mut self,
         bytes: &'b [u8],
@@ -183,7 +216,7 @@ impl Events {
                     drop_cut_escape(&mut self.json);
                 }
                 self.json.push(b'"');
-                self.string = None;
+                self.open_string = None;
                 return rest;
             }
             (0, b"\n") if self.server_sent => {
@@ -191,32 +224,34 @@ impl Events {
                 return rest;
             }
             (0, b"\n") => {
-                self.json.extend((length < STRING_BYTES).then_some(b' '));
+                if length < STRING_BYTES {
+                    self.json.push(b' ');
+                }
             }
             _ => {
                 self.escaped = plain == 0;
-                self.json.extend_from_slice(
-                    &taken[..taken.len().min(STRING_BYTES.saturating_sub(length))],
-                );
+                let room = STRING_BYTES.saturating_sub(length);
+                self.json.extend_from_slice(&taken[..taken.len().min(room)]);
             }
         }
         let grown = length.saturating_add(taken.len());
-        self.string = Some(grown);
+        self.open_string = Some(grown);
         if length <= EVENT_BYTES && grown > EVENT_BYTES {
             emit(BodyEvent::Preview(&self.closed()));
         }
         rest
     }
 
+    /// The open event with its string and brackets closed, so that it parses.
     fn closed(&self) -> Vec<u8> {
         let mut json = self.json.clone();
-        if self.string.is_some() {
+        if self.open_string.is_some() {
             drop_cut_escape(&mut json);
             json.push(b'"');
         }
         json.extend(self.closers.iter().rev());
         if serde_json::from_slice::<IgnoredAny>(&json).is_err() {
-            json.truncate(self.whole);
+            json.truncate(self.whole_length);
             json.extend(self.closers.iter().rev());
         }
         json
@@ -234,8 +269,10 @@ impl Events {
         });
         self.json.clear();
         self.closers.clear();
-        (self.string, self.escaped, self.named_error, self.line_start) =
-            (None, false, false, false);
+        self.open_string = None;
+        self.escaped = false;
+        self.named_error = false;
+        self.line_start = false;
     }
 }
 
@@ -247,6 +284,7 @@ fn drop_cut_escape(json: &mut Vec<u8>) {
         json.truncate(tail + offset);
         while json.pop_if(|byte| *byte == b'\\').is_some() {}
     }
+    // The escapes from `\ud800` to `\udbff` are first halves, which do not parse alone.
     if let Some(start) = json.len().checked_sub(6)
         && matches!(
             json[start..],

@@ -1,4 +1,5 @@
-//! Reads a reply or an event of Gemini's Interactions API by its structure.
+//! Reads what a reply or an event of Gemini's Interactions API holds: an answer, a tool call or an error. `answer`
+//! does the same for every other API, and `body` adds the results up into a verdict.
 
 use serde_json::{Value, json};
 
@@ -6,7 +7,7 @@ use super::answer::EventContent;
 use crate::catalog::Provider;
 use crate::tokens::Tokens;
 
-/// `None` for any other API's, and for an error event, which reads as everyone's does.
+/// Returns `None` for another API's event, and for an error event, which `answer` reads as it does any API's.
 pub fn read(event: &Value) -> Option<EventContent> {
     let kind = event["event_type"].as_str();
     let has_steps =
@@ -32,40 +33,55 @@ pub fn read(event: &Value) -> Option<EventContent> {
         ..EventContent::default()
     };
     let steps = items(&whole["steps"]).chain(items(&whole["outputs"]));
-    steps
-        .chain([&event["step"], &event["delta"]])
-        .for_each(|step| add(&mut content, step));
+    for step in steps.chain([&event["step"], &event["delta"]]) {
+        add(&mut content, step);
+    }
     match whole["status"].as_str() {
         Some("completed" | "requires_action") => content.stop = Some("completed".into()),
         Some("incomplete" | "budget_exceeded") => content.stop = Some("incomplete".into()),
-        // The client asks for the rest itself.
-        Some("requires_continuation") => (content.answer, content.last) = (true, true),
+        // The answer is unfinished but good, since the client asks for the rest itself.
+        Some("requires_continuation") => {
+            content.answer = true;
+            content.last = true;
+        }
         Some("failed") => {
             let given = [&whole["errors"][0], &whole["error"]]
                 .into_iter()
-                .find(|it| it.is_object())
+                .find(|error| error.is_object())
                 .cloned();
             let error = given.unwrap_or_else(
                 || json!({ "type": "server_error", "message": "The interaction failed." }),
             );
             content.error = Some(json!({ "error": error }));
         }
-        // It goes on in the background.
+        // A whole body with any other status tells of work in the background, and owes no answer yet.
         _ => content.generation = kind.is_some(),
     }
     Some(content)
 }
 
+/// Adds what one step of the interaction, or one part of a step, holds.
 fn add(content: &mut EventContent, step: &Value) {
     match step["type"].as_str().unwrap_or_default() {
-        "model_output" => items(&step["content"]).for_each(|part| add(content, part)),
+        "model_output" => {
+            for part in items(&step["content"]) {
+                add(content, part);
+            }
+        }
         "text" => {
             content.answer |= step["text"]
                 .as_str()
                 .is_some_and(|text| !text.trim().is_empty())
         }
-        "image" | "audio" | "video" | "document" => (content.answer, content.media) = (true, true),
-        "function_call" => (content.answer, content.tool, content.any_call) = (true, true, true),
+        "image" | "audio" | "video" | "document" => {
+            content.answer = true;
+            content.media = true;
+        }
+        "function_call" => {
+            content.answer = true;
+            content.tool = true;
+            content.any_call = true;
+        }
         kind => content.any_call |= kind.ends_with("_call"),
     }
 }

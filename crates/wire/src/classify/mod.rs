@@ -1,15 +1,22 @@
-//! Tells a good answer from a refusal, and says what the refusal means.
+//! Tells a good answer from a refusal (a provider's error reply), and says what the refusal means.
+//!
+//! A reply with an error status goes to `error`, which reads its words. A reply with status 200 goes to `body`, since
+//! it can still hold an error, a safety block or no answer.
 
 mod answer;
+#[cfg(test)]
+mod answer_tests;
 pub mod body;
-pub mod error;
+pub(crate) mod error;
 mod events;
 mod interaction;
 mod quota;
+#[cfg(test)]
+mod refusal_tests;
 mod rules;
 pub mod saved;
 mod wait;
-pub mod wording;
+pub(crate) mod wording;
 
 use chrono::{DateTime, Utc};
 use http::HeaderMap;
@@ -18,7 +25,8 @@ use self::body::BodyJudge;
 use self::error::diagnose;
 use crate::diagnosis::Diagnosis;
 
-/// Real errors are under 10 KB. The rest of a longer one is an echo of the request, or a web page.
+/// How much of an error is read. Real errors are under 10 KB, and the rest of a longer one is an echo of the request,
+/// or a web page.
 const ERROR_BYTES: usize = 256 * 1024;
 
 /// Judges a whole, decoded response (JSON, an event stream, HTML or prose). `None` is a good answer.
@@ -35,11 +43,9 @@ pub fn classify(
             judge.verdict(headers, now).map(|(diagnosis, _)| diagnosis)
         }
         ..300 | 304 => None,
-        _ => Some(diagnose(
-            Some(status),
-            headers,
-            &String::from_utf8_lossy(&body[..body.len().min(ERROR_BYTES)]),
-            now,
-        )),
+        _ => {
+            let text = String::from_utf8_lossy(&body[..body.len().min(ERROR_BYTES)]);
+            Some(diagnose(Some(status), headers, &text, now))
+        }
     }
 }

@@ -1,4 +1,7 @@
-//! Which quota an error names. The name, limit and measure always come from the same one.
+//! Finds which quota an error says is spent, from its text and its rate-limit headers. `rules` uses that to tell a
+//! daily quota from a short limit.
+//!
+//! An error can mention several quotas. The name, the limit and what it counts are always taken from the same one.
 
 use std::collections::BTreeMap;
 
@@ -8,6 +11,7 @@ use crate::catalog::{Period, Provider};
 use crate::diagnosis::Measure;
 use crate::limits::{RateLimit, without_headers};
 
+/// What a quota counts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Unit {
     Requests,
@@ -16,6 +20,7 @@ pub enum Unit {
     Other,
 }
 
+/// What is known about one quota.
 #[derive(Clone, Debug, Default)]
 pub struct Quota {
     pub name: Option<String>,
@@ -40,6 +45,7 @@ static OTHER_UNIT: Pattern = Pattern::new(r"output[ _-]?tokens|images|audio");
 static TOKENS: Pattern = Pattern::new(r"token|\bi?tp[md]\b");
 static REQUESTS: Pattern = Pattern::new(r"req|calls|queries|free-models|UserBy|\b[rq]p[md]\b");
 
+/// Captures `quotaId` or `quotaValue`, and its value, from the details of Google's errors.
 static VIOLATION: Pattern =
     Pattern::new(r#"quota_?(id|value)["']? ?(?::|=>?) ?(?:["']([\w -]+)|([\w-]+))"#);
 static METRIC: Pattern =
@@ -59,6 +65,7 @@ static PHRASE: Pattern = Pattern::new(
 static OFFER: Pattern = Pattern::new(r"to unlock [^.]*|https?://[^\s]+");
 
 impl Quota {
+    /// The quota with this name, from which its unit and period are read.
     pub fn called(name: &str, limit: Option<u64>) -> Self {
         let units = [
             (&OTHER_UNIT, Unit::Other),
@@ -88,7 +95,7 @@ impl Quota {
         }
     }
 
-    /// Of several that are spent, the one that lasts longest decides.
+    /// Orders spent quotas so that the one that lasts longest is the greatest.
     pub fn rank(&self) -> impl Ord + use<> {
         (
             self.limit == Some(0),
@@ -115,18 +122,20 @@ pub fn of_error(
         let fitting = spent.filter(|quota| named.period.is_none() || quota.period == named.period);
         return fitting.max_by_key(Quota::rank).unwrap_or(named);
     }
-    let same = sent.filter(|(quota, limit)| match quota.name {
-        Some(_) => named.measure().is_some() && quota.measure() == named.measure(),
-        None => named.unit == Some(Unit::Requests) && limit.has_none_left(),
-    });
-    Quota {
-        limit: named
-            .limit
-            .or_else(|| same.filter_map(|(quota, _)| quota.limit).next()),
-        ..named
+    if named.limit.is_some() {
+        return named;
     }
+    let limit = sent
+        .filter(|(quota, header)| match quota.name {
+            Some(_) => named.measure().is_some() && quota.measure() == named.measure(),
+            // A header with no subject counts requests.
+            None => named.unit == Some(Unit::Requests) && header.has_none_left(),
+        })
+        .find_map(|(quota, _)| quota.limit);
+    Quota { limit, ..named }
 }
 
+/// The quota that the headers with this `subject`, such as `requests-day`, describe.
 fn of_header(subject: &str, header: &RateLimit, provider: Option<Provider>) -> Quota {
     if subject.is_empty() {
         return Quota {
@@ -135,10 +144,8 @@ fn of_header(subject: &str, header: &RateLimit, provider: Option<Provider>) -> Q
         };
     }
     let quota = Quota::called(subject, header.limit);
-    let usual = match (
-        provider.and_then(|it| it.profile().request_limit_period),
-        quota.unit,
-    ) {
+    let request_period = provider.and_then(|provider| provider.profile().request_limit_period);
+    let usual = match (request_period, quota.unit) {
         _ if subject.contains("month") => None,
         (Some(period), Some(Unit::Requests)) => Some(period),
         (Some(_), Some(_)) => Some(Period::Minute),
@@ -150,24 +157,32 @@ fn of_header(subject: &str, header: &RateLimit, provider: Option<Provider>) -> Q
     }
 }
 
+/// The quota that the text alone names.
 fn named(text: &str) -> Quota {
-    let mut quota = google(text)
-        .or_else(|| counted(text))
-        .unwrap_or_else(|| prose(&OFFER.replace(text, "")));
-    // Gemini reports a paid daily quota that is used up as `limit: 0`; a model outside the tier has no minute either.
-    let spent_paid_day = quota
-        .name
-        .as_ref()
-        .is_some_and(|name| name.to_lowercase().contains("generate"))
-        && quota.period == Some(Period::Day)
-        && !["free_tier", "FreeTier", "PerMinute"]
-            .iter()
-            .any(|sign| text.contains(sign))
-        && METRIC.all::<2>(text).all(|[metric, _]| DAY.is_in(metric));
-    if spent_paid_day {
-        quota.limit = quota.limit.filter(|limit| *limit > 0);
+    let mut quota = match google(text).or_else(|| counted(text)) {
+        Some(quota) => quota,
+        None => prose(&OFFER.replace(text, "")),
+    };
+    if is_paid_gemini_day(&quota, text) && quota.limit == Some(0) {
+        quota.limit = None;
     }
     quota
+}
+
+/// Whether `quota` is a daily one of Gemini's paid tier. Gemini reports that as `limit: 0` when it is merely used up.
+/// A model that really has no quota is told apart by its error naming a quota per minute too.
+fn is_paid_gemini_day(quota: &Quota, text: &str) -> bool {
+    let is_gemini = quota
+        .name
+        .as_ref()
+        .is_some_and(|name| name.to_lowercase().contains("generate"));
+    if !is_gemini || quota.period != Some(Period::Day) {
+        return false;
+    }
+    let is_free_or_per_minute = ["free_tier", "FreeTier", "PerMinute"]
+        .iter()
+        .any(|sign| text.contains(sign));
+    !is_free_or_per_minute && METRIC.all::<2>(text).all(|[metric, _]| DAY.is_in(metric))
 }
 
 fn period(text: &str) -> Option<Period> {
@@ -182,11 +197,37 @@ fn period(text: &str) -> Option<Period> {
         .map(|(_, period)| period)
 }
 
+/// The quota in one of Google's errors, which lists "metrics" in its message and "violations" in its details.
 fn google(text: &str) -> Option<Quota> {
     let metrics: Vec<Quota> = METRIC
         .all(text)
         .map(|[name, limit]| Quota::called(name, number(limit)))
         .collect();
+    let mut violations = violations(text);
+    let implied_limit = implied_limit(&violations, &metrics);
+    for violation in &mut violations {
+        violation.limit = violation.limit.or(implied_limit);
+    }
+    let metric = metrics.into_iter().max_by_key(Quota::rank);
+    let Some(violation) = violations
+        .into_iter()
+        .max_by_key(Quota::rank)
+        .or_else(|| google_cloud(text))
+    else {
+        return metric;
+    };
+    let only_metric_is_zero = violation.limit != Some(0)
+        && metric
+            .as_ref()
+            .is_some_and(|metric| metric.limit == Some(0));
+    if only_metric_is_zero {
+        metric
+    } else {
+        Some(violation)
+    }
+}
+
+fn violations(text: &str) -> Vec<Quota> {
     let mut violations: Vec<Quota> = Vec::new();
     for [field, quoted, bare] in VIOLATION.all(text) {
         // A terminal may have wrapped the line in the middle of the name.
@@ -197,40 +238,37 @@ fn google(text: &str) -> Option<Quota> {
             last.limit = number(value);
         }
     }
-    // A limit of zero is left out of the details. One violation alone may just have been cut short.
-    let both_periods = [Period::Minute, Period::Day]
-        .map(|period| violations.iter().any(|v| v.period == Some(period)));
-    let all_zero =
-        both_periods == [true; 2] && violations.iter().all(|violation| violation.limit.is_none());
-    let only_limit = metrics
-        .first()
-        .and_then(|first| first.limit)
-        .filter(|limit| metrics.iter().all(|m| m.limit == Some(*limit)));
-    for violation in &mut violations {
-        violation.limit = violation
-            .limit
-            .or(only_limit)
-            .or((all_zero && metrics.is_empty()).then_some(0));
+    violations
+}
+
+/// The limit of a violation that states none.
+fn implied_limit(violations: &[Quota], metrics: &[Quota]) -> Option<u64> {
+    if let Some(first) = metrics.first() {
+        let all_agree = metrics.iter().all(|metric| metric.limit == first.limit);
+        return if all_agree { first.limit } else { None };
     }
-    let cloud = || {
-        Some(Quota::called(
-            CLOUD_NAME.value(text)?,
-            CLOUD_LIMIT.value(text).and_then(number),
-        ))
+    // Google leaves a limit of zero out of the details. But one violation alone may just have been cut short, so zero
+    // is assumed only if both periods are there.
+    let has_period = |period| {
+        violations
+            .iter()
+            .any(|violation| violation.period == Some(period))
     };
-    let violation = violations
-        .into_iter()
-        .max_by_key(Quota::rank)
-        .or_else(cloud);
-    let metric = metrics.into_iter().max_by_key(Quota::rank);
-    match (violation, metric) {
-        (Some(violation), Some(metric))
-            if metric.limit == Some(0) && violation.limit != Some(0) =>
-        {
-            Some(metric)
-        }
-        (violation, metric) => violation.or(metric),
+    let states_no_limit = violations.iter().all(|violation| violation.limit.is_none());
+    if has_period(Period::Minute) && has_period(Period::Day) && states_no_limit {
+        Some(0)
+    } else {
+        None
     }
+}
+
+/// The quota in the form that Google Cloud's APIs share.
+fn google_cloud(text: &str) -> Option<Quota> {
+    let name = CLOUD_NAME.value(text)?;
+    Some(Quota::called(
+        name,
+        CLOUD_LIMIT.value(text).and_then(number),
+    ))
 }
 
 /// OpenAI's and Groq's `on tokens per min (TPM): Limit 6000, Used 10, Requested 20`, and GitHub Models' windows.
@@ -248,11 +286,12 @@ fn counted(text: &str) -> Option<Quota> {
     })
 }
 
+/// The quota in a phrase such as `60 requests per minute`, or else only the period that the text mentions.
 fn prose(text: &str) -> Quota {
     match PHRASE.all(text).next() {
-        Some([limit, name]) => {
-            Quota::called(name, number(limit).filter(|_| !name.starts_with("free-")))
-        }
+        // A number before OpenRouter's `free-models-per-day` is not its limit.
+        Some([_, name]) if name.starts_with("free-") => Quota::called(name, None),
+        Some([limit, name]) => Quota::called(name, number(limit)),
         None => Quota {
             period: period(&without_headers(text)),
             ..Quota::default()

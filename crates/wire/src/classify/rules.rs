@@ -1,4 +1,7 @@
-//! From an error's words to its class. The words come first, because the status alone misleads.
+//! Decides the class of an error, such as a daily quota or a bad key, for `error::diagnose`.
+//!
+//! The rules are tried in order, and the first that fits decides. The error's words come before its HTTP status,
+//! because providers use one status for very different things.
 
 use std::time::Duration;
 
@@ -12,10 +15,12 @@ use crate::limits::without_headers;
 /// A wait this long is not worth sitting through, whatever the quota is called.
 const LONG_WAIT: Duration = Duration::from_secs(3600);
 
+/// What has been read from an error, for the rules to judge.
 pub struct ParsedError<'a> {
     pub status: Option<u16>,
+    /// The error on one line, without escapes or markup.
     pub text: &'a str,
-    pub limited: bool,
+    pub is_about_a_limit: bool,
     pub quota: &'a Quota,
     pub wait: Option<Duration>,
 }
@@ -118,6 +123,7 @@ static REJECTED: Pattern = Pattern::new(
     |is mandatory|less than or equal|unexpected|only \w+ is supported|restricted \w+ setting
     |at most \d|between \d+ and \d|参数非法|数值范围",
 );
+/// Words that show a rejected setting by themselves, where `SETTING` and `REJECTED` count only together.
 static FEATURE: Pattern = Pattern::new(
     r"unsupported[_ ]?(?:param|value)|not (?:supported|enabled) (?:with|for|by|on) (?:this |the )?model|model does not support
     |does not support (?:parameters?|tools|thinking)|unrecognized request argument|unknown parameter|verified to (?:stream|generate reasoning)
@@ -142,10 +148,12 @@ static OUTAGE: Pattern = Pattern::new(
     |connection (?:reset|refused|closed|aborted|lost)|ECONN(?:RESET|REFUSED)|fetch failed|socket hang up|disconnected|upstream (?:connect )?error
     |cannot connect|: (?:load failed|failed to fetch)|(?-i:ENOTFOUND|ETIMEDOUT)|ModelNotReady|Max retries exceeded with url",
 );
+/// Words for a subscription's limit over hours or a week, which is treated as a daily quota.
 static LONG_WINDOW: Pattern = Pattern::new(
     r"usage[ _]limit[ _](?:reached|exceeded|has been reached)|(?:hit|reached) your (?:\w+ ){0,2}usage limit|hit your (?:session |weekly |\w+ )?limit\b
     |(?:\d+.hour|weekly|session) (?:usage )?limit|QUOTA_EXHAUSTED|TerminalQuotaError|out of extra usage|limit will reset at|access resets at|per week",
 );
+/// Words that say that a limit passes soon.
 static BRIEF: Pattern = Pattern::new(
     r"temporarily (?:limiting|rate.?limited)|retry shortly|too quickly|acceleration limit|usage increase rate|short period
     |wait a (?:moment|bit|little|few)|速率限制|请求频率|请求过于频繁|并发数?过高",
@@ -153,117 +161,154 @@ static BRIEF: Pattern = Pattern::new(
 static MODEL_PATH: Pattern = Pattern::new(r"/models/[^ ]+:\w*generateContent");
 static NO_ALLOWANCE: Pattern =
     Pattern::new(r"(?:not|n't) have a free quota tier|rate limit[^.]{0,90} of 0 ");
-/// A model may be called `…-thinking`.
+/// Addresses and models' names, which may hold the word for a setting, as `…-thinking` does.
 static NAMES: Pattern = Pattern::new(r"https?://[^ ]+|\w-(?:thinking|reasoning)[\w-]*");
 
 pub fn is_about_a_limit(status: Option<u16>, text: &str) -> bool {
     status == Some(429) || LIMIT.is_in(&without_headers(text))
 }
 
-pub fn class(evidence: &ParsedError) -> Class {
-    [generation, account, request, traffic]
+pub fn class(error: &ParsedError) -> Class {
+    let rules = [by_generation, by_account, by_request, by_traffic];
+    rules
         .iter()
-        .find_map(|rule| rule(evidence))
-        .unwrap_or_else(|| by_status(evidence))
+        .find_map(|rule| rule(error))
+        .unwrap_or_else(|| by_status(error))
 }
 
-/// First, since such an error quotes what the model wrote, which can be about anything.
-fn generation(&ParsedError { text, .. }: &ParsedError) -> Option<Class> {
-    CUT_GENERATION
-        .is_in(text)
-        .then_some(Class::Truncated)
-        .or(BAD_GENERATION.is_in(text).then_some(Class::Malformed))
+/// Errors about what the model wrote. These come first, since they quote its text, which can be about anything.
+fn by_generation(error: &ParsedError) -> Option<Class> {
+    if CUT_GENERATION.is_in(error.text) {
+        return Some(Class::Truncated);
+    }
+    if BAD_GENERATION.is_in(error.text) {
+        return Some(Class::Malformed);
+    }
+    None
 }
 
-/// Refusals that no other model and no wait would cure.
-fn account(
-    &ParsedError {
+/// Errors that no wait would cure: those about the account, a safety block, and an SDK's report of an empty answer.
+fn by_account(error: &ParsedError) -> Option<Class> {
+    let ParsedError {
         status,
         text,
         quota,
         ..
-    }: &ParsedError,
-) -> Option<Class> {
-    // The same sentence is boilerplate from Gemini, and means an empty account from OpenAI.
-    let unpaid = || OWN_PLAN.is_in(text) && OPENAI.is_in(text) && !GOOGLE.is_in(text);
-    // An error that counts a quota may go on to advertise a paid plan.
-    let counted = quota.name.is_some();
-    match () {
-        () if BLOCKED.is_in(text) => Some(Class::Blocked),
-        () if status.is_none() && EMPTY.is_in(text) => Some(Class::Empty),
-        () if REGION.is_in(text) => Some(Class::Region),
-        () if status == Some(402) || (!counted && (BILLING.is_in(text) || unpaid())) => {
-            Some(Class::Billing)
-        }
-        () if !counted && AUTH.is_in(text) => Some(Class::Auth),
-        () => None,
+    } = *error;
+    if BLOCKED.is_in(text) {
+        return Some(Class::Blocked);
     }
+    if status.is_none() && EMPTY.is_in(text) {
+        return Some(Class::Empty);
+    }
+    if REGION.is_in(text) {
+        return Some(Class::Region);
+    }
+    if status == Some(402) {
+        return Some(Class::Billing);
+    }
+    // An error that names a quota may go on to advertise a paid plan, so its words about payment prove nothing.
+    if quota.name.is_some() {
+        return None;
+    }
+    if BILLING.is_in(text) || is_unpaid_openai_account(text) {
+        return Some(Class::Billing);
+    }
+    if AUTH.is_in(text) {
+        return Some(Class::Auth);
+    }
+    None
+}
+
+/// "You exceeded your current quota" means an empty account from OpenAI, while Gemini says it of any limit.
+fn is_unpaid_openai_account(text: &str) -> bool {
+    OWN_PLAN.is_in(text) && OPENAI.is_in(text) && !GOOGLE.is_in(text)
 }
 
 /// Refusals of this request by this model.
-fn request(
-    &ParsedError {
+fn by_request(error: &ParsedError) -> Option<Class> {
+    if error.quota.limit == Some(0) || NO_ALLOWANCE.is_in(error.text) {
+        return Some(Class::ZeroQuota);
+    }
+    if is_too_large(error) {
+        return Some(Class::TooLarge);
+    }
+    if MODEL_GONE.is_in(error.text) {
+        return Some(Class::ModelGone);
+    }
+    if rejects_a_setting(error) {
+        return Some(Class::BadParameter);
+    }
+    None
+}
+
+fn is_too_large(error: &ParsedError) -> bool {
+    let ParsedError {
         status,
         text,
         quota,
         wait,
         ..
-    }: &ParsedError,
-) -> Option<Class> {
-    let never_fits = quota
-        .limit
-        .zip(quota.requested)
-        .is_some_and(|(limit, requested)| requested > limit);
-    let rejected = || {
-        !matches!(status, Some(401 | 429 | 502..))
-            && !CONTENT_FAULT.is_in(text)
-            && (FEATURE.is_in(text)
-                || (SETTING.is_in(&NAMES.replace(text, "")) && REJECTED.is_in(text)))
-    };
-    match () {
-        () if quota.limit == Some(0) || NO_ALLOWANCE.is_in(text) => Some(Class::ZeroQuota),
-        () if never_fits
-            || status == Some(413) && !(wait.is_some() && TOO_FAST.is_in(text))
-            || TOO_LARGE.is_in(text) =>
-        {
-            Some(Class::TooLarge)
-        }
-        () if MODEL_GONE.is_in(text) => Some(Class::ModelGone),
-        () if rejected() => Some(Class::BadParameter),
-        () => None,
+    } = *error;
+    if let Some(limit) = quota.limit
+        && let Some(requested) = quota.requested
+        && requested > limit
+    {
+        return true;
     }
+    // Status 413 is also sent for a rate limit, which then comes with a wait.
+    let is_rate_limit = || wait.is_some() && TOO_FAST.is_in(text);
+    (status == Some(413) && !is_rate_limit()) || TOO_LARGE.is_in(text)
 }
 
-fn traffic(
-    &ParsedError {
+fn rejects_a_setting(error: &ParsedError) -> bool {
+    let text = error.text;
+    let status_rules_it_out = matches!(error.status, Some(401 | 429 | 502..));
+    if status_rules_it_out || CONTENT_FAULT.is_in(text) {
+        return false;
+    }
+    FEATURE.is_in(text) || (SETTING.is_in(&NAMES.replace(text, "")) && REJECTED.is_in(text))
+}
+
+/// Refusals that pass with time: a spent quota, or a busy provider.
+fn by_traffic(error: &ParsedError) -> Option<Class> {
+    let ParsedError {
         status,
         text,
-        limited,
+        is_about_a_limit,
         quota,
         wait,
-    }: &ParsedError,
-) -> Option<Class> {
-    let long = wait.is_some_and(|wait| wait >= LONG_WAIT);
-    match () {
-        () if limited && (quota.period == Some(Period::Day) || long) => Some(Class::DailyQuota),
-        () if limited
-            && LONG_WINDOW.is_in(text)
-            && wait.is_none_or(|wait| wait.as_secs() > 300) =>
-        {
-            Some(Class::DailyQuota)
-        }
-        () if NO_CAPACITY.is_in(text) && quota.name.is_none() => Some(Class::Overloaded),
-        () if limited && quota.period.is_some() => Some(Class::RateLimited),
-        () if !(limited && matches!(status, None | Some(429))
-            || TOO_FAST.is_in(&without_headers(text))) =>
-        {
-            None
-        }
-        () if wait.is_some() || BRIEF.is_in(text) => Some(Class::RateLimited),
-        () => Some(Class::Ambiguous429),
+    } = *error;
+    if is_about_a_limit && lasts_for_hours(error) {
+        return Some(Class::DailyQuota);
+    }
+    if NO_CAPACITY.is_in(text) && quota.name.is_none() {
+        return Some(Class::Overloaded);
+    }
+    if is_about_a_limit && quota.period.is_some() {
+        return Some(Class::RateLimited);
+    }
+    let has_status_of_a_limit = is_about_a_limit && matches!(status, None | Some(429));
+    if !has_status_of_a_limit && !TOO_FAST.is_in(&without_headers(text)) {
+        return None;
+    }
+    if wait.is_some() || BRIEF.is_in(text) {
+        Some(Class::RateLimited)
+    } else {
+        Some(Class::Ambiguous429)
     }
 }
 
+fn lasts_for_hours(error: &ParsedError) -> bool {
+    let has_long_wait = error.wait.is_some_and(|wait| wait >= LONG_WAIT);
+    if error.quota.period == Some(Period::Day) || has_long_wait {
+        return true;
+    }
+    let is_nearly_over = error.wait.is_some_and(|wait| wait.as_secs() <= 300);
+    LONG_WINDOW.is_in(error.text) && !is_nearly_over
+}
+
+/// The class of an error whose words fit no rule.
 fn by_status(&ParsedError { status, text, .. }: &ParsedError) -> Class {
     match status {
         Some(401 | 403) => Class::Auth,

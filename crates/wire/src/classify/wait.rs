@@ -1,4 +1,5 @@
-//! How long a provider says to wait.
+//! Reads how long a provider's error says to wait, from its headers or its text. The wait may be given as a length of
+//! time or as the moment of a reset.
 
 use std::time::Duration;
 
@@ -15,7 +16,7 @@ static FIELD: Pattern = Pattern::new(
     r#"(?:retry_?delay|quotaResetDelay|retry[-_]?after(?:_seconds)?|resets_in_seconds|estimated_time)
     ["']?\s?(?:[:=]>?|\{ seconds:)\s?["']?(\d[\d.hms]*)"#,
 );
-/// A client's own "Retrying in 4 seconds" is not among these.
+/// A wait in a sentence. A client's own "Retrying in 4 seconds" must not match, as the provider did not ask for it.
 static PROSE: Pattern = Pattern::new(
     r"(?:try again (?:in|after)|please retry in|retry after|resets? (?:after|in)|please wait|available in|refresh in)
     :? (?:about |approximately |~)?
@@ -31,15 +32,14 @@ static DATE: Pattern = Pattern::new(
 static CLOCK: Pattern =
     Pattern::new(r"resets? (?:at )?(\d\d?)(?::(\d\d))? ?([ap]m) \(([\w/+-]+)\)");
 
-/// The response's own time: reset times are relative to the server's clock, and a saved response is old.
+/// The time in the `Date` header. Waits are measured from it, because reset times are on the server's clock, and a
+/// saved response may be old.
 pub fn server_time(headers: &HeaderMap) -> Option<DateTime<Utc>> {
-    Some(
-        DateTime::parse_from_rfc2822(headers.get("date")?.to_str().ok()?)
-            .ok()?
-            .to_utc(),
-    )
+    let date = headers.get("date")?.to_str().ok()?;
+    Some(DateTime::parse_from_rfc2822(date).ok()?.to_utc())
 }
 
+/// The wait from the first source that gives one above zero, or else zero if any gives that.
 pub fn stated(headers: &HeaderMap, text: &str, now: DateTime<Utc>) -> Option<Duration> {
     let header = |name: &str| headers.get(name)?.to_str().ok();
     let sources = [
@@ -60,7 +60,7 @@ pub fn stated(headers: &HeaderMap, text: &str, now: DateTime<Utc>) -> Option<Dur
         .reduce(|first, next| if first.is_zero() { next } else { first })
 }
 
-/// Reads a length of time, an epoch time in seconds or milliseconds, or a date.
+/// The wait that `value` means, be it a length of time, an epoch time in seconds or milliseconds, or a date.
 pub fn until(value: &str, now: DateTime<Utc>) -> Option<Duration> {
     let value = value.trim();
     if let Ok(at) =
@@ -72,10 +72,12 @@ pub fn until(value: &str, now: DateTime<Utc>) -> Option<Duration> {
         Ok(number @ 1e12..) => from_now(DateTime::from_timestamp_millis(number as i64)?, now),
         Ok(number @ 1e9..) => from_now(DateTime::from_timestamp(number as i64, 0)?, now),
         Ok(number) => seconds(number),
-        Err(_) => length(value).filter(|_| value.starts_with(|first: char| first.is_ascii_digit())),
+        Err(_) if value.starts_with(|first: char| first.is_ascii_digit()) => length(value),
+        Err(_) => None,
     }
 }
 
+/// Reads a length of time such as `1m30s` or `2 hours and 5 minutes`.
 fn length(text: &str) -> Option<Duration> {
     let part = |[amount, unit]: [&str; 2]| {
         let unit = match unit.to_ascii_lowercase().as_bytes() {
@@ -92,13 +94,18 @@ fn length(text: &str) -> Option<Duration> {
 }
 
 fn seconds(amount: f64) -> Option<Duration> {
-    (amount >= 0.0).then(|| Duration::from_secs_f64(amount.min(LONGEST.as_secs_f64())))
+    if amount >= 0.0 {
+        Some(Duration::from_secs_f64(amount.min(LONGEST.as_secs_f64())))
+    } else {
+        None
+    }
 }
 
 fn from_now(at: DateTime<Utc>, now: DateTime<Utc>) -> Option<Duration> {
     Some((at - now).to_std().ok()?.min(LONGEST))
 }
 
+/// The moment in words such as `resets at 2026-07-15 00:00 UTC`.
 fn date(text: &str) -> Option<DateTime<Utc>> {
     let [day, minute, second] = DATE.all(text).next()?;
     let second = if second.is_empty() { ":00" } else { second };
@@ -110,7 +117,7 @@ fn date(text: &str) -> Option<DateTime<Utc>> {
     )
 }
 
-/// The next time that a clock in the named zone shows `6:30pm`.
+/// The moment in words such as `resets 6:30pm (Europe/Paris)`: the next time that a clock there shows it.
 fn time_of_day(text: &str, now: DateTime<Utc>) -> Option<DateTime<Utc>> {
     let [hour, minute, half, zone] = CLOCK.all(text).next()?;
     let zone = Tz::from_str_insensitive(zone).ok()?;
@@ -123,7 +130,10 @@ fn time_of_day(text: &str, now: DateTime<Utc>) -> Option<DateTime<Utc>> {
                 .to_utc(),
         )
     };
-    on(now)
-        .filter(|at| *at > now)
-        .or_else(|| on(now.checked_add_signed(TimeDelta::days(1))?))
+    if let Some(today) = on(now)
+        && today > now
+    {
+        return Some(today);
+    }
+    on(now.checked_add_signed(TimeDelta::days(1))?)
 }

@@ -1,6 +1,10 @@
-//! Takes an error out of its wrapping, and finds the names in it.
+//! Takes an error's text out of its wrapping (JSON, escapes, HTML), and finds the message, status, provider and model
+//! in it. `error::diagnose` calls this before it decides what the error means.
+
+use std::sync::LazyLock;
 
 use http::HeaderMap;
+use itertools::Itertools;
 use serde_json::Value;
 
 use guard_base::pattern::Pattern;
@@ -22,10 +26,12 @@ static ESCAPED_SPACE: Pattern = Pattern::new(r"\\+[nrt]");
 static ESCAPED_QUOTE: Pattern = Pattern::new(r"\\+u0027|’|&#39;");
 static MESSAGE: Pattern =
     Pattern::new(r#"\bmessage["']?: ?(?:"([^{].*?)(?:" ?[,}]|$)|'([^{].*?)(?:' ?[,}]|$))"#);
+/// Captures the name of the request's field that an error blames.
 pub static PARAMETER: Pattern =
     Pattern::new(r#"\b(?:param|field)["']?: ?["']([\w.\[\]-]+)|"loc": ?\[ ?"body", ?"(\w+)"#);
 
-/// The surest form first: a framework may put a status of its own in front of the provider's.
+/// The ways in which a text states an HTTP status. The surest comes first, since a framework may put a status of its
+/// own in front of the provider's.
 static STATUSES: [Pattern; 3] = [
     Pattern::new(r#"(?:error code:|\bcode["']?:) ?["']?([45]\d\d)\b"#),
     Pattern::new(
@@ -38,6 +44,7 @@ static STATUSES: [Pattern; 3] = [
         |(?:^|: )([45]\d\d) (?:- )?[a-z{\[*`]|\b(429|503|529)(?:[ ,.:-]+(?:wait|sleep|retry)| on | from |: )|[(\[]([45]\d\d)[)\]]"#,
     ),
 ];
+/// Names of errors that stand for a status, for texts that state none.
 static IMPLIED_STATUSES: [(Pattern, u16); 4] = [
     (
         Pattern::new(
@@ -65,40 +72,20 @@ static IMPLIED_STATUSES: [(Pattern, u16); 4] = [
     ),
 ];
 
-/// Routers and compatible endpoints first: their errors name other providers' models and SDKs.
-static PROVIDERS: [(Pattern, Provider); 7] = [
-    (
-        Pattern::new(r"openrouter|free-models-per|provider_name|No endpoints found"),
-        Provider::OpenRouter,
-    ),
-    (
-        Pattern::new(r"groq|service tier .?on_demand"),
-        Provider::Groq,
-    ),
-    (
-        Pattern::new(r"cerebras|too_many_(?:requests|tokens)_error"),
-        Provider::Cerebras,
-    ),
-    (
-        Pattern::new(r"mistral\.ai|mistralai\.|MistralException|raw_status_code"),
-        Provider::Mistral,
-    ),
-    (
-        Pattern::new(
-            r#"google|gemini|vertex|ai\.studio|RESOURCE_EXHAUSTED|\[\{ ?["']error
-            |(?-i:INVALID_ARGUMENT|FAILED_PRECONDITION|PERMISSION_DENIED|UNAVAILABLE|DEADLINE_EXCEEDED|"INTERNAL")"#,
-        ),
-        Provider::Gemini,
-    ),
-    (
-        Pattern::new(r"anthropic|claude|overloaded_error"),
-        Provider::Anthropic,
-    ),
-    (
-        Pattern::new(r"(?:api|platform|help)\.openai\.com|insufficient_quota|organization org-"),
-        Provider::OpenAi,
-    ),
-];
+/// The catalog's signs of each provider's errors, in the order in which they are tried.
+static PROVIDERS: LazyLock<Vec<ProviderSigns>> = LazyLock::new(|| {
+    Provider::ALL
+        .into_iter()
+        .filter_map(|provider| Some((provider, provider.profile().error_signs.as_ref()?)))
+        .sorted_by_key(|(_, signs)| signs.rank)
+        .map(|(provider, signs)| ProviderSigns {
+            provider,
+            header_prefix: signs.header_prefix,
+            pattern: Pattern::new(signs.pattern),
+        })
+        .collect()
+});
+/// Platforms whose errors name a model's maker, although the maker did not send them.
 static RESELLER: Pattern = Pattern::new(r"azure|bedrock|aliyun|dashscope");
 static MODELS: [Pattern; 2] = [
     Pattern::new(
@@ -110,19 +97,25 @@ static MODELS: [Pattern; 2] = [
     ),
 ];
 
-/// One line, without escapes or markup, so that the same words look the same however they were wrapped.
+struct ProviderSigns {
+    provider: Provider,
+    header_prefix: Option<&'static str>,
+    pattern: Pattern,
+}
+
+/// The error as one line, without escapes or markup, so that the same words look the same however they were wrapped.
 pub fn flatten(error: &str) -> String {
     let mut text = USER_TEXT.replace(error, "");
     if PAGE.is_in(&text) {
         text = MARKUP.replace(&text, " ");
     }
-    let text = ESCAPED_QUOTE.replace(
-        &ESCAPED_SPACE.replace(&cut_middle(&text, TEXT_BYTES), " "),
-        "'",
-    );
+    let text = cut_middle(&text, TEXT_BYTES);
+    let text = ESCAPED_SPACE.replace(&text, " ");
+    let text = ESCAPED_QUOTE.replace(&text, "'");
     one_line(&text.replace("\\u003e", ">").replace(['\\', '\u{feff}'], ""))
 }
 
+/// The provider's own sentence. `flat` is `error` after `flatten`, and is searched if `error` is not JSON.
 pub fn message(error: &str, flat: &str) -> String {
     let parsed = serde_json::from_str(error.trim_start_matches('\u{feff}'))
         .ok()
@@ -131,6 +124,7 @@ pub fn message(error: &str, flat: &str) -> String {
     cut_middle(message.trim(), MESSAGE_BYTES)
 }
 
+/// The most deeply nested message. A router wraps a provider's error in its own, often as JSON inside a string.
 fn innermost(value: &Value) -> Option<String> {
     match value {
         Value::String(text) if text.trim().is_empty() => None,
@@ -153,37 +147,37 @@ fn innermost(value: &Value) -> Option<String> {
     }
 }
 
+/// The HTTP status that `text` states or implies.
 pub fn status(text: &str) -> Option<u16> {
     let stated = STATUSES
         .iter()
         .find_map(|pattern| pattern.value(text)?.parse().ok());
-    stated.or_else(|| {
-        IMPLIED_STATUSES
-            .iter()
-            .find(|(pattern, _)| pattern.is_in(text))
-            .map(|(_, status)| *status)
-    })
+    if stated.is_some() {
+        return stated;
+    }
+    IMPLIED_STATUSES
+        .iter()
+        .find(|(pattern, _)| pattern.is_in(text))
+        .map(|(_, status)| *status)
 }
 
+/// The provider that sent an error, going by its headers or else by its words.
 pub fn provider(headers: &HeaderMap, text: &str) -> Option<Provider> {
-    let prefixes = [
-        ("x-groq-", Provider::Groq),
-        ("anthropic-", Provider::Anthropic),
-        ("openai-", Provider::OpenAi),
-    ];
-    let sent = prefixes
-        .into_iter()
-        .find(|(prefix, _)| headers.keys().any(|name| name.as_str().starts_with(prefix)));
-    let named = || {
-        PROVIDERS
-            .iter()
-            .find(|(pattern, _)| pattern.is_in(text))
-            .filter(|_| !RESELLER.is_in(text))
-    };
-    sent.map(|(_, provider)| provider)
-        .or_else(|| named().map(|(_, provider)| *provider))
+    for signs in PROVIDERS.iter() {
+        if let Some(prefix) = signs.header_prefix
+            && headers.keys().any(|name| name.as_str().starts_with(prefix))
+        {
+            return Some(signs.provider);
+        }
+    }
+    let signs = PROVIDERS.iter().find(|signs| signs.pattern.is_in(text))?;
+    if RESELLER.is_in(text) {
+        return None;
+    }
+    Some(signs.provider)
 }
 
+/// The model that `text` names.
 pub fn model(text: &str) -> Option<String> {
     MODELS
         .iter()

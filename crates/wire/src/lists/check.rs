@@ -1,4 +1,5 @@
-//! Decides whether a list shows that a name is misspelt or retired.
+//! Decides whether a provider's list of models shows that a name in the user's chain is misspelt or retired, so that
+//! the user hears of it before the fallback is needed. In doubt, nothing is reported.
 
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
@@ -8,13 +9,16 @@ use super::read::Listing;
 use crate::catalog::Coverage;
 use crate::chain::is_free_model;
 
+/// How alike, from 0 to 1, a listed name must be to be suggested.
 const LEAST_LIKENESS: f64 = 0.75;
 
+/// What a list says about one model.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Presence {
     Listed,
+    /// The list lacks it, but may not be complete.
     Unknown,
-    /// With the listed name that is most like it.
+    /// A complete list lacks it. This holds the listed name that is most like it, if any is close.
     Absent(Option<String>),
 }
 
@@ -25,6 +29,7 @@ pub struct UnlistedModel {
     pub nearest: Option<String>,
 }
 
+/// The warning about these models, for a person.
 pub fn sentence(models: &[UnlistedModel]) -> String {
     let with_hint = |UnlistedModel { model, nearest }: &UnlistedModel| match nearest {
         Some(nearest) => format!("{model} (the nearest name is {nearest})"),
@@ -41,45 +46,55 @@ pub fn sentence(models: &[UnlistedModel]) -> String {
     )
 }
 
+/// What `listing` says about `model`.
+///
 /// With no `coverage`, the server is of no known kind, and may take any name. Its list then counts only if it holds one
-/// of the models that are `named` for it.
+/// of the models that the job has `named` for it.
 pub fn presence(
     listing: &Listing,
     coverage: Option<Coverage>,
     model: &str,
     named: &[&str],
 ) -> Presence {
-    // What follows a router's colon chooses a host or a mode. Only the free edition is a model of its own.
-    let routed = model
-        .rsplit_once(':')
-        .filter(|_| model.contains('/') && !is_free_model(model));
-    if listing
-        .find(model)
-        .or_else(|| listing.find(routed?.0))
-        .is_some()
-    {
+    if is_listed(listing, model) {
         return Presence::Listed;
     }
-    let is_whole = coverage.map_or_else(
-        || listing.models.len() > 1 && named.iter().any(|name| listing.find(name).is_some()),
-        |coverage| coverage == Coverage::Whole,
-    );
+    let is_whole = match coverage {
+        Some(coverage) => coverage == Coverage::Whole,
+        None => listing.models.len() > 1 && named.iter().any(|name| listing.find(name).is_some()),
+    };
     let has_wildcard = listing
         .models
         .iter()
         .any(|listed| listed.name.contains('*'));
-    // `@` marks a preset of the account's own.
-    if !is_whole || listing.is_cut || has_wildcard || model.contains('@') {
+    // `@` marks a preset of the account's own, which no list holds.
+    let is_preset = model.contains('@');
+    if !is_whole || listing.is_cut || has_wildcard || is_preset {
         return Presence::Unknown;
     }
-    let likeness = |name: &String| strsim::normalized_damerau_levenshtein(name, names::bare(model));
-    let alike = listing
+    Presence::Absent(nearest_name(listing, model))
+}
+
+fn is_listed(listing: &Listing, model: &str) -> bool {
+    if listing.find(model).is_some() {
+        return true;
+    }
+    // In a router's `vendor/model:suffix`, the suffix only chooses a host or a mode. But `:free` is a model of its own.
+    let is_routed = model.contains('/') && !is_free_model(model);
+    match model.rsplit_once(':') {
+        Some((without_suffix, _)) if is_routed => listing.find(without_suffix).is_some(),
+        _ => false,
+    }
+}
+
+fn nearest_name(listing: &Listing, model: &str) -> Option<String> {
+    let likeness = |name: &str| strsim::normalized_damerau_levenshtein(name, names::bare(model));
+    listing
         .models
         .iter()
-        .filter(|it| it.is_fit)
-        .map(|it| (likeness(&it.name), &it.name));
-    let nearest = alike
+        .filter(|listed| listed.is_fit)
+        .map(|listed| (likeness(&listed.name), &listed.name))
         .filter(|(likeness, _)| *likeness >= LEAST_LIKENESS)
-        .max_by(|a, b| a.0.total_cmp(&b.0));
-    Presence::Absent(nearest.map(|(_, name)| name.clone()))
+        .max_by(|(one, _), (other, _)| one.total_cmp(other))
+        .map(|(_, name)| name.clone())
 }

@@ -1,10 +1,16 @@
-//! The providers' lists of models: what `auto` picks from, and what the chain's names are checked against.
+//! Keeps the providers' lists of models from run to run.
+//!
+//! A list serves two ends. `pick` chooses from it the models that the fallback `auto` stands for, and `check` looks in
+//! it for the models that the user named. A list's stamp is a digest of its host and of the user's chain of models, so
+//! a list with another stamp was fetched for other settings.
 
 pub mod check;
-pub mod names;
-pub mod pick;
+pub(crate) mod names;
+mod pick;
 pub mod read;
 pub mod source;
+#[cfg(test)]
+mod tests;
 
 use std::{collections::HashMap, sync::Arc};
 
@@ -34,11 +40,11 @@ pub struct StoredList {
     read: Option<(Listing, String)>,
 }
 
-/// Clones share the lists, so one that arrives during a run serves its later requests.
+/// The lists of all accounts. Clones share them, so a list that arrives during a run serves its later requests.
 #[derive(Clone)]
 pub struct KnownLists {
     lists: Arc<Lock<Vec<StoredList>>>,
-    /// By chain, since weighing hundreds of models again for each request would slow it.
+    /// A cache of the picks for each chain, since ranking hundreds of models again for each request would slow it.
     picked: Arc<Lock<HashMap<Vec<ModelKey>, Picks>>>,
 }
 
@@ -54,7 +60,8 @@ impl KnownLists {
         self.lists.get().clone()
     }
 
-    /// Once a day, and when the chain or the address has changed: an older list may lack a model that is new.
+    /// Whether the list should be fetched. It is due once a day, and when the chain or the address has changed, since
+    /// an older list may lack a model that is new.
     pub fn is_due(&self, source: &ListSource, now: DateTime<Utc>) -> bool {
         let lists = self.lists.get();
         let asked = find(&lists, &source.account).map(|list| &list.asked);
@@ -62,15 +69,16 @@ impl KnownLists {
             .is_none_or(|(at, stamp)| at.date_naive() != now.date_naive() || *stamp != source.stamp)
     }
 
-    /// With no listing, the one from before stays.
+    /// Records an attempt to fetch a list. If it brought no `listing`, the one from before stays.
     pub fn enter(&self, source: &ListSource, listing: Option<Listing>, now: DateTime<Utc>) {
         let mut lists = self.lists.get();
         let before = lists
             .extract_if(.., |list| list.account.shares_account_with(&source.account))
             .last();
-        let read = listing
-            .map(|listing| (listing, source.stamp.clone()))
-            .or(before.and_then(|list| list.read));
+        let read = match listing {
+            Some(listing) => Some((listing, source.stamp.clone())),
+            None => before.and_then(|list| list.read),
+        };
         let account = ModelKey {
             model: String::new(),
             ..source.account.clone()
@@ -87,17 +95,20 @@ impl KnownLists {
         self.picked.get().clear();
     }
 
-    /// `named` holds every model that the job or its chain names for this source.
+    /// What the stored list says about `model`. `named` holds every model that the job or its chain names for this
+    /// source.
     pub fn presence(&self, source: &ListSource, model: &str, named: &[&str]) -> Presence {
         let lists = self.lists.get();
         let read = find(&lists, &source.account).and_then(|list| list.read.as_ref());
-        let listing = read.filter(|(_, stamp)| *stamp == source.stamp);
-        listing.map_or(Presence::Unknown, |(listing, _)| {
-            presence(listing, source.coverage, model, named)
-        })
+        match read {
+            Some((listing, stamp)) if *stamp == source.stamp => {
+                presence(listing, source.coverage, model, named)
+            }
+            _ => Presence::Unknown,
+        }
     }
 
-    /// What `auto` stands for at `place`, after the models in `before`.
+    /// What `auto` stands for at the provider and account of `place`, when it follows the models in `before`.
     pub fn picks(&self, place: &ModelKey, before: &[&ModelKey]) -> Picks {
         let mut picked = self.picked.get();
         if picked.len() >= MOST_CHAINS {
@@ -106,11 +117,11 @@ impl KnownLists {
         let chain = before.iter().copied().chain([place]).cloned().collect();
         picked
             .entry(chain)
-            .or_insert_with(|| self.weigh(place, before))
+            .or_insert_with(|| self.pick_afresh(place, before))
             .clone()
     }
 
-    fn weigh(&self, place: &ModelKey, before: &[&ModelKey]) -> Picks {
+    fn pick_afresh(&self, place: &ModelKey, before: &[&ModelKey]) -> Picks {
         let lists = self.lists.get();
         // Until the first attempt at the list has ended, there is nothing to say.
         let Some(list) = find(&lists, place) else {
@@ -123,12 +134,12 @@ impl KnownLists {
         let first = before
             .first()
             .ok_or("the request names no model to compare with")?;
-        let price =
-            find(&lists, first).and_then(|list| list.read.as_ref()?.0.find(&first.model)?.price);
+        let first_list = find(&lists, first).and_then(|list| list.read.as_ref());
+        let price = first_list.and_then(|(listing, _)| listing.find(&first.model)?.price);
         let taken: Vec<&str> = before
             .iter()
-            .filter(|it| it.shares_account_with(place))
-            .map(|it| &*it.model)
+            .filter(|key| key.shares_account_with(place))
+            .map(|key| &*key.model)
             .collect();
         let picks = pick::picks(listing, &first.model, price, &taken);
         if picks.is_empty() {

@@ -1,8 +1,9 @@
-//! What a model's name says about it. Only words are kept here, since whole names last for months at most.
+//! Reads what a model's name says about it: its family, price tier, size and version. `auto` relies on this where a
+//! list gives no prices. The tables hold single words and not whole names, since whole names last for months at most.
 
 use guard_base::pattern::Pattern;
 
-/// From the cheapest tier to the dearest.
+/// The words that makers use for each price tier, from the cheapest tier to the dearest.
 const TIERS: [&[&str]; 4] = [
     &["lite", "nano", "micro", "tiny", "luna"],
     &["flash", "mini", "haiku", "small", "air"],
@@ -23,24 +24,24 @@ static SPECIAL: Pattern = Pattern::new(
 static SNAPSHOT: Pattern =
     Pattern::new(r"[-@:](?:latest|\d{4}-\d\d-\d\d|\d{8}|\d{6}|\d{4}|00\d|\d\d-\d\d|0)$");
 
-/// Without the prefixes that Gemini's list and LiteLLM's users add.
+/// The name without the prefixes that Gemini's list and LiteLLM's users add.
 pub fn bare(name: &str) -> &str {
     name.trim_start_matches("gemini/")
         .trim_start_matches("models/")
 }
 
-/// The same for an alias and its snapshots.
+/// The name without its date or revision, which is the same for an alias and its snapshots.
 pub fn stem(name: &str) -> String {
     SNAPSHOT.replace(&bare(name).to_lowercase(), "")
 }
 
-/// A vendor's name is no part of them.
+/// The words of the name in lower case, without any `vendor/` before it.
 fn words(name: &str) -> Vec<String> {
     let own = name.rsplit('/').next().unwrap_or(name).to_lowercase();
     own.split(['-', '_', ':', '@']).map(str::to_owned).collect()
 }
 
-/// The lowest that a word names, as in `flash-lite`.
+/// The index in `TIERS` of the lowest tier that the name has a word of, so `flash-lite` counts as `lite`.
 pub fn tier(name: &str) -> Option<usize> {
     let words = words(name);
     TIERS
@@ -48,7 +49,7 @@ pub fn tier(name: &str) -> Option<usize> {
         .position(|tier| words.iter().any(|word| tier.contains(&word.as_str())))
 }
 
-/// The letters that it starts with.
+/// The letters that the name starts with, such as `gemini` or `qwen`.
 pub fn family(name: &str) -> String {
     words(name)[0]
         .chars()
@@ -56,22 +57,24 @@ pub fn family(name: &str) -> String {
         .collect()
 }
 
-/// Billions of parameters. A mixture of experts (`8x7b`, `17b-128e`) names only a part of its size.
+/// The model's billions of parameters. `None` for a mixture of experts (`8x7b`, `17b-128e`), whose name gives only a
+/// part of its size.
 pub fn size(name: &str) -> Option<f64> {
     let words = words(name);
     let number = |word: &String, unit| {
         word.strip_suffix(unit)?
             .parse::<f64>()
             .ok()
-            .filter(|it| it.is_finite())
+            .filter(|amount| amount.is_finite())
     };
-    words
-        .iter()
-        .find_map(|word| number(word, 'b'))
-        .filter(|_| words.iter().all(|word| number(word, 'e').is_none()))
+    let counts_experts = words.iter().any(|word| number(word, 'e').is_some());
+    if counts_experts {
+        return None;
+    }
+    words.iter().find_map(|word| number(word, 'b'))
 }
 
-/// The numbers in it, which put a later version after an earlier one.
+/// The numbers in the name, which put a later version after an earlier one.
 pub fn version(name: &str) -> Vec<u64> {
     stem(name)
         .split(|c: char| !c.is_ascii_digit())
@@ -85,6 +88,7 @@ pub fn is_preview(name: &str) -> bool {
         .any(|word| PREVIEW.contains(&word.as_str()))
 }
 
+/// Whether the name shows that the model is for other work than answering in text.
 pub fn is_special(name: &str) -> bool {
     SPECIAL.is_in(&words(name).join("-"))
 }

@@ -1,4 +1,5 @@
-//! Reads a list of models, in any provider's format.
+//! Reads a provider's reply to a request for its list of models, in any provider's format, into the `Listing` that is
+//! stored between runs.
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -8,21 +9,37 @@ use super::names;
 const MOST_MODELS: usize = 2000;
 const MOST_ALIASES: usize = 20;
 const LONGEST_NAME: usize = 200;
-/// Where the prices of input and output stand, and what makes them dollars for a million tokens.
-const PRICES: [(&str, &str, f64); 3] = [
-    ("/pricing/prompt", "/pricing/completion", 1e6),
-    ("/pricing/input", "/pricing/output", 1.0),
-    (
-        "/prompt_text_token_price",
-        "/completion_text_token_price",
-        1e-4,
-    ),
+/// The ways in which lists give prices.
+const PRICES: [PriceFormat; 3] = [
+    PriceFormat {
+        input: "/pricing/prompt",
+        output: "/pricing/completion",
+        factor: 1e6,
+    },
+    PriceFormat {
+        input: "/pricing/input",
+        output: "/pricing/output",
+        factor: 1.0,
+    },
+    PriceFormat {
+        input: "/prompt_text_token_price",
+        output: "/completion_text_token_price",
+        factor: 1e-4,
+    },
 ];
 
+/// JSON pointers to a model's prices, and the factor that makes them dollars for a million tokens.
+struct PriceFormat {
+    input: &'static str,
+    output: &'static str,
+    factor: f64,
+}
+
+/// The models that a provider offers to one account.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Listing {
     pub models: Vec<ListedModel>,
-    /// It goes on, on another page or past our limit.
+    /// Whether the list goes on, on another page or past `MOST_MODELS`.
     pub is_cut: bool,
 }
 
@@ -34,6 +51,7 @@ pub struct ListedModel {
     /// Nothing in the list says that it is for other work than text, or on its way out.
     pub is_fit: bool,
     pub price: Option<Price>,
+    /// When it was published, in seconds since 1970.
     pub created: Option<i64>,
 }
 
@@ -59,27 +77,35 @@ impl Listing {
         let has_more = root["has_more"] == true
             || root["nextPageToken"]
                 .as_str()
-                .is_some_and(|it| !it.is_empty());
-        (!models.is_empty()).then_some(Self {
+                .is_some_and(|token| !token.is_empty());
+        if models.is_empty() {
+            return None;
+        }
+        Some(Self {
             models,
             is_cut: has_more || items.len() > MOST_MODELS,
         })
     }
 
-    /// By its own name, or else by an alias that stands for its snapshots.
+    /// The model with this name. An alias, such as `gpt-9` or `gpt-9-latest`, also finds one of its dated snapshots.
     pub fn find(&self, model: &str) -> Option<&ListedModel> {
-        let (name, stem) = (names::bare(model), names::stem(model));
-        let is_alias =
-            name.eq_ignore_ascii_case(&stem) || name.ends_with("latest") || name.ends_with("-0");
+        let name = names::bare(model);
         let exact = self
             .models
             .iter()
-            .find(|it| it.names().any(|listed| listed.eq_ignore_ascii_case(name)));
-        exact.or_else(|| {
-            self.models
-                .iter()
-                .find(|it| is_alias && names::stem(&it.name) == stem)
-        })
+            .find(|listed| listed.names().any(|known| known.eq_ignore_ascii_case(name)));
+        if exact.is_some() {
+            return exact;
+        }
+        let stem = names::stem(model);
+        let is_alias =
+            name.eq_ignore_ascii_case(&stem) || name.ends_with("latest") || name.ends_with("-0");
+        if !is_alias {
+            return None;
+        }
+        self.models
+            .iter()
+            .find(|listed| names::stem(&listed.name) == stem)
     }
 }
 
@@ -93,11 +119,9 @@ impl ListedModel {
             return None;
         }
         let time = || {
-            Some(
-                chrono::DateTime::parse_from_rfc3339(item["created_at"].as_str()?)
-                    .ok()?
-                    .timestamp(),
-            )
+            let created =
+                chrono::DateTime::parse_from_rfc3339(item["created_at"].as_str()?).ok()?;
+            Some(created.timestamp())
         };
         Some(Self {
             name: name(&item["id"]).or_else(|| name(&item["name"]))?,
@@ -126,42 +150,49 @@ fn name(value: &Value) -> Option<String> {
         .map(str::to_owned)
 }
 
+/// Whether nothing in the list's item, in any provider's fields, says that the model is for other work than text.
 fn writes_text(item: &Value) -> bool {
     let outputs = item["architecture"]["output_modalities"]
         .as_array()
         .or(item["output_modalities"].as_array());
     let methods = item["supportedGenerationMethods"].as_array();
-    outputs.is_none_or(|outputs| outputs.iter().all(|output| output == "text"))
-        && methods.is_none_or(|methods| methods.iter().any(|method| method == "generateContent"))
-        && item["type"]
-            .as_str()
-            .is_none_or(|kind| ["model", "chat", "base"].contains(&kind))
-        && item["capabilities"]["completion_chat"] != false
-        && item["supports_chat"] != false
+    let has_only_text_output =
+        outputs.is_none_or(|outputs| outputs.iter().all(|output| output == "text"));
+    let generates =
+        methods.is_none_or(|methods| methods.iter().any(|method| method == "generateContent"));
+    let has_text_type = item["type"]
+        .as_str()
+        .is_none_or(|kind| ["model", "chat", "base"].contains(&kind));
+    let chats = item["capabilities"]["completion_chat"] != false && item["supports_chat"] != false;
+    has_only_text_output && generates && has_text_type && chats
 }
 
+/// The model's price, if the list gives one that covers all that a request costs.
 fn price(item: &Value) -> Option<Price> {
-    let number = |place| {
-        item.pointer(place)
-            .and_then(|it| it.as_f64().or_else(|| it.as_str()?.parse().ok()))
+    let number = |pointer| {
+        let value = item.pointer(pointer)?;
+        value.as_f64().or_else(|| value.as_str()?.parse().ok())
     };
-    PRICES.into_iter().find_map(|(input, output, unit)| {
+    PRICES.into_iter().find_map(|format| {
         let price = Price {
-            input: number(input)? * unit,
-            output: number(output)? * unit,
+            input: number(format.input)? * format.factor,
+            output: number(format.output)? * format.factor,
         };
-        // A router names -1. Together names 0 for a model that it rents out by the hour.
+        // A router gives -1 for a price that varies.
         let is_real = [price.input, price.output]
             .iter()
-            .all(|it| it.is_finite() && *it >= 0.0);
-        let is_free = price == Price::default();
-        let has_other_charge =
-            unit == 1.0 && is_free || number("/pricing/request").is_some_and(|it| it > 0.0);
-        (is_real && !has_other_charge).then_some(price)
+            .all(|amount| amount.is_finite() && *amount >= 0.0);
+        // Together, whose format has the factor 1, gives 0 for a model that it rents out by the hour.
+        let is_rented = format.factor == 1.0 && price == Price::default();
+        let charges_per_request = number("/pricing/request").is_some_and(|charge| charge > 0.0);
+        if !is_real || is_rented || charges_per_request {
+            return None;
+        }
+        Some(price)
     })
 }
 
-/// Hugging Face names a price for each host of a model, and may choose any of them.
+/// The highest prices among a model's hosts. Hugging Face names a price for each, and may choose any of them.
 fn dearest(hosts: &[Value]) -> Option<Price> {
     let prices: Option<Vec<Price>> = hosts.iter().map(price).collect();
     prices?.into_iter().reduce(|a, b| Price {

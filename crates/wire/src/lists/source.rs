@@ -1,4 +1,5 @@
-//! Where a list of models is asked for: beside the address that the model's requests go to, and with their key.
+//! Builds the request for a provider's list of models. The list is asked for beside the address that a model's
+//! requests go to, and with their key, so that no key goes anywhere new.
 
 use http::{HeaderMap, HeaderName, HeaderValue, header};
 use url::Url;
@@ -7,6 +8,7 @@ use guard_base::text::short_hash;
 
 use crate::catalog::{Coverage, Provider};
 use crate::chain::{Chain, ModelKey};
+use crate::request::Dialect;
 
 const ENDPOINTS: [&str; 4] = [
     "/chat/completions",
@@ -14,7 +16,7 @@ const ENDPOINTS: [&str; 4] = [
     "/messages",
     "/interactions",
 ];
-/// All that says who is asking.
+/// The headers that say who is asking. Only these are copied from the model's request.
 const HEADERS: [&str; 8] = [
     "authorization",
     "x-api-key",
@@ -25,10 +27,12 @@ const HEADERS: [&str; 8] = [
     "openai-project",
     "x-goog-user-project",
 ];
+/// The query parameters that are copied from the model's request.
 const PARAMETERS: [&str; 5] = ["key", "api_key", "api-key", "apikey", "api-version"];
-/// The most that Gemini and Anthropic put on one page.
+/// The most models that Gemini and Anthropic put on one page.
 const PAGE: &str = "1000";
 
+/// The request for one account's list of models.
 #[derive(Clone)]
 pub struct ListSource {
     /// The provider and account, and the model that the list is wanted for.
@@ -37,12 +41,13 @@ pub struct ListSource {
     pub headers: HeaderMap,
     /// `None` for a server of no known kind.
     pub coverage: Option<Coverage>,
-    /// A digest of the host and the chain.
+    /// A digest of the host and the chain. A stored list is fetched again when this changes.
     pub stamp: String,
 }
 
 impl ListSource {
-    /// `request` is the address of a request for the model `account`, and `headers` are its headers.
+    /// `request` is the address of a request for the model `account`, and `headers` are its headers. Returns `None` if
+    /// no list lies beside that address.
     pub fn beside(
         account: &ModelKey,
         provider: Option<Provider>,
@@ -55,11 +60,11 @@ impl ListSource {
         if path.contains("/publishers/") || path.contains("/deployments/") {
             return None;
         }
-        let native = path
+        let gemini_root = path
             .rsplit_once("/models/")
             .filter(|(_, model)| model.contains(':'))
             .map(|(root, _)| root);
-        let root = native.or_else(|| {
+        let root = gemini_root.or_else(|| {
             ENDPOINTS
                 .iter()
                 .find_map(|endpoint| path.strip_suffix(endpoint))
@@ -69,35 +74,37 @@ impl ListSource {
             .filter(|(name, _)| HEADERS.contains(&name.as_str())))
         .map(|(name, value)| (name.clone(), value.clone()))
         .collect();
-        let page = match provider {
-            _ if native.is_some() || path.ends_with("/interactions") => Some("pageSize"),
-            Some(Provider::Anthropic) => {
-                use_anthropic_key(&mut headers);
-                Some("limit")
-            }
-            _ => None,
+        let speaks_anthropic =
+            provider.is_some_and(|provider| provider.profile().native_dialect == Dialect::Messages);
+        let page_parameter = if gemini_root.is_some() || path.ends_with("/interactions") {
+            Some("pageSize")
+        } else if speaks_anthropic {
+            use_anthropic_key(&mut headers);
+            Some("limit")
+        } else {
+            None
         };
         // Where an SDK serves many providers, only the host shows whose server it is.
-        let provider = provider.filter(|it| {
-            !it.has_shared_sdk() || request.host_str().and_then(Provider::at_host) == Some(*it)
+        let provider = provider.filter(|provider| {
+            !provider.has_shared_sdk()
+                || request.host_str().and_then(Provider::at_host) == Some(*provider)
         });
+        let list_path = provider.map_or("/models", |provider| provider.profile().list_path);
         let mut url = request.clone();
-        url.set_path(&format!(
-            "{root}{}",
-            provider.map_or("/models", |it| it.profile().list_path)
-        ));
+        url.set_path(&format!("{root}{list_path}"));
         let kept = request
             .query_pairs()
             .filter(|(name, _)| PARAMETERS.contains(&&**name));
-        let pairs: Vec<_> = kept
-            .chain(page.map(|name| (name.into(), PAGE.into())))
-            .collect();
+        let mut pairs: Vec<_> = kept.collect();
+        if let Some(name) = page_parameter {
+            pairs.push((name.into(), PAGE.into()));
+        }
         url.set_query(None);
         if !pairs.is_empty() {
             url.query_pairs_mut().extend_pairs(pairs);
         }
         let stamp = short_hash(&format!("{} {}", url.host_str()?, chain.text()));
-        let coverage = provider.map(|it| it.profile().list_coverage);
+        let coverage = provider.map(|provider| provider.profile().list_coverage);
         Some(Self {
             account: account.clone(),
             url,
@@ -108,23 +115,30 @@ impl ListSource {
     }
 }
 
+/// Headers that carry `key` as a bearer token. They are empty if there is no usable key.
 pub fn bearer(key: Option<&str>) -> HeaderMap {
-    let value = key.and_then(|key| HeaderValue::try_from(format!("Bearer {key}")).ok());
-    value
-        .map(|value| (header::AUTHORIZATION, value))
-        .into_iter()
-        .collect()
+    let mut headers = HeaderMap::new();
+    if let Some(key) = key
+        && let Ok(value) = HeaderValue::try_from(format!("Bearer {key}"))
+    {
+        headers.insert(header::AUTHORIZATION, value);
+    }
+    headers
 }
 
-/// Its chat-completions endpoint takes a key as a bearer token. Its list wants the headers of its own API.
+/// Moves a bearer token into `x-api-key`. Anthropic's chat-completions endpoint takes the first, but its list wants
+/// the headers of its own API.
 fn use_anthropic_key(headers: &mut HeaderMap) {
     let version = HeaderName::from_static("anthropic-version");
     if headers.contains_key(&version) {
         return;
     }
     headers.insert(version, HeaderValue::from_static("2023-06-01"));
-    let token = headers.remove(header::AUTHORIZATION);
-    let key = token
-        .and_then(|it| HeaderValue::from_str(it.to_str().ok()?.split_whitespace().last()?).ok());
-    headers.extend(key.map(|key| (HeaderName::from_static("x-api-key"), key)));
+    if let Some(authorization) = headers.remove(header::AUTHORIZATION)
+        && let Ok(text) = authorization.to_str()
+        && let Some(token) = text.split_whitespace().last()
+        && let Ok(key) = HeaderValue::from_str(token)
+    {
+        headers.insert(HeaderName::from_static("x-api-key"), key);
+    }
 }

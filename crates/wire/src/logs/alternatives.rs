@@ -1,7 +1,9 @@
-//! A pattern made of named pieces, so that each can be read and tested alone.
+//! Builds one of the log scanner's long regular expressions from named pieces, so that each piece can be read alone,
+//! and tested alone in `pattern_tests.rs`.
 
 use guard_base::pattern::Pattern;
 
+/// A regular expression that matches where any of its pieces does.
 pub struct Alternatives {
     /// All the pieces as one expression, so that a text is searched once.
     pub any: Pattern,
@@ -10,7 +12,8 @@ pub struct Alternatives {
     pub pieces: &'static [(&'static str, &'static str)],
 }
 
-/// Each piece follows `start`, which holds any flags and text that they share.
+/// Makes `Alternatives` from a list of `name: expression`. An optional first item, `start`, holds flags and text that
+/// come before every piece.
 macro_rules! alternatives {
     (start: $start:literal, $first:ident: $source:literal, $($name:ident: $other:literal,)*) => {
         Alternatives {

@@ -1,4 +1,5 @@
-//! Cuts a log into entries: one message each, with its wrapped lines rejoined and its decoration removed.
+//! Cuts a log into entries for the log scanner to judge. An entry is one message, with its wrapped lines rejoined, and
+//! without colours or timestamps. Stack frames are kept apart as its context, and printed source code is dropped.
 
 use guard_base::pattern::Pattern;
 
@@ -13,13 +14,16 @@ static COLOUR: Pattern =
 static MARGIN: Pattern = Pattern::new(
     r"(?m)^(?:[^\t\n]*\t[^\t\n]*\t)?(?:\xEF\xBB\xBF)?(?:\d{4}-\d\d-\d\dT[\d:]{8}\.\d{7,9}Z ?|[\w.-]+[-_]\d+ +\| )",
 );
+/// A line of a stack trace, from Python or JavaScript.
 static FRAME: Pattern = Pattern::new(
     r#"^(?:File "|at (?:async |new )?[^ ]+(?: \[as \w+\])? \(.*\)$|at (?:async )?[^ ]+:\d+|[\^~]+$|Traceback \()"#,
 );
+/// The start of a line that always begins a new message: a time, a level or the name of an exception.
 static OPENING: Pattern = Pattern::new(
     r"^(?:\[?\d{4}[-/]\d\d[-/]\d\d|\[?\d\d:\d\d:\d\d|\[?(?-i:INFO|WARN|WARNING|ERROR|DEBUG|CRITICAL)\b|\[(?:info|warn|warning|error|debug)\]
     |##\[|::|[\w.]*(?-i:Error|Exception): |⎿|✕|✖|❌|⚠|✅)",
 );
+/// The start of a line that carries on the message before it.
 static CONTINUATION: Pattern = Pattern::new(
     r#"^(?:[{}\]<"']|\[[{"]|\[$|\* Quota|Please |Body:|Response(?: body)?:|Details:|Message:|Status:|ErrorCode:|Headers:|Limit \d|Visit |Access resets|For more
     |violations|links|retry_delay|, )"#,
@@ -39,9 +43,11 @@ pub fn without_colour(log: &str) -> String {
 pub fn split(log: &str) -> Vec<LogEntry> {
     let log = MARGIN.replace(&without_colour(log), "");
     let mut splitter = Splitter::default();
-    log.split(['\n', '\r'])
-        .filter(|line| !line.is_empty())
-        .for_each(|line| splitter.add_line(line));
+    for line in log.split(['\n', '\r']) {
+        if !line.is_empty() {
+            splitter.add_line(line);
+        }
+    }
     splitter.close();
     splitter.entries
 }
@@ -49,8 +55,11 @@ pub fn split(log: &str) -> Vec<LogEntry> {
 #[derive(Default)]
 struct Splitter {
     entries: Vec<LogEntry>,
+    /// The entry that lines are being added to.
     entry: LogEntry,
+    /// The indentation of that entry's first line.
     indent: usize,
+    /// How many braces that entry has opened and not closed.
     open_brackets: usize,
     /// The last line was a Python frame, so its source code comes next.
     source_follows: bool,
@@ -59,8 +68,8 @@ struct Splitter {
 
 impl Splitter {
     fn add_line(&mut self, line: &str) {
-        let is_frame_art = |c: char| ('\u{2500}'..='\u{257f}').contains(&c) || c == '\u{feff}';
-        let line = line.trim_end().trim_matches(is_frame_art);
+        let is_box_drawing = |c: char| ('\u{2500}'..='\u{257f}').contains(&c) || c == '\u{feff}';
+        let line = line.trim_end().trim_matches(is_box_drawing);
         let indent = line.len() - line.trim_start().len();
         let line = line.trim().trim_end_matches(" \\");
         let is_source = std::mem::take(&mut self.source_follows) && indent > 0;
@@ -76,8 +85,8 @@ impl Splitter {
             return;
         }
         let continues = !self.entry.text.is_empty() && self.continues(line, indent);
-        let is_code =
-            !(continues && self.open_brackets > 0) && self.source.includes(line, indent, continues);
+        let is_inside_object = continues && self.open_brackets > 0;
+        let is_code = !is_inside_object && self.source.includes(line, indent, continues);
         if !self.entry.text.is_empty() && (is_code || !continues) {
             self.close();
         }
@@ -94,12 +103,15 @@ impl Splitter {
         self.open_brackets = self.open_brackets.saturating_sub(line.matches('}').count());
     }
 
+    /// Whether `line` belongs to the open entry.
     fn continues(&self, line: &str, indent: usize) -> bool {
         let text = &self.entry.text;
         if text.len() > ENTRY_BYTES || OPENING.is_in(line) {
             return false;
         }
-        if text.ends_with('}') && self.open_brackets == 0 && line.starts_with('{') {
+        let is_next_object =
+            text.ends_with('}') && self.open_brackets == 0 && line.starts_with('{');
+        if is_next_object {
             return false;
         }
         let unfinished = text.ends_with([':', ',', '-', '(']) || text.rfind('[') > text.rfind(']');
@@ -116,6 +128,7 @@ impl Splitter {
             || CONTINUATION.is_in(line)
     }
 
+    /// Adds a stack frame to the open entry, and keeps only the last `CONTEXT_BYTES` of its frames.
     fn add_context(&mut self, frame: &str) {
         let context = &mut self.entry.context;
         context.push_str(frame);

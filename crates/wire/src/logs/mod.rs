@@ -1,12 +1,18 @@
-//! Finds a provider's error in what a command printed.
+//! Finds a provider's error in what a command printed. This is how the guard explains a failure whose requests did not
+//! pass through the gateway.
+//!
+//! The output is taken in blocks. `words` picks out the suspect blocks cheaply, `entries` cuts those into messages,
+//! and `signs` keeps the messages that are errors of a model's API. The one that says the most is diagnosed.
 
 mod alternatives;
 pub mod entries;
 #[cfg(test)]
 mod pattern_tests;
 mod quoted;
-pub mod signs;
+pub(crate) mod signs;
 mod source;
+#[cfg(test)]
+mod tests;
 pub mod unrelated;
 mod words;
 
@@ -23,10 +29,11 @@ use crate::diagnosis::{Class, Diagnosis};
 const BLOCK_BYTES: usize = 48 * 1024;
 /// Each block starts with the end of the one before, so an error on the seam is whole in one of them.
 const OVERLAP_BYTES: usize = 8 * 1024;
-/// Suspect blocks that are read closely at once. A flood of them must not slow the command down.
+/// This many suspect blocks are read closely as they arrive. A flood of more must not slow the command down.
 const FREE_READINGS: u64 = 64;
-/// After those, one block in this many is, and the last few.
+/// In a flood, one suspect block in this many is read.
 const FLOOD_SAMPLE: u64 = 1024;
+/// This many of a flood's last suspect blocks are kept, and read when the output ends.
 const LAST_BLOCKS: usize = 4;
 const DIAGNOSES_PER_BLOCK: usize = 24;
 
@@ -34,15 +41,16 @@ const DIAGNOSES_PER_BLOCK: usize = 24;
 #[derive(Default)]
 pub struct LogScanner {
     block: Vec<u8>,
-    /// The block does not start where the output did.
+    /// Whether the block starts with the end of an earlier one.
     continued: bool,
+    /// How many blocks so far may have held an error.
     suspects: u64,
     unread: VecDeque<Vec<u8>>,
     best: Option<LoggedError>,
 }
 
 struct LoggedError {
-    weight: u8,
+    weight: Weight,
     text: String,
     /// The traceback before it, which may be all that names the provider.
     context: String,
@@ -67,7 +75,8 @@ impl LogScanner {
         Self::finish_all([self], now)
     }
 
-    /// A script may print the whole error to one stream and a bare status to another. On a tie the last stream wins.
+    /// Like `finish`, over several streams, since a script may print the whole error to one and a bare status to
+    /// another. On a tie the last stream wins.
     pub fn finish_all(
         streams: impl IntoIterator<Item = Self>,
         now: DateTime<Utc>,
@@ -93,8 +102,12 @@ impl LogScanner {
         if !words::may_hold_error(&self.block) {
             return;
         }
-        let seam = self.block.get(..OVERLAP_BYTES).filter(|_| self.continued);
-        let start = seam.and_then(outermost_line).unwrap_or(0);
+        let mut start = 0;
+        if self.continued
+            && let Some(seam) = self.block.get(..OVERLAP_BYTES)
+        {
+            start = outermost_line(seam).unwrap_or(0);
+        }
         let block = self.block[start..].to_vec();
         self.suspects += 1;
         if self.suspects <= FREE_READINGS || self.suspects.is_multiple_of(FLOOD_SAMPLE) {
@@ -108,7 +121,8 @@ impl LogScanner {
         }
     }
 
-    /// The last error wins, as it is the one that the command ended on, unless an earlier one says more.
+    /// Looks for a better error in `block`. The last error wins, as it is the one that the command ended on, unless an
+    /// earlier one says more.
     fn read(&mut self, block: &[u8]) {
         let entries = entries::split(&String::from_utf8_lossy(block));
         let suspects = entries
@@ -117,7 +131,7 @@ impl LogScanner {
             .filter_map(|entry| Some((signs::judge(&entry)?, entry)));
         let mut best: Option<LoggedError> = None;
         for (sign, entry) in suspects.take(DIAGNOSES_PER_BLOCK) {
-            // No reset time lies after the end of time, so the choice does not depend on a clock.
+            // With the latest possible time as "now", no reset lies ahead, so the choice does not depend on a clock.
             let diagnosis = diagnose(
                 None,
                 &HeaderMap::new(),
@@ -134,20 +148,23 @@ impl LogScanner {
                     context: entry.context,
                 });
             }
-            if weight == CLEAR {
+            if weight == Weight::Clear {
                 break;
             }
         }
-        self.best = self
-            .best
-            .take()
-            .into_iter()
-            .chain(best)
-            .max_by_key(|finding| finding.weight);
+        if let Some(found) = best
+            && self
+                .best
+                .as_ref()
+                .is_none_or(|earlier| found.weight >= earlier.weight)
+        {
+            self.best = Some(found);
+        }
     }
 }
 
-/// Half a line, or half a nested passage, could pass for something that it is not. The block before had all of it.
+/// Where to start reading a block: at the least indented line in `seam`, its overlap with the block before. Half a
+/// line, or half a nested passage, could pass for something that it is not, and the block before had all of it.
 fn outermost_line(seam: &[u8]) -> Option<usize> {
     let indent = |end: &usize| {
         seam[end + 1..]
@@ -158,25 +175,50 @@ fn outermost_line(seam: &[u8]) -> Option<usize> {
     memchr::memchr_iter(b'\n', seam).min_by_key(indent)
 }
 
-const CLEAR: u8 = 3;
+/// How much a logged error says, from the least to the most.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Weight {
+    /// A call to a model failed, for no known reason.
+    Unexplained,
+    Vague,
+    /// It looks like a rate limit, but may be the start of a daily quota's error, cut before it says so.
+    Likely,
+    Clear,
+}
 
-fn weight(diagnosis: &Diagnosis, sign: Sign, text: &str) -> Option<u8> {
+/// The weight of the error in `text`, or `None` if it is no error after all.
+fn weight(diagnosis: &Diagnosis, sign: Sign, text: &str) -> Option<Weight> {
+    // Scripts also print their limits when all is well.
+    let only_states_a_limit =
+        diagnosis.class.is_spent_quota() && diagnosis.status.is_none() && !signs::SPENT.is_in(text);
+    if only_states_a_limit {
+        return None;
+    }
     match diagnosis.class {
-        // Scripts also print their limits when all is well.
-        class
-            if class.is_spent_quota()
-                && diagnosis.status.is_none()
-                && !signs::SPENT.is_in(text) =>
-        {
-            None
+        Class::Other if sign == Sign::Client => Some(Weight::Unexplained),
+        Class::Other => {
+            let is_reply_of_api =
+                diagnosis.status.is_some() && (sign == Sign::Api || signs::API.is_in(text));
+            if is_reply_of_api {
+                Some(Weight::Unexplained)
+            } else {
+                None
+            }
         }
-        Class::Other if sign == Sign::Client => Some(0),
-        Class::Other => (diagnosis.status.is_some()
-            && (sign == Sign::Api || signs::API.is_in(text)))
-        .then_some(0),
-        Class::Ambiguous429 | Class::Empty => Some(1),
-        // Possibly the start of a daily quota's error, cut before it says so.
-        Class::RateLimited if diagnosis.measure.is_none() => Some(2),
-        _ => Some(CLEAR),
+        Class::Ambiguous429 | Class::Empty => Some(Weight::Vague),
+        Class::RateLimited if diagnosis.measure.is_none() => Some(Weight::Likely),
+        Class::Overloaded
+        | Class::RateLimited
+        | Class::DailyQuota
+        | Class::ZeroQuota
+        | Class::ModelGone
+        | Class::Billing
+        | Class::Auth
+        | Class::Region
+        | Class::BadParameter
+        | Class::TooLarge
+        | Class::Truncated
+        | Class::Malformed
+        | Class::Blocked => Some(Weight::Clear),
     }
 }

@@ -8,6 +8,7 @@ use super::signs::{BARE, FAILURE, OTHER_SERVICE, SDK};
 use super::source::STATEMENT;
 use super::unrelated::OWN;
 
+/// A piece's name, a line that it matches, and a line that it does not.
 type Example = (&'static str, &'static str, &'static str);
 
 #[rustfmt::skip]

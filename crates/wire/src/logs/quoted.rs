@@ -1,4 +1,5 @@
-//! Errors that are only being talked about: in news, changelogs, documents and the names of tests.
+//! Recognises errors that a log only talks about: in news, changelogs, documents and the names of tests. A job that
+//! summarises news prints many of these, and the log scanner must not take them for its own failure.
 
 use guard_base::pattern::Pattern;
 
@@ -14,13 +15,13 @@ pub static LEAD: Alternatives = alternatives! {
     people: r"(?:^| )(?:users|developers|customers|people|such as)[ :]",
     open_quotation: r#"\b(?:see|sees|saw|seeing|reads?|says?|like|the|an?|with) (?:["'`]|“)[\w. ]*$|^[^`]*`[^`]*$"#,
 };
-/// What a digest prints before an item's title.
+/// What a news script prints before an item's title.
 static PROGRESS: Pattern = Pattern::new(
     r"\b(?:processing|translating|scoring|summari[sz]ing)(?: \w+)? \[?\d+/\d+\]?: .*\w|^(?:new:|\[(?:hn|hacker news|rss)\]) .*\w",
 );
 /// What follows the title on that line when the item does fail.
 static RESULT: Pattern = Pattern::new(r"\{|\.\.\.|…|->|→");
-/// A program puts a short label before an error, and a person writes a sentence.
+/// Signs of a sentence before the error. A program puts a short label there, and a person writes a sentence.
 pub static SENTENCE: Alternatives = alternatives! {
     prose_word: r"(?:^| )(?:how to|how i|why|fix(?:es|ed|ing)?|solv(?:ed|ing)|understanding|show hn|ask hn|if|you
         |we|I|should|handles?|handling|returns|responds|sends|throws|raises|retries (?:on|after|when)|retry (?:on
@@ -30,6 +31,7 @@ pub static SENTENCE: Alternatives = alternatives! {
 /// An SDK's whole error after a colon. A sentence before it is an apology, or the title of the item that failed.
 static WHOLE_ERROR: Pattern =
     Pattern::new(r"^[^\n{]*(?:: Error code: \d+ - |: \d+ [A-Z_]+\. |failed: \d+ )\[?\{");
+/// Lines that are not a program's error, whatever they go on to say.
 pub static LINE: Alternatives = alternatives! {
     link_or_title: r#"^[^\n]*(?:\[[^\]]* [^\]]*\]\(https?://|<title>[^45]|["'](?:title|headline)["']:)"#,
     explainer: r"^[^\n]*(?:\bhow to (?:fix|solve|handle|avoid)\b|what it means|\bexplained\b|causes and)",
@@ -45,8 +47,9 @@ pub static LINE: Alternatives = alternatives! {
         |✔|√) ",
 };
 static LIST_ITEM: Pattern = Pattern::new(r"^(?:[-*]|•|\d+[.)]) (?:\[|\*\*|`)?\w");
-/// Scripts also list their own attempts.
+/// A list item in which a script tells of its own failed attempt.
 static OWN_ITEM: Pattern = Pattern::new(r"\{|^\S+ \S+ failed(?:: | \()(?:http )?[45]\d\d\b");
+/// Signs that a text is the headline of a story.
 pub static HEADLINE: Alternatives = alternatives! {
     news_wording: r"^[^{\n]*(?:^| )(?:(?:reports|admits|says|outage|is down|hit by|users|developers|customers
         |according to|reportedly)(?:[ :]|$)|on (?:mon|tues|wednes|thurs|fri|satur|sun)day|\(resolved\))",
@@ -56,7 +59,8 @@ pub static HEADLINE: Alternatives = alternatives! {
     no_punctuation: r"^(?:[^\s:,;(\[{]+ ){13,}[^\s:,;(\[{]+$",
 };
 
-/// `line` is an entry from the start of the line that tells of a failure, and `lead` is that line up to the failure.
+/// Whether the failure is only talked about. `line` is a log entry from the start of the line that tells of the
+/// failure, and `lead` is that line up to the failure.
 pub fn is_quoted(lead: &str, line: &str) -> bool {
     let in_a_sentence = || SENTENCE.any.is_in(lead) && !WHOLE_ERROR.is_in(line);
     let in_a_title = || PROGRESS.is_in(lead) && !RESULT.is_in(line);

@@ -1,4 +1,6 @@
-//! Whether a log entry is an error from a model's API, and not another service's error or a story about one.
+//! Decides whether one message of a log is an error from a model's API, and not another service's error or a story
+//! about one. The message must show both that something failed and that a model is involved. The log scanner then
+//! diagnoses those that pass.
 
 use guard_base::pattern::Pattern;
 
@@ -31,11 +33,12 @@ pub static FAILURE: Alternatives = alternatives! {
     other_language: r"(?:\b(?:erro|erreur|errore|fehler|fout|hata|gagal|falha|fallo)\b|Ошибка|ошибка|Помилка|Lỗi
         |lỗi|Błąd|失败|错误|报错|出错|异常|錯誤|エラー|失敗|오류|실패|에러)[^\n]{0,60}(?::|：|重试|等待|リトライ|再試行|재시도)",
 };
-/// Weaker signs, which scripts also give when they only take care.
+/// Weaker signs of a failure, such as a warning or a retry. They count only without a `PRECAUTION`.
 static CAUTION: Pattern = Pattern::new(
     r"(?-i:\bWARN)|\bwarn(?:ing)?[:\]]|⚠
     |(?:[,.;-]|—) (?:retrying|falling back|switching to|waiting|sleeping|skipping|trying|backing off|giving up)\b",
 );
+/// Words of a script that only takes care, and has not failed.
 static PRECAUTION: Pattern = Pattern::new(
     r"not (?:set|configured|provided|found in)|\bmissing\b|\bno \w* ?api.key|approach|\bnear|close to|\bavoid|\b(?:may|might|would|will) 
     |deprecat|truncat|limit(?:ing|er)|throttling|pacing|between|respect|\bstay
@@ -70,6 +73,7 @@ pub static BARE: Alternatives = alternatives! {
         |This model [\w./-]+ is no longer available",
     bad_call: r"Response stopped due to malformed|Unsupported (?:parameter|value): '",
 };
+/// Traces of a model's SDK in an error or its stack frames.
 pub static SDK: Alternatives = alternatives! {
     exception: r"\b(?:openai|anthropic|groq|mistralai|cerebras|cohere|together|ollama|langchain\w*
         |pydantic_ai)\.[\w.]*(?:error|exception)",
@@ -81,11 +85,11 @@ pub static SDK: Alternatives = alternatives! {
 static CLIENT: Pattern = Pattern::new(
     r"AI_APICallError\]?: |\[GoogleGenerativeA. Error\]: |(?:✕|✖) \[API Error: |Error when talking to Gemini API|ChatGoogleGenerativeAIError: ",
 );
-/// `Weather API error: 500` says whose error it is.
+/// An error that says whose it is, as `Weather API error: 500` does.
 static NAMED_API: Pattern = Pattern::new(
     r"[a-z] API(?: request| call)? (?:error|failed)|(?-i:[a-z]RateLimitError)|\b\d\d? (?-i:[A-Z_]{8,}): ",
 );
-/// `Gemini call failed for feed 3` names another service only in passing.
+/// Words that blame a model, so that `Gemini call failed for feed 3` is not taken for the feed's error.
 static BLAMED: Pattern = Pattern::new(
     r"\b(?:gemini|openai|anthropic|claude|groq|openrouter|mistral|deepseek|llm)(?: api(?: call| request)?| call| request| summar\w+)
     [ ](?:error|failed)|error calling (?:gemini|openai|anthropic|claude|groq|openrouter|mistral|deepseek|llm)\b",
@@ -93,6 +97,7 @@ static BLAMED: Pattern = Pattern::new(
 /// A model's name says nothing in an address, a path, or the quoted title of an item.
 static IN_PASSING: Pattern =
     Pattern::new(r#"https?://[^\s"')\]]+|/home/[^\s"']+|"[^"\n:]* [^"\n:]*":"#);
+/// The other services that such jobs call, whose errors look like a provider's.
 pub static OTHER_SERVICE: Alternatives = alternatives! {
     news_source: r"\b(?:feeds?|rss|atom|blog|scrap\w+|crawl\w*|arxiv|newsapi|newsroom|(?:openai|anthropic|google
         |ai|hacker|mistral) news)\b",
@@ -113,6 +118,7 @@ pub static OTHER_SERVICE: Alternatives = alternatives! {
 static BACKGROUND_TASK: Pattern = Pattern::new(
     r"cost map|model_prices|non-fatal\] tracing|\b(?:send|export|upload|flush)\w* (?:\w+ )?(?:telemetry|traces|spans?)\b",
 );
+/// Stack frames in the client of another service.
 static OTHER_LIBRARY: Pattern = Pattern::new(
     r"packages/(?:google/cloud/(?:firestore|bigquery|storage|pubsub|texttospeech|translate)|gspread|googleapiclient|tweepy|praw|feedparser)",
 );
@@ -122,18 +128,22 @@ static GOOGLE_WIDE: Pattern =
 /// Empty fields and counts of zero, such as `error=None` and `failed: 0`.
 static NO_ERROR: Pattern =
     Pattern::new(r#"[a-z_]+["']?[:=] ?(?:(?:none|null|nil|false|undefined|0)\b|""|'')"#);
+/// Words about fetching a page, whose address or title may hold the name of a model's maker.
 static FETCHING: Pattern = Pattern::new(
     r"\b(?:fetch|download|source)
     # A maker's name and a bare refusal: its news page has moved, or shuts robots out.
     |\b(?:openai|anthropic)\]?:? (?:http|status) 40[34](?: forbidden| not found)?(?:$|[,;] skip)",
 );
+/// Words that tie an error to a call of an API.
 pub static API: Pattern = Pattern::new(
     r#"api(?:\b|error)|\bllm|completion|\bmodel\b|["']error["']|INVALID_ARGUMENT|(?:summary|answer|translation) from"#,
 );
+/// Words that say that a limit was hit, and not only what it is.
 pub static SPENT: Pattern = Pattern::new(
     r"exceed|reached|\bhit\b|exhaust|limit(?:ed|ing)|too many|spent|out of|used up|throttl",
 );
 
+/// What ties an error to a model, from the surest sign to the weakest.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Sign {
     /// A client says that a call to a model failed.
@@ -144,15 +154,22 @@ pub enum Sign {
     Name,
 }
 
+/// What shows that the entry is an error from a model's API, or `None` if it is not one.
 pub fn judge(LogEntry { text, context }: &LogEntry) -> Option<Sign> {
     if !PROBLEM.is_match(text) || !(SUBJECT.is_match(text) || SUBJECT.is_match(context)) {
         return None;
     }
     let text = &NO_ERROR.replace(text, "");
-    let (bare, failure) = (BARE.any.position(text), FAILURE.any.position(text));
-    let caution = CAUTION.position(text).filter(|_| !PRECAUTION.is_in(text));
+    let bare = BARE.any.position(text);
+    let failure = FAILURE.any.position(text);
     // A level such as WARNING comes first on the line, so only what follows it shows whether an error is being quoted.
-    let start = bare.into_iter().chain(failure).min().or(caution)?;
+    // The position of such a weak sign is therefore used only if there is no strong one.
+    let strong_sign = [bare, failure].into_iter().flatten().min();
+    let start = match strong_sign {
+        Some(start) => start,
+        None if PRECAUTION.is_in(text) => return None,
+        None => CAUTION.position(text)?,
+    };
     let lead = text.get(..start)?.rsplit('\n').next()?;
     let line = text.get(start - lead.len()..)?;
     if quoted::is_quoted(lead, line)
@@ -161,25 +178,31 @@ pub fn judge(LogEntry { text, context }: &LogEntry) -> Option<Sign> {
     {
         return None;
     }
-    if BACKGROUND_TASK.is_in(text) || (bare.or(failure).is_none() && HEADLINE.any.is_in(text)) {
+    if BACKGROUND_TASK.is_in(text) || (strong_sign.is_none() && HEADLINE.any.is_in(text)) {
         return None;
     }
     if CLIENT.is_in(text) {
         return Some(Sign::Client);
     }
-    if bare.is_some() || MARK.is_match(text) || SDK.any.is_in(text) || SDK.any.is_in(context) {
+    let is_from_api =
+        bare.is_some() || MARK.is_match(text) || SDK.any.is_in(text) || SDK.any.is_in(context);
+    if is_from_api {
         return Some(Sign::Api);
     }
-    // A feed may be named after a model's maker. A function in the traceback may be named after the model that it calls.
-    let fetches_a_page = FETCHING.is_in(text) && !API.is_in(text);
-    let named = [text, context]
+    // The context counts too, since a function in the traceback may be named after the model that it calls.
+    let names_a_model = [text, context]
         .into_iter()
         .any(|text| NAME.is_match(&IN_PASSING.replace(text, "")));
-    let wrapped = || WRAPPER.is_match(text) && !NAMED_API.is_in(text);
-    ((named || wrapped()) && !fetches_a_page && !HEADLINE.any.is_in(text)).then_some(Sign::Name)
+    let points_to_a_model = names_a_model || (WRAPPER.is_match(text) && !NAMED_API.is_in(text));
+    // A feed may be named after a model's maker.
+    let fetches_a_page = FETCHING.is_in(text) && !API.is_in(text);
+    if !points_to_a_model || fetches_a_page || HEADLINE.any.is_in(text) {
+        return None;
+    }
+    Some(Sign::Name)
 }
 
-/// It names a service that is not a model's, and nothing that only a model's API would say.
+/// Whether `text` names a service that is not a model's, and nothing that only a model's API would say.
 pub fn is_from_another_service(text: &str) -> bool {
     OTHER_SERVICE.any.is_in(text)
         && !MARK.is_match(&GOOGLE_WIDE.replace(text, ""))

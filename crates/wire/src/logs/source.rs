@@ -1,10 +1,12 @@
-//! Printed source code, which is full of errors that have not happened.
+//! Recognises source code that a command printed, so that the log scanner can drop it. Code that handles errors is
+//! full of errors that have not happened.
 
 use guard_base::pattern::Pattern;
 
 use super::alternatives::{Alternatives, alternatives};
 
-/// A keyword alone is not enough, as a wrapped message may go on with "for more details" or "if it persists".
+/// The start of a statement. A keyword alone is not enough, as a wrapped message may go on with "for more details" or
+/// "if it persists".
 pub static STATEMENT: Alternatives = alternatives! {
     start: r"(?-i)^",
     definition: r"(?:(?:pub(?:\(\w+\))?|export|default|async) )*(?:def|fn|func|function|class|impl|struct|enum
@@ -16,28 +18,31 @@ pub static STATEMENT: Alternatives = alternatives! {
     decorator_or_comment: r#"@[a-z][\w.]*(?:\(|$)|//|/\*|[rf]?""""#,
     call_or_field: r#"[a-z_][\w.:]*!?\((?:[rf]?["'`]|[\w.]+[(,]|$)|\w+! ?\{|\w+: (?:Optional|str|int)\b"#,
 };
-/// An error's own fields look the same, so this counts only outside a message.
+/// An assignment. An error's own fields look the same, so this counts only outside a message.
 static ASSIGNMENT: Pattern = Pattern::new(r"^[a-z_][\w.]*(?:: [^=]{1,60})? :?= \S");
 
 /// Follows a statement, and the lines nested under it.
 #[derive(Default)]
 pub struct SourceCode {
+    /// The indentation of the statement that is being followed.
     indent: Option<usize>,
 }
 
 impl SourceCode {
+    /// Takes the log's next line, and returns whether it is source code. `in_message` says whether the line would
+    /// otherwise carry on a message.
     pub fn includes(&mut self, line: &str, indent: usize, in_message: bool) -> bool {
         let closes = line.starts_with([')', ']', '}']);
-        if self
+        let is_nested = self
             .indent
-            .is_some_and(|outer| indent > outer || (indent == outer && closes))
-        {
+            .is_some_and(|outer| indent > outer || (indent == outer && closes));
+        if is_nested {
             return true;
         }
-        // A diff marks each line.
+        // A diff puts a plus or a minus before each line.
         let line = line.strip_prefix(['+', '-']).map_or(line, str::trim_start);
         let opens = STATEMENT.any.is_in(line) || (!in_message && ASSIGNMENT.is_in(line));
-        self.indent = opens.then_some(indent);
+        self.indent = if opens { Some(indent) } else { None };
         opens
     }
 }

@@ -1,4 +1,5 @@
-//! Whether a command that met spent quota went on, and then failed for a reason of its own.
+//! Tells whether a command that met spent quota went on, and then failed for a reason of its own, such as a rejected
+//! `git push`. The guard must not blame such a failure on quota, since the quota's reset would not cure it.
 
 use guard_base::pattern::Pattern;
 
@@ -6,7 +7,8 @@ use super::alternatives::{Alternatives, alternatives};
 use super::entries::without_colour;
 use super::words::{MARK, NAME};
 
-/// Lines that are not indented: room for git's hints and a task runner's farewell.
+/// How many unindented lines are read from the end. It leaves room for git's hints and a task runner's last words
+/// after the error.
 const LAST_LINES: usize = 14;
 
 static REFUSAL: Pattern = Pattern::new(
@@ -22,7 +24,7 @@ static HARMLESS: Pattern = Pattern::new(
 /// The script says that it is giving up on what needed the answer.
 static GIVING_UP: Pattern =
     Pattern::new(r"\bskipp|\bnot (?:post|send|publish)ing|\bnothing\b|\bno \w+ to\b");
-/// Counts anywhere, since a script's buffered lines may arrive after it.
+/// A rejected push. It counts anywhere in the output, since a script's buffered lines may arrive after it.
 static FAILED_PUSH: Pattern = Pattern::new(r"(?m)^(error: failed to push.*)");
 /// Failures that no missing answer brings about, whatever else their line holds.
 static PLAINLY_OTHER: Pattern = Pattern::new(
@@ -40,6 +42,7 @@ static ABOUT_THE_ANSWER: Pattern = Pattern::new(
 static EXIT_REPORT: Pattern = Pattern::new(
     r"^(?:g?make\b|npm |yarn |pnpm )|ELIFECYCLE|exit(?:ed with)? (?:code|status)|recipe .* failed|command failed",
 );
+/// Errors that count as the command's own, if their line does not also mention the answer or a model.
 pub static OWN: Alternatives = alternatives! {
     own_exception: r"(?-i:\b(?:Value|Key|Type|Attribute|Assertion|OS|IO|Range|Syntax|FileNotFound|FileExists
         |Permission|Operational|Integrity|Unicode\w*|Connection\w*|URL|SSL|Template\w*|YAML|Parse\w*)(?:Error
@@ -57,29 +60,37 @@ pub fn unrelated_error(output: &str) -> Option<String> {
     if let Some(line) = FAILED_PUSH.value(&output) {
         return Some(line.to_owned());
     }
-    let mut left = LAST_LINES;
+    let mut lines_left = LAST_LINES;
     for line in output
         .rsplit(['\n', '\r'])
         .filter(|line| !line.trim().is_empty())
     {
-        if REFUSAL.is_in(line) || left == 0 {
+        if REFUSAL.is_in(line) || lines_left == 0 {
             return None;
         }
-        // Stack frames and the insides of an object.
+        // An indented line is a stack frame or the inside of an object.
         if line.starts_with([' ', '\t']) {
             continue;
         }
-        left -= 1;
-        match line {
-            _ if !ERROR.is_in(line) || HARMLESS.is_in(line) => {}
-            _ if GIVING_UP.is_in(line) => return None,
-            _ if PLAINLY_OTHER.is_in(line) => return Some(line.to_owned()),
-            _ if EXIT_REPORT.is_in(line) => {}
-            _ if ABOUT_THE_ANSWER.is_in(line) || NAME.is_match(line) || MARK.is_match(line) => {
-                return None;
-            }
-            _ => return OWN.any.is_in(line).then(|| line.to_owned()),
+        lines_left -= 1;
+        if !ERROR.is_in(line) || HARMLESS.is_in(line) {
+            continue;
         }
+        if GIVING_UP.is_in(line) {
+            return None;
+        }
+        if PLAINLY_OTHER.is_in(line) {
+            return Some(line.to_owned());
+        }
+        if EXIT_REPORT.is_in(line) {
+            continue;
+        }
+        let may_follow_from_quota =
+            ABOUT_THE_ANSWER.is_in(line) || NAME.is_match(line) || MARK.is_match(line);
+        if may_follow_from_quota || !OWN.any.is_in(line) {
+            return None;
+        }
+        return Some(line.to_owned());
     }
     None
 }

@@ -6,7 +6,6 @@ use guard_base::text::encode;
 
 use super::neutral::{NeutralRequest, Untranslatable};
 use super::request::{wrap_schema, write};
-use crate::catalog::Provider;
 use crate::request::{Dialect, ModelRequest};
 use crate::routes::Target;
 
@@ -26,14 +25,17 @@ pub struct TranslatedRequest {
 /// `None` where the request goes as it came.
 pub fn dialect_for(asked: &ModelRequest, target: &Target) -> Option<Dialect> {
     let other = target.other.as_ref()?;
-    match (asked.format, target.provider) {
+    let native_dialect = target
+        .provider
+        .map(|provider| provider.profile().native_dialect);
+    match (asked.format, native_dialect) {
         // Anthropic's chat completions ignore a schema.
-        (Dialect::Chat, Some(Provider::Anthropic)) if asked.wants.chat_schema => {
+        (Dialect::Chat, Some(Dialect::Messages)) if asked.wants.chat_schema => {
             Some(Dialect::Messages)
         }
         (Dialect::Chat | Dialect::Embedding, _) => None,
-        (_, Some(Provider::Anthropic)) => Some(Dialect::Messages),
-        (_, Some(Provider::Gemini)) if other.url.ends_with(GEMINI_CHAT_PATH) => {
+        (_, Some(Dialect::Messages)) => Some(Dialect::Messages),
+        (_, Some(Dialect::Gemini)) if other.url.ends_with(GEMINI_CHAT_PATH) => {
             Some(Dialect::Gemini)
         }
         _ => Some(Dialect::Chat),
@@ -50,11 +52,9 @@ pub fn translate(
     asked: &ModelRequest,
     target: &Target,
 ) -> Option<TranslatedRequest> {
-    let (dialect, other, model) = (
-        dialect_for(asked, target)?,
-        target.other.as_ref()?,
-        &target.candidate.key.model,
-    );
+    let dialect = dialect_for(asked, target)?;
+    let other = target.other.as_ref()?;
+    let model = &target.candidate.key.model;
     let is_wrapped = wrap_schema(&mut request, dialect);
     let mut body = write(request, dialect, model, asked.streamed);
     let mut headers = vec![("content-type", "application/json".to_owned())];
@@ -82,14 +82,13 @@ pub fn translate(
         }
         _ => (other.url.clone(), "authorization", "Bearer "),
     };
-    headers.extend(
-        other
-            .key
-            .as_ref()
-            .map(|key| (key_header, format!("{scheme}{key}"))),
-    );
-    // Mistral counts a stream's tokens unasked, and refuses fields that it does not know.
-    if target.provider == Some(Provider::Mistral) {
+    if let Some(key) = &other.key {
+        headers.push((key_header, format!("{scheme}{key}")));
+    }
+    let takes_stream_options = target
+        .provider
+        .is_none_or(|provider| provider.profile().takes_stream_options);
+    if !takes_stream_options {
         body.as_object_mut()?.shift_remove("stream_options");
     }
     Some(TranslatedRequest {

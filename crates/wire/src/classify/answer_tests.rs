@@ -1,10 +1,12 @@
-use guard_wire::classify::body::BodyJudge;
-use guard_wire::classify::saved;
-use guard_wire::diagnosis::Class;
-use guard_wire::diagnosis::Class::*;
+//! Tests of the verdict on a reply with status 200, whole or streamed.
+
+use crate::classify::body::BodyJudge;
+use crate::classify::saved;
+use crate::diagnosis::Class;
+use crate::diagnosis::Class::*;
 use serde_json::{Value, json};
 
-use super::{DAY, error, gemini_quota, judge, mutate, now};
+use crate::test_samples::{DAY, error, gemini_quota, judge, mutate, now};
 
 const ALARMING: &str =
     r#"Error code: 429 - {"error":{"message":"quota exceeded"}} "finishReason": "SAFETY" \ é"#;
@@ -278,7 +280,9 @@ fn a_stream_tells_what_has_arrived_so_far() {
 fn a_huge_image_is_an_answer_before_it_ends_and_a_later_stop_is_seen() {
     let mut stream = BodyJudge::default();
     stream.push(br#"data: {"candidates":[{"content":{"parts":[{"inlineData":{"data":""#);
-    (0..50).for_each(|_| stream.push(&[b'A'; 1 << 20]));
+    for _ in 0..50 {
+        stream.push(&[b'A'; 1 << 20]);
+    }
     assert!(stream.has_answer());
     stream.push(br#""}}]},"finishReason":"IMAGE_SAFETY"}]}"#);
     let (found, event) = stream.finish(now()).unwrap();
@@ -314,7 +318,8 @@ fn bodies_past_the_limits_pass_as_good() {
 
 #[test]
 fn damaged_responses_never_panic() {
-    let (mut random, samples) = (fastrand::Rng::with_seed(7), cases());
+    let mut random = fastrand::Rng::with_seed(7);
+    let samples = cases();
     for _ in 0..1500 {
         let sample = &samples[random.usize(..samples.len())].0;
         let status = random.choice([200, 200, 400, 429]).unwrap();

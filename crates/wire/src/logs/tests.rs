@@ -1,8 +1,10 @@
-use guard_wire::diagnosis::Class;
-use guard_wire::diagnosis::Class::*;
-use guard_wire::logs::LogScanner;
+//! Tests of which lines of a command's output count as a provider's error.
 
-use super::{DAY, gemini_quota, mutate, now};
+use crate::diagnosis::Class;
+use crate::diagnosis::Class::*;
+use crate::logs::LogScanner;
+
+use crate::test_samples::{DAY, gemini_quota, mutate, now};
 
 const FAILURES: [(&str, Class); 19] = [
     (
@@ -107,7 +109,9 @@ const HEALTHY: [&str; 21] = [
 
 fn scan(log: &[u8], size: usize) -> Option<Class> {
     let mut scanner = LogScanner::default();
-    log.chunks(size).for_each(|chunk| scanner.push(chunk));
+    for chunk in log.chunks(size) {
+        scanner.push(chunk);
+    }
     scanner.finish(now()).map(|(found, _)| found.class)
 }
 

@@ -1,10 +1,12 @@
+//! Tests of what a provider's error reply is taken to mean.
+
 use std::time::Duration;
 
-use guard_wire::diagnosis::Class::*;
-use guard_wire::diagnosis::Measure::*;
+use crate::diagnosis::Class::*;
+use crate::diagnosis::Measure::*;
 use serde_json::json;
 
-use super::{DAY, MINUTE, error, gemini_quota, judge};
+use crate::test_samples::{DAY, MINUTE, error, gemini_quota, judge};
 
 #[test]
 fn the_words_decide_the_class() {
