@@ -1,4 +1,4 @@
-//! Whether a branch or a pull request can still have runs.
+//! Asks GitHub whether a branch or a pull request is gone, in which case no later run of it will ever come.
 
 use serde_json::Value;
 
@@ -11,18 +11,17 @@ use super::{Repo, encode};
 const READ: Purpose = Purpose::new("look for the branch", Scope::Contents, Access::Read);
 
 impl Repo {
-    /// Takes a `Context::side_branch`. False in any doubt.
+    /// Whether the branch was deleted or renamed, or the pull request closed. If that is in doubt, the answer is no.
+    ///
+    /// `side_branch` is a branch's name, or `pull request NUMBER`, as in `Context::side_branch`.
     pub async fn is_gone(&self, side_branch: &str) -> bool {
         if let Some(number) = side_branch.strip_prefix(PULL_REQUEST) {
-            let pull = self
-                .get::<Value>(READ, &format!("/issues/{}", encode(number)))
-                .await;
+            let route = format!("/issues/{}", encode(number));
+            let pull = self.get::<Value>(READ, &route).await;
             return pull.is_ok_and(|pull| pull["state"] == "closed");
         }
-        match self
-            .get::<Value>(READ, &format!("/branches/{}", encode(side_branch)))
-            .await
-        {
+        let route = format!("/branches/{}", encode(side_branch));
+        match self.get::<Value>(READ, &route).await {
             // GitHub redirects from the old name of a renamed branch.
             Ok(branch) => branch["name"]
                 .as_str()

@@ -1,4 +1,4 @@
-//! Why a call failed, in words that name the fix.
+//! Why a call to GitHub's API failed: a kind for the code to act on, and a sentence that tells the user what to change.
 
 use std::time::Duration;
 
@@ -10,20 +10,25 @@ use serde_json::Value;
 use guard_base::text::{cut, one_line, span};
 use guard_workflow::github::permission::{Access, Permission, Scope};
 
-/// GitHub also answers 403 where no permission would help, as for an archived repository or a locked issue.
+/// What GitHub says when a token lacks a permission. The status does not tell, since GitHub also answers 403 where no
+/// permission would help, as for an archived repository or a locked issue.
 const LACKS_PERMISSION: &str = "not accessible by";
+/// The seconds that GitHub's documentation says to wait after a rate limit that names no time.
+const DEFAULT_RATE_LIMIT_WAIT: u64 = 60;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
     BadToken,
     Forbidden,
-    /// Also what GitHub says of a private thing that the token may not see.
+    /// The thing does not exist, or it is private and the token may not see it.
     NotFound,
     /// Issues are turned off, or this one was deleted.
     Gone,
+    /// GitHub rejected the request for any other reason.
     Invalid,
+    /// The token's rate limit lifts after this time.
     RateLimited(Duration),
-    /// No usable answer. What was asked may or may not have been done.
+    /// No usable answer came. What was asked may or may not have been done.
     Unavailable,
 }
 
@@ -51,8 +56,9 @@ impl Purpose {
 }
 
 impl Error {
+    /// The error for a call that got no reply, or one that could not be read.
     pub(super) fn transport(purpose: Purpose, error: &(dyn std::error::Error + 'static)) -> Self {
-        // The outer layers repeat the inner ones, and add a backtrace.
+        // Only the innermost error is shown, because the outer ones repeat it and add a backtrace.
         let root = std::iter::successors(Some(error), |error| error.source())
             .last()
             .unwrap_or(error);
@@ -67,8 +73,15 @@ impl Error {
         }
     }
 
-    pub(super) fn refusal(purpose: Purpose, head: &Parts, body: &[u8], now: DateTime<Utc>) -> Self {
-        let (status, said) = (head.status.as_u16(), explanation(body));
+    /// The error for a reply whose status is not a success.
+    pub(super) fn from_reply(
+        purpose: Purpose,
+        head: &Parts,
+        body: &[u8],
+        now: DateTime<Utc>,
+    ) -> Self {
+        let status = head.status.as_u16();
+        let said = explanation(body);
         let kind = match (status, rate_limit(head, &said, now)) {
             (403 | 429, Some(wait)) => Kind::RateLimited(wait),
             (401, _) => Kind::BadToken,
@@ -100,40 +113,34 @@ impl Error {
     }
 }
 
+/// The message in GitHub's error body, followed by its details.
 fn explanation(body: &[u8]) -> String {
     let body: Value = serde_json::from_slice(body).unwrap_or_default();
     let details = body["errors"].as_array().into_iter().flatten();
     let details =
         details.filter_map(|detail| detail["message"].as_str().or(detail["code"].as_str()));
-    cut(
-        &body["message"]
-            .as_str()
-            .into_iter()
-            .chain(details)
-            .join(": "),
-        300,
-    )
+    let message = body["message"].as_str();
+    cut(&message.into_iter().chain(details).join(": "), 300)
 }
 
+/// How long to wait, if the reply shows a rate limit.
 fn rate_limit(head: &Parts, said: &str, now: DateTime<Utc>) -> Option<Duration> {
-    let number = |name| {
-        head.headers
-            .get(name)?
-            .to_str()
-            .ok()?
-            .trim()
-            .parse::<u32>()
-            .ok()
+    let header = |name| number_in_header(head, name);
+    let seconds = if let Some(seconds) = header("retry-after") {
+        u64::from(seconds)
+    } else if header("x-ratelimit-remaining") == Some(0)
+        && let Some(reset) = header("x-ratelimit-reset")
+    {
+        u64::try_from(i64::from(reset) - now.timestamp()).unwrap_or(0)
+    } else if head.status == 429 || said.to_lowercase().contains("rate limit") {
+        DEFAULT_RATE_LIMIT_WAIT
+    } else {
+        return None;
     };
-    let until_reset = || {
-        let reset =
-            number("x-ratelimit-reset").filter(|_| number("x-ratelimit-remaining") == Some(0))?;
-        Some(u64::try_from(i64::from(reset) - now.timestamp()).unwrap_or(0))
-    };
-    let unnamed = (head.status == 429 || said.to_lowercase().contains("rate limit")).then_some(60);
-    number("retry-after")
-        .map(u64::from)
-        .or_else(until_reset)
-        .or(unnamed)
-        .map(Duration::from_secs)
+    Some(Duration::from_secs(seconds))
+}
+
+fn number_in_header(head: &Parts, name: &str) -> Option<u32> {
+    let text = head.headers.get(name)?.to_str().ok()?;
+    text.trim().parse().ok()
 }

@@ -1,4 +1,5 @@
-//! Issues, their comments, labels and assignees.
+//! The calls to GitHub with which the guard finds, opens and updates an incident's issue: the issue in which it tells
+//! people that a job needs attention.
 
 use http::Method;
 use itertools::Itertools;
@@ -13,33 +14,32 @@ use super::{PAGE, Repo, Result, encode};
 
 const OPEN_PAGES: usize = 10;
 
+/// Even a read is said to need `issues: write`, so that an error names the one permission that all these calls need.
 const fn writing(doing: &'static str) -> Purpose {
     Purpose::new(doing, Scope::Issues, Access::Write)
 }
 
 impl Repo {
-    /// The issues that `keep` accepts among the open and the lately closed, without pull requests.
-    /// One call for a small repository. Past 1,000 open ones, only those with `label` are seen.
+    /// The open and the lately closed issues that `keep` accepts, without pull requests.
+    ///
+    /// This takes one call in a small repository. Past the first 1,000 open issues, only those with `label` are seen.
     pub async fn issues(
         &self,
         label: Option<&str>,
         keep: impl Fn(&Issue) -> bool,
     ) -> Result<Vec<Issue>> {
         let mut kept = Vec::new();
-        let mut more = self.issue_page("state=all", &keep, &mut kept).await?;
+        let mut has_more = self.issue_page("state=all", &keep, &mut kept).await?;
         for page in 1..=OPEN_PAGES {
-            more = more
-                && self
-                    .issue_page(&format!("state=open&page={page}"), &keep, &mut kept)
-                    .await?;
+            if !has_more {
+                break;
+            }
+            let query = format!("state=open&page={page}");
+            has_more = self.issue_page(&query, &keep, &mut kept).await?;
         }
-        if let Some(label) = label.filter(|_| more) {
-            self.issue_page(
-                &format!("state=open&labels={}", encode(label)),
-                &keep,
-                &mut kept,
-            )
-            .await?;
+        if has_more && let Some(label) = label {
+            let query = format!("state=open&labels={}", encode(label));
+            self.issue_page(&query, &keep, &mut kept).await?;
         }
         Ok(kept
             .into_iter()
@@ -48,22 +48,16 @@ impl Repo {
             .collect())
     }
 
-    /// The 100 with this label that were updated last, open or closed.
+    /// The 100 issues with this label that were updated last, open or closed.
     pub async fn labelled_issues(&self, label: &str) -> Result<Vec<Issue>> {
         let mut kept = Vec::new();
-        self.issue_page(
-            &format!("state=all&labels={}", encode(label)),
-            |_| true,
-            &mut kept,
-        )
-        .await?;
-        Ok(kept
-            .into_iter()
-            .sorted_by_key(|issue| issue.number)
-            .collect())
+        let query = format!("state=all&labels={}", encode(label));
+        self.issue_page(&query, |_| true, &mut kept).await?;
+        kept.sort_by_key(|issue| issue.number);
+        Ok(kept)
     }
 
-    /// Whether the page was full.
+    /// Adds to `kept` the issues of one page that `keep` accepts. Returns whether the page was full, so that more may follow.
     async fn issue_page(
         &self,
         query: &str,
@@ -74,43 +68,33 @@ impl Repo {
         let page: Vec<Issue> = self
             .get(writing("look for the incident issue"), &route)
             .await?;
-        let full = page.len() >= PAGE;
+        let is_full = page.len() >= PAGE;
         kept.extend(
             page.into_iter()
                 .filter(|issue| issue.pull_request.is_none() && keep(issue)),
         );
-        Ok(full)
+        Ok(is_full)
     }
 
     pub async fn create_issue(&self, title: &str, body: &str, labels: &[String]) -> Result<Issue> {
         let fields = json!({ "title": title, "body": body, "labels": labels });
-        self.send(
-            writing("open the incident issue"),
-            Method::POST,
-            "/issues",
-            fields,
-        )
-        .await
+        let purpose = writing("open the incident issue");
+        self.send(purpose, Method::POST, "/issues", fields).await
     }
 
     pub async fn update_issue(&self, number: u64, fields: Value) -> Result<()> {
         let route = format!("/issues/{number}");
-        self.send::<Value>(
-            writing("update the incident issue"),
-            Method::PATCH,
-            &route,
-            fields,
-        )
-        .await
-        .map(drop)
+        let purpose = writing("update the incident issue");
+        self.send::<Value>(purpose, Method::PATCH, &route, fields)
+            .await?;
+        Ok(())
     }
 
-    /// Repeats a comment that met no answer only after seeing that it is not there.
+    /// Posts a comment. If GitHub gives no answer the comment may still have been made, so it is posted again only if
+    /// it is not among the recent ones.
     pub async fn comment(&self, number: u64, text: &str) -> Result<()> {
-        let (purpose, route) = (
-            writing("comment on the incident issue"),
-            format!("/issues/{number}/comments"),
-        );
+        let purpose = writing("comment on the incident issue");
+        let route = format!("/issues/{number}/comments");
         let since = rfc3339(self.github.clock.now() - chrono::TimeDelta::minutes(5));
         let post = async || {
             self.send::<Value>(purpose, Method::POST, &route, json!({ "body": text }))
@@ -133,27 +117,23 @@ impl Repo {
 
     /// Fails with `Kind::Invalid` if the label exists.
     pub async fn create_label(&self, name: &str) -> Result<()> {
-        let fields = json!({ "name": name, "color": "d93f0b", "description": "A scheduled job needs attention" });
+        let fields = json!({
+            "name": name,
+            "color": "d93f0b",
+            "description": "A scheduled job needs attention",
+        });
         self.send::<Value>(writing("create the label"), Method::POST, "/labels", fields)
             .await
             .map(drop)
     }
 
-    /// Gives the names that GitHub skipped, which it does without an error.
+    /// Assigns the issue, and returns the names that GitHub skipped, which it does without an error.
     pub async fn assign(&self, number: u64, logins: &[String]) -> Result<Vec<String>> {
-        let (route, fields) = (
-            format!("/issues/{number}/assignees"),
-            json!({ "assignees": logins }),
-        );
-        let issue: Issue = self
-            .send(
-                writing("assign the incident issue"),
-                Method::POST,
-                &route,
-                fields,
-            )
-            .await?;
-        let assigned = |login: &String| {
+        let purpose = writing("assign the incident issue");
+        let route = format!("/issues/{number}/assignees");
+        let fields = json!({ "assignees": logins });
+        let issue: Issue = self.send(purpose, Method::POST, &route, fields).await?;
+        let is_assigned = |login: &String| {
             issue
                 .assignees
                 .iter()
@@ -161,19 +141,19 @@ impl Repo {
         };
         Ok(logins
             .iter()
-            .filter(|login| !assigned(login))
+            .filter(|login| !is_assigned(login))
             .cloned()
             .collect())
     }
 
     /// The user that the token belongs to, if it is a personal one.
     pub async fn token_owner(&self) -> Option<String> {
-        if self.github.installation {
+        if self.github.is_installation_token {
             return None;
         }
         let user = self
             .github
-            .once::<User>(writing("identify the token"), &Method::GET, "/user", None)
+            .call_once::<User>(writing("identify the token"), &Method::GET, "/user", None)
             .await;
         user.ok()
             .map(|user| user.login)

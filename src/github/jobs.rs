@@ -1,4 +1,4 @@
-//! The attempts of a run, and its jobs with their steps.
+//! The calls to GitHub that read a workflow run's attempts, of which each re-run makes a new one, and its jobs.
 
 use serde::Deserialize;
 
@@ -8,7 +8,7 @@ use guard_workflow::github::permission::{Access, Scope};
 use super::error::Purpose;
 use super::{PAGE, Repo, Result};
 
-/// A matrix has at most 256 legs.
+/// The most pages of jobs that are read. That is room enough for a matrix, which has at most 256 jobs.
 const JOB_PAGES: usize = 5;
 const READ_JOBS: Purpose = Purpose::new("read the run's jobs", Scope::Actions, Access::Read);
 
@@ -23,12 +23,12 @@ impl Repo {
             .await
     }
 
-    /// Those of the latest attempt.
+    /// The jobs of a run's latest attempt.
     pub async fn jobs_of(&self, run: u64) -> Result<Vec<RunJob>> {
         self.jobs(run, "").await
     }
 
-    /// The attempts of a run in which a job failed or was cancelled.
+    /// The attempt's number for each job of a run that failed, timed out or was cancelled.
     pub async fn red_attempts(&self, run: u64) -> Result<Vec<u32>> {
         let is_red = |job: &RunJob| {
             matches!(
@@ -45,17 +45,15 @@ impl Repo {
             .collect())
     }
 
+    /// `filter` is empty, or a query parameter with `&` after it.
     async fn jobs(&self, run: u64, filter: &str) -> Result<Vec<RunJob>> {
         let mut all = Vec::new();
         for page in 1..=JOB_PAGES {
-            let JobPage { jobs } = self
-                .get(
-                    READ_JOBS,
-                    &format!("/actions/runs/{run}/jobs?{filter}per_page={PAGE}&page={page}"),
-                )
-                .await?;
+            let route = format!("/actions/runs/{run}/jobs?{filter}per_page={PAGE}&page={page}");
+            let JobPage { jobs } = self.get(READ_JOBS, &route).await?;
             all.extend(jobs);
-            if all.len() < page * PAGE {
+            let is_last_page = all.len() < page * PAGE;
+            if is_last_page {
                 break;
             }
         }

@@ -1,4 +1,5 @@
-//! The few GitHub REST calls that the guard makes, with timeouts and bounded retries.
+//! The client for the few calls that the guard makes to GitHub's REST API. This file sends a call, with a timeout and
+//! a bounded number of retries. The calls themselves are methods of `Repo`, in the files beside it.
 
 mod branches;
 pub mod error;
@@ -27,22 +28,25 @@ use guard_workflow::github::permission::{Access, Scope};
 
 use self::error::{Error, Kind, Purpose};
 
-/// GitHub itself gives up after 10 s.
+/// A little longer than the 10 s after which GitHub itself gives up on a request.
 const TIMEOUT: Duration = Duration::from_secs(15);
 const RETRY_WAITS: [Duration; 2] = [Duration::from_millis(500), Duration::from_secs(2)];
+/// A rate limit that lasts longer than this is reported, and not waited for.
 const LONGEST_WAIT: Duration = Duration::from_secs(60);
 const REPLY_LIMIT: usize = 32 * 1024 * 1024;
+/// The items to a page of a list, which is the most that GitHub gives.
 const PAGE: usize = 100;
 
 pub type Result<T> = std::result::Result<T, Error>;
 
+/// A client with one token. Its clones share the count of calls.
 #[derive(Clone)]
 pub struct GitHub {
     crab: Arc<Octocrab>,
     clock: Clock,
     calls: Arc<AtomicU32>,
-    /// A workflow's or an app's token, which belongs to no user.
-    installation: bool,
+    /// Whether the token is a workflow's or an app's, which belongs to no user.
+    is_installation_token: bool,
 }
 
 /// The calls about one repository.
@@ -64,7 +68,7 @@ pub fn job_context(env: &Env) -> Context {
     context.with_event(env, &serde_json::from_slice(&payload).unwrap_or_default())
 }
 
-/// For a call that something waits on, whose repeats must not outlast `deadline`.
+/// Gives up on `call`, with its retries, at `deadline`. This is for a call that other work is waiting on.
 pub async fn in_time<T, E: Into<anyhow::Error>>(
     deadline: Instant,
     call: impl Future<Output = std::result::Result<T, E>>,
@@ -99,12 +103,12 @@ impl GitHub {
         let crab = builder
             .build_with_reqwest(guard_io::http::client(TIMEOUT)?)
             .context("could not set up GitHub")?;
-        let installation = token.is_some_and(|token| token.starts_with("ghs_"));
+        let is_installation_token = token.is_some_and(|token| token.starts_with("ghs_"));
         Ok(Self {
             crab: Arc::new(crab),
             clock: clock.clone(),
             calls: Arc::default(),
-            installation,
+            is_installation_token,
         })
     }
 
@@ -116,12 +120,12 @@ impl GitHub {
         }
     }
 
-    /// Requests sent so far, repeats included.
+    /// The number of requests sent so far, retries included.
     pub fn calls(&self) -> u32 {
         self.calls.load(Ordering::Relaxed)
     }
 
-    /// An empty reply reads as `null`.
+    /// Makes a call, and again after a short rate limit or if no usable answer came.
     async fn call<T: DeserializeOwned>(
         &self,
         purpose: Purpose,
@@ -131,13 +135,13 @@ impl GitHub {
     ) -> Result<T> {
         let mut waits = RETRY_WAITS.into_iter();
         loop {
-            let error = match self.once(purpose, &method, route, body).await {
+            let error = match self.call_once(purpose, &method, route, body).await {
                 Ok(reply) => return Ok(reply),
                 Err(error) => error,
             };
             let wait = match (error.kind, waits.next()) {
                 (Kind::RateLimited(wait), Some(least)) if wait <= LONGEST_WAIT => wait.max(least),
-                // A POST that failed this way may have been carried out.
+                // A POST that got no answer may have been carried out, and repeating it could open a second issue.
                 (Kind::Unavailable, Some(wait)) if method != Method::POST => wait,
                 _ => return Err(error),
             };
@@ -145,7 +149,8 @@ impl GitHub {
         }
     }
 
-    async fn once<T: DeserializeOwned>(
+    /// Sends one request. An empty reply is read as `null`.
+    async fn call_once<T: DeserializeOwned>(
         &self,
         purpose: Purpose,
         method: &Method,
@@ -172,7 +177,7 @@ impl GitHub {
             .map_err(|error| Error::transport(purpose, &*error))?
             .to_bytes();
         if !head.status.is_success() {
-            return Err(Error::refusal(purpose, &head, &body, self.clock.now()));
+            return Err(Error::from_reply(purpose, &head, &body, self.clock.now()));
         }
         let json: &[u8] = if body.is_empty() { b"null" } else { &body };
         serde_json::from_slice(json).map_err(|error| Error::transport(purpose, &error))
@@ -181,13 +186,11 @@ impl GitHub {
 
 impl Repo {
     pub async fn info(&self) -> Result<Repository> {
-        self.get(
-            Purpose::new("read the repository", Scope::Contents, Access::Read),
-            "",
-        )
-        .await
+        let purpose = Purpose::new("read the repository", Scope::Contents, Access::Read);
+        self.get(purpose, "").await
     }
 
+    /// Here and in `send`, `route` is what follows `/repos/OWNER/NAME`.
     async fn get<T: DeserializeOwned>(&self, purpose: Purpose, route: &str) -> Result<T> {
         self.github
             .call(purpose, Method::GET, &self.route(route), None)

@@ -1,4 +1,4 @@
-//! Workflows, their files and their runs.
+//! The calls to GitHub that list, read, enable and start workflows, and that read the history of their runs.
 
 use std::cmp::Reverse;
 
@@ -18,6 +18,7 @@ const WORKFLOW_PAGES: usize = 10;
 const RUN_PAGES: usize = 5;
 const READ_RUNS: Purpose = Purpose::new("read the run history", Scope::Actions, Access::Read);
 
+/// One page of a list of workflows or of runs.
 #[derive(Deserialize)]
 struct ListPage<T> {
     total_count: Option<usize>,
@@ -32,14 +33,11 @@ struct File {
 
 impl Repo {
     pub async fn run(&self, id: u64) -> Result<Run> {
-        self.get(
-            READ_RUNS,
-            &format!("/actions/runs/{id}?exclude_pull_requests=true"),
-        )
-        .await
+        let route = format!("/actions/runs/{id}?exclude_pull_requests=true");
+        self.get(READ_RUNS, &route).await
     }
 
-    /// As the run's page shows it. That of a called job is `CALLER / JOB`.
+    /// A job's name as the run's page shows it. For a job of a reusable workflow, that is `CALLER / JOB`.
     pub async fn job_name(&self, id: u64) -> Result<String> {
         let job: Value = self.get(READ_RUNS, &format!("/actions/jobs/{id}")).await?;
         Ok(job["name"].as_str().unwrap_or_default().to_owned())
@@ -49,12 +47,8 @@ impl Repo {
         let purpose = Purpose::new("list the workflows", Scope::Actions, Access::Read);
         let mut all = Vec::new();
         for page in 1..=WORKFLOW_PAGES {
-            let reply: ListPage<WorkflowInfo> = self
-                .get(
-                    purpose,
-                    &format!("/actions/workflows?per_page={PAGE}&page={page}"),
-                )
-                .await?;
+            let route = format!("/actions/workflows?per_page={PAGE}&page={page}");
+            let reply: ListPage<WorkflowInfo> = self.get(purpose, &route).await?;
             let count = reply.items.len();
             all.extend(reply.items);
             if is_last_page(count, all.len(), reply.total_count) {
@@ -72,7 +66,8 @@ impl Repo {
         .await
     }
 
-    /// Pages back until `enough` holds for the runs so far. Unfiltered, as GitHub's filtered lists can be weeks stale.
+    /// The runs of `workflow`, the newest first, read page by page until `enough` holds for those so far. GitHub is not
+    /// asked to filter them, because its filtered lists can be weeks out of date.
     pub async fn runs_until(
         &self,
         workflow: &str,
@@ -84,7 +79,7 @@ impl Repo {
             let count = reply.items.len();
             runs.extend(reply.items);
             runs.sort_by_key(|run| Reverse((run.created_at, run.id)));
-            // A run that starts between two pages shifts the rest along.
+            // A run that starts between two calls shifts the list, so that the next page repeats a run.
             runs.dedup_by_key(|run| run.id);
             if is_last_page(count, runs.len(), reply.total_count) || enough(&runs) {
                 return Ok(History {
@@ -99,7 +94,8 @@ impl Repo {
         })
     }
 
-    /// The newest scheduled runs by GitHub's search index. What it lists is true; what it lacks proves nothing.
+    /// The newest scheduled runs according to GitHub's search index. The index can lag, so each run that it lists did
+    /// happen, but it may leave others out.
     pub async fn indexed_scheduled_runs(&self, workflow: &str) -> Result<Vec<Run>> {
         Ok(self.run_page(workflow, "event=schedule").await?.items)
     }
@@ -116,21 +112,18 @@ impl Repo {
     /// A file's text at `reference` (the default branch without one), or `None` if it is not there.
     pub async fn file(&self, path: &str, reference: Option<&str>) -> Result<Option<String>> {
         let purpose = Purpose::new("read the workflow file", Scope::Contents, Access::Read);
-        let query = reference
-            .map(|reference| format!("?ref={}", encode(reference)))
-            .unwrap_or_default();
-        let file: File = match self
-            .get(purpose, &format!("/contents/{}{query}", encode_path(path)))
-            .await
-        {
+        let mut route = format!("/contents/{}", encode_path(path));
+        if let Some(reference) = reference {
+            route += &format!("?ref={}", encode(reference));
+        }
+        let file: File = match self.get(purpose, &route).await {
             Err(error) if error.kind == Kind::NotFound => return Ok(None),
             reply => reply?,
         };
-        let bytes = BASE64_STANDARD.decode(file.content.replace(['\n', '\r'], ""));
-        Ok(Some(
-            String::from_utf8_lossy(&bytes.map_err(|error| Error::transport(purpose, &error))?)
-                .into_owned(),
-        ))
+        let bytes = BASE64_STANDARD
+            .decode(file.content.replace(['\n', '\r'], ""))
+            .map_err(|error| Error::transport(purpose, &error))?;
+        Ok(Some(String::from_utf8_lossy(&bytes).into_owned()))
     }
 
     pub async fn enable(&self, workflow: u64) -> Result<()> {
@@ -142,17 +135,17 @@ impl Repo {
             .map(drop)
     }
 
-    /// Starts a run, and gives its id where GitHub does.
+    /// Starts a run, and returns its id if GitHub tells it.
     pub async fn dispatch(&self, workflow: u64, branch: &str) -> Result<Option<u64>> {
         let purpose = Purpose::new("start the workflow", Scope::Actions, Access::Write);
         let route = format!("/actions/workflows/{workflow}/dispatches");
         let body = json!({ "ref": branch, "return_run_details": true });
+        // GitHub Enterprise Server 3.19 rejects `return_run_details` and starts nothing, so it is asked again without.
+        let rejects_details = |error: &Error| {
+            error.kind == Kind::Invalid && error.to_string().contains("return_run_details")
+        };
         let reply: Value = match self.send(purpose, Method::POST, &route, body).await {
-            // GitHub Enterprise Server 3.19 refuses the key, and starts nothing.
-            Err(error)
-                if error.kind == Kind::Invalid
-                    && error.to_string().contains("return_run_details") =>
-            {
+            Err(error) if rejects_details(&error) => {
                 self.send(purpose, Method::POST, &route, json!({ "ref": branch }))
                     .await?
             }
@@ -163,5 +156,8 @@ impl Repo {
 }
 
 fn is_last_page(on_page: usize, so_far: usize, total: Option<usize>) -> bool {
-    on_page == 0 || total.map_or(on_page < PAGE, |total| so_far >= total)
+    match total {
+        Some(total) => on_page == 0 || so_far >= total,
+        None => on_page < PAGE,
+    }
 }

@@ -1,11 +1,9 @@
 //! What each service is sent, checked by a stand-in that enforces its rules.
 
 use guard_notify::chat::Message;
-use serde_json::{Value, json};
-use uuid::Uuid;
+use serde_json::json;
 
 use super::{LINK, channel, message, send};
-use crate::support::at;
 use crate::support::chat::{CHATS, Chat};
 
 const HOSTILE: &str = "@everyone (@admin) <!channel> <@123> <users/all> <at user_id=\"all\">x</at> <at>y</at>\n\
@@ -16,15 +14,6 @@ async fn shown(service: &str, message: &Message) -> String {
     let chat = Chat::start(service).await;
     send(&chat.url, message).await.unwrap();
     chat.messages().remove(0)
-}
-
-fn body(url: &str, message: &Message) -> Value {
-    serde_json::from_str(
-        &channel(url)
-            .request(message, at("2023-11-14T22:13:20Z"), Uuid::nil())
-            .body,
-    )
-    .unwrap()
 }
 
 #[tokio::test]
@@ -60,22 +49,6 @@ async fn hostile_text_is_shown_as_typed_and_mentions_nobody() {
         );
         assert!(seen.contains("guard@v1 max_tokens"), "{service}");
     }
-}
-
-#[test]
-fn discord_markup_is_escaped_but_not_in_links() {
-    let text = "# `a` [b](https://example.org/_c_) https://example.org/@d/*e*?f[0]=1";
-    let sent = body(
-        "https://discord.com/api/webhooks/1/t",
-        &Message {
-            text: text.into(),
-            ..Message::default()
-        },
-    );
-    assert_eq!(
-        sent["content"],
-        r"\# \`a\` \[b\](https://example.org/_c_) https://example.org/@d/*e*?f%5B0%5D=1"
-    );
 }
 
 #[tokio::test]
@@ -114,20 +87,6 @@ async fn oversize_text_is_cut_and_keeps_its_link() {
     }
 }
 
-#[test]
-fn a_text_at_the_limit_is_whole() {
-    for (length, whole) in [(2000, true), (2001, false)] {
-        let message = Message {
-            text: "a".repeat(length),
-            ..Message::default()
-        };
-        assert_eq!(
-            body("https://discord.com/api/webhooks/1/t", &message)["content"] == message.text,
-            whole
-        );
-    }
-}
-
 #[tokio::test]
 async fn a_digest_is_split_between_its_items() {
     let item = |n| {
@@ -156,45 +115,6 @@ async fn a_digest_is_split_between_its_items() {
     }
 }
 
-#[test]
-fn splitting_loses_nothing_and_no_part_is_cut() {
-    let pieces = [
-        "\n\n",
-        "\n",
-        " ",
-        "😀",
-        "<@",
-        "_",
-        "a",
-        "&",
-        "https://a.example/[",
-        &"語*".repeat(1500),
-    ];
-    let letters = |text: &str| text.split_whitespace().collect::<String>();
-    let mut rng = fastrand::Rng::with_seed(3);
-    for service in CHATS.repeat(3) {
-        let text: String = (0..60).map(|_| pieces[rng.usize(..pieces.len())]).collect();
-        let channel = channel(&format!(
-            "{service}+https://example.org/t?chat_id=1&to=1&token=1"
-        ));
-        let parts = channel.split(&message(&text));
-        assert_eq!(
-            parts
-                .iter()
-                .map(|part| letters(&part.text))
-                .collect::<String>(),
-            letters(&text)
-        );
-        let is_whole = |part| {
-            !channel
-                .request(part, at("2026-01-01T00:00:00Z"), Uuid::nil())
-                .body
-                .contains('…')
-        };
-        assert!(parts.iter().all(is_whole), "{service}");
-    }
-}
-
 #[tokio::test]
 async fn a_plain_webhook_gets_the_report_in_one_piece() {
     let message = Message {
@@ -203,16 +123,4 @@ async fn a_plain_webhook_gets_the_report_in_one_piece() {
     };
     assert_eq!(channel("https://example.org/in").split(&message).len(), 1);
     assert_eq!(shown("webhook", &message).await, r#"{"outcome":"failed"}"#);
-}
-
-#[test]
-fn feishu_is_signed_only_with_a_secret() {
-    let url = "https://open.feishu.cn/open-apis/bot/v2/hook/1";
-    let signed = body(&format!("{url}?secret=demo"), &message("text"));
-    assert_eq!(signed["timestamp"], "1700000000");
-    assert_eq!(
-        signed["sign"],
-        "8oT2n3SMKFfEnDoiwer8BUM/SjKLwe9SqoEIHlhDTKo="
-    );
-    assert!(body(url, &message("text"))["sign"].is_null());
 }

@@ -3,7 +3,7 @@
 use guard_notify::heartbeat::{Heartbeat, Ping};
 
 use super::{BUDGET, client};
-use crate::support::chat::{Chat, SECRET};
+use crate::support::chat::Chat;
 use crate::support::server::{Reply, Server};
 
 async fn ping(url: &str, run: &str, beat: Ping<'_>) -> Result<(), String> {
@@ -83,28 +83,4 @@ async fn other_services_need_only_answer() {
     assert_eq!(ping(&url, "1", Ping::Start).await, Ok(()));
     assert_eq!(ping(&url, "1", Ping::Success("ok")).await, Ok(()));
     assert!(ping(&url, "1", Ping::Failure("spent")).await.is_err());
-}
-
-#[test]
-fn a_bad_address_is_refused_without_being_repeated() {
-    for url in [
-        "§",
-        "hc-ping.com/§",
-        "ftp://example.org/§",
-        "https://example.org/§\nhttps://example.org/b",
-    ] {
-        assert!(
-            !Heartbeat::parse(&url.replace('§', SECRET))
-                .err()
-                .unwrap()
-                .to_string()
-                .contains(SECRET)
-        );
-    }
-    assert!(
-        Heartbeat::parse(&format!("https://example.org/{SECRET}/news"))
-            .unwrap()
-            .secrets()
-            .contains(&SECRET.into())
-    );
 }

@@ -67,10 +67,10 @@ async fn passing_trouble_is_retried_with_the_same_request() {
 }
 
 #[tokio::test]
-async fn a_lasting_refusal_is_explained_and_not_repeated() {
+async fn a_lasting_error_is_explained_and_not_repeated() {
     let mut seen = Snapshot::default();
     let moved = json!({"ok": false, "parameters": {"migrate_to_chat_id": -1009}});
-    let refusals = [
+    let replies = [
         ("slack", Reply::new(410, "channel_is_archived")),
         ("slack", Reply::new(200, "<!DOCTYPE html>")),
         ("slack", Reply::new(429, "").header("retry-after", 3600)),
@@ -105,8 +105,8 @@ async fn a_lasting_refusal_is_explained_and_not_repeated() {
             Reply::new(404, format!("Cannot POST /in/{SECRET}\n::error::x")),
         ),
     ];
-    for (service, refusal) in refusals {
-        let chat = Chat::after(service, vec![refusal]).await;
+    for (service, reply) in replies {
+        let chat = Chat::after(service, vec![reply]).await;
         let error = send(&chat.url, &message("text")).await.unwrap_err();
         assert!(!error.contains(SECRET), "{error}");
         seen.case(service).part("error", &error);

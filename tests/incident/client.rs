@@ -90,7 +90,7 @@ async fn a_long_rate_limit_is_not_waited_for() {
 }
 
 #[tokio::test]
-async fn a_refusal_names_the_missing_permission() {
+async fn an_error_names_the_missing_permission() {
     let github = GitHub::start().await;
     github.repo(|repo| repo.denied = vec!["actions: read", "issues: write"]);
     let repo = connect(&github);
@@ -112,7 +112,7 @@ async fn a_refusal_names_the_missing_permission() {
 }
 
 #[tokio::test]
-async fn a_token_with_a_line_break_is_refused_without_being_shown() {
+async fn a_token_with_a_line_break_is_rejected_without_being_shown() {
     let github = GitHub::start().await;
     let error = github::GitHub::new(&github.context(), Some("ghp_a\nb"), &Clock::new(at(NOW), 1))
         .err()

@@ -6,8 +6,9 @@ use fastrand::Rng;
 use guard_wire::request::Dialect;
 use serde_json::{Value, json};
 
-use super::requests::samples;
-use super::stand_in::{OTHER_KEY, OTHERS, Said, answer, say, spent_job};
+use super::sample_replies::Said;
+use super::sample_requests::samples;
+use super::stand_in::{OTHER_KEY, OTHERS, answer, say, spent_job};
 use crate::support::provider::{self, Guarded, KEY, Open, chunk, daily, error, event, job, stream};
 use crate::support::server::{Piece, Reply, Server};
 

@@ -3,7 +3,13 @@
 mod chains;
 mod crossing;
 mod interactions;
-mod properties;
-mod requests;
+#[path = "../../crates/wire/src/translate/tests/sample_replies.rs"]
+mod sample_replies;
+#[path = "../../crates/wire/src/translate/tests/sample_requests.rs"]
+mod sample_requests;
 mod sdks;
 mod stand_in;
+
+// The two files of samples, which the wire crate's own tests share, reach that crate through these names.
+use guard_wire::request::Dialect;
+use guard_wire::translate::neutral;

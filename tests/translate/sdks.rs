@@ -1,7 +1,10 @@
 //! The real SDKs, with their own provider spent, answered in each other dialect.
 
+use fastrand::Rng;
+use guard_wire::translate::request::write;
 use serde_json::{Value, json};
 
+use super::sample_requests::{PROVIDERS, conversation};
 use super::stand_in::{OTHERS, answer, spent_job};
 use crate::support::{root, server::Server};
 
@@ -20,6 +23,18 @@ const TASKS: [(&str, &str); 6] = [
     ("tools", "東京 It is sunny."),
     ("streamed_tools", "東京 It is sunny."),
 ];
+
+/// Random requests in each provider's dialect, `each` of every one, to check against the SDKs' types.
+fn written_requests(each: u64) -> impl Iterator<Item = Value> {
+    let paths = [
+        "/chat/completions",
+        "/models/m:generateContent",
+        "/messages",
+    ];
+    PROVIDERS.into_iter().zip(paths).flat_map(move |(dialect, path)| {
+        (0..each).map(move |seed| json!({"path": path, "body": write(conversation(&mut Rng::with_seed(seed)), dialect, "m", seed % 2 == 0)}))
+    })
+}
 
 /// Gives what the other providers were sent.
 async fn cross(command: &str) -> Vec<Value> {
@@ -63,7 +78,7 @@ async fn cross(command: &str) -> Vec<Value> {
 async fn each_python_sdk_is_answered_in_each_other_dialect_and_what_we_send_fits_their_types() {
     let mut sent = cross("python3 $SDK/cross.py").await;
     let count = sent.len();
-    sent.extend(super::properties::written_requests(20));
+    sent.extend(written_requests(20));
     let file = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&file, Value::from(sent).to_string()).unwrap();
     let check = std::process::Command::new("python3")

@@ -1,4 +1,5 @@
-//! A snapshot of the environment, so that nothing else reads the process's own.
+//! A copy of the environment variables. It is made once and passed around, so that no other code reads the process's
+//! own and a test can supply any it likes.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -17,25 +18,25 @@ impl Env {
         self.0.get(name).map(String::as_str)
     }
 
-    /// A leading `~` is the home folder, as in a shell.
+    /// `text` as a path in which a leading `~` stands for the home folder, as in a shell.
     pub fn path(&self, text: &str) -> PathBuf {
-        let rest = text
-            .strip_prefix('~')
-            .filter(|rest| rest.is_empty() || rest.starts_with(['/', '\\']));
-        match rest.zip(self.get("HOME").or(self.get("USERPROFILE"))) {
-            Some((rest, home)) => PathBuf::from(format!("{home}{rest}")),
-            None => PathBuf::from(text),
+        if let Some(rest) = text.strip_prefix('~')
+            && (rest.is_empty() || rest.starts_with(['/', '\\']))
+            && let Some(home) = self.get("HOME").or(self.get("USERPROFILE"))
+        {
+            return PathBuf::from(format!("{home}{rest}"));
         }
+        PathBuf::from(text)
     }
 
-    /// `None` removes a variable.
+    /// A copy with these variables set. A value of `None` removes the variable.
     pub fn with<N: Into<String>>(
         &self,
         changes: impl IntoIterator<Item = (N, Option<String>)>,
     ) -> Self {
         let mut variables = self.0.clone();
         for (name, value) in changes {
-            let _ = match value {
+            match value {
                 Some(value) => variables.insert(name.into(), value),
                 None => variables.remove(&name.into()),
             };
@@ -50,7 +51,7 @@ impl Env {
     }
 }
 
-/// Where relative paths start from.
+/// The folder that relative paths in the settings start from, with the environment that says what `~` means.
 #[derive(Clone, Copy)]
 pub struct Folder<'a> {
     pub path: &'a Path,

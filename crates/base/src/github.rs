@@ -1,12 +1,15 @@
-//! What GitHub's variables say about this run.
+//! What GitHub Actions says about the current run, in its `GITHUB_*` variables and in the payload of the event that
+//! started it.
 
 use serde_json::Value;
 
 use crate::env::Env;
 
-/// What stands before the number in `side_branch`. No branch has a space in its name.
+/// What stands before a pull request's number in `Context::side_branch`. It cannot be taken for a branch, whose name
+/// never has a space.
 pub const PULL_REQUEST: &str = "pull request ";
 
+/// The facts about a run. Outside Actions, most are absent.
 #[derive(Clone, Debug, Default)]
 pub struct Context {
     pub in_actions: bool,
@@ -27,7 +30,7 @@ pub struct Context {
     /// The cron that fired. This and the fields below come from the event's payload.
     pub cron: Option<String>,
     pub is_private: bool,
-    /// The branch or pull request, if this is not the code that schedules run.
+    /// The branch or pull request that the run is for, unless it is the default branch, on which schedules run.
     pub side_branch: Option<String>,
 }
 
@@ -61,6 +64,7 @@ impl Context {
         }
     }
 
+    /// Adds what the event's payload says.
     pub fn with_event(self, env: &Env, payload: &Value) -> Self {
         Self {
             cron: payload["schedule"]
@@ -73,12 +77,12 @@ impl Context {
         }
     }
 
-    /// Started by a cron, and not a re-run.
+    /// Whether a cron started this run, and it is not a re-run.
     pub fn is_scheduled(&self) -> bool {
         self.event_name.as_deref() == Some("schedule") && self.run_attempt == 1
     }
 
-    /// A person pressed "Run workflow" or "Re-run".
+    /// Whether a person pressed "Run workflow" or "Re-run".
     pub fn is_manual(&self) -> bool {
         self.event_name.as_deref() == Some("workflow_dispatch") || self.run_attempt > 1
     }
@@ -98,17 +102,21 @@ impl Context {
 }
 
 fn side_branch(env: &Env, default_branch: Option<&str>) -> Option<String> {
-    let reference = env
-        .get("GITHUB_REF")
-        .filter(|_| env.get("GITHUB_EVENT_NAME") != Some("schedule"))?;
+    if env.get("GITHUB_EVENT_NAME") == Some("schedule") {
+        return None;
+    }
+    let reference = env.get("GITHUB_REF")?;
     if let Some(pull) = reference.strip_prefix("refs/pull/") {
         return Some(format!("{PULL_REQUEST}{}", pull.split('/').next()?));
     }
     let branch = reference.strip_prefix("refs/heads/")?;
-    (branch != default_branch?).then(|| branch.to_owned())
+    if branch == default_branch? {
+        return None;
+    }
+    Some(branch.to_owned())
 }
 
-/// The middle of `owner/repo/PATH@REF`.
+/// The `PATH` in `owner/repo/PATH@REF`.
 fn workflow_path(reference: &str) -> Option<String> {
     let path = reference.splitn(3, '/').nth(2)?;
     Some(

@@ -1,4 +1,5 @@
-//! A mutex that is still readable after a panic, which has to be reported.
+//! A mutex that stays usable after a thread has panicked while holding it. The guard must still report on a run in
+//! which it panicked, and needs its shared state to do so.
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 

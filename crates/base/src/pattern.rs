@@ -1,10 +1,12 @@
-//! A regular expression that is compiled on first use, so that healthy traffic compiles none.
+//! A regular expression that is compiled on first use. Most patterns read errors, so a run without errors never pays
+//! for them.
 
 use std::sync::OnceLock;
 
 use regex::bytes::{Captures, Regex, RegexBuilder};
 
-/// Ignores ASCII case. Line breaks in the source, the indentation after them, and lines that start with `# ` are layout.
+/// A pattern that ignores ASCII case. Its source may be spread over lines: line breaks, indentation, and comment lines
+/// that start with `# ` are removed before it is compiled.
 pub struct Pattern {
     source: &'static str,
     compiled: OnceLock<Regex>,
@@ -34,7 +36,7 @@ impl Pattern {
         text.get(captures.iter().skip(1).flatten().next()?.range())
     }
 
-    /// The groups of each match; one that took no part is empty.
+    /// The first `N` groups of each match. A group that took no part in the match is empty.
     pub fn all<'t, const N: usize>(&self, text: &'t str) -> impl Iterator<Item = [&'t str; N]> {
         let group = |captures: &Captures, index| {
             captures

@@ -1,10 +1,12 @@
-//! The secrets known so far, which the gateway and the command's output add to while the run lasts.
+//! One redactor that all parts of a run share. It learns more secrets as the run goes on, from the requests that pass
+//! through the guard and from the command's output.
 
 use std::sync::{Arc, MutexGuard};
 
 use crate::lock::Lock;
 use crate::redact::Redactor;
 
+/// A handle to the shared redactor. Its clones know the same secrets.
 #[derive(Clone)]
 pub struct Secrets(Arc<Lock<Redactor>>);
 

@@ -1,4 +1,5 @@
-//! Keeps foreign text as text, and words times and amounts.
+//! Text for people to read. It makes text from outside, such as a provider's error, safe to show in a log or in
+//! Markdown, and it words times and amounts the same way everywhere.
 
 use std::{sync::LazyLock, time::Duration};
 
@@ -11,7 +12,8 @@ use regex::Regex;
 use serde::Serialize;
 use sha2::{Digest, Sha256};
 
-/// A span that begins inside a word is left out, since a link in that word could swallow its first backtick.
+/// A code span in backticks. One that begins inside a word does not match, since GitHub could read that word as a link
+/// that includes the first backtick, and then show the rest as Markdown.
 static CODE_SPAN: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"(?:^| \(?)`([^`]+)`").expect("a constant pattern"));
 
@@ -26,7 +28,8 @@ pub fn cut(text: &str, limit: usize) -> String {
         .collect()
 }
 
-/// About `limit` bytes, taken from both ends: the cause of a quota error comes last.
+/// Cuts `text` to about `limit` bytes by leaving out its middle. The end is kept because an error's cause often
+/// comes last.
 pub fn cut_middle(text: &str, limit: usize) -> String {
     if text.len() <= limit {
         return text.to_owned();
@@ -41,29 +44,32 @@ pub fn cut_middle(text: &str, limit: usize) -> String {
     )
 }
 
+/// `text` with one space in place of each run of white space or control codes.
 pub fn one_line(text: &str) -> String {
     let words = text.split(|c: char| c.is_whitespace() || c.is_control());
     words.filter(|word| !word.is_empty()).join(" ")
 }
 
-/// Safe for a log or terminal: no workflow command and no control codes.
+/// Makes `text` safe for a log or a terminal: it can no longer hold a workflow command or a control code.
 pub fn inert(text: &str) -> String {
-    let line = |line: &str| {
-        let line: String = line
-            .chars()
-            .filter(|c| *c == '\t' || !c.is_control())
-            .collect();
-        let line = line.replace("##[", "## [");
-        if line.trim_start().starts_with("::") {
-            line.replacen("::", ": :", 1)
-        } else {
-            line
-        }
-    };
     text.replace("\r\n", "\n")
         .split(['\n', '\r'])
-        .map(line)
+        .map(inert_line)
         .join("\n")
+}
+
+fn inert_line(line: &str) -> String {
+    let line: String = line
+        .chars()
+        .filter(|c| *c == '\t' || !c.is_control())
+        .collect();
+    // The Actions runner obeys `##[command]` anywhere in a line, and `::command::` at its start.
+    let line = line.replace("##[", "## [");
+    if line.trim_start().starts_with("::") {
+        line.replacen("::", ": :", 1)
+    } else {
+        line
+    }
 }
 
 /// One line of GitHub Markdown that shows `text` as typed and mentions nobody. Safe in a table cell.
@@ -71,7 +77,7 @@ pub fn markdown(text: &str) -> String {
     escape_markdown(&one_line(text))
 }
 
-/// As `markdown`, for a sentence in which backticks mark code. Not for a table cell.
+/// Like `markdown`, but keeps the code spans of a sentence that has backticks. It is not safe in a table cell.
 pub fn prose(sentence: &str) -> String {
     let line = one_line(sentence);
     let mut shown = String::new();
@@ -99,7 +105,9 @@ fn escape_markdown(line: &str) -> String {
             '&' => escaped.push_str("&amp;"),
             // GitHub finds mentions after it has removed backslashes, so a word joiner has to break them.
             '@' | '#' if before_word => escaped.extend([character, '\u{2060}']),
+            // An underscore inside a word starts no emphasis.
             '_' if before_word && previous.is_alphanumeric() => escaped.push('_'),
+            // These start a list or underline a heading, but only at the start of a line.
             '-' | '+' | '=' if escaped.is_empty() => escaped.extend(['\\', character]),
             '\\' | '`' | '*' | '_' | '[' | ']' | '|' | '~' | '#' | '$' => {
                 escaped.extend(['\\', character])
@@ -130,7 +138,7 @@ fn longest_backtick_run(text: &str) -> usize {
     text.split(|c| c != '`').map(str::len).max().unwrap_or(0)
 }
 
-/// `1 run`, `2 runs`.
+/// A number with its noun, such as `1 run` or `2 runs`.
 pub fn counted(number: impl TryInto<u64>, noun: &str) -> String {
     match number.try_into().unwrap_or(0) {
         1 => format!("1 {noun}"),
@@ -138,7 +146,7 @@ pub fn counted(number: impl TryInto<u64>, noun: &str) -> String {
     }
 }
 
-/// The two largest units, such as `2 d 7 h` or `45 s`.
+/// A length of time in its two largest units, such as `2 d 7 h` or `45 s`.
 pub fn span(length: Duration) -> String {
     let seconds = length.as_secs_f64().round() as u64;
     let units = [
@@ -205,7 +213,7 @@ pub fn hex(bytes: &[u8]) -> String {
         .collect()
 }
 
-/// As one segment of a URL.
+/// Percent-encodes `text` for use as one segment of a URL's path, or as one value in its query.
 pub fn encode(text: &str) -> String {
     const RESERVED: &AsciiSet = &NON_ALPHANUMERIC
         .remove(b'-')

@@ -1,4 +1,5 @@
-//! Reads values as people type them. Each error names the fix.
+//! Parses the values of settings, such as lists, switches and times, in the many ways that people type them. Each
+//! error says what to write instead.
 
 use std::time::Duration;
 
@@ -6,7 +7,7 @@ use anyhow::{Context, Result, bail, ensure};
 use chrono::{DateTime, NaiveDate, NaiveDateTime, NaiveTime, Utc};
 use chrono_tz::Tz;
 
-/// Keeps every sum of a time and a setting far from overflow.
+/// The longest duration that a setting may have, so that adding one to a time can never overflow.
 const LONGEST: Duration = Duration::from_secs(366 * 24 * 3600);
 
 /// Items split at commas, semicolons or new lines, with YAML or JSON list marks removed.
@@ -53,7 +54,7 @@ pub fn positive_count(text: &str) -> Result<u32> {
     Ok(number)
 }
 
-/// A bare number is refused, since it could mean seconds or minutes.
+/// A duration with its unit, such as `90s`. A bare number is an error, since it could mean seconds or minutes.
 pub fn duration(text: &str) -> Result<Duration> {
     let length = humantime::parse_duration(&text.to_lowercase()).ok().with_context(|| {
         format!("`{text}` is not a length of time; write a number and its unit, such as 90s, 8m or 72h")
@@ -104,32 +105,26 @@ pub fn time(text: &str) -> Result<DateTime<Utc>> {
         .trim_end_matches("UTC")
         .trim_end()
         .replacen(' ', "T", 1);
-    let with_zone = |format| {
-        DateTime::parse_from_str(&plain, format)
-            .ok()
-            .map(|at| at.to_utc())
-    };
-    let in_utc = |format| {
-        NaiveDateTime::parse_from_str(&plain, format)
-            .ok()
-            .map(|at| at.and_utc())
-    };
-    with_zone("%Y-%m-%dT%H:%M:%S%.f%#z")
-        .or_else(|| with_zone("%Y-%m-%dT%H:%M%#z"))
-        .or_else(|| in_utc("%Y-%m-%dT%H:%M:%S%.f"))
-        .or_else(|| in_utc("%Y-%m-%dT%H:%M"))
-        .or_else(|| {
-            Some(
-                plain
-                    .parse::<NaiveDate>()
-                    .ok()?
-                    .and_time(NaiveTime::MIN)
-                    .and_utc(),
-            )
-        })
+    parse_time(&plain)
         .with_context(|| format!("`{text}` is not a time; write it like 2026-07-31T22:31:00Z"))
 }
 
+fn parse_time(text: &str) -> Option<DateTime<Utc>> {
+    for format in ["%Y-%m-%dT%H:%M:%S%.f%#z", "%Y-%m-%dT%H:%M%#z"] {
+        if let Ok(zoned) = DateTime::parse_from_str(text, format) {
+            return Some(zoned.to_utc());
+        }
+    }
+    for format in ["%Y-%m-%dT%H:%M:%S%.f", "%Y-%m-%dT%H:%M"] {
+        if let Ok(zoneless) = NaiveDateTime::parse_from_str(text, format) {
+            return Some(zoneless.and_utc());
+        }
+    }
+    let day: NaiveDate = text.parse().ok()?;
+    Some(day.and_time(NaiveTime::MIN).and_utc())
+}
+
+/// Passes `length` through, unless it is zero.
 pub fn positive(length: Duration) -> Result<Duration> {
     ensure!(
         !length.is_zero(),

@@ -1,4 +1,5 @@
-//! Speaks to the Actions runner: outputs, the job summary and annotations.
+//! Speaks to the GitHub Actions runner. Outputs, variables and the job summary are appended to files that the runner
+//! names, and annotations are "workflow commands": lines of the log that start with `::`.
 
 use std::fs::{File, OpenOptions};
 use std::io::{Read, Seek, SeekFrom, Write};
@@ -11,10 +12,11 @@ use guard_base::text::{cut, inert};
 
 use crate::console;
 
-/// The runner drops a larger summary whole.
+/// The runner shows nothing of a summary that is larger than this.
 const SUMMARY_LIMIT: usize = 1024 * 1024;
 const ANNOTATION_LIMIT: usize = 4000;
 
+/// How serious an annotation is.
 #[derive(Clone, Copy, strum::Display)]
 #[strum(serialize_all = "lowercase")]
 pub enum Level {
@@ -29,7 +31,7 @@ pub fn set_outputs<'a>(
     write_records(env.get("GITHUB_OUTPUT"), outputs).context("could not write the step's outputs")
 }
 
-/// For the job's later steps.
+/// Sets environment variables for the job's later steps.
 pub fn export<'a>(env: &Env, variables: impl IntoIterator<Item = (&'a str, String)>) -> Result<()> {
     write_records(env.get("GITHUB_ENV"), variables)
         .context("could not set variables for later steps")
@@ -41,7 +43,7 @@ pub fn add_path(env: &Env, folder: &str) -> Result<()> {
     append(path, &format!("{folder}\n")).context("could not add to the PATH of later steps")
 }
 
-/// For this action's `post`, which gets it as `STATE_name`.
+/// Leaves a value for this action's `post` step, which gets it as the variable `STATE_name`.
 pub fn save_state(env: &Env, name: &str, value: String) -> Result<()> {
     write_records(env.get("GITHUB_STATE"), [(name, value)])
         .context("could not leave word for the job's end")
@@ -55,30 +57,35 @@ pub fn mask(text: &str) {
     ));
 }
 
+/// Appends names and values to one of the runner's files. Outside Actions there is no file, and nothing is done.
 fn write_records<'a>(
     path: Option<&str>,
     records: impl IntoIterator<Item = (&'a str, String)>,
 ) -> std::io::Result<()> {
     let Some(path) = path else { return Ok(()) };
-    let record = |(name, value): (&str, String)| {
-        if value.contains(['\n', '\r']) {
-            let delimiter = Uuid::new_v4();
-            format!("{name}<<{delimiter}\n{value}\n{delimiter}\n")
-        } else {
-            format!("{name}={value}\n")
-        }
-    };
-    // The command shares this file and may have left its last line open, but act refuses an empty line.
-    let line_end = if last_byte(path).is_ok_and(|byte| byte != b'\n') {
-        "\n"
-    } else {
-        ""
-    };
-    let records: String = records.into_iter().map(record).collect();
-    append(path, &format!("{line_end}{records}"))
+    // The guarded command shares this file and may have left its last line open. A line end cannot always be added,
+    // because `act`, which runs workflows locally, rejects an empty line.
+    let last_line_is_open = last_byte(path).is_ok_and(|byte| byte != b'\n');
+    let mut text = String::new();
+    if last_line_is_open {
+        text.push('\n');
+    }
+    for (name, value) in records {
+        text += &record(name, &value);
+    }
+    append(path, &text)
 }
 
-/// Appends as much as still fits beside what the command wrote.
+fn record(name: &str, value: &str) -> String {
+    if value.contains(['\n', '\r']) {
+        let delimiter = Uuid::new_v4();
+        format!("{name}<<{delimiter}\n{value}\n{delimiter}\n")
+    } else {
+        format!("{name}={value}\n")
+    }
+}
+
+/// Appends to the job summary as much of `markdown` as still fits beside what the guarded command wrote there.
 pub fn add_summary(env: &Env, markdown: &str) -> Result<()> {
     let Some(path) = env.get("GITHUB_STEP_SUMMARY") else {
         return Ok(());
@@ -90,7 +97,7 @@ pub fn add_summary(env: &Env, markdown: &str) -> Result<()> {
     append(path, &text[..room]).context("could not write the job summary")
 }
 
-/// An annotation in Actions, and a plain line elsewhere.
+/// Shows `text` as an annotation in Actions, and as a plain line elsewhere.
 pub fn annotate(in_actions: bool, level: Level, text: &str) {
     if in_actions {
         let text = cut(&inert(text), ANNOTATION_LIMIT)
@@ -102,18 +109,19 @@ pub fn annotate(in_actions: bool, level: Level, text: &str) {
     }
 }
 
-/// A line for the step's log, where foreign text cannot act as a workflow command.
+/// Writes a line to the step's log. Nothing in `text` can act as a workflow command.
 pub fn log(text: &str) {
     print_line(&format!("quota-guard: {}", inert(text)));
 }
 
-/// The runner reads commands from both streams; standard output is left to the guarded command.
+/// Writes to standard error, which the runner reads commands from too. Standard output is left to the guarded command.
 fn print_line(line: &str) {
     console::queue(format!("{line}\n"));
 }
 
 fn last_byte(path: &str) -> std::io::Result<u8> {
-    let (mut file, mut byte) = (File::open(path)?, [0]);
+    let mut file = File::open(path)?;
+    let mut byte = [0];
     file.seek(SeekFrom::End(-1))?;
     file.read_exact(&mut byte)?;
     Ok(byte[0])

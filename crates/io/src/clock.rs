@@ -1,4 +1,7 @@
-//! The time. Rehearsals and tests can set it and shorten its waits.
+//! The clock that the guard reads and waits on.
+//!
+//! Rehearsals and tests can set its starting time and shorten its waits. After a shortened wait the clock jumps to the
+//! time at which the full wait would have ended. At all other times it runs at the usual rate.
 
 use std::sync::atomic::{AtomicI64, Ordering};
 use std::{sync::Arc, time::Duration};
@@ -9,11 +12,15 @@ use tokio::time::Instant;
 use guard_base::env::Env;
 use guard_base::values;
 
+/// The variable that sets the starting time.
 pub const NOW_VARIABLE: &str = "QUOTA_GUARD_NOW";
+/// The variable that says how many times shorter each wait is.
 pub const SPEED_VARIABLE: &str = "QUOTA_GUARD_SPEED";
 
+/// Clones of a clock show the same time.
 #[derive(Clone)]
 pub struct Clock {
+    /// The time that the clock showed at the instant `started`.
     origin: DateTime<Utc>,
     started: Instant,
     speed: u32,
@@ -52,12 +59,14 @@ impl Clock {
             return;
         };
         tokio::time::sleep(length / self.speed).await;
+        // Jump to just past the deadline. Waits that overlap skip the same time, so their jumps are not added up.
         let behind = (deadline - self.unskipped())
             .num_microseconds()
             .unwrap_or(0);
         self.skipped.fetch_max(behind + 1, Ordering::Relaxed);
     }
 
+    /// What the clock would show if no wait had been shortened.
     fn unskipped(&self) -> DateTime<Utc> {
         self.origin + self.started.elapsed()
     }

@@ -1,4 +1,7 @@
-//! Our own standard output and error, whose reader may be slow, and whose pipe may be non-blocking.
+//! Writes to the guard's own standard output and standard error.
+//!
+//! Their reader may be slow and their pipe may be non-blocking, which `println!` cannot cope with. The guard's own
+//! lines go through a queue to a writer thread, so that logging never holds up a request.
 
 use std::io::{self, Write};
 use std::sync::{OnceLock, mpsc};
@@ -7,17 +10,21 @@ use os_pipe::PipeWriter;
 use same_file::Handle;
 use tokio::sync::oneshot;
 
+/// Standard output or standard error.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Stream {
     Out,
     Err,
 }
 
+/// A job for the writer thread.
 enum Queued {
     Text(String),
-    /// The command's output has stopped in the middle of a line.
+    /// The guarded command's output has stopped in the middle of a line.
     OpenLine,
-    Done(oneshot::Sender<()>),
+    /// Drop this sender, to show that all before it has been written.
+    Flush(oneshot::Sender<()>),
+    /// The same, after letting go of standard error for good.
     #[cfg(unix)]
     Close(oneshot::Sender<()>),
 }
@@ -25,16 +32,16 @@ enum Queued {
 static QUEUE: OnceLock<mpsc::Sender<Queued>> = OnceLock::new();
 
 impl Stream {
-    /// A handle with no buffer, and no lock for a stalled writer to hold.
+    /// A new handle to the stream. Unlike the standard library's, it has no buffer and no lock for a stalled writer to hold.
     pub fn open(self) -> io::Result<PipeWriter> {
-        if self == Self::Out {
-            os_pipe::dup_stdout()
-        } else {
-            os_pipe::dup_stderr()
+        match self {
+            Self::Out => os_pipe::dup_stdout(),
+            Self::Err => os_pipe::dup_stderr(),
         }
     }
 }
 
+/// Like `Write::write_all`, but waits for room if the pipe is non-blocking and full.
 pub fn write_all(mut file: &PipeWriter, mut bytes: &[u8]) -> io::Result<()> {
     while !bytes.is_empty() {
         match file.write(bytes) {
@@ -48,58 +55,69 @@ pub fn write_all(mut file: &PipeWriter, mut bytes: &[u8]) -> io::Result<()> {
     Ok(())
 }
 
-/// Writes to standard error from a thread, so that a slow reader never stalls the gateway.
+/// Has the writer thread write `text` to standard error, and returns at once.
 pub fn queue(text: String) {
     let _ = QUEUE.get_or_init(start_writer).send(Queued::Text(text));
 }
 
-/// Our own lines, and workflow commands above all, must start a line. So the next of them ends the command's first.
+/// Notes that the guarded command left a line unfinished, so that the guard's next text begins with a line end. The
+/// runner recognises a workflow command only at the start of a line.
 pub fn note_open_line() {
     let _ = QUEUE.get_or_init(start_writer).send(Queued::OpenLine);
 }
 
-/// Ends when all that was queued has been written, and the writer has let go of standard error. Later lines are lost.
+/// The receiver wakes when all that was queued has been written and the writer has let go of standard error. Text that
+/// is queued later is lost.
 #[cfg(unix)]
 pub fn close() -> oneshot::Receiver<()> {
     let (sender, receiver) = oneshot::channel();
-    let _ = QUEUE.get().map(|queue| queue.send(Queued::Close(sender)));
+    if let Some(queue) = QUEUE.get() {
+        let _ = queue.send(Queued::Close(sender));
+    }
     receiver
 }
 
-/// Ends when all that was queued has been written.
+/// The receiver wakes when all that was queued has been written.
 pub fn flushed() -> oneshot::Receiver<()> {
     let (sender, receiver) = oneshot::channel();
-    let _ = QUEUE.get().map(|queue| queue.send(Queued::Done(sender)));
+    if let Some(queue) = QUEUE.get() {
+        let _ = queue.send(Queued::Flush(sender));
+    }
     receiver
 }
 
 fn start_writer() -> mpsc::Sender<Queued> {
     let (sender, receiver) = mpsc::channel();
-    let write = move || {
-        let Ok(file) = Stream::Err.open() else { return };
-        let mut line_end = "";
-        for queued in receiver {
-            // A closed pipe must not end the run.
-            match queued {
-                Queued::Text(text) => drop(write_all(
-                    &file,
-                    (std::mem::take(&mut line_end).to_owned() + &text).as_bytes(),
-                )),
-                Queued::OpenLine => line_end = "\n",
-                Queued::Done(waiting) => drop(waiting),
-                #[cfg(unix)]
-                Queued::Close(waiting) => {
-                    drop(file);
-                    return drop(waiting);
-                }
-            }
-        }
-    };
-    let _ = std::thread::Builder::new().spawn(write);
+    let _ = std::thread::Builder::new().spawn(move || write_queued(receiver));
     sender
 }
 
-/// As under `2>&1`, or on a terminal.
+fn write_queued(queue: mpsc::Receiver<Queued>) {
+    let Ok(file) = Stream::Err.open() else { return };
+    let mut line_is_open = false;
+    for queued in queue {
+        match queued {
+            Queued::Text(mut text) => {
+                if line_is_open {
+                    text.insert(0, '\n');
+                    line_is_open = false;
+                }
+                // An error is ignored, because a closed pipe must not end the run.
+                let _ = write_all(&file, text.as_bytes());
+            }
+            Queued::OpenLine => line_is_open = true,
+            Queued::Flush(waiting) => drop(waiting),
+            #[cfg(unix)]
+            Queued::Close(waiting) => {
+                drop(file);
+                drop(waiting);
+                return;
+            }
+        }
+    }
+}
+
+/// Whether standard output and standard error are the same file, as under `2>&1` or on a terminal.
 pub fn streams_are_one() -> bool {
     cfg!(unix) && matches!((Handle::stdout(), Handle::stderr()), (Ok(out), Ok(err)) if out == err)
 }

@@ -1,4 +1,5 @@
-//! HTTP plumbing: clients, each with a timeout, and connections to our own servers.
+//! Shared HTTP code: builds clients that have timeouts, reads replies of bounded size, and accepts connections for the
+//! guard's local servers.
 
 use std::time::Duration;
 
@@ -10,11 +11,12 @@ use tokio::net::{TcpListener, TcpStream};
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(15);
 pub const USER_AGENT: &str = concat!("quota-guard/", env!("CARGO_PKG_VERSION"));
 
-/// For the guard's own calls. `timeout` covers a whole request, body included.
+/// A client for the guard's own calls. `timeout` covers a whole request, body included.
 pub fn client(timeout: Duration) -> Result<Client> {
     build(Client::builder().user_agent(USER_AGENT).timeout(timeout))
 }
 
+/// Finishes any client with the limit on connecting that all of them share.
 pub fn build(builder: ClientBuilder) -> Result<Client> {
     builder
         .connect_timeout(CONNECT_TIMEOUT)
@@ -44,13 +46,14 @@ pub fn describe(error: reqwest::Error) -> String {
     format!("{:#}", anyhow::Error::new(error.without_url()))
 }
 
+/// Waits for the next connection, however many attempts to accept one fail first.
 pub async fn accept(listener: &TcpListener) -> TokioIo<TcpStream> {
     loop {
         if let Ok((socket, _)) = listener.accept().await {
             let _ = socket.set_nodelay(true);
             return TokioIo::new(socket);
         }
-        // Out of file descriptors, until a connection ends.
+        // The usual cause is that file descriptors have run out, which passes when another connection ends.
         tokio::time::sleep(Duration::from_millis(50)).await;
     }
 }

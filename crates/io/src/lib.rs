@@ -1,4 +1,4 @@
-//! The clock, files, HTTP, signals and the runner's commands, for the guard and the digest.
+//! The input and output that the guard and the digest share: the clock, files, HTTP, signals and the Actions runner.
 
 pub mod actions;
 pub mod clock;

@@ -1,6 +1,8 @@
-//! Stand-ins: links to this binary under the names of other programs, and the way from one to the real program.
+//! Stand-ins, which let the guard change how another program is started.
 //!
-//! They are not shell scripts, since a shell drops the variables whose names it does not allow.
+//! A stand-in is a link to this binary under that program's name, in a folder that comes first on `PATH`. Started
+//! under that name, the guard sets its variables and then runs the real program. A shell script would not do, since a
+//! shell drops the variables whose names it does not allow.
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
@@ -30,12 +32,14 @@ fn is_stand_in(path: &Path) -> bool {
         .is_ok_and(|ourselves| same_file::is_same_file(ourselves, path).unwrap_or(false))
 }
 
+/// Makes a stand-in in `folder` for each of `names`.
 pub fn stand_in_for(names: &[&str], folder: &Path) -> io::Result<()> {
     std::fs::create_dir_all(folder)?;
     let ourselves = std::env::current_exe()?;
-    names
-        .iter()
-        .try_for_each(|name| link(&ourselves, &folder.join(name)))
+    for name in names {
+        link(&ourselves, &folder.join(name))?;
+    }
+    Ok(())
 }
 
 /// Runs the real program in this process's place. In `changes`, `None` removes a variable.
@@ -56,7 +60,7 @@ pub fn become_real(
     replace_process(command).with_context(|| format!("{} could not be started", program.display()))
 }
 
-/// `None` removes the variable.
+/// Sets variables for `command`. A value of `None` removes the variable.
 pub fn change_variables(command: &mut Command, changes: &[(String, Option<String>)]) {
     for (name, value) in changes {
         match value {
@@ -71,7 +75,7 @@ fn link(original: &Path, link: &Path) -> io::Result<()> {
     std::os::unix::fs::symlink(original, link)
 }
 
-/// A symbolic link needs a privilege there.
+/// Makes a hard link, because a symbolic one needs a privilege on Windows.
 #[cfg(not(unix))]
 fn link(original: &Path, link: &Path) -> io::Result<()> {
     std::fs::hard_link(original, link.with_extension("exe"))
@@ -82,6 +86,7 @@ fn replace_process(mut command: Command) -> io::Result<u8> {
     Err(std::os::unix::process::CommandExt::exec(&mut command))
 }
 
+/// Windows cannot replace a process, so this waits for the program and returns its exit code.
 #[cfg(not(unix))]
 fn replace_process(mut command: Command) -> io::Result<u8> {
     Ok(command

@@ -1,10 +1,11 @@
-//! Sends a chat message or a heartbeat ping, and again where that helps.
+//! Sends a chat message or a heartbeat ping, and tries again after trouble that may pass.
+//!
+//! The `guard_notify` crate builds each request and judges each reply. This file makes the calls and does the waiting.
 
 use std::time::Duration;
 
 use anyhow::{Result, anyhow};
 use chrono::Utc;
-use itertools::Itertools;
 use reqwest::{Client, Method};
 use tokio::time::{Instant, sleep, timeout};
 use url::Position;
@@ -19,6 +20,7 @@ use guard_notify::heartbeat::{Heartbeat, Ping};
 
 use crate::http;
 
+/// The waits between attempts, where the service does not ask for a wait of its own.
 const RETRY_WAITS: [Duration; 3] = [
     Duration::from_millis(500),
     Duration::from_secs(1),
@@ -28,7 +30,7 @@ const ATTEMPT_TIMEOUT: Duration = Duration::from_secs(15);
 const LONGEST_REPLY: usize = 256 * 1024;
 const LONGEST_REASON: usize = 300;
 
-/// `Ok` only once the service has taken the message. Returns within `budget`.
+/// Sends a chat message within `budget`. Returns `Ok` only once the service has taken it.
 pub async fn send(
     client: &Client,
     channel: &Channel,
@@ -37,18 +39,14 @@ pub async fn send(
 ) -> Result<()> {
     let deadline = Instant::now() + budget;
     let request = channel.request(message, Utc::now(), Uuid::new_v4());
-    deliver(client, &request, deadline, |answer| channel.judge(answer))
-        .await
-        .map_err(|refusal| {
-            anyhow!(
-                "{} did not take the message: {}",
-                channel.label(),
-                explain(&refusal, &request, &channel.secrets())
-            )
-        })
+    let result = deliver(client, &request, deadline, |reply| channel.judge(reply)).await;
+    result.map_err(|error| {
+        let reason = explain(&error, &request, &channel.secrets());
+        anyhow!("{} did not take the message: {reason}", channel.label())
+    })
 }
 
-/// `run` is the same text for the start and end of one run. Returns within `budget`.
+/// Pings the heartbeat within `budget`. `run` must be the same text for the start and the end of one run.
 pub async fn ping(
     heartbeat: &Heartbeat,
     client: &Client,
@@ -58,31 +56,20 @@ pub async fn ping(
 ) -> Result<()> {
     let deadline = Instant::now() + budget;
     let mut request = heartbeat.request(run, ping);
-    let mut result = deliver(client, &request, deadline, |answer| {
-        heartbeat.judge(ping, answer)
-    })
-    .await;
-    // Some other services take only GET.
-    if !heartbeat.is_healthchecks()
-        && result
-            .as_ref()
-            .is_err_and(|refusal| matches!(refusal.status, Some(404 | 405)))
-    {
-        request = Request {
-            method: Method::GET,
-            body: String::new(),
-            ..request
-        };
-        result = deliver(client, &request, deadline, |answer| {
-            heartbeat.judge(ping, answer)
-        })
-        .await;
+    let judge = |reply: &ServiceReply| heartbeat.judge(ping, reply);
+    let mut result = deliver(client, &request, deadline, judge).await;
+    // Some services other than Healthchecks take only GET, and answer a POST with one of these statuses.
+    let post_was_rejected = result
+        .as_ref()
+        .is_err_and(|error| matches!(error.status, Some(404 | 405)));
+    if post_was_rejected && !heartbeat.is_healthchecks() {
+        request.method = Method::GET;
+        request.body.clear();
+        result = deliver(client, &request, deadline, judge).await;
     }
-    result.map_err(|refusal| {
-        anyhow!(
-            "the heartbeat was not taken: {}",
-            explain(&refusal, &request, &heartbeat.secrets())
-        )
+    result.map_err(|error| {
+        let reason = explain(&error, &request, &heartbeat.secrets());
+        anyhow!("the heartbeat was not taken: {reason}")
     })
 }
 
@@ -93,37 +80,39 @@ async fn deliver(
     deadline: Instant,
     judge: impl Fn(&ServiceReply) -> Result<(), SendError>,
 ) -> Result<(), SendError> {
-    let left = || deadline.saturating_duration_since(Instant::now());
+    let time_left = || deadline.saturating_duration_since(Instant::now());
     let mut waits = RETRY_WAITS.into_iter();
     loop {
-        let answer = attempt(client, request, left().min(ATTEMPT_TIMEOUT)).await;
-        let Err(refusal) = answer.and_then(|answer| judge(&answer)) else {
+        let reply = attempt(client, request, time_left().min(ATTEMPT_TIMEOUT)).await;
+        let Err(error) = reply.and_then(|reply| judge(&reply)) else {
             return Ok(());
         };
-        match waits.next().map(|usual| refusal.wait.unwrap_or(usual)) {
-            Some(wait) if refusal.transient && wait < left() => sleep(wait).await,
-            _ => return Err(refusal),
+        match waits.next().map(|usual| error.wait.unwrap_or(usual)) {
+            Some(wait) if error.transient && wait < time_left() => sleep(wait).await,
+            _ => return Err(error),
         }
     }
 }
 
+/// Makes one call, and fails if no reply comes within `limit`.
 async fn attempt(
     client: &Client,
     request: &Request,
     limit: Duration,
 ) -> Result<ServiceReply, SendError> {
-    let failed = |reason, transient| SendError {
-        reason,
-        transient,
-        ..SendError::default()
-    };
     match timeout(limit, exchange(client, request)).await {
-        Ok(Ok(answer)) => Ok(answer),
-        Ok(Err(error)) => {
-            let transient = !error.is_builder() && !error.is_redirect();
-            Err(failed(http::describe(error), transient))
-        }
-        Err(_) => Err(failed(format!("no reply within {}", span(limit)), true)),
+        Ok(Ok(reply)) => Ok(reply),
+        Ok(Err(error)) => Err(SendError {
+            // A request that cannot be built, or a loop of redirects, would fail the same way again.
+            transient: !error.is_builder() && !error.is_redirect(),
+            reason: http::describe(error),
+            ..SendError::default()
+        }),
+        Err(_) => Err(SendError {
+            transient: true,
+            reason: format!("no reply within {}", span(limit)),
+            ..SendError::default()
+        }),
     }
 }
 
@@ -141,12 +130,15 @@ async fn exchange(client: &Client, request: &Request) -> reqwest::Result<Service
         .headers()
         .get("retry-after")
         .and_then(|value| value.to_str().ok());
+    let was_redirected = response.url()[..Position::AfterQuery] != called;
     Ok(ServiceReply {
         status: response.status().as_u16(),
         retry_after: retry_after.map(str::to_owned),
-        redirected_to: Some(response.url())
-            .filter(|url| url[..Position::AfterQuery] != called)
-            .cloned(),
+        redirected_to: if was_redirected {
+            Some(response.url().clone())
+        } else {
+            None
+        },
         // The status stands even if the body is cut short or endless.
         body: match http::read_limited(response, LONGEST_REPLY).await {
             Ok(body) => String::from_utf8_lossy(&body).into_owned(),
@@ -155,19 +147,19 @@ async fn exchange(client: &Client, request: &Request) -> reqwest::Result<Service
     })
 }
 
-/// One line for people. Servers echo the path that was called, so that is hidden along with `secrets`.
-fn explain(refusal: &SendError, request: &Request, secrets: &[String]) -> String {
+/// The error as one line for people. Servers echo the path that was called, so that is masked along with `secrets`.
+fn explain(error: &SendError, request: &Request, secrets: &[String]) -> String {
     let mut redactor = Redactor::default();
     let called = [request.url.path(), request.url.query().unwrap_or_default()];
     for secret in secrets.iter().map(String::as_str).chain(called) {
         redactor.add(secret);
     }
-    let reason = cut(&one_line(&redactor.clean(&refusal.reason)), LONGEST_REASON);
-    let wait = refusal
-        .wait
-        .map(|wait| format!("it asks for a wait of {}", span(wait)));
-    [Some(reason), wait, refusal.advice.clone()]
-        .into_iter()
-        .flatten()
-        .join("; ")
+    let mut line = cut(&one_line(&redactor.clean(&error.reason)), LONGEST_REASON);
+    if let Some(wait) = error.wait {
+        line += &format!("; it asks for a wait of {}", span(wait));
+    }
+    if let Some(advice) = &error.advice {
+        line += &format!("; {advice}");
+    }
+    line
 }

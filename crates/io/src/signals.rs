@@ -1,15 +1,17 @@
-//! Notices that the run is being cancelled, and passes that on.
+//! Listens for the signals with which a runner or a person cancels a run, so that the guard can still make its report,
+//! and passes them on to the guarded command.
 
 use std::time::Duration;
 
 use anyhow::{Context, Result};
 use tokio_util::sync::CancellationToken;
 
+/// Tells whether the run has been cancelled, and cuts work short when it is.
 #[derive(Clone)]
 pub struct Cancellation(CancellationToken);
 
 impl Cancellation {
-    /// From here on a signal no longer ends the guard, which has a report to make first.
+    /// Starts to listen. From then on a signal no longer ends the guard, which has a report to make first.
     pub fn listen() -> Result<Self> {
         let mut signals = StopSignals::listen().context("could not listen for signals")?;
         let token = CancellationToken::new();
@@ -25,7 +27,7 @@ impl Cancellation {
         self.0.is_cancelled()
     }
 
-    /// `None` if the run is cancelled and `grace` is not enough for the rest of the work.
+    /// Does `work`, but gives it only `grace` more time once the run is cancelled. Returns `None` if that ran out.
     pub async fn allowing<T>(&self, grace: Duration, work: impl Future<Output = T>) -> Option<T> {
         let mut work = std::pin::pin!(work);
         match self.unless(&mut work).await {
@@ -34,13 +36,13 @@ impl Cancellation {
         }
     }
 
-    /// `None` if the run is cancelled first.
+    /// Does `work`, unless the run is cancelled first, in which case it returns `None`.
     pub async fn unless<T>(&self, work: impl Future<Output = T>) -> Option<T> {
         self.0.run_until_cancelled(work).await
     }
 }
 
-/// The signals that ask a program to stop.
+/// A listener for the signals that ask a program to stop.
 pub struct StopSignals {
     #[cfg(unix)]
     streams: Vec<(StopSignal, tokio::signal::unix::Signal)>,
@@ -51,6 +53,7 @@ pub struct StopSignals {
     ),
 }
 
+/// One such signal, which can be passed on to another process.
 #[derive(Clone, Copy)]
 pub struct StopSignal(#[cfg(unix)] rustix::process::Signal);
 
@@ -59,11 +62,12 @@ impl StopSignals {
     pub fn listen() -> std::io::Result<Self> {
         use rustix::process::Signal;
         use tokio::signal::unix::{SignalKind, signal};
+        let mut kinds = vec![Signal::INT, Signal::TERM];
+        if hangup_would_end_us() {
+            kinds.push(Signal::HUP);
+        }
         let mut streams = Vec::new();
-        for kind in [Signal::INT, Signal::TERM]
-            .into_iter()
-            .chain(hangup_would_end_us().then_some(Signal::HUP))
-        {
+        for kind in kinds {
             streams.push((
                 StopSignal(kind),
                 signal(SignalKind::from_raw(kind.as_raw()))?,
@@ -112,17 +116,19 @@ impl StopSignal {
         }
     }
 
-    /// Every process on the console has had it already.
+    /// Does nothing, because Windows has already sent the signal to every process on the console.
     #[cfg(windows)]
     pub fn send_to(self, _: Option<u32>) {}
 }
 
-/// Under `nohup` it would not, and listening would undo that. Only Linux tells.
+/// Whether SIGHUP is known not to be ignored. Under `nohup` it is ignored, and listening for it would undo that. Only
+/// Linux shows which signals are ignored, so this is false elsewhere.
 #[cfg(unix)]
 fn hangup_would_end_us() -> bool {
+    const HANGUP_BIT: u64 = 1;
     let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
     let ignored = status
         .lines()
         .find_map(|line| u64::from_str_radix(line.strip_prefix("SigIgn:")?.trim(), 16).ok());
-    ignored.is_some_and(|signals| signals & 1 == 0)
+    ignored.is_some_and(|signals| signals & HANGUP_BIT == 0)
 }

@@ -1,4 +1,7 @@
-//! The pings of a dead man's switch, in the healthchecks.io form.
+//! The heartbeat: pings to an outside service, which raises the alarm when they stop coming.
+//!
+//! This builds each ping in the form that healthchecks.io takes, and judges the reply. Other services, which know only
+//! a plain ping, work too. Sending is left to the caller.
 
 use anyhow::{Result, ensure};
 use url::Url;
@@ -11,14 +14,16 @@ use crate::chat::address::web_url;
 use crate::chat::reply::{SendError, ServiceReply};
 use crate::chat::request::Request;
 
-/// Within the 10,000 bytes that a self-hosted Healthchecks keeps.
+/// The most bytes of a ping's body. A self-hosted Healthchecks keeps 10,000.
 const LONGEST_NOTE: usize = 9000;
 
+/// The check that the `heartbeat` input names. It has no `Debug`, since its URL is a credential.
 #[derive(Clone)]
 pub struct Heartbeat {
     url: Url,
 }
 
+/// What a ping says of a run. The text is a note for the service's log.
 #[derive(Clone, Copy)]
 pub enum Ping<'a> {
     Start,
@@ -28,15 +33,20 @@ pub enum Ping<'a> {
 
 impl Heartbeat {
     pub fn parse(url: &str) -> Result<Self> {
-        let several = url.trim().contains(char::is_whitespace) || url.contains(",http");
-        ensure!(!several, "it holds more than one entry; give one ping URL");
+        let has_several = url.trim().contains(char::is_whitespace) || url.contains(",http");
+        ensure!(
+            !has_several,
+            "it holds more than one entry; give one ping URL"
+        );
         Ok(Self { url: web_url(url)? })
     }
 
+    /// The values to give a `Redactor`.
     pub fn secrets(&self) -> Vec<String> {
         url_secrets(&self.url)
     }
 
+    /// `run` is any text that is the same for all pings of one run. The service pairs a start with its end by it.
     pub fn request(&self, run: &str, ping: Ping) -> Request {
         let check = self.url.path().trim_end_matches('/');
         let (path, note) = match ping {
@@ -46,35 +56,66 @@ impl Heartbeat {
         };
         let mut url = self.url.clone();
         url.set_path(&path);
-        url.query_pairs_mut().append_pair(
-            "rid",
-            &Uuid::new_v5(&Uuid::NAMESPACE_URL, run.as_bytes()).to_string(),
-        );
+        let run_id = Uuid::new_v5(&Uuid::NAMESPACE_URL, run.as_bytes());
+        url.query_pairs_mut()
+            .append_pair("rid", &run_id.to_string());
         Request::text(url, cut_middle(note, LONGEST_NOTE))
     }
 
-    pub fn judge(&self, ping: Ping, answer: &ServiceReply) -> Result<(), SendError> {
+    /// `Ok` if the reply shows that the service took the ping.
+    pub fn judge(&self, ping: Ping, reply: &ServiceReply) -> Result<(), SendError> {
         // healthchecks.io answers 200 with `OK (not found)` or `OK (rate limited)` to a ping that it drops.
-        let taken = answer.is_success()
-            && !answer.body.trim_start().starts_with("OK (")
-            && !answer.reports_error();
-        let has_no_start =
-            matches!((ping, answer.status), (Ping::Start, 404)) && !self.is_healthchecks();
-        if taken || has_no_start {
+        let is_dropped = reply.body.trim_start().starts_with("OK (");
+        let is_taken = reply.is_success() && !is_dropped && !reply.reports_error();
+        // Other services have no address for the start of a run, which is no fault of the user's.
+        let start_is_unsupported =
+            matches!(ping, Ping::Start) && reply.status == 404 && !self.is_healthchecks();
+        if is_taken || start_is_unsupported {
             return Ok(());
         }
-        let unknown = answer.status == 404 || answer.body.contains("not found");
-        let advice = unknown
-            .then(|| "check that `heartbeat` is the ping URL of a check that exists".to_owned());
-        Err(SendError {
-            advice,
-            ..answer.refusal()
-        })
+        let mut error = reply.to_error();
+        if reply.status == 404 || reply.body.contains("not found") {
+            error.advice =
+                Some("check that `heartbeat` is the ping URL of a check that exists".to_owned());
+        }
+        Err(error)
     }
 
+    /// Whether the URL looks like one of Healthchecks, hosted or self-hosted.
     pub fn is_healthchecks(&self) -> bool {
         let mut segments = self.url.path().split('/');
         self.url.host_str() == Some("hc-ping.com")
             || segments.any(|part| part == "ping" || Uuid::try_parse(part).is_ok())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Heartbeat;
+
+    const SECRET: &str = "s3cr3tHook0123456789";
+
+    #[test]
+    fn a_bad_address_is_rejected_without_being_repeated() {
+        for url in [
+            "§",
+            "hc-ping.com/§",
+            "ftp://example.org/§",
+            "https://example.org/§\nhttps://example.org/b",
+        ] {
+            assert!(
+                !Heartbeat::parse(&url.replace('§', SECRET))
+                    .err()
+                    .unwrap()
+                    .to_string()
+                    .contains(SECRET)
+            );
+        }
+        assert!(
+            Heartbeat::parse(&format!("https://example.org/{SECRET}/news"))
+                .unwrap()
+                .secrets()
+                .contains(&SECRET.into())
+        );
     }
 }

@@ -1,4 +1,7 @@
-//! A folder as `actions/cache` packs it: a tar file whose paths start from the workspace.
+//! Packs a folder of the guard's state for the Actions cache, and unpacks it.
+//!
+//! The format is that of `actions/cache`, so that either can restore what the other saved: a compressed tar file whose
+//! paths are relative to the workspace.
 
 use std::fs;
 use std::io::{Read, Write};
@@ -12,9 +15,10 @@ use tar::{EntryType, Header};
 use guard_base::env::Env;
 use guard_base::text::hex;
 
-/// Of the files in one entry.
+/// The most bytes that the files of one cache entry may have.
 pub const ARCHIVE_LIMIT: usize = 512 << 20;
 
+/// How an archive is compressed. Each is displayed under the name that `actions/cache` has for it.
 #[derive(Clone, Copy, Serialize, Deserialize, strum::Display)]
 pub enum Compression {
     #[strum(to_string = "gzip")]
@@ -24,7 +28,7 @@ pub enum Compression {
 }
 
 impl Compression {
-    /// `actions/cache` takes zstd where that program is installed.
+    /// The one that `actions/cache` would choose here: zstd if that program is installed, and otherwise gzip.
     pub fn of_runner(env: &Env) -> Self {
         let program = format!("zstd{}", std::env::consts::EXE_SUFFIX);
         let mut folders =
@@ -36,7 +40,8 @@ impl Compression {
         }
     }
 
-    /// The cache finds an entry only under this.
+    /// The "version" of a cache entry: a hash of its path and its compression, made as `actions/cache` makes it. The
+    /// cache finds an entry only by its key and version together.
     pub fn version(self, path: &str) -> String {
         let system = if cfg!(windows) { "windows-only|" } else { "" };
         hex(&Sha256::digest(format!("{path}|{self}|{system}1.0")))
@@ -44,22 +49,8 @@ impl Compression {
 }
 
 pub fn pack(folder: &Path, workspace: &Path, compression: Compression) -> Result<Vec<u8>> {
-    let shared = folder
-        .components()
-        .zip(workspace.components())
-        .take_while(|(one, other)| one == other)
-        .count();
-    let up = workspace
-        .components()
-        .skip(shared)
-        .map(|_| Component::ParentDir);
     let mut tar = tar::Builder::new(Vec::new());
-    append(
-        &mut tar,
-        folder,
-        &up.chain(folder.components().skip(shared))
-            .collect::<PathBuf>(),
-    )?;
+    append(&mut tar, folder, &relative_to(workspace, folder))?;
     let tar = tar.into_inner()?;
     Ok(match compression {
         Compression::Zstd => zstd::bulk::compress(&tar, 1)?,
@@ -72,68 +63,85 @@ pub fn pack(folder: &Path, workspace: &Path, compression: Compression) -> Result
     })
 }
 
-/// Only files and folders. The crate refuses to write `..`, so each name goes in a pax record.
+/// The path that leads from `start` to `target`, with `..` where needed.
+fn relative_to(start: &Path, target: &Path) -> PathBuf {
+    let shared = target
+        .components()
+        .zip(start.components())
+        .take_while(|(one, other)| one == other)
+        .count();
+    let up = start
+        .components()
+        .skip(shared)
+        .map(|_| Component::ParentDir);
+    let down = target.components().skip(shared);
+    up.chain(down).collect()
+}
+
+/// Adds the file or the folder at `path`, with all that is in it, under `name`. Links and special files are left out.
 fn append(tar: &mut tar::Builder<Vec<u8>>, path: &Path, name: &Path) -> Result<()> {
-    let about = path
+    let metadata = path
         .symlink_metadata()
         .with_context(|| format!("could not read {}", path.display()))?;
-    if !about.is_dir() && !about.is_file() {
+    if !metadata.is_dir() && !metadata.is_file() {
         return Ok(());
     }
     ensure!(
-        tar.get_ref().len() as u64 + about.len() <= ARCHIVE_LIMIT as u64,
+        tar.get_ref().len() as u64 + metadata.len() <= ARCHIVE_LIMIT as u64,
         "it is over {} MiB",
         ARCHIVE_LIMIT >> 20
     );
-    let bytes = if about.is_file() {
+    let bytes = if metadata.is_file() {
         fs::read(path)?
     } else {
         Vec::new()
     };
     let mut header = Header::new_ustar();
-    header.set_metadata(&about);
+    header.set_metadata(&metadata);
     header.set_size(bytes.len() as u64);
+    // The `tar` crate rejects `..` in a header, so the name goes in a pax record, which overrides the header's.
     tar.append_pax_extensions([("path", name.to_string_lossy().replace('\\', "/").as_bytes())])?;
     tar.append_data(&mut header, "entry", &bytes[..])?;
-    for child in about
-        .is_dir()
-        .then(|| fs::read_dir(path))
-        .transpose()?
-        .into_iter()
-        .flatten()
-    {
-        let child = child?;
-        append(tar, &child.path(), &name.join(child.file_name()))?;
+    if metadata.is_dir() {
+        for child in fs::read_dir(path)? {
+            let child = child?;
+            append(tar, &child.path(), &name.join(child.file_name()))?;
+        }
     }
     Ok(())
 }
 
-/// The first entry is the folder itself. Whatever the paths say, nothing is written outside `folder`.
+/// Unpacks into `folder`, which takes the place of the archive's first entry. Whatever the paths in the archive say,
+/// nothing is written outside `folder`.
 pub fn unpack(bytes: &[u8], compression: Compression, folder: &Path) -> Result<()> {
     let reader: Box<dyn Read> = match compression {
         Compression::Zstd => Box::new(zstd::Decoder::new(bytes)?),
         Compression::Gzip => Box::new(flate2::read::GzDecoder::new(bytes)),
     };
-    let (mut tar, mut root) = (
-        tar::Archive::new(reader.take(2 * ARCHIVE_LIMIT as u64)),
-        None,
-    );
+    let mut tar = tar::Archive::new(reader.take(2 * ARCHIVE_LIMIT as u64));
+    let mut root = None;
     for entry in tar.entries()? {
         let mut entry = entry?;
         let path = entry.path()?.into_owned();
-        let inside = path
-            .strip_prefix(root.get_or_insert_with(|| path.clone()))
-            .ok();
-        let inside = inside.filter(|path| {
-            path.components()
-                .all(|part| matches!(part, Component::Normal(_)))
-        });
-        let target = folder.join(inside.context("it holds a path outside its folder")?);
+        let root = root.get_or_insert_with(|| path.clone());
+        let inside = path_inside(root, &path).context("it holds a path outside its folder")?;
+        let target = folder.join(inside);
         match entry.header().entry_type() {
             EntryType::Directory => fs::create_dir_all(target)?,
-            EntryType::Regular => drop(entry.unpack(target)?),
+            EntryType::Regular => {
+                entry.unpack(target)?;
+            }
             _ => {}
         }
     }
     Ok(())
+}
+
+/// What follows `root` in `path`, or `None` if `path` lies elsewhere or could lead out again.
+fn path_inside<'a>(root: &Path, path: &'a Path) -> Option<&'a Path> {
+    let rest = path.strip_prefix(root).ok()?;
+    let only_descends = rest
+        .components()
+        .all(|part| matches!(part, Component::Normal(_)));
+    if only_descends { Some(rest) } else { None }
 }

@@ -1,9 +1,13 @@
-//! Keeps the state in the Actions cache, in the same entries as the step action does through `actions/cache`.
+//! Restores the guard's state from the Actions cache at the start of a job, and saves it at the end.
+//!
+//! The guard comes as two actions. The one that guards a single step (`action.yml`) uses `actions/cache`. The one that
+//! guards a whole job uses this code, and writes the same entries, so that a workflow can change from one to the other.
+//! There are two entries: one for the state that all jobs share, and one for this job's own.
 
 mod archive;
 mod service;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context as _, Result, anyhow};
@@ -20,22 +24,47 @@ use crate::run::locate::StateLocation;
 use crate::run::state_folder::StateFolder;
 use crate::workflows::files::workspace;
 
-/// Enough for all of a request's retries.
+/// The time that restoring or saving one entry may take, which is enough for all the retries of one request.
 const BUDGET: Duration = Duration::from_secs(60);
 
+/// One folder of state, and how the cache knows it. It is worked out at the job's start and kept for its end.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct CacheEntry {
     folder: PathBuf,
-    /// An entry only matches this very text.
+    /// The folder as `actions/cache` is given it. The cache matches an entry only if this text is the same.
     path: String,
-    /// It is part of an entry's identity, and a later step may install zstd. So it is chosen once.
+    /// This is chosen once, because it is part of the entry's identity and a later step may install zstd.
     compression: Compression,
+    /// The key to save under.
     key: String,
-    /// Of the keys to restore from, the best first. Empty where the folder is newer than the cache.
+    /// The starts of the keys to restore from, the best first. It is empty if nothing is to be restored.
     prefixes: Vec<String>,
 }
 
-/// The keys that begin with `quota-guard-first-` are the step action's. `action.yml` says why it has them.
+impl CacheEntry {
+    /// An entry that is saved under the first of `names`, and restored from any of them.
+    fn new(folder: PathBuf, path: &Path, names: &[String], save_id: &str, env: &Env) -> Self {
+        let mut prefixes = Vec::new();
+        for name in names.iter().unique() {
+            prefixes.push(format!("quota-guard-{name}"));
+            // Only the step action saves under these keys. `action.yml` says why it has them.
+            prefixes.push(format!("quota-guard-first-{name}"));
+        }
+        Self {
+            folder,
+            path: path.to_string_lossy().into_owned(),
+            compression: Compression::of_runner(env),
+            key: format!("quota-guard-{}{save_id}", names[0]),
+            prefixes,
+        }
+    }
+
+    fn version(&self) -> String {
+        self.compression.version(&self.path)
+    }
+}
+
+/// The entry for the shared state, and the one for the state of the job called `name`.
 pub fn entries(location: &StateLocation, name: &str, env: &Env) -> Vec<CacheEntry> {
     let StateLocation {
         cached,
@@ -44,84 +73,79 @@ pub fn entries(location: &StateLocation, name: &str, env: &Env) -> Vec<CacheEntr
         save_id,
         ..
     } = location;
-    let StateFolder { shared, job, .. } = StateFolder::new(&location.folder, name);
-    let entry = |folder, path: &PathBuf, names: &[String]| CacheEntry {
-        folder,
-        path: path.to_string_lossy().into_owned(),
-        compression: Compression::of_runner(env),
-        key: format!("quota-guard-{}{save_id}", names[0]),
-        prefixes: (names.iter().unique())
-            .flat_map(|name| {
-                [
-                    format!("quota-guard-{name}"),
-                    format!("quota-guard-first-{name}"),
-                ]
-            })
-            .collect(),
-    };
-    let of_name = format!("job-{job_id}-");
-    let mut own = entry(
-        job,
-        &cached.job,
-        &[format!("{of_name}{sibling_prefix}"), of_name],
+    let folders = StateFolder::new(&location.folder, name);
+    let shared = CacheEntry::new(
+        folders.shared,
+        &cached.shared,
+        &["shared-".to_owned()],
+        save_id,
+        env,
     );
+    let own_names = [
+        format!("job-{job_id}-{sibling_prefix}"),
+        format!("job-{job_id}-"),
+    ];
+    let mut own = CacheEntry::new(folders.job, &cached.job, &own_names, save_id, env);
     if location.is_in_use {
+        // The folder is newer than anything in the cache, and must not be overwritten.
         own.prefixes.clear();
     }
-    vec![entry(shared, &cached.shared, &["shared-".to_owned()]), own]
+    vec![shared, own]
 }
 
-/// Gives the entries that may be saved at the job's end, and warnings. One that could not be read is not among them,
-/// since the next run takes the newest entry, and this run's would hide all that came before.
+/// Restores the entries. Returns those that may be saved at the job's end, and warnings.
+///
+/// An entry that could not be downloaded must not be saved. The next run takes the newest entry, so one that started
+/// from nothing would hide all the state that came before.
 pub async fn restore(
     entries: Vec<CacheEntry>,
     context: &Context,
     env: &Env,
 ) -> (Vec<CacheEntry>, Vec<String>) {
-    if is_mode(env, &["none", "write-only"]) {
+    if cache_mode_is_any(env, &["none", "write-only"]) {
         return (Vec::new(), Vec::new());
     }
-    let downloads = each(&entries, context, env, async |service, entry| {
+    let downloads = for_each_entry(&entries, context, env, async |service, entry| {
         if entry.prefixes.is_empty() {
             return Ok(None);
         }
         service
-            .download(
-                &entry.key,
-                &entry.prefixes,
-                &entry.compression.version(&entry.path),
-            )
+            .download(&entry.key, &entry.prefixes, &entry.version())
             .await
-    });
-    let downloads = downloads.await;
-    let mut read = Vec::new();
+    })
+    .await;
+    let mut to_save = Vec::new();
     let mut warnings = Vec::new();
     for (entry, download) in entries.into_iter().zip(downloads) {
-        match download {
-            Ok(bytes) => {
-                if let Some(Err(error)) = bytes.map(|bytes| archive::unpack(&bytes, entry.compression, &entry.folder)) {
-                    warnings.push(format!("the state in the cache is damaged, and will be replaced: {error:#}"));
-                }
-                read.push(entry);
-            }
-            Err(error) => warnings.push(format!(
+        let bytes = match download {
+            Ok(bytes) => bytes,
+            Err(error) => {
+                warnings.push(format!(
                 "the state was not restored from the cache, so it is left as it is for the next run: {error:#}"
-            )),
+                ));
+                continue;
+            }
+        };
+        if let Some(bytes) = bytes
+            && let Err(error) = archive::unpack(&bytes, entry.compression, &entry.folder)
+        {
+            warnings.push(format!(
+                "the state in the cache is damaged, and will be replaced: {error:#}"
+            ));
         }
+        to_save.push(entry);
     }
-    (read, warnings)
+    (to_save, warnings)
 }
 
-/// Gives warnings.
+/// Saves the entries, and returns warnings about those that could not be saved.
 pub async fn save(entries: &[CacheEntry], context: &Context, env: &Env) -> Vec<String> {
-    if is_mode(env, &["none", "read"]) {
+    if cache_mode_is_any(env, &["none", "read"]) {
         return Vec::new();
     }
-    let uploads = each(entries, context, env, async |service, entry| {
+    let uploads = for_each_entry(entries, context, env, async |service, entry| {
         let bytes = archive::pack(&entry.folder, workspace(env), entry.compression)?;
-        service
-            .upload(&entry.key, &entry.compression.version(&entry.path), bytes)
-            .await
+        service.upload(&entry.key, &entry.version(), bytes).await
     });
     let errors = uploads.await.into_iter().filter_map(Result::err);
     errors
@@ -130,13 +154,15 @@ pub async fn save(entries: &[CacheEntry], context: &Context, env: &Env) -> Vec<S
         .collect()
 }
 
-fn is_mode(env: &Env, modes: &[&str]) -> bool {
+/// A workflow can limit a job's use of the cache, and the runner then names that limit as a mode.
+fn cache_mode_is_any(env: &Env, modes: &[&str]) -> bool {
     env.get("ACTIONS_CACHE_MODE")
         .is_some_and(|mode| modes.contains(&mode.to_lowercase().as_str()))
 }
 
-/// One result for each entry, or none at all where the runner names no cache.
-async fn each<T>(
+/// Does `work` for all entries at once, each within the budget. Returns one result for each entry, or none at all if
+/// the runner offers no cache.
+async fn for_each_entry<T>(
     entries: &[CacheEntry],
     context: &Context,
     env: &Env,

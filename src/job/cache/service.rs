@@ -1,4 +1,8 @@
-//! The Actions cache service: version 2 of its protocol on github.com, and version 1 on Enterprise Server and act.
+//! The client of the Actions cache service, which downloads and uploads the archive of one entry.
+//!
+//! github.com speaks version 2 of the protocol, in which a Twirp call (JSON sent by POST) gives a signed URL for the
+//! archive. Enterprise Server and `act` speak version 1, a REST API. An entry is known by its key and its `version`,
+//! which is a hash of its path and has nothing to do with the protocol's.
 
 use std::time::Duration;
 
@@ -17,8 +21,9 @@ use guard_io::http;
 use super::archive::ARCHIVE_LIMIT;
 
 const TWIRP: &str = "twirp/github.actions.results.api.v1.CacheService";
+/// The most bytes that one request uploads in version 1.
 const CHUNK: usize = 32 << 20;
-/// Five attempts in all, as GitHub's own toolkit makes.
+/// The waits between five attempts, which is as many as GitHub's own toolkit makes.
 const RETRY_WAITS: [Duration; 4] = [
     Duration::from_secs(3),
     Duration::from_secs(5),
@@ -31,22 +36,24 @@ pub struct CacheService {
     clock: Clock,
     url: String,
     token: String,
-    is_second_version: bool,
+    speaks_v2: bool,
 }
 
 impl CacheService {
-    /// `None` where the runner names no cache.
+    /// The service that the runner's variables name, or `None` if they name none.
     pub fn of(context: &Context, env: &Env, timeout: Duration) -> Result<Option<Self>> {
         let server = Url::parse(&context.server_url).ok();
         let host = server.as_ref().and_then(Url::host_str).unwrap_or_default();
         let is_cloud =
             host == "github.com" || host.ends_with(".ghe.com") || host.ends_with(".localhost");
-        let is_second_version = is_cloud && env.get("ACTIONS_CACHE_SERVICE_V2").is_some();
-        let url = env
-            .get("ACTIONS_CACHE_URL")
-            .filter(|_| !is_second_version)
-            .or(env.get("ACTIONS_RESULTS_URL"));
-        let Some(url) = url.map(|url| url.trim_end_matches('/').to_owned()) else {
+        let speaks_v2 = is_cloud && env.get("ACTIONS_CACHE_SERVICE_V2").is_some();
+        let url = if speaks_v2 {
+            env.get("ACTIONS_RESULTS_URL")
+        } else {
+            env.get("ACTIONS_CACHE_URL")
+                .or(env.get("ACTIONS_RESULTS_URL"))
+        };
+        let Some(url) = url else {
             return Ok(None);
         };
         let token = env
@@ -56,102 +63,104 @@ impl CacheService {
         Ok(Some(Self {
             client: http::client(timeout)?,
             clock: Clock::from_env(env),
-            url,
+            url: url.trim_end_matches('/').to_owned(),
             token,
-            is_second_version,
+            speaks_v2,
         }))
     }
 
+    /// The archive under `key`, or else the newest whose key starts with one of `prefixes`, if there is any.
     pub async fn download(
         &self,
         key: &str,
         prefixes: &[String],
         version: &str,
     ) -> Result<Option<Vec<u8>>> {
-        let address = if self.is_second_version {
-            let asked = json!({"key": key, "restore_keys": prefixes, "version": version});
-            field(
-                &self.twirp("GetCacheEntryDownloadURL", asked).await?,
-                ["signed_download_url", "signedDownloadUrl"],
-            )
+        let address = if self.speaks_v2 {
+            let query = json!({"key": key, "restore_keys": prefixes, "version": version});
+            let found = self.twirp("GetCacheEntryDownloadURL", query).await?;
+            text_field(&found, &["signed_download_url", "signedDownloadUrl"])
         } else {
             let keys = encode(&format!("{key},{}", prefixes.join(",")));
-            field(
-                &self
-                    .json_of(
-                        self.rest(Method::GET, &format!("cache?keys={keys}&version={version}")),
-                    )
-                    .await?,
-                ["archiveLocation"],
-            )
+            let route = format!("cache?keys={keys}&version={version}");
+            let found = self.json_of(self.rest(Method::GET, &route)).await?;
+            text_field(&found, &["archiveLocation"])
         };
         let Some(address) = address else {
             return Ok(None);
         };
-        let (status, body) = self.send_patiently(self.client.get(address)).await?;
-        // An entry whose content is gone has nothing left that a newer one could hide.
+        let (status, body) = self.send_with_retries(self.client.get(address)).await?;
+        // An entry whose archive is gone counts as no entry, and not as an error, so that this run saves a new one.
         if status == StatusCode::NOT_FOUND {
             return Ok(None);
         }
-        accepted(status, body).map(Some)
+        body_if_success(status, body).map(Some)
     }
 
     pub async fn upload(&self, key: &str, version: &str, archive: Vec<u8>) -> Result<()> {
-        let (size, archive) = (archive.len(), Bytes::from(archive));
-        if self.is_second_version {
-            let made = self
-                .twirp("CreateCacheEntry", json!({"key": key, "version": version}))
-                .await?;
-            let address = field(&made, ["signed_upload_url", "signedUploadUrl"])
-                .with_context(|| refusal(&made))?;
-            self.send(
-                self.client
-                    .put(address)
-                    .header("x-ms-blob-type", "BlockBlob")
-                    .body(archive),
-            )
-            .await?;
-            let whole = json!({"key": key, "version": version, "size_bytes": size.to_string()});
-            let done = self.twirp("FinalizeCacheEntryUpload", whole).await?;
-            ensure!(done["ok"] == true, refusal(&done));
-            return Ok(());
+        if self.speaks_v2 {
+            self.upload_v2(key, version, archive.into()).await
+        } else {
+            self.upload_v1(key, version, archive.into()).await
         }
-        let made = self
-            .json_of(
-                self.rest(Method::POST, "caches")
-                    .json(&json!({"key": key, "version": version, "cacheSize": size})),
-            )
+    }
+
+    /// Reserves the entry, puts the archive at the signed URL that this gives, and confirms it.
+    async fn upload_v2(&self, key: &str, version: &str, archive: Bytes) -> Result<()> {
+        let size = archive.len();
+        let entry = json!({"key": key, "version": version});
+        let reserved = self.twirp("CreateCacheEntry", entry).await?;
+        let address = text_field(&reserved, &["signed_upload_url", "signedUploadUrl"])
+            .with_context(|| error_text(&reserved))?;
+
+        let put = self
+            .client
+            .put(address)
+            .header("x-ms-blob-type", "BlockBlob")
+            .body(archive);
+        self.send(put).await?;
+
+        let entry = json!({"key": key, "version": version, "size_bytes": size.to_string()});
+        let confirmed = self.twirp("FinalizeCacheEntryUpload", entry).await?;
+        ensure!(confirmed["ok"] == true, error_text(&confirmed));
+        Ok(())
+    }
+
+    /// Reserves the entry, sends the archive in chunks, and confirms it.
+    async fn upload_v1(&self, key: &str, version: &str, archive: Bytes) -> Result<()> {
+        let size = archive.len();
+        let entry = json!({"key": key, "version": version, "cacheSize": size});
+        let reserved = self
+            .json_of(self.rest(Method::POST, "caches").json(&entry))
             .await?;
-        let entry = format!(
-            "caches/{}",
-            made["cacheId"].as_u64().with_context(|| refusal(&made))?
-        );
+        let id = reserved["cacheId"]
+            .as_u64()
+            .with_context(|| error_text(&reserved))?;
+        let route = format!("caches/{id}");
+
         for start in (0..size).step_by(CHUNK) {
             let end = size.min(start + CHUNK);
-            let part = self
-                .rest(Method::PATCH, &entry)
-                .header("content-type", "application/octet-stream");
-            self.send(
-                part.header("content-range", format!("bytes {start}-{}/*", end - 1))
-                    .body(archive.slice(start..end)),
-            )
-            .await?;
+            let chunk = self
+                .rest(Method::PATCH, &route)
+                .header("content-type", "application/octet-stream")
+                .header("content-range", format!("bytes {start}-{}/*", end - 1))
+                .body(archive.slice(start..end));
+            self.send(chunk).await?;
         }
-        self.send(self.rest(Method::POST, &entry).json(&json!({"size": size})))
-            .await
-            .map(drop)
+
+        let confirmation = self.rest(Method::POST, &route).json(&json!({"size": size}));
+        self.send(confirmation).await?;
+        Ok(())
     }
 
+    /// Makes a call of version 2.
     async fn twirp(&self, method: &str, body: Value) -> Result<Value> {
-        self.json_of(
-            self.client
-                .post(format!("{}/{TWIRP}/{method}", self.url))
-                .bearer_auth(&self.token)
-                .json(&body),
-        )
-        .await
+        let url = format!("{}/{TWIRP}/{method}", self.url);
+        let request = self.client.post(url).bearer_auth(&self.token).json(&body);
+        self.json_of(request).await
     }
 
+    /// Starts a request of version 1.
     fn rest(&self, method: Method, route: &str) -> RequestBuilder {
         let request = self
             .client
@@ -161,7 +170,7 @@ impl CacheService {
             .header("accept", "application/json;api-version=6.0-preview.1")
     }
 
-    /// An empty reply reads as `null`.
+    /// Sends `request` and parses its reply. An empty reply is read as `null`.
     async fn json_of(&self, request: RequestBuilder) -> Result<Value> {
         let body = self.send(request).await?;
         serde_json::from_slice(if body.is_empty() { b"null" } else { &body })
@@ -169,43 +178,41 @@ impl CacheService {
     }
 
     async fn send(&self, request: RequestBuilder) -> Result<Vec<u8>> {
-        let (status, body) = self.send_patiently(request).await?;
-        accepted(status, body)
+        let (status, body) = self.send_with_retries(request).await?;
+        body_if_success(status, body)
     }
 
     /// Tries again after a server's error or a broken connection.
-    async fn send_patiently(&self, request: RequestBuilder) -> Result<(StatusCode, Vec<u8>)> {
+    async fn send_with_retries(&self, request: RequestBuilder) -> Result<(StatusCode, Vec<u8>)> {
         let mut waits = RETRY_WAITS.into_iter();
         loop {
-            let reply = exchange(
-                request
-                    .try_clone()
-                    .context("the request cannot be repeated")?,
-            )
-            .await;
-            let is_passing = reply
-                .as_ref()
-                .map_or(true, |(status, _)| status.is_server_error());
-            if is_passing && let Some(wait) = waits.next() {
-                self.clock.sleep(wait).await;
-                continue;
+            let copy = request
+                .try_clone()
+                .context("the request cannot be repeated")?;
+            let reply = exchange(copy).await;
+            let is_transient = match &reply {
+                Ok((status, _)) => status.is_server_error(),
+                Err(_) => true,
+            };
+            match waits.next() {
+                Some(wait) if is_transient => self.clock.sleep(wait).await,
+                _ => return reply,
             }
-            return reply;
         }
     }
 }
 
-fn accepted(status: StatusCode, body: Vec<u8>) -> Result<Vec<u8>> {
+fn body_if_success(status: StatusCode, body: Vec<u8>) -> Result<Vec<u8>> {
     ensure!(
         status.is_success(),
         "{} ({status})",
-        refusal(&serde_json::from_slice(&body).unwrap_or_default())
+        error_text(&serde_json::from_slice(&body).unwrap_or_default())
     );
     Ok(body)
 }
 
-/// Protobuf's JSON allows two spellings of a name.
-fn field<const N: usize>(reply: &Value, names: [&str; N]) -> Option<String> {
+/// The text under the first of `names` that the reply has, unless it is empty. The service may spell a name in two ways.
+fn text_field(reply: &Value, names: &[&str]) -> Option<String> {
     names
         .iter()
         .find_map(|name| reply[name].as_str())
@@ -213,14 +220,13 @@ fn field<const N: usize>(reply: &Value, names: [&str; N]) -> Option<String> {
         .map(str::to_owned)
 }
 
-fn refusal(reply: &Value) -> String {
-    format!(
-        "it refused: {}",
-        cut(&field(reply, ["message", "msg"]).unwrap_or_default(), 200)
-    )
+/// What to tell the user of a reply in which the service turned a request down.
+fn error_text(reply: &Value) -> String {
+    let message = text_field(reply, &["message", "msg"]).unwrap_or_default();
+    format!("it refused: {}", cut(&message, 200))
 }
 
-/// No message holds the address, which may be signed.
+/// Sends one request. An error leaves out the URL, which may be signed and so a credential.
 async fn exchange(request: RequestBuilder) -> Result<(StatusCode, Vec<u8>)> {
     let reply = request
         .send()

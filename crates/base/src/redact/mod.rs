@@ -1,7 +1,12 @@
-//! Removes secrets from text, by their known values and by their shapes.
+//! Masks secrets in text before it goes into a report, an issue or a message.
+//!
+//! A secret is found either by its value, which the `Redactor` has been told, or by its shape, such as the prefix of a
+//! provider's keys. Both are also looked for behind common encodings.
 
 mod escapes;
 mod shapes;
+#[cfg(test)]
+mod tests;
 pub mod values;
 
 use std::ops::Range;
@@ -15,53 +20,61 @@ use memchr::memmem;
 use crate::env::Env;
 
 const MASK: &str = "***";
-/// Above the 48 KB that GitHub allows a secret.
+/// A longer secret is cut to this many bytes, which is more than the 48 KB that GitHub allows one.
 const LONGEST_SECRET: usize = 64 * 1024;
+/// A set of secrets is full at this many secrets, or at `MOST_BYTES`.
 const MOST_SECRETS: usize = 2000;
 const MOST_BYTES: usize = 512 * 1024;
 /// A shorter value is only removed where it stands alone, so that the key `test` spares `latest`.
 const DISTINCTIVE_LENGTH: usize = 8;
-/// An error quoted in another error is escaped twice.
+/// How many layers of escapes are undone. An error that is quoted in another error is escaped twice.
 const ESCAPE_DEPTH: usize = 2;
 
+/// The known secrets, and the means to mask them. A command can add secrets without end, so their number is bounded.
 #[derive(Clone, Default)]
 pub struct Redactor {
-    /// Never forgotten: the environment's secrets and the first ones added.
+    /// The environment's secrets and the first ones added, which are never forgotten.
     first: SecretSet,
-    /// Once `first` is full, the newest, which are the likeliest to be in the last lines of a log.
+    /// The newest secrets, once `first` is full. They are the likeliest to be in the last lines of a log.
     latest: SecretSet,
 }
 
 impl Redactor {
-    /// Knows the values of the environment's secrets.
+    /// A redactor that knows the secrets among these variables.
     pub fn from_env(env: &Env) -> Self {
         let mut redactor = Self::default();
         redactor.add_variables(env.iter());
         redactor
     }
 
+    /// Learns the secrets among these names and values.
     pub fn add_variables<'a>(&mut self, variables: impl Iterator<Item = (&'a str, &'a str)>) {
-        variables
-            .flat_map(|(name, value)| values::in_variable(name, value))
-            .for_each(|secret| self.add(&secret));
+        for (name, value) in variables {
+            self.add_all(values::in_variable(name, value));
+        }
     }
 
+    /// Learns the credentials that an HTTP request carries.
     pub fn add_request(&mut self, headers: &HeaderMap, query: &str) {
         for (name, value) in headers {
-            values::in_header(name.as_str(), &String::from_utf8_lossy(value.as_bytes()))
-                .iter()
-                .for_each(|it| self.add(it));
+            let value = String::from_utf8_lossy(value.as_bytes());
+            self.add_all(values::in_header(name.as_str(), &value));
         }
-        values::in_query(query).for_each(|secret| self.add(&secret));
+        self.add_all(values::in_query(query));
     }
 
+    /// Learns the secrets on a command line.
     pub fn add_arguments(&mut self, words: &[String]) {
-        values::in_arguments(words)
-            .iter()
-            .for_each(|secret| self.add(secret));
+        self.add_all(values::in_arguments(words));
     }
 
-    /// Learns one more secret. Cheap when it is known already.
+    fn add_all(&mut self, secrets: impl IntoIterator<Item = String>) {
+        for secret in secrets {
+            self.add(&secret);
+        }
+    }
+
+    /// Learns one more secret, and the parts of it that can turn up alone. This is cheap if it is known already.
     pub fn add(&mut self, secret: &str) {
         let secret = secret[..secret.floor_char_boundary(LONGEST_SECRET)].trim();
         if self.knows(secret) || values::is_ordinary(secret) {
@@ -75,7 +88,8 @@ impl Redactor {
         }
     }
 
-    /// Clean a text before cutting it: half of a secret is no longer known by its value.
+    /// `text` with `***` in place of each secret. Call this before cutting a text short, since half of a secret would
+    /// not be recognised.
     pub fn clean(&self, text: &str) -> String {
         let mut found = self.find(text.as_bytes(), ESCAPE_DEPTH);
         found.sort_unstable_by_key(|place| place.start);
@@ -83,7 +97,9 @@ impl Redactor {
         let mut done = 0;
         for place in found {
             let start = text.floor_char_boundary(place.start);
-            if start > done || done == 0 {
+            // Secrets that touch or overlap share one mask.
+            let needs_own_mask = start > done || done == 0;
+            if needs_own_mask {
                 cleaned.extend([&text[done..start], MASK]);
             }
             done = done.max(text.ceil_char_boundary(place.end));
@@ -91,24 +107,23 @@ impl Redactor {
         cleaned + &text[done..]
     }
 
-    /// Searches the text as it is and with its escapes undone, since every encoder escapes a different set.
+    /// Where the secrets are in `text`, as it is and with up to `depth` layers of escapes undone. The text is decoded,
+    /// and not the secret encoded, because every encoder escapes a different set of characters.
     fn find(&self, text: &[u8], depth: usize) -> Vec<Range<usize>> {
         let mut found = shapes::find(text);
         for spelling in self.first.spellings().chain(self.latest.spellings()) {
-            let places =
-                memmem::find_iter(text, spelling).map(|start| start..start + spelling.len());
-            found
-                .extend(places.filter(|place| {
-                    place.len() >= DISTINCTIVE_LENGTH || stands_alone(text, place)
-                }));
+            for start in memmem::find_iter(text, spelling) {
+                let place = start..start + spelling.len();
+                if spelling.len() >= DISTINCTIVE_LENGTH || stands_alone(text, &place) {
+                    found.push(place);
+                }
+            }
         }
-        if let Some(depth) = depth.checked_sub(1) {
+        if depth > 0 {
             for decoded in escapes::decodings(text) {
-                found.extend(
-                    self.find(&decoded.text, depth)
-                        .into_iter()
-                        .map(|place| decoded.origin(place)),
-                );
+                for place in self.find(&decoded.text, depth - 1) {
+                    found.push(decoded.origin(place));
+                }
             }
         }
         found
@@ -120,7 +135,8 @@ impl Redactor {
 
     fn remember(&mut self, secret: &str) {
         if !self.first.is_full() {
-            return self.first.insert(secret);
+            self.first.insert(secret);
+            return;
         }
         if self.latest.is_full() {
             self.latest.forget_older_half();
@@ -159,6 +175,8 @@ impl SecretSet {
     }
 }
 
+/// The encodings of `secret` that cannot be undone in a text: base64 of either alphabet, alone or inside longer data,
+/// and the `+` that a form writes for a space.
 fn other_spellings(secret: &str) -> Vec<String> {
     let standard = [
         STANDARD.encode(secret),
@@ -183,12 +201,13 @@ fn other_spellings(secret: &str) -> Vec<String> {
 /// The base64 characters that depend on `secret` alone, when it begins `offset` bytes into a group of three.
 fn base64_at(offset: usize, secret: &str) -> String {
     let encoded = STANDARD_NO_PAD.encode(" ".repeat(offset) + secret);
-    encoded
-        .get((offset * 8).div_ceil(6)..(offset + secret.len()) * 8 / 6)
-        .unwrap_or_default()
-        .to_owned()
+    // A byte has 8 bits and a character holds 6. The characters at either end may share bits with a neighbouring byte.
+    let start = (offset * 8).div_ceil(6);
+    let end = (offset + secret.len()) * 8 / 6;
+    encoded.get(start..end).unwrap_or_default().to_owned()
 }
 
+/// Whether there is no letter or digit just before or just after `place`.
 fn stands_alone(text: &[u8], place: &Range<usize>) -> bool {
     let neighbours = [text[..place.start].last(), text.get(place.end)];
     !neighbours

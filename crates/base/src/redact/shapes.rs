@@ -1,10 +1,11 @@
-//! Finds secrets that nobody declared, by how they look.
+//! Finds secrets whose values the redactor was never told, by their shape: a provider's prefix, or their place in a
+//! URL or a header.
 
 use std::{ops::Range, sync::LazyLock};
 
 use regex::bytes::{Regex, RegexBuilder};
 
-/// Secret whatever they hold. Where a pattern has a group, only that group is removed.
+/// A match of one of these is always a secret. Where a pattern has a group, only that group is masked.
 const CERTAIN: &[&str] = &[
     // Google
     r"AIza[\w-]{30,}|\bAQ\.[\w-]{30,}|\bya29\.[\w.-]{20,}|\bGOCSPX-[\w-]{20,}",
@@ -25,14 +26,15 @@ const CERTAIN: &[&str] = &[
     r#"(?i)authorization["']?\s*[:=,]\s*b?["']?(?:bearer|basic)\s+([\w.~+/=-]{12,})"#,
 ];
 
-/// Whole, cut before its end, or cut after its start. Searched apart, since these look far ahead.
+/// A private key that is whole, lacks its end, or lacks its start. These patterns look far ahead, so they are not
+/// joined with the others, whose search they would slow.
 const PRIVATE_KEY: &[&str] = &[
     r"-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----(?:-{0,2}[^-])*-----END [A-Z ]*-----",
     r"-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----(?:\s+[[:alnum:]+/=]{16,})+",
     r"(?:[[:alnum:]+/]{40,}\s+)+[[:alnum:]+/=]*\s*-----END [A-Z ]*PRIVATE KEY[A-Z ]*-----",
 ];
 
-/// Secret only if the value looks generated, since prose and page names can take these forms too.
+/// A match of one of these is a secret only if it looks generated, since prose and page names take these forms too.
 const LIKELY: &[&str] = &[
     // OpenAI, Anthropic, OpenRouter, DeepSeek, Cerebras, xAI, Perplexity, NVIDIA, Tavily, GitLab
     r"\b(?:sk|csk|xai|pplx|nvapi|tvly|glpat)-[\w-]{20,}",
@@ -50,6 +52,7 @@ static PATTERNS: LazyLock<[Regex; 3]> = LazyLock::new(|| {
     })
 });
 
+/// Where `text` holds something that is shaped like a secret.
 pub fn find(text: &[u8]) -> Vec<Range<usize>> {
     let [certain, private_key, likely] = &*PATTERNS;
     let generated = places(likely, text).filter(|place| looks_generated(&text[place.clone()]));
@@ -59,6 +62,7 @@ pub fn find(text: &[u8]) -> Vec<Range<usize>> {
         .collect()
 }
 
+/// The range of each match, or of its group if it has one.
 fn places(pattern: &Regex, text: &[u8]) -> impl Iterator<Item = Range<usize>> {
     pattern
         .captures_iter(text)

@@ -1,4 +1,5 @@
-//! Decides which values are secret, and which pieces of them can turn up alone.
+//! Picks out the secret values in variables, headers, URLs and command lines, for the redactor to mask. It also
+//! splits a secret into the parts that can turn up alone, such as each key of a list.
 
 use std::sync::LazyLock;
 
@@ -14,7 +15,7 @@ use super::shapes::looks_generated;
 const SHORTEST_SECRET: usize = 4;
 const SHORTEST_PART: usize = 8;
 const SEPARATORS: [char; 9] = [',', ';', '|', '"', '\'', '[', ']', '，', '、'];
-/// Switches, and what people set as the key of a server that wants none.
+/// Values that are no secret under any name: switches, and what people set as the key of a server that needs none.
 const PLACEHOLDERS: &[&str] = &[
     "true",
     "false",
@@ -34,18 +35,20 @@ const PLACEHOLDERS: &[&str] = &[
     "ollama",
 ];
 
+/// Names of variables, headers and parameters that suggest a secret.
 static SECRET_NAME: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
         r"(?:secret|key|token|hook|credential|cookie)s?(?:[^a-z]|$)|pass(?:word|wd|phrase)|[^a-z]pwd$|connection_?string|(?:^|[^a-z])(?:pass|pw|pat|auth|authorization|bearer|jwt|dsn|sig|signature|sendkey|heartbeat|webhookurl)(?:[^a-z]|$)",
     )
 });
-/// Names that speak about a secret, or about another kind of key or token.
+/// Exceptions to `SECRET_NAME`: names of something about a secret, such as `KEY_FILE`, or of another kind of key or
+/// token, such as `MAX_TOKENS`.
 static OTHER_NAME: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
         r"_(?:file|path|dir|sock|name|type|method|mode|limit|count|budget|size|model|env|var|user|username|region|provider)$|(?:^|_)(?:cache|sort|partition|public|project|max|min)_?(?:key|token)s?$",
     )
 });
-/// A path, a model's name or an amount.
+/// Values that are a setting in spite of their name: a path, a model's name or an amount.
 static SETTING: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
         r"^(?:(?:/(?-i:[a-z]{3,}|Users)|~|\.\.?)/|[a-z]:\\)[\w./\\ -]*$|^(?:gemini|gemma|gpt|llama|claude(?:-[a-z]+)?)-\d[\da-z.-]{0,32}$|^[\d.,_]{1,11}[a-z]?$",
@@ -60,6 +63,7 @@ fn pattern(text: &str) -> Regex {
         .expect("a constant pattern")
 }
 
+/// Whether `value` is so short or so common that masking it would spoil ordinary text.
 pub fn is_ordinary(value: &str) -> bool {
     value.len() < SHORTEST_SECRET
         || PLACEHOLDERS
@@ -73,37 +77,25 @@ pub fn in_variable(name: &str, value: &str) -> Vec<String> {
     let is_password = ["pass", "_pw"]
         .iter()
         .any(|word| name.to_ascii_lowercase().contains(word));
-    if is_secret_name(name) && (is_password || !SETTING.is_match(value.as_bytes())) {
+    // A password may look like anything, even like a number or a path.
+    let is_setting = || !is_password && SETTING.is_match(value.as_bytes());
+    if is_secret_name(name) && !is_setting() {
         return vec![value.to_owned()];
     }
     urls(value).flat_map(|url| credentials(&url)).collect()
 }
 
-/// The value of a header that carries a credential, and each piece that a server could quote alone.
+/// The secrets in a header, in the pieces that a server could quote alone. `name` is in lower case.
 pub fn in_header(name: &str, value: &str) -> Vec<String> {
     // An idempotency key is new with each request, and no secret.
     if name.contains("idempotency") || !is_secret_name(name) {
         return Vec::new();
     }
     let value = value.trim();
-    let pieces = match value.split_once(' ') {
-        _ if name == "cookie" => value
-            .split(';')
-            .filter_map(|pair| Some(pair.split_once('=')?.1.to_owned()))
-            .collect(),
-        Some((scheme, login)) if scheme.eq_ignore_ascii_case("basic") => {
-            let plain = STANDARD_PAD_INDIFFERENT
-                .decode(login.trim())
-                .unwrap_or_default();
-            [login.to_owned()]
-                .into_iter()
-                .chain(in_login(&String::from_utf8_lossy(&plain)))
-                .collect()
-        }
-        Some((scheme, token)) if scheme.chars().all(|c| c.is_ascii_alphabetic() || c == '-') => {
-            vec![token.to_owned()]
-        }
-        _ => Vec::new(),
+    let pieces = if name == "cookie" {
+        cookie_values(value)
+    } else {
+        after_scheme(value)
     };
     if pieces.is_empty() {
         vec![value.to_owned()]
@@ -112,13 +104,43 @@ pub fn in_header(name: &str, value: &str) -> Vec<String> {
     }
 }
 
-/// Of `user:password`. Some services take the key as the user.
-fn in_login(login: &str) -> impl Iterator<Item = String> {
-    let (user, password) = login.split_once(':').unwrap_or((login, ""));
-    let user = Some(user).filter(|user| password.is_empty() || looks_generated(user.as_bytes()));
-    user.into_iter().chain([password]).map(str::to_owned)
+fn cookie_values(header: &str) -> Vec<String> {
+    header
+        .split(';')
+        .filter_map(|cookie| cookie.split_once('='))
+        .map(|(_, value)| value.to_owned())
+        .collect()
 }
 
+/// The secrets in a header value such as `Bearer TOKEN`, or none if it does not start with a scheme.
+fn after_scheme(header: &str) -> Vec<String> {
+    let Some((scheme, token)) = header.split_once(' ') else {
+        return Vec::new();
+    };
+    if !scheme.chars().all(|c| c.is_ascii_alphabetic() || c == '-') {
+        return Vec::new();
+    }
+    let mut secrets = vec![token.to_owned()];
+    if scheme.eq_ignore_ascii_case("basic") {
+        let login = STANDARD_PAD_INDIFFERENT
+            .decode(token.trim())
+            .unwrap_or_default();
+        secrets.extend(in_login(&String::from_utf8_lossy(&login)));
+    }
+    secrets
+}
+
+/// The secrets in `user:password`. The user may be one, since some services take their key in that place.
+fn in_login(login: &str) -> Vec<String> {
+    let (user, password) = login.split_once(':').unwrap_or((login, ""));
+    if password.is_empty() || looks_generated(user.as_bytes()) {
+        vec![user.to_owned(), password.to_owned()]
+    } else {
+        vec![password.to_owned()]
+    }
+}
+
+/// The values of the secret parameters in a URL's query.
 pub fn in_query(query: &str) -> impl Iterator<Item = String> {
     // A page's token is new with each request, and no secret.
     let is_secret = |name: &str| is_secret_name(name) && !name.starts_with("page");
@@ -127,32 +149,47 @@ pub fn in_query(query: &str) -> impl Iterator<Item = String> {
         .map(|(_, value)| value.into())
 }
 
-/// What follows a flag such as `--password`, and any header or URL among a command's words.
+/// The secrets on a command line: what follows a flag such as `--password`, and those in any header or URL.
 pub fn in_arguments(words: &[String]) -> Vec<String> {
-    let before = [""].into_iter().chain(words.iter().map(String::as_str));
-    let secrets = before.zip(words).flat_map(|(flag, word)| {
-        match (word.split_once(": "), word.split_once('=')) {
-            (Some((name, value)), _) if !name.contains(' ') => {
-                in_header(&name.to_lowercase(), value)
-            }
-            _ if ["-u", "--user"].contains(&flag) && word.contains(':') => in_login(word).collect(),
-            _ if flag.starts_with("--") && !flag.contains('=') && !word.starts_with('-') => {
-                in_variable(&flag.replace('-', "_"), word)
-            }
-            (_, Some((name, value))) if !name.contains("://") => {
-                in_variable(&name.replace('-', "_"), value)
-            }
-            _ => in_variable("", word),
-        }
-    });
-    secrets.collect()
+    let mut secrets = Vec::new();
+    let mut previous = "";
+    for word in words {
+        secrets.extend(in_argument(previous, word));
+        previous = word;
+    }
+    secrets
+}
+
+fn in_argument(previous: &str, word: &str) -> Vec<String> {
+    // This is a header, as in `-H "Name: value"`.
+    if let Some((name, value)) = word.split_once(": ")
+        && !name.contains(' ')
+    {
+        return in_header(&name.to_lowercase(), value);
+    }
+    if matches!(previous, "-u" | "--user") && word.contains(':') {
+        return in_login(word);
+    }
+    let is_value_of_flag =
+        previous.starts_with("--") && !previous.contains('=') && !word.starts_with('-');
+    if is_value_of_flag {
+        return in_variable(&previous.replace('-', "_"), word);
+    }
+    // This is `NAME=value` or `--name=value`, and not the query of a URL.
+    if let Some((name, value)) = word.split_once('=')
+        && !name.contains("://")
+    {
+        return in_variable(&name.replace('-', "_"), value);
+    }
+    in_variable("", word)
 }
 
 fn is_secret_name(name: &str) -> bool {
     SECRET_NAME.is_match(name.as_bytes()) && !OTHER_NAME.is_match(name.as_bytes())
 }
 
-/// The members of a list, the lines of a file, the token of a header and the private parts of a URL.
+/// The parts of a secret that can turn up alone: the fields of a JSON object, the members of a list, the lines of a
+/// file, the token of a header and the private parts of a URL.
 pub fn parts(secret: &str) -> Vec<String> {
     let mut parts = match serde_json::from_str(secret) {
         Ok(object @ Value::Object(_)) => secret_fields(&object, false)
@@ -165,18 +202,21 @@ pub fn parts(secret: &str) -> Vec<String> {
     parts
 }
 
+/// `secret` itself, with its lines, its words, the values that it assigns and the secrets of its URLs.
 fn with_pieces(secret: &str) -> Vec<String> {
+    // A line of dashes, such as `-----BEGIN PRIVATE KEY-----`, is the same in every key.
     let lines = secret
         .lines()
         .map(str::trim)
         .filter(|line| !line.starts_with("-----"));
-    let words = words(secret)
-        .filter(|word| !word.chars().all(|c| c.is_ascii_lowercase()) || word.len() >= 16);
-    let assigned = self::words(secret)
+    let is_plain_word =
+        |word: &str| word.len() < 16 && word.chars().all(|c| c.is_ascii_lowercase());
+    let unusual_words = words(secret).filter(|word| !is_plain_word(word));
+    let assigned = words(secret)
         .filter_map(|word| word.split_once(['=', ':']))
         .map(|(_, value)| value);
     let pieces = lines
-        .chain(words)
+        .chain(unusual_words)
         .chain(assigned.filter(|value| looks_generated(value.as_bytes())));
     let pieces = pieces.filter(|piece| piece.len() >= SHORTEST_PART && !piece.contains("-----"));
     pieces
@@ -186,6 +226,7 @@ fn with_pieces(secret: &str) -> Vec<String> {
         .collect()
 }
 
+/// The strings in a JSON value that stand under a secret name or look generated.
 fn secret_fields(value: &Value, named_secret: bool) -> Vec<&str> {
     match value {
         Value::String(text) if named_secret || looks_generated(text.as_bytes()) => vec![text],
@@ -219,33 +260,37 @@ pub fn url_secrets(url: &Url) -> Vec<String> {
         secrets.push(url.to_string());
     }
     let path = url.path();
-    let parts = path
-        .split('/')
-        .chain([path])
-        .chain(url.domain().filter(|_| path == "/"));
-    secrets.extend(
-        parts
-            .filter(|part| looks_generated(part.as_bytes()))
-            .map(str::to_owned),
-    );
+    let mut parts: Vec<&str> = path.split('/').collect();
+    parts.push(path);
+    // Without a path, the secret can only be in the host's name.
+    if path == "/"
+        && let Some(domain) = url.domain()
+    {
+        parts.push(domain);
+    }
+    for part in parts {
+        if looks_generated(part.as_bytes()) {
+            secrets.push(part.to_owned());
+        }
+    }
     secrets
 }
 
+/// The secrets in any URL: its login, and the secret parameters of its query and its fragment.
 fn credentials(url: &Url) -> Vec<String> {
-    let user = Some(url.username()).filter(|user| looks_generated(user.as_bytes()));
-    let login = url
-        .password()
-        .into_iter()
-        .chain(user)
-        .map(|part| percent_decode_str(part).decode_utf8_lossy());
+    let decoded = |part: &str| percent_decode_str(part).decode_utf8_lossy().into_owned();
+    let mut secrets = Vec::new();
+    if let Some(password) = url.password() {
+        secrets.push(decoded(password));
+    }
+    if looks_generated(url.username().as_bytes()) {
+        secrets.push(decoded(url.username()));
+    }
     let fragment = url::form_urlencoded::parse(url.fragment().unwrap_or_default().as_bytes());
-    let named = url
-        .query_pairs()
-        .chain(fragment)
-        .filter(|(name, _)| is_secret_name(name))
-        .map(|(_, value)| value);
-    login
-        .chain(named.filter(|value| !SETTING.is_match(value.as_bytes())))
-        .map(String::from)
-        .collect()
+    for (name, value) in url.query_pairs().chain(fragment) {
+        if is_secret_name(&name) && !SETTING.is_match(value.as_bytes()) {
+            secrets.push(value.into_owned());
+        }
+    }
+    secrets
 }

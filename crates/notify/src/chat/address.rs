@@ -1,4 +1,7 @@
-//! Reads a `notify` list. No error repeats what was typed.
+//! Reads the `notify` input, a list of URLs, into the chat channels that alerts are sent to.
+//!
+//! An entry is a URL, with a prefix such as `slack+` if its host does not show the service. No error repeats an
+//! entry, because a webhook's URL is a secret.
 
 use std::collections::HashSet;
 
@@ -17,6 +20,7 @@ const WRAPPING: [char; 8] = ['"', '\'', '`', '<', '>', '[', ']', '\u{feff}'];
 
 static URL_START: Pattern = Pattern::new(r#"^["'`<]?[a-z][a-z+:_-]*://"#);
 
+/// Splits the list at white space and commas, and removes comments, list marks and quotes.
 fn entries(text: &str) -> Vec<String> {
     let lines = text.trim_start_matches('\u{feff}').split(['\n', '\r']);
     let words = lines.flat_map(|line| {
@@ -28,33 +32,40 @@ fn entries(text: &str) -> Vec<String> {
         .flat_map(split_at_commas)
         .map(|entry| entry.trim_matches(WRAPPING))
     {
+        if entry.is_empty() || entry == "-" {
+            continue;
+        }
         match entries.last_mut() {
-            _ if entry.is_empty() || entry == "-" => {}
-            // `slack: https://…`
-            Some(last)
-                if last
-                    .strip_suffix(':')
-                    .and_then(Service::of_prefix)
-                    .is_some() =>
-            {
-                last.push_str(entry)
-            }
+            // `slack: https://…` is one entry, in spite of its space.
+            Some(last) if is_bare_prefix(last) => last.push_str(entry),
             _ => entries.push(entry.to_owned()),
         }
     }
     entries
 }
 
+fn is_bare_prefix(entry: &str) -> bool {
+    entry
+        .strip_suffix(':')
+        .and_then(Service::of_prefix)
+        .is_some()
+}
+
 /// Within a query, a comma ends the entry only if another URL follows it.
 fn split_at_commas(word: &str) -> Vec<&str> {
     let word = word.trim_end_matches(SEPARATORS);
-    let (mut entries, mut start, mut in_query) = (Vec::new(), 0, false);
+    let mut entries = Vec::new();
+    let mut start = 0;
+    let mut in_query = false;
     for (at, character) in word.char_indices() {
         let next = at + character.len_utf8();
         in_query |= character == '?';
-        if SEPARATORS.contains(&character) && (!in_query || URL_START.is_in(&word[next..])) {
+        let ends_entry =
+            SEPARATORS.contains(&character) && (!in_query || URL_START.is_in(&word[next..]));
+        if ends_entry {
             entries.push(word[start..at].trim_end_matches(SEPARATORS));
-            (start, in_query) = (next, false);
+            start = next;
+            in_query = false;
         }
     }
     entries.push(&word[start..]);
@@ -63,16 +74,24 @@ fn split_at_commas(word: &str) -> Vec<&str> {
 
 fn parse(entry: &str) -> Result<Channel> {
     let scheme = entry.split_once("://").map_or("", |(scheme, _)| scheme);
-    let prefix = scheme.split_once(['+', ':']).map(|(prefix, _)| prefix);
-    let url = web_url(&entry[prefix.map_or(0, |prefix| prefix.len() + 1)..])?;
-    let service = prefix.map_or(Some(Service::of_url(&url)), Service::of_prefix);
-    let service =
-        service.with_context(|| format!("its prefix is unknown; write {}", Service::prefixes()))?;
-    let channel = Channel { service, url };
+    let channel = match scheme.split_once(['+', ':']) {
+        Some((prefix, _)) => {
+            let url = web_url(&entry[prefix.len() + 1..])?;
+            let service = Service::of_prefix(prefix)
+                .with_context(|| format!("its prefix is unknown; write {}", Service::prefixes()))?;
+            Channel { service, url }
+        }
+        None => {
+            let url = web_url(entry)?;
+            let service = Service::of_url(&url);
+            Channel { service, url }
+        }
+    };
     channel.check()?;
     Ok(channel)
 }
 
+/// Parses an `http` or `https` URL, which may be in quotes or brackets.
 pub fn web_url(text: &str) -> Result<Url> {
     let url = Url::parse(text.trim().trim_matches(WRAPPING)).ok();
     url.filter(|url| matches!(url.scheme(), "http" | "https"))
@@ -80,7 +99,7 @@ pub fn web_url(text: &str) -> Result<Url> {
 }
 
 impl Channel {
-    /// Each entry of a `notify` list.
+    /// The channel, or the error, for each entry of a `notify` list. A channel that is listed twice is given once.
     pub fn parse_list(text: &str) -> Vec<Result<Self>> {
         let entries = entries(text);
         let numbered = entries.iter().zip(1..).take(MOST_ENTRIES);
@@ -88,10 +107,9 @@ impl Channel {
             .map(|(entry, number)| parse(entry).map_err(|error| anyhow!("entry {number}: {error}")))
             .collect();
         let mut seen = HashSet::new();
-        channels.retain(|entry| {
-            entry
-                .iter()
-                .all(|channel| seen.insert((channel.label(), channel.url.clone())))
+        channels.retain(|entry| match entry {
+            Ok(channel) => seen.insert((channel.label(), channel.url.clone())),
+            Err(_) => true,
         });
         if entries.len() > MOST_ENTRIES {
             channels.push(Err(anyhow!(
@@ -102,6 +120,7 @@ impl Channel {
         channels
     }
 
+    /// Fails if the URL lacks something without which its service could never take a message.
     fn check(&self) -> Result<()> {
         ensure!(
             !is_under(&self.url, "notify-api.line.me"),
@@ -126,7 +145,11 @@ impl Channel {
                     && (self.setting("to").is_some() || path.ends_with("/broadcast")),
                 "LINE needs a recipient and a token; write https://api.line.me/v2/bot/message/push?to=ID&token=TOKEN"
             ),
-            _ => {}
+            Service::Slack
+            | Service::Teams
+            | Service::GoogleChat
+            | Service::Feishu
+            | Service::Webhook => {}
         }
         Ok(())
     }

@@ -1,4 +1,6 @@
-//! One chat destination, and the settings that its URL carries.
+//! A channel: one place that alerts are sent to, made of a chat service and a URL.
+//!
+//! The user has only the URL to write, so settings such as a token or a chat's id are given in its query.
 
 use itertools::Itertools;
 use percent_encoding::percent_decode_str;
@@ -19,14 +21,14 @@ pub struct Channel {
 }
 
 impl Channel {
-    /// Such as `Slack`. Holds no secret.
+    /// The service's name, such as `Slack`, which is safe to show.
     pub fn label(&self) -> String {
         self.service.name().to_owned()
     }
 
-    /// Stable between runs, different for each destination, and holds no secret.
+    /// A name for this destination that stays the same between runs and is safe to show.
     pub fn id(&self) -> String {
-        // Short on purpose: it may be public, and a longer hash would confirm a guess at an ntfy topic.
+        // The hash is short because the id may be public, and a longer one would confirm a guess at an ntfy topic.
         let hash = Sha256::digest(self.url.as_str());
         format!(
             "{}-{}",
@@ -37,19 +39,19 @@ impl Channel {
 
     /// The values to give a `Redactor`.
     pub fn secrets(&self) -> Vec<String> {
-        let bot_token = self
-            .bot_token()
-            .filter(|_| self.service == Service::Telegram)
-            .map(str::to_owned);
-        url_secrets(&self.url)
-            .into_iter()
-            .chain(self.token())
-            .chain(self.setting("secret"))
-            .chain(bot_token)
-            .collect()
+        let mut secrets = url_secrets(&self.url);
+        secrets.extend(self.token());
+        secrets.extend(self.setting("secret"));
+        if self.service == Service::Telegram
+            && let Some(token) = self.bot_token()
+        {
+            secrets.push(token.to_owned());
+        }
+        secrets
     }
 
-    /// A value from the query or the fragment. A `+` stays: tokens are base64, and are pasted as they are.
+    /// A value from the URL's query or fragment. A `+` is not read as a space, because tokens are base64 and people
+    /// paste them unencoded.
     pub fn setting(&self, name: &str) -> Option<String> {
         let mut pairs = self
             .url
@@ -58,8 +60,10 @@ impl Channel {
             .chain(self.url.fragment())
             .flat_map(|part| part.split('&'));
         let value = pairs.find_map(|pair| pair.strip_prefix(name)?.strip_prefix('='))?;
+        if value.is_empty() {
+            return None;
+        }
         Some(percent_decode_str(value).decode_utf8_lossy().into_owned())
-            .filter(|value| !value.is_empty())
     }
 
     pub fn token(&self) -> Option<String> {
@@ -67,13 +71,14 @@ impl Channel {
             .or_else(|| self.setting("access_token"))
     }
 
+    /// Telegram's token, which is in the path: `/botTOKEN/sendMessage`.
     fn bot_token(&self) -> Option<&str> {
         self.url
             .path_segments()?
             .find_map(|segment| segment.strip_prefix("bot"))
     }
 
-    /// The rest of the query stays byte for byte, since it may be signed.
+    /// The URL without these settings or its fragment. The rest of the query stays byte for byte, as it may be signed.
     pub fn url_without(&self, settings: &[&str]) -> Url {
         let is_kept = |pair: &&str| !settings.contains(&pair.split('=').next().unwrap_or_default());
         let query = self
@@ -84,7 +89,7 @@ impl Channel {
             .filter(is_kept)
             .join("&");
         let mut url = self.url.clone();
-        url.set_query(Some(query.as_str()).filter(|query| !query.is_empty()));
+        url.set_query(if query.is_empty() { None } else { Some(&query) });
         url.set_fragment(None);
         url
     }

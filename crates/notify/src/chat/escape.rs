@@ -1,4 +1,5 @@
-//! Keeps text from acting as a mention or as markup, while its links stay clickable.
+//! Escapes the text of a chat message, which may quote a provider or a web page, so that it cannot mention anyone or
+//! act as the service's markup. Its links stay clickable.
 
 use std::sync::LazyLock;
 
@@ -6,7 +7,7 @@ use regex::Regex;
 
 use super::service::Service;
 
-/// Invisible, and enough to spoil a mention or a tag.
+/// An invisible character. Put inside a mention or a tag, it stops a service from recognising that.
 const WORD_JOINER: char = '\u{2060}';
 
 static LINK: LazyLock<Regex> = LazyLock::new(|| {
@@ -17,14 +18,18 @@ static LINK: LazyLock<Regex> = LazyLock::new(|| {
     .expect("a constant pattern")
 });
 
+/// A stretch of text that is either one link or holds none.
 pub enum TextRun<'a> {
     Words(&'a str),
     Link(&'a str),
 }
 
+/// Splits `text` into its links and the words between them.
 pub fn runs(text: &str) -> Vec<TextRun<'_>> {
-    let (mut runs, mut done) = (Vec::new(), 0);
+    let mut runs = Vec::new();
+    let mut done = 0;
     for found in LINK.find_iter(text) {
+        // Punctuation after a link belongs to the sentence.
         let mut link = found
             .as_str()
             .trim_end_matches(['.', ',', ';', ':', '!', '\'']);
@@ -74,7 +79,7 @@ fn escape_words(service: Service, words: &str) -> String {
         let next = characters.peek().copied().unwrap_or(' ');
         let after_word = previous.is_ascii_alphanumeric();
         match (service, character) {
-            // `guard@v1` is no mention, and people copy such names.
+            // An `@` inside a word, as in `guard@v1`, mentions nobody. It is left alone because people copy such names.
             (_, '@') if !after_word && !next.is_whitespace() => escaped.extend(['@', WORD_JOINER]),
             (Slack, '&') => escaped.push_str("&amp;"),
             (Slack, '<') => escaped.push_str("&lt;"),

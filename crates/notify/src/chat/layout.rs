@@ -1,4 +1,4 @@
-//! Lays a message out for a service, and cuts or splits it to that service's limit.
+//! Lays out a message's title, text and link for a chat service, and cuts or splits the text to that service's limit.
 
 use itertools::Itertools;
 use serde_json::{Value, json};
@@ -10,28 +10,29 @@ use super::channel::Channel;
 use super::escape::{TextRun, escape, runs};
 use super::service::Service;
 
-// Together these leave room for text within the smallest limit, however much escaping adds.
+// A title and a link of these lengths leave room for text within the smallest limit, however much escaping adds.
 const LONGEST_TITLE: usize = 200;
 const LONGEST_LINK: usize = 500;
 /// No service takes more bytes of text than this, so no more need be measured.
 const LONGEST_TEXT: usize = 28_000;
 /// A cut moves back at most this many bytes to spare a word or a link.
 const LONGEST_WORD: usize = 500;
+/// The most that numbering the parts of a split message can add to its title.
 const WIDEST_NUMBERING: &str = " (9999/9999)";
 
-/// Plain text that any service can be given.
+/// A message in plain text, which can be sent to any service.
 #[derive(Clone, Debug, Default)]
 pub struct Message {
     pub title: String,
     pub text: String,
-    /// Where the whole can be read.
+    /// A page with the full story, such as the issue or the run.
     pub link: Option<String>,
     pub urgent: bool,
-    /// What a plain webhook gets.
+    /// What a plain webhook gets in place of the other fields, unless it is null.
     pub json: Value,
 }
 
-/// What surrounds the text.
+/// The title and the link that surround a message's text. They count towards the service's limit too.
 pub struct Envelope {
     service: Service,
     pub title: String,
@@ -53,8 +54,8 @@ impl Envelope {
         }
     }
 
-    /// As much of `text` as the service takes in one message.
-    pub fn fitted(&self, text: &str) -> String {
+    /// As much of `text` as the service takes in one message, with `…` after it if it was cut.
+    pub fn cut_to_fit(&self, text: &str) -> String {
         let text = tidy(text);
         if self.fits(&text) {
             return text;
@@ -63,11 +64,12 @@ impl Envelope {
         let last_space = text[..room]
             .rfind([' ', '\n'])
             .filter(|space| room - space <= LONGEST_WORD);
-        format!("{}…", &text[..last_space.map_or(room, |space| space + 1)])
+        let end = last_space.map_or(room, |space| space + 1);
+        format!("{}…", &text[..end])
     }
 
     /// The title, `text` and the link as one escaped text.
-    pub fn around(&self, text: &str) -> String {
+    pub fn plain_text(&self, text: &str) -> String {
         let title = match (self.service, escape(self.service, &self.title)) {
             (Service::Discord, title) if !title.is_empty() => format!("**{title}**"),
             // ntfy has a field for the title.
@@ -83,52 +85,57 @@ impl Envelope {
         lines.into_iter().filter(|line| !line.is_empty()).join("\n")
     }
 
-    /// An Adaptive Card of text runs, which unlike text blocks are not read as Markdown.
-    pub fn card(&self, text: &str) -> Value {
-        let title = json!({"type": "TextRun", "text": escape(self.service, &self.title), "weight": "Bolder"});
-        let heading = json!({"type": "RichTextBlock", "inlines": [title]});
-        let blocks = text.split("\n\n").flat_map(|paragraph| {
+    /// The message for Teams: an Adaptive Card. It is made of text runs, which unlike text blocks are not read as Markdown.
+    pub fn teams_card(&self, text: &str) -> Value {
+        let title = escape(self.service, &self.title);
+        let mut body = Vec::new();
+        if !title.is_empty() {
+            let heading = json!({"type": "TextRun", "text": title, "weight": "Bolder"});
+            body.push(json!({"type": "RichTextBlock", "inlines": [heading]}));
+        }
+        for paragraph in text.split("\n\n") {
             let lines = paragraph.lines().filter(|line| !line.is_empty());
-            lines
-                .enumerate()
-                .map(|(index, line)| card_line(line, if index == 0 { "Default" } else { "None" }))
-        });
-        let body: Vec<Value> = (!self.title.is_empty())
-            .then_some(heading)
-            .into_iter()
-            .chain(blocks)
-            .collect();
+            for (index, line) in lines.enumerate() {
+                let space_above = if index == 0 { "Default" } else { "None" };
+                body.push(card_line(line, space_above));
+            }
+        }
         let actions: Vec<Value> = self
             .link
             .iter()
             .map(|link| json!({"type": "Action.OpenUrl", "title": "Details", "url": link}))
             .collect();
         let card = json!({
-            "$schema": "http://adaptivecards.io/schemas/adaptive-card.json", "type": "AdaptiveCard", "version": "1.2",
-            "msteams": {"width": "Full"}, "body": body, "actions": actions,
+            "$schema": "http://adaptivecards.io/schemas/adaptive-card.json",
+            "type": "AdaptiveCard",
+            "version": "1.2",
+            "msteams": {"width": "Full"},
+            "body": body,
+            "actions": actions,
         });
         let attachment =
             json!({"contentType": "application/vnd.microsoft.card.adaptive", "content": card});
-        json!({"type": "message", "summary": escape(self.service, &self.title), "attachments": [attachment]})
+        json!({"type": "message", "summary": title, "attachments": [attachment]})
     }
 
+    /// Whether the service takes `text`, with the title and the link, in one message.
     fn fits(&self, text: &str) -> bool {
-        let units = |text: &str| text.encode_utf16().count();
+        let utf16_length = |text: &str| text.encode_utf16().count();
         match self.service {
             Service::Webhook => true,
             _ if text.len() > LONGEST_TEXT => false,
-            Service::Discord => units(&self.around(text)) <= 2000,
-            Service::Slack | Service::GoogleChat => units(&self.around(text)) <= 4000,
-            Service::Telegram => units(&self.around(text)) <= 4096,
-            Service::Line => units(&self.around(text)) <= 5000,
-            // Its push relays take 4,000 bytes, title included.
-            Service::Ntfy => self.around(text).len() + self.title.len() <= 4000,
-            // 20 KB for the request, with its signature.
-            Service::Feishu => json!(self.around(text)).to_string().len() <= 19_800,
-            // 28 KB, which Teams may count in UTF-16.
+            Service::Discord => utf16_length(&self.plain_text(text)) <= 2000,
+            Service::Slack | Service::GoogleChat => utf16_length(&self.plain_text(text)) <= 4000,
+            Service::Telegram => utf16_length(&self.plain_text(text)) <= 4096,
+            Service::Line => utf16_length(&self.plain_text(text)) <= 5000,
+            // The push services behind ntfy take 4,000 bytes, title included.
+            Service::Ntfy => self.plain_text(text).len() + self.title.len() <= 4000,
+            // Feishu takes 20 KB for the whole request, and the signature needs some of that.
+            Service::Feishu => json!(self.plain_text(text)).to_string().len() <= 19_800,
+            // Teams takes 28 KB, which it may count in UTF-16.
             Service::Teams => {
-                let card = self.card(text).to_string();
-                card.len().max(2 * units(&card)) <= 27_000
+                let card = self.teams_card(text).to_string();
+                card.len().max(2 * utf16_length(&card)) <= 27_000
             }
         }
     }
@@ -155,7 +162,7 @@ fn card_line(line: &str, spacing: &str) -> Value {
     json!({"type": "RichTextBlock", "spacing": spacing, "inlines": inlines.collect::<Vec<_>>()})
 }
 
-/// Without control codes, and with blank lines truly blank.
+/// `text` without control codes, and without white space at the ends of its lines.
 fn tidy(text: &str) -> String {
     let visible = text.replace(|c: char| c.is_control() && !['\n', '\t'].contains(&c), "");
     visible.trim().lines().map(str::trim_end).join("\n")
@@ -164,13 +171,16 @@ fn tidy(text: &str) -> String {
 impl Channel {
     /// `message` as one or more that each fit this service whole, split at blank lines where it can be.
     pub fn split(&self, message: &Message) -> Vec<Message> {
-        let (mut envelope, text) = (Envelope::new(self.service, message), tidy(&message.text));
+        let mut envelope = Envelope::new(self.service, message);
+        let text = tidy(&message.text);
         if envelope.fits(&text) {
             return vec![message.clone()];
         }
+        // The number of parts is not known yet, so each is measured with the widest numbering.
         let title = cut(&envelope.title, LONGEST_TITLE - WIDEST_NUMBERING.len());
         envelope.title = format!("{title}{WIDEST_NUMBERING}");
-        let (mut pieces, mut rest) = (Vec::new(), text.as_str());
+        let mut pieces = Vec::new();
+        let mut rest = text.as_str();
         while !rest.is_empty() {
             let end = if envelope.fits(rest) {
                 rest.len()
@@ -191,12 +201,13 @@ impl Channel {
     }
 }
 
-/// The last blank line within `room` bytes, else the last line end, else the last space.
+/// Where to end a part: at the last blank line within `room` bytes, else the last line end, else the last space.
 fn best_break(text: &str, room: usize) -> usize {
-    let last = |gap: &str| text[..text.floor_char_boundary(room + gap.len())].rfind(gap);
-    ["\n\n", "\n", " "]
+    let last_gap = |gap: &str| text[..text.floor_char_boundary(room + gap.len())].rfind(gap);
+    let end = ["\n\n", "\n", " "]
         .into_iter()
-        .find_map(last)
-        .unwrap_or(room)
-        .max(text.ceil_char_boundary(1))
+        .find_map(last_gap)
+        .unwrap_or(room);
+    // A part has at least one character, so that splitting always comes to an end.
+    end.max(text.ceil_char_boundary(1))
 }

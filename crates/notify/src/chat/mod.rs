@@ -7,6 +7,8 @@ mod layout;
 pub mod reply;
 pub mod request;
 mod service;
+#[cfg(test)]
+mod tests;
 
 pub use self::channel::Channel;
 pub use self::layout::Message;

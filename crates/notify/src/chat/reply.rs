@@ -1,4 +1,5 @@
-//! Whether a reply means that the message was taken, and if not, whether to try again.
+//! Judges a chat service's reply: whether it took the message and, if it did not, whether to try again and what the
+//! user can change. The status alone does not tell, since several services answer 200 with an error in the body.
 
 use std::time::Duration;
 
@@ -12,6 +13,7 @@ const FEISHU_THROTTLED: i64 = 11232;
 const NTFY_DAILY_QUOTA: i64 = 42908;
 const DISCORD_NEEDS_THREAD: i64 = 220_001;
 
+/// The HTTP reply of a chat service or a heartbeat service.
 #[derive(Default)]
 pub struct ServiceReply {
     pub status: u16,
@@ -21,13 +23,15 @@ pub struct ServiceReply {
     pub redirected_to: Option<Url>,
 }
 
+/// Why a message or a ping was not taken.
 #[derive(Debug, Default)]
 pub struct SendError {
     pub status: Option<u16>,
-    /// May quote the reply, and so the URL.
+    /// What went wrong. It may quote the reply, which may quote the secret URL, so it must be masked before it is shown.
     pub reason: String,
+    /// What the user can change.
     pub advice: Option<String>,
-    /// The trouble may pass, so another attempt is worth making.
+    /// Whether the trouble may pass, so that another attempt is worth making.
     pub transient: bool,
     /// The wait that the service asked for.
     pub wait: Option<Duration>,
@@ -46,8 +50,8 @@ impl ServiceReply {
             || json["errcode"].as_i64().is_some_and(|code| code != 0)
     }
 
-    /// This reply as a refusal, going by HTTP alone.
-    pub fn refusal(&self) -> SendError {
+    /// This reply as an error, going by HTTP alone and not by the ways of any one service.
+    pub fn to_error(&self) -> SendError {
         let said = if self.is_page() {
             "a web page"
         } else {
@@ -61,7 +65,7 @@ impl ServiceReply {
             wait: self
                 .retry_after
                 .as_ref()
-                .and_then(|seconds| seconds.trim().parse().ok())
+                .and_then(|header| header.trim().parse().ok())
                 .and_then(seconds),
         }
     }
@@ -74,7 +78,8 @@ impl ServiceReply {
         self.body.trim_start().starts_with('<')
     }
 
-    /// A redirect drops a POST's body, except that Apps Script redirects after it has run.
+    /// Whether a redirect lost the message, as following one drops the body of a POST. Google Apps Script is the
+    /// exception, because it redirects after it has run.
     fn was_redirected(&self) -> bool {
         self.redirected_to
             .as_ref()
@@ -87,17 +92,18 @@ fn seconds(number: f64) -> Option<Duration> {
 }
 
 impl Channel {
-    pub fn judge(&self, answer: &ServiceReply) -> Result<(), SendError> {
-        let json = answer.json();
-        if self.is_taken(answer, &json) {
+    /// `Ok` if the reply shows that the service took the message.
+    pub fn judge(&self, reply: &ServiceReply) -> Result<(), SendError> {
+        let json = reply.json();
+        if self.is_taken(reply, &json) {
             return Ok(());
         }
-        let by_http = answer.refusal();
+        let by_http = reply.to_error();
         let transient = match self.service {
             Service::Feishu if json["code"] == FEISHU_THROTTLED => true,
             Service::Ntfy if json["code"] == NTFY_DAILY_QUOTA => false,
-            Service::Line if answer.body.contains("monthly limit") => false,
-            Service::Teams if answer.body.contains("HTTP error 429") => true,
+            Service::Line if reply.body.contains("monthly limit") => false,
+            Service::Teams if reply.body.contains("HTTP error 429") => true,
             Service::Telegram if json["error_code"] == 429 => true,
             _ => by_http.transient,
         };
@@ -108,40 +114,40 @@ impl Channel {
         Err(SendError {
             transient,
             wait: wait.or(by_http.wait),
-            advice: self.advice(answer, &json),
+            advice: self.advice(reply, &json),
             ..by_http
         })
     }
 
-    fn is_taken(&self, answer: &ServiceReply, json: &Value) -> bool {
-        let body = answer.body.trim();
+    fn is_taken(&self, reply: &ServiceReply, json: &Value) -> bool {
+        let body = reply.body.trim();
         match self.service {
-            // LINE already has a message with this retry key.
-            Service::Line if answer.status == 409 => true,
-            _ if !answer.is_success() || answer.reports_error() => false,
+            // LINE answers 409 to a repeat of a message that it has already taken.
+            Service::Line if reply.status == 409 => true,
+            _ if !reply.is_success() || reply.reports_error() => false,
             Service::Slack => {
                 ["ok", ""].contains(&body) || json["ok"] == true || json["success"] == true
             }
             Service::Telegram => json["ok"] == true,
             Service::Feishu => *json.get("code").unwrap_or(&json["StatusCode"]) == 0,
-            _ if answer.was_redirected() => false,
+            _ if reply.was_redirected() => false,
             Service::Webhook => true,
-            _ if answer.is_page() || !json["error"].is_null() => false,
-            // The retired connectors answer `1`, or an error in prose.
+            _ if reply.is_page() || !json["error"].is_null() => false,
+            // The retired connectors of Teams answer `1`, or an error in prose.
             Service::Teams => {
-                answer.status == 202 || body.is_empty() || body == "ok" || !json.is_null()
+                reply.status == 202 || body.is_empty() || body == "ok" || !json.is_null()
             }
             Service::Discord | Service::GoogleChat | Service::Ntfy | Service::Line => true,
         }
     }
 
-    fn advice(&self, answer: &ServiceReply, json: &Value) -> Option<String> {
+    fn advice(&self, reply: &ServiceReply, json: &Value) -> Option<String> {
         if let Some(chat) = json["parameters"]["migrate_to_chat_id"].as_i64() {
             return Some(format!(
                 "the group has moved, so write chat_id={chat} in the URL"
             ));
         }
-        let advice = match (self.service, json["code"].as_i64(), answer.status) {
+        let advice = match (self.service, json["code"].as_i64(), reply.status) {
             (Service::Feishu, Some(19021), _) => {
                 "end the URL with ?secret= and the bot's signing secret"
             }
@@ -157,7 +163,7 @@ impl Channel {
             (Service::Teams, ..) if is_under(&self.url, "webhook.office.com") => {
                 "connector URLs ended in May 2026, so make a Workflows webhook and put its URL in `notify`"
             }
-            _ if answer.was_redirected() => "the URL redirects, so put its final form in `notify`",
+            _ if reply.was_redirected() => "the URL redirects, so put its final form in `notify`",
             (Service::Ntfy, _, 401 | 403) => {
                 "end the URL with ?token= and an access token that may write to the topic"
             }

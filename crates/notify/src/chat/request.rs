@@ -1,4 +1,4 @@
-//! The request that each service takes.
+//! Builds the HTTP request with which each chat service takes a message. Sending it is left to the caller.
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
@@ -15,8 +15,10 @@ use super::layout::{Envelope, Message};
 use super::service::Service;
 
 const DISCORD_NO_PREVIEWS: u32 = 1 << 2;
+/// The settings in a channel's URL that are sent as a bearer token, and not in the query.
 const TOKEN_SETTINGS: [&str; 2] = ["token", "access_token"];
 
+/// An HTTP request to a chat service or a heartbeat service.
 pub struct Request {
     pub method: Method,
     pub url: Url,
@@ -25,6 +27,7 @@ pub struct Request {
 }
 
 impl Request {
+    /// A POST of plain text.
     pub fn text(url: Url, body: String) -> Self {
         Self {
             method: Method::POST,
@@ -41,18 +44,17 @@ impl Request {
         }
     }
 
-    fn header(mut self, name: &'static str, value: Option<String>) -> Self {
-        self.headers.extend(value.map(|value| (name, value)));
-        self
+    fn add_header(&mut self, name: &'static str, value: String) {
+        self.headers.push((name, value));
     }
 }
 
 impl Channel {
-    /// `key` is new for each message, and lets LINE know a repeat.
-    pub fn request(&self, message: &Message, now: DateTime<Utc>, key: Uuid) -> Request {
+    /// The request that sends `message`. `retry_key` must be new for each message: LINE recognises a repeat by it.
+    pub fn request(&self, message: &Message, now: DateTime<Utc>, retry_key: Uuid) -> Request {
         let envelope = Envelope::new(self.service, message);
-        let fitted = envelope.fitted(&message.text);
-        let text = envelope.around(&fitted);
+        let fitted = envelope.cut_to_fit(&message.text);
+        let text = envelope.plain_text(&fitted);
         let plain = |body: &Value| Request::json(self.url.clone(), body);
         match self.service {
             Service::Slack => plain(
@@ -60,11 +62,11 @@ impl Channel {
             ),
             Service::Discord => self.discord(&text),
             Service::Telegram => self.telegram(&text),
-            Service::Teams => plain(&envelope.card(&fitted)),
+            Service::Teams => plain(&envelope.teams_card(&fitted)),
             Service::GoogleChat => plain(&json!({"text": text})),
             Service::Feishu => self.feishu(&text, now),
             Service::Ntfy => self.ntfy(text, envelope, message.urgent),
-            Service::Line => self.line(&text, key),
+            Service::Line => self.line(&text, retry_key),
             Service::Webhook if message.json.is_null() => {
                 plain(&json!({"title": message.title, "text": message.text, "link": message.link}))
             }
@@ -81,7 +83,7 @@ impl Channel {
                 .trim_end_matches("/slack")
                 .trim_end_matches("/github"),
         );
-        // Without this, Discord confirms a message that it then loses.
+        // Without `wait`, Discord confirms a message before it knows whether it can post it.
         url.query_pairs_mut().append_pair("wait", "true");
         Request::json(
             url,
@@ -95,7 +97,11 @@ impl Channel {
         if !path.to_lowercase().ends_with("/sendmessage") {
             url.set_path(&format!("{path}/sendMessage"));
         }
-        let mut body = json!({"chat_id": self.setting("chat_id"), "text": text, "link_preview_options": {"is_disabled": true}});
+        let mut body = json!({
+            "chat_id": self.setting("chat_id"),
+            "text": text,
+            "link_preview_options": {"is_disabled": true},
+        });
         if let Some(thread) = self.setting("message_thread_id") {
             body["message_thread_id"] = thread
                 .parse::<i64>()
@@ -107,6 +113,7 @@ impl Channel {
     fn feishu(&self, text: &str, now: DateTime<Utc>) -> Request {
         let mut body = json!({"msg_type": "text", "content": {"text": text}});
         if let Some(secret) = self.setting("secret") {
+            // Feishu's signature is the HMAC of an empty message, with the time and the secret as its key.
             let key = format!("{}\n{secret}", now.timestamp());
             let signer = Hmac::<Sha256>::new_from_slice(key.as_bytes())
                 .expect("HMAC takes a key of any length");
@@ -119,41 +126,43 @@ impl Channel {
     fn ntfy(&self, text: String, envelope: Envelope, urgent: bool) -> Request {
         let mut url = self.url_without(&TOKEN_SETTINGS);
         url.set_path(self.url.path().trim_end_matches('/'));
-        let raised = urgent
-            && ["priority", "prio", "p"]
-                .iter()
-                .all(|name| self.setting(name).is_none());
-        Request::text(url, text)
-            .header(
-                "title",
-                Some(envelope.title)
-                    .filter(|title| !title.is_empty())
-                    .map(header_text),
-            )
-            .header("click", envelope.link)
-            .header("priority", raised.then(|| "high".to_owned()))
-            .header("authorization", self.bearer())
+        let mut request = Request::text(url, text);
+        if !envelope.title.is_empty() {
+            request.add_header("title", header_text(envelope.title));
+        }
+        if let Some(link) = envelope.link {
+            request.add_header("click", link);
+        }
+        let url_sets_priority = ["priority", "prio", "p"]
+            .iter()
+            .any(|name| self.setting(name).is_some());
+        if urgent && !url_sets_priority {
+            request.add_header("priority", "high".to_owned());
+        }
+        self.authorize(&mut request);
+        request
     }
 
-    fn line(&self, text: &str, key: Uuid) -> Request {
+    fn line(&self, text: &str, retry_key: Uuid) -> Request {
         let mut body = json!({"messages": [{"type": "text", "text": text}]});
         if let Some(to) = self.setting("to") {
             body["to"] = to.into();
         }
-        Request::json(
-            self.url_without(&[TOKEN_SETTINGS.as_slice(), &["to"]].concat()),
-            &body,
-        )
-        .header("authorization", self.bearer())
-        .header("x-line-retry-key", Some(key.to_string()))
+        let url = self.url_without(&[TOKEN_SETTINGS.as_slice(), &["to"]].concat());
+        let mut request = Request::json(url, &body);
+        self.authorize(&mut request);
+        request.add_header("x-line-retry-key", retry_key.to_string());
+        request
     }
 
-    fn bearer(&self) -> Option<String> {
-        self.token().map(|token| format!("Bearer {token}"))
+    fn authorize(&self, request: &mut Request) {
+        if let Some(token) = self.token() {
+            request.add_header("authorization", format!("Bearer {token}"));
+        }
     }
 }
 
-/// RFC 2047, where a header could not hold the text as it is.
+/// `text` as a header's value. It is encoded as in RFC 2047 if it is not ASCII, or could be taken for that encoding.
 fn header_text(text: String) -> String {
     if text.is_ascii() && !text.contains("=?") {
         text

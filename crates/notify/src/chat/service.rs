@@ -1,4 +1,5 @@
-//! The services, and how each is recognised.
+//! The chat services that alerts can go to, and how an entry of the `notify` input is recognised as one of them: by
+//! its URL, or by a prefix such as `slack+`.
 
 use url::Url;
 
@@ -14,90 +15,123 @@ pub enum Service {
     Feishu,
     Ntfy,
     Line,
+    /// Any other URL, which is sent JSON.
     Webhook,
 }
 
-/// Each service, its name, the prefixes that select it, and its addresses: a domain and a part of the path.
-const SERVICES: [(Service, &str, &[&str], &[&str]); 9] = [
-    (
-        Slack,
-        "Slack",
-        &["slack"],
-        &["hooks.slack.com/", "hooks.slack-gov.com/"],
-    ),
-    (
-        Discord,
-        "Discord",
-        &["discord"],
-        &["discord.com/", "discordapp.com/"],
-    ),
-    (Telegram, "Telegram", &["telegram"], &["api.telegram.org/"]),
-    (
-        Teams,
-        "Teams",
-        &["teams", "msteams"],
-        &[
+struct KnownService {
+    service: Service,
+    name: &'static str,
+    /// The prefixes that select it. An error suggests the first.
+    prefixes: &'static [&'static str],
+    /// Each is a domain, followed by text that the URL's path must contain.
+    addresses: &'static [&'static str],
+}
+
+const SERVICES: [KnownService; 9] = [
+    KnownService {
+        service: Slack,
+        name: "Slack",
+        prefixes: &["slack"],
+        addresses: &["hooks.slack.com/", "hooks.slack-gov.com/"],
+    },
+    KnownService {
+        service: Discord,
+        name: "Discord",
+        prefixes: &["discord"],
+        addresses: &["discord.com/", "discordapp.com/"],
+    },
+    KnownService {
+        service: Telegram,
+        name: "Telegram",
+        prefixes: &["telegram"],
+        addresses: &["api.telegram.org/"],
+    },
+    KnownService {
+        service: Teams,
+        name: "Teams",
+        prefixes: &["teams", "msteams"],
+        addresses: &[
             "api.powerplatform.com/workflows/",
             "logic.azure.com/workflows/",
             "webhook.office.com/",
         ],
-    ),
-    (
-        GoogleChat,
-        "Google Chat",
-        &["googlechat", "gchat"],
-        &["chat.googleapis.com/"],
-    ),
-    (
-        Feishu,
-        "Feishu",
-        &["feishu", "lark"],
-        &[
+    },
+    KnownService {
+        service: GoogleChat,
+        name: "Google Chat",
+        prefixes: &["googlechat", "gchat"],
+        addresses: &["chat.googleapis.com/"],
+    },
+    KnownService {
+        service: Feishu,
+        name: "Feishu",
+        prefixes: &["feishu", "lark"],
+        addresses: &[
             "feishu.cn/bot/",
             "larksuite.com/bot/",
             "larkoffice.com/bot/",
         ],
-    ),
-    (Ntfy, "ntfy", &["ntfy"], &["ntfy.sh/"]),
-    (Line, "LINE", &["line"], &["api.line.me/"]),
-    (Webhook, "webhook", &["webhook", "json"], &[]),
+    },
+    KnownService {
+        service: Ntfy,
+        name: "ntfy",
+        prefixes: &["ntfy"],
+        addresses: &["ntfy.sh/"],
+    },
+    KnownService {
+        service: Line,
+        name: "LINE",
+        prefixes: &["line"],
+        addresses: &["api.line.me/"],
+    },
+    KnownService {
+        service: Webhook,
+        name: "webhook",
+        prefixes: &["webhook", "json"],
+        addresses: &[],
+    },
 ];
 
 impl Service {
     pub fn of_url(url: &Url) -> Self {
-        let is_at = |address: &&str| {
-            address.find('/').is_some_and(|at| {
-                is_under(url, &address[..at]) && url.path().contains(&address[at..])
-            })
-        };
         SERVICES
             .iter()
-            .find(|(.., addresses)| addresses.iter().any(is_at))
-            .map_or(Webhook, |(service, ..)| *service)
+            .find(|known| known.addresses.iter().any(|address| is_at(url, address)))
+            .map_or(Webhook, |known| known.service)
     }
 
     pub fn of_prefix(prefix: &str) -> Option<Self> {
         let prefix = prefix.to_lowercase().replace(['-', '_'], "");
         SERVICES
             .iter()
-            .find(|(_, _, prefixes, _)| prefixes.contains(&prefix.as_str()))
-            .map(|(service, ..)| *service)
+            .find(|known| known.prefixes.contains(&prefix.as_str()))
+            .map(|known| known.service)
     }
 
     /// The first prefix of each service, as a list in prose.
     pub fn prefixes() -> String {
-        let [others @ .., last] = SERVICES.map(|(_, _, prefixes, _)| format!("{}+", prefixes[0]));
+        let [others @ .., last] = SERVICES.map(|known| format!("{}+", known.prefixes[0]));
         format!("{} or {last}", others.join(", "))
     }
 
     pub fn name(self) -> &'static str {
         SERVICES
             .iter()
-            .find(|(service, ..)| *service == self)
-            .map_or("", |(_, name, ..)| name)
+            .find(|known| known.service == self)
+            .map_or("", |known| known.name)
     }
 }
 
+fn is_at(url: &Url, address: &str) -> bool {
+    let Some(slash) = address.find('/') else {
+        return false;
+    };
+    let (domain, path) = address.split_at(slash);
+    is_under(url, domain) && url.path().contains(path)
+}
+
+/// Whether the URL's host is `domain` or one of its subdomains.
 pub fn is_under(url: &Url, domain: &str) -> bool {
     let host = url.host_str().unwrap_or_default().trim_end_matches('.');
     host.strip_suffix(domain)

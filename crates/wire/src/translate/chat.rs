@@ -1,24 +1,29 @@
-//! OpenAI's chat completions, which most other providers speak too.
+//! Translates OpenAI's chat completions, which most other providers speak too, to and from the neutral form that
+//! all API formats ("dialects") share.
+//!
+//! For a client of this dialect, it reads the request and writes the reply. For a provider of this dialect, it writes
+//! the request and reads the reply.
 
 use serde_json::{Value, json};
 
 use super::neutral::*;
-use super::values::{each, filled, lacks, naming, string};
+use super::values::{as_list, reject_settings, str_or_empty, untranslatable, without_empty_fields};
 
-pub fn read(body: &Value) -> Result<NeutralRequest, Untranslatable> {
-    lacks(body, &["functions", "logprobs", "web_search_options"])?;
+pub fn read_request(body: &Value) -> Result<NeutralRequest, Untranslatable> {
+    reject_settings(body, &["functions", "logprobs", "web_search_options"])?;
     if body["n"].as_u64() > Some(1) {
         return Err("several candidates".into());
     }
     let mut request = NeutralRequest::default();
-    for message in each(&body["messages"]) {
-        match (string(&message["role"]), parts(&message["content"])?) {
-            ("tool", parts) => {
-                request.add_result(&message["tool_call_id"], &message["name"], parts, false)
-            }
-            (role, parts) => parts.into_iter().for_each(|part| request.add(role, part)),
+    for message in as_list(&body["messages"]) {
+        let role = str_or_empty(&message["role"]);
+        let parts = read_parts(&message["content"])?;
+        if role == "tool" {
+            request.add_result(&message["tool_call_id"], &message["name"], parts, false);
+        } else {
+            request.add_all(role, parts);
         }
-        for call in each(&message["tool_calls"]) {
+        for call in as_list(&message["tool_calls"]) {
             request.add_call(
                 &call["id"],
                 &call["function"]["name"],
@@ -34,117 +39,141 @@ pub fn read(body: &Value) -> Result<NeutralRequest, Untranslatable> {
     } else {
         &body["max_tokens"]
     };
-    request.tune(cap, &body["temperature"], &body["top_p"], &body["stop"]);
+    request.set_sampling(cap, &body["temperature"], &body["top_p"], &body["stop"]);
     Ok(request)
 }
 
-/// Also those of a Responses request.
-pub fn parts(content: &Value) -> Result<Vec<NeutralPart>, Untranslatable> {
-    let part = |part: &Value| match string(&part["type"]) {
-        _ if part.is_string() => Ok(NeutralPart::text(part)),
-        "text" | "input_text" | "output_text" => Ok(NeutralPart::text(&part["text"])),
-        "refusal" => Ok(NeutralPart::text(&part["refusal"])),
-        "image_url" | "input_image" => NeutralPart::at(
-            string(part["image_url"].get("url").unwrap_or(&part["image_url"])),
-            true,
-        ),
-        "file" => NeutralPart::at(string(&part["file"]["file_data"]), false),
-        "input_file" => NeutralPart::at(
-            part["file_data"]
-                .as_str()
-                .unwrap_or(string(&part["file_url"])),
-            false,
-        ),
-        kind => Err(naming("content of its own API", kind)),
-    };
-    each(content).iter().map(part).collect()
+/// Reads the content of a message. The Responses API has nearly the same parts, so its names are read here too.
+pub fn read_parts(content: &Value) -> Result<Vec<NeutralPart>, Untranslatable> {
+    as_list(content).iter().map(read_part).collect()
 }
 
-/// Responses has the same fields, but does not nest them under `function`.
+fn read_part(part: &Value) -> Result<NeutralPart, Untranslatable> {
+    if part.is_string() {
+        return Ok(NeutralPart::text(part));
+    }
+    match str_or_empty(&part["type"]) {
+        "text" | "input_text" | "output_text" => Ok(NeutralPart::text(&part["text"])),
+        "refusal" => Ok(NeutralPart::text(&part["refusal"])),
+        "image_url" | "input_image" => {
+            let url = part["image_url"].get("url").unwrap_or(&part["image_url"]);
+            NeutralPart::from_url(str_or_empty(url), true)
+        }
+        "file" => NeutralPart::from_url(str_or_empty(&part["file"]["file_data"]), false),
+        "input_file" => {
+            let url = part["file_data"]
+                .as_str()
+                .unwrap_or(str_or_empty(&part["file_url"]));
+            NeutralPart::from_url(url, false)
+        }
+        kind => Err(untranslatable("content of its own API", kind)),
+    }
+}
+
+/// Reads the tools and the choice among them. `function` finds a tool's own fields, which chat completions nest under
+/// `function` and the Responses API does not.
 pub fn read_tools(
     request: &mut NeutralRequest,
     body: &Value,
     function: fn(&Value) -> &Value,
 ) -> Result<(), Untranslatable> {
-    for tool in each(&body["tools"]) {
-        match string(&tool["type"]) {
+    for tool in as_list(&body["tools"]) {
+        match str_or_empty(&tool["type"]) {
             "function" => request.add_tool(function(tool), &function(tool)["parameters"]),
-            kind => return Err(naming("a tool of its own provider", kind)),
+            kind => return Err(untranslatable("a tool of its own provider", kind)),
         }
     }
     let choice = &body["tool_choice"];
     let allowed = choice.get("allowed_tools").unwrap_or(choice);
-    let named = each(allowed.get("tools").unwrap_or(choice))
+    let names: Vec<_> = as_list(allowed.get("tools").unwrap_or(choice))
         .iter()
-        .filter_map(|it| function(it)["name"].as_str());
+        .filter_map(|tool| function(tool)["name"].as_str())
+        .collect();
     let mode = [choice, &allowed["mode"], &choice["type"]]
         .into_iter()
         .find_map(Value::as_str);
-    request.demand_tools(mode.unwrap_or_default(), &named.collect::<Vec<_>>());
+    request.demand_tools(mode.unwrap_or_default(), &names);
     request.one_call_at_most = body["parallel_tool_calls"] == false;
     Ok(())
 }
 
+/// The kind of JSON that a response format asks for, if it asks for any.
 pub fn json_demand(format: &Value, schema: &Value) -> Option<JsonDemand> {
-    let is_json = string(&format["type"]).starts_with("json");
-    is_json.then(|| {
-        if schema.is_object() {
-            JsonDemand::Schema(schema.clone())
-        } else {
-            JsonDemand::Object
-        }
-    })
+    if !str_or_empty(&format["type"]).starts_with("json") {
+        None
+    } else if schema.is_object() {
+        Some(JsonDemand::Schema(schema.clone()))
+    } else {
+        Some(JsonDemand::Object)
+    }
 }
 
-pub fn write(mut request: NeutralRequest, model: &str, streamed: bool) -> Value {
-    // `json_object` needs the word in the prompt, and would turn a list that the prompt asks for into an object.
+pub fn write_request(mut request: NeutralRequest, model: &str, streamed: bool) -> Value {
     let format = match request.json.take() {
         Some(JsonDemand::Schema(schema)) => Some(
             json!({ "type": "json_schema", "json_schema": { "name": "answer", "schema": schema } }),
         ),
-        Some(demand) => {
+        Some(JsonDemand::Object) => {
+            // Providers accept `json_object` only if the prompt holds the word "JSON".
             request.instruct(JSON_ONLY);
-            (demand == JsonDemand::Object).then(|| json!({ "type": "json_object" }))
+            Some(json!({ "type": "json_object" }))
+        }
+        Some(JsonDemand::Any) => {
+            // `json_object` would force an object on a prompt that asks for a list.
+            request.instruct(JSON_ONLY);
+            None
         }
         None => None,
     };
     let mut messages = Vec::new();
-    messages.extend(
-        (!request.system.is_empty())
-            .then(|| json!({ "role": "system", "content": request.system })),
-    );
-    request
-        .turns
-        .iter()
-        .for_each(|turn| write_turn(turn, &mut messages));
-    let tool = |NeutralTool {
-                    name,
-                    description,
-                    schema,
-                }: &NeutralTool| {
-        let function =
-            filled(json!({ "name": name, "description": description, "parameters": schema }));
-        json!({ "type": "function", "function": function })
-    };
-    let has_tools = !request.tools.is_empty();
-    let choice = match &request.demand {
+    if !request.system.is_empty() {
+        messages.push(json!({ "role": "system", "content": request.system }));
+    }
+    for turn in &request.turns {
+        write_turn(turn, &mut messages);
+    }
+
+    let mut body = json!({ "model": model, "messages": messages, "response_format": format });
+    if !request.tools.is_empty() {
+        body["tools"] = request.tools.iter().map(write_tool).collect();
+        body["tool_choice"] = write_tool_choice(&request.demand);
+        if request.one_call_at_most {
+            body["parallel_tool_calls"] = false.into();
+        }
+    }
+    body["max_tokens"] = request.max_tokens.into();
+    body["temperature"] = request.temperature.into();
+    body["top_p"] = request.top_p.into();
+    body["stop"] = request.stop.into();
+    if streamed {
+        body["stream"] = true.into();
+        body["stream_options"] = json!({ "include_usage": true });
+    }
+    without_empty_fields(body)
+}
+
+fn write_tool(tool: &NeutralTool) -> Value {
+    let function = json!({
+        "name": tool.name,
+        "description": tool.description,
+        "parameters": tool.schema,
+    });
+    json!({ "type": "function", "function": without_empty_fields(function) })
+}
+
+fn write_tool_choice(demand: &ToolDemand) -> Value {
+    match demand {
         ToolDemand::Auto => Value::Null,
         ToolDemand::Never => "none".into(),
         ToolDemand::Any => "required".into(),
         ToolDemand::Named(name) => json!({ "type": "function", "function": { "name": name } }),
-    };
-    filled(json!({
-        "model": model, "messages": messages, "response_format": format,
-        "tools": request.tools.iter().map(tool).collect::<Value>(), "tool_choice": has_tools.then_some(choice),
-        "parallel_tool_calls": (has_tools && request.one_call_at_most).then_some(false),
-        "max_tokens": request.max_tokens, "temperature": request.temperature, "top_p": request.top_p,
-        "stop": request.stop, "stream": streamed.then_some(true),
-        "stream_options": streamed.then(|| json!({ "include_usage": true })),
-    }))
+    }
 }
 
+/// Adds a message for each tool result in `turn`, and then one for the rest of it.
 fn write_turn(turn: &NeutralTurn, messages: &mut Vec<Value>) {
-    let (mut content, mut calls) = (Vec::new(), Vec::new());
+    let mut content = Vec::new();
+    let mut calls = Vec::new();
     let image = |url: &str| json!({ "type": "image_url", "image_url": { "url": url } });
     for part in &turn.parts {
         match part {
@@ -152,115 +181,152 @@ fn write_turn(turn: &NeutralTurn, messages: &mut Vec<Value>) {
             NeutralPart::ImageAt(url) => content.push(image(url)),
             NeutralPart::Media { mime, base64 } => {
                 let url = format!("data:{mime};base64,{base64}");
-                let file = || json!({ "type": "file", "file": { "filename": "document.pdf", "file_data": url } });
-                content.push(if mime == PDF { file() } else { image(&url) });
+                if mime == PDF {
+                    let file = json!({ "filename": "document.pdf", "file_data": url });
+                    content.push(json!({ "type": "file", "file": file }));
+                } else {
+                    content.push(image(&url));
+                }
             }
-            NeutralPart::Call(it) => calls.push(call(it)),
+            NeutralPart::Call(call) => calls.push(write_call(call)),
             NeutralPart::Result { id, text, .. } => {
                 messages.push(json!({ "role": "tool", "tool_call_id": id, "content": text }));
             }
         }
     }
-    if !content.is_empty() || !calls.is_empty() {
-        // Servers for text alone take only a string.
-        let is_text = content.iter().all(|it| it["type"] == "text");
-        let text = || {
-            content
-                .iter()
-                .map(|it| string(&it["text"]))
-                .collect::<String>()
-                .into()
-        };
-        let content = if is_text && !content.is_empty() {
-            text()
-        } else {
-            Value::from(content)
-        };
-        let role = if turn.by_model { "assistant" } else { "user" };
-        messages.push(filled(
-            json!({ "role": role, "content": content, "tool_calls": calls }),
-        ));
+    if content.is_empty() && calls.is_empty() {
+        return;
     }
+    // Servers whose models read only text take the content as a string, and not as a list of parts.
+    let is_only_text = !content.is_empty() && content.iter().all(|part| part["type"] == "text");
+    let content = if is_only_text {
+        let text: String = content
+            .iter()
+            .map(|part| str_or_empty(&part["text"]))
+            .collect();
+        Value::from(text)
+    } else {
+        Value::from(content)
+    };
+    let role = if turn.by_model { "assistant" } else { "user" };
+    messages.push(without_empty_fields(
+        json!({ "role": role, "content": content, "tool_calls": calls }),
+    ));
 }
 
-fn call(call: &NeutralCall) -> Value {
-    json!({ "id": call.id, "type": "function", "function": { "name": call.name, "arguments": call.input_text() } })
+fn write_call(call: &NeutralCall) -> Value {
+    json!({
+        "id": call.id,
+        "type": "function",
+        "function": { "name": call.name, "arguments": call.input_text() },
+    })
 }
 
-/// Takes in a whole reply, or one event of a stream.
-pub fn absorb(reply: &mut NeutralReply, event: &Value) {
+/// Adds to `reply` what a provider's whole reply, or one event of its stream, says.
+pub fn read_reply(reply: &mut NeutralReply, event: &Value) {
     let choice = &event["choices"][0];
     let message = if choice["delta"].is_object() {
         &choice["delta"]
     } else {
         &choice["message"]
     };
-    for part in each(&message["content"]) {
-        reply.text.push_str(string(if part["type"] == "text" {
+    for part in as_list(&message["content"]) {
+        let text = if part["type"] == "text" {
             &part["text"]
         } else {
             part
-        }));
-    }
-    for piece in each(&message["tool_calls"]) {
-        let (index, function) = (piece["index"].as_u64(), &piece["function"]);
-        let new = NeutralCall::new(&piece["id"], &function["name"], &function["arguments"]);
-        // Some servers give no index, or the same one to every call.
-        let goes_on = |call: &NeutralCall| {
-            new.name.is_empty() || index.is_some() && (new.id.is_empty() || new.id == call.id)
         };
-        match reply
-            .calls
-            .iter_mut()
-            .rfind(|(at, _)| index.is_none() || *at == index)
-        {
-            Some((_, call)) if goes_on(call) => call.arguments.push_str(&new.arguments),
-            _ => reply.calls.push((index, new)),
-        }
+        reply.text.push_str(str_or_empty(text));
+    }
+    for piece in as_list(&message["tool_calls"]) {
+        read_call_piece(&mut reply.calls, piece);
     }
 }
 
-fn completion(reply: &NeutralReply, key: &str, content: Value, is_last: bool) -> Value {
+/// A stream sends a tool call in pieces. Adds one to the call that it continues, or starts a new call with it.
+fn read_call_piece(calls: &mut Vec<NeutralCall>, piece: &Value) {
+    let index = piece["index"].as_u64();
+    let function = &piece["function"];
+    let new = NeutralCall {
+        stream_index: index,
+        ..NeutralCall::new(&piece["id"], &function["name"], &function["arguments"])
+    };
+    let latest = calls
+        .iter_mut()
+        .rfind(|call| index.is_none() || call.stream_index == index);
+    if let Some(call) = latest {
+        // Some servers give no index, or the same one to every call, so the name and the id count too.
+        let is_same_call = index.is_some() && (new.id.is_empty() || new.id == call.id);
+        if new.name.is_empty() || is_same_call {
+            call.arguments.push_str(&new.arguments);
+            return;
+        }
+    }
+    calls.push(new);
+}
+
+/// A completion whose one choice has `content` under `key`: `message` in a whole reply, and `delta` in a stream.
+fn completion(reply: &NeutralReply, key: &str, content: Value) -> Value {
+    let object = if key == "delta" {
+        "chat.completion.chunk"
+    } else {
+        "chat.completion"
+    };
+    json!({
+        "id": format!("chatcmpl-{}", reply.serial),
+        "created": reply.created,
+        "model": reply.model,
+        "object": object,
+        "choices": [{ "index": 0, key: content, "finish_reason": null }],
+    })
+}
+
+/// A completion that also says why the reply ended, and how many tokens it took.
+fn last_completion(reply: &NeutralReply, key: &str, content: Value) -> Value {
     let reason = match reply.stop {
         StopReason::Done => "stop",
         StopReason::Calls => "tool_calls",
         StopReason::Cut => "length",
         StopReason::Filtered => "content_filter",
     };
-    let tokens = reply.tokens;
-    let usage = json!({ "prompt_tokens": tokens.input, "completion_tokens": tokens.output, "total_tokens": tokens.total() });
-    filled(json!({
-        "id": format!("chatcmpl-{}", reply.serial), "created": reply.created, "model": reply.model,
-        "object": if key == "delta" { "chat.completion.chunk" } else { "chat.completion" },
-        "choices": [{ "index": 0, key: content, "finish_reason": is_last.then_some(reason) }],
-        "usage": is_last.then_some(usage),
-    }))
+    let mut completion = completion(reply, key, content);
+    completion["choices"][0]["finish_reason"] = reason.into();
+    completion["usage"] = json!({
+        "prompt_tokens": reply.tokens.input,
+        "completion_tokens": reply.tokens.output,
+        "total_tokens": reply.tokens.total(),
+    });
+    completion
 }
 
-pub fn whole(reply: &NeutralReply) -> Value {
-    let calls: Value = reply.calls.iter().map(|(_, it)| call(it)).collect();
-    let mut message = filled(json!({ "role": "assistant", "tool_calls": calls }));
-    message["content"] = (!reply.text.is_empty())
-        .then_some(reply.text.as_str())
-        .into();
-    completion(reply, "message", message, true)
+pub fn write_reply(reply: &NeutralReply) -> Value {
+    let calls: Value = reply.calls.iter().map(write_call).collect();
+    let mut message = without_empty_fields(json!({ "role": "assistant", "tool_calls": calls }));
+    message["content"] = if reply.text.is_empty() {
+        Value::Null
+    } else {
+        reply.text.as_str().into()
+    };
+    last_completion(reply, "message", message)
 }
 
-pub fn events(reply: &NeutralReply, point: StreamPoint) -> Vec<Value> {
-    let chunk = |delta| completion(reply, "delta", delta, false);
+/// The events that a client is sent at one point of a streamed reply.
+pub fn write_events(reply: &NeutralReply, point: StreamPoint) -> Vec<Value> {
+    let chunk = |delta| completion(reply, "delta", delta);
     match point {
         StreamPoint::Start => vec![chunk(json!({ "role": "assistant", "content": "" }))],
         StreamPoint::TextStart => Vec::new(),
         StreamPoint::Text(text) => vec![chunk(json!({ "content": text }))],
         StreamPoint::End(_) => {
-            let calls = reply.calls.iter().enumerate().map(|(index, (_, it))| {
-                let mut call = call(it);
+            let mut events = Vec::new();
+            for (index, call) in reply.calls.iter().enumerate() {
+                let mut call = write_call(call);
                 call["index"] = index.into();
-                chunk(json!({ "tool_calls": [call] }))
-            });
-            calls
-                .chain([completion(reply, "delta", json!({}), true), "[DONE]".into()])
-                .collect()
+                events.push(chunk(json!({ "tool_calls": [call] })));
+            }
+            events.push(last_completion(reply, "delta", json!({})));
+            events.push("[DONE]".into());
+            events
         }
     }
 }

@@ -1,11 +1,13 @@
-//! An error in the shape that a dialect's SDKs read.
+//! Writes an error in the shape that the SDKs of each API format ("dialect") read, so that a client raises its usual
+//! exception for an error that came from another provider or from the guard.
 
 use serde_json::{Value, json};
 
 use crate::request::Dialect;
 
+/// The body of a reply with this HTTP status.
 pub fn body(dialect: Dialect, status: u16, message: &str) -> Value {
-    let (google, kind) = match status {
+    let (google_status, error_type) = match status {
         401 => ("UNAUTHENTICATED", "authentication_error"),
         402 => ("FAILED_PRECONDITION", "billing_error"),
         403 => ("PERMISSION_DENIED", "permission_error"),
@@ -17,25 +19,31 @@ pub fn body(dialect: Dialect, status: u16, message: &str) -> Value {
     };
     match dialect {
         Dialect::Gemini => {
-            json!({ "error": { "code": status, "message": message, "status": google } })
+            json!({ "error": { "code": status, "message": message, "status": google_status } })
         }
         Dialect::Interactions => {
-            json!({ "error": { "code": google.to_lowercase(), "message": message } })
+            json!({ "error": { "code": google_status.to_lowercase(), "message": message } })
         }
         Dialect::Messages => {
-            json!({ "type": "error", "error": { "type": kind, "message": message } })
+            json!({ "type": "error", "error": { "type": error_type, "message": message } })
         }
-        _ => json!({ "error": { "message": message, "type": kind, "param": null, "code": null } }),
+        Dialect::Chat | Dialect::Responses | Dialect::Embedding => json!({
+            "error": { "message": message, "type": error_type, "param": null, "code": null },
+        }),
     }
 }
 
+/// The event that ends a stream in an error, once it is too late to send an HTTP status.
 pub fn event(dialect: Dialect, status: u16, message: &str) -> Value {
     let mut event = body(dialect, status, message);
     match dialect {
         Dialect::Interactions => event["event_type"] = "error".into(),
-        // The event's own fields, beside the `error` on which OpenAI's SDKs raise.
-        Dialect::Responses => (event["type"], event["message"]) = ("error".into(), message.into()),
-        _ => {}
+        Dialect::Responses => {
+            // The API documents these two fields, but OpenAI's SDKs raise only on `error`, so the event has all three.
+            event["type"] = "error".into();
+            event["message"] = message.into();
+        }
+        Dialect::Gemini | Dialect::Chat | Dialect::Messages | Dialect::Embedding => {}
     }
     event
 }

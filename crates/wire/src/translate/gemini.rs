@@ -1,47 +1,37 @@
-//! Gemini's `generateContent`.
+//! Translates Gemini's `generateContent` to and from the neutral form that all API formats ("dialects") share.
+//!
+//! For a client of this dialect, it reads the request and writes the reply. For a provider of this dialect, it writes
+//! the request and reads the reply.
 
 use serde_json::{Value, json};
 
 use super::neutral::*;
 use super::schema;
-use super::signature::STAND_IN;
-use super::values::{each, field, filled, is_named, lacks, naming, string};
+use super::signature::PLACEHOLDER_SIGNATURE;
+use super::values::{
+    as_list, field, is_named, reject_settings, str_or_empty, untranslatable, without_empty_fields,
+};
 
-pub fn read(body: &Value) -> Result<NeutralRequest, Untranslatable> {
-    let (mut request, config) = (NeutralRequest::default(), field(body, "generationConfig"));
-    lacks(config, &["responseLogprobs"])?;
-    lacks_strict_filter(body)?;
+pub fn read_request(body: &Value) -> Result<NeutralRequest, Untranslatable> {
+    let config = field(body, "generationConfig");
+    reject_settings(config, &["responseLogprobs"])?;
+    reject_strict_filter(body)?;
     if field(config, "candidateCount").as_u64() > Some(1) {
         return Err("several candidates".into());
     }
+    let mut request = NeutralRequest::default();
     let system = field(body, "systemInstruction");
-    request.instruct(string(system));
-    for part in each(&system["parts"]) {
+    request.instruct(str_or_empty(system));
+    for part in as_list(&system["parts"]) {
         read_part(&mut request, "system", part)?;
     }
-    for content in each(&body["contents"]) {
-        for part in each(&content["parts"]) {
-            read_part(&mut request, &string(&content["role"]).to_lowercase(), part)?;
+    for content in as_list(&body["contents"]) {
+        let role = str_or_empty(&content["role"]).to_lowercase();
+        for part in as_list(&content["parts"]) {
+            read_part(&mut request, &role, part)?;
         }
     }
-    for (kind, tool) in each(&body["tools"])
-        .iter()
-        .filter_map(Value::as_object)
-        .flatten()
-    {
-        if !is_named(kind, "functionDeclarations") && !tool.is_null() {
-            return Err(naming("a tool of its own provider", kind));
-        }
-        each(tool).iter().for_each(|it| {
-            request.add_tool(it, &schema_of(it, "parameters", "parametersJsonSchema"))
-        });
-    }
-    let calling = field(field(body, "toolConfig"), "functionCallingConfig");
-    let names: Vec<_> = each(field(calling, "allowedFunctionNames"))
-        .iter()
-        .map(string)
-        .collect();
-    request.demand_tools(string(&calling["mode"]), &names);
+    read_tools(&mut request, body)?;
     let format = &field(config, "responseFormat")["text"];
     request.json = match field(config, "responseMimeType") {
         Value::Null => json_demand(field(format, "mimeType"), format["schema"].clone())?,
@@ -50,141 +40,178 @@ pub fn read(body: &Value) -> Result<NeutralRequest, Untranslatable> {
             schema_of(config, "responseSchema", "responseJsonSchema"),
         )?,
     };
-    tune(&mut request, config);
+    read_sampling(&mut request, config);
     Ok(request)
 }
 
-/// A looser threshold asks for nothing that another provider's own filter would not give.
-pub fn lacks_strict_filter(body: &Value) -> Result<(), Untranslatable> {
-    let is_strict =
-        |it: &Value| string(&it["threshold"]).eq_ignore_ascii_case("BLOCK_LOW_AND_ABOVE");
-    if each(field(body, "safetySettings")).iter().any(is_strict) {
+/// Reads the functions that the model may call, and the choice among them.
+fn read_tools(request: &mut NeutralRequest, body: &Value) -> Result<(), Untranslatable> {
+    let tools = as_list(&body["tools"]).iter().filter_map(Value::as_object);
+    for (kind, declarations) in tools.flatten() {
+        if !is_named(kind, "functionDeclarations") && !declarations.is_null() {
+            return Err(untranslatable("a tool of its own provider", kind));
+        }
+        for function in as_list(declarations) {
+            let schema = schema_of(function, "parameters", "parametersJsonSchema");
+            request.add_tool(function, &schema);
+        }
+    }
+    let calling = field(field(body, "toolConfig"), "functionCallingConfig");
+    let names: Vec<_> = as_list(field(calling, "allowedFunctionNames"))
+        .iter()
+        .map(str_or_empty)
+        .collect();
+    request.demand_tools(str_or_empty(&calling["mode"]), &names);
+    Ok(())
+}
+
+/// Fails if the request asks for Gemini's strictest content filter, which another provider would not apply. A looser
+/// threshold asks for no more than any provider's own filter gives.
+pub fn reject_strict_filter(body: &Value) -> Result<(), Untranslatable> {
+    let is_strict = |setting: &Value| {
+        str_or_empty(&setting["threshold"]).eq_ignore_ascii_case("BLOCK_LOW_AND_ABOVE")
+    };
+    if as_list(field(body, "safetySettings")).iter().any(is_strict) {
         Err("the strictest filter".into())
     } else {
         Ok(())
     }
 }
 
-pub fn tune(request: &mut NeutralRequest, config: &Value) {
-    let [cap, temperature, top_p, stop] =
-        ["maxOutputTokens", "temperature", "topP", "stopSequences"].map(|name| field(config, name));
-    request.tune(cap, temperature, top_p, stop);
+pub fn read_sampling(request: &mut NeutralRequest, config: &Value) {
+    request.set_sampling(
+        field(config, "maxOutputTokens"),
+        field(config, "temperature"),
+        field(config, "topP"),
+        field(config, "stopSequences"),
+    );
 }
 
+/// The kind of JSON that a media type and a schema ask for, if they ask for any.
 pub fn json_demand(mime: &Value, schema: Value) -> Result<Option<JsonDemand>, Untranslatable> {
-    match string(mime).to_lowercase().replace('_', "/").as_str() {
+    match str_or_empty(mime).to_lowercase().replace('_', "/").as_str() {
         "application/json" | "" if schema.is_object() => Ok(Some(JsonDemand::Schema(schema))),
         "application/json" => Ok(Some(JsonDemand::Any)),
         "" | "text/plain" => Ok(None),
-        mime => Err(naming("an answer format of its own API", mime)),
+        mime => Err(untranslatable("an answer format of its own API", mime)),
     }
 }
 
-fn schema_of(holder: &Value, own_kind: &str, json_schema: &str) -> Value {
-    match field(holder, json_schema) {
-        Value::Null => schema::from_gemini(field(holder, own_kind)),
+/// A schema as JSON Schema. A request may give it in Gemini's own notation or as JSON Schema, under different keys.
+fn schema_of(holder: &Value, gemini_key: &str, json_schema_key: &str) -> Value {
+    match field(holder, json_schema_key) {
+        Value::Null => schema::from_gemini(field(holder, gemini_key)),
         schema => schema.clone(),
     }
 }
 
 fn read_part(request: &mut NeutralRequest, role: &str, part: &Value) -> Result<(), Untranslatable> {
-    let (call, result) = (field(part, "functionCall"), field(part, "functionResponse"));
+    let call = field(part, "functionCall");
+    let result = field(part, "functionResponse");
     if call.is_object() {
         request.add_call(&call["id"], &call["name"], &call["args"]);
     } else if result.is_object() {
-        let response = &result["response"];
-        let plain = response["output"]
-            .as_str()
-            .filter(|_| response.as_object().is_some_and(|it| it.len() == 1));
-        let text = NeutralPart::Text(plain.map_or_else(|| response.to_string(), str::to_owned));
-        let parts = [Ok(text)]
-            .into_iter()
-            .chain(each(&result["parts"]).iter().map(content));
-        request.add_result(
-            &result["id"],
-            &result["name"],
-            parts.collect::<Result<_, _>>()?,
-            false,
-        );
+        let mut parts = vec![NeutralPart::Text(result_text(&result["response"]))];
+        for attachment in as_list(&result["parts"]) {
+            parts.push(read_content(attachment)?);
+        }
+        request.add_result(&result["id"], &result["name"], parts, false);
     } else if part["thought"] != true {
-        request.add(role, content(part)?);
+        request.add(role, read_content(part)?);
     }
     Ok(())
 }
 
-fn content(part: &Value) -> Result<NeutralPart, Untranslatable> {
-    let (inline, file) = (field(part, "inlineData"), field(part, "fileData"));
-    let mut kinds = part
-        .as_object()
-        .into_iter()
-        .flatten()
-        .filter(|(_, value)| value.is_object());
-    if inline.is_object() {
-        Ok(NeutralPart::media(
-            string(field(inline, "mimeType")),
-            string(&inline["data"]),
-        ))
-    } else if file.is_object() {
-        NeutralPart::at(
-            string(field(file, "fileUri")),
-            string(field(file, "mimeType")).starts_with("image/"),
-        )
-    } else if let Some((kind, _)) = kinds.next().filter(|_| part["text"].is_null()) {
-        Err(naming("content of its own API", kind))
-    } else {
-        Ok(NeutralPart::text(&part["text"]))
+/// Gemini wants a tool's result as an object, so plain text comes as `{"output": TEXT}` and is taken out again.
+fn result_text(response: &Value) -> String {
+    let has_one_field = response.as_object().is_some_and(|fields| fields.len() == 1);
+    match response["output"].as_str() {
+        Some(text) if has_one_field => text.to_owned(),
+        _ => response.to_string(),
     }
 }
 
-/// The model and the streaming are in the address.
-pub fn write(request: NeutralRequest) -> Value {
-    let content = |turn: &NeutralTurn| {
-        let parts: Value = turn.parts.iter().map(part).collect();
-        json!({ "role": if turn.by_model { "model" } else { "user" }, "parts": parts })
-    };
-    let tool = |NeutralTool {
-                    name,
-                    description,
-                    schema,
-                }: &NeutralTool| {
-        filled(json!({ "name": name, "description": description, "parametersJsonSchema": schema }))
-    };
-    let (mode, name) = match &request.demand {
-        ToolDemand::Auto => ("AUTO", None),
-        ToolDemand::Never => ("NONE", None),
-        ToolDemand::Any => ("ANY", None),
-        ToolDemand::Named(name) => ("ANY", Some([name])),
-    };
-    let calling = filled(json!({ "mode": mode, "allowedFunctionNames": name }));
-    let schema = if let Some(JsonDemand::Schema(schema)) = &request.json {
-        Some(schema)
-    } else {
-        None
-    };
-    let (has_tools, tools) = (
-        !request.tools.is_empty(),
-        request.tools.iter().map(tool).collect::<Value>(),
-    );
-    filled(json!({
-        "systemInstruction": (!request.system.is_empty()).then(|| json!({ "parts": [{ "text": request.system }] })),
-        "contents": request.turns.iter().map(content).collect::<Value>(),
-        "tools": has_tools.then(|| json!([{ "functionDeclarations": tools }])),
-        "toolConfig": has_tools.then(|| json!({ "functionCallingConfig": calling })),
-        "generationConfig": filled(json!({
-            "maxOutputTokens": request.max_tokens, "temperature": request.temperature, "topP": request.top_p,
-            "stopSequences": request.stop, "responseJsonSchema": schema,
-            "responseMimeType": request.json.is_some().then_some("application/json"),
-        })),
+/// Reads a part that holds text or media.
+fn read_content(part: &Value) -> Result<NeutralPart, Untranslatable> {
+    let inline = field(part, "inlineData");
+    if inline.is_object() {
+        let mime = str_or_empty(field(inline, "mimeType"));
+        return Ok(NeutralPart::media(mime, str_or_empty(&inline["data"])));
+    }
+    let file = field(part, "fileData");
+    if file.is_object() {
+        let is_image = str_or_empty(field(file, "mimeType")).starts_with("image/");
+        return NeutralPart::from_url(str_or_empty(field(file, "fileUri")), is_image);
+    }
+    // Every other kind of part, such as `executableCode`, is an object under the name of its kind.
+    if part["text"].is_null()
+        && let Some(fields) = part.as_object()
+        && let Some((kind, _)) = fields.iter().find(|(_, value)| value.is_object())
+    {
+        return Err(untranslatable("content of its own API", kind));
+    }
+    Ok(NeutralPart::text(&part["text"]))
+}
+
+/// The body names neither the model nor whether to stream, because Gemini reads both from the URL.
+pub fn write_request(request: NeutralRequest) -> Value {
+    let mut body = json!({});
+    if !request.system.is_empty() {
+        body["systemInstruction"] = json!({ "parts": [{ "text": request.system }] });
+    }
+    body["contents"] = request.turns.iter().map(write_turn).collect();
+    if !request.tools.is_empty() {
+        let declarations: Value = request.tools.iter().map(write_tool).collect();
+        body["tools"] = json!([{ "functionDeclarations": declarations }]);
+        body["toolConfig"] = json!({ "functionCallingConfig": write_tool_choice(&request.demand) });
+    }
+    let mut config = json!({
+        "maxOutputTokens": request.max_tokens,
+        "temperature": request.temperature,
+        "topP": request.top_p,
+        "stopSequences": request.stop,
+    });
+    if let Some(demand) = request.json {
+        if let JsonDemand::Schema(schema) = demand {
+            config["responseJsonSchema"] = schema;
+        }
+        config["responseMimeType"] = "application/json".into();
+    }
+    body["generationConfig"] = without_empty_fields(config);
+    without_empty_fields(body)
+}
+
+fn write_tool(tool: &NeutralTool) -> Value {
+    without_empty_fields(json!({
+        "name": tool.name,
+        "description": tool.description,
+        "parametersJsonSchema": tool.schema,
     }))
 }
 
-fn part(part: &NeutralPart) -> Value {
+fn write_tool_choice(demand: &ToolDemand) -> Value {
+    match demand {
+        ToolDemand::Auto => json!({ "mode": "AUTO" }),
+        ToolDemand::Never => json!({ "mode": "NONE" }),
+        ToolDemand::Any => json!({ "mode": "ANY" }),
+        ToolDemand::Named(name) => json!({ "mode": "ANY", "allowedFunctionNames": [name] }),
+    }
+}
+
+fn write_turn(turn: &NeutralTurn) -> Value {
+    let role = if turn.by_model { "model" } else { "user" };
+    let parts: Value = turn.parts.iter().map(write_part).collect();
+    json!({ "role": role, "parts": parts })
+}
+
+fn write_part(part: &NeutralPart) -> Value {
     match part {
         NeutralPart::Text(text) => json!({ "text": text }),
         NeutralPart::Media { mime, base64 } => {
             json!({ "inlineData": { "mimeType": mime, "data": base64 } })
         }
         NeutralPart::ImageAt(url) => {
+            // Gemini wants a media type with a link, and the URL's ending is all there is to guess it from.
             let path = url
                 .split(['?', '#'])
                 .next()
@@ -192,11 +219,11 @@ fn part(part: &NeutralPart) -> Value {
                 .to_lowercase();
             let kind = ["png", "webp", "gif"]
                 .into_iter()
-                .find(|it| path.ends_with(it))
+                .find(|extension| path.ends_with(extension))
                 .unwrap_or("jpeg");
             json!({ "fileData": { "mimeType": format!("image/{kind}"), "fileUri": url } })
         }
-        NeutralPart::Call(it) => call(it),
+        NeutralPart::Call(call) => write_call(call),
         NeutralPart::Result { id, name, text } => {
             let object = serde_json::from_str(text).ok().filter(Value::is_object);
             let response = object.unwrap_or_else(|| json!({ "output": text }));
@@ -205,65 +232,74 @@ fn part(part: &NeutralPart) -> Value {
     }
 }
 
-/// In a reply too, since the client may send the call back to Gemini.
-fn call(call: &NeutralCall) -> Value {
+/// Gemini takes a tool call in a request only with a thought signature. A call in a reply gets the placeholder too,
+/// because the client may send it back to Gemini in its next request.
+fn write_call(call: &NeutralCall) -> Value {
     let call =
         json!({ "id": call.id, "name": call.name, "args": call.input().unwrap_or_default() });
-    json!({ "functionCall": call, "thoughtSignature": STAND_IN })
+    json!({ "functionCall": call, "thoughtSignature": PLACEHOLDER_SIGNATURE })
 }
 
-/// Takes in a whole reply, or one event of a stream.
-pub fn absorb(reply: &mut NeutralReply, event: &Value) {
-    for part in each(&event["candidates"][0]["content"]["parts"])
-        .iter()
-        .filter(|part| part["thought"] != true)
-    {
-        reply.text.push_str(string(&part["text"]));
-        let call = part.get("functionCall").filter(|it| it.is_object());
-        reply.calls.extend(call.map(|call| {
-            (
-                None,
-                NeutralCall::new(&call["id"], &call["name"], &call["args"]),
-            )
-        }));
+/// Adds to `reply` what a provider's whole reply, or one event of its stream, says.
+pub fn read_reply(reply: &mut NeutralReply, event: &Value) {
+    for part in as_list(&event["candidates"][0]["content"]["parts"]) {
+        if part["thought"] == true {
+            continue;
+        }
+        reply.text.push_str(str_or_empty(&part["text"]));
+        let call = &part["functionCall"];
+        if call.is_object() {
+            reply
+                .calls
+                .push(NeutralCall::new(&call["id"], &call["name"], &call["args"]));
+        }
     }
 }
 
+/// A response that says `text`. A stream is a series of these, and only the last has the tool calls, the reason for
+/// stopping and the token counts.
 fn response(reply: &NeutralReply, text: &str, is_last: bool) -> Value {
-    let calls = reply
-        .calls
-        .iter()
-        .filter(|_| is_last)
-        .map(|(_, it)| call(it));
-    let parts: Value = (!text.is_empty())
-        .then(|| json!({ "text": text }))
-        .into_iter()
-        .chain(calls)
-        .collect();
-    let reason = match reply.stop {
+    let mut parts = Vec::new();
+    if !text.is_empty() {
+        parts.push(json!({ "text": text }));
+    }
+    if is_last {
+        parts.extend(reply.calls.iter().map(write_call));
+    }
+    let mut candidate =
+        json!({ "content": without_empty_fields(json!({ "role": "model", "parts": parts })) });
+    if is_last {
+        candidate["finishReason"] = finish_reason(reply.stop).into();
+    }
+    candidate["index"] = 0.into();
+
+    let mut response = json!({ "candidates": [candidate] });
+    if is_last {
+        response["usageMetadata"] = json!({
+            "promptTokenCount": reply.tokens.input,
+            "candidatesTokenCount": reply.tokens.output,
+            "totalTokenCount": reply.tokens.total(),
+        });
+    }
+    response["modelVersion"] = reply.model.as_str().into();
+    response["responseId"] = reply.serial.as_str().into();
+    response
+}
+
+fn finish_reason(stop: StopReason) -> &'static str {
+    match stop {
         StopReason::Done | StopReason::Calls => "STOP",
         StopReason::Cut => "MAX_TOKENS",
         StopReason::Filtered => "SAFETY",
-    };
-    let content = filled(json!({ "role": "model", "parts": parts }));
-    let candidate = filled(
-        json!({ "content": content, "finishReason": is_last.then_some(reason), "index": 0 }),
-    );
-    let usage = json!({
-        "promptTokenCount": reply.tokens.input, "candidatesTokenCount": reply.tokens.output,
-        "totalTokenCount": reply.tokens.total(),
-    });
-    filled(json!({
-        "candidates": [candidate], "usageMetadata": is_last.then_some(usage),
-        "modelVersion": reply.model, "responseId": reply.serial,
-    }))
+    }
 }
 
-pub fn whole(reply: &NeutralReply) -> Value {
+pub fn write_reply(reply: &NeutralReply) -> Value {
     response(reply, &reply.text, true)
 }
 
-pub fn events(reply: &NeutralReply, point: StreamPoint) -> Vec<Value> {
+/// The events that a client is sent at one point of a streamed reply.
+pub fn write_events(reply: &NeutralReply, point: StreamPoint) -> Vec<Value> {
     match point {
         StreamPoint::Start | StreamPoint::TextStart => Vec::new(),
         StreamPoint::Text(text) => vec![response(reply, text, false)],

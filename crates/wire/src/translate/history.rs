@@ -1,58 +1,68 @@
-//! A client may go on from a reply by its id. No provider knows the id of a translated reply, so we keep its history.
+//! Remembers the conversations that ended in a translated reply.
+//!
+//! With OpenAI's Responses API and Gemini's Interactions API, a client may send the id of an earlier reply in place of
+//! the conversation so far. The guard makes up the id of a reply that it translates, so no provider knows it. The
+//! conversation is therefore kept here, and written out in any later request that names the id.
 
 use std::collections::VecDeque;
 
 use serde_json::{Value, value::RawValue};
 
-use super::values::{each, string};
+use super::values::{as_list, str_or_empty};
 use super::{interactions, responses};
 use crate::request::Dialect;
 
-/// In every id that we make up.
+/// Part of every id that the guard makes up, so that such an id can be told from a provider's.
 pub const OUR_MARK: &str = "quotaguard";
 const MOST_BYTES: usize = 32 << 20;
-/// Our replies name their id within this many bytes.
+/// A translated reply names its id within this many bytes of its start.
 const ID_WITHIN: usize = 256;
 
-/// The latest translated replies: each id, with all items up to the end of that reply as JSON text.
+/// The latest conversations that ended in a translated reply, the oldest first.
 #[derive(Default)]
 pub struct KeptConversations {
-    kept: VecDeque<(String, String)>,
+    kept: VecDeque<Conversation>,
     bytes: usize,
 }
 
+struct Conversation {
+    reply_id: String,
+    /// A JSON list of all items (messages, tool calls and results) up to the end of that reply.
+    items: String,
+}
+
+/// Where an API keeps the parts of a conversation.
 struct ConversationFields {
-    previous: &'static str,
-    /// What holds the whole reply in a stream's last event.
-    whole: &'static str,
+    /// The field of a request that names the reply to go on from.
+    previous_id: &'static str,
+    /// The field of a stream's last event that holds the whole reply.
+    whole_reply: &'static str,
+    /// The field of a reply that lists its items.
     output: &'static str,
-    items: fn(&Value) -> Vec<Value>,
+    /// Turns a request's `input` into a list of items.
+    input_items: fn(&Value) -> Vec<Value>,
 }
 
+/// `None` for an API whose clients send the whole conversation each time.
 fn fields(dialect: Dialect) -> Option<ConversationFields> {
-    let (previous, whole, output, items): (_, _, _, fn(&Value) -> _) = match dialect {
-        Dialect::Responses => (
-            "previous_response_id",
-            "response",
-            "output",
-            responses::items,
-        ),
-        Dialect::Interactions => (
-            "previous_interaction_id",
-            "interaction",
-            "steps",
-            interactions::steps,
-        ),
-        _ => return None,
-    };
-    Some(ConversationFields {
-        previous,
-        whole,
-        output,
-        items,
-    })
+    match dialect {
+        Dialect::Responses => Some(ConversationFields {
+            previous_id: "previous_response_id",
+            whole_reply: "response",
+            output: "output",
+            input_items: responses::items,
+        }),
+        Dialect::Interactions => Some(ConversationFields {
+            previous_id: "previous_interaction_id",
+            whole_reply: "interaction",
+            output: "steps",
+            input_items: interactions::steps,
+        }),
+        Dialect::Gemini | Dialect::Chat | Dialect::Messages | Dialect::Embedding => None,
+    }
 }
 
+/// Whether `reply` is a translated one that a client could go on from by its id.
 pub fn is_ours(dialect: Dialect, reply: &[u8]) -> bool {
     fields(dialect).is_some() && is_marked(&reply[..reply.len().min(ID_WITHIN)])
 }
@@ -62,78 +72,94 @@ fn is_marked(bytes: &[u8]) -> bool {
 }
 
 impl KeptConversations {
-    /// `reply` is one of ours, whole or as a stream.
+    /// Keeps the conversation of `request` and its translated `reply`, which may be whole or a stream. Returns `None`
+    /// if there was nothing to keep.
     pub fn remember(&mut self, dialect: Dialect, request: &[u8], reply: &[u8]) -> Option<()> {
-        let (fields, request) = (
-            fields(dialect)?,
-            serde_json::from_slice::<Value>(request).ok()?,
-        );
+        let fields = fields(dialect)?;
+        let request: Value = serde_json::from_slice(request).ok()?;
         let mut lines = reply
             .rsplit(|byte| *byte == b'\n')
             .map(|line| line.strip_prefix(b"data:").unwrap_or(line));
         let last: Value = lines.find_map(|line| serde_json::from_slice(line).ok())?;
-        let reply = last.get(fields.whole).unwrap_or(&last);
-        let id = reply["id"]
-            .as_str()
-            .filter(|id| id.contains(OUR_MARK) && request["store"] != false)?;
-        let mut items = (fields.items)(&request["input"]);
-        items.extend_from_slice(each(&reply[fields.output]));
+        let reply = last.get(fields.whole_reply).unwrap_or(&last);
+        let reply_id = reply["id"].as_str()?;
+        if !reply_id.contains(OUR_MARK) || request["store"] == false {
+            return None;
+        }
+        let mut items = (fields.input_items)(&request["input"]);
+        items.extend_from_slice(as_list(&reply[fields.output]));
         let items = Value::from(items).to_string();
         self.bytes += items.len();
-        self.kept.push_back((id.to_owned(), items));
+        self.kept.push_back(Conversation {
+            reply_id: reply_id.to_owned(),
+            items,
+        });
         while self.bytes > MOST_BYTES && self.kept.len() > 1 {
-            self.bytes -= self.kept.pop_front()?.1.len();
+            let oldest = self.kept.pop_front()?;
+            self.bytes -= oldest.items.len();
         }
         Some(())
     }
 
-    /// The request with the history in place of the id, if it goes on from a reply that is kept here or refers to
-    /// an item of one.
+    /// `request` with the kept conversation in place of a reply's id, and with kept items in place of references to
+    /// them. Returns `None` if it names nothing that is kept here.
     pub fn spell_out(&self, dialect: Dialect, request: &[u8]) -> Option<Vec<u8>> {
-        let fields = fields(dialect).filter(|_| !self.kept.is_empty() && is_marked(request))?;
-        let mut request = serde_json::from_slice::<Value>(request).ok()?;
+        let fields = fields(dialect)?;
+        if self.kept.is_empty() || !is_marked(request) {
+            return None;
+        }
+        let mut request: Value = serde_json::from_slice(request).ok()?;
+        let previous_id = str_or_empty(&request[fields.previous_id]);
         let earlier = self
             .kept
             .iter()
-            .rfind(|(id, _)| id == string(&request[fields.previous]));
-        let mut items: Vec<Value> = earlier
-            .and_then(|(_, it)| serde_json::from_str(it).ok())
-            .unwrap_or_default();
-        items.extend((fields.items)(&request["input"]));
-        let mut is_changed = earlier.is_some();
+            .rfind(|conversation| conversation.reply_id == previous_id);
+        let mut items: Vec<Value> = match earlier {
+            Some(conversation) => serde_json::from_str(&conversation.items).unwrap_or_default(),
+            None => Vec::new(),
+        };
+        items.extend((fields.input_items)(&request["input"]));
+        let mut had_references = false;
         for item in &mut items {
-            if let Some(kept) = self.referred_to(item) {
-                (*item, is_changed) = (kept, true);
+            if let Some(kept_item) = self.referred_to(item) {
+                *item = kept_item;
+                had_references = true;
             }
         }
-        if earlier.is_some() {
-            request.as_object_mut()?.shift_remove(fields.previous);
+        if earlier.is_none() && !had_references {
+            return None;
         }
-        request
-            .as_object_mut()
-            .filter(|_| is_changed)?
-            .insert("input".into(), items.into());
+
+        let request_fields = request.as_object_mut()?;
+        if earlier.is_some() {
+            request_fields.shift_remove(fields.previous_id);
+        }
+        request_fields.insert("input".into(), items.into());
         Some(request.to_string().into())
     }
 
-    /// Vercel's AI SDK sends the id of a reply's item in place of the item.
+    /// The kept item that `reference` names. Vercel's AI SDK sends the id of a reply's item in place of the item.
     fn referred_to(&self, reference: &Value) -> Option<Value> {
-        let id = reference["id"]
-            .as_str()
-            .filter(|_| reference["type"] == "item_reference")?;
-        let serial = &id[id.find(OUR_MARK)?..];
-        let is_its_reply = |reply: &str| {
-            reply
-                .find(OUR_MARK)
-                .is_some_and(|at| serial.starts_with(&reply[at..]))
-        };
-        let (_, items) = self.kept.iter().rfind(|(reply, _)| is_its_reply(reply))?;
-        // The history before it may be long, and only the last items are the reply's.
-        let items: Vec<&RawValue> = serde_json::from_str(items).ok()?;
+        if reference["type"] != "item_reference" {
+            return None;
+        }
+        let item_id = reference["id"].as_str()?;
+        // An item's id holds the serial of its reply, sometimes with a number after it.
+        let item_serial = serial_in(item_id)?;
+        let conversation = self.kept.iter().rfind(|conversation| {
+            serial_in(&conversation.reply_id).is_some_and(|serial| item_serial.starts_with(serial))
+        })?;
+        // The conversation may be long and the reply's items come last, so they are parsed one by one from the end.
+        let items: Vec<&RawValue> = serde_json::from_str(&conversation.items).ok()?;
         items
             .iter()
             .rev()
-            .filter_map(|it| serde_json::from_str::<Value>(it.get()).ok())
-            .find(|it| it["id"] == id)
+            .filter_map(|item| serde_json::from_str::<Value>(item.get()).ok())
+            .find(|item| item["id"] == item_id)
     }
+}
+
+/// An id of ours without its prefix, such as `resp_` or `msg_`.
+fn serial_in(id: &str) -> Option<&str> {
+    Some(&id[id.find(OUR_MARK)?..])
 }

@@ -1,49 +1,39 @@
-//! Anthropic's Messages API.
+//! Translates Anthropic's Messages API to and from the neutral form that all API formats ("dialects") share.
+//!
+//! For a client of this dialect, it reads the request and writes the reply. For a provider of this dialect, it writes
+//! the request and reads the reply.
 
 use serde_json::{Value, json};
 
 use super::neutral::*;
 use super::schema;
-use super::values::{each, filled, lacks, naming, string};
+use super::values::{as_list, reject_settings, str_or_empty, untranslatable, without_empty_fields};
 
-/// Anthropic needs a cap where the request had none.
-const USUAL_CAP: u64 = 16_384;
+/// Anthropic requires `max_tokens`, so a request that set no limit gets this one.
+const DEFAULT_MAX_TOKENS: u64 = 16_384;
 
-pub fn read(body: &Value) -> Result<NeutralRequest, Untranslatable> {
-    lacks(body, &["mcp_servers"])?;
+pub fn read_request(body: &Value) -> Result<NeutralRequest, Untranslatable> {
+    reject_settings(body, &["mcp_servers"])?;
     let mut request = NeutralRequest::default();
-    for block in each(&body["system"]) {
-        request.add("system", part(block)?);
+    for block in as_list(&body["system"]) {
+        request.add("system", read_part(block)?);
     }
-    for message in each(&body["messages"]) {
-        for block in each(&message["content"]) {
-            match string(&block["type"]) {
-                "thinking" | "redacted_thinking" => {}
-                "tool_use" => request.add_call(&block["id"], &block["name"], &block["input"]),
-                "tool_result" => {
-                    let parts = each(&block["content"])
-                        .iter()
-                        .map(part)
-                        .collect::<Result<_, _>>()?;
-                    request.add_result(
-                        &block["tool_use_id"],
-                        &Value::Null,
-                        parts,
-                        block["is_error"] == true,
-                    );
-                }
-                _ => request.add(string(&message["role"]), part(block)?),
-            }
+    for message in as_list(&body["messages"]) {
+        for block in as_list(&message["content"]) {
+            read_block(&mut request, str_or_empty(&message["role"]), block)?;
         }
     }
-    for tool in each(&body["tools"]) {
-        match string(&tool["type"]) {
+    for tool in as_list(&body["tools"]) {
+        match str_or_empty(&tool["type"]) {
             "" | "custom" => request.add_tool(tool, &tool["input_schema"]),
-            kind => return Err(naming("a tool of its own provider", kind)),
+            kind => return Err(untranslatable("a tool of its own provider", kind)),
         }
     }
     let choice = &body["tool_choice"];
-    request.demand_tools(string(&choice["type"]), choice["name"].as_str().as_slice());
+    request.demand_tools(
+        str_or_empty(&choice["type"]),
+        choice["name"].as_str().as_slice(),
+    );
     request.one_call_at_most = choice["disable_parallel_tool_use"] == true;
     let schemas = [
         &body["output_config"]["format"]["schema"],
@@ -51,10 +41,10 @@ pub fn read(body: &Value) -> Result<NeutralRequest, Untranslatable> {
     ];
     request.json = schemas
         .into_iter()
-        .find(|it| it.is_object())
+        .find(|schema| schema.is_object())
         .cloned()
         .map(JsonDemand::Schema);
-    request.tune(
+    request.set_sampling(
         &body["max_tokens"],
         &body["temperature"],
         &body["top_p"],
@@ -63,68 +53,116 @@ pub fn read(body: &Value) -> Result<NeutralRequest, Untranslatable> {
     Ok(request)
 }
 
-fn part(block: &Value) -> Result<NeutralPart, Untranslatable> {
+fn read_block(
+    request: &mut NeutralRequest,
+    role: &str,
+    block: &Value,
+) -> Result<(), Untranslatable> {
+    match str_or_empty(&block["type"]) {
+        "thinking" | "redacted_thinking" => {}
+        "tool_use" => request.add_call(&block["id"], &block["name"], &block["input"]),
+        "tool_result" => {
+            let parts = as_list(&block["content"])
+                .iter()
+                .map(read_part)
+                .collect::<Result<_, _>>()?;
+            let is_error = block["is_error"] == true;
+            request.add_result(&block["tool_use_id"], &Value::Null, parts, is_error);
+        }
+        _ => request.add(role, read_part(block)?),
+    }
+    Ok(())
+}
+
+/// Reads a block that holds text or media.
+fn read_part(block: &Value) -> Result<NeutralPart, Untranslatable> {
+    if block.is_string() {
+        return Ok(NeutralPart::text(block));
+    }
+    if block["citations"]["enabled"] == true {
+        return Err("citations".into());
+    }
     let source = &block["source"];
-    match (string(&block["type"]), string(&source["type"])) {
-        _ if block.is_string() => Ok(NeutralPart::text(block)),
-        _ if block["citations"]["enabled"] == true => Err("citations".into()),
+    match (str_or_empty(&block["type"]), str_or_empty(&source["type"])) {
         ("text", _) => Ok(NeutralPart::text(&block["text"])),
         (_, "text") => Ok(NeutralPart::text(&source["data"])),
         (_, "base64") => Ok(NeutralPart::media(
-            string(&source["media_type"]),
-            string(&source["data"]),
+            str_or_empty(&source["media_type"]),
+            str_or_empty(&source["data"]),
         )),
-        (kind, "url" | "file") => NeutralPart::at(string(&source["url"]), kind == "image"),
-        (kind, _) => Err(naming("content of its own API", kind)),
+        (kind, "url" | "file") => {
+            NeutralPart::from_url(str_or_empty(&source["url"]), kind == "image")
+        }
+        (kind, _) => Err(untranslatable("content of its own API", kind)),
     }
 }
 
 /// Leaves out the temperature and `top_p`, which Anthropic's SDK no longer has.
-pub fn write(mut request: NeutralRequest, model: &str, streamed: bool) -> Value {
+pub fn write_request(mut request: NeutralRequest, model: &str, streamed: bool) -> Value {
     let output = match request.json.take() {
         Some(JsonDemand::Schema(schema)) => Some(
             json!({ "format": { "type": "json_schema", "schema": schema::for_anthropic(&schema) } }),
         ),
-        Some(_) => {
+        Some(JsonDemand::Any | JsonDemand::Object) => {
             request.instruct(JSON_ONLY);
             None
         }
         None => None,
     };
-    let message = |turn: &NeutralTurn| {
-        let said = turn
-            .parts
-            .iter()
-            .filter(|it| !matches!(it, NeutralPart::Text(text) if text.trim().is_empty()));
-        json!({ "role": if turn.by_model { "assistant" } else { "user" }, "content": said.map(block).collect::<Value>() })
-    };
-    let tool = |NeutralTool {
-                    name,
-                    description,
-                    schema,
-                }: &NeutralTool| {
-        filled(json!({ "name": name, "description": description, "input_schema": schema }))
-    };
-    let (mode, name) = match &request.demand {
-        ToolDemand::Auto => ("auto", None),
-        ToolDemand::Never => ("none", None),
-        ToolDemand::Any => ("any", None),
-        ToolDemand::Named(name) => ("tool", Some(name)),
-    };
-    let is_single = (request.one_call_at_most && mode != "none").then_some(true);
-    let choice =
-        filled(json!({ "type": mode, "name": name, "disable_parallel_tool_use": is_single }));
-    filled(json!({
-        "model": model, "max_tokens": request.max_tokens.unwrap_or(USUAL_CAP),
-        "system": Some(&request.system).filter(|it| !it.is_empty()),
-        "messages": request.turns.iter().map(message).collect::<Value>(),
-        "tools": request.tools.iter().map(tool).collect::<Value>(),
-        "tool_choice": (!request.tools.is_empty()).then_some(choice),
-        "output_config": output, "stop_sequences": request.stop, "stream": streamed.then_some(true),
+    let max_tokens = request.max_tokens.unwrap_or(DEFAULT_MAX_TOKENS);
+    let mut body = json!({ "model": model, "max_tokens": max_tokens });
+    if !request.system.is_empty() {
+        body["system"] = request.system.as_str().into();
+    }
+    body["messages"] = request.turns.iter().map(write_turn).collect();
+    if !request.tools.is_empty() {
+        body["tools"] = request.tools.iter().map(write_tool).collect();
+        body["tool_choice"] = write_tool_choice(&request);
+    }
+    body["output_config"] = output.into();
+    body["stop_sequences"] = request.stop.into();
+    if streamed {
+        body["stream"] = true.into();
+    }
+    without_empty_fields(body)
+}
+
+fn write_tool(tool: &NeutralTool) -> Value {
+    without_empty_fields(json!({
+        "name": tool.name,
+        "description": tool.description,
+        "input_schema": tool.schema,
     }))
 }
 
-fn block(part: &NeutralPart) -> Value {
+fn write_tool_choice(request: &NeutralRequest) -> Value {
+    let mut choice = match &request.demand {
+        ToolDemand::Auto => json!({ "type": "auto" }),
+        ToolDemand::Never => json!({ "type": "none" }),
+        ToolDemand::Any => json!({ "type": "any" }),
+        ToolDemand::Named(name) => json!({ "type": "tool", "name": name }),
+    };
+    if request.one_call_at_most && request.demand != ToolDemand::Never {
+        choice["disable_parallel_tool_use"] = true.into();
+    }
+    choice
+}
+
+fn write_turn(turn: &NeutralTurn) -> Value {
+    // Anthropic rejects a text block that holds only white space.
+    let is_blank =
+        |part: &NeutralPart| matches!(part, NeutralPart::Text(text) if text.trim().is_empty());
+    let content: Value = turn
+        .parts
+        .iter()
+        .filter(|part| !is_blank(part))
+        .map(write_block)
+        .collect();
+    let role = if turn.by_model { "assistant" } else { "user" };
+    json!({ "role": role, "content": content })
+}
+
+fn write_block(part: &NeutralPart) -> Value {
     match part {
         NeutralPart::Text(text) => text_block(text),
         NeutralPart::Media { mime, base64 } => json!({
@@ -146,56 +184,71 @@ fn text_block(text: &str) -> Value {
 }
 
 fn tool_use(call: &NeutralCall) -> Value {
-    json!({ "type": "tool_use", "id": call.id, "name": call.name, "input": call.input().unwrap_or_default() })
+    json!({
+        "type": "tool_use",
+        "id": call.id,
+        "name": call.name,
+        "input": call.input().unwrap_or_default(),
+    })
 }
 
-/// Takes in a whole reply, or one event of a stream.
-pub fn absorb(reply: &mut NeutralReply, event: &Value) {
+/// Adds to `reply` what a provider's whole reply, or one event of its stream, says.
+pub fn read_reply(reply: &mut NeutralReply, event: &Value) {
     let index = event["index"].as_u64();
-    for block in each(&event["content"])
-        .iter()
-        .chain([&event["content_block"], &event["delta"]])
-    {
-        match string(&block["type"]) {
-            "text" | "text_delta" => reply.text.push_str(string(&block["text"])),
+    // A whole reply has a list of blocks. An event has the start of one block, or more of it.
+    let streamed_blocks = [&event["content_block"], &event["delta"]];
+    for block in as_list(&event["content"]).iter().chain(streamed_blocks) {
+        match str_or_empty(&block["type"]) {
+            "text" | "text_delta" => reply.text.push_str(str_or_empty(&block["text"])),
             "tool_use" => {
-                // A stream opens each call with an empty input.
+                // A stream opens each call with `{}` as its input, which must not precede the pieces that follow.
                 let input = if block["input"] == json!({}) {
                     &Value::Null
                 } else {
                     &block["input"]
                 };
-                reply
-                    .calls
-                    .push((index, NeutralCall::new(&block["id"], &block["name"], input)));
+                reply.calls.push(NeutralCall {
+                    stream_index: index,
+                    ..NeutralCall::new(&block["id"], &block["name"], input)
+                });
             }
             "input_json_delta" => {
-                let call = reply.calls.iter_mut().rfind(|(at, _)| *at == index);
-                call.into_iter()
-                    .for_each(|(_, call)| call.arguments.push_str(string(&block["partial_json"])));
+                if let Some(call) = reply
+                    .calls
+                    .iter_mut()
+                    .rfind(|call| call.stream_index == index)
+                {
+                    call.arguments
+                        .push_str(str_or_empty(&block["partial_json"]));
+                }
             }
             _ => {}
         }
     }
 }
 
-fn message(reply: &NeutralReply) -> Value {
+/// The reply without its content and its reason for stopping, as a stream first announces it.
+fn empty_message(reply: &NeutralReply) -> Value {
     json!({
-        "id": format!("msg_{}", reply.serial), "type": "message", "role": "assistant", "model": reply.model,
-        "content": [], "stop_reason": null, "stop_sequence": null,
+        "id": format!("msg_{}", reply.serial),
+        "type": "message",
+        "role": "assistant",
+        "model": reply.model,
+        "content": [],
+        "stop_reason": null,
+        "stop_sequence": null,
         "usage": { "input_tokens": reply.tokens.input, "output_tokens": reply.tokens.output },
     })
 }
 
-pub fn whole(reply: &NeutralReply) -> Value {
-    let (mut whole, text) = (
-        message(reply),
-        (!reply.text.is_empty()).then(|| text_block(&reply.text)),
-    );
-    whole["content"] = text
-        .into_iter()
-        .chain(reply.calls.iter().map(|(_, call)| tool_use(call)))
-        .collect();
+pub fn write_reply(reply: &NeutralReply) -> Value {
+    let mut blocks = Vec::new();
+    if !reply.text.is_empty() {
+        blocks.push(text_block(&reply.text));
+    }
+    blocks.extend(reply.calls.iter().map(tool_use));
+    let mut whole = empty_message(reply);
+    whole["content"] = blocks.into();
     whole["stop_reason"] = Value::from(match reply.stop {
         StopReason::Done => "end_turn",
         StopReason::Calls => "tool_use",
@@ -205,34 +258,44 @@ pub fn whole(reply: &NeutralReply) -> Value {
     whole
 }
 
-pub fn events(reply: &NeutralReply, point: StreamPoint) -> Vec<Value> {
-    let start = |index: usize, block: Value| json!({ "type": "content_block_start", "index": index, "content_block": block });
-    let delta = |index: usize, kind: &str, key: &str, text: &str| json!({ "type": "content_block_delta", "index": index, "delta": { "type": kind, key: text } });
+/// The events that a client is sent at one point of a streamed reply.
+pub fn write_events(reply: &NeutralReply, point: StreamPoint) -> Vec<Value> {
     match point {
-        StreamPoint::Start => vec![json!({ "type": "message_start", "message": message(reply) })],
-        StreamPoint::TextStart => vec![start(0, text_block(""))],
-        StreamPoint::Text(text) => vec![delta(0, "text_delta", "text", text)],
-        StreamPoint::End(_) => {
-            let (whole, mut events) = (whole(reply), Vec::new());
-            for (index, mut block) in each(&whole["content"]).iter().cloned().enumerate() {
-                if let Some(input) = block
-                    .get_mut("input")
-                    .map(|input| std::mem::replace(input, json!({})))
-                {
-                    events.push(start(index, block));
-                    events.push(delta(
-                        index,
-                        "input_json_delta",
-                        "partial_json",
-                        &input.to_string(),
-                    ));
-                }
-                events.push(json!({ "type": "content_block_stop", "index": index }));
-            }
-            let stop = json!({ "stop_reason": whole["stop_reason"], "stop_sequence": null });
-            events.push(json!({ "type": "message_delta", "delta": stop, "usage": whole["usage"] }));
-            events.push(json!({ "type": "message_stop" }));
-            events
+        StreamPoint::Start => {
+            vec![json!({ "type": "message_start", "message": empty_message(reply) })]
         }
+        StreamPoint::TextStart => vec![block_start(0, text_block(""))],
+        StreamPoint::Text(text) => vec![block_delta(
+            0,
+            json!({ "type": "text_delta", "text": text }),
+        )],
+        StreamPoint::End(_) => last_events(reply),
     }
+}
+
+/// Closes the block of text, which has been sent already, sends each tool call whole, and ends the stream.
+fn last_events(reply: &NeutralReply) -> Vec<Value> {
+    let whole = write_reply(reply);
+    let mut events = Vec::new();
+    for (index, mut block) in as_list(&whole["content"]).iter().cloned().enumerate() {
+        if block["type"] == "tool_use" {
+            let input = std::mem::replace(&mut block["input"], json!({}));
+            let delta = json!({ "type": "input_json_delta", "partial_json": input.to_string() });
+            events.push(block_start(index, block));
+            events.push(block_delta(index, delta));
+        }
+        events.push(json!({ "type": "content_block_stop", "index": index }));
+    }
+    let stop = json!({ "stop_reason": whole["stop_reason"], "stop_sequence": null });
+    events.push(json!({ "type": "message_delta", "delta": stop, "usage": whole["usage"] }));
+    events.push(json!({ "type": "message_stop" }));
+    events
+}
+
+fn block_start(index: usize, block: Value) -> Value {
+    json!({ "type": "content_block_start", "index": index, "content_block": block })
+}
+
+fn block_delta(index: usize, delta: Value) -> Value {
+    json!({ "type": "content_block_delta", "index": index, "delta": delta })
 }

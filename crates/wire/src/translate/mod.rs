@@ -1,4 +1,8 @@
-//! Carries a request to a provider of another dialect, and its reply back, through one neutral form.
+//! Translates a request for a fallback provider that has another API format ("dialect"), and its reply for the client.
+//!
+//! Both pass through one form, in `neutral`, so each dialect needs one module and not one for each other dialect:
+//! `chat`, `gemini`, `interactions`, `messages` and `responses`. The ways in are `crossing`, which chooses the
+//! dialect, `request` and `reply`.
 
 mod chat;
 pub mod crossing;
@@ -9,8 +13,11 @@ mod interactions;
 mod messages;
 pub mod neutral;
 pub mod reply;
+mod reply_reader;
 pub mod request;
 mod responses;
 mod schema;
 pub mod signature;
+#[cfg(test)]
+mod tests;
 mod values;

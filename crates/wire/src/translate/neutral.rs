@@ -1,34 +1,41 @@
-//! The one form that every dialect is read into and written from.
+//! The neutral form: a model request and its reply, free of any one API format ("dialect").
+//!
+//! Translation reads a request of one dialect into this form and writes it out in another, and does the reverse with
+//! the reply. The methods here build the form from pieces of JSON, and even out what providers disagree on.
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD_NO_PAD;
 use serde_json::{Map, Value, json};
 
-use super::values::{append, each, string};
+use super::values::{append, as_list, str_or_empty};
 use crate::tokens::Tokens;
 
 /// What a request holds that another provider could not be given, such as "an uploaded file".
 pub type Untranslatable = String;
 
-pub const UPLOADED_FILE: &str = "an uploaded file";
+const UPLOADED_FILE: &str = "an uploaded file";
 pub const PDF: &str = "application/pdf";
-/// For a provider that has no switch for JSON of any shape.
+/// The instruction that is added where a provider has no setting that asks for JSON without a schema.
 pub const JSON_ONLY: &str = "Answer with JSON only.";
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct NeutralRequest {
+    /// The system instructions, joined into one text.
     pub system: String,
     pub turns: Vec<NeutralTurn>,
     pub tools: Vec<NeutralTool>,
     pub demand: ToolDemand,
+    /// Whether the client turned parallel tool calls off.
     pub one_call_at_most: bool,
     pub json: Option<JsonDemand>,
     pub max_tokens: Option<u64>,
     pub temperature: Option<f64>,
     pub top_p: Option<f64>,
+    /// The stop sequences.
     pub stop: Vec<Value>,
 }
 
+/// All that the user, or the model, says before the other speaks.
 #[derive(Clone, Debug, PartialEq)]
 pub struct NeutralTurn {
     pub by_model: bool,
@@ -42,8 +49,10 @@ pub enum NeutralPart {
         mime: String,
         base64: String,
     },
+    /// An image that the provider fetches from this URL.
     ImageAt(String),
     Call(NeutralCall),
+    /// What the tool call with this id returned.
     Result {
         id: String,
         name: String,
@@ -51,14 +60,18 @@ pub enum NeutralPart {
     },
 }
 
+/// A model's call of a tool.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct NeutralCall {
     pub id: String,
     pub name: String,
-    /// As JSON text.
+    /// JSON text, which may be unfinished while a stream is being read.
     pub arguments: String,
+    /// The number by which a provider's stream refers to this call as it sends more of the arguments.
+    pub stream_index: Option<u64>,
 }
 
+/// A function that the model may call, with the JSON Schema of its arguments.
 #[derive(Clone, Debug, PartialEq)]
 pub struct NeutralTool {
     pub name: String,
@@ -66,6 +79,7 @@ pub struct NeutralTool {
     pub schema: Value,
 }
 
+/// Whether the model must call a tool: as it sees fit, never, any one, or the one that is named.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub enum ToolDemand {
     #[default]
@@ -75,6 +89,7 @@ pub enum ToolDemand {
     Named(String),
 }
 
+/// The JSON that the answer must be: of any shape, any object, or one that fits a schema.
 #[derive(Clone, Debug, PartialEq)]
 pub enum JsonDemand {
     Any,
@@ -84,23 +99,27 @@ pub enum JsonDemand {
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct NeutralReply {
-    /// Ends every id in the reply.
+    /// The text that the ids of the reply and of its items are made from.
     pub serial: String,
+    /// Seconds since 1970.
     pub created: i64,
     pub model: String,
     pub text: String,
-    /// Each with its index in the provider's stream.
-    pub calls: Vec<(Option<u64>, NeutralCall)>,
+    pub calls: Vec<NeutralCall>,
     pub stop: StopReason,
     pub tokens: Tokens,
 }
 
+/// Why the model stopped.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum StopReason {
     #[default]
     Done,
+    /// It waits for the results of its tool calls.
     Calls,
+    /// The answer is unfinished, for example because it reached the token limit.
     Cut,
+    /// The provider's content filter stopped it.
     Filtered,
 }
 
@@ -110,48 +129,42 @@ pub enum StreamPoint<'a> {
     Start,
     TextStart,
     Text(&'a str),
-    /// With the text that is left, where a dialect wants some in its last event.
+    /// Holds the text that has not been sent yet, for a dialect whose last event must have some.
     End(&'a str),
 }
 
 impl NeutralRequest {
+    /// Adds to the system instructions.
     pub fn instruct(&mut self, text: &str) {
         append(&mut self.system, "\n\n", text);
     }
 
-    /// Joins what one speaker says in a row, since some providers insist that speakers alternate.
+    /// Adds a part to the conversation. `role` may be in the words of any dialect.
+    ///
+    /// What one speaker says in a row is joined into one turn, since some providers insist that speakers alternate.
     pub fn add(&mut self, role: &str, part: NeutralPart) {
-        let by_model = ["model", "assistant"].contains(&role);
-        match &part {
-            NeutralPart::Text(text) if text.is_empty() => return,
-            NeutralPart::Text(text) if ["system", "developer"].contains(&role) => {
-                return self.instruct(text);
+        if let NeutralPart::Text(text) = &part {
+            if text.is_empty() {
+                return;
             }
-            _ => {}
+            if matches!(role, "system" | "developer") {
+                self.instruct(text);
+                return;
+            }
         }
-        let Some(turn) = self
-            .turns
-            .last_mut()
-            .filter(|turn| turn.by_model == by_model)
-        else {
-            return self.turns.push(NeutralTurn {
+        let by_model = matches!(role, "model" | "assistant");
+        match self.turns.last_mut() {
+            Some(turn) if turn.by_model == by_model => turn.add(part),
+            _ => self.turns.push(NeutralTurn {
                 by_model,
                 parts: vec![part],
-            });
-        };
-        // Results must follow their calls at once.
-        let results = turn
-            .parts
-            .iter()
-            .take_while(|it| matches!(it, NeutralPart::Result { .. }))
-            .count();
-        match (turn.parts.last_mut(), part) {
-            // A model's parts are pieces of one text.
-            (Some(NeutralPart::Text(last)), NeutralPart::Text(text)) => {
-                append(last, if by_model { "" } else { "\n\n" }, &text);
-            }
-            (_, part @ NeutralPart::Result { .. }) => turn.parts.insert(results, part),
-            (_, part) => turn.parts.push(part),
+            }),
+        }
+    }
+
+    pub fn add_all(&mut self, role: &str, parts: Vec<NeutralPart>) {
+        for part in parts {
+            self.add(role, part);
         }
     }
 
@@ -162,7 +175,7 @@ impl NeutralRequest {
         );
     }
 
-    /// Few providers take media inside a result, so it comes after.
+    /// Adds what a tool returned. Few providers take media inside a result, so media becomes parts of its own.
     pub fn add_result(
         &mut self,
         id: &Value,
@@ -185,8 +198,8 @@ impl NeutralRequest {
         self.add(
             "user",
             NeutralPart::Result {
-                id: string(id).into(),
-                name: string(name).into(),
+                id: str_or_empty(id).into(),
+                name: str_or_empty(name).into(),
                 text,
             },
         );
@@ -200,13 +213,14 @@ impl NeutralRequest {
         };
         let description = tool["description"].as_str().map(str::to_owned);
         self.tools.push(NeutralTool {
-            name: string(&tool["name"]).into(),
+            name: str_or_empty(&tool["name"]).into(),
             description,
             schema,
         });
     }
 
-    /// `mode` is in any dialect's words. With `names`, no other tool may be called.
+    /// Sets whether the model must call a tool. `mode` may be in the words of any dialect. If `names` is not empty, no
+    /// other tool may be called.
     pub fn demand_tools(&mut self, mode: &str, names: &[&str]) {
         self.demand = match (mode.to_lowercase().as_str(), names) {
             ("none", _) => ToolDemand::Never,
@@ -214,102 +228,153 @@ impl NeutralRequest {
             ("any" | "required", _) => ToolDemand::Any,
             _ => ToolDemand::Auto,
         };
+        // Not every dialect can allow only some of its tools, so the others are left out of the request.
         if !names.is_empty() && !matches!(self.demand, ToolDemand::Named(_)) {
             self.tools
                 .retain(|tool| names.contains(&tool.name.as_str()));
         }
     }
 
-    pub fn tune(&mut self, max_tokens: &Value, temperature: &Value, top_p: &Value, stop: &Value) {
-        self.max_tokens = max_tokens
-            .as_f64()
-            .or_else(|| max_tokens.as_str()?.parse().ok())
-            .map(|cap| cap as u64);
-        self.max_tokens.take_if(|cap| *cap == 0);
-        (self.temperature, self.top_p, self.stop) =
-            (temperature.as_f64(), top_p.as_f64(), each(stop).to_vec());
+    pub fn set_sampling(
+        &mut self,
+        max_tokens: &Value,
+        temperature: &Value,
+        top_p: &Value,
+        stop: &Value,
+    ) {
+        let limit = match max_tokens.as_str() {
+            Some(text) => text.parse::<f64>().ok(),
+            None => max_tokens.as_f64(),
+        };
+        self.max_tokens = limit.map(|limit| limit as u64).filter(|limit| *limit > 0);
+        self.temperature = temperature.as_f64();
+        self.top_p = top_p.as_f64();
+        self.stop = as_list(stop).to_vec();
     }
 
-    /// Gives each result its call's name, and both an id that all providers take: Mistral's are nine letters or digits.
+    /// Matches each tool result with its call, by id or else by name, and gives both the same name and a new id.
+    ///
+    /// The new id has nine letters and digits, because Mistral takes no other kind and all other providers take that.
     pub fn pair_calls(&mut self) -> Result<(), Untranslatable> {
-        let (mut open, mut count) = (Vec::new(), 0);
+        struct UnansweredCall {
+            client_id: String,
+            new_id: String,
+            name: String,
+        }
+
+        let mut unanswered = Vec::new();
+        let mut count = 0;
         for part in self.turns.iter_mut().flat_map(|turn| &mut turn.parts) {
             match part {
                 NeutralPart::Call(call) => {
                     count += 1;
-                    let given = std::mem::replace(&mut call.id, format!("call{count:05}"));
-                    open.push((given, call.id.clone(), call.name.clone()));
+                    let new_id = format!("call{count:05}");
+                    let client_id = std::mem::replace(&mut call.id, new_id.clone());
+                    unanswered.push(UnansweredCall {
+                        client_id,
+                        new_id,
+                        name: call.name.clone(),
+                    });
                 }
                 NeutralPart::Result { id, name, .. } => {
-                    let by_id = open
+                    let by_id = unanswered
                         .iter()
-                        .position(|(given, ..)| given == id && !id.is_empty());
-                    let at = by_id.or_else(|| open.iter().position(|(.., called)| called == name));
-                    (_, *id, *name) = open.remove(at.ok_or("a tool's result without its call")?);
+                        .position(|call| !id.is_empty() && call.client_id == *id);
+                    let by_name = || unanswered.iter().position(|call| call.name == *name);
+                    let position = by_id
+                        .or_else(by_name)
+                        .ok_or("a tool's result without its call")?;
+                    let call = unanswered.remove(position);
+                    *id = call.new_id;
+                    *name = call.name;
                 }
-                _ => {}
+                NeutralPart::Text(_) | NeutralPart::Media { .. } | NeutralPart::ImageAt(_) => {}
             }
         }
         Ok(())
     }
 }
 
+impl NeutralTurn {
+    fn add(&mut self, part: NeutralPart) {
+        match (self.parts.last_mut(), part) {
+            (Some(NeutralPart::Text(last)), NeutralPart::Text(text)) => {
+                // A model's parts are pieces of one text, while a user's are separate paragraphs.
+                let separator = if self.by_model { "" } else { "\n\n" };
+                append(last, separator, &text);
+            }
+            (_, result @ NeutralPart::Result { .. }) => {
+                // Providers want results right after their calls, so results come first in a turn.
+                let is_result = |part: &&NeutralPart| matches!(part, NeutralPart::Result { .. });
+                let earlier_results = self.parts.iter().take_while(is_result).count();
+                self.parts.insert(earlier_results, result);
+            }
+            (_, part) => self.parts.push(part),
+        }
+    }
+}
+
 impl NeutralPart {
     pub fn text(text: &Value) -> Self {
-        Self::Text(string(text).to_owned())
+        Self::Text(str_or_empty(text).to_owned())
     }
 
-    /// Google's SDKs write the base64 of URLs, which no other provider reads.
+    /// A file that is given in the request. One that holds text becomes text, which every provider takes.
     pub fn media(mime: &str, base64: &str) -> Self {
+        // Google's SDKs write URL-safe base64, and other providers read only the standard kind with its padding.
         let mut base64 = base64.replace('-', "+").replace('_', "/");
-        base64.retain(|it| it != '=' && !it.is_ascii_whitespace());
-        let text = || String::from_utf8(STANDARD_NO_PAD.decode(&base64).ok()?).ok();
-        match (mime.starts_with("text/") || mime == "application/json")
-            .then(text)
-            .flatten()
+        base64.retain(|character| character != '=' && !character.is_ascii_whitespace());
+        let is_text = mime.starts_with("text/") || mime == "application/json";
+        if is_text
+            && let Ok(bytes) = STANDARD_NO_PAD.decode(&base64)
+            && let Ok(text) = String::from_utf8(bytes)
         {
-            Some(text) => Self::Text(text),
-            None => {
-                base64.push_str(&"==="[..(4 - base64.len() % 4) % 4]);
-                Self::Media {
-                    mime: mime.replace("image/jpg", "image/jpeg"),
-                    base64,
-                }
-            }
+            return Self::Text(text);
+        }
+        while !base64.len().is_multiple_of(4) {
+            base64.push('=');
+        }
+        Self::Media {
+            mime: mime.replace("image/jpg", "image/jpeg"),
+            base64,
         }
     }
 
-    /// A `data:` URL, or an address that any provider can fetch.
-    pub fn at(url: &str, is_image: bool) -> Result<Self, Untranslatable> {
-        match url
-            .strip_prefix("data:")
-            .and_then(|rest| rest.split_once(";base64,"))
+    /// A file that is given by a URL. Only a `data:` URL or a public link to an image can go to any provider.
+    pub fn from_url(url: &str, is_image: bool) -> Result<Self, Untranslatable> {
+        if let Some(data) = url.strip_prefix("data:")
+            && let Some((mime, base64)) = data.split_once(";base64,")
         {
-            Some((mime, base64)) => Ok(Self::media(mime, base64)),
-            None if !url.starts_with("http") || url.contains("//generativelanguage.") => {
-                Err(UPLOADED_FILE.into())
-            }
-            None if is_image => Ok(Self::ImageAt(url.to_owned())),
-            None => Err("a link to a file".into()),
+            return Ok(Self::media(mime, base64));
+        }
+        let is_uploaded = !url.starts_with("http") || url.contains("//generativelanguage.");
+        if is_uploaded {
+            Err(UPLOADED_FILE.into())
+        } else if is_image {
+            Ok(Self::ImageAt(url.to_owned()))
+        } else {
+            Err("a link to a file".into())
         }
     }
 }
 
 impl NeutralCall {
+    /// `arguments` is an object or JSON text, as dialects differ.
     pub fn new(id: &Value, name: &Value, arguments: &Value) -> Self {
         let arguments = if arguments.is_object() {
             arguments.to_string()
         } else {
-            string(arguments).to_owned()
+            str_or_empty(arguments).to_owned()
         };
         Self {
-            id: string(id).into(),
-            name: string(name).into(),
+            id: str_or_empty(id).into(),
+            name: str_or_empty(name).into(),
             arguments,
+            stream_index: None,
         }
     }
 
-    /// `None` if the arguments are no JSON object. A tool that takes nothing may be given nothing.
+    /// The arguments as an object, or `None` if they are not one. Blank arguments count as an empty object.
     pub fn input(&self) -> Option<Map<String, Value>> {
         if self.arguments.trim().is_empty() {
             Some(Map::new())
@@ -318,6 +383,7 @@ impl NeutralCall {
         }
     }
 
+    /// The arguments as JSON text. Blank arguments count as an empty object.
     pub fn input_text(&self) -> &str {
         if self.arguments.trim().is_empty() {
             "{}"

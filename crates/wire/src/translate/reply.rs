@@ -1,19 +1,24 @@
-//! Turns a provider's reply into the client's dialect as it arrives. Text goes on at once, and tool calls at the end.
+//! Turns a provider's reply into the API format ("dialect") of the client, as it arrives.
+//!
+//! Text is passed on at once. Tool calls are held back until the end, when it is known whether they are whole.
 
 use chrono::{DateTime, Utc};
 use serde_json::Value;
 
 use super::history::OUR_MARK;
 use super::neutral::{NeutralReply, StopReason, StreamPoint};
-use super::values::each;
+use super::reply_reader::ReplyReader;
 use super::{chat, error, gemini, interactions, messages, responses, schema};
 use crate::classify::body::BodyJudge;
-use crate::diagnosis::Class;
+use crate::diagnosis::{Class, Diagnosis};
 use crate::request::Dialect;
 
+/// How the client expects the reply to be sent.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Framing {
+    /// As one JSON object.
     Whole,
+    /// As server-sent events.
     Events,
     /// Gemini streams a JSON array unless it is asked for events.
     Array,
@@ -25,7 +30,7 @@ pub struct ReplyPlan {
     pub client: Dialect,
     pub provider: Dialect,
     pub framing: Framing,
-    /// The schema was put inside an object.
+    /// Whether the request's schema was put inside an object, so that the answer must be taken out of it.
     pub is_wrapped: bool,
     pub model: String,
     /// Letters and digits that no other reply has.
@@ -40,20 +45,19 @@ pub struct ReplyFault {
     pub message: String,
 }
 
+/// Translates one reply: `push` each piece as it arrives, and then `finish`.
 pub struct Translator {
     plan: ReplyPlan,
-    /// Knows every provider's errors, stop reasons and counts.
+    /// Reads the same bytes for errors, the reason for stopping and the token counts, which it knows for every provider.
     judge: BodyJudge,
+    reader: ReplyReader,
+    /// What the provider has said so far.
     reply: NeutralReply,
-    line: Vec<u8>,
-    /// An event's data so far.
-    data: Vec<u8>,
-    /// What is no event: a whole reply, or the error that ends a stream of Gemini's.
-    rest: Vec<u8>,
-    is_damaged: bool,
     has_started: bool,
+    /// How many bytes of the reply's text the client has been given.
     text_written: usize,
     events_written: u64,
+    /// The bytes that are ready for the client.
     output: Vec<u8>,
 }
 
@@ -66,6 +70,7 @@ impl ReplyPlan {
         }
     }
 
+    /// Translates a reply that has arrived in full.
     pub fn translate(&self, body: &[u8]) -> Result<Vec<u8>, ReplyFault> {
         let mut translator = Translator::new(self.clone());
         let start = translator.push(body);
@@ -78,20 +83,16 @@ impl ReplyPlan {
 
 impl Translator {
     pub fn new(plan: ReplyPlan) -> Self {
-        let (serial, model) = (format!("{OUR_MARK}{}", plan.serial), plan.model.clone());
         Self {
             reply: NeutralReply {
-                serial,
-                model,
+                serial: format!("{OUR_MARK}{}", plan.serial),
+                model: plan.model.clone(),
                 created: plan.now.timestamp(),
                 ..NeutralReply::default()
             },
             plan,
             judge: BodyJudge::default(),
-            line: Vec::new(),
-            data: Vec::new(),
-            rest: Vec::new(),
-            is_damaged: false,
+            reader: ReplyReader::default(),
             has_started: false,
             text_written: 0,
             events_written: 0,
@@ -99,195 +100,194 @@ impl Translator {
         }
     }
 
-    /// Takes decoded bytes, cut anywhere, and gives those that the client can have now.
+    /// Takes the next uncompressed bytes of the reply, which may end anywhere. Returns what the client can have now.
     pub fn push(&mut self, bytes: &[u8]) -> Vec<u8> {
         self.judge.push(bytes);
         self.start();
-        for piece in bytes.split_inclusive(|byte| b"\r\n".contains(byte)) {
-            self.line.extend_from_slice(piece);
-            if piece.ends_with(b"\n") || piece.ends_with(b"\r") {
-                self.end_line();
-            }
+        for event in self.reader.push(bytes) {
+            self.read_event(&event);
         }
         std::mem::take(&mut self.output)
     }
 
-    /// The last bytes for the client. After a fault, a stream's are an error event.
+    /// Returns the last bytes for the client, and the fault if there was one. A stream then ends in an error event.
     pub fn finish(mut self) -> (Vec<u8>, Option<ReplyFault>) {
         self.start();
-        self.end_line();
-        match serde_json::from_slice(&self.rest) {
-            Ok(rest) => each(&rest).iter().for_each(|event| self.absorb(event)),
-            Err(_) => self.is_damaged |= !self.rest.is_empty(),
+        for event in self.reader.finish() {
+            self.read_event(&event);
         }
         let fault = self.conclude().err();
         match &fault {
-            Some(ReplyFault { status, message }) => {
-                self.frame(error::event(self.plan.client, *status, message))
+            Some(fault) => {
+                self.write_event(error::event(self.plan.client, fault.status, &fault.message))
             }
-            None if self.plan.framing == Framing::Whole => {
-                self.output = whole(self.plan.client, &self.reply).to_string().into()
-            }
-            None => {
-                if self.plan.client != Dialect::Gemini {
-                    self.write_text(self.reply.text.len());
-                }
-                let rest = self.reply.text[self.text_written..].to_owned();
-                self.write(StreamPoint::End(&rest));
-            }
+            None => self.write_ending(),
         }
-        self.output
-            .extend((self.plan.framing == Framing::Array).then_some(b']'));
+        if self.plan.framing == Framing::Array {
+            self.output.push(b']');
+        }
         (self.output, fault)
     }
 
     fn start(&mut self) {
-        if !std::mem::replace(&mut self.has_started, true) {
+        if !self.has_started {
+            self.has_started = true;
             self.write(StreamPoint::Start);
         }
     }
 
-    fn end_line(&mut self) {
-        let line = std::mem::take(&mut self.line);
-        let line = line
-            .strip_prefix(b"\xEF\xBB\xBF")
-            .unwrap_or(&line)
-            .trim_ascii();
-        match line.strip_prefix(b"data:").map(<[u8]>::trim_ascii) {
-            Some(b"[DONE]") => {}
-            Some(data) => {
-                self.data.extend_from_slice(data);
-                match serde_json::from_slice(&self.data) {
-                    Ok(event) => self.absorb(&event),
-                    // An event's data may go on in the next line.
-                    Err(error) if error.is_eof() => return,
-                    Err(_) => self.is_damaged = true,
-                }
-                self.data.clear();
-            }
-            None if ["event:", "id:", "retry:", ":"]
-                .iter()
-                .any(|name| line.starts_with(name.as_bytes())) => {}
-            None => self.rest.extend_from_slice(line),
-        }
-    }
-
-    fn absorb(&mut self, event: &Value) {
-        let before = self.reply.text.len();
+    /// Takes in a whole reply or one event of a stream, and passes on the text that it adds.
+    fn read_event(&mut self, event: &Value) {
+        let length_before = self.reply.text.len();
         match self.plan.provider {
-            Dialect::Gemini => gemini::absorb(&mut self.reply, event),
-            Dialect::Messages => messages::absorb(&mut self.reply, event),
-            _ => chat::absorb(&mut self.reply, event),
+            Dialect::Gemini => gemini::read_reply(&mut self.reply, event),
+            Dialect::Messages => messages::read_reply(&mut self.reply, event),
+            _ => chat::read_reply(&mut self.reply, event),
         }
-        if self.reply.text.len() > before && !self.plan.is_wrapped {
-            // Scripts read the text of each of Gemini's events, so some is kept for the last.
-            self.write_text(if self.plan.client == Dialect::Gemini {
-                before
-            } else {
-                self.reply.text.len()
-            });
+        // A wrapped answer can be taken out of its object only once it is whole.
+        if self.reply.text.len() == length_before || self.plan.is_wrapped {
+            return;
+        }
+        if self.plan.client == Dialect::Gemini {
+            // Scripts expect text in each of Gemini's events, so the newest piece is held back for the last one.
+            self.write_text(length_before);
+        } else {
+            self.write_text(self.reply.text.len());
         }
     }
 
+    /// Once all has been read, checks that the reply is an answer, and settles its calls, its ending and its counts.
     fn conclude(&mut self) -> Result<(), ReplyFault> {
-        let (signals, reply) = (self.judge.end(), &mut self.reply);
-        let verdict = std::mem::take(&mut self.judge)
+        let signals = self.judge.end();
+        let diagnosis = std::mem::take(&mut self.judge)
             .finish(self.plan.now)
             .map(|(diagnosis, _)| diagnosis);
-        let is_unread = verdict.is_none() && reply.text.is_empty() && reply.calls.is_empty();
-        let is_filtered = match verdict {
-            Some(it) if it.class == Class::Blocked => true,
-            Some(it) if it.class != Class::Empty => {
-                return Err(ReplyFault {
-                    status: it.status.filter(|it| *it >= 400).unwrap_or(502),
-                    message: it.message,
-                });
-            }
-            _ if self.is_damaged || is_unread || !self.data.is_empty() => {
-                return Err(ReplyFault {
-                    status: 502,
-                    message: "The reply could not be translated.".into(),
-                });
-            }
-            _ => false,
-        };
-        let calls = reply.calls.len();
-        reply.calls.retain(|(_, call)| call.input().is_some());
-        // A provider's own ids need not be unique, or be ones that the client's provider would take back.
-        for (number, (_, call)) in reply.calls.iter_mut().enumerate() {
+        let is_filtered = diagnosis
+            .as_ref()
+            .is_some_and(|diagnosis| diagnosis.class == Class::Blocked);
+        if !is_filtered {
+            self.check_for_fault(diagnosis)?;
+        }
+
+        let reply = &mut self.reply;
+        let calls_begun = reply.calls.len();
+        reply.calls.retain(|call| call.input().is_some());
+        // A provider's ids need not be unique, and the client's own provider might not accept them in a later request.
+        for (number, call) in reply.calls.iter_mut().enumerate() {
             call.id = format!("call_{}{number}", self.plan.serial);
         }
-        let is_open = self.plan.framing != Framing::Whole && self.rest.is_empty() && !signals.ended;
-        reply.stop = match () {
-            () if is_filtered => StopReason::Filtered,
-            () if signals.stopped_early
-                || signals.bad_call
-                || is_open
-                || reply.calls.len() < calls =>
-            {
-                StopReason::Cut
-            }
-            () if calls > 0 => StopReason::Calls,
-            () => StopReason::Done,
+        let is_stream = self.plan.framing != Framing::Whole && !self.reader.has_plain_body();
+        let broke_off = is_stream && !signals.ended;
+        let lost_a_call = signals.bad_call || reply.calls.len() < calls_begun;
+        reply.stop = if is_filtered {
+            StopReason::Filtered
+        } else if signals.stopped_early || broke_off || lost_a_call {
+            StopReason::Cut
+        } else if calls_begun > 0 {
+            StopReason::Calls
+        } else {
+            StopReason::Done
         };
         reply.tokens = signals.tokens.unwrap_or_default();
-        if let Some(inner) = self
-            .plan
-            .is_wrapped
-            .then(|| schema::unwrap(&reply.text))
-            .flatten()
+        if self.plan.is_wrapped
+            && let Some(answer) = schema::unwrap(&reply.text)
         {
-            reply.text = inner;
+            reply.text = answer;
         }
         Ok(())
     }
 
-    fn write_text(&mut self, end: usize) {
-        if end > self.text_written {
-            if self.text_written == 0 {
-                self.write(StreamPoint::TextStart);
-            }
-            let piece =
-                self.reply.text[std::mem::replace(&mut self.text_written, end)..end].to_owned();
-            self.write(StreamPoint::Text(&piece));
+    /// Fails if the provider reported an error or its reply could not be read. An empty answer is no fault.
+    fn check_for_fault(&self, diagnosis: Option<Diagnosis>) -> Result<(), ReplyFault> {
+        let has_content = !self.reply.text.is_empty() || !self.reply.calls.is_empty();
+        let is_understood = has_content || diagnosis.is_some();
+        if let Some(diagnosis) = diagnosis
+            && diagnosis.class != Class::Empty
+        {
+            return Err(ReplyFault {
+                status: diagnosis
+                    .status
+                    .filter(|status| *status >= 400)
+                    .unwrap_or(502),
+                message: diagnosis.message,
+            });
         }
+        if self.reader.is_damaged() || !is_understood {
+            return Err(ReplyFault {
+                status: 502,
+                message: "The reply could not be translated.".into(),
+            });
+        }
+        Ok(())
+    }
+
+    /// Writes all that the client has not had yet of a good reply.
+    fn write_ending(&mut self) {
+        if self.plan.framing == Framing::Whole {
+            self.output = write_reply(self.plan.client, &self.reply)
+                .to_string()
+                .into();
+            return;
+        }
+        if self.plan.client != Dialect::Gemini {
+            self.write_text(self.reply.text.len());
+        }
+        let rest = self.reply.text[self.text_written..].to_owned();
+        self.write(StreamPoint::End(&rest));
+    }
+
+    /// Writes the reply's text up to byte `end`, from where the last call stopped.
+    fn write_text(&mut self, end: usize) {
+        if end <= self.text_written {
+            return;
+        }
+        if self.text_written == 0 {
+            self.write(StreamPoint::TextStart);
+        }
+        let piece = self.reply.text[self.text_written..end].to_owned();
+        self.text_written = end;
+        self.write(StreamPoint::Text(&piece));
     }
 
     fn write(&mut self, point: StreamPoint) {
-        if self.plan.framing != Framing::Whole {
-            events(self.plan.client, &self.reply, point)
-                .into_iter()
-                .for_each(|event| self.frame(event));
+        if self.plan.framing == Framing::Whole {
+            return;
+        }
+        for event in write_events(self.plan.client, &self.reply, point) {
+            self.write_event(event);
         }
     }
 
-    fn frame(&mut self, mut event: Value) {
+    fn write_event(&mut self, mut event: Value) {
         if self.plan.client == Dialect::Responses {
             event["sequence_number"] = self.events_written.into();
         }
-        let text = match (
-            event["type"].as_str().or(event["event_type"].as_str()),
-            event.as_str(),
-        ) {
-            _ if self.plan.framing == Framing::Array => {
-                format!(
-                    "{}{event}\n",
-                    if self.events_written == 0 { '[' } else { ',' }
-                )
-            }
-            // Gemini's SDKs raise only on an error that is no event.
-            _ if self.plan.client == Dialect::Gemini && event["error"].is_object() => {
-                format!("{event}\n")
-            }
-            (Some(name), _) => format!("event: {name}\ndata: {event}\n\n"),
-            (_, Some(done)) if self.plan.client == Dialect::Interactions => {
-                format!("event: done\ndata: {done}\n\n")
-            }
-            (_, Some(done)) => format!("data: {done}\n\n"),
-            _ => format!("data: {event}\n\n"),
-        };
+        let text = self.framed(&event);
         self.output.extend_from_slice(text.as_bytes());
         self.events_written += 1;
+    }
+
+    /// An event as it is sent: an element of a JSON array, or a server-sent event.
+    fn framed(&self, event: &Value) -> String {
+        if self.plan.framing == Framing::Array {
+            let before = if self.events_written == 0 { '[' } else { ',' };
+            return format!("{before}{event}\n");
+        }
+        // Gemini's SDKs raise an error only if it comes as bare JSON, outside any event.
+        if self.plan.client == Dialect::Gemini && event["error"].is_object() {
+            return format!("{event}\n");
+        }
+        if let Some(name) = event["type"].as_str().or(event["event_type"].as_str()) {
+            return format!("event: {name}\ndata: {event}\n\n");
+        }
+        // The only event that is a string is the closing `[DONE]`.
+        match event.as_str() {
+            Some(done) if self.plan.client == Dialect::Interactions => {
+                format!("event: done\ndata: {done}\n\n")
+            }
+            Some(done) => format!("data: {done}\n\n"),
+            None => format!("data: {event}\n\n"),
+        }
     }
 }
 
@@ -299,39 +299,34 @@ pub fn of_text(dialect: Dialect, model: &str, text: &str) -> (Value, Vec<Value>)
         text: text.into(),
         ..NeutralReply::default()
     };
-    let points = [
-        StreamPoint::Start,
-        StreamPoint::TextStart,
-        StreamPoint::Text(text),
-        StreamPoint::End(""),
-    ];
-    let points = points
+    let mut points = vec![StreamPoint::Start];
+    if !text.is_empty() {
+        points.extend([StreamPoint::TextStart, StreamPoint::Text(text)]);
+    }
+    points.push(StreamPoint::End(""));
+    let events = points
         .into_iter()
-        .filter(|it| !text.is_empty() || matches!(it, StreamPoint::Start | StreamPoint::End(_)));
-    (
-        whole(dialect, &reply),
-        points
-            .flat_map(|point| events(dialect, &reply, point))
-            .collect(),
-    )
+        .flat_map(|point| write_events(dialect, &reply, point))
+        .collect();
+    (write_reply(dialect, &reply), events)
 }
 
-fn whole(dialect: Dialect, reply: &NeutralReply) -> Value {
+fn write_reply(dialect: Dialect, reply: &NeutralReply) -> Value {
     match dialect {
-        Dialect::Gemini => gemini::whole(reply),
-        Dialect::Interactions => interactions::whole(reply),
-        Dialect::Messages => messages::whole(reply),
-        Dialect::Responses => responses::whole(reply),
-        Dialect::Chat | Dialect::Embedding => chat::whole(reply),
+        Dialect::Gemini => gemini::write_reply(reply),
+        Dialect::Interactions => interactions::write_reply(reply),
+        Dialect::Messages => messages::write_reply(reply),
+        Dialect::Responses => responses::write_reply(reply),
+        Dialect::Chat | Dialect::Embedding => chat::write_reply(reply),
     }
 }
 
-fn events(dialect: Dialect, reply: &NeutralReply, point: StreamPoint) -> Vec<Value> {
+fn write_events(dialect: Dialect, reply: &NeutralReply, point: StreamPoint) -> Vec<Value> {
     match dialect {
-        Dialect::Gemini => gemini::events(reply, point),
-        Dialect::Interactions => interactions::events(reply, point),
-        Dialect::Messages => messages::events(reply, point),
-        Dialect::Responses => responses::events(reply, point),
-        Dialect::Chat | Dialect::Embedding => chat::events(reply, point),
+        Dialect::Gemini => gemini::write_events(reply, point),
+        Dialect::Interactions => interactions::write_events(reply, point),
+        Dialect::Messages => messages::write_events(reply, point),
+        Dialect::Responses => responses::write_events(reply, point),
+        Dialect::Chat | Dialect::Embedding => chat::write_events(reply, point),
     }
 }

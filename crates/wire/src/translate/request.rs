@@ -1,4 +1,4 @@
-//! A request of any dialect into the neutral form, and out of it.
+//! Reads a client's request of any API format ("dialect") into the neutral form, and writes it in a provider's.
 
 use serde_json::Value;
 
@@ -8,53 +8,56 @@ use crate::request::Dialect;
 
 const COMMON_MEDIA: [&str; 5] = ["image/png", "image/jpeg", "image/webp", "image/gif", PDF];
 
+/// Fails with the first thing in the request whose meaning another provider could not be given.
 pub fn read(dialect: Dialect, body: &[u8]) -> Result<NeutralRequest, Untranslatable> {
     let body: Value = serde_json::from_slice(body).map_err(|_| "a body that is not JSON")?;
     let mut request = match dialect {
-        Dialect::Gemini => gemini::read(&body),
-        Dialect::Interactions => interactions::read(&body),
-        Dialect::Messages => messages::read(&body),
-        Dialect::Responses => responses::read(&body),
-        Dialect::Chat | Dialect::Embedding => chat::read(&body),
+        Dialect::Gemini => gemini::read_request(&body),
+        Dialect::Interactions => interactions::read_request(&body),
+        Dialect::Messages => messages::read_request(&body),
+        Dialect::Responses => responses::read_request(&body),
+        Dialect::Chat | Dialect::Embedding => chat::read_request(&body),
     }?;
     request.pair_calls()?;
     match request.turns.last() {
         None => Err("no prompt".into()),
-        // Another model would start again, and the script would join the two.
+        // The client has written the start of the answer. Another model would start afresh, and the client would
+        // join the two.
         Some(turn) if turn.by_model => Err("the start of the answer".into()),
         Some(_) => Ok(request),
     }
 }
 
-/// Only Gemini takes sound, film and the rarer kinds of picture and document.
+/// Fails on media that a provider of `dialect` cannot take. Only Gemini takes audio, video and the rarer formats.
 pub fn check_media(request: &NeutralRequest, dialect: Dialect) -> Result<(), Untranslatable> {
-    request
-        .turns
-        .iter()
-        .flat_map(|turn| &turn.parts)
-        .try_for_each(|part| match part {
-            NeutralPart::Media { mime, .. }
-                if dialect != Dialect::Gemini && !COMMON_MEDIA.contains(&mime.as_str()) =>
-            {
-                Err(values::naming("a kind of media", mime))
-            }
-            _ => Ok(()),
-        })
+    if dialect == Dialect::Gemini {
+        return Ok(());
+    }
+    for part in request.turns.iter().flat_map(|turn| &turn.parts) {
+        if let NeutralPart::Media { mime, .. } = part
+            && !COMMON_MEDIA.contains(&mime.as_str())
+        {
+            return Err(values::untranslatable("a kind of media", mime));
+        }
+    }
+    Ok(())
 }
 
 /// Puts a schema inside an object if `dialect` needs that, and says whether it did.
 pub fn wrap_schema(request: &mut NeutralRequest, dialect: Dialect) -> bool {
     match &mut request.json {
-        Some(JsonDemand::Schema(it)) if dialect != Dialect::Gemini => schema::wrap(it),
+        Some(JsonDemand::Schema(answer_schema)) if dialect != Dialect::Gemini => {
+            schema::wrap(answer_schema)
+        }
         _ => false,
     }
 }
 
-/// Every provider takes one of Gemini's dialect, Anthropic's and chat completions.
+/// The body to send. Only three dialects are ever written, since every provider takes one of them.
 pub fn write(request: NeutralRequest, dialect: Dialect, model: &str, streamed: bool) -> Value {
     match dialect {
-        Dialect::Gemini => gemini::write(request),
-        Dialect::Messages => messages::write(request, model, streamed),
-        _ => chat::write(request, model, streamed),
+        Dialect::Gemini => gemini::write_request(request),
+        Dialect::Messages => messages::write_request(request, model, streamed),
+        _ => chat::write_request(request, model, streamed),
     }
 }

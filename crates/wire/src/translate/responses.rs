@@ -1,45 +1,25 @@
-//! OpenAI's Responses API, as a client speaks it.
+//! Reads a request to OpenAI's Responses API into the neutral form that all API formats share, and writes the reply to
+//! it. No provider is ever asked in this format, so the other direction is not needed.
+//!
+//! This API lists a conversation as "items": messages, reasoning, tool calls and their results.
 
 use serde_json::{Value, json};
 
 use super::chat;
 use super::neutral::*;
-use super::values::{each, lacks, naming, string};
+use super::values::{as_list, reject_settings, str_or_empty, untranslatable};
 
-pub fn read(body: &Value) -> Result<NeutralRequest, Untranslatable> {
-    lacks(body, &["prompt", "moderation", "top_logprobs"])?;
+pub fn read_request(body: &Value) -> Result<NeutralRequest, Untranslatable> {
+    reject_settings(body, &["prompt", "moderation", "top_logprobs"])?;
     let mut request = NeutralRequest::default();
-    request.instruct(string(&body["instructions"]));
+    request.instruct(str_or_empty(&body["instructions"]));
     for item in &items(&body["input"]) {
-        match item["type"].as_str().unwrap_or(if item["role"].is_null() {
-            "item_reference"
-        } else {
-            "message"
-        }) {
-            "message" => {
-                chat::parts(&item["content"])?
-                    .into_iter()
-                    .for_each(|part| request.add(string(&item["role"]), part));
-            }
-            "function_call" => {
-                request.add_call(&item["call_id"], &item["name"], &item["arguments"])
-            }
-            "function_call_output" => {
-                request.add_result(
-                    &item["call_id"],
-                    &item["name"],
-                    chat::parts(&item["output"])?,
-                    false,
-                );
-            }
-            "reasoning" => {}
-            kind => return Err(naming("content of its own API", kind)),
-        }
+        read_item(&mut request, item)?;
     }
     chat::read_tools(&mut request, body, |tool| tool)?;
     let format = &body["text"]["format"];
     request.json = chat::json_demand(format, &format["schema"]);
-    request.tune(
+    request.set_sampling(
         &body["max_output_tokens"],
         &body["temperature"],
         &body["top_p"],
@@ -48,11 +28,35 @@ pub fn read(body: &Value) -> Result<NeutralRequest, Untranslatable> {
     Ok(request)
 }
 
+fn read_item(request: &mut NeutralRequest, item: &Value) -> Result<(), Untranslatable> {
+    // Messages, and references to earlier items, may leave their type out.
+    let kind = match item["type"].as_str() {
+        Some(kind) => kind,
+        None if item["role"].is_null() => "item_reference",
+        None => "message",
+    };
+    match kind {
+        "message" => request.add_all(
+            str_or_empty(&item["role"]),
+            chat::read_parts(&item["content"])?,
+        ),
+        "function_call" => request.add_call(&item["call_id"], &item["name"], &item["arguments"]),
+        "function_call_output" => {
+            let parts = chat::read_parts(&item["output"])?;
+            request.add_result(&item["call_id"], &item["name"], parts, false);
+        }
+        "reasoning" => {}
+        kind => return Err(untranslatable("content of its own API", kind)),
+    }
+    Ok(())
+}
+
+/// A request's `input` as a list of items. A string becomes a message of the user's.
 pub fn items(input: &Value) -> Vec<Value> {
     if input.is_string() {
         vec![json!({ "role": "user", "content": input })]
     } else {
-        each(input).to_vec()
+        as_list(input).to_vec()
     }
 }
 
@@ -60,19 +64,37 @@ fn text_part(text: &str) -> Value {
     json!({ "type": "output_text", "text": text, "annotations": [] })
 }
 
-fn message(reply: &NeutralReply, status: &str, content: &[Value]) -> Value {
-    let id = format!("msg_{}", reply.serial);
-    json!({ "type": "message", "id": id, "role": "assistant", "status": status, "content": content })
+fn message_id(reply: &NeutralReply) -> String {
+    format!("msg_{}", reply.serial)
 }
 
-fn response(reply: &NeutralReply, status: &str) -> Value {
+fn message(reply: &NeutralReply, status: &str, content: &[Value]) -> Value {
     json!({
-        "id": format!("resp_{}", reply.serial), "object": "response", "created_at": reply.created, "model": reply.model,
-        "status": status, "output": [], "error": null, "parallel_tool_calls": true, "tool_choice": "auto", "tools": [],
+        "type": "message",
+        "id": message_id(reply),
+        "role": "assistant",
+        "status": status,
+        "content": content,
     })
 }
 
-pub fn whole(reply: &NeutralReply) -> Value {
+/// The reply without its output and its token counts, as a stream first announces it.
+fn empty_response(reply: &NeutralReply, status: &str) -> Value {
+    json!({
+        "id": format!("resp_{}", reply.serial),
+        "object": "response",
+        "created_at": reply.created,
+        "model": reply.model,
+        "status": status,
+        "output": [],
+        "error": null,
+        "parallel_tool_calls": true,
+        "tool_choice": "auto",
+        "tools": [],
+    })
+}
+
+pub fn write_reply(reply: &NeutralReply) -> Value {
     let reason = match reply.stop {
         StopReason::Done | StopReason::Calls => None,
         StopReason::Cut => Some("max_output_tokens"),
@@ -83,87 +105,110 @@ pub fn whole(reply: &NeutralReply) -> Value {
     } else {
         "completed"
     };
-    let text = (!reply.text.is_empty()).then(|| message(reply, status, &[text_part(&reply.text)]));
-    let calls = reply.calls.iter().enumerate().map(|(number, (_, call))| {
-        json!({
-            "type": "function_call", "id": format!("fc_{}{number}", reply.serial), "call_id": call.id, "name": call.name,
-            "arguments": call.input_text(), "status": "completed",
-        })
-    });
-    let mut whole = response(reply, status);
-    whole["output"] = text.into_iter().chain(calls).collect();
+    let mut output = Vec::new();
+    if !reply.text.is_empty() {
+        output.push(message(reply, status, &[text_part(&reply.text)]));
+    }
+    for (number, call) in reply.calls.iter().enumerate() {
+        output.push(json!({
+            "type": "function_call",
+            "id": format!("fc_{}{number}", reply.serial),
+            "call_id": call.id,
+            "name": call.name,
+            "arguments": call.input_text(),
+            "status": "completed",
+        }));
+    }
+    let mut whole = empty_response(reply, status);
+    whole["output"] = output.into();
     whole["incomplete_details"] = reason.map(|reason| json!({ "reason": reason })).into();
     whole["usage"] = json!({
-        "input_tokens": reply.tokens.input, "output_tokens": reply.tokens.output, "total_tokens": reply.tokens.total(),
+        "input_tokens": reply.tokens.input,
+        "output_tokens": reply.tokens.output,
+        "total_tokens": reply.tokens.total(),
         "input_tokens_details": { "cached_tokens": 0, "cache_write_tokens": 0 },
         "output_tokens_details": { "reasoning_tokens": 0 },
     });
     whole
 }
 
-pub fn events(reply: &NeutralReply, point: StreamPoint) -> Vec<Value> {
-    let event = |kind: &str, key: &str, value: Value| json!({ "type": format!("response.{kind}"), key: value });
-    let of_item = |kind: &str, index: usize, id: &Value, key: &str, value: Value| {
-        let mut event = event(kind, key, value);
-        event["output_index"] = index.into();
-        if key != "item" {
-            event["item_id"] = id.clone();
-        }
-        event
-    };
-    let id = format!("msg_{}", reply.serial).into();
-    let of_text = |kind: &str, key: &str, value: Value| {
-        let mut event = of_item(kind, 0, &id, key, value);
-        event["content_index"] = 0.into();
-        if key != "part" {
-            event["logprobs"] = json!([]);
-        }
-        event
-    };
+/// The events that a client is sent at one point of a streamed reply.
+pub fn write_events(reply: &NeutralReply, point: StreamPoint) -> Vec<Value> {
     match point {
-        StreamPoint::Start => ["created", "in_progress"]
-            .map(|kind| event(kind, "response", response(reply, "in_progress")))
-            .into(),
-        StreamPoint::TextStart => vec![
-            of_item(
-                "output_item.added",
-                0,
-                &id,
-                "item",
-                message(reply, "in_progress", &[]),
-            ),
-            of_text("content_part.added", "part", text_part("")),
+        StreamPoint::Start => vec![
+            response_event("created", empty_response(reply, "in_progress")),
+            response_event("in_progress", empty_response(reply, "in_progress")),
         ],
-        StreamPoint::Text(text) => vec![of_text("output_text.delta", "delta", text.into())],
-        StreamPoint::End(_) => {
-            let (whole, mut events) = (whole(reply), Vec::new());
-            for (index, item) in each(&whole["output"]).iter().enumerate() {
-                let mut add =
-                    |kind, key, value| events.push(of_item(kind, index, &item["id"], key, value));
-                if item["type"] == "function_call" {
-                    let mut empty = item.clone();
-                    let arguments = std::mem::replace(&mut empty["arguments"], "".into());
-                    add("output_item.added", "item", empty);
-                    add("function_call_arguments.delta", "delta", arguments.clone());
-                    add("function_call_arguments.done", "arguments", arguments);
-                } else {
-                    events.push(of_text(
-                        "output_text.done",
-                        "text",
-                        reply.text.as_str().into(),
-                    ));
-                    events.push(of_text("content_part.done", "part", text_part(&reply.text)));
-                }
-                events.push(of_item(
-                    "output_item.done",
-                    index,
-                    &id,
-                    "item",
-                    item.clone(),
-                ));
-            }
-            events.push(event(string(&whole["status"]), "response", whole.clone()));
-            events
-        }
+        StreamPoint::TextStart => vec![
+            item_event("added", 0, message(reply, "in_progress", &[])),
+            part_event("added", reply, ""),
+        ],
+        StreamPoint::Text(text) => vec![text_event("delta", reply, "delta", text)],
+        StreamPoint::End(_) => last_events(reply),
     }
+}
+
+/// Closes the message, whose text has been sent already, sends each tool call whole, and ends the stream.
+fn last_events(reply: &NeutralReply) -> Vec<Value> {
+    let whole = write_reply(reply);
+    let mut events = Vec::new();
+    for (index, item) in as_list(&whole["output"]).iter().enumerate() {
+        if item["type"] == "function_call" {
+            let mut empty_call = item.clone();
+            empty_call["arguments"] = "".into();
+            events.push(item_event("added", index, empty_call));
+            events.push(arguments_event("delta", index, "delta", item));
+            events.push(arguments_event("done", index, "arguments", item));
+        } else {
+            events.push(text_event("done", reply, "text", &reply.text));
+            events.push(part_event("done", reply, &reply.text));
+        }
+        events.push(item_event("done", index, item.clone()));
+    }
+    events.push(response_event(
+        str_or_empty(&whole["status"]),
+        whole.clone(),
+    ));
+    events
+}
+
+fn response_event(stage: &str, response: Value) -> Value {
+    json!({ "type": format!("response.{stage}"), "response": response })
+}
+
+fn item_event(stage: &str, index: usize, item: Value) -> Value {
+    json!({ "type": format!("response.output_item.{stage}"), "item": item, "output_index": index })
+}
+
+/// An event that has the arguments of `call` under `key`.
+fn arguments_event(stage: &str, index: usize, key: &str, call: &Value) -> Value {
+    json!({
+        "type": format!("response.function_call_arguments.{stage}"),
+        key: call["arguments"],
+        "output_index": index,
+        "item_id": call["id"],
+    })
+}
+
+/// An event about the one part of the reply's message, which is always the first item.
+fn part_event(stage: &str, reply: &NeutralReply, text: &str) -> Value {
+    json!({
+        "type": format!("response.content_part.{stage}"),
+        "part": text_part(text),
+        "output_index": 0,
+        "item_id": message_id(reply),
+        "content_index": 0,
+    })
+}
+
+/// An event that has text of that part under `key`.
+fn text_event(stage: &str, reply: &NeutralReply, key: &str, text: &str) -> Value {
+    json!({
+        "type": format!("response.output_text.{stage}"),
+        key: text,
+        "output_index": 0,
+        "item_id": message_id(reply),
+        "content_index": 0,
+        "logprobs": [],
+    })
 }

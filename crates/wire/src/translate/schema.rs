@@ -1,11 +1,13 @@
-//! JSON schemas, as each provider wants them.
+//! Rewrites the schema of an answer or of a tool's arguments when a request goes to another provider, since each takes
+//! its own subset of JSON Schema.
 
 use serde_json::{Map, Value, json};
 
-use super::values::{is_named, string};
+use super::values::{is_named, str_or_empty};
 
-/// The one property of an object that stands for an answer of another type.
+/// The one property of the object that `wrap` puts around an answer.
 const WRAPPER: &str = "answer";
+/// The keywords that limit a size. Gemini's notation allows their numbers as strings.
 const COUNTS: [&str; 6] = [
     "minItems",
     "maxItems",
@@ -14,6 +16,7 @@ const COUNTS: [&str; 6] = [
     "minProperties",
     "maxProperties",
 ];
+/// The other keywords that limit a value.
 const BOUNDS: [&str; 6] = [
     "minimum",
     "maximum",
@@ -23,7 +26,8 @@ const BOUNDS: [&str; 6] = [
     "uniqueItems",
 ];
 
-/// Each schema before those inside it. A property that is called `type` or `items` is no keyword.
+/// Applies `edit` to a schema and then to each schema inside it. It follows only the keywords that hold schemas, so a
+/// property that happens to be called `type` or `items` is not taken for a keyword.
 fn walk(schema: &mut Value, edit: fn(&mut Map<String, Value>)) {
     let Some(keywords) = schema.as_object_mut() else {
         return;
@@ -32,10 +36,14 @@ fn walk(schema: &mut Value, edit: fn(&mut Map<String, Value>)) {
     for (keyword, inner) in keywords {
         match (keyword.as_str(), inner) {
             ("properties" | "$defs" | "definitions", Value::Object(named)) => {
-                named.values_mut().for_each(|it| walk(it, edit));
+                for inner in named.values_mut() {
+                    walk(inner, edit);
+                }
             }
             ("anyOf" | "oneOf" | "allOf" | "prefixItems", Value::Array(list)) => {
-                list.iter_mut().for_each(|it| walk(it, edit));
+                for inner in list {
+                    walk(inner, edit);
+                }
             }
             ("items" | "additionalProperties", inner) => walk(inner, edit),
             _ => {}
@@ -43,54 +51,79 @@ fn walk(schema: &mut Value, edit: fn(&mut Map<String, Value>)) {
     }
 }
 
-/// Gemini's own kind of schema has upper-case types, `nullable`, and counts that may be strings.
+/// Turns Gemini's own notation into JSON Schema. It has upper-case types, `nullable`, and numbers written as strings.
 pub fn from_gemini(schema: &Value) -> Value {
     let mut schema = schema.clone();
     walk(&mut schema, |keywords| {
         let is_nullable = keywords.get("nullable") == Some(&Value::Bool(true));
         for (key, value) in std::mem::take(keywords) {
-            let mut known =
-                COUNTS
-                    .into_iter()
-                    .chain(["anyOf", "additionalProperties", "propertyOrdering"]);
-            let (key, value) = match known.find(|name| is_named(&key, name)).unwrap_or(&key) {
-                "nullable" | "propertyOrdering" | "example" => continue,
-                "format" if value == "enum" => continue,
-                _ if value.is_null() => continue,
-                "type" if string(&value).eq_ignore_ascii_case("TYPE_UNSPECIFIED") => continue,
-                "type" if value.is_string() => ("type", string(&value).to_lowercase().into()),
-                "defs" => ("$defs", value),
-                "ref" => ("$ref", string(&value).replace("#/defs/", "#/$defs/").into()),
-                key if COUNTS.contains(&key) => (
-                    key,
-                    string(&value).parse::<u64>().map_or(value, Value::from),
-                ),
-                key => (key, value),
-            };
-            keywords.insert(key.to_owned(), value);
-        }
-        // Its enums are strings whatever their type.
-        let is_number = keywords
-            .get("type")
-            .is_some_and(|it| it == "integer" || it == "number");
-        if let Some(Value::Array(choices)) = keywords.get_mut("enum").filter(|_| is_number) {
-            choices
-                .iter_mut()
-                .for_each(|it| *it = string(it).parse().unwrap_or_else(|_| it.take()));
-        }
-        for (key, value) in keywords.iter_mut().filter(|_| is_nullable) {
-            match (key.as_str(), value) {
-                ("type", kind @ Value::String(_)) => *kind = json!([kind.take(), "null"]),
-                ("enum", Value::Array(choices)) => choices.push(Value::Null),
-                ("anyOf", Value::Array(choices)) => choices.push(json!({ "type": "null" })),
-                _ => {}
+            if let Some((key, value)) = standard_keyword(&key, value) {
+                keywords.insert(key.to_owned(), value);
             }
+        }
+        parse_numeric_enum(keywords);
+        if is_nullable {
+            allow_null(keywords);
         }
     });
     schema
 }
 
-/// Anthropic wants objects closed, and refuses bounds, which are put in words instead.
+/// One of Gemini's keywords and its value as JSON Schema writes them, or `None` if it is to be left out.
+fn standard_keyword(key: &str, value: Value) -> Option<(&str, Value)> {
+    if value.is_null() {
+        return None;
+    }
+    // Gemini also takes these in snake case.
+    let mut camel_case =
+        COUNTS
+            .into_iter()
+            .chain(["anyOf", "additionalProperties", "propertyOrdering"]);
+    let key = camel_case.find(|name| is_named(key, name)).unwrap_or(key);
+    match key {
+        "nullable" | "propertyOrdering" | "example" => None,
+        "format" if value == "enum" => None,
+        "type" if str_or_empty(&value).eq_ignore_ascii_case("TYPE_UNSPECIFIED") => None,
+        "type" if value.is_string() => Some((key, str_or_empty(&value).to_lowercase().into())),
+        "defs" => Some(("$defs", value)),
+        "ref" => Some((
+            "$ref",
+            str_or_empty(&value).replace("#/defs/", "#/$defs/").into(),
+        )),
+        _ if COUNTS.contains(&key) => match str_or_empty(&value).parse::<u64>() {
+            Ok(count) => Some((key, count.into())),
+            Err(_) => Some((key, value)),
+        },
+        _ => Some((key, value)),
+    }
+}
+
+/// Gemini writes the choices of an enum as strings, even where their type is a number.
+fn parse_numeric_enum(keywords: &mut Map<String, Value>) {
+    let is_number = keywords
+        .get("type")
+        .is_some_and(|kind| kind == "integer" || kind == "number");
+    if is_number && let Some(Value::Array(choices)) = keywords.get_mut("enum") {
+        for choice in choices {
+            if let Ok(number) = str_or_empty(choice).parse::<Value>() {
+                *choice = number;
+            }
+        }
+    }
+}
+
+fn allow_null(keywords: &mut Map<String, Value>) {
+    for (key, value) in keywords {
+        match (key.as_str(), value) {
+            ("type", kind @ Value::String(_)) => *kind = json!([kind.take(), "null"]),
+            ("enum", Value::Array(choices)) => choices.push(Value::Null),
+            ("anyOf", Value::Array(choices)) => choices.push(json!({ "type": "null" })),
+            _ => {}
+        }
+    }
+}
+
+/// Anthropic wants objects to allow no other properties, and rejects limits, so those are moved into the description.
 pub fn for_anthropic(schema: &Value) -> Value {
     let mut schema = schema.clone();
     walk(&mut schema, |keywords| {
@@ -104,7 +137,7 @@ pub fn for_anthropic(schema: &Value) -> Value {
                 continue;
             };
             let description = keywords.entry("description").or_insert(Value::Null);
-            *description = format!("{} ({bound}: {limit})", string(description))
+            *description = format!("{} ({bound}: {limit})", str_or_empty(description))
                 .trim_start()
                 .into();
         }
@@ -112,26 +145,30 @@ pub fn for_anthropic(schema: &Value) -> Value {
     schema
 }
 
-/// OpenAI takes only an object at the top, and Gemini's users often ask for a list. Returns whether it wrapped.
+/// Makes a schema of any other type the one property of an object, and returns whether it did. OpenAI takes only an
+/// object at the top, while Gemini's users often ask for a list.
 pub fn wrap(schema: &mut Value) -> bool {
-    let Some(keywords) = schema
-        .as_object_mut()
-        .filter(|it| it.get("type").is_none_or(|kind| kind != "object"))
-    else {
+    let Some(keywords) = schema.as_object_mut() else {
         return false;
     };
+    if keywords.get("type").is_some_and(|kind| kind == "object") {
+        return false;
+    }
+    // References start from the top of the schema, so the definitions must stay there.
     let shared = ["$defs", "definitions"].map(|key| keywords.shift_remove_entry(key));
     *schema = json!({
-        "type": "object", "properties": { WRAPPER: schema.take() }, "required": [WRAPPER], "additionalProperties": false,
+        "type": "object",
+        "properties": { WRAPPER: schema.take() },
+        "required": [WRAPPER],
+        "additionalProperties": false,
     });
-    shared
-        .into_iter()
-        .flatten()
-        .for_each(|(key, definitions)| schema[key] = definitions);
+    for (key, definitions) in shared.into_iter().flatten() {
+        schema[key] = definitions;
+    }
     true
 }
 
-/// `None` if the model left the wrapper out.
+/// Takes the answer out of the object that `wrap` asked for. Returns `None` if the model left that object out.
 pub fn unwrap(text: &str) -> Option<String> {
     let fields: crate::fields::Fields = serde_json::from_str(text).ok()?;
     Some(fields.get(WRAPPER)?.get().to_owned())

@@ -1,13 +1,14 @@
-//! Reads and builds JSON as loosely as the providers do.
+//! Helpers with which translation reads and builds JSON. They are as lenient as the providers are, so that a request
+//! which its own provider would take can be read.
 
 use serde_json::Value;
 
-pub fn string(value: &Value) -> &str {
+pub fn str_or_empty(value: &Value) -> &str {
     value.as_str().unwrap_or_default()
 }
 
-/// One value may stand for a list of one.
-pub fn each(value: &Value) -> &[Value] {
+/// The elements of a list. Null counts as an empty list, and any other value as a list of one.
+pub fn as_list(value: &Value) -> &[Value] {
     match value {
         Value::Array(list) => list,
         Value::Null => &[],
@@ -15,7 +16,7 @@ pub fn each(value: &Value) -> &[Value] {
     }
 }
 
-/// Google takes each field in camel case or in snake case.
+/// The field with the camel-case `name`, or null. It may be spelled in snake case, since Google takes both.
 pub fn field<'a>(object: &'a Value, name: &str) -> &'a Value {
     let mut fields = object.as_object().into_iter().flatten();
     fields
@@ -23,21 +24,23 @@ pub fn field<'a>(object: &'a Value, name: &str) -> &'a Value {
         .map_or(&Value::Null, |(_, value)| value)
 }
 
+/// Whether `key` is the camel-case `name`, leaving aside case and underscores.
 pub fn is_named(key: &str, name: &str) -> bool {
     key.bytes()
-        .filter(|it| *it != b'_')
-        .map(|it| it.to_ascii_lowercase())
+        .filter(|byte| *byte != b'_')
+        .map(|byte| byte.to_ascii_lowercase())
         .eq(name.to_lowercase().bytes())
 }
 
-/// Without its own fields that are null or an empty list, which some providers refuse.
-pub fn filled(mut object: Value) -> Value {
+/// Removes the top-level fields that are null or an empty list, which some providers reject.
+pub fn without_empty_fields(mut object: Value) -> Value {
     if let Some(fields) = object.as_object_mut() {
-        fields.retain(|_, value| !each(value).is_empty());
+        fields.retain(|_, value| !as_list(value).is_empty());
     }
     object
 }
 
+/// Adds `more` to `text`, with `separator` between them if neither is empty.
 pub fn append(text: &mut String, separator: &str, more: &str) {
     if !text.is_empty() && !more.is_empty() {
         text.push_str(separator);
@@ -45,24 +48,25 @@ pub fn append(text: &mut String, separator: &str, more: &str) {
     text.push_str(more);
 }
 
-/// `what`, with the request's own word for it, made fit for a report.
-pub fn naming(what: &str, word: &str) -> String {
+/// Words what cannot be translated as `what (word)`. The word comes from the request and ends up in a report, so it is
+/// cut short and loses any character that could be markup.
+pub fn untranslatable(what: &str, word: &str) -> String {
     let word: String = word
         .chars()
-        .filter(|it| it.is_ascii_alphanumeric() || "_/.".contains(*it))
+        .filter(|character| character.is_ascii_alphanumeric() || "_/.".contains(*character))
         .take(40)
         .collect();
     format!("{what} ({word})")
 }
 
-/// Fails on the first of these settings that is in use.
-pub fn lacks(object: &Value, settings: &[&str]) -> Result<(), String> {
-    let is_idle = |value: &Value| each(value).is_empty() || *value == false || *value == 0;
-    match settings
-        .iter()
-        .find(|name| !is_idle(field(object, &name.replace('_', ""))))
-    {
-        Some(name) => Err(naming("a setting of its own API", name)),
-        None => Ok(()),
+/// Fails on the first of these settings that is in use. They are ones that no other provider could honour.
+pub fn reject_settings(object: &Value, settings: &[&str]) -> Result<(), String> {
+    for name in settings {
+        let value = field(object, &name.replace('_', ""));
+        let is_off = as_list(value).is_empty() || *value == false || *value == 0;
+        if !is_off {
+            return Err(untranslatable("a setting of its own API", name));
+        }
     }
+    Ok(())
 }

@@ -1,18 +1,16 @@
 //! Seeded random conversations and replies, through every pair of dialects.
 
 use fastrand::Rng;
-use guard_wire::classify::body::BodyJudge;
-use guard_wire::request::Dialect;
-use guard_wire::tokens::Tokens;
-use guard_wire::translate::neutral::*;
-use guard_wire::translate::reply::{Framing, ReplyPlan, Translator};
-use guard_wire::translate::request::{read, write};
 use serde_json::{Value, json};
 
-use super::stand_in::{self, Said};
-use crate::support::at;
+use super::sample_replies::{self, Said};
+use super::sample_requests::{PROVIDERS, conversation, samples, words};
+use crate::classify::body::BodyJudge;
+use crate::request::Dialect;
+use crate::tokens::Tokens;
+use crate::translate::reply::{Framing, ReplyPlan, Translator};
+use crate::translate::request::{read, write};
 
-const PROVIDERS: [Dialect; 3] = [Dialect::Chat, Dialect::Gemini, Dialect::Messages];
 const CLIENTS: [Dialect; 5] = [
     Dialect::Chat,
     Dialect::Gemini,
@@ -21,102 +19,8 @@ const CLIENTS: [Dialect; 5] = [
     Dialect::Interactions,
 ];
 
-fn words(random: &mut Rng) -> String {
-    let pieces = [
-        "a",
-        "東京",
-        "🙂",
-        "\"",
-        "\\",
-        "\n\n",
-        "\r\n",
-        "data: [DONE]",
-        "{",
-        "}",
-        " ",
-        "\u{2028}",
-        "error",
-    ];
-    (0..random.usize(..6)).fold("w".to_owned(), |text, _| {
-        text + random.choice(pieces).unwrap()
-    })
-}
-
-fn conversation(random: &mut Rng) -> NeutralRequest {
-    let mut request = NeutralRequest {
-        max_tokens: Some(random.u64(1..9000)),
-        ..NeutralRequest::default()
-    };
-    let schema = json!({"type": "object", "properties": {"type": {"type": "string"}}, "additionalProperties": false});
-    request.system = if random.bool() {
-        words(random)
-    } else {
-        String::new()
-    };
-    request.stop = (0..random.usize(..3))
-        .map(|_| words(random).into())
-        .collect();
-    request.json = random.bool().then(|| JsonDemand::Schema(schema.clone()));
-    if random.bool() {
-        ["one", "two"].iter().for_each(|it| {
-            request.add_tool(&json!({"name": it, "description": words(random)}), &schema)
-        });
-        let demands = [
-            ToolDemand::Auto,
-            ToolDemand::Never,
-            ToolDemand::Any,
-            ToolDemand::Named("two".into()),
-        ];
-        request.demand = random.choice(demands).unwrap();
-    }
-    for round in (0..random.usize(1..4)).rev() {
-        request.add("user", NeutralPart::Text(words(random)));
-        let media = [
-            NeutralPart::media("image/png", "-_8"),
-            NeutralPart::media(PDF, "JVBERg=="),
-            NeutralPart::ImageAt("https://example.org/a.png".into()),
-        ];
-        media
-            .into_iter()
-            .filter(|_| random.u8(..4) == 0)
-            .for_each(|part| request.add("user", part));
-        if round > 0 {
-            request.add("model", NeutralPart::Text(words(random)));
-            let mut ids: Vec<Value> = (0..random.usize(..4))
-                .map(|it| format!("{round}.{it}").into())
-                .collect();
-            for id in &ids {
-                request.add_call(
-                    id,
-                    &random.choice(["one", "two"]).into(),
-                    &json!({"type": words(random)}),
-                );
-            }
-            random.shuffle(&mut ids);
-            for id in &ids {
-                let text = if random.bool() {
-                    words(random)
-                } else {
-                    json!({"it": words(random)}).to_string()
-                };
-                request.add_result(id, &Value::Null, vec![NeutralPart::Text(text)], false);
-            }
-        }
-    }
-    request.pair_calls().unwrap();
-    request
-}
-
-/// For the check against the SDKs' types.
-pub fn written_requests(each: u64) -> impl Iterator<Item = Value> {
-    let paths = [
-        "/chat/completions",
-        "/models/m:generateContent",
-        "/messages",
-    ];
-    PROVIDERS.into_iter().zip(paths).flat_map(move |(dialect, path)| {
-        (0..each).map(move |seed| json!({"path": path, "body": write(conversation(&mut Rng::with_seed(seed)), dialect, "m", seed % 2 == 0)}))
-    })
+fn now() -> chrono::DateTime<chrono::Utc> {
+    "2026-07-14T19:00:00Z".parse().unwrap()
 }
 
 #[test]
@@ -156,8 +60,7 @@ fn said(random: &mut Rng) -> Said {
     }
 }
 
-pub fn plan(provider: Dialect, client: Dialect, framing: Framing) -> ReplyPlan {
-    let now = at("2026-07-14T19:00:00Z");
+fn plan(provider: Dialect, client: Dialect, framing: Framing) -> ReplyPlan {
     ReplyPlan {
         client,
         provider,
@@ -165,16 +68,16 @@ pub fn plan(provider: Dialect, client: Dialect, framing: Framing) -> ReplyPlan {
         is_wrapped: false,
         model: "m".into(),
         serial: "1".into(),
-        now,
+        now: now(),
     }
 }
 
 /// As servers differ: in line ends, comments, and data over several lines.
 fn reply(random: &mut Rng, provider: Dialect, said: &Said, streamed: bool) -> Vec<u8> {
     let (whole, events) = match provider {
-        Dialect::Chat => stand_in::chat(said),
-        Dialect::Gemini => stand_in::gemini(said),
-        _ => stand_in::messages(said),
+        Dialect::Chat => sample_replies::chat(said),
+        Dialect::Gemini => sample_replies::gemini(said),
+        _ => sample_replies::messages(said),
     };
     let event = |event: &Value| match event.as_str() {
         Some(done) => format!("data: {done}\n\n"),
@@ -200,7 +103,7 @@ fn heard(dialect: Dialect, reply: &[u8], framing: Framing) -> (Said, Option<Toke
     let mut judge = BodyJudge::default();
     judge.push(reply);
     let signals = judge.end();
-    assert!(signals.known && signals.ended && judge.finish(at("2026-07-14T19:00:00Z")).is_none());
+    assert!(signals.known && signals.ended && judge.finish(now()).is_none());
     let text = std::str::from_utf8(reply).unwrap();
     let events: Vec<Value> = match framing {
         Framing::Whole => vec![serde_json::from_str(text).unwrap()],
@@ -389,7 +292,7 @@ fn a_damaged_request_is_translated_or_skipped() {
     let mut translated = 0;
     for seed in 0..1500 {
         let mut random = Rng::with_seed(seed);
-        let (dialect, mut body) = random.choice(super::requests::samples()).unwrap();
+        let (dialect, mut body) = random.choice(samples()).unwrap();
         (0..random.usize(1..4)).for_each(|_| damage(&mut random, &mut body));
         let Ok(request) = read(dialect, body.to_string().as_bytes()) else {
             continue;

@@ -1,78 +1,10 @@
 //! What each dialect's requests mean, and which of them cannot cross.
 
-use guard_wire::request::Dialect;
-use guard_wire::translate::request::{check_media, read, wrap_schema, write};
 use serde_json::{Value, json};
 
-/// One conversation in each dialect, with what only its own provider needs.
-pub fn samples() -> [(Dialect, Value); 5] {
-    let schema = json!({"type": "object", "properties": {"city": {"type": "string"}}});
-    let url = "data:image/png;base64,+/8=";
-    let gemini = json!({
-        "system_instruction": {"parts": {"text": "Be brief."}},
-        "contents": [
-            {"parts": [{"text": "Where?"}, {"inline_data": {"mime_type": "image/png", "data": "-_8"}}]},
-            {"role": "model", "parts": [{"text": "Hm.", "thought": true}, {"text": "One mo"}]},
-            {"role": "model", "parts": [{"text": "ment."}, {"functionCall": {"name": "find", "args": {"city": "Nara"}}, "thoughtSignature": "c2ln"}]},
-            {"role": "function", "parts": [{"functionResponse": {"name": "find", "response": {"output": "Found."}}}]},
-        ],
-        "tools": [{"function_declarations": [{"name": "find", "parameters": {"type": "OBJECT", "properties": {"city": {"type": "STRING"}}}}]}],
-        "toolConfig": {"functionCallingConfig": {"mode": "ANY", "allowedFunctionNames": ["find"]}},
-        "safetySettings": [{"category": "HARM_CATEGORY_HARASSMENT", "threshold": "BLOCK_NONE"}],
-        "generationConfig": {"maxOutputTokens": 50, "temperature": 0.5, "topK": 3, "thinkingConfig": {"thinkingBudget": 0}, "responseMimeType": "application/json", "responseJsonSchema": schema},
-    });
-    let interactions = json!({
-        "system_instruction": "Be brief.",
-        "input": [
-            {"type": "text", "text": "Where?"}, {"type": "image", "mime_type": "image/png", "data": "+/8="},
-            {"type": "thought", "signature": "c2ln"}, {"type": "model_output", "content": [{"type": "text", "text": "One moment."}]},
-            {"type": "function_call", "id": "a", "name": "find", "arguments": {"city": "Nara"}},
-            {"type": "function_result", "call_id": "a", "result": [{"type": "text", "text": "Found."}]},
-        ],
-        "tools": [{"type": "function", "name": "find", "parameters": schema}],
-        "response_format": {"type": "text", "mime_type": "application/json", "schema": schema},
-        "generation_config": {"max_output_tokens": 50, "temperature": 0.5, "thinking_level": "low", "tool_choice": {"allowed_tools": {"mode": "any", "tools": ["find"]}}},
-    });
-    let messages = json!({
-        "system": [{"type": "text", "text": "Be brief.", "cache_control": {"type": "ephemeral"}}],
-        "messages": [
-            {"role": "user", "content": [{"type": "text", "text": "Where?"}, {"type": "image", "source": {"type": "base64", "media_type": "image/png", "data": "+/8="}}]},
-            {"role": "assistant", "content": [{"type": "thinking", "thinking": "Hm."}, {"type": "text", "text": "One moment."}, {"type": "tool_use", "id": "a", "name": "find", "input": {"city": "Nara"}}]},
-            {"role": "user", "content": [{"type": "tool_result", "tool_use_id": "a", "content": "Found."}]},
-        ],
-        "tools": [{"name": "find", "input_schema": schema}], "tool_choice": {"type": "tool", "name": "find"},
-        "output_config": {"effort": "low", "format": {"type": "json_schema", "schema": schema}}, "max_tokens": 50, "temperature": 0.5,
-    });
-    let responses = json!({
-        "input": [
-            {"role": "developer", "content": "Be brief."},
-            {"role": "user", "content": [{"type": "input_text", "text": "Where?"}, {"type": "input_image", "image_url": url}]},
-            {"type": "reasoning", "id": "rs_1"}, {"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": "One moment."}]},
-            {"type": "function_call", "call_id": "a", "name": "find", "arguments": r#"{"city":"Nara"}"#},
-            {"type": "function_call_output", "call_id": "a", "output": "Found."},
-        ],
-        "tools": [{"type": "function", "name": "find", "parameters": schema}], "tool_choice": {"type": "function", "name": "find"},
-        "text": {"format": {"type": "json_schema", "name": "place", "schema": schema}}, "max_output_tokens": 50, "temperature": 0.5, "store": false,
-    });
-    let chat = json!({
-        "model": "m",
-        "messages": [
-            {"role": "system", "content": "Be brief."},
-            {"role": "user", "content": [{"type": "text", "text": "Where?"}, {"type": "image_url", "image_url": {"url": url}}]},
-            {"role": "assistant", "content": "One moment.", "tool_calls": [{"id": "call00001", "type": "function", "function": {"name": "find", "arguments": r#"{"city":"Nara"}"#}}]},
-            {"role": "tool", "tool_call_id": "call00001", "content": "Found."},
-        ],
-        "tools": [{"type": "function", "function": {"name": "find", "parameters": schema}}], "tool_choice": {"type": "function", "function": {"name": "find"}},
-        "response_format": {"type": "json_schema", "json_schema": {"name": "answer", "schema": schema}}, "max_tokens": 50, "temperature": 0.5,
-    });
-    [
-        (Dialect::Gemini, gemini),
-        (Dialect::Interactions, interactions),
-        (Dialect::Messages, messages),
-        (Dialect::Responses, responses),
-        (Dialect::Chat, chat),
-    ]
-}
+use super::sample_requests::samples;
+use crate::request::Dialect;
+use crate::translate::request::{check_media, read, wrap_schema, write};
 
 fn translate(from: Dialect, to: Dialect, body: &Value) -> Result<Value, String> {
     let mut request = read(from, body.to_string().as_bytes())?;
