@@ -121,7 +121,7 @@ pub async fn restore(
             Ok(bytes) => bytes,
             Err(error) => {
                 warnings.push(format!(
-                "the state was not restored from the cache, so it is left as it is for the next run: {error:#}"
+                    "the state was not restored from the cache, so it is left as it is for the next run: {error:#}"
                 ));
                 continue;
             }

@@ -69,7 +69,8 @@ fn settings_are_not_secrets() {
 
 #[test]
 fn pieces_of_a_value_are_removed_alone() {
-    let (one, two) = (random(20), random(24));
+    let one = random(20);
+    let two = random(24);
     let account = json!({"type": "service_account", "private_key": format!("{one}\n{two}\n")});
     let values = [
         ("API_KEYS", format!("{one},{two}")),

@@ -1,6 +1,6 @@
 //! Chat services and webhooks: which one a URL names, what to send it and what its reply means.
 
-pub mod address;
+pub(crate) mod address;
 mod channel;
 mod escape;
 mod layout;

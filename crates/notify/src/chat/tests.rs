@@ -128,10 +128,8 @@ fn a_service_is_known_by_its_host_or_prefix() {
 
 #[test]
 fn a_list_is_read_however_it_is_typed() {
-    let (one, two) = (
-        "https://example.org/a?tags=x,y;z",
-        "ntfy+https://example.org/b",
-    );
+    let one = "https://example.org/a?tags=x,y;z";
+    let two = "ntfy+https://example.org/b";
     let lists = [
         "1,2",
         "1, 2,",

@@ -44,7 +44,7 @@ pub fn check_media(request: &NeutralRequest, dialect: Dialect) -> Result<(), Unt
 }
 
 /// Puts a schema inside an object if `dialect` needs that, and says whether it did.
-pub fn wrap_schema(request: &mut NeutralRequest, dialect: Dialect) -> bool {
+pub(crate) fn wrap_schema(request: &mut NeutralRequest, dialect: Dialect) -> bool {
     match &mut request.json {
         Some(JsonDemand::Schema(answer_schema)) if dialect != Dialect::Gemini => {
             schema::wrap(answer_schema)

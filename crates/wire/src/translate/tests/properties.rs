@@ -126,13 +126,11 @@ fn heard(dialect: Dialect, reply: &[u8], framing: Framing) -> (Said, Option<Toke
         (Dialect::Responses, _) => &["/delta", "/item"],
         _ => &["/steps/0/content", "/steps", "/step", "/delta"],
     };
-    let (mut said, mut calls) = (
-        Said {
-            is_cut: signals.stopped_early,
-            ..Said::default()
-        },
-        Vec::<(String, String)>::new(),
-    );
+    let mut said = Said {
+        is_cut: signals.stopped_early,
+        ..Said::default()
+    };
+    let mut calls = Vec::<(String, String)>::new();
     for event in events
         .iter()
         .filter(|it| it["type"] != "response.output_item.done")
@@ -185,11 +183,9 @@ fn heard(dialect: Dialect, reply: &[u8], framing: Framing) -> (Said, Option<Toke
 fn a_reply_keeps_its_meaning_in_every_dialect_however_it_is_split() {
     for seed in 0..600 {
         let mut random = Rng::with_seed(seed);
-        let (said, provider, client) = (
-            said(&mut random),
-            random.choice(PROVIDERS).unwrap(),
-            random.choice(CLIENTS).unwrap(),
-        );
+        let said = said(&mut random);
+        let provider = random.choice(PROVIDERS).unwrap();
+        let client = random.choice(CLIENTS).unwrap();
         let framings = [
             Framing::Whole,
             Framing::Events,
@@ -202,10 +198,8 @@ fn a_reply_keeps_its_meaning_in_every_dialect_however_it_is_split() {
         let framing = random.choice(framings).unwrap();
         // Some servers answer whole when they are asked for a stream.
         let streamed = framing != Framing::Whole && random.u8(..5) > 0;
-        let (body, plan) = (
-            reply(&mut random, provider, &said, streamed),
-            plan(provider, client, framing),
-        );
+        let body = reply(&mut random, provider, &said, streamed);
+        let plan = plan(provider, client, framing);
         let translated = plan.translate(&body).unwrap();
         let expected = (
             said,
@@ -216,7 +210,9 @@ fn a_reply_keeps_its_meaning_in_every_dialect_however_it_is_split() {
         );
         assert_eq!(heard(client, &translated, framing), expected, "seed {seed}");
 
-        let (mut translator, mut rest, mut output) = (Translator::new(plan), &body[..], Vec::new());
+        let mut translator = Translator::new(plan);
+        let mut rest = &body[..];
+        let mut output = Vec::new();
         let longest = random.choice([1, 7, 200]).unwrap();
         while !rest.is_empty() {
             output.extend(
@@ -246,7 +242,8 @@ fn a_reply_keeps_its_meaning_in_every_dialect_however_it_is_split() {
 fn a_stream_that_breaks_off_anywhere_never_passes_for_a_whole_answer() {
     for seed in 0..600 {
         let mut random = Rng::with_seed(seed);
-        let (said, provider) = (said(&mut random), random.choice(PROVIDERS).unwrap());
+        let said = said(&mut random);
+        let provider = random.choice(PROVIDERS).unwrap();
         let body = reply(&mut random, provider, &said, true);
         let Ok(translated) = plan(provider, Dialect::Responses, Framing::Events)
             .translate(&body[..random.usize(..body.len())])

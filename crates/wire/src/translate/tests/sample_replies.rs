@@ -52,7 +52,8 @@ pub fn chat(said: &Said) -> (Value, Vec<Value>) {
         events.extend(pieces(&input.to_string()).into_iter().map(more));
     }
     let mut counts = chunk(json!({}), Value::Null);
-    (counts["choices"], counts["usage"]) = (json!([]), usage.clone());
+    counts["choices"] = json!([]);
+    counts["usage"] = usage.clone();
     events.extend([chunk(json!({}), reason.clone()), counts, json!("[DONE]")]);
     let message = json!({"role": "assistant", "content": said.text, "tool_calls": calls});
     let choice = json!({"index": 0, "message": message, "finish_reason": reason});
@@ -72,7 +73,9 @@ pub fn messages(said: &Said) -> (Value, Vec<Value>) {
     };
     let mut blocks =
         vec![json!({"type": "thinking", "thinking": "Let me think.", "signature": "c2ln"})];
-    blocks.extend((!said.text.is_empty()).then(|| json!({"type": "text", "text": said.text})));
+    if !said.text.is_empty() {
+        blocks.push(json!({"type": "text", "text": said.text}));
+    }
     blocks.extend(said.calls.iter().map(
         |(name, input)| json!({"type": "tool_use", "id": "toolu_1", "name": name, "input": input}),
     ));
