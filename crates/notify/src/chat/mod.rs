@@ -1,12 +1,14 @@
 //! Chat services and webhooks: which one a URL names, what to send it and what its reply means.
 
-pub mod address;
+pub(crate) mod address;
 mod channel;
 mod escape;
 mod layout;
 pub mod reply;
 pub mod request;
 mod service;
+#[cfg(test)]
+mod tests;
 
 pub use self::channel::Channel;
 pub use self::layout::Message;
