@@ -1,4 +1,7 @@
-//! `explain`: says what a saved error means and what to do.
+//! The `explain` command: says what a model provider's error means and what to do about it.
+//!
+//! It reads a saved response or a job's log from a file or standard input. `guard_wire` classifies and words the
+//! error.
 
 use std::io::{self, ErrorKind, IsTerminal, Read, Write};
 use std::{fs::File, path::PathBuf, process::ExitCode};
@@ -40,10 +43,10 @@ pub fn cli() -> Command {
 
 pub async fn execute(args: &ArgMatches, env: &Env) -> Result<ExitCode> {
     let now = Clock::from_env(env).now();
-    let (form, diagnosis) = match args
+    let file = args
         .get_one::<PathBuf>("file")
-        .filter(|path| path.as_os_str() != "-")
-    {
+        .filter(|path| path.as_os_str() != "-");
+    let (form, diagnosis) = match file {
         Some(path) => File::open(path)
             .and_then(|file| read(file, now))
             .with_context(|| format!("nothing was explained: could not read {}", path.display()))?,
@@ -67,13 +70,16 @@ pub async fn execute(args: &ArgMatches, env: &Env) -> Result<ExitCode> {
     }
 }
 
+/// Tells whether the input is a log or a response, and diagnoses the error in it, if there is one.
 fn read(mut input: impl Read, now: DateTime<Utc>) -> io::Result<(Form, Option<Diagnosis>)> {
     let mut bytes = Vec::new();
     input.by_ref().take(START_BYTES).read_to_end(&mut bytes)?;
-    if matches!(bytes[..], [0xFF, 0xFE, ..] | [0xFE, 0xFF, ..]) {
+    let is_utf16 = matches!(bytes[..], [0xFF, 0xFE, ..] | [0xFE, 0xFF, ..]);
+    if is_utf16 {
         return Err(io::Error::other("it is UTF-16; save it as UTF-8"));
     }
-    if matches!(bytes[..], [0x1F, 0x8B, ..] | [b'P', b'K', 3, 4, ..]) {
+    let is_gzip_or_zip = matches!(bytes[..], [0x1F, 0x8B, ..] | [b'P', b'K', 3, 4, ..]);
+    if is_gzip_or_zip {
         return Err(io::Error::other("it is compressed; unpack it first"));
     }
     let form = saved::form(&bytes);

@@ -1,9 +1,13 @@
-//! `status`: each job's history, quota left and next reset, from its state. It changes nothing.
+//! The `status` command: prints each job's latest runs, quota left and next reset.
+//!
+//! It finds the jobs' state folders and reads them, and changes nothing. `guard_core::status` lays out each job.
 
 use std::io::{self, Write};
-use std::{path::PathBuf, process::ExitCode};
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
+use chrono::{DateTime, Utc};
 use clap::{Arg, ArgAction, ArgMatches, Command};
 use itertools::Itertools;
 
@@ -46,40 +50,41 @@ pub fn execute(args: &ArgMatches, env: &Env) -> Result<ExitCode> {
         "{} is not a folder; name the `state_dir` of a run",
         root.display()
     );
-    let within = root
-        .read_dir()
-        .into_iter()
-        .flatten()
-        .flatten()
-        .map(|entry| entry.path());
-    let folders: Vec<PathBuf> = within.chain([root.clone()]).collect();
-    let read = |folder: StateFolder| {
-        let (state, errors) = folder.look(now);
-        errors
-            .iter()
-            .for_each(|error| actions::annotate(false, Level::Warning, &format!("{error:#}")));
-        JobStatus::of(state, &folder.job, now)
-    };
-    let jobs = folders
-        .iter()
-        .flat_map(|folder| StateFolder::all_in(folder))
-        .map(read);
-    let jobs = jobs
-        .sorted_by_key(|job| (job.name.clone(), job.folder.clone()))
-        .collect_vec();
-    let output = match jobs.as_slice() {
-        // The runner obeys `##[` anywhere in a line; the escape reads back as the same text.
-        _ if args.get_flag("json") => {
-            format!("{:#}", serde_json::json!({ "jobs": jobs })).replace("##[", "##\\u005b")
-        }
-        [] => inert(&format!(
+    let jobs = read_jobs(&root, now);
+    let output = if args.get_flag("json") {
+        // GitHub's runner takes `##[` anywhere in a line for a command. The escape reads back as the same text.
+        format!("{:#}", serde_json::json!({ "jobs": jobs })).replace("##[", "##\\u005b")
+    } else if jobs.is_empty() {
+        inert(&format!(
             "No job has state in {}. If yours sets `state_dir`, pass --state-dir.",
             root.display()
-        )),
-        jobs => inert(&jobs.iter().map(JobStatus::text).join("\n\n")),
+        ))
+    } else {
+        inert(&jobs.iter().map(JobStatus::text).join("\n\n"))
     };
     match writeln!(io::stdout(), "{output}") {
         Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(error.into()),
         _ => Ok(ExitCode::SUCCESS),
     }
+}
+
+/// The jobs whose state is in `root` or in a folder directly under it, by name. Damaged state draws a warning.
+fn read_jobs(root: &Path, now: DateTime<Utc>) -> Vec<JobStatus> {
+    let mut folders: Vec<PathBuf> = match root.read_dir() {
+        Ok(entries) => entries.flatten().map(|entry| entry.path()).collect(),
+        Err(_) => Vec::new(),
+    };
+    folders.push(root.to_owned());
+    let mut jobs = Vec::new();
+    for folder in &folders {
+        for state_folder in StateFolder::all_in(folder) {
+            let (state, errors) = state_folder.look(now);
+            for error in errors {
+                actions::annotate(false, Level::Warning, &format!("{error:#}"));
+            }
+            jobs.push(JobStatus::of(state, &state_folder.job, now));
+        }
+    }
+    jobs.sort_by_key(|job| (job.name.clone(), job.folder.clone()));
+    jobs
 }

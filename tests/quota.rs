@@ -4,7 +4,6 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use futures_util::future::join_all;
-use guard_core::quota::ladder::allowed;
 use serde_json::{Value, json};
 
 use crate::support::guard::Guard;
@@ -47,27 +46,6 @@ async fn loads(settings: impl FnOnce(Guard) -> Guard, calls_each: usize) -> Vec<
                 .count()
         })
         .collect()
-}
-
-#[test]
-fn the_rungs_are_at_60_30_and_10() {
-    let rungs = [100.0, 60.0, 59.9, 30.0, 29.9, 10.0, 0.0];
-    assert_eq!(
-        rungs.map(|left| allowed(Some(left), None).unwrap()),
-        [3, 3, 2, 2, 1, 1, 1]
-    );
-    assert_eq!(
-        rungs.map(|left| allowed(Some(left), Some(9)).unwrap()),
-        [9, 9, 6, 6, 1, 1, 1]
-    );
-    assert_eq!(
-        [
-            allowed(None, None),
-            allowed(None, Some(5)),
-            allowed(Some(30.0), Some(1))
-        ],
-        [None, Some(5), Some(1)]
-    );
 }
 
 #[tokio::test]

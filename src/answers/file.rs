@@ -1,4 +1,8 @@
-//! The answers that a run paid for, appended to one file as they come, so that even a killed run keeps them.
+//! The file in which a run keeps its models' answers, so that a later run can replay them and spend no quota.
+//!
+//! Answers are appended as they come, so that even a killed run keeps them. After a first line that names the format,
+//! each record is a frame of fixed size, which says what request it answers, and then the sealed (encrypted) answer.
+//! Only the frames are held in memory. Trouble with the file never fails a run: it ends the keeping, with a warning.
 
 use std::collections::{HashMap, HashSet, VecDeque};
 use std::fs::{self, File};
@@ -18,14 +22,24 @@ use super::seal::Tag;
 pub const ANSWER_LIMIT: usize = 16 << 20;
 const FILE_LIMIT: u64 = 64 << 20;
 const MAGIC: &[u8] = b"quota-guard answers 1\n";
-/// When it was stored, the request's tag, the model's tag, and whether the model followed the chain.
-const HEADER: usize = 8 + 16 + 16 + 1;
-/// The header, then the length of the sealed answer.
+/// A larger file is not read. It may exceed `FILE_LIMIT` by the answers that it adopts from overlapping runs.
+const READ_LIMIT: u64 = 2 * FILE_LIMIT;
+const ADOPTION_LIMIT: u64 = READ_LIMIT - (1 << 20);
+
+// Where each field of a record's header starts.
+const STORED_OFFSET: usize = 0;
+const REQUEST_TAG_OFFSET: usize = 8;
+const MODEL_TAG_OFFSET: usize = 24;
+const FOLLOWS_CHAIN_OFFSET: usize = 40;
+/// The length of the header.
+const HEADER: usize = FOLLOWS_CHAIN_OFFSET + 1;
+/// The length of a frame: the header, then the length of the sealed answer.
 const FRAME: usize = HEADER + 4;
 
+/// One record of the file, without its answer.
 struct StoredAnswer {
     frame: [u8; FRAME],
-    /// Of the sealed answer.
+    /// Where the sealed answer starts in the file.
     offset: u64,
 }
 
@@ -34,16 +48,19 @@ impl StoredAnswer {
         std::array::from_fn(|at| self.frame[start + at])
     }
 
+    /// When it was stored, as a Unix time.
     fn stored(&self) -> i64 {
-        i64::from_le_bytes(self.field(0))
+        i64::from_le_bytes(self.field(STORED_OFFSET))
     }
 
     fn request(&self) -> Tag {
-        self.field(8)
+        self.field(REQUEST_TAG_OFFSET)
     }
 
+    /// Whether it may answer a request for `model`. Any model will do if both requests left the choice to the guard.
     fn suits(&self, model: Tag, follows_chain: bool) -> bool {
-        self.field(24) == model || follows_chain && self.frame[40] == 1
+        let both_follow_chain = follows_chain && self.frame[FOLLOWS_CHAIN_OFFSET] == 1;
+        self.field(MODEL_TAG_OFFSET) == model || both_follow_chain
     }
 
     fn length(&self) -> u64 {
@@ -51,13 +68,14 @@ impl StoredAnswer {
     }
 }
 
-/// The file of a guarded job. Its start opens and tidies it, and its steps only read and append, even at once.
+/// The file of a guarded job, whose steps are separate processes. The job's start opens and tidies it, and its steps
+/// only read and append, even at once.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct SharedAnswers {
     pub file: PathBuf,
     /// Where the answers of earlier runs end.
     pub end: u64,
-    /// A step that replays one of those leaves a file here, so that no other step gets the same.
+    /// A folder. A step that replays an earlier run's answer leaves a file here, so that no other step gets the same.
     pub claims: PathBuf,
 }
 
@@ -69,6 +87,7 @@ struct Share {
 }
 
 impl Share {
+    /// Tries to reserve `record` for this step, and returns whether the step may replay it.
     fn claim(&mut self, record: &StoredAnswer) -> bool {
         let claim = self
             .answers
@@ -81,13 +100,17 @@ impl Share {
     }
 }
 
+/// One process's view of the file.
 pub struct AnswerFile {
     path: PathBuf,
     keep_for: Duration,
+    /// `None` while no answers are being kept.
     file: Option<File>,
     size: u64,
+    /// Set in a step of a guarded job, which shares the file with the other steps.
     share: Option<Share>,
-    /// From before this attempt, oldest first: identical requests each get their own, in order.
+    /// The answers that can be replayed, by request and oldest first: identical requests each get their own, in
+    /// order.
     waiting: HashMap<Tag, VecDeque<StoredAnswer>>,
     /// Answers in the file.
     pub count: u64,
@@ -109,6 +132,7 @@ impl AnswerFile {
         }
     }
 
+    /// Opens the file of a guarded job for one of its steps.
     pub fn join(answers: SharedAnswers, keep_for: Duration, now: DateTime<Utc>) -> Self {
         let mut file = Self::new(answers.file.clone(), keep_for);
         file.share = Some(Share {
@@ -129,7 +153,8 @@ impl AnswerFile {
         }
     }
 
-    /// Opens what this run may replay, of its own file and of those that overlapping runs left. Gives who may from now on.
+    /// Opens the answers that this run may replay, from its own file and from those that overlapping runs left, and
+    /// deletes the rest. `replay` is the rule that the last run left. Returns the rule that holds from now on.
     pub fn resume(
         &mut self,
         lease: &Lease,
@@ -137,16 +162,20 @@ impl AnswerFile {
         manual: bool,
         now: DateTime<Utc>,
     ) -> Replay {
-        let mut replay = replay.at_start(manual).unwrap_or_else(|| {
-            self.forget();
-            Replay::AnyRun
-        });
+        let mut replay = match replay.at_start(manual) {
+            Some(replay) => replay,
+            None => {
+                self.forget();
+                Replay::AnyRun
+            }
+        };
         self.open(now);
         for other in lease.left_by_others() {
             if let Some(theirs) = other.replay().and_then(|replay| replay.at_start(manual)) {
-                let Some(()) = self.adopt(&other.answers) else {
+                if !self.adopt(&other.answers) {
+                    // The file stays, for a later run to try again.
                     continue;
-                };
+                }
                 replay = replay.min(theirs);
                 self.open(now);
             }
@@ -155,36 +184,52 @@ impl AnswerFile {
         replay
     }
 
-    fn adopt(&mut self, other: &Path) -> Option<()> {
-        let (records, _) = scan(other).ok()?;
-        let fits = self.size + records.iter().map(StoredAnswer::length).sum::<u64>()
-            <= 2 * FILE_LIMIT - (1 << 20);
-        copy(other, &records, self.file.as_mut().filter(|_| fits)?).ok()
+    /// Appends the answers of another file to this one, and returns whether that worked.
+    fn adopt(&mut self, other: &Path) -> bool {
+        let Ok((records, _)) = scan(other) else {
+            return false;
+        };
+        let Some(file) = &mut self.file else {
+            return false;
+        };
+        let added: u64 = records.iter().map(StoredAnswer::length).sum();
+        if self.size + added > ADOPTION_LIMIT {
+            return false;
+        }
+        copy(other, &records, file).is_ok()
     }
 
     pub fn is_keeping(&self) -> bool {
         self.file.is_some()
     }
 
+    /// Stops keeping answers and deletes the file. A step that shares the file only gives up its own part in it.
     pub fn forget(&mut self) {
-        (self.file, self.count) = (None, 0);
+        self.file = None;
+        self.count = 0;
         self.waiting.clear();
         match &mut self.share {
             Some(share) => share.own.clear(),
-            None => drop(fs::remove_file(&self.path)),
+            None => {
+                let _ = fs::remove_file(&self.path);
+            }
         }
     }
 
     /// Where the next answer will go.
     pub fn end(&self) -> Option<u64> {
-        self.is_keeping().then_some(self.size)
+        if self.is_keeping() {
+            Some(self.size)
+        } else {
+            None
+        }
     }
 
     pub fn has_waiting(&self) -> bool {
         !self.waiting.is_empty()
     }
 
-    /// The header and the sealed answer.
+    /// Takes the oldest answer that suits this request out of those waiting. Gives its header and the sealed answer.
     pub fn take(
         &mut self,
         request: Tag,
@@ -197,20 +242,20 @@ impl AnswerFile {
                 && self.share.as_mut().is_none_or(|share| share.claim(record))
         };
         let record = records.remove(records.iter().position(is_free)?)?;
-        let (mut file, mut sealed) = (
-            self.file.as_ref()?,
-            vec![0; usize::try_from(record.length()).ok()?],
-        );
+        let mut file = self.file.as_ref()?;
+        let mut sealed = vec![0; usize::try_from(record.length()).ok()?];
         file.seek(SeekFrom::Start(record.offset))
             .and_then(|_| file.read_exact(&mut sealed))
             .ok()?;
         Some((record.field(0), sealed))
     }
 
+    /// Whether an answer of `length` bytes can be kept. One that is over the limits draws a warning.
     pub fn has_room(&mut self, length: usize) -> bool {
         let fits = length <= ANSWER_LIMIT && self.size + length as u64 <= FILE_LIMIT;
         if !fits && self.is_keeping() {
-            let (one, all) = (ANSWER_LIMIT >> 20, FILE_LIMIT >> 20);
+            let one = ANSWER_LIMIT >> 20;
+            let all = FILE_LIMIT >> 20;
             self.warning.get_or_insert_with(|| {
                 format!(
                     "some answers were not kept: the limits are {one} MiB each and {all} MiB in all"
@@ -220,6 +265,7 @@ impl AnswerFile {
         fits && self.is_keeping()
     }
 
+    /// Writes a whole record: its frame and the sealed answer.
     pub fn append(&mut self, record: &[u8]) {
         let Some(file) = &mut self.file else { return };
         if let Err(error) = file.write_all(record) {
@@ -244,13 +290,14 @@ impl AnswerFile {
         ));
     }
 
+    /// Reads the frames, rewrites the file without expired or damaged records, and opens it for appending.
     fn load(&mut self, now: DateTime<Utc>) -> io::Result<()> {
         let (mut records, is_whole) = if self.path.exists() {
             scan(&self.path)?
         } else {
             (Vec::new(), true)
         };
-        // Another step may be in the middle of writing an answer.
+        // A shared file is never rewritten, since another step may be in the middle of writing an answer.
         let may_tidy = self.share.is_none();
         if !is_whole && may_tidy {
             self.warning = Some(
@@ -261,7 +308,9 @@ impl AnswerFile {
         let stored = records.len();
         let fresh = (now - self.keep_for).timestamp()..=(now + self.keep_for).timestamp();
         records.retain(|record| fresh.contains(&record.stored()));
-        if may_tidy && (!is_whole || records.len() < stored || stored == 0) {
+        // A file with no records may not exist yet, and needs its first line.
+        let needs_rewriting = !is_whole || records.len() < stored || stored == 0;
+        if may_tidy && needs_rewriting {
             replace(&self.path, |draft| {
                 draft
                     .write_all(MAGIC)
@@ -270,8 +319,9 @@ impl AnswerFile {
             records = scan(&self.path)?.0;
         }
         let file = File::options().read(true).append(true).open(&self.path)?;
-        (self.size, self.count, self.file) =
-            (file.metadata()?.len(), records.len() as u64, Some(file));
+        self.size = file.metadata()?.len();
+        self.count = records.len() as u64;
+        self.file = Some(file);
         self.waiting.clear();
         for record in records {
             self.waiting
@@ -283,6 +333,7 @@ impl AnswerFile {
     }
 }
 
+/// Appends `records`, which lie in the file `from`, to another file.
 fn copy(from: &Path, records: &[StoredAnswer], to: &mut File) -> io::Result<()> {
     for record in records {
         let mut source = File::open(from)?;
@@ -292,16 +343,18 @@ fn copy(from: &Path, records: &[StoredAnswer], to: &mut File) -> io::Result<()> 
     Ok(())
 }
 
-/// The whole records, and whether they are all that the file holds.
+/// The complete records of a file, and whether they are all that it holds.
 fn scan(path: &Path) -> io::Result<(Vec<StoredAnswer>, bool)> {
     let file = File::open(path)?;
     let size = file.metadata()?.len();
     let mut reader = BufReader::new(file);
     let mut magic = [0; MAGIC.len()];
-    if size > 2 * FILE_LIMIT || reader.read_exact(&mut magic).is_err() || magic != MAGIC {
+    if size > READ_LIMIT || reader.read_exact(&mut magic).is_err() || magic != MAGIC {
         return Ok((Vec::new(), false));
     }
-    let (mut records, mut end, mut frame) = (Vec::new(), MAGIC.len() as u64, [0; FRAME]);
+    let mut records = Vec::new();
+    let mut end = MAGIC.len() as u64;
+    let mut frame = [0; FRAME];
     while reader.read_exact(&mut frame).is_ok() {
         let record = StoredAnswer {
             frame,

@@ -1,4 +1,9 @@
-//! Gives each run that is under way a file of answers to itself, so that runs which overlap lose none of each other's.
+//! Gives each run that is under way a file of kept answers to itself, so that overlapping runs lose none of each
+//! other's.
+//!
+//! The files are `answers.bin`, `answers-1.bin` and so on. A run holds one by locking the `.lock` file beside it.
+//! That file's one byte also says which later runs may replay the answers, that is, use them in place of a new
+//! request.
 
 use std::fs::{self, File, TryLockError};
 use std::io::{Read, Seek, Write};
@@ -7,6 +12,7 @@ use std::path::{Path, PathBuf};
 use guard_core::quota::replay::Replay;
 
 const MOST_RUNS_AT_ONCE: usize = 256;
+/// The byte in the lock file for each rule on who may replay.
 const MARKS: [(u8, Replay); 4] = [
     (b'n', Replay::Nobody),
     (b'r', Replay::Rerun),
@@ -14,32 +20,38 @@ const MARKS: [(u8, Replay); 4] = [
     (b'a', Replay::AnyRun),
 ];
 
-/// Ends with the process, however that ends.
+/// A run's hold on one file of answers. It ends with the process, however that ends.
 pub struct Lease {
     pub answers: PathBuf,
-    /// Its one byte says who may replay the answers.
+    /// `None` if the lock file could not be opened.
     lock: Option<File>,
 }
 
 impl Lease {
-    /// The first file that no other run holds.
+    /// Takes the first file in `folder` that no other run holds.
     pub fn take(folder: &Path) -> Self {
         let _ = fs::create_dir_all(folder);
-        let free = (0..MOST_RUNS_AT_ONCE).find_map(|number| Self::of(file(folder, number)));
-        free.unwrap_or_else(|| Self {
+        for number in 0..MOST_RUNS_AT_ONCE {
+            if let Some(lease) = Self::of(file(folder, number)) {
+                return lease;
+            }
+        }
+        Self {
             answers: file(folder, MOST_RUNS_AT_ONCE),
             lock: None,
-        })
+        }
     }
 
-    /// The file of a guarded job, which all its steps hold together.
+    /// Shares the hold on the file of a guarded job, which all its steps use together.
     pub fn join(answers: PathBuf) -> Self {
         let lock = File::open(answers.with_extension("lock")).ok();
-        let _ = lock.as_ref().map(File::try_lock_shared);
+        if let Some(lock) = &lock {
+            let _ = lock.try_lock_shared();
+        }
         Self { answers, lock }
     }
 
-    /// The other files that ended runs have left.
+    /// Takes the other files in the folder, which runs that have ended left behind.
     pub fn left_by_others(&self) -> Vec<Self> {
         let folder = self.answers.parent().unwrap_or(Path::new(""));
         let files = (0..MOST_RUNS_AT_ONCE).map(|number| file(folder, number));
@@ -49,29 +61,28 @@ impl Lease {
             .collect()
     }
 
+    /// Who may replay the answers, if the lock file says.
     pub fn replay(&self) -> Option<Replay> {
-        let (mut lock, mut byte) = (self.lock.as_ref()?, [0]);
-        lock.rewind()
-            .and_then(|()| lock.read_exact(&mut byte))
-            .ok()?;
-        MARKS
-            .iter()
-            .find(|(mark, _)| *mark == byte[0])
-            .map(|(_, replay)| *replay)
+        let mut lock = self.lock.as_ref()?;
+        let mut byte = [0];
+        lock.rewind().ok()?;
+        lock.read_exact(&mut byte).ok()?;
+        let (_, replay) = MARKS.iter().find(|(mark, _)| *mark == byte[0])?;
+        Some(*replay)
     }
 
-    /// Failing costs at most a repeated request, and saving the rest of the state warns of it.
+    /// Writes down who may replay the answers. An error is ignored: it costs at most a repeated request, and saving
+    /// the rest of the state will warn of the disk.
     pub fn set_replay(&self, replay: Replay) {
-        if let Some((mut lock, (mark, _))) = self
-            .lock
-            .as_ref()
-            .zip(MARKS.iter().find(|(_, it)| *it == replay))
-        {
+        let Some(mut lock) = self.lock.as_ref() else {
+            return;
+        };
+        if let Some((mark, _)) = MARKS.iter().find(|(_, marked)| *marked == replay) {
             let _ = lock.rewind().and_then(|()| lock.write_all(&[*mark]));
         }
     }
 
-    /// `None` while another run holds it. A disk that has no locks is used without them.
+    /// Takes this very file. `None` while another run holds it. A disk that has no locks is used without them.
     pub fn of(answers: PathBuf) -> Option<Self> {
         let lock = File::options()
             .read(true)
@@ -82,7 +93,10 @@ impl Lease {
         let is_held = lock
             .as_ref()
             .is_ok_and(|lock| matches!(lock.try_lock(), Err(TryLockError::WouldBlock)));
-        (!is_held).then(|| Self {
+        if is_held {
+            return None;
+        }
+        Some(Self {
             answers,
             lock: lock.ok(),
         })

@@ -1,4 +1,7 @@
-//! The answers that a run paid for, kept for the next.
+//! Keeps the answers that a run got from models, so that a run which resumes its work need not pay for them again.
+//!
+//! `AnswerStore` is what the gateway (the proxy in front of the providers) uses. `seal` encrypts each answer, `file`
+//! stores them, and `lease` keeps overlapping runs out of each other's files.
 
 pub mod file;
 pub mod lease;
@@ -11,10 +14,10 @@ use guard_base::lock::Lock;
 use self::file::AnswerFile;
 use self::seal::{Answer, AnswerKey, Seal};
 
-/// Seals and opens answers outside the file's lock.
+/// The file of answers, with their encryption. That is done outside the file's lock, since an answer can be large.
 pub struct AnswerStore {
     pub file: Lock<AnswerFile>,
-    /// Stands in for each request's own key.
+    /// The input `resume_secret`. If it is set, answers are sealed with it, and not with each request's API key.
     pub secret: Option<String>,
 }
 
@@ -22,8 +25,12 @@ impl AnswerStore {
     /// The next answer that is kept for this request, and when it was stored.
     pub fn take(&self, key: &AnswerKey) -> Option<(Answer, DateTime<Utc>)> {
         let has_waiting = self.file.get().has_waiting();
-        let seal = has_waiting.then(|| self.seal(key))??;
-        let (request, model) = (seal.request_tag(key), seal.model_tag(key));
+        if !has_waiting {
+            return None;
+        }
+        let seal = self.seal(key)?;
+        let request = seal.request_tag(key);
+        let model = seal.model_tag(key);
         let (header, sealed) = self.file.get().take(request, model, key.follows_chain)?;
         let Some(answer) = seal.open(&header, sealed) else {
             self.file.get().warning =
@@ -34,25 +41,29 @@ impl AnswerStore {
         Some((answer, stored))
     }
 
+    /// Keeps an answer, if there is room for it and a secret to seal it with.
     pub fn put(&self, key: &AnswerKey, answer: &Answer, now: DateTime<Utc>) {
         let has_room = self.file.get().has_room(answer.body.len());
-        let Some(seal) = has_room.then(|| self.seal(key)).flatten() else {
+        if !has_room {
+            return;
+        }
+        let Some(seal) = self.seal(key) else {
             return;
         };
-        let (stored, follows_chain) =
-            (now.timestamp().to_le_bytes(), [u8::from(key.follows_chain)]);
+        // `file` reads these fields back by their offsets.
         let header = [
-            &stored[..],
+            &now.timestamp().to_le_bytes()[..],
             &seal.request_tag(key),
             &seal.model_tag(key),
-            &follows_chain,
+            &[u8::from(key.follows_chain)],
         ]
         .concat();
-        seal.close(&header, answer)
-            .inspect(|record| self.file.get().append(record));
+        if let Some(record) = seal.close(&header, answer) {
+            self.file.get().append(&record);
+        }
     }
 
-    /// With no secret at all, nothing is kept: forks can read the cache.
+    /// `None` with no secret at all. Nothing is kept then, because workflows from forks can read the cache.
     fn seal(&self, key: &AnswerKey) -> Option<Seal> {
         self.secret.as_deref().or(key.key).map(Seal::new)
     }

@@ -1,4 +1,7 @@
-//! Seals an answer under a key that only the owner of the user's secret can derive.
+//! Encrypts ("seals") the model answers that are kept for a later run, and derives the tags by which they are found.
+//!
+//! The answers lie in GitHub's cache, which workflows from forks can read. So the cipher's key and the tags are all
+//! derived from a secret of the user's: the request's API key, or `resume_secret`.
 
 use bytes::Bytes;
 use chacha20poly1305::aead::AeadInOut;
@@ -9,26 +12,33 @@ use uuid::Uuid;
 
 use guard_wire::request::Fingerprint;
 
-const NONCE: usize = 24;
-const TAG: usize = 16;
+const NONCE_LENGTH: usize = 24;
+/// The length of the code with which the cipher detects a change.
+const MAC_LENGTH: usize = 16;
 
-/// Finds an answer without showing its request: without the secret, a guessed prompt cannot be confirmed.
+/// A keyed hash, which finds an answer without showing its request: without the secret, a guessed prompt cannot be
+/// confirmed.
 pub type Tag = [u8; 16];
 
+/// What identifies a request, for finding its kept answer.
 pub struct AnswerKey<'a> {
     pub fingerprint: &'a Fingerprint,
     pub model: &'a str,
-    /// It asks for whichever model the guard offered, which differs from day to day.
+    /// The request asks for whichever model the guard offered. That differs from day to day, so another model's
+    /// answer to such a request will do.
     pub follows_chain: bool,
+    /// The request's API key.
     pub key: Option<&'a str>,
 }
 
+/// A model's reply, as it is kept.
 pub struct Answer {
     pub model: String,
     pub content_type: String,
     pub body: Bytes,
 }
 
+/// The source of all keys and tags for one secret.
 pub struct Seal(Hkdf<Sha256>);
 
 impl Seal {
@@ -36,35 +46,36 @@ impl Seal {
         Self(Hkdf::new(Some(b"quota-guard answers 1"), secret.as_bytes()))
     }
 
-    pub fn request_tag(&self, question: &AnswerKey) -> Tag {
-        self.derive(&[b"request", question.fingerprint])
+    pub fn request_tag(&self, key: &AnswerKey) -> Tag {
+        self.derive(&[b"request", key.fingerprint])
     }
 
-    pub fn model_tag(&self, question: &AnswerKey) -> Tag {
-        self.derive(&[b"model", question.fingerprint, question.model.as_bytes()])
+    pub fn model_tag(&self, key: &AnswerKey) -> Tag {
+        self.derive(&[b"model", key.fingerprint, key.model.as_bytes()])
     }
 
     /// The whole record: `header`, which is stored in the clear and cannot be changed unnoticed, then the length of
     /// the rest, the nonce and the sealed answer. Sealed in place, since an answer can be large.
     pub fn close(&self, header: &[u8], answer: &Answer) -> Option<Vec<u8>> {
-        let nonce: [u8; NONCE] = self.derive(&[b"nonce", Uuid::new_v4().as_bytes()]);
-        let about = serde_json::to_vec(&(&answer.model, &answer.content_type)).ok()?;
-        let length = u32::try_from(NONCE + about.len() + 1 + answer.body.len() + TAG)
-            .ok()?
-            .to_le_bytes();
+        let nonce: [u8; NONCE_LENGTH] = self.derive(&[b"nonce", Uuid::new_v4().as_bytes()]);
+        let metadata = serde_json::to_vec(&(&answer.model, &answer.content_type)).ok()?;
+        let length =
+            u32::try_from(NONCE_LENGTH + metadata.len() + 1 + answer.body.len() + MAC_LENGTH)
+                .ok()?
+                .to_le_bytes();
         let mut record = [
             header,
             &length,
             &nonce,
-            &about,
+            &metadata,
             b"\n",
             &answer.body,
-            &[0; TAG],
+            &[0; MAC_LENGTH],
         ]
         .concat();
-        let (plain, room) =
-            record[header.len() + length.len() + NONCE..].split_last_chunk_mut::<TAG>()?;
-        *room = self
+        let (plain, mac) = record[header.len() + length.len() + NONCE_LENGTH..]
+            .split_last_chunk_mut::<MAC_LENGTH>()?;
+        *mac = self
             .cipher()
             .encrypt_inout_detached(&nonce.into(), header, plain.into())
             .ok()?
@@ -72,14 +83,16 @@ impl Seal {
         Some(record)
     }
 
+    /// Undoes `close`. `sealed` is the record from its nonce on. `None` if it was changed, or sealed with another
+    /// secret.
     pub fn open(&self, header: &[u8], mut sealed: Vec<u8>) -> Option<Answer> {
-        let (nonce, rest) = sealed.split_first_chunk_mut::<NONCE>()?;
-        let (text, tag) = rest.split_last_chunk_mut::<TAG>()?;
-        let place = NONCE..NONCE + text.len();
+        let (nonce, rest) = sealed.split_first_chunk_mut::<NONCE_LENGTH>()?;
+        let (text, mac) = rest.split_last_chunk_mut::<MAC_LENGTH>()?;
+        let text_range = NONCE_LENGTH..NONCE_LENGTH + text.len();
         self.cipher()
-            .decrypt_inout_detached(&(*nonce).into(), header, text.into(), &(*tag).into())
+            .decrypt_inout_detached(&(*nonce).into(), header, text.into(), &(*mac).into())
             .ok()?;
-        let plain = Bytes::from(sealed).slice(place);
+        let plain = Bytes::from(sealed).slice(text_range);
         let end = memchr::memchr(b'\n', &plain)?;
         let (model, content_type) = serde_json::from_slice(&plain[..end]).ok()?;
         Some(Answer {
@@ -93,6 +106,7 @@ impl Seal {
         XChaCha20Poly1305::new(&self.derive::<32>(&[b"key"]).into())
     }
 
+    /// Bytes that depend only on the secret and `purpose`.
     fn derive<const LENGTH: usize>(&self, purpose: &[&[u8]]) -> [u8; LENGTH] {
         let mut bytes = [0; LENGTH];
         self.0

@@ -1,4 +1,8 @@
-//! Keeps a job's logbook in a closed issue, whose edits notify nobody.
+//! Keeps a job's logbook in a closed GitHub issue, and reads the workflow's run history.
+//!
+//! The logbook notes which run delivered each slot (scheduled time), so that a backup run, which is scheduled later
+//! in case the real run is lost, delivers none twice. An issue outlives the cache, and edits to a closed one notify
+//! nobody. A call that fails becomes a warning, and `guard_core::backup::turn` decides what follows from it.
 
 use std::cell::RefCell;
 use std::time::Duration;

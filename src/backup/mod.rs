@@ -1,3 +1,5 @@
-//! Backup runs, which deliver a slot that its real run did not.
+//! The GitHub side of backup runs, which are scheduled some hours after a job's real run in case that one is lost.
+//!
+//! The decisions are in `guard_core::backup`.
 
 pub mod issue;

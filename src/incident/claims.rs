@@ -1,4 +1,8 @@
-//! Finds out whether `watch` has arranged for this run's slot to be made up.
+//! Finds out, as a run starts, whether `watch` has arranged a catch-up run for its slot (its scheduled time).
+//!
+//! Before `watch` dispatches a run to make up for a lost one, it writes a claim in the workflow's incident issue.
+//! This file fetches those issues and the run history, and `guard_core::incident::catch_up` decides from them whether
+//! this run is the catch-up, or must give way to it.
 
 use std::time::Duration;
 
@@ -67,7 +71,10 @@ impl Claims {
         } else {
             Some(RunStart::Dispatched(context.run_id))
         };
-        let (Some((repo, issues)), Some(start)) = (&self.0, start) else {
+        let Some((repo, issues)) = &self.0 else {
+            return CatchUp::None;
+        };
+        let Some(start) = start else {
             return CatchUp::None;
         };
         let Some((_, claim)) = catch_up::claim_on(issues, start) else {

@@ -1,4 +1,6 @@
-//! Shares the time for telling out, so that neither GitHub nor chat can use up the other's.
+//! Divides the time that a run has for telling people, so that neither GitHub nor chat can use up the other's share.
+//!
+//! The issue comes first, then the chat messages, which link to it, and last the record of who was told.
 
 use std::time::Duration;
 
@@ -7,9 +9,10 @@ use tokio::time::Instant;
 
 use guard_notify::settings::AlertSettings;
 
+/// When each stage of telling has to end.
 #[derive(Clone, Copy)]
 pub struct Deadlines {
-    /// Chat waits until then for the issue's state and link.
+    /// Chat waits until then, at the latest, for the issue's state and link.
     pub chat_starts: Instant,
     /// What is left after this is for writing down who was told.
     pub telling_ends: Instant,
@@ -17,22 +20,30 @@ pub struct Deadlines {
 }
 
 impl Deadlines {
+    /// Divides `budget`, which starts now. With no chat channel, the issue gets chat's share too.
     pub fn new(budget: Duration, alerts: &AlertSettings) -> Self {
         let start = Instant::now();
         let share = |part| start + budget.mul_f32(part);
-        let chat_starts = share(if alerts.channels.is_empty() {
-            0.8
+        let telling_ends = share(0.8);
+        let chat_starts = if alerts.channels.is_empty() {
+            telling_ends
         } else {
-            0.35
-        });
+            share(0.35)
+        };
         Self {
             chat_starts,
-            telling_ends: share(0.8),
+            telling_ends,
             end: share(0.97),
         }
     }
+
+    /// The time from now until `telling_ends`.
+    pub fn time_left_to_tell(&self) -> Duration {
+        self.telling_ends.saturating_duration_since(Instant::now())
+    }
 }
 
+/// Runs a call to GitHub until `deadline`. `doing` completes "could not …" in the error for a timeout.
 pub async fn within<T, E: Into<anyhow::Error>>(
     deadline: Instant,
     doing: &str,

@@ -1,43 +1,35 @@
-//! Carries out what `filing` decides: the issue is opened or commented on before chat, and written to after it.
+//! Makes the GitHub calls for the issue of an incident (a job's spell of trouble), as `filing` has decided them.
+//!
+//! It works in two stages, with chat between them. `begin` opens the issue or comments on it. `finish` rewrites its
+//! body with the record of who was told, closes duplicates, and assigns a new issue.
 
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use futures_util::future::join;
 use serde_json::json;
-use tokio::time::Instant;
+use tokio::time::timeout;
 
-use guard_base::github::Context;
 use guard_core::incident::alert::Alert;
 use guard_core::incident::filing;
 use guard_core::incident::filing::{IncidentIssue, IssueAction, current};
 use guard_core::incident::marker::Marker;
 use guard_core::incident::state::{Decision, ISSUE, IncidentState, News};
 use guard_core::incident::wording::IncidentWording;
-use guard_io::clock::Clock;
-use guard_notify::settings::AlertSettings;
 
-use super::deadlines::{Deadlines, within};
+use super::deadlines::within;
+use super::notifier::Notifier;
 use super::tracker::IssueTracker;
 
 const ASSIGNEE_LIMIT: usize = 10;
 
-/// Who tells, as whom, and by when.
-pub struct Notifier<'a> {
-    pub alerts: &'a AlertSettings,
-    pub context: &'a Context,
-    pub clock: &'a Clock,
-    /// The marker of a new issue, without its state.
-    pub identity: Marker,
-    /// Who is assigned by default where no person owns the repository.
-    pub actor: Option<&'a str>,
-    pub deadlines: Deadlines,
-}
-
+/// All that is needed to file one alert.
 pub struct Filer<'a> {
     pub notifier: &'a Notifier<'a>,
     pub tracker: &'a IssueTracker,
+    /// All incident issues of the repository, oldest first.
     pub issues: &'a [IncidentIssue],
+    /// This incident's issue, if it has one.
     pub existing: Option<&'a IncidentIssue>,
     pub action: IssueAction,
     pub alert: &'a Alert,
@@ -45,6 +37,7 @@ pub struct Filer<'a> {
     pub wording: &'a IncidentWording<'a>,
 }
 
+/// What `Filer::begin` did, for chat and for `Filer::finish`.
 #[derive(Default)]
 pub struct Filed {
     issue: Option<IncidentIssue>,
@@ -53,6 +46,7 @@ pub struct Filed {
     pub told: Option<News>,
     /// Another run opened its issue first, which is now `issue`.
     pub lost_race: bool,
+    /// Further open issues for the same job, which are to be closed.
     duplicates: Vec<IncidentIssue>,
     warning: Option<String>,
 }
@@ -64,33 +58,36 @@ impl Filed {
 }
 
 impl Filer<'_> {
+    /// Opens the issue or comments on it. An error is kept as a warning.
     pub async fn begin(&self) -> Filed {
-        let lost_race = self.action == IssueAction::LeaveToOther;
-        let told = if let IssueAction::CountAsTold(news) = self.action {
-            Some(news)
-        } else {
-            None
-        };
         let mut filed = Filed {
             issue: self.existing.cloned(),
-            lost_race,
-            told,
             ..Filed::default()
         };
-        let result = match (self.action, self.existing) {
-            (IssueAction::Open, _) => self.open(&mut filed).await,
-            (IssueAction::Comment(news), Some(issue)) => {
-                self.comment(issue, news, &mut filed).await
-            }
-            _ => Ok(()),
-        };
-        filed.warning = result.err().map(|error| format!("{error:#}"));
-        let others = self
+        if let Err(error) = self.act(&mut filed).await {
+            filed.warning = Some(format!("{error:#}"));
+        }
+        let open_issues = self
             .issues
             .iter()
             .filter(|issue| issue.open && issue.marker.key == self.notifier.identity.key);
-        filed.duplicates.extend(others.skip(1).cloned());
+        filed.duplicates.extend(open_issues.skip(1).cloned());
         filed
+    }
+
+    async fn act(&self, filed: &mut Filed) -> Result<()> {
+        match self.action {
+            IssueAction::Open => self.open(filed).await?,
+            IssueAction::Comment(news) => {
+                if let Some(issue) = self.existing {
+                    self.comment(issue, news, filed).await?;
+                }
+            }
+            IssueAction::CountAsTold(news) => filed.told = Some(news),
+            IssueAction::LeaveToOther => filed.lost_race = true,
+            IssueAction::Nothing => {}
+        }
+        Ok(())
     }
 
     /// Writes down who has been told, and gives the warnings.
@@ -112,56 +109,58 @@ impl Filer<'_> {
             within(end, "assign the incident issue", self.tidy(issue, &filed)),
         )
         .await;
-        warnings.extend(
-            [saved, tidied]
-                .into_iter()
-                .filter_map(Result::err)
-                .map(|error| format!("{error:#}")),
-        );
+        for result in [saved, tidied] {
+            if let Err(error) = result {
+                warnings.push(format!("{error:#}"));
+            }
+        }
         warnings
     }
 
+    /// Creates the issue. Another run may do so at the same moment, and then the issue with the lower number stands.
     async fn open(&self, filed: &mut Filed) -> Result<()> {
         let deadline = self.notifier.deadlines.telling_ends;
         let told = self.decision.after(&[(ISSUE.to_owned(), News::Started)]);
-        let telling_until =
-            self.notifier.clock.now() + deadline.saturating_duration_since(Instant::now());
-        let telling_until =
-            Some(telling_until).filter(|_| !self.notifier.alerts.channels.is_empty());
+        // This keeps a run that finds the new issue from sending the same chat messages.
+        let telling_until = if self.notifier.alerts.channels.is_empty() {
+            None
+        } else {
+            Some(self.notifier.clock.now() + self.notifier.deadlines.time_left_to_tell())
+        };
         let marker = Marker {
             incident: told.incident,
             telling_until,
             ..self.notifier.identity.clone()
         };
-        let (title, text) = (self.wording.title(), self.wording.body(&self.alert.body));
-        let _ = tokio::time::timeout(self.share_of_time_left(), self.tracker.create_labels()).await;
+        let title = self.wording.title();
+        let text = self.wording.body(&self.alert.body);
+        let _ = timeout(self.share_of_time_left(), self.tracker.create_labels()).await;
         let own = within(
             deadline,
             "open the incident issue",
             self.tracker.create(&title, &text, &marker),
         )
         .await?;
-        let listed = tokio::time::timeout(self.share_of_time_left(), self.tracker.list()).await;
+        let listed = timeout(self.share_of_time_left(), self.tracker.list()).await;
         let listed = listed.ok().and_then(Result::ok).unwrap_or_default();
         filed.told = Some(News::Started);
-        match current(&listed, &marker.key).filter(|rival| rival.open && rival.number < own.number)
-        {
-            Some(rival) => {
-                (filed.issue, filed.duplicates, filed.lost_race) =
-                    (Some(rival.clone()), vec![own], true)
+        match current(&listed, &marker.key) {
+            Some(rival) if rival.open && rival.number < own.number => {
+                filed.issue = Some(rival.clone());
+                filed.duplicates = vec![own];
+                filed.lost_race = true;
             }
-            None => (filed.issue, filed.created) = (Some(own), true),
+            _ => {
+                filed.issue = Some(own);
+                filed.created = true;
+            }
         }
         Ok(())
     }
 
-    /// For a call that the issue can do without.
+    /// The time allowed for a call that the issue can do without.
     fn share_of_time_left(&self) -> Duration {
-        self.notifier
-            .deadlines
-            .telling_ends
-            .saturating_duration_since(Instant::now())
-            / 4
+        self.notifier.deadlines.time_left_to_tell() / 4
     }
 
     async fn comment(&self, issue: &IncidentIssue, news: News, filed: &mut Filed) -> Result<()> {
@@ -177,12 +176,16 @@ impl Filer<'_> {
         Ok(())
     }
 
+    /// Brings the issue's title, body and marker up to date, and closes or reopens it.
     async fn save(
         &self,
         issue: &IncidentIssue,
         filed: &Filed,
         state: &IncidentState,
     ) -> Result<()> {
+        if filed.lost_race {
+            return Ok(());
+        }
         let update = filing::update(
             issue,
             &self.notifier.identity,
@@ -190,7 +193,7 @@ impl Filer<'_> {
             state,
             filed.told.is_some(),
         );
-        let Some((marker, open)) = update.filter(|_| !filed.lost_race) else {
+        let Some((marker, open)) = update else {
             return Ok(());
         };
         let mut fields = match (issue.open, open) {
@@ -204,30 +207,43 @@ impl Filer<'_> {
         } else {
             self.wording.recovered_body(&issue.text)
         };
-        Ok(self
-            .tracker
-            .save(
-                &IncidentIssue {
-                    marker,
-                    text,
-                    ..issue.clone()
-                },
-                fields,
-            )
-            .await?)
+        let updated = IncidentIssue {
+            marker,
+            text,
+            ..issue.clone()
+        };
+        self.tracker.save(&updated, fields).await?;
+        Ok(())
     }
 
+    /// Closes duplicates, and assigns the issue if it is new.
     async fn tidy(&self, issue: &IncidentIssue, filed: &Filed) -> Result<()> {
         for duplicate in &filed.duplicates {
             self.tracker
                 .close_duplicate(duplicate, issue.number)
                 .await?;
         }
-        // Not part of the create, which one bad name would fail.
+        // Assigning is a call of its own, because one bad name would keep the issue from being created.
         if filed.created {
             self.assign(issue.number).await
         } else {
             Ok(())
+        }
+    }
+
+    /// The person who owns the repository, or else the one who started the run.
+    async fn default_assignee(&self) -> Option<String> {
+        if let Ok(repository) = self.tracker.repo.info().await
+            && let Some(owner) = repository.owner
+            && owner.kind == "User"
+        {
+            return Some(owner.login);
+        }
+        let actor = self.notifier.actor?;
+        if actor.ends_with("[bot]") {
+            None
+        } else {
+            Some(actor.to_owned())
         }
     }
 
@@ -242,22 +258,7 @@ impl Filer<'_> {
             .map(|name| name.trim_start_matches('@').to_owned())
             .collect();
         if chosen.is_empty() {
-            let owner = self
-                .tracker
-                .repo
-                .info()
-                .await
-                .ok()
-                .and_then(|repository| repository.owner);
-            let owner = owner
-                .filter(|owner| owner.kind == "User")
-                .map(|owner| owner.login);
-            let actor = self
-                .notifier
-                .actor
-                .filter(|actor| !actor.ends_with("[bot]"))
-                .map(str::to_owned);
-            chosen.extend(owner.or(actor));
+            chosen.extend(self.default_assignee().await);
         }
         let mut skipped = chosen.split_off(chosen.len().min(ASSIGNEE_LIMIT));
         if !chosen.is_empty() {

@@ -1,4 +1,8 @@
-//! Decide, send, and only then record.
+//! Tells people about a run, in the incident's GitHub issue and in chat. An incident is a job's spell of trouble.
+//!
+//! It decides who has news, sends it, and only then records who was told, so that a message that was lost is sent
+//! again by the next run. Nothing here fails: each error becomes a warning. A guarded run enters by `announce`, and
+//! `watch` by `Notifier::tell`.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::{pin::pin, time::Duration};
@@ -21,7 +25,7 @@ use guard_notify::chat::{Channel, Message};
 use guard_notify::settings::AlertSettings;
 
 use super::deadlines::{Deadlines, within};
-use super::filer::{Filed, Filer, Notifier};
+use super::filer::{Filed, Filer};
 use super::tracker::{IssueTracker, Lookup};
 
 const CHAT_TIMEOUT: Duration = Duration::from_secs(20);
@@ -29,6 +33,25 @@ const CHAT_TIMEOUT: Duration = Duration::from_secs(20);
 const TIDYING: Duration = Duration::from_secs(3);
 const NO_CHANNEL: &str = "nobody could be told; leave `issue` on, or set `notify`";
 const NO_CHANNEL_WORKED: &str = "nobody could be told; the other warnings say why";
+
+/// Who tells, as whom, and by when.
+pub struct Notifier<'a> {
+    pub alerts: &'a AlertSettings,
+    pub context: &'a Context,
+    pub clock: &'a Clock,
+    /// The marker (the hidden line that identifies an issue) for a new issue, without any state.
+    pub identity: Marker,
+    /// Who is assigned by default where no person owns the repository.
+    pub actor: Option<&'a str>,
+    pub deadlines: Deadlines,
+}
+
+/// One attempt to send a chat message.
+struct Sent<'a> {
+    channel: &'a Channel,
+    news: News,
+    result: Result<()>,
+}
 
 /// Decides whether people should hear, tells them and records it. Never fails, and returns within `budget`.
 pub async fn announce(
@@ -45,38 +68,24 @@ pub async fn announce(
     }
     let deadlines = Deadlines::new(budget, alerts);
     let mut warnings = Vec::new();
-    let wanted = alerts.issue
-        && (context.in_actions || (context.repository.is_some() && alerts.token.is_some()));
-    let look_up = async {
-        let tracker = IssueTracker::own(alerts, context, clock)?;
-        let issues = within(
-            deadlines.chat_starts,
-            "look for the incident issue",
-            tracker.list(),
-        )
-        .await?;
-        anyhow::Ok(Lookup::Found(tracker, issues))
+    let lookup = match look_up(alerts, context, clock, deadlines.chat_starts).await {
+        Ok(lookup) => lookup,
+        Err(error) => {
+            warnings.push(format!("{error:#}"));
+            Lookup::Failed
+        }
     };
-    let lookup = if wanted {
-        look_up.await
-    } else {
-        Ok(Lookup::Off)
-    };
-    let lookup = lookup
-        .inspect_err(|error| warnings.push(format!("{error:#}")))
-        .unwrap_or(Lookup::Failed);
-    // `watch` finds the incidents of a schedule by their workflow.
-    let speaks_for_schedule = context.side_branch.is_none();
-    let identity = Marker {
+    let mut identity = Marker {
         key: key.to_owned(),
-        workflow_path: context
-            .workflow_path
-            .clone()
-            .filter(|_| speaks_for_schedule),
-        workflow_name: context.workflow.clone().filter(|_| speaks_for_schedule),
         side_branch: context.side_branch.clone(),
         ..Marker::default()
     };
+    // `watch` finds the incidents of a schedule by their workflow, so a run on another branch must not name it.
+    let speaks_for_schedule = context.side_branch.is_none();
+    if speaks_for_schedule {
+        identity.workflow_path = context.workflow_path.clone();
+        identity.workflow_name = context.workflow.clone();
+    }
     let notifier = Notifier {
         alerts,
         context,
@@ -87,7 +96,7 @@ pub async fn announce(
     };
     let mut announcement = notifier.tell(&lookup, alert, state).await;
     announcement.warnings.splice(..0, warnings);
-    if let (Lookup::Found(tracker, issues), true) = (&lookup, speaks_for_schedule) {
+    if speaks_for_schedule && let Lookup::Found(tracker, issues) = &lookup {
         let end = notifier
             .deadlines
             .telling_ends
@@ -97,7 +106,26 @@ pub async fn announce(
     announcement
 }
 
+/// Lists the incident issues of the repository that the run is in, if it is to keep one there.
+async fn look_up(
+    alerts: &AlertSettings,
+    context: &Context,
+    clock: &Clock,
+    deadline: Instant,
+) -> Result<Lookup> {
+    // In Actions a missing token is a mistake to warn of. Elsewhere it only means that no issue is wanted.
+    let has_access = context.repository.is_some() && alerts.token.is_some();
+    let wants_issue = alerts.issue && (context.in_actions || has_access);
+    if !wants_issue {
+        return Ok(Lookup::Off);
+    }
+    let tracker = IssueTracker::own(alerts, context, clock)?;
+    let issues = within(deadline, "look for the incident issue", tracker.list()).await?;
+    Ok(Lookup::Found(tracker, issues))
+}
+
 impl Notifier<'_> {
+    /// Takes `alert` into `state`, and tells each listener that has news. `lookup` holds the repository's issues.
     pub async fn tell(
         &self,
         lookup: &Lookup,
@@ -118,28 +146,23 @@ impl Notifier<'_> {
             zone: self.alerts.timezone.unwrap_or(chrono_tz::UTC),
             run_url: self.context.run_url(),
         };
-        let filer = match (
-            lookup,
-            filing::plan(
-                lookup.issues(),
-                &self.identity.key,
-                &decision,
-                self.clock.now(),
-            ),
-        ) {
-            (Lookup::Found(tracker, issues), Some((existing, action))) => {
-                let (decision, wording) = (&decision, &wording);
-                Some(Filer {
-                    notifier: self,
-                    tracker,
-                    issues,
-                    existing,
-                    action,
-                    alert,
-                    decision,
-                    wording,
-                })
-            }
+        let plan = filing::plan(
+            lookup.issues(),
+            &self.identity.key,
+            &decision,
+            self.clock.now(),
+        );
+        let filer = match (lookup, plan) {
+            (Lookup::Found(tracker, issues), Some((existing, action))) => Some(Filer {
+                notifier: self,
+                tracker,
+                issues,
+                existing,
+                action,
+                alert,
+                decision: &decision,
+                wording: &wording,
+            }),
             _ => None,
         };
         let (filed, sent) = self
@@ -153,8 +176,16 @@ impl Notifier<'_> {
             is_kept_quiet: decision.is_kept_quiet,
             ..Announcement::default()
         };
-        let mut taken = Vec::from_iter(filed.told.map(|news| (ISSUE.to_owned(), news)));
-        for (channel, news, result) in sent {
+        let mut taken = Vec::new();
+        if let Some(news) = filed.told {
+            taken.push((ISSUE.to_owned(), news));
+        }
+        for Sent {
+            channel,
+            news,
+            result,
+        } in sent
+        {
             match result {
                 Ok(()) => taken.push((channel.id(), news)),
                 Err(error) => announcement.warnings.push(format!("{error:#}")),
@@ -170,14 +201,12 @@ impl Notifier<'_> {
         }
         if announcement.unheard {
             let has_channel = self.alerts.issue || !self.alerts.channels.is_empty();
-            announcement.warnings.push(
-                if has_channel {
-                    NO_CHANNEL_WORKED
-                } else {
-                    NO_CHANNEL
-                }
-                .to_owned(),
-            );
+            let warning = if has_channel {
+                NO_CHANNEL_WORKED
+            } else {
+                NO_CHANNEL
+            };
+            announcement.warnings.push(warning.to_owned());
         }
         announcement
     }
@@ -185,7 +214,9 @@ impl Notifier<'_> {
     fn decide(&self, lookup: &Lookup, alert: &Alert, state: &IncidentState) -> Decision {
         let mut listeners: BTreeSet<String> =
             self.alerts.channels.iter().map(Channel::id).collect();
-        listeners.extend((!matches!(lookup, Lookup::Off)).then(|| ISSUE.to_owned()));
+        if !matches!(lookup, Lookup::Off) {
+            listeners.insert(ISSUE.to_owned());
+        }
         let filed = current(lookup.issues(), &self.identity.key)
             .and_then(|issue| issue.marker.incident.as_ref());
         decide(
@@ -197,13 +228,14 @@ impl Notifier<'_> {
         )
     }
 
-    /// The issue gets a head start, so that chat can link to it.
+    /// Tells the issue and chat. The issue gets a head start, so that chat can link to it, but a slow GitHub does not
+    /// hold chat up for long. `word` makes the chat message from the news and the issue's address.
     async fn deliver(
         &self,
         filer: Option<&Filer<'_>>,
         decision: &Decision,
         word: impl Fn(News, Option<&str>) -> Message,
-    ) -> (Filed, Vec<(&Channel, News, Result<()>)>) {
+    ) -> (Filed, Vec<Sent<'_>>) {
         let mut filed = pin!(maybe_done(async {
             match filer {
                 Some(filer) => filer.begin().await,
@@ -216,13 +248,26 @@ impl Notifier<'_> {
             None => (filer.and_then(|filer| filer.existing?.url.clone()), false),
         };
         // Of two racing runs, the one whose issue stands tells chat.
-        let channels = self.alerts.channels.iter().filter(|_| !lost_race);
-        let channels: BTreeMap<String, &Channel> =
-            channels.map(|channel| (channel.id(), channel)).collect();
+        if lost_race {
+            return (filed.take_output().unwrap_or_default(), Vec::new());
+        }
+        let channels: BTreeMap<String, &Channel> = self
+            .alerts
+            .channels
+            .iter()
+            .map(|channel| (channel.id(), channel))
+            .collect();
         let sends = channels.into_iter().filter_map(|(id, channel)| {
             let news = decision.for_chat(&id, url.is_some())?;
             let message = word(news, url.as_deref());
-            Some(async move { (channel, news, self.send(channel, &message).await) })
+            Some(async move {
+                let result = self.send(channel, &message).await;
+                Sent {
+                    channel,
+                    news,
+                    result,
+                }
+            })
         });
         let ((), sent) = join(&mut filed, join_all(sends)).await;
         (filed.take_output().unwrap_or_default(), sent)
@@ -234,9 +279,7 @@ impl Notifier<'_> {
             &client,
             channel,
             message,
-            self.deadlines
-                .telling_ends
-                .saturating_duration_since(Instant::now()),
+            self.deadlines.time_left_to_tell(),
         )
         .await
     }

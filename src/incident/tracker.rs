@@ -1,4 +1,6 @@
-//! A repository's incident issues, known by their marker and their author.
+//! Lists, creates, updates and closes a repository's incident issues, in which the guard tells of a job's trouble.
+//!
+//! Such an issue is known by its marker, a hidden last line that holds its key and state, and by its author.
 
 use anyhow::Context as _;
 use serde_json::{Value, json};
@@ -14,9 +16,12 @@ use guard_workflow::github::model::Issue;
 use crate::github::error::Kind;
 use crate::github::{GitHub, Repo, Result};
 
+/// The most characters that GitHub takes in a label.
 const LABEL_LIMIT: usize = 50;
+/// How many branches one run looks up, to close the issues of those that are gone.
 const BRANCHES_PER_RUN: usize = 20;
 
+/// One repository, and the labels that new issues get there.
 #[derive(Clone)]
 pub struct IssueTracker {
     pub repo: Repo,
@@ -25,6 +30,7 @@ pub struct IssueTracker {
 
 /// What came of listing the incident issues.
 pub enum Lookup {
+    /// No issue is wanted.
     Off,
     Failed,
     Found(IssueTracker, Vec<IncidentIssue>),
@@ -68,18 +74,17 @@ impl IssueTracker {
         }
     }
 
-    /// Oldest first. Anyone can paste a marker, so only the repository's own bots and people and this token count.
+    /// The incident issues, oldest first.
     pub async fn list(&self) -> Result<Vec<IncidentIssue>> {
         let label = self.labels.first().map(String::as_str);
-        self.trusted(
-            self.repo
-                .issues(label, |issue| Marker::split(&issue.body).is_some())
-                .await?,
-        )
-        .await
+        let issues = self
+            .repo
+            .issues(label, |issue| Marker::split(&issue.body).is_some())
+            .await?;
+        self.trusted(issues).await
     }
 
-    /// Reaches closed issues that `list` no longer does.
+    /// The incident issues with this label. This reaches closed issues that are too old for `list`.
     pub async fn labelled(&self, label: &str) -> Result<Vec<IncidentIssue>> {
         self.trusted(self.repo.labelled_issues(label).await?).await
     }
@@ -91,6 +96,8 @@ impl IssueTracker {
         }
     }
 
+    /// Anyone can paste a marker, so this keeps only the issues by the repository's own bots and people, and by the
+    /// owner of the token.
     async fn trusted(&self, mut issues: Vec<Issue>) -> Result<Vec<IncidentIssue>> {
         if !issues.iter().all(is_by_an_insider) {
             let owner = self.repo.token_owner().await;
@@ -101,13 +108,15 @@ impl IssueTracker {
         Ok(issues.into_iter().filter_map(incident_issue).collect())
     }
 
+    /// Opens an issue, with one more try if the first fails for its labels or by an outage.
     pub async fn create(&self, title: &str, text: &str, marker: &Marker) -> Result<IncidentIssue> {
         let body = marker.attach(text);
         let issue = match self.repo.create_issue(title, &body, &self.labels).await {
-            // A label must not cost the issue.
+            // GitHub may have rejected a label, and an issue without labels is better than none.
             Err(error) if error.kind == Kind::Invalid => {
                 self.repo.create_issue(title, &body, &[]).await?
             }
+            // The issue may have been created although the reply was lost, so it is looked for first.
             Err(error) if error.kind == Kind::Unavailable => {
                 match current(&self.list().await?, &marker.key).filter(|issue| issue.open) {
                     Some(issue) => return Ok(issue.clone()),
@@ -152,11 +161,11 @@ impl IssueTracker {
     pub async fn close_abandoned(&self, issues: &[IncidentIssue]) {
         let on_branches = issues
             .iter()
-            .filter(|it| it.open)
-            .filter_map(|it| Some((it, it.marker.side_branch.as_ref()?)));
+            .filter(|issue| issue.open)
+            .filter_map(|issue| Some((issue, issue.marker.side_branch.as_ref()?)));
         for (issue, branch) in on_branches.take(BRANCHES_PER_RUN) {
             if self.repo.is_gone(branch).await {
-                // The next run tries again.
+                // If this fails, the next run tries again.
                 let _ = self
                     .close_for_good(issue, "Its branch is gone, or its pull request is closed.")
                     .await;
@@ -164,7 +173,7 @@ impl IssueTracker {
         }
     }
 
-    /// Leaves no marker, so that the issue is never taken up again.
+    /// Closes the issue and removes its marker, so that it is never taken up again.
     async fn close_for_good(&self, issue: &IncidentIssue, why: &str) -> Result<()> {
         let body = format!("{why}\n\n---\n{}", defuse(&issue.text));
         self.repo
@@ -176,17 +185,17 @@ impl IssueTracker {
     }
 }
 
-/// GitHub gives every issue an association, even a deleted account's. A server that names no author at all
-/// would otherwise get a new issue from every run.
+/// Whether a bot, or a person who belongs to the repository, opened the issue.
 fn is_by_an_insider(issue: &Issue) -> bool {
+    // GitHub names an association for every issue, even a deleted account's. A server that names no author at all
+    // is trusted, since it would otherwise get a new issue from every run.
     let names_no_author = issue.user.login.is_empty() && issue.author_association.is_empty();
-    names_no_author
-        || issue.user.kind == "Bot"
-        || issue.user.login.ends_with("[bot]")
-        || matches!(
-            &*issue.author_association,
-            "OWNER" | "MEMBER" | "COLLABORATOR"
-        )
+    let is_bot = issue.user.kind == "Bot" || issue.user.login.ends_with("[bot]");
+    let is_member = matches!(
+        &*issue.author_association,
+        "OWNER" | "MEMBER" | "COLLABORATOR"
+    );
+    names_no_author || is_bot || is_member
 }
 
 fn incident_issue(issue: Issue) -> Option<IncidentIssue> {

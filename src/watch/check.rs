@@ -1,4 +1,8 @@
-//! One check of every watched repository. Calls go one at a time, as GitHub asks.
+//! One pass of `watch` over every watched repository, which fills in the report.
+//!
+//! For each scheduled workflow, `reader` fetches and judges its history, `incidents` tells people of trouble or of
+//! its end, and `remedy` applies `keepalive` and `catch_up`. Calls go one at a time, as GitHub asks. "Home" is the
+//! repository that `watch` itself runs in.
 
 use anyhow::Result;
 use chrono::TimeDelta;
@@ -21,9 +25,10 @@ use crate::github::error::Kind;
 use crate::github::{GitHub, Repo};
 use crate::incident::tracker::{IssueTracker, Lookup};
 
-/// GitHub's default, and its most for a public repository.
+/// How long GitHub keeps runs by default, which is also its most for a public repository.
 const RETENTION_DAYS: u16 = 90;
 
+/// A pass that is under way.
 struct Check<'a> {
     settings: &'a Watch,
     incidents: WatchIncidents<'a>,
@@ -44,12 +49,13 @@ pub async fn check(
         .unwrap_or_default();
     let mut report = WatchReport::default();
     let home = match &context.repository {
-        Some(name) => look_up(github.repo(name), alerts)
-            .await
-            .unwrap_or_else(|error| {
+        Some(name) => match look_up(github.repo(name), alerts).await {
+            Ok(lookup) => lookup,
+            Err(error) => {
                 report.warnings.push(format!("{name}: {error}"));
                 Lookup::Failed
-            }),
+            }
+        },
         None => Lookup::Off,
     };
     let incidents = WatchIncidents {
@@ -66,13 +72,11 @@ pub async fn check(
         report,
     };
     for name in &settings.repositories {
-        check.repository(&github.repo(name)).await;
+        check.check_repository(&github.repo(name)).await;
     }
     let mut report = check.report;
-    if let Some(Err(error)) = settings
-        .state_dir
-        .as_deref()
-        .map(|folder| state::save(folder, states))
+    if let Some(folder) = &settings.state_dir
+        && let Err(error) = state::save(folder, states)
     {
         report.warnings.push(format!("{error:#}"));
     }
@@ -80,6 +84,7 @@ pub async fn check(
     Ok(report)
 }
 
+/// Lists a repository's incident issues, if issues are wanted.
 async fn look_up(repo: Repo, alerts: &AlertSettings) -> github::Result<Lookup> {
     if !alerts.issue || alerts.token.is_none() {
         return Ok(Lookup::Off);
@@ -89,20 +94,22 @@ async fn look_up(repo: Repo, alerts: &AlertSettings) -> github::Result<Lookup> {
     Ok(Lookup::Found(tracker, issues))
 }
 
-/// Likely to be gone by the next check.
+/// Whether the error is likely to be gone by the next check.
 fn is_passing(error: &github::error::Error) -> bool {
     matches!(error.kind, Kind::Unavailable | Kind::RateLimited(_))
 }
 
 impl Check<'_> {
-    async fn repository(&mut self, repo: &Repo) {
-        let error = self.workflows(repo).await.err();
-        let (name, context) = (&repo.name, self.incidents.context);
+    /// Checks a repository's workflows. Not being able to read them is a finding of its own.
+    async fn check_repository(&mut self, repo: &Repo) {
+        let error = self.check_workflows(repo).await.err();
+        let name = &repo.name;
+        let server_url = &self.incidents.context.server_url;
         let mut finding = error
             .as_ref()
-            .map(|error| Finding::unreadable(&context.server_url, name, &error.to_string()));
+            .map(|error| Finding::unreadable(server_url, name, &error.to_string()));
         if error.as_ref().is_some_and(is_passing) {
-            // A heartbeat notices if checks keep failing, so one that fails asks nothing of a person.
+            // A heartbeat monitor notices if checks keep failing, so with one, a single failure needs no person.
             self.report.is_cut_short = true;
             self.report.unheard |= self.incidents.alerts.heartbeat.is_none();
         } else {
@@ -116,14 +123,14 @@ impl Check<'_> {
                 .incidents
                 .tell(self.incidents.home, &topic, finding.as_ref())
                 .await;
-            // With nothing but the terminal to say so, the exit code must show that the check was not made.
-            self.report.unheard |= error.is_some()
-                && told.issue_url.is_none()
-                && self.incidents.alerts.channels.is_empty();
-            let url = self.note_warnings(name, told);
-            finding
-                .iter_mut()
-                .for_each(|finding| finding.issue_url.clone_from(&url));
+            let issue_url = self.note_warnings(name, told);
+            if let Some(finding) = &mut finding {
+                // With nothing but the terminal to say so, the exit code must show that the check was not made.
+                let has_only_the_terminal =
+                    issue_url.is_none() && self.incidents.alerts.channels.is_empty();
+                self.report.unheard |= has_only_the_terminal;
+                finding.issue_url = issue_url;
+            }
         }
         self.report.findings.extend(finding);
         self.report.repositories.push(WatchedRepository {
@@ -132,45 +139,46 @@ impl Check<'_> {
         });
     }
 
-    /// One workflow that cannot be read hides no other; the first such error is returned.
-    async fn workflows(&mut self, repo: &Repo) -> github::Result<()> {
+    /// Checks each workflow. One that cannot be read does not stop the others, and the first such error is returned.
+    async fn check_workflows(&mut self, repo: &Repo) -> github::Result<()> {
         let workflows = repo.workflows().await?;
-        let own = if self.incidents.is_home(&repo.name) {
+        let own_lookup = if self.incidents.is_home(&repo.name) {
             None
         } else {
             Some(self.issues_of(repo).await?)
         };
-        let there = own.as_ref().unwrap_or(self.incidents.home);
+        let lookup = own_lookup.as_ref().unwrap_or(self.incidents.home);
         let reader = self.reader(repo);
-        let mut left_over = self.incidents.troubled(there, &repo.name);
+        let mut unchecked_incidents = self.incidents.troubled(lookup, &repo.name);
         let mut first_error = None;
         for workflow in workflows {
             let path = workflow.path.clone();
-            match reader.check(workflow, there).await {
+            match reader.check(workflow, lookup).await {
                 Ok(None) => continue,
-                Ok(Some(checked)) => self.workflow(&reader, there, &checked).await,
+                Ok(Some(checked)) => self.check_workflow(&reader, lookup, &checked).await,
                 Err(error) if matches!(error.kind, Kind::RateLimited(_) | Kind::Forbidden) => {
                     return Err(error);
                 }
                 Err(error) => first_error = first_error.or(Some(error)),
             }
-            left_over.remove(&path);
+            unchecked_incidents.remove(&path);
         }
-        // These were deleted, turned off by hand or left without a schedule.
-        for (path, name) in &left_over {
+        // These workflows were deleted, turned off by hand or left without a schedule, so their incidents end.
+        for (path, name) in &unchecked_incidents {
             let topic = Topic {
                 repository: &repo.name,
                 path,
                 workflow: name.as_deref(),
                 actor: None,
             };
-            let told = self.incidents.tell(there, &topic, None).await;
+            let told = self.incidents.tell(lookup, &topic, None).await;
             self.note_warnings(&repo.name, told);
         }
         first_error.map_or(Ok(()), Err)
     }
 
-    /// A passing failure ends the repository's check: telling without its issues would repeat what they hold.
+    /// Lists a watched repository's incident issues. An outage or a rate limit ends its check, since telling people
+    /// without the issues would repeat what they already say.
     async fn issues_of(&mut self, repo: &Repo) -> github::Result<Lookup> {
         match look_up(repo.clone(), self.incidents.alerts).await {
             Err(error) if !is_passing(&error) => {
@@ -183,11 +191,12 @@ impl Check<'_> {
 
     fn reader<'a>(&self, repo: &'a Repo) -> HistoryReader<'a> {
         let clock = self.incidents.clock.clone();
-        let days = self
-            .settings
-            .retention_days
-            .filter(|_| self.incidents.is_home(&repo.name));
-        let kept_since = clock.now() - TimeDelta::days(days.unwrap_or(RETENTION_DAYS).into());
+        // GitHub tells a run only how long its own repository keeps runs.
+        let days = match self.settings.retention_days {
+            Some(days) if self.incidents.is_home(&repo.name) => days,
+            _ => RETENTION_DAYS,
+        };
+        let kept_since = clock.now() - TimeDelta::days(days.into());
         let grace = self
             .settings
             .grace
@@ -201,10 +210,11 @@ impl Check<'_> {
         }
     }
 
-    async fn workflow(
+    /// Acts on one workflow's status, and adds its row to the report. `lookup` holds its repository's issues.
+    async fn check_workflow(
         &mut self,
         reader: &HistoryReader<'_>,
-        there: &Lookup,
+        lookup: &Lookup,
         checked: &CheckedWorkflow,
     ) {
         let CheckedWorkflow {
@@ -238,15 +248,16 @@ impl Check<'_> {
         match checked.status {
             WorkflowStatus::Unproven => {}
             WorkflowStatus::Healthy => {
-                let told = self.incidents.tell(there, &topic, None).await;
+                let told = self.incidents.tell(lookup, &topic, None).await;
                 self.note_warnings(&place, told);
             }
             WorkflowStatus::Trouble(trouble) => {
                 let mut finding = self.finding(trouble, checked, &row);
-                if let Some(issue) = trouble.reported_in(checked.issues(there.issues())) {
-                    (finding.reported_by_run, finding.issue_url) = (true, issue.url.clone());
+                if let Some(issue) = trouble.reported_in(checked.issues(lookup.issues())) {
+                    finding.reported_by_run = true;
+                    finding.issue_url = issue.url.clone();
                 } else {
-                    let told = self.incidents.tell(there, &topic, Some(&finding)).await;
+                    let told = self.incidents.tell(lookup, &topic, Some(&finding)).await;
                     finding.issue_url = self.note_warnings(&place, told);
                 }
                 self.report.findings.push(finding);
@@ -256,12 +267,13 @@ impl Check<'_> {
             row.caught_up = self.or_warn(
                 &place,
                 "no catch-up",
-                remedy::catch_up(reader, there, checked).await,
+                remedy::catch_up(reader, lookup, checked).await,
             );
         }
         self.report.workflows.push(row);
     }
 
+    /// Words the trouble, with times in the zone of `timezone`, or else in that of the schedule.
     fn finding(&self, trouble: Trouble, checked: &CheckedWorkflow, row: &WorkflowRow) -> Finding {
         let scheduled_in = checked
             .history
@@ -297,13 +309,16 @@ impl Check<'_> {
         told.issue_url
     }
 
+    /// The value of `result`, or else the default and a warning that names the `consequence`.
     fn or_warn<T: Default>(&mut self, place: &str, consequence: &str, result: Result<T>) -> T {
-        result
-            .inspect_err(|error| {
+        match result {
+            Ok(value) => value,
+            Err(error) => {
                 self.report
                     .warnings
-                    .push(format!("{place}: {consequence}: {error:#}"))
-            })
-            .unwrap_or_default()
+                    .push(format!("{place}: {consequence}: {error:#}"));
+                T::default()
+            }
+        }
     }
 }

@@ -1,4 +1,8 @@
-//! Turns findings into incidents, through the same code as `run`.
+//! Tells people what `watch` has found, through the same notifier as a guarded run.
+//!
+//! Each workflow in trouble has an incident: an issue and chat messages, from the first finding until a check finds
+//! it healthy. The issue goes in the watched repository if it can. Otherwise it goes "home", to the repository that
+//! `watch` runs in.
 
 use std::{collections::BTreeMap, time::Duration};
 
@@ -14,7 +18,7 @@ use guard_io::clock::Clock;
 use guard_notify::settings::AlertSettings;
 
 use crate::incident::deadlines::Deadlines;
-use crate::incident::filer::Notifier;
+use crate::incident::notifier::Notifier;
 use crate::incident::tracker::Lookup;
 
 const BUDGET: Duration = Duration::from_secs(90);
@@ -24,6 +28,7 @@ const NEW_INCIDENT_LIMIT: usize = 20;
 /// By repository, then by the workflow's path; the empty path stands for the repository itself.
 pub type IncidentStates = BTreeMap<String, BTreeMap<String, IncidentState>>;
 
+/// The incidents of one check.
 pub struct WatchIncidents<'a> {
     pub alerts: &'a AlertSettings,
     pub context: &'a Context,
@@ -31,6 +36,7 @@ pub struct WatchIncidents<'a> {
     /// The issues of the repository that `watch` runs in, which takes those that a watched one cannot.
     pub home: &'a Lookup,
     pub states: &'a mut IncidentStates,
+    /// How many new incidents this check has come upon.
     pub started: usize,
 }
 
@@ -40,14 +46,16 @@ pub struct Topic<'a> {
     /// Empty for the repository itself.
     pub path: &'a str,
     pub workflow: Option<&'a str>,
+    /// Who GitHub runs the schedule as, and so a person to assign the issue to.
     pub actor: Option<&'a str>,
 }
 
 impl WatchIncidents<'_> {
-    /// With no finding, ends the incident if there is one. `there` holds the watched repository's issues.
+    /// Tells of `finding`. With none, ends the incident if there is one. `watched` holds the watched repository's
+    /// issues.
     pub async fn tell(
         &mut self,
-        there: &Lookup,
+        watched: &Lookup,
         topic: &Topic<'_>,
         finding: Option<&Finding>,
     ) -> Announcement {
@@ -57,10 +65,10 @@ impl WatchIncidents<'_> {
         let mut state = self
             .states
             .get(topic.repository)
-            .and_then(|it| it.get(topic.path))
+            .and_then(|by_path| by_path.get(topic.path))
             .cloned()
             .unwrap_or_default();
-        let is_new = !is_live(there) && !is_live(self.home) && !is_ongoing(&state);
+        let is_new = !is_live(watched) && !is_live(self.home) && !is_ongoing(&state);
         if finding.is_some() && is_new {
             self.started += 1;
             if self.started > NEW_INCIDENT_LIMIT {
@@ -74,19 +82,24 @@ impl WatchIncidents<'_> {
                 };
             }
         }
-        let has_home = matches!(self.home, Lookup::Found(..)) && !std::ptr::eq(there, self.home);
+        let has_home = matches!(self.home, Lookup::Found(..)) && !std::ptr::eq(watched, self.home);
         let mut announcement = Announcement::default();
-        let mut at_home = has_home && (is_live(self.home) || !matches!(there, Lookup::Found(..)));
+        let can_file_in_watched = matches!(watched, Lookup::Found(..));
+        let mut at_home = has_home && (is_live(self.home) || !can_file_in_watched);
         if !at_home {
-            announcement = self.tell_in(there, false, topic, finding, &mut state).await;
-            at_home = has_home && finding.is_some() && announcement.issue_url.is_none();
+            announcement = self
+                .tell_in(watched, false, topic, finding, &mut state)
+                .await;
+            let got_no_issue = finding.is_some() && announcement.issue_url.is_none();
+            at_home = has_home && got_no_issue;
         }
         if at_home {
-            let warnings = announcement.warnings.into_iter().take(1);
+            // The first warning says why the watched repository took no issue. The others no longer hold.
+            let first_warning = announcement.warnings.into_iter().next();
             announcement = self
                 .tell_in(self.home, true, topic, finding, &mut state)
                 .await;
-            announcement.warnings.extend(warnings);
+            announcement.warnings.extend(first_warning);
         }
         if state.incident.is_some() {
             self.states
@@ -98,27 +111,26 @@ impl WatchIncidents<'_> {
     }
 
     /// The path and name of each workflow of `repository` with an incident that has not ended.
-    pub fn troubled(&self, there: &Lookup, repository: &str) -> BTreeMap<String, Option<String>> {
-        let kept = self
-            .states
-            .get(repository)
-            .into_iter()
-            .flatten()
-            .filter(|(_, state)| is_ongoing(state));
-        let live = there
-            .issues()
-            .iter()
-            .chain(self.home.issues())
-            .filter(|issue| issue.is_live());
-        let filed = live.filter_map(|issue| {
-            let path = issue.marker.workflow_path.clone()?;
-            (issue.marker.key == watch_key(repository, &path))
-                .then(|| (path, issue.marker.workflow_name.clone()))
-        });
-        kept.map(|(path, _)| (path.clone(), None))
-            .chain(filed)
-            .filter(|(path, _)| !path.is_empty())
-            .collect()
+    pub fn troubled(&self, watched: &Lookup, repository: &str) -> BTreeMap<String, Option<String>> {
+        let mut workflows = BTreeMap::new();
+        if let Some(by_path) = self.states.get(repository) {
+            for (path, state) in by_path {
+                if is_ongoing(state) {
+                    workflows.insert(path.clone(), None);
+                }
+            }
+        }
+        for issue in watched.issues().iter().chain(self.home.issues()) {
+            if issue.is_live()
+                && let Some(path) = &issue.marker.workflow_path
+                && issue.marker.key == watch_key(repository, path)
+            {
+                workflows.insert(path.clone(), issue.marker.workflow_name.clone());
+            }
+        }
+        // The empty path is the repository's own incident, and no workflow's.
+        workflows.remove("");
+        workflows
     }
 
     pub fn is_home(&self, repository: &str) -> bool {
@@ -128,6 +140,7 @@ impl WatchIncidents<'_> {
             .is_some_and(|home| home.eq_ignore_ascii_case(repository))
     }
 
+    /// Tells people, with the issue in the repository of `lookup`. `elsewhere` says that this is not the watched one.
     async fn tell_in(
         &self,
         lookup: &Lookup,
@@ -136,10 +149,9 @@ impl WatchIncidents<'_> {
         finding: Option<&Finding>,
         state: &mut IncidentState,
     ) -> Announcement {
-        let identity = Marker {
+        let mut identity = Marker {
             key: watch_key(topic.repository, topic.path),
             watch: true,
-            elsewhere: elsewhere.then(|| topic.repository.to_owned()),
             workflow_path: Some(topic.path.to_owned()),
             workflow_name: topic.workflow.map(str::to_owned),
             ..Marker::default()
@@ -150,10 +162,12 @@ impl WatchIncidents<'_> {
             clock,
             ..
         } = *self;
-        let actor = topic
-            .actor
-            .filter(|_| !elsewhere)
-            .or(context.actor.as_deref());
+        let mut actor = context.actor.as_deref();
+        if elsewhere {
+            identity.elsewhere = Some(topic.repository.to_owned());
+        } else if topic.actor.is_some() {
+            actor = topic.actor;
+        }
         let notifier = Notifier {
             alerts,
             context,
@@ -170,34 +184,39 @@ fn is_ongoing(state: &IncidentState) -> bool {
     state.incident.as_ref().is_some_and(Incident::is_ongoing)
 }
 
+/// Presents a finding as a failed run, and the lack of one as a run that went well.
 fn alert(topic: &Topic, finding: Option<&Finding>) -> Alert {
-    let name = match topic
-        .workflow
-        .or(topic.path.rsplit('/').next())
-        .filter(|name| !name.is_empty())
-    {
-        Some(workflow) => format!("{workflow} ({})", topic.repository),
-        None => topic.repository.to_owned(),
+    let file_name = topic.path.rsplit('/').next().unwrap_or_default();
+    let name = match topic.workflow.unwrap_or(file_name) {
+        "" => topic.repository.to_owned(),
+        workflow => format!("{workflow} ({})", topic.repository),
     };
-    Alert {
-        result: RunResult {
-            outcome: if finding.is_some() {
-                Outcome::Failed
-            } else {
-                Outcome::Ok
+    let healthy = RunResult {
+        outcome: Outcome::Ok,
+        cause: None,
+        slot: None,
+        retry_at: None,
+        evidence: Default::default(),
+    };
+    match finding {
+        Some(finding) => Alert {
+            result: RunResult {
+                outcome: Outcome::Failed,
+                cause: finding.id,
+                slot: finding.slot,
+                ..healthy
             },
-            cause: finding.and_then(|finding| finding.id),
-            slot: finding.and_then(|finding| finding.slot),
-            retry_at: None,
-            evidence: Default::default(),
+            headline: finding.headline.to_owned(),
+            body: finding.body(),
+            message: finding.chat(format!("{name}: {}", finding.headline)),
+            name,
         },
-        headline: finding
-            .map(|finding| finding.headline.to_owned())
-            .unwrap_or_default(),
-        body: finding.map(Finding::body).unwrap_or_default(),
-        message: finding
-            .map(|finding| finding.chat(format!("{name}: {}", finding.headline)))
-            .unwrap_or_default(),
-        name,
+        None => Alert {
+            name,
+            result: healthy,
+            headline: String::new(),
+            body: String::new(),
+            message: Default::default(),
+        },
     }
 }

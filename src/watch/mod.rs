@@ -1,4 +1,8 @@
-//! `watch`: finds scheduled workflows that stopped, failed or were disabled.
+//! The `watch` command: finds scheduled workflows that stopped, failed or were disabled, and tells people.
+//!
+//! This file reads the settings, has `check` do the work, and prints the report. It also pings the heartbeat, an
+//! outside monitor that notices when `watch` itself stops. The step is red if a setting is bad or a problem reached
+//! nobody.
 
 pub mod check;
 pub mod incidents;
@@ -38,19 +42,15 @@ pub fn cli() -> Command {
 }
 
 pub async fn execute(args: &ArgMatches, env: &Env) -> Result<ExitCode> {
-    let (given, context, clock) = (
-        InputValues::read(inputs(), args, env),
-        Context::read(env),
-        Clock::from_env(env),
-    );
-    let (settings, alerts) = (
-        Watch::read(&given, &context, env),
-        AlertSettings::read(&given, env),
-    );
+    let given = InputValues::read(inputs(), args, env);
+    let context = Context::read(env);
+    let clock = Clock::from_env(env);
+    let settings = Watch::read(&given, &context, env);
+    let alerts = AlertSettings::read(&given, env);
     let run = Uuid::new_v4().to_string();
     ping(&alerts, &context, &run, Ping::Start).await;
-    let result = async {
-        // A bad setting turns the step red, after whatever can still be watched has been.
+    let check_and_show = async {
+        // A bad setting turns the step red, but only after whatever can still be watched has been.
         if settings.repositories.is_empty() {
             given.check()?;
         }
@@ -62,12 +62,14 @@ pub async fn execute(args: &ArgMatches, env: &Env) -> Result<ExitCode> {
             "{} Not all of it has reached a person.",
             report.headline()
         );
-        Ok((!report.is_cut_short).then(|| report.headline()))
+        Ok(report)
     };
-    match result.await {
-        Ok(None) => Ok(ExitCode::SUCCESS),
-        Ok(Some(headline)) => {
-            ping(&alerts, &context, &run, Ping::Success(&headline)).await;
+    match check_and_show.await {
+        Ok(report) => {
+            // A check that GitHub cut short sends no ping, so that the monitor notices if that keeps happening.
+            if !report.is_cut_short {
+                ping(&alerts, &context, &run, Ping::Success(&report.headline())).await;
+            }
             Ok(ExitCode::SUCCESS)
         }
         Err(error) => {
@@ -79,23 +81,25 @@ pub async fn execute(args: &ArgMatches, env: &Env) -> Result<ExitCode> {
     }
 }
 
+/// Prints the report and its warnings, and adds it to the job summary.
 fn show(report: &WatchReport, json: bool, context: &Context, env: &Env) -> Result<()> {
-    // The runner would take this for a command even inside a JSON string.
+    // GitHub's runner would take `##[` for a command even inside a JSON string.
     let text = if json {
         serde_json::to_string_pretty(report)?.replace("##[", "#\\u0023[")
     } else {
         report.text()
     };
     let _ = writeln!(std::io::stdout(), "{}", text.trim_end());
-    let unwritten = actions::add_summary(env, &report.summary())
+    let summary_error = actions::add_summary(env, &report.summary())
         .err()
         .map(|error| format!("{error:#}"));
-    for warning in report.warnings.iter().chain(&unwritten) {
+    for warning in report.warnings.iter().chain(&summary_error) {
         actions::annotate(context.in_actions, Level::Warning, warning);
     }
     Ok(())
 }
 
+/// Pings the heartbeat, if one is set. `run` lets the monitor pair a start with its end.
 async fn ping(alerts: &AlertSettings, context: &Context, run: &str, ping: Ping<'_>) {
     let Some(heartbeat) = &alerts.heartbeat else {
         return;

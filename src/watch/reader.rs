@@ -1,4 +1,9 @@
-//! Reads one repository's workflows and their history, and has each judged.
+//! Fetches a workflow's file and run history from GitHub for `watch`, and has `guard_core::watch` judge them.
+//!
+//! A slot is one of the times that the workflow's cron names, and its grace is how late a run may start before the
+//! slot counts as missed. A workflow may also have backup runs, which are scheduled later in case a run is lost.
+//! Those that only stood by are left out of the history, going by the logbook in which the job notes what each run
+//! did.
 
 use std::{cmp::Reverse, time::Duration};
 
@@ -23,9 +28,11 @@ use crate::incident::tracker::Lookup;
 
 const SECOND_LOOK_AFTER: Duration = Duration::from_secs(1);
 
+/// Reads the workflows of one repository.
 pub struct HistoryReader<'a> {
     pub repo: &'a Repo,
     pub clock: Clock,
+    /// The input `grace`. Without it, each workflow's grace is learned from its runs.
     pub grace: Option<TimeDelta>,
     /// Runs older than this may have been deleted.
     pub kept_since: DateTime<Utc>,
@@ -33,6 +40,7 @@ pub struct HistoryReader<'a> {
     pub info: OnceCell<Repository>,
 }
 
+/// A scheduled workflow, with what was read about it and how it was judged.
 pub struct CheckedWorkflow {
     pub workflow: WorkflowInfo,
     /// `None` if the file on the default branch is broken.
@@ -40,7 +48,7 @@ pub struct CheckedWorkflow {
     pub history: WorkflowHistory,
     pub grace: TimeDelta,
     pub status: WorkflowStatus,
-    /// Also those of the backup runs that `history` leaves out.
+    /// Every run that was seen, including the backup runs that `history` leaves out.
     run_ids: Vec<u64>,
     /// Who GitHub ran the schedule as.
     pub actor: Option<String>,
@@ -71,9 +79,8 @@ impl HistoryReader<'_> {
         workflow: WorkflowInfo,
         lookup: &Lookup,
     ) -> Result<Option<CheckedWorkflow>> {
-        if !workflow.path.starts_with(FOLDER)
-            || !matches!(&*workflow.state, "active" | "disabled_inactivity")
-        {
+        let is_meant_to_run = matches!(&*workflow.state, "active" | "disabled_inactivity");
+        if !workflow.path.starts_with(FOLDER) || !is_meant_to_run {
             return Ok(None);
         }
         let Some(text) = self.repo.file(&workflow.path, None).await? else {
@@ -86,7 +93,7 @@ impl HistoryReader<'_> {
         let (runs, known_since) = self.history(&workflow).await?;
         let mut split = file.as_ref().map(split_of).unwrap_or_default();
         if split.real.0.is_empty() {
-            // A broken file stops its schedule without a word, so the last one that ran says what is owed.
+            // A broken file stops its schedule silently, so the version that last ran says which runs to expect.
             let Some(earlier) = self.timetable_of_last_run(&workflow, &runs).await? else {
                 return Ok(None);
             };
@@ -119,11 +126,11 @@ impl HistoryReader<'_> {
             .unwrap_or_else(|| with_backups(learn_grace(&history), &split, now));
         let mut status = history.judge(grace, now);
         if is_missed(status) {
-            if self
+            let is_archived = self
                 .info()
                 .await
-                .is_ok_and(|repository| repository.archived)
-            {
+                .is_ok_and(|repository| repository.archived);
+            if is_archived {
                 return Ok(None);
             }
             self.look_again(&workflow, runs.clone(), grace, serving, &mut history)
@@ -170,32 +177,27 @@ impl HistoryReader<'_> {
     /// The runs back to the last finished scheduled one, and the time from which none is left out.
     async fn history(&self, workflow: &WorkflowInfo) -> Result<(Vec<Run>, DateTime<Utc>)> {
         let id = workflow.id.to_string();
-        let settles = |run: &Run| {
-            (run.is_scheduled() && run.conclusion.is_some()) || run.created_at < self.kept_since
+        let is_far_enough_back = |run: &Run| {
+            let is_finished_scheduled_run = run.is_scheduled() && run.conclusion.is_some();
+            is_finished_scheduled_run || run.created_at < self.kept_since
         };
         let history = self
             .repo
-            .runs_until(&id, |runs| runs.iter().any(settles))
+            .runs_until(&id, |runs| runs.iter().any(is_far_enough_back))
             .await?;
         let mut runs = history.runs;
-        let Some(oldest) = runs
-            .last()
-            .map(|run| run.created_at)
-            .filter(|_| !history.complete)
-        else {
-            return Ok((runs, self.kept_since));
+        let oldest = match runs.last() {
+            Some(run) if !history.complete => run.created_at,
+            _ => return Ok((runs, self.kept_since)),
         };
-        runs.extend(
-            self.repo
-                .indexed_scheduled_runs(&id)
-                .await?
-                .into_iter()
-                .filter(|run| run.created_at < oldest),
-        );
+        // Other events' runs have filled the pages that were read, so older scheduled runs are searched for.
+        let scheduled = self.repo.indexed_scheduled_runs(&id).await?;
+        runs.extend(scheduled.into_iter().filter(|run| run.created_at < oldest));
         Ok((runs, oldest))
     }
 
-    /// Before a miss is believed: the list may have been stale, or the cron changed.
+    /// Corrects `history` before a missed slot is believed: GitHub's list may have been stale, or the cron may have
+    /// changed since the last run. `serving` drops the backup runs that only stood by.
     async fn look_again(
         &self,
         workflow: &WorkflowInfo,
@@ -211,28 +213,30 @@ impl HistoryReader<'_> {
             .sorted_by_key(|run| Reverse((run.created_at, run.id)))
             .collect_vec();
         history.runs = serving(&runs);
-        let last = history.scheduled().next().map(|run| run.created_at);
-        let Some(last) = last.filter(|_| is_missed(history.judge(grace, self.clock.now()))) else {
+        if !is_missed(history.judge(grace, self.clock.now())) {
+            return Ok(());
+        }
+        let Some(last_start) = history.scheduled().next().map(|run| run.created_at) else {
             return Ok(());
         };
-        let earlier = self
-            .timetable_of_last_run(workflow, &runs)
-            .await?
-            .map(|split| split.real);
-        let earlier = earlier.filter(|earlier| *earlier != history.timetable);
-        // The change came no later than the last push, nor than the time when the old cron would have run.
-        if let Some(old_deadline) = earlier
-            .and_then(|earlier| earlier.next(last))
-            .map(|slot| slot + grace)
-        {
-            let pushed = self.info.get().and_then(|repository| repository.pushed_at);
-            history.owed_after = history
-                .owed_after
-                .max(pushed.map_or(old_deadline, |at| at.min(old_deadline)));
+        let Some(earlier) = self.timetable_of_last_run(workflow, &runs).await? else {
+            return Ok(());
+        };
+        if earlier.real == history.timetable {
+            return Ok(());
         }
+        let Some(old_slot) = earlier.real.next(last_start) else {
+            return Ok(());
+        };
+        // The cron was changed no later than the last push, nor than the time by which the old one would have run.
+        let old_deadline = old_slot + grace;
+        let pushed_at = self.info.get().and_then(|repository| repository.pushed_at);
+        let changed_by = pushed_at.map_or(old_deadline, |pushed_at| pushed_at.min(old_deadline));
+        history.owed_after = history.owed_after.max(changed_by);
         Ok(())
     }
 
+    /// The schedule in the workflow's file as it was at the commit of the last scheduled run.
     async fn timetable_of_last_run(
         &self,
         workflow: &WorkflowInfo,
@@ -251,6 +255,7 @@ impl HistoryReader<'_> {
     }
 }
 
+/// The file's schedule, divided into its real cron lines and those for backup runs.
 fn split_of(file: &workflow::Workflow) -> SplitTimetable {
     BackupLines::named_in(file).split(file, None)
 }

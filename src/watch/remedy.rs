@@ -1,4 +1,8 @@
-//! The two things that `watch` may change besides issues: `keepalive` and `catch_up`.
+//! The two things that `watch` may change in a repository besides its issues, each behind an input of its own.
+//!
+//! `keepalive` enables a schedule that GitHub has turned off, or soon will, for inactivity. `catch_up` dispatches a
+//! run for a slot (a scheduled time) that was missed or deferred. Before that it writes a claim in the incident's
+//! issue, which tells a late original run, and any other watcher, to give way.
 
 use std::time::Duration;
 
@@ -19,21 +23,22 @@ use crate::incident::tracker::{IssueTracker, Lookup};
 /// Long enough for a second watcher's claim to overwrite this one's.
 const CLAIM_SETTLES: Duration = Duration::from_secs(2);
 
-/// Whether the workflow was enabled.
+/// Enables the workflow if it is disabled or soon would be, and returns whether it did.
 pub async fn keep_alive(reader: &HistoryReader<'_>, checked: &CheckedWorkflow) -> Result<bool> {
-    let due = checked.history.disabled || {
+    if !checked.history.disabled {
         let repository = reader.info().await?;
-        !repository.private
+        let is_at_risk = !repository.private
             && needs_keepalive(
                 repository.pushed_at,
                 checked.workflow.updated_at,
                 reader.clock.now(),
-            )
-    };
-    if due {
-        reader.repo.enable(checked.workflow.id).await?;
+            );
+        if !is_at_risk {
+            return Ok(false);
+        }
     }
-    Ok(due)
+    reader.repo.enable(checked.workflow.id).await?;
+    Ok(true)
 }
 
 /// The slot for which a run was dispatched. The claim is written first, so a crash loses a run and never doubles one.
@@ -94,7 +99,7 @@ pub async fn catch_up(
     }
     let run = match reader.repo.dispatch(checked.workflow.id, branch).await {
         Ok(run) => run,
-        // Only a clear refusal shows that no run began.
+        // The run may have begun although the reply was lost, so the claim stays.
         Err(error) if error.kind == Kind::Unavailable => return Err(error.into()),
         Err(error) => {
             write(tracker, &holders, None).await?;

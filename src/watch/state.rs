@@ -1,4 +1,7 @@
-//! What `watch` remembers where no issue can.
+//! Keeps the incidents of `watch` in a file in `state_dir`, so that it does not repeat itself where it can keep no
+//! issue.
+//!
+//! An incident is one workflow's spell of trouble, with the record of who has been told of it.
 
 use std::{io::Write, path::Path};
 
@@ -11,18 +14,22 @@ use super::incidents::IncidentStates;
 
 const FILE: &str = "watch.json";
 
+/// The content of the file.
 #[derive(Serialize, Deserialize)]
 struct State {
     version: u32,
     repositories: IncidentStates,
 }
 
-/// A missing or damaged file costs a repeated message at most.
+/// A missing or damaged file reads as empty, which costs a repeated message at most.
 pub fn load(folder: &Path) -> IncidentStates {
-    let state = std::fs::read(folder.join(FILE))
-        .ok()
-        .and_then(|bytes| serde_json::from_slice::<State>(&bytes).ok());
-    state.map(|state| state.repositories).unwrap_or_default()
+    let Ok(bytes) = std::fs::read(folder.join(FILE)) else {
+        return IncidentStates::default();
+    };
+    match serde_json::from_slice::<State>(&bytes) {
+        Ok(state) => state.repositories,
+        Err(_) => IncidentStates::default(),
+    }
 }
 
 pub fn save(folder: &Path, repositories: IncidentStates) -> Result<()> {

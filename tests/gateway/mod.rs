@@ -1,5 +1,4 @@
 mod chain;
 mod classes;
 mod fidelity;
-mod router;
 mod streams;

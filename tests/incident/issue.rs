@@ -195,10 +195,8 @@ async fn the_issue_is_found_behind_many_newer_ones() {
 #[tokio::test]
 async fn racing_runs_leave_one_open_issue_and_one_message() {
     let job = Job::start().await;
-    let (alert, clock) = (
-        alert(Outcome::Failed, Some("exit")),
-        Clock::new(hour(0), 1000),
-    );
+    let alert = alert(Outcome::Failed, Some("exit"));
+    let clock = Clock::new(hour(0), 1000);
     let run = async || {
         announce(
             &job.people,

@@ -82,7 +82,8 @@ pub struct Job {
 
 impl Job {
     pub async fn start() -> Self {
-        let (github, chat) = (GitHub::start().await, Webhook::start().await);
+        let github = GitHub::start().await;
+        let chat = Webhook::start().await;
         let people = AlertSettings {
             token: Some(TOKEN.to_owned()),
             channels: vec![chat.channel()],

@@ -2,5 +2,4 @@ mod client;
 mod issue;
 pub mod job;
 mod marker;
-mod news;
 mod telling;

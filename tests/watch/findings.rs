@@ -182,10 +182,8 @@ async fn a_scheduled_run_is_found_behind_hundreds_of_pushes() {
 
 #[tokio::test]
 async fn trouble_that_reaches_nobody_is_red_and_fails_the_heartbeat() {
-    let (job, monitor) = (
-        daily_job(0).await,
-        Server::start(|_| Reply::new(200, "OK")).await,
-    );
+    let job = daily_job(0).await;
+    let monitor = Server::start(|_| Reply::new(200, "OK")).await;
     job.github.repo(|repo| repo.denied = vec!["issues: write"]);
     job.chat.answer(404);
     let guard = watcher(&job).input("heartbeat", format!("{}/ping/check", monitor.url));
@@ -211,7 +209,8 @@ async fn trouble_that_reaches_nobody_is_red_and_fails_the_heartbeat() {
 
 #[tokio::test]
 async fn without_an_issue_the_state_folder_stops_repeats() {
-    let (job, chat) = (daily_job(0).await, Webhook::start().await);
+    let job = daily_job(0).await;
+    let chat = Webhook::start().await;
     let guard = watcher(&job)
         .input("notify", &chat.server.url)
         .input("issue", false)

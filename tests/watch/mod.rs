@@ -1,7 +1,6 @@
 mod catch_up;
 mod findings;
 mod repositories;
-mod verdicts;
 
 use chrono::{DateTime, TimeDelta, Utc};
 use guard_base::text::rfc3339;
@@ -68,10 +67,8 @@ async fn watch(job: &Job, hours: i64, flags: &[&str]) -> Value {
 
 /// Adds a check as text, with all that it wrote and sent, and then as JSON, which it returns.
 async fn shown(seen: &mut Snapshot, job: &Job, hours: i64, flags: &[&str]) -> Value {
-    let (guard, sent) = (
-        watcher(job).env("GITHUB_STEP_SUMMARY", "summary.md"),
-        job.chat.messages().len(),
-    );
+    let guard = watcher(job).env("GITHUB_STEP_SUMMARY", "summary.md");
+    let sent = job.chat.messages().len();
     job.github
         .world(|world| world.now = Some(soon_after(hours)));
     seen.ran(

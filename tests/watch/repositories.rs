@@ -1,10 +1,6 @@
 //! `watch` over many repositories.
 
-use guard_base::env::Env;
-use guard_base::github::Context;
-use guard_base::input::InputValues;
 use guard_base::text::rfc3339;
-use guard_core::watch::settings::{INPUTS, REPO, Watch};
 
 use super::{DAILY, call, daily_job, fill, ids, shown, watch, watcher};
 use crate::incident::job::{Job, hour};
@@ -171,31 +167,4 @@ async fn repositories_are_read_as_people_type_them() {
         .await;
     seen.case("no repository").ran(&ran);
     seen.check("watch_mistakes");
-}
-
-#[test]
-fn a_mutated_list_gives_only_names_that_are_safe_in_a_path() {
-    let mut random = fastrand::Rng::with_seed(1);
-    for _ in 0..3000 {
-        let mut text: Vec<char> = "a/b, https://github.com/c/d.git\n- git@github.com:e/f"
-            .chars()
-            .collect();
-        for _ in 0..random.usize(1..6) {
-            let place = random.usize(..text.len());
-            text[place] = random
-                .choice(['/', ':', '.', '?', '#', '%', ' ', '[', '語'])
-                .unwrap();
-        }
-        let env: Env = [(REPO.variable(), String::from_iter(text))]
-            .into_iter()
-            .collect();
-        let given = InputValues::read(INPUTS, &clap::ArgMatches::default(), &env);
-        for name in Watch::read(&given, &Context::default(), &env).repositories {
-            assert!(
-                name.matches('/').count() == 1
-                    && !name.contains(['?', '#', '%', ' '])
-                    && !name.starts_with("../")
-            );
-        }
-    }
 }

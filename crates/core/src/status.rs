@@ -1,11 +1,13 @@
-//! One job's status, for the terminal and as JSON.
+//! What `quota-guard status` shows for one job: its latest runs, any open incident, and the quota left for each
+//! model.
+//!
+//! It is made from the job's saved state, and is printed as tables or serialized as JSON.
 
 use std::path::Path;
 
 use chrono::{DateTime, Utc};
 use chrono_tz::Tz;
 use comfy_table::{Table, presets};
-use itertools::Itertools;
 use serde::Serialize;
 
 use guard_base::text::{moment, one_line};
@@ -27,6 +29,7 @@ pub struct JobStatus {
     runs: Vec<RunEntry>,
 }
 
+/// One model's requests in the current quota day.
 #[derive(Serialize)]
 struct QuotaLeft {
     provider: String,
@@ -40,71 +43,77 @@ struct QuotaLeft {
 
 impl JobStatus {
     pub fn of(state: JobState, folder: &Path, now: DateTime<Utc>) -> Self {
-        let left = |record: &QuotaUse| {
-            let (used, rest) = (
-                record.used_today(now),
-                state.ledger.resting(&record.key, now),
-            );
-            let limit = state
-                .daily_limits
-                .of(&record.key)
-                .or(record.daily_limit(now));
-            QuotaLeft {
-                provider: record.key.provider.clone(),
-                model: record.key.model.clone(),
-                left: rest
-                    .map(|_| 0)
-                    .or(limit.map(|limit| limit.saturating_sub(used))),
-                next_reset: rest
-                    .map(|rest| rest.until)
-                    .or((record.reset != Reset::Continuous).then(|| record.reset.next(now))),
-                used,
-                limit,
-            }
+        let quota = state
+            .ledger
+            .records()
+            .map(|record| QuotaLeft::of(record, &state, now))
+            .collect();
+        let incident_since = match &state.incident.incident {
+            Some(incident) if incident.is_ongoing() => Some(incident.since),
+            _ => None,
         };
         let id = folder.file_name().unwrap_or_default().to_string_lossy();
         Self {
-            quota: state.ledger.records().map(left).collect(),
+            quota,
             name: state.name.unwrap_or_else(|| format!("job {id}")),
             folder: folder.display().to_string(),
-            incident_since: state
-                .incident
-                .incident
-                .filter(|it| it.is_ongoing())
-                .map(|it| it.since),
+            incident_since,
             next_reset: state.reset.next(now),
             runs: state.history.runs,
         }
     }
 
+    /// The status as it is printed in a terminal.
     pub fn text(&self) -> String {
         let mut head = vec![
             one_line(&self.name),
             format!("Next reset: {}", moment(self.next_reset, Tz::UTC)),
         ];
-        head.extend(
-            self.incident_since
-                .map(|since| format!("Incident open since {}", moment(since, Tz::UTC))),
-        );
-        let runs = table(
-            COLUMNS,
-            self.runs.iter().rev().take(SHOWN).map(RunEntry::cells),
-        );
-        let quota = table(
-            ["Model", "Used today", "Left", "Reset (UTC)"],
-            self.quota.iter().map(QuotaLeft::cells),
-        );
-        [
-            head.join("\n"),
-            runs.unwrap_or_else(|| "No run is on record yet.".to_owned()),
-        ]
-        .into_iter()
-        .chain(quota)
-        .join("\n\n")
+        if let Some(since) = self.incident_since {
+            head.push(format!("Incident open since {}", moment(since, Tz::UTC)));
+        }
+        let mut sections = vec![head.join("\n")];
+        if self.runs.is_empty() {
+            sections.push("No run is on record yet.".to_owned());
+        } else {
+            let latest_runs = self.runs.iter().rev().take(SHOWN);
+            sections.push(table(COLUMNS, latest_runs.map(RunEntry::cells)));
+        }
+        if !self.quota.is_empty() {
+            let columns = ["Model", "Used today", "Left", "Reset (UTC)"];
+            sections.push(table(columns, self.quota.iter().map(QuotaLeft::cells)));
+        }
+        sections.join("\n\n")
     }
 }
 
 impl QuotaLeft {
+    fn of(record: &QuotaUse, state: &JobState, now: DateTime<Utc>) -> Self {
+        let used = record.used_today(now);
+        let limit = state
+            .daily_limits
+            .of(&record.key)
+            .or(record.daily_limit(now));
+        let exhaustion = state.ledger.resting(&record.key, now);
+        let left = match exhaustion {
+            Some(_) => Some(0),
+            None => limit.map(|limit| limit.saturating_sub(used)),
+        };
+        let next_reset = match exhaustion {
+            Some(exhaustion) => Some(exhaustion.until),
+            None if record.reset == Reset::Continuous => None,
+            None => Some(record.reset.next(now)),
+        };
+        Self {
+            provider: record.key.provider.clone(),
+            model: record.key.model.clone(),
+            used,
+            limit,
+            left,
+            next_reset,
+        }
+    }
+
     fn cells(&self) -> [String; 4] {
         let left = match (self.left, self.limit) {
             (Some(left), Some(limit)) => format!("{left} of {limit}"),
@@ -123,14 +132,11 @@ impl QuotaLeft {
     }
 }
 
-fn table<const N: usize>(
-    columns: [&str; N],
-    rows: impl Iterator<Item = [String; N]>,
-) -> Option<String> {
+fn table<const N: usize>(columns: [&str; N], rows: impl Iterator<Item = [String; N]>) -> String {
     let mut table = Table::new();
     table
         .load_style(presets::NOTHING)
         .set_header(columns)
-        .add_rows(rows.map(|cells| cells.map(|it| one_line(&it))));
-    (!table.is_empty()).then(|| table.trim_fmt())
+        .add_rows(rows.map(|cells| cells.map(|cell| one_line(&cell))));
+    table.trim_fmt()
 }

@@ -1,4 +1,9 @@
-//! Decides whether a run works on its slot. In doubt a backup run skips, and a real run goes ahead.
+//! Decides whether a starting run works on its slot, or skips it because another run has delivered it or may have.
+//!
+//! A slot is one scheduled time of the job. Its real run is the one that GitHub starts for it, and a backup run is
+//! scheduled later in case that one is lost. The evidence is the logbook, where each run notes what it did, and
+//! GitHub's run history. In doubt a backup run skips, and a real run goes ahead. Of several reasons to skip, the
+//! first in the order of `Skip` is given.
 
 use chrono::{DateTime, Utc};
 
@@ -125,7 +130,7 @@ impl StartingRun {
 
     /// The history shows the runs that the logbook misses: those that have only begun, or could not write.
     fn beside(&self, run: &PastRun, entries: &[SlotEntry], real_has_come: bool) -> Option<Skip> {
-        // No backup run works without an entry in the issue.
+        // A backup run writes its entry in the issue before it works, so one that has no entry did nothing.
         let is_idle_backup = self.has_issue && real_has_come && run.scheduled && entries.is_empty();
         match run.status {
             RunStatus::Waiting | RunStatus::Running => Some(Skip::UnderWay),

@@ -1,4 +1,8 @@
-//! Takes the green runs that only stood by out of a history, since they would hide an undelivered slot.
+//! Reads the run history of a workflow that has backup runs, and tells the runs that worked from those that stood by.
+//!
+//! A backup run is scheduled some hours after a slot (a scheduled time of the job), and skips its work if the slot is
+//! delivered. It is green all the same, so left in the history it would hide a slot that nobody delivered. The
+//! logbook, where each run notes what it did, says which runs those are.
 
 use chrono::{DateTime, Utc};
 

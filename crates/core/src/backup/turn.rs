@@ -1,4 +1,7 @@
-//! The order of reads and writes that keeps two runs from delivering one slot.
+//! The order of reads and writes that keeps two runs from delivering one slot (one scheduled time of the job).
+//!
+//! The slot's real run, and the backup runs that are scheduled later in case it is lost, note what they do in a
+//! logbook, which is kept in a GitHub issue.
 //!
 //! An issue has no lock. So a backup run writes its claim and then looks again, at the run history too. A run that
 //! read the logbook before the claim is in that history, and the backup gives way. Any later run sees the claim.

@@ -1,4 +1,7 @@
-//! What there is to tell, and what came of telling it.
+//! What goes into telling people about a run (`Alert`), and what comes out of it (`Announcement`).
+//!
+//! An alert is made for every run, good or bad. Whether it is sent depends on the job's incident, which is its
+//! present spell of trouble: see `state`.
 
 use guard_base::github::Context;
 use guard_notify::chat::Message;
@@ -7,30 +10,32 @@ use super::result::RunResult;
 use crate::record::markdown;
 use crate::record::report::Report;
 
-/// With secrets already removed.
+/// One run or one finding of `watch`, worded for an issue and for chat, with secrets already removed.
 pub struct Alert {
+    /// The job's name.
     pub name: String,
     pub result: RunResult,
     /// A few plain words for the issue's title, such as `daily quota spent`.
     pub headline: String,
     /// The issue's Markdown, under 50,000 characters.
     pub body: String,
+    /// The chat message.
     pub message: Message,
 }
 
 impl Alert {
     pub fn of_run(report: &Report, context: &Context, result: RunResult) -> Self {
-        let (name, headline) = (report.name.clone(), report.headline.clone());
         Self {
-            name,
+            name: report.name.clone(),
             result,
-            headline,
+            headline: report.headline.clone(),
             body: markdown::issue(report, context),
             message: report.message(),
         }
     }
 }
 
+/// What came of telling people.
 #[derive(Debug, Default)]
 pub struct Announcement {
     pub issue_url: Option<String>,

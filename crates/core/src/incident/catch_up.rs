@@ -1,4 +1,8 @@
-//! Which of a catch-up run and the late original delivers their slot. Both read the same claim, so only one does.
+//! Decides, as a run starts, whether a catch-up run or the late original delivers their slot.
+//!
+//! A slot is one scheduled time of a workflow. When `watch` finds one missed or deferred, it writes a `Claim` in the
+//! incident's issue and dispatches a catch-up run. GitHub may still start the original run late. Both read the same
+//! claim, so only one of them does the work.
 
 use chrono::{DateTime, Utc};
 

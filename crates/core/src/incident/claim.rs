@@ -1,4 +1,8 @@
-//! What `watch` writes down when it dispatches a catch-up run.
+//! The claim: what `watch` writes in an incident's issue when it dispatches a catch-up run.
+//!
+//! A catch-up run makes up for a slot (one scheduled time of a workflow) that was missed or deferred. By comparing
+//! the claim with the workflow's run history, a run can tell whether it is that catch-up, or a late original that
+//! must give way to it.
 
 use chrono::{DateTime, TimeDelta, Utc};
 use serde::{Deserialize, Serialize};

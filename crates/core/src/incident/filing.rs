@@ -1,4 +1,7 @@
-//! Decides what becomes of the incident's issue.
+//! Decides what becomes of an incident's GitHub issue: whether it is opened, commented on, updated or closed.
+//!
+//! An incident is one spell of trouble in a job. Its issue ends with a `Marker`, a hidden line that holds the job's
+//! key and the incident's state. `plan` is asked before people are told, and `update` afterwards.
 
 use chrono::{DateTime, Utc};
 
@@ -7,6 +10,7 @@ use guard_wire::reset::is_in_future;
 use super::marker::{Marker, shared_key};
 use super::state::{Decision, ISSUE, Incident, IncidentState, News};
 
+/// An issue that carries a marker.
 #[derive(Clone, Debug)]
 pub struct IncidentIssue {
     pub number: u64,
@@ -18,7 +22,7 @@ pub struct IncidentIssue {
 }
 
 impl IncidentIssue {
-    /// Open, or closed by hand before the trouble ended.
+    /// Whether it is open, or was closed by hand before the trouble ended.
     pub fn is_live(&self) -> bool {
         self.open
             || self
@@ -29,28 +33,36 @@ impl IncidentIssue {
     }
 }
 
-/// The issue that stands for `key`: the oldest that is open, or else the newest.
-/// A sibling with no live issue takes over one that was opened under the shared name.
+/// The issue that stands for `key`: the oldest that is open, or else the newest. `issues` are oldest first.
+///
+/// Jobs that share a name, such as the legs of a matrix, each have a key of their own. One with no live issue takes
+/// over a live issue that was opened under the key of the name alone.
 pub fn current<'a>(issues: &'a [IncidentIssue], key: &str) -> Option<&'a IncidentIssue> {
-    let mut own = issues.iter().filter(|issue| issue.marker.key == key);
-    let own = own
-        .clone()
-        .find(|issue| issue.open)
-        .or_else(|| own.next_back());
-    let shared = shared_key(key).and_then(|key| current(issues, key));
-    own.into_iter()
-        .chain(shared)
-        .find(|issue| issue.is_live())
-        .or(own)
+    let mut own_issues = issues.iter().filter(|issue| issue.marker.key == key);
+    if let Some(oldest_open) = own_issues.clone().find(|issue| issue.open) {
+        return Some(oldest_open);
+    }
+    let newest = own_issues.next_back();
+    if newest.is_some_and(IncidentIssue::is_live) {
+        return newest;
+    }
+    if let Some(shared_key) = shared_key(key)
+        && let Some(shared) = current(issues, shared_key)
+        && shared.is_live()
+    {
+        return Some(shared);
+    }
+    newest
 }
 
+/// How the issue's readers are told.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum IssueAction {
     Open,
     Comment(News),
-    /// Whoever closed it by hand needs no comment to learn that all is well.
+    /// Post nothing, but record the news as told: whoever closed the issue by hand needs no comment that all is well.
     CountAsTold(News),
-    /// The run that opened it is still telling chat.
+    /// Do nothing, not even in chat: the run that opened the issue is still telling people.
     LeaveToOther,
     Nothing,
 }
@@ -62,51 +74,52 @@ pub fn plan<'a>(
     decision: &Decision,
     now: DateTime<Utc>,
 ) -> Option<(Option<&'a IncidentIssue>, IssueAction)> {
-    let incident = decision
-        .state
-        .incident
-        .as_ref()
-        .filter(|it| decision.must_be_known || !it.is_ongoing())?;
-    // A closed issue counts while it has something left to record.
-    let owes_recovery = !incident.is_ongoing() && !decision.news.is_empty();
-    let is_same = |issue: &IncidentIssue| {
-        issue
-            .marker
-            .incident
-            .as_ref()
-            .is_some_and(|it| it.since == incident.since)
-    };
-    let is_unconfirmed = |issue: &IncidentIssue| {
-        issue
-            .marker
-            .incident
-            .as_ref()
-            .is_some_and(|it| it.unconfirmed)
-    };
-    let issue = current(issues, key).filter(|issue| {
-        issue.is_live() || (owes_recovery || is_unconfirmed(issue)) && is_same(issue)
-    });
-    let is_telling = |until| until > now && !is_in_future(until, now);
-    let action = match (issue, decision.news.get(ISSUE).copied()) {
-        (None, news) if incident.is_trouble() || decision.must_be_known && news.is_some() => {
+    let incident = decision.state.incident.as_ref()?;
+    if incident.is_ongoing() && !decision.must_be_known {
+        return None;
+    }
+    let news = decision.news.get(ISSUE).copied();
+    let issue = current(issues, key).filter(|issue| is_in_use(issue, incident, decision));
+    let Some(issue) = issue else {
+        let needs_issue = incident.is_trouble() || (decision.must_be_known && news.is_some());
+        let action = if needs_issue {
             IssueAction::Open
-        }
-        (Some(issue), news) if incident.is_trouble() && !issue.open => {
-            IssueAction::Comment(news.unwrap_or(News::Reminder))
-        }
-        (Some(issue), Some(news)) if issue.open || decision.must_be_known => {
-            IssueAction::Comment(news)
-        }
-        (Some(_), Some(news)) => IssueAction::CountAsTold(news),
-        (Some(issue), None) if issue.marker.telling_until.is_some_and(is_telling) => {
-            IssueAction::LeaveToOther
-        }
-        _ => IssueAction::Nothing,
+        } else {
+            IssueAction::Nothing
+        };
+        return Some((None, action));
     };
-    Some((issue, action))
+
+    let was_closed_too_soon = incident.is_trouble() && !issue.open;
+    let is_other_run_telling = issue
+        .marker
+        .telling_until
+        .is_some_and(|until| until > now && !is_in_future(until, now));
+    let action = match news {
+        Some(news) if issue.open || decision.must_be_known => IssueAction::Comment(news),
+        Some(news) => IssueAction::CountAsTold(news),
+        None if was_closed_too_soon => IssueAction::Comment(News::Reminder),
+        None if is_other_run_telling => IssueAction::LeaveToOther,
+        None => IssueAction::Nothing,
+    };
+    Some((Some(issue), action))
 }
 
-/// The issue's marker and whether it is open, once `state` records who was told. `None` if it stays as it is.
+/// Whether `issue` still serves `incident`. A closed one does while it has something left to record.
+fn is_in_use(issue: &IncidentIssue, incident: &Incident, decision: &Decision) -> bool {
+    if issue.is_live() {
+        return true;
+    }
+    let Some(filed) = &issue.marker.incident else {
+        return false;
+    };
+    let is_same_incident = filed.since == incident.since;
+    let owes_recovery = !incident.is_ongoing() && !decision.news.is_empty();
+    is_same_incident && (owes_recovery || filed.unconfirmed)
+}
+
+/// The issue's new marker and whether it is to be open, once `state` records who was told. `None` if it stays as it
+/// is. `identity` is the job's marker without any state, and `told` says that this run told the issue's readers.
 pub fn update(
     issue: &IncidentIssue,
     identity: &Marker,
@@ -121,12 +134,12 @@ pub fn update(
         ..identity.clone()
     };
     let is_current = marker == issue.marker && issue.open == incident.is_ongoing();
-    let left_closed =
+    // A person may close the issue of a job that still delivers, and it stays closed until there is news.
+    let stays_closed =
         incident.is_ongoing() && !incident.is_trouble() && !issue.open && decision.news.is_empty();
-    (!is_current && !left_closed).then(|| {
-        (
-            marker,
-            incident.is_ongoing() && (issue.open || incident.is_trouble() || told),
-        )
-    })
+    if is_current || stays_closed {
+        return None;
+    }
+    let open = incident.is_ongoing() && (issue.open || incident.is_trouble() || told);
+    Some((marker, open))
 }

@@ -1,4 +1,7 @@
-//! What a run means for its job's incident.
+//! Reduces a run's record to what matters for its job's incident, which is the job's present spell of trouble.
+//!
+//! An `ok` run does not always end an incident: if a model refused, only a run in which a model answers shows that
+//! the trouble is over. So each run says which sign of recovery it shows, and which one its own trouble awaits.
 
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
@@ -7,33 +10,39 @@ use crate::record::conclusion::Record;
 use crate::record::outcome::{Cause, Outcome};
 use crate::record::summary::Summary;
 
+/// How one run, or one check by `watch`, ended.
 #[derive(Clone, Debug)]
 pub struct RunResult {
     pub outcome: Outcome,
     /// With `Outcome::Ok`, something that needs a person.
     pub cause: Option<Cause>,
+    /// The scheduled time that the run was for.
     pub slot: Option<DateTime<Utc>>,
+    /// When the spent quota is back.
     pub retry_at: Option<DateTime<Utc>>,
     pub evidence: RunEvidence,
 }
 
-/// From the weaker to the stronger.
+/// What shows that trouble with a provider is over, from the weaker sign to the stronger.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum RecoverySign {
     /// An upload or the like went through, as it may even where no model answers.
     Call,
+    /// A model answered.
     Answer,
 }
 
 /// What a run shows beyond its outcome.
 #[derive(Clone, Debug, Default)]
 pub struct RunEvidence {
+    /// A person started the run.
     pub manual: bool,
+    /// The strongest sign that the run gave.
     pub shows: Option<RecoverySign>,
     /// What would show that its own trouble is over.
     pub awaits: Option<RecoverySign>,
-    /// What is no longer news, but has not ended either.
+    /// Causes that are no longer news, but have not ended either.
     pub lasting: Vec<Cause>,
     /// Whatever its cause, it also met a refusal that no waiting cures.
     pub needs_person: bool,
@@ -50,36 +59,11 @@ impl RunResult {
             comparison,
             ..
         } = record;
-        let Summary {
-            plan,
-            traffic,
-            last_attempt,
-            ..
-        } = summary;
-        // Only a model's own refusal has a time at which its quota is back.
-        let is_remembered = summary
-            .failure()
-            .is_some_and(|failure| failure.retry_at.is_some());
-        let model_refused =
-            is_remembered || traffic.models.values().any(|it| !it.refusals.is_empty());
-        let awaits = match verdict.cause {
-            Some(Cause::Provider(_)) if model_refused => Some(RecoverySign::Answer),
-            Some(Cause::Provider(_)) if last_attempt.logged_failure.is_none() => {
-                Some(RecoverySign::Call)
-            }
-            cause => {
-                matches!(cause, Some(Cause::Idle | Cause::Usage)).then_some(RecoverySign::Call)
-            }
-        };
-        // Where the gateway cannot see the answer, a clean run is all the proof there can be.
-        let is_answered = traffic.answers() + traffic.referred > 0 || plan.is_blind;
-        let shows = is_answered
-            .then_some(RecoverySign::Answer)
-            .or((traffic.passed > 0).then_some(RecoverySign::Call));
+        let Summary { plan, traffic, .. } = summary;
         let evidence = RunEvidence {
             manual: plan.manual,
-            shows,
-            awaits,
+            shows: shown_sign(summary),
+            awaits: awaited_sign(verdict.cause, summary),
             lasting: comparison.lasting.clone(),
             needs_person: traffic.needing_person().next().is_some()
                 || !plan.alert_problems.is_empty(),
@@ -92,5 +76,61 @@ impl RunResult {
             retry_at: *retry_at,
             evidence,
         }
+    }
+}
+
+fn shown_sign(summary: &Summary) -> Option<RecoverySign> {
+    let Summary { plan, traffic, .. } = summary;
+    // Where the gateway cannot see the answers, a clean run is all the evidence there can be.
+    let is_answered = traffic.answers() + traffic.referred > 0 || plan.is_blind;
+    if is_answered {
+        Some(RecoverySign::Answer)
+    } else if traffic.passed > 0 {
+        Some(RecoverySign::Call)
+    } else {
+        None
+    }
+}
+
+/// What a later run must show to end trouble with this `cause`. `None` if going well is enough.
+fn awaited_sign(cause: Option<Cause>, summary: &Summary) -> Option<RecoverySign> {
+    match cause? {
+        Cause::Provider(_) => {
+            // A failure with a time to retry is a model's refusal, even if an earlier run met it.
+            let is_quota_spent = summary
+                .failure()
+                .is_some_and(|failure| failure.retry_at.is_some());
+            let has_model_refused = summary
+                .traffic
+                .models
+                .values()
+                .any(|model| !model.refusals.is_empty());
+            let was_only_in_log = summary.last_attempt.logged_failure.is_some();
+            if is_quota_spent || has_model_refused {
+                Some(RecoverySign::Answer)
+            } else if was_only_in_log {
+                None
+            } else {
+                Some(RecoverySign::Call)
+            }
+        }
+        Cause::Idle | Cause::Usage => Some(RecoverySign::Call),
+        Cause::Exit
+        | Cause::Timeout
+        | Cause::Cancelled
+        | Cause::MissingOutput
+        | Cause::Notice
+        | Cause::RunCap
+        | Cause::RequestCap
+        | Cause::Drift
+        | Cause::Settings
+        | Cause::Panic
+        | Cause::Unguarded
+        | Cause::Step
+        | Cause::Disabled
+        | Cause::Missed
+        | Cause::Failed
+        | Cause::NeverStarted
+        | Cause::Unreadable => None,
     }
 }

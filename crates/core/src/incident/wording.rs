@@ -1,4 +1,7 @@
-//! The words around an alert: the issue's title and footer, its comments, and what chat is told.
+//! Words an incident (a job's spell of trouble) for people: its issue's title, body and comments, and chat messages.
+//!
+//! The report on the latest run is written elsewhere. This file puts around it whether the reader must act, what is
+//! new, and how long the trouble has lasted.
 
 use std::time::Duration;
 
@@ -21,13 +24,16 @@ const NO_ACTION: &str = "No action needed.";
 /// Trouble that should pass, and has not in this long, needs a person after all.
 const PASSES_WITHIN: Duration = Duration::from_secs(18 * 3600);
 
+/// What every text about one incident is made from.
 pub struct IncidentWording<'a> {
+    /// The job's name.
     pub name: &'a str,
+    /// A few words on what is wrong, such as `daily quota spent`.
     pub headline: &'a str,
     pub incident: &'a Incident,
     /// Something beside the incident's cause will not pass by itself.
     pub needs_person: bool,
-    /// Counts checks, as `watch` does, instead of runs.
+    /// `watch` found the incident, so it is counted in checks and not in runs.
     pub watch: bool,
     pub zone: Tz,
     pub run_url: Option<String>,
@@ -42,6 +48,7 @@ impl IncidentWording<'_> {
         )
     }
 
+    /// The issue's body while the incident lasts.
     pub fn body(&self, report: &str) -> String {
         let report = if report.chars().count() > BODY_LIMIT {
             &cut_middle(report, BODY_LIMIT)
@@ -49,19 +56,22 @@ impl IncidentWording<'_> {
             report
         };
         let since = moment(self.incident.since, self.zone);
-        let closes = match (self.watch, self.incident.outcome) {
-            (true, _) => "when the trouble is over",
-            (false, Outcome::Ok) => "when a run no longer meets this",
-            (false, _) => "when a run is `ok`",
+        let closes = if self.watch {
+            "when the trouble is over"
+        } else if self.incident.outcome == Outcome::Ok {
+            "when a run no longer meets this"
+        } else {
+            "when a run is `ok`"
         };
         let extent = self.extent();
-        let (action, report) = (self.action(), report.trim_end());
+        let action = self.action();
+        let report = report.trim_end();
         format!(
             "{action}\n\n{report}\n\n---\nSince {since}: {extent}. quota-guard closes this issue {closes}."
         )
     }
 
-    /// The last report stays, under the good news.
+    /// The issue's body once the incident has ended. The `earlier` body stays, under the good news.
     pub fn recovered_body(&self, earlier: &str) -> String {
         if earlier.starts_with(RECOVERED) {
             return earlier.to_owned();
@@ -73,6 +83,7 @@ impl IncidentWording<'_> {
         )
     }
 
+    /// A comment on the issue, which quotes the first line of the chat `message`.
     pub fn comment(&self, news: News, reopened: bool, message: &Message) -> String {
         let link = self
             .run_url
@@ -91,17 +102,20 @@ impl IncidentWording<'_> {
             message.text.trim().lines().next().unwrap_or_default(),
             500,
         ));
-        let (headline, lead) = (markdown(self.headline), self.lead(news));
+        let headline = markdown(self.headline);
+        let lead = self.lead(news);
         let action = self.action();
         format!(
             "{action} **Now: {headline}.** {gist}\n\n{reopened}{lead} The description has the latest report.{link}"
         )
     }
 
+    /// The chat message: the run's own, `base`, with the incident's news added.
     pub fn message(&self, news: News, base: &Message, issue_url: Option<&str>) -> Message {
         let mut message = base.clone();
         if news == News::Recovered {
-            (message.title, message.text) = (format!("{}: recovered", self.name), self.lead(news));
+            message.title = format!("{}: recovered", self.name);
+            message.text = self.lead(news);
             message.urgent = false;
         } else if news != News::Started || self.incident.runs > 1 {
             message.text = format!("{}\n{}", self.lead(news), base.text);
@@ -126,24 +140,29 @@ impl IncidentWording<'_> {
             backup_due,
             ..
         } = *self.incident;
-        let passes = outcome > Outcome::Ok && cause.is_some_and(Cause::is_passing);
-        match backup_due {
-            _ if !self.incident.is_ongoing() => NO_ACTION.to_owned(),
-            _ if self.needs_person => ACTION.to_owned(),
-            Some(due) => format!(
+        if !self.incident.is_ongoing() {
+            return NO_ACTION.to_owned();
+        }
+        if self.needs_person {
+            return ACTION.to_owned();
+        }
+        if let Some(due) = backup_due {
+            return format!(
                 "No action needed yet: a backup run is due at {}.",
                 moment(due, self.zone)
-            ),
-            None if passes && self.incident.length() < PASSES_WITHIN => {
-                "No action needed if this can wait for the next run.".to_owned()
-            }
-            None if (outcome, cause) == (Outcome::Ok, Some(Cause::Missed)) => {
-                "No action needed unless the missed work is still wanted.".to_owned()
-            }
-            None => ACTION.to_owned(),
+            );
         }
+        let passes_by_itself = outcome > Outcome::Ok && cause.is_some_and(Cause::is_passing);
+        if passes_by_itself && self.incident.length() < PASSES_WITHIN {
+            return "No action needed if this can wait for the next run.".to_owned();
+        }
+        if outcome == Outcome::Ok && cause == Some(Cause::Missed) {
+            return "No action needed unless the missed work is still wanted.".to_owned();
+        }
+        ACTION.to_owned()
     }
 
+    /// The sentence that says why the reader is being told now.
     fn lead(&self, news: News) -> String {
         let extent = self.extent();
         match news {
@@ -159,15 +178,14 @@ impl IncidentWording<'_> {
         }
     }
 
+    /// How far the incident has gone, such as `3 affected runs` and the time that they span.
     fn extent(&self) -> String {
-        let runs = counted(
-            self.incident.runs,
-            if self.watch {
-                "failed check"
-            } else {
-                "affected run"
-            },
-        );
+        let unit = if self.watch {
+            "failed check"
+        } else {
+            "affected run"
+        };
+        let runs = counted(self.incident.runs, unit);
         let length = self.incident.length();
         if length.is_zero() {
             runs

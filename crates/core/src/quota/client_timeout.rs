@@ -1,13 +1,17 @@
 //! Keeps the guard's waits inside the time that a client allows for a request.
+//!
+//! The client is the library with which the user's command calls a model. The guard holds its request while a model
+//! is overloaded or rate limited, which helps only while the client is still listening. Some clients declare their
+//! timeout in a header. For the others it is learned from a hang-up, and kept for later runs.
 
 use std::time::Duration;
 
 use chrono::{DateTime, TimeDelta, Utc};
 use serde::{Deserialize, Serialize};
 
-/// A raised timeout is never seen, since no wait lasts long enough to show it. So what was learned has to lapse.
+/// A learned timeout has to expire: if the user raises it, the guard never again waits long enough to notice.
 const REMEMBERED_FOR: TimeDelta = TimeDelta::days(30);
-/// A client that leaves sooner than this has lost a race or crashed.
+/// A client that leaves sooner than this has not timed out: it has crashed, or cancelled the request.
 const SHORTEST_TIMEOUT: Duration = Duration::from_secs(1);
 /// Half of a timeout is left for the model's answer, up to this much.
 const TIME_FOR_ANSWER: Duration = Duration::from_secs(60);
@@ -16,6 +20,7 @@ const TIME_FOR_ANSWER: Duration = Duration::from_secs(60);
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct ClientTimeout(Option<HangUp>);
 
+/// A client closed its connection `at` this time, `after` waiting this long.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 struct HangUp {
     after: Duration,
@@ -33,11 +38,11 @@ impl ClientTimeout {
         declared: Option<Duration>,
         now: DateTime<Utc>,
     ) -> Option<DateTime<Utc>> {
-        let timeout = declared.or(self.shown(now))?;
+        let timeout = declared.or(self.learned(now))?;
         Some(now + timeout - TIME_FOR_ANSWER.min(timeout / 2))
     }
 
-    /// A client that declared no timeout has left while its request was being held.
+    /// Learns from a client that declared no timeout, and left while the guard was holding its request.
     pub fn note_hang_up(&mut self, arrived: DateTime<Utc>, now: DateTime<Utc>) {
         let after = (now - arrived).to_std().unwrap_or_default();
         if after >= SHORTEST_TIMEOUT {
@@ -45,7 +50,8 @@ impl ClientTimeout {
         }
     }
 
-    fn shown(self, now: DateTime<Utc>) -> Option<Duration> {
+    /// The learned timeout, unless it has expired.
+    fn learned(self, now: DateTime<Utc>) -> Option<Duration> {
         let hang_up = self.0?;
         if (now - hang_up.at).abs() < REMEMBERED_FOR {
             Some(hang_up.after)

@@ -1,4 +1,6 @@
-//! A refusal as the run knows it.
+//! `Failure`: why a request got no usable answer, in the form that routing, the report and the incident issue share.
+//!
+//! Most failures are refusals, which are a provider's error replies. A bad answer and a silent provider count too.
 
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
@@ -13,24 +15,26 @@ use super::ledger::{Exhaustion, ReplyHead};
 const ERROR_IS_IN_LOG: &str =
     "A step printed this error. It is in the job's log, and is not quoted here.";
 
-/// A refusal, with secrets removed.
+/// What went wrong with one request, with secrets removed.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Failure {
     pub diagnosis: Diagnosis,
+    /// The text of the error, as people are shown it.
     pub error: String,
-    /// What `error` came with, if that was the whole body of a reply.
+    /// The status and content type of the reply, if `error` is its whole body.
     pub head: Option<ReplyHead>,
     /// When a spent daily quota is back.
     pub retry_at: Option<DateTime<Utc>>,
     /// The upstream said nothing until the timeout.
     pub silent: bool,
-    /// `auto` chose the model, so nobody has its name to correct.
+    /// The chain's entry was `auto`, so the guard chose the model, and the user has no name to correct.
     #[serde(default)]
     pub is_picked: bool,
 }
 
 impl Failure {
-    /// The least is the one to show. Spent quota comes first, since its reset would have cured the request.
+    /// A sort key: of several failures, the one with the least rank is shown. Spent quota comes first, since its
+    /// reset would have cured the request, and the earliest known reset comes first among those.
     pub fn rank(&self) -> (bool, bool, Option<DateTime<Utc>>) {
         (
             !self.diagnosis.class.is_spent_quota(),
@@ -39,18 +43,22 @@ impl Failure {
         )
     }
 
+    /// Whether a person has to change something, since no waiting cures this.
     pub fn needs_person(&self) -> bool {
         let class = self.diagnosis.class;
-        class.is_account_wide() || class.needs_person() && !self.is_picked
+        let is_named_model_unusable = class.needs_person() && !self.is_picked;
+        class.is_account_wide() || is_named_model_unusable
     }
 
+    /// Notes which model and provider the failure came from.
     pub fn name_source(&mut self, target: &Target) {
         self.is_picked = is_auto(&target.entry);
         self.diagnosis.model = Some(target.label.clone());
         self.diagnosis.provider = self.diagnosis.provider.or(target.provider);
     }
 
-    /// For an error that was read from a step's output, which can hold secrets that only the runner knows of.
+    /// A copy with none of the error's text. It is for an error that was read from a step's output, which can hold
+    /// secrets that only the runner knows of.
     pub fn unquoted(&self) -> Self {
         let Diagnosis {
             class,
@@ -73,19 +81,15 @@ impl Failure {
         }
     }
 
-    /// The refusal that an earlier run met.
+    /// Rebuilds the refusal with which an earlier run found the daily quota of `target` spent.
     pub fn remembered(target: &Target, rest: &Exhaustion, now: DateTime<Utc>) -> Self {
         let status = rest.head.as_ref().map_or(429, |head| head.status);
         let read = classify(status, &http::HeaderMap::new(), rest.error.as_bytes(), now)
             .unwrap_or_default();
-        let (model, provider) = (
-            Some(target.label.clone()),
-            read.provider.or(target.provider),
-        );
         let diagnosis = Diagnosis {
             class: Class::DailyQuota,
-            model,
-            provider,
+            model: Some(target.label.clone()),
+            provider: read.provider.or(target.provider),
             wait: None,
             ..read
         };

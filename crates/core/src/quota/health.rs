@@ -1,4 +1,8 @@
-//! How one model stands in this run, shared by every request.
+//! How one model stands in this run: whether it answers, and if not, when to try it again.
+//!
+//! The router keeps one `Health` for each model, shared by all requests, so that one refusal (a provider's error
+//! reply) spares the others from meeting it. A setback is a refusal that changes the model's `Availability`. A probe
+//! is the one request that is sent to find out whether a model works.
 
 use std::{collections::VecDeque, time::Duration};
 
@@ -10,21 +14,25 @@ const USUAL_OVERLOAD_WAITS: [Duration; 3] = [
     Duration::from_secs(15),
     Duration::from_secs(45),
 ];
+/// How many rate limits in a row are waited out before requests go on to the next model.
 const RATE_LIMIT_WAITS: usize = 2;
+/// The wait after a rate limit whose reply names none.
 const UNNAMED_RATE_LIMIT_WAIT: Duration = Duration::from_secs(15);
 const RATE_LIMIT_REST: Duration = Duration::from_secs(30);
 const SHORTEST_PROBE_GAP: Duration = Duration::from_millis(100);
 const LONGEST_PROBE_GAP: Duration = Duration::from_secs(120);
 /// A minute, and a second more because the provider's clock starts when the request arrives.
 const PACING_WINDOW: TimeDelta = TimeDelta::seconds(61);
+/// The most send times that are remembered, and so the highest limit per minute that can be kept.
 const FASTEST_PACE: usize = 10_000;
 
+/// Whether a model can be sent a request now.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Availability {
     #[default]
     Untried,
     Well,
-    /// Worth waiting for.
+    /// Refused for a short while. Requests wait for it, and do not go on to the next model.
     Paused {
         until: DateTime<Utc>,
     },
@@ -44,66 +52,90 @@ pub enum Availability {
     Out,
 }
 
+/// The one request that is finding out whether a model works.
+#[derive(Clone, Copy, Debug)]
+pub struct Probe {
+    /// The request's number in this run.
+    pub serial: u64,
+    pub sent: DateTime<Utc>,
+}
+
+/// What this run has seen of one model.
 #[derive(Debug, Default)]
 pub struct Health {
     pub availability: Availability,
     /// Goes up with each setback, so that requests already in flight do not count it again.
     pub epoch: u64,
-    /// The one request that is finding out whether the model works: its serial and when it left.
-    pub probe: Option<(u64, DateTime<Utc>)>,
+    pub probe: Option<Probe>,
     pub in_flight: u32,
     pub last_sent: Option<DateTime<Utc>>,
     pub last_answer: Option<DateTime<Utc>>,
+    /// When the present spell of overload or rate limits began.
     pub trouble_since: Option<DateTime<Utc>>,
     /// Requests sent after all waiting was used up.
     pub late_tries: u32,
-    /// All the waits that its daily quota has named in this run.
+    /// The sum of the waits that its refusals for daily quota have named in this run.
     pub refill_waits: Duration,
+    /// Overloads since it last recovered.
     overloads: usize,
+    /// Rate limits since it last recovered.
     rate_limits: usize,
+    /// When the requests of the last minute were sent, oldest first.
     sends: VecDeque<DateTime<Utc>>,
 }
 
+impl Availability {
+    /// Nothing is known against the model.
+    pub fn is_usable(self) -> bool {
+        matches!(self, Self::Untried | Self::Well)
+    }
+}
+
 impl Health {
+    /// Notes that a request has left. It becomes the probe if the model needs one and has none.
     pub fn sent(&mut self, serial: u64, now: DateTime<Utc>) {
-        if self.availability != Availability::Well {
-            self.probe.get_or_insert((serial, now));
+        if self.availability != Availability::Well && self.probe.is_none() {
+            self.probe = Some(Probe { serial, sent: now });
         }
         self.in_flight += 1;
         self.last_sent = Some(now);
-        while self.sends.len() >= FASTEST_PACE
-            || self
-                .sends
-                .front()
-                .is_some_and(|sent| now - *sent >= PACING_WINDOW)
-        {
+        while let Some(&oldest) = self.sends.front() {
+            let is_remembered = now - oldest < PACING_WINDOW && self.sends.len() < FASTEST_PACE;
+            if is_remembered {
+                break;
+            }
             self.sends.pop_front();
         }
         self.sends.push_back(now);
     }
 
-    /// When one more request fits under `per_minute`, if not yet.
+    /// When one more request will fit under `per_minute`. `None` if it fits now.
     pub fn paced_until(&self, per_minute: u64, now: DateTime<Utc>) -> Option<DateTime<Utc>> {
-        let oldest = self
-            .sends
-            .len()
-            .checked_sub(usize::try_from(per_minute).ok()?)?;
-        Some(*self.sends.get(oldest)? + PACING_WINDOW).filter(|free| *free > now)
+        let per_minute = usize::try_from(per_minute).ok()?;
+        let oldest_counted = self.sends.len().checked_sub(per_minute)?;
+        let free_at = *self.sends.get(oldest_counted)? + PACING_WINDOW;
+        if free_at > now { Some(free_at) } else { None }
     }
 
     pub fn recover(&mut self) {
         self.availability = Availability::Well;
         self.trouble_since = None;
-        (self.overloads, self.rate_limits, self.late_tries) = (0, 0, 0);
+        self.overloads = 0;
+        self.rate_limits = 0;
+        self.late_tries = 0;
     }
 
+    /// Changes the availability, and starts a new epoch.
     pub fn set_back(&mut self, availability: Availability) {
         self.availability = availability;
         self.epoch += 1;
         self.probe = None;
     }
 
-    /// Waits that the user has `written` are all taken before the next model is asked. Otherwise only a short one is.
+    /// Sets the model back after an overload. `written` holds the user's `overload_waits`, and `named` is the wait
+    /// that the provider asked for.
+    ///
+    /// Waits that the user wrote are all taken before the next model is asked. Otherwise only a short one is.
     pub fn overloaded(
         &mut self,
         written: Option<&[Duration]>,
@@ -116,7 +148,7 @@ impl Health {
         if silent {
             self.overloads = self.overloads.max(waits.len());
         }
-        self.set_back(match waits.get(self.overloads) {
+        let availability = match waits.get(self.overloads) {
             Some(wait) => {
                 let until = now + named.map_or(*wait, with_margin);
                 let is_short =
@@ -128,40 +160,48 @@ impl Health {
                 }
             }
             None => {
-                let last = waits
-                    .last()
-                    .copied()
-                    .unwrap_or_default()
-                    .max(SHORTEST_PROBE_GAP);
-                let gap = (last * (2 << (self.overloads - waits.len()).min(16)))
-                    .min(LONGEST_PROBE_GAP.max(last));
+                let gap = self.probe_gap(waits);
+                let wait = named.map_or(gap, |named| with_margin(named).max(gap));
                 Availability::Down {
-                    probe_at: now + named.map_or(gap, |named| with_margin(named).max(gap)),
+                    probe_at: now + wait,
                 }
             }
-        });
+        };
+        self.set_back(availability);
         self.overloads += 1;
     }
 
+    /// The time until the next probe once `waits` are used up. It starts at twice the last wait, and keeps doubling.
+    fn probe_gap(&self, waits: &[Duration]) -> Duration {
+        let last_wait = waits
+            .last()
+            .copied()
+            .unwrap_or_default()
+            .max(SHORTEST_PROBE_GAP);
+        let failed_probes = self.overloads - waits.len();
+        let gap = last_wait * (2 << failed_probes.min(16));
+        gap.min(LONGEST_PROBE_GAP.max(last_wait))
+    }
+
+    /// Sets the model back after a rate limit. `named` is the wait that the provider asked for.
     pub fn rate_limited(&mut self, named: Option<Duration>, now: DateTime<Utc>) {
         self.rate_limits += 1;
-        self.set_back(if self.rate_limits > RATE_LIMIT_WAITS {
-            // A script that backs off by itself would get answers again, so it must here too.
-            Availability::Resting {
-                probe_at: now
-                    + named
-                        .map_or(RATE_LIMIT_REST, with_margin)
-                        .max(RATE_LIMIT_REST),
-            }
+        if self.rate_limits > RATE_LIMIT_WAITS {
+            // The model is not given up for good: without the guard, a script that backs off would get answers again.
+            let rest = named
+                .map_or(RATE_LIMIT_REST, with_margin)
+                .max(RATE_LIMIT_REST);
+            self.set_back(Availability::Resting {
+                probe_at: now + rest,
+            });
         } else {
-            Availability::Paused {
-                until: now + named.map_or(UNNAMED_RATE_LIMIT_WAIT, with_margin),
-            }
-        });
+            let wait = named.map_or(UNNAMED_RATE_LIMIT_WAIT, with_margin);
+            self.set_back(Availability::Paused { until: now + wait });
+        }
     }
 }
 
-/// Servers round their waits down.
+/// Caps a wait that a server named at a day, and adds up to a second, since servers round their waits down.
 fn with_margin(named: Duration) -> Duration {
     named.min(Duration::from_secs(86_400)) + (named / 10).min(Duration::from_secs(1))
 }

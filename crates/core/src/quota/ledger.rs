@@ -1,4 +1,8 @@
-//! What is known about each quota, from this run and earlier ones.
+//! The ledger: what is known about each model's quota, from this run and earlier ones.
+//!
+//! It counts the requests of the current quota day (the time between two resets by the provider), and keeps the
+//! limits that replies have shown. A model whose daily quota was found spent "rests": it gets no request until the
+//! quota may be back. The ledger is saved between runs, and the copies of jobs that share a key are merged.
 
 use std::{collections::BTreeMap, time::Duration};
 
@@ -14,24 +18,31 @@ use guard_wire::tuning::Rejected;
 
 use super::ladder::LOWEST_RUNG;
 
-/// A raised limit draws no error, nor does a setting that is no longer sent, so what was learned has to lapse.
+/// How long a learned limit or a rejected setting is believed. They have to expire, because the guard keeps within
+/// them, and so would never notice that the provider has relaxed them.
 const LIMIT_LIFE: TimeDelta = TimeDelta::days(7);
 const RECORD_LIFE: TimeDelta = TimeDelta::days(35);
-/// In place of a model's name that is a secret, this stands before its hash.
+/// The prefix of the hash that replaces a model's name where that name is a secret.
 const CONCEALED: &str = "secret model ";
 const MOST_RECORDS: usize = 500;
-/// A provider may still refuse just after its reset.
+/// A provider may still refuse for this long after its reset.
 const RESET_LAG: TimeDelta = TimeDelta::minutes(10);
-/// A daily refusal can name a delay of seconds, which says nothing about the reset.
-const SHORTEST_TELLING_WAIT: Duration = Duration::from_secs(3600);
+/// A refusal for daily quota can name a wait of seconds. One shorter than this says nothing about the reset.
+const SHORTEST_CREDIBLE_WAIT: Duration = Duration::from_secs(3600);
+const LONGEST_CREDIBLE_WAIT: Duration = Duration::from_secs(31 * 86_400);
+/// Stands in place of a run's name for the requests that were already spent when a count was restarted.
+const BEFORE_RESTART: &str = "before";
 
+/// One record for each model of each account.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(from = "StoredLedger", into = "StoredLedger")]
 pub struct Ledger(BTreeMap<ModelKey, QuotaUse>);
 
+/// The ledger as it is saved. A record that cannot be read is dropped, and the others are kept.
 #[derive(Serialize, Deserialize)]
 struct StoredLedger(#[serde(with = "As::<VecSkipError<Same>>")] Vec<QuotaUse>);
 
+/// What is known about one model's quota on one account.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct QuotaUse {
     #[serde(flatten)]
@@ -43,11 +54,14 @@ pub struct QuotaUse {
     used: BTreeMap<String, u64>,
     daily_limit: Option<Learned>,
     minute_limit: Option<Learned>,
+    /// Set when the daily quota is found spent, and cleared when the model answers again.
     pub rest: Option<Exhaustion>,
+    /// The request settings that the model has rejected, so that later requests can be adjusted beforehand.
     pub rejected: Vec<Rejected>,
     rejected_since: Option<DateTime<Utc>>,
 }
 
+/// A limit that a reply showed, and when it did.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 struct Learned {
     requests: u64,
@@ -59,7 +73,7 @@ struct Learned {
 pub struct Exhaustion {
     /// When it should be back.
     pub until: DateTime<Utc>,
-    /// When it may be back, which is never later.
+    /// The earliest time at which it may be back, when one request is sent to find out. Never after `until`.
     pub probe_at: DateTime<Utc>,
     /// The provider's refusal, with secrets removed.
     pub error: String,
@@ -79,24 +93,26 @@ pub struct ReplyHead {
 pub struct RequestLimits(pub Vec<(Option<String>, u64)>);
 
 impl RequestLimits {
+    /// The limit for this model, or else the one for all models.
     pub fn of(&self, key: &ModelKey) -> Option<u64> {
-        let names_it = |name: &str| {
+        let names_model = |name: &str| {
             let model = name
                 .strip_prefix(&key.provider)
                 .and_then(|rest| rest.strip_prefix(':'))
                 .unwrap_or(name);
             model.trim_start_matches("models/") == key.model.trim_start_matches("models/")
         };
-        let own = self
+        let for_model = self
             .0
             .iter()
-            .find(|(name, _)| name.as_deref().is_some_and(names_it));
-        own.or_else(|| self.0.iter().find(|(name, _)| name.is_none()))
-            .map(|(_, limit)| *limit)
+            .find(|(name, _)| name.as_deref().is_some_and(names_model));
+        let for_all = self.0.iter().find(|(name, _)| name.is_none());
+        let (_, limit) = for_model.or(for_all)?;
+        Some(*limit)
     }
 }
 
-/// What is left of a chain's quota today.
+/// What is left today of the quota of a chain, which is a list of models that stand in for each other.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Outlook {
     pub percent: f64,
@@ -104,15 +120,18 @@ pub struct Outlook {
 }
 
 impl Exhaustion {
+    /// Works out when a quota that was refused `now` will be back. `wait` is the wait that the refusal named.
     pub fn after_refusal(
         reset: Reset,
         wait: Option<Duration>,
         error: String,
         now: DateTime<Utc>,
     ) -> Self {
-        let named = wait.map(|wait| now + wait.min(Duration::from_secs(31 * 86_400)));
         if reset == Reset::Continuous {
-            let until = named.unwrap_or_else(|| reset.next(now));
+            let until = match wait {
+                Some(wait) => now + wait.min(LONGEST_CREDIBLE_WAIT),
+                None => reset.next(now),
+            };
             return Self {
                 until,
                 probe_at: until.min(reset.next(now)),
@@ -120,12 +139,16 @@ impl Exhaustion {
                 head: None,
             };
         }
-        let telling = named.filter(|_| wait >= Some(SHORTEST_TELLING_WAIT));
-        let lagging = (reset.day(now - RESET_LAG) != reset.day(now)).then_some(now + RESET_LAG);
-        let probe_at = telling
-            .into_iter()
-            .chain(lagging)
-            .fold(reset.next_possible(now), Ord::min);
+        let mut probe_at = reset.next_possible(now);
+        if let Some(wait) = wait
+            && wait >= SHORTEST_CREDIBLE_WAIT
+        {
+            probe_at = probe_at.min(now + wait.min(LONGEST_CREDIBLE_WAIT));
+        }
+        let is_just_after_reset = reset.day(now - RESET_LAG) != reset.day(now);
+        if is_just_after_reset {
+            probe_at = probe_at.min(now + RESET_LAG);
+        }
         Self {
             until: reset.next(now),
             probe_at,
@@ -165,6 +188,7 @@ impl QuotaUse {
         self.minute_limit = Some(Learned { requests, at: now });
     }
 
+    /// Counts one request that `run` is sending.
     pub fn count(&mut self, run: &str, now: DateTime<Utc>) {
         if self.reset.day(self.counted_since) != self.reset.day(now) {
             self.restart_count(0, now);
@@ -172,39 +196,48 @@ impl QuotaUse {
         *self.used.entry(run.to_owned()).or_default() += 1;
     }
 
+    /// Takes back one request of `run`, for which the provider did not charge.
     pub fn refund(&mut self, run: &str) {
         if let Some(count) = self.used.get_mut(run) {
             *count = count.saturating_sub(1);
         }
     }
 
+    /// Drops the counts of all runs, and starts again from `used` requests.
     pub fn restart_count(&mut self, used: u64, now: DateTime<Utc>) {
         self.counted_since = now;
-        self.used = BTreeMap::from_iter((used > 0).then(|| ("before".to_owned(), used)));
+        self.used.clear();
+        if used > 0 {
+            self.used.insert(BEFORE_RESTART.to_owned(), used);
+        }
     }
 
+    /// Whether a refusal or the count says that the quota is spent. `own_limit` is the user's `daily_limit`.
     pub fn is_thought_spent(&self, own_limit: Option<u64>, now: DateTime<Utc>) -> bool {
         let limit = own_limit.or(self.daily_limit(now));
         self.rest.is_some() || limit.is_some_and(|limit| self.used_today(now) >= limit)
     }
 
-    /// The model answered although it was thought spent: its quota was reset, or else raised.
+    /// Corrects the record when the model answers although it was thought spent: its quota was reset, or else raised.
     pub fn revive(&mut self, now: DateTime<Utc>) {
-        let by_count_alone = self.rest.take().is_none();
-        if by_count_alone && now < self.reset.next_possible(self.counted_since) {
+        let was_spent_by_count_alone = self.rest.is_none();
+        self.rest = None;
+        if was_spent_by_count_alone && now < self.reset.next_possible(self.counted_since) {
+            // No reset can have happened, so the learned limit is too low.
             self.daily_limit = None;
         }
         self.restart_count(1, now);
     }
 
-    /// Quota may have come back since the last word on it.
+    /// Whether quota may have come back since this record was last updated.
     pub fn may_have_reset(&self, now: DateTime<Utc>) -> bool {
-        now >= self.rest.as_ref().map_or_else(
-            || self.reset.next_possible(self.updated),
-            |rest| rest.probe_at,
-        )
+        match &self.rest {
+            Some(rest) => now >= rest.probe_at,
+            None => now >= self.reset.next_possible(self.updated),
+        }
     }
 
+    /// A cautious estimate of the requests that are left today, out of `limit`.
     pub fn left(&self, limit: u64, now: DateTime<Utc>) -> u64 {
         // Other jobs' spending shows late, so take a tenth more than was seen.
         let seen = self.used_today(now);
@@ -214,33 +247,34 @@ impl QuotaUse {
         } else {
             0
         };
-        limit.saturating_sub(
-            seen.saturating_add(seen.div_ceil(10))
-                .saturating_sub(refilled),
-        )
+        let spent = seen.saturating_add(seen.div_ceil(10));
+        limit.saturating_sub(spent.saturating_sub(refilled))
     }
 
+    /// Joins two copies of one record. The newer wins, and takes from the older what it lacks.
     fn merge(&mut self, mut other: Self) {
         if other.updated > self.updated {
             std::mem::swap(self, &mut other);
         }
-        // Runs that began the day apart each started a count; only a later restart replaces one.
+        // Two runs that each began a count on the same day have both spent quota, so their counts are joined.
+        // But a count that was restarted later already includes the older one.
         let same_day = self.reset.day(other.counted_since) == self.reset.day(self.counted_since);
         let restarted =
-            self.used.contains_key("before") && other.counted_since < self.counted_since;
+            self.used.contains_key(BEFORE_RESTART) && other.counted_since < self.counted_since;
         if same_day && !restarted {
             for (run, count) in other.used {
                 let known = self.used.entry(run).or_default();
                 *known = count.max(*known);
             }
         }
-        self.daily_limit = self
-            .daily_limit
-            .or(other.daily_limit.filter(|_| !restarted));
+        if !restarted {
+            self.daily_limit = self.daily_limit.or(other.daily_limit);
+        }
         self.minute_limit = self.minute_limit.or(other.minute_limit);
     }
 }
 
+/// A learned limit, unless it is zero or has expired.
 fn current(limit: Option<Learned>, now: DateTime<Utc>) -> Option<u64> {
     limit
         .filter(|limit| limit.requests > 0 && now - limit.at < LIMIT_LIFE)
@@ -252,7 +286,8 @@ impl Ledger {
         self.0.get(&concealed(key))
     }
 
-    /// Behind a compatible endpoint, an error may have shown another quota day than the address suggests.
+    /// When this model's quota resets. The record wins over the candidate, whose reset is guessed from its address:
+    /// behind a compatible endpoint, only an error shows which provider it is.
     pub fn reset_of(&self, candidate: &Candidate) -> Reset {
         self.get(&candidate.key)
             .map_or(candidate.reset, |record| record.reset)
@@ -271,6 +306,7 @@ impl Ledger {
         self.0.values().sorted_by_key(|record| &record.key)
     }
 
+    /// The model's record, to be changed. It is created if it is missing, and marked as updated `now`.
     pub fn edit(&mut self, candidate: &Candidate, now: DateTime<Utc>) -> &mut QuotaUse {
         let record = self
             .0
@@ -282,15 +318,17 @@ impl Ledger {
                 ..QuotaUse::default()
             });
         record.updated = now;
-        if !record.rejected.is_empty()
-            && now - *record.rejected_since.get_or_insert(now) >= LIMIT_LIFE
-        {
-            (record.rejected, record.rejected_since) = (Vec::new(), None);
+        if !record.rejected.is_empty() {
+            let rejected_since = *record.rejected_since.get_or_insert(now);
+            if now - rejected_since >= LIMIT_LIFE {
+                record.rejected.clear();
+                record.rejected_since = None;
+            }
         }
         record
     }
 
-    /// The model's rest, while no reset can have ended it.
+    /// The model's spent daily quota, for as long as no reset can have brought it back.
     pub fn resting(&self, key: &ModelKey, now: DateTime<Utc>) -> Option<&Exhaustion> {
         self.get(key)?
             .rest
@@ -298,36 +336,38 @@ impl Ledger {
             .filter(|rest| now < rest.probe_at)
     }
 
-    /// `None` while any model that can still answer has an unknown limit.
+    /// What the models of `chain` have left together. `None` while any that can still answer has an unknown limit.
     pub fn outlook(
         &self,
         chain: &[Candidate],
-        own: &RequestLimits,
+        user_limits: &RequestLimits,
         now: DateTime<Utc>,
     ) -> Option<Outlook> {
-        let (mut left, mut total, mut best) = (0.0, 0.0, None::<f64>);
+        if chain.is_empty() {
+            return None;
+        }
+        let mut total_left = 0.0;
+        let mut total_limit = 0.0;
+        let mut best_percent: f64 = 0.0;
         for Candidate { key, .. } in chain {
             let record = self.get(key);
-            let limit = own.of(key).or_else(|| record?.daily_limit(now));
-            let (its_left, limit) = match self.resting(key, now) {
-                Some(_) => (0, limit.unwrap_or(0)),
-                None => (
-                    record.map_or(limit?, |record| record.left(limit.unwrap_or(0), now)),
-                    limit?,
-                ),
-            };
-            left += its_left as f64;
-            total += limit as f64;
-            best = Some(
-                best.unwrap_or(0.0)
-                    .max(100.0 * its_left as f64 / limit.max(1) as f64),
-            );
+            let limit = user_limits.of(key).or_else(|| record?.daily_limit(now));
+            if self.resting(key, now).is_some() {
+                total_limit += limit.unwrap_or(0) as f64;
+                continue;
+            }
+            let limit = limit?;
+            let left = record.map_or(limit, |record| record.left(limit, now));
+            total_left += left as f64;
+            total_limit += limit as f64;
+            best_percent = best_percent.max(100.0 * left as f64 / limit.max(1) as f64);
         }
-        // A large spent quota must not hide a small fresh one.
-        let percent = (100.0 * left / f64::max(total, 1.0)).max(best?.min(LOWEST_RUNG));
+        let overall_percent = 100.0 * total_left / f64::max(total_limit, 1.0);
+        // A large spent quota must not hide a small fresh one, which is reason enough to start a run.
+        let percent = overall_percent.max(best_percent.min(LOWEST_RUNG));
         Some(Outlook {
             percent: percent.floor(),
-            requests: left as u64,
+            requests: total_left as u64,
         })
     }
 
@@ -335,18 +375,22 @@ impl Ledger {
         for (key, record) in other.0 {
             match self.0.get_mut(&key) {
                 Some(known) => known.merge(record),
-                None => drop(self.0.insert(key, record)),
+                None => {
+                    self.0.insert(key, record);
+                }
             }
         }
     }
 
-    /// What a run with a wrong clock wrote would otherwise hold until that time had really come.
+    /// Drops the records that are dated in the future. A run with a wrong clock wrote them, and they would otherwise
+    /// hold until that time had really come.
     pub fn without_future(mut self, now: DateTime<Utc>) -> Self {
         self.0
             .retain(|_, record| !is_in_future(record.updated, now));
         self
     }
 
+    /// Drops old records, and keeps at most `MOST_RECORDS` of the newest.
     pub fn prune(&mut self, now: DateTime<Utc>) {
         let fresh = std::mem::take(&mut self.0)
             .into_iter()
@@ -357,7 +401,8 @@ impl Ledger {
     }
 }
 
-/// Every record is filed under this, so that it makes no difference whether it shows its model's name.
+/// The key with its model's name hashed. Every record is filed under this, so that it is found whether or not its own
+/// copy of the name has been concealed.
 fn concealed(key: &ModelKey) -> ModelKey {
     if key.model.starts_with(CONCEALED) {
         return key.clone();

@@ -1,4 +1,7 @@
-//! The settings for waiting, pacing, deferring and resuming.
+//! Declares and reads the inputs for waiting, pacing, deferring and resuming.
+//!
+//! An input that cannot be read is recorded as a complaint in `InputValues`, and reading goes on, so that the user
+//! hears of all mistakes at once.
 
 use std::time::Duration;
 
@@ -35,10 +38,11 @@ inputs! {
 
 const REMAINING_VARIABLE: &str = "QUOTA_REMAINING_PCT";
 
+/// The inputs above, parsed. `rules` holds those that the router needs for each request.
 pub struct QuotaSettings {
     pub rules: Rules,
     pub request_timeout: Duration,
-    /// Outranks `rules.percent_left`, and is unset where `remaining_pct` outranks it.
+    /// What it prints replaces `rules.percent_left`. It is `None` if `remaining_pct` is set, since that comes first.
     pub remaining_command: Option<String>,
     pub project: Option<String>,
     pub on_exhausted: Option<OnExhausted>,
@@ -48,15 +52,12 @@ pub struct QuotaSettings {
 }
 
 impl QuotaSettings {
+    /// `providers` holds the names and addresses of the user's own providers, which a limit may name.
     pub fn read(given: &InputValues, providers: &[(String, Url)], env: &Env) -> Self {
         let text = |input| given.text(input).map(str::to_owned);
-        let from_variable = || {
-            let percent = values::percent(env.get(REMAINING_VARIABLE)?);
-            percent
-                .inspect_err(|error| {
-                    given.complain(REMAINING_PCT, format!("in {REMAINING_VARIABLE}, {error}"))
-                })
-                .ok()
+        let remaining_command = match given.text(REMAINING_PCT) {
+            Some(_) => None,
+            None => text(REMAINING_COMMAND),
         };
         Self {
             rules: Rules {
@@ -69,7 +70,7 @@ impl QuotaSettings {
                 max_requests: given.optional(MAX_REQUESTS, values::positive_count),
                 percent_left: given
                     .optional(REMAINING_PCT, values::percent)
-                    .or_else(from_variable),
+                    .or_else(|| percent_from_variable(given, env)),
                 daily_limits: given.value(DAILY_LIMIT, |text| limits(text, providers)),
                 minute_limits: given.value(MINUTE_LIMIT, |text| limits(text, providers)),
                 ..Rules::default()
@@ -77,8 +78,7 @@ impl QuotaSettings {
             request_timeout: given.value(REQUEST_TIMEOUT, |text| {
                 values::positive(values::duration(text)?)
             }),
-            remaining_command: text(REMAINING_COMMAND)
-                .filter(|_| given.text(REMAINING_PCT).is_none()),
+            remaining_command,
             project: text(PROJECT),
             on_exhausted: given.optional(ON_EXHAUSTED, on_exhausted),
             resume_for: given.value(RESUME_FOR, values::duration),
@@ -88,27 +88,29 @@ impl QuotaSettings {
     }
 }
 
+fn percent_from_variable(given: &InputValues, env: &Env) -> Option<f64> {
+    match values::percent(env.get(REMAINING_VARIABLE)?) {
+        Ok(percent) => Some(percent),
+        Err(error) => {
+            given.complain(REMAINING_PCT, format!("in {REMAINING_VARIABLE}, {error}"));
+            None
+        }
+    }
+}
+
+/// Reads `none`, or a list of durations.
 fn waits(text: &str) -> Result<Vec<Duration>> {
     if text.eq_ignore_ascii_case("none") {
         return Ok(Vec::new());
     }
     let items = values::list(text);
-    // `5s 15s` would otherwise be read as one wait of 20 s.
-    let split = |item: &String| -> Vec<String> {
-        let words: Vec<&str> = item.split_whitespace().collect();
-        let each_is_one =
-            items.len() == 1 && words.iter().all(|word| values::duration(word).is_ok());
-        if each_is_one {
-            words.into_iter().map(str::to_owned).collect()
-        } else {
-            vec![item.clone()]
-        }
-    };
-    items
-        .iter()
-        .flat_map(split)
-        .map(|wait| values::duration(&wait))
-        .collect()
+    // Spaces separate the waits if nothing else does. `5s 15s` would otherwise be read as one wait of 20 s.
+    if let [only] = items.as_slice()
+        && let Ok(waits) = only.split_whitespace().map(values::duration).collect()
+    {
+        return Ok(waits);
+    }
+    items.iter().map(|item| values::duration(item)).collect()
 }
 
 fn on_exhausted(text: &str) -> Result<OnExhausted> {
@@ -127,36 +129,44 @@ fn retries_blocked(text: &str) -> Result<bool> {
     }
 }
 
-fn limits(text: &str, own: &[(String, Url)]) -> Result<RequestLimits> {
+/// Reads a list of `model=number`, with at most one bare number for all other models.
+fn limits(text: &str, providers: &[(String, Url)]) -> Result<RequestLimits> {
     // `first=1,500` would otherwise be read as 1 for that model and 500 for the rest.
-    let is_thousands = |(at, _): (usize, &str)| {
-        let group = text[at + 1..]
+    ensure!(
+        !has_thousands_separator(text),
+        "`{text}` has a comma in a number; write it without separators"
+    );
+    let items = values::list(text);
+    let bare_numbers = items.iter().filter(|item| !item.contains('=')).count();
+    ensure!(
+        bare_numbers <= 1,
+        "`{text}` holds several bare numbers; write one, or each as model=number"
+    );
+    let mut limits = Vec::new();
+    for item in &items {
+        match item.rsplit_once('=') {
+            Some((model, number)) => {
+                let limit = values::positive_count(number.trim())?;
+                let model = entry(model.trim(), providers)?;
+                limits.push((Some(model.to_string()), u64::from(limit)));
+            }
+            None => {
+                let limit = values::positive_count(item.trim())?;
+                limits.push((None, u64::from(limit)));
+            }
+        }
+    }
+    Ok(RequestLimits(limits))
+}
+
+/// Whether a comma stands between a digit and a group of three digits.
+fn has_thousands_separator(text: &str) -> bool {
+    text.match_indices(',').any(|(comma, _)| {
+        let group = text[comma + 1..]
             .split([',', ';', ' ', '\r', '\n'])
             .next()
             .unwrap_or_default();
-        text[..at].ends_with(char::is_numeric)
-            && group.len() == 3
-            && group.chars().all(char::is_numeric)
-    };
-    ensure!(
-        !text.match_indices(',').any(is_thousands),
-        "`{text}` has a comma in a number; write it without separators"
-    );
-    let read = |item: &String| {
-        let (model, number) = item
-            .rsplit_once('=')
-            .map_or((None, item.as_str()), |(model, n)| (Some(model), n));
-        let limit = values::positive_count(number.trim())?;
-        let model = model.map(|model| entry(model.trim(), own)).transpose()?;
-        Ok((model.map(|model| model.to_string()), u64::from(limit)))
-    };
-    let items = values::list(text);
-    let bare = items.iter().filter(|item| !item.contains('=')).count();
-    ensure!(
-        bare <= 1,
-        "`{text}` holds several bare numbers; write one, or each as model=number"
-    );
-    Ok(RequestLimits(
-        items.iter().map(read).collect::<Result<_>>()?,
-    ))
+        let is_three_digits = group.len() == 3 && group.chars().all(char::is_numeric);
+        text[..comma].ends_with(char::is_numeric) && is_three_digits
+    })
 }

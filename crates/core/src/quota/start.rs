@@ -1,4 +1,8 @@
-//! Decides, before the command starts, whether it should.
+//! Decides, before the command starts, whether there is enough quota to run it.
+//!
+//! If there is not, the run either sleeps through a near reset or is deferred: it ends without starting the command,
+//! and leaves the work to a later run. The quota left is the user's own figure if there is one, and otherwise an
+//! estimate from the ledger, which counts the requests of earlier runs.
 
 use chrono::{DateTime, NaiveDate, Utc};
 use serde::{Deserialize, Serialize};
@@ -8,9 +12,10 @@ use guard_wire::reset::Reset;
 
 use super::ladder;
 use super::ladder::LOWEST_RUNG;
-use super::ledger::Ledger;
+use super::ledger::{Ledger, QuotaUse};
 use super::router::{AFTER_RESET, Rules};
 
+/// How many runs the job has had on its latest quota day, for `max_runs_per_day`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct RunCount {
     day: Option<NaiveDate>,
@@ -22,7 +27,7 @@ impl RunCount {
         if self.day == Some(day) { self.runs } else { 0 }
     }
 
-    /// With what an overlapping run has counted meanwhile.
+    /// Takes in what an overlapping run has counted meanwhile.
     pub fn merge(&mut self, other: Self) {
         self.runs = self.runs.max(self.day.map_or(0, |day| other.on(day)));
     }
@@ -35,6 +40,7 @@ impl RunCount {
     }
 }
 
+/// The setting `on_exhausted`: what to do when quota is spent before the start.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum OnExhausted {
     /// The default. A command may have work to do without a model, so only the user's own figure holds it back.
@@ -43,6 +49,7 @@ pub enum OnExhausted {
     Run,
 }
 
+/// Whether and when the command starts.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Start {
     Now {
@@ -56,7 +63,7 @@ pub enum Start {
     },
 }
 
-/// `chain` is empty where the models that the command will ask for are unknown.
+/// `chain` holds the models that the command will ask for, and is empty where they are unknown.
 pub fn start(
     rules: &Rules,
     ledger: &Ledger,
@@ -65,41 +72,39 @@ pub fn start(
     now: DateTime<Utc>,
 ) -> Start {
     let outlook = ledger.outlook(chain, &rules.daily_limits, now);
-    let records = || {
-        chain
-            .iter()
-            .filter_map(|candidate| ledger.get(&candidate.key))
-    };
-    let percent = rules
+    let percent_left = rules
         .percent_left
         .or(outlook.map(|outlook| outlook.percent));
-    let counted = rules.percent_left.is_none();
-    let doubtful =
-        counted && (rules.probe_spent || records().any(|record| record.may_have_reset(now)));
-    let go = Start::Now {
-        concurrency: ladder::allowed(percent, rules.concurrency),
+    let start_now = Start::Now {
+        concurrency: ladder::allowed(percent_left, rules.concurrency),
         requests_left: outlook.map(|outlook| outlook.requests),
     };
-    let Some(percent_left) = percent.filter(|percent| *percent < LOWEST_RUNG && !doubtful) else {
-        return go;
+    let Some(percent_left) = percent_left else {
+        return start_now;
     };
-
-    let resets = records().filter(|record| counted && record.reset != Reset::Continuous);
-    let near = resets
-        .map(|record| record.reset.next(now))
-        .min()
-        .filter(|reset| {
-            *reset <= now + rules.wait_for_reset
-                && rules
-                    .deadline
-                    .is_none_or(|deadline| *reset + AFTER_RESET < deadline)
-        });
-    if let Some(reset) = near {
-        return Start::After(reset + AFTER_RESET);
+    let is_spent = percent_left < LOWEST_RUNG;
+    if !is_spent {
+        return start_now;
     }
+
+    let is_users_figure = rules.percent_left.is_some();
+    if !is_users_figure {
+        let records: Vec<&QuotaUse> = chain
+            .iter()
+            .filter_map(|candidate| ledger.get(&candidate.key))
+            .collect();
+        let may_be_back = records.iter().any(|record| record.may_have_reset(now));
+        if rules.probe_spent || may_be_back {
+            return start_now;
+        }
+        if let Some(reset) = near_reset(rules, &records, now) {
+            return Start::After(reset + AFTER_RESET);
+        }
+    }
+
     let defers = match policy {
         OnExhausted::DeferOnOwnFigure => {
-            !counted || has_reached_own_limits(rules, ledger, chain, now)
+            is_users_figure || has_reached_own_limits(rules, ledger, chain, now)
         }
         OnExhausted::Defer => true,
         OnExhausted::Run => false,
@@ -107,7 +112,25 @@ pub fn start(
     if defers {
         Start::Defer { percent_left }
     } else {
-        go
+        start_now
+    }
+}
+
+/// The first reset among `records`, if `wait_for_reset` and the deadline allow sleeping through it.
+fn near_reset(rules: &Rules, records: &[&QuotaUse], now: DateTime<Utc>) -> Option<DateTime<Utc>> {
+    let reset = records
+        .iter()
+        .filter(|record| record.reset != Reset::Continuous)
+        .map(|record| record.reset.next(now))
+        .min()?;
+    let is_near = reset <= now + rules.wait_for_reset;
+    let is_in_time = rules
+        .deadline
+        .is_none_or(|deadline| reset + AFTER_RESET < deadline);
+    if is_near && is_in_time {
+        Some(reset)
+    } else {
+        None
     }
 }
 

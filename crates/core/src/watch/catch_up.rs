@@ -1,4 +1,8 @@
-//! When `watch` may do more than tell: make up for a slot, or keep a schedule on.
+//! Decides when `watch` may do more than tell people: start a catch-up run, or keep a schedule enabled.
+//!
+//! A catch-up run makes up for a slot (one scheduled time of a workflow) whose run never came, or was deferred for
+//! lack of quota. Keepalive enables a workflow again, since GitHub turns off the schedules of a public repository
+//! after 60 days without activity.
 
 use chrono::{DateTime, TimeDelta, Utc};
 

@@ -1,4 +1,7 @@
-//! One thing that `watch` found, worded for an issue and for chat.
+//! Words one problem that `watch` has found in a scheduled workflow: what happened, and how to fix it.
+//!
+//! A slot is one scheduled time of the workflow, and its grace is how late a run may start before the slot counts as
+//! missed.
 
 use chrono::{DateTime, TimeDelta, Utc};
 use chrono_tz::Tz;
@@ -11,6 +14,7 @@ use guard_workflow::schedule::runs::RunStatus;
 use super::judge::Trouble;
 use crate::record::outcome::Cause;
 
+/// One problem. It is shown in an issue, in chat and in the report, and its fields are keys of the JSON output.
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Finding {
     pub id: Option<Cause>,
@@ -24,8 +28,9 @@ pub struct Finding {
     /// The run, or else the workflow's or the repository's page.
     pub url: String,
     pub issue_url: Option<String>,
-    /// `run` has told people of it, in the issue at `issue_url`.
+    /// The guarded job has told people of it itself, in the issue at `issue_url`.
     pub reported_by_run: bool,
+    /// A few words for a title.
     #[serde(skip)]
     pub headline: &'static str,
 }
@@ -38,12 +43,17 @@ pub struct WatchedWorkflow<'a> {
     pub path: &'a str,
     pub grace: TimeDelta,
     pub zone: Tz,
+    /// `keepalive` has just enabled the workflow.
     pub enabled_again: bool,
 }
 
 impl Finding {
     pub fn of(trouble: Trouble, subject: &WatchedWorkflow) -> Self {
-        let (headline, message, fix) = words(trouble, subject);
+        let Words {
+            headline,
+            message,
+            fix,
+        } = words(trouble, subject);
         let file = subject.path.rsplit('/').next().unwrap_or_default();
         let page = match trouble.run() {
             Some(run) => format!("runs/{}", run.id),
@@ -70,6 +80,7 @@ impl Finding {
         }
     }
 
+    /// The finding for a repository whose workflows could not be read.
     pub fn unreadable(server_url: &str, repository: &str, error: &str) -> Self {
         Self {
             id: Some(Cause::Unreadable),
@@ -84,11 +95,13 @@ impl Finding {
         }
     }
 
+    /// The Markdown for the issue.
     pub fn body(&self) -> String {
         let place = self.path.as_ref().map_or(self.repository.clone(), |path| {
             format!("{}: {path}", self.repository)
         });
-        let (message, place) = (prose(&self.message), markdown(&place));
+        let place = markdown(&place);
+        let message = prose(&self.message);
         format!("**{message}**\n\n{}\n\n[{place}]({})", self.fix, self.url)
     }
 
@@ -105,54 +118,61 @@ impl Finding {
     }
 }
 
-fn words(trouble: Trouble, subject: &WatchedWorkflow) -> (&'static str, String, &'static str) {
+/// What is said about one kind of trouble.
+struct Words {
+    headline: &'static str,
+    message: String,
+    fix: &'static str,
+}
+
+fn words(trouble: Trouble, subject: &WatchedWorkflow) -> Words {
     let when = |at| moment(at, subject.zone);
     let last = |at, did| format!("The scheduled run of {} {did}.", when(at));
     let grace = span(subject.grace.to_std().unwrap_or_default());
     match trouble {
-        Trouble::Disabled => (
-            "schedule disabled by GitHub",
-            "GitHub turned this schedule off after 60 days without activity in the repository."
-                .to_owned(),
-            match subject.enabled_again {
-                true => "`watch` has enabled it again. Start it by hand if the lost runs matter.",
-                false => {
-                    "Press \"Enable workflow\" on its page. `keepalive: true` lets `watch` do that."
-                }
+        Trouble::Disabled => Words {
+            headline: "schedule disabled by GitHub",
+            message:
+                "GitHub turned this schedule off after 60 days without activity in the repository."
+                    .to_owned(),
+            fix: if subject.enabled_again {
+                "`watch` has enabled it again. Start it by hand if the lost runs matter."
+            } else {
+                "Press \"Enable workflow\" on its page. `keepalive: true` lets `watch` do that."
             },
-        ),
-        Trouble::Missed { first, slots } => (
-            "scheduled run missed",
-            format!(
+        },
+        Trouble::Missed { first, slots } => Words {
+            headline: "scheduled run missed",
+            message: format!(
                 "No run has started for {}, from {}, after {grace} of grace.",
                 counted(slots, "slot"),
                 when(first)
             ),
-            "Start it by hand with \"Run workflow\". If it stays silent, check https://www.githubstatus.com, and \
+            fix: "Start it by hand with \"Run workflow\". If it stays silent, check https://www.githubstatus.com, and \
              check the file with `quota-guard doctor`.",
-        ),
-        Trouble::Failed(run) => (
-            "scheduled run failed",
-            last(run.created_at, "failed"),
-            "Read the run's log, fix the cause and press \"Re-run jobs\".",
-        ),
-        Trouble::Cancelled(run) => (
-            "scheduled run cancelled",
-            last(run.created_at, "was cancelled"),
-            "If nobody cancelled it, check the job's `timeout-minutes` and its `concurrency` group.",
-        ),
-        Trouble::NeverStarted(run) if run.status == RunStatus::Waiting => (
-            "scheduled run never started",
-            last(
+        },
+        Trouble::Failed(run) => Words {
+            headline: "scheduled run failed",
+            message: last(run.created_at, "failed"),
+            fix: "Read the run's log, fix the cause and press \"Re-run jobs\".",
+        },
+        Trouble::Cancelled(run) => Words {
+            headline: "scheduled run cancelled",
+            message: last(run.created_at, "was cancelled"),
+            fix: "If nobody cancelled it, check the job's `timeout-minutes` and its `concurrency` group.",
+        },
+        Trouble::NeverStarted(run) if run.status == RunStatus::Waiting => Words {
+            headline: "scheduled run never started",
+            message: last(
                 run.created_at,
                 &format!("is still waiting to start, after {grace} of grace"),
             ),
-            "Check that a runner with its labels is online, and that no approval or `concurrency` group holds it.",
-        ),
-        Trouble::NeverStarted(run) => (
-            "scheduled run never started",
-            last(run.created_at, "ended before any job began"),
-            "The run's page gives the reason: often a mistake in the file, an action that is not allowed, or billing.",
-        ),
+            fix: "Check that a runner with its labels is online, and that no approval or `concurrency` group holds it.",
+        },
+        Trouble::NeverStarted(run) => Words {
+            headline: "scheduled run never started",
+            message: last(run.created_at, "ended before any job began"),
+            fix: "The run's page gives the reason: often a mistake in the file, an action that is not allowed, or billing.",
+        },
     }
 }

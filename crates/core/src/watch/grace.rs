@@ -1,4 +1,7 @@
-//! How late a workflow's run may be, learned from how late its runs have been.
+//! Learns a workflow's grace: how late its scheduled run may start before `watch` calls it missed.
+//!
+//! GitHub starts scheduled runs late, some by hours. So the grace is the worst ordinary delay among recent runs, plus
+//! a margin. A slot is one of the times that the cron names.
 
 use chrono::{DateTime, TimeDelta, Utc};
 
@@ -8,49 +11,59 @@ use super::judge::WorkflowHistory;
 
 const RUNS_REMEMBERED: usize = 30;
 const ENOUGH_RUNS: usize = 3;
-const LEAST: TimeDelta = TimeDelta::hours(4);
-const LEAST_WITH_FEW_RUNS: TimeDelta = TimeDelta::hours(8);
-/// A longer wait is an outage or an earlier cron, unless every recent run shares it.
-const ORDINARY: TimeDelta = TimeDelta::hours(13);
-const LONGEST_USUAL: TimeDelta = TimeDelta::days(1);
+const LEAST_GRACE: TimeDelta = TimeDelta::hours(4);
+const LEAST_GRACE_WITH_FEW_RUNS: TimeDelta = TimeDelta::hours(8);
+/// A longer delay comes from an outage or from an earlier cron, and is ignored unless every recent run shares it.
+const LONGEST_ORDINARY_DELAY: TimeDelta = TimeDelta::hours(13);
+const LONGEST_USUAL_DELAY: TimeDelta = TimeDelta::days(1);
+const LARGEST_MARGIN: TimeDelta = TimeDelta::hours(3);
 
 pub fn learn_grace(history: &WorkflowHistory) -> TimeDelta {
+    // These are newest first.
     let starts: Vec<_> = history
         .scheduled()
         .take(RUNS_REMEMBERED)
         .map(|run| run.created_at)
         .collect();
-    let lateness: Vec<_> = starts
+    let delays: Vec<_> = starts
         .iter()
-        .filter_map(|at| Some(*at - history.timetable.latest(*at)?))
+        .filter_map(|start| Some(*start - history.timetable.latest(*start)?))
         .collect();
-    // GitHub drops many slots of a frequent cron, so the wait from the first unserved slot counts too.
+    // GitHub drops many slots of a frequent cron, so the wait from the first slot after the previous run counts too.
     let waits = starts
         .iter()
         .zip(starts.iter().skip(1))
-        .filter_map(|(at, before)| Some(*at - history.timetable.next(*before)?));
-    let ordinary = lateness
+        .filter_map(|(start, previous)| Some(*start - history.timetable.next(*previous)?));
+    let worst_ordinary = delays
         .iter()
         .copied()
         .chain(waits)
-        .filter(|wait| *wait <= ORDINARY)
+        .filter(|delay| *delay <= LONGEST_ORDINARY_DELAY)
         .max();
-    let usual = lateness
-        .get(..ENOUGH_RUNS)
-        .and_then(|recent| recent.iter().min())
-        .filter(|it| **it < LONGEST_USUAL);
-    let worst = ordinary.max(usual.copied()).unwrap_or_default();
-    let least = if lateness.len() < ENOUGH_RUNS {
-        LEAST_WITH_FEW_RUNS
+    let worst = worst_ordinary.max(usual_delay(&delays)).unwrap_or_default();
+    let margin = (worst / 2).min(LARGEST_MARGIN);
+    let least = if delays.len() < ENOUGH_RUNS {
+        LEAST_GRACE_WITH_FEW_RUNS
     } else {
-        LEAST
+        LEAST_GRACE
     };
-    least.max(worst + (worst / 2).min(TimeDelta::hours(3)))
+    least.max(worst + margin)
 }
 
-/// A slot is not missed until its first backup run has had its time too.
+/// The delay that all of the latest few runs have had, at least. `delays` are newest first.
+fn usual_delay(delays: &[TimeDelta]) -> Option<TimeDelta> {
+    let shortest = *delays.get(..ENOUGH_RUNS)?.iter().min()?;
+    if shortest < LONGEST_USUAL_DELAY {
+        Some(shortest)
+    } else {
+        None
+    }
+}
+
+/// Widens `grace` for a workflow with backup runs, which are scheduled later to stand in for a lost run. A slot is
+/// not missed until its first backup run has had its time too.
 pub fn with_backups(grace: TimeDelta, split: &SplitTimetable, now: DateTime<Utc>) -> TimeDelta {
-    split
-        .first_backup_delay(now)
-        .map_or(grace, |delay| grace.max(delay.min(ORDINARY) + LEAST))
+    split.first_backup_delay(now).map_or(grace, |delay| {
+        grace.max(delay.min(LONGEST_ORDINARY_DELAY) + LEAST_GRACE)
+    })
 }

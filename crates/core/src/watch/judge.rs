@@ -1,4 +1,7 @@
-//! Judges a scheduled workflow from its run history.
+//! Judges, for `watch`, whether a scheduled workflow is healthy, from its run history alone.
+//!
+//! A slot is one of the times that the workflow's cron names. It is missed if no scheduled run has started when its
+//! grace, the delay that is allowed, has passed. If no slot is missed, the newest finished run decides.
 
 use chrono::{DateTime, TimeDelta, Utc};
 
@@ -9,6 +12,7 @@ use guard_workflow::schedule::slots::Timetable;
 use crate::incident::filing::IncidentIssue;
 use crate::record::outcome::{Cause, Outcome};
 
+/// A workflow's schedule and its recent runs.
 #[derive(Clone, Debug)]
 pub struct WorkflowHistory {
     pub timetable: Timetable,
@@ -16,7 +20,8 @@ pub struct WorkflowHistory {
     pub runs: Vec<PastRun>,
     /// GitHub turned the schedule off for inactivity.
     pub disabled: bool,
-    /// No slot up to this time is owed: the history starts here, or the workflow was enabled or changed.
+    /// No run is expected for a slot up to this time: the history starts here, or the workflow was enabled or
+    /// changed.
     pub owed_after: DateTime<Utc>,
 }
 
@@ -28,6 +33,7 @@ pub enum WorkflowStatus {
     Trouble(Trouble),
 }
 
+/// What is wrong with a workflow.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Trouble {
     Disabled,
@@ -42,7 +48,7 @@ pub enum Trouble {
 }
 
 impl WorkflowHistory {
-    /// A manual run fills no slot, and its success can hide a broken schedule.
+    /// The scheduled runs, newest first. A manual run fills no slot, and its success can hide a broken schedule.
     pub fn scheduled(&self) -> impl Iterator<Item = &PastRun> {
         self.runs.iter().filter(|run| run.scheduled)
     }
@@ -51,11 +57,9 @@ impl WorkflowHistory {
         if self.disabled {
             return WorkflowStatus::Trouble(Trouble::Disabled);
         }
-        let last = self.scheduled().next().map(|run| run.created_at);
-        let overdue = self.timetable.expected(
-            last.map_or(self.owed_after, |at| at.max(self.owed_after)),
-            now - grace,
-        );
+        let last_start = self.scheduled().next().map(|run| run.created_at);
+        let served_until = last_start.map_or(self.owed_after, |start| start.max(self.owed_after));
+        let overdue = self.timetable.expected(served_until, now - grace);
         if let Some(first) = overdue.first() {
             return WorkflowStatus::Trouble(Trouble::Missed {
                 first: *first,
@@ -66,21 +70,24 @@ impl WorkflowHistory {
             .scheduled()
             .take_while(|run| run.status == RunStatus::Waiting)
             .last();
-        if let Some(run) = longest_waiting.filter(|run| now - run.created_at >= grace) {
+        if let Some(run) = longest_waiting
+            && now - run.created_at >= grace
+        {
             return WorkflowStatus::Trouble(Trouble::NeverStarted(*run));
         }
         let Some(run) = self.scheduled().find(|run| run.status.is_over()) else {
             return WorkflowStatus::Unproven;
         };
-        let excused = last
-            .and_then(|at| self.timetable.next(at))
-            .is_some_and(|slot| slot <= self.owed_after);
+        // A run from before a pause or an edit of the schedule says nothing about the present.
+        let slot_after_last_run = last_start.and_then(|start| self.timetable.next(start));
+        if slot_after_last_run.is_some_and(|slot| slot <= self.owed_after) {
+            return WorkflowStatus::Unproven;
+        }
         match run.status {
-            _ if excused => WorkflowStatus::Unproven,
             RunStatus::Failed => WorkflowStatus::Trouble(Trouble::Failed(*run)),
             RunStatus::NeverStarted => WorkflowStatus::Trouble(Trouble::NeverStarted(*run)),
             // A concurrency group cancels the older run to make way for the newer.
-            RunStatus::Cancelled if last != Some(run.created_at) => WorkflowStatus::Unproven,
+            RunStatus::Cancelled if last_start != Some(run.created_at) => WorkflowStatus::Unproven,
             RunStatus::Cancelled => WorkflowStatus::Trouble(Trouble::Cancelled(*run)),
             RunStatus::Succeeded | RunStatus::Skipped | RunStatus::Waiting | RunStatus::Running => {
                 WorkflowStatus::Healthy
@@ -90,6 +97,7 @@ impl WorkflowHistory {
 }
 
 impl WorkflowStatus {
+    /// The status as the report names it.
     pub fn id(self) -> String {
         match self {
             Self::Healthy => "ok".to_owned(),
@@ -117,31 +125,30 @@ impl Trouble {
         }
     }
 
-    /// The issue of `run`'s, among those of this workflow, that has already told people of this trouble.
+    /// The issue in which the guarded job has itself told people of this trouble. `issues` are those of this workflow.
     pub fn reported_in<'a>(
         self,
         mut issues: impl Iterator<Item = &'a IncidentIssue>,
     ) -> Option<&'a IncidentIssue> {
-        issues.find(|issue| {
-            issue
-                .marker
-                .incident
-                .as_ref()
-                .filter(|_| !issue.marker.watch)
-                .is_some_and(|incident| match self {
-                    Self::Failed(run) | Self::Cancelled(run) => {
-                        let says_it_fails = issue.open
-                            && incident.is_ongoing()
-                            && incident.outcome == Outcome::Failed;
-                        says_it_fails
-                            || incident.outcome > Outcome::Ok && incident.last >= run.created_at
-                    }
-                    // A backup run was deferred in its place.
-                    Self::Missed { first, slots: 1 } => {
-                        issue.open && incident.is_trouble() && incident.slot == Some(first)
-                    }
-                    Self::Missed { .. } | Self::Disabled | Self::NeverStarted(_) => false,
-                })
-        })
+        issues.find(|issue| !issue.marker.watch && self.is_described_by(issue))
+    }
+
+    fn is_described_by(self, issue: &IncidentIssue) -> bool {
+        let Some(incident) = &issue.marker.incident else {
+            return false;
+        };
+        match self {
+            Self::Failed(run) | Self::Cancelled(run) => {
+                let says_job_fails =
+                    issue.open && incident.is_ongoing() && incident.outcome == Outcome::Failed;
+                let covers_run = incident.outcome > Outcome::Ok && incident.last >= run.created_at;
+                says_job_fails || covers_run
+            }
+            // A backup run came in place of the missed one, and has reported that it could not deliver the slot.
+            Self::Missed { first, slots: 1 } => {
+                issue.open && incident.is_trouble() && incident.slot == Some(first)
+            }
+            Self::Missed { .. } | Self::Disabled | Self::NeverStarted(_) => false,
+        }
     }
 }

@@ -1,4 +1,7 @@
-//! What one check of `watch` saw: as JSON, for the terminal and for the job summary.
+//! The result of one pass of `watch` over its repositories: the problems found, and a row for each scheduled
+//! workflow.
+//!
+//! It is serialized for `--json`, and rendered as text for the terminal and as Markdown for the job summary.
 
 use chrono::{DateTime, Utc};
 use serde::Serialize;
@@ -15,8 +18,9 @@ pub struct WatchReport {
     /// Something is wrong that no person was told of.
     pub unheard: bool,
     pub warnings: Vec<String>,
+    /// How many calls were made to GitHub's API.
     pub calls: u32,
-    /// By an outage or a rate limit of GitHub.
+    /// An outage or a rate limit of GitHub kept some repository from being checked.
     #[serde(skip)]
     pub is_cut_short: bool,
 }
@@ -37,13 +41,16 @@ pub struct WorkflowRow {
     pub status: String,
     pub last_run: Option<DateTime<Utc>>,
     pub next_slot: Option<DateTime<Utc>>,
+    /// How late a run may start before it counts as missed.
     pub grace_seconds: u64,
+    /// `keepalive` enabled the workflow in this check.
     pub enabled_again: bool,
-    /// The slot for which this check dispatched a run.
+    /// The scheduled time for which this check dispatched a catch-up run.
     pub caught_up: Option<DateTime<Utc>>,
 }
 
 impl WatchReport {
+    /// One sentence on how many problems were found, and where.
     pub fn headline(&self) -> String {
         let read = self
             .repositories
@@ -66,64 +73,56 @@ impl WatchReport {
         )
     }
 
+    /// The report for the terminal.
     pub fn text(&self) -> String {
-        let finding = |finding: &Finding| {
+        let mut text = format!("{}\n", self.headline());
+        for finding in &self.findings {
+            let Finding {
+                headline,
+                message,
+                fix,
+                ..
+            } = finding;
+            let subject = subject(finding);
             let link = finding.issue_url.as_ref().unwrap_or(&finding.url);
-            format!(
-                "\n{}: {}\n  {}\n  {}\n  {link}\n",
-                subject(finding),
-                finding.headline,
-                finding.message,
-                finding.fix
-            )
-        };
-        let row = |row: &WorkflowRow| {
+            text += &format!("\n{subject}: {headline}\n  {message}\n  {fix}\n  {link}\n");
+        }
+        for row in &self.workflows {
             let [repository, name, status, last, next, grace] = row.cells();
-            format!(
-                "\n{repository} {}: {status}; last run {last}, next slot {next}, grace {grace}",
-                one_line(&name)
-            )
-        };
-        let findings: String = self.findings.iter().map(finding).collect();
-        inert(&format!(
-            "{}\n{findings}{}",
-            self.headline(),
-            self.workflows.iter().map(row).collect::<String>()
-        ))
+            let name = one_line(&name);
+            text += &format!(
+                "\n{repository} {name}: {status}; last run {last}, next slot {next}, grace {grace}"
+            );
+        }
+        inert(&text)
     }
 
+    /// The report as Markdown, for the job summary.
     pub fn summary(&self) -> String {
-        let mut lines = vec![format!(
-            "### quota-guard watch\n\n{}\n",
-            markdown(&self.headline())
-        )];
-        lines.extend(self.findings.iter().map(|finding| {
-            let issue = finding
-                .issue_url
-                .as_ref()
-                .map(|url| format!(" · [issue]({url})"))
-                .unwrap_or_default();
-            let (subject, message) = (markdown(&subject(finding)), prose(&finding.message));
-            format!(
-                "- **{subject}**: {message} {} [Open]({}){issue}",
-                finding.fix, finding.url
-            )
-        }));
-        lines.extend(
-            self.warnings
-                .iter()
-                .map(|warning| format!("- Warning: {}", prose(warning))),
-        );
+        let headline = markdown(&self.headline());
+        let mut lines = vec![format!("### quota-guard watch\n\n{headline}\n")];
+        for finding in &self.findings {
+            let Finding { fix, url, .. } = finding;
+            let subject = markdown(&subject(finding));
+            let message = prose(&finding.message);
+            let issue_link = match &finding.issue_url {
+                Some(issue_url) => format!(" · [issue]({issue_url})"),
+                None => String::new(),
+            };
+            lines.push(format!(
+                "- **{subject}**: {message} {fix} [Open]({url}){issue_link}"
+            ));
+        }
+        for warning in &self.warnings {
+            lines.push(format!("- Warning: {}", prose(warning)));
+        }
         if !self.workflows.is_empty() {
             lines.push("\n| Repository | Workflow | Status | Last run | Next slot | Grace |\n|-|-|-|-|-|-|".to_owned());
         }
-        let table_row = |row: &WorkflowRow| {
-            format!(
-                "| {} |",
-                row.cells().map(|cell| markdown(&cell)).join(" | ")
-            )
-        };
-        lines.extend(self.workflows.iter().map(table_row));
+        for row in &self.workflows {
+            let cells = row.cells().map(|cell| markdown(&cell));
+            lines.push(format!("| {} |", cells.join(" | ")));
+        }
         lines.join("\n")
     }
 }
@@ -136,8 +135,12 @@ impl WorkflowRow {
             })
         };
         let mut status = self.status.replace('_', " ");
-        status.extend(self.enabled_again.then_some(", enabled again"));
-        status.extend(self.caught_up.map(|_| ", catch-up started"));
+        if self.enabled_again {
+            status.push_str(", enabled again");
+        }
+        if self.caught_up.is_some() {
+            status.push_str(", catch-up started");
+        }
         let grace = span(std::time::Duration::from_secs(self.grace_seconds));
         [
             self.repository.clone(),
@@ -150,6 +153,7 @@ impl WorkflowRow {
     }
 }
 
+/// The repository and the workflow that a finding is about.
 fn subject(finding: &Finding) -> String {
     one_line(&format!(
         "{} {}",

@@ -1,4 +1,6 @@
-//! What `watch` looks at, and what it may do about it.
+//! Declares and reads the inputs of `watch`, the command that checks scheduled workflows from outside.
+//!
+//! They say which repositories it looks at, and what it may do there besides telling people.
 
 use std::{path::PathBuf, time::Duration};
 
@@ -20,10 +22,12 @@ inputs! {
     STATE_DIR: "state_dir", "A folder kept between runs, which stops repeated messages where no issue can be kept";
 }
 
+/// All inputs of `watch`: its own, and those that say where alerts go.
 pub fn inputs() -> impl Iterator<Item = &'static Input> {
     INPUTS.iter().chain(guard_notify::settings::INPUTS)
 }
 
+/// The inputs above, parsed.
 pub struct Watch {
     pub repositories: Vec<String>,
     pub grace: Option<Duration>,
@@ -37,43 +41,8 @@ pub struct Watch {
 impl Watch {
     /// A bad entry is recorded in `given`, and the other repositories are still watched.
     pub fn read(given: &InputValues, context: &Context, env: &Env) -> Self {
-        let entries = values::list(
-            given
-                .text(REPO)
-                .or(context.repository.as_deref())
-                .unwrap_or_default(),
-        );
-        if entries.is_empty() {
-            given.complain(
-                REPO,
-                "no repository is named; pass --repo OWNER/NAME, or set GITHUB_REPOSITORY",
-            );
-        }
-        let mut repositories: Vec<String> = Vec::new();
-        let words = entries.iter().flat_map(|entry| {
-            entry
-                .split_whitespace()
-                .take_while(|word| !word.starts_with('#'))
-        });
-        for word in words {
-            match repository(word) {
-                Ok(name)
-                    if repositories
-                        .iter()
-                        .any(|known| known.eq_ignore_ascii_case(&name)) => {}
-                Ok(_) if repositories.len() == REPOSITORY_LIMIT => {
-                    given.complain(
-                        REPO,
-                        format!("only the first {REPOSITORY_LIMIT} are watched; split the list"),
-                    );
-                    break;
-                }
-                Ok(name) => repositories.push(name),
-                Err(error) => given.complain(REPO, error),
-            }
-        }
         Self {
-            repositories,
+            repositories: repositories(given, context),
             grace: given.optional(GRACE, values::duration),
             keepalive: given.value(KEEPALIVE, values::switch),
             catch_up: given.value(CATCH_UP, values::switch),
@@ -86,7 +55,46 @@ impl Watch {
     }
 }
 
-/// `OWNER/NAME`, also out of a web or clone address.
+/// The repositories that `repo` lists, each once, or else the one that `watch` runs in.
+fn repositories(given: &InputValues, context: &Context) -> Vec<String> {
+    let list = given.text(REPO).or(context.repository.as_deref());
+    let entries = values::list(list.unwrap_or_default());
+    if entries.is_empty() {
+        given.complain(
+            REPO,
+            "no repository is named; pass --repo OWNER/NAME, or set GITHUB_REPOSITORY",
+        );
+    }
+    let words = entries.iter().flat_map(|entry| {
+        entry
+            .split_whitespace()
+            .take_while(|word| !word.starts_with('#'))
+    });
+    let mut names: Vec<String> = Vec::new();
+    for word in words {
+        let name = match repository(word) {
+            Ok(name) => name,
+            Err(error) => {
+                given.complain(REPO, error);
+                continue;
+            }
+        };
+        if names.iter().any(|known| known.eq_ignore_ascii_case(&name)) {
+            continue;
+        }
+        if names.len() == REPOSITORY_LIMIT {
+            given.complain(
+                REPO,
+                format!("only the first {REPOSITORY_LIMIT} are watched; split the list"),
+            );
+            break;
+        }
+        names.push(name);
+    }
+    names
+}
+
+/// Reads `OWNER/NAME`, also out of a web or clone address.
 fn repository(text: &str) -> Result<String> {
     let path = match text.split_once("://") {
         Some((_, address)) => address.split('/').skip(1).take(2).join("/"),
@@ -104,11 +112,43 @@ fn repository(text: &str) -> Result<String> {
                 .chars()
                 .all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
     };
-    // Not `text`: a clone address may hold a token.
+    // The message quotes `path` and not `text`, since a clone address may hold a token.
     ensure!(
         path.split_once('/')
             .is_some_and(|(owner, name)| is_name(owner) && is_name(name)),
         "`{path}` is not a repository; write it as OWNER/NAME"
     );
     Ok(path.to_owned())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_mutated_list_gives_only_names_that_are_safe_in_a_path() {
+        let mut random = fastrand::Rng::with_seed(1);
+        for _ in 0..3000 {
+            let mut text: Vec<char> = "a/b, https://github.com/c/d.git\n- git@github.com:e/f"
+                .chars()
+                .collect();
+            for _ in 0..random.usize(1..6) {
+                let place = random.usize(..text.len());
+                text[place] = random
+                    .choice(['/', ':', '.', '?', '#', '%', ' ', '[', '語'])
+                    .unwrap();
+            }
+            let env: Env = [(REPO.variable(), String::from_iter(text))]
+                .into_iter()
+                .collect();
+            let given = InputValues::read(INPUTS, &clap::ArgMatches::default(), &env);
+            for name in Watch::read(&given, &Context::default(), &env).repositories {
+                assert!(
+                    name.matches('/').count() == 1
+                        && !name.contains(['?', '#', '%', ' '])
+                        && !name.starts_with("../")
+                );
+            }
+        }
+    }
 }

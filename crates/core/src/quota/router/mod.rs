@@ -1,7 +1,16 @@
 //! Decides, for each request, which model to try and how long to wait.
+//!
+//! A request has a chain: the models that may answer it, in order of preference. The caller asks `Router::next` for a
+//! step, sends or waits as it is told, and reports the reply (see `replies`). The router itself never sleeps or
+//! sends.
+//!
+//! It goes by each model's `Health` in this run, and by the `Ledger`, which holds the quota spent across runs. A
+//! refusal is a provider's error reply, and a probe is the one request that finds out whether a model works.
 
 mod progress;
 mod replies;
+#[cfg(test)]
+mod tests;
 
 use std::time::Duration;
 
@@ -19,21 +28,27 @@ use super::health::{Availability, Health};
 use super::ladder;
 use super::ledger::{Ledger, RequestLimits};
 
-/// Refusals come quickly, so a burst holds back this long for word of its first request.
-const FIRST_WORD: TimeDelta = TimeDelta::milliseconds(500);
-/// One request that always draws a 500 must not make the ones after it fail untried.
+/// How long other requests hold back after the first is sent to an untried model. Refusals come quickly, so a burst
+/// then wastes only one request on a model that is spent.
+const FIRST_REPLY_WAIT: TimeDelta = TimeDelta::milliseconds(500);
+/// How many new requests may still try an overloaded model after all waiting is used up. Without them, one request
+/// that always draws a 500 would make all later ones fail untried.
 const LATE_TRIES: u32 = 2;
-/// A client that declares no timeout often has one of 30 s.
+/// The longest wait for one model while another is ready. A client that declares no timeout often has one of 30 s.
 const SAFE_WAIT: TimeDelta = TimeDelta::seconds(20);
+/// The margin that is left after a quota's reset before the model is asked again.
 pub const AFTER_RESET: TimeDelta = TimeDelta::seconds(5);
 
+/// The settings that routing goes by. Most are the inputs of the same name.
 #[derive(Clone, Debug, Default)]
 pub struct Rules {
     /// `None` unless the user wrote them.
     pub overload_waits: Option<Vec<Duration>>,
+    /// The limit on all waiting for one outage.
     pub max_wait: Duration,
     /// The user wrote `max_wait`, and so expects to wait for the first model.
     pub is_max_wait_written: bool,
+    /// With quota spent, a reset that is this near is slept through.
     pub wait_for_reset: Duration,
     /// A request that a content filter refused goes to the next model.
     pub retries_blocked: bool,
@@ -59,28 +74,50 @@ enum Limits {
     OnlyUsers,
 }
 
-/// A model's refusal that holds for its whole account.
-struct Bar {
+/// An account that gets no more requests, because one of its models was refused for its key, credit or region.
+struct ShutAccount {
+    /// The model that was refused.
     by: ModelKey,
     class: Class,
 }
 
-impl Bar {
-    /// A want of credit for a paid model leaves the free ones open.
+impl ShutAccount {
+    /// Whether the model `key` is shut out too. A lack of credit for a paid model leaves the free ones open.
     fn covers(&self, key: &ModelKey) -> bool {
-        self.by.shares_account_with(key)
-            && (self.class != Class::Billing || self.by.is_free() || !key.is_free())
+        let is_spared = self.class == Class::Billing && !self.by.is_free() && key.is_free();
+        self.by.shares_account_with(key) && !is_spared
     }
 }
 
+/// The free or the paid models of one account. They are told apart, since a free model's answer says nothing about
+/// the account's credit.
+#[derive(PartialEq, Eq, Hash)]
+struct AccountTier {
+    provider: String,
+    account: String,
+    is_free: bool,
+}
+
+impl AccountTier {
+    fn of(key: &ModelKey) -> Self {
+        Self {
+            provider: key.provider.clone(),
+            account: key.account.clone(),
+            is_free: key.is_free(),
+        }
+    }
+}
+
+/// The routing state that all requests of a run share.
 pub struct Router {
     pub rules: Rules,
     pub ledger: Ledger,
     pub client_timeout: ClientTimeout,
     health: HashMap<ModelKey, Health>,
-    barred: Vec<Bar>,
-    /// By provider, account and whether its models are free: refusals since the last answer that may yet shut it.
-    strikes: HashMap<(String, String, bool), u32>,
+    shut_accounts: Vec<ShutAccount>,
+    /// Refusals for credit or region since the last answer. Enough of them shut the account.
+    refusals_in_a_row: HashMap<AccountTier, u32>,
+    /// How many requests have been sent in this run.
     serial: u64,
 }
 
@@ -91,23 +128,22 @@ impl Router {
             ledger,
             client_timeout: ClientTimeout::default(),
             health: HashMap::new(),
-            barred: Vec::new(),
-            strikes: HashMap::new(),
+            shut_accounts: Vec::new(),
+            refusals_in_a_row: HashMap::new(),
             serial: 0,
         }
     }
 
-    /// A new attempt of the whole command gets its own waits.
+    /// Forgets overloads when the whole command is run again, so that the new attempt gets its own waits.
     pub fn start_attempt(&mut self) {
-        self.health
-            .values_mut()
-            .filter(|health| {
-                matches!(
-                    health.availability,
-                    Availability::Sidelined { .. } | Availability::Down { .. }
-                )
-            })
-            .for_each(Health::recover);
+        for health in self.health.values_mut() {
+            if matches!(
+                health.availability,
+                Availability::Sidelined { .. } | Availability::Down { .. }
+            ) {
+                health.recover();
+            }
+        }
     }
 
     /// Limits the waits of a request that arrives `now`. Those that the user wrote are taken in full.
@@ -126,6 +162,7 @@ impl Router {
         }
     }
 
+    /// Whether the run has sent all the requests that `max_requests` allows.
     pub fn is_capped(&self) -> bool {
         self.rules
             .max_requests
@@ -136,7 +173,7 @@ impl Router {
         self.health.values().map(|health| health.in_flight).sum()
     }
 
-    /// A model of this chain takes no more requests, but has yet to answer some that it took.
+    /// Whether a model of this chain takes no more requests, but has yet to answer some that it took.
     pub fn owes_answers(&self, progress: &Progress) -> bool {
         let mut healths = progress
             .chain
@@ -158,149 +195,165 @@ impl Router {
             .unwrap_or_default()
     }
 
+    /// Whether the model is left out because the ledger says that its daily quota is spent.
     pub fn will_skip(&self, key: &ModelKey, now: DateTime<Utc>) -> bool {
         !self.rules.probe_spent && self.ledger.resting(key, now).is_some()
     }
 
     /// A chain's models in order, with the reason for each that will get no request.
     pub fn listing(&self, route: &Route, now: DateTime<Utc>) -> Vec<(String, Option<String>)> {
-        let is_skipped = |key| {
-            self.health.get(key).is_none_or(|it| it.last_sent.is_none()) && self.will_skip(key, now)
-        };
-        let spent =
-            |key| is_skipped(key).then(|| "its daily quota was found spent earlier".to_owned());
-        let usable = route
-            .targets
-            .iter()
-            .map(|target| (target.label.clone(), spent(&target.candidate.key)));
-        usable
-            .chain(
-                route
-                    .skipped
-                    .iter()
-                    .map(|(label, reason)| (label.clone(), Some(reason.clone()))),
-            )
-            .collect()
+        let mut listing = Vec::new();
+        for target in &route.targets {
+            let key = &target.candidate.key;
+            let was_asked = self
+                .health
+                .get(key)
+                .is_some_and(|health| health.last_sent.is_some());
+            let reason = if !was_asked && self.will_skip(key, now) {
+                Some("its daily quota was found spent earlier".to_owned())
+            } else {
+                None
+            };
+            listing.push((target.label.clone(), reason));
+        }
+        for (label, reason) in &route.skipped {
+            listing.push((label.clone(), Some(reason.clone())));
+        }
+        listing
     }
 
     /// The model whose refusal keeps `key`'s account from being used.
-    pub fn barred_by(&self, key: &ModelKey) -> Option<&ModelKey> {
-        self.barred
+    pub fn shut_by(&self, key: &ModelKey) -> Option<&ModelKey> {
+        self.shut_accounts
             .iter()
-            .find(|bar| bar.covers(key))
-            .map(|bar| &bar.by)
+            .find(|account| account.covers(key))
+            .map(|account| &account.by)
     }
 
-    /// Nothing is known against the chain's first model, so `next` will not look past it.
+    /// Whether nothing is known against the chain's first model, so that `next` will not look past it.
     pub fn stays_with_first(&mut self, progress: &Progress, now: DateTime<Utc>) -> bool {
         let Some(Candidate { key, .. }) = progress.chain.first() else {
             return false;
         };
-        self.meet(key, now);
-        let is_well = matches!(
-            self.availability(key),
-            Availability::Untried | Availability::Well
-        );
-        is_well && !progress.passed[0] && self.barred_by(key).is_none()
+        self.start_tracking(key, now);
+        self.availability(key).is_usable() && !progress.skipped[0] && self.shut_by(key).is_none()
     }
 
+    /// What the request is to do now.
     pub fn next(&mut self, progress: &Progress, now: DateTime<Utc>) -> Step {
         for Candidate { key, .. } in &progress.chain {
-            self.meet(key, now);
+            self.start_tracking(key, now);
         }
         let open: Vec<usize> = (0..progress.chain.len())
             .filter(|index| self.is_open(progress, *index))
             .collect();
-        match self.next_with_waits(progress, &open, now) {
-            Step::Wait(until) if progress.would_outlast_client(until, now) => {
-                self.next_at_once(progress, &open, now)
-            }
-            Step::Wait(Some(until))
-                if progress.next_model_by.is_some_and(|latest| until > latest) =>
-            {
-                match open
-                    .iter()
-                    .find(|index| self.is_ready(progress, **index, now))
-                {
-                    Some(&index) => self.send(progress, index, Limits::All, now),
-                    None => Step::Wait(Some(until)),
-                }
-            }
-            step => step,
+        let step = self.next_with_waits(progress, &open, now);
+        let Step::Wait(until) = step else {
+            return step;
+        };
+        if progress.would_outlast_client(until, now) {
+            return self.next_at_once(progress, &open, now);
         }
+        let is_long_wait = match (until, progress.next_model_by) {
+            (Some(until), Some(latest)) => until > latest,
+            _ => false,
+        };
+        if is_long_wait && let Some(index) = self.first_ready(progress, &open, now) {
+            return self.send(progress, index, Limits::All, now);
+        }
+        step
     }
 
-    /// A model that the command itself names is asked once even on a blocked account, as it would be without the guard.
+    /// Whether the request may still go to this model. The first of the chain, which the command itself names, is
+    /// asked once even on a shut account, as it would be without the guard.
     fn is_open(&self, progress: &Progress, index: usize) -> bool {
         let key = &progress.chain[index].key;
         let is_yet_to_be_asked = index == 0 && self.availability(key) == Availability::Untried;
-        !progress.passed[index] && (self.barred_by(key).is_none() || is_yet_to_be_asked)
+        !progress.skipped[index] && (self.shut_by(key).is_none() || is_yet_to_be_asked)
     }
 
-    fn is_ready(&self, progress: &Progress, index: usize, now: DateTime<Utc>) -> bool {
-        let key = &progress.chain[index].key;
-        let is_well = matches!(
-            self.availability(key),
-            Availability::Untried | Availability::Well
-        );
-        is_well
-            && !progress.refused_by.contains(key)
-            && self.paced_until(key, Limits::All, now).is_none()
+    /// The first of the `open` models that could take the request at once.
+    fn first_ready(
+        &self,
+        progress: &Progress,
+        open: &[usize],
+        now: DateTime<Utc>,
+    ) -> Option<usize> {
+        open.iter().copied().find(|&index| {
+            let key = &progress.chain[index].key;
+            self.availability(key).is_usable()
+                && !progress.refused_by.contains(key)
+                && self.paced_until(key, Limits::All, now).is_none()
+        })
     }
 
-    /// For a request that cannot wait any longer. Without the guard it would have reached a model, so it is sent to
-    /// each that may be back, the ready ones first.
+    /// The step for a request that cannot wait any longer. Without the guard it would have reached a model, so it is
+    /// sent to each that may be back, the ready ones first.
     fn next_at_once(&mut self, progress: &Progress, open: &[usize], now: DateTime<Utc>) -> Step {
-        let may_be_back = |index: &&usize| {
-            let key = &progress.chain[**index].key;
+        if let Some(index) = self.first_ready(progress, open, now) {
+            return self.send(progress, index, Limits::OnlyUsers, now);
+        }
+        for &index in open {
+            let key = &progress.chain[index].key;
             let is_known_to_fail =
                 self.availability(key) == Availability::Out || self.will_skip(key, now);
-            !is_known_to_fail && !progress.refused_by.contains(key)
-        };
-        let ready = open
-            .iter()
-            .find(|index| self.is_ready(progress, **index, now));
-        match ready.or(open.iter().find(may_be_back)) {
-            Some(&index) => self.send(progress, index, Limits::OnlyUsers, now),
-            None => Step::OutOfTime,
-        }
-    }
-
-    fn next_with_waits(&mut self, progress: &Progress, open: &[usize], now: DateTime<Utc>) -> Step {
-        let patience = self.patience(progress, now);
-        for &index in open {
-            let health = &self.health[&progress.chain[index].key];
-            match (health.availability, health.probe) {
-                (Availability::Out | Availability::Down { .. }, _) => {}
-                (Availability::Sidelined { until }, probe) if now < until || probe.is_some() => {}
-                (Availability::Resting { probe_at }, _) if now < probe_at => {}
-                (Availability::Paused { until }, _) if now < until && until > patience => {}
-                (Availability::Paused { until }, _) if now < until => {
-                    return Step::Wait(Some(until));
-                }
-                (Availability::Paused { .. } | Availability::Resting { .. }, Some(_)) => {
-                    return Step::Wait(None);
-                }
-                (Availability::Untried, Some((_, sent)))
-                    if progress.chain.len() > 1 && now < sent + FIRST_WORD =>
-                {
-                    return Step::Wait(Some(sent + FIRST_WORD));
-                }
-                _ => return self.send(progress, index, Limits::All, now),
+            if !is_known_to_fail && !progress.refused_by.contains(key) {
+                return self.send(progress, index, Limits::OnlyUsers, now);
             }
         }
-        self.last_resort(progress, open, patience, now)
+        Step::OutOfTime
     }
 
-    /// With no model usable: wait for one that is overloaded, or sleep through a near reset.
+    /// Goes down the `open` models to the first that can be asked now, or is worth waiting for.
+    fn next_with_waits(&mut self, progress: &Progress, open: &[usize], now: DateTime<Utc>) -> Step {
+        let end_of_waiting = self.end_of_waiting(progress, now);
+        for &index in open {
+            let health = &self.health[&progress.chain[index].key];
+            let is_being_probed = health.probe.is_some();
+            match health.availability {
+                Availability::Out | Availability::Down { .. } => continue,
+                Availability::Sidelined { until } => {
+                    if now < until || is_being_probed {
+                        continue;
+                    }
+                }
+                Availability::Resting { probe_at } if now < probe_at => continue,
+                Availability::Paused { until } if now < until => {
+                    if until > end_of_waiting {
+                        continue;
+                    }
+                    return Step::Wait(Some(until));
+                }
+                Availability::Paused { .. } | Availability::Resting { .. } => {
+                    if is_being_probed {
+                        return Step::Wait(None);
+                    }
+                }
+                Availability::Untried => {
+                    let has_other_models = progress.chain.len() > 1;
+                    if let Some(probe) = health.probe
+                        && has_other_models
+                        && now < probe.sent + FIRST_REPLY_WAIT
+                    {
+                        return Step::Wait(Some(probe.sent + FIRST_REPLY_WAIT));
+                    }
+                }
+                Availability::Well => {}
+            }
+            return self.send(progress, index, Limits::All, now);
+        }
+        self.last_resort(progress, open, end_of_waiting, now)
+    }
+
+    /// The step when no model is usable: probe or wait for one that is overloaded, or sleep through a near reset.
     fn last_resort(
         &mut self,
         progress: &Progress,
         open: &[usize],
-        patience: DateTime<Utc>,
+        end_of_waiting: DateTime<Utc>,
         now: DateTime<Utc>,
     ) -> Step {
-        let mut chances = Vec::new();
+        let mut wake_times = Vec::new();
         let mut probing = false;
         for &index in open {
             let key = &progress.chain[index].key;
@@ -312,104 +365,110 @@ impl Router {
                     probing = true
                 }
                 Availability::Sidelined { until: probe_at } | Availability::Down { probe_at } => {
-                    let last_chance =
-                        health.last_sent < Some(patience) && health.trouble_since.is_some();
-                    let late_try =
+                    // When waiting ends, the model is probed once more, and a few new requests may still try it.
+                    let is_owed_last_probe =
+                        health.last_sent < Some(end_of_waiting) && health.trouble_since.is_some();
+                    let is_owed_late_try =
                         progress.trouble_since.is_none() && health.late_tries < LATE_TRIES;
-                    if now >= probe_at || now >= patience && (last_chance || late_try) {
+                    let is_owed_try =
+                        now >= end_of_waiting && (is_owed_last_probe || is_owed_late_try);
+                    if now >= probe_at || is_owed_try {
                         return self.send(progress, index, Limits::All, now);
                     }
-                    chances.extend(Some(probe_at.min(patience)).filter(|at| *at > now));
+                    let wake_time = probe_at.min(end_of_waiting);
+                    if wake_time > now {
+                        wake_times.push(wake_time);
+                    }
                 }
-                Availability::Resting { .. } => chances.extend(self.near_reset(key, now)),
-                _ => {}
+                Availability::Resting { .. } => wake_times.extend(self.near_reset(key, now)),
+                Availability::Untried
+                | Availability::Well
+                | Availability::Paused { .. }
+                | Availability::Out => {}
             }
         }
-        match chances.into_iter().min() {
+        match wake_times.into_iter().min() {
             None if !probing => Step::GiveUp,
-            chance => Step::Wait(chance),
+            earliest => Step::Wait(earliest),
         }
     }
 
+    /// When to ask a model whose daily quota is spent, if the quota is back soon enough to wait for.
     fn near_reset(&self, key: &ModelKey, now: DateTime<Utc>) -> Option<DateTime<Utc>> {
-        let (
-            record,
-            Rules {
-                max_wait,
-                wait_for_reset,
-                deadline,
-                ..
-            },
-        ) = (self.ledger.get(key)?, &self.rules);
-        let back = record.rest.as_ref()?.until;
-        // A quota that refills gives one request a wait, so its waits share one `max_wait`.
-        let longest = match record.reset {
-            Reset::Continuous => {
-                Some(*max_wait).filter(|_| self.health[key].refill_waits <= *max_wait)?
+        let record = self.ledger.get(key)?;
+        let back_at = record.rest.as_ref()?.until;
+        let longest_wait = if record.reset == Reset::Continuous {
+            // Each wait for a quota that refills gradually buys only one request, so all of them share one `max_wait`.
+            if self.health[key].refill_waits > self.rules.max_wait {
+                return None;
             }
-            _ => *wait_for_reset,
+            self.rules.max_wait
+        } else {
+            self.rules.wait_for_reset
         };
-        let in_time = deadline.is_none_or(|deadline| back + AFTER_RESET < deadline);
-        (in_time && back > now && back <= now + longest).then_some(back + AFTER_RESET)
+        let ask_at = back_at + AFTER_RESET;
+        let is_in_time = self.rules.deadline.is_none_or(|deadline| ask_at < deadline);
+        if is_in_time && back_at > now && back_at <= now + longest_wait {
+            Some(ask_at)
+        } else {
+            None
+        }
     }
 
-    /// When waiting ends: `max_wait` after the outage began, for the chain or for this request.
-    fn patience(&self, progress: &Progress, now: DateTime<Utc>) -> DateTime<Utc> {
-        let healths = || {
-            progress
-                .chain
-                .iter()
-                .filter_map(|candidate| self.health.get(&candidate.key))
-        };
-        let last_answer = healths().filter_map(|health| health.last_answer).max();
-        let troubles = healths().filter_map(|health| health.trouble_since);
-        let fresh = troubles
-            .clone()
-            .filter(|since| Some(*since) >= last_answer)
-            .min();
-        let began = fresh
-            .or(troubles.max().max(last_answer))
-            .into_iter()
-            .chain(progress.trouble_since)
-            .min();
-        let end = began.unwrap_or(now) + self.rules.max_wait;
+    /// When waiting ends: `max_wait` after the outage began, for the chain or for this request, whichever was first.
+    fn end_of_waiting(&self, progress: &Progress, now: DateTime<Utc>) -> DateTime<Utc> {
+        let starts = [self.outage_start(&progress.chain), progress.trouble_since];
+        let began = starts.into_iter().flatten().min().unwrap_or(now);
+        let end = began + self.rules.max_wait;
         self.rules
             .deadline
             .map_or(end, |deadline| end.min(deadline))
     }
 
-    fn meet(&mut self, key: &ModelKey, now: DateTime<Utc>) {
-        if !self.health.contains_key(key) {
-            let rest = self.ledger.get(key).and_then(|record| record.rest.as_ref());
-            let probe_at = rest.map(|rest| {
-                if self.rules.probe_spent {
-                    now
-                } else {
-                    rest.probe_at
-                }
-            });
-            let availability = probe_at.map_or(Availability::Untried, |probe_at| {
-                Availability::Resting { probe_at }
-            });
-            self.health.entry(key.clone()).or_default().availability = availability;
+    /// When the first trouble since the chain's last answer began. With no such trouble, the time of that answer.
+    fn outage_start(&self, chain: &[Candidate]) -> Option<DateTime<Utc>> {
+        let healths = chain
+            .iter()
+            .filter_map(|candidate| self.health.get(&candidate.key));
+        let last_answer = healths
+            .clone()
+            .filter_map(|health| health.last_answer)
+            .max();
+        let first_trouble = healths
+            .filter_map(|health| health.trouble_since)
+            .filter(|since| Some(*since) >= last_answer)
+            .min();
+        first_trouble.or(last_answer)
+    }
+
+    /// Gives a model its `Health` the first time that it comes up, starting from what the ledger knows.
+    fn start_tracking(&mut self, key: &ModelKey, now: DateTime<Utc>) {
+        if self.health.contains_key(key) {
+            return;
         }
+        let rest = self.ledger.get(key).and_then(|record| record.rest.as_ref());
+        let availability = match rest {
+            None => Availability::Untried,
+            Some(_) if self.rules.probe_spent => Availability::Resting { probe_at: now },
+            Some(rest) => Availability::Resting {
+                probe_at: rest.probe_at,
+            },
+        };
+        self.health.entry(key.clone()).or_default().availability = availability;
     }
 
+    /// The cap on requests in flight, by the lower of the user's figure for the quota left and the ledger's.
     pub fn allowed_in_flight(&self, chain: &[Candidate], now: DateTime<Utc>) -> Option<u32> {
-        let counted = self
-            .ledger
-            .outlook(chain, &self.rules.daily_limits, now)
-            .map(|outlook| outlook.percent);
-        ladder::allowed(
-            self.rules
-                .percent_left
-                .into_iter()
-                .chain(counted)
-                .reduce(f64::min),
-            self.rules.concurrency,
-        )
+        let outlook = self.ledger.outlook(chain, &self.rules.daily_limits, now);
+        let figures = [
+            self.rules.percent_left,
+            outlook.map(|outlook| outlook.percent),
+        ];
+        let percent_left = figures.into_iter().flatten().reduce(f64::min);
+        ladder::allowed(percent_left, self.rules.concurrency)
     }
 
+    /// When the model's limit per minute lets one more request go. `None` if one may go now.
     fn paced_until(
         &self,
         key: &ModelKey,
@@ -427,6 +486,7 @@ impl Router {
         self.health[key].paced_until(per_minute, now)
     }
 
+    /// Gives a permit and counts the request, unless a limit on pace or concurrency makes it wait.
     fn send(
         &mut self,
         progress: &Progress,
@@ -446,29 +506,32 @@ impl Router {
         if allowed.is_some_and(|allowed| self.in_flight() >= allowed) {
             return Step::Wait(None);
         }
-        let late = now >= self.patience(progress, now) && progress.trouble_since.is_none();
+        let is_late_try =
+            now >= self.end_of_waiting(progress, now) && progress.trouble_since.is_none();
         let record = self.ledger.edit(candidate, now);
         let thought_spent = record.is_thought_spent(self.rules.daily_limits.of(key), now);
         record.count(&self.rules.run, now);
         self.serial += 1;
         let health = self.health.entry(key.clone()).or_default();
         health.sent(self.serial, now);
-        health.late_tries += u32::from(late);
-        let (serial, epoch) = (self.serial, health.epoch);
+        if is_late_try {
+            health.late_tries += 1;
+        }
         Step::Send(Permit {
             index,
             candidate: candidate.clone(),
-            serial,
-            epoch,
+            serial: self.serial,
+            epoch: health.epoch,
             thought_spent,
             sent: now,
         })
     }
 
+    /// Notes that the permit's request is no longer in flight, however it ended.
     pub fn release(&mut self, permit: &Permit) {
         let health = self.health_of(permit);
         health.in_flight -= 1;
-        health.probe.take_if(|(serial, _)| *serial == permit.serial);
+        health.probe.take_if(|probe| probe.serial == permit.serial);
     }
 
     fn health_of(&mut self, permit: &Permit) -> &mut Health {

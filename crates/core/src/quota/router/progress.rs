@@ -1,4 +1,7 @@
-//! What one request holds while the router leads it.
+//! The values that pass between one request and the router, which chooses a model for it.
+//!
+//! A request keeps a `Progress` through its chain: the models that may answer it, in order of preference. Each time
+//! it asks the router, it gets a `Step`. A step that says to send comes with a `Permit`.
 
 use chrono::{DateTime, Utc};
 
@@ -7,20 +10,22 @@ use guard_wire::chain::{Candidate, ModelKey};
 /// One request's way through its chain.
 pub struct Progress {
     pub chain: Vec<Candidate>,
-    pub(super) passed: Vec<bool>,
+    /// For each model of `chain`, whether this request has given up on it.
+    pub(super) skipped: Vec<bool>,
     /// The models that have refused it.
     pub(super) refused_by: Vec<ModelKey>,
-    /// It is not held past this, so that an answer can still come before its client's timeout.
+    /// The request is not held past this, so that an answer can still come before its client's timeout.
     pub waits_end: Option<DateTime<Utc>>,
-    /// It does not wait for one model past this while another is ready.
+    /// The request does not wait for one model past this while another is ready.
     pub(super) next_model_by: Option<DateTime<Utc>>,
+    /// When this request first met an overload.
     pub(super) trouble_since: Option<DateTime<Utc>>,
 }
 
 impl Progress {
     pub fn new(chain: Vec<Candidate>) -> Self {
         Self {
-            passed: vec![false; chain.len()],
+            skipped: vec![false; chain.len()],
             chain,
             refused_by: Vec::new(),
             waits_end: None,
@@ -29,7 +34,7 @@ impl Progress {
         }
     }
 
-    /// Whether a wait would reach past `waits_end`. One with no `until` lasts until other requests have news.
+    /// Whether a wait would reach past `waits_end`. One with no `until` lasts until another request gets its reply.
     pub(super) fn would_outlast_client(
         &self,
         until: Option<DateTime<Utc>>,
@@ -43,44 +48,49 @@ impl Progress {
     }
 
     /// Leaves this model out, for this request only.
-    pub(super) fn pass(&mut self, index: usize) {
-        self.passed[index] = true;
+    pub(super) fn skip(&mut self, index: usize) {
+        self.skipped[index] = true;
     }
 
-    /// Goes on with another chain, in which a model that was passed stays so.
+    /// Goes on with another chain. A model that was skipped in the old one stays skipped.
     pub fn move_to(&mut self, chain: Vec<Candidate>) {
-        let was_passed = |new: &Candidate| {
+        let was_skipped = |new: &Candidate| {
             self.chain
                 .iter()
-                .zip(&self.passed)
-                .any(|(old, passed)| old == new && *passed)
+                .zip(&self.skipped)
+                .any(|(old, skipped)| old == new && *skipped)
         };
-        self.passed = chain.iter().map(was_passed).collect();
+        self.skipped = chain.iter().map(was_skipped).collect();
         self.chain = chain;
     }
 
-    /// The request has been changed to suit this model.
+    /// Lets the request go to this model again, as if it had never been refused there.
     pub fn reopen(&mut self, index: usize) {
-        self.passed[index] = false;
+        self.skipped[index] = false;
         self.refused_by.retain(|key| *key != self.chain[index].key);
     }
 }
 
-/// Leave to send one request. It must be given back with `release`.
+/// Permission to send one request to one model. It must be given back with `Router::release`.
 #[derive(Clone, Debug)]
 pub struct Permit {
+    /// The model's place in the chain.
     pub index: usize,
     pub candidate: Candidate,
+    /// The request's number in this run.
     pub(super) serial: u64,
+    /// How many setbacks the model had had when the request left. If it has had more since, the reply is stale.
     pub(super) epoch: u64,
+    /// The model's daily quota was believed to be spent, so an answer proves that belief wrong.
     pub(super) thought_spent: bool,
     pub(super) sent: DateTime<Utc>,
 }
 
+/// What a request is to do next.
 #[derive(Debug)]
 pub enum Step {
     Send(Permit),
-    /// Ask again at this time, or as soon as another request has news.
+    /// Ask again at this time, or as soon as another request gets its reply.
     Wait(Option<DateTime<Utc>>),
     /// No model is left.
     GiveUp,

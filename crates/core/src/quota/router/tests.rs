@@ -1,30 +1,39 @@
-//! The router in virtual time.
+//! Drives the router against made-up providers, with a clock that jumps to the next event.
 
 use std::collections::VecDeque;
 use std::time::Duration;
 
+use super::{Permit, Progress, Router, Rules, Step};
+use crate::quota::failure::Failure;
+use crate::quota::ledger::Ledger;
 use chrono::{DateTime, TimeDelta, Utc};
-use guard_core::quota::failure::Failure;
-use guard_core::quota::ledger::Ledger;
-use guard_core::quota::router::{Permit, Progress, Router, Rules, Step};
 use guard_wire::chain::{Candidate, ModelKey};
 use guard_wire::diagnosis::{Class, Diagnosis, Measure};
 use guard_wire::reset::Reset;
 
-use crate::support::at;
-use crate::support::provider::NOON;
-
+const NOON: &str = "2026-07-14T19:00:00Z";
 const LATENCY: TimeDelta = TimeDelta::milliseconds(200);
 
-/// When its reply comes, the call, and the refusal if there is one.
-type Flight = (DateTime<Utc>, usize, Progress, Permit, Option<Diagnosis>);
+/// A request that has been sent, and whose reply has not come yet.
+struct Flight {
+    reply_at: DateTime<Utc>,
+    call: usize,
+    progress: Progress,
+    permit: Permit,
+    /// `None` for an answer.
+    reply: Option<Diagnosis>,
+}
 
-struct Outcome {
+struct Tally {
     /// Each request to the upstream: the model, and seconds since the start.
     sent: Vec<(String, i64)>,
     refusals: usize,
     answered: usize,
     seconds: i64,
+}
+
+fn at(time: &str) -> DateTime<Utc> {
+    time.parse().unwrap()
 }
 
 fn rules() -> Rules {
@@ -49,7 +58,7 @@ fn drive(
     models: &[&str],
     (calls, threads): (usize, usize),
     mut upstream: impl FnMut(&str, usize, DateTime<Utc>) -> Option<Diagnosis>,
-) -> Outcome {
+) -> Tally {
     let key = |model: &&str| ModelKey {
         provider: "p".into(),
         account: "a".into(),
@@ -62,15 +71,18 @@ fn drive(
             reset: Reset::MidnightPacific,
         })
         .collect();
-    let (mut router, start) = (Router::new(rules(), Ledger::default()), at(start));
-    let mut outcome = Outcome {
+    let mut router = Router::new(rules(), Ledger::default());
+    let start = at(start);
+    let mut tally = Tally {
         sent: Vec::new(),
         refusals: 0,
         answered: 0,
         seconds: 0,
     };
     let mut flying: VecDeque<Flight> = VecDeque::new();
-    let (mut now, mut calls, mut waiting) = (start, 0..calls, Vec::new());
+    let mut now = start;
+    let mut calls = 0..calls;
+    let mut waiting = Vec::new();
     for _ in 0..100_000 {
         waiting.extend(
             calls
@@ -79,21 +91,27 @@ fn drive(
                 .map(|call| (call, Progress::new(chain.clone()))),
         );
         if waiting.is_empty() && flying.is_empty() {
-            return Outcome {
+            return Tally {
                 seconds: (now - start).num_seconds(),
-                ..outcome
+                ..tally
             };
         }
         let mut wakes = Vec::new();
-        for (call, trip) in std::mem::take(&mut waiting) {
-            match router.next(&trip, now) {
-                Step::Send(ticket) => {
-                    let model = &ticket.candidate.key.model;
-                    outcome
+        for (call, progress) in std::mem::take(&mut waiting) {
+            match router.next(&progress, now) {
+                Step::Send(permit) => {
+                    let model = &permit.candidate.key.model;
+                    tally
                         .sent
                         .push((model.clone(), (now - start).num_seconds()));
                     let reply = upstream(model, call, now);
-                    flying.push_back((now + LATENCY, call, trip, ticket, reply));
+                    flying.push_back(Flight {
+                        reply_at: now + LATENCY,
+                        call,
+                        progress,
+                        permit,
+                        reply,
+                    });
                 }
                 Step::Wait(until) => {
                     assert!(
@@ -101,46 +119,51 @@ fn drive(
                         "a wait that is over would spin"
                     );
                     wakes.extend(until);
-                    waiting.push((call, trip));
+                    waiting.push((call, progress));
                 }
                 Step::GiveUp | Step::OutOfTime => wakes.push(now),
             }
         }
         now = wakes
             .into_iter()
-            .chain(flying.front().map(|flight| flight.0))
+            .chain(flying.front().map(|flight| flight.reply_at))
             .min()
             .expect("all wait for news that never comes");
-        if let Some((_, call, mut trip, ticket, reply)) =
-            flying.pop_front_if(|flight| flight.0 <= now)
+        if let Some(Flight {
+            call,
+            mut progress,
+            permit,
+            reply,
+            ..
+        }) = flying.pop_front_if(|flight| flight.reply_at <= now)
         {
             match reply {
                 None => {
-                    router.answered(&ticket, now);
-                    outcome.answered += 1;
+                    router.answered(&permit, now);
+                    tally.answered += 1;
                 }
                 Some(diagnosis) => {
                     router.refused(
-                        &mut trip,
-                        &ticket,
+                        &mut progress,
+                        &permit,
                         &Failure {
                             diagnosis,
                             ..Failure::default()
                         },
                         now,
                     );
-                    outcome.refusals += 1;
-                    waiting.insert(0, (call, trip));
+                    tally.refusals += 1;
+                    waiting.insert(0, (call, progress));
                 }
             }
-            router.release(&ticket);
+            router.release(&permit);
         }
     }
     panic!("the router never settled");
 }
 
-fn times(outcome: &Outcome, model: &str) -> Vec<i64> {
-    outcome
+fn times(tally: &Tally, model: &str) -> Vec<i64> {
+    tally
         .sent
         .iter()
         .filter(|(name, _)| name == model)
@@ -151,53 +174,66 @@ fn times(outcome: &Outcome, model: &str) -> Vec<i64> {
 #[test]
 fn an_overloaded_model_is_asked_after_5_15_and_45_seconds_while_the_next_answers() {
     for threads in [1, 8] {
-        let outcome = drive(NOON, &["a", "b"], (4000, threads), |model, _, _| {
-            refusal(Class::Overloaded, None).filter(|_| model == "a")
+        let tally = drive(NOON, &["a", "b"], (4000, threads), |model, _, _| {
+            if model == "a" {
+                refusal(Class::Overloaded, None)
+            } else {
+                None
+            }
         });
-        assert_eq!(times(&outcome, "a"), [0, 5, 20, 65]);
-        assert_eq!((times(&outcome, "b")[0], outcome.answered), (5, 4000));
+        assert_eq!(times(&tally, "a"), [0, 5, 20, 65]);
+        assert_eq!((times(&tally, "b")[0], tally.answered), (5, 4000));
     }
 }
 
 #[test]
 fn a_burst_against_a_spent_model_wastes_one_request() {
-    let outcome = drive(NOON, &["a", "b"], (20, 20), |model, _, _| {
-        refusal(Class::DailyQuota, Some(38)).filter(|_| model == "a")
+    let tally = drive(NOON, &["a", "b"], (20, 20), |model, _, _| {
+        if model == "a" {
+            refusal(Class::DailyQuota, Some(38))
+        } else {
+            None
+        }
     });
-    assert_eq!(
-        (outcome.refusals, outcome.answered, outcome.seconds),
-        (1, 20, 0)
-    );
+    assert_eq!((tally.refusals, tally.answered, tally.seconds), (1, 20, 0));
 }
 
 #[test]
 fn a_four_minute_outage_is_outlasted() {
     let over = at(NOON) + TimeDelta::minutes(4);
-    let outcome = drive(NOON, &["a"], (10, 1), |_, _, now| {
-        refusal(Class::Overloaded, None).filter(|_| now < over)
+    let tally = drive(NOON, &["a"], (10, 1), |_, _, now| {
+        if now < over {
+            refusal(Class::Overloaded, None)
+        } else {
+            None
+        }
     });
-    assert_eq!(times(&outcome, "a")[..6], [0, 5, 20, 65, 155, 276]);
-    assert_eq!(outcome.answered, 10);
+    assert_eq!(times(&tally, "a")[..6], [0, 5, 20, 65, 155, 276]);
+    assert_eq!(tally.answered, 10);
 }
 
 #[test]
 fn all_waiting_for_one_outage_ends_at_max_wait() {
     for threads in [1, 8] {
-        let outcome = drive(NOON, &["a", "b"], (200, threads), |_, _, _| {
+        let tally = drive(NOON, &["a", "b"], (200, threads), |_, _, _| {
             refusal(Class::Overloaded, None)
         });
-        assert!((480..490).contains(&outcome.seconds), "{}", outcome.seconds);
-        assert!(outcome.sent.len() <= 20, "{:?}", outcome.sent);
+        assert!((480..490).contains(&tally.seconds), "{}", tally.seconds);
+        assert!(tally.sent.len() <= 20, "{:?}", tally.sent);
     }
 }
 
 #[test]
 fn one_request_that_always_draws_a_500_does_not_sink_the_rest() {
     for threads in [1, 4] {
-        let outcome = drive(NOON, &["a"], (50, threads), |_, call, _| {
-            refusal(Class::Overloaded, None).filter(|_| call == 3)
+        let tally = drive(NOON, &["a"], (50, threads), |_, call, _| {
+            if call == 3 {
+                refusal(Class::Overloaded, None)
+            } else {
+                None
+            }
         });
-        assert_eq!(outcome.answered, 49);
+        assert_eq!(tally.answered, 49);
     }
 }
 
@@ -208,18 +244,24 @@ fn a_named_wait_is_kept_unless_it_is_longer_than_max_wait() {
         (None, vec![0, 15, 30]),
         (Some(1200), vec![0]),
     ] {
-        let outcome = drive(NOON, &["a", "b"], (3, 1), |model, _, _| {
-            refusal(Class::RateLimited, wait).filter(|_| model == "a")
+        let tally = drive(NOON, &["a", "b"], (3, 1), |model, _, _| {
+            if model == "a" {
+                refusal(Class::RateLimited, wait)
+            } else {
+                None
+            }
         });
-        assert_eq!((times(&outcome, "a"), outcome.answered), (asked, 3));
+        assert_eq!((times(&tally, "a"), tally.answered), (asked, 3));
     }
 }
 
 #[test]
 fn two_hundred_calls_at_ten_a_minute_draw_no_refusal_once_the_limit_is_known() {
     for threads in [1, 8] {
-        let (mut window, mut known_at, mut later_refusals) = (VecDeque::new(), None, 0);
-        let outcome = drive(NOON, &["a"], (200, threads), |_, _, now| {
+        let mut window = VecDeque::new();
+        let mut known_at = None;
+        let mut later_refusals = 0;
+        let tally = drive(NOON, &["a"], (200, threads), |_, _, now| {
             window.retain(|sent| now - *sent < TimeDelta::minutes(1));
             if window.len() < 10 {
                 window.push_back(now);
@@ -234,15 +276,15 @@ fn two_hundred_calls_at_ten_a_minute_draw_no_refusal_once_the_limit_is_known() {
                 ..limited
             })
         });
-        assert_eq!((outcome.answered, later_refusals), (200, 0));
-        assert!(outcome.seconds < 21 * 60, "{}", outcome.seconds);
+        assert_eq!((tally.answered, later_refusals), (200, 0));
+        assert!(tally.seconds < 21 * 60, "{}", tally.seconds);
     }
 }
 
 #[test]
 fn a_burst_under_a_token_limit_is_served_for_longer_than_max_wait() {
     let mut window = VecDeque::new();
-    let outcome = drive(NOON, &["a"], (50, 50), |_, _, now| {
+    let tally = drive(NOON, &["a"], (50, 50), |_, _, now| {
         window.retain(|sent| now - *sent < TimeDelta::minutes(1));
         if window.len() == 3 {
             return refusal(Class::RateLimited, Some(60));
@@ -250,17 +292,21 @@ fn a_burst_under_a_token_limit_is_served_for_longer_than_max_wait() {
         window.push_back(now);
         None
     });
-    assert_eq!((outcome.answered, outcome.seconds / 60), (50, 16));
+    assert_eq!((tally.answered, tally.seconds / 60), (50, 16));
 }
 
 #[test]
 fn a_near_reset_is_slept_through_and_a_far_one_is_not() {
     let reset = at("2026-07-15T07:00:00Z");
     for (start, answered) in [("2026-07-15T06:51:00Z", 3), ("2026-07-15T06:49:00Z", 0)] {
-        let outcome = drive(start, &["a"], (3, 1), |_, _, now| {
-            refusal(Class::DailyQuota, Some(38)).filter(|_| now < reset)
+        let tally = drive(start, &["a"], (3, 1), |_, _, now| {
+            if now < reset {
+                refusal(Class::DailyQuota, Some(38))
+            } else {
+                None
+            }
         });
-        assert_eq!((outcome.answered, outcome.refusals), (answered, 1));
+        assert_eq!((tally.answered, tally.refusals), (answered, 1));
     }
 }
 
@@ -280,28 +326,35 @@ fn any_mix_of_refusals_settles() {
     ];
     for seed in 0..300 {
         let mut random = fastrand::Rng::with_seed(seed);
-        let (threads, chance, kinds) = (
-            random.usize(1..12),
-            random.f32(),
-            random.usize(1..=classes.len()),
-        );
+        let threads = random.usize(1..12);
+        let chance = random.f32();
+        let kinds = random.usize(1..=classes.len());
         let start = [
             "2026-07-15T06:55:00Z",
             "2026-07-15T07:01:00Z",
             "2026-07-14T23:58:00Z",
             NOON,
         ][random.usize(..4)];
-        let outcome = drive(
+        let tally = drive(
             start,
             &["a", "b", "c"][..random.usize(1..=3)],
             (40, threads),
             |_, _, _| {
-                let wait = random.bool().then(|| random.u64(..700));
-                refusal(classes[random.usize(..kinds)], wait).filter(|_| random.f32() < chance)
+                let wait = if random.bool() {
+                    Some(random.u64(..700))
+                } else {
+                    None
+                };
+                let class = classes[random.usize(..kinds)];
+                if random.f32() < chance {
+                    refusal(class, wait)
+                } else {
+                    None
+                }
             },
         );
         assert!(
-            outcome.answered <= 40 && outcome.sent.len() < 2000,
+            tally.answered <= 40 && tally.sent.len() < 2000,
             "seed {seed}"
         );
     }

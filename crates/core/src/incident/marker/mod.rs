@@ -1,4 +1,10 @@
-//! The hidden last line of an incident issue, which identifies it and holds its state.
+//! The marker: a hidden last line in an issue's body, which says whose issue it is and holds its state.
+//!
+//! It reads `<!-- quota-guard v1 KEY JSON -->`. The key is a hash that names the job or the watched workflow. The
+//! JSON holds the incident (the job's spell of trouble), so that it is remembered even when the job's cache is lost.
+
+#[cfg(test)]
+mod tests;
 
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
@@ -15,6 +21,7 @@ const OPENING: &str = "<!-- quota-guard v";
 const CLOSING: &str = " -->";
 const VERSION: u32 = 1;
 
+/// The content of a marker. Other releases read it too, so its fields' names must not change.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Marker {
@@ -33,12 +40,14 @@ pub struct Marker {
     pub side_branch: Option<String>,
     #[serde(with = "As::<DefaultOnError>")]
     pub incident: Option<Incident>,
+    /// What `watch` wrote when it dispatched a run to make up for a lost one.
     #[serde(with = "As::<DefaultOnError>")]
     pub catch_up: Option<Claim>,
     /// Until then the run that opened the issue may still be telling chat.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub telling_until: Option<DateTime<Utc>>,
-    /// Only in the closed issue that records the runs of a job with backup lines.
+    /// Which run delivered which slot. It is set only in the closed issue that records the runs of a job with backup
+    /// runs.
     #[serde(skip_serializing_if = "Logbook::is_empty")]
     pub runs: Logbook,
 }
@@ -53,11 +62,12 @@ pub fn logbook_key(incident_key: &str) -> String {
     key(&format!("runs {incident_key}"))
 }
 
-/// The identity of one among the jobs that share the name behind `key`.
+/// The identity of one among the jobs that share the name behind `key`, such as the legs of a matrix.
 pub fn sibling_key(key: String, sibling: Option<&str>) -> String {
-    sibling
-        .iter()
-        .fold(key, |key, sibling| format!("{key}.{sibling}"))
+    match sibling {
+        Some(sibling) => format!("{key}.{sibling}"),
+        None => key,
+    }
 }
 
 /// The key that a sibling's incident had before jobs of one name were told apart.
@@ -82,15 +92,15 @@ impl Marker {
         let fences = after
             .lines()
             .filter(|line| line.trim_start().starts_with("```") || line.starts_with("~~~"));
-        if !(before.is_empty() || before.ends_with('\n')) || fences.count() % 2 == 1 {
+        let starts_its_line = before.is_empty() || before.ends_with('\n');
+        let is_fenced = fences.count() % 2 == 1;
+        if !starts_its_line || is_fenced {
             return None;
         }
         let mut parts = line.trim_end().strip_suffix(CLOSING)?.splitn(3, ' ');
-        let (_version, key, state) = (
-            parts.next()?.parse::<u32>().ok()?,
-            parts.next()?,
-            parts.next()?,
-        );
+        let _version: u32 = parts.next()?.parse().ok()?;
+        let key = parts.next()?;
+        let state = parts.next()?;
         let marker = Self {
             key: key.to_owned(),
             ..serde_json::from_str(state).unwrap_or_default()
@@ -111,17 +121,19 @@ impl Marker {
         )
     }
 
-    /// By path where both know it, else by name.
+    /// Whether the issue is about this workflow of its own repository: by path where both know it, else by name.
     pub fn is_about(&self, path: Option<&str>, name: Option<&str>) -> bool {
+        if self.elsewhere.is_some() {
+            return false;
+        }
         match (self.workflow_path.as_deref(), path) {
-            _ if self.elsewhere.is_some() => false,
             (Some(recorded), Some(path)) => recorded == path,
             _ => name.is_some() && self.workflow_name.as_deref() == name,
         }
     }
 }
 
-/// Breaks any marker in foreign text with a word joiner.
+/// Breaks any marker in `text` with an invisible character, so that quoted output cannot pass for a marker.
 pub fn defuse(text: &str) -> String {
     text.replace(OPENING, "<!-- quota\u{2060}-guard v")
 }

@@ -1,16 +1,38 @@
-//! The pure decision of who hears what.
+//! Tests what one listener is told over a sequence of runs.
 
 use std::collections::BTreeSet;
 use std::time::Duration;
 
 use chrono::{DateTime, TimeDelta, Utc};
-use guard_core::incident::state::News::{Changed, Eased, Recovered, Reminder, Started, Worse};
-use guard_core::incident::state::{IncidentState, News, decide};
-use guard_core::record::outcome::Outcome;
-use guard_core::record::outcome::Outcome::{Deferred, Degraded, Failed, Ok, Skipped};
 
-use super::job::{hour, result};
+use super::News::{Changed, Eased, Recovered, Reminder, Started, Worse};
+use super::{IncidentState, News, decide};
+use crate::incident::result::RunResult;
+use crate::record::outcome::Outcome;
+use crate::record::outcome::Outcome::{Deferred, Degraded, Failed, Ok, Skipped};
 
+/// The time that many hours after a fixed midnight.
+fn hour(hours: i64) -> DateTime<Utc> {
+    let midnight: DateTime<Utc> = "2026-08-01T00:00:00Z".parse().unwrap();
+    midnight + TimeDelta::hours(hours)
+}
+
+/// An empty `cause` stands for none.
+fn result(outcome: Outcome, cause: &str) -> RunResult {
+    let cause = match cause {
+        "" => None,
+        name => Some(serde_json::from_value(name.into()).unwrap()),
+    };
+    RunResult {
+        outcome,
+        cause,
+        slot: None,
+        retry_at: None,
+        evidence: Default::default(),
+    }
+}
+
+/// Takes in one run, and gives what chat is told of it. `quiet_hours` is `alert_after`.
 fn step(
     memory: &mut IncidentState,
     now: DateTime<Utc>,
@@ -18,7 +40,7 @@ fn step(
     cause: &str,
     quiet_hours: u64,
 ) -> Option<News> {
-    let run = result(outcome, Some(cause).filter(|cause| !cause.is_empty()));
+    let run = result(outcome, cause);
     let listeners = BTreeSet::from(["chat".to_owned()]);
     let decision = decide(
         memory,
@@ -28,13 +50,12 @@ fn step(
         now,
     );
     *memory = decision.state;
-    decision
-        .news
-        .get("chat")
-        .copied()
-        .inspect(|news| memory.record("chat", *news, now))
+    let news = *decision.news.get("chat")?;
+    memory.record("chat", news, now);
+    Some(news)
 }
 
+/// Each of `runs` has its hour, outcome and cause, and the news that it must bring.
 fn expect(quiet_hours: u64, runs: &[(i64, Outcome, &str, Option<News>)]) {
     let mut memory = IncidentState::default();
     for (hours, outcome, cause, news) in runs {
@@ -120,7 +141,9 @@ fn a_notice_that_comes_and_goes_is_told_at_most_weekly() {
 fn in_any_sequence_of_runs_trouble_has_been_told_within_a_week() {
     for seed in 0..200 {
         let mut random = fastrand::Rng::with_seed(seed);
-        let (mut memory, mut now, mut last_told) = (IncidentState::default(), hour(0), None);
+        let mut memory = IncidentState::default();
+        let mut now = hour(0);
+        let mut last_told = None;
         for _ in 0..200 {
             now += TimeDelta::minutes(random.i64(1..900));
             let outcome = random
@@ -135,7 +158,9 @@ fn in_any_sequence_of_runs_trouble_has_been_told_within_a_week() {
             if outcome == Ok {
                 assert_eq!(news, last_told.take().map(|_| Recovered), "seed {seed}");
             } else {
-                last_told = news.map(|_| now).or(last_told);
+                if news.is_some() {
+                    last_told = Some(now);
+                }
                 assert!(now - last_told.unwrap() < TimeDelta::days(7), "seed {seed}");
             }
         }
