@@ -1,8 +1,10 @@
-//! `doctor`: finds the workflow files, audits them and prints the result.
+//! The `doctor` command: finds the workflow files, has the `workflow` crate audit them, and prints the result.
+//!
+//! It exits with failure only if the audit finds an error.
 
 mod remote;
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::{io::Write, process::ExitCode};
 
 use anyhow::{Result, ensure};
@@ -48,32 +50,15 @@ pub async fn execute(args: &ArgMatches, env: &Env) -> Result<ExitCode> {
     let given = InputValues::read(inputs(), args, env);
     let settings = DoctorSettings::read(&given, env);
     given.check()?;
-    let (context, clock) = (Context::read(env), Clock::from_env(env));
+    let context = Context::read(env);
+    let clock = Clock::from_env(env);
     let at = settings.at.unwrap_or_else(|| clock.now());
     let names = args
         .get_many("files")
         .map_or(settings.workflows, |names| names.cloned().collect());
 
     let mut remote = Remote::open(&context, settings.token.as_deref(), &clock).await;
-    let root = files::workspace(env);
-    let mut workflows = match context.in_actions && !root.join(FOLDER).is_dir() {
-        true => remote.workflows(&names).await,
-        false => Vec::new(),
-    };
-    let unread: Vec<String> = names
-        .iter()
-        .filter(|name| !workflows.iter().any(|file| remote::names(name, &file.file)))
-        .cloned()
-        .collect();
-    workflows.extend(on_disk(
-        if names.is_empty() {
-            vec![FOLDER.to_owned()]
-        } else {
-            unread
-        },
-        root,
-        !names.is_empty(),
-    ));
+    let mut workflows = find_workflows(&names, &remote, &context, env).await;
     ensure!(
         !workflows.is_empty(),
         "nothing was audited, as no workflow file was found in {FOLDER}; check out the repository, or name the files. {}",
@@ -90,16 +75,12 @@ pub async fn execute(args: &ArgMatches, env: &Env) -> Result<ExitCode> {
         .timezone
         .or(audit.schedules.first().map(|row| row.schedule.zone))
         .unwrap_or(Tz::UTC);
-    publish(
-        &AuditPage {
-            audit: &audit,
-            zone,
-            notes: &remote.notes,
-        },
-        args.get_flag("json"),
-        &context,
-        env,
-    );
+    let page = AuditPage {
+        audit: &audit,
+        zone,
+        notes: &remote.notes,
+    };
+    publish(&page, args.get_flag("json"), &context, env);
     Ok(if audit.count(Severity::Error) == 0 {
         ExitCode::SUCCESS
     } else {
@@ -107,32 +88,54 @@ pub async fn execute(args: &ArgMatches, env: &Env) -> Result<ExitCode> {
     })
 }
 
-/// With `required`, a name that stands for no file is kept, to be reported as unreadable.
-fn on_disk(names: Vec<String>, root: &Path, required: bool) -> Vec<WorkflowFile> {
-    let paths = names
-        .iter()
-        .flat_map(|name| match files::expand(name, root) {
-            none if none.is_empty() && required => vec![PathBuf::from(name)],
-            paths => paths,
+/// Reads the files that `names` stand for, or all of the repository's if there are no names.
+async fn find_workflows(
+    names: &[String],
+    remote: &Remote,
+    context: &Context,
+    env: &Env,
+) -> Vec<WorkflowFile> {
+    let root = files::workspace(env);
+    let is_job_without_checkout = context.in_actions && !root.join(FOLDER).is_dir();
+    let mut workflows = Vec::new();
+    if is_job_without_checkout {
+        workflows = remote.workflows(names).await;
+    }
+
+    let mut paths = IndexSet::new();
+    if names.is_empty() {
+        paths.extend(files::expand(FOLDER, root));
+    }
+    for name in names {
+        let is_fetched = workflows
+            .iter()
+            .any(|file| remote::stands_for(name, &file.file));
+        if is_fetched {
+            continue;
+        }
+        let found = files::expand(name, root);
+        if found.is_empty() {
+            // The name is kept, so that the audit reports it as a file that could not be read.
+            paths.insert(PathBuf::from(name));
+        }
+        paths.extend(found);
+    }
+    for path in paths {
+        let shown_path = path.strip_prefix(root).unwrap_or(&path);
+        workflows.push(WorkflowFile {
+            file: shown_path.display().to_string(),
+            workflow: files::read(&path),
+            state: None,
         });
-    let file = |path: PathBuf| WorkflowFile {
-        file: path
-            .strip_prefix(root)
-            .unwrap_or(&path)
-            .display()
-            .to_string(),
-        workflow: files::read(&path),
-        state: None,
-    };
-    paths
-        .collect::<IndexSet<_>>()
-        .into_iter()
-        .map(file)
-        .collect()
+    }
+    workflows
 }
 
+/// Prints the audit. In a workflow run it also adds the audit to the job summary, and annotates errors and
+/// warnings.
 fn publish(page: &AuditPage, as_json: bool, context: &Context, env: &Env) {
     let text = if as_json {
+        // The runner takes `##[` anywhere in a line for a command, so it is written with a JSON escape.
         format!("{:#}", page.json()).replace("##[", "#\\u0023[")
     } else {
         page.terminal()
@@ -142,7 +145,10 @@ fn publish(page: &AuditPage, as_json: bool, context: &Context, env: &Env) {
     if let Err(error) = actions::add_summary(env, &page.markdown()) {
         actions::annotate(context.in_actions, Level::Warning, &format!("{error:#}"));
     }
-    for finding in page.audit.findings.iter().filter(|_| context.in_actions) {
+    if !context.in_actions {
+        return;
+    }
+    for finding in &page.audit.findings {
         let level = match finding.severity {
             Severity::Error => Level::Error,
             Severity::Warning => Level::Warning,

@@ -1,4 +1,7 @@
-//! What GitHub adds to an audit. Every failure becomes a note, and the audit goes on without that part.
+//! Asks GitHub's API for what `doctor` cannot read from a checkout: the repository's settings, each workflow's
+//! state, and how late past runs started (their drift). Without a checkout it fetches the workflow files too.
+//!
+//! Every failure becomes a note, and the audit goes on without that part.
 
 use std::path::Path;
 
@@ -21,11 +24,13 @@ use crate::github::{GitHub, Repo};
 const SAMPLE_RUNS: usize = 30;
 const CALLS_AT_ONCE: usize = 4;
 
+/// What GitHub has said of the repository. It is empty if GitHub could not be asked.
 #[derive(Default)]
 pub struct Remote {
     repo: Option<Repo>,
     workflows: Vec<WorkflowInfo>,
     pub repository: RepositoryTraits,
+    /// What could not be checked and why, as sentences.
     pub notes: Vec<String>,
 }
 
@@ -37,7 +42,7 @@ impl Remote {
             remote.notes.push(note.to_owned());
             return remote;
         };
-        let Some(github) = remote.keep(
+        let Some(github) = remote.ok_or_note(
             "GitHub was not asked",
             GitHub::new(context, Some(token), clock),
         ) else {
@@ -45,15 +50,15 @@ impl Remote {
         };
         let repo = github.repo(name);
         let (info, workflows) = tokio::join!(repo.info(), repo.workflows());
-        if let Some(info) = remote.keep("The 60-day cut-off was not checked", info) {
-            let public_push = info.pushed_at.filter(|_| !info.private);
+        if let Some(info) = remote.ok_or_note("The 60-day cut-off was not checked", info) {
+            let public_push = if info.private { None } else { info.pushed_at };
             remote.repository = RepositoryTraits {
                 issues_off: info.has_issues == Some(false),
                 public_push,
             };
         }
         remote.workflows = remote
-            .keep("The run history was not used", workflows)
+            .ok_or_note("The run history was not used", workflows)
             .unwrap_or_default();
         // The list also holds workflows that GitHub makes itself, which have no file.
         remote
@@ -63,20 +68,22 @@ impl Remote {
         remote
     }
 
-    fn keep<T>(
+    /// Returns the value, or notes the error once, after the `consequence` that it has for the audit.
+    fn ok_or_note<T>(
         &mut self,
         consequence: &str,
         result: Result<T, impl std::fmt::Display>,
     ) -> Option<T> {
-        let note = |error: &_| format!("{consequence}: {error}.");
-        self.notes.extend(
-            result
-                .as_ref()
-                .err()
-                .map(note)
-                .filter(|note| !self.notes.contains(note)),
-        );
-        result.ok()
+        match result {
+            Ok(value) => Some(value),
+            Err(error) => {
+                let note = format!("{consequence}: {error}.");
+                if !self.notes.contains(&note) {
+                    self.notes.push(note);
+                }
+                None
+            }
+        }
     }
 
     /// The default branch's workflow files: those that `wanted` names, or all.
@@ -85,8 +92,8 @@ impl Remote {
             return Vec::new();
         };
         let paths = self.workflows.iter().map(|workflow| &workflow.path);
-        let paths =
-            paths.filter(|path| wanted.is_empty() || wanted.iter().any(|name| names(name, path)));
+        let paths = paths
+            .filter(|path| wanted.is_empty() || wanted.iter().any(|name| stands_for(name, path)));
         let read = async |path: &String| {
             // A workflow that exists only on another branch is listed too, and is never scheduled.
             let text = repo.file(path, None).await.transpose()?;
@@ -113,6 +120,7 @@ impl Remote {
         }
     }
 
+    /// GitHub's entry for the workflow with this file's name.
     fn listed(&self, file: &WorkflowFile) -> Option<&WorkflowInfo> {
         let name = Path::new(&file.file).file_name();
         self.workflows
@@ -120,24 +128,25 @@ impl Remote {
             .find(|workflow| Path::new(&workflow.path).file_name() == name)
     }
 
+    /// Measures how late the scheduled runs of these workflows have started, up to the moment `at`.
     pub async fn drift(&mut self, workflows: &[WorkflowFile], at: DateTime<Utc>) -> UsualDrift {
         let scheduled = workflows.iter().filter(|file| {
             file.workflow
                 .as_ref()
-                .is_ok_and(|it| !it.schedules.is_empty())
+                .is_ok_and(|workflow| !workflow.schedules.is_empty())
         });
         let calls =
             scheduled.filter_map(|file| Some(sample(self.repo.as_ref()?, self.listed(file)?, at)));
         let results: Vec<_> = stream::iter(calls).buffered(CALLS_AT_ONCE).collect().await;
         let samples = results
             .into_iter()
-            .filter_map(|result| self.keep("Some run history was not used", result));
+            .filter_map(|result| self.ok_or_note("Some run history was not used", result));
         UsualDrift::measure(&samples.collect::<Vec<_>>())
     }
 }
 
 /// Whether a file name, path, folder or glob stands for the workflow at `path`.
-pub fn names(name: &str, path: &str) -> bool {
+pub fn stands_for(name: &str, path: &str) -> bool {
     let name = name.trim_start_matches("./").trim_end_matches('/');
     let forms = [path, path.rsplit('/').next().unwrap_or(path), FOLDER];
     forms.iter().any(|form| {
@@ -145,40 +154,40 @@ pub fn names(name: &str, path: &str) -> bool {
     })
 }
 
-/// The latest scheduled runs, with the crons that started them. Those may differ from the file being audited,
-/// and lateness against another cron means nothing.
+/// Returns the crons that started the workflow's latest scheduled runs, and when those runs were created. The crons
+/// are read at the runs' own commits, since those of the file being audited may differ.
 async fn sample(
     repo: &Repo,
     listed: &WorkflowInfo,
     at: DateTime<Utc>,
 ) -> github::Result<(Timetable, Vec<DateTime<Utc>>)> {
-    let counts = |run: &&Run| run.is_scheduled() && run.created_at <= at;
-    let enough = |runs: &[Run]| runs.iter().filter(counts).count() >= SAMPLE_RUNS;
+    let is_sample = |run: &&Run| run.is_scheduled() && run.created_at <= at;
+    let enough = |runs: &[Run]| runs.iter().filter(is_sample).count() >= SAMPLE_RUNS;
     let history = repo.runs_until(&listed.id.to_string(), enough).await?;
     let mut runs: Vec<&Run> = history
         .runs
         .iter()
-        .filter(counts)
+        .filter(is_sample)
         .take(SAMPLE_RUNS)
         .collect();
     let crons_of = async |run: &Run| {
         let text = repo.file(&listed.path, run.head_sha.as_deref()).await?;
         let workflow = text.and_then(|text| Workflow::parse(&text).ok());
-        // Backup lines start runs too, and a run does not say which line started it.
-        let entries = workflow.iter().flat_map(|it| &it.schedules);
-        github::Result::Ok(Timetable(
-            entries.filter_map(|entry| entry.schedule().ok()).collect(),
-        ))
+        // Every cron counts, even one for backup runs, since a run does not say which cron started it.
+        let timetable = workflow.map(|workflow| workflow.timetable());
+        github::Result::Ok(timetable.unwrap_or_default())
     };
     let Some(newest) = runs.first().copied() else {
         return Ok(Default::default());
     };
     let timetable = crons_of(newest).await?;
-    while let Some(oldest) = runs
-        .last()
-        .filter(|oldest| oldest.head_sha != newest.head_sha)
-        && crons_of(oldest).await? != timetable
-    {
+    // Runs from before an edit of the crons must go. Each look at a commit costs a call, so half are dropped at a time.
+    while let Some(oldest) = runs.last() {
+        let has_same_crons =
+            oldest.head_sha == newest.head_sha || crons_of(oldest).await? == timetable;
+        if has_same_crons {
+            break;
+        }
         runs.truncate(runs.len() / 2);
     }
     Ok((timetable, runs.iter().map(|run| run.created_at).collect()))

@@ -1,4 +1,7 @@
-//! `init`: finds the scheduled workflows, and prints or applies the change that guards them.
+//! The `init` command: finds the scheduled workflow files, and prints or applies the change that puts the guard in
+//! them.
+//!
+//! The `workflow` crate decides each change. The diff goes to standard output, and all else to standard error.
 
 mod terminal;
 
@@ -45,8 +48,7 @@ pub fn cli() -> Command {
 }
 
 pub fn execute(args: &ArgMatches, env: &Env) -> Result<ExitCode> {
-    let (mut scheduled, mut changed, mut failed) = (0, 0, 0);
-    let mut next = String::new();
+    let mut tally = Tally::default();
     for (path, named) in find(args, files::workspace(env))? {
         let name = name_in_diff(&path);
         let ask = |job_id: &str| terminal::ask_what_job_needs(&name, job_id);
@@ -56,66 +58,118 @@ pub fn execute(args: &ArgMatches, env: &Env) -> Result<ExitCode> {
             at: Clock::from_env(env).now(),
             ask: &ask,
         };
-        let mut edit = || {
-            let before = read(&path)?;
-            let Some(change) = change::plan(&before, &options)? else {
-                return Ok(());
-            };
-            if change.text != before {
-                if args.get_flag("write") {
-                    // A person can edit the file while a question waits for its answer.
-                    ensure!(
-                        read(&path)? == before,
-                        "it was edited in the meantime; run `init` again"
-                    );
-                    std::fs::write(&path, &change.text).context("it could not be written")?;
-                }
-                print_diff(&name, &before, &change.text, env);
-                changed += 1;
-                if change.text.contains(FALLBACK_VARIABLE) && !before.contains(FALLBACK_VARIABLE) {
-                    next = format!(
-                        " Set the repository variable {FALLBACK_VARIABLE} to the models to try next."
-                    );
-                }
+        match edit_file(&path, &name, &options, args.get_flag("write"), env) {
+            Ok(FileResult::NotScheduled) => {}
+            Ok(FileResult::Unchanged) => tally.unchanged += 1,
+            Ok(FileResult::Changed {
+                adds_fallback_variable,
+            }) => {
+                tally.changed += 1;
+                tally.adds_fallback_variable |= adds_fallback_variable;
             }
-            for note in &change.notes {
-                tell(&format!("{name}: {}", note.text));
-                note.to_paste
-                    .iter()
-                    .for_each(|line| terminal::show_line(line));
+            Err(error) => {
+                tell(&format!("{name}: Not changed, as {error:#}."));
+                tally.failed += 1;
             }
-            scheduled += 1;
-            anyhow::Ok(())
-        };
-        if let Err(error) = edit() {
-            tell(&format!("{name}: Not changed, as {error:#}."));
-            failed += 1;
         }
     }
-    tell(&match changed {
-        0 if scheduled + failed == 0 => {
-            "No workflow has a schedule, so there is nothing to guard.".to_owned()
-        }
-        0 if failed > 0 => "Nothing was changed.".to_owned(),
-        0 => "Nothing to change.".to_owned(),
-        _ if args.get_flag("write") => format!("Changed {}.{next}", counted(changed, "file")),
-        _ => format!(
-            "{} would change. Add --write to apply this.",
-            counted(changed, "file")
-        ),
-    });
-    Ok(if failed == 0 {
+    tell(&tally.last_line(args.get_flag("write")));
+    Ok(if tally.failed == 0 {
         ExitCode::SUCCESS
     } else {
         ExitCode::FAILURE
     })
 }
 
+enum FileResult {
+    NotScheduled,
+    Unchanged,
+    /// The file was changed, or would be with `--write`.
+    Changed {
+        adds_fallback_variable: bool,
+    },
+}
+
+/// Prints one file's diff and notes. With `write`, it also saves the change.
+fn edit_file(
+    path: &Path,
+    name: &str,
+    options: &InitOptions,
+    write: bool,
+    env: &Env,
+) -> Result<FileResult> {
+    let before = read(path)?;
+    let Some(change) = change::plan(&before, options)? else {
+        return Ok(FileResult::NotScheduled);
+    };
+    let is_changed = change.text != before;
+    if is_changed {
+        if write {
+            // A person can edit the file while a question waits for its answer.
+            ensure!(
+                read(path)? == before,
+                "it was edited in the meantime; run `init` again"
+            );
+            std::fs::write(path, &change.text).context("it could not be written")?;
+        }
+        print_diff(name, &before, &change.text, env);
+    }
+    for note in &change.notes {
+        tell(&format!("{name}: {}", note.text));
+        for line in &note.to_paste {
+            terminal::show_line(line);
+        }
+    }
+    if !is_changed {
+        return Ok(FileResult::Unchanged);
+    }
+    let adds_fallback_variable =
+        change.text.contains(FALLBACK_VARIABLE) && !before.contains(FALLBACK_VARIABLE);
+    Ok(FileResult::Changed {
+        adds_fallback_variable,
+    })
+}
+
+/// How many files came to each end.
+#[derive(Default)]
+struct Tally {
+    unchanged: usize,
+    changed: usize,
+    failed: usize,
+    /// Some file now reads a repository variable that the person has yet to set.
+    adds_fallback_variable: bool,
+}
+
+impl Tally {
+    fn last_line(&self, is_written: bool) -> String {
+        if self.changed == 0 {
+            let line = if self.failed > 0 {
+                "Nothing was changed."
+            } else if self.unchanged > 0 {
+                "Nothing to change."
+            } else {
+                "No workflow has a schedule, so there is nothing to guard."
+            };
+            return line.to_owned();
+        }
+        let files = counted(self.changed, "file");
+        if !is_written {
+            format!("{files} would change. Add --write to apply this.")
+        } else if self.adds_fallback_variable {
+            format!(
+                "Changed {files}. Set the repository variable {FALLBACK_VARIABLE} to the models to try next."
+            )
+        } else {
+            format!("Changed {files}.")
+        }
+    }
+}
+
 /// Each file, and whether it was named itself and not by its folder or a glob.
 fn find(args: &ArgMatches, root: &Path) -> Result<IndexMap<PathBuf, bool>> {
     let names: Vec<&str> = args
         .get_many::<String>("files")
-        .map_or(vec![FOLDER], |it| it.map(String::as_str).collect());
+        .map_or(vec![FOLDER], |names| names.map(String::as_str).collect());
     let mut found = IndexMap::new();
     for name in names {
         let paths = files::expand(name, root);
@@ -132,7 +186,8 @@ fn find(args: &ArgMatches, root: &Path) -> Result<IndexMap<PathBuf, bool>> {
     Ok(found)
 }
 
-/// Strictly, since the text is written back.
+/// Reads the whole file, and fails on bytes that are not UTF-8, since replacing them would damage it when it is
+/// saved.
 fn read(path: &Path) -> Result<String> {
     let size = path.metadata().context("it could not be read")?.len();
     ensure!(size <= SIZE_LIMIT as u64, "it is over the limit of 1 MiB");
@@ -141,21 +196,19 @@ fn read(path: &Path) -> Result<String> {
         .context("it is not saved as UTF-8")
 }
 
-/// From the current folder if the file is under it, since `git apply` takes no absolute path and no `..`.
+/// The file's path from the current folder if it is under that, since `git apply` takes no absolute path and no `..`.
 fn name_in_diff(path: &Path) -> String {
-    let within = || {
-        Some(
-            path.canonicalize()
-                .ok()?
-                .strip_prefix(Path::new(".").canonicalize().ok()?)
-                .ok()?
-                .to_owned(),
-        )
-    };
-    within().as_deref().unwrap_or(path).display().to_string()
+    if let Ok(absolute) = path.canonicalize()
+        && let Ok(current_folder) = Path::new(".").canonicalize()
+        && let Ok(relative) = absolute.strip_prefix(current_folder)
+    {
+        return relative.display().to_string();
+    }
+    path.display().to_string()
 }
 
-/// Into a file or a pipe it goes byte for byte, so that `git apply` takes it.
+/// Prints a unified diff. Into a file or a pipe it goes byte for byte, so that `git apply` takes it. For a terminal
+/// or a runner's log, whatever they could take for a command is made harmless.
 fn print_diff(name: &str, before: &str, after: &str, env: &Env) {
     let name = name.trim_start_matches('/').replace('\\', "/");
     let mut options = DiffOptions::new();
@@ -168,6 +221,7 @@ fn print_diff(name: &str, before: &str, after: &str, env: &Env) {
         .fmt_patch(&patch)
         .to_string();
     let is_shown = std::io::stdout().is_terminal() || env.get("GITHUB_ACTIONS").is_some();
+    let text = if is_shown { inert(&diff) } else { diff };
     // A closed pipe must not stop the other files from being written.
-    let _ = std::io::stdout().write_all(if is_shown { inert(&diff) } else { diff }.as_bytes());
+    let _ = std::io::stdout().write_all(text.as_bytes());
 }

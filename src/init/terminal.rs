@@ -1,4 +1,5 @@
-//! What `init` says on standard error, and what it asks there.
+//! How the `init` command talks to a person: its notes and questions go to standard error, and answers come from
+//! standard input. Standard output is left for the diff.
 
 use std::io::{BufRead, IsTerminal, Write};
 
@@ -7,11 +8,12 @@ use guard_workflow::init::question;
 use guard_workflow::init::question::TypedAnswer;
 use guard_workflow::init::scopes::Grants;
 
+/// Prints the text as one line.
 pub fn tell(text: &str) {
     show_line(&one_line(text));
 }
 
-/// Keeps the line's indentation.
+/// Prints a line with its indentation kept.
 pub fn show_line(line: &str) {
     let _ = writeln!(std::io::stderr(), "{}", inert(line));
 }
@@ -35,7 +37,7 @@ pub fn ask_what_job_needs(file: &str, job_id: &str) -> Option<Grants> {
     }
 }
 
-/// `None` at the end of input, even after some letters, since that answer was not finished.
+/// Prompts for a line. `None` at the end of input, even after some letters, since that answer was not finished.
 fn read_line() -> Option<String> {
     write!(std::io::stderr(), "> ").ok()?;
     let mut line = Vec::new();

@@ -1,4 +1,5 @@
-//! Workflow files on disk.
+//! Finds and reads GitHub workflow files on disk, for `doctor`, for `init`, and for a guarded run that looks up its
+//! own schedule.
 
 use std::fs::File;
 use std::io::{self, Read};
@@ -8,19 +9,18 @@ use guard_base::env::Env;
 use guard_workflow::schedule::workflow::{FOLDER, Workflow};
 use guard_workflow::schedule::yaml::{SIZE_LIMIT, Unreadable};
 
-/// Where the repository is checked out, if it is.
+/// Where the repository is checked out. Outside a workflow run it is the empty path, which means the current
+/// folder.
 pub fn workspace(env: &Env) -> &Path {
     Path::new(env.get("GITHUB_WORKSPACE").unwrap_or(""))
 }
 
 /// The YAML files in `folder`, by name. GitHub looks in no subfolder either.
 pub fn list(folder: &Path) -> Vec<PathBuf> {
-    let paths = folder
-        .read_dir()
-        .into_iter()
-        .flatten()
-        .flatten()
-        .map(|entry| entry.path());
+    let Ok(entries) = folder.read_dir() else {
+        return Vec::new();
+    };
+    let paths = entries.flatten().map(|entry| entry.path());
     let is_yaml = |path: &PathBuf| {
         path.extension().is_some_and(|ending| {
             ["yml", "yaml"]
@@ -33,36 +33,40 @@ pub fn list(folder: &Path) -> Vec<PathBuf> {
     files
 }
 
-/// A file, a folder, a repository's root or a glob: from here, from the checkout or among its workflows.
+/// The files that `name` stands for. It can be a file, a folder, a repository's root or a glob, and is looked for in
+/// the current folder, then in the checkout at `root`, and then among that checkout's workflows.
 pub fn expand(name: &str, root: &Path) -> Vec<PathBuf> {
-    let within = |base: &Path| {
-        let path = base.join(name);
-        if path.is_dir() {
-            return list(
-                &Some(path.join(FOLDER))
-                    .filter(|folder| folder.is_dir())
-                    .unwrap_or(path),
-            );
+    for base in [Path::new(""), root, &root.join(FOLDER)] {
+        let paths = expand_within(base, name);
+        if !paths.is_empty() {
+            return paths;
         }
-        if path.exists() {
-            return vec![path];
-        }
-        let pattern = Path::new(&glob::Pattern::escape(&base.to_string_lossy())).join(name);
-        glob::glob(&pattern.to_string_lossy())
-            .into_iter()
-            .flatten()
-            .flatten()
-            .collect()
-    };
-    let bases = [Path::new(""), root, &root.join(FOLDER)];
-    bases
-        .into_iter()
-        .map(within)
-        .find(|paths| !paths.is_empty())
-        .unwrap_or_default()
+    }
+    Vec::new()
 }
 
-/// Stops just past the size that the parser refuses.
+fn expand_within(base: &Path, name: &str) -> Vec<PathBuf> {
+    let path = base.join(name);
+    if path.is_dir() {
+        let workflows = path.join(FOLDER);
+        let is_repository_root = workflows.is_dir();
+        return list(if is_repository_root {
+            &workflows
+        } else {
+            &path
+        });
+    }
+    if path.exists() {
+        return vec![path];
+    }
+    let pattern = Path::new(&glob::Pattern::escape(&base.to_string_lossy())).join(name);
+    match glob::glob(&pattern.to_string_lossy()) {
+        Ok(paths) => paths.flatten().collect(),
+        Err(_) => Vec::new(),
+    }
+}
+
+/// Reads a file's text. Of a huge file it reads only enough for the parser to see that it is over the limit.
 pub fn text(path: &Path) -> io::Result<String> {
     let mut bytes = Vec::new();
     File::open(path)?

@@ -1,4 +1,7 @@
-//! Gathers what the event, the workflow file and the run history say about this run's timing.
+//! Measures the current run against its schedule, from the event, the workflow file and the run history.
+//!
+//! A slot is a time that a cron names, and drift is how much later GitHub created the run. This file only gathers
+//! the facts, from the checkout and from GitHub's API. `Timing` in the `workflow` crate does the arithmetic.
 
 use std::time::Duration;
 
@@ -19,6 +22,7 @@ use super::files;
 use crate::github;
 use crate::github::{GitHub, Repo};
 
+/// The longest that a run waits for GitHub while it measures.
 pub const GITHUB_BUDGET: Duration = Duration::from_secs(15);
 
 /// A run's timing, with the workflow that it was measured by.
@@ -29,7 +33,7 @@ pub struct Measurement {
     pub path: Option<String>,
 }
 
-/// Never fails, and returns within `budget`.
+/// Measures the run within `budget`. It never fails: what cannot be learned becomes a note in the result.
 pub async fn measure(
     context: &Context,
     env: &Env,
@@ -42,7 +46,8 @@ pub async fn measure(
         .timing
 }
 
-/// As `measure`, with no slot for the lines in `backups`.
+/// As `measure`, but it returns the workflow too, and the crons in `backups` give no slots. Their runs only make up
+/// for a slot that delivered nothing.
 pub async fn survey(
     context: &Context,
     env: &Env,
@@ -69,45 +74,29 @@ pub async fn survey(
         deadline: Instant::now() + budget,
         repo: Default::default(),
     };
-    let cron = context.cron.as_deref().filter(|_| scheduled);
-    let (named_path, local) = checked_out(context, env).unzip();
-    let path = context.workflow_path.clone().or(named_path);
-    let found = match &path {
-        Some(path) => {
-            let (own, workflow, history) = tokio::join!(
-                api.own_run(),
-                api.workflow(path, local, cron),
-                api.history(path)
-            );
-            Found {
-                path: Some(path.clone()),
-                own,
-                workflow,
-                history,
-            }
-        }
-        None => api.by_own_run().await,
+    let cron = if scheduled {
+        context.cron.as_deref()
+    } else {
+        None
     };
+    let found = gather(&api, env, cron).await;
 
-    let own = found
-        .own
-        .as_ref()
-        .ok()
-        .or_else(|| own_in(found.history.as_deref().ok()?, context));
+    let history = found.history.as_deref().unwrap_or_default();
+    let own = match &found.own {
+        Ok(run) => Some(run),
+        Err(_) => own_run_in(history, context),
+    };
     let created_at = own.map_or(now, |run| run.created_at);
-    let previous = found
-        .history
-        .as_deref()
-        .ok()
-        .and_then(|runs| previous_in(runs, context, created_at));
+    let previous = previous_run_in(history, context, created_at);
     let real = found
         .workflow
         .as_ref()
         .ok()
         .map(|workflow| backups.without(workflow));
+    let is_backup_run = cron.is_some_and(|cron| backups.has(cron));
     let mut timing = Timing::of(TimingInput {
         created_at,
-        scheduled: scheduled && !cron.is_some_and(|cron| backups.has(cron)),
+        scheduled: scheduled && !is_backup_run,
         cron,
         workflow: real.as_ref(),
         job: context.job.as_deref(),
@@ -116,7 +105,9 @@ pub async fn survey(
     if scheduled {
         timing.notes.extend(found.gaps(own.is_some()));
     }
-    if let (Some(1..), Some(previous)) = (timing.missed_slots, previous)
+    let has_missed_slots = timing.missed_slots.is_some_and(|count| count > 0);
+    if has_missed_slots
+        && let Some(previous) = previous
         && api.schedule_changed(&found, previous).await
     {
         timing.note_schedule_change();
@@ -128,57 +119,93 @@ pub async fn survey(
     }
 }
 
+/// Fetches this run, its workflow file and the history, all at once where the file's path is known.
+async fn gather(api: &Api<'_>, env: &Env, cron: Option<&str>) -> Found {
+    let mut path = api.context.workflow_path.clone();
+    let mut local = None;
+    if let Some((local_path, workflow)) = checked_out(api.context, env) {
+        path = Some(local_path);
+        local = Some(workflow);
+    }
+    let Some(path) = path else {
+        return api.by_own_run().await;
+    };
+    let (own, workflow, history) = tokio::join!(
+        api.own_run(),
+        api.workflow(&path, local, cron),
+        api.history(&path)
+    );
+    Found {
+        path: Some(path),
+        own,
+        workflow,
+        history,
+    }
+}
+
+/// Each thing that was looked for, or why it could not be had.
 struct Found {
+    /// The workflow file's path in the repository.
     path: Option<String>,
+    /// GitHub's record of the current run.
     own: Result<Run>,
     workflow: Result<Workflow>,
     history: Result<Vec<Run>>,
 }
 
 impl Found {
-    fn gaps(&self, creation_known: bool) -> impl Iterator<Item = String> {
-        let runs = match (&self.own, &self.history) {
-            (Err(error), Err(_)) => Some(format!(
+    /// Sentences on what could not be measured, and why. `creation_known` says that GitHub told when this run was created.
+    fn gaps(&self, creation_known: bool) -> Vec<String> {
+        let mut notes = Vec::new();
+        match (&self.own, &self.history) {
+            (Err(error), Err(_)) => notes.push(format!(
                 "Drift is by the clock, and missed slots were not counted: {error}."
             )),
             (Err(error), Ok(_)) if !creation_known => {
-                Some(format!("Drift is by the clock: {error}."))
+                notes.push(format!("Drift is by the clock: {error}."))
             }
-            (_, Err(error)) => Some(format!("Missed slots were not counted: {error}.")),
-            _ => None,
-        };
-        let file = self.workflow.as_ref().err();
-        let file = file.map(|error| {
-            format!("Without the workflow file, the event's cron is read as UTC: {error}.")
-        });
-        runs.into_iter().chain(file)
+            (Ok(_), Err(error)) => notes.push(format!("Missed slots were not counted: {error}.")),
+            (_, Ok(_)) => {}
+        }
+        if let Err(error) = &self.workflow {
+            notes.push(format!(
+                "Without the workflow file, the event's cron is read as UTC: {error}."
+            ));
+        }
+        notes
     }
 }
 
-/// The workflow's path and file in the checkout. `act` gives only its name, or its file's name if it has none.
+/// The workflow's path and file in the checkout.
 fn checked_out(context: &Context, env: &Env) -> Option<(String, Workflow)> {
     let root = files::workspace(env);
     if let Some(path) = &context.workflow_path {
         return Some((path.clone(), files::read(&root.join(path)).ok()?));
     }
+    // `act`, which runs workflows locally, gives no path: only the workflow's name, or its file's name if it has none.
     let wanted = context.workflow.as_deref()?;
-    files::list(&root.join(FOLDER))
-        .into_iter()
-        .find_map(|file| {
-            let (name, workflow) = (file.file_name()?.to_str()?, files::read(&file).ok()?);
-            let path = format!("{FOLDER}/{name}");
-            [workflow.name.as_deref().unwrap_or(name), &path]
-                .contains(&wanted)
-                .then_some((path, workflow))
-        })
+    for file in files::list(&root.join(FOLDER)) {
+        let Some(file_name) = file.file_name().and_then(|name| name.to_str()) else {
+            continue;
+        };
+        let Ok(workflow) = files::read(&file) else {
+            continue;
+        };
+        let path = format!("{FOLDER}/{file_name}");
+        let name = workflow.name.as_deref().unwrap_or(file_name);
+        if name == wanted || path == wanted {
+            return Some((path, workflow));
+        }
+    }
+    None
 }
 
-fn own_in<'a>(runs: &'a [Run], context: &Context) -> Option<&'a Run> {
+fn own_run_in<'a>(runs: &'a [Run], context: &Context) -> Option<&'a Run> {
     runs.iter().find(|run| Some(run.id) == context.run_id)
 }
 
-/// A manual run fills no slot.
-fn previous_in<'a>(
+/// The latest scheduled run before this one. A manual run belongs to no slot, so it does not count.
+fn previous_run_in<'a>(
     runs: &'a [Run],
     context: &Context,
     created_at: DateTime<Utc>,
@@ -188,12 +215,13 @@ fn previous_in<'a>(
     })
 }
 
+/// The calls to GitHub, which all share one deadline.
 struct Api<'a> {
     context: &'a Context,
     token: Option<&'a str>,
     clock: &'a Clock,
     deadline: Instant,
-    /// Set up at the first call: a manual run with a checkout makes none.
+    /// The client is set up at the first call, since a manual run with a checkout makes none.
     repo: tokio::sync::OnceCell<Repo>,
 }
 
@@ -214,12 +242,12 @@ impl Api<'_> {
         github::in_time(self.deadline, call(repo)).await
     }
 
-    /// A re-run keeps the creation time of its first attempt, which says nothing about now.
+    /// The run's id, if a cron started it. A re-run does not count, since it keeps its first attempt's creation time.
     fn scheduled_id(&self) -> Result<u64> {
-        self.context
-            .run_id
-            .filter(|_| self.context.is_scheduled())
-            .context("GITHUB_RUN_ID names no scheduled run")
+        match self.context.run_id {
+            Some(id) if self.context.is_scheduled() => Ok(id),
+            _ => bail!("GITHUB_RUN_ID names no scheduled run"),
+        }
     }
 
     async fn own_run(&self) -> Result<Run> {
@@ -227,7 +255,7 @@ impl Api<'_> {
         self.ask(async |repo| repo.run(id).await).await
     }
 
-    /// Without the workflow's path, the run has to name it first.
+    /// For when the workflow's path is unknown: fetches the run first, since that names the path.
     async fn by_own_run(&self) -> Found {
         let own = self.own_run().await;
         let path = own
@@ -247,12 +275,14 @@ impl Api<'_> {
         }
     }
 
+    /// The workflow's runs, newest first, back to the previous scheduled one.
     async fn history(&self, path: &str) -> Result<Vec<Run>> {
+        // Only a scheduled run needs the history, so any other makes no call.
         self.scheduled_id()?;
         let has_previous = |runs: &[Run]| {
             let created_at =
-                own_in(runs, self.context).map_or(self.clock.now(), |run| run.created_at);
-            previous_in(runs, self.context, created_at).is_some()
+                own_run_in(runs, self.context).map_or(self.clock.now(), |run| run.created_at);
+            previous_run_in(runs, self.context, created_at).is_some()
         };
         let file = path.rsplit('/').next().unwrap_or(path);
         let history = self
@@ -267,7 +297,8 @@ impl Api<'_> {
         Ok(history.runs)
     }
 
-    /// The checkout's file will do unless it lacks the event's cron, as one from another branch may.
+    /// The workflow file. The checkout's copy, `local`, will do unless it lacks the event's cron, as one from
+    /// another branch may.
     async fn workflow(
         &self,
         path: &str,
@@ -284,12 +315,11 @@ impl Api<'_> {
                     .all(|schedule| schedule.cron != *cron)
             })
         };
+        let commit = self.context.workflow_sha.as_deref();
         match local {
-            Some(workflow) if !lacks_cron(&workflow) => Ok(workflow),
-            _ => self
-                .file(path, self.context.workflow_sha.as_deref())
-                .await
-                .or_else(|error| local.ok_or(error)),
+            None => self.file(path, commit).await,
+            Some(local) if lacks_cron(&local) => Ok(self.file(path, commit).await.unwrap_or(local)),
+            Some(local) => Ok(local),
         }
     }
 
@@ -301,16 +331,18 @@ impl Api<'_> {
         Ok(Workflow::parse(&text)?)
     }
 
+    /// Whether the workflow had other crons at the previous run's commit. It is false if that cannot be learned.
     async fn schedule_changed(&self, found: &Found, previous: &Run) -> bool {
-        let commit = previous
-            .head_sha
-            .as_ref()
-            .filter(|sha| Some(*sha) != self.context.workflow_sha.as_ref());
-        let (Some(path), Ok(now), Some(commit)) = (&found.path, &found.workflow, commit) else {
+        let (Some(path), Ok(current)) = (&found.path, &found.workflow) else {
             return false;
         };
-        self.file(path, Some(commit))
-            .await
-            .is_ok_and(|then| then.timetable() != now.timetable())
+        let Some(commit) = &previous.head_sha else {
+            return false;
+        };
+        if self.context.workflow_sha.as_ref() == Some(commit) {
+            return false;
+        }
+        let earlier = self.file(path, Some(commit)).await;
+        earlier.is_ok_and(|earlier| earlier.timetable() != current.timetable())
     }
 }

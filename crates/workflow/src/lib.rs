@@ -1,4 +1,7 @@
-//! Reads, audits and edits workflow files and their crons.
+//! Reads, audits and edits GitHub workflow files and their crons. It is given text and the time, and does no I/O.
+//!
+//! `schedule` reads a workflow, `doctor` finds what is wrong with it, and `init` edits it. `github` holds the types
+//! of GitHub's replies and permissions, which other crates share.
 
 pub mod doctor;
 pub mod github;

@@ -1,34 +1,41 @@
-//! Audits schedules against quota resets, and checks how the guard is set up.
+//! Runs each of `doctor`'s checks on a repository's workflow files, and gathers the findings into one `Audit`.
+//!
+//! Drift is how late GitHub starts a scheduled run. A backup line is a cron whose runs only make up for a scheduled
+//! run that delivered nothing.
 
 use chrono::{DateTime, Utc};
 
 use super::placement::{ScheduleRow, ValidCron};
 use super::problem::{Problem, Severity};
 use super::setup::RepositoryTraits;
-use super::{backup_lines, crons, job_action, placement, setup, skipping};
+use super::{backup_lines, backup_proposal, conditions, crons, job_action, placement, setup};
 use crate::schedule::drift::usual::UsualDrift;
 use crate::schedule::workflow::Workflow;
 use crate::schedule::yaml::Unreadable;
 
-/// For one file, and twice as many errors. Each finding's line costs a reading of the file.
+/// A file shows at most this many findings, plus up to twice as many for its errors. The limit exists because the
+/// file is parsed again to find each finding's line.
 const FINDING_LIMIT: usize = 200;
 
 /// A workflow file, and what GitHub says of it.
 pub struct WorkflowFile {
     pub file: String,
     pub workflow: Result<Workflow, Unreadable>,
-    /// Such as `disabled_inactivity`.
+    /// The workflow's state at GitHub, such as `disabled_inactivity`.
     pub state: Option<String>,
 }
 
+/// All that `doctor` found, ready to be shown.
 pub struct Audit {
+    /// The moment from which the next slots are counted.
     pub at: DateTime<Utc>,
     pub drift: UsualDrift,
+    /// How many files were checked.
     pub files: usize,
     pub schedules: Vec<ScheduleRow>,
     /// For each guarded workflow that has no backup lines and could: its file, and the lines.
     pub backups: Vec<(String, Vec<String>)>,
-    /// The gravest first.
+    /// Sorted with the gravest first.
     pub findings: Vec<Problem>,
 }
 
@@ -40,43 +47,25 @@ impl Audit {
         at: DateTime<Utc>,
     ) -> Self {
         let mut findings = Vec::new();
-        let (mut listed, mut backups) = (Vec::new(), Vec::new());
+        let mut valid_crons = Vec::new();
+        let mut backups = Vec::new();
         for file in workflows {
-            match &file.workflow {
-                Err(error) => findings.push(unreadable(&file.file, error)),
-                Ok(workflow) => {
-                    let mut problems =
-                        setup::check(workflow, file.state.as_deref(), repository, at);
-                    for entry in &workflow.schedules {
-                        problems.extend(crons::check(entry, workflow, at));
-                    }
-                    problems.extend(job_action::check(workflow));
-                    problems.extend(backup_lines::check(workflow));
-                    problems.extend(skipping::check(workflow));
-                    backups.extend(
-                        backup_lines::propose(workflow, at)
-                            .ok()
-                            .map(|lines| (file.file.clone(), lines)),
-                    );
-                    problems.sort_by_key(|(_, problem)| problem.severity);
-                    let errors = problems
-                        .iter()
-                        .filter(|(_, problem)| problem.severity == Severity::Error)
-                        .count();
-                    let shown = problems
-                        .into_iter()
-                        .take(errors.min(2 * FINDING_LIMIT) + FINDING_LIMIT);
-                    findings.extend(
-                        shown.map(|(place, problem)| problem.at(&file.file, workflow.line(&place))),
-                    );
-                    let slots = backup_lines::slot_entries(workflow).into_iter();
-                    listed.extend(
-                        slots.filter_map(|entry| ValidCron::of(&file.file, workflow, entry)),
-                    );
+            let workflow = match &file.workflow {
+                Ok(workflow) => workflow,
+                Err(error) => {
+                    findings.push(unreadable(&file.file, error));
+                    continue;
                 }
+            };
+            findings.extend(check_file(file, workflow, repository, at));
+            if let Ok(lines) = backup_proposal::propose(workflow, at) {
+                backups.push((file.file.clone(), lines));
+            }
+            for entry in backup_lines::slot_entries(workflow) {
+                valid_crons.extend(ValidCron::of(&file.file, workflow, entry));
             }
         }
-        let (schedules, misplaced) = placement::check(&listed, drift.allowance, at);
+        let (schedules, misplaced) = placement::check(&valid_crons, drift.allowance, at);
         findings.extend(misplaced);
         findings.sort_by(|a, b| (a.severity, &a.file, a.line).cmp(&(b.severity, &b.file, b.line)));
         Self {
@@ -97,6 +86,34 @@ impl Audit {
     }
 }
 
+/// Runs the checks that look at one file alone.
+fn check_file(
+    file: &WorkflowFile,
+    workflow: &Workflow,
+    repository: RepositoryTraits,
+    at: DateTime<Utc>,
+) -> Vec<Problem> {
+    let mut problems = setup::check(workflow, file.state.as_deref(), repository, at);
+    for entry in &workflow.schedules {
+        problems.extend(crons::check(entry, workflow, at));
+    }
+    problems.extend(job_action::check(workflow));
+    problems.extend(backup_lines::check(workflow));
+    problems.extend(conditions::check(workflow));
+
+    problems.sort_by_key(|(_, problem)| problem.severity);
+    let errors = problems
+        .iter()
+        .filter(|(_, problem)| problem.severity == Severity::Error)
+        .count();
+    problems.truncate(errors.min(2 * FINDING_LIMIT) + FINDING_LIMIT);
+    problems
+        .into_iter()
+        .map(|(place, problem)| problem.at(&file.file, workflow.line(&place)))
+        .collect()
+}
+
+/// The finding for a file that could not be read as a workflow.
 fn unreadable(file: &str, error: &Unreadable) -> Problem {
     let problem = match &error.bare_cron {
         Some(cron) => {

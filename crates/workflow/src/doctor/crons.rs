@@ -1,4 +1,4 @@
-//! Crons that are invalid, never fire, or mean something other than they seem to.
+//! `doctor`'s checks of one cron: whether it is invalid, never fires, or means something other than it seems to.
 
 use chrono::{DateTime, Days, MappedLocalTime, NaiveDate, TimeZone, Utc};
 use itertools::Itertools;
@@ -12,6 +12,7 @@ use crate::schedule::slots::{SHORTEST_INTERVAL, Schedule};
 use crate::schedule::workflow::{CronEntry, ILL_FORMED, Workflow};
 use crate::schedule::yaml::Place;
 
+/// The shorthands of other schedulers, each with a cron that means the same at a quiet minute.
 const SHORTHANDS: [(&str, &str); 7] = [
     ("hourly", "17 * * * *"),
     ("daily", "17 0 * * *"),
@@ -22,45 +23,45 @@ const SHORTHANDS: [(&str, &str); 7] = [
     ("annually", "17 0 1 1 *"),
 ];
 
+/// Returns each problem of one entry under `on.schedule`, with its place in the file.
 pub fn check(entry: &CronEntry, workflow: &Workflow, at: DateTime<Utc>) -> Vec<(Place, Problem)> {
-    let on_cron = match entry.schedule() {
-        Ok(schedule) if !schedule.cron.ever_fires() => vec![never_fires(&schedule.cron)],
-        Ok(schedule) => {
-            let cron = &schedule.cron;
-            let checks = [
-                either_day(cron),
-                too_frequent(cron),
-                short_months(cron),
-                clock_change(&schedule, at),
-            ];
-            let steps = cron.fields().map(uneven_step);
-            checks
-                .into_iter()
-                .chain(steps)
-                .chain([duplicate(entry, &schedule, workflow)])
-                .flatten()
-                .collect()
-        }
-        Err(_) => invalid(entry).into_iter().collect(),
-    };
-    let on_zone = entry.zone().err().map(|error| {
+    let mut problems = Vec::new();
+    for problem in check_cron(entry, workflow, at) {
+        problems.push((cron_place(entry), problem));
+    }
+    if let Err(error) = entry.zone() {
         let fix = "Name a zone of the IANA database, or remove `timezone` for UTC.";
-        (
-            entry.place.join("timezone"),
-            Problem::new(Error, "invalid_timezone", format!("{error}."), fix),
-        )
-    });
-    on_cron
-        .into_iter()
-        .map(|problem| (cron_place(entry), problem))
-        .chain(on_zone)
-        .collect()
+        let problem = Problem::new(Error, "invalid_timezone", format!("{error}."), fix);
+        problems.push((entry.place.join("timezone"), problem));
+    }
+    problems
+}
+
+fn check_cron(entry: &CronEntry, workflow: &Workflow, at: DateTime<Utc>) -> Vec<Problem> {
+    let Ok(schedule) = entry.schedule() else {
+        return Vec::from_iter(invalid(entry));
+    };
+    let cron = &schedule.cron;
+    if !cron.ever_fires() {
+        return vec![never_fires(cron)];
+    }
+    let mut problems = Vec::new();
+    problems.extend(either_day(cron));
+    problems.extend(too_frequent(cron));
+    problems.extend(short_months(cron));
+    problems.extend(clock_change(&schedule, at));
+    for field in cron.fields() {
+        problems.extend(uneven_step(field));
+    }
+    problems.extend(duplicate(entry, &schedule, workflow));
+    problems
 }
 
 pub fn cron_place(entry: &CronEntry) -> Place {
     entry.place.join("cron")
 }
 
+/// Says why GitHub does not accept the entry. `None` if only its time zone is wrong.
 fn invalid(entry: &CronEntry) -> Option<Problem> {
     if !entry.well_formed {
         let example = repair(&entry.cron).map_or("26 21 * * *".to_owned(), |cron| cron.to_string());
@@ -85,20 +86,26 @@ fn invalid(entry: &CronEntry) -> Option<Problem> {
 /// A sixth field is seconds in some dialects and the year in others, so nothing is proposed for it.
 pub fn repair(text: &str) -> Option<Cron> {
     let lower = text.trim().to_lowercase().replace('?', "*");
-    let shorthand = SHORTHANDS
-        .iter()
-        .find(|(name, _)| lower.rsplit(['@', '-']).next() == Some(name));
-    let mut fields: Vec<&str> = shorthand
-        .map_or(&*lower, |(_, cron)| cron)
-        .split_whitespace()
-        .collect();
-    let sunday_as_zero = |item: &str| match item.strip_suffix("-7") {
-        _ if item == "7" => "0".to_owned(),
-        Some(start) => format!("{start}-6,0"),
-        None => item.to_owned(),
+    // A shorthand is written as `@daily`, or as `$cron-daily` in GitHub's workflow templates.
+    let last_word = lower.rsplit(['@', '-']).next();
+    let expanded = match SHORTHANDS.iter().find(|(name, _)| last_word == Some(name)) {
+        Some((_, cron)) => cron,
+        None => lower.as_str(),
     };
+    let mut fields: Vec<&str> = expanded.split_whitespace().collect();
     let weekday = fields.pop()?.split(',').map(sunday_as_zero).join(",");
     Cron::parse(&format!("{} {weekday}", fields.join(" ")).to_uppercase()).ok()
+}
+
+/// Rewrites one item of the weekday field, since other schedulers take 7 for Sunday and GitHub takes only 0.
+fn sunday_as_zero(item: &str) -> String {
+    if item == "7" {
+        return "0".to_owned();
+    }
+    match item.strip_suffix("-7") {
+        Some(start) => format!("{start}-6,0"),
+        None => item.to_owned(),
+    }
 }
 
 fn never_fires(cron: &Cron) -> Problem {
@@ -111,8 +118,13 @@ fn never_fires(cron: &Cron) -> Problem {
     )
 }
 
+/// Finds a cron that sets both day fields. People expect that both must match, but either is enough.
 fn either_day(cron: &Cron) -> Option<Problem> {
-    let (day, weekday) = (&cron.day.text, &cron.weekday.text);
+    if !cron.takes_either_day() {
+        return None;
+    }
+    let day = &cron.day.text;
+    let weekday = &cron.weekday.text;
     let doubt = if day.contains('*') || weekday.contains('*') {
         " For a field with `*`, this is unconfirmed."
     } else {
@@ -122,43 +134,44 @@ fn either_day(cron: &Cron) -> Option<Problem> {
         "`{cron}` fires on days `{day}` of the month and also on every weekday `{weekday}`: either is enough.{doubt}"
     );
     let fix = "Set one of the two fields to `*`, and test the other in the job's first step.";
-    cron.takes_either_day()
-        .then(|| Problem::new(Warning, "either_day", message, fix))
+    Some(Problem::new(Warning, "either_day", message, fix))
 }
 
 fn too_frequent(cron: &Cron) -> Option<Problem> {
-    if cron
+    let is_spaced_out = cron
         .times()
-        .zip(cron.times().skip(1))
-        .all(|(earlier, later)| later - earlier >= SHORTEST_INTERVAL)
-    {
+        .tuple_windows()
+        .all(|(earlier, later)| later - earlier >= SHORTEST_INTERVAL);
+    if is_spaced_out {
         return None;
     }
-    let (meaning, minute) = match cron.minute.is_full() && !cron.hour.is_full() {
-        true => ("fires in every minute of its hours, not once in each", "17"),
-        false => (
-            "asks for runs under five minutes apart, and GitHub starts one in five minutes at most",
-            "2/5",
-        ),
+    // Whoever writes `* 6 * * *` most likely means one run at six.
+    let means_once_an_hour = cron.minute.is_full() && !cron.hour.is_full();
+    let meaning = if means_once_an_hour {
+        "fires in every minute of its hours, not once in each"
+    } else {
+        "asks for runs under five minutes apart, and GitHub starts one in five minutes at most"
     };
-    let problem = Problem::new(
-        Warning,
-        "too_frequent",
-        format!("`{cron}` {meaning}."),
-        "Space the minutes out.",
-    );
-    Some(problem.or_write(cron.with_time(minute, &cron.hour.text)))
+    let better_minute = if means_once_an_hour { "17" } else { "2/5" };
+    let message = format!("`{cron}` {meaning}.");
+    let problem = Problem::new(Warning, "too_frequent", message, "Space the minutes out.");
+    Some(problem.or_write(cron.with_time(better_minute, &cron.hour.text)))
 }
 
-/// A step counts from the start of each hour, day, month or week, not from the last run.
+/// Finds a step such as `*/7` that does not divide its field evenly. A step counts from the start of each hour,
+/// day, month or week, not from the last run.
 fn uneven_step(field: &Field) -> Option<Problem> {
-    let (unit, text) = (field.unit, &field.text);
-    let (start, step) = text
-        .split_once('/')
-        .filter(|_| !text.contains([',', '-']))?;
-    let (step, length) = (step.parse::<u32>().ok()?, unit.last - unit.first + 1);
-    let from_first_round = start == "*" || field.values().next()? - unit.first < step;
-    if length.is_multiple_of(step) || !from_first_round {
+    let unit = field.unit;
+    let text = &field.text;
+    // With a list or a range, the writer has chosen where the values end.
+    if text.contains([',', '-']) {
+        return None;
+    }
+    let (start, step) = text.split_once('/')?;
+    let step: u32 = step.parse().ok()?;
+    let length = unit.last - unit.first + 1;
+    let starts_within_first_step = start == "*" || field.values().next()? - unit.first < step;
+    if length.is_multiple_of(step) || !starts_within_first_step {
         return None;
     }
     let values: Vec<String> = field.values().map(|value| value.to_string()).collect();
@@ -179,16 +192,20 @@ fn uneven_step(field: &Field) -> Option<Problem> {
     ))
 }
 
+/// Finds a cron whose earliest day, such as the 31st, does not exist in one of its months.
 fn short_months(cron: &Cron) -> Option<Problem> {
     const COMMON_YEAR: i32 = 2025;
-    let first = cron
-        .day
+    if cron.takes_either_day() {
+        return None;
+    }
+    let first = cron.day.values().next()?;
+    let each_month_has_the_day = cron
+        .month
         .values()
-        .next()
-        .filter(|_| !cron.takes_either_day())?;
-    cron.month
-        .values()
-        .find(|month| NaiveDate::from_ymd_opt(COMMON_YEAR, *month, first).is_none())?;
+        .all(|month| NaiveDate::from_ymd_opt(COMMON_YEAR, month, first).is_some());
+    if each_month_has_the_day {
+        return None;
+    }
     let message = format!("`{cron}` does not fire in a month that has no day {first}.");
     Some(Problem::new(
         Advice,
@@ -198,8 +215,12 @@ fn short_months(cron: &Cron) -> Option<Problem> {
     ))
 }
 
+/// Finds a time within the next year that daylight saving skips or repeats.
 fn clock_change(schedule: &Schedule, at: DateTime<Utc>) -> Option<Problem> {
     let Schedule { cron, zone } = schedule;
+    if cron.hour.is_full() {
+        return None;
+    }
     let offset = |date: NaiveDate| {
         date.and_hms_opt(12, 0, 0)
             .map(|noon| zone.from_utc_datetime(&noon).naive_local() - noon)
@@ -210,8 +231,7 @@ fn clock_change(schedule: &Schedule, at: DateTime<Utc>) -> Option<Problem> {
         .date_naive()
         .iter_days()
         .take(366)
-        .filter(|_| !cron.hour.is_full());
-    let dates = dates.filter(|date| near_change(date) && cron.fires_on(*date));
+        .filter(|date| near_change(date) && cron.fires_on(*date));
     let mut times = dates.flat_map(|date| cron.times().map(move |time| date.and_time(time)));
     let (local, effect) = times.find_map(|local| match zone.from_local_datetime(&local) {
         MappedLocalTime::Single(_) => None,
@@ -234,11 +254,14 @@ fn clock_change(schedule: &Schedule, at: DateTime<Utc>) -> Option<Problem> {
 }
 
 fn duplicate(entry: &CronEntry, schedule: &Schedule, workflow: &Workflow) -> Option<Problem> {
-    let mut earlier = workflow
+    let is_listed_earlier = workflow
         .schedules
         .iter()
-        .take_while(|other| other.place != entry.place);
-    earlier.find(|other| other.schedule().is_ok_and(|other| other == *schedule))?;
+        .take_while(|other| other.place != entry.place)
+        .any(|other| other.schedule().is_ok_and(|other| other == *schedule));
+    if !is_listed_earlier {
+        return None;
+    }
     Some(Problem::new(
         Advice,
         "duplicate_cron",

@@ -1,4 +1,8 @@
-//! Works out one of GitHub's expressions as far as the known values allow.
+//! Evaluates one of GitHub's `${{ }}` expressions when only some of the values in it are known. `doctor` uses this
+//! to see whether an `if` is certainly false.
+//!
+//! Throughout, `None` means that a value is unknown. A result can be known although a part is not: `unknown &&
+//! false` is false.
 
 use std::iter::Peekable;
 use std::vec::IntoIter;
@@ -10,10 +14,11 @@ static TOKEN: Pattern =
 static STATUS_FUNCTION: Pattern = Pattern::new(r"\b(?:always|failure|cancelled|success)\s*\(");
 const DEPTH_LIMIT: usize = 50;
 
+/// A value that is known before the workflow runs.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Known {
     Switch(bool),
-    /// In lower case, since comparisons ignore it. Null is the empty text.
+    /// Text in lower case, since GitHub's comparisons ignore case. Null is the empty text.
     Text(String),
 }
 
@@ -22,7 +27,7 @@ impl Known {
         Self::Text(text.to_lowercase())
     }
 
-    /// As an output holds it.
+    /// The value as a job's output holds it, which is always text.
     pub fn written(self) -> Self {
         match self {
             Self::Switch(switch) => Self::Text(switch.to_string()),
@@ -38,22 +43,27 @@ impl Known {
     }
 }
 
-/// Without its `${{ }}`. `None` where text and expressions are mixed.
+/// The expression without its `${{ }}`. `None` where text and expressions are mixed.
 pub fn bare(written: &str) -> Option<&str> {
     let text = written.trim();
     let inner = text
         .strip_prefix("${{")
         .and_then(|rest| rest.strip_suffix("}}"))
         .unwrap_or(text);
-    (!inner.contains("${{")).then(|| inner.trim())
+    if inner.contains("${{") {
+        return None;
+    }
+    Some(inner.trim())
 }
 
-/// Such a condition is tested even after a failure, or after a job that was skipped.
+/// Whether the condition calls `always()` or the like. GitHub tests such a condition even after a failure, or after
+/// a job that was skipped.
 pub fn has_status_function(condition: &str) -> bool {
     STATUS_FUNCTION.is_in(condition)
 }
 
-/// In a run where nothing fails. `values` gives those of names such as `steps.a.outcome`, in lower case.
+/// Evaluates the expression for a run in which nothing fails. `values` is asked for the value of each name, such as
+/// `steps.a.outcome`, in lower case.
 pub fn evaluate(written: &str, values: &dyn Fn(&str) -> Option<Known>) -> Option<Known> {
     let tokens: Vec<&str> = TOKEN.all(bare(written)?).map(|[token]| token).collect();
     let mut reader = ExpressionReader {
@@ -61,29 +71,34 @@ pub fn evaluate(written: &str, values: &dyn Fn(&str) -> Option<Known>) -> Option
         values,
         depth: 0,
     };
-    reader
-        .either()
-        .filter(|_| reader.tokens.peek().is_none() && reader.depth == 0)
+    let result = reader.either();
+    let is_well_formed = reader.tokens.peek().is_none() && reader.depth == 0;
+    if is_well_formed { result } else { None }
 }
 
+/// Parses and evaluates in one pass, with a method for each level of precedence.
 struct ExpressionReader<'a> {
     tokens: Peekable<IntoIter<&'a str>>,
     values: &'a dyn Fn(&str) -> Option<Known>,
+    /// How many brackets are open.
     depth: usize,
 }
 
 impl ExpressionReader<'_> {
+    /// Consumes the next token if it is `token`, and says whether it did.
     fn takes(&mut self, token: &str) -> bool {
         self.tokens.next_if_eq(&token).is_some()
     }
 
+    /// Reads a whole expression: alternatives joined by `||`, each of which is made of operands joined by `&&`.
     fn either(&mut self) -> Option<Known> {
         self.chain("||", true, |reader| {
             reader.chain("&&", false, Self::comparison)
         })
     }
 
-    /// The first operand whose truth is `decisive`, else the last.
+    /// Reads operands joined by `operator`. The result is the first operand whose truth is `decisive` (true for
+    /// `||`, false for `&&`), or else the last.
     fn chain(
         &mut self,
         operator: &str,
@@ -93,12 +108,11 @@ impl ExpressionReader<'_> {
         let mut result = operand(self);
         while self.takes(operator) {
             let next = operand(self);
-            result = match result {
-                Some(known) if known.is_true() == decisive => Some(known),
-                Some(_) => next,
-                None => next
-                    .filter(|known| known.is_true() == decisive)
-                    .map(|_| Known::Switch(decisive)),
+            result = match (result, next) {
+                (Some(left), _) if left.is_true() == decisive => Some(left),
+                (Some(_), right) => right,
+                (None, Some(right)) if right.is_true() == decisive => Some(Known::Switch(decisive)),
+                (None, _) => None,
             };
         }
         result
@@ -110,27 +124,31 @@ impl ExpressionReader<'_> {
             .tokens
             .next_if(|token| ["==", "!=", "<", ">", "<=", ">="].contains(token))
         {
-            let is_equal = match (result, self.negation()) {
-                (Some(Known::Text(left)), Some(Known::Text(right))) => Some(left == right),
+            result = match (result, self.negation()) {
+                (Some(Known::Text(left)), Some(Known::Text(right))) => match operator {
+                    "==" => Some(Known::Switch(left == right)),
+                    "!=" => Some(Known::Switch(left != right)),
+                    _ => None,
+                },
                 _ => None,
             };
-            result = is_equal
-                .filter(|_| ["==", "!="].contains(&operator))
-                .map(|it| Known::Switch(it == (operator == "==")));
         }
         result
     }
 
     fn negation(&mut self) -> Option<Known> {
-        let count = std::iter::from_fn(|| self.tokens.next_if_eq(&"!")).count();
-        let known = self.operand()?;
-        Some(if count == 0 {
-            known
-        } else {
-            Known::Switch(known.is_true() == count.is_multiple_of(2))
-        })
+        let mut negations = 0;
+        while self.takes("!") {
+            negations += 1;
+        }
+        let mut known = self.operand()?;
+        for _ in 0..negations {
+            known = Known::Switch(!known.is_true());
+        }
+        Some(known)
     }
 
+    /// Reads an expression in brackets, a literal, a function call or a name.
     fn operand(&mut self) -> Option<Known> {
         let token = self.tokens.next()?.to_lowercase();
         if token == "(" {
@@ -145,14 +163,16 @@ impl ExpressionReader<'_> {
         if self.takes("(") {
             return call(&token, &self.arguments());
         }
-        token
-            .parse()
-            .ok()
-            .map(Known::Switch)
-            .or_else(|| (self.values)(&token.replace("['", ".").replace("']", "")))
+        if let Ok(switch) = token.parse::<bool>() {
+            return Some(Known::Switch(switch));
+        }
+        // `steps['a']` is another way to write `steps.a`.
+        let name = token.replace("['", ".").replace("']", "");
+        (self.values)(&name)
     }
 
-    /// Up to the closing bracket. Without one `depth` stays raised, and the whole is unknown.
+    /// Reads expressions up to the closing bracket. If there is none, `depth` stays raised, which makes the whole
+    /// expression unknown.
     fn arguments(&mut self) -> Vec<Option<Known>> {
         self.depth += 1;
         let mut arguments = Vec::new();
@@ -168,6 +188,7 @@ impl ExpressionReader<'_> {
     }
 }
 
+/// The result of one of GitHub's functions, where its arguments settle it.
 fn call(name: &str, arguments: &[Option<Known>]) -> Option<Known> {
     match (name, arguments) {
         ("success" | "always", []) => Some(Known::Switch(true)),

@@ -1,4 +1,7 @@
-//! What keeps the job action from guarding its job.
+//! `doctor`'s checks of a job that uses the job action: what keeps that action from guarding the whole job.
+//!
+//! The job action (`quota-guard/job`) is meant to be a job's first step. It guards the later script steps by
+//! putting stand-ins for their shells on `PATH`. The step action (`quota-guard`) guards one command.
 
 use itertools::Itertools;
 
@@ -33,28 +36,29 @@ pub fn check(workflow: &Workflow) -> Vec<(Place, Problem)> {
         let Some(guard) = job.guards.iter().find(|guard| guard.whole_job) else {
             continue;
         };
-        problems.extend(foreign_inputs(guard).map(|problem| (guard.place.join("with"), problem)));
-        problems.extend(late(workflow, job, guard).map(|problem| (guard.place.clone(), problem)));
-        problems.extend(
-            large_steps(guard).map(|problem| (guard.place.join("with").join("steps"), problem)),
-        );
+        if let Some(problem) = foreign_inputs(guard) {
+            problems.push((guard.place.join("with"), problem));
+        }
+        if let Some(problem) = late_guard(workflow, job, guard) {
+            problems.push((guard.place.clone(), problem));
+        }
+        if let Some(problem) = large_steps(guard) {
+            problems.push((guard.place.join("with").join("steps"), problem));
+        }
+        // The other checks are about requests to models, which the guard does not see when its gateway is off.
         if guard.switch("gateway") == Some(false) {
             continue;
         }
-        problems.extend(
-            missing_keys(job, guard)
-                .into_iter()
-                .map(|problem| (guard.place.clone(), problem)),
-        );
-        problems.extend(unreached_steps(
-            workflow,
-            job,
-            guard.switch("intercept") == Some(true),
-        ));
+        for problem in missing_keys(job, guard) {
+            problems.push((guard.place.clone(), problem));
+        }
+        let intercepts_all = guard.switch("intercept") == Some(true);
+        problems.extend(unreached_steps(workflow, job, intercepts_all));
     }
     problems
 }
 
+/// Finds inputs of the step action that were given to the job action.
 fn foreign_inputs(guard: &GuardStep) -> Option<Problem> {
     let given = |names: &[&str]| {
         names
@@ -62,8 +66,10 @@ fn foreign_inputs(guard: &GuardStep) -> Option<Problem> {
             .filter(|name| guard.input(name).is_some())
             .join("`, `")
     };
-    let names = Some(given(&[&WORK_INPUTS[..], &COMMAND_INPUTS].concat()))
-        .filter(|names| !names.is_empty())?;
+    let names = given(&[&WORK_INPUTS[..], &COMMAND_INPUTS].concat());
+    if names.is_empty() {
+        return None;
+    }
     let severity = if given(&WORK_INPUTS).is_empty() {
         Warning
     } else {
@@ -78,12 +84,21 @@ fn foreign_inputs(guard: &GuardStep) -> Option<Problem> {
     ))
 }
 
-fn late(workflow: &Workflow, job: &Job, guard: &GuardStep) -> Option<Problem> {
+/// Finds a step that starts before the job action has finished setting up. One that calls a model is named first.
+fn late_guard(workflow: &Workflow, job: &Job, guard: &GuardStep) -> Option<Problem> {
     let mut missed = work_steps(job.place.within(&workflow.root));
     missed.retain(|step| !step.turn.follows(guard.turn) && step.place(&job.place) != guard.place);
-    let (severity, step, effect) = match missed.iter().find(|step| steps::shows_model(step.value)) {
-        Some(step) => (Warning, step, "its requests get no fallback"),
-        None => (Advice, missed.first()?, "nobody is told if it fails"),
+    let model_step = missed.iter().find(|step| steps::shows_model(step.value));
+    let step = model_step.or(missed.first())?;
+    let severity = if model_step.is_some() {
+        Warning
+    } else {
+        Advice
+    };
+    let effect = if model_step.is_some() {
+        "its requests get no fallback"
+    } else {
+        "nobody is told if it fails"
     };
     let name = title(step.value);
     if step.turn.starts_during(guard.turn) {
@@ -100,18 +115,19 @@ fn late(workflow: &Workflow, job: &Job, guard: &GuardStep) -> Option<Problem> {
     ))
 }
 
-/// The runner hands an input over as one variable, and Linux starts no program with one that is too large.
+/// Finds `steps: ${{ toJSON(steps) }}`. The runner hands an input over as one variable, and Linux starts no program
+/// with a variable that is too large.
 fn large_steps(guard: &GuardStep) -> Option<Problem> {
     let written: String = guard.input("steps")?.split_whitespace().collect();
+    if !written.to_lowercase().contains("tojson(steps)") {
+        return None;
+    }
     let message = "`steps` holds every step's outputs. Past 128 KiB the guard's last step cannot start, and tells nobody.";
     let fix = "Write `steps: ${{ toJSON(steps.*.outcome) }}`.";
-    written
-        .to_lowercase()
-        .contains("tojson(steps)")
-        .then(|| Problem::new(Warning, "large_input", message, fix))
+    Some(Problem::new(Warning, "large_input", message, fix))
 }
 
-/// The steps whose requests the job action will not see.
+/// Finds the steps whose requests the job action will not see. `intercepts_all` is its `intercept: true`.
 pub fn unreached_steps(
     workflow: &Workflow,
     job: &Job,
@@ -141,7 +157,9 @@ pub fn unreached_steps(
             }
             None => None,
         };
-        problems.extend(problem.map(|problem| (step.place(&job.place), problem)));
+        if let Some(problem) = problem {
+            problems.push((step.place(&job.place), problem));
+        }
     }
     problems
 }
@@ -164,30 +182,33 @@ fn unreached_script(script: &ScriptStep, follows_python_setup: bool) -> Option<P
 
 fn unreached_action(step: &Value, intercepts_all: bool) -> Option<Problem> {
     let name = title(step);
-    let (message, fix) = match (steps::runs_in_docker(step), steps::shows_model(step)) {
-        (true, true) => (
-            format!(
-                "The step `{name}` runs in Docker, which cannot reach the guard, so its requests get no fallback."
-            ),
-            "Call the model from a script step. You are told if this step fails.",
-        ),
-        (true, false) if intercepts_all => (
-            format!(
-                "The step `{name}` runs in Docker, so `intercept: true` does not reach this job's JavaScript actions."
-            ),
-            "Move that step to a job of its own.",
-        ),
-        (false, true) if !intercepts_all => (
-            format!(
-                "The step `{name}` seems to call a model. Of an action, only the scripts are guarded."
-            ),
-            "If it is a JavaScript action, give the job action `intercept: true`.",
-        ),
-        _ => return None,
-    };
-    Some(Problem::new(Advice, "unguarded_step", message, fix))
+    let in_docker = steps::runs_in_docker(step);
+    let shows_model = steps::shows_model(step);
+    if in_docker && shows_model {
+        let message = format!(
+            "The step `{name}` runs in Docker, which cannot reach the guard, so its requests get no fallback."
+        );
+        let fix = "Call the model from a script step. You are told if this step fails.";
+        return Some(Problem::new(Advice, "unguarded_step", message, fix));
+    }
+    if in_docker && intercepts_all {
+        let message = format!(
+            "The step `{name}` runs in Docker, so `intercept: true` does not reach this job's JavaScript actions."
+        );
+        let fix = "Move that step to a job of its own.";
+        return Some(Problem::new(Advice, "unguarded_step", message, fix));
+    }
+    if shows_model && !intercepts_all {
+        let message = format!(
+            "The step `{name}` seems to call a model. Of an action, only the scripts are guarded."
+        );
+        let fix = "If it is a JavaScript action, give the job action `intercept: true`.";
+        return Some(Problem::new(Advice, "unguarded_step", message, fix));
+    }
+    None
 }
 
+/// Finds providers that `model` or `fallback_models` names, and whose key no step of the job has.
 fn missing_keys(job: &Job, guard: &GuardStep) -> Vec<Problem> {
     let entries = ["model", "fallback_models"]
         .into_iter()
@@ -196,22 +217,17 @@ fn missing_keys(job: &Job, guard: &GuardStep) -> Vec<Problem> {
     let chained = entries
         .filter_map(|entry| Provider::named(entry.split_once(':')?.0.trim()))
         .unique();
-    let problem = |provider: Provider| {
-        let (title, key) = (
-            provider.profile().title,
-            provider.profile().key_variables[0],
-        );
+    let mut problems = Vec::new();
+    for provider in chained {
+        // `HF_TOKEN` has other uses than models, so `job.providers` can lack Hugging Face although the key is there.
+        if job.providers.contains(&provider) || provider == Provider::HuggingFace {
+            continue;
+        }
+        let title = provider.profile().title;
+        let key = provider.profile().key_variables[0];
         let message = format!("No step has `{key}`, so the chain skips the models of {title}.");
-        Problem::new(
-            Warning,
-            "hidden_key",
-            message,
-            format!("Add `{key}` to the `env` of the job action's step."),
-        )
-    };
-    // Nothing shows whether `HF_TOKEN` is meant for models.
-    let is_missing = |provider: &Provider| {
-        !job.providers.contains(provider) && *provider != Provider::HuggingFace
-    };
-    chained.filter(is_missing).map(problem).collect()
+        let fix = format!("Add `{key}` to the `env` of the job action's step.");
+        problems.push(Problem::new(Warning, "hidden_key", message, fix));
+    }
+    problems
 }

@@ -1,14 +1,19 @@
-//! What `doctor` finds in a workflow, and how it shows that.
+//! What the `doctor` command finds in workflow files, and how it shows that.
+//!
+//! `audit` runs the checks, each of which has a file of its own, and `page` shows the result.
 
 pub mod audit;
-pub mod backup_lines;
+pub(crate) mod backup_lines;
+pub(crate) mod backup_proposal;
+pub(crate) mod conditions;
 mod crons;
-pub mod expression;
-pub mod job_action;
+pub(crate) mod expression;
+pub(crate) mod job_action;
 pub mod page;
+pub(crate) mod permissions;
 mod placement;
 pub mod problem;
 pub mod settings;
 pub mod setup;
-pub mod skipping;
+pub(crate) mod skipping;
 mod timeline;

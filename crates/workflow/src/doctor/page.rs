@@ -1,4 +1,7 @@
-//! An audit for the terminal, the job summary and other programs.
+//! Shows `doctor`'s audit in three forms: text for the terminal, Markdown for the job summary, and JSON for
+//! programs.
+//!
+//! A slot is a time at which a cron fires, and drift is how late GitHub starts the run.
 
 use chrono_tz::Tz;
 use serde_json::{Value, json};
@@ -10,12 +13,12 @@ use guard_base::text::{
 use super::audit::Audit;
 use super::placement::ScheduleRow;
 use super::problem::{Problem, Severity};
-use super::{backup_lines, timeline};
+use super::{backup_proposal, timeline};
 use crate::schedule::drift::usual::DriftSource;
 
 pub struct AuditPage<'a> {
     pub audit: &'a Audit,
-    /// The zone that people read.
+    /// The time zone in which times are shown to people.
     pub zone: Tz,
     /// What could not be checked.
     pub notes: &'a [String],
@@ -40,11 +43,13 @@ impl AuditPage<'_> {
                 "next": row.next.iter().copied().map(rfc3339).collect::<Value>(),
             })
         };
+        let backup =
+            |(file, crons): &(String, Vec<String>)| json!({ "file": file, "crons": crons });
         json!({
             "at": rfc3339(*at),
             "drift": { "seconds": drift.allowance.as_secs(), "source": drift.source, "runs": drift.runs },
             "schedules": schedules.iter().map(schedule).collect::<Value>(),
-            "backups": backups.iter().map(|(file, crons)| json!({ "file": file, "crons": crons })).collect::<Value>(),
+            "backups": backups.iter().map(backup).collect::<Value>(),
             "findings": findings,
             "notes": self.notes,
         })
@@ -57,22 +62,14 @@ impl AuditPage<'_> {
                 format!("  {}  {}", self.next_slot(row), place(&row.file, row.line))
             };
             let slots: Vec<String> = self.audit.schedules.iter().map(next).collect();
-            parts.extend([
-                format!("{timeline}\n{}", self.drift()),
-                format!("Next slots\n{}", slots.join("\n")),
-            ]);
+            parts.push(format!("{timeline}\n{}", self.drift()));
+            parts.push(format!("Next slots\n{}", slots.join("\n")));
         }
-        for Problem {
-            id,
-            severity,
-            file,
-            line,
-            message,
-            fix,
-            ..
-        } in &self.audit.findings
-        {
-            let (place, message, fix) = (place(file, *line), one_line(message), one_line(fix));
+        for finding in &self.audit.findings {
+            let Problem { id, severity, .. } = finding;
+            let place = place(&finding.file, finding.line);
+            let message = one_line(&finding.message);
+            let fix = one_line(&finding.fix);
             parts.push(format!(
                 "{place}: {severity} [{id}]\n  {message}\n  Fix: {fix}"
             ));
@@ -91,7 +88,8 @@ impl AuditPage<'_> {
         let mut parts = vec!["## quota-guard doctor".to_owned(), self.verdict()];
         if let Some(timeline) = self.timeline() {
             let row = |row: &ScheduleRow| {
-                let (place, cron) = (markdown(&place(&row.file, row.line)), code(&row.written));
+                let place = markdown(&place(&row.file, row.line));
+                let cron = code(&row.written);
                 format!(
                     "| {place} | {cron} | {} | {} |\n",
                     row.schedule.zone,
@@ -105,17 +103,11 @@ impl AuditPage<'_> {
             );
             parts.extend([fence(&timeline), self.drift(), table]);
         }
-        for Problem {
-            id,
-            severity,
-            file,
-            line,
-            message,
-            fix,
-            ..
-        } in &self.audit.findings
-        {
-            let (place, message, fix) = (markdown(&place(file, *line)), prose(message), prose(fix));
+        for finding in &self.audit.findings {
+            let Problem { id, severity, .. } = finding;
+            let place = markdown(&place(&finding.file, finding.line));
+            let message = prose(&finding.message);
+            let fix = prose(&finding.fix);
             parts.push(format!(
                 "- **{severity}** `{id}` in {place}\\\n  {message}\\\n  Fix: {fix}"
             ));
@@ -129,15 +121,19 @@ impl AuditPage<'_> {
         parts.join("\n\n")
     }
 
+    /// One sentence for each file that could have backup lines.
     fn backups(&self) -> impl Iterator<Item = String> {
         self.audit
             .backups
             .iter()
-            .map(|(file, lines)| format!("{file}: {}", backup_lines::offer(lines)))
+            .map(|(file, lines)| format!("{file}: {}", backup_proposal::offer(lines)))
     }
 
     fn timeline(&self) -> Option<String> {
-        (!self.audit.schedules.is_empty()).then(|| timeline::draw(self.audit, self.zone))
+        if self.audit.schedules.is_empty() {
+            return None;
+        }
+        Some(timeline::draw(self.audit, self.zone))
     }
 
     fn next_slot(&self, row: &ScheduleRow) -> String {
@@ -146,6 +142,7 @@ impl AuditPage<'_> {
             .map_or("never".to_owned(), |slot| moment(*slot, self.zone))
     }
 
+    /// The sentence that gives the delay which the audit allowed for, and its source.
     fn drift(&self) -> String {
         let drift = self.audit.drift;
         let basis = match drift.source {
@@ -158,6 +155,7 @@ impl AuditPage<'_> {
         format!("The possible delay is {}, {basis}.", span(drift.allowance))
     }
 
+    /// The sentence that counts what was checked and found.
     fn verdict(&self) -> String {
         let audit = self.audit;
         let checked = format!(
@@ -173,12 +171,8 @@ impl AuditPage<'_> {
             (Severity::Warning, "warning"),
             (Severity::Advice, "suggestion"),
         ];
-        format!(
-            "{checked}: {}.",
-            counts
-                .map(|(severity, noun)| counted(audit.count(severity), noun))
-                .join(", ")
-        )
+        let counts = counts.map(|(severity, noun)| counted(audit.count(severity), noun));
+        format!("{checked}: {}.", counts.join(", "))
     }
 }
 

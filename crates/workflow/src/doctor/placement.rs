@@ -1,4 +1,8 @@
-//! Slots that sit badly: before a reset, on a busy minute, or on top of another model job.
+//! `doctor`'s checks of when crons fire, across all workflow files. It proposes a better cron where it can.
+//!
+//! A slot is a time at which a cron fires, and drift is how late GitHub starts the run. A slot is badly placed if
+//! drift can carry it past the daily reset of a quota, if it is on one of GitHub's busy minutes, or if another
+//! workflow calls the same provider at the same time.
 
 use std::{collections::BTreeSet, time::Duration};
 
@@ -22,15 +26,17 @@ use crate::schedule::workflow::{CronEntry, Workflow};
 const MOVABLE_SLOTS: usize = 6;
 /// A cron with more minutes in an hour loses little when one of them is busy.
 const MOVABLE_MINUTES: usize = 4;
-/// A year of a movable cron, so that both seasons are seen.
+/// Enough for a year of slots, so that both summer time and winter time are checked.
 const SLOT_LIMIT: usize = 366 * MOVABLE_SLOTS;
 const NEXT_SLOTS: usize = 10;
-const TOGETHER: TimeDelta = TimeDelta::minutes(10);
+/// Two jobs that start less than this far apart share a per-minute quota.
+const CLASH_WINDOW: TimeDelta = TimeDelta::minutes(10);
+/// The minutes by which a fix may move a cron, in the order in which they are tried.
 const MINUTE_SHIFTS: [u32; 6] = [0, 17, 37, 7, 27, 47];
 
 type Slots = Vec<DateTime<Utc>>;
 
-/// A cron that GitHub accepts.
+/// One valid cron, as the audit shows it.
 #[derive(Clone, Debug)]
 pub struct ScheduleRow {
     pub file: String,
@@ -38,12 +44,13 @@ pub struct ScheduleRow {
     /// The cron as the file has it.
     pub written: String,
     pub schedule: Schedule,
+    /// Its next slots.
     pub next: Vec<DateTime<Utc>>,
     /// The resets of the quotas that its jobs spend.
     pub resets: Vec<Reset>,
 }
 
-/// A valid entry with its surroundings.
+/// A cron that GitHub accepts, with the file and workflow that it is in.
 pub struct ValidCron<'a> {
     pub file: &'a str,
     pub line: usize,
@@ -65,10 +72,10 @@ impl<'a> ValidCron<'a> {
     }
 }
 
-/// What the jobs that one cron starts spend.
+/// The quotas that are spent by the jobs which one cron starts.
 struct QuotaNeeds {
     calls_model: bool,
-    /// Empty where the file does not show which.
+    /// This is empty where the file does not show which providers they call.
     providers: BTreeSet<Provider>,
 }
 
@@ -85,6 +92,7 @@ impl QuotaNeeds {
         }
     }
 
+    /// The daily resets that matter. A job whose provider is unknown is taken to call Gemini.
     fn resets(&self) -> Vec<Reset> {
         if self.providers.is_empty() {
             return vec![Reset::MidnightPacific];
@@ -100,106 +108,125 @@ impl QuotaNeeds {
             .collect()
     }
 
+    /// Whether both may spend the same provider's quota.
     fn competes_with(&self, other: &Self) -> bool {
-        let unknown = self.providers.is_empty() || other.providers.is_empty();
-        self.calls_model
-            && other.calls_model
-            && (unknown || !self.providers.is_disjoint(&other.providers))
+        let is_unknown = self.providers.is_empty() || other.providers.is_empty();
+        let may_share_provider = is_unknown || !self.providers.is_disjoint(&other.providers);
+        self.calls_model && other.calls_model && may_share_provider
     }
 }
 
+/// Returns a row to show for each cron, and the problems of those that are badly placed.
 pub fn check(
-    listed: &[ValidCron],
+    crons: &[ValidCron],
     drift: Duration,
     at: DateTime<Utc>,
 ) -> (Vec<ScheduleRow>, Vec<Problem>) {
-    let all_needs: Vec<QuotaNeeds> = listed.iter().map(QuotaNeeds::of).collect();
-    // A script can hide its model from the workflow file, so with no sign of one anywhere every cron is a suspect.
-    let no_signs = !all_needs.iter().any(|needs| needs.calls_model);
-    let slots: Vec<Slots> = listed
+    let all_needs: Vec<QuotaNeeds> = crons.iter().map(QuotaNeeds::of).collect();
+    // A script can hide its model from the workflow file. If no file shows one, any cron may be the one that calls it.
+    let no_file_shows_model = !all_needs.iter().any(|needs| needs.calls_model);
+    let slots: Vec<Slots> = crons
         .iter()
-        .map(|each| year(&each.schedule, at).collect())
+        .map(|cron| slots_of_year(&cron.schedule, at).collect())
         .collect();
-    // Where each cron will be once the fixes so far are taken, so that no two fixes collide.
-    let mut planned = slots.clone();
-    let (mut rows, mut findings) = (Vec::new(), Vec::new());
-    for (index, (this, needs)) in listed.iter().zip(&all_needs).enumerate() {
-        let resets = if needs.calls_model || no_signs {
+    // This holds each cron's slots once the fixes so far are taken, so that no two fixes collide.
+    let mut planned_slots = slots.clone();
+    let mut rows = Vec::new();
+    let mut findings = Vec::new();
+    for (index, cron) in crons.iter().enumerate() {
+        let needs = &all_needs[index];
+        let resets = if needs.calls_model || no_file_shows_model {
             needs.resets()
         } else {
             Vec::new()
         };
-        let movable = this.schedule.cron.times().count() <= MOVABLE_SLOTS;
-        let limits = PlacementRules {
-            resets: if movable { &resets } else { &[] },
+        let is_movable = cron.schedule.cron.times().count() <= MOVABLE_SLOTS;
+        let rules = PlacementRules {
+            resets: if is_movable { &resets } else { &[] },
             drift,
             at,
         };
-        let competitors: Vec<usize> = (0..listed.len())
+        let competitors: Vec<usize> = (0..crons.len())
             .filter(|other| {
-                listed[*other].file != this.file && needs.competes_with(&all_needs[*other])
+                crons[*other].file != cron.file && needs.competes_with(&all_needs[*other])
             })
             .collect();
-        let clash = competitors
-            .iter()
-            .filter(|other| **other < index)
-            .find_map(|other| {
-                let slot = slots[index]
-                    .iter()
-                    .find(|slot| is_near(&slots[*other], **slot))?;
-                Some(together(&listed[*other], *slot))
-            });
-        let risks = limits
-            .resets
-            .iter()
-            .filter_map(|reset| reset_risk(&slots[index], *reset, drift, needs));
-        let problems: Vec<Problem> = risks
-            .chain(clash)
-            .chain(busy_minute(&this.schedule, at))
-            .collect();
-        if !problems.is_empty() {
-            let taken: Vec<&Slots> = competitors.iter().map(|other| &planned[*other]).collect();
-            let better = limits.better(&this.schedule, &taken);
-            if let Some(better) = &better {
-                planned[index] = year(better, at).collect();
-            }
-            let cron = better.map(|better| better.cron);
-            findings.extend(
-                problems
-                    .into_iter()
-                    .map(|problem| problem.or_write(cron.as_ref()).at(this.file, this.line)),
-            );
+
+        let mut problems = Vec::new();
+        for reset in rules.resets {
+            problems.extend(reset_risk(&slots[index], *reset, drift, needs));
         }
-        let next = this.schedule.after(at).take(NEXT_SLOTS).collect();
-        let (file, written) = (this.file.to_owned(), this.entry.cron.clone());
+        problems.extend(first_clash(index, &competitors, crons, &slots));
+        problems.extend(busy_minute(&cron.schedule, at));
+
+        if !problems.is_empty() {
+            let taken: Vec<&Slots> = competitors
+                .iter()
+                .map(|other| &planned_slots[*other])
+                .collect();
+            let better = rules.better(&cron.schedule, &taken);
+            if let Some(better) = &better {
+                planned_slots[index] = slots_of_year(better, at).collect();
+            }
+            let better_cron = better.map(|better| better.cron);
+            for problem in problems {
+                findings.push(
+                    problem
+                        .or_write(better_cron.as_ref())
+                        .at(cron.file, cron.line),
+                );
+            }
+        }
         rows.push(ScheduleRow {
-            file,
-            line: this.line,
-            written,
-            schedule: this.schedule.clone(),
-            next,
+            file: cron.file.to_owned(),
+            line: cron.line,
+            written: cron.entry.cron.clone(),
+            schedule: cron.schedule.clone(),
+            next: cron.schedule.after(at).take(NEXT_SLOTS).collect(),
             resets,
         });
     }
     (rows, findings)
 }
 
-fn year(schedule: &Schedule, at: DateTime<Utc>) -> impl Iterator<Item = DateTime<Utc>> {
+/// Finds a competitor that starts together with the cron at `index`. Only those listed earlier count, so that each
+/// pair is reported once.
+fn first_clash(
+    index: usize,
+    competitors: &[usize],
+    crons: &[ValidCron],
+    slots: &[Slots],
+) -> Option<Problem> {
+    for &other in competitors.iter().filter(|other| **other < index) {
+        if let Some(slot) = slots[index]
+            .iter()
+            .find(|slot| is_near(&slots[other], **slot))
+        {
+            return Some(together(&crons[other], *slot));
+        }
+    }
+    None
+}
+
+fn slots_of_year(schedule: &Schedule, at: DateTime<Utc>) -> impl Iterator<Item = DateTime<Utc>> {
     schedule
         .between(at, at + TimeDelta::days(366))
         .take(SLOT_LIMIT)
 }
 
+/// Whether one of `slots`, which are sorted, is within `CLASH_WINDOW` of `at`.
 fn is_near(slots: &[DateTime<Utc>], at: DateTime<Utc>) -> bool {
     slots
-        .get(slots.partition_point(|slot| *slot <= at - TOGETHER))
-        .is_some_and(|slot| *slot < at + TOGETHER)
+        .get(slots.partition_point(|slot| *slot <= at - CLASH_WINDOW))
+        .is_some_and(|slot| *slot < at + CLASH_WINDOW)
 }
 
+/// The time from a slot to the next reset.
 fn margin(slot: DateTime<Utc>, reset: Reset) -> Duration {
     (reset.next(slot) - slot).to_std().unwrap_or_default()
 }
 
+/// Finds slots so shortly before the reset that a late run would spend the next day's quota.
 fn reset_risk(
     slots: &[DateTime<Utc>],
     reset: Reset,
@@ -214,14 +241,16 @@ fn reset_risk(
             .dst_offset()
             .is_zero()
     };
-    let least = |summer: bool| {
+    let shortest_margin_within_drift = |summer: bool| {
         let margins = slots
             .iter()
             .filter(|slot| is_summer(**slot) == summer)
             .map(|slot| margin(*slot, reset));
         margins.min().filter(|margin| *margin <= drift).map(span)
     };
-    let when = match (least(true), least(false)) {
+    let in_summer = shortest_margin_within_drift(true);
+    let in_winter = shortest_margin_within_drift(false);
+    let when = match (in_summer, in_winter) {
         (None, None) => return None,
         (Some(summer), Some(winter)) if summer == winter => format!("{summer} later"),
         (Some(summer), Some(winter)) => {
@@ -272,8 +301,10 @@ fn together(other: &ValidCron, slot: DateTime<Utc>) -> Problem {
 }
 
 fn busy_minute(schedule: &Schedule, at: DateTime<Utc>) -> Option<Problem> {
-    let minutes =
-        Some(schedule.cron.minute.values().count()).filter(|count| *count <= MOVABLE_MINUTES)?;
+    let minutes = schedule.cron.minute.values().count();
+    if minutes > MOVABLE_MINUTES {
+        return None;
+    }
     let minute = schedule
         .after(at)
         .take(minutes)
@@ -290,6 +321,7 @@ fn busy_minute(schedule: &Schedule, at: DateTime<Utc>) -> Option<Problem> {
     ))
 }
 
+/// What a proposed cron must keep clear of.
 struct PlacementRules<'a> {
     resets: &'a [Reset],
     drift: Duration,
@@ -297,31 +329,42 @@ struct PlacementRules<'a> {
 }
 
 impl PlacementRules<'_> {
-    /// The nearest schedule with the same days and spacing that has none of the three problems.
+    /// The nearest schedule with the same days and spacing that is well placed. `taken` holds its competitors' slots.
     fn better(&self, schedule: &Schedule, taken: &[&Slots]) -> Option<Schedule> {
-        let reach = if schedule.cron.hour.is_full() { 0 } else { 23 };
-        let hours = [0]
-            .into_iter()
-            .chain((1..=reach).flat_map(|hours| [hours, -hours]));
-        let shifts = hours.flat_map(|hours| MINUTE_SHIFTS.map(|minutes| (hours, minutes)));
-        let crons = shifts.filter_map(|(hours, minutes)| shifted(&schedule.cron, hours, minutes));
-        crons
-            .map(|cron| Schedule {
-                cron,
-                zone: schedule.zone,
-            })
-            .find(|candidate| {
-                let is_clear = |slot| {
-                    self.resets
-                        .iter()
-                        .all(|reset| margin(slot, *reset) > self.drift)
-                        && !taken.iter().any(|slots| is_near(slots, slot))
+        let mut hour_shifts = vec![0];
+        if !schedule.cron.hour.is_full() {
+            hour_shifts.extend((1..=23).flat_map(|hours| [hours, -hours]));
+        }
+        for hours in hour_shifts {
+            for minutes in MINUTE_SHIFTS {
+                let Some(cron) = shifted(&schedule.cron, hours, minutes) else {
+                    continue;
                 };
-                busy_minute(candidate, self.at).is_none() && year(candidate, self.at).all(is_clear)
-            })
+                let candidate = Schedule {
+                    cron,
+                    zone: schedule.zone,
+                };
+                if self.is_well_placed(&candidate, taken) {
+                    return Some(candidate);
+                }
+            }
+        }
+        None
+    }
+
+    fn is_well_placed(&self, schedule: &Schedule, taken: &[&Slots]) -> bool {
+        let is_clear = |slot| {
+            let clears_resets = self
+                .resets
+                .iter()
+                .all(|reset| margin(slot, *reset) > self.drift);
+            clears_resets && !taken.iter().any(|slots| is_near(slots, slot))
+        };
+        busy_minute(schedule, self.at).is_none() && slots_of_year(schedule, self.at).all(is_clear)
     }
 }
 
+/// The cron with its hours and minutes moved. `None` if that would change its days.
 fn shifted(cron: &Cron, hours: i32, minutes: u32) -> Option<Cron> {
     // Passing midnight would move the run to another weekday or date.
     let every_day = cron.day.is_full() && cron.weekday.is_full();
@@ -335,6 +378,7 @@ fn shifted(cron: &Cron, hours: i32, minutes: u32) -> Option<Cron> {
     )
 }
 
+/// The text of a minute or hour field whose values are each `by` later, wrapping round at the field's end.
 fn rotated(field: &Field, by: u32) -> String {
     if by == 0 {
         return field.text.clone();

@@ -1,7 +1,8 @@
-//! One thing that is wrong with a workflow file, and its fix.
+//! One finding of `doctor`: something that is wrong with a workflow file, and its fix.
 
 use serde::Serialize;
 
+/// Sorts with the gravest first. Only an error makes `doctor` fail.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, strum::Display)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
@@ -13,6 +14,7 @@ pub enum Severity {
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Problem {
+    /// The name under which the manual lists this kind of finding, such as `invalid_cron`.
     pub id: &'static str,
     pub severity: Severity,
     pub file: String,
@@ -25,7 +27,7 @@ pub struct Problem {
 }
 
 impl Problem {
-    /// It has no file and line until [`Self::at`] gives them.
+    /// Makes a problem that has no file and line until [`Self::at`] gives them.
     pub fn new(
         severity: Severity,
         id: &'static str,
@@ -43,7 +45,7 @@ impl Problem {
         }
     }
 
-    /// Makes a better cron the fix, where there is one.
+    /// Replaces the fix with the advice to write `cron`, if one is given.
     pub fn or_write(self, cron: Option<impl ToString>) -> Self {
         let Some(cron) = cron.map(|cron| cron.to_string()) else {
             return self;

@@ -1,4 +1,8 @@
-//! A backup run with nothing to do ends green. Finds the steps and jobs that would go on, and publish again.
+//! Finds the steps and jobs that would still run, and perhaps publish again, after the guard has skipped.
+//!
+//! A backup line is an extra cron whose runs make up for a scheduled run that delivered nothing. With nothing to
+//! make up, the guard skips its work and succeeds, so GitHub goes on to the later steps and jobs. This file plays
+//! such a run through and evaluates each `if` on the way. `conditions` words the fixes.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -6,130 +10,178 @@ use itertools::Itertools;
 
 use super::backup_lines::INPUT;
 use super::expression::{Known, has_status_function};
-use super::problem::Problem;
-use super::problem::Severity::{Error, Warning};
+
 use super::{backup_lines, expression};
 use crate::schedule::order::work_steps;
-use crate::schedule::steps::title;
+
 use crate::schedule::workflow::{GuardStep, Job, Workflow};
 use crate::schedule::yaml;
 use crate::schedule::yaml::{Place, Value};
 
-/// The `id` proposed for a guard that has none.
-pub const GUARD_ID: &str = "guard";
-/// The output by which a job tells those that wait for it.
-pub const JOB_OUTPUT: &str = "proceed";
 const SCHEDULE: &str = "github.event.schedule";
 
 /// Something that still runs when every guard with backup lines has skipped.
 pub enum Unstopped<'a> {
-    /// It follows `guards`, which are several if they run at the same time.
+    /// A step that follows `guards`, which are several if they run at the same time.
     Step {
         place: Place,
         guards: Vec<&'a GuardStep>,
     },
-    /// It starts while a guard runs, so it cannot read that guard's outputs.
+    /// A step that starts while a guard runs, and so cannot read that guard's outputs.
     Concurrent { place: Place },
-    /// It waits for `guarded`, directly or through other jobs.
+    /// A job that waits for `guarded`, directly or through other jobs.
     Dependent { job: &'a Job, guarded: &'a Job },
-    /// It neither waits for a guarded job nor is waited for by one.
+    /// A job that neither waits for a guarded job nor is waited for by one. The backup line `line` starts it.
     Bystander { job: &'a Job, line: String },
 }
 
-/// By an expression's name, in lower case. One that ends in `.` stands for all that begin so.
+/// Values by the name that an expression has for them, in lower case. A name that ends in `.`, such as
+/// `steps.a.outputs.`, stands for every property under it.
 type KnownValues = BTreeMap<String, Known>;
 
+/// Lists what still runs. Each is then taken to be fixed, so that what its fix would also stop is not listed.
 pub fn unstopped(workflow: &Workflow) -> Vec<Unstopped<'_>> {
-    let guarded: Vec<&Job> = workflow
+    let guarded_jobs: Vec<&Job> = workflow
         .jobs
         .iter()
-        .filter(|job| backup_guards(job).next().is_some())
+        .filter(|job| has_backup_guard(job))
         .collect();
-    if guarded.is_empty() {
+    if guarded_jobs.is_empty() {
         return Vec::new();
     }
-    let lines: Vec<String> = backup_lines::backup_entries(workflow)
-        .iter()
-        .map(|entry| entry.cron.clone())
-        .collect();
-    let ancestors: BTreeMap<&str, _> = workflow
+    let mut run = SkippedRun {
+        workflow,
+        guarded_jobs,
+        backup_lines: backup_lines::backup_entries(workflow)
+            .iter()
+            .map(|entry| entry.cron.clone())
+            .collect(),
+        ancestors: workflow
+            .jobs
+            .iter()
+            .map(|job| (job.id.as_str(), ancestors(workflow, job)))
+            .collect(),
+        known: KnownValues::from([("github.event_name".to_owned(), Known::text("schedule"))]),
+        stopped_jobs: BTreeSet::new(),
+        found: Vec::new(),
+    };
+    // A job has more ancestors than any job that it waits for, so this order puts it after all of them.
+    let jobs = workflow
         .jobs
         .iter()
-        .map(|job| (&*job.id, ancestors(workflow, job)))
-        .collect();
-    let mut run = KnownValues::from([("github.event_name".to_owned(), Known::text("schedule"))]);
-    let (mut found, mut stopped) = (Vec::new(), BTreeSet::new());
-    // A job has more ancestors than any of its ancestors.
-    for job in workflow
-        .jobs
-        .iter()
-        .sorted_by_key(|job| ancestors[&*job.id].len())
-    {
-        let own = &ancestors[&*job.id];
-        let condition = job.condition.as_deref().unwrap_or("true");
-        let is_visible = |name: &str| {
+        .sorted_by_key(|job| run.ancestors[job.id.as_str()].len());
+    for job in jobs {
+        run.follow_job(job);
+    }
+    run.found
+}
+
+/// A backup run in which every guard skips, as far as it has been played through.
+struct SkippedRun<'a> {
+    workflow: &'a Workflow,
+    /// The jobs that have a guard with backup lines.
+    guarded_jobs: Vec<&'a Job>,
+    backup_lines: Vec<String>,
+    /// For each job's id, the jobs that it waits for, directly or through others.
+    ancestors: BTreeMap<&'a str, BTreeSet<&'a str>>,
+    /// The event's name, and the results and outputs of the jobs so far.
+    known: KnownValues,
+    /// The ids of the jobs that do not run.
+    stopped_jobs: BTreeSet<&'a str>,
+    found: Vec<Unstopped<'a>>,
+}
+
+impl<'a> SkippedRun<'a> {
+    fn follow_job(&mut self, job: &'a Job) {
+        let visible = self.visible_to(job);
+        let is_stopped = self.check_job(job, &visible);
+        // Steps are checked even in a job that is stopped here: an earlier job may deliver while this one skips.
+        let at_end = follow_steps(
+            self.workflow,
+            job,
+            &self.backup_lines,
+            visible,
+            &mut self.found,
+        );
+
+        let name = format!("needs.{}", job.id.to_lowercase());
+        let result = if is_stopped { "skipped" } else { "success" };
+        self.known
+            .insert(format!("{name}.result"), Known::text(result));
+        if is_stopped {
+            self.stopped_jobs.insert(&job.id);
+            self.known
+                .insert(format!("{name}.outputs."), Known::text(""));
+            return;
+        }
+        for (output, written) in yaml::entries(&job.place.within(&self.workflow.root)["outputs"]) {
+            if let Some(text) = written.as_str()
+                && text.contains("${{")
+                && let Some(value) = evaluate(text, &at_end)
+            {
+                let output = format!("{name}.outputs.{}", output.to_lowercase());
+                self.known.insert(output, value.written());
+            }
+        }
+    }
+
+    /// The known values that `job` can read. GitHub shows it only the jobs that its own `needs` names.
+    fn visible_to(&self, job: &Job) -> KnownValues {
+        let is_needed = |name: &str| {
             job.needs
                 .iter()
                 .any(|id| name.starts_with(&format!("needs.{}.", id.to_lowercase())))
         };
-        let mut seen = run.clone();
-        seen.retain(|name, _| !name.starts_with("needs.") || is_visible(name));
-        let line = lines
-            .iter()
-            .find(|line| !is_false_with(condition, &seen, SCHEDULE, &[line]));
-        let follows_stopped =
-            !has_status_function(condition) && own.iter().any(|id| stopped.contains(id));
-        let mut is_stopped =
-            follows_stopped || is_false(condition, &seen) || line.is_none() && !lines.is_empty();
-        let is_guarded = backup_guards(job).next().is_some();
-        if !is_stopped {
-            let is_awaited = guarded
-                .iter()
-                .any(|guarded| ancestors[&*guarded.id].contains(&*job.id));
-            let awaited = guarded.iter().filter(|guarded| own.contains(&*guarded.id));
-            let problem = match (
-                awaited.max_by_key(|guarded| job.needs.contains(&guarded.id)),
-                line,
-            ) {
-                (Some(guarded), _) => Some(Unstopped::Dependent { job, guarded }),
-                (None, Some(line)) if !is_guarded && !is_awaited => Some(Unstopped::Bystander {
-                    job,
-                    line: line.clone(),
-                }),
-                _ => None,
-            };
-            is_stopped = problem.is_some();
-            found.extend(problem);
-        }
-        // Steps are checked even in a job that is stopped here: an earlier job may deliver while this one skips.
-        let steps = follow_steps(workflow, job, &lines, seen, &mut found);
-        let name = format!("needs.{}", job.id.to_lowercase());
-        run.insert(
-            format!("{name}.result"),
-            Known::text(if is_stopped { "skipped" } else { "success" }),
-        );
-        if is_stopped {
-            stopped.insert(&*job.id);
-            run.insert(format!("{name}.outputs."), Known::text(""));
-            continue;
-        }
-        for (output, value) in yaml::entries(&job.place.within(&workflow.root)["outputs"]) {
-            let known = value
-                .as_str()
-                .filter(|text| text.contains("${{"))
-                .and_then(|text| evaluate(text, &steps));
-            run.extend(known.map(|known| {
-                (
-                    format!("{name}.outputs.{}", output.to_lowercase()),
-                    known.written(),
-                )
-            }));
-        }
+        let mut visible = self.known.clone();
+        visible.retain(|name, _| !name.starts_with("needs.") || is_needed(name));
+        visible
     }
-    found
+
+    /// Lists the job if it runs and should not. Returns whether it is stopped, by its own `if` or by that fix.
+    fn check_job(&mut self, job: &'a Job, visible: &KnownValues) -> bool {
+        let condition = job.condition.as_deref().unwrap_or("true");
+        let ancestors = &self.ancestors[job.id.as_str()];
+        let admitted_line = self
+            .backup_lines
+            .iter()
+            .find(|line| !is_false_with(condition, visible, SCHEDULE, &[line]));
+        let rules_out_every_line = admitted_line.is_none() && !self.backup_lines.is_empty();
+        let follows_stopped_job =
+            !has_status_function(condition) && !ancestors.is_disjoint(&self.stopped_jobs);
+        if follows_stopped_job || is_false(condition, visible) || rules_out_every_line {
+            return true;
+        }
+
+        // Of the guarded jobs that it waits for, one that it names itself is preferred, as its outputs can be read.
+        let awaited = self
+            .guarded_jobs
+            .iter()
+            .filter(|guarded| ancestors.contains(guarded.id.as_str()))
+            .max_by_key(|guarded| job.needs.contains(&guarded.id));
+        if let Some(guarded) = awaited {
+            self.found.push(Unstopped::Dependent { job, guarded });
+            return true;
+        }
+
+        let precedes_guarded_job = self
+            .guarded_jobs
+            .iter()
+            .any(|guarded| self.ancestors[guarded.id.as_str()].contains(job.id.as_str()));
+        let is_bystander = !has_backup_guard(job) && !precedes_guarded_job;
+        if is_bystander && let Some(line) = admitted_line {
+            let line = line.clone();
+            self.found.push(Unstopped::Bystander { job, line });
+            return true;
+        }
+        false
+    }
 }
 
-/// Returns what is known at the job's end.
+fn has_backup_guard(job: &Job) -> bool {
+    backup_guards(job).next().is_some()
+}
+
+/// Adds the job's steps that still run to `found`, and returns the values that are known at the job's end.
 fn follow_steps<'a>(
     workflow: &Workflow,
     job: &'a Job,
@@ -148,11 +200,10 @@ fn follow_steps<'a>(
             .copied()
             .filter(|guard| step.turn.follows(guard.turn))
             .collect_vec();
-        if ended.is_empty()
-            && !guards
-                .iter()
-                .any(|guard| step.turn.starts_during(guard.turn))
-        {
+        let runs_beside_guard = guards
+            .iter()
+            .any(|guard| step.turn.starts_during(guard.turn));
+        if ended.is_empty() && !runs_beside_guard {
             continue;
         }
         for guard in &ended {
@@ -163,10 +214,10 @@ fn follow_steps<'a>(
         let is_stopped =
             is_false(&condition, &known) || is_false_with(&condition, &known, SCHEDULE, lines);
         if !is_stopped {
-            if latest
+            let is_meant_to_run = latest
                 .iter()
-                .any(|guard| is_for_skips(&condition, workflow, guard))
-            {
+                .any(|guard| is_for_skips(&condition, workflow, guard));
+            if is_meant_to_run {
                 continue;
             }
             if latest.is_empty() {
@@ -194,7 +245,8 @@ fn follow_steps<'a>(
     known
 }
 
-/// A guard that follows a job action with backup lines needs a condition, as any other step does.
+/// The guards that decide for themselves whether to skip. One that follows a job action with backup lines does not:
+/// it needs a condition, as any other step does.
 fn deciding_guards(job: &Job) -> Vec<&GuardStep> {
     let job_action = backup_guards(job).find(|guard| guard.whole_job);
     backup_guards(job)
@@ -202,7 +254,7 @@ fn deciding_guards(job: &Job) -> Vec<&GuardStep> {
         .collect()
 }
 
-/// A step that runs only after a skip is meant to run then.
+/// Whether the condition is false whenever `guard` did not skip. Such a step is meant to run after a skip.
 fn is_for_skips(condition: &str, workflow: &Workflow, guard: &GuardStep) -> bool {
     let Some(name) = expression_name(guard.place.within(&workflow.root)) else {
         return false;
@@ -224,6 +276,7 @@ fn is_for_skips(condition: &str, workflow: &Workflow, guard: &GuardStep) -> bool
     )
 }
 
+/// Records the outcome and outputs of a guard that has skipped.
 fn learn_skip(known: &mut KnownValues, workflow: &Workflow, guard: &GuardStep) {
     let step = guard.place.within(&workflow.root);
     learn(
@@ -246,6 +299,7 @@ fn learn_skip(known: &mut KnownValues, workflow: &Workflow, guard: &GuardStep) {
     }
 }
 
+/// Records properties of a step. Without an `id`, no expression can read them.
 fn learn(known: &mut KnownValues, step: &Value, values: &[(&str, &str)]) {
     let Some(name) = expression_name(step) else {
         return;
@@ -255,44 +309,45 @@ fn learn(known: &mut KnownValues, step: &Value, values: &[(&str, &str)]) {
     }
 }
 
+/// What an expression calls the step, such as `steps.guard`.
 fn expression_name(step: &Value) -> Option<String> {
     Some(format!("steps.{}", yaml::text(&step["id"])?.to_lowercase()))
 }
 
 fn evaluate(written: &str, known: &KnownValues) -> Option<Known> {
     let value = |name: &str| {
-        known
-            .get(name)
-            .or_else(|| known.get(&name[..=name.rfind('.')?]))
-            .cloned()
+        if let Some(value) = known.get(name) {
+            return Some(value.clone());
+        }
+        let up_to_last_dot = &name[..=name.rfind('.')?];
+        known.get(up_to_last_dot).cloned()
     };
     expression::evaluate(written, &value)
 }
 
+/// Whether the condition is certainly false. One that cannot be worked out is not.
 fn is_false(condition: &str, known: &KnownValues) -> bool {
     evaluate(condition, known).is_some_and(|known| !known.is_true())
 }
 
-/// Whichever of `texts` the value of `name` is.
+/// Whether the condition is false for each of `texts` as the value of `name`.
 fn is_false_with(
     condition: &str,
     known: &KnownValues,
     name: &str,
     texts: &[impl AsRef<str>],
 ) -> bool {
-    let with = |text: &str| {
-        known
-            .clone()
-            .into_iter()
-            .chain([(name.to_owned(), Known::text(text))])
-            .collect()
-    };
-    !texts.is_empty()
-        && texts
-            .iter()
-            .all(|text| is_false(condition, &with(text.as_ref())))
+    if texts.is_empty() {
+        return false;
+    }
+    texts.iter().all(|text| {
+        let mut known = known.clone();
+        known.insert(name.to_owned(), Known::text(text.as_ref()));
+        is_false(condition, &known)
+    })
 }
 
+/// The job's guard steps that name backup lines, and so may skip.
 pub fn backup_guards(job: &Job) -> impl Iterator<Item = &GuardStep> {
     job.guards
         .iter()
@@ -300,113 +355,13 @@ pub fn backup_guards(job: &Job) -> impl Iterator<Item = &GuardStep> {
 }
 
 fn ancestors<'a>(workflow: &'a Workflow, job: &'a Job) -> BTreeSet<&'a str> {
-    let (mut found, mut next) = (BTreeSet::new(), Vec::from_iter(&job.needs));
+    let mut found = BTreeSet::new();
+    let mut next = Vec::from_iter(&job.needs);
     while let Some(id) = next.pop() {
-        if found.insert(id.as_str()) {
-            next.extend(workflow.job(id).into_iter().flat_map(|job| &job.needs));
+        let is_new = found.insert(id.as_str());
+        if is_new && let Some(ancestor) = workflow.job(id) {
+            next.extend(&ancestor.needs);
         }
     }
     found
-}
-
-/// True for the steps after `guard` unless it skipped.
-pub fn step_test(guard: &GuardStep, id: &str) -> String {
-    match guard.whole_job {
-        true => format!("steps.{id}.outputs.proceed == 'true'"),
-        false => format!("steps.{id}.outputs.outcome != 'skipped'"),
-    }
-}
-
-/// True if any of `tests` is, and safe to join to a condition with `&&`.
-pub fn any_of(tests: &[String]) -> String {
-    match tests {
-        [only] => only.clone(),
-        _ => format!("({})", tests.join(" || ")),
-    }
-}
-
-/// True for `job` unless `guarded` skipped. A job that runs after a failure still does.
-pub fn job_test(job: &Job, guarded: &Job, output: &str) -> String {
-    let test = format!("needs.{}.outputs.{output} == 'true'", guarded.id);
-    match job.condition.as_deref().is_some_and(has_status_function) {
-        true => format!("({test} || needs.{}.result != 'success')", guarded.id),
-        false => test,
-    }
-}
-
-/// The value of a job's output, from the tests of its guards.
-pub fn output_value(job: &Value, tests: &[String]) -> String {
-    // The legs of a matrix share their outputs, and an empty one replaces none.
-    let fallback = if job["strategy"].get("matrix").is_some() {
-        " || ''"
-    } else {
-        ""
-    };
-    format!("${{{{ {}{fallback} }}}}", tests.join(" || "))
-}
-
-pub fn check(workflow: &Workflow) -> Vec<(Place, Problem)> {
-    let id_of = |guard: &GuardStep| yaml::text(&guard.place.within(&workflow.root)["id"]);
-    let test_of = |guard: &GuardStep| step_test(guard, id_of(guard).as_deref().unwrap_or(GUARD_ID));
-    let naming = |guard: &GuardStep| {
-        id_of(guard).map_or(format!("Give the guard `id: {GUARD_ID}`. "), |_| {
-            String::new()
-        })
-    };
-    let problem = |severity, what: String, fix: String| {
-        let message = format!("The {what} also runs in a backup run that has nothing to make up.");
-        Problem::new(
-            severity,
-            "missing_condition",
-            message,
-            format!("{fix} `quota-guard init --backups` does that."),
-        )
-    };
-    let word = |unstopped| match unstopped {
-        Unstopped::Step { place, guards } => {
-            let fix = match guards[..] {
-                [guard] => format!("{}Add `{}` to this step's `if`.", naming(guard), test_of(guard)),
-                _ => "Give this step an `if` that is false when all the guards before it have skipped.".to_owned(),
-            };
-            let what = format!("step `{}`", title(place.within(&workflow.root)));
-            (place, problem(Error, what, fix))
-        }
-        Unstopped::Concurrent { place } => {
-            let message = format!(
-                "The step `{}` does not wait for the guard, so it also runs in a backup run that has nothing to make up.",
-                title(place.within(&workflow.root))
-            );
-            let fix = "Move it after the guard's group or `wait`. `quota-guard init --backups` then adds its condition.";
-            (
-                place,
-                Problem::new(Error, "missing_condition", message, fix),
-            )
-        }
-        Unstopped::Dependent { job, guarded } => {
-            let tests: Vec<String> = backup_guards(guarded).map(test_of).collect();
-            let fix = format!(
-                "{}Give `{}` the output `{JOB_OUTPUT}: {}`, have it in this job's `needs`, and add `{}` to this job's `if`.",
-                backup_guards(guarded)
-                    .map(naming)
-                    .next()
-                    .unwrap_or_default(),
-                guarded.id,
-                output_value(guarded.place.within(&workflow.root), &tests),
-                job_test(job, guarded, JOB_OUTPUT)
-            );
-            (
-                job.place.clone(),
-                problem(Error, format!("job `{}`", job.id), fix),
-            )
-        }
-        Unstopped::Bystander { job, line } => {
-            let fix = format!("Add `github.event.schedule != '{line}'` to its `if`.");
-            let severity = if job.calls_model { Error } else { Warning };
-            (
-                job.place.clone(),
-                problem(severity, format!("job `{}`", job.id), fix),
-            )
-        }
-    };
-    unstopped(workflow).into_iter().map(word).collect()
 }

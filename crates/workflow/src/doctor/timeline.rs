@@ -1,4 +1,7 @@
-//! One day as text: when each cron fires, how far drift can carry it, and where the resets fall.
+//! Draws `doctor`'s timeline: one day as a row of characters for each cron.
+//!
+//! A row shows the cron's slots (the times at which it fires), how late GitHub may start each run, and where the
+//! daily resets of its quotas fall.
 
 use std::path::{Path, PathBuf};
 
@@ -12,6 +15,7 @@ use guard_wire::reset::Reset;
 use super::audit::Audit;
 use super::placement::ScheduleRow;
 
+/// A row has one character for each half hour of the day.
 const CELLS: usize = 48;
 const CELL: TimeDelta = TimeDelta::minutes(30);
 const NAME_WIDTH: usize = 24;
@@ -34,22 +38,18 @@ pub fn draw(audit: &Audit, zone: Tz) -> String {
         (Reset::MidnightPacific, "midnight Pacific"),
         (Reset::MidnightUtc, "midnight UTC"),
     ] {
-        if audit
+        let is_relevant = audit
             .schedules
             .iter()
-            .any(|row| row.resets.contains(&reset))
-        {
-            let (next, title) = (
-                reset.next(audit.at),
-                format!("{title} ({})", Provider::titles_with(reset)),
-            );
-            let bar = format!("{:>1$}", '▼', cell(next, zone) + 1);
-            lines.push(format!(
-                "{:width$}  {bar:CELLS$}  {}, {title}",
-                "reset",
-                clock(next, zone).format("%H:%M")
-            ));
+            .any(|row| row.resets.contains(&reset));
+        if !is_relevant {
+            continue;
         }
+        let next = reset.next(audit.at);
+        let title = format!("{title} ({})", Provider::titles_with(reset));
+        let bar = format!("{:>1$}", '▼', cell(next, zone) + 1);
+        let time = clock(next, zone).format("%H:%M");
+        lines.push(format!("{:width$}  {bar:CELLS$}  {time}, {title}", "reset"));
     }
     for row in &audit.schedules {
         let Some(first) = row.next.first() else {
@@ -82,14 +82,17 @@ fn name(row: &ScheduleRow, audit: &Audit) -> String {
         others().all(|other| label(&other.file, *folders) != label(&row.file, *folders))
     };
     let folders = (0..Path::new(&row.file).iter().count()).find(is_distinct);
-    folders.map_or_else(|| one_line(&row.file), |folders| label(&row.file, folders))
+    match folders {
+        Some(folders) => label(&row.file, folders),
+        None => one_line(&row.file),
+    }
 }
 
+/// The file's name, with this many of the folders above it.
 fn label(file: &str, folders: usize) -> String {
     let parts: Vec<_> = Path::new(file).iter().collect();
-    let end = one_line(
-        &PathBuf::from_iter(&parts[parts.len().saturating_sub(folders + 1)..]).to_string_lossy(),
-    );
+    let first_shown = parts.len().saturating_sub(folders + 1);
+    let end = one_line(&PathBuf::from_iter(&parts[first_shown..]).to_string_lossy());
     if folders == 0 {
         cut(&end, NAME_WIDTH)
     } else {
@@ -97,7 +100,7 @@ fn label(file: &str, folders: usize) -> String {
     }
 }
 
-/// The cron's next day of runs. Later marks cover earlier ones.
+/// Draws the cron's runs in the day that begins with its slot `first`. Later marks cover earlier ones.
 fn bar(row: &ScheduleRow, first: DateTime<Utc>, audit: &Audit, zone: Tz) -> String {
     let day = row
         .schedule
@@ -109,17 +112,21 @@ fn bar(row: &ScheduleRow, first: DateTime<Utc>, audit: &Audit, zone: Tz) -> Stri
         .min(TimeDelta::days(1));
     let mut cells = ['·'; CELLS];
     for slot in &slots {
-        let steps = std::iter::successors(Some(*slot), |at| Some(*at + CELL))
-            .take_while(|at| *at < *slot + drift);
-        steps
-            .chain([*slot + drift])
-            .for_each(|at| cells[cell(at, zone)] = '─');
+        let latest_start = *slot + drift;
+        let mut at = *slot;
+        while at < latest_start {
+            cells[cell(at, zone)] = '─';
+            at += CELL;
+        }
+        cells[cell(latest_start, zone)] = '─';
     }
     for reset in &row.resets {
         let crossed = slots.iter().any(|slot| reset.next(*slot) <= *slot + drift);
         cells[cell(reset.next(first), zone)] = if crossed { '╳' } else { '│' };
     }
-    slots.iter().for_each(|slot| cells[cell(*slot, zone)] = '●');
+    for slot in &slots {
+        cells[cell(*slot, zone)] = '●';
+    }
     cells.iter().collect()
 }
 
@@ -127,6 +134,7 @@ fn clock(at: DateTime<Utc>, zone: Tz) -> NaiveTime {
     at.with_timezone(&zone).time()
 }
 
+/// The position in a row at which a moment is drawn.
 fn cell(at: DateTime<Utc>, zone: Tz) -> usize {
     clock(at, zone).num_seconds_from_midnight() as usize * CELLS / 86_400 % CELLS
 }

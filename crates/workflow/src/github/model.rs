@@ -1,4 +1,5 @@
-//! The parts of GitHub's replies that the guard reads. Any field may be absent or null unless it is an identity.
+//! The parts of the replies of GitHub's REST API that the guard reads. Any field may be absent or null, except
+//! those that identify the thing.
 
 use chrono::{DateTime, Utc};
 use serde::de::IgnoredAny;
@@ -25,6 +26,7 @@ pub struct User {
     pub kind: String,
 }
 
+/// A workflow as the API lists it, without its file's text.
 #[derive(Clone, Debug, Deserialize)]
 pub struct WorkflowInfo {
     pub id: u64,
@@ -40,6 +42,7 @@ pub struct WorkflowInfo {
     pub updated_at: Option<DateTime<Utc>>,
 }
 
+/// One run of a workflow.
 #[derive(Clone, Debug, Deserialize)]
 pub struct Run {
     pub id: u64,
@@ -62,6 +65,7 @@ impl Run {
     }
 }
 
+/// One job of a run.
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default)]
 pub struct RunJob {
@@ -74,6 +78,7 @@ pub struct RunJob {
     pub steps: Option<Vec<RunStep>>,
 }
 
+/// One step of a run's job.
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default)]
 pub struct RunStep {
@@ -83,6 +88,7 @@ pub struct RunStep {
     pub started_at: Option<DateTime<Utc>>,
 }
 
+/// A workflow's runs, gathered from several pages of replies.
 #[derive(Clone, Debug, Default)]
 pub struct History {
     /// Of every event, newest first. The last page may reach further back than was asked.
@@ -105,6 +111,7 @@ pub struct Issue {
     pub author_association: String,
     #[serde(default, deserialize_with = "or_default")]
     pub assignees: Vec<User>,
+    /// This is present if it is a pull request, which the API lists among the issues.
     pub pull_request: Option<IgnoredAny>,
 }
 
@@ -114,6 +121,7 @@ impl Issue {
     }
 }
 
+/// Reads `null` as the default value. `#[serde(default)]` alone covers only a field that is absent.
 fn or_default<'de, D: Deserializer<'de>, T: Default + Deserialize<'de>>(
     deserializer: D,
 ) -> Result<T, D::Error> {

@@ -1,4 +1,4 @@
-//! The permissions of a workflow's token.
+//! The permissions of a workflow's `GITHUB_TOKEN` that the guard can need.
 
 use std::fmt;
 
@@ -10,6 +10,7 @@ pub enum Scope {
     Issues,
 }
 
+/// Each level includes those before it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::Display)]
 #[strum(serialize_all = "lowercase")]
 pub enum Access {

@@ -1,33 +1,41 @@
-//! Adds backup lines, and the conditions that keep a run with nothing to make up from publishing.
+//! What `init --backups` adds to a workflow: backup lines, and the `if` conditions that they need.
+//!
+//! A backup line is an extra cron whose runs make up for a scheduled run that delivered nothing. With nothing to
+//! make up, the guard skips and succeeds, so each later step and job needs a condition that keeps it from
+//! publishing again.
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Result, bail, ensure};
 use chrono::{DateTime, Utc};
 use itertools::Itertools;
 
-use super::draft::{Spot, WorkflowDraft};
+use super::draft::{ListEnd, Spot, WorkflowDraft};
 use super::layout::map;
 use crate::doctor::backup_lines::INPUT;
+use crate::doctor::conditions::{GUARD_ID, JOB_OUTPUT};
 use crate::doctor::expression::bare;
-use crate::doctor::skipping::{GUARD_ID, JOB_OUTPUT, Unstopped};
-use crate::doctor::{backup_lines, skipping};
+use crate::doctor::skipping::Unstopped;
+use crate::doctor::{backup_proposal, conditions, skipping};
 use crate::schedule::order::step_ids;
 use crate::schedule::steps::title;
 use crate::schedule::workflow::{GuardStep, Job};
 use crate::schedule::yaml;
 use crate::schedule::yaml::{Place, Value};
 
-/// All or nothing: backup lines with a condition missing would publish several times a day.
+/// Returns the draft with its backup lines and all their conditions, or an error that says why it cannot. It is all
+/// or nothing, since backup lines with a condition missing would publish several times a day.
 pub fn added(before: &WorkflowDraft, at: DateTime<Utc>) -> Result<WorkflowDraft> {
     let mut draft = before.clone();
     draft.reached_aliases = false;
-    if before
+    let has_backup_lines = before
         .workflow
         .guards()
-        .all(|(_, guard)| guard.input(INPUT).is_none())
-    {
-        add_lines(&mut draft, &backup_lines::propose(&before.workflow, at)?)?;
+        .any(|(_, guard)| guard.input(INPUT).is_some());
+    if !has_backup_lines {
+        let lines = backup_proposal::propose(&before.workflow, at)?;
+        add_lines(&mut draft, &lines)?;
     }
-    // One at a time, as a condition can settle others. None needs more than one round, or one for each cron.
+    // Conditions are added one at a time, since one can make others needless. A step or job needs at most one for
+    // each cron, so a loop that goes on for longer has met a condition that it cannot evaluate.
     let rounds = skipping::unstopped(&draft.workflow).len() * draft.workflow.schedules.len().max(1);
     for _ in 0..=rounds {
         let workflow = draft.workflow.clone();
@@ -42,9 +50,9 @@ pub fn added(before: &WorkflowDraft, at: DateTime<Utc>) -> Result<WorkflowDraft>
             Unstopped::Step { place, guards } => {
                 let tests: Vec<String> = guards
                     .iter()
-                    .map(|guard| test_of(&mut draft, guard))
+                    .map(|guard| test_for_guard(&mut draft, guard))
                     .try_collect()?;
-                require(&mut draft, &place, &skipping::any_of(&tests))?;
+                add_condition(&mut draft, &place, &conditions::any_of(&tests))?;
             }
             Unstopped::Concurrent { place } => {
                 bail!(
@@ -54,7 +62,7 @@ pub fn added(before: &WorkflowDraft, at: DateTime<Utc>) -> Result<WorkflowDraft>
             }
             Unstopped::Dependent { job, guarded } => stop_dependent(&mut draft, job, guarded)?,
             Unstopped::Bystander { job, line } => {
-                require(
+                add_condition(
                     &mut draft,
                     &job.place,
                     &format!("github.event.schedule != '{line}'"),
@@ -65,13 +73,11 @@ pub fn added(before: &WorkflowDraft, at: DateTime<Utc>) -> Result<WorkflowDraft>
     bail!("one of its conditions could not be read")
 }
 
+/// Adds the lines under `on.schedule`, and names them in each guard's `backup_crons`.
 fn add_lines(draft: &mut WorkflowDraft, lines: &[String]) -> Result<()> {
+    let schedule = Place::top("on").join("schedule");
     for line in lines {
-        draft.add_item(
-            &Place::top("on").join("schedule"),
-            map([("cron", line.as_str())]),
-            true,
-        )?;
+        draft.add_item(&schedule, map([("cron", line.as_str())]), ListEnd::Back)?;
     }
     let listed = if let [only] = lines {
         only.clone()
@@ -79,21 +85,19 @@ fn add_lines(draft: &mut WorkflowDraft, lines: &[String]) -> Result<()> {
         format!("{}\n", lines.join("\n"))
     };
     for job in &draft.workflow.jobs.clone() {
-        // A step action inside a guarded job uses that job's guard.
-        let whole = job.guards.iter().any(|guard| guard.whole_job);
-        for guard in job
-            .guards
-            .iter()
-            .filter(|guard| guard.mode() == "run" && guard.whole_job == whole)
-        {
-            set_within(
-                draft,
-                &guard.place,
-                "with",
-                INPUT,
-                &listed,
-                Spot::Before("env"),
-            )?;
+        // In a job with the job action, that action decides for any step action too, so it alone gets the lines.
+        let has_job_action = job.guards.iter().any(|guard| guard.whole_job);
+        for guard in &job.guards {
+            if guard.mode() == "run" && guard.whole_job == has_job_action {
+                set_within(
+                    draft,
+                    &guard.place,
+                    "with",
+                    INPUT,
+                    &listed,
+                    Spot::Before("env"),
+                )?;
+            }
         }
     }
     Ok(())
@@ -108,41 +112,44 @@ fn set_within(
     text: &str,
     spot: Spot,
 ) -> Result<()> {
-    match draft.value(holder)[group].is_mapping() {
-        true => draft.set(&holder.join(group), key, text.into(), Spot::End),
-        false => draft.set(holder, group, map([(key, text)]), spot),
+    if draft.value(holder)[group].is_mapping() {
+        draft.set(&holder.join(group), key, text.into(), Spot::End)
+    } else {
+        draft.set(holder, group, map([(key, text)]), spot)
     }
 }
 
-/// Gives the guard an `id` if it has none.
-fn test_of(draft: &mut WorkflowDraft, guard: &GuardStep) -> Result<String> {
+/// Returns an expression that is true unless the guard skipped. The guard is given an `id` if it has none.
+fn test_for_guard(draft: &mut WorkflowDraft, guard: &GuardStep) -> Result<String> {
     let step = draft.value(&guard.place);
-    // With the job action left out by its own `if`, `proceed` is empty and would stop the whole job.
+    // When its own `if` leaves the job action out, its `proceed` output is empty, which would stop every later step.
     ensure!(
         !guard.whole_job || step.get("if").is_none(),
         "the job action has an `if` of its own"
     );
     if let Some(id) = yaml::text(&step["id"]) {
-        return Ok(skipping::step_test(guard, &id));
+        return Ok(conditions::step_test(guard, &id));
     }
     let jobs = yaml::entries(&draft.workflow.root["jobs"]);
     let ids = jobs.flat_map(|(_, job)| step_ids(job));
-    let id = unused(GUARD_ID, ids.collect());
+    let id = unused_name(GUARD_ID, ids.collect());
     draft.set(&guard.place, "id", id.as_str().into(), Spot::Top)?;
-    Ok(skipping::step_test(guard, &id))
+    Ok(conditions::step_test(guard, &id))
 }
 
+/// Keeps `job` from running when `guarded`, which it waits for, has skipped. That takes an output of `guarded`, an
+/// entry in the `needs` of `job`, and a condition.
 fn stop_dependent(draft: &mut WorkflowDraft, job: &Job, guarded: &Job) -> Result<()> {
     let tests: Vec<String> = skipping::backup_guards(guarded)
-        .map(|it| test_of(draft, it))
+        .map(|guard| test_for_guard(draft, guard))
         .collect::<Result<_>>()?;
     let written = draft.value(&guarded.place).clone();
-    let value = skipping::output_value(&written, &tests);
+    let value = conditions::output_value(&written, &tests);
     let outputs = || yaml::entries(&written["outputs"]);
     let output = match outputs().find(|(_, text)| text.as_str() == Some(&value)) {
         Some((name, _)) => name,
         None => {
-            let name = unused(JOB_OUTPUT, outputs().map(|(name, _)| name).collect());
+            let name = unused_name(JOB_OUTPUT, outputs().map(|(name, _)| name).collect());
             set_within(
                 draft,
                 &guarded.place,
@@ -163,51 +170,52 @@ fn stop_dependent(draft: &mut WorkflowDraft, job: &Job, guarded: &Job) -> Result
             .collect();
         draft.set(&job.place, "needs", needs, Spot::Top)?;
     }
-    require(
+    add_condition(
         draft,
         &job.place,
-        &skipping::job_test(job, guarded, &output),
+        &conditions::job_test(job, guarded, &output),
     )
 }
 
-fn unused(name: &str, taken: Vec<String>) -> String {
-    let mut names = [name.to_owned()]
-        .into_iter()
-        .chain((2..).map(|number| format!("{name}{number}")));
-    names
-        .find(|name| !taken.iter().any(|taken| taken.eq_ignore_ascii_case(name)))
-        .unwrap_or_default()
+/// `name`, or else the first of `name2`, `name3` and so on that is not taken.
+fn unused_name(name: &str, taken: Vec<String>) -> String {
+    let mut candidate = name.to_owned();
+    let mut number = 1;
+    while taken
+        .iter()
+        .any(|taken| taken.eq_ignore_ascii_case(&candidate))
+    {
+        number += 1;
+        candidate = format!("{name}{number}");
+    }
+    candidate
 }
 
-/// Adds `test` to the `if` of a step or job. A status function that is there keeps its effect.
-fn require(draft: &mut WorkflowDraft, place: &Place, test: &str) -> Result<()> {
+/// Adds `test` to the `if` of a step or job. A status function that is there, such as `always()`, keeps its effect.
+fn add_condition(draft: &mut WorkflowDraft, place: &Place, test: &str) -> Result<()> {
     let holder = draft.value(place);
-    let condition = match yaml::text(&holder["if"]).filter(|text| !text.trim().is_empty()) {
-        None => test.to_owned(),
-        Some(written) => {
-            let mixed = || {
-                format!(
-                    "the `if` of `{}` mixes text and `${{{{ }}}}`, so it is always true",
-                    title(holder)
-                )
-            };
-            let old = bare(&written)
-                .with_context(mixed)?
-                .lines()
-                .map(str::trim)
-                .collect::<Vec<_>>()
-                .join(" ");
-            let both = if old.contains("||") {
-                format!("({old}) && {test}")
-            } else {
-                format!("{old} && {test}")
-            };
-            if written.contains("${{") || both.starts_with('!') {
-                format!("${{{{ {both} }}}}")
-            } else {
-                both
-            }
-        }
+    let written = yaml::text(&holder["if"]).unwrap_or_default();
+    if written.trim().is_empty() {
+        return draft.set(place, "if", test.into(), Spot::Top);
+    }
+    let Some(expression) = bare(&written) else {
+        bail!(
+            "the `if` of `{}` mixes text and `${{{{ }}}}`, so it is always true",
+            title(holder)
+        );
+    };
+    let old = expression.lines().map(str::trim).join(" ");
+    let both = if old.contains("||") {
+        format!("({old}) && {test}")
+    } else {
+        format!("{old} && {test}")
+    };
+    // YAML takes a bare `!` for the start of a tag.
+    let needs_braces = written.contains("${{") || both.starts_with('!');
+    let condition = if needs_braces {
+        format!("${{{{ {both} }}}}")
+    } else {
+        both
     };
     draft.set(place, "if", condition.into(), Spot::Top)
 }

@@ -1,41 +1,50 @@
-//! Decides what one workflow file becomes.
+//! Decides what the `init` command makes of one workflow file: its new text, and the notes for the person.
+//!
+//! Each job that calls a model gets the job action (`quota-guard/job`) as its first step, and the permissions that
+//! it needs. On request the file also gets backup lines: extra crons whose runs make up for a run that delivered
+//! nothing.
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use chrono::{DateTime, Utc};
 
-use super::draft::{Spot, WorkflowDraft};
+use super::draft::{ListEnd, Spot, WorkflowDraft};
 use super::layout::map;
 use super::note::InitNote;
 use super::question::AskPerson;
 use super::{backups, permissions};
-use crate::doctor::{backup_lines, job_action};
+use crate::doctor::{backup_proposal, job_action};
 use crate::schedule::workflow::Job;
 use crate::schedule::yaml::{Place, Value};
 
 const JOB_ACTION: &str = "org/quota-guard/job@v1";
+/// The repository variable from which the new step takes its `fallback_models`.
 pub const FALLBACK_VARIABLE: &str = "MODEL_FALLBACK";
 const BYTE_ORDER_MARK: char = '\u{feff}';
 
 pub struct InitOptions<'a> {
     /// The user named this very file, so it is guarded even if it shows no model.
     pub named: bool,
+    /// Whether to add backup lines. Otherwise they are only offered in a note.
     pub backups: bool,
+    /// The current time, from which the backup lines are worked out.
     pub at: DateTime<Utc>,
     pub ask: AskPerson<'a>,
 }
 
 pub struct WorkflowChange {
+    /// The whole file, which is the same as before if nothing needs to change.
     pub text: String,
     pub notes: Vec<InitNote>,
 }
 
-/// `None` for a workflow that has no schedule and was not named.
+/// Works out the change to a file's `text`. `None` for a workflow that has no schedule and was not named.
 pub fn plan(text: &str, options: &InitOptions) -> Result<Option<WorkflowChange>> {
     let body = text.trim_start_matches(BYTE_ORDER_MARK);
     let mut draft = WorkflowDraft::new(body).context("it could not be read as a workflow")?;
     let is_scheduled = !draft.workflow.schedules.is_empty();
     let mut notes: Vec<InitNote> = Vec::new();
-    if is_scheduled || options.named && draft.workflow.has_trigger("workflow_call") {
+    let is_reusable = draft.workflow.has_trigger("workflow_call");
+    if is_scheduled || (options.named && is_reusable) {
         guard_jobs(&mut draft, options, &mut notes)?;
     } else if options.named {
         notes.push("It has no schedule, so it is left as it is.".into());
@@ -52,24 +61,26 @@ pub fn plan(text: &str, options: &InitOptions) -> Result<Option<WorkflowChange>>
             );
             added.context("`workflow_dispatch` could not be added")?;
         }
-        if !options.backups {
-            if let Ok(lines) = backup_lines::propose(&draft.workflow, options.at) {
-                notes.push(backup_lines::offer(&lines).into());
-            }
-        } else {
+        if options.backups {
             match backups::added(&draft, options.at) {
                 Ok(with_backups) => draft = with_backups,
-                Err(reason) => notes
-                    .push(format!("No backup lines or conditions were added, as {reason}.").into()),
+                Err(reason) => {
+                    let note = format!("No backup lines or conditions were added, as {reason}.");
+                    notes.push(note.into());
+                }
             }
+        } else if let Ok(lines) = backup_proposal::propose(&draft.workflow, options.at) {
+            notes.push(backup_proposal::offer(&lines).into());
         }
     }
+    let byte_order_mark = &text[..text.len() - body.len()];
     Ok(Some(WorkflowChange {
-        text: format!("{}{}", &text[..text.len() - body.len()], draft.text),
+        text: format!("{byte_order_mark}{}", draft.text),
         notes,
     }))
 }
 
+/// Adds the job action to each job that needs it, and then gives each guarded job its permissions.
 fn guard_jobs(
     draft: &mut WorkflowDraft,
     options: &InitOptions,
@@ -83,11 +94,12 @@ fn guard_jobs(
                 .into(),
         );
     }
-    // By position, since an edit under an anchor can change later jobs too.
+    // Each job is read afresh by its position, since an edit under a YAML anchor can change later jobs too.
     for position in 0..draft.workflow.jobs.len() {
         let job = draft.workflow.jobs[position].clone();
-        match &job.called {
-            Some(called) if job.calls_model || !shows_model => {
+        if let Some(called) = &job.called {
+            let may_call_model = job.calls_model || !shows_model;
+            if may_call_model {
                 let id = &job.id;
                 let advice = format!(
                     "`{id}` calls `{called}`, and can have no steps. Run `init` on that file."
@@ -95,21 +107,20 @@ fn guard_jobs(
                 notes.push(advice.into());
                 notes.extend(permissions::advice_for_caller(&job).map(InitNote::from));
             }
-            None if job.guards.is_empty() && (job.calls_model || options.named && !shows_model) => {
-                add_step(draft, &job, notes)
-                    .with_context(|| format!("the job `{}` could not be guarded", job.id))?;
-            }
-            _ => {}
+            continue;
+        }
+        // If the person named a file in which no job shows a model, any of its jobs may call one.
+        let needs_guard = job.calls_model || (options.named && !shows_model);
+        if needs_guard && job.guards.is_empty() {
+            add_step(draft, &job, notes)
+                .with_context(|| format!("the job `{}` could not be guarded", job.id))?;
         }
     }
     for position in 0..draft.workflow.jobs.len() {
         let job = draft.workflow.jobs[position].clone();
-        let granted = permissions::grant(draft, &job, options.ask);
-        notes.extend(
-            granted.with_context(|| {
-                format!("the job `{}` could not be given its permissions", job.id)
-            })?,
-        );
+        let note = permissions::grant(draft, &job, options.ask)
+            .with_context(|| format!("the job `{}` could not be given its permissions", job.id))?;
+        notes.extend(note);
     }
     if draft.reached_aliases {
         notes.push("A change is under an anchor, so it holds wherever the alias is used.".into());
@@ -117,25 +128,15 @@ fn guard_jobs(
     Ok(())
 }
 
+/// Makes the job action the job's first step, and notes each step that it will not be able to guard.
 fn add_step(draft: &mut WorkflowDraft, job: &Job, notes: &mut Vec<InitNote>) -> Result<()> {
     let place = job.place.join("steps");
-    draft
-        .value(&place)
-        .as_sequence()
-        .context("it has no list of steps")?;
-    let unreached = job_action::unreached_steps(&draft.workflow, job, false);
-    notes.extend(
-        unreached
-            .into_iter()
-            .map(|(_, problem)| format!("{} {}", problem.message, problem.fix).into()),
-    );
-    let inputs = map([(
-        "fallback_models",
-        format!("${{{{ vars.{FALLBACK_VARIABLE} }}}}"),
-    )]);
-    draft.add_item(
-        &place,
-        map([("uses", JOB_ACTION.into()), ("with", inputs)]),
-        false,
-    )
+    ensure!(draft.value(&place).is_sequence(), "it has no list of steps");
+    for (_, problem) in job_action::unreached_steps(&draft.workflow, job, false) {
+        notes.push(format!("{} {}", problem.message, problem.fix).into());
+    }
+    let fallback_models = format!("${{{{ vars.{FALLBACK_VARIABLE} }}}}");
+    let inputs = map([("fallback_models", fallback_models)]);
+    let step = map([("uses", JOB_ACTION.into()), ("with", inputs)]);
+    draft.add_item(&place, step, ListEnd::Front)
 }

@@ -1,39 +1,65 @@
-//! Edits a workflow's text in place, so that comments and layout stay. Each edit is read back, and refused unless it
-//! gives the value that was meant.
+//! Edits a workflow's text in place for the `init` command, so that its comments and layout stay.
+//!
+//! Each edit is parsed again, and is rejected unless it gives exactly the value that was meant. YAML's block style
+//! has one entry a line, and its flow style puts entries in `{ }` or `[ ]`.
 
-use std::{ops::Range, rc::Rc};
+use std::ops::Range;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 
-use super::layout::{FileManner, inline};
-use super::node::{NodeForm, YamlNode, key_position};
+use super::layout::{FileStyle, inline};
+use super::node::{Collection, YamlNode};
 use crate::schedule::workflow::Workflow;
 use crate::schedule::yaml::{Place, Value};
 
-/// The file's size times the number of edits, since each one reads it again.
+/// The most bytes that are parsed for one file. Each edit parses the whole file again.
 const READING_LIMIT: usize = 16 << 20;
 const UNKNOWN_LAYOUT: &str = "its layout is not one that can be edited safely";
 
-/// Where a new key goes.
+/// Where a new key goes in a map.
 #[derive(Clone, Copy)]
 pub enum Spot {
     /// After the first entry, or before it if that has several lines.
     Top,
+    /// Before this key, or at the end if the map lacks it.
     Before(&'static str),
     End,
 }
 
+/// Where a new item goes in a list, or a new entry between brackets.
+#[derive(Clone, Copy)]
+pub enum ListEnd {
+    Front,
+    Back,
+}
+
+/// A workflow file that is being edited.
 #[derive(Clone)]
 pub struct WorkflowDraft {
-    /// Without a byte-order mark.
+    /// The text so far, without a byte-order mark.
     pub text: String,
+    /// What that text says.
     pub workflow: Workflow,
     /// Some edit was under an anchor, and so changed what its aliases stand for too.
     pub reached_aliases: bool,
+    /// Counts toward `READING_LIMIT`.
     read_bytes: usize,
 }
 
-type Splice = (Range<usize>, String);
+/// A range of the text, and what takes its place.
+struct Splice {
+    range: Range<usize>,
+    text: String,
+}
+
+impl Splice {
+    fn insert(position: usize, text: String) -> Self {
+        Self {
+            range: position..position,
+            text,
+        }
+    }
+}
 
 impl WorkflowDraft {
     pub fn new(text: &str) -> Result<Self> {
@@ -49,213 +75,223 @@ impl WorkflowDraft {
         place.within(&self.workflow.root)
     }
 
-    /// Sets `key` in the map at `place`.
+    /// Sets `key` in the map at `place`. A key that is new goes at `spot`.
     pub fn set(&mut self, place: &Place, key: &str, value: Value, spot: Spot) -> Result<()> {
-        let node = YamlNode::of(&self.text)?;
-        let map = node.find(place).context(UNKNOWN_LAYOUT)?;
-        let NodeForm::Group {
-            is_map: true,
-            is_flow,
-            opening,
-            members,
-        } = &map.form
-        else {
-            bail!(UNKNOWN_LAYOUT)
-        };
-        let manner = FileManner::of(&self.text);
-        let column = members.first().map_or(0, |key| self.column(key.span.start));
-        let flow_entry = format!("{key}: {}", inline(&value, true));
-        let splice = match (key_position(members, key), is_flow) {
-            (Some(at), true) => (members[at + 1].span.clone(), inline(&value, true)),
-            (Some(at), false) => self.replacement(&members[at], &members[at + 1], &value, &manner),
-            // A lone pair in a list, as in `[run: ./news]`.
-            (None, true) if *opening == map.span.start => (
-                map.span.clone(),
-                format!("{{ {}, {flow_entry} }}", &self.text[map.span.clone()]),
-            ),
-            (None, true) => self.in_flow(members, *opening, &flow_entry, matches!(spot, Spot::End)),
-            (None, false) => {
-                let entry = manner.entry(key, &value, column);
-                let is_short = |at: usize| {
-                    !self.text[members[at].span.start..members[at + 1].span.end].contains('\n')
-                };
-                let following = match spot {
-                    Spot::Top => 2 * usize::from(is_short(0)),
-                    Spot::Before(next) => key_position(members, next).unwrap_or(members.len()),
-                    Spot::End => members.len(),
-                };
-                match following.checked_sub(1) {
-                    Some(previous) => self.after_line(members[previous].span.end, column, &entry),
-                    None => at(
-                        members[0].span.start,
-                        format!("{entry}{}{}", manner.newline, " ".repeat(column)),
-                    ),
-                }
+        let root = YamlNode::of(&self.text)?;
+        let node = root.find(place).context(UNKNOWN_LAYOUT)?;
+        let map = node.as_map().context(UNKNOWN_LAYOUT)?;
+        let splice = match map.key_position(key) {
+            Some(position) if map.is_flow => Splice {
+                range: map.members[position + 1].span.clone(),
+                text: inline(&value, true),
+            },
+            Some(position) => {
+                self.replace_block_value(&map.members[position], &map.members[position + 1], &value)
             }
+            None if map.is_flow => self.add_flow_entry(node, map, key, &value, spot),
+            None => self.add_block_entry(map, key, &value, spot),
         };
-        let value = if *is_flow && value.is_null() {
+        let mut meant = self.value(place).clone();
+        // Between brackets, a key without a value is written as `key: {}`.
+        meant[key] = if map.is_flow && value.is_null() {
             Value::Mapping(Default::default())
         } else {
             value
         };
-        let mut meant = self.value(place).clone();
-        meant[key] = value;
         self.apply(splice, place, meant)
     }
 
     /// `key: value` as a person would add it to the map at `place`, above one of its keys.
     pub fn lines_to_paste(&self, place: &Place, key: &str, value: &Value) -> Result<Vec<String>> {
-        let node = YamlNode::of(&self.text)?;
-        let map = node.find(place).context(UNKNOWN_LAYOUT)?;
-        let NodeForm::Group {
-            is_map: true,
-            is_flow,
-            members,
-            ..
-        } = &map.form
-        else {
-            bail!(UNKNOWN_LAYOUT)
-        };
-        let column = members.first().map_or(0, |key| self.column(key.span.start));
-        if *is_flow {
-            return Ok(vec![format!(
-                "{}{key}: {},",
-                " ".repeat(column),
-                inline(value, true)
-            )]);
+        let root = YamlNode::of(&self.text)?;
+        let map = root
+            .find(place)
+            .and_then(YamlNode::as_map)
+            .context(UNKNOWN_LAYOUT)?;
+        let column = self.key_column(map);
+        let indent = " ".repeat(column);
+        if map.is_flow {
+            return Ok(vec![format!("{indent}{key}: {},", inline(value, true))]);
         }
-        let entry = format!(
-            "{}{}",
-            " ".repeat(column),
-            FileManner::of(&self.text).entry(key, value, column)
-        );
+        let entry = format!("{indent}{}", self.style().entry(key, value, column));
         Ok(entry.lines().map(str::to_owned).collect())
     }
 
     /// Adds the map `item` at one end of the list at `place`.
-    pub fn add_item(&mut self, place: &Place, item: Value, at_end: bool) -> Result<()> {
-        let node = YamlNode::of(&self.text)?;
-        let list = node.find(place).context(UNKNOWN_LAYOUT)?;
-        let NodeForm::Group {
-            is_map: false,
-            is_flow,
-            opening,
-            members,
-        } = &list.form
-        else {
-            bail!(UNKNOWN_LAYOUT)
-        };
-        let splice = if *is_flow {
-            self.in_flow(members, *opening, &inline(&item, true), at_end)
+    pub fn add_item(&mut self, place: &Place, item: Value, end: ListEnd) -> Result<()> {
+        let root = YamlNode::of(&self.text)?;
+        let node = root.find(place).context(UNKNOWN_LAYOUT)?;
+        let list = node.as_list().context(UNKNOWN_LAYOUT)?;
+        let splice = if list.is_flow {
+            self.add_between_brackets(list, &inline(&item, true), end)
         } else {
-            let (manner, first_line) = (FileManner::of(&self.text), self.line_start(*opening));
-            let dash = self.text[first_line..].find('-').context(UNKNOWN_LAYOUT)?;
-            let gap = self.text[first_line + dash + 1..]
-                .find(|c| c != ' ')
-                .unwrap_or(1)
-                .max(1);
-            let lines = format!(
-                "-{}{}",
-                " ".repeat(gap),
-                manner.block(&item, dash + 1 + gap)
-            );
-            if at_end {
-                self.after_line(list.span.end, dash, &lines)
-            } else {
-                let is_spaced = members.get(1).is_some_and(|second| {
-                    let start = self.above_comments(self.line_start(second.span.start));
-                    self.text[..start]
-                        .lines()
-                        .next_back()
-                        .is_some_and(|line| line.trim().is_empty())
-                });
-                let breaks = manner.newline.repeat(1 + usize::from(is_spaced));
-                at(
-                    self.above_comments(first_line),
-                    format!("{}{lines}{breaks}", " ".repeat(dash)),
-                )
-            }
+            self.add_block_item(node, list, &item, end)?
         };
         let mut meant = self
             .value(place)
             .as_sequence()
             .context(UNKNOWN_LAYOUT)?
             .clone();
-        meant.insert(if at_end { meant.len() } else { 0 }, item);
+        match end {
+            ListEnd::Front => meant.insert(0, item),
+            ListEnd::Back => meant.push(item),
+        }
         self.apply(splice, place, Value::Sequence(meant))
     }
 
-    fn replacement(
+    fn add_flow_entry(
         &self,
-        key: &YamlNode,
-        old: &YamlNode,
+        node: &YamlNode,
+        map: &Collection,
+        key: &str,
         value: &Value,
-        manner: &FileManner,
+        spot: Spot,
     ) -> Splice {
-        let colon = self.text[key.span.end..]
-            .find(':')
-            .map_or(key.span.end, |at| key.span.end + at + 1);
-        let end = self.text[..old.span.end].trim_end().len().max(colon);
-        // A comment on the line stays right only beside a value of one line.
-        let has_comment = self.text[end..]
-            .lines()
-            .next()
-            .is_some_and(|rest| rest.contains('#'));
-        match has_comment {
-            true => (colon..end, format!(" {}", inline(value, false))),
-            false => (
-                colon..end,
-                manner.after_colon(value, self.column(key.span.start)),
-            ),
+        let entry = format!("{key}: {}", inline(value, true));
+        // A map of one entry in a list, as in `[run: ./news]`, needs brackets once it has two.
+        let has_no_brackets = map.opening == node.span.start;
+        if has_no_brackets {
+            return Splice {
+                range: node.span.clone(),
+                text: format!("{{ {}, {entry} }}", &self.text[node.span.clone()]),
+            };
         }
-    }
-
-    fn in_flow(
-        &self,
-        members: &[Rc<YamlNode>],
-        opening: usize,
-        text: &str,
-        at_end: bool,
-    ) -> Splice {
-        let (Some(first), Some(last)) = (members.first(), members.last()) else {
-            return at(opening, format!(" {text} "));
+        let end = match spot {
+            Spot::Top | Spot::Before(_) => ListEnd::Front,
+            Spot::End => ListEnd::Back,
         };
-        let before = &self.text[self.line_start(first.span.start)..first.span.start];
-        match at_end {
-            true => at(
-                self.text[..last.span.end].trim_end().len(),
-                format!(", {text}"),
-            ),
-            false if before.trim().is_empty() => at(
-                first.span.start,
-                format!("{text},{}{before}", FileManner::of(&self.text).newline),
-            ),
-            false => at(first.span.start, format!("{text}, ")),
+        self.add_between_brackets(map, &entry, end)
+    }
+
+    fn add_block_entry(&self, map: &Collection, key: &str, value: &Value, spot: Spot) -> Splice {
+        let members = &map.members;
+        let style = self.style();
+        let column = self.key_column(map);
+        let entry = style.entry(key, value, column);
+        // Keys and values alternate among the members, so each entry is two of them.
+        let members_before = match spot {
+            Spot::Top => {
+                let first_entry = &self.text[members[0].span.start..members[1].span.end];
+                if first_entry.contains('\n') { 0 } else { 2 }
+            }
+            Spot::Before(next) => map.key_position(next).unwrap_or(members.len()),
+            Spot::End => members.len(),
+        };
+        if members_before == 0 {
+            let text = format!("{entry}{}{}", style.newline, " ".repeat(column));
+            return Splice::insert(members[0].span.start, text);
+        }
+        self.add_after_line(members[members_before - 1].span.end, column, &entry)
+    }
+
+    /// The new item has its dash in the same column as the first item, and as many spaces after it.
+    fn add_block_item(
+        &self,
+        node: &YamlNode,
+        list: &Collection,
+        item: &Value,
+        end: ListEnd,
+    ) -> Result<Splice> {
+        let style = self.style();
+        let first_line = self.line_start(list.opening);
+        let dash_column = self.text[first_line..].find('-').context(UNKNOWN_LAYOUT)?;
+        let after_dash = &self.text[first_line + dash_column + 1..];
+        let gap = after_dash.find(|letter| letter != ' ').unwrap_or(1).max(1);
+        let lines = format!(
+            "-{}{}",
+            " ".repeat(gap),
+            style.block(item, dash_column + 1 + gap)
+        );
+        Ok(match end {
+            ListEnd::Back => self.add_after_line(node.span.end, dash_column, &lines),
+            ListEnd::Front => {
+                let line_breaks = if self.has_spaced_items(list) { 2 } else { 1 };
+                let line_breaks = style.newline.repeat(line_breaks);
+                let text = format!("{}{lines}{line_breaks}", " ".repeat(dash_column));
+                Splice::insert(self.above_comments(first_line), text)
+            }
+        })
+    }
+
+    /// Whether a blank line separates the list's first two items.
+    fn has_spaced_items(&self, list: &Collection) -> bool {
+        let Some(second) = list.members.get(1) else {
+            return false;
+        };
+        let start = self.above_comments(self.line_start(second.span.start));
+        let line_above = self.text[..start].lines().next_back();
+        line_above.is_some_and(|line| line.trim().is_empty())
+    }
+
+    fn replace_block_value(&self, key: &YamlNode, old: &YamlNode, value: &Value) -> Splice {
+        let after_colon = match self.text[key.span.end..].find(':') {
+            Some(offset) => key.span.end + offset + 1,
+            None => key.span.end,
+        };
+        let end = self.text[..old.span.end].trim_end().len().max(after_colon);
+        // A comment after the old value would end up on the wrong line if the new value had several.
+        let rest_of_line = self.text[end..].lines().next().unwrap_or_default();
+        let text = if rest_of_line.contains('#') {
+            format!(" {}", inline(value, false))
+        } else {
+            self.style().after_colon(value, self.column(key.span.start))
+        };
+        Splice {
+            range: after_colon..end,
+            text,
         }
     }
 
-    /// After the line on which a value ends. A block scalar ends after its line break.
-    fn after_line(&self, end: usize, column: usize, lines: &str) -> Splice {
-        let last = self.text[..end].trim_end().len();
-        let line_end = self.text[last..]
-            .find(['\r', '\n'])
-            .map_or(self.text.len(), |at| last + at);
-        at(
-            line_end,
-            format!(
-                "{}{}{lines}",
-                FileManner::of(&self.text).newline,
-                " ".repeat(column)
-            ),
-        )
+    /// Adds `text` as a member of a map or list in flow style.
+    fn add_between_brackets(&self, collection: &Collection, text: &str, end: ListEnd) -> Splice {
+        let members = &collection.members;
+        let (Some(first), Some(last)) = (members.first(), members.last()) else {
+            return Splice::insert(collection.opening, format!(" {text} "));
+        };
+        let before_first = &self.text[self.line_start(first.span.start)..first.span.start];
+        let first_starts_a_line = before_first.trim().is_empty();
+        match end {
+            ListEnd::Back => {
+                let after_last = self.text[..last.span.end].trim_end().len();
+                Splice::insert(after_last, format!(", {text}"))
+            }
+            ListEnd::Front if first_starts_a_line => {
+                let newline = self.style().newline;
+                Splice::insert(first.span.start, format!("{text},{newline}{before_first}"))
+            }
+            ListEnd::Front => Splice::insert(first.span.start, format!("{text}, ")),
+        }
     }
 
-    /// The comments right above a line belong to it.
+    /// Adds `lines` below the line on which a value ends, starting in `column`.
+    fn add_after_line(&self, value_end: usize, column: usize, lines: &str) -> Splice {
+        // The span of a `|` or `>` value includes its last line break, which is left out here.
+        let last = self.text[..value_end].trim_end().len();
+        let line_end = match self.text[last..].find(['\r', '\n']) {
+            Some(offset) => last + offset,
+            None => self.text.len(),
+        };
+        let text = format!("{}{}{lines}", self.style().newline, " ".repeat(column));
+        Splice::insert(line_end, text)
+    }
+
+    fn style(&self) -> FileStyle {
+        FileStyle::of(&self.text)
+    }
+
+    /// The column in which the map's first key starts.
+    fn key_column(&self, map: &Collection) -> usize {
+        map.members
+            .first()
+            .map_or(0, |key| self.column(key.span.start))
+    }
+
+    /// The start of the comments right above a line. They belong to that line, so nothing may come between them.
     fn above_comments(&self, line_start: usize) -> usize {
         let comments = self.text[..line_start]
             .split_inclusive('\n')
             .rev()
-            .take_while(|it| it.trim().starts_with('#'));
+            .take_while(|line| line.trim().starts_with('#'));
         line_start - comments.map(str::len).sum::<usize>()
     }
 
@@ -269,33 +305,38 @@ impl WorkflowDraft {
             .count()
     }
 
-    fn apply(&mut self, (range, new): Splice, place: &Place, meant: Value) -> Result<()> {
+    /// Makes the edit, unless the value at `place` would then differ from `meant`, or anything else would change.
+    fn apply(&mut self, splice: Splice, place: &Place, meant: Value) -> Result<()> {
         self.read_bytes += self.text.len();
         ensure!(
             self.read_bytes <= READING_LIMIT,
             "it needs too many edits for its size"
         );
         let mut text = self.text.clone();
-        text.replace_range(range, &new);
+        text.replace_range(splice.range, &splice.text);
         let workflow = Workflow::parse(&text).ok().context(UNKNOWN_LAYOUT)?;
-        let (before, after, old) = (&self.workflow.root, &workflow.root, self.value(place));
+        let before = &self.workflow.root;
+        let after = &workflow.root;
+        let old = self.value(place);
         ensure!(*place.within(after) == meant, UNKNOWN_LAYOUT);
         let copies = changed_copies(before, after, old, &meant).context(UNKNOWN_LAYOUT)?;
         self.reached_aliases |= copies > 1;
-        (self.text, self.workflow) = (text, workflow);
+        self.text = text;
+        self.workflow = workflow;
         Ok(())
     }
 }
 
-fn at(position: usize, text: String) -> Splice {
-    (position..position, text)
-}
-
-/// In how many places `old` became `new`. `None` if anything else changed.
+/// Counts the places in which `old` became `new` between two documents. An edit under an anchor changes one more
+/// place for each alias. `None` if anything else changed.
 fn changed_copies(before: &Value, after: &Value, old: &Value, new: &Value) -> Option<usize> {
+    if before == after {
+        return Some(0);
+    }
+    if before == old && after == new {
+        return Some(1);
+    }
     match (before, after) {
-        _ if before == after => Some(0),
-        _ if before == old && after == new => Some(1),
         (Value::Sequence(before), Value::Sequence(after)) if before.len() == after.len() => before
             .iter()
             .zip(after)

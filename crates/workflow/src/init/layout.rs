@@ -1,38 +1,39 @@
-//! Writes new values in a file's own manner.
+//! Writes the values that `init` adds to a workflow as YAML, with the file's own indentation and line endings.
 
 use itertools::Itertools;
 
 use crate::schedule::yaml;
 use crate::schedule::yaml::Value;
 
-pub struct FileManner {
+/// How a file is laid out.
+pub struct FileStyle {
     pub newline: &'static str,
+    /// The spaces for each level.
     pub indent: usize,
 }
 
-impl FileManner {
+impl FileStyle {
     pub fn of(text: &str) -> Self {
         let is_crlf = text
             .split_once('\n')
             .is_some_and(|(line, _)| line.ends_with('\r'));
-        let indents = text
+        let first_job_indent = text
             .lines()
             .skip_while(|line| !line.starts_with("jobs:"))
-            .filter_map(|line| {
-                line.find(|c| c != ' ')
-                    .filter(|at| *at > 0 && line[*at..].starts_with(char::is_alphabetic))
-            });
+            .find_map(key_indent);
         Self {
             newline: if is_crlf { "\r\n" } else { "\n" },
-            indent: indents.take(1).next().unwrap_or(2).min(8),
+            indent: first_job_indent.unwrap_or(2).min(8),
         }
     }
 
-    /// `key: value` for a key in `column`, from the key on and with no last line break.
+    /// Writes `key: value` for a key that stands in `column`. The text starts at the key, and has no last line
+    /// break.
     pub fn entry(&self, key: &str, value: &Value, column: usize) -> String {
         format!("{key}:{}", self.after_colon(value, column))
     }
 
+    /// Writes what follows the colon of a key that stands in `column`.
     pub fn after_colon(&self, value: &Value, column: usize) -> String {
         let inner = format!("{}{}", self.newline, " ".repeat(column + self.indent));
         match value {
@@ -45,7 +46,7 @@ impl FileManner {
         }
     }
 
-    /// A map's entries, from the first key on.
+    /// Writes a map with one entry a line, for keys that stand in `column`. The text starts at the first key.
     pub fn block(&self, map: &Value, column: usize) -> String {
         let between = format!("{}{}", self.newline, " ".repeat(column));
         yaml::entries(map)
@@ -54,7 +55,18 @@ impl FileManner {
     }
 }
 
-/// On one line. Within brackets, more text needs quotes.
+/// The indentation of a line that is indented and starts with a letter.
+fn key_indent(line: &str) -> Option<usize> {
+    let rest = line.trim_start_matches(' ');
+    let indent = line.len() - rest.len();
+    if indent > 0 && rest.starts_with(char::is_alphabetic) {
+        Some(indent)
+    } else {
+        None
+    }
+}
+
+/// Writes a value on one line. `in_flow` says that it will stand between brackets, where more text needs quotes.
 pub fn inline(value: &Value, in_flow: bool) -> String {
     match value {
         Value::Null => "{}".to_owned(),
@@ -77,11 +89,13 @@ pub fn inline(value: &Value, in_flow: bool) -> String {
 fn needs_quotes(text: &str, in_flow: bool) -> bool {
     let stays_text =
         yaml::parse(&format!("key: {text}")).is_ok_and(|read| read["key"].as_str() == Some(text));
-    // People quote crons, since some need it.
+    // Some crons need quotes, so people quote them all, and a new one should look like theirs.
     let is_cron = text.starts_with(char::is_numeric) && text.contains('*');
-    !stays_text || is_cron || in_flow && text.contains([',', '[', ']', '{', '}', '?'])
+    let breaks_flow = in_flow && text.contains([',', '[', ']', '{', '}', '?']);
+    !stays_text || is_cron || breaks_flow
 }
 
+/// Builds a YAML map from keys and values.
 pub fn map<K: Into<Value>, V: Into<Value>>(entries: impl IntoIterator<Item = (K, V)>) -> Value {
     Value::Mapping(
         entries

@@ -1,4 +1,4 @@
-//! Where each value of a YAML text begins and ends, in bytes.
+//! Finds where each value of a YAML text begins and ends, so that `init` can edit the text in place.
 
 use std::{collections::BTreeMap, ops::Range, rc::Rc};
 
@@ -8,132 +8,173 @@ use libyaml_safer::{Event, EventData, MappingStyle, SequenceStyle};
 use crate::schedule::yaml;
 use crate::schedule::yaml::Place;
 
+/// One value in the text.
 pub struct YamlNode {
-    /// A block list or map ends with its last value.
+    /// Its range in bytes. A list or map without brackets ends with its last value.
     pub span: Range<usize>,
-    pub form: NodeForm,
+    form: NodeForm,
 }
 
-pub enum NodeForm {
+enum NodeForm {
     Scalar(String),
+    /// `*name`, with the node that has the anchor `&name`.
     Alias(Rc<YamlNode>),
-    /// `opening` is just after the bracket, or on the first line of a block. A map's keys and values alternate.
-    Group {
-        is_map: bool,
-        is_flow: bool,
-        opening: usize,
-        members: Vec<Rc<YamlNode>>,
-    },
+    Map(Collection),
+    List(Collection),
+}
+
+/// The contents of a map or a list.
+pub struct Collection {
+    /// It is written in YAML's flow style, as `{ a: b }` or `[a, b]`, and not with one member a line.
+    pub is_flow: bool,
+    /// The position just after the opening bracket. Without brackets, it is a position on the first line.
+    pub opening: usize,
+    /// A list's items, or a map's keys and values in turn.
+    pub members: Vec<Rc<YamlNode>>,
 }
 
 impl YamlNode {
-    /// The text must have passed `yaml::parse`, which limits its depth.
+    /// Returns the document's root. The text must have passed `yaml::parse`, which limits its depth.
     pub fn of(text: &str) -> Result<Rc<Self>> {
-        let mut events = yaml::parser(text)
-            .map_while(Result::ok)
-            .skip(2)
-            .map(|mut event| {
-                for mark in [&mut event.start_mark, &mut event.end_mark] {
-                    mark.index = mark.index.min(text.len() as u64);
-                }
-                event
-            });
-        Self::read(&mut events, &mut BTreeMap::new())?
-            .ok()
-            .context("it is empty")
+        let mut reader = NodeReader {
+            // The first two events only start the stream and the document.
+            events: yaml::parser(text).map_while(Result::ok).skip(2),
+            text_length: text.len(),
+            anchors: BTreeMap::new(),
+        };
+        match reader.read()? {
+            Piece::Node(root) => Ok(root),
+            Piece::Closing { .. } => bail!("it is empty"),
+        }
     }
 
-    /// The inner `Err` is the end of the group that is being read.
-    fn read(
-        events: &mut impl Iterator<Item = Event>,
-        anchors: &mut BTreeMap<String, Rc<Self>>,
-    ) -> Result<Result<Rc<Self>, Range<usize>>> {
-        let event = events.next().context("it ends too soon")?;
-        let span = event.start_mark.index as usize..event.end_mark.index as usize;
-        let mut group = |is_map: bool, is_flow: bool| {
-            let mut members: Vec<Rc<Self>> = Vec::new();
-            let closing = loop {
-                match Self::read(events, anchors)? {
-                    Ok(member) => members.push(member),
-                    Err(closing) => break closing,
-                }
-            };
-            // A lone pair in a list has no brackets either.
-            let last = members.last().filter(|_| !is_flow || span.is_empty());
-            let end = last.map_or(closing.end, |last| last.span.end);
-            let form = NodeForm::Group {
-                is_map,
-                is_flow,
-                opening: span.end,
-                members,
-            };
-            anyhow::Ok(Self {
-                span: span.start..end,
-                form,
-            })
-        };
-        let (anchor, node) = match event.data {
-            EventData::Scalar { anchor, value, .. } => (
-                anchor,
-                Self {
-                    span,
-                    form: NodeForm::Scalar(value),
-                },
-            ),
-            EventData::SequenceStart { anchor, style, .. } => {
-                (anchor, group(false, style == SequenceStyle::Flow)?)
-            }
-            EventData::MappingStart { anchor, style, .. } => {
-                (anchor, group(true, style == MappingStyle::Flow)?)
-            }
-            EventData::Alias { anchor } => {
-                let target = anchors.get(&anchor).context("an alias has no anchor")?;
-                (
-                    None,
-                    Self {
-                        span,
-                        form: NodeForm::Alias(Rc::clone(target)),
-                    },
-                )
-            }
-            EventData::SequenceEnd | EventData::MappingEnd => return Ok(Err(span)),
-            _ => bail!("it has more than one document"),
-        };
-        let node = Rc::new(node);
-        anchors.extend(anchor.map(|anchor| (anchor, Rc::clone(&node))));
-        Ok(Ok(node))
+    pub fn as_map(&self) -> Option<&Collection> {
+        match &self.form {
+            NodeForm::Map(map) => Some(map),
+            _ => None,
+        }
     }
 
-    /// Where it is written out.
-    pub fn resolved(&self) -> &Self {
+    pub fn as_list(&self) -> Option<&Collection> {
+        match &self.form {
+            NodeForm::List(list) => Some(list),
+            _ => None,
+        }
+    }
+
+    /// The node at `place`. An alias leads to its anchor, since that is where the value is written out.
+    pub fn find(&self, place: &Place) -> Option<&Self> {
+        let mut node = self.resolved();
+        for part in place.parts() {
+            let member = match &node.form {
+                NodeForm::Map(map) => &map.members[map.key_position(part)? + 1],
+                NodeForm::List(list) => list.members.get(part.parse::<usize>().ok()?)?,
+                NodeForm::Scalar(_) | NodeForm::Alias(_) => return None,
+            };
+            node = member.resolved();
+        }
+        Some(node)
+    }
+
+    fn resolved(&self) -> &Self {
         match &self.form {
             NodeForm::Alias(target) => target,
             _ => self,
         }
     }
+}
 
-    pub fn find(&self, place: &Place) -> Option<&Self> {
-        let found =
-            place
-                .parts()
-                .iter()
-                .try_fold(self, |holder, part| match &holder.resolved().form {
-                    NodeForm::Group {
-                        is_map: true,
-                        members,
-                        ..
-                    } => Some(&*members[key_position(members, part)? + 1]),
-                    NodeForm::Group { members, .. } => {
-                        members.get(part.parse::<usize>().ok()?).map(Rc::as_ref)
-                    }
-                    _ => None,
-                });
-        found.map(Self::resolved)
+impl Collection {
+    /// The position of `key` among a map's members. Its value is the next member.
+    pub fn key_position(&self, key: &str) -> Option<usize> {
+        let is_key = |node: &YamlNode| matches!(&node.form, NodeForm::Scalar(text) if text == key);
+        (0..self.members.len())
+            .step_by(2)
+            .find(|position| is_key(&self.members[*position]))
     }
 }
 
-pub fn key_position(members: &[Rc<YamlNode>], key: &str) -> Option<usize> {
-    (0..members.len())
-        .step_by(2)
-        .find(|at| matches!(&members[*at].form, NodeForm::Scalar(text) if text == key))
+/// Builds nodes from the parser's events.
+struct NodeReader<Events> {
+    events: Events,
+    text_length: usize,
+    anchors: BTreeMap<String, Rc<YamlNode>>,
+}
+
+/// What comes next in the text.
+enum Piece {
+    Node(Rc<YamlNode>),
+    /// The end of the map or list that is being read.
+    Closing {
+        end: usize,
+    },
+}
+
+impl<Events: Iterator<Item = Event>> NodeReader<Events> {
+    fn read(&mut self) -> Result<Piece> {
+        let event = self.events.next().context("it ends too soon")?;
+        // The parser is given one more line break than the text has, so its positions can lie past the end.
+        let start = (event.start_mark.index as usize).min(self.text_length);
+        let end = (event.end_mark.index as usize).min(self.text_length);
+        let span = start..end;
+        let (anchor, node) = match event.data {
+            EventData::Scalar { anchor, value, .. } => {
+                let form = NodeForm::Scalar(value);
+                (anchor, YamlNode { span, form })
+            }
+            EventData::SequenceStart { anchor, style, .. } => {
+                let is_flow = style == SequenceStyle::Flow;
+                (anchor, self.read_collection(span, is_flow, NodeForm::List)?)
+            }
+            EventData::MappingStart { anchor, style, .. } => {
+                let is_flow = style == MappingStyle::Flow;
+                (anchor, self.read_collection(span, is_flow, NodeForm::Map)?)
+            }
+            EventData::Alias { anchor } => {
+                let target = self
+                    .anchors
+                    .get(&anchor)
+                    .context("an alias has no anchor")?;
+                let form = NodeForm::Alias(Rc::clone(target));
+                (None, YamlNode { span, form })
+            }
+            EventData::SequenceEnd | EventData::MappingEnd => return Ok(Piece::Closing { end }),
+            _ => bail!("it has more than one document"),
+        };
+        let node = Rc::new(node);
+        if let Some(anchor) = anchor {
+            self.anchors.insert(anchor, Rc::clone(&node));
+        }
+        Ok(Piece::Node(node))
+    }
+
+    /// Reads the rest of the map or list whose first event has the span `opening`.
+    fn read_collection(
+        &mut self,
+        opening: Range<usize>,
+        is_flow: bool,
+        form: fn(Collection) -> NodeForm,
+    ) -> Result<YamlNode> {
+        let mut members = Vec::new();
+        let closing_end = loop {
+            match self.read()? {
+                Piece::Node(member) => members.push(member),
+                Piece::Closing { end } => break end,
+            }
+        };
+        // The map in `[run: ./news]` is in flow style, and yet has no brackets of its own.
+        let has_brackets = is_flow && !opening.is_empty();
+        let end = match members.last() {
+            Some(last) if !has_brackets => last.span.end,
+            _ => closing_end,
+        };
+        Ok(YamlNode {
+            span: opening.start..end,
+            form: form(Collection {
+                is_flow,
+                opening: opening.end,
+                members,
+            }),
+        })
+    }
 }

@@ -1,8 +1,8 @@
-//! Something that `init` tells a person about one file.
+//! A note that the `init` command prints about one workflow file, such as what it changed or could not change.
 
 pub struct InitNote {
     pub text: String,
-    /// Lines of YAML, with their indentation.
+    /// Lines of YAML, with their indentation, that the person can paste into the file.
     pub to_paste: Vec<String>,
 }
 

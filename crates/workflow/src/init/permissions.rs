@@ -1,7 +1,7 @@
-//! Gives guarded jobs the permissions that the guard needs, and takes none away.
+//! The part of `init` that gives guarded jobs the permissions that the guard needs. It takes none away.
 //!
-//! A block denies whatever it leaves out, and no file shows all that a job's programs write. So a job that has no
-//! block gets one only when a person says what it writes.
+//! A `permissions` block denies whatever it leaves out, and no file shows all that a job's programs write. So a job
+//! that has no block gets one only when a person says what it writes.
 
 use anyhow::Result;
 use itertools::Itertools;
@@ -12,7 +12,7 @@ use super::note::InitNote;
 use super::question::AskPerson;
 use super::scopes;
 use super::scopes::Grants;
-use crate::doctor::setup::guard_needs;
+use crate::doctor::permissions::guard_needs;
 use crate::github::permission::{Access, Permission, Scope};
 use crate::schedule::workflow::{Job, Permissions, Workflow};
 use crate::schedule::yaml::Value;
@@ -24,7 +24,7 @@ const USUAL_NEEDS: [Permission; 3] = [
     Permission(Scope::Issues, Access::Write),
 ];
 
-/// Returns what a person should know of it.
+/// Gives the job what its guards lack, where that is safe. Returns a note on what was done or is left to do.
 pub fn grant(draft: &mut WorkflowDraft, job: &Job, ask: AskPerson) -> Result<Option<InitNote>> {
     let guards = job.own_guards().filter(|guard| guard.mode() == "run");
     let missing = missing(job, guard_needs(guards).into_iter().map(|(need, _)| need));
@@ -46,7 +46,7 @@ pub fn grant(draft: &mut WorkflowDraft, job: &Job, ask: AskPerson) -> Result<Opt
     Ok(Some(note))
 }
 
-/// For a job that calls a reusable workflow. `None` if it has all that a guard there needs.
+/// Says which permissions a job lacks for a guard in the reusable workflow that it calls. `None` if it lacks none.
 pub fn advice_for_caller(job: &Job) -> Option<String> {
     let missing = missing(job, USUAL_NEEDS);
     if missing.is_empty() {
@@ -64,6 +64,7 @@ pub fn advice_for_caller(job: &Job) -> Option<String> {
     })
 }
 
+/// Those of `needs` that the job's block does not grant. Without a block, that is all of them.
 fn missing(job: &Job, needs: impl IntoIterator<Item = Permission>) -> Vec<Permission> {
     needs
         .into_iter()
@@ -75,6 +76,7 @@ fn missing(job: &Job, needs: impl IntoIterator<Item = Permission>) -> Vec<Permis
         .collect()
 }
 
+/// Says why a reusable workflow's permissions were left alone, and what the person can do.
 fn advice_for_called(workflow: &Workflow, job: &Job, missing: &[Permission]) -> String {
     let wanted = listed(missing);
     let advice = if job.permissions.is_some() {
@@ -93,6 +95,7 @@ fn advice_for_called(workflow: &Workflow, job: &Job, missing: &[Permission]) -> 
     )
 }
 
+/// Adds `missing` for a job that has the block `given`, and returns a sentence that says what was raised.
 fn extend(
     draft: &mut WorkflowDraft,
     job: &Job,
@@ -106,7 +109,7 @@ fn extend(
         other
             .permissions
             .as_ref()
-            .is_some_and(|it| it.place == given.place)
+            .is_some_and(|theirs| theirs.place == given.place)
     });
     let how = if reads_all {
         set_block(draft, job, scopes::read_all(), missing)?;
@@ -143,6 +146,7 @@ fn extend(
     ))
 }
 
+/// Gives a job its first block, with the `job_needs` that the person named, and returns a sentence that says so.
 fn add_block(
     draft: &mut WorkflowDraft,
     job: &Job,
@@ -161,6 +165,7 @@ fn add_block(
     ))
 }
 
+/// For when nobody has said what the job writes: a note with a block for the person to complete and paste.
 fn offer_block(draft: &WorkflowDraft, job: &Job, missing: &[Permission]) -> Result<InitNote> {
     let text = format!(
         "`{}` keeps the repository's default permissions, with which the guard may be unable to open its issue or read \
@@ -189,6 +194,7 @@ fn set_block(
     )
 }
 
+/// A `permissions` block with both `grants` and `missing`.
 fn block_of(mut grants: Grants, missing: &[Permission]) -> Value {
     for Permission(scope, access) in missing {
         scopes::raise(&mut grants, &scope.to_string(), *access);

@@ -1,4 +1,5 @@
-//! The question of what a job writes, and the reading of its answer.
+//! The question that `init` asks at a terminal about a job without a `permissions` block: what does the job write
+//! on GitHub? This file words the question, and turns the typed answer into permissions.
 
 use std::collections::BTreeMap;
 
@@ -13,6 +14,7 @@ struct Choice {
     label: &'static str,
     /// What people call it, separated by spaces. A plural in `s` is understood too.
     words: &'static str,
+    /// The scopes to which the job then needs write access.
     scopes: &'static [&'static str],
 }
 
@@ -80,7 +82,7 @@ pub enum TypedAnswer {
     Unclear,
 }
 
-/// As lines.
+/// The question, as lines to print.
 pub fn wording(job_id: &str) -> Vec<String> {
     let mut lines = vec![
         format!(
@@ -100,9 +102,10 @@ pub fn wording(job_id: &str) -> Vec<String> {
     lines
 }
 
-/// One word that is not understood makes the whole answer unclear, since it could be a "not" or a further need.
+/// Reads numbers, words and permissions such as `issues: read`. One word that is not understood makes the whole
+/// answer unclear, since it could be a "not" or a further need.
 pub fn read_answer(typed: &str) -> TypedAnswer {
-    let mut text = typed
+    let text = typed
         .chars()
         .map(half_width)
         .collect::<String>()
@@ -123,10 +126,10 @@ pub fn read_answer(typed: &str) -> TypedAnswer {
         }
         scopes::raise(&mut needs, scope, access);
     }
-    text = NAMED_PERMISSION.replace(&text, " ");
+    let rest = NAMED_PERMISSION.replace(&text, " ");
 
     let mut says_nothing = false;
-    let words = text.split(|letter: char| !letter.is_alphanumeric() && letter != '-');
+    let words = rest.split(|letter: char| !letter.is_alphanumeric() && letter != '-');
     for word in words.filter(|word| !word.is_empty()) {
         if let Some(choice) = chosen_by(word) {
             for scope in choice.scopes {
@@ -151,6 +154,7 @@ pub fn read_answer(typed: &str) -> TypedAnswer {
     }
 }
 
+/// The choice that a word or a number names.
 fn chosen_by(word: &str) -> Option<&'static Choice> {
     match word.parse::<usize>() {
         Ok(number) => CHOICES.get(number.checked_sub(1)?),
@@ -164,7 +168,7 @@ fn is_among(word: &str, words: &str) -> bool {
         .any(|known| word == known || word.strip_suffix('s') == Some(known))
 }
 
-/// Keyboards for Japanese and Chinese type digits, letters and signs in their full-width forms.
+/// Turns a full-width digit, letter or sign, which keyboards for Japanese and Chinese type, into ASCII.
 fn half_width(letter: char) -> char {
     if !('！'..='～').contains(&letter) {
         return letter;

@@ -1,10 +1,11 @@
-//! The scopes that a `permissions` block can name. A test compares them with those of GitHub's own parser.
+//! The scopes that a workflow's `permissions` block can name, such as `contents`, for the blocks that `init`
+//! writes. A test compares them with those of GitHub's own parser.
 
 use std::collections::BTreeMap;
 
 use crate::github::permission::Access;
 
-/// By the scope's name.
+/// The access that a block gives, by the scope's name.
 pub type Grants = BTreeMap<String, Access>;
 
 const READ_OR_WRITE: [&str; 16] = [
@@ -42,6 +43,7 @@ pub fn least_default() -> Grants {
     Grants::from(["contents", "packages"].map(|scope| (scope.to_owned(), Access::Read)))
 }
 
+/// Whether GitHub knows the scope, and takes this access for it.
 pub fn allows(scope: &str, access: Access) -> bool {
     let one_sided = if access == Access::Write {
         WRITE_ONLY
@@ -51,7 +53,7 @@ pub fn allows(scope: &str, access: Access) -> bool {
     READ_OR_WRITE.contains(&scope) || one_sided.contains(&scope)
 }
 
-/// Never lowers what `grants` has.
+/// Gives the scope at least this access. It never lowers what `grants` has.
 pub fn raise(grants: &mut Grants, scope: &str, access: Access) {
     let held = grants.entry(scope.to_owned()).or_insert(access);
     *held = access.max(*held);

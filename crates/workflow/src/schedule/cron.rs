@@ -1,4 +1,7 @@
-//! GitHub's cron dialect, which is narrower than what cron libraries accept.
+//! Parses a cron in GitHub's dialect, and says on which dates and at which times of day it fires.
+//!
+//! That dialect is narrower than what cron libraries accept, and `doctor` must reject what GitHub rejects. Time
+//! zones are left to `slots`.
 
 use std::fmt;
 
@@ -10,11 +13,13 @@ use guard_base::text::{counted, cut};
 const LONGEST: usize = 1000;
 const LEAP_YEAR: i32 = 2024;
 
+/// What one of a cron's five fields counts, and the values that it takes.
 #[derive(Debug, PartialEq, Eq)]
 pub struct CronUnit {
     pub name: &'static str,
     pub first: u32,
     pub last: u32,
+    /// The names of its values, from `first` on.
     names: &'static [&'static str],
 }
 
@@ -52,40 +57,44 @@ const WEEKDAY: CronUnit = CronUnit {
 };
 
 impl CronUnit {
+    /// Reads one value, which is a number or a name such as `MON`.
     fn value(&self, text: &str) -> Result<u32> {
-        let named = self
-            .names
-            .iter()
-            .zip(self.first..)
-            .find(|(name, _)| name.eq_ignore_ascii_case(text));
-        let value = named.map(|(_, value)| value).or_else(|| number(text));
-        value
-            .filter(|value| (self.first..=self.last).contains(value))
-            .with_context(|| {
-                let names = match self.names {
-                    [first, .., last] => format!(" or {first} to {last}"),
-                    _ => String::new(),
-                };
-                let found = if text.is_empty() {
-                    "is missing a value".to_owned()
-                } else {
-                    format!("cannot be `{text}`")
-                };
-                format!(
-                    "the {} {found}; GitHub takes {} to {}{names}",
-                    self.name, self.first, self.last
-                )
-            })
+        for (name, value) in self.names.iter().zip(self.first..) {
+            if name.eq_ignore_ascii_case(text) {
+                return Ok(value);
+            }
+        }
+        if let Some(value) = number(text)
+            && (self.first..=self.last).contains(&value)
+        {
+            return Ok(value);
+        }
+        let names = match self.names {
+            [first, .., last] => format!(" or {first} to {last}"),
+            _ => String::new(),
+        };
+        let found = if text.is_empty() {
+            "is missing a value".to_owned()
+        } else {
+            format!("cannot be `{text}`")
+        };
+        bail!(
+            "the {} {found}; GitHub takes {} to {}{names}",
+            self.name,
+            self.first,
+            self.last
+        )
     }
 
     /// One item of a list: `*`, `5` or `1-5`, each with an optional `/step`.
     fn item(&self, text: &str) -> Result<impl Iterator<Item = u32>> {
-        let (range, step) = text
-            .split_once('/')
-            .map_or((text, None), |(range, step)| (range, Some(step)));
+        let (range, step) = match text.split_once('/') {
+            Some((range, step)) => (range, Some(step)),
+            None => (text, None),
+        };
         let (start, end) = match range.split_once('-') {
-            _ if range == "*" => (self.first, self.last),
             Some((start, end)) => (self.value(start)?, self.value(end)?),
+            None if range == "*" => (self.first, self.last),
             None if step.is_some() => (self.value(range)?, self.last),
             None => (self.value(range)?, self.value(range)?),
         };
@@ -94,7 +103,7 @@ impl CronUnit {
             "the {} range `{range}` runs backwards; GitHub needs two ranges for that",
             self.name
         );
-        // GitHub's editor marks a step beyond the field's end, but its scheduler takes one.
+        // A step larger than the field is allowed. GitHub's editor marks it as wrong, but its scheduler takes it.
         let step = step.map_or(Some(1), number).filter(|step| *step > 0);
         let step =
             step.with_context(|| format!("the step in `{text}` must be a whole number from 1 up"))?;
@@ -103,13 +112,20 @@ impl CronUnit {
 }
 
 fn number(text: &str) -> Option<u32> {
-    text.parse().ok().filter(|_| !text.starts_with('+'))
+    // Rust's parser takes a leading `+`, and GitHub's does not.
+    if text.starts_with('+') {
+        return None;
+    }
+    text.parse().ok()
 }
 
+/// One of a cron's five fields.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Field {
     pub unit: &'static CronUnit,
+    /// The field as it is written.
     pub text: String,
+    /// Bit `n` is set if the field matches the value `n`.
     bits: u64,
 }
 
@@ -117,7 +133,9 @@ impl Field {
     fn parse(unit: &'static CronUnit, text: &str) -> Result<Self> {
         let mut bits = 0;
         for item in text.split(',') {
-            bits = unit.item(item)?.fold(bits, |bits, value| bits | 1 << value);
+            for value in unit.item(item)? {
+                bits |= 1 << value;
+            }
         }
         Ok(Self {
             unit,
@@ -136,10 +154,12 @@ impl Field {
         (self.unit.first..=self.unit.last).filter(|value| self.has(*value))
     }
 
+    /// Whether it matches every value, however it is written.
     pub fn is_full(&self) -> bool {
         self.bits.count_ones() > self.unit.last - self.unit.first
     }
 
+    /// Whether it is written as "any value". For the day fields, a range such as `1-31` does not count as that.
     fn is_star(&self) -> bool {
         matches!(self.text.as_str(), "*" | "*/1")
     }
@@ -189,15 +209,10 @@ impl Cron {
         })
     }
 
-    /// However the two are written.
+    /// Whether the two crons match the same values, however they are written.
     pub fn fires_like(&self, other: &Self) -> bool {
-        let times = |cron: &Self| {
-            (
-                cron.fields().map(|field| field.bits),
-                cron.takes_either_day(),
-            )
-        };
-        times(self) == times(other)
+        let values = |cron: &Self| cron.fields().map(|field| field.bits);
+        values(self) == values(other) && self.takes_either_day() == other.takes_either_day()
     }
 
     pub fn fields(&self) -> [&Field; 5] {
@@ -216,16 +231,14 @@ impl Cron {
     }
 
     pub fn fires_on(&self, date: NaiveDate) -> bool {
-        let (day, weekday) = (
-            self.day.has(date.day()),
-            self.weekday.has(date.weekday().num_days_from_sunday()),
-        );
-        self.month.has(date.month())
-            && if self.takes_either_day() {
-                day || weekday
-            } else {
-                day && weekday
-            }
+        let day_matches = self.day.has(date.day());
+        let weekday_matches = self.weekday.has(date.weekday().num_days_from_sunday());
+        let is_its_day = if self.takes_either_day() {
+            day_matches || weekday_matches
+        } else {
+            day_matches && weekday_matches
+        };
+        self.month.has(date.month()) && is_its_day
     }
 
     /// False for dates that no year has, such as 30 February.

@@ -1,4 +1,7 @@
-//! Which of a workflow's cron lines are backups, whose runs only make up for an undelivered slot.
+//! Tells a workflow's backup lines from its real cron lines, by the guard's `backup_crons` input.
+//!
+//! A real line gives the slots: the times at which the job is meant to run. A backup line is a further cron under
+//! `on.schedule`, whose runs do the job only if the last slot delivered nothing.
 
 use chrono::{DateTime, TimeDelta, Utc};
 
@@ -6,14 +9,18 @@ use guard_base::text::{cut, one_line};
 
 use super::cron::Cron;
 use super::slots::Timetable;
-use super::workflow::{CronEntry, Workflow};
+use super::workflow::Workflow;
 
-const MOST_AHEAD: usize = 48;
+const MAX_BACKUPS_AHEAD: usize = 48;
+
+/// These end a cron wherever they stand. A comma is not among them, since crons contain commas.
+const SEPARATORS: [char; 10] = [';', '|', '"', '\'', '[', ']', '{', '}', '\r', '\u{feff}'];
 
 /// The lines of `backup_crons`, as typed.
 #[derive(Clone, Debug, Default)]
 pub struct BackupLines(Vec<String>);
 
+/// A workflow's schedules, with the real lines and the backup lines apart.
 #[derive(Clone, Debug, Default)]
 pub struct SplitTimetable {
     pub real: Timetable,
@@ -21,36 +28,19 @@ pub struct SplitTimetable {
 }
 
 impl BackupLines {
-    /// A comma belongs to a cron, so only one that follows a fifth field separates two.
+    /// Reads the input leniently, since people paste it from their YAML with quotes, dashes, `cron:` and comments.
     pub fn parse(text: &str) -> Self {
-        let lines = text.lines().map(|line| {
-            line.split('#')
-                .next()
-                .unwrap_or_default()
-                .replace("cron:", " ")
-        });
         let mut crons = Vec::new();
-        for line in lines {
-            for item in line.split([';', '|', '"', '\'', '[', ']', '{', '}', '\r', '\u{feff}']) {
-                let mut words: Vec<&str> = item
-                    .split_whitespace()
-                    .filter(|word| !["-", ","].contains(word))
-                    .collect();
-                while words.len() > 5
-                    && let Some((last, next)) = last_field(words[4], words.len())
-                {
-                    crons.push(format!("{} {last}", words[..4].join(" ")));
-                    words.splice(..5, Some(next).filter(|next| !next.is_empty()));
-                }
-                crons.extend(
-                    (!words.is_empty()).then(|| words.join(" ").trim_matches(',').to_owned()),
-                );
+        for line in text.lines() {
+            let without_comment = line.split('#').next().unwrap_or_default();
+            for item in without_comment.replace("cron:", " ").split(SEPARATORS) {
+                crons.extend(split_into_crons(item));
             }
         }
         Self(crons)
     }
 
-    /// Those that any guarded step of the file names.
+    /// The lines that any guard step of the file names.
     pub fn named_in(workflow: &Workflow) -> Self {
         let texts = workflow
             .guards()
@@ -66,7 +56,7 @@ impl BackupLines {
         self.0.iter().any(|line| is_same(line, cron))
     }
 
-    /// The workflow with its real lines alone. With none of those, no line counts as a backup.
+    /// The workflow with only its real lines. If it has none, no line counts as a backup.
     pub fn without(&self, workflow: &Workflow) -> Workflow {
         let mut real = workflow.clone();
         if !workflow.schedules.iter().all(|entry| self.has(&entry.cron)) {
@@ -75,29 +65,34 @@ impl BackupLines {
         real
     }
 
-    /// With a job, only the lines that its `if` lets it run for.
+    /// Sorts the workflow's schedules into real and backup. Given a job, it takes only those that the job's `if`
+    /// lets it run for.
     pub fn split(&self, workflow: &Workflow, job: Option<&str>) -> SplitTimetable {
         let job = job.and_then(|id| workflow.job(id));
         let own = workflow
             .schedules
             .iter()
             .filter(|entry| job.is_none_or(|job| job.runs_for(&entry.cron)));
-        let (backups, real): (Vec<_>, Vec<_>) = own.partition(|entry| self.has(&entry.cron));
-        let timetable = |entries: Vec<&CronEntry>| {
-            Timetable(entries.iter().flat_map(|it| it.schedule()).collect())
-        };
-        let (backups, real) = (timetable(backups), timetable(real));
-        if real.0.is_empty() {
-            SplitTimetable {
-                real: backups,
-                backups: real,
+        let mut real = Timetable::default();
+        let mut backups = Timetable::default();
+        for entry in own {
+            let Ok(schedule) = entry.schedule() else {
+                continue;
+            };
+            if self.has(&entry.cron) {
+                backups.0.push(schedule);
+            } else {
+                real.0.push(schedule);
             }
-        } else {
-            SplitTimetable { real, backups }
         }
+        // With no real line there is nothing to make up for, so every line runs as a real one.
+        if real.0.is_empty() {
+            std::mem::swap(&mut real, &mut backups);
+        }
+        SplitTimetable { real, backups }
     }
 
-    /// Those that are not under the workflow's `schedule`.
+    /// The lines that are not under the workflow's `schedule`, and so start no run.
     pub fn strays(&self, workflow: &Workflow) -> impl Iterator<Item = &String> {
         self.0.iter().filter(|line| {
             !workflow
@@ -107,6 +102,7 @@ impl BackupLines {
         })
     }
 
+    /// What a run should tell the person about mistakes in the input.
     pub fn warnings(&self, workflow: &Workflow) -> Vec<String> {
         let word = |line: &String| {
             let shown = cut(&one_line(line), 80);
@@ -120,28 +116,55 @@ impl BackupLines {
                 }
             }
         };
-        let is_all = !workflow.schedules.is_empty()
-            && workflow.schedules.iter().all(|entry| self.has(&entry.cron));
-        let all = "backup_crons: it names every line of the `schedule`, so each runs as usual; leave the real line out";
-        self.strays(workflow)
-            .take(5)
-            .map(word)
-            .chain(is_all.then(|| all.to_owned()))
-            .collect()
+        let mut warnings: Vec<String> = self.strays(workflow).take(5).map(word).collect();
+        let names_every_line = workflow.schedules.iter().all(|entry| self.has(&entry.cron));
+        if names_every_line && !workflow.schedules.is_empty() {
+            let warning = "backup_crons: it names every line of the `schedule`, so each runs as usual; leave the real line out";
+            warnings.push(warning.to_owned());
+        }
+        warnings
     }
 }
 
-/// A cron's fifth word, and what of it begins the next cron. Each comma that joins two crons saves a word.
-fn last_field(word: &str, words: usize) -> Option<(&str, &str)> {
-    if words.is_multiple_of(5) {
+/// Splits text in which several crons may follow one another, as in `5 4 * * *, 5 9 * * 1,3`.
+fn split_into_crons(text: &str) -> Vec<String> {
+    let mut words: Vec<&str> = text
+        .split_whitespace()
+        .filter(|word| !["-", ","].contains(word))
+        .collect();
+    let mut crons = Vec::new();
+    while words.len() > 5 {
+        let Some((weekday, next_minute)) = split_fifth_word(words[4], words.len()) else {
+            break;
+        };
+        crons.push(format!("{} {weekday}", words[..4].join(" ")));
+        words.drain(..5);
+        if !next_minute.is_empty() {
+            words.insert(0, next_minute);
+        }
+    }
+    if !words.is_empty() {
+        crons.push(words.join(" ").trim_matches(',').to_owned());
+    }
+    crons
+}
+
+/// Splits a fifth word into its cron's weekday and the next cron's minute, which is empty if it is a word of its own.
+fn split_fifth_word(word: &str, words_left: usize) -> Option<(&str, &str)> {
+    // Two crons that a bare comma joins share a word, so the words then no longer come in fives.
+    if words_left.is_multiple_of(5) {
         Some((word.trim_end_matches(','), ""))
     } else {
         word.rsplit_once(',')
     }
 }
 
+/// Whether both are valid crons that fire at the same times.
 fn is_same(one: &str, other: &str) -> bool {
-    matches!((Cron::parse(one), Cron::parse(other)), (Ok(one), Ok(other)) if one.fires_like(&other))
+    match (Cron::parse(one), Cron::parse(other)) {
+        (Ok(one), Ok(other)) => one.fires_like(&other),
+        _ => false,
+    }
 }
 
 impl SplitTimetable {
@@ -153,11 +176,11 @@ impl SplitTimetable {
         let times = std::iter::successors(self.backups.next(at), |time| self.backups.next(*time));
         times
             .take_while(|time| *time < end)
-            .take(MOST_AHEAD)
+            .take(MAX_BACKUPS_AHEAD)
             .collect()
     }
 
-    /// From the latest slot to its first backup.
+    /// The time from the latest slot to its first backup run.
     pub fn first_backup_delay(&self, now: DateTime<Utc>) -> Option<TimeDelta> {
         let slot = self.real.latest(now)?;
         Some(*self.backups_after(slot).first()? - slot)

@@ -1,4 +1,7 @@
-//! When workflows are meant to start, and how far a run is from that.
+//! Reads workflow files: when they are meant to start, what their jobs and steps are, and how late a run is.
+//!
+//! `workflow` is the way in. `cron` and `slots` turn crons into times, and `drift` compares runs with those times.
+//! `order`, `steps`, `shells`, `signs`, `secrets` and `terms` each read one aspect of a job.
 
 pub mod cron;
 pub mod drift;

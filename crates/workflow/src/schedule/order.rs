@@ -1,5 +1,7 @@
-//! The order of a job's steps. Those in a `parallel` group, or in the `background`, run at the same time as others.
-//! Whatever walks a job's steps takes them from here, so that it misses none inside a group.
+//! Lists a job's steps, and says which run before which.
+//!
+//! Steps in a `parallel` group, or in the `background`, run at the same time as others. All code that walks a job's
+//! steps takes them from here, so that it misses none inside a group.
 
 use super::yaml;
 use super::yaml::{Place, Value};
@@ -9,7 +11,7 @@ use super::yaml::{Place, Value};
 pub struct WorkStep<'a> {
     pub value: &'a Value,
     pub turn: Turn,
-    /// Its position in its group.
+    /// Its position in its `parallel` group, if it is in one.
     member: Option<usize>,
 }
 
@@ -22,17 +24,20 @@ pub struct Turn {
 }
 
 impl Turn {
-    /// Only then can a step count on the outputs, variables and `PATH` that the other one sets.
+    /// Whether this step starts after the other has ended. Only then can it count on the outputs, variables and
+    /// `PATH` that the other sets.
     pub fn follows(self, other: Self) -> bool {
         self.start > other.end
     }
 
+    /// Whether this step starts while the other may be running.
     pub fn starts_during(self, other: Self) -> bool {
         (other.start..=other.end).contains(&self.start)
     }
 }
 
 impl WorkStep<'_> {
+    /// Where the step is in the file, given where its job is.
     pub fn place(&self, job: &Place) -> Place {
         let item = job.join("steps").join(self.turn.start);
         match self.member {
@@ -42,7 +47,7 @@ impl WorkStep<'_> {
     }
 }
 
-/// In the order in which they are written.
+/// The job's steps that run a script or an action, in the order in which they are written.
 pub fn work_steps(job: &Value) -> Vec<WorkStep<'_>> {
     let items: Vec<&Value> = yaml::items(&job["steps"]).collect();
     let mut steps = Vec::new();
@@ -68,7 +73,7 @@ pub fn work_steps(job: &Value) -> Vec<WorkStep<'_>> {
     steps
 }
 
-/// Of every kind of step, since `wait`, `wait-all` and `cancel` can have one too.
+/// The ids of every kind of step in the job, since `wait`, `wait-all` and `cancel` can have one too.
 pub fn step_ids(job: &Value) -> Vec<String> {
     let members = yaml::items(&job["steps"]).flat_map(|item| yaml::items(&item["parallel"]));
     yaml::items(&job["steps"])
@@ -77,6 +82,7 @@ pub fn step_ids(job: &Value) -> Vec<String> {
         .collect()
 }
 
+/// The position by which the step at `start` has ended. For a background step, that is where the job waits for it.
 fn end_of(items: &[&Value], start: usize) -> usize {
     let step = items[start];
     if step["background"].as_bool() != Some(true) {

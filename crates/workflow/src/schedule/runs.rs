@@ -1,4 +1,4 @@
-//! A workflow's runs, as its history shows them.
+//! Reduces the runs that GitHub's API lists to what is needed to judge whether a scheduled job did its work.
 
 use chrono::{DateTime, Utc};
 
@@ -23,7 +23,7 @@ pub enum RunStatus {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct PastRun {
     pub id: u64,
-    /// The latest, which `status` is about.
+    /// The number of the latest attempt, which is the one that `status` describes.
     pub attempt: u32,
     pub created_at: DateTime<Utc>,
     pub scheduled: bool,
@@ -31,7 +31,8 @@ pub struct PastRun {
 }
 
 impl RunStatus {
-    /// From a run's `status` and `conclusion`, which are open sets.
+    /// Reads a run's `status` and `conclusion`. GitHub may add values to either, so unknown ones have a meaning
+    /// too.
     pub fn of(status: Option<&str>, conclusion: Option<&str>) -> Self {
         match (conclusion, status) {
             (Some("failure" | "timed_out"), _) => Self::Failed,
@@ -53,6 +54,7 @@ impl RunStatus {
     }
 }
 
+/// The runs that a schedule or a dispatch started. Runs for pushes and other events are left out.
 pub fn past(runs: &[Run]) -> Vec<PastRun> {
     let relevant = runs
         .iter()

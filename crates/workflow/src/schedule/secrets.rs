@@ -1,4 +1,8 @@
-//! Where a workflow puts its secrets. The runner masks them in the log, but does not tell an action what they are.
+//! Reads from a workflow file which of a job's environment variables hold secrets, so that the guard can keep their
+//! values out of what it sends and stores.
+//!
+//! The runner masks secrets in the log, but does not tell an action what they are. The step action is the form of
+//! the guard that runs one command.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -10,30 +14,34 @@ use guard_base::input::VARIABLE_PREFIX;
 use guard_base::pattern::Pattern;
 
 use super::order::{WorkStep, work_steps};
-use super::steps::{GuardForm, used};
+use super::steps::GuardForm;
 use super::yaml;
 use super::yaml::Value;
 
 static EXPRESSION: Pattern = Pattern::new(r"(?s)(\$\{\{.*?\}\})");
-/// Gives the secret's name. That is empty where an expression takes all secrets, or computes the name.
+/// Matches a use of `secrets`, and captures the secret's name. The name is empty where an expression takes all
+/// secrets, or computes the name.
 static SECRET: Pattern =
     Pattern::new(r"(?:^|[^\w.'-])secrets\b(?:\s*\.\s*([\w-]+)|\s*\[\s*'([\w-]+)'\s*\])?");
-/// An expression whose value is one of its operands, and so shows any secret in it whole. Gives the first operand.
+/// Matches an expression such as `${{ a || b }}`, and captures the first operand. Its value is one of its operands,
+/// so a secret in it arrives unchanged.
 static CHOICE: Pattern =
     Pattern::new(r"^\$\{\{\s*([\w.\[\]'-]+)\s*(?:\|\|\s*(?:[\w.\[\]'-]+|'[^']*')\s*)*\}\}$");
+/// Matches a line of a `.env` file, and captures the value.
 static ASSIGNMENT: Pattern = Pattern::new(r"(?m)^(?:export +)?\w+ *=(.+)$");
-/// The guard is given this one as `token`.
+/// This secret is always known, since the guard is given it as its `token` input.
 const OWN_TOKEN: &str = "GITHUB_TOKEN";
-/// A shell may change what is written into these before it is printed.
+/// The guard's inputs that are scripts. A shell may change a secret that is written into one before it is printed.
 const SCRIPT_INPUTS: [&str; 3] = ["COMMAND", "FALLBACK_COMMAND", "REMAINING_COMMAND"];
 
-/// Holds the workflow's text about one job's secrets, and none of their values. The default knows nothing.
+/// Holds the workflow's text about one job's secrets, and none of their values. The default value is for when the
+/// file could not be read.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct JobSecrets {
     /// Each variable that is filled from a secret, with its value as the workflow has it.
     variables: Vec<(String, String)>,
-    /// `values` gives every secret that a step action's command could print: its own, and those that an earlier step
-    /// may have handed on.
+    /// True if [`Self::values`] gives every secret that a step action's command could print: its own, and those
+    /// that an earlier step may have handed on.
     pub are_all_known: bool,
 }
 
@@ -48,7 +56,7 @@ impl JobSecrets {
         // A step action that is not among the steps is inside a composite action, whose text is not here.
         let guards = steps
             .iter()
-            .filter(|step| guard_form(step.value) == Some(GuardForm::Step))
+            .filter(|step| GuardForm::of_step(step.value) == Some(GuardForm::Step))
             .collect_vec();
         let are_all_known = !guards.is_empty()
             && guards
@@ -60,7 +68,7 @@ impl JobSecrets {
         }
     }
 
-    /// The secrets that a step with these variables has.
+    /// The values of the secrets in a step's environment.
     pub fn values(&self, env: &Env) -> Vec<String> {
         let mut values = Vec::new();
         for (name, written) in &self.variables {
@@ -73,41 +81,39 @@ impl JobSecrets {
     }
 }
 
+/// Whether the guard can read from its own variables every secret that its command could get hold of.
 fn knows_all(guard: &WorkStep, steps: &[WorkStep], job: &Value, workflow: &Value) -> bool {
     let mut known = BTreeSet::from([OWN_TOKEN.to_owned()]);
-    let mut in_reach = [
-        names_within(&job["container"]),
-        names_within(&job["services"]),
-    ]
-    .concat();
-    for (name, written) in variables_of(guard.value, job, workflow) {
-        if names_in(&written).is_empty() {
+    let mut in_reach = names_within(&job["container"]);
+    in_reach.extend(names_within(&job["services"]));
+
+    let own_variables = variables_of(guard.value, job, workflow);
+    for (name, written) in &own_variables {
+        if names_in(written).is_empty() {
             continue;
         }
-        if name
+        let is_script = name
             .strip_prefix(VARIABLE_PREFIX)
-            .is_some_and(|input| SCRIPT_INPUTS.contains(&input))
-        {
+            .is_some_and(|input| SCRIPT_INPUTS.contains(&input));
+        if is_script {
             return false;
         }
-        match first_choice(&written) {
+        match first_choice(written) {
             Some(operand) => known.extend(names_in(&format!("${{{{ {operand} }}}}"))),
-            None => in_reach.extend(names_in(&written)),
+            None => in_reach.extend(names_in(written)),
         }
     }
-    let own: BTreeSet<(String, String)> = variables_of(guard.value, job, workflow)
-        .into_iter()
-        .collect();
-    let others = steps
-        .iter()
-        .filter(|step| !std::ptr::eq(step.value, guard.value));
-    for step in others.filter(|step| !step.turn.follows(guard.turn)) {
-        in_reach.extend(names_within(step.value));
+    // A step that runs before the guard, or beside it, may have left its secrets in a file or a variable.
+    for step in steps {
+        let is_the_guard = std::ptr::eq(step.value, guard.value);
+        if !is_the_guard && !step.turn.follows(guard.turn) {
+            in_reach.extend(names_within(step.value));
+        }
     }
-    // The guarded step may have replaced a variable that earlier steps had.
-    for shared in [entries(&workflow["env"]), entries(&job["env"])].concat() {
-        if !own.contains(&shared) {
-            in_reach.extend(names_in(&shared.1));
+    // The guard's step may have replaced a variable that earlier steps had.
+    for (name, written) in [entries(&workflow["env"]), entries(&job["env"])].concat() {
+        if own_variables.get(&name) != Some(&written) {
+            in_reach.extend(names_in(&written));
         }
     }
     in_reach
@@ -115,7 +121,7 @@ fn knows_all(guard: &WorkStep, steps: &[WorkStep], job: &Value, workflow: &Value
         .all(|name| !name.is_empty() && known.contains(name))
 }
 
-/// People keep a whole `.env` or JSON file in one secret, and a script then has each of its values alone.
+/// The values inside a secret that is a whole `.env` or JSON file. A script can print each of them alone.
 fn settings_within(secret: &str) -> Vec<String> {
     match serde_json::from_str(secret) {
         Ok(json) => strings_within(&json)
@@ -129,17 +135,13 @@ fn settings_within(secret: &str) -> Vec<String> {
     }
 }
 
-fn guard_form(step: &Value) -> Option<GuardForm> {
-    GuardForm::of(used(step)?)
-}
-
 /// The variables that the workflow gives a step. A guard gets its inputs as variables too.
 fn variables_of(step: &Value, job: &Value, workflow: &Value) -> BTreeMap<String, String> {
     let mut variables: BTreeMap<String, String> = [workflow, job, step]
         .into_iter()
         .flat_map(|holder| entries(&holder["env"]))
         .collect();
-    if guard_form(step).is_some() {
+    if GuardForm::of_step(step).is_some() {
         for (input, written) in entries(&step["with"]) {
             variables.insert(
                 format!("{VARIABLE_PREFIX}{}", input.to_uppercase()),
@@ -156,6 +158,7 @@ fn entries(mapping: &Value) -> Vec<(String, String)> {
         .collect()
 }
 
+/// The names of the secrets that the text's expressions use, in upper case.
 fn names_in(text: &str) -> Vec<String> {
     let expressions = EXPRESSION.all(text).map(|[expression]| expression);
     let mentions = expressions.flat_map(|expression| SECRET.all(expression));
@@ -164,6 +167,7 @@ fn names_in(text: &str) -> Vec<String> {
         .collect()
 }
 
+/// The names of the secrets that are used anywhere within a value.
 fn names_within(value: &Value) -> Vec<String> {
     strings_within(value)
         .into_iter()
@@ -180,13 +184,15 @@ fn strings_within(value: &Value) -> Vec<&str> {
     }
 }
 
-/// `None` unless `written` has just one expression, and that is a choice among plain operands.
+/// The first operand of `written`, if that has just one expression, and it has the form `${{ a || b }}` or `${{ a
+/// }}`.
 fn first_choice(written: &str) -> Option<&str> {
     let [expression] = EXPRESSION.all(written).exactly_one().ok()?;
     CHOICE.value(expression)
 }
 
-/// The part of `value` that came from the one expression in `written`. With several, their borders cannot be told.
+/// The part of `value` that came from the one expression in `written`. `None` if there are several, since nothing
+/// shows where one ends and the next begins.
 fn only_expression<'a>(written: &str, value: &'a str) -> Option<&'a str> {
     let [expression] = EXPRESSION.all(written).exactly_one().ok()?;
     let (before, after) = written.trim().split_once(expression)?;

@@ -1,4 +1,7 @@
-//! Which of a job's steps are scripts, and whether the job action can stand in for their shells.
+//! Reads which of a job's steps are scripts, and whether the job action can guard them.
+//!
+//! The job action (`quota-guard/job`) guards a script step through a stand-in: a program on `PATH` that has the
+//! name of the step's shell, and runs the real shell under the guard.
 
 use super::order::{WorkStep, work_steps};
 use super::steps::{GuardForm, title};
@@ -7,14 +10,16 @@ use super::yaml::Value;
 
 /// The runner looks these up on `PATH`, where the job action puts stand-ins for them.
 pub const STOOD_IN_FOR: [&str; 3] = ["bash", "sh", "python"];
-/// The name of the guard as a shell.
+/// A step whose shell has no stand-in can name the guard itself, as in `shell: quota-guard pwsh {0}`.
 pub const OWN_SHELL: &str = "quota-guard";
 
+/// A step that has `run`.
 #[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
 pub struct ScriptStep {
     pub title: String,
-    /// As the workflow writes it, or the runner's default.
+    /// Its `shell` as the workflow writes it, or else the default.
     pub shell: String,
+    /// It has an `if`.
     pub is_conditional: bool,
 }
 
@@ -30,18 +35,19 @@ impl ScriptStep {
         })
     }
 
+    /// The first word of its `shell`.
     pub fn program(&self) -> &str {
         self.shell.split_whitespace().next().unwrap_or_default()
     }
 
-    /// Of a shell that an expression gives, nothing is known.
+    /// Whether its shell certainly runs without the guard. That is not known of a shell that an expression gives.
     pub fn is_out_of_reach(&self) -> bool {
-        !STOOD_IN_FOR.contains(&self.program())
-            && self.program() != OWN_SHELL
-            && !self.shell.contains("${{")
+        let is_guarded = STOOD_IN_FOR.contains(&self.program()) || self.program() == OWN_SHELL;
+        let is_expression = self.shell.contains("${{");
+        !is_guarded && !is_expression
     }
 
-    /// The `shell` that has the guard run it.
+    /// The value of `shell` that has the guard run this step, with the flags that the runner would have added.
     pub fn guarded_shell(&self) -> String {
         let placeholder = if self.shell.contains("{0}") {
             ""
@@ -72,9 +78,14 @@ pub fn later_steps(job: &Value) -> Vec<WorkStep<'_>> {
     steps
 }
 
+/// The shell of the job's steps that name none.
 pub fn default_shell(workflow: &Value, job: &Value, is_windows: bool) -> String {
     let written = [job, workflow]
         .into_iter()
         .find_map(|holder| yaml::text(&holder["defaults"]["run"]["shell"]));
-    written.unwrap_or_else(|| if is_windows { "pwsh" } else { "bash -e {0}" }.to_owned())
+    match written {
+        Some(shell) => shell,
+        None if is_windows => "pwsh".to_owned(),
+        None => "bash -e {0}".to_owned(),
+    }
 }

@@ -1,4 +1,5 @@
-//! Signs that a job calls a model: the names of keys, API hosts and the providers' own actions.
+//! Searches part of a workflow file for signs that it calls a language model: the names of keys, API hosts and the
+//! providers' own actions. `doctor` and `init` use them to tell which jobs need the guard.
 
 use std::collections::BTreeSet;
 
@@ -21,6 +22,7 @@ const OTHER_MODEL_SIGNS: [&str; 7] = [
 #[derive(Clone, Default)]
 pub struct ModelSigns {
     pub providers: BTreeSet<Provider>,
+    /// There is a sign of a model whose provider is not in the catalog.
     pub other: bool,
 }
 
@@ -31,16 +33,27 @@ impl ModelSigns {
         signs
     }
 
+    /// Adds the signs in every key and text within `value`.
     pub fn gather(&mut self, value: &Value) {
         match value {
             Value::String(text) => self.read(&text.to_lowercase()),
-            Value::Sequence(list) => list.iter().for_each(|item| self.gather(item)),
-            Value::Mapping(map) => map
-                .iter()
-                .flat_map(|(key, value)| [key, value])
-                .for_each(|part| self.gather(part)),
+            Value::Sequence(list) => {
+                for item in list {
+                    self.gather(item);
+                }
+            }
+            Value::Mapping(map) => {
+                for (key, value) in map {
+                    self.gather(key);
+                    self.gather(value);
+                }
+            }
             _ => {}
         }
+    }
+
+    pub fn shows_model(&self) -> bool {
+        self.other || !self.providers.is_empty()
     }
 
     fn read(&mut self, text: &str) {

@@ -1,4 +1,4 @@
-//! The moments that crons stand for, across time zones and daylight saving.
+//! Turns crons into slots: the moments, in UTC, at which they fire. It allows for time zones and daylight saving.
 
 use chrono::{DateTime, Days, MappedLocalTime, NaiveDate, TimeDelta, TimeZone, Utc};
 use chrono_tz::{GapInfo, Tz};
@@ -18,12 +18,14 @@ pub struct Schedule {
 impl Schedule {
     /// The slots after `at`, in order. Endless, unless the cron never fires.
     pub fn after(&self, at: DateTime<Utc>) -> impl Iterator<Item = DateTime<Utc>> {
-        // A clock change late in the evening can push a slot of yesterday into today.
-        let yesterday = self
-            .date(at)
-            .checked_sub_days(Days::new(1))
-            .filter(|_| self.cron.ever_fires());
-        let dates = std::iter::successors(yesterday, NaiveDate::succ_opt);
+        let first_date = if self.cron.ever_fires() {
+            // A clock change late in the evening can push a slot of yesterday into today.
+            self.date(at).checked_sub_days(Days::new(1))
+        } else {
+            // Without this, the search would go through every date there is.
+            None
+        };
+        let dates = std::iter::successors(first_date, NaiveDate::succ_opt);
         let mut last = at;
         dates.flat_map(|date| self.on(date)).filter(move |slot| {
             let is_new = *slot > last;
@@ -38,8 +40,10 @@ impl Schedule {
 
     /// The latest slot at or before `at`.
     pub fn latest(&self, at: DateTime<Utc>) -> Option<DateTime<Utc>> {
-        let today = Some(self.date(at)).filter(|_| self.cron.ever_fires());
-        let mut dates = std::iter::successors(today, NaiveDate::pred_opt);
+        if !self.cron.ever_fires() {
+            return None;
+        }
+        let mut dates = std::iter::successors(Some(self.date(at)), NaiveDate::pred_opt);
         dates.find_map(|date| self.on(date).into_iter().rfind(|slot| *slot <= at))
     }
 
@@ -60,10 +64,11 @@ impl Schedule {
     ) -> impl Iterator<Item = DateTime<Utc>> {
         self.between(from, to).filter(|slot| {
             let local = slot.with_timezone(&self.zone);
-            self.zone
+            let first_pass = self
+                .zone
                 .from_local_datetime(&local.naive_local())
-                .earliest()
-                == Some(local)
+                .earliest();
+            first_pass == Some(local)
         })
     }
 
@@ -71,28 +76,32 @@ impl Schedule {
         at.with_timezone(&self.zone).date_naive()
     }
 
-    /// A time that spring skips moves to the end of the gap. One that autumn repeats counts once,
-    /// unless the cron fires in every hour.
+    /// The slots of one local date, in order. A time that the clocks skip in spring moves to the end of the gap.
+    /// One that they repeat in autumn counts once, unless the cron fires in every hour.
     fn on(&self, date: NaiveDate) -> Vec<DateTime<Utc>> {
         if !self.cron.fires_on(date) {
             return Vec::new();
         }
-        let moments = |local| match self.zone.from_local_datetime(&local) {
-            MappedLocalTime::Single(at) => [Some(at), None],
-            MappedLocalTime::Ambiguous(first, second) => {
-                [Some(first), self.cron.hour.is_full().then_some(second)]
+        let mut slots = Vec::new();
+        for time in self.cron.times() {
+            let local = date.and_time(time);
+            match self.zone.from_local_datetime(&local) {
+                MappedLocalTime::Single(at) => slots.push(at.to_utc()),
+                MappedLocalTime::Ambiguous(first, second) => {
+                    slots.push(first.to_utc());
+                    if self.cron.hour.is_full() {
+                        slots.push(second.to_utc());
+                    }
+                }
+                MappedLocalTime::None => {
+                    if let Some(gap) = GapInfo::new(&local, &self.zone)
+                        && let Some(end) = gap.end
+                    {
+                        slots.push(end.to_utc());
+                    }
+                }
             }
-            MappedLocalTime::None => [
-                GapInfo::new(&local, &self.zone).and_then(|gap| gap.end),
-                None,
-            ],
-        };
-        let moments = self
-            .cron
-            .times()
-            .flat_map(|time| moments(date.and_time(time)))
-            .flatten();
-        let mut slots: Vec<_> = moments.map(|at| at.to_utc()).collect();
+        }
         slots.sort_unstable();
         slots
     }
@@ -133,3 +142,6 @@ impl Timetable {
         slots
     }
 }
+
+#[cfg(test)]
+mod tests;

@@ -1,4 +1,5 @@
-//! What a job's steps show: whether they call a model, and whether they push.
+//! Reads single facts from a workflow's steps: whether one is the guard, calls a model or pushes to the repository,
+//! and what a message should call it.
 
 use guard_base::pattern::Pattern;
 use guard_base::text::cut;
@@ -24,7 +25,9 @@ const PUSHING_ACTIONS: [&str; 6] = [
 /// Which of our two actions a `uses` names.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum GuardForm {
+    /// The step action, which guards one command.
     Step,
+    /// The job action, which guards all the later steps of its job.
     Job,
 }
 
@@ -33,8 +36,10 @@ impl GuardForm {
         let action = uses.split('@').next()?.trim_end_matches('/').to_lowercase();
         if action.ends_with("/quota-guard/job") {
             Some(Self::Job)
+        } else if action.ends_with("/quota-guard") {
+            Some(Self::Step)
         } else {
-            action.ends_with("/quota-guard").then_some(Self::Step)
+            None
         }
     }
 
@@ -43,12 +48,13 @@ impl GuardForm {
     }
 }
 
+/// Whether the step names a model's key, host or action.
 pub fn shows_model(step: &Value) -> bool {
-    let signs = ModelSigns::of(step);
-    signs.other || !signs.providers.is_empty()
+    ModelSigns::of(step).shows_model()
 }
 
-/// As far as the workflow shows: an action's own file may name Docker too.
+/// Whether the step uses a `docker://` image. An action's own file may name Docker too, which the workflow does not
+/// show.
 pub fn runs_in_docker(step: &Value) -> bool {
     used(step).is_some_and(|action| action.starts_with("docker://"))
 }
@@ -62,7 +68,7 @@ pub fn title(step: &Value) -> String {
     cut(text.trim().lines().next().unwrap_or_default(), 60)
 }
 
-/// With the workflow's own token, which is the only one that `permissions` governs.
+/// Whether the job pushes with the workflow's own token, which is the only one that `permissions` governs.
 pub fn pushes(job: &Value) -> bool {
     let steps = || work_steps(job).into_iter().map(|step| step.value);
     let scripts = || {
@@ -71,16 +77,20 @@ pub fn pushes(job: &Value) -> bool {
             .filter_map(Value::as_str)
     };
     let is_among = |step: &Value, names: &[&str]| {
-        used(step).is_some_and(|it| names.contains(&&*it.to_lowercase()))
+        used(step).is_some_and(|action| names.contains(&action.to_lowercase().as_str()))
     };
     let signs_in_otherwise = scripts().any(|script| OWN_REMOTE.is_in(script))
         || steps()
             .any(|step| is_among(step, &["actions/checkout"]) && takes_other_credential(step));
     let by_action =
         steps().any(|step| is_among(step, &PUSHING_ACTIONS) && !takes_other_credential(step));
-    !signs_in_otherwise && (by_action || scripts().any(|script| GIT_PUSH.is_in(script)))
+    if signs_in_otherwise {
+        return false;
+    }
+    by_action || scripts().any(|script| GIT_PUSH.is_in(script))
 }
 
+/// Whether an input's text names the workflow's own token.
 pub fn names_own_token(text: &str) -> bool {
     let text = text.to_lowercase();
     text.contains("github.token") || text.contains("secrets.github_token")
@@ -88,12 +98,12 @@ pub fn names_own_token(text: &str) -> bool {
 
 fn takes_other_credential(step: &Value) -> bool {
     yaml::entries(&step["with"]).any(|(name, value)| {
-        (name.ends_with("token") || name.ends_with("key"))
-            && value.as_str().is_some_and(|text| !names_own_token(text))
+        let is_credential = name.ends_with("token") || name.ends_with("key");
+        is_credential && value.as_str().is_some_and(|text| !names_own_token(text))
     })
 }
 
-/// The action or workflow that it names, without the version.
+/// The action or workflow that a step or job names in `uses`, without the version.
 pub fn used(holder: &Value) -> Option<&str> {
     holder["uses"].as_str()?.trim().split('@').next()
 }

@@ -1,4 +1,5 @@
-//! What a workflow file says of the terms that a job runs on.
+//! What a workflow file says of the conditions under which one job runs: its time limit, its runner, its access to
+//! the cache and its secrets. The runner does not tell an action these, so the guard reads them from the file.
 
 use serde::{Deserialize, Serialize};
 
@@ -6,7 +7,7 @@ use super::secrets::JobSecrets;
 use super::yaml;
 use super::yaml::Value;
 
-/// The default knows nothing.
+/// The default value is for a job of which nothing is known.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct JobTerms {
     /// It has no `timeout-minutes`, not even as an expression.
@@ -20,7 +21,7 @@ pub struct JobTerms {
 
 impl JobTerms {
     pub fn read(job: &Value, workflow: &Value) -> Self {
-        // A called job runs on its own file's terms, though it may have its caller's id.
+        // This job only calls a reusable workflow. The guard is then in a job of that file, which may have the same id.
         if job.get("uses").is_some() {
             return Self::default();
         }
@@ -37,7 +38,8 @@ impl JobTerms {
         }
     }
 
-    /// `matrix` holds the job's matrix values, for a label such as `${{ matrix.os }}`.
+    /// Whether the job's runner has this label. `matrix` holds the job's matrix values, for a `runs-on` such as
+    /// `${{ matrix.os }}`.
     pub fn runs_on(&self, label: &str, matrix: &serde_json::Value) -> bool {
         let written: String = self
             .runner
@@ -47,8 +49,7 @@ impl JobTerms {
         let key = written
             .strip_prefix("${{matrix.")
             .and_then(|rest| rest.strip_suffix("}}"));
-        key.and_then(|key| matrix[key].as_str())
-            .unwrap_or(&written)
-            .eq_ignore_ascii_case(label)
+        let from_matrix = key.and_then(|key| matrix[key].as_str());
+        from_matrix.unwrap_or(&written).eq_ignore_ascii_case(label)
     }
 }

@@ -1,4 +1,5 @@
-//! What a workflow file says about schedules, permissions and the guard.
+//! Parses a workflow file into what the rest of the program asks of it: its crons, its jobs, their permissions, and
+//! their guard steps, which are the steps that use one of quota-guard's two actions.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
@@ -28,10 +29,13 @@ const CRON_LIMIT: usize = 200;
 #[derive(Clone, Debug)]
 pub struct Workflow {
     pub name: Option<String>,
+    /// The events under `on`.
     pub triggers: Vec<String>,
     pub schedules: Vec<CronEntry>,
     pub jobs: Vec<Job>,
+    /// The whole file, as parsed YAML.
     pub root: Value,
+    /// The file's text, which is kept to find line numbers in.
     source: String,
 }
 
@@ -51,36 +55,41 @@ pub struct Job {
     /// `timeout-minutes`, where it is a number.
     pub timeout: Option<Duration>,
     pub terms: JobTerms,
-    /// Its own, else the workflow's. `None` leaves them to the repository's settings.
+    /// Its own `permissions` block, or else the workflow's. `None` leaves them to the repository's settings.
     pub permissions: Option<Permissions>,
     /// Its `if`.
     pub condition: Option<String>,
     pub needs: BTreeSet<String>,
     pub guards: Vec<GuardStep>,
-    /// Those whose keys or actions it names.
+    /// The providers whose keys or actions it names.
     pub providers: BTreeSet<Provider>,
+    /// It names a model's key, host or action, or it runs something under the guard.
     pub calls_model: bool,
     /// The reusable workflow that it calls, in place of steps.
     pub called: Option<String>,
-    /// With the workflow's own token.
+    /// It pushes to the repository with the workflow's own token.
     pub pushes: bool,
     pub place: Place,
 }
 
+/// A step that uses the step action (`quota-guard`) or the job action (`quota-guard/job`).
 #[derive(Clone, Debug)]
 pub struct GuardStep {
-    /// As written, with names in lower case and blank values left out.
+    /// Its `with` as written, with names in lower case and blank values left out.
     pub inputs: BTreeMap<String, String>,
     /// It is the job action, which guards every later step.
     pub whole_job: bool,
+    /// When it runs among the job's steps.
     pub turn: Turn,
     pub place: Place,
 }
 
+/// A `permissions` block.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Permissions {
-    /// Those that the block names.
+    /// The scopes that the block names.
     pub scopes: BTreeMap<String, Access>,
+    /// The access to every other scope, which only `read-all` and `write-all` give.
     others: Access,
     pub place: Place,
 }
@@ -98,17 +107,18 @@ impl Workflow {
                 "it has no `on` key, so it is not a workflow",
             ));
         }
-        let schedules = entries(&root);
+        let schedules = cron_entries(&root);
         if schedules.len() > CRON_LIMIT {
             return Err(Unreadable::whole(format!("it has over {CRON_LIMIT} crons")));
         }
-        let listed = yaml::items(on).chain([on]).filter_map(yaml::text);
+        // `on` can be a list of events, one event, or a map from events to their settings.
+        let mut triggers: Vec<String> = yaml::items(on).filter_map(yaml::text).collect();
+        triggers.extend(yaml::text(on));
+        triggers.extend(yaml::entries(on).map(|(event, _)| event));
         let shared = ModelSigns::of(&root["env"]);
         Ok(Self {
             name: yaml::text(&root["name"]),
-            triggers: listed
-                .chain(yaml::entries(on).map(|(event, _)| event))
-                .collect(),
+            triggers,
             schedules,
             jobs: yaml::entries(&root["jobs"])
                 .map(|(id, job)| Job::read(id, job, &root, &shared))
@@ -118,7 +128,7 @@ impl Workflow {
         })
     }
 
-    /// Counted from 1. Each call reads the file again.
+    /// The line of a place, counted from 1. Each call parses the file again.
     pub fn line(&self, place: &Place) -> usize {
         place.line(&self.source)
     }
@@ -143,7 +153,8 @@ impl Workflow {
             .flat_map(|job| job.guards.iter().map(move |guard| (job, guard)))
     }
 
-    /// A command, a digest or a whole job runs under the guard.
+    /// Whether a command, a digest or a whole job runs under the guard. A step that only watches or audits does not
+    /// count.
     pub fn is_guarded(&self) -> bool {
         self.guards().any(|(_, guard)| guard.mode() == "run")
     }
@@ -153,37 +164,43 @@ impl Workflow {
     }
 }
 
+/// The cron on a line that YAML could not read, if it lacks the quotes that a leading `*` or `@` needs.
 fn bare_cron(source: &str, line: usize) -> Option<String> {
     let (_, value) = source
         .lines()
         .nth(line.checked_sub(1)?)?
         .split_once("cron:")?;
     let cron = value.split(['#', '}']).next()?.trim();
-    cron.starts_with(['*', '@']).then(|| cut(cron, 80))
+    if !cron.starts_with(['*', '@']) {
+        return None;
+    }
+    Some(cut(cron, 80))
 }
 
-/// A schedule under a near miss of its key is kept as ill-formed, so that it is reported and not overlooked.
-fn entries(root: &Value) -> Vec<CronEntry> {
+/// Finds the crons. One under a misspelt or misplaced key is kept as ill-formed, so that `doctor` can report it.
+fn cron_entries(root: &Value) -> Vec<CronEntry> {
     let holders = [(&root["on"], Place::top("on")), (root, Place::default())];
     let mut found = Vec::new();
     for (holder, parent) in holders {
         for (key, value) in yaml::entries(holder) {
-            if !["schedule", "schedules", "cron"].contains(&key.to_lowercase().as_str()) {
+            let looks_like_schedule =
+                ["schedule", "schedules", "cron"].contains(&key.to_lowercase().as_str());
+            let is_empty = value.is_null() || value.as_sequence().is_some_and(Vec::is_empty);
+            if !looks_like_schedule || is_empty {
                 continue;
             }
             let place = parent.join(key);
-            let in_place = place == Place::top("on").join("schedule");
-            match value.as_sequence().filter(|_| in_place) {
-                Some(list) => found.extend(
-                    list.iter()
-                        .enumerate()
-                        .map(|(at, item)| CronEntry::read(item, place.join(at))),
-                ),
-                None if value.is_null() || value.as_sequence().is_some_and(Vec::is_empty) => {}
-                None => found.push(CronEntry {
+            let is_proper_key = place == Place::top("on").join("schedule");
+            if is_proper_key && let Some(items) = value.as_sequence() {
+                for (position, item) in items.iter().enumerate() {
+                    found.push(CronEntry::read(item, place.join(position)));
+                }
+            } else {
+                let item = value.get(0).unwrap_or(value);
+                found.push(CronEntry {
                     well_formed: false,
-                    ..CronEntry::read(value.get(0).unwrap_or(value), place)
-                }),
+                    ..CronEntry::read(item, place)
+                });
             }
         }
     }
@@ -227,6 +244,7 @@ impl Job {
             .collect();
         let mut signs = shared.clone();
         signs.gather(job);
+        let guards_work = guards.iter().any(|guard| guard.mode() == "run");
         let minutes = yaml::text(&job["timeout-minutes"]);
         Self {
             id,
@@ -240,9 +258,7 @@ impl Job {
                 .chain([&job["needs"]])
                 .filter_map(yaml::text)
                 .collect(),
-            calls_model: signs.other
-                || !signs.providers.is_empty()
-                || guards.iter().any(|step| step.mode() == "run"),
+            calls_model: signs.shows_model() || guards_work,
             providers: signs.providers,
             called: steps::used(job).map(str::to_owned),
             pushes: steps::pushes(job),
@@ -251,7 +267,8 @@ impl Job {
         }
     }
 
-    /// Without the step actions that run under the job action, since those leave issues and messages to it.
+    /// The guards that open issues and send messages themselves. A step action that runs under the job action
+    /// leaves those to it, and is left out.
     pub fn own_guards(&self) -> impl Iterator<Item = &GuardStep> {
         self.guards.iter().filter(|guard| {
             let follows_job_action = self
@@ -264,15 +281,13 @@ impl Job {
 
     /// False where its `if` picks other crons by `github.event.schedule ==`, or rules this one out by `!=`.
     pub fn runs_for(&self, cron: &str) -> bool {
-        let packed = |text: &str| text.split_whitespace().collect::<String>();
-        let condition = packed(self.condition.as_deref().unwrap_or_default());
-        let names = |operator| {
-            condition.contains(&format!(
-                "github.event.schedule{operator}'{}'",
-                packed(cron)
-            ))
-        };
-        names("==") || !(names("!=") || condition.contains("github.event.schedule=='"))
+        let without_spaces = |text: &str| text.split_whitespace().collect::<String>();
+        let condition = without_spaces(self.condition.as_deref().unwrap_or_default());
+        let cron = without_spaces(cron);
+        let picks_this = condition.contains(&format!("github.event.schedule=='{cron}'"));
+        let rules_out_this = condition.contains(&format!("github.event.schedule!='{cron}'"));
+        let picks_some = condition.contains("github.event.schedule=='");
+        picks_this || (!rules_out_this && !picks_some)
     }
 }
 
@@ -297,15 +312,15 @@ impl GuardStep {
         self.inputs.get(name).map(String::as_str)
     }
 
-    /// In lower case; `run` by default.
+    /// Its `mode` input in lower case, which is `run` by default. The job action has no other mode.
     pub fn mode(&self) -> String {
-        self.input("mode")
-            .filter(|_| !self.whole_job)
-            .unwrap_or("run")
-            .to_lowercase()
+        match self.input("mode") {
+            Some(mode) if !self.whole_job => mode.to_lowercase(),
+            _ => "run".to_owned(),
+        }
     }
 
-    /// `None` if it is unset or an expression.
+    /// An input that is true or false. `None` if it is unset or an expression.
     pub fn switch(&self, name: &str) -> Option<bool> {
         values::switch(self.input(name)?).ok()
     }
@@ -340,3 +355,6 @@ impl Permissions {
         self.access(scope) >= access
     }
 }
+
+#[cfg(test)]
+mod tests;

@@ -1,4 +1,7 @@
-//! Reads YAML within limits, and finds the line of a value.
+//! Parses the YAML of workflow files, and finds the line on which a value stands.
+//!
+//! A file can come from anyone, so its size, its depth and the growth of its aliases are limited. `serde_yaml`
+//! gives the values, and `libyaml_safer` their positions in the text.
 
 use std::io::{BufRead, Cursor};
 use std::{cell::Cell, fmt};
@@ -8,10 +11,11 @@ use serde::de::{self, DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visit
 pub use serde_yaml::Value;
 
 pub const SIZE_LIMIT: usize = 1024 * 1024;
-/// Bytes of text once every alias is written out, with `NODE_WEIGHT` for each value.
+/// The most bytes of text once every alias is written out. Each value counts as `NODE_WEIGHT` more.
 const EXPANDED_LIMIT: usize = 16 * SIZE_LIMIT;
 const NODE_WEIGHT: usize = 32;
-/// The scanner's time grows with the square of this depth, before the parser's own limit of 128 applies.
+/// The deepest nesting of brackets. It is checked before parsing, since the scanner's time grows with the square of
+/// the depth, and is spent before the parser's own limit of 128 applies.
 const BRACKET_LIMIT: usize = 1000;
 
 /// Why a file could not be read.
@@ -20,11 +24,12 @@ const BRACKET_LIMIT: usize = 1000;
 pub struct Unreadable {
     pub line: usize,
     pub reason: String,
-    /// The cron on that line, if it starts with a sign that YAML takes for its own.
+    /// The cron on that line, if it lacks quotes and starts with a sign that has a meaning in YAML, such as `*`.
     pub bare_cron: Option<String>,
 }
 
 impl Unreadable {
+    /// For a fault of the whole file, which is reported at line 1.
     pub fn whole(reason: impl ToString) -> Self {
         Self {
             line: 1,
@@ -58,7 +63,8 @@ pub fn parse(text: &str) -> Result<Value, Unreadable> {
     Ok(value)
 }
 
-/// For positions in `text`. It adds a line break, as this parser panics where a block scalar ends without one.
+/// A parser that gives positions in `text`. A line break is added, as it panics where a `|` or `>` value ends
+/// without one.
 pub fn parser(text: &str) -> Parser<impl BufRead> {
     let mut parser = Parser::new();
     parser.set_input(Cursor::new(format!("{text}\n")));
@@ -75,6 +81,7 @@ pub fn text(value: &Value) -> Option<String> {
     }
 }
 
+/// A map's keys, as text, with their values. Any other value has none.
 pub fn entries(value: &Value) -> impl Iterator<Item = (String, &Value)> {
     value
         .as_mapping()
@@ -83,23 +90,26 @@ pub fn entries(value: &Value) -> impl Iterator<Item = (String, &Value)> {
         .filter_map(|(key, value)| Some((text(key)?, value)))
 }
 
+/// A list's items. Any other value has none.
 pub fn items(value: &Value) -> impl Iterator<Item = &Value> {
     value.as_sequence().into_iter().flatten()
 }
 
 fn bracket_depth(text: &str) -> usize {
-    let depths = text.bytes().scan(0_usize, |depth, byte| {
+    let mut depth = 0_usize;
+    let mut deepest = 0;
+    for byte in text.bytes() {
         match byte {
-            b'[' | b'{' => *depth += 1,
-            b']' | b'}' => *depth = depth.saturating_sub(1),
+            b'[' | b'{' => depth += 1,
+            b']' | b'}' => depth = depth.saturating_sub(1),
             _ => {}
         }
-        Some(*depth)
-    });
-    depths.max().unwrap_or(0)
+        deepest = deepest.max(depth);
+    }
+    deepest
 }
 
-/// The keys and list positions that lead to a value.
+/// The path to a value in a document, as keys and list positions, such as `jobs`, `news`, `steps`, `0`.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Place(Vec<String>);
 
@@ -116,56 +126,76 @@ impl Place {
         &self.0
     }
 
-    /// Null where there is nothing.
+    /// The value at this place in the document `root`, or null if there is none.
     pub fn within<'a>(&self, root: &'a Value) -> &'a Value {
-        self.0
-            .iter()
-            .fold(root, |holder, part| match part.parse::<usize>() {
-                Ok(at) if holder.is_sequence() => &holder[at],
-                _ => &holder[part],
-            })
+        let mut value = root;
+        for part in &self.0 {
+            value = match part.parse::<usize>() {
+                Ok(position) if value.is_sequence() => &value[position],
+                _ => &value[part],
+            };
+        }
+        value
     }
 
-    /// Counted from 1. A place that does not exist gives the line of what should hold it.
+    /// The line of this place in `text`, counted from 1. One that does not exist gives the line of what should hold it.
     pub fn line(&self, text: &str) -> usize {
         let Ok(document) = Document::load(&mut parser(text)) else {
             return 1;
         };
-        let data = |index| document.get_node(index).map(|node| &node.data);
-        let found = self.0.iter().try_fold((1, 1), |(_, holder), step| {
-            let is_step =
-                |key| matches!(data(key), Some(NodeData::Scalar { value, .. }) if value == step);
-            let entry = match (data(holder), step.parse::<usize>()) {
-                (Some(NodeData::Mapping { pairs, .. }), _) => pairs
-                    .iter()
-                    .map(|it| (it.key, it.value))
-                    .find(|it| is_step(it.0)),
-                (Some(NodeData::Sequence { items, .. }), Ok(at)) => {
-                    items.get(at).map(|item| (*item, *item))
-                }
-                _ => None,
-            };
-            entry.ok_or(holder)
-        });
-        let node = document.get_node(found.map_or_else(|holder| holder, |(key, _)| key));
-        node.map_or(1, |node| {
-            (node.start_mark.line as usize + 1).min(text.lines().count().max(1))
-        })
+        let Some(node) = document.get_node(self.node_index(&document)) else {
+            return 1;
+        };
+        let last_line = text.lines().count().max(1);
+        (node.start_mark.line as usize + 1).min(last_line)
+    }
+
+    /// The index of the key or list item that this place ends in, or else of the last value on the way that exists.
+    fn node_index(&self, document: &Document) -> i32 {
+        const ROOT: i32 = 1;
+        let mut key = ROOT;
+        let mut value = ROOT;
+        for part in &self.0 {
+            match find_member(document, value, part) {
+                Some(member) => (key, value) = member,
+                None => return value,
+            }
+        }
+        key
     }
 }
 
-/// Walks a document, aliases included, until the allowance is spent.
+/// The indices of the key and the value that `part` names within the node `holder`. A list's item is both.
+fn find_member(document: &Document, holder: i32, part: &str) -> Option<(i32, i32)> {
+    let data = |index| document.get_node(index).map(|node| &node.data);
+    match data(holder)? {
+        NodeData::Mapping { pairs, .. } => {
+            let is_part =
+                |key| matches!(data(key), Some(NodeData::Scalar { value, .. }) if value == part);
+            let pair = pairs.iter().find(|pair| is_part(pair.key))?;
+            Some((pair.key, pair.value))
+        }
+        NodeData::Sequence { items, .. } => {
+            let item = *items.get(part.parse::<usize>().ok()?)?;
+            Some((item, item))
+        }
+        _ => None,
+    }
+}
+
+/// Walks a document without building it, and fails once its values have used up the bytes in the cell.
+/// A small file whose aliases repeat one another would otherwise fill the memory.
 #[derive(Clone, Copy)]
 struct Weigh<'a>(&'a Cell<usize>);
 
 impl Weigh<'_> {
     fn spend<E: de::Error>(self, bytes: usize) -> Result<(), E> {
-        let left = self.0.get().checked_sub(NODE_WEIGHT + bytes);
-        self.0.set(
-            left.ok_or_else(|| {
-                E::custom("its values and aliases expand past the limit of 16 MiB")
-            })?,
-        );
+        let Some(left) = self.0.get().checked_sub(NODE_WEIGHT + bytes) else {
+            return Err(E::custom(
+                "its values and aliases expand past the limit of 16 MiB",
+            ));
+        };
+        self.0.set(left);
         Ok(())
     }
 }

@@ -1,4 +1,7 @@
-//! How late runs start: its rules, wording and setting.
+//! Drift is how late GitHub starts a scheduled run, counted from its slot: the time that its cron names.
+//!
+//! `timing` measures one run, and `wording` describes it. `usual` estimates the drift that a repository should
+//! expect.
 
 pub mod settings;
 pub mod timing;

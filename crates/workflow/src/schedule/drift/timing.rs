@@ -1,4 +1,7 @@
-//! Which slot a run was meant for, and what lay between it and the last run.
+//! Works out which slot a scheduled run was meant for, how late it is, and how many slots before it had no run.
+//!
+//! A slot is a time that a cron names, and drift is how long after it GitHub created the run. GitHub tells a run
+//! its cron but not its slot. A quota day is the time from one daily reset of a provider's quota to the next.
 
 use std::time::Duration;
 
@@ -18,17 +21,19 @@ use crate::schedule::workflow::Workflow;
 const WORST_LATENESS: TimeDelta = TimeDelta::hours(12);
 /// GitHub keeps no run for longer, so an older date is wrong.
 const OLDEST_RUN: TimeDelta = TimeDelta::days(400);
-const MOST_NAMED: usize = 5;
+const MAX_NAMED_SLOTS: usize = 5;
 
+/// When a run started against its schedule, and what its workflow file says of the job.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Timing {
     /// The run's creation, or the clock where GitHub did not say.
     pub created_at: DateTime<Utc>,
-    /// All `None` for manual runs and re-runs.
+    /// This and the next two are `None` for manual runs and re-runs.
     pub slot: Option<DateTime<Utc>>,
     pub drift: Option<Duration>,
+    /// How many slots since the previous scheduled run had no run.
     pub missed_slots: Option<u32>,
-    /// The latest of those slots, in order.
+    /// The latest few of those slots, in order.
     pub missed: Vec<DateTime<Utc>>,
     /// Slots are so close that a late run can pass for the next one's.
     pub is_frequent: bool,
@@ -59,10 +64,10 @@ pub struct TimingInput<'a> {
 impl Timing {
     pub fn of(input: TimingInput) -> Self {
         let listed = input.workflow.map(Workflow::timetable).unwrap_or_default();
-        let job = input
-            .workflow
-            .zip(input.job)
-            .and_then(|(workflow, id)| workflow.job(id));
+        let job = match (input.workflow, input.job) {
+            (Some(workflow), Some(id)) => workflow.job(id),
+            _ => None,
+        };
         let mut timing = Self {
             created_at: input.created_at,
             zone: listed.0.first().map(|schedule| schedule.zone),
@@ -71,72 +76,84 @@ impl Timing {
             ..Self::default()
         };
         if input.scheduled {
-            timing.place(input, &listed);
+            timing.find_slot(input, &listed);
         }
         timing
     }
 
     pub fn is_later_than(&self, max_drift: Option<Duration>) -> bool {
-        max_drift
-            .zip(self.drift)
-            .is_some_and(|(most, drift)| drift > most)
+        match (self.drift, max_drift) {
+            (Some(drift), Some(max_drift)) => drift > max_drift,
+            _ => false,
+        }
     }
 
-    /// The run was created in another quota day than its slot.
+    /// Whether the run was created in another quota day than its slot. `None` if it has no slot.
     pub fn crossed_reset(&self, reset: Reset) -> Option<bool> {
         Some(reset.day(self.slot?) != reset.day(self.created_at))
     }
 
-    /// This run and the last were meant for different quota days, and drift put them in the same one.
+    /// Whether this run and the last were meant for different quota days, and drift put them in the same one.
     pub fn shares_quota_day(&self, reset: Reset) -> bool {
-        self.slot
-            .zip(self.previous)
-            .is_some_and(|(slot, (last_slot, last_created))| {
-                reset.day(last_created) == reset.day(self.created_at)
-                    && reset.day(last_slot) != reset.day(slot)
-            })
+        let Some(slot) = self.slot else {
+            return false;
+        };
+        let Some((last_slot, last_created)) = self.previous else {
+            return false;
+        };
+        let ran_in_same_day = reset.day(last_created) == reset.day(self.created_at);
+        let meant_for_same_day = reset.day(last_slot) == reset.day(slot);
+        ran_in_same_day && !meant_for_same_day
     }
 
-    /// An edit of the schedule discards waiting slots and adds ones that never existed, so nothing counts as missed.
+    /// Drops the count of missed slots, for a schedule that was edited since the last run. The new crons name past
+    /// times at which no run was ever due.
     pub fn note_schedule_change(&mut self) {
-        (self.missed_slots, self.missed, self.previous) = (None, Vec::new(), None);
+        self.missed_slots = None;
+        self.missed = Vec::new();
+        self.previous = None;
         self.notes.push(
             "The schedule has changed since the last run, so missed slots were not counted."
                 .to_owned(),
         );
     }
 
-    /// A backup run has its real run's slot, and is not late for it.
+    /// Marks this as a backup run, which makes up for `slot`. It takes that slot as its own, and does not count as
+    /// late.
     pub fn stand_in_for(&mut self, slot: Option<DateTime<Utc>>) {
-        (self.slot, self.drift) = (slot, None);
+        self.slot = slot;
+        self.drift = None;
     }
 
-    /// Counts the missed slots again, from an earlier run than the last: those in between only stood by.
+    /// Counts the missed slots again from the run created at `previous`, for when the runs since then were only
+    /// backup runs.
     pub fn count_from(&mut self, previous: DateTime<Utc>, timetable: &Timetable) {
-        if let (Some(slot), Some(_)) = (self.slot, self.missed_slots) {
-            self.look_back(slot, Some(previous), timetable);
+        if let Some(slot) = self.slot
+            && self.missed_slots.is_some()
+        {
+            self.count_missed_slots(slot, Some(previous), timetable);
         }
     }
 
-    fn place(&mut self, input: TimingInput, listed: &Timetable) {
+    /// Finds the run's slot, and from that its drift and the slots missed. `listed` holds the workflow file's schedules.
+    fn find_slot(&mut self, input: TimingInput, listed: &Timetable) {
         let fired = self.fired(input.cron, listed);
         let slots = fired
             .0
             .iter()
             .filter_map(|schedule| Some((schedule.latest(self.created_at)?, schedule)));
         let Some((slot, schedule)) = slots.max_by_key(|(slot, _)| *slot) else {
-            return self.notes.push(
-                "The cron that started this run is unknown, so drift was not measured.".to_owned(),
-            );
+            let note = "The cron that started this run is unknown, so drift was not measured.";
+            self.notes.push(note.to_owned());
+            return;
         };
         self.slot = Some(slot);
         self.drift = (self.created_at - slot).to_std().ok();
         self.zone = Some(schedule.zone);
-        if let Some(gap) = fired
-            .before(slot)
-            .map(|earlier| slot - earlier)
-            .filter(|gap| *gap < WORST_LATENESS)
+        if let Some(earlier) = fired.before(slot)
+            && slot - earlier < WORST_LATENESS
         {
+            let gap = slot - earlier;
             self.notes.push(format!(
                 "The slot before was only {} earlier and GitHub does not say which one it meant, so the run may be \
                  later than it seems.",
@@ -144,8 +161,8 @@ impl Timing {
             ));
         }
         match input.workflow {
-            None => self.look_back(slot, input.previous, &fired),
-            Some(_) if listed.0.contains(schedule) => self.look_back(slot, input.previous, listed),
+            None => self.count_missed_slots(slot, input.previous, &fired),
+            Some(_) if listed.0.contains(schedule) => self.count_missed_slots(slot, input.previous, listed),
             Some(_) => self.notes.push(format!(
                 "The workflow file no longer has the cron `{}` that started this run. Drift is measured from that \
                  cron, and missed slots were not counted.",
@@ -189,7 +206,8 @@ impl Timing {
         Timetable(same)
     }
 
-    fn look_back(
+    /// Counts the slots between `slot` and that of the run which was created at `previous`.
+    fn count_missed_slots(
         &mut self,
         slot: DateTime<Utc>,
         previous: Option<DateTime<Utc>>,
@@ -202,13 +220,14 @@ impl Timing {
         let Some(last_slot) = timetable.latest(created).min(timetable.before(slot)) else {
             return;
         };
+        // GitHub starts no run for a slot that is closer than `SHORTEST_INTERVAL` to either run's own.
         let between = timetable.expected(
             last_slot + SHORTEST_INTERVAL - TimeDelta::seconds(1),
             slot - SHORTEST_INTERVAL,
         );
         self.previous = Some((last_slot, created));
         self.missed_slots = between.len().try_into().ok();
-        self.missed = between[between.len().saturating_sub(MOST_NAMED)..].to_vec();
+        self.missed = between[between.len().saturating_sub(MAX_NAMED_SLOTS)..].to_vec();
         let mut neighbours = timetable
             .before(slot)
             .into_iter()
@@ -217,11 +236,12 @@ impl Timing {
     }
 }
 
+/// The time zone of all the schedules, if they have the same one.
 fn shared_zone(timetable: &Timetable) -> Option<Tz> {
     let zone = timetable.0.first()?.zone;
-    timetable
-        .0
-        .iter()
-        .all(|schedule| schedule.zone == zone)
-        .then_some(zone)
+    let is_shared = timetable.0.iter().all(|schedule| schedule.zone == zone);
+    if is_shared { Some(zone) } else { None }
 }
+
+#[cfg(test)]
+mod tests;

@@ -1,4 +1,5 @@
-//! How late GitHub starts a repository's scheduled runs.
+//! Estimates a repository's usual drift: how long after its cron's time GitHub starts a scheduled run. `doctor`
+//! uses it to judge whether a cron is too close to a quota reset.
 
 use std::time::Duration;
 
@@ -7,7 +8,8 @@ use serde::Serialize;
 
 use crate::schedule::slots::Timetable;
 
-/// Within the two to six hours that busy repositories reported in 2026.
+/// The drift that is assumed when there are no runs to measure. Busy repositories reported two to six hours in
+/// 2026.
 const ASSUMED: Duration = Duration::from_secs(3 * 3600);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -20,13 +22,15 @@ pub enum DriftSource {
 
 #[derive(Clone, Copy, Debug)]
 pub struct UsualDrift {
-    /// The lateness that a slot must be able to take.
+    /// The delay that every cron should leave room for.
     pub allowance: Duration,
     pub source: DriftSource,
+    /// How many runs it was measured from.
     pub runs: usize,
 }
 
 impl UsualDrift {
+    /// For a drift that the user gave as a setting.
     pub fn set(allowance: Duration) -> Self {
         Self {
             allowance,
@@ -35,23 +39,19 @@ impl UsualDrift {
         }
     }
 
-    /// The worst of the workflows' 90th percentiles. Pooling them would let an hourly cron, whose runs never
-    /// look over an hour late, hide the hours that a daily one waits.
+    /// Measures from each workflow's schedules and the times at which its runs were created.
+    ///
+    /// It takes the worst of the workflows' 90th percentiles. Pooling their runs would let an hourly cron, whose runs
+    /// never look over an hour late, hide the hours that a daily one waits.
     pub fn measure(workflows: &[(Timetable, Vec<DateTime<Utc>>)]) -> Self {
-        let percentile = |(timetable, created): &(Timetable, Vec<DateTime<Utc>>)| {
-            let lateness = |at: &DateTime<Utc>| (*at - timetable.latest(*at)?).to_std().ok();
-            let mut samples: Vec<Duration> = created.iter().filter_map(lateness).collect();
-            samples.sort_unstable();
-            samples
-                .get((samples.len() * 9).div_ceil(10).checked_sub(1)?)
-                .copied()
-        };
-        let runs = workflows.iter().map(|(_, created)| created.len()).sum();
-        match workflows.iter().filter_map(percentile).max() {
+        let percentiles = workflows
+            .iter()
+            .filter_map(|(timetable, created)| ninetieth_percentile(timetable, created));
+        match percentiles.max() {
             Some(allowance) => Self {
                 allowance,
                 source: DriftSource::Measured,
-                runs,
+                runs: workflows.iter().map(|(_, created)| created.len()).sum(),
             },
             None => Self {
                 allowance: ASSUMED,
@@ -60,4 +60,16 @@ impl UsualDrift {
             },
         }
     }
+}
+
+/// The drift that nine in ten of the runs stayed within. `None` if there are no runs.
+fn ninetieth_percentile(timetable: &Timetable, created: &[DateTime<Utc>]) -> Option<Duration> {
+    let drift_of = |at: &DateTime<Utc>| (*at - timetable.latest(*at)?).to_std().ok();
+    let mut drifts: Vec<Duration> = created.iter().filter_map(drift_of).collect();
+    if drifts.is_empty() {
+        return None;
+    }
+    drifts.sort_unstable();
+    let rank = (drifts.len() * 9).div_ceil(10);
+    Some(drifts[rank - 1])
 }

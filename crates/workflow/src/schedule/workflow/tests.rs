@@ -1,8 +1,11 @@
+//! Tests of reading a workflow file.
+
 use std::time::Duration;
 
 use guard_wire::catalog::Provider;
-use guard_workflow::github::permission::{Access, Scope};
-use guard_workflow::schedule::workflow::Workflow;
+
+use super::Workflow;
+use crate::github::permission::{Access, Scope};
 
 const NEWS: &str = r#"name: News
 on:

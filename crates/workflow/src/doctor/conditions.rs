@@ -1,0 +1,149 @@
+//! Words the `if` conditions that keep steps and jobs from running when the guard has skipped.
+//!
+//! The guard skips in a backup run (an extra scheduled run) that finds the work already delivered. `skipping` finds
+//! what would run all the same. `doctor` prints these conditions as its fixes, and `init --backups` writes them.
+
+use super::expression::has_status_function;
+use super::problem::Problem;
+use super::problem::Severity::{self, Error, Warning};
+use super::skipping::{Unstopped, backup_guards, unstopped};
+use crate::schedule::steps::title;
+use crate::schedule::workflow::{GuardStep, Job, Workflow};
+use crate::schedule::yaml;
+use crate::schedule::yaml::{Place, Value};
+
+/// The `id` proposed for a guard that has none.
+pub const GUARD_ID: &str = "guard";
+/// The output by which a guarded job tells the jobs that wait for it whether to run.
+pub const JOB_OUTPUT: &str = "proceed";
+
+/// An expression for the steps after `guard`, whose `id` is given. It is true unless the guard skipped.
+pub fn step_test(guard: &GuardStep, id: &str) -> String {
+    if guard.whole_job {
+        format!("steps.{id}.outputs.proceed == 'true'")
+    } else {
+        format!("steps.{id}.outputs.outcome != 'skipped'")
+    }
+}
+
+/// An expression that is true if any of `tests` is, and that is safe to join to another with `&&`.
+pub fn any_of(tests: &[String]) -> String {
+    match tests {
+        [only] => only.clone(),
+        _ => format!("({})", tests.join(" || ")),
+    }
+}
+
+/// An expression for `job` that is true unless `guarded` skipped. A job that is meant to run after a failure still does.
+pub fn job_test(job: &Job, guarded: &Job, output: &str) -> String {
+    let test = format!("needs.{}.outputs.{output} == 'true'", guarded.id);
+    if job.condition.as_deref().is_some_and(has_status_function) {
+        format!("({test} || needs.{}.result != 'success')", guarded.id)
+    } else {
+        test
+    }
+}
+
+/// The value of a guarded job's output, which is true if any of its guards' `tests` is.
+pub fn output_value(job: &Value, tests: &[String]) -> String {
+    // The jobs of a matrix share their outputs. One that skipped gives the empty text, which overwrites no other's.
+    let fallback = if job["strategy"].get("matrix").is_some() {
+        " || ''"
+    } else {
+        ""
+    };
+    format!("${{{{ {}{fallback} }}}}", tests.join(" || "))
+}
+
+/// Returns a problem for each step or job that lacks its condition.
+pub fn check(workflow: &Workflow) -> Vec<(Place, Problem)> {
+    let mut problems = Vec::new();
+    for found in unstopped(workflow) {
+        problems.push(match found {
+            Unstopped::Step { place, guards } => {
+                let problem = step_problem(workflow, &place, &guards);
+                (place, problem)
+            }
+            Unstopped::Concurrent { place } => {
+                let problem = concurrent_problem(workflow, &place);
+                (place, problem)
+            }
+            Unstopped::Dependent { job, guarded } => {
+                (job.place.clone(), dependent_problem(workflow, job, guarded))
+            }
+            Unstopped::Bystander { job, line } => {
+                (job.place.clone(), bystander_problem(job, &line))
+            }
+        });
+    }
+    problems
+}
+
+fn step_problem(workflow: &Workflow, place: &Place, guards: &[&GuardStep]) -> Problem {
+    let fix = if let [guard] = guards {
+        format!(
+            "{}Add `{}` to this step's `if`.",
+            advice_on_id(workflow, guard),
+            test_of(workflow, guard)
+        )
+    } else {
+        "Give this step an `if` that is false when all the guards before it have skipped."
+            .to_owned()
+    };
+    let name = title(place.within(&workflow.root));
+    missing_condition(Error, &format!("step `{name}`"), &fix)
+}
+
+fn concurrent_problem(workflow: &Workflow, place: &Place) -> Problem {
+    let message = format!(
+        "The step `{}` does not wait for the guard, so it also runs in a backup run that has nothing to make up.",
+        title(place.within(&workflow.root))
+    );
+    let fix = "Move it after the guard's group or `wait`. `quota-guard init --backups` then adds its condition.";
+    Problem::new(Error, "missing_condition", message, fix)
+}
+
+fn dependent_problem(workflow: &Workflow, job: &Job, guarded: &Job) -> Problem {
+    let tests: Vec<String> = backup_guards(guarded)
+        .map(|guard| test_of(workflow, guard))
+        .collect();
+    let advice_on_id = match backup_guards(guarded).next() {
+        Some(guard) => advice_on_id(workflow, guard),
+        None => String::new(),
+    };
+    let fix = format!(
+        "{advice_on_id}Give `{}` the output `{JOB_OUTPUT}: {}`, have it in this job's `needs`, and add `{}` to this job's `if`.",
+        guarded.id,
+        output_value(guarded.place.within(&workflow.root), &tests),
+        job_test(job, guarded, JOB_OUTPUT)
+    );
+    missing_condition(Error, &format!("job `{}`", job.id), &fix)
+}
+
+fn bystander_problem(job: &Job, backup_line: &str) -> Problem {
+    let fix = format!("Add `github.event.schedule != '{backup_line}'` to its `if`.");
+    let severity = if job.calls_model { Error } else { Warning };
+    missing_condition(severity, &format!("job `{}`", job.id), &fix)
+}
+
+fn missing_condition(severity: Severity, subject: &str, fix: &str) -> Problem {
+    let message = format!("The {subject} also runs in a backup run that has nothing to make up.");
+    let fix = format!("{fix} `quota-guard init --backups` does that.");
+    Problem::new(severity, "missing_condition", message, fix)
+}
+
+fn id_of(workflow: &Workflow, guard: &GuardStep) -> Option<String> {
+    yaml::text(&guard.place.within(&workflow.root)["id"])
+}
+
+fn test_of(workflow: &Workflow, guard: &GuardStep) -> String {
+    step_test(guard, id_of(workflow, guard).as_deref().unwrap_or(GUARD_ID))
+}
+
+/// The sentence that asks for an `id` on the guard. It is empty if the guard has one.
+fn advice_on_id(workflow: &Workflow, guard: &GuardStep) -> String {
+    match id_of(workflow, guard) {
+        Some(_) => String::new(),
+        None => format!("Give the guard `id: {GUARD_ID}`. "),
+    }
+}
