@@ -180,7 +180,8 @@ async fn a_slot_before_the_reset_is_found_in_either_season_and_its_fix_is_clean(
 #[tokio::test]
 async fn model_jobs_that_start_together_get_fixes_that_do_not() {
     let mut seen = Snapshot::default();
-    let (same, other_provider) = (news(GOOD_CRON), news(GOOD_CRON).replace("GEMINI", "GROQ"));
+    let same = news(GOOD_CRON);
+    let other_provider = news(GOOD_CRON).replace("GEMINI", "GROQ");
     let guard = checkout(&[
         ("a.yml", &same),
         ("b.yml", &same),
@@ -417,7 +418,8 @@ async fn the_fix_for_an_unguarded_job_fits_what_calls_the_model() {
 
 #[tokio::test]
 async fn a_job_that_pushes_needs_to_write_contents() {
-    let (read, push) = (PERMISSIONS.trim(), "run: git add . && git -C site push");
+    let read = PERMISSIONS.trim();
+    let push = "run: git add . && git -C site push";
     let guarded = format!("{{ uses: org/quota-guard@v1, with: {{ command: ./news }} }}, {push}");
     for (permissions, steps, severity) in [
         (read, push, "warning"),
@@ -485,10 +487,8 @@ const JOB_ACTION: &str = "uses: org/quota-guard/job@v1";
 #[tokio::test]
 async fn the_job_action_counts_as_a_guard_and_gets_its_own_advice() {
     let mut seen = Snapshot::default();
-    let (gemini, openai) = (
-        "{ run: ./a, env: { GEMINI_API_KEY: x } }",
-        "{ run: ./a, env: { OPENAI_API_KEY: x } }",
-    );
+    let gemini = "{ run: ./a, env: { GEMINI_API_KEY: x } }";
+    let openai = "{ run: ./a, env: { OPENAI_API_KEY: x } }";
     let action = "{ uses: acme/ask@v1, with: { openai-api-key: x } }";
     let chain = "with: { fallback_models: 'gemini:b, groq:c' }";
     for (steps, finding) in [
@@ -813,7 +813,7 @@ async fn advice_on_permissions_fits_the_workflow() {
             .as_array()
             .unwrap()
             .iter()
-            .map(|it| it["fix"].clone())
+            .map(|finding| finding["fix"].clone())
             .collect();
         assert_eq!(given, fixes, "{text}");
     }
@@ -824,10 +824,8 @@ async fn steps_in_groups_are_seen_and_found_at_their_own_lines() {
     let step_action =
         "{ uses: org/quota-guard@v1, with: { command: ./news }, env: { GEMINI_API_KEY: x } }";
     let model = "{ run: ./news, env: { GEMINI_API_KEY: x } }";
-    let (setup, python) = (
-        "uses: actions/setup-python@v6",
-        "{ run: ask(), shell: python }",
-    );
+    let setup = "uses: actions/setup-python@v6";
+    let python = "{ run: ask(), shell: python }";
     // The first step is on line 6.
     for (steps, findings) in [
         (format!("- parallel: [{step_action}]"), &[][..]),

@@ -205,7 +205,8 @@ fn checkout(text: &str) -> Guard {
 /// The file after `init --write`, which a second run must leave alone.
 async fn written(guard: &Guard, args: &[&str]) -> (String, Ran) {
     let args = [&["init", "--write"], args].concat();
-    let (ran, text) = (guard.call(&args).await, guard.read(FILE));
+    let ran = guard.call(&args).await;
+    let text = guard.read(FILE);
     assert_eq!(ran.code, Some(0), "{ran:?}");
     assert_eq!(
         (guard.call(&args).await.stdout, guard.read(FILE)),
@@ -387,10 +388,8 @@ async fn a_mangled_workflow_is_edited_soundly_or_left_alone() {
             text.len().min(start + random.usize(..4))
         };
         text.splice(start..end, random.choice(pieces).unwrap().chars());
-        let (file, text) = (
-            format!(".github/workflows/{number}.yml"),
-            String::from_iter(text),
-        );
+        let file = format!(".github/workflows/{number}.yml");
+        let text = String::from_iter(text);
         guard.write(&file, &text);
         (file, text)
     };
@@ -407,12 +406,15 @@ async fn a_mangled_workflow_is_edited_soundly_or_left_alone() {
             .flatten();
         steps.filter_map(|step| step.get("run").cloned()).collect()
     };
-    let changed = files
-        .iter()
-        .filter(|(file, text)| guard.read(file) != *text);
-    let checked =
-        changed.inspect(|(file, text)| assert_eq!(runs(&guard.read(file)), runs(text), "{text}"));
-    assert!(checked.count() > 20);
+    let mut changed = 0;
+    for (file, before) in &files {
+        let after = guard.read(file);
+        if after != *before {
+            assert_eq!(runs(&after), runs(before), "{before}");
+            changed += 1;
+        }
+    }
+    assert!(changed > 20);
     assert_eq!(guard.call(&["init", "--backups"]).await.stdout, "");
     if parser::is_asked_for() {
         let objections = parser::objections(&files).await.join("\n");

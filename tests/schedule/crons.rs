@@ -56,10 +56,12 @@ fn reference_crons_agree_in_validity_and_with_another_library_in_their_slots() {
         .sloppy_ranges(true)
         .build();
     for row in rows {
-        let (cron, zone) = (row[0], if row[1].is_empty() { "UTC" } else { row[1] });
+        let cron = row[0];
+        let zone = if row[1].is_empty() { "UTC" } else { row[1] };
         assert_eq!(Cron::parse(cron).is_ok(), row[2] == "yes", "{cron}");
         if row[2] == "yes" {
-            let (schedule, from) = (schedule(cron, zone), at("2026-06-01T00:00:30Z"));
+            let schedule = schedule(cron, zone);
+            let from = at("2026-06-01T00:00:30Z");
             let theirs = other
                 .parse(cron)
                 .unwrap()

@@ -219,7 +219,7 @@ fn missing_keys(job: &Job, guard: &GuardStep) -> Vec<Problem> {
         .unique();
     let mut problems = Vec::new();
     for provider in chained {
-        // `HF_TOKEN` has other uses than models, so `job.providers` can lack Hugging Face although the key is there.
+        // `HF_TOKEN` has other uses than models, so it is not counted in `job.providers` even when it is there.
         if job.providers.contains(&provider) || provider == Provider::HuggingFace {
             continue;
         }

@@ -123,7 +123,8 @@ fn random_field(
     if random.u8(..10) < stars_in_ten {
         return ("*".to_owned(), (first..=last).collect());
     }
-    let (mut items, mut values) = (Vec::new(), BTreeSet::new());
+    let mut items = Vec::new();
+    let mut values = BTreeSet::new();
     for _ in 0..random.u8(1..4) {
         // Clocks change in the small hours.
         let start = if random.bool() {
@@ -131,7 +132,8 @@ fn random_field(
         } else {
             random.u32(first..=last)
         };
-        let (end, step) = (random.u32(start..=last), random.u32(2..=last));
+        let end = random.u32(start..=last);
+        let step = random.u32(2..=last);
         let (item, start, end, step) = match random.u8(..7) {
             0 => (format!("{start}-{end}"), start, end, 1),
             1 => (format!("{start}-{end}/{step}"), start, end, step),
