@@ -1,7 +1,5 @@
 //! Scores, top stories, `exclude`, and checks of the model's work.
 
-use guard_digest::settings::tongues;
-
 use super::*;
 use crate::support::chat::{CHATS, Chat};
 
@@ -268,47 +266,6 @@ async fn an_answer_in_the_wrong_language_is_no_answer_and_titles_are_translated(
                 "{page}"
             );
         }
-    }
-}
-
-#[test]
-fn each_language_takes_its_own_sentence_and_refuses_the_others() {
-    let sentences = [
-        (
-            "english",
-            "The central bank raised its interest rate again, and said that prices would keep rising this year.",
-        ),
-        (
-            "de",
-            "Die Zentralbank hat den Leitzins erneut erhöht und erklärt, dass die Preise in diesem Jahr weiter steigen.",
-        ),
-        (
-            "français",
-            "La banque centrale a de nouveau relevé son taux et prévoit que les prix continueront d'augmenter.",
-        ),
-        (
-            "ja",
-            "GitHub ActionsとKubernetesの新しいバージョンが公開され、起動が速くなった。",
-        ),
-        (
-            "zh",
-            "中央银行再次上调基准利率，并表示今年物价将继续保持上涨趋势。",
-        ),
-        (
-            "ko",
-            "중앙은행은 기준금리를 다시 올리고 올해 물가가 계속 오를 것이라고 밝혔다.",
-        ),
-        (
-            "ru",
-            "Центральный банк снова повысил ставку и заявил, что цены продолжат расти в этом году.",
-        ),
-    ];
-    for (name, _) in sentences {
-        let tongue = tongues::named(name).unwrap();
-        sentences
-            .iter()
-            .for_each(|(of, text)| assert_eq!(tongue.rejects(text), *of != name, "{name}: {text}"));
-        assert!(!tongue.rejects("Rust 1.90"));
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::{collections::HashMap, fs, path::Path};
 
-use guard_digest::settings::tongues;
+use guard_digest::language::check::LanguageCheck;
 use html_escape::{decode_html_entities, encode_text};
 use itertools::Itertools;
 use sha2::{Digest, Sha256};
@@ -137,7 +137,7 @@ async fn measure(sets: &[&str], with_text: bool) -> (f64, f64) {
         let foreign = feeds
             .iter()
             .flatten()
-            .filter(|it| tongues::named("en").unwrap().rejects(&it.text));
+            .filter(|it| LanguageCheck::named("en").unwrap().rejects(&it.text));
         assert!(
             foreign.count() <= 1,
             "English texts of {} are taken for another language",

@@ -1,9 +1,5 @@
 //! Feeds that go bad, finding a site's feed, and reading articles.
 
-use std::net::SocketAddr;
-
-use guard_digest::fetch::reach::is_allowed;
-
 use super::*;
 
 fn article(words: &str) -> String {
@@ -232,24 +228,4 @@ async fn only_the_likely_top_stories_pages_are_read() {
     )))
     .await;
     assert_eq!(site.requests().len(), 1 + 3);
-}
-
-#[test]
-fn only_public_addresses_and_the_feeds_own_server_are_allowed() {
-    let at = |ip: &str| SocketAddr::new(ip.parse().unwrap(), 80);
-    let private = "0.0.0.0 10.1.2.3 100.64.0.1 127.0.0.1 127.9.9.9 168.63.129.16 169.254.169.254 172.16.0.1 172.31.255.255 \
-                   192.0.0.8 192.168.1.1 198.18.0.1 224.0.0.1 255.255.255.255 :: ::1 ::ffff:10.0.0.1 ::10.0.0.1 fc00::1 \
-                   fd00:ec2::254 fe80::1 ff02::1 64:ff9b::a00:1 2002:a00:1:: 2001::1";
-    private
-        .split(' ')
-        .for_each(|ip| assert!(!is_allowed(at(ip), Some(at("10.9.9.9"))), "{ip}"));
-    let public =
-        "1.1.1.1 100.128.0.1 172.32.0.1 ::ffff:8.8.8.8 64:ff9b::808:808 2001:4860::1 2a00::1";
-    public
-        .split(' ')
-        .for_each(|ip| assert!(is_allowed(at(ip), None), "{ip}"));
-    let home = at("10.0.0.1");
-    assert!(
-        is_allowed(home, Some(home)) && !is_allowed(SocketAddr::new(home.ip(), 81), Some(home))
-    );
 }

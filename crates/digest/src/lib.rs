@@ -1,187 +1,144 @@
-//! The built-in news pipeline: fetch, merge, group, select, edit, deliver.
+//! The built-in news pipeline. One run reads feeds and delivers an *edition*: the stories that are new, summarised by a
+//! language model, to each *destination* (the site, a chat, a mailbox, a file or the terminal).
 //!
-//! `fetch`, `web`, `article`, `model`, `editor`, `deliver`, `site`, `mail`, `notices` and `store` do the I/O. The other
-//! stages are pure.
+//! `run`, below, calls the stages in this order:
+//!
+//! | Stage | What it does | Input and output |
+//! |---|---|---|
+//! | `settings` | Reads the digest's YAML file | That file |
+//! | `fetch` | Downloads the feeds | The web, local feeds |
+//! | `read` | Parses each download into items, for `fetch` | None |
+//! | `merge` | Joins copies of one item into a story | None |
+//! | `group` | Joins stories that report one event in different words | None |
+//! | `rank` | Gives each story a worth without a model | None |
+//! | `select` | Decides which stories each destination is owed | None |
+//! | `edit` | Has the model score, summarise and explain them | The model, articles' pages |
+//! | `render` | Writes an edition in each format, for `deliver` | None |
+//! | `deliver` | Hands the edition to each destination | Files, chats, mail |
+//!
+//! The stages share `story` (the data that passes between them), `memory` (what earlier runs delivered), `notices`
+//! (what went wrong), `language` and `run_time`.
+//!
+//! *The guard* is `quota-guard run`, which may have started this process. The digest knows it only as any guarded
+//! command does, through `QUOTA_GUARD_*` variables and the files that they name.
 
+mod command;
 mod deliver;
 pub mod edit;
-pub mod fetch;
+mod fetch;
+mod files;
 mod group;
+pub mod language;
 mod memory;
+mod merge;
 mod notices;
+mod rank;
 mod read;
 mod render;
+mod run_time;
 mod select;
-pub mod settings;
+mod settings;
 mod story;
 
-use std::path::{Path, PathBuf};
-use std::{collections::BTreeSet, process::ExitCode};
+use std::path::Path;
 
-use anyhow::{Context as _, Result, ensure};
-use clap::{Arg, ArgMatches, Command, value_parser};
+use anyhow::{Result, bail, ensure};
 
 use guard_base::env::Env;
-use guard_base::github::Context;
 use guard_base::text::counted;
-use guard_base::values;
 use guard_io::actions::log;
 use guard_io::clock::Clock;
 
-use crate::deliver::Publisher;
-use crate::deliver::destination::{Delivery, Destination};
+pub use crate::command::{cli, execute};
+use crate::deliver::destination::Destination;
+use crate::deliver::publisher::Publisher;
 use crate::edit::editor::Editor;
-use crate::fetch::FetchedFeeds;
-use crate::group::merge;
-use crate::memory::health::FeedHealth;
-use crate::memory::store;
 use crate::memory::store::MemoryStore;
 use crate::notices::NoticeWriter;
-use crate::notices::caveat::Caveat;
-use crate::select::RunTime;
-use crate::select::rank;
+use crate::notices::kind::NoticeKind;
+use crate::run_time::RunTime;
 
-pub fn cli() -> Command {
-    Command::new("digest")
-        .about("Fetch feeds, sort and summarise their news, and deliver it")
-        .arg(
-            Arg::new("file")
-                .value_name("FILE")
-                .required(true)
-                .value_parser(value_parser!(PathBuf))
-                .help("A YAML file that lists `feeds`; paths in it start from its own folder"),
-        )
-}
-
-pub async fn execute(args: &ArgMatches, env: &Env) -> Result<ExitCode> {
-    let file = args
-        .get_one::<PathBuf>("file")
-        .context("name the digest's YAML file")?;
-    run(file, env).await.context("no edition was delivered")?;
-    Ok(ExitCode::SUCCESS)
-}
-
-/// `Ok` once an edition has reached at least one destination, in this run or an earlier one.
+/// Runs the pipeline. It succeeds once an edition has reached at least one destination, in this run or an earlier one.
 async fn run(file: &Path, env: &Env) -> Result<()> {
-    let config = store::read_config(file, env)?;
+    // Read the settings, and what earlier runs remembered.
+    let config = settings::read(file, env)?;
     let mut notices = NoticeWriter::new(env);
     let clock = Clock::from_env(env);
-    let time = RunTime {
-        now: clock.now(),
-        slot: env
-            .get("QUOTA_GUARD_SLOT")
-            .and_then(|text| values::time(text).ok()),
-        is_manual: Context::read(env).is_manual(),
-        zone: config.timezone,
-    };
-    let destinations = deliver::destinations(&config, env, &time, &mut notices);
+    let time = RunTime::new(clock.now(), config.timezone, env);
+    let destinations = deliver::destination::all(&config, env, &time, &mut notices);
+    let destination_ids: Vec<_> = destinations.iter().map(Destination::id).collect();
     let mut store = MemoryStore::open(file, &config, env, &mut notices);
 
+    // Fetch and read the feeds.
     let fetched = fetch::all(&config, &clock, &mut notices).await?;
-    tell_of_bad_feeds(&fetched, &mut store.memory.health, &time, &mut notices);
-    let ids: Vec<_> = destinations.iter().map(Destination::id).collect();
-    let feed_ids = fetched.feeds.iter().map(|feed| feed.id).collect::<Vec<_>>();
-    let dead = fetched.dead.iter().map(|(source, _)| &source.id);
+    fetched.report_bad_feeds(&mut store.memory.health, time.now, &mut notices);
     store
         .memory
-        .register(&ids, feed_ids.iter().chain(dead), time.earliest(&config));
-    if feed_ids.is_empty() {
-        // The next edition has to know how far back this outage reaches.
+        .register(&destination_ids, fetched.all_ids(), time.earliest(&config));
+    let feeds_read: Vec<_> = fetched.feeds.iter().map(|feed| feed.id).collect();
+    if feeds_read.is_empty() {
+        // The memory is saved so that the next edition knows how far back this outage reaches.
         store.save(&mut notices);
+        bail!(
+            "no feed could be read; check the addresses under `feeds` in {}",
+            file.display()
+        );
     }
-    ensure!(
-        !feed_ids.is_empty(),
-        "no feed could be read; check the addresses under `feeds` in {}",
-        file.display()
-    );
 
+    // Merge, group and rank.
     let stories = merge::stories(fetched.feeds, &config.exclude);
     let mut stories = group::by_event(stories, |story| store.memory.knows(story, time.now));
     rank::all(&mut stories, &config.interests, time.at());
-    let (edition, mut selections) =
-        select::selections(&stories, &ids, &store.memory, &config, &time);
-    select::held_back_notice(&selections, &config)
-        .into_iter()
-        .for_each(|text| notices.add(Caveat::Limit, &text));
-    store.memory.begin(edition, &stories, time.now);
 
+    // Select. The model's scores decide which stories stay when there are more than `max_items`.
+    let (edition, mut selections) =
+        select::selections(&stories, &destination_ids, &store.memory, &config, &time);
+    if let Some(text) = select::held_back_notice(&selections, &config) {
+        notices.add(NoticeKind::LimitReached, &text);
+    }
+    store.memory.begin(edition, &stories, time.now);
     let mut editor = Editor::new(&config, env);
     editor.score(&mut stories, &selections).await;
-    selections
-        .iter_mut()
-        .for_each(|selection| selection.keep_best(&stories));
-    let deliveries: Vec<_> = destinations
-        .into_iter()
-        .zip(selections)
-        .map(|(destination, selection)| {
-            destination.plan(selection, &stories, &store.memory, &config, &time, |path| {
-                std::fs::read(path).ok()
-            })
-        })
-        .collect();
-    let wanted: BTreeSet<usize> = deliveries
-        .iter()
-        .flat_map(Delivery::stories_to_summarise)
-        .collect();
+    for selection in &mut selections {
+        selection.keep_best(&stories);
+    }
+    let deliveries = deliver::plan::all(
+        destinations,
+        selections,
+        &stories,
+        &store.memory,
+        &config,
+        &time,
+    );
+
+    // Edit.
+    let wanted = deliver::plan::stories_to_summarise(&deliveries);
     log(&format!(
         "read {}; {} to deliver",
-        counted(feed_ids.len(), "feed"),
+        counted(feeds_read.len(), "feed"),
         counted(wanted.len(), "item")
     ));
-    if let Some(loss) = editor
-        .edit(&mut stories, &Vec::from_iter(wanted), &fetched.homes)
-        .await
-    {
-        notices.add(Caveat::Summaries, &loss);
+    if let Some(text) = editor.edit(&mut stories, &wanted, &fetched.servers).await {
+        notices.add(NoticeKind::MissingSummaries, &text);
     }
 
+    // Render and deliver.
     let mut publisher = Publisher {
         config: &config,
         env,
         time: &time,
         stories: &stories,
         store: &mut store,
-        notices,
+        notices: &mut notices,
     };
-    let delivered = publisher.deliver(&deliveries).await;
-    if delivered {
-        publisher.store.memory.feeds_were_read(&feed_ids, time.now);
+    let is_delivered = publisher.deliver(&deliveries).await;
+    if is_delivered {
+        store.memory.feeds_were_read(&feeds_read, time.now);
     }
-    publisher.store.save(&mut publisher.notices);
+    store.save(&mut notices);
     ensure!(
-        delivered,
+        is_delivered,
         "no file, chat or mailbox took it; its items will be in the next edition"
     );
     Ok(())
-}
-
-/// A trouble that has been told goes only to the log, unless it stops the edition.
-fn tell_of_bad_feeds(
-    fetched: &FetchedFeeds,
-    health: &mut FeedHealth,
-    time: &RunTime,
-    notices: &mut NoticeWriter,
-) {
-    let mut tell = |is_news: bool, caveat, text: &str| match is_news {
-        true => notices.add(caveat, text),
-        false => log(&format!("as told before: {}", notices.redactor.clean(text))),
-    };
-    for (source, text) in &fetched.dead {
-        let name = source.name.clone().unwrap_or_else(|| source.short_name());
-        tell(
-            health.found_dead(source.id, time.now) || fetched.feeds.is_empty(),
-            Caveat::Dead(name),
-            text,
-        );
-    }
-    for feed in &fetched.feeds {
-        if let Some((is_news, trouble)) = health.found_alive(feed, time.now) {
-            let text = format!(
-                "{} {trouble}. Check that it has not moved.",
-                fetched.labels[&feed.id]
-            );
-            tell(is_news, Caveat::Quiet(feed.name.clone()), &text);
-        }
-    }
-    health.forget_old(time.now);
 }

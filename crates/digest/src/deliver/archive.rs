@@ -1,55 +1,62 @@
-//! A day of the site as it is stored, so that later runs can add to it and list it.
+//! One day of the digest's site, as it is stored in `data/DATE.json`. Later runs add to it, and write the day's page
+//! and the site's index from it.
 
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 
 use guard_base::text::cut;
 
-use crate::notices::caveat::Caveat;
+use crate::notices::kind::NoticeKind;
 use crate::render::edition::Edition;
 use crate::settings::config::Config;
-use crate::story::{EXCERPT_SHOWN, HashId, Story};
-
-pub fn site_id() -> HashId {
-    HashId::of(&["site"])
-}
+use crate::story::{EXCERPT_SHOWN, Story};
 
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct ArchivedDay {
     at: DateTime<Utc>,
-    notices: Vec<(String, Caveat)>,
+    /// Each notice's kind, with an empty text. The site is public and lasts, so it does not keep a notice's details.
+    notices: Vec<(String, NoticeKind)>,
     held_back: usize,
     pub stories: Vec<Story>,
 }
 
 impl ArchivedDay {
-    /// A story that the day has already gives way only if it lacks its summary.
+    /// Adds the edition's stories and notices to the day.
     pub fn add(&mut self, edition: &Edition) {
-        (self.at, self.held_back) = (edition.at.max(self.at), edition.held_back);
+        self.at = self.at.max(edition.at);
+        self.held_back = edition.held_back;
         for story in &edition.stories {
-            self.stories
-                .retain(|held| held.is_edited() || !held.shares_a_report(story));
-            if !self.stories.iter().any(|held| held.shares_a_report(story)) {
-                let mut story = Story::clone(story);
-                story.entry.excerpt = cut(&story.entry.excerpt, EXCERPT_SHOWN);
-                self.stories.push(story);
-            }
+            self.add_story(story);
         }
-        // The site is public and lasts, so it keeps what a notice means and not its details.
-        let is_mended = self.stories.iter().all(Story::is_edited);
-        self.notices
-            .retain(|(_, caveat)| *caveat != Caveat::Summaries || !is_mended);
-        let caveats = edition
+        if self.stories.iter().all(Story::is_edited) {
+            self.notices
+                .retain(|(_, kind)| *kind != NoticeKind::MissingSummaries);
+        }
+        let new_notices: Vec<_> = edition
             .notices
             .iter()
-            .map(|(_, caveat)| (String::new(), caveat.clone()));
-        let new: Vec<_> = caveats
-            .filter(|it| it.1 != Caveat::Delivery && !self.notices.contains(it))
+            // That another destination failed is no concern of the site's readers.
+            .filter(|(_, kind)| *kind != NoticeKind::FailedDelivery)
+            .map(|(_, kind)| (String::new(), kind.clone()))
+            .filter(|notice| !self.notices.contains(notice))
             .collect();
-        self.notices.extend(new);
+        self.notices.extend(new_notices);
     }
 
+    /// A story that the day has already is replaced only if it lacks its summary.
+    fn add_story(&mut self, story: &Story) {
+        self.stories
+            .retain(|held| held.is_edited() || !held.shares_a_report(story));
+        if self.stories.iter().any(|held| held.shares_a_report(story)) {
+            return;
+        }
+        let mut story = story.clone();
+        story.entry.excerpt = cut(&story.entry.excerpt, EXCERPT_SHOWN);
+        self.stories.push(story);
+    }
+
+    /// The whole day as one edition.
     pub fn edition<'a>(&'a self, config: &'a Config) -> Edition<'a> {
         let edition = Edition::new(
             config,

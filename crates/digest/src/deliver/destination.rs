@@ -1,41 +1,37 @@
-//! Decides what each file, chat or mailbox is given, and when a page that it already holds is kept.
+//! Lists the places that an edition goes to, from the settings and the variables that they name.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use itertools::Itertools;
+use indexmap::IndexMap;
 
+use guard_base::env::Env;
 use guard_notify::chat::Channel;
 
-use super::archive::site_id;
-use crate::memory::{LastPage, Memory};
-use crate::render::edition::Edition;
-use crate::select::{RunTime, Selection};
+use super::site;
+use crate::memory::site_id;
+use crate::notices::NoticeWriter;
+use crate::notices::kind::NoticeKind;
+use crate::run_time::RunTime;
 use crate::settings::config::{Config, OutputFile};
-use crate::settings::letter::MailAccount;
+use crate::settings::email::MailAccount;
 use crate::story::{HashId, Story};
 
 pub enum Destination {
-    /// With the stories that today's page has already.
+    /// The static site, with the stories that today's page has already.
     Site(Vec<Story>),
     Chat(Channel),
     Mail(Box<MailAccount>),
     File(OutputFile),
+    /// Standard output, which is used when there is no file and no site.
     Terminal,
 }
 
-/// What one destination is to be given.
-pub struct Delivery {
-    pub destination: Destination,
-    pub selection: Selection,
-    /// The page of this edition that it still holds, when there is nothing to add.
-    existing: Option<LastPage>,
-}
-
 impl Destination {
+    /// What the memory of past editions knows this destination by.
     pub fn id(&self) -> HashId {
         match self {
-            Self::Chat(channel) => HashId::of(&["chat", &channel.id()]),
             Self::Site(_) => site_id(),
+            Self::Chat(channel) => HashId::of(&["chat", &channel.id()]),
             Self::Mail(account) => {
                 HashId::of(&["mail", &account.to.email.to_string().to_lowercase()])
             }
@@ -43,90 +39,87 @@ impl Destination {
             Self::Terminal => HashId::of(&["terminal"]),
         }
     }
-
-    pub fn plan(
-        self,
-        mut selection: Selection,
-        stories: &[Story],
-        memory: &Memory,
-        config: &Config,
-        time: &RunTime,
-        read: fn(&Path) -> Option<Vec<u8>>,
-    ) -> Delivery {
-        if let Self::Site(held) = &self {
-            // The site keeps its stories' text, so it needs again only those that the model can now improve.
-            let is_plain = |story: &Story| {
-                held.iter()
-                    .any(|it| !it.is_edited() && it.shares_a_report(story))
-            };
-            selection.given.retain(|index| is_plain(&stories[*index]));
-        }
-        let page = memory
-            .destinations
-            .get(&self.id())
-            .and_then(|record| record.page);
-        let page = page.filter(|page| {
-            page.edition == memory.number() && page.items > 0 && selection.new.is_empty()
-        });
-        // A fresh checkout has no file, or yesterday's; then the edition is made again, if it can be.
-        let stands = |page: &LastPage| match &self {
-            Self::File(output) => read(&dated(output, time)).is_some_and(|bytes| {
-                selection.given.is_empty() || HashId::of(&[bytes]) == page.content
-            }),
-            // What was printed is gone, but a log beside a chat is not worth quota.
-            _ => selection.given.is_empty() || config.has_readers(),
-        };
-        Delivery {
-            existing: page.filter(stands),
-            destination: self,
-            selection,
-        }
-    }
 }
 
-impl Delivery {
-    /// A chat or mailbox gets only what it has not had. A page is the whole edition.
-    pub fn stories(&self) -> Vec<usize> {
-        let given = if matches!(
-            self.destination,
-            Destination::Chat(_) | Destination::Mail(_)
-        ) {
-            &[]
-        } else {
-            self.selection.given.as_slice()
-        };
-        given
-            .iter()
-            .chain(&self.selection.new)
-            .copied()
-            .sorted()
-            .collect()
+/// Gives the destinations in the order of delivery. The site comes first, since chat messages link to it. Files come
+/// last, so that their notices can say which of the others failed.
+///
+/// A chat or mailbox that is set up wrongly gets a notice and is left out. The secrets of the rest are added to the
+/// notices' redactor.
+pub fn all(
+    config: &Config,
+    env: &Env,
+    time: &RunTime,
+    notices: &mut NoticeWriter,
+) -> Vec<Destination> {
+    let mut destinations = Vec::new();
+    if let Some(folder) = &config.site {
+        destinations.push(Destination::Site(site::stories_of(folder, time.day())));
     }
-
-    /// An existing page gives way only to one with all its items and more summaries.
-    pub fn keeps_page(&self, edition: &Edition) -> bool {
-        self.existing.is_some_and(|page| {
-            edition.stories.len() < page.items || edition.edited() <= page.summaries
-        })
+    for channel in chat_channels(config, env, notices) {
+        for secret in channel.secrets() {
+            notices.redactor.add(&secret);
+        }
+        destinations.push(Destination::Chat(channel));
     }
+    for account in mail_accounts(config, env, notices) {
+        for secret in account.secrets() {
+            notices.redactor.add(&secret);
+        }
+        destinations.push(Destination::Mail(Box::new(account)));
+    }
+    destinations.extend(config.outputs.iter().cloned().map(Destination::File));
+    if config.outputs.is_empty() && config.site.is_none() {
+        destinations.push(Destination::Terminal);
+    }
+    destinations
+}
 
-    /// None for a page that a rerun could not improve.
-    pub fn stories_to_summarise(&self) -> Vec<usize> {
-        let is_settled = |page: LastPage| {
-            page.summaries == page.items || self.selection.given.len() < page.items
-        };
-        if self.existing.is_some_and(is_settled) {
+/// The distinct channels in the variables that `chat` names.
+fn chat_channels(config: &Config, env: &Env, notices: &mut NoticeWriter) -> Vec<Channel> {
+    let mut channels = IndexMap::new();
+    for name in &config.chat {
+        let entries = env.get(name).map(Channel::parse_list).unwrap_or_default();
+        if entries.is_empty() {
+            let text =
+                format!("Not posted to {name}: the variable is empty. Set it in the step's `env`.");
+            notices.add(NoticeKind::FailedDelivery, &text);
+        }
+        for entry in entries {
+            match entry {
+                Ok(channel) => {
+                    channels.insert(channel.id(), channel);
+                }
+                Err(error) => {
+                    let text = format!("Not posted to {name}: {error:#}");
+                    notices.add(NoticeKind::FailedDelivery, &text);
+                }
+            }
+        }
+    }
+    channels.into_values().collect()
+}
+
+fn mail_accounts(config: &Config, env: &Env, notices: &mut NoticeWriter) -> Vec<MailAccount> {
+    let Some(settings) = &config.email else {
+        return Vec::new();
+    };
+    match settings.accounts(env) {
+        Ok(accounts) => accounts,
+        Err(error) => {
+            notices.add(
+                NoticeKind::FailedDelivery,
+                &format!("Not mailed: {error:#}."),
+            );
             Vec::new()
-        } else {
-            self.stories()
         }
     }
 }
 
-pub fn dated(output: &OutputFile, time: &RunTime) -> PathBuf {
-    let with_date = |path: &str| path.replace("{date}", &time.day().to_string()).into();
-    output
-        .path
-        .to_str()
-        .map_or_else(|| output.path.clone(), with_date)
+/// The output's path, with the edition's date in place of `{date}`.
+pub fn dated_path(output: &OutputFile, time: &RunTime) -> PathBuf {
+    match output.path.to_str() {
+        Some(path) => path.replace("{date}", &time.day().to_string()).into(),
+        None => output.path.clone(),
+    }
 }

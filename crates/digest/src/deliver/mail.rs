@@ -1,4 +1,4 @@
-//! Sends an edition as one mail, in text and HTML.
+//! Sends an edition to one recipient over SMTP, as a mail with a text part and an HTML part.
 
 use std::time::Duration;
 
@@ -11,18 +11,20 @@ use guard_base::text::{cut, one_line, span};
 
 use crate::render;
 use crate::render::edition::Edition;
-use crate::settings::letter::{MailAccount, MailSecurity};
+use crate::settings::email::{MailAccount, MailSecurity};
 
 const TIME_LIMIT: Duration = Duration::from_secs(60);
 const SUBJECT_LIMIT: usize = 150;
-/// The server is closing, or refuses the login.
+/// The SMTP codes which say that the server is closing, or rejects the login. Other recipients would get them too.
 const FOR_EVERY_ADDRESS: [u16; 5] = [421, 454, 530, 534, 535];
 
 type Smtp = AsyncSmtpTransport<Tokio1Executor>;
 
+/// Sends one run's mails, and gives up on the rest once the server has failed in a way that is not about one address.
 #[derive(Default)]
 pub struct Mailer {
-    /// Twenty waits for a silent server would outlast the job, and twenty wrong logins can lock an account.
+    /// That failure. The server is not tried again, since twenty waits for a silent one would outlast the job, and
+    /// twenty wrong logins can lock an account.
     outage: Option<String>,
 }
 
@@ -31,47 +33,59 @@ impl Mailer {
         if let Some(outage) = &self.outage {
             bail!("{outage}");
         }
-        let (transport, message) = (transport(account)?, message(account, edition)?);
-        // The error's text has its causes in it already.
-        let (cause, is_outage) =
-            match tokio::time::timeout(TIME_LIMIT, transport.send(message)).await {
-                Ok(Ok(_)) => return Ok(()),
-                Ok(Err(error)) => {
-                    let is_outage = match error.status() {
-                        Some(code) => FOR_EVERY_ADDRESS.contains(&code.into()),
-                        // Such as an address outside ASCII that the server cannot take.
-                        None => !error.is_client(),
-                    };
-                    (error.to_string(), is_outage)
-                }
-                Err(_) => (format!("no reply within {}", span(TIME_LIMIT)), true),
-            };
-        self.outage = is_outage.then(|| cause.clone());
+        let transport = transport(account)?;
+        let message = message(account, edition)?;
+        let Ok(result) = tokio::time::timeout(TIME_LIMIT, transport.send(message)).await else {
+            let cause = format!("no reply within {}", span(TIME_LIMIT));
+            self.outage = Some(cause.clone());
+            bail!(cause);
+        };
+        let Err(error) = result else {
+            return Ok(());
+        };
+        // Only the error's text is passed on, since it has its causes in it already.
+        let cause = error.to_string();
+        if is_outage(&error) {
+            self.outage = Some(cause.clone());
+        }
         Err(anyhow!(cause))
     }
 }
 
+fn is_outage(error: &lettre::transport::smtp::Error) -> bool {
+    match error.status() {
+        Some(code) => FOR_EVERY_ADDRESS.contains(&code.into()),
+        // A client error is about one mail, such as an address outside ASCII that the server cannot take.
+        None => !error.is_client(),
+    }
+}
+
 fn transport(account: &MailAccount) -> Result<Smtp> {
-    let builder = match account.security {
-        MailSecurity::Tls => Smtp::relay(&account.host)?,
-        MailSecurity::StartTls => Smtp::starttls_relay(&account.host)?,
-        MailSecurity::Plain => Smtp::builder_dangerous(&account.host),
+    let server = &account.server;
+    let mut builder = match server.security {
+        MailSecurity::Tls => Smtp::relay(&server.host)?,
+        MailSecurity::StartTls => Smtp::starttls_relay(&server.host)?,
+        MailSecurity::Plain => Smtp::builder_dangerous(&server.host),
     };
-    let builder = account.login.iter().fold(builder, |builder, login| {
-        builder.credentials(login.clone().into())
-    });
-    Ok(builder.port(account.port).build())
+    if let Some(login) = &account.login {
+        builder = builder.credentials(login.clone().into());
+    }
+    Ok(builder.port(server.port).build())
 }
 
 fn message(account: &MailAccount, edition: &Edition) -> Result<lettre::Message> {
     let heading = edition.heading();
-    let first = edition
+    let first_headline = edition
         .stories
         .first()
         .map(|story| format!(" · {}", story.shown_headline()))
         .unwrap_or_default();
     // A mail program decodes `=?…?=` in a header, which could bring back a line break.
-    let subject = cut(&one_line(&format!("{heading}{first}")), SUBJECT_LIMIT).replace("=?", "= ?");
+    let subject = cut(
+        &one_line(&format!("{heading}{first_headline}")),
+        SUBJECT_LIMIT,
+    )
+    .replace("=?", "= ?");
     let text = format!("{heading}\n\n{}\n", render::chat::text(edition));
     let html = format!(
         "<!doctype html>\n<html lang=\"{}\">\n<body style=\"max-width:40em;font:16px/1.5 sans-serif\">\n\

@@ -1,4 +1,5 @@
-//! `full_text`: reads the pages of the likely top stories. One that fails keeps its feed's text.
+//! The `full_text` setting: downloads the pages of the likely top stories, so that the model can read more than the
+//! feed gave. A story whose page cannot be read keeps its feed's text.
 
 use std::{collections::HashMap, net::SocketAddr, time::Duration};
 
@@ -17,19 +18,24 @@ use crate::story::{HashId, Story};
 
 const MOST_PAGES: usize = 12;
 const SIZE_LIMIT: usize = 3 * 1024 * 1024;
-/// For the download, and again for the extraction.
+/// This holds for the download, and again for the extraction.
 const TIME_LIMIT: Duration = Duration::from_secs(15);
+/// Extraction recurses through the page's elements, so its thread gets a large stack.
 const STACK: usize = 64 * 1024 * 1024;
 
-pub async fn read(stories: &mut [Story], wanted: &[usize], homes: &HashMap<HashId, SocketAddr>) {
+/// Replaces the article of each `wanted` story with its page's text, where that is longer. `servers` has the address
+/// that served each feed, which its links may lead to even if it is private.
+pub async fn read(stories: &mut [Story], wanted: &[usize], servers: &HashMap<HashId, SocketAddr>) {
     let links = wanted
         .iter()
         .filter_map(|index| Some((*index, stories[*index].entry.link.clone()?)));
-    let reads = links.take(MOST_PAGES).map(|(index, link)| {
-        let home = homes.get(&stories[index].feed).copied();
-        async move { (index, text(&link, home).await, link) }
+    let links: Vec<_> = links.take(MOST_PAGES).collect();
+    let reads = links.iter().map(|(index, link)| {
+        let feed_server = servers.get(&stories[*index].feed).copied();
+        text(link, feed_server)
     });
-    for (index, text, link) in join_all(reads).await {
+    let texts = join_all(reads).await;
+    for ((index, link), text) in links.into_iter().zip(texts) {
         let entry = &mut stories[index].entry;
         match text {
             Ok(text) if text.len() > entry.text().len() => entry.article = text,
@@ -45,8 +51,8 @@ pub async fn read(stories: &mut [Story], wanted: &[usize], homes: &HashMap<HashI
     }
 }
 
-async fn text(link: &Url, home: Option<SocketAddr>) -> Result<String> {
-    let download = web::follow(link, home, SIZE_LIMIT, TIME_LIMIT).await?;
+async fn text(link: &Url, feed_server: Option<SocketAddr>) -> Result<String> {
+    let download = web::follow(link, feed_server, SIZE_LIMIT, TIME_LIMIT).await?;
     let (sender, receiver) = oneshot::channel();
     // Unlike one of the runtime's, this thread can be left behind when it takes too long.
     let extract = move || drop(sender.send(page::article(&download.body, &download.content_type)));

@@ -1,4 +1,9 @@
-//! Has the model score, summarise and explain the stories, in as few requests as the quota calls for.
+//! Decides what the model is asked about which stories, in as few requests as the quota calls for.
+//!
+//! There are three assignments, in this order: scores when there are too many stories, a short summary of each story,
+//! and a fuller one with a reason for the *shortlist* (the top stories and their runners-up). The guard (`quota-guard
+//! run`) says in variables how many requests are left today, and how many may be sent at once. A failure never stops
+//! the edition: the stories keep their feeds' text, and a notice says why.
 
 use std::collections::{BTreeSet, HashMap};
 use std::{cell::Cell, net::SocketAddr};
@@ -9,67 +14,69 @@ use guard_base::env::Env;
 use guard_base::text::counted;
 use guard_io::actions::log;
 
+use super::answer::{self, Notes};
 use super::model::{Model, ModelError};
-use super::prompt::Assignment;
-use super::{answer, article, prompt};
-use crate::select::{Selection, rank};
+use super::prompt::{self, Assignment};
+use super::{article, repeats, shortfall};
+use crate::rank;
+use crate::select::Selection;
 use crate::settings::config::Config;
 use crate::story::{HashId, Note, Story};
 
+/// How many stories one request summarises, unless too few requests are left.
 const USUAL_BATCH: usize = 34;
-/// Beyond these, answers are cut off by output limits.
+/// The answer to a larger batch is cut off by models' output limits.
 const LARGEST_BATCH: usize = 100;
 const SCORE_BATCH: usize = 200;
 const MOST_SCORE_REQUESTS: usize = 5;
-/// For a first request of scores, the top stories, and asking again. With these, 100 items take 6 at most.
+/// The requests beside those for summaries: a first one for scores, one for the shortlist, and asking again. With
+/// these, 100 items take 6 requests at most.
 const EXTRA_REQUESTS: usize = 3;
-/// They move up when the model finds that two top stories are one.
+/// How many stories the shortlist has beyond `top`. They move up when the model finds that two top stories are one.
 const RUNNERS_UP: usize = 2;
 const DEFAULT_CONCURRENCY: usize = 2;
 
+/// Its methods take the run's list of stories, and indexes into that list.
 pub struct Editor<'a> {
     config: &'a Config,
     env: &'a Env,
-    /// Made on first use.
+    /// This is looked for on first use, so that a day with no news needs no model.
     model: Option<Model>,
-    /// Requests that may still be sent.
-    left: usize,
+    requests_left: usize,
     has_scored: bool,
-    refusal: Option<ModelError>,
+    /// The error that stopped all requests, or else the latest one.
+    error: Option<ModelError>,
     has_wrong_language: bool,
 }
 
 impl<'a> Editor<'a> {
     pub fn new(config: &'a Config, env: &'a Env) -> Self {
-        let left = number(env, "QUOTA_GUARD_REQUESTS_LEFT").unwrap_or(usize::MAX);
         Self {
             config,
             env,
             model: None,
-            left,
+            requests_left: positive_count(env, "QUOTA_GUARD_REQUESTS_LEFT").unwrap_or(usize::MAX),
             has_scored: false,
-            refusal: None,
+            error: None,
             has_wrong_language: false,
         }
     }
 
     /// Scores the stories that compete for room under `max_items`, unless that would cost the edition its summaries.
     pub async fn score(&mut self, stories: &mut [Story], selections: &[Selection]) {
-        let crowded = || {
-            selections
-                .iter()
-                .filter(|selection| selection.held_back > 0)
-        };
-        let rivals: BTreeSet<_> = crowded()
-            .flat_map(|selection| &selection.new)
-            .copied()
-            .collect();
-        let room = crowded()
-            .map(|selection| selection.new.len().saturating_sub(selection.held_back))
-            .max();
+        let mut rivals = BTreeSet::new();
+        let mut most_room = 0;
+        for selection in selections
+            .iter()
+            .filter(|selection| selection.held_back > 0)
+        {
+            rivals.extend(selection.new.iter().copied());
+            most_room = most_room.max(selection.room());
+        }
+        let needed_for_summaries = most_room.div_ceil(LARGEST_BATCH);
         let requests = self
-            .left
-            .saturating_sub(room.unwrap_or(0).div_ceil(LARGEST_BATCH))
+            .requests_left
+            .saturating_sub(needed_for_summaries)
             .min(MOST_SCORE_REQUESTS);
         let rivals = rank::in_turns(stories, &Vec::from_iter(rivals));
         self.has_scored = !rivals.is_empty() && requests > 0;
@@ -80,55 +87,59 @@ impl<'a> Editor<'a> {
             .filter(|index| stories[**index].note.score.is_none())
             .count();
         if unscored > 0 {
+            let items = counted(unscored, "item");
             log(&format!(
-                "{} had no score when `max_items` was applied",
-                counted(unscored, "item")
+                "{items} had no score when `max_items` was applied"
             ));
         }
     }
 
-    /// Gives the `wanted` stories their notes, and says what they lack.
+    /// Gives the `wanted` stories their notes, and returns a notice if some still lack theirs. `servers` has the
+    /// address that served each feed.
     pub async fn edit(
         &mut self,
         stories: &mut [Story],
         wanted: &[usize],
-        homes: &HashMap<HashId, SocketAddr>,
+        servers: &HashMap<HashId, SocketAddr>,
     ) -> Option<String> {
-        let (quota, usual) = (self.left, wanted.len().div_ceil(USUAL_BATCH));
-        self.left = quota.min(usual + EXTRA_REQUESTS - usize::from(self.has_scored));
-        let shortlist = if self.config.top == 0 {
-            0
-        } else {
+        let quota = self.requests_left;
+        let usual_requests =
+            wanted.len().div_ceil(USUAL_BATCH) + EXTRA_REQUESTS - usize::from(self.has_scored);
+        self.requests_left = quota.min(usual_requests);
+        let has_top_stories = self.config.top > 0;
+        let shortlist_length = if has_top_stories {
             self.config.top + RUNNERS_UP
+        } else {
+            0
         };
+
         let mut wanted = rank::best_first(stories, wanted);
-        if wanted.len() > shortlist {
-            // Summaries for all come before reasons for a few.
-            let kept_back =
-                usize::from(shortlist > 0 && self.left > wanted.len().div_ceil(LARGEST_BATCH));
+        if wanted.len() > shortlist_length {
+            // A request is kept for the shortlist only if every story can get its summary without it.
+            let has_spare_request = self.requests_left > wanted.len().div_ceil(LARGEST_BATCH);
+            let kept_back = usize::from(has_top_stories && has_spare_request);
             self.ask_twice(stories, &wanted, Assignment::Summarise, kept_back)
                 .await;
-            join_repeats(stories, &mut wanted);
+            repeats::join(stories, &mut wanted);
         }
-        let top: Vec<_> = rank::best_first(stories, &wanted)
-            .into_iter()
-            .take(shortlist)
-            .collect();
+
+        let mut shortlist = rank::best_first(stories, &wanted);
+        shortlist.truncate(shortlist_length);
         if self.config.full_text {
-            article::read(stories, &top, homes).await;
+            article::read(stories, &shortlist, servers).await;
         }
-        self.ask_twice(stories, &top, Assignment::Top, 0).await;
-        join_repeats(stories, &mut wanted);
-        self.loss(
-            &wanted
-                .iter()
-                .map(|index| &stories[*index])
-                .collect::<Vec<_>>(),
-            quota,
-        )
+        self.ask_twice(stories, &shortlist, Assignment::Top, 0)
+            .await;
+        repeats::join(stories, &mut wanted);
+
+        let edited: Vec<_> = wanted.iter().map(|index| &stories[*index]).collect();
+        let shortfall = shortfall::describe(&edited, has_top_stories, self.error.is_some())?;
+        let reason = self.reason_for_shortfall(edited.len(), quota);
+        Some(format!("{shortfall} {reason}"))
     }
 
-    /// Asks once more for what an answer left out. After a refusal, the guard has done the asking again.
+    /// Asks, and then asks once more for what the answers left out, leaving `kept_back` requests unused. A request that
+    /// failed is not sent again, since the guard has already retried it.
     async fn ask_twice(
         &mut self,
         stories: &mut [Story],
@@ -136,36 +147,15 @@ impl<'a> Editor<'a> {
         assignment: Assignment,
         kept_back: usize,
     ) {
-        let answered = self
-            .ask(
-                stories,
-                wanted,
-                assignment,
-                self.left.saturating_sub(kept_back),
-                false,
-            )
+        let requests = self.requests_left.saturating_sub(kept_back);
+        let mut skipped = self.ask(stories, wanted, assignment, requests, false).await;
+        skipped.retain(|index| was_skipped(&stories[*index], assignment));
+        let requests = self.requests_left.saturating_sub(kept_back);
+        self.ask(stories, &skipped, assignment, requests, true)
             .await;
-        let lacks = |story: &Story| {
-            let lacks_why = assignment == Assignment::Top && story.note.why.is_none();
-            let lacks_summary =
-                (story.note.summary.is_none() || lacks_why) && !story.entry.text().is_empty();
-            story.note.same.is_none() && (story.note.category.is_none() || lacks_summary)
-        };
-        let skipped: Vec<_> = answered
-            .into_iter()
-            .filter(|index| lacks(&stories[*index]))
-            .collect();
-        self.ask(
-            stories,
-            &skipped,
-            assignment,
-            self.left.saturating_sub(kept_back),
-            true,
-        )
-        .await;
     }
 
-    /// Sends `requests` at most, and gives the stories whose request was answered.
+    /// Sends `requests` at most, and adds the answers to the stories. It gives the stories whose request was answered.
     async fn ask(
         &mut self,
         stories: &mut [Story],
@@ -174,180 +164,146 @@ impl<'a> Editor<'a> {
         requests: usize,
         is_repeat: bool,
     ) -> Vec<usize> {
-        if wanted.is_empty() || requests == 0 || !self.is_ready() {
+        if wanted.is_empty() || requests == 0 {
             return Vec::new();
         }
-        let (Some(model), config, all, stopped) =
-            (&self.model, self.config, &*stories, &Cell::new(false))
-        else {
+        self.find_model_once();
+        if self.has_final_error() {
             return Vec::new();
-        };
-        let ask = |batch| async move {
-            let asked: Vec<_> = <[usize]>::iter(batch).map(|index| &all[*index]).collect();
-            let questions = prompt::questions(&asked, assignment);
-            if stopped.get() {
-                return None;
-            }
-            let answer = model
-                .ask(prompt::write(&questions, assignment, is_repeat, config))
-                .await;
-            stopped.set(stopped.get() || answer.as_ref().is_err_and(|refusal| refusal.is_final));
-            Some((
-                batch,
-                answer.map(|answer| answer::read(&answer, &questions, &asked, config)),
-            ))
-        };
-        let batches = wanted
-            .chunks(batch_size(wanted.len(), requests, assignment))
-            .take(requests);
-        let at_once = number(self.env, "QUOTA_GUARD_CONCURRENCY").unwrap_or(DEFAULT_CONCURRENCY);
-        let results: Vec<_> = stream::iter(batches)
-            .map(ask)
-            .buffered(at_once)
-            .collect()
-            .await;
+        }
+        let size = batch_size(wanted.len(), requests, assignment);
+        let batches: Vec<_> = wanted.chunks(size).take(requests).collect();
         let mut answered = Vec::new();
-        for (batch, result) in results.into_iter().flatten() {
-            self.left -= 1;
+        for (batch, result) in self.send(stories, batches, assignment, is_repeat).await {
+            self.requests_left -= 1;
             match result {
                 Ok(notes) => {
                     self.has_wrong_language |= notes.has_wrong_language;
-                    batch
-                        .iter()
-                        .zip(notes.each)
-                        .for_each(|(index, note)| enter(&mut stories[*index], note, assignment));
+                    for (index, note) in batch.iter().zip(notes.each) {
+                        add_note(&mut stories[*index], note, assignment);
+                    }
                     answered.extend(batch);
                 }
-                Err(refusal) => {
-                    self.refusal = self
-                        .refusal
-                        .take()
-                        .filter(|first| first.is_final)
-                        .or(Some(refusal))
+                Err(error) => {
+                    if !self.has_final_error() {
+                        self.error = Some(error);
+                    }
                 }
             }
         }
         answered
     }
 
-    fn is_ready(&mut self) -> bool {
-        if self.model.is_none() && self.refusal.is_none() {
-            match Model::find(self.config, self.env) {
-                Ok(model) => self.model = Some(model),
-                Err(error) => {
-                    self.refusal = Some(ModelError {
-                        reason: format!("{error:#}"),
-                        is_final: true,
-                    })
-                }
+    /// Sends a request for each batch, a few at once, and starts no more after a final error. It gives each batch that
+    /// was sent with its result.
+    async fn send<'b>(
+        &self,
+        stories: &[Story],
+        batches: Vec<&'b [usize]>,
+        assignment: Assignment,
+        is_repeat: bool,
+    ) -> Vec<(&'b [usize], Result<Notes, ModelError>)> {
+        let Some(model) = &self.model else {
+            return Vec::new();
+        };
+        let is_stopped = &Cell::new(false);
+        let send_one = |batch: &'b [usize]| async move {
+            if is_stopped.get() {
+                return None;
+            }
+            let asked: Vec<_> = batch.iter().map(|index| &stories[*index]).collect();
+            let questions = prompt::questions(&asked, assignment);
+            let text = prompt::write(&questions, assignment, is_repeat, self.config);
+            let reply = model.ask(text).await;
+            if reply.as_ref().is_err_and(|error| error.is_final) {
+                is_stopped.set(true);
+            }
+            let notes = reply.map(|text| answer::read(&text, &questions, &asked, self.config));
+            Some((batch, notes))
+        };
+        let at_once =
+            positive_count(self.env, "QUOTA_GUARD_CONCURRENCY").unwrap_or(DEFAULT_CONCURRENCY);
+        let results: Vec<_> = stream::iter(batches)
+            .map(send_one)
+            .buffered(at_once)
+            .collect()
+            .await;
+        results.into_iter().flatten().collect()
+    }
+
+    fn find_model_once(&mut self) {
+        if self.model.is_some() || self.error.is_some() {
+            return;
+        }
+        match Model::find(self.config, self.env) {
+            Ok(model) => self.model = Some(model),
+            Err(error) => {
+                self.error = Some(ModelError {
+                    reason: format!("{error:#}"),
+                    is_final: true,
+                })
             }
         }
-        !self
-            .refusal
-            .as_ref()
-            .is_some_and(|refusal| refusal.is_final)
     }
 
-    /// An item with no text counts only when a request failed.
-    fn loss(&self, stories: &[&Story], quota: usize) -> Option<String> {
-        let counts = |story: &Story| self.refusal.is_some() || !story.entry.text().is_empty();
-        let lacking =
-            |lacks: fn(&Story) -> bool| stories.iter().filter(|it| counts(it) && lacks(it)).count();
-        let (plain, unsorted) = (
-            lacking(|it| !it.is_edited()),
-            lacking(|it| it.note.category.is_none()),
-        );
-        let has_no_reasons =
-            self.config.top > 0 && stories.iter().all(|story| story.note.why.is_none());
-        let total = counted(stories.len(), "item");
-        let loss = match (plain, unsorted) {
-            (0, 0) if has_no_reasons && self.refusal.is_some() => {
-                "The top stories do not say why they matter.".into()
-            }
-            (0, 0) => return None,
-            (0, _) => format!("No category for {unsorted} of {total}."),
-            (_, 0) => {
-                format!("No summary for {plain} of {total}; the feeds' own excerpts stand in.")
-            }
-            _ => format!(
-                "No summary for {plain} of {total} and no category for {unsorted}; the feeds' own excerpts stand in."
-            ),
-        };
-        let reason = match &self.refusal {
-            Some(refusal) => refusal.reason.clone(),
-            None if quota < stories.len().div_ceil(LARGEST_BATCH) => {
-                format!(
-                    "Today's quota had room for only {}.",
-                    counted(quota, "request")
-                )
-            }
-            None if self.has_wrong_language => {
-                "The model did not answer in the digest's `language`.".to_owned()
-            }
-            None => "The model's answer was cut off, incomplete or garbled.".to_owned(),
-        };
-        Some(format!("{loss} {reason}"))
+    fn has_final_error(&self) -> bool {
+        self.error.as_ref().is_some_and(|error| error.is_final)
+    }
+
+    /// `quota` is the number of requests that were left before the `story_count` stories were summarised.
+    fn reason_for_shortfall(&self, story_count: usize, quota: usize) -> String {
+        if let Some(error) = &self.error {
+            error.reason.clone()
+        } else if quota < story_count.div_ceil(LARGEST_BATCH) {
+            format!(
+                "Today's quota had room for only {}.",
+                counted(quota, "request")
+            )
+        } else if self.has_wrong_language {
+            "The model did not answer in the digest's `language`.".to_owned()
+        } else {
+            "The model's answer was cut off, incomplete or garbled.".to_owned()
+        }
     }
 }
 
-/// A count of 0 may be stale, so one request is always tried.
-fn number(env: &Env, name: &str) -> Option<usize> {
-    env.get(name)?
-        .parse::<usize>()
-        .ok()
-        .map(|number| number.max(1))
+/// Reads a variable's number, and takes 0 as 1. A count of 0 may be stale, so one request is always tried.
+fn positive_count(env: &Env, name: &str) -> Option<usize> {
+    let count: usize = env.get(name)?.parse().ok()?;
+    Some(count.max(1))
 }
 
-/// Even batches, which grow when there are too few requests for the usual size.
+/// The size of even batches. They grow when there are too few requests for the usual size.
 fn batch_size(items: usize, requests: usize, assignment: Assignment) -> usize {
-    let (usual, largest) = if assignment == Assignment::Score {
-        (SCORE_BATCH, SCORE_BATCH)
-    } else {
-        (USUAL_BATCH, LARGEST_BATCH)
+    let usual = match assignment {
+        Assignment::Score => SCORE_BATCH,
+        Assignment::Summarise | Assignment::Top => USUAL_BATCH,
     };
-    items
-        .div_ceil(items.div_ceil(usual).clamp(1, requests))
-        .clamp(1, largest)
+    let largest = usual.max(LARGEST_BATCH);
+    let batches = items.div_ceil(usual).clamp(1, requests);
+    items.div_ceil(batches).clamp(1, largest)
 }
 
-fn enter(story: &mut Story, mut note: Note, assignment: Assignment) {
-    // The shortlist keeps the scores that made it, so that no story without a reason overtakes it.
-    note.score
-        .take_if(|_| assignment == Assignment::Top && story.note.score.is_some());
-    note.why.take_if(|_| assignment != Assignment::Top);
+/// Whether an answer left out something that `assignment` asked for. A repeat of another story needs nothing.
+fn was_skipped(story: &Story, assignment: Assignment) -> bool {
+    let note = &story.note;
+    if note.same.is_some() {
+        return false;
+    }
+    let lacks_why = assignment == Assignment::Top && note.why.is_none();
+    let lacks_prose = note.summary.is_none() || lacks_why;
+    let has_text = !story.entry.text().is_empty();
+    note.category.is_none() || (lacks_prose && has_text)
+}
+
+/// Lays `note` over what the story has from earlier answers.
+fn add_note(story: &mut Story, mut note: Note, assignment: Assignment) {
+    if assignment != Assignment::Top {
+        note.why = None;
+    } else if story.note.score.is_some() {
+        // A shortlisted story keeps the score that put it there. With a lower one, a story with no reason could
+        // overtake it.
+        note.score = None;
+    }
     story.note = note.or(std::mem::take(&mut story.note));
-}
-
-/// A story with no summary takes no text, since it would then be reported as lacking one.
-fn take_fuller_text(lead: &mut Story, repeat: &Story) {
-    lead.note.summary = lead
-        .note
-        .summary
-        .take()
-        .or_else(|| repeat.note.summary.clone());
-    if lead.note.summary.is_some() && repeat.entry.text().len() > lead.entry.text().len() {
-        lead.entry.article = repeat.entry.text().to_owned();
-    }
-}
-
-/// Lists a story under the one that the model says it repeats, and takes it out of `wanted`.
-fn join_repeats(stories: &mut [Story], wanted: &mut Vec<usize>) {
-    for index in wanted.clone().into_iter().rev() {
-        let Some(same) = stories[index].note.same.take() else {
-            continue;
-        };
-        let Some(lead) = wanted
-            .iter()
-            .copied()
-            .find(|other| stories[*other].id() == same)
-        else {
-            continue;
-        };
-        let repeat = stories[index].clone();
-        stories[lead].note.score = stories[lead].note.score.max(repeat.note.score);
-        take_fuller_text(&mut stories[lead], &repeat);
-        stories[lead].absorb(repeat);
-        stories[index].joined = Some(lead);
-        wanted.retain(|other| *other != index);
-    }
 }

@@ -1,4 +1,7 @@
-//! One request to the model.
+//! Sends one chat-completions request to the model, and gives its text or the reason that there is none.
+//!
+//! Under the guard (`quota-guard run`), the request goes to the guard's local *gateway*, which retries it and falls
+//! back to other models. So nothing is retried here.
 
 use std::time::Duration;
 
@@ -13,8 +16,8 @@ use guard_wire::advice;
 use guard_wire::classify::classify;
 use guard_wire::diagnosis::Diagnosis;
 
+use super::endpoint::Endpoint;
 use crate::settings::config::Config;
-use crate::settings::endpoint::Endpoint;
 
 const ANSWER_LIMIT: usize = 2 * 1024 * 1024;
 const TIMEOUT_ALONE: Duration = Duration::from_secs(5 * 60);
@@ -27,19 +30,22 @@ pub struct Model {
     clock: Clock,
 }
 
+/// Why a request got no answer.
 pub struct ModelError {
+    /// Whole sentences, for a notice.
     pub reason: String,
-    /// Every other request would meet it too.
+    /// Whether every further request would fail in the same way.
     pub is_final: bool,
 }
 
 impl Model {
     pub fn find(config: &Config, env: &Env) -> Result<Self> {
         let endpoint = Endpoint::find(config, env)?;
-        let client = match endpoint.is_gateway {
+        let client = if endpoint.is_gateway {
             // A proxy cannot reach the gateway's loopback address.
-            true => http::build(Client::builder().no_proxy().timeout(TIMEOUT_GUARDED))?,
-            false => http::client(TIMEOUT_ALONE)?,
+            http::build(Client::builder().no_proxy().timeout(TIMEOUT_GUARDED))?
+        } else {
+            http::client(TIMEOUT_ALONE)?
         };
         Ok(Self {
             client,
@@ -48,7 +54,7 @@ impl Model {
         })
     }
 
-    /// No tuning setting and no system message: each is refused by some model.
+    /// The request has no system message and no setting such as a temperature, since some model rejects each of them.
     pub async fn ask(&self, prompt: String) -> Result<String, ModelError> {
         let body = json!({ "model": self.endpoint.model, "messages": [{ "role": "user", "content": prompt }] });
         let mut request = self.client.post(self.endpoint.url.clone()).json(&body);
@@ -63,7 +69,8 @@ impl Model {
             .send()
             .await
             .map_err(|error| failed(http::describe(error), true))?;
-        let (status, headers) = (response.status().as_u16(), response.headers().clone());
+        let status = response.status().as_u16();
+        let headers = response.headers().clone();
         let body = http::read_limited(response, ANSWER_LIMIT).await;
         let body = body.map_err(|error| failed(format!("{error:#}"), false))?;
         match classify(status, &headers, &body, self.clock.now()) {
@@ -74,6 +81,7 @@ impl Model {
 }
 
 impl ModelError {
+    /// Words a provider's refusal, with the first step that would fix it.
     fn of(diagnosis: &Diagnosis) -> Self {
         let step = advice::steps(diagnosis)
             .into_iter()
@@ -87,7 +95,7 @@ impl ModelError {
     }
 }
 
-/// Some providers give the content as a list of parts.
+/// The text of a completion. Some providers give it as a list of parts.
 fn text_of(completion: &Value) -> String {
     match completion.pointer("/choices/0/message/content") {
         Some(Value::String(text)) => text.clone(),

@@ -1,4 +1,5 @@
-//! Downloads from addresses that strangers chose.
+//! Downloads a link that a stranger chose, such as an item's page. Every redirect is followed by hand, so that each
+//! address can be checked by `reach` before it is connected to.
 
 use std::{net::SocketAddr, time::Duration};
 
@@ -11,22 +12,25 @@ use guard_base::text::span;
 use guard_io::http;
 
 use super::reach;
-use crate::settings::source::web_link;
+use crate::story::links::web_link;
 
 const MOST_REDIRECTS: usize = 5;
 const USER_AGENT: &str = concat!("quota-guard/", env!("CARGO_PKG_VERSION"));
 
 pub struct Download {
     pub body: Vec<u8>,
-    /// Where redirects led.
+    /// The URL at the end of any redirects.
     pub url: Url,
+    /// The address that answered.
     pub server: Option<SocketAddr>,
     pub content_type: String,
 }
 
 impl Download {
+    /// Reads the body of `response`, and fails if it is over `limit` bytes.
     pub async fn of(response: Response, limit: usize) -> Result<Self> {
-        let (url, server) = (response.url().clone(), response.remote_addr());
+        let url = response.url().clone();
+        let server = response.remote_addr();
         let content_type = response
             .headers()
             .get(CONTENT_TYPE)
@@ -41,48 +45,49 @@ impl Download {
     }
 }
 
-/// Every hop has to be public, or `home`, the server that gave the link.
+/// Downloads `link`. Every hop has to be at a public address or at `link_server`, the server that gave the link.
 pub async fn follow(
     link: &Url,
-    home: Option<SocketAddr>,
-    limit: usize,
-    time: Duration,
+    link_server: Option<SocketAddr>,
+    size_limit: usize,
+    time_limit: Duration,
 ) -> Result<Download> {
-    let hops = async {
-        let mut url = link.clone();
-        for _ in 0..=MOST_REDIRECTS {
-            let response = get(&url, home).await?;
-            let location = response
-                .headers()
-                .get(LOCATION)
-                .filter(|_| response.status().is_redirection());
-            let Some(location) = location else {
-                ensure!(
-                    response.status().is_success(),
-                    "the server answered {}",
-                    response.status()
-                );
-                return Download::of(response, limit).await;
-            };
+    tokio::time::timeout(time_limit, follow_redirects(link, link_server, size_limit))
+        .await
+        .map_err(|_| anyhow!("it did not arrive within {}", span(time_limit)))?
+}
+
+async fn follow_redirects(
+    link: &Url,
+    link_server: Option<SocketAddr>,
+    size_limit: usize,
+) -> Result<Download> {
+    let mut url = link.clone();
+    for _ in 0..=MOST_REDIRECTS {
+        let response = get(&url, link_server).await?;
+        let status = response.status();
+        if status.is_redirection()
+            && let Some(location) = response.headers().get(LOCATION)
+        {
             let next = web_link(&String::from_utf8_lossy(location.as_bytes()), Some(&url));
             url = next.context("it redirects away from the web")?;
+            continue;
         }
-        bail!("it redirects more than {MOST_REDIRECTS} times")
-    };
-    tokio::time::timeout(time, hops)
-        .await
-        .map_err(|_| anyhow!("it did not arrive within {}", span(time)))?
+        ensure!(status.is_success(), "the server answered {status}");
+        return Download::of(response, size_limit).await;
+    }
+    bail!("it redirects more than {MOST_REDIRECTS} times")
 }
 
 /// Connects to the very addresses that were checked: a second look-up, or a proxy's, could give others.
-async fn get(url: &Url, home: Option<SocketAddr>) -> Result<Response> {
+async fn get(url: &Url, link_server: Option<SocketAddr>) -> Result<Response> {
     let port = url.port_or_known_default().unwrap_or_default();
     let mut addresses: Vec<SocketAddr> = match url.host().context("it names no host")? {
         Host::Domain(name) => tokio::net::lookup_host((name, port)).await?.collect(),
         Host::Ipv4(ip) => vec![(ip, port).into()],
         Host::Ipv6(ip) => vec![(ip, port).into()],
     };
-    addresses.retain(|address| reach::is_allowed(*address, home));
+    addresses.retain(|address| reach::is_allowed(*address, link_server));
     ensure!(!addresses.is_empty(), "it leads to a private address");
     let builder = Client::builder()
         .user_agent(USER_AGENT)

@@ -1,4 +1,5 @@
-//! Which feeds have gone bad, and whether that has been told.
+//! Remembers which feeds were reported as *dead* (they could not be read) or *quiet* (they are empty, or have had no
+//! news for unusually long), so that each gets one notice and not one a run.
 
 use std::collections::BTreeMap;
 
@@ -10,15 +11,17 @@ use guard_base::text::counted;
 
 use crate::story::{Feed, HashId};
 
-/// Fewer dates show no habit.
+/// A feed with fewer dates than this does not show how often it publishes.
 const LEAST_DATES: usize = 5;
 const MOST_DATES: usize = 20;
 const SHORTEST_SILENCE: TimeDelta = TimeDelta::days(7);
+/// A feed is quiet once it has been silent for this many times its longest recent pause.
 const PAUSES_IN_A_SILENCE: i32 = 3;
-/// Outlasts a monthly schedule. A feed that is empty every weekend is told once, too.
+/// How long a report is remembered. It outlasts a monthly schedule, and a feed that is empty every weekend is reported
+/// only once.
 const KEPT_FOR: TimeDelta = TimeDelta::days(35);
 
-/// When each feed was last found in a trouble that has been told.
+/// When each reported feed was last found dead or quiet.
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct FeedHealth {
@@ -26,30 +29,41 @@ pub struct FeedHealth {
     quiet: BTreeMap<HashId, DateTime<Utc>>,
 }
 
+pub struct QuietFeed {
+    /// Words that follow the feed's name in a notice, such as "has no items".
+    pub description: String,
+    /// Whether no earlier run has reported it.
+    pub is_new: bool,
+}
+
 impl FeedHealth {
-    /// Whether that is news.
+    /// Records that `feed` is dead, and says whether no earlier run has reported that.
     pub fn found_dead(&mut self, feed: HashId, now: DateTime<Utc>) -> bool {
         self.dead.insert(feed, now).is_none()
     }
 
-    /// What is wrong with it, if anything, and whether that is news.
-    pub fn found_alive(&mut self, feed: &Feed, now: DateTime<Utc>) -> Option<(bool, String)> {
+    /// Records that `feed` could be read, and says whether it is quiet.
+    pub fn found_alive(&mut self, feed: &Feed, now: DateTime<Utc>) -> Option<QuietFeed> {
         self.dead.remove(&feed.id);
-        let trouble = if feed.entries.is_empty() {
+        let description = if feed.entries.is_empty() {
             "has no items".to_owned()
         } else {
             silence(feed, now)?
         };
-        Some((self.quiet.insert(feed.id, now).is_none(), trouble))
+        let is_new = self.quiet.insert(feed.id, now).is_none();
+        Some(QuietFeed {
+            description,
+            is_new,
+        })
     }
 
     pub fn forget_old(&mut self, now: DateTime<Utc>) {
-        [&mut self.dead, &mut self.quiet]
-            .into_iter()
-            .for_each(|told| told.retain(|_, at| now - *at < KEPT_FOR));
+        self.dead.retain(|_, at| now - *at < KEPT_FOR);
+        self.quiet.retain(|_, at| now - *at < KEPT_FOR);
     }
 }
 
+/// Describes the feed's silence, if it is unusually long. A feed with any undated item is never judged silent.
 fn silence(feed: &Feed, now: DateTime<Utc>) -> Option<String> {
     let dates: Vec<_> = feed
         .entries
@@ -69,8 +83,13 @@ fn silence(feed: &Feed, now: DateTime<Utc>) -> Option<String> {
         .map(|(later, earlier)| *later - *earlier)
         .max()?;
     let silence = now - *dates.first()?;
-    (dates.len() >= LEAST_DATES && silence > SHORTEST_SILENCE.max(pause * PAUSES_IN_A_SILENCE)).then(|| {
-        let (silence, pause) = (counted(silence.num_days(), "day"), counted(pause.num_days().max(1), "day"));
-        format!("has had nothing new for {silence}, though it used to pause for about {pause} at most")
-    })
+    let longest_usual_silence = SHORTEST_SILENCE.max(pause * PAUSES_IN_A_SILENCE);
+    if dates.len() < LEAST_DATES || silence <= longest_usual_silence {
+        return None;
+    }
+    let silence = counted(silence.num_days(), "day");
+    let pause = counted(pause.num_days().max(1), "day");
+    Some(format!(
+        "has had nothing new for {silence}, though it used to pause for about {pause} at most"
+    ))
 }

@@ -1,6 +1,9 @@
-//! Every loss, told at the top of the edition and to the guard.
+//! Collects notices: lines that say what went wrong in a run that still goes on, such as a dead feed.
+//!
+//! Each is logged, shown at the head of the edition, and appended to the file that `QUOTA_GUARD_NOTICES` names. The
+//! guard (`quota-guard run`) reads that file, and then reports the run as degraded.
 
-pub mod caveat;
+pub mod kind;
 
 use std::{fs::OpenOptions, io::Write};
 
@@ -11,13 +14,16 @@ use guard_base::redact::Redactor;
 use guard_base::text::{cut, one_line};
 use guard_io::actions::log;
 
-use self::caveat::Caveat;
+use self::kind::NoticeKind;
 
 const LENGTH_LIMIT: usize = 700;
 
 pub struct NoticeWriter {
-    lines: IndexMap<String, Caveat>,
+    /// Each notice's text and kind, in the order that they came.
+    lines: IndexMap<String, NoticeKind>,
+    /// The guard's file of notices, when there is a guard.
     file: Option<String>,
+    /// Takes secrets out of each notice.
     pub redactor: Redactor,
 }
 
@@ -31,10 +37,11 @@ impl NoticeWriter {
         }
     }
 
-    /// The guard is told at once, so that it knows even if this run is killed.
-    pub fn add(&mut self, caveat: Caveat, text: &str) {
+    /// Records a notice, unless the same text came before. It is written to the guard's file at once, so that the guard
+    /// knows of it even if this run is killed.
+    pub fn add(&mut self, kind: NoticeKind, text: &str) {
         let line = cut(&one_line(&self.redactor.clean(text)), LENGTH_LIMIT);
-        if self.lines.insert(line.clone(), caveat).is_some() {
+        if self.lines.insert(line.clone(), kind).is_some() {
             return;
         }
         log(&line);
@@ -46,7 +53,7 @@ impl NoticeWriter {
         }
     }
 
-    pub fn lines(&self) -> Vec<(String, Caveat)> {
+    pub fn lines(&self) -> Vec<(String, NoticeKind)> {
         self.lines.clone().into_iter().collect()
     }
 }

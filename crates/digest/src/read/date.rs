@@ -1,10 +1,10 @@
-//! Dates as feeds write them. One that cannot be read is no date, and its item is kept.
+//! Parses dates in the many ways that feeds write them. An item whose date cannot be read is kept, as undated.
 
 use chrono::{DateTime, Month, NaiveDate, NaiveTime, TimeDelta, Utc};
 
 use guard_base::values;
 
-/// Minutes east of UTC. An unknown name is read as UTC.
+/// Each zone's offset, in minutes east of UTC. An unknown name is read as UTC.
 const ZONES: [(&str, i64); 17] = [
     ("EST", -300),
     ("EDT", -240),
@@ -32,37 +32,34 @@ pub fn parse(text: &str) -> Option<DateTime<Utc>> {
         .is_some_and(|year| year.bytes().all(|byte| byte.is_ascii_digit()));
     let date = if starts_with_year {
         values::time(&text.replace('/', "-")).ok()
+    } else if let Ok(date) = DateTime::parse_from_rfc2822(text) {
+        Some(date.to_utc())
     } else {
-        DateTime::parse_from_rfc2822(text)
-            .ok()
-            .map(|at| at.to_utc())
-            .or_else(|| in_words(text))
+        in_words(text)
     };
     // Generators write year 1 or 1970 for "unknown".
     date.filter(|at| at.timestamp() > 86_400)
 }
 
-/// A month's name, with its day, year, time and zone in any order and any weekday.
+/// Reads a date that has a month's name, with its day, year, time and zone in any order. A weekday is ignored.
 fn in_words(text: &str) -> Option<DateTime<Utc>> {
     let words = || text.split([' ', ',']).filter(|word| !word.is_empty());
-    let number = |digits: &[usize]| {
+    let number_of_length = |lengths: &[usize]| {
         let mut numbers =
-            words().filter(|word| digits.contains(&word.len()) && !word.starts_with(['+', '-']));
+            words().filter(|word| lengths.contains(&word.len()) && !word.starts_with(['+', '-']));
         numbers.find_map(|word| word.parse::<u32>().ok())
     };
-    // The last, since Tuesday is `mar` in several languages.
+    // The last such word is taken, since `mar` is also Tuesday in several languages.
     let month = words()
         .rev()
         .find_map(|word| word.get(..3)?.parse::<Month>().ok())?;
-    let day = NaiveDate::from_ymd_opt(
-        number(&[4])?.try_into().ok()?,
-        month.number_from_month(),
-        number(&[1, 2])?,
-    )?;
-    let half =
+    let year = number_of_length(&[4])?.try_into().ok()?;
+    let day_of_month = number_of_length(&[1, 2])?;
+    let day = NaiveDate::from_ymd_opt(year, month.number_from_month(), day_of_month)?;
+    let am_or_pm =
         words().find(|word| word.eq_ignore_ascii_case("am") || word.eq_ignore_ascii_case("pm"));
     let time = words().find_map(|word| {
-        let clock = format!("{word}{}", half.unwrap_or_default());
+        let clock = format!("{word}{}", am_or_pm.unwrap_or_default());
         ["%T", "%R", "%I:%M:%S%p", "%I:%M%p"]
             .iter()
             .find_map(|format| NaiveTime::parse_from_str(&clock, format).ok())
@@ -73,19 +70,14 @@ fn in_words(text: &str) -> Option<DateTime<Utc>> {
         .checked_sub_signed(east)
 }
 
+/// Reads an offset such as `GMT+09:00`, or a zone's name, as minutes east of UTC.
 fn zone(word: &str) -> Option<i64> {
-    let offset = word
-        .trim_start_matches("GMT")
-        .trim_start_matches("UTC")
-        .parse::<chrono::FixedOffset>()
-        .ok();
-    let named = || {
-        ZONES
-            .iter()
-            .find(|(name, _)| name.eq_ignore_ascii_case(word))
-            .map(|(_, east)| *east)
-    };
-    offset
-        .map(|offset| i64::from(offset.local_minus_utc() / 60))
-        .or_else(named)
+    let offset = word.trim_start_matches("GMT").trim_start_matches("UTC");
+    if let Ok(offset) = offset.parse::<chrono::FixedOffset>() {
+        return Some(i64::from(offset.local_minus_utc() / 60));
+    }
+    ZONES
+        .iter()
+        .find(|(name, _)| name.eq_ignore_ascii_case(word))
+        .map(|(_, east)| *east)
 }

@@ -1,4 +1,5 @@
-//! OPML: the list of subscriptions that feed readers export.
+//! Reads OPML, the XML list of subscriptions that feed readers export. `first_element` also serves to tell what kind of
+//! XML a document is.
 
 use anyhow::{Context, Result};
 use html_escape::decode_html_entities;
@@ -9,6 +10,7 @@ use quick_xml::events::{BytesStart, Event};
 use super::plain;
 use super::plain::NAME_LIMIT;
 
+/// One subscription in the list.
 pub struct Outline {
     pub address: String,
     pub name: Option<String>,
@@ -18,13 +20,17 @@ pub struct Outline {
 pub fn first_element(bytes: &[u8], wanted: impl Fn(&str) -> bool) -> Option<String> {
     let mut found = None;
     let walked = walk(bytes, |element| {
-        found = Some(element.local_name().as_ref().to_lowercase()).filter(|name| wanted(name));
+        let name = element.local_name().as_ref().to_lowercase();
+        if wanted(&name) {
+            found = Some(name);
+        }
         found.is_none()
     });
-    walked.ok().and(found)
+    walked.ok()?;
+    found
 }
 
-/// Every subscription, in whatever folder.
+/// Gives every subscription, however deep in the list's folders it is.
 pub fn outlines(bytes: &[u8]) -> Result<Vec<Outline>> {
     let mut outlines = Vec::new();
     let collect = |element: &BytesStart| {
@@ -54,10 +60,9 @@ fn walk(bytes: &[u8], mut visit: impl FnMut(&BytesStart) -> bool) -> Result<()> 
     loop {
         match reader.read_event_into(&mut buffer)? {
             Event::Decl(declaration) if is_first => {
-                declaration
-                    .encoder()
-                    .into_iter()
-                    .for_each(|encoding| reader.get_mut().set_encoding(encoding));
+                if let Some(encoding) = declaration.encoder() {
+                    reader.get_mut().set_encoding(encoding);
+                }
             }
             Event::Start(element) | Event::Empty(element) if !visit(&element) => return Ok(()),
             Event::Eof => return Ok(()),
@@ -73,6 +78,11 @@ fn attribute(element: &BytesStart, name: &str) -> Option<String> {
     let found = attributes
         .with_checks(false)
         .flatten()
-        .find(|it| it.key.as_ref().eq_ignore_ascii_case(name))?;
-    Some(decode_html_entities(found.value.trim()).into_owned()).filter(|value| !value.is_empty())
+        .find(|attribute| attribute.key.as_ref().eq_ignore_ascii_case(name))?;
+    let value = decode_html_entities(found.value.trim());
+    if value.is_empty() {
+        None
+    } else {
+        Some(value.into_owned())
+    }
 }

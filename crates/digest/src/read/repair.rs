@@ -1,11 +1,13 @@
-//! Repairs slips that are common in published feeds, and that a strict parser refuses the whole feed for.
+//! Repairs mistakes that are common in published feeds, before they are parsed. The parser is strict, and would reject
+//! or misread a whole feed for one of them.
 
 use std::{borrow::Cow, sync::LazyLock};
 
 use regex::bytes::{Captures, NoExpand, Regex};
 use serde_json::Value;
 
-/// Undeclared, a prefix is ignored, so that `media:title` would replace the item's title.
+/// Namespaces that feeds often use without declaring. The parser ignores an undeclared prefix, so `media:title` would
+/// replace the item's title.
 const USUAL_PREFIXES: [(&str, &str); 5] = [
     ("atom", "http://www.w3.org/2005/Atom"),
     ("content", "http://purl.org/rss/1.0/modules/content/"),
@@ -14,6 +16,9 @@ const USUAL_PREFIXES: [(&str, &str); 5] = [
     ("media", "http://search.yahoo.com/mrss/"),
 ];
 
+/// Finds each piece of XML that `repaired_xml` may have to change. Line by line, it matches: CDATA and comments, which
+/// are matched only so that nothing inside them is; character references and a bare `&`; a bare `<`; tags that name
+/// people; a title or description with tags inside; empty media elements; and the root's start tag.
 static SLIP: LazyLock<Regex> = LazyLock::new(|| {
     let pattern = r"(?sx-u)
           <!\[CDATA\[ .*? (?:\]\]>|\z) | <!-- .*? (?:-->|\z)
@@ -27,7 +32,8 @@ static SLIP: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(pattern).expect("a valid pattern")
 });
 
-static DIALECT: LazyLock<Regex> = LazyLock::new(|| {
+/// The `version` and default namespace of the root element.
+static VERSION_OR_NAMESPACE: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r#"(?-u)\s(?:version|xmlns)\s*=\s*(?:"[^"]*"|'[^']*')"#).expect("a valid pattern")
 });
 
@@ -37,77 +43,96 @@ static START: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(pattern).expect("a valid pattern")
 });
 
-/// A server such as PHP prints its warnings before the document.
+/// Skips whatever comes before the document, since a server such as PHP prints its warnings there.
 pub fn without_warnings(bytes: &[u8]) -> &[u8] {
-    let bare = bytes
+    let trimmed = trim_start(bytes);
+    if trimmed.starts_with(b"{") {
+        return bytes;
+    }
+    match START.find(trimmed) {
+        Some(start) => &trimmed[start.start()..],
+        None => bytes,
+    }
+}
+
+/// Removes a UTF-8 byte order mark and any white space after it.
+fn trim_start(bytes: &[u8]) -> &[u8] {
+    bytes
         .strip_prefix("\u{feff}".as_bytes())
         .unwrap_or(bytes)
-        .trim_ascii_start();
-    let start = START.find(bare).filter(|_| !bare.starts_with(b"{"));
-    start.map_or(bytes, |start| &bare[start.start()..])
+        .trim_ascii_start()
 }
 
 pub fn repaired(bytes: &[u8]) -> Cow<'_, [u8]> {
-    let bytes = bytes
-        .strip_prefix("\u{feff}".as_bytes())
-        .unwrap_or(bytes)
-        .trim_ascii_start();
+    let bytes = trim_start(bytes);
     match bytes {
-        [b'{', ..] => json(bytes).map_or(Cow::Borrowed(bytes), Cow::Owned),
+        [b'{', ..] => repaired_json(bytes).map_or(Cow::Borrowed(bytes), Cow::Owned),
         [b'<', second, ..] if *second != 0 => {
-            SLIP.replace_all(bytes, |found: &Captures| xml(&found[0]))
+            SLIP.replace_all(bytes, |found: &Captures| repaired_xml(&found[0]))
         }
-        // In UTF-16 a byte is not a character.
+        // Anything else may be UTF-16, where a byte is not a character, so it is left alone.
         _ => Cow::Borrowed(bytes),
     }
 }
 
-fn xml(found: &[u8]) -> Vec<u8> {
+/// Gives the replacement for one match of `SLIP`.
+fn repaired_xml(found: &[u8]) -> Vec<u8> {
     match found {
         b"&" => b"&amp;".to_vec(),
-        [b'&', b'#', ..] => characters(&String::from_utf8_lossy(found)).into_bytes(),
+        [b'&', b'#', ..] => repaired_references(&String::from_utf8_lossy(found)).into_bytes(),
         [b'<', next] => [b"&lt;", &[*next][..]].concat(),
         [b'&', ..] | [b'<', b'!', ..] => found.to_vec(),
         _ if found.starts_with(b"<title>") || found.starts_with(b"<description>") => {
             as_text(found).unwrap_or_else(|| found.to_vec())
         }
-        // Empty, as for a video with no description.
+        // These match only when empty, as for a video with no description, and are dropped.
         _ if found.starts_with(b"<media:") || found.starts_with(b"<content") => Vec::new(),
-        [b'<', b'r' | b'f', ..] => root(found),
-        // People are not shown, and the parser panics on some names that are not ASCII.
+        [b'<', b'r' | b'f', ..] => repaired_root(found),
+        // What is left names a person. People are not shown, and the parser panics on some names that are not ASCII, so
+        // the tag gets a name that the parser skips.
         [b'<', b'/', .., end] => [b"</person", &[*end][..]].concat(),
         [.., end] => [b"<person", &[*end][..]].concat(),
         [] => Vec::new(),
     }
 }
 
-/// A run of numeric references, some of which may be halves of an emoji or no character at all.
-fn characters(references: &str) -> String {
-    let units = references.split_terminator(';').flat_map(|reference| {
-        let digits = reference.trim_start_matches("&#");
-        let code = digits
-            .strip_prefix(['x', 'X'])
-            .map_or_else(|| digits.parse(), |hex| u32::from_str_radix(hex, 16));
-        match code.map(|code| (u16::try_from(code), char::from_u32(code))) {
-            Ok((Ok(unit @ 1..), _)) => vec![unit],
-            Ok((Err(_), Some(wide))) => wide.encode_utf16(&mut [0; 2]).to_vec(),
-            _ => Vec::new(),
-        }
-    });
+/// Rewrites a run of numeric character references. It joins the two UTF-16 halves of an emoji, and drops a reference
+/// that is no character at all.
+fn repaired_references(references: &str) -> String {
+    let units = references.split_terminator(';').flat_map(utf16_units);
     char::decode_utf16(units)
         .flatten()
         .map(|character| format!("&#{};", u32::from(character)))
         .collect()
 }
 
-/// The parser knows RSS only by an exact version, and finds no item under a namespace that it does not know.
-fn root(tag: &[u8]) -> Vec<u8> {
-    let tag = DIALECT.replace_all(tag, NoExpand(b""));
-    let (name, rest) = tag.split_at(
-        tag.iter()
-            .position(|it| it.is_ascii_whitespace() || *it == b'>')
-            .unwrap_or(0),
-    );
+/// Reads `&#65` or `&#x41`.
+fn utf16_units(reference: &str) -> Vec<u16> {
+    let digits = reference.trim_start_matches("&#");
+    let code = match digits.strip_prefix(['x', 'X']) {
+        Some(hex) => u32::from_str_radix(hex, 16),
+        None => digits.parse(),
+    };
+    let Ok(code @ 1..) = code else {
+        return Vec::new();
+    };
+    if let Ok(unit) = u16::try_from(code) {
+        return vec![unit];
+    }
+    match char::from_u32(code) {
+        Some(character) => character.encode_utf16(&mut [0; 2]).to_vec(),
+        None => Vec::new(),
+    }
+}
+
+/// Gives the root's start tag version 2.0, no default namespace, and the usual prefixes. The parser knows RSS only by
+/// an exact version, and finds no item under a namespace that it does not know.
+fn repaired_root(tag: &[u8]) -> Vec<u8> {
+    let tag = VERSION_OR_NAMESPACE.replace_all(tag, NoExpand(b""));
+    let name_end = tag
+        .iter()
+        .position(|byte| byte.is_ascii_whitespace() || *byte == b'>');
+    let (name, rest) = tag.split_at(name_end.unwrap_or(0));
     let declared = String::from_utf8_lossy(rest);
     let is_declared = |prefix| {
         declared
@@ -123,17 +148,20 @@ fn root(tag: &[u8]) -> Vec<u8> {
     [name, br#" version="2.0""#, added.as_bytes(), rest].concat()
 }
 
-/// Unescaped HTML in an element that should hold text, which the parser would cut at the first tag.
+/// Wraps an element's content in CDATA. It holds unescaped HTML, which the parser would cut at the first tag.
 fn as_text(element: &[u8]) -> Option<Vec<u8>> {
     let (open, rest) = element.split_at(memchr::memchr(b'>', element)? + 1);
     let (html, close) = rest.split_at(memchr::memrchr(b'<', rest)?);
-    memchr::memmem::find(html, b"]]>")
-        .is_none()
-        .then(|| [open, b"<![CDATA[", html, b"]]>", close].concat())
+    let would_end_cdata = memchr::memmem::find(html, b"]]>").is_some();
+    if would_end_cdata {
+        return None;
+    }
+    Some([open, b"<![CDATA[", html, b"]]>", close].concat())
 }
 
-/// JSON Feed asks readers to take a numeric id as text. Of the rest of an item, only its texts are needed.
-fn json(bytes: &[u8]) -> Option<Vec<u8>> {
+/// Rewrites a JSON Feed to what the parser accepts. A numeric id becomes text, as the format asks of readers, and the
+/// fields that the digest does not need are dropped, so that a mistake in one costs nothing.
+fn repaired_json(bytes: &[u8]) -> Option<Vec<u8>> {
     let mut feed: serde_json::Map<String, Value> = serde_json::from_slice(bytes).ok()?;
     feed.retain(|key, value| !key.starts_with("author") && !value.is_null());
     feed.entry("title").or_insert_with(|| "".into());
@@ -149,6 +177,7 @@ fn json(bytes: &[u8]) -> Option<Vec<u8>> {
         if let Some(id) = item.get_mut("id").filter(|id| id.is_number()) {
             *id = id.to_string().into();
         }
+        // An item with no other link gets that of its first attachment.
         let attached = item
             .get("attachments")
             .and_then(|list| list.pointer("/0/url"))

@@ -1,8 +1,7 @@
-//! An edition as an Atom feed.
+//! Writes Atom feeds: one edition with an entry for each story, or the digest's site with an entry for each day.
 
-use chrono::NaiveDate;
+use chrono::{DateTime, NaiveDate, Utc};
 use html_escape::encode_quoted_attribute as escape;
-use itertools::Itertools;
 use uuid::Uuid;
 
 use guard_base::text::rfc3339;
@@ -12,136 +11,112 @@ use super::html;
 use crate::settings::config::Config;
 use crate::story::Story;
 
+/// The feed for an `output` file.
 pub fn feed(edition: &Edition) -> String {
     let config = edition.config;
-    let mut lines = vec![
-        r#"<?xml version="1.0" encoding="utf-8"?>"#.to_owned(),
-        format!(
-            r#"<feed xmlns="http://www.w3.org/2005/Atom" xml:lang="{}">"#,
-            escape(&config.language.tag)
-        ),
-        id(&format!(
-            "{} {}",
-            config.title,
-            config.url.as_ref().map_or("", |url| url.as_str())
-        )),
-        element("title", &config.title),
-        element("updated", &rfc3339(edition.at)),
-        format!("<author>{}</author>", element("name", &config.title)),
-    ];
-    lines.extend(
-        config
-            .url
-            .iter()
-            .map(|url| format!(r#"<link href="{}"/>"#, escape(url.as_str()))),
-    );
-    let remarks = edition.remarks();
-    if !remarks.is_empty() {
-        lines.push(remark(
-            edition,
-            edition.words().notices,
-            &remarks.join("\n"),
-        ));
+    let words = edition.words();
+    let mut lines = head(config, &digest_name(config), edition.at);
+    if let Some(url) = &config.url {
+        lines.push(format!(r#"<link href="{}"/>"#, escape(url.as_str())));
+    }
+    let notices = edition.notices_for_readers();
+    if !notices.is_empty() {
+        lines.push(message_entry(edition, words.notices, &notices.join("\n")));
     }
     if edition.stories.is_empty() {
-        lines.push(remark(edition, edition.words().no_news, &edition.date()));
+        lines.push(message_entry(edition, words.no_news, &edition.date()));
     }
-    lines.extend(edition.stories.iter().map(|story| entry(story, edition)));
+    lines.extend(
+        edition
+            .stories
+            .iter()
+            .map(|story| story_entry(story, edition)),
+    );
     lines.join("\n") + "\n</feed>\n"
 }
 
-/// The site's feed: an entry a day, newest first.
+/// The site's feed. `days` are newest first.
 pub fn archive(config: &Config, days: &[(NaiveDate, Edition)]) -> String {
-    let name = format!(
-        "{} {}",
-        config.title,
-        config.url.as_ref().map_or("", |url| url.as_str())
-    );
+    let name = digest_name(config);
     let link = |relation: &str, file: &str| {
         let address = config
             .published(file)
             .map_or_else(|| file.to_owned(), String::from);
         format!(r#"<link rel="{relation}" href="{}"/>"#, escape(&address))
     };
-    let day = |(day, edition): &(NaiveDate, Edition)| {
-        wrapped(&[
+    let updated = days.iter().map(|(_, edition)| edition.at).max();
+    let mut lines = head(
+        config,
+        &format!("{name} archive"),
+        updated.unwrap_or_default(),
+    );
+    lines.push(link("self", "feed.atom"));
+    lines.push(link("alternate", "index.html"));
+    for (day, edition) in days {
+        let content = html::fragment(edition);
+        lines.push(entry(&[
             id(&format!("{name} {day}")),
             element("title", &edition.heading()),
             element("updated", &rfc3339(edition.at)),
             link("alternate", &format!("{day}.html")),
-            format!(
-                r#"<content type="html">{}</content>"#,
-                escape(&html::fragment(edition))
-            ),
-        ])
-    };
-    let head = [
+            format!(r#"<content type="html">{}</content>"#, escape(&content)),
+        ]));
+    }
+    lines.join("\n") + "\n</feed>\n"
+}
+
+/// The text that tells this digest from others, which its feeds' ids are made from.
+fn digest_name(config: &Config) -> String {
+    let url = config.url.as_ref().map_or("", |url| url.as_str());
+    format!("{} {url}", config.title)
+}
+
+/// The lines that open a feed whose id is made from `name`.
+fn head(config: &Config, name: &str, updated: DateTime<Utc>) -> Vec<String> {
+    vec![
         r#"<?xml version="1.0" encoding="utf-8"?>"#.to_owned(),
         format!(
             r#"<feed xmlns="http://www.w3.org/2005/Atom" xml:lang="{}">"#,
             escape(&config.language.tag)
         ),
-        id(&format!("{name} archive")),
+        id(name),
         element("title", &config.title),
-        element(
-            "updated",
-            &rfc3339(
-                days.iter()
-                    .map(|(_, edition)| edition.at)
-                    .max()
-                    .unwrap_or_default(),
-            ),
-        ),
+        element("updated", &rfc3339(updated)),
         format!("<author>{}</author>", element("name", &config.title)),
-        link("self", "feed.atom"),
-        link("alternate", "index.html"),
-    ];
-    head.into_iter().chain(days.iter().map(day)).join("\n") + "\n</feed>\n"
+    ]
 }
 
-fn entry(story: &Story, edition: &Edition) -> String {
+fn story_entry(story: &Story, edition: &Edition) -> String {
+    let updated = story.entry.published.unwrap_or(edition.at);
+    let content = format!(
+        "{} {}",
+        story.summary(),
+        story.note.why.as_deref().unwrap_or_default()
+    );
     let mut parts = vec![
         id(&story.id().0.to_string()),
         element("title", &story.shown_headline()),
-        element(
-            "updated",
-            &rfc3339(story.entry.published.unwrap_or(edition.at)),
-        ),
+        element("updated", &rfc3339(updated)),
         format!("<author>{}</author>", element("name", &story.source)),
-        element(
-            "content",
-            [story.summary()]
-                .into_iter()
-                .chain(story.note.why.as_deref())
-                .join(" ")
-                .trim(),
-        ),
+        element("content", content.trim()),
     ];
-    parts.extend(
-        story
-            .entry
-            .link
-            .iter()
-            .map(|link| format!(r#"<link href="{}"/>"#, escape(link.as_str()))),
-    );
-    parts.extend(
-        story
-            .note
-            .category
-            .iter()
-            .map(|name| format!(r#"<category term="{}"/>"#, escape(name))),
-    );
-    wrapped(&parts)
+    if let Some(link) = &story.entry.link {
+        parts.push(format!(r#"<link href="{}"/>"#, escape(link.as_str())));
+    }
+    if let Some(category) = &story.note.category {
+        parts.push(format!(r#"<category term="{}"/>"#, escape(category)));
+    }
+    entry(&parts)
 }
 
-/// Readers show entries and little else, so the edition's own words are entries too.
-fn remark(edition: &Edition, title: &str, text: &str) -> String {
+/// An entry for the edition's own words, such as its notices, since feed readers show entries and little else.
+fn message_entry(edition: &Edition, title: &str, text: &str) -> String {
     let id = id(&format!(
         "{} {} {title}",
         edition.config.title,
         edition.date()
     ));
-    wrapped(&[
+    entry(&[
         id,
         element("title", title),
         element("updated", &rfc3339(edition.at)),
@@ -149,10 +124,11 @@ fn remark(edition: &Edition, title: &str, text: &str) -> String {
     ])
 }
 
-fn wrapped(parts: &[String]) -> String {
+fn entry(parts: &[String]) -> String {
     format!("<entry>\n  {}\n</entry>", parts.join("\n  "))
 }
 
+/// An `id` element that is the same in every run for the same `name`, so that a reader sees no entry twice.
 fn id(name: &str) -> String {
     element(
         "id",

@@ -1,8 +1,10 @@
-//! An edition as chat messages, cut between stories so that each message's stories are known.
+//! Writes an edition as plain text, for chat and for mail.
+//!
+//! A chat service limits a message's length, so a long edition is cut into *parts*. The cuts fall between stories, so
+//! that when one part fails, it is known which stories the chat has had.
 
 use std::ops::Range;
 
-use itertools::Itertools;
 use url::Url;
 
 use guard_base::text::cut;
@@ -13,58 +15,63 @@ use super::json;
 use crate::story::Story;
 
 const NOTICES_SHOWN: usize = 5;
-/// Characters for each text of a top story, tried in turn until the message fits.
-const ROOMS: [usize; 4] = [600, 200, 120, 0];
+/// The limits in characters on each text of a top story, which `brief` tries in turn until its message fits.
+const TEXT_LIMITS: [usize; 4] = [600, 200, 120, 0];
+/// A headline or a notice is never cut shorter than this.
 const SHORTEST_HEADLINE: usize = 120;
-/// Holds room for the real number while the parts are measured.
+/// This stands in for a part's number while the parts are measured, when their count is not yet known.
 const WIDEST_NUMBER: &str = " (999/999)";
 
 pub struct Part<'a> {
-    /// More than one only when a single story is too long for the service.
+    /// There is more than one message only when a single story is too long for the service.
     pub messages: Vec<Message>,
+    /// The stories that count as delivered once the messages are sent.
     pub stories: &'a [&'a Story],
 }
 
+/// The whole edition, in as few parts as `channel` allows. There is always at least one.
 pub fn parts<'a>(edition: &'a Edition, channel: &Channel) -> Vec<Part<'a>> {
-    let mut groups = Vec::new();
-    let mut rest = edition.stories.as_slice();
-    while groups.is_empty() || !rest.is_empty() {
-        let start = edition.stories.len() - rest.len();
-        let fits = |count| {
-            channel
-                .split(&message(
-                    edition,
-                    start..start + count,
-                    groups.is_empty(),
-                    WIDEST_NUMBER,
-                ))
-                .len()
-                <= 1
-        };
-        // The notices may fill the first message alone.
-        let least = usize::from(!groups.is_empty());
-        let (group, after) = rest.split_at(most_that_fit(least, rest.len(), fits));
-        groups.push(start..start + group.len());
-        rest = after;
-    }
-    let total = groups.len();
-    let part = |(range, number): (Range<usize>, usize)| {
+    let ranges = ranges_that_fit(edition, channel);
+    let total = ranges.len();
+    let mut parts = Vec::new();
+    for (range, number) in ranges.into_iter().zip(1..) {
         let suffix = if total > 1 {
             format!(" ({number}/{total})")
         } else {
             String::new()
         };
-        Part {
+        parts.push(Part {
             stories: &edition.stories[range.clone()],
             messages: channel.split(&message(edition, range, number == 1, &suffix)),
-        }
-    };
-    groups.into_iter().zip(1..).map(part).collect()
+        });
+    }
+    parts
 }
 
-/// Takes growing steps, so that the work depends on the size of a message and not of the edition.
+/// Cuts the edition's stories into runs that each fit one message.
+fn ranges_that_fit(edition: &Edition, channel: &Channel) -> Vec<Range<usize>> {
+    let mut ranges = Vec::new();
+    let mut start = 0;
+    while ranges.is_empty() || start < edition.stories.len() {
+        let is_first = ranges.is_empty();
+        let fits = |count| {
+            let draft = message(edition, start..start + count, is_first, WIDEST_NUMBER);
+            channel.split(&draft).len() <= 1
+        };
+        // The notices may fill the first message alone. Each later one takes a story even if that does not fit.
+        let least = if is_first { 0 } else { 1 };
+        let end = start + most_that_fit(least, edition.stories.len() - start, fits);
+        ranges.push(start..end);
+        start = end;
+    }
+    ranges
+}
+
+/// The highest count from `least` to `available` that `fits`. It is found in growing steps, so that the work depends on
+/// the size of a message and not of the edition.
 fn most_that_fit(least: usize, available: usize, fits: impl Fn(usize) -> bool) -> usize {
-    let (mut count, mut step) = (least, 1);
+    let mut count = least;
+    let mut step = 1;
     while step > 0 {
         if count + step <= available && fits(count + step) {
             count += step;
@@ -76,71 +83,73 @@ fn most_that_fit(least: usize, available: usize, fits: impl Fn(usize) -> bool) -
     count
 }
 
-/// One message for the whole edition: its top stories, and a link to `page`.
+/// One message that stands for the whole edition: its top stories, and a link to its `page` on the site. To make it
+/// fit, first the stories' texts are shortened, and then stories are left out.
 pub fn brief<'a>(edition: &'a Edition, channel: &Channel, page: &Url) -> Part<'a> {
-    let (words, json) = (edition.words(), json::document(edition));
-    let draft = |(count, room): (usize, usize)| {
-        let mut blocks = remarks(
-            edition,
-            if room == 0 { 1 } else { NOTICES_SHOWN },
-            room.max(SHORTEST_HEADLINE),
-        );
-        blocks.extend(
-            edition.stories[..count]
-                .iter()
-                .map(|story| lead(story, words.why, room)),
-        );
-        blocks.extend(
-            edition
-                .tally()
-                .map(|tally| format!("{tally} · {}", words.whole)),
-        );
-        // A day with no news has no page.
-        let link = (!edition.stories.is_empty()).then(|| page.to_string());
-        Message {
+    let json = json::document(edition);
+    // A day with no news has no page.
+    let link = if edition.stories.is_empty() {
+        None
+    } else {
+        Some(page.to_string())
+    };
+    let draft = |story_count: usize, text_limit: usize| {
+        channel.split(&Message {
             title: edition.heading(),
-            text: blocks.join("\n\n"),
-            link,
+            text: brief_text(edition, story_count, text_limit),
+            link: link.clone(),
             json: json.clone(),
             ..Message::default()
-        }
+        })
     };
-    let shorter = ROOMS
-        .map(|room| (edition.top, room))
+    let with_shorter_texts = TEXT_LIMITS
         .into_iter()
-        .chain((0..edition.top).rev().map(|it| (it, 0)));
-    let fitting = shorter
-        .map(|size| channel.split(&draft(size)))
+        .map(|text_limit| draft(edition.top, text_limit));
+    let with_fewer_stories = (0..edition.top)
+        .rev()
+        .map(|story_count| draft(story_count, 0));
+    let fitting = with_shorter_texts
+        .chain(with_fewer_stories)
         .find(|messages| messages.len() <= 1);
     Part {
-        messages: fitting.unwrap_or_else(|| channel.split(&draft((0, 0)))),
+        messages: fitting.unwrap_or_else(|| draft(0, 0)),
         stories: &edition.stories,
     }
 }
 
-/// The whole edition as plain text.
+fn brief_text(edition: &Edition, story_count: usize, text_limit: usize) -> String {
+    let words = edition.words();
+    let most_notices = if text_limit == 0 { 1 } else { NOTICES_SHOWN };
+    let mut blocks = opening(edition, most_notices, text_limit.max(SHORTEST_HEADLINE));
+    for story in &edition.stories[..story_count] {
+        blocks.push(top_story(story, words.why, text_limit));
+    }
+    if let Some(tally) = edition.tally() {
+        blocks.push(format!("{tally} · {}", words.whole));
+    }
+    blocks.join("\n\n")
+}
+
+/// The whole edition as one text.
 pub fn text(edition: &Edition) -> String {
-    let mut blocks = remarks(edition, NOTICES_SHOWN, usize::MAX);
+    let mut blocks = opening(edition, NOTICES_SHOWN, usize::MAX);
     blocks.extend(sections(edition));
     blocks.join("\n\n")
 }
 
+/// The message for the stories in `range`. Only the first has the notices, and `suffix` follows the title.
 fn message(edition: &Edition, range: Range<usize>, is_first: bool, suffix: &str) -> Message {
-    let mut blocks = if is_first {
-        remarks(edition, NOTICES_SHOWN, usize::MAX)
-    } else {
-        Vec::new()
-    };
-    let part = Edition {
-        notices: if is_first {
-            edition.notices.clone()
-        } else {
-            Vec::new()
-        },
+    let mut part = Edition {
+        notices: Vec::new(),
         top: edition.top.clamp(range.start, range.end) - range.start,
         stories: edition.stories[range].to_vec(),
         ..*edition
     };
+    let mut blocks = Vec::new();
+    if is_first {
+        part.notices.clone_from(&edition.notices);
+        blocks.extend(opening(edition, NOTICES_SHOWN, usize::MAX));
+    }
     blocks.extend(sections(&part));
     Message {
         title: format!("{}{suffix}", edition.heading()),
@@ -151,76 +160,76 @@ fn message(edition: &Edition, range: Range<usize>, is_first: bool, suffix: &str)
     }
 }
 
-fn remarks(edition: &Edition, most: usize, room: usize) -> Vec<String> {
-    let remarks = edition.remarks();
-    let mut blocks: Vec<_> = remarks
+/// The paragraphs before the stories: the notices, and a line that says so if there is no news.
+fn opening(edition: &Edition, most_notices: usize, length_limit: usize) -> Vec<String> {
+    let notices = edition.notices_for_readers();
+    let mut blocks: Vec<_> = notices
         .iter()
-        .take(most)
-        .map(|remark| format!("⚠ {}", cut(remark, room)))
+        .take(most_notices)
+        .map(|notice| format!("⚠ {}", cut(notice, length_limit)))
         .collect();
-    blocks.extend((remarks.len() > most).then(|| format!("⚠ … (+{})", remarks.len() - most)));
-    blocks.extend(
-        edition
-            .stories
-            .is_empty()
-            .then(|| edition.words().no_news.to_owned()),
-    );
+    if notices.len() > most_notices {
+        blocks.push(format!("⚠ … (+{})", notices.len() - most_notices));
+    }
+    if edition.stories.is_empty() {
+        blocks.push(edition.words().no_news.to_owned());
+    }
     blocks
 }
 
+/// A paragraph for each top story, and one for each other section.
 fn sections(edition: &Edition) -> Vec<String> {
     let mut blocks = Vec::new();
     for section in edition.sections() {
-        let name = section.name.map(|name| format!("■ {name}"));
+        let mut pieces = Vec::new();
+        if let Some(name) = section.name {
+            pieces.push(format!("■ {name}"));
+        }
         let stories = section.stories.iter();
-        match section.is_top {
-            true => blocks.extend(
-                name.into_iter()
-                    .chain(stories.map(|it| lead(it, edition.words().why, usize::MAX))),
-            ),
-            false => blocks.push(
-                name.into_iter()
-                    .chain(stories.map(|story| item(story)))
-                    .join("\n"),
-            ),
+        if section.is_top {
+            pieces.extend(stories.map(|story| top_story(story, edition.words().why, usize::MAX)));
+            blocks.extend(pieces);
+        } else {
+            pieces.extend(stories.map(|story| story_line(story)));
+            blocks.push(pieces.join("\n"));
         }
     }
     blocks
 }
 
-fn lead(story: &Story, label: &str, room: usize) -> String {
-    let why = story.note.why.as_ref().map(|why| format!("{label} {why}"));
-    let texts = story
-        .body()
-        .into_iter()
-        .chain(why)
-        .filter(|_| room > 0)
-        .map(|text| cut(&text, room));
-    let link = story.entry.link.as_ref().map(ToString::to_string);
-    [headline(story, room.max(SHORTEST_HEADLINE))]
-        .into_iter()
-        .chain(texts)
-        .chain(link)
-        .join("\n")
+/// With a `text_limit` of 0, only the headline and the link are given.
+fn top_story(story: &Story, why_label: &str, text_limit: usize) -> String {
+    let mut lines = vec![headline(story, text_limit.max(SHORTEST_HEADLINE))];
+    if text_limit > 0 {
+        if let Some(body) = story.body() {
+            lines.push(cut(&body, text_limit));
+        }
+        if let Some(why) = &story.note.why {
+            lines.push(cut(&format!("{why_label} {why}"), text_limit));
+        }
+    }
+    if let Some(link) = &story.entry.link {
+        lines.push(link.to_string());
+    }
+    lines.join("\n")
 }
 
-fn item(story: &Story) -> String {
-    [headline(story, usize::MAX)]
-        .into_iter()
-        .chain(story.entry.link.as_ref().map(ToString::to_string))
-        .join(" ")
+fn story_line(story: &Story) -> String {
+    let headline = headline(story, usize::MAX);
+    match &story.entry.link {
+        Some(link) => format!("{headline} {link}"),
+        None => headline,
+    }
 }
 
-fn headline(story: &Story, room: usize) -> String {
+/// A line such as `• Comet seen (Gazette +2)`, where 2 counts the other reports. A star marks the reader's interests.
+fn headline(story: &Story, length_limit: usize) -> String {
     let others = if story.duplicates.is_empty() {
         String::new()
     } else {
         format!(" +{}", story.duplicates.len())
     };
     let mark = if story.note.pick { '★' } else { '•' };
-    format!(
-        "{mark} {} ({}{others})",
-        cut(&story.shown_headline(), room),
-        story.source
-    )
+    let headline = cut(&story.shown_headline(), length_limit);
+    format!("{mark} {headline} ({}{others})", story.source)
 }

@@ -1,30 +1,35 @@
-//! Stories in the order that they are read, with what goes above them.
+//! An *edition* is what one destination is given: its stories in the order that they are read, with the notices that go
+//! above them. Every format is written from this.
 
 use chrono::{DateTime, Utc};
 use itertools::Itertools;
 
-use crate::notices::caveat;
-use crate::notices::caveat::Caveat;
+use crate::language::Words;
+use crate::notices::kind;
+use crate::notices::kind::NoticeKind;
 use crate::settings::config::Config;
-use crate::settings::language::Words;
 use crate::story::Story;
 
 #[derive(Clone)]
 pub struct Edition<'a> {
     pub config: &'a Config,
+    /// The time that the edition is dated.
     pub at: DateTime<Utc>,
-    /// Each as the owner is told it, and what it means for a reader.
-    pub notices: Vec<(String, Caveat)>,
+    /// What went wrong: each notice's full English text, and its kind.
+    pub notices: Vec<(String, NoticeKind)>,
     /// The top stories, and then the rest by category, with the reader's interests first in each.
     pub stories: Vec<&'a Story>,
+    /// How many of `stories` are top stories.
     pub top: usize,
-    /// No model had a part in it.
+    /// Whether no model had a part in the edition.
     pub is_plain: bool,
+    /// How many stories did not fit under `max_items`.
     pub held_back: usize,
 }
 
+/// The stories under one heading: the top stories, or those of one category.
 pub struct Section<'a> {
-    /// `None` when nothing at all was sorted.
+    /// `None` when the edition has neither top stories nor categories, and so needs no heading.
     pub name: Option<&'a str>,
     pub is_top: bool,
     pub stories: &'a [&'a Story],
@@ -34,22 +39,26 @@ impl<'a> Edition<'a> {
     pub fn new(
         config: &'a Config,
         at: DateTime<Utc>,
-        notices: Vec<(String, Caveat)>,
+        notices: Vec<(String, NoticeKind)>,
         mut stories: Vec<&'a Story>,
     ) -> Self {
         stories.sort_by(|one, other| other.weight().total_cmp(&one.weight()));
         let top = config.top.min(stories.len());
-        let place = |story: &Story| {
+        let category_position = |story: &Story| {
             config
                 .categories
                 .iter()
                 .position(|name| Some(name) == story.note.category.as_ref())
         };
-        stories[top..]
-            .sort_by_cached_key(|story| (place(story).unwrap_or(usize::MAX), !story.note.pick));
-        let is_bare =
+        stories[top..].sort_by_cached_key(|story| {
+            (
+                category_position(story).unwrap_or(usize::MAX),
+                !story.note.pick,
+            )
+        });
+        let lacks_note =
             |story: &&Story| story.note.summary.is_none() && story.note.category.is_none();
-        let is_plain = !stories.is_empty() && stories.iter().all(is_bare);
+        let is_plain = !stories.is_empty() && stories.iter().all(lacks_note);
         Self {
             config,
             at,
@@ -76,11 +85,11 @@ impl<'a> Edition<'a> {
     }
 
     /// The notices, in the reader's language.
-    pub fn remarks(&self) -> Vec<String> {
-        caveat::for_readers(&self.notices, self.is_plain, &self.config.language.tag)
+    pub fn notices_for_readers(&self) -> Vec<String> {
+        kind::for_readers(&self.notices, self.is_plain, &self.config.language.tag)
     }
 
-    /// Such as `12 items from 3 sources`. `None` on a day with no news.
+    /// A line such as `12 items from 3 sources`, or `None` on a day with no news.
     pub fn tally(&self) -> Option<String> {
         let sources = self
             .stories
@@ -89,14 +98,18 @@ impl<'a> Edition<'a> {
             .map(|item| item.feed)
             .unique()
             .count();
-        (sources > 0).then(|| {
+        if sources == 0 {
+            return None;
+        }
+        Some(
             self.config
                 .language
-                .tally(self.stories.len(), sources, self.held_back)
-        })
+                .tally(self.stories.len(), sources, self.held_back),
+        )
     }
 
-    pub fn edited(&self) -> usize {
+    /// How many stories have all that the model could give them.
+    pub fn edited_count(&self) -> usize {
         self.stories
             .iter()
             .filter(|story| story.is_edited())
@@ -104,30 +117,32 @@ impl<'a> Edition<'a> {
     }
 
     pub fn sections(&self) -> Vec<Section<'_>> {
-        let (words, (top, rest)) = (self.words(), self.stories.split_at(self.top));
-        let lead = (!top.is_empty()).then_some(Section {
-            name: Some(words.top),
-            is_top: true,
-            stories: top,
-        });
-        let is_sorted = rest.iter().any(|story| story.note.category.is_some());
-        let unsorted = if is_sorted {
-            Some(words.unsorted)
-        } else {
-            lead.as_ref().map(|_| words.more)
-        };
-        let topics = rest
-            .chunk_by(|one, next| one.note.category == next.note.category)
-            .map(|stories| {
-                let category = stories
-                    .first()
-                    .and_then(|story| story.note.category.as_deref());
-                Section {
-                    name: category.or(unsorted),
-                    is_top: false,
-                    stories,
-                }
+        let words = self.words();
+        let (top, rest) = self.stories.split_at(self.top);
+        let mut sections = Vec::new();
+        if !top.is_empty() {
+            sections.push(Section {
+                name: Some(words.top),
+                is_top: true,
+                stories: top,
             });
-        lead.into_iter().chain(topics).collect()
+        }
+        let has_categories = rest.iter().any(|story| story.note.category.is_some());
+        let name_without_category = if has_categories {
+            Some(words.unsorted)
+        } else if !top.is_empty() {
+            Some(words.more)
+        } else {
+            None
+        };
+        for stories in rest.chunk_by(|one, next| one.note.category == next.note.category) {
+            let category = stories[0].note.category.as_deref();
+            sections.push(Section {
+                name: category.or(name_without_category),
+                is_top: false,
+                stories,
+            });
+        }
+        sections
     }
 }

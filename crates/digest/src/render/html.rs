@@ -1,4 +1,5 @@
-//! One self-contained page: no script, and nothing fetched.
+//! Writes an edition as HTML: a self-contained page, which has no script and fetches nothing, or a fragment for mail
+//! and feed readers.
 
 use chrono::Datelike;
 use html_escape::encode_quoted_attribute as escape;
@@ -13,9 +14,10 @@ use crate::story::Story;
 
 const STYLE: &str = include_str!("page.css");
 
-/// A page of the site links to the rest of it.
+/// The whole page. With `in_site`, it is a day of the digest's site, and links to the site's index and feed.
 pub fn page(edition: &Edition, in_site: bool) -> String {
-    let (words, sections) = (edition.words(), edition.sections());
+    let words = edition.words();
+    let sections = edition.sections();
     let home = if in_site {
         format!(" · <a href=\"index.html\">{}</a>", words.archive)
     } else {
@@ -35,6 +37,7 @@ pub fn page(edition: &Edition, in_site: bool) -> String {
     document(edition.config, &edition.heading(), in_site, &body)
 }
 
+/// Wraps `body`, which is HTML already, in a head with the styles.
 pub fn document(config: &Config, title: &str, in_site: bool, body: &str) -> String {
     format!(
         r#"<!doctype html>
@@ -62,7 +65,7 @@ pub fn document(config: &Config, title: &str, in_site: bool, body: &str) -> Stri
     )
 }
 
-/// For mail and feed readers, which bring their own styles.
+/// The notices and stories alone, for mail and feed readers, which bring their own styles.
 pub fn fragment(edition: &Edition) -> String {
     format!(
         "{}{}<p><small>{}</small></p>\n",
@@ -72,8 +75,9 @@ pub fn fragment(edition: &Edition) -> String {
     )
 }
 
+/// The line that says that a model wrote the summaries, if it wrote any.
 fn credit(edition: &Edition) -> &'static str {
-    if edition.edited() > 0 {
+    if edition.edited_count() > 0 {
         edition.words().credit
     } else {
         ""
@@ -88,15 +92,15 @@ fn news(edition: &Edition) -> String {
         .sections()
         .iter()
         .zip(1..)
-        .map(|(it, number)| section(it, number, edition))
+        .map(|(section, number)| section_html(section, number, edition))
         .collect()
 }
 
 fn notices(edition: &Edition) -> String {
     let lines: String = edition
-        .remarks()
+        .notices_for_readers()
         .iter()
-        .map(|remark| format!("<li>{}</li>\n", escape(remark)))
+        .map(|notice| format!("<li>{}</li>\n", escape(notice)))
         .collect();
     if lines.is_empty() {
         return lines;
@@ -107,6 +111,7 @@ fn notices(edition: &Edition) -> String {
     )
 }
 
+/// Links to the sections, if there are several.
 fn contents(sections: &[Section]) -> String {
     let link = |(section, number): (&Section, usize)| {
         Some(format!(
@@ -123,24 +128,26 @@ fn contents(sections: &[Section]) -> String {
     }
 }
 
-fn section(section: &Section, number: usize, edition: &Edition) -> String {
+fn section_html(section: &Section, number: usize, edition: &Edition) -> String {
     let name = escape(section.name.unwrap_or(edition.words().more));
     let stories = section.stories.iter();
-    let body = match section.is_top {
-        true => format!(
+    let body = if section.is_top {
+        format!(
             "<div>\n{}</div>",
-            stories.map(|story| article(story, edition)).join("")
-        ),
-        false => format!(
+            stories.map(|story| top_story(story, edition)).join("")
+        )
+    } else {
+        format!(
             "<ul>\n{}</ul>",
-            stories.map(|story| line(story, edition)).join("")
-        ),
+            stories.map(|story| story_line(story, edition)).join("")
+        )
     };
     format!("<section id=\"s{number}\">\n<h2>{name}</h2>\n{body}\n</section>\n")
 }
 
-fn article(story: &Story, edition: &Edition) -> String {
-    let (config, words) = (edition.config, edition.words());
+fn top_story(story: &Story, edition: &Edition) -> String {
+    let config = edition.config;
+    let words = edition.words();
     let time = story.entry.published.map(|at| {
         let shown = config
             .language
@@ -166,30 +173,32 @@ fn article(story: &Story, edition: &Edition) -> String {
     )
 }
 
-fn line(story: &Story, edition: &Edition) -> String {
+fn story_line(story: &Story, edition: &Edition) -> String {
     format!(
         "<li dir=\"auto\"><strong>{}</strong> {}<small class=\"facts\">{}</small></li>\n",
         linked(&story.shown_headline(), story.entry.link.as_ref()),
         story
-            .gist()
+            .short_body()
             .map(|text| format!("– {} ", escape(&text)))
             .unwrap_or_default(),
         facts(story, edition, None),
     )
 }
 
+/// The small print of a story: its feed, its time, whether its text is only an excerpt, and its other reports.
 fn facts(story: &Story, edition: &Edition, time: Option<String>) -> String {
     let words = edition.words();
     let mut facts = vec![format!("<b>{}</b>", escape(&story.source))];
     facts.extend(time);
-    if !edition.is_plain && story.body().is_some() && story.note.summary.is_none() {
+    let shows_excerpt = story.body().is_some() && story.note.summary.is_none();
+    if shows_excerpt && !edition.is_plain {
         facts.push(words.excerpt.to_owned());
     }
     if !story.duplicates.is_empty() {
         let mut duplicates = story
             .duplicates
             .iter()
-            .map(|it| linked(&it.source, it.link.as_ref()));
+            .map(|report| linked(&report.source, report.link.as_ref()));
         facts.push(format!("{} {}", words.also, duplicates.join(", ")));
     }
     let pick = if story.note.pick {

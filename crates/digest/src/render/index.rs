@@ -1,4 +1,5 @@
-//! The site's front page: recent days with their top stories, then every earlier day.
+//! Writes `index.html`, the front page of the digest's site: the recent days with their first headlines, and then a
+//! link to every earlier day, month by month.
 
 use chrono::NaiveDate;
 use html_escape::encode_quoted_attribute as escape;
@@ -13,25 +14,25 @@ const HEADLINES: usize = 5;
 /// Both lists are newest first.
 pub fn page(config: &Config, recent: &[(NaiveDate, Edition)], earlier: &[NaiveDate]) -> String {
     let words = config.language.words();
+    let recent_days = recent
+        .iter()
+        .map(|(date, edition)| day_section(*date, edition))
+        .join("");
+    let earlier_months = earlier
+        .chunk_by(|one, next| month(one) == month(next))
+        .map(month_section)
+        .join("");
     let body = format!(
-        "<header>\n<h1>{title}</h1>\n<p class=\"tally\">{} · <a href=\"feed.atom\">{}</a></p>\n</header>\n\
-         <main>\n{}{}</main>\n",
-        words.archive,
-        words.feed,
-        recent
-            .iter()
-            .map(|(date, edition)| day(*date, edition))
-            .join(""),
-        earlier
-            .chunk_by(|one, next| month(one) == month(next))
-            .map(days)
-            .join(""),
+        "<header>\n<h1>{title}</h1>\n<p class=\"tally\">{archive} · <a href=\"feed.atom\">{feed}</a></p>\n</header>\n\
+         <main>\n{recent_days}{earlier_months}</main>\n",
         title = escape(&config.title),
+        archive = words.archive,
+        feed = words.feed,
     );
     document(config, &config.title, true, &body)
 }
 
-fn day(date: NaiveDate, edition: &Edition) -> String {
+fn day_section(date: NaiveDate, edition: &Edition) -> String {
     let mut headlines = edition.stories.iter().take(HEADLINES).map(|story| {
         format!(
             "<li dir=\"auto\"><strong><a href=\"{date}.html\">{}</a></strong></li>\n",
@@ -52,7 +53,8 @@ fn month(date: &NaiveDate) -> String {
     date.format("%Y-%m").to_string()
 }
 
-fn days(dates: &[NaiveDate]) -> String {
+/// Links to the `dates` of one month, oldest first.
+fn month_section(dates: &[NaiveDate]) -> String {
     let links = dates
         .iter()
         .rev()

@@ -1,4 +1,5 @@
-//! An edition as JSON, for files and webhooks.
+//! Writes an edition as JSON, for `.json` files and plain webhooks. Users' programs read these keys, which
+//! `docs/digest.md` lists.
 
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -38,17 +39,18 @@ struct StoryJson<'a> {
     translated_title: Option<&'a str>,
 }
 
+/// The edition as a value, for a webhook's message.
 pub fn document(edition: &Edition) -> Value {
-    json!(borrowed(edition))
+    json!(edition_json(edition))
 }
 
-/// Written with no `Value` between, which would be several times the size of the text.
+/// The edition as a file's text. It is not made from `document`, whose `Value` would take several times the memory.
 pub fn page(edition: &Edition) -> String {
-    serde_json::to_string_pretty(&borrowed(edition)).expect("texts and numbers are valid JSON")
+    serde_json::to_string_pretty(&edition_json(edition)).expect("texts and numbers are valid JSON")
         + "\n"
 }
 
-fn borrowed<'a>(edition: &'a Edition) -> EditionJson<'a> {
+fn edition_json<'a>(edition: &'a Edition) -> EditionJson<'a> {
     EditionJson {
         version: 1,
         title: &edition.config.title,
@@ -61,14 +63,13 @@ fn borrowed<'a>(edition: &'a Edition) -> EditionJson<'a> {
             .stories
             .iter()
             .zip(0..)
-            .map(|(story, at)| item(story, at < edition.top))
+            .map(|(story, at)| story_json(story, at < edition.top))
             .collect(),
     }
 }
 
-fn item(story: &Story, is_top: bool) -> StoryJson<'_> {
-    let duplicate =
-        |it: &Duplicate| json!({ "title": it.title, "link": it.link, "source": it.source });
+fn story_json(story: &Story, is_top: bool) -> StoryJson<'_> {
+    let duplicate = |report: &Duplicate| json!({ "title": report.title, "link": report.link, "source": report.source });
     StoryJson {
         title: &story.entry.title,
         link: story.entry.link.as_ref(),

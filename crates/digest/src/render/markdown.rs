@@ -1,4 +1,4 @@
-//! An edition as a Markdown page.
+//! Writes an edition as a Markdown page, for `.md` files, the terminal and the job's summary.
 
 use itertools::Itertools;
 use url::Url;
@@ -10,59 +10,64 @@ use crate::story::Story;
 
 pub fn page(edition: &Edition) -> String {
     let words = edition.words();
-    let dateline = [edition.date()]
-        .into_iter()
-        .chain(edition.tally())
-        .join(" · ");
+    let dateline = match edition.tally() {
+        Some(tally) => format!("{} · {tally}", edition.date()),
+        None => edition.date(),
+    };
     let mut blocks = vec![format!("# {}", markdown(&edition.config.title)), dateline];
-    let remarks = edition.remarks();
-    if !remarks.is_empty() {
-        let remarks: String = remarks
+    let notices = edition.notices_for_readers();
+    if !notices.is_empty() {
+        let list: String = notices
             .iter()
-            .map(|remark| format!("\n> - {}", line(remark)))
+            .map(|notice| format!("\n> - {}", escaped_at_line_start(notice)))
             .collect();
-        blocks.push(format!("> **{}**\n>{remarks}", words.notices));
+        blocks.push(format!("> **{}**\n>{list}", words.notices));
     }
     if edition.stories.is_empty() {
         blocks.push(words.no_news.to_owned());
     }
     for section in edition.sections() {
-        blocks.extend(section.name.map(|name| format!("## {}", markdown(name))));
-        match section.is_top {
-            true => blocks.extend(section.stories.iter().map(|story| lead(story, words.why))),
-            false => blocks.push(section.stories.iter().map(|story| item(story)).join("\n")),
+        if let Some(name) = section.name {
+            blocks.push(format!("## {}", markdown(name)));
+        }
+        let stories = section.stories.iter();
+        if section.is_top {
+            blocks.extend(stories.map(|story| top_story(story, words.why)));
+        } else {
+            blocks.push(stories.map(|story| story_line(story)).join("\n"));
         }
     }
     blocks.join("\n\n") + "\n"
 }
 
-fn lead(story: &Story, label: &str) -> String {
-    let why = story
-        .note
-        .why
-        .as_ref()
-        .map(|why| format!("*{label}* {}", markdown(why)));
-    [heading(story, "**")]
-        .into_iter()
-        .chain(story.body().as_deref().map(line))
-        .chain(why)
-        .join("  \n  ")
+fn top_story(story: &Story, why_label: &str) -> String {
+    let mut lines = vec![heading(story, "**")];
+    if let Some(body) = story.body() {
+        lines.push(escaped_at_line_start(&body));
+    }
+    if let Some(why) = &story.note.why {
+        lines.push(format!("*{why_label}* {}", markdown(why)));
+    }
+    // Two spaces before a line's end break the line, and two after it keep the next in the same list item.
+    lines.join("  \n  ")
 }
 
-fn item(story: &Story) -> String {
-    [heading(story, "")]
-        .into_iter()
-        .chain(story.gist().as_deref().map(markdown))
-        .join(" · ")
+fn story_line(story: &Story) -> String {
+    let heading = heading(story, "");
+    match story.short_body() {
+        Some(body) => format!("{heading} · {}", markdown(&body)),
+        None => heading,
+    }
 }
 
+/// Opens a list item with the linked headline between two `emphasis` marks, and the feeds that carry the story.
 fn heading(story: &Story, emphasis: &str) -> String {
     let star = if story.note.pick { "★ " } else { "" };
     let headline = linked(&story.shown_headline(), story.entry.link.as_ref());
     let duplicates: String = story
         .duplicates
         .iter()
-        .map(|it| format!(", {}", linked(&it.source, it.link.as_ref())))
+        .map(|report| format!(", {}", linked(&report.source, report.link.as_ref())))
         .collect();
     format!(
         "- {star}{emphasis}{headline}{emphasis} · {}{duplicates}",
@@ -71,7 +76,9 @@ fn heading(story: &Story, emphasis: &str) -> String {
 }
 
 fn linked(text: &str, link: Option<&Url>) -> String {
-    let Some(link) = link else { return line(text) };
+    let Some(link) = link else {
+        return escaped_at_line_start(text);
+    };
     let target = link
         .as_str()
         .replace('\\', "%5C")
@@ -81,11 +88,12 @@ fn linked(text: &str, link: Option<&Url>) -> String {
     format!("[{}]({target})", markdown(text))
 }
 
-/// For the start of a line, where `1.` would open a list.
-fn line(text: &str) -> String {
+/// Escapes a text for the start of a line, where `1.` would also open a list.
+fn escaped_at_line_start(text: &str) -> String {
     let text = markdown(text);
     let (number, rest) = text.split_at(text.bytes().take_while(u8::is_ascii_digit).count());
-    if !number.is_empty() && (rest.starts_with(". ") || rest.starts_with(") ")) {
+    let opens_list = !number.is_empty() && (rest.starts_with(". ") || rest.starts_with(") "));
+    if opens_list {
         format!("{number}\\{rest}")
     } else {
         text

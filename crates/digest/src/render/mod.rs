@@ -1,4 +1,5 @@
-//! An edition in each format. Text from feeds and models is escaped in all of them.
+//! The render stage: writes an edition (one run's stories, in reading order) in each format. It does no input or
+//! output. Text from feeds and models is escaped in every format.
 
 pub mod atom;
 pub mod chat;
@@ -11,6 +12,7 @@ mod markdown;
 use self::edition::Edition;
 use crate::settings::config::OutputFormat;
 
+/// The text of one of the `output` files.
 pub fn page(format: OutputFormat, edition: &Edition) -> String {
     match format {
         OutputFormat::Markdown => markdown::page(edition),

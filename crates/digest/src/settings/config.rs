@@ -1,4 +1,4 @@
-//! The digest's YAML file.
+//! The keys of the digest's YAML file, with their defaults and checks. `docs/digest.md` describes each for users.
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -13,12 +13,14 @@ use guard_base::text::one_line;
 use guard_base::values;
 use guard_wire::catalog::Provider;
 
+use super::email::MailSettings;
 use super::exclude::Exclusions;
+use super::feeds::{self, EXAMPLE};
 use super::keys::{Keys, scalar, variable};
-use super::language::Language;
-use super::letter::MailSettings;
-use super::source::{Location, Source, web_link};
+use super::source::{Location, Source};
+use crate::language::Language;
 use crate::story::HashId;
+use crate::story::links::web_link;
 
 const KEYS: [&str; 21] = [
     "feeds",
@@ -43,18 +45,19 @@ const KEYS: [&str; 21] = [
     "site",
     "email",
 ];
-/// Two days, since many feeds date an item before it appears, or give only its day.
+/// The default is two days, since many feeds date an item before it appears, or give only its day.
 const DEFAULT_MAX_AGE: Duration = Duration::from_secs(48 * 3600);
 const DEFAULT_FEED_TIMEOUT: Duration = Duration::from_secs(30);
 const DEFAULT_TOP: usize = 5;
 const MOST_TOP: u32 = 20;
 const INSTRUCTIONS_LIMIT: usize = 2000;
-const EXAMPLE: &str = "write `feeds:` and under it lines such as `- https://example.com/feed.xml`";
 
+/// The digest's settings. Each field has the name of its key.
 pub struct Config {
     pub feeds: Vec<Source>,
+    /// `None` takes items of any age.
     pub max_age: Option<Duration>,
-    /// `None` when the file does not say.
+    /// `None` when the file does not say, and `usize::MAX` when it says `none`.
     pub max_items: Option<usize>,
     pub outputs: Vec<OutputFile>,
     /// The variables that hold chat URLs.
@@ -62,27 +65,33 @@ pub struct Config {
     pub title: String,
     pub language: Language,
     pub timezone: Tz,
-    /// Ends with the one for everything else.
+    /// The sections of an edition. The last is always the one for everything else.
     pub categories: Vec<String>,
     pub interests: Vec<String>,
+    /// Where the site or the page is published.
     pub url: Option<Url>,
     pub model: Option<String>,
     pub provider: Option<Provider>,
     pub feed_timeout: Duration,
+    /// The folder for the memory of past editions, unless the guard gives one.
     pub state: Option<PathBuf>,
+    /// How many stories open the edition, each with a reason why it matters.
     pub top: usize,
     pub exclude: Exclusions,
     pub instructions: Option<String>,
+    /// Whether to read the pages of the top stories.
     pub full_text: bool,
+    /// The folder of the static site.
     pub site: Option<PathBuf>,
     pub email: Option<MailSettings>,
 }
 
 #[derive(Clone)]
 pub struct OutputFile {
-    /// May hold `{date}`.
+    /// The path may hold `{date}`, which stands for the edition's date.
     pub path: PathBuf,
     pub format: OutputFormat,
+    /// What the memory of past editions knows this file by.
     pub id: HashId,
 }
 
@@ -95,7 +104,7 @@ pub enum OutputFormat {
 }
 
 impl Config {
-    /// Relative paths start from `folder`.
+    /// Reads the file's text. Relative paths in it start from `folder`.
     pub fn parse(text: &str, folder: Folder) -> Result<Self> {
         // Text copied from a web page has no-break spaces, which YAML takes for letters.
         let text = text.trim_start_matches('\u{feff}').replace('\u{a0}', " ");
@@ -106,9 +115,9 @@ impl Config {
         let keys = Keys::of(&document, &KEYS)?;
         let language = Language::named(&keys.text("language")?.unwrap_or_else(|| "en".to_owned()));
         let config = Self {
-            feeds: feeds(keys.get("feeds"), folder)?,
+            feeds: feeds::parse(keys.get("feeds"), folder)?,
             max_age: keys
-                .value("max_age", |text| unless_none(text, length))?
+                .value("max_age", |text| unless_none(text, nonzero_duration))?
                 .unwrap_or(Some(DEFAULT_MAX_AGE)),
             max_items: keys.value("max_items", max_items)?,
             outputs: keys.list("output", |path| output(path, folder))?,
@@ -129,7 +138,7 @@ impl Config {
             model: keys.text("model")?,
             provider: keys.value("provider", provider)?,
             feed_timeout: keys
-                .value("feed_timeout", length)?
+                .value("feed_timeout", nonzero_duration)?
                 .unwrap_or(DEFAULT_FEED_TIMEOUT),
             state: keys.text("state")?.map(|path| folder.join(&path)),
             top: keys.value("top", top)?.unwrap_or(DEFAULT_TOP),
@@ -144,28 +153,32 @@ impl Config {
                 .context("`email`")?,
             language,
         };
-        for OutputFile { path, .. } in &config.outputs {
-            let is_feed = config
-                .feeds
-                .iter()
-                .any(|feed| matches!(&feed.place, Location::File(feed) if feed == path));
-            ensure!(
-                !is_feed,
-                "`output` would overwrite the feed {}; choose another path",
-                path.display()
-            );
-            let own = ["index.html", "feed.atom", "{date}.html", "data/{date}.json"];
-            let is_sites = config
-                .site
-                .iter()
-                .any(|site| own.iter().any(|name| site.join(name) == *path));
-            ensure!(
-                !is_sites,
-                "`site` writes {} itself; take it out of `output`",
-                path.display()
-            );
+        for output in &config.outputs {
+            config.check_overwrites_nothing(&output.path)?;
         }
         Ok(config)
+    }
+
+    fn check_overwrites_nothing(&self, output: &Path) -> Result<()> {
+        let is_feed = self
+            .feeds
+            .iter()
+            .any(|feed| matches!(&feed.location, Location::File(path) if path == output));
+        ensure!(
+            !is_feed,
+            "`output` would overwrite the feed {}; choose another path",
+            output.display()
+        );
+        if let Some(site) = &self.site {
+            let site_files = ["index.html", "feed.atom", "{date}.html", "data/{date}.json"];
+            let is_site_file = site_files.iter().any(|name| site.join(name) == output);
+            ensure!(
+                !is_site_file,
+                "`site` writes {} itself; take it out of `output`",
+                output.display()
+            );
+        }
+        Ok(())
     }
 
     /// Whether editions are meant for a chat or a mailbox.
@@ -173,9 +186,12 @@ impl Config {
         !self.chat.is_empty() || self.email.is_some()
     }
 
-    /// Where a file of the site is published. `url` names the site's folder, or its index.
+    /// The URL of a file of the site, if both `site` and `url` are set. `url` names the site's folder, or its index.
     pub fn published(&self, file: &str) -> Option<Url> {
-        let mut url = self.url.clone().filter(|_| self.site.is_some())?;
+        let mut url = match (&self.site, &self.url) {
+            (Some(_), Some(url)) => url.clone(),
+            _ => return None,
+        };
         if !url.path().ends_with(".html") {
             url.path_segments_mut().ok()?.pop_if_empty().push("");
         }
@@ -183,60 +199,7 @@ impl Config {
     }
 }
 
-fn feeds(value: Option<&Value>, folder: Folder) -> Result<Vec<Source>> {
-    let entries = match value {
-        Some(Value::Sequence(entries)) => entries
-            .iter()
-            .filter(|entry| !entry.is_null())
-            .cloned()
-            .collect(),
-        Some(Value::String(text)) => addresses(text).map(Value::from).collect(),
-        Some(Value::Null) | None => Vec::new(),
-        Some(entry) => vec![entry.clone()],
-    };
-    ensure!(!entries.is_empty(), "it lists no feed; {EXAMPLE}");
-    let numbered = |(entry, position)| {
-        feed(entry, folder, position).with_context(|| format!("number {position} under `feeds`"))
-    };
-    entries.iter().zip(1..).map(numbered).collect()
-}
-
-/// A URL can hold a comma and a path a space, so each is split only where it cannot go on.
-fn addresses(text: &str) -> impl Iterator<Item = String> {
-    let lines = text
-        .lines()
-        .map(str::trim)
-        .filter(|line| !line.starts_with('#'));
-    lines.flat_map(|line| {
-        if !line.contains("://") {
-            return values::list(line);
-        }
-        let line = line
-            .replace(",http://", " http://")
-            .replace(",https://", " https://");
-        let words = line
-            .split_whitespace()
-            .take_while(|word| !word.starts_with('#'))
-            .filter(|word| *word != "-");
-        words
-            .map(|word| word.trim_end_matches([',', ';']).to_owned())
-            .filter(|word| !word.is_empty())
-            .collect()
-    })
-}
-
-fn feed(entry: &Value, folder: Folder, position: usize) -> Result<Source> {
-    if !entry.is_mapping() {
-        return Source::local(&scalar(entry)?, folder, position);
-    }
-    let keys = Keys::of(entry, &["url", "name"])?;
-    let address = keys.text("url")?.context("it has no `url`; add one")?;
-    Ok(Source {
-        name: keys.text("name")?.map(|name| one_line(&name)),
-        ..Source::local(&address, folder, position)?
-    })
-}
-
+/// Gives `None` for the word `none`, and parses any other text.
 fn unless_none<T>(text: &str, parse: impl Fn(&str) -> Result<T>) -> Result<Option<T>> {
     if text.eq_ignore_ascii_case("none") {
         Ok(None)
@@ -245,13 +208,13 @@ fn unless_none<T>(text: &str, parse: impl Fn(&str) -> Result<T>) -> Result<Optio
     }
 }
 
-fn length(text: &str) -> Result<Duration> {
-    let length = values::duration(text)?;
+fn nonzero_duration(text: &str) -> Result<Duration> {
+    let duration = values::duration(text)?;
     ensure!(
-        !length.is_zero(),
+        !duration.is_zero(),
         "`{text}` is no time at all; write a longer one"
     );
-    Ok(length)
+    Ok(duration)
 }
 
 fn max_items(text: &str) -> Result<usize> {
@@ -259,10 +222,11 @@ fn max_items(text: &str) -> Result<usize> {
 }
 
 fn output(path: &str, folder: Folder) -> Result<OutputFile> {
-    let format = match Path::new(&path.to_lowercase())
+    let lower_case = path.to_lowercase();
+    let extension = Path::new(&lower_case)
         .extension()
-        .and_then(|extension| extension.to_str())
-    {
+        .and_then(|extension| extension.to_str());
+    let format = match extension {
         Some("md" | "markdown") => OutputFormat::Markdown,
         Some("html" | "htm") => OutputFormat::Html,
         Some("atom" | "xml") => OutputFormat::Atom,
@@ -276,7 +240,7 @@ fn output(path: &str, folder: Folder) -> Result<OutputFile> {
     })
 }
 
-/// The error does not repeat the value, which may be the secret itself.
+/// Reads the name of a variable. The error does not repeat the value, which may be the secret URL itself.
 fn chat(text: &str) -> Result<String> {
     variable(text).context(
         "a chat URL is a secret; write the name of the environment variable that holds it, such as SLACK_WEBHOOK",
@@ -293,23 +257,19 @@ fn top(text: &str) -> Result<usize> {
 }
 
 fn instructions(value: Option<&Value>) -> Result<Option<String>> {
-    let parts = value.map_or(&[][..], |value| {
-        value
-            .as_sequence()
-            .map_or(std::slice::from_ref(value), Vec::as_slice)
-    });
-    let text = one_line(
-        &parts
-            .iter()
-            .map(scalar)
-            .collect::<Result<Vec<_>>>()?
-            .join(" "),
-    );
+    let parts = match value {
+        None => Vec::new(),
+        Some(value) => match value.as_sequence() {
+            Some(parts) => parts.iter().map(scalar).collect::<Result<_>>()?,
+            None => vec![scalar(value)?],
+        },
+    };
+    let text = one_line(&parts.join(" "));
     ensure!(
         text.chars().count() <= INSTRUCTIONS_LIMIT,
         "it is over {INSTRUCTIONS_LIMIT} characters; shorten it"
     );
-    Ok(Some(text).filter(|text| !text.is_empty()))
+    Ok(if text.is_empty() { None } else { Some(text) })
 }
 
 fn site(path: &str, folder: Folder) -> Result<PathBuf> {
@@ -329,6 +289,7 @@ fn provider(text: &str) -> Result<Provider> {
         .with_context(|| format!("`{text}` is not a provider; write one of {names}"))
 }
 
+/// Gives the user's categories, or else the language's defaults, with "Other" last.
 fn categories(mut names: Vec<String>, language: &Language) -> Vec<String> {
     let words = language.words();
     if names.is_empty() {

@@ -1,4 +1,4 @@
-//! `exclude`: words, patterns and sites that keep an item out.
+//! The `exclude` key of the digest's file: words, `/patterns/` and sites that keep an item out of every edition.
 
 use anyhow::{Context, Result, anyhow};
 use regex::{Regex, RegexBuilder};
@@ -9,21 +9,22 @@ use guard_base::text::cut;
 use guard_base::values;
 
 use super::keys::scalar;
-use super::source::web_link;
 use crate::story::FeedEntry;
 use crate::story::links::is_under;
+use crate::story::links::web_link;
 use crate::story::terms::is_unspaced;
 
 #[derive(Default)]
 pub struct Exclusions {
+    /// An item is excluded if one of these matches its title or excerpt.
     texts: Vec<Regex>,
-    /// Each a host, and perhaps the start of a path.
+    /// An item is excluded if it links under one of these. Each is a host, and perhaps the start of a path.
     sites: Vec<Url>,
 }
 
 impl Exclusions {
     pub fn parse(value: Option<&Value>) -> Result<Self> {
-        // A pattern can hold a comma.
+        // A line that is a pattern is not split, since a pattern can hold a comma.
         let split = |line: &str| {
             if pattern(line).is_some() {
                 vec![line.to_owned()]
@@ -51,47 +52,50 @@ impl Exclusions {
     fn add(&mut self, entry: &str) -> Result<()> {
         if let Some(pattern) = pattern(entry) {
             self.texts.push(compiled(pattern)?);
-        } else if let Some(address) = entry
-            .strip_prefix("site:")
-            .or(entry.contains("://").then_some(entry))
-        {
-            self.sites.push(
-                site(address).context("it is not a site; write one such as site:example.com")?,
-            );
+        } else if entry.starts_with("site:") || entry.contains("://") {
+            let address = entry.strip_prefix("site:").unwrap_or(entry);
+            let site =
+                site(address).context("it is not a site; write one such as site:example.com")?;
+            self.sites.push(site);
         } else {
-            // `node.js` is a word and `example.com` a site, and nothing in them says which.
-            self.sites
-                .extend(site(entry).filter(|_| entry.contains('.')));
+            // `node.js` is a word and `example.com` a site, and nothing in them says which, so each counts as both.
+            if entry.contains('.')
+                && let Some(site) = site(entry)
+            {
+                self.sites.push(site);
+            }
             self.texts.push(compiled(&whole_words(entry))?);
         }
         Ok(())
     }
 
     pub fn matches(&self, entry: &FeedEntry) -> bool {
-        let is_on = |site: &Url, link: &Url| {
-            let folder = site.path().trim_end_matches('/');
-            let in_folder = link
-                .path()
-                .strip_prefix(folder)
-                .is_some_and(|rest| rest.is_empty() || rest.starts_with('/'));
-            in_folder
-                && is_under(
-                    link,
-                    site.host_str()
-                        .unwrap_or_default()
-                        .trim_start_matches("www."),
-                )
+        let is_in_text =
+            |pattern: &Regex| pattern.is_match(&entry.title) || pattern.is_match(&entry.excerpt);
+        if self.texts.iter().any(is_in_text) {
+            return true;
+        }
+        let Some(link) = &entry.link else {
+            return false;
         };
-        self.texts
-            .iter()
-            .any(|text| text.is_match(&entry.title) || text.is_match(&entry.excerpt))
-            || entry
-                .link
-                .iter()
-                .any(|link| self.sites.iter().any(|site| is_on(site, link)))
+        self.sites.iter().any(|site| is_on_site(link, site))
     }
 }
 
+fn is_on_site(link: &Url, site: &Url) -> bool {
+    let domain = site
+        .host_str()
+        .unwrap_or_default()
+        .trim_start_matches("www.");
+    let folder = site.path().trim_end_matches('/');
+    let is_in_folder = link
+        .path()
+        .strip_prefix(folder)
+        .is_some_and(|rest| rest.is_empty() || rest.starts_with('/'));
+    is_in_folder && is_under(link, domain)
+}
+
+/// The regular expression in `/…/` or `/…/i`.
 fn pattern(entry: &str) -> Option<&str> {
     let rest = entry.strip_prefix('/')?;
     rest.strip_suffix('/')
@@ -101,26 +105,24 @@ fn pattern(entry: &str) -> Option<&str> {
 
 fn site(address: &str) -> Option<Url> {
     let address = address.trim().trim_start_matches("*.");
-    web_link(
-        &if address.contains("://") {
-            address.to_owned()
-        } else {
-            format!("https://{address}")
-        },
-        None,
-    )
+    if address.contains("://") {
+        web_link(address, None)
+    } else {
+        web_link(&format!("https://{address}"), None)
+    }
 }
 
-/// `AI` is in `生成AIの`, and not in `said`.
+/// A pattern for `words` that does not match inside a longer word. Scripts with no spaces count as a boundary, so `AI`
+/// is found in `生成AIの`, and not in `said`.
 fn whole_words(words: &str) -> String {
     const LETTER: &str = r"\p{Latin}\p{Cyrillic}\p{Greek}0-9";
-    let is_open = |c: char| c.is_alphanumeric() && !is_unspaced(c);
-    let before = if words.starts_with(is_open) {
+    let needs_boundary = |c: char| c.is_alphanumeric() && !is_unspaced(c);
+    let before = if words.starts_with(needs_boundary) {
         format!("(?:^|[^{LETTER}])")
     } else {
         String::new()
     };
-    let after = if words.ends_with(is_open) {
+    let after = if words.ends_with(needs_boundary) {
         format!("(?:$|[^{LETTER}])")
     } else {
         String::new()

@@ -1,4 +1,5 @@
-//! Reads a YAML mapping as people type it.
+//! Reads a YAML mapping of the digest's file as people type it: keys in any case, an empty value as unset, and a list
+//! as either YAML or one text. Each error names its key.
 
 use std::collections::BTreeMap;
 
@@ -9,27 +10,19 @@ use serde_yaml::Value;
 use guard_base::text::cut;
 use guard_base::values;
 
+use crate::story::terms::letters;
+
 /// A mapping whose keys are known, whatever their case and whether `-` or `_` joins their words.
 pub struct Keys<'a>(BTreeMap<&'static str, &'a Value>);
 
 impl<'a> Keys<'a> {
+    /// Fails on a key that is not among `known`, or that is there twice.
     pub fn of(value: &'a Value, known: &[&'static str]) -> Result<Self> {
         let mut keys = BTreeMap::new();
         for (key, value) in value.as_mapping().context("it holds no keys")? {
             let written = scalar(key)?;
             let Some(key) = known.iter().find(|key| letters(key) == letters(&written)) else {
-                let guess = nearest(&written, known)
-                    .map(|key| format!(" did you mean `{key}`?"))
-                    .unwrap_or_default();
-                let shown = if written.contains('/') {
-                    "a URL".to_owned()
-                } else {
-                    format!("`{}`", cut(&written, 40))
-                };
-                bail!(
-                    "{shown} is not a key;{guess} The keys are {}",
-                    known.join(", ")
-                );
+                bail!(unknown_key_message(&written, known));
             };
             ensure!(
                 keys.insert(*key, value).is_none(),
@@ -47,17 +40,20 @@ impl<'a> Keys<'a> {
         self.value(key, |text| Ok(text.to_owned()))
     }
 
+    /// Parses the key's single value. It gives `None` if the key is missing or empty.
     pub fn value<T>(&self, key: &str, parse: impl Fn(&str) -> Result<T>) -> Result<Option<T>> {
-        let read = || {
-            let text = self.0.get(key).copied().map(scalar).transpose()?;
-            text.filter(|text| !text.is_empty())
-                .map(|text| parse(&text))
-                .transpose()
+        let Some(value) = self.0.get(key) else {
+            return Ok(None);
         };
-        read().with_context(|| format!("`{key}`"))
+        let name_key = || format!("`{key}`");
+        let text = scalar(value).with_context(name_key)?;
+        if text.is_empty() {
+            return Ok(None);
+        }
+        parse(&text).map(Some).with_context(name_key)
     }
 
-    /// A YAML list, or one text with commas or new lines between its items.
+    /// Parses each distinct item of a YAML list, or of one text with commas or new lines between its items.
     pub fn list<T>(&self, key: &str, parse: impl Fn(&str) -> Result<T>) -> Result<Vec<T>> {
         let read = || {
             let items = match self.0.get(key) {
@@ -76,6 +72,7 @@ impl<'a> Keys<'a> {
     }
 }
 
+/// A single value as trimmed text, whatever type YAML took it for.
 pub fn scalar(value: &Value) -> Result<String> {
     match value {
         Value::Null => Ok(String::new()),
@@ -88,14 +85,24 @@ pub fn scalar(value: &Value) -> Result<String> {
     }
 }
 
-/// For comparing names whatever their case and punctuation.
-pub fn letters(text: &str) -> String {
-    text.to_lowercase()
-        .chars()
-        .filter(|c| c.is_alphanumeric())
-        .collect()
+fn unknown_key_message(written: &str, known: &[&'static str]) -> String {
+    let guess = match nearest(written, known) {
+        Some(key) => format!(" did you mean `{key}`?"),
+        None => String::new(),
+    };
+    // A URL is not repeated, since it may hold a token.
+    let shown = if written.contains('/') {
+        "a URL".to_owned()
+    } else {
+        format!("`{}`", cut(written, 40))
+    };
+    format!(
+        "{shown} is not a key;{guess} The keys are {}",
+        known.join(", ")
+    )
 }
 
+/// The known key that `written` is most likely a misspelling of.
 fn nearest(written: &str, known: &[&'static str]) -> Option<&'static str> {
     let likeness = |key: &&str| (strsim::jaro(&letters(written), &letters(key)) * 100.0) as u32;
     known
@@ -108,6 +115,6 @@ fn nearest(written: &str, known: &[&'static str]) -> Option<&'static str> {
 /// The name in `NAME`, `$NAME` or `${NAME}`.
 pub fn variable(text: &str) -> Option<String> {
     let name = text.trim_start_matches('$').trim_matches(['{', '}']);
-    (!name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_'))
-        .then(|| name.to_owned())
+    let is_name = !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
+    if is_name { Some(name.to_owned()) } else { None }
 }

@@ -1,4 +1,5 @@
-//! Where a feed comes from, and how to name it without giving away its token.
+//! A source is one address under `feeds` or in an OPML list. This file resolves it to a URL or a path, and names it for
+//! notices without giving away a token in its URL.
 
 use std::path::PathBuf;
 
@@ -8,6 +9,7 @@ use url::Url;
 use guard_base::env::{Env, Folder};
 
 use crate::story::HashId;
+use crate::story::links::web_link;
 
 /// A run of letters and digits this long, in a path, may be a credential.
 const TOKEN_LENGTH: usize = 12;
@@ -20,19 +22,20 @@ pub enum Location {
 
 #[derive(Clone, Debug)]
 pub struct Source {
-    pub place: Location,
-    /// Given in the digest's file or an OPML list; replaces the feed's own title.
+    pub location: Location,
+    /// The name from the digest's file or an OPML list, which replaces the feed's own title.
     pub name: Option<String>,
+    /// What the memory of past editions knows this feed by.
     pub id: HashId,
     /// Its place under `feeds`, counted from 1.
     pub position: usize,
 }
 
 impl Source {
-    /// An address written in a local file that is in `folder`.
+    /// Resolves an address that is written in a local file. A relative path starts from `folder`.
     pub fn local(address: &str, folder: Folder, position: usize) -> Result<Self> {
         let address = without_feed_scheme(address);
-        let place = if address.contains("://") {
+        let location = if address.contains("://") {
             let url = Url::parse(&address).context("it is not a valid URL")?;
             match url.scheme() {
                 "http" | "https" => Location::Web(url),
@@ -47,16 +50,17 @@ impl Source {
             Location::File(folder.join(&address))
         };
         Ok(Self {
-            place,
+            location,
             name: None,
             id: HashId::of(&[address]),
             position,
         })
     }
 
-    /// An address that this source, an OPML list, holds. A list on the web can only lead to the web.
+    /// Resolves an address in the OPML list that this source is. A list on the web can only lead to the web, so that a
+    /// stranger cannot have a local file read.
     pub fn listed(&self, address: &str) -> Result<Self> {
-        match &self.place {
+        match &self.location {
             Location::File(path) => {
                 let folder = Folder {
                     path: path.parent().unwrap_or(path),
@@ -70,7 +74,7 @@ impl Source {
                     url.context("a list on the web may only hold http and https addresses")?;
                 Ok(Self {
                     id: HashId::of(&[url.as_str()]),
-                    place: Location::Web(url),
+                    location: Location::Web(url),
                     name: None,
                     ..*self
                 })
@@ -78,9 +82,9 @@ impl Source {
         }
     }
 
-    /// For a feed with no title.
+    /// The host or the file's name, which stands in when a feed has no title.
     pub fn short_name(&self) -> String {
-        match &self.place {
+        match &self.location {
             Location::Web(url) => url.host_str().unwrap_or_default().to_owned(),
             Location::File(path) => path
                 .file_name()
@@ -90,9 +94,9 @@ impl Source {
         }
     }
 
-    /// For a notice.
+    /// How a notice names the source. The URL's query, and any part of its path that may be a token, become `…`.
     pub fn label(&self) -> String {
-        let address = match &self.place {
+        let address = match &self.location {
             Location::File(path) => path.display().to_string(),
             Location::Web(url) => {
                 let path: Vec<_> = url
@@ -118,17 +122,7 @@ impl Source {
     }
 }
 
-/// The only way a link gets into an edition: absolute, and http or https.
-pub fn web_link(text: &str, base: Option<&Url>) -> Option<Url> {
-    let text = Some(text.trim()).filter(|text| !text.is_empty())?;
-    Url::options()
-        .base_url(base)
-        .parse(text)
-        .ok()
-        .filter(|url| matches!(url.scheme(), "http" | "https"))
-}
-
-/// "Subscribe" buttons give `feed://host/…` or `feed:https://host/…`.
+/// Turns `feed://host/…` and `feed:https://host/…`, which "Subscribe" buttons give, into ordinary URLs.
 fn without_feed_scheme(address: &str) -> String {
     let address = address.trim();
     match address.strip_prefix("feed:") {

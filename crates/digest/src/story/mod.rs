@@ -1,45 +1,29 @@
-//! One piece of news, and the hashes that it is remembered by.
+//! The data that passes between the digest's stages.
+//!
+//! A `FeedEntry` is one item of one feed, also called a *report*. A `Story` is one piece of news: its leading report,
+//! the other reports of the same event, and the `Note` that the model wrote on it.
 
+mod hash_id;
 pub mod links;
 pub mod terms;
 
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
-use sha2::{Digest, Sha256};
 use url::Url;
 
 use guard_base::text::cut;
 
+pub use self::hash_id::HashId;
+
+/// How many characters of its text an item with no title shows as its headline.
 const HEADLINE_FROM_TEXT: usize = 100;
 /// An excerpt that stands in for a summary is cut to about a summary's length.
 pub const EXCERPT_SHOWN: usize = 280;
 const EXCERPT_IN_LINE: usize = 120;
-/// For a story that the model did not score.
-const MIDDLING: f64 = 4.0;
-/// Small, so that the rank mostly breaks ties between scores.
+/// The score of a story that the model did not score.
+const DEFAULT_SCORE: f64 = 4.0;
+/// How much the rank counts beside the score. It is small, so that the rank mostly breaks ties.
 const RANK_SHARE: f64 = 0.3;
-
-/// Stands for something in the state folder, which strangers may be able to read.
-#[derive(
-    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
-)]
-pub struct HashId(pub u64);
-
-impl HashId {
-    pub fn of<T: AsRef<[u8]>>(parts: &[T]) -> Self {
-        let mut hash = Sha256::new();
-        for part in parts {
-            hash.update((part.as_ref().len() as u64).to_be_bytes());
-            hash.update(part);
-        }
-        Self(
-            hash.finalize()
-                .iter()
-                .take(8)
-                .fold(0, |number, byte| number << 8 | u64::from(*byte)),
-        )
-    }
-}
 
 /// An item as its feed gives it, in plain text. Any part may be missing.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -80,22 +64,23 @@ pub struct Feed {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Note {
-    /// In the digest's language, where the feed's is in another.
+    /// The translated title, if the feed's is not in the digest's language.
     pub title: Option<String>,
     pub summary: Option<String>,
+    /// Why the story matters. Only top stories have this.
     pub why: Option<String>,
     pub category: Option<String>,
-    /// From 0 to 10.
+    /// How much the story matters to the reader, from 0 to 10.
     pub score: Option<u8>,
-    /// It matches the reader's interests.
+    /// Whether the story matches the reader's interests.
     pub pick: bool,
-    /// The story that reports the same event.
+    /// The id of another story that reports the same event.
     #[serde(skip)]
     pub same: Option<HashId>,
 }
 
 impl Note {
-    /// With whatever it lacks taken from `other`.
+    /// Fills in whatever this note lacks from `other`.
     pub fn or(self, other: Self) -> Self {
         Self {
             title: self.title.or(other.title),
@@ -121,26 +106,29 @@ pub struct Duplicate {
 #[derive(Clone, Serialize, Deserialize)]
 pub struct ItemHashes {
     pub feed: HashId,
-    /// The same in later runs.
+    /// These find this same item in later runs.
     pub own: Vec<HashId>,
-    /// The same in other feeds.
+    /// These find a copy of the item in another feed: its page, and the words of its title.
     #[serde(skip)]
     pub shared: Vec<HashId>,
 }
 
-/// The site keeps its days in this form.
+/// One piece of news. The site stores its days in this form, so the fields' names must not change.
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Story {
+    /// The leading report, whose title and link are shown.
     pub entry: FeedEntry,
+    /// The id of the leading report's feed.
     pub feed: HashId,
+    /// The name of that feed.
     pub source: String,
     pub duplicates: Vec<Duplicate>,
-    /// One for each report.
+    /// The hashes of each report, the leading one first.
     pub hashes: Vec<ItemHashes>,
     /// The newest date that a report has.
     pub latest: Option<DateTime<Utc>>,
-    /// What it is worth without a model.
+    /// What the story is worth without a model.
     pub rank: f64,
     pub note: Note,
     /// The index of the story that the model found it to repeat.
@@ -176,11 +164,12 @@ impl Story {
         self.duplicates.extend(other.duplicates);
     }
 
+    /// What stories are sorted by: the model's score, with a little of the rank.
     pub fn weight(&self) -> f64 {
-        self.note.score.map_or(MIDDLING, f64::from) + RANK_SHARE * self.rank
+        self.note.score.map_or(DEFAULT_SCORE, f64::from) + RANK_SHARE * self.rank
     }
 
-    /// The model has done what can be done: an item with no text needs no summary.
+    /// Whether the model has done all that it can. An item with no text needs a category, but no summary.
     pub fn is_edited(&self) -> bool {
         self.note.summary.is_some()
             || (self.entry.text().is_empty() && self.note.category.is_some())
@@ -191,36 +180,40 @@ impl Story {
         self.note.title.clone().unwrap_or_else(|| self.headline())
     }
 
-    /// Something to show where a title goes.
+    /// The feed's title, or else the start of the text, the link or the feed's name.
     pub fn headline(&self) -> String {
-        match &self.entry {
-            FeedEntry { title, .. } if !title.is_empty() => title.clone(),
-            FeedEntry { excerpt, .. } if !excerpt.is_empty() => cut(excerpt, HEADLINE_FROM_TEXT),
-            FeedEntry { link, .. } => link
-                .as_ref()
-                .map_or_else(|| self.source.clone(), Url::to_string),
+        let entry = &self.entry;
+        if !entry.title.is_empty() {
+            entry.title.clone()
+        } else if !entry.excerpt.is_empty() {
+            cut(&entry.excerpt, HEADLINE_FROM_TEXT)
+        } else if let Some(link) = &entry.link {
+            link.to_string()
+        } else {
+            self.source.clone()
         }
     }
 
-    /// The text under the headline, unless it would only repeat it.
+    /// The summary or excerpt to show under the headline, unless it would only repeat that.
     pub fn body(&self) -> Option<String> {
-        let text = self
-            .note
-            .summary
-            .clone()
-            .unwrap_or_else(|| cut(&self.entry.excerpt, EXCERPT_SHOWN));
-        Some(text).filter(|text| !text.is_empty() && *text != self.headline())
+        let text = match &self.note.summary {
+            Some(summary) => summary.clone(),
+            None => cut(&self.entry.excerpt, EXCERPT_SHOWN),
+        };
+        if text.is_empty() || text == self.headline() {
+            return None;
+        }
+        Some(text)
     }
 
-    /// The body for a story that gets one line.
-    pub fn gist(&self) -> Option<String> {
-        self.body().map(|text| {
-            if self.note.summary.is_some() {
-                text
-            } else {
-                cut(&text, EXCERPT_IN_LINE)
-            }
-        })
+    /// The body for a story that gets only one line, where an excerpt is cut shorter.
+    pub fn short_body(&self) -> Option<String> {
+        let body = self.body()?;
+        if self.note.summary.is_some() {
+            Some(body)
+        } else {
+            Some(cut(&body, EXCERPT_IN_LINE))
+        }
     }
 
     /// The model's summary, else the feed's own excerpt.

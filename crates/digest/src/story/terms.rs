@@ -1,4 +1,5 @@
-//! The words of a text that say what it is about.
+//! Splits a text into *terms*: its words in lower case and cut to a rough stem, without common English ones. Stories
+//! are compared with each other, and with the reader's interests, by their terms.
 
 use std::{collections::HashSet, sync::LazyLock};
 
@@ -18,60 +19,76 @@ const ENDINGS: [&str; 5] = ["ing", "ed", "es", "s", "e"];
 /// Longer words are cut to this, which joins `Ukraine` and `Ukrainian`, and needs no dictionary.
 const STEM: usize = 6;
 
-/// Chinese, Japanese and Thai put no space between words.
+/// Whether `c` is Chinese, Japanese or Thai, which put no space between words.
 pub fn is_unspaced(c: char) -> bool {
     matches!(c, '\u{e00}'..='\u{e7f}' | '\u{3040}'..='\u{30ff}' | '\u{3400}'..='\u{9fff}')
 }
 
-/// Each once, in the text's order. Stored hashes are made from these.
+/// The distinct terms of `text`, in its order. Stored hashes are made from these, so a change here makes delivered
+/// stories look new.
 pub fn of(text: &str) -> Vec<String> {
     in_order(text).into_iter().flatten().unique().collect()
 }
 
-/// With `None` for a common word. Unspaced text gives pairs of characters.
+/// Every term of `text`, with `None` in the place of a common word. Text with no spaces gives each pair of neighbouring
+/// characters.
 pub fn in_order(text: &str) -> Vec<Option<String>> {
     let characters: Vec<char> = text.to_lowercase().chars().collect();
-    let is_digit = |at: Option<usize>| {
-        at.and_then(|at| characters.get(at))
-            .is_some_and(char::is_ascii_digit)
-    };
-    let in_number =
-        |at: usize, c: char| c == '.' && is_digit(at.checked_sub(1)) && is_digit(Some(at + 1));
-    // Hiragana mostly holds grammar.
-    let is_kept = |at, c: char| {
-        (c.is_alphanumeric() && !('\u{3040}'..='\u{309f}').contains(&c)) || in_number(at, c)
-    };
-    let spaced: Vec<char> = characters
-        .iter()
-        .zip(0..)
-        .map(|(c, at)| if is_kept(at, *c) { *c } else { ' ' })
+    let spaced: Vec<char> = (0..characters.len())
+        .map(|at| {
+            if is_in_word(&characters, at) {
+                characters[at]
+            } else {
+                ' '
+            }
+        })
         .collect();
     let runs = spaced
         .split(|c| *c == ' ')
         .flat_map(|word| word.chunk_by(|a, b| is_unspaced(*a) == is_unspaced(*b)));
     let mut terms = Vec::new();
     for run in runs {
-        match run {
-            [first, ..] if is_unspaced(*first) => {
-                terms.extend(run.windows(2).map(String::from_iter).map(Some))
-            }
-            _ => terms.push(stem(&String::from_iter(run))),
+        if is_unspaced(run[0]) {
+            terms.extend(run.windows(2).map(String::from_iter).map(Some));
+        } else {
+            terms.push(stem(&String::from_iter(run)));
         }
     }
     terms
+}
+
+/// Letters and digits count, and so does the point in `1.5`. Hiragana does not, since it mostly holds grammar.
+fn is_in_word(characters: &[char], at: usize) -> bool {
+    let is_digit_at = |at: usize| characters.get(at).is_some_and(char::is_ascii_digit);
+    match characters[at] {
+        '.' => at > 0 && is_digit_at(at - 1) && is_digit_at(at + 1),
+        '\u{3040}'..='\u{309f}' => false,
+        other => other.is_alphanumeric(),
+    }
 }
 
 pub fn is_number(term: &str) -> bool {
     term.contains(|c: char| c.is_ascii_digit())
 }
 
+/// Gives `None` for a common word or a single letter.
 fn stem(word: &str) -> Option<String> {
     if is_number(word) {
         return Some(word.to_owned());
     }
-    let bare = ENDINGS
+    if word.len() <= 1 || COMMON.contains(word) {
+        return None;
+    }
+    let without_ending = ENDINGS
         .iter()
         .find_map(|ending| word.strip_suffix(ending).filter(|rest| rest.len() >= 3));
-    (word.len() > 1 && !COMMON.contains(word))
-        .then(|| bare.unwrap_or(word).chars().take(STEM).collect())
+    Some(without_ending.unwrap_or(word).chars().take(STEM).collect())
+}
+
+/// Only the letters and digits of `text`, in lower case, for comparing texts whatever their case and punctuation.
+pub fn letters(text: &str) -> String {
+    text.to_lowercase()
+        .chars()
+        .filter(|c| c.is_alphanumeric())
+        .collect()
 }

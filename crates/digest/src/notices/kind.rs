@@ -1,21 +1,36 @@
-//! What a notice means for a reader, in the reader's language.
+//! The kinds of notice, and the sentence that each shows to an edition's readers.
+//!
+//! A notice says that something went wrong with an edition. The digest's owner gets its full text, in English. Readers
+//! in another language, and the public site, get only the fixed sentence for its kind.
 
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
+/// The site's stored days hold these under their serde names, which therefore must not change.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Caveat {
-    /// With the feed's name.
-    Dead(String),
-    Quiet(String),
-    Summaries,
-    Limit,
-    Repeats,
-    Delivery,
+pub enum NoticeKind {
+    /// The feed of this name could not be read.
+    #[serde(rename = "dead")]
+    DeadFeed(String),
+    /// The feed of this name is empty, or has had no news for unusually long.
+    #[serde(rename = "quiet")]
+    QuietFeed(String),
+    /// The model left some stories without a summary, a category or a reason.
+    #[serde(rename = "summaries")]
+    MissingSummaries,
+    /// Some feeds or items were left out.
+    #[serde(rename = "limit")]
+    LimitReached,
+    /// The memory of past editions could not be read or saved.
+    #[serde(rename = "repeats")]
+    PossibleRepeats,
+    /// A destination did not get the edition.
+    #[serde(rename = "delivery")]
+    FailedDelivery,
 }
 
-/// That the edition is plain, and then each caveat in its order.
+/// One language's sentences: first that for a plain edition, and then one for each `NoticeKind` in its order. `{}`
+/// stands for a feed's name.
 type Sentences = [&'static str; 7];
 
 const ENGLISH: Sentences = [
@@ -52,26 +67,36 @@ const TRANSLATIONS: [(&str, Sentences); 7] = [
         "Algumas notícias podem estar repetidas.", "Esta edição não chegou a todos os destinos."]),
 ];
 
-/// In English, a notice is shown as the owner is told it, where that text is at hand.
-pub fn for_readers(notices: &[(String, Caveat)], is_plain: bool, tag: &str) -> Vec<String> {
-    let translated = TRANSLATIONS
-        .iter()
-        .find(|(known, _)| tag.split('-').next() == Some(known));
-    let [plain, dead, quiet, summaries, limit, repeats, delivery] =
-        translated.map_or(ENGLISH, |it| it.1);
-    let sentence = |(text, caveat): &(String, Caveat)| match caveat {
-        _ if translated.is_none() && !text.is_empty() => Some(text.clone()),
-        Caveat::Dead(name) => Some(dead.replace("{}", name)),
-        Caveat::Quiet(name) => Some(quiet.replace("{}", name)),
-        Caveat::Summaries => (!is_plain).then(|| summaries.to_owned()),
-        Caveat::Limit => Some(limit.to_owned()),
-        Caveat::Repeats => Some(repeats.to_owned()),
-        Caveat::Delivery => Some(delivery.to_owned()),
+/// The lines at the head of an edition, in the language with this `tag`. Each of `notices` is a full text and its kind.
+/// `is_plain` says that no model had a part in the edition.
+///
+/// A language with no translation gets a notice's full text, or the English sentence where that text was not kept.
+pub fn for_readers(notices: &[(String, NoticeKind)], is_plain: bool, tag: &str) -> Vec<String> {
+    let primary_tag = tag.split('-').next().unwrap_or_default();
+    let translation = TRANSLATIONS.iter().find(|(known, _)| *known == primary_tag);
+    let [plain, dead, quiet, summaries, limit, repeats, delivery] = match translation {
+        Some((_, sentences)) => *sentences,
+        None => ENGLISH,
     };
-    is_plain
-        .then(|| plain.to_owned())
-        .into_iter()
-        .chain(notices.iter().filter_map(sentence))
-        .unique()
-        .collect()
+    let mut lines = Vec::new();
+    if is_plain {
+        lines.push(plain.to_owned());
+    }
+    for (text, kind) in notices {
+        if translation.is_none() && !text.is_empty() {
+            lines.push(text.clone());
+            continue;
+        }
+        lines.push(match kind {
+            NoticeKind::DeadFeed(name) => dead.replace("{}", name),
+            NoticeKind::QuietFeed(name) => quiet.replace("{}", name),
+            // The sentence for a plain edition already says that there are no summaries.
+            NoticeKind::MissingSummaries if is_plain => continue,
+            NoticeKind::MissingSummaries => summaries.to_owned(),
+            NoticeKind::LimitReached => limit.to_owned(),
+            NoticeKind::PossibleRepeats => repeats.to_owned(),
+            NoticeKind::FailedDelivery => delivery.to_owned(),
+        });
+    }
+    lines.into_iter().unique().collect()
 }

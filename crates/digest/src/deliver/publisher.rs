@@ -1,0 +1,292 @@
+//! Hands the edition to each destination in turn, and records in the digest's memory what each one took.
+//!
+//! Each destination has its own record, so one that fails gets a notice, holds up no other, and catches up alone in the
+//! next run.
+
+use std::time::{Duration, SystemTime};
+use std::{fs::File, io::Write, path::Path};
+
+use anyhow::{Context, Result};
+use url::Url;
+
+use guard_base::env::Env;
+use guard_base::text::{counted, inert};
+use guard_io::actions::{add_summary, log};
+use guard_io::http;
+use guard_notify::chat::Channel;
+
+use super::destination::{Destination, dated_path};
+use super::mail::Mailer;
+use super::plan::Delivery;
+use super::site;
+use crate::files::write_whole;
+use crate::memory::record::LastPage;
+use crate::memory::store::MemoryStore;
+use crate::notices::NoticeWriter;
+use crate::notices::kind::NoticeKind;
+use crate::render;
+use crate::render::edition::Edition;
+use crate::run_time::RunTime;
+use crate::settings::config::{Config, OutputFormat};
+use crate::settings::email::MailAccount;
+use crate::story::{HashId, Story};
+
+/// The time limit for one message, including any waits that its service asks for.
+const CHAT_BUDGET: Duration = Duration::from_secs(90);
+const ALREADY_DELIVERED: &str = "Nothing is new since the last run, so its edition stands.";
+
+pub struct Publisher<'a> {
+    pub config: &'a Config,
+    pub env: &'a Env,
+    pub time: &'a RunTime,
+    /// All the run's stories, which each delivery's indexes point into.
+    pub stories: &'a [Story],
+    pub store: &'a mut MemoryStore,
+    pub notices: &'a mut NoticeWriter,
+}
+
+impl<'a> Publisher<'a> {
+    /// Makes every delivery, and says whether any destination now has the edition.
+    pub async fn deliver(&mut self, deliveries: &[Delivery]) -> bool {
+        let mut is_delivered = false;
+        let mut todays_page = None;
+        let mut mailer = Mailer::default();
+        for delivery in deliveries {
+            is_delivered |= match &delivery.destination {
+                Destination::Site(_) => {
+                    let is_written = self.write_site(delivery);
+                    if is_written {
+                        todays_page = self.config.published(&format!("{}.html", self.time.day()));
+                    }
+                    is_written
+                }
+                Destination::Chat(channel) => {
+                    self.post(delivery, channel, todays_page.as_ref()).await
+                }
+                Destination::Mail(account) => self.mail(delivery, account, &mut mailer).await,
+                Destination::File(output) => {
+                    let path = dated_path(output, self.time);
+                    self.write_page(delivery, output.format, Some(&path))
+                }
+                Destination::Terminal => {
+                    let is_printed = self.write_page(delivery, OutputFormat::Markdown, None);
+                    // A copy in the log does not count when the edition was meant for a chat or a mailbox.
+                    is_printed && !self.config.has_readers()
+                }
+            };
+        }
+        self.write_job_summary(deliveries);
+        is_delivered
+    }
+
+    /// Shows the largest of the editions on the workflow run's page.
+    fn write_job_summary(&self, deliveries: &[Delivery]) {
+        let Some(delivery) = deliveries
+            .iter()
+            .max_by_key(|delivery| delivery.stories().len())
+        else {
+            return;
+        };
+        let edition = self.edition(delivery);
+        let site_has_todays_news =
+            matches!(&delivery.destination, Destination::Site(held) if !held.is_empty());
+        let earlier_edition_stands =
+            delivery.keeps_page(&edition) || (edition.stories.is_empty() && site_has_todays_news);
+        let page = if earlier_edition_stands {
+            ALREADY_DELIVERED.to_owned()
+        } else {
+            render::page(OutputFormat::Markdown, &edition)
+        };
+        if let Err(error) = add_summary(self.env, &page) {
+            log(&format!("{error:#}"));
+        }
+    }
+
+    /// The edition for one destination, with the notices so far.
+    fn edition(&self, delivery: &Delivery) -> Edition<'a> {
+        let indexes = delivery.stories();
+        // A story that the model joined to another is listed under that one, if that one is in this edition.
+        let is_listed_elsewhere = |story: &Story| {
+            story
+                .joined
+                .is_some_and(|lead| indexes.binary_search(&lead).is_ok())
+        };
+        let stories = indexes
+            .iter()
+            .filter_map(|index| self.stories.get(*index))
+            .filter(|story| !is_listed_elsewhere(story))
+            .collect();
+        let edition = Edition::new(self.config, self.time.at(), self.notices.lines(), stories);
+        Edition {
+            held_back: delivery.selection.held_back,
+            ..edition
+        }
+    }
+
+    /// Whether a chat or a mailbox is to be sent anything. With no stories it is told "No news", but only once a day,
+    /// and not after it has had stories of this edition.
+    fn is_owed(&mut self, delivery: &Delivery, edition: &Edition) -> bool {
+        let record = self.store.memory.record(delivery.destination.id());
+        let has_heard_today = record.day == Some(self.time.day());
+        let is_owed_no_news = !has_heard_today && delivery.selection.given.is_empty();
+        !edition.stories.is_empty() || is_owed_no_news
+    }
+
+    fn write_site(&mut self, delivery: &Delivery) -> bool {
+        let Some(folder) = &self.config.site else {
+            return false;
+        };
+        let edition = self.edition(delivery);
+        let place = folder.display();
+        if let Err(error) = site::add(folder, self.time.day(), &edition) {
+            self.report_failure(&format!("Could not write the site in {place}: {error:#}."));
+            return false;
+        }
+        let items = counted(edition.stories.len(), "item");
+        log(&format!("wrote {items} to {place}"));
+        self.mark_delivered(delivery, &edition.stories);
+        self.mark_up_to_date(delivery);
+        true
+    }
+
+    async fn mail(
+        &mut self,
+        delivery: &Delivery,
+        account: &MailAccount,
+        mailer: &mut Mailer,
+    ) -> bool {
+        let edition = self.edition(delivery);
+        if self.is_owed(delivery, &edition) {
+            let label = format!("address {} under `email`", account.position);
+            if let Err(error) = mailer.send(account, &edition).await {
+                self.report_failure(&format!(
+                    "Not mailed to {label}; the next run tries again: {error:#}"
+                ));
+                return false;
+            }
+            let items = counted(edition.stories.len(), "item");
+            log(&format!("mailed {items} to {label}"));
+            self.mark_delivered(delivery, &edition.stories);
+            // A mail cannot be taken back, so it is remembered at once, in case this run is killed.
+            self.store.save(self.notices);
+        }
+        self.mark_up_to_date(delivery);
+        true
+    }
+
+    /// Posts the edition, or only its top stories if there is `todays_page` to link to. It stops at the first part that
+    /// fails, so that a later run can carry on in order. A chat that took any part counts as having the edition.
+    async fn post(
+        &mut self,
+        delivery: &Delivery,
+        channel: &Channel,
+        todays_page: Option<&Url>,
+    ) -> bool {
+        let edition = self.edition(delivery);
+        let parts = if !self.is_owed(delivery, &edition) {
+            Vec::new()
+        } else if let Some(page) = todays_page {
+            vec![render::chat::brief(&edition, channel, page)]
+        } else {
+            render::chat::parts(&edition, channel)
+        };
+        let label = channel.label();
+        let messages = counted(parts.len(), "message");
+        for (taken, part) in parts.iter().enumerate() {
+            if let Err(error) = send(channel, part).await {
+                self.report_failure(&format!(
+                    "{label} took {taken} of {messages}; the next run sends the rest. {error:#}"
+                ));
+                return taken > 0;
+            }
+            self.mark_delivered(delivery, part.stories);
+            self.store.save(self.notices);
+        }
+        log(&format!("posted {messages} to {label}"));
+        self.mark_up_to_date(delivery);
+        true
+    }
+
+    /// Writes the edition to the file at `path`, or to standard output if there is none.
+    fn write_page(
+        &mut self,
+        delivery: &Delivery,
+        format: OutputFormat,
+        path: Option<&Path>,
+    ) -> bool {
+        let edition = self.edition(delivery);
+        let place = match path {
+            Some(path) => path.display().to_string(),
+            None => "standard output".to_owned(),
+        };
+        if delivery.keeps_page(&edition) {
+            log(&format!("{place}: {ALREADY_DELIVERED}"));
+            if let Some(path) = path {
+                touch(path);
+            }
+            self.mark_up_to_date(delivery);
+            return true;
+        }
+        let text = render::page(format, &edition);
+        let written = match path {
+            Some(path) => write_whole(path, text.as_bytes()),
+            None => print(&text),
+        };
+        if let Err(error) = written {
+            self.report_failure(&format!("Could not write {place}: {error:#}."));
+            return false;
+        }
+        let items = edition.stories.len();
+        log(&format!("wrote {} to {place}", counted(items, "item")));
+        self.mark_delivered(delivery, &edition.stories);
+        let page = LastPage {
+            edition: self.store.memory.edition_number(),
+            content: HashId::of(&[text]),
+            items,
+            summaries: edition.edited_count(),
+        };
+        self.store.memory.record(delivery.destination.id()).page = Some(page);
+        self.mark_up_to_date(delivery);
+        true
+    }
+
+    fn report_failure(&mut self, text: &str) {
+        self.notices.add(NoticeKind::FailedDelivery, text);
+    }
+
+    fn mark_delivered(&mut self, delivery: &Delivery, stories: &[&Story]) {
+        let number = self.store.memory.edition_number();
+        let record = self.store.memory.record(delivery.destination.id());
+        record.day = Some(self.time.day());
+        for story in stories {
+            record.mark_delivered(story, number, self.time.now);
+        }
+    }
+
+    /// Records that the destination has had all the news up to now.
+    fn mark_up_to_date(&mut self, delivery: &Delivery) {
+        self.store.memory.record(delivery.destination.id()).covered = self.time.now;
+    }
+}
+
+async fn send(channel: &Channel, part: &render::chat::Part<'_>) -> Result<()> {
+    let client = http::client(CHAT_BUDGET)?;
+    for message in &part.messages {
+        guard_io::send::send(&client, channel, message, CHAT_BUDGET).await?;
+    }
+    Ok(())
+}
+
+/// Gives a kept file the present time, since the guard's `expect_files` input looks for a file that this run wrote.
+fn touch(path: &Path) {
+    if let Ok(file) = File::options().write(true).open(path) {
+        let _ = file.set_modified(SystemTime::now());
+    }
+}
+
+/// Prints `text` so that the runner cannot take a line from a feed for a workflow command.
+fn print(text: &str) -> Result<()> {
+    std::io::stdout()
+        .write_all(inert(text).as_bytes())
+        .context("it is closed")
+}

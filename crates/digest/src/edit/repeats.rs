@@ -1,0 +1,39 @@
+//! Joins the stories that the model says report the same event, which grouping by words had left apart.
+
+use crate::story::Story;
+
+/// Lists each repeat among `wanted` under the story that it repeats, and takes it out of `wanted`. `wanted` holds
+/// indexes into `stories`.
+pub fn join(stories: &mut [Story], wanted: &mut Vec<usize>) {
+    for index in wanted.clone().into_iter().rev() {
+        let Some(lead_id) = stories[index].note.same.take() else {
+            continue;
+        };
+        let Some(lead) = wanted
+            .iter()
+            .copied()
+            .find(|other| stories[*other].id() == lead_id)
+        else {
+            continue;
+        };
+        // The repeat stays in `stories`, since a destination that is not owed the lead still gets it.
+        let repeat = stories[index].clone();
+        add_repeat(&mut stories[lead], repeat);
+        stories[index].joined = Some(lead);
+        wanted.retain(|other| *other != index);
+    }
+}
+
+/// The lead takes the higher score, a summary if it has none, and the fuller text.
+fn add_repeat(lead: &mut Story, repeat: Story) {
+    lead.note.score = lead.note.score.max(repeat.note.score);
+    if lead.note.summary.is_none() {
+        lead.note.summary.clone_from(&repeat.note.summary);
+    }
+    // A lead with no summary takes no text, since a story with text and no summary causes a notice.
+    let repeat_is_fuller = repeat.entry.text().len() > lead.entry.text().len();
+    if lead.note.summary.is_some() && repeat_is_fuller {
+        lead.entry.article = repeat.entry.text().to_owned();
+    }
+    lead.absorb(repeat);
+}

@@ -1,0 +1,118 @@
+//! The digest's `language`: how it is named to the model, and how dates and counts are written in it.
+
+pub mod check;
+mod words;
+
+use chrono::{DateTime, Datelike};
+use chrono_tz::Tz;
+
+use guard_base::text::counted;
+
+use self::check::LanguageCheck;
+pub use self::words::Words;
+use self::words::{ENGLISH, JAPANESE};
+
+#[derive(Clone, Debug)]
+pub struct Language {
+    /// What the prompt calls the language.
+    pub name: String,
+    /// The BCP 47 tag, for `lang` attributes.
+    pub tag: String,
+    /// `None` for a language that the model's answers cannot be checked against.
+    check: Option<LanguageCheck>,
+}
+
+impl Language {
+    /// Reads a name or a tag, such as `Japanese`, `ja` or `pt-BR`. An unknown name is passed to the model as typed.
+    pub fn named(text: &str) -> Self {
+        let typed: String = text.chars().map(narrow).collect();
+        let tag = typed
+            .trim_matches(|c: char| !c.is_alphanumeric())
+            .to_lowercase()
+            .replace(['_', ' '], "-");
+        let is_tag = tag.chars().all(|c| c.is_ascii_alphanumeric() || c == '-');
+        let first_part = tag.split('-').next().unwrap_or_default();
+        let check = LanguageCheck::named(first_part);
+        let language = |name: &str, tag: &str| Self {
+            name: name.to_owned(),
+            tag: tag.to_owned(),
+            check,
+        };
+        match first_part {
+            "ja" | "jp" | "japanese" | "日本語" => language("Japanese", "ja"),
+            "en" | "english" | "英語" => language("English", "en"),
+            code if is_tag && code.len() == 2 => {
+                language(&format!("the language whose BCP 47 tag is {tag}"), &tag)
+            }
+            _ => language(text, check.map_or("en", |check| check.tag)),
+        }
+    }
+
+    /// Whether `text` is clearly in some other language.
+    pub fn rejects(&self, text: &str) -> bool {
+        self.check.is_some_and(|check| check.rejects(text))
+    }
+
+    fn is_japanese(&self) -> bool {
+        self.tag == "ja"
+    }
+
+    pub fn words(&self) -> &'static Words {
+        if self.is_japanese() {
+            &JAPANESE
+        } else {
+            &ENGLISH
+        }
+    }
+
+    pub fn date(&self, at: DateTime<Tz>) -> String {
+        if !self.is_japanese() {
+            return at.format("%A, %-d %B %Y").to_string();
+        }
+        let weekday = "月火水木金土日"
+            .chars()
+            .nth(at.weekday().num_days_from_monday() as usize)
+            .unwrap_or_default();
+        format!("{}（{weekday}）", at.format("%Y年%-m月%-d日"))
+    }
+
+    /// Writes the day and the time for a date in `this_year`, and the day and the year for any other.
+    pub fn time(&self, at: DateTime<Tz>, this_year: i32) -> String {
+        let format = match (self.is_japanese(), at.year() == this_year) {
+            (true, true) => "%-m月%-d日 %H:%M",
+            (true, false) => "%Y年%-m月%-d日",
+            (false, true) => "%-d %b, %H:%M",
+            (false, false) => "%-d %b %Y",
+        };
+        at.format(format).to_string()
+    }
+
+    /// Writes a line such as `12 items from 3 sources (4 more did not fit)`.
+    pub fn tally(&self, items: usize, sources: usize, held_back: usize) -> String {
+        let tally = if self.is_japanese() {
+            format!("{sources}媒体から{items}件")
+        } else {
+            format!(
+                "{} from {}",
+                counted(items, "item"),
+                counted(sources, "source")
+            )
+        };
+        if held_back == 0 {
+            tally
+        } else if self.is_japanese() {
+            format!("{tally}（ほか{held_back}件は上限のため未掲載）")
+        } else {
+            format!("{tally} ({held_back} more did not fit)")
+        }
+    }
+}
+
+/// Turns a full-width character into its ASCII form, since a Japanese keyboard types `ｊａ` for `ja`.
+fn narrow(character: char) -> char {
+    const DISTANCE_FROM_ASCII: u32 = 0xFEE0;
+    if !('！'..='～').contains(&character) {
+        return character;
+    }
+    char::from_u32(u32::from(character) - DISTANCE_FROM_ASCII).unwrap_or(character)
+}

@@ -1,0 +1,173 @@
+//! What one destination (the site, a chat, a mailbox or a file) has been given, so that it gets no story twice.
+//!
+//! A story is made of items from one or more feeds. The record keeps four kinds of hash for them:
+//!
+//! - An item's *own* hashes, which find that same item in later runs.
+//! - Its *shared* hashes, of its link and title, which find a copy of it in another feed.
+//! - *Feed marks*: each shared hash paired with the feed's id, which show that this feed has carried it.
+//! - *Skip marks*: made from the own hashes of an item that was not delivered, because its story had been already.
+
+use std::collections::BTreeMap;
+
+use chrono::{DateTime, NaiveDate, Utc};
+use itertools::Itertools;
+use serde::{Deserialize, Serialize};
+
+use crate::merge::SAME_NEWS_WITHIN;
+use crate::story::{HashId, ItemHashes, Story};
+
+const HASH_LIMIT: usize = 100_000;
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct DeliveryRecord {
+    /// The destination has had all the news up to this time.
+    pub covered: DateTime<Utc>,
+    /// The last day on which it took anything.
+    pub day: Option<NaiveDate>,
+    pub page: Option<LastPage>,
+    seen: BTreeMap<HashId, LastSeen>,
+}
+
+/// What is known of one hash. It is a tuple so that it is stored as a short array.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+struct LastSeen(u32, i64);
+
+impl LastSeen {
+    /// The number of the edition that the story went out in.
+    fn edition(&self) -> u32 {
+        self.0
+    }
+
+    /// The Unix time when a feed last held the item.
+    fn timestamp(&self) -> i64 {
+        self.1
+    }
+}
+
+/// The page that a file or the terminal was last given. A rerun uses it to decide whether to write the page again.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct LastPage {
+    pub edition: u32,
+    /// The hash of the page's text.
+    pub content: HashId,
+    pub items: usize,
+    pub summaries: usize,
+}
+
+impl DeliveryRecord {
+    /// A record for a new destination, which is owed the news since `covered`.
+    pub fn starting_at(covered: DateTime<Utc>) -> Self {
+        Self {
+            covered,
+            ..Self::default()
+        }
+    }
+
+    /// The number of the edition that delivered `story`, or `None` if the story is new to this destination. It counts
+    /// as delivered if any of its items was, or if every one of them has been skipped.
+    pub fn edition_of(&self, story: &Story, now: DateTime<Utc>) -> Option<u32> {
+        for item in &story.hashes {
+            let edition = self
+                .delivered(item)
+                .or_else(|| self.delivered_by_another_feed(item, now));
+            if edition.is_some() {
+                return edition;
+            }
+        }
+        let mut latest = None;
+        for item in &story.hashes {
+            let skipped = skip_marks(item).find_map(|hash| self.seen.get(&hash))?;
+            latest = latest.max(Some(skipped.edition()));
+        }
+        latest
+    }
+
+    fn delivered(&self, item: &ItemHashes) -> Option<u32> {
+        item.own
+            .iter()
+            .find_map(|hash| self.seen.get(hash))
+            .map(LastSeen::edition)
+    }
+
+    /// Finds a recent copy of `item` from another feed. One from the same feed does not count, since a feed that links
+    /// to a page again has news there, such as today's forecast.
+    fn delivered_by_another_feed(&self, item: &ItemHashes, now: DateTime<Utc>) -> Option<u32> {
+        item.shared
+            .iter()
+            .filter(|hash| !self.seen.contains_key(&paired(**hash, item.feed)))
+            .filter_map(|hash| self.seen.get(hash))
+            .find(|seen| seen.timestamp() >= (now - SAME_NEWS_WITHIN).timestamp())
+            .map(LastSeen::edition)
+    }
+
+    pub fn mark_delivered(&mut self, story: &Story, edition: u32, now: DateTime<Utc>) {
+        self.add(story.hashes.iter().flat_map(every_hash), edition, now);
+    }
+
+    /// Records that the feeds still hold `story`, if it was delivered before.
+    ///
+    /// An item that joined the story after its delivery is marked as skipped, and not as delivered. Otherwise it would
+    /// hide the items that come after it, and a story that runs for days would never be news again.
+    pub fn refresh(&mut self, story: &Story, now: DateTime<Utc>) {
+        let Some(story_edition) = self.edition_of(story, now) else {
+            return;
+        };
+        for item in &story.hashes {
+            match self.delivered(item) {
+                Some(edition) => self.add(every_hash(item), edition, now),
+                None => self.add(skip_marks(item).chain(feed_marks(item)), story_edition, now),
+            }
+        }
+    }
+
+    fn add(&mut self, hashes: impl Iterator<Item = HashId>, edition: u32, now: DateTime<Utc>) {
+        for hash in hashes {
+            self.seen.insert(hash, LastSeen(edition, now.timestamp()));
+        }
+    }
+
+    pub fn has_hashes(&self) -> bool {
+        !self.seen.is_empty()
+    }
+
+    /// Keeps only the hashes whose last sighting, as a Unix time, passes `is_recent`.
+    pub fn retain_seen(&mut self, is_recent: impl Fn(i64) -> bool) {
+        self.seen.retain(|_, seen| is_recent(seen.timestamp()));
+    }
+
+    /// Forgets the oldest hashes beyond `HASH_LIMIT`.
+    pub fn trim(&mut self) {
+        let Some(excess) = self.seen.len().checked_sub(HASH_LIMIT) else {
+            return;
+        };
+        let oldest = self
+            .seen
+            .iter()
+            .map(|(hash, seen)| (seen.timestamp(), *hash))
+            .k_smallest(excess);
+        for (_, hash) in oldest {
+            self.seen.remove(&hash);
+        }
+    }
+}
+
+fn every_hash(item: &ItemHashes) -> impl Iterator<Item = HashId> {
+    item.own
+        .iter()
+        .chain(&item.shared)
+        .copied()
+        .chain(feed_marks(item))
+}
+
+fn feed_marks(item: &ItemHashes) -> impl Iterator<Item = HashId> {
+    item.shared.iter().map(|hash| paired(*hash, item.feed))
+}
+
+fn skip_marks(item: &ItemHashes) -> impl Iterator<Item = HashId> {
+    item.own.iter().map(|hash| paired(*hash, HashId::default()))
+}
+
+fn paired(one: HashId, other: HashId) -> HashId {
+    HashId::of(&[one.0.to_be_bytes(), other.0.to_be_bytes()])
+}

@@ -1,0 +1,173 @@
+//! Works out the hashes that an item of a feed is recognised by: in later runs, and among other feeds' items.
+//!
+//! The memory of past editions stores these hashes, so any change to how they are made has old items delivered again.
+
+use std::collections::HashSet;
+
+use itertools::Itertools;
+use url::Url;
+
+use super::boilerplate;
+use crate::story::{FeedEntry, HashId, ItemHashes, links, terms};
+
+/// The tracking parameters that `page_key` leaves out. Add new ones to the list in `story::links` instead, since stored
+/// hashes were made with this one.
+const TRACKING: [&str; 8] = [
+    "fbclid", "gclid", "mc_cid", "mc_eid", "ref_src", "igshid", "cmpid", "ocid",
+];
+/// Shorter texts, such as "Bug fixes", are alike by chance.
+const DISTINCTIVE_EXCERPT: usize = 80;
+/// Titles with fewer terms are alike by chance.
+const DISTINCTIVE_TERMS: usize = 5;
+
+pub struct HashedEntry {
+    /// The entry as it is shown: its link leads straight to the page, and its text has no boilerplate.
+    pub entry: FeedEntry,
+    pub hashes: ItemHashes,
+    /// An entry of another feed in this run that has one of these is a copy of this one.
+    pub match_keys: Vec<HashId>,
+}
+
+/// An entry with its links in the form that they are compared in. They are empty if it has no link.
+struct KeyedEntry {
+    entry: FeedEntry,
+    /// The page that the feed links to.
+    page: String,
+    /// The page behind any redirector or aggregator.
+    direct_page: String,
+}
+
+/// Which of an entry's identifiers no other entry of its feed has. Some feeds give every item the same id, or link each
+/// to the front page.
+struct Uniqueness {
+    guid: bool,
+    page: bool,
+    direct_page: bool,
+}
+
+/// Hashes the entries of one feed, and drops exact repeats among them.
+pub fn hashed_entries(feed: HashId, entries: Vec<FeedEntry>) -> Vec<HashedEntry> {
+    let mut contents = HashSet::new();
+    let mut distinct = Vec::new();
+    for entry in entries {
+        let page = entry.link.as_ref().map(page_key).unwrap_or_default();
+        if contents.insert(content_hash(&entry, &page, &entry.excerpt)) {
+            let direct_page = direct_link(&entry)
+                .as_ref()
+                .map(page_key)
+                .unwrap_or_default();
+            distinct.push(KeyedEntry {
+                entry,
+                page,
+                direct_page,
+            });
+        }
+    }
+    let uniqueness = uniqueness(&distinct);
+    distinct
+        .into_iter()
+        .zip(uniqueness)
+        .map(|(keyed, unique)| hashed(feed, keyed, unique))
+        .collect()
+}
+
+fn uniqueness(entries: &[KeyedEntry]) -> Vec<Uniqueness> {
+    let guids = entries.iter().map(|keyed| &keyed.entry.guid).counts();
+    let pages = entries.iter().map(|keyed| &keyed.page).counts();
+    let direct_pages = entries.iter().map(|keyed| &keyed.direct_page).counts();
+    let is_inner_page = |page: &str| page.contains(['/', '?', '#']);
+    entries
+        .iter()
+        .map(
+            |KeyedEntry {
+                 entry,
+                 page,
+                 direct_page,
+             }| Uniqueness {
+                guid: !entry.guid.is_empty() && guids[&entry.guid] == 1,
+                page: is_inner_page(page) && pages[page] == 1,
+                direct_page: is_inner_page(direct_page) && direct_pages[direct_page] == 1,
+            },
+        )
+        .collect()
+}
+
+fn hashed(feed: HashId, keyed: KeyedEntry, unique: Uniqueness) -> HashedEntry {
+    let KeyedEntry {
+        entry,
+        page,
+        direct_page,
+    } = keyed;
+    // The text is usually left out, so that a corrected item is not delivered again. It counts when the link does not
+    // identify the item. It also counts for an undated item with an id: a page such as today's forecast is news again
+    // under a new id, and only its text shows that.
+    let text_matters = !unique.page || (unique.guid && entry.published.is_none());
+    let text = if text_matters { &entry.excerpt } else { "" };
+
+    let mut own = vec![content_hash(&entry, &page, text)];
+    if direct_page != page {
+        own.push(content_hash(&entry, &direct_page, text));
+    }
+    let mut match_keys = own.clone();
+    if unique.guid {
+        own.push(HashId::of(&[&feed.0.to_string(), &entry.guid]));
+    }
+
+    let mut shared = Vec::new();
+    if unique.direct_page {
+        let page_hash = HashId::of(&[&direct_page]);
+        shared.push(page_hash);
+        match_keys.push(page_hash);
+    }
+    let has_distinctive_text =
+        !entry.title.is_empty() && entry.excerpt.len() >= DISTINCTIVE_EXCERPT;
+    if has_distinctive_text {
+        match_keys.push(HashId::of(&[&entry.title.to_lowercase(), &entry.excerpt]));
+    }
+    let title_terms = terms::of(&entry.title);
+    if title_terms.len() >= DISTINCTIVE_TERMS {
+        shared.push(HashId::of(&title_terms));
+    }
+
+    let link = direct_link(&entry);
+    HashedEntry {
+        entry: boilerplate::removed(FeedEntry { link, ..entry }),
+        hashes: ItemHashes { feed, own, shared },
+        match_keys,
+    }
+}
+
+fn direct_link(entry: &FeedEntry) -> Option<Url> {
+    entry
+        .target
+        .as_ref()
+        .or(entry.link.as_ref())
+        .map(links::direct)
+}
+
+fn content_hash(entry: &FeedEntry, page: &str, excerpt: &str) -> HashId {
+    let date = entry
+        .published
+        .map(|at| at.timestamp().to_string())
+        .unwrap_or_default();
+    HashId::of(&[page, &entry.title, &date, excerpt])
+}
+
+/// A link without the parts that do not change which page it is: the scheme, `www.`, a last slash, and tracking.
+fn page_key(link: &Url) -> String {
+    let host = link.authority().trim_start_matches("www.");
+    let mut key = format!("{host}{}", link.path().trim_end_matches('/'));
+    for pair in link.query().unwrap_or_default().split('&') {
+        let name = pair.split('=').next().unwrap_or(pair);
+        let is_tracking = pair.starts_with("utm_") || TRACKING.contains(&name);
+        if !pair.is_empty() && !is_tracking {
+            key.push('?');
+            key.push_str(pair);
+        }
+    }
+    if let Some(fragment) = link.fragment() {
+        key.push('#');
+        key.push_str(fragment);
+    }
+    key
+}

@@ -1,0 +1,216 @@
+//! The `email` key of the digest's file: who is sent the edition, and through which SMTP server.
+
+use anyhow::{Context, Result, ensure};
+use itertools::Itertools;
+use lettre::message::Mailbox;
+use serde_yaml::Value;
+use url::Url;
+
+use guard_base::env::Env;
+use guard_base::values;
+
+use super::keys::{Keys, variable};
+
+const MOST_RECIPIENTS: usize = 20;
+const SUBMISSION_PORT: u16 = 587;
+const TLS_PORT: u16 = 465;
+
+/// The settings as typed. Any value may be `$NAME`, so that a public repository need not show it. `accounts` looks
+/// those variables up.
+pub struct MailSettings {
+    server: String,
+    from: String,
+    to: Vec<String>,
+    user: Option<String>,
+    /// The name of the variable that holds the password.
+    password: Option<String>,
+}
+
+#[derive(Clone, Copy)]
+pub enum MailSecurity {
+    Tls,
+    StartTls,
+    /// No encryption, which is only for a server on the loopback address.
+    Plain,
+}
+
+/// All that is needed to mail one recipient. Each gets a mail of their own, so that a bad address holds up no other.
+pub struct MailAccount {
+    pub server: MailServer,
+    /// The user and the password.
+    pub login: Option<(String, String)>,
+    pub from: Mailbox,
+    pub to: Mailbox,
+    /// Its place under `to`, counted from 1.
+    pub position: usize,
+}
+
+#[derive(Clone)]
+pub struct MailServer {
+    pub host: String,
+    pub port: u16,
+    pub security: MailSecurity,
+}
+
+impl MailSettings {
+    pub fn parse(value: &Value) -> Result<Self> {
+        ensure!(
+            value.is_mapping(),
+            "write `server`, `from`, `to` and `password` under it"
+        );
+        let keys = Keys::of(value, &["server", "from", "to", "user", "password"])?;
+
+        let settings = Self {
+            server: keys
+                .value("server", |text| checked(text, server))?
+                .context("add `server`, such as smtp.example.com")?,
+            from: keys
+                .value("from", |text| checked(text, mailbox))?
+                .context("add `from`, the sender's address")?,
+            to: keys.list("to", |text| checked(text, mailbox))?,
+            user: keys.text("user")?,
+            password: keys.value("password", password_variable)?,
+        };
+        ensure!(!settings.to.is_empty(), "add `to`, the readers' addresses");
+        ensure!(
+            settings.user.is_none() || settings.password.is_some(),
+            "`user` needs a `password`; add one"
+        );
+        Ok(settings)
+    }
+
+    /// Looks up the variables, and gives an account for each distinct recipient.
+    pub fn accounts(&self, env: &Env) -> Result<Vec<MailAccount>> {
+        let server = server(&expanded(&self.server, env)?).context("`server`")?;
+        let from = mailbox(&expanded(&self.from, env)?).context("`from`")?;
+        let user = match &self.user {
+            Some(user) => expanded(user, env)?,
+            None => from.email.to_string(),
+        };
+        let login = match &self.password {
+            Some(name) => Some((user, read_variable(name, env)?)),
+            None => None,
+        };
+        let mut accounts = Vec::new();
+        for (address, position) in self.recipients(env)?.iter().zip(1..) {
+            let to = mailbox(address).with_context(|| format!("number {position} under `to`"))?;
+            accounts.push(MailAccount {
+                server: server.clone(),
+                login: login.clone(),
+                from: from.clone(),
+                to,
+                position,
+            });
+        }
+        Ok(accounts
+            .into_iter()
+            .unique_by(|account| account.to.email.to_string().to_lowercase())
+            .collect())
+    }
+
+    /// The addresses under `to`, where one variable may hold several.
+    fn recipients(&self, env: &Env) -> Result<Vec<String>> {
+        let mut addresses = Vec::new();
+        for text in &self.to {
+            match variable_reference(text) {
+                Some(name) => addresses.extend(values::list(&read_variable(&name, env)?)),
+                None => addresses.push(text.clone()),
+            }
+        }
+        ensure!(
+            addresses.len() <= MOST_RECIPIENTS,
+            "`to` has over {MOST_RECIPIENTS} addresses; use a mailing list"
+        );
+        Ok(addresses)
+    }
+}
+
+impl MailAccount {
+    /// The texts to keep out of notices. Servers repeat addresses in their errors, and a notice may reach a public
+    /// issue.
+    pub fn secrets(&self) -> Vec<String> {
+        let mut secrets = Vec::new();
+        if let Some((user, password)) = &self.login {
+            secrets.push(user.clone());
+            secrets.push(password.clone());
+        }
+        secrets.push(self.from.email.to_string());
+        secrets.push(self.to.email.to_string());
+        secrets
+    }
+}
+
+/// Takes only `$name` or a name in capitals. A password such as `hunter2` could pass for a variable's name, and the
+/// error about that empty variable would then show it.
+fn password_variable(text: &str) -> Result<String> {
+    variable(text).filter(|name| text.starts_with('$') || *name == name.to_uppercase()).context(
+        "it is a secret; write the name of the environment variable that holds it, such as SMTP_PASSWORD",
+    )
+}
+
+/// The name in `$NAME` or `${NAME}`, and `None` for a value that is written out.
+fn variable_reference(text: &str) -> Option<String> {
+    if text.starts_with('$') {
+        variable(text)
+    } else {
+        None
+    }
+}
+
+fn expanded(text: &str, env: &Env) -> Result<String> {
+    match variable_reference(text) {
+        Some(name) => read_variable(&name, env),
+        None => Ok(text.to_owned()),
+    }
+}
+
+fn read_variable(name: &str, env: &Env) -> Result<String> {
+    env.get(name)
+        .map(str::to_owned)
+        .with_context(|| format!("{name} is empty; set it in the step's `env`"))
+}
+
+/// Gives `text` back once `parse` accepts it. A variable is checked later, when its value is read.
+fn checked<T>(text: &str, parse: fn(&str) -> Result<T>) -> Result<String> {
+    if variable_reference(text).is_none() {
+        parse(text)?;
+    }
+    Ok(text.to_owned())
+}
+
+fn mailbox(text: &str) -> Result<Mailbox> {
+    const ADVICE: &str =
+        "it is not a mail address; write one such as news@example.com, or $NAME for a variable";
+    ensure!(!text.contains(char::is_control), ADVICE);
+    text.parse().ok().context(ADVICE)
+}
+
+fn server(text: &str) -> Result<MailServer> {
+    const ADVICE: &str = "write a host and perhaps a port, such as smtp.example.com:587";
+    let with_scheme = if text.contains("://") {
+        text.to_owned()
+    } else {
+        format!("smtp://{text}")
+    };
+    let url = Url::parse(&with_scheme).ok().context(ADVICE)?;
+    let is_smtps = url.scheme() == "smtps";
+    let has_mail_scheme = is_smtps || url.scheme() == "smtp";
+    let has_login = url.authority().contains('@');
+    ensure!(has_mail_scheme && url.has_host() && !has_login, ADVICE);
+
+    let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
+    let default_port = if is_smtps { TLS_PORT } else { SUBMISSION_PORT };
+    let port = url.port().unwrap_or(default_port);
+    let security = if is_smtps || port == TLS_PORT {
+        MailSecurity::Tls
+    } else if matches!(host, "127.0.0.1" | "::1") {
+        MailSecurity::Plain
+    } else {
+        MailSecurity::StartTls
+    };
+    Ok(MailServer {
+        host: host.to_owned(),
+        port,
+        security,
+    })
+}
