@@ -44,6 +44,7 @@ pub struct Prompt {
     pub text: String,
 }
 
+/// Makes a question of each story, with as much of its text as the batch has room for.
 pub(super) fn questions(stories: &[&Story], assignment: Assignment) -> Vec<Prompt> {
     let budget = match assignment {
         Assignment::Top => TOP_TEXT_BUDGET,
@@ -52,7 +53,7 @@ pub(super) fn questions(stories: &[&Story], assignment: Assignment) -> Vec<Promp
     let room = budget / stories.len().max(1);
     let question = |story: &&Story| {
         let entry = &story.entry;
-        // In little room, the feed's description says more than an article's first lines.
+        // When there is little room, the feed's description says more than an article's first lines.
         let text = if entry.excerpt.chars().count() * 2 >= room {
             &entry.excerpt
         } else {
@@ -142,7 +143,13 @@ pub fn simulate(
     let answer = |line| {
         let question: Prompt = serde_json::from_str(line).ok()?;
         let (category, summary) = judge(&question, &categories);
-        let object = json!({ "id": question.id, "score": 5, "category": category, "summary": summary, "why": "Simulated." });
+        let object = json!({
+            "id": question.id,
+            "score": 5,
+            "category": category,
+            "summary": summary,
+            "why": "Simulated.",
+        });
         Some(format!("{object}\n"))
     };
     items.lines().map(answer).collect()

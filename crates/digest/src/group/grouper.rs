@@ -229,7 +229,8 @@ impl<'a> Grouper<'a> {
         }
     }
 
-    /// For each report, the one that is most like it, among those that could be of its event and are as new as it is.
+    /// For each report, the most alike one that could be of the same event. A new report is matched only with new ones,
+    /// and a delivered one with delivered ones.
     fn nearest_of_each(&self, pairs: &[(usize, usize)]) -> Vec<Option<usize>> {
         let mut nearest = vec![None; self.stories.len()];
         for &(one, other) in pairs {

@@ -100,3 +100,22 @@ pub fn for_readers(notices: &[(String, NoticeKind)], is_plain: bool, tag: &str) 
     }
     lines.into_iter().unique().collect()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn kinds_keep_the_names_that_sites_have_stored() {
+        let kinds = [
+            NoticeKind::DeadFeed("A".to_owned()),
+            NoticeKind::QuietFeed("B".to_owned()),
+            NoticeKind::MissingSummaries,
+            NoticeKind::LimitReached,
+            NoticeKind::PossibleRepeats,
+            NoticeKind::FailedDelivery,
+        ];
+        let stored = r#"[{"dead":"A"},{"quiet":"B"},"summaries","limit","repeats","delivery"]"#;
+        assert_eq!(serde_json::to_string(&kinds).unwrap(), stored);
+    }
+}

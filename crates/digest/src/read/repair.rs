@@ -63,6 +63,7 @@ fn trim_start(bytes: &[u8]) -> &[u8] {
         .trim_ascii_start()
 }
 
+/// Repairs an XML or JSON document, and borrows the bytes if there is nothing to change.
 pub fn repaired(bytes: &[u8]) -> Cow<'_, [u8]> {
     let bytes = trim_start(bytes);
     match bytes {
@@ -77,16 +78,23 @@ pub fn repaired(bytes: &[u8]) -> Cow<'_, [u8]> {
 
 /// Gives the replacement for one match of `SLIP`.
 fn repaired_xml(found: &[u8]) -> Vec<u8> {
+    let is_text_with_tags = found.starts_with(b"<title>") || found.starts_with(b"<description>");
+    let is_empty_media = found.starts_with(b"<media:") || found.starts_with(b"<content");
+    if is_text_with_tags {
+        return as_text(found).unwrap_or_else(|| found.to_vec());
+    }
+    if is_empty_media {
+        // A video with no description has such an element. It is dropped.
+        return Vec::new();
+    }
     match found {
         b"&" => b"&amp;".to_vec(),
         [b'&', b'#', ..] => repaired_references(&String::from_utf8_lossy(found)).into_bytes(),
+        // This `<` opens no tag, as in `a < b`.
         [b'<', next] => [b"&lt;", &[*next][..]].concat(),
+        // A named reference, CDATA or a comment needs no repair.
         [b'&', ..] | [b'<', b'!', ..] => found.to_vec(),
-        _ if found.starts_with(b"<title>") || found.starts_with(b"<description>") => {
-            as_text(found).unwrap_or_else(|| found.to_vec())
-        }
-        // These match only when empty, as for a video with no description, and are dropped.
-        _ if found.starts_with(b"<media:") || found.starts_with(b"<content") => Vec::new(),
+        // This is `<rss`, `<rdf:RDF` or `<feed`.
         [b'<', b'r' | b'f', ..] => repaired_root(found),
         // What is left names a person. People are not shown, and the parser panics on some names that are not ASCII, so
         // the tag gets a name that the parser skips.

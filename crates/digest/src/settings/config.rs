@@ -52,7 +52,7 @@ const DEFAULT_TOP: usize = 5;
 const MOST_TOP: u32 = 20;
 const INSTRUCTIONS_LIMIT: usize = 2000;
 
-/// The digest's settings. Each field has the name of its key.
+/// The digest's settings, with a field for each key.
 pub struct Config {
     pub feeds: Vec<Source>,
     /// `None` takes items of any age.

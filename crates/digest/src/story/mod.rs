@@ -29,6 +29,7 @@ const RANK_SHARE: f64 = 0.3;
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct FeedEntry {
+    /// The id that the feed gives the item.
     #[serde(skip)]
     pub guid: String,
     pub title: String,
@@ -36,6 +37,7 @@ pub struct FeedEntry {
     /// The page that an aggregator's post is about.
     #[serde(skip)]
     pub target: Option<Url>,
+    /// The start of the item's description.
     pub excerpt: String,
     /// The start of the whole article, unless the excerpt is all of it. Only the model reads it.
     #[serde(skip)]
@@ -60,7 +62,7 @@ pub struct Feed {
     pub entries: Vec<FeedEntry>,
 }
 
-/// What the model said of a story. Each part can be missing alone.
+/// What the model said of a story. Any part may be missing.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Note {
@@ -137,6 +139,7 @@ pub struct Story {
 }
 
 impl Story {
+    /// The first hash of the leading report.
     pub fn id(&self) -> HashId {
         self.own_hashes().next().unwrap_or_default()
     }
@@ -145,6 +148,7 @@ impl Story {
         self.hashes.iter().flat_map(|item| &item.own).copied()
     }
 
+    /// Whether both stories have the same item of some feed.
     pub fn shares_a_report(&self, other: &Self) -> bool {
         self.own_hashes()
             .any(|hash| other.own_hashes().any(|other| other == hash))
