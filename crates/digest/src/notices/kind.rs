@@ -1,0 +1,121 @@
+//! The kinds of notice, and the sentence that each shows to an edition's readers.
+//!
+//! A notice says that something went wrong with an edition. The digest's owner gets its full text, in English. Readers
+//! in another language, and the public site, get only the fixed sentence for its kind.
+
+use itertools::Itertools;
+use serde::{Deserialize, Serialize};
+
+/// The site's stored days hold these under their serde names, which therefore must not change.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum NoticeKind {
+    /// The feed of this name could not be read.
+    #[serde(rename = "dead")]
+    DeadFeed(String),
+    /// The feed of this name is empty, or has had no news for unusually long.
+    #[serde(rename = "quiet")]
+    QuietFeed(String),
+    /// The model left some stories without a summary, a category or a reason.
+    #[serde(rename = "summaries")]
+    MissingSummaries,
+    /// Some feeds or items were left out.
+    #[serde(rename = "limit")]
+    LimitReached,
+    /// The memory of past editions could not be read or saved.
+    #[serde(rename = "repeats")]
+    PossibleRepeats,
+    /// A destination did not get the edition.
+    #[serde(rename = "delivery")]
+    FailedDelivery,
+}
+
+/// One language's sentences: first that for a plain edition, and then one for each `NoticeKind` in its order. `{}`
+/// stands for a feed's name.
+type Sentences = [&'static str; 7];
+
+const ENGLISH: Sentences = [
+    "Plain edition: ranked without a model, with the feeds' own text.",
+    "Could not read {}.",
+    "{} has stopped giving news.",
+    "Some items have no summary or topic.",
+    "Some items were left out.",
+    "Some items may be repeats.",
+    "This edition did not reach every destination.",
+];
+#[rustfmt::skip]
+const TRANSLATIONS: [(&str, Sentences); 7] = [
+    ("ja", ["簡易版：言語モデルを使わずに並べ、各フィードの文章をそのまま載せています。", "{}を取得できませんでした。",
+        "{}の更新が止まっています。", "一部の記事には要約または分類がありません。", "一部の記事は掲載していません。",
+        "一部の記事は以前の号と重複している可能性があります。", "この号は一部の配信先に届いていません。"]),
+    ("zh", ["简易版：未使用语言模型排序，内容为订阅源原文。", "无法读取{}。", "{}已停止更新。", "部分条目没有摘要或分类。",
+        "部分条目未收录。", "部分条目可能重复。", "本期未能送达所有渠道。"]),
+    ("ko", ["간이판: 언어 모델 없이 정렬했으며 피드의 원문을 그대로 싣습니다.", "{} 피드를 읽지 못했습니다.",
+        "{} 피드의 업데이트가 멈췄습니다.", "일부 기사에는 요약이나 분류가 없습니다.", "일부 기사는 실리지 않았습니다.",
+        "일부 기사는 중복될 수 있습니다.", "이번 호가 일부 수신처에 전달되지 않았습니다."]),
+    ("es", ["Edición básica: ordenada sin modelo, con el texto de las propias fuentes.", "No se pudo leer {}.",
+        "{} ha dejado de publicar.", "Algunas noticias no tienen resumen o tema.", "Se omitieron algunas noticias.",
+        "Algunas noticias pueden estar repetidas.", "Esta edición no llegó a todos los destinos."]),
+    ("fr", ["Édition simple : classée sans modèle, avec le texte des flux.", "Impossible de lire {}.",
+        "{} ne publie plus.", "Certains articles n'ont pas de résumé ou de rubrique.", "Certains articles ont été omis.",
+        "Certains articles ont peut-être déjà paru.", "Cette édition n'a pas atteint tous ses destinataires."]),
+    ("de", ["Einfache Ausgabe: ohne Modell geordnet, mit dem Text der Feeds.", "{} konnte nicht gelesen werden.",
+        "{} liefert keine Meldungen mehr.", "Einigen Meldungen fehlt die Zusammenfassung oder das Thema.",
+        "Einige Meldungen wurden ausgelassen.", "Einige Meldungen könnten sich wiederholen.",
+        "Diese Ausgabe hat nicht alle Empfänger erreicht."]),
+    ("pt", ["Edição simples: ordenada sem modelo, com o texto das próprias fontes.", "Não foi possível ler {}.",
+        "{} deixou de publicar.", "Algumas notícias não têm resumo ou tema.", "Algumas notícias foram omitidas.",
+        "Algumas notícias podem estar repetidas.", "Esta edição não chegou a todos os destinos."]),
+];
+
+/// The lines at the head of an edition, in the language with this `tag`. Each of `notices` is a full text and its kind.
+/// `is_plain` says that no model had a part in the edition.
+///
+/// A language with no translation gets a notice's full text, or the English sentence where that text was not kept.
+pub fn for_readers(notices: &[(String, NoticeKind)], is_plain: bool, tag: &str) -> Vec<String> {
+    let primary_tag = tag.split('-').next().unwrap_or_default();
+    let translation = TRANSLATIONS.iter().find(|(known, _)| *known == primary_tag);
+    let [plain, dead, quiet, summaries, limit, repeats, delivery] = match translation {
+        Some((_, sentences)) => *sentences,
+        None => ENGLISH,
+    };
+    let mut lines = Vec::new();
+    if is_plain {
+        lines.push(plain.to_owned());
+    }
+    for (text, kind) in notices {
+        if translation.is_none() && !text.is_empty() {
+            lines.push(text.clone());
+            continue;
+        }
+        lines.push(match kind {
+            NoticeKind::DeadFeed(name) => dead.replace("{}", name),
+            NoticeKind::QuietFeed(name) => quiet.replace("{}", name),
+            // The sentence for a plain edition already says that there are no summaries.
+            NoticeKind::MissingSummaries if is_plain => continue,
+            NoticeKind::MissingSummaries => summaries.to_owned(),
+            NoticeKind::LimitReached => limit.to_owned(),
+            NoticeKind::PossibleRepeats => repeats.to_owned(),
+            NoticeKind::FailedDelivery => delivery.to_owned(),
+        });
+    }
+    lines.into_iter().unique().collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn kinds_keep_the_names_that_sites_have_stored() {
+        let kinds = [
+            NoticeKind::DeadFeed("A".to_owned()),
+            NoticeKind::QuietFeed("B".to_owned()),
+            NoticeKind::MissingSummaries,
+            NoticeKind::LimitReached,
+            NoticeKind::PossibleRepeats,
+            NoticeKind::FailedDelivery,
+        ];
+        let stored = r#"[{"dead":"A"},{"quiet":"B"},"summaries","limit","repeats","delivery"]"#;
+        assert_eq!(serde_json::to_string(&kinds).unwrap(), stored);
+    }
+}
