@@ -1,6 +1,11 @@
-//! Parses the command line and dispatches.
+//! The program's entry point: it works out what it was started as, and dispatches.
+//!
+//! Beside being the `quota-guard` command, the binary is started through links with the names of other programs. These
+//! stand-ins take the place of a job's shells, or of curl, Python, Node and Docker inside a step. A guarded run is also
+//! two processes: a front, which the runner waits for, and a worker, which the front starts from this same binary.
 
-use std::{ffi::OsString, path::Path, process::ExitCode};
+use std::ffi::{OsStr, OsString};
+use std::{path::Path, process::ExitCode};
 
 use anyhow::{Context, Result, bail};
 use clap::{ArgMatches, Command};
@@ -22,10 +27,8 @@ const USAGE: u8 = 2;
 /// Runs the `quota-guard` command line, or stands in for the program whose name it was started under.
 pub fn main() -> ExitCode {
     let words: Vec<OsString> = std::env::args_os().collect();
-    let variables = std::env::vars_os()
-        .map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
-    let env: Env = variables.flatten().collect();
-    let code = by_name(&words, &env).unwrap_or_else(|error| {
+    let env = environment();
+    let code = run_as_named(&words, &env).unwrap_or_else(|error| {
         actions::log(&format!("{error:#}"));
         ExitCode::FAILURE
     });
@@ -33,85 +36,107 @@ pub fn main() -> ExitCode {
     code
 }
 
-fn by_name(words: &[OsString], env: &Env) -> Result<ExitCode> {
+/// The process's variables, without those that are not Unicode.
+fn environment() -> Env {
+    std::env::vars_os()
+        .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)))
+        .collect()
+}
+
+/// Acts as whatever the name of the program, which is the first of `words`, and its first argument call for.
+fn run_as_named(words: &[OsString], env: &Env) -> Result<ExitCode> {
     let (program, arguments) = words
         .split_first()
         .context("it was started without a name")?;
-    // Outside a step, `python` is the job's stand-in for a shell.
-    let is_in_step = env.get(stand_ins::FOLDER_VARIABLE).is_some();
-    if let Some(name) = stand_ins::name_of(program)
-        && (is_in_step || !STOOD_IN_FOR.contains(&name))
-    {
+    if let Some(name) = client_stood_in_for(program, env) {
         return stand_ins::become_real(name, arguments, env).map(ExitCode::from);
     }
     let name = Path::new(program)
         .file_stem()
-        .and_then(|name| name.to_str())
+        .and_then(OsStr::to_str)
         .unwrap_or_default();
     let first = arguments
         .first()
         .and_then(|word| word.to_str())
         .unwrap_or_default();
-    let is_shell = STOOD_IN_FOR.contains(&name);
-    if !is_shell && first == front::WORKER {
+    if STOOD_IN_FOR.contains(&name) {
+        return run_as_shell(name, arguments, env);
+    }
+    if first == front::WORKER {
         front::attach().context("a worker needs its front")?;
         return work(&words[1..], env);
     }
-    if is_shell
-        || name == OWN_SHELL
-            && stand_in::is_given_step(name, arguments, env)
-            && cli().find_subcommand(first).is_none()
-    {
-        let guarded = start(async { Ok(stand_in::guard(name, arguments, env).await) })
-            .ok()
-            .flatten();
-        return guarded
-            .map_or_else(|| stand_in::become_real(name, arguments, env), Ok)
-            .map(ExitCode::from);
+    // A step with `shell: quota-guard {0}` gives a script where a subcommand would be.
+    let is_own_shell = name == OWN_SHELL
+        && stand_in::is_given_step(name, arguments, env)
+        && cli().find_subcommand(first).is_none();
+    if is_own_shell {
+        return run_as_shell(name, arguments, env);
     }
-    if first == "run" || arguments == ["job", "end"] {
-        let waiting = async {
-            Ok(front::wait_for_worker(&std::env::current_exe()?, arguments, env, &[]).await?)
-        };
-        // Without a worker, this process does the work itself.
-        if let Ok(code) = start(waiting) {
-            if first == "job" {
-                job::give_back_network(env);
-            }
-            return Ok(code.into());
+    let wants_worker = first == "run" || arguments == ["job", "end"];
+    // If no worker can be started, this process does the work itself.
+    if wants_worker && let Ok(code) = block_on(run_as_front(arguments, env)) {
+        if first == "job" {
+            job::give_back_network(env);
         }
+        return Ok(code.into());
     }
     work(words, env)
 }
 
-/// The first of `words` is not read.
+/// The name of the client, such as curl, for which this process is a stand-in.
+fn client_stood_in_for(program: &OsStr, env: &Env) -> Option<&'static str> {
+    let name = stand_ins::name_of(program)?;
+    // `python` is both a client inside a step and, outside one, a shell that the runner starts for a step.
+    let is_in_step = env.get(stand_ins::FOLDER_VARIABLE).is_some();
+    if !is_in_step && STOOD_IN_FOR.contains(&name) {
+        return None;
+    }
+    Some(name)
+}
+
+/// Runs a step's script under the guard. Anything else that the shell is started for goes to the real shell.
+fn run_as_shell(name: &str, arguments: &[OsString], env: &Env) -> Result<ExitCode> {
+    let guarded = block_on(async { Ok(stand_in::guard(name, arguments, env).await) });
+    let code = match guarded {
+        Ok(Some(code)) => code,
+        Ok(None) | Err(_) => stand_in::become_real(name, arguments, env)?,
+    };
+    Ok(code.into())
+}
+
+async fn run_as_front(arguments: &[OsString], env: &Env) -> Result<u8> {
+    let binary = std::env::current_exe()?;
+    Ok(front::wait_for_worker(&binary, arguments, env, &[]).await?)
+}
+
+/// Carries out a command line in this process. The first of `words` stands for the program's name, and is not read.
 fn work(words: &[OsString], env: &Env) -> Result<ExitCode> {
-    if let [_, script, stand_in, arguments @ ..] = words
-        && script == stand_in::SCRIPT
+    if let [_, flag, shell, arguments @ ..] = words
+        && flag == stand_in::SCRIPT
     {
-        return start(job::step::script(
-            &stand_in.to_string_lossy(),
-            arguments,
-            env,
-        ))
-        .map(ExitCode::from);
+        let shell = shell.to_string_lossy();
+        return block_on(job::step::script(&shell, arguments, env)).map(ExitCode::from);
     }
     match cli().try_get_matches_from(words) {
-        Ok(matches) if matches.subcommand_name() == Some(PASS_ON_COMMAND) => {
-            Ok(u8::from(pass_on().is_err()).into())
-        }
-        Ok(matches) => start(dispatch(&matches, env)),
-        Err(error) => {
-            let is_run = error.use_stderr() && words.get(1).is_some_and(|word| word == "run");
-            let Some((args, problem)) = is_run
-                .then(|| run::mistyped::salvage(&words[2..], &error))
-                .flatten()
-            else {
-                error.exit()
-            };
-            start(job::step::execute(&args, Some(&problem), env)).map(|_| ExitCode::from(USAGE))
-        }
+        Ok(matches) if matches.subcommand_name() == Some(PASS_ON_COMMAND) => match pass_on() {
+            Ok(()) => Ok(ExitCode::SUCCESS),
+            Err(_) => Ok(ExitCode::FAILURE),
+        },
+        Ok(matches) => block_on(dispatch(&matches, env)),
+        Err(error) => report_usage_error(words, &error, env),
     }
+}
+
+/// Prints clap's error or help, and exits. A mistyped `run` is instead concluded as a failed run, with whatever
+/// settings can be read, so that people hear that their job did not run.
+fn report_usage_error(words: &[OsString], error: &clap::Error, env: &Env) -> Result<ExitCode> {
+    let is_mistyped_run = error.use_stderr() && words.get(1).is_some_and(|word| word == "run");
+    if is_mistyped_run && let Some((args, problem)) = run::mistyped::salvage(&words[2..], error) {
+        block_on(job::step::execute(&args, Some(&problem), env))?;
+        return Ok(ExitCode::from(USAGE));
+    }
+    error.exit()
 }
 
 fn cli() -> Command {
@@ -136,7 +161,8 @@ fn cli() -> Command {
         ])
 }
 
-fn start<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
+/// Runs `work` on a new runtime with one thread. In a worker, it ends early if the front is killed.
+fn block_on<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
     let runtime = tokio::runtime::Builder::new_current_thread()
         .enable_all()
         .build()

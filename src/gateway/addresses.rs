@@ -1,4 +1,8 @@
 //! The gateway's own addresses, and which upstream each stands for.
+//!
+//! An upstream is a provider's address, known by the name of the base-URL variable that gives it, such as
+//! `OPENAI_BASE_URL`. The gateway has one port for each upstream, so that a client which drops the path of its base URL
+//! still reaches the right one. It also has one general port, which is filed under the variable `None`.
 
 use serde::{Deserialize, Serialize};
 
@@ -18,65 +22,99 @@ pub struct Binding {
     pub ports: Vec<(Option<String>, u16)>,
 }
 
+/// Where one gateway listens.
 pub struct Addresses {
     /// `/SECRET`: other users of the machine can reach the ports, but cannot guess this.
     pub prefix: String,
-    /// `http://127.0.0.1:PORT` for each variable: with a port each, a client may drop the base URL's whole path.
-    /// Under no variable, the variable's name follows the secret in each path.
+    /// `http://127.0.0.1:PORT` for each variable, and for the general port.
     pub origins: Vec<(Option<String>, String)>,
+}
+
+/// The place that a request to one of the gateway's ports is meant for.
+pub struct Destination {
+    pub upstream: Upstream,
+    /// The rest of the path, behind the upstream's base URL.
+    pub path: String,
+    /// Whether the request's path began with the gateway's secret.
+    pub has_secret: bool,
 }
 
 impl Addresses {
     pub fn binding(&self) -> Binding {
-        let port = |(variable, origin): &(Option<String>, String)| {
-            Some((variable.clone(), origin.rsplit(':').next()?.parse().ok()?))
-        };
-        let secret = self.prefix.trim_start_matches('/').to_owned();
-        Binding {
-            secret,
-            ports: self.origins.iter().filter_map(port).collect(),
+        let mut ports = Vec::new();
+        for (variable, origin) in &self.origins {
+            if let Some((_, port)) = origin.rsplit_once(':')
+                && let Ok(port) = port.parse()
+            {
+                ports.push((variable.clone(), port));
+            }
         }
+        Binding {
+            secret: self.secret().to_owned(),
+            ports,
+        }
+    }
+
+    pub fn secret(&self) -> &str {
+        self.prefix.trim_start_matches('/')
     }
 
     pub fn origin(&self, variable: Option<&str>) -> &str {
         self.origins
             .iter()
-            .find(|(it, _)| it.as_deref() == variable)
+            .find(|(name, _)| name.as_deref() == variable)
             .map_or("", |(_, origin)| origin)
     }
 
-    /// What stands for an upstream's root.
+    /// The origin with the secret behind it, which a client uses in place of the upstream's own origin.
     pub fn root(&self, variable: Option<&str>) -> String {
         format!("{}{}", self.origin(variable), self.prefix)
     }
 
+    /// The host that `path` reports as called directly, if it is such a report.
     pub fn called_host<'a>(&self, path: &'a str) -> Option<&'a str> {
         path.strip_prefix(&self.prefix)?.strip_prefix(CALLED)
     }
 
-    /// The upstream, the path behind it, and whether the secret came too.
+    /// Works out where a request for `path`, made at the port of `variable`, is meant to go.
     pub fn locate(
         &self,
         routes: &Routes,
         variable: Option<&str>,
         path: &str,
-    ) -> Option<(Upstream, String, bool)> {
-        let behind = path.strip_prefix(&self.prefix);
+    ) -> Option<Destination> {
+        let behind_secret = path.strip_prefix(&self.prefix);
         let Some(variable) = variable else {
-            let behind = behind?.strip_prefix('/')?;
-            let (variable, path) = behind.split_at(behind.find('/').unwrap_or(behind.len()));
-            return Some((routes.upstream(variable)?.clone(), path.to_owned(), true));
+            return locate_by_name(routes, behind_secret?);
         };
         let upstream = Upstream {
             is_redirected: true,
             ..routes.upstream(variable)?.clone()
         };
-        let path = behind.unwrap_or(path);
+        let path = behind_secret.unwrap_or(path);
         let (upstream, path) = match (path.strip_prefix(FROM_ROOT), upstream.within(path)) {
-            (Some(path), _) if path.starts_with('/') => (upstream.at_root(), path.to_owned()),
-            (_, Some(rest)) => (upstream, rest),
+            (Some(from_root), _) if from_root.starts_with('/') => {
+                (upstream.at_root(), from_root.to_owned())
+            }
+            (_, Some(behind_base)) => (upstream, behind_base),
             (_, None) => (upstream.at_root(), path.to_owned()),
         };
-        Some((upstream, path, behind.is_some()))
+        Some(Destination {
+            upstream,
+            path,
+            has_secret: behind_secret.is_some(),
+        })
     }
+}
+
+/// At the general port, the path names its upstream, as in `/SECRET/OPENAI_BASE_URL/chat/completions`.
+fn locate_by_name(routes: &Routes, behind_secret: &str) -> Option<Destination> {
+    let rest = behind_secret.strip_prefix('/')?;
+    let name_length = rest.find('/').unwrap_or(rest.len());
+    let (variable, path) = rest.split_at(name_length);
+    Some(Destination {
+        upstream: routes.upstream(variable)?.clone(),
+        path: path.to_owned(),
+        has_secret: true,
+    })
 }

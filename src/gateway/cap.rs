@@ -1,4 +1,4 @@
-//! Refuses a request once the run has sent as many as `max_requests` allows.
+//! Turns a model request away once the run has sent as many as the `max_requests` input allows.
 
 use std::time::Duration;
 
@@ -11,11 +11,14 @@ use super::reply;
 use super::reply::Reply;
 use super::session::Session;
 
+/// The longest wait for the answers to other requests.
 const LAST_ANSWERS: Duration = Duration::from_secs(60);
 
-pub async fn refuse(session: &Session, request: Fingerprint) -> Reply {
+/// Records that the request met the cap, and gives the error that its client gets.
+pub async fn reject(session: &Session, request: Fingerprint) -> Reply {
     session.note(GatewayEvent::Capped(request));
-    // A script that this refusal ends would lose the answers that are on their way.
+    // The error may end the script, which would then lose the answers that are still on their way. So it waits for
+    // those.
     session
         .until(LAST_ANSWERS, |router| router.in_flight() == 0)
         .await;

@@ -1,4 +1,5 @@
-//! Undoes a reply's content encoding, on a copy: the client gets the bytes as they came.
+//! Decompresses a provider's reply so that the gateway can read it. This works on a copy: the client gets the bytes as
+//! they came.
 
 use std::io::{self, Write};
 use std::sync::Arc;
@@ -8,14 +9,17 @@ use http::{HeaderMap, header};
 
 use guard_base::lock::Lock;
 
-/// For a request or a reply that is held whole. Gemini takes inline data up to 100 MB.
+/// The largest request or reply that is held whole. Gemini takes inline data up to 100 MB.
 pub const BODY_LIMIT: usize = 128 << 20;
 
+/// Decompresses one body, chunk by chunk.
 pub struct Decoder {
+    /// `None` if the body is not compressed.
     codec: Option<Box<dyn Write + Send>>,
     output: Sink,
 }
 
+/// The buffer that a codec writes to. It is shared, because the codec owns its writer.
 #[derive(Clone, Default)]
 struct Sink(Arc<Lock<Vec<u8>>>);
 
@@ -54,6 +58,7 @@ impl Decoder {
         Ok(Self { codec, output })
     }
 
+    /// Takes the next chunk, and gives the bytes that could be decoded so far.
     pub fn push(&mut self, encoded: &Bytes) -> io::Result<Bytes> {
         let Some(codec) = &mut self.codec else {
             return Ok(encoded.clone());
@@ -64,11 +69,13 @@ impl Decoder {
     }
 }
 
+/// Decodes a complete body.
 pub fn whole(headers: &HeaderMap, body: &Bytes) -> io::Result<Bytes> {
     Decoder::new(headers)?.push(body)
 }
 
-/// The client could not have decoded it either.
+/// Whether the body itself is broken, so that the client could not decode it either. An unknown encoding and a body
+/// over our limit are only the gateway's trouble.
 pub fn is_damage(error: &io::Error) -> bool {
     !matches!(
         error.kind(),

@@ -1,4 +1,8 @@
-//! One call to an upstream, up to the point where it can be judged.
+//! Makes one HTTP call to a provider, reads its reply, and describes what went wrong. The relay decides what to do
+//! next.
+//!
+//! A refusal is a provider's error reply. Where no reply came, the gateway writes an error of its own in the same form,
+//! so that the relay can treat both alike.
 
 use std::{sync::Arc, time::Duration};
 
@@ -23,23 +27,26 @@ use super::decode;
 use super::reply::WholeReply;
 use super::spool::{Spool, Spooled};
 
-/// With the rest of a report, this stays inside an issue's 65,536 characters.
+/// The most of an error's body that is kept. With the rest of a report, this stays inside an issue's 65,536 characters.
 const ERROR_LIMIT: usize = 30_000;
 const MESSAGE_LIMIT: usize = 2000;
 const MOST_REDIRECTS: usize = 10;
 
 /// Why no reply, or no more of it, came.
 pub enum Interruption {
+    /// The provider sent nothing for this long.
     Silence(Duration),
+    /// The connection failed, with this error.
     Transport(String),
+    /// The reply is over `decode::BODY_LIMIT`.
     TooLarge,
-    /// Another provider sent the request on to a host that nobody named.
+    /// A fallback's provider redirected the request to a host that the user never named.
     Redirected,
     /// The client took nothing more of a stream for this long.
     Unread(Duration),
 }
 
-/// With the reply as it came.
+/// A refusal, together with the reply that the client gets if no other model answers.
 pub type Refused = Refusal<Arc<WholeReply>>;
 
 /// Makes calls to the upstreams, and takes the secrets out of what they say.
@@ -47,10 +54,12 @@ pub struct Caller {
     pub client: reqwest::Client,
     pub clock: Clock,
     pub secrets: Secrets,
+    /// The longest that a provider may be silent.
     pub timeout: Duration,
 }
 
 impl Caller {
+    /// Awaits one step of a call, such as sending it or reading a chunk, for no longer than the timeout.
     pub async fn within<T>(
         &self,
         step: impl Future<Output = reqwest::Result<T>>,
@@ -79,19 +88,17 @@ impl Caller {
         })
     }
 
-    /// A good answer with its decoded body, or else the refusal.
+    /// Tells an error from a good reply, without looking at the quality of an answer. A good reply comes back with its
+    /// decoded body, if that could be read.
     pub fn judge(&self, reply: WholeReply) -> Result<(WholeReply, Option<Bytes>), Refused> {
         let decoded = decode::whole(&reply.headers, &reply.body.load()).ok();
-        if reply.status.is_redirection() || reply.status.is_success() && decoded.is_none() {
+        let is_unreadable_success = reply.status.is_success() && decoded.is_none();
+        if reply.status.is_redirection() || is_unreadable_success {
             return Ok((reply, None));
         }
         let decoded = decoded.unwrap_or_default();
-        match classify(
-            reply.status.as_u16(),
-            &reply.headers,
-            &decoded,
-            self.clock.now(),
-        ) {
+        let status = reply.status.as_u16();
+        match classify(status, &reply.headers, &decoded, self.clock.now()) {
             None => Ok((reply, Some(decoded))),
             Some(diagnosis) => Err(Refusal {
                 reply: reply.into(),
@@ -101,53 +108,43 @@ impl Caller {
         }
     }
 
+    /// The error that stands for a call which got no whole reply.
     pub fn interrupted(&self, interruption: &Interruption) -> Refused {
-        let (status, class, message) = match interruption {
-            Interruption::Silence(length) => (
-                504,
-                Class::Overloaded,
-                format!("the provider was silent for {}", span(*length)),
-            ),
-            Interruption::Transport(error) => (
-                502,
-                Class::Overloaded,
-                format!("the connection to the provider failed: {error}"),
-            ),
-            Interruption::TooLarge => (
-                502,
-                Class::Other,
-                format!("the reply is over {} MiB", decode::BODY_LIMIT >> 20),
-            ),
-            Interruption::Redirected => (
-                502,
-                Class::Other,
-                "the provider redirected the request to another host".to_owned(),
-            ),
-            Interruption::Unread(length) => (
-                408,
-                Class::Other,
-                format!("the command left a stream unread for {}", span(*length)),
-            ),
-        };
-        let mut refusal = self.refuse(
-            StatusCode::from_u16(status).unwrap_or_default(),
-            class,
-            &message,
-        );
-        refusal.failure.silent = matches!(interruption, Interruption::Silence(_));
-        refusal
+        match interruption {
+            Interruption::Silence(length) => {
+                let message = format!("the provider was silent for {}", span(*length));
+                let mut error =
+                    self.own_error(StatusCode::GATEWAY_TIMEOUT, Class::Overloaded, &message);
+                error.failure.silent = true;
+                error
+            }
+            Interruption::Transport(error) => {
+                let message = format!("the connection to the provider failed: {error}");
+                self.own_error(StatusCode::BAD_GATEWAY, Class::Overloaded, &message)
+            }
+            Interruption::TooLarge => {
+                let message = format!("the reply is over {} MiB", decode::BODY_LIMIT >> 20);
+                self.own_error(StatusCode::BAD_GATEWAY, Class::Other, &message)
+            }
+            Interruption::Redirected => {
+                let message = "the provider redirected the request to another host";
+                self.own_error(StatusCode::BAD_GATEWAY, Class::Other, message)
+            }
+            Interruption::Unread(length) => {
+                let message = format!("the command left a stream unread for {}", span(*length));
+                self.own_error(StatusCode::REQUEST_TIMEOUT, Class::Other, &message)
+            }
+        }
     }
 
-    /// A refusal of the gateway's own.
-    pub fn refuse(&self, status: StatusCode, class: Class, message: &str) -> Refused {
-        let failure = self.failure(
-            Diagnosis {
-                class,
-                message: message.to_owned(),
-                ..Diagnosis::default()
-            },
-            message,
-        );
+    /// An error that the gateway writes itself, in the form of a refusal.
+    pub fn own_error(&self, status: StatusCode, class: Class, message: &str) -> Refused {
+        let diagnosis = Diagnosis {
+            class,
+            message: message.to_owned(),
+            ..Diagnosis::default()
+        };
+        let failure = self.failure(diagnosis, message);
         Refusal {
             reply: WholeReply::own(status, &failure.error).into(),
             failure,
@@ -155,13 +152,15 @@ impl Caller {
         }
     }
 
-    /// Secrets go before any cut, which could split one.
+    /// What is recorded of an error, whose body is `error`. Secrets are removed before the text is shortened, because a
+    /// secret that was cut in two would no longer be recognised.
     pub fn failure(&self, mut diagnosis: Diagnosis, error: &str) -> Box<Failure> {
         diagnosis.message = cut(&self.secrets.clean(&diagnosis.message), MESSAGE_LIMIT);
-        // These bodies are answers, which can hold the prompt or the model's text.
-        let is_answer = (diagnosis.class.is_bad_answer() || diagnosis.class == Class::Blocked)
-            && diagnosis.status.is_none_or(|status| status < 300)
-            && !error.trim_start().starts_with('<');
+        let blames_answer = diagnosis.class.is_bad_answer() || diagnosis.class == Class::Blocked;
+        let has_good_status = diagnosis.status.is_none_or(|status| status < 300);
+        let is_web_page = error.trim_start().starts_with('<');
+        // An answer can hold the prompt or the model's text, so its body is kept out of the record.
+        let is_answer = blames_answer && has_good_status && !is_web_page;
         let error = if is_answer {
             diagnosis.message.clone()
         } else {
@@ -180,41 +179,43 @@ pub struct Outgoing {
     pub url: String,
     pub headers: HeaderMap,
     pub body: Spooled,
-    /// It goes to another provider, with that provider's key.
+    /// Whether it goes to another provider than the client called, with that provider's key.
     pub crosses: bool,
-    /// Where `body` keeps its settings.
+    /// The API format of `body`, which says where its settings are.
     pub dialect: Dialect,
     /// How the reply gets back into the client's dialect, if the request was translated.
     pub way_back: Option<ReplyPlan>,
 }
 
 impl Outgoing {
-    /// Gives its tool calls the signature that Gemini wants. `false` if none lacks one.
+    /// Gives its tool calls the thought signature that Gemini wants. Returns `false` if none lacked one.
     pub fn sign(&mut self) -> bool {
-        signature::sign(self.dialect, &self.body.load())
-            .map(|signed| self.body = Spooled::of(signed))
-            .is_some()
+        let Some(signed) = signature::sign(self.dialect, &self.body.load()) else {
+            return false;
+        };
+        self.body = Spooled::of(signed);
+        true
     }
 
-    /// Follows redirects within the host. Any other is the client's to follow: ours would carry its key along.
+    /// Sends the request, and follows redirects within the host. Any other redirect is left to the client, because
+    /// following it here would carry the key to another host.
     pub async fn send(&self, caller: &Caller) -> Result<reqwest::Response, Interruption> {
         let mut response = caller
-            .within(self.to(&caller.client, &self.url).send())
+            .within(self.post_to(&caller.client, &self.url).send())
             .await?;
         for _ in 0..MOST_REDIRECTS {
-            let keeps_body = [
-                StatusCode::TEMPORARY_REDIRECT,
-                StatusCode::PERMANENT_REDIRECT,
-            ]
-            .contains(&response.status());
-            let Some(url) = keeps_body
-                .then(|| redirect_within_host(&response))
-                .flatten()
-            else {
+            let keeps_body = matches!(
+                response.status(),
+                StatusCode::TEMPORARY_REDIRECT | StatusCode::PERMANENT_REDIRECT
+            );
+            if !keeps_body {
+                break;
+            }
+            let Some(url) = redirect_within_host(&response) else {
                 break;
             };
             response = caller
-                .within(self.to(&caller.client, url.as_str()).send())
+                .within(self.post_to(&caller.client, url.as_str()).send())
                 .await?;
         }
         if self.crosses && response.status().is_redirection() {
@@ -224,7 +225,7 @@ impl Outgoing {
         }
     }
 
-    fn to(&self, client: &reqwest::Client, url: &str) -> reqwest::RequestBuilder {
+    fn post_to(&self, client: &reqwest::Client, url: &str) -> reqwest::RequestBuilder {
         let request = client.post(url).headers(self.headers.clone());
         match self.body.resident() {
             Some(bytes) => request.body(bytes),
@@ -235,14 +236,15 @@ impl Outgoing {
     }
 }
 
+/// Where `response` redirects to, if that is on the same origin.
 pub fn redirect_within_host(response: &reqwest::Response) -> Option<Url> {
-    let location = response
-        .headers()
-        .get(header::LOCATION)
-        .filter(|_| response.status().is_redirection())?;
-    response
-        .url()
-        .join(location.to_str().ok()?)
-        .ok()
-        .filter(|url| url.origin() == response.url().origin())
+    if !response.status().is_redirection() {
+        return None;
+    }
+    let location = response.headers().get(header::LOCATION)?.to_str().ok()?;
+    let url = response.url().join(location).ok()?;
+    if url.origin() != response.url().origin() {
+        return None;
+    }
+    Some(url)
 }

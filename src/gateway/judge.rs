@@ -1,4 +1,7 @@
-//! Has a model's reply reviewed, and makes an answer or a refusal of it.
+//! Decides whether a model's whole reply is an answer or a refusal, so that the relay knows whether to try again.
+//!
+//! A refusal is a provider's error reply. A 200 whose answer is empty, cut off or malformed counts as one too. The
+//! rules are in `guard_wire::answer`, where a `Standard` says what this request's answer is held to.
 
 use bytes::Bytes;
 use http::{StatusCode, header};
@@ -17,10 +20,12 @@ use super::reply::WholeReply;
 use super::spool::Spooled;
 use super::{decode, reply};
 
+/// The verdict on one reply.
 pub struct Judged {
     /// An answer comes with its decoded body, if that could be read.
     pub result: Result<(WholeReply, Option<Bytes>), Refused>,
     pub tokens: Option<Tokens>,
+    /// Whether the answer stopped early, such as at the limit on output tokens.
     pub is_cut: bool,
 }
 
@@ -34,54 +39,28 @@ impl From<Refused> for Judged {
     }
 }
 
+/// Judges a reply that has been read to its end.
 pub fn whole(caller: &Caller, standard: Standard, mut reply: WholeReply) -> Judged {
-    // A 202 promises an answer later, unless it is a page.
-    let is_page = reply
-        .headers
-        .get(header::CONTENT_TYPE)
-        .is_some_and(|it| it.as_bytes().starts_with(b"text/html"));
-    let is_answer = reply.status.is_success() && (reply.status != StatusCode::ACCEPTED || is_page);
-    let (review, decoded) =
-        match is_answer.then(|| decode::whole(&reply.headers, &reply.body.load())) {
-            Some(Ok(decoded)) => {
-                let mut judge = BodyJudge::default();
-                judge.push(&decoded);
-                (
-                    standard.review(judge, Some(&decoded), &reply.headers, caller.clock.now()),
-                    decoded,
-                )
-            }
-            Some(Err(error)) if decode::is_damage(&error) => (undecodable(), Bytes::new()),
-            _ => {
-                return Judged {
-                    result: caller.judge(reply),
-                    tokens: None,
-                    is_cut: false,
-                };
-            }
+    let Some((review, mut decoded)) = review_answer(caller, standard, &reply) else {
+        return Judged {
+            result: caller.judge(reply),
+            tokens: None,
+            is_cut: false,
         };
-    let Review {
-        fault,
-        worth,
-        is_cut,
-        tokens,
-        repaired,
-    } = review;
-    let decoded = repaired.map(Bytes::from).map_or(decoded, |repaired| {
+    };
+    if let Some(repaired) = review.repaired {
         reply.headers.remove(header::CONTENT_ENCODING);
         reply.body = Spooled::of(&repaired);
-        repaired
-    });
-    let result = match fault {
+        decoded = Bytes::from(repaired);
+    }
+    let result = match review.fault {
         None => Ok((reply, Some(decoded))),
-        Some((diagnosis, event)) => {
-            let status = diagnosis.status.map(|status| {
-                if status == 200 {
-                    reply.status.as_u16()
-                } else {
-                    status
-                }
-            });
+        Some((mut diagnosis, event)) => {
+            // The review is not given the status, and says 200 for any kind of success.
+            if diagnosis.status == Some(200) {
+                diagnosis.status = Some(reply.status.as_u16());
+            }
+            // Of a stream or a bad answer, only the event that shows the fault is recorded.
             let shows_event = standard.streamed || diagnosis.class.is_bad_answer();
             let error = if shows_event {
                 event.into()
@@ -89,94 +68,129 @@ pub fn whole(caller: &Caller, standard: Standard, mut reply: WholeReply) -> Judg
                 String::from_utf8_lossy(&decoded)
             };
             Err(Refusal {
-                failure: caller.failure(
-                    Diagnosis {
-                        status,
-                        ..diagnosis
-                    },
-                    &error,
-                ),
+                failure: caller.failure(diagnosis, &error),
                 reply: reply.into(),
-                worth,
+                worth: review.worth,
             })
         }
     };
     Judged {
         result,
-        tokens,
-        is_cut,
+        tokens: review.tokens,
+        is_cut: review.is_cut,
+    }
+}
+
+/// The review of the answer in `reply`, with the decoded body. `None` if its status promises no answer, or if the
+/// gateway cannot decode a body that the client might.
+fn review_answer(
+    caller: &Caller,
+    standard: Standard,
+    reply: &WholeReply,
+) -> Option<(Review, Bytes)> {
+    // A 202 says that the answer comes later. A web page with that status is reviewed, and so found to be no answer.
+    let comes_later = reply.status == StatusCode::ACCEPTED && !reply::is_web_page(&reply.headers);
+    if !reply.status.is_success() || comes_later {
+        return None;
+    }
+    match decode::whole(&reply.headers, &reply.body.load()) {
+        Ok(decoded) => {
+            let mut judge = BodyJudge::default();
+            judge.push(&decoded);
+            let review = standard.review(judge, Some(&decoded), &reply.headers, caller.clock.now());
+            Some((review, decoded))
+        }
+        Err(error) if decode::is_damage(&error) => Some((undecodable(), Bytes::new())),
+        Err(_) => None,
     }
 }
 
 impl Judged {
-    /// With a 2xx in the client's dialect. An error stays as it came, since requests of other dialects may be given it.
+    /// Translates a 2xx reply into the client's dialect, which is the API format that it speaks. An error stays as it
+    /// came, since it is remembered, and may later be given to requests of other dialects.
     pub fn translated(mut self, caller: &Caller, plan: &ReplyPlan) -> Self {
-        let translate = |reply: &WholeReply| {
-            let body = plan.translate(
-                &decode::whole(&reply.headers, &reply.body.load()).unwrap_or_default(),
-            )?;
-            // The headers tell of the provider's limits.
-            let mut headers = reply.headers.clone();
-            headers.remove(header::CONTENT_ENCODING);
-            headers.extend(reply::typed(plan.content_type()));
-            Ok((
-                WholeReply {
-                    status: StatusCode::OK,
-                    headers,
-                    body: Spooled::of(&body),
-                },
-                Some(body.into()),
-            ))
-        };
         self.result = match self.result {
-            Ok((reply, _)) => translate(&reply).map_err(|ReplyFault { message, .. }| {
-                caller.refuse(StatusCode::BAD_GATEWAY, Class::Malformed, &message)
-            }),
+            Ok((reply, _)) => match translate(&reply, plan) {
+                Ok((reply, body)) => Ok((reply, Some(body))),
+                Err(fault) => {
+                    Err(caller.own_error(StatusCode::BAD_GATEWAY, Class::Malformed, &fault.message))
+                }
+            },
             Err(refusal) if refusal.reply.status.is_success() => {
-                Err(match translate(&refusal.reply) {
-                    Ok((reply, _)) => Refusal {
-                        reply: reply.into(),
-                        ..refusal
-                    },
-                    Err(ReplyFault { status, message }) => {
-                        let reply = WholeReply::error(plan.client, status, &message).into();
-                        Refusal {
-                            reply,
-                            worth: Worth::Nothing,
-                            ..refusal
-                        }
-                    }
-                })
+                Err(translate_bad_answer(refusal, plan))
             }
-            refused => refused,
+            Err(refusal) => Err(refusal),
         };
         self
     }
 }
 
-/// The change to `sent` that may get it past this refusal.
-pub fn rejected(
-    sent: &Outgoing,
-    Diagnosis { class, message, .. }: &Diagnosis,
-    standard: Standard,
-) -> Option<Rejected> {
-    let room = || {
-        standard
-            .is_substitute
-            .then(|| tuning::find_room(sent.dialect, &sent.body.load(), message))
-            .flatten()
+/// The reply in the client's dialect, and its body once more.
+fn translate(reply: &WholeReply, plan: &ReplyPlan) -> Result<(WholeReply, Bytes), ReplyFault> {
+    let decoded = decode::whole(&reply.headers, &reply.body.load()).unwrap_or_default();
+    let body = plan.translate(&decoded)?;
+    // The provider's headers are kept, because its rate limits are read from them.
+    let mut headers = reply.headers.clone();
+    headers.remove(header::CONTENT_ENCODING);
+    headers.extend(reply::typed(plan.content_type()));
+    let translated = WholeReply {
+        status: StatusCode::OK,
+        headers,
+        body: Spooled::of(&body),
     };
-    match class {
-        Class::BadParameter => tuning::find(sent.dialect, &sent.body.load(), message).or_else(room),
-        Class::TooLarge => room(),
-        _ => None,
+    Ok((translated, body.into()))
+}
+
+/// A bad answer is translated too, since the client gets it if no model does better.
+fn translate_bad_answer(mut refusal: Refused, plan: &ReplyPlan) -> Refused {
+    match translate(&refusal.reply, plan) {
+        Ok((reply, _)) => refusal.reply = reply.into(),
+        Err(ReplyFault { status, message }) => {
+            refusal.reply = WholeReply::error(plan.client, status, &message).into();
+            refusal.worth = Worth::Nothing;
+        }
+    }
+    refusal
+}
+
+/// The setting of `sent` that the refusal blames, and which may get the request past it once it is dropped or changed.
+pub fn rejected(sent: &Outgoing, diagnosis: &Diagnosis, standard: Standard) -> Option<Rejected> {
+    let message = &diagnosis.message;
+    // The script chose its cap on output for its own model, so the cap is lowered only for a substitute.
+    let lower_output_cap = || {
+        if !standard.is_substitute {
+            return None;
+        }
+        tuning::find_room(sent.dialect, &sent.body.load(), message)
+    };
+    match diagnosis.class {
+        Class::BadParameter => {
+            tuning::find(sent.dialect, &sent.body.load(), message).or_else(lower_output_cap)
+        }
+        Class::TooLarge => lower_output_cap(),
+        Class::Overloaded
+        | Class::RateLimited
+        | Class::Ambiguous429
+        | Class::DailyQuota
+        | Class::ZeroQuota
+        | Class::ModelGone
+        | Class::Billing
+        | Class::Auth
+        | Class::Region
+        | Class::Empty
+        | Class::Truncated
+        | Class::Malformed
+        | Class::Blocked
+        | Class::Other => None,
     }
 }
 
+/// The review of a 200 whose compression is broken.
 pub fn undecodable() -> Review {
     malformed("The reply is not in the content encoding that it names.".to_owned())
 }
 
+/// The review of a 200 that is no answer, for the reason in `message`.
 pub fn malformed(message: String) -> Review {
     let diagnosis = Diagnosis {
         class: Class::Malformed,

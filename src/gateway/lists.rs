@@ -1,4 +1,8 @@
-//! Fetches the lists of models that a request's chain depends on, beside the request and never in its way.
+//! Fetches the providers' lists of models, in the background, so that no request waits for one.
+//!
+//! A request's chain is the models that it may go to, in order. The lists say which models the fallback `auto` stands
+//! for, and show a fallback whose name its provider does not know. Requests of one kind have the same upstream, key and
+//! model, and so the same chain.
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
@@ -19,86 +23,58 @@ use guard_wire::routes::{RequestKind, Routes, Target};
 const TIMEOUT: Duration = Duration::from_secs(10);
 const SIZE_LIMIT: usize = 8 << 20;
 const MOST_KINDS: usize = 50;
+/// A shorter key is a placeholder, which could be part of many models' names by chance.
 const SHORTEST_KEY: usize = 12;
 
-/// A model that some request may go to, and where it should be listed.
-struct Whereabouts {
+/// A model that some request may go to, and the list in which it should be.
+struct ChainModel {
     source: ListSource,
     label: String,
-    /// The user named it as a fallback.
+    /// Whether the user named it as a fallback.
     is_fallback: bool,
 }
 
+/// Keeps track of the lists that this run's requests depend on.
 #[derive(Default)]
 pub struct ListWatch {
     kinds: Lock<Vec<RequestKind>>,
-    places: Lock<Vec<Whereabouts>>,
+    models: Lock<Vec<ChainModel>>,
+    /// How many lists are being fetched.
     pending: AtomicUsize,
-    /// There is more to check: a new kind of request, or a new list.
+    /// Notified when there is more to check: a new kind of request, or a new list.
     pub changed: Notify,
 }
 
 impl ListWatch {
-    /// The lists that a kind of request brings up for the first time. `home` gives the request's own address and
-    /// headers.
+    /// Takes note of a request's kind, and gives the lists that no earlier request depended on. `home` gives the
+    /// address and headers that the request has at its own provider, and is called only for a new kind.
     pub fn notice<'a>(
         &self,
         routes: &Routes,
         kind: &RequestKind,
         home: impl FnOnce() -> (String, &'a HeaderMap),
     ) -> Vec<ListSource> {
-        let (chain, mut kinds) = (routes.chain(), self.kinds.get());
-        if chain.fallbacks.is_empty() || kinds.len() >= MOST_KINDS || kinds.contains(kind) {
+        let mut kinds = self.kinds.get();
+        if routes.chain().fallbacks.is_empty() || kinds.len() >= MOST_KINDS || kinds.contains(kind)
+        {
             return Vec::new();
         }
         kinds.push(kind.clone());
         let (home_url, home_headers) = home();
-        let locate = |Target {
-                          candidate,
-                          provider,
-                          other,
-                          label,
-                          ..
-                      }: Target,
-                      is_fallback| {
-            let theirs = other.map(|other| (other.url, bearer(other.key.as_deref())));
-            let request = theirs
-                .as_ref()
-                .map(|(url, headers)| (url.as_str(), headers));
-            let request = request.unwrap_or((&home_url, home_headers));
-            let source = ListSource::beside(&candidate.key, provider, request, chain)?;
-            Some(Whereabouts {
-                source,
-                label,
-                is_fallback,
-            })
-        };
-        let fallbacks = chain
-            .fallbacks
-            .iter()
-            .filter_map(|it| locate(routes.target(kind, it).ok()?, !it.is_auto()));
-        let mut found = fallbacks.collect_vec();
-        // The first model's own list gives its price, and shows whether an unknown server lists what it serves.
-        let first = routes
-            .route(kind)
-            .targets
-            .into_iter()
-            .next()
-            .and_then(|first| locate(first, false));
-        let is_among = |places: &[Whereabouts], place: &Whereabouts| {
-            places.iter().any(|it| it.is_beside(place))
-        };
-        found.extend(first.filter(|first| chain.has_auto() || is_among(&found, first)));
-        let (mut places, mut sources) = (self.places.get(), Vec::new());
-        for place in found {
-            sources.extend((!is_among(&places, &place)).then(|| place.source.clone()));
-            places.push(place);
+        let found = models_of_chain(routes, kind, &home_url, home_headers);
+        let mut models = self.models.get();
+        let mut new_sources = Vec::new();
+        for model in found {
+            if !model.shares_account_with_any(&models) {
+                new_sources.push(model.source.clone());
+            }
+            models.push(model);
         }
         self.changed.notify_one();
-        sources
+        new_sources
     }
 
-    /// Counts the list as on its way from this call on. `None` if it could not be had.
+    /// Fetches a list, which counts as pending from this call until `arrived`. Gives `None` if it could not be had.
     pub fn fetch(
         &self,
         client: &reqwest::Client,
@@ -113,19 +89,20 @@ impl ListWatch {
             .header(header::USER_AGENT, USER_AGENT)
             .timeout(TIMEOUT);
         async move {
-            let response = request
-                .send()
-                .await
-                .ok()
-                .filter(|response| response.status().is_success())?;
-            let mut listing = Listing::read(&read_limited(response, SIZE_LIMIT).await.ok()?)?;
-            // The list is stored, and a server may quote what it was sent. A short placeholder is in many names.
-            let key = key.filter(|key| key.len() >= SHORTEST_KEY);
-            listing.models.retain(|model| {
-                !model
-                    .names()
-                    .any(|name| key.as_ref().is_some_and(|key| name.contains(key)))
-            });
+            let response = request.send().await.ok()?;
+            if !response.status().is_success() {
+                return None;
+            }
+            let body = read_limited(response, SIZE_LIMIT).await.ok()?;
+            let mut listing = Listing::read(&body)?;
+            // The list is stored, and a server may quote the key that it was sent as a model's name.
+            if let Some(key) = &key
+                && key.len() >= SHORTEST_KEY
+            {
+                listing
+                    .models
+                    .retain(|model| !model.names().any(|name| name.contains(key)));
+            }
             Some(listing)
         }
     }
@@ -141,52 +118,92 @@ impl ListWatch {
         self.pending.load(Ordering::Relaxed) > 0
     }
 
-    /// A name without a provider goes with each provider that the job calls, and is meant for one of them.
+    /// The fallbacks that their providers do not list.
     pub fn unlisted(&self, lists: &KnownLists) -> Vec<UnlistedModel> {
-        let places = self.places.get();
-        let presence = |place: &Whereabouts| {
-            let named = places
-                .iter()
-                .filter(|it| it.is_beside(place))
-                .map(|it| it.source.account.model.as_str());
-            lists.presence(
-                &place.source,
-                &place.source.account.model,
-                &named.collect_vec(),
-            )
-        };
-        let judge =
-            |label: &String| {
-                let absences = places.iter().filter(|it| it.label == *label).map(|place| {
-                    match presence(place) {
-                        Presence::Absent(nearest) => Some(nearest),
-                        Presence::Listed | Presence::Unknown => None,
-                    }
-                });
-                let nearest = absences
-                    .collect::<Option<Vec<_>>>()?
-                    .into_iter()
-                    .flatten()
-                    .next();
-                Some(UnlistedModel {
-                    model: label.clone(),
-                    nearest,
-                })
-            };
-        places
-            .iter()
-            .filter(|place| place.is_fallback)
-            .map(|place| &place.label)
-            .unique()
-            .filter_map(judge)
+        let models = self.models.get();
+        let fallbacks = models.iter().filter(|model| model.is_fallback);
+        let labels = fallbacks.map(|model| &model.label).unique();
+        labels
+            .filter_map(|label| as_unlisted(label, &models, lists))
             .collect()
     }
 }
 
-impl Whereabouts {
-    fn is_beside(&self, other: &Self) -> bool {
+impl ChainModel {
+    fn shares_account_with(&self, other: &Self) -> bool {
         self.source
             .account
             .shares_account_with(&other.source.account)
     }
+
+    fn shares_account_with_any(&self, others: &[Self]) -> bool {
+        others.iter().any(|other| other.shares_account_with(self))
+    }
+}
+
+/// The models in the chain of `kind` whose lists are worth fetching.
+fn models_of_chain(
+    routes: &Routes,
+    kind: &RequestKind,
+    home_url: &str,
+    home_headers: &HeaderMap,
+) -> Vec<ChainModel> {
+    let chain = routes.chain();
+    let with_source = |target: Target, is_fallback: bool| {
+        let key = &target.candidate.key;
+        let source = match &target.other {
+            Some(other) => {
+                let headers = bearer(other.key.as_deref());
+                ListSource::beside(key, target.provider, (&other.url, &headers), chain)?
+            }
+            None => ListSource::beside(key, target.provider, (home_url, home_headers), chain)?,
+        };
+        Some(ChainModel {
+            source,
+            label: target.label,
+            is_fallback,
+        })
+    };
+    let mut models = Vec::new();
+    for fallback in &chain.fallbacks {
+        if let Ok(target) = routes.target(kind, fallback)
+            && let Some(model) = with_source(target, !fallback.is_auto())
+        {
+            models.push(model);
+        }
+    }
+    // The first model's own list gives its price, which `auto` needs. It also shows whether an unknown server lists
+    // the models that it serves.
+    if let Some(target) = routes.route(kind).targets.into_iter().next()
+        && let Some(first) = with_source(target, false)
+        && (chain.has_auto() || first.shares_account_with_any(&models))
+    {
+        models.push(first);
+    }
+    models
+}
+
+/// `None` unless the fallback `label` is absent from every list that it could be in. A name without a provider is tried
+/// with each provider that the job calls, but is meant for only one of them.
+fn as_unlisted(label: &str, models: &[ChainModel], lists: &KnownLists) -> Option<UnlistedModel> {
+    let mut nearest = None;
+    for model in models.iter().filter(|model| model.label == label) {
+        let names_in_account = models
+            .iter()
+            .filter(|other| other.shares_account_with(model))
+            .map(|other| other.source.account.model.as_str())
+            .collect_vec();
+        match lists.presence(
+            &model.source,
+            &model.source.account.model,
+            &names_in_account,
+        ) {
+            Presence::Absent(similar_name) => nearest = nearest.or(similar_name),
+            Presence::Listed | Presence::Unknown => return None,
+        }
+    }
+    Some(UnlistedModel {
+        model: label.to_owned(),
+        nearest,
+    })
 }

@@ -1,4 +1,10 @@
-//! The loopback server that a step's clients talk to.
+//! The gateway: a server on loopback that stands between a step's clients and their providers. This file starts it, and
+//! is all that the rest of the guard sees of it.
+//!
+//! A request arrives in `server`, either at an address that replaces a base URL or through the proxy in `intercept`. A
+//! request for a model's answer goes to `relay`, which retries, waits and falls back. Any other request to a provider
+//! goes through `pass` once, and traffic for other hosts through `onward`. An upstream is a provider's address, known
+//! by the name of the variable or host that gives it.
 
 pub mod addresses;
 mod cap;
@@ -48,22 +54,27 @@ use self::addresses::{Addresses, Binding};
 use self::exchange::Caller;
 use self::intercept::Proxy;
 use self::onward::Onward;
+use self::server::Listener;
 use self::session::Session;
 use crate::answers::AnswerStore;
 use crate::run::journal::Journal;
 
 const BACKLOG: u32 = 1024;
-/// For a client that is still there although it could not be seen, as one in a container is.
+/// The longest wait for open requests when no client seems to be left. One may still be there unseen, as one in a
+/// container is.
 const LONGEST_SETTLING: Duration = Duration::from_secs(60);
 const TURN: Duration = Duration::from_millis(10);
-/// Enough for the gateway to notice that a client has gone, and for its stream's last bytes.
+/// This many sleeps of one `TURN` are enough for the gateway to notice that a client has gone, and for the last bytes
+/// of its stream to arrive.
 const TURNS_TO_NOTICE: u32 = 40;
 
+/// What a gateway is started with.
 pub struct Setup {
     pub routes: Routes,
     pub router: Router,
     pub answers: Arc<AnswerStore>,
     pub journal: Arc<Journal>,
+    /// What the command is given as `QUOTA_GUARD_MODEL`.
     pub offered_model: Option<String>,
     /// An answer from a live search is not replayed if it is older than this.
     pub searches_since: DateTime<Utc>,
@@ -72,11 +83,13 @@ pub struct Setup {
     pub authorities: Vec<PathBuf>,
     /// Where an earlier gateway listened, whose clients are to find this one.
     pub binding: Option<Binding>,
+    /// Whether the gateway also serves as a proxy.
     pub has_proxy: bool,
-    /// The upstreams at which a client of this step has refused the proxy's certificate.
+    /// The upstreams at which a client of this step has rejected the proxy's certificate.
     pub refused_earlier: Vec<String>,
 }
 
+/// A running gateway. It stops when it is dropped.
 pub struct Gateway {
     session: Arc<Session>,
     onward: Arc<Onward>,
@@ -86,38 +99,18 @@ pub struct Gateway {
 
 impl Gateway {
     pub fn start(setup: Setup, clock: Clock, secrets: Secrets) -> Result<Self> {
-        let Binding { secret, ports } = setup.binding.unwrap_or_else(|| Binding {
+        let binding = setup.binding.unwrap_or_else(|| Binding {
             secret: Uuid::new_v4().simple().to_string(),
             ports: Vec::new(),
         });
-        let mut addresses = Addresses {
-            prefix: format!("/{secret}"),
-            origins: Vec::new(),
-        };
-        let mut listeners = Vec::new();
-        let variables = setup
-            .routes
-            .upstreams
-            .iter()
-            .map(|upstream| Some(upstream.name.clone()));
-        for variable in [None].into_iter().chain(variables) {
-            let port = ports
-                .iter()
-                .find(|(it, _)| *it == variable)
-                .map_or(0, |(_, port)| *port);
-            let listener = listen(port).context("could not listen on loopback")?;
-            addresses.origins.push((
-                variable.clone(),
-                format!("http://{}", listener.local_addr()?),
-            ));
-            listeners.push((variable, listener));
-        }
-        secrets.add(&secret);
+        let (addresses, listeners) = listen_for_all(&setup.routes, &binding)?;
+        secrets.add(&binding.secret);
         let tls = tls::config(&setup.authorities)?;
         let client = reqwest::Client::builder().redirect(reqwest::redirect::Policy::none());
         let client = http::build(client.tls_backend_preconfigured(tls.clone()))?;
         let unsettled = TaskTracker::new();
-        // Once it is closed, a wait for it ends whenever it is empty. It still takes new tasks.
+        // A wait for a closed tracker ends whenever the tracker is empty, which `settle` relies on. Closing does not
+        // keep it from taking new tasks.
         unsettled.close();
         let session = Arc::new(Session {
             routes: setup.routes,
@@ -172,6 +165,7 @@ impl Gateway {
             .map(|proxy| (proxy.address(), &proxy.authority))
     }
 
+    /// The address of the port that serves every upstream, with the secret.
     pub fn url(&self) -> String {
         self.session.addresses.root(None)
     }
@@ -180,23 +174,22 @@ impl Gateway {
         self.session.addresses.binding()
     }
 
-    /// What the upstream's variable must hold to lead here. It keeps the user's path, so that any way of joining
-    /// another to it ends as it would have. `None` where the variable has to stay as it is.
+    /// The value that makes the upstream's variable lead to the gateway. It keeps the path that the user wrote, so that
+    /// however a client joins its own path to it, the result is what it would have been. `None` where the variable has
+    /// to stay as it is.
     pub async fn in_place_of(&self, upstream: &Upstream) -> Option<String> {
         let origin = upstream.origin()?;
+        let is_own_server = is_loopback(&origin) && !variables::is_of_provider(&upstream.name);
         // A script may be about to start this server and wait for it, and the gateway would answer in its place.
-        if is_loopback(&origin)
-            && !variables::is_of_provider(&upstream.name)
-            && !is_listening(&origin).await
-        {
+        if is_own_server && !is_listening(&origin).await {
             return None;
         }
-        if origin.scheme() == "https"
+        let is_unverifiable = origin.scheme() == "https"
             && self
                 .onward
                 .has_unknown_certificate(&origin.as_str().parse().ok()?)
-                .await
-        {
+                .await;
+        if is_unverifiable {
             self.session
                 .journal
                 .warn(&advice::unknown_authority(&upstream.name));
@@ -205,13 +198,14 @@ impl Gateway {
         Some(self.session.addresses.root(Some(&upstream.name)) + &upstream.written_path)
     }
 
+    /// Tells the proxy that the command has failed, perhaps because a client rejected the proxy's certificate.
     pub fn note_failed_command(&self) {
-        self.proxy
-            .as_ref()
-            .inspect(|proxy| proxy.note_silent_refusals());
+        if let Some(proxy) = &self.proxy {
+            proxy.note_silent_rejections();
+        }
     }
 
-    /// From now on requests are only passed on, for processes that outlive the run.
+    /// Stops guarding. From now on requests are only passed on, for the sake of processes that outlive the run.
     pub fn stand_down(&self) {
         self.session.is_over.store(true, Ordering::Relaxed);
     }
@@ -220,20 +214,22 @@ impl Gateway {
         work(&mut self.session.dispatcher.get().router)
     }
 
-    /// The fallbacks that their providers do not list, as soon as that may have changed.
+    /// Waits until a new request or a new list of models has come, and gives the fallbacks that their providers do not
+    /// list.
     pub async fn next_unlisted(&self) -> Vec<UnlistedModel> {
         self.session.lists.changed.notified().await;
         self.session.lists.unlisted(&self.session.routes.lists)
     }
 
-    /// Ends when every request of the clients that have gone is recorded.
+    /// Waits until the requests of clients that have gone are all recorded. The wait is short if `may_have_clients`
+    /// says that a client is still running, since that may keep its request open for long.
     pub async fn settle(&self, may_have_clients: impl FnOnce() -> bool) {
         let unsettled = &self.session.unsettled;
         if unsettled.is_empty() {
             return;
         }
-        // A client that lives on may keep its request open for long. Turns of the event loop, unlike a length of time,
-        // are not used up while a busy machine leaves the guard waiting.
+        // Many short sleeps count turns of the event loop. One long sleep could pass while a busy machine does not let
+        // the guard run at all.
         let some_turns = async {
             for _ in 0..TURNS_TO_NOTICE {
                 tokio::time::sleep(TURN).await;
@@ -255,9 +251,32 @@ impl Drop for Gateway {
     }
 }
 
+/// Opens the general port and one port for each upstream, on the ports of `binding` where it names them.
+fn listen_for_all(routes: &Routes, binding: &Binding) -> Result<(Addresses, Vec<Listener>)> {
+    let mut addresses = Addresses {
+        prefix: format!("/{}", binding.secret),
+        origins: Vec::new(),
+    };
+    let mut listeners = Vec::new();
+    let variables = routes
+        .upstreams
+        .iter()
+        .map(|upstream| Some(upstream.name.clone()));
+    for variable in [None].into_iter().chain(variables) {
+        let earlier = binding.ports.iter().find(|(name, _)| *name == variable);
+        let port = earlier.map_or(0, |(_, port)| *port);
+        let socket = listen(port).context("could not listen on loopback")?;
+        let origin = format!("http://{}", socket.local_addr()?);
+        addresses.origins.push((variable.clone(), origin));
+        listeners.push(Listener { variable, socket });
+    }
+    Ok((addresses, listeners))
+}
+
 fn listen(port: u16) -> std::io::Result<TcpListener> {
     let socket = TcpSocket::new_v4()?;
-    // Closed connections hold a port for a minute. On Windows they do not, and the option means something else.
+    // Without this option, closed connections hold a port for a minute, and a restarted gateway could not take it
+    // again. On Windows they do not hold it, and the option means something else.
     socket.set_reuseaddr(cfg!(unix))?;
     socket.bind(([127, 0, 0, 1], port).into())?;
     socket.listen(BACKLOG)

@@ -1,4 +1,5 @@
-//! Traffic that is not the guard's business goes on as it is, through the user's own proxy if they have one.
+//! Carries the traffic that comes to the gateway but is not guarded: tunnels and plain requests to other hosts, and
+//! WebSockets. It goes on unchanged, through the user's own proxy if they have one.
 
 use std::{io, sync::Arc, time::Duration};
 
@@ -25,18 +26,21 @@ use super::tls::HTTP_1;
 
 /// Only connecting has a limit. After that, the client's own timeouts apply, as they would without us.
 const CONNECT_LIMIT: Duration = Duration::from_secs(60);
-/// A client waits for this check, and a server that is slower than this is left to the relay.
+/// The longest that the check of a server's certificate may take, since a client waits for it. A slower server is taken
+/// to be trusted.
 const CHECK_LIMIT: Duration = Duration::from_secs(2);
 const BUFFER: usize = 32 << 10;
 
+/// A connection to another host, either direct or through a tunnel of the user's proxy.
 pub type FarEnd = TokioIo<MaybeHttpsStream<TokioIo<TcpStream>>>;
 
+/// Connects to other hosts in the way that the client would have without the guard.
 pub struct Onward {
     users_proxies: Matcher,
     direct: HttpConnector,
     to_proxy: HttpsConnector<HttpConnector>,
     tls: Arc<ClientConfig>,
-    /// Speaks HTTP/1.1 alone, as a WebSocket needs.
+    /// This client speaks HTTP/1.1 alone, as a WebSocket needs.
     client: reqwest::Client,
 }
 
@@ -61,6 +65,7 @@ impl Onward {
         })
     }
 
+    /// The proxy that the user's own variables name for `target`, if any.
     pub fn users_proxy(&self, target: &Uri) -> Option<Intercept> {
         self.users_proxies.intercept(target)
     }
@@ -72,12 +77,10 @@ impl Onward {
                     self.direct.clone().call(target.clone()).await?,
                 ));
             };
-            let tunnel = Tunnel::new(proxy.uri().clone(), self.to_proxy.clone());
-            let mut tunnel = proxy
-                .basic_auth()
-                .cloned()
-                .into_iter()
-                .fold(tunnel, Tunnel::with_auth);
+            let mut tunnel = Tunnel::new(proxy.uri().clone(), self.to_proxy.clone());
+            if let Some(login) = proxy.basic_auth() {
+                tunnel = tunnel.with_auth(login.clone());
+            }
             tunnel
                 .call(target.clone())
                 .await
@@ -92,15 +95,14 @@ impl Onward {
     /// Whether the server shows a certificate that the guard cannot verify. The client may well be able to, with an
     /// authority that only the script names, and must then be left to talk to the server itself.
     pub async fn has_unknown_certificate(&self, origin: &Uri) -> bool {
-        let refusal = async {
-            let name =
-                ServerName::try_from(origin.host()?.trim_matches(['[', ']']).to_owned()).ok()?;
-            TlsConnector::from(self.tls.clone())
-                .connect(name, self.connect(origin).await.ok()?)
-                .await
-                .err()
+        let handshake_error = async {
+            let host = origin.host()?.trim_matches(['[', ']']);
+            let name = ServerName::try_from(host.to_owned()).ok()?;
+            let stream = self.connect(origin).await.ok()?;
+            let connector = TlsConnector::from(self.tls.clone());
+            connector.connect(name, stream).await.err()
         };
-        let Ok(Some(error)) = tokio::time::timeout(CHECK_LIMIT, refusal).await else {
+        let Ok(Some(error)) = tokio::time::timeout(CHECK_LIMIT, handshake_error).await else {
             return false;
         };
         matches!(error.downcast(), Ok(rustls::Error::InvalidCertificate(_)))
@@ -127,18 +129,21 @@ impl Onward {
 
     /// Sends one request on to `target`, its whole URL. A switch of protocols carries over.
     pub async fn forward(&self, target: &Uri, mut request: Request<Incoming>) -> Reply {
-        let (client, (head, body)) = (hyper::upgrade::on(&mut request), request.into_parts());
-        let (protocol, host) = (
-            head.headers.get(header::UPGRADE).cloned(),
-            head.headers.get(header::HOST).cloned(),
-        );
+        let client = hyper::upgrade::on(&mut request);
+        let (head, body) = request.into_parts();
+        let protocol = head.headers.get(header::UPGRADE).cloned();
+        let host = head.headers.get(header::HOST).cloned();
         let mut headers = reply::end_to_end(head.headers);
-        headers.extend(host.map(|host| (header::HOST, host)));
+        if let Some(host) = host {
+            headers.insert(header::HOST, host);
+        }
         let mut request = self
             .client
             .request(head.method, target.to_string())
             .headers(headers);
-        if let Some(protocol) = protocol.filter(|it| it != "h2c") {
+        if let Some(protocol) = protocol
+            && protocol != "h2c"
+        {
             request = request
                 .header(header::CONNECTION, "upgrade")
                 .header(header::UPGRADE, protocol);
@@ -149,8 +154,8 @@ impl Onward {
         match request.send().await {
             Ok(response) if response.status() == StatusCode::SWITCHING_PROTOCOLS => {
                 let mut reply = Reply::default();
-                (*reply.status_mut(), *reply.headers_mut()) =
-                    (response.status(), response.headers().clone());
+                *reply.status_mut() = response.status();
+                *reply.headers_mut() = response.headers().clone();
                 tokio::spawn(async { join_upgraded(client, response.upgrade().await.ok()?).await });
                 reply
             }
@@ -175,12 +180,13 @@ pub async fn join(
     let _ = copy_bidirectional_with_sizes(&mut near, &mut far, BUFFER, BUFFER).await;
 }
 
+/// Waits until hyper hands over the client's connection, and joins it to `far`.
 async fn join_upgraded(client: OnUpgrade, far: impl AsyncRead + AsyncWrite + Unpin) -> Option<()> {
     join(TokioIo::new(client.await.ok()?), far).await;
     Some(())
 }
 
-/// Not marked as final: the client may try again, as after any failed connection.
+/// The reply for a host that could not be reached. The client may try again, as after any failed connection.
 fn unreachable(target: &Uri, why: &str) -> Reply {
     let message = format!(
         "could not reach {}: {why}",

@@ -1,4 +1,6 @@
-//! Paths that are not a model's answer (files, lists, batches, speech) go through once, as they are.
+//! Passes on the requests to a provider that do not ask for a model's answer, such as those for files, lists, batches
+//! and speech. Each is sent once and unchanged, with no retry or fallback. A POST that fails is still recorded as lost
+//! work.
 
 use std::sync::Arc;
 
@@ -15,83 +17,77 @@ use guard_wire::diagnosis::Class;
 use guard_wire::request::Fingerprint;
 use guard_wire::upstream::Upstream;
 
-use super::addresses::FROM_ROOT;
+use super::addresses::{Addresses, FROM_ROOT};
 use super::exchange::Refused;
 use super::reply::Reply;
 use super::session::Session;
 use super::{exchange, reply};
 
 const UPLOAD_URL: &str = "x-goog-upload-url";
-/// With its length, this much of a body tells one upload from another.
+/// This much of a body, together with its length, is enough to tell one upload from another.
 const TELLING_START: usize = 64 << 10;
 
-/// A request whose loss would be the job's.
+/// A POST of the guarded job, whose success or loss goes into the run's record.
 struct Work {
     session: Arc<Session>,
     upstream: Upstream,
     fingerprint: Fingerprint,
 }
 
-/// Unless it is known to be the job's, the request counts for nothing and is told no address of ours.
+/// Sends the request to `path` at `upstream`, and gives the reply. `is_ours` says that it is known to come from the
+/// guarded job. Otherwise it is not recorded, and its reply never holds the gateway's secret.
 pub async fn through(
     session: &Arc<Session>,
-    (upstream, path): (&Upstream, &str),
+    upstream: &Upstream,
+    path: &str,
     head: Parts,
     mut body: Incoming,
     is_ours: bool,
 ) -> Reply {
-    let Session {
-        caller, addresses, ..
-    } = &**session;
-    // Only a POST can be work that the job loses; a failed look-up is the command's own affair.
+    let caller = &session.caller;
+    // Only a POST can be work that the job loses. A failed look-up is the command's own affair.
     let is_work = head.method == Method::POST && is_ours;
-    let start = if is_work {
-        tokio::time::timeout(caller.timeout, read_start(&mut body)).await
-    } else {
-        Ok(Ok(Vec::new()))
-    };
-    let Ok(Ok(start)) = start else {
-        return reply::own(
-            StatusCode::REQUEST_TIMEOUT,
-            "the request's body did not arrive",
-        );
-    };
+    let mut start = Vec::new();
+    if is_work {
+        match tokio::time::timeout(caller.timeout, read_start(&mut body)).await {
+            Ok(Ok(bytes)) => start = bytes,
+            Ok(Err(_)) | Err(_) => return reply::body_did_not_arrive(),
+        }
+    }
     let fingerprint = fingerprint(path, &head.headers, &start);
-    let mut request = caller.client.request(
-        head.method,
-        upstream.address(path, head.uri.query().unwrap_or_default()),
-    );
+    let url = upstream.address(path, head.uri.query().unwrap_or_default());
+    let mut request = caller.client.request(head.method, url);
     request = request.headers(reply::end_to_end(head.headers));
     if !start.is_empty() || !body.is_end_stream() {
         let whole = stream::iter([Ok(start.into())]).chain(body.into_data_stream());
         request = request.body(reqwest::Body::wrap_stream(whole));
     }
-    let refused = match caller.within(request.send()).await {
+    let error_reply = match caller.within(request.send()).await {
         Ok(mut response) if response.status().as_u16() < 400 => {
-            let work = is_work.then(|| Work {
-                session: session.clone(),
-                upstream: upstream.clone(),
-                fingerprint,
-            });
-            work.as_ref().inspect(|work| work.judge(path, &response));
-            if upstream.is_redirected {
-                let variable = Some(upstream.name.as_str());
-                let ours = if is_ours {
-                    addresses.root(variable)
-                } else {
-                    addresses.origin(variable).to_owned()
+            let work = if is_work {
+                let work = Work {
+                    session: session.clone(),
+                    upstream: upstream.clone(),
+                    fingerprint,
                 };
-                keep_on_gateway(&mut response, &ours, upstream, is_ours);
+                work.record(path, &response);
+                Some(work)
+            } else {
+                None
+            };
+            if upstream.is_redirected {
+                keep_on_gateway(&mut response, &session.addresses, upstream, is_ours);
             }
             return forward(session.clone(), response, work);
         }
         Ok(response) => caller.read_whole(response).await,
         Err(interruption) => Err(interruption),
     };
-    match refused
-        .map_err(|it| caller.interrupted(&it))
-        .and_then(|whole| caller.judge(whole))
-    {
+    let judged = match error_reply {
+        Ok(whole) => caller.judge(whole),
+        Err(interruption) => Err(caller.interrupted(&interruption)),
+    };
+    match judged {
         Ok((whole, _)) => whole.to_reply(),
         Err(refusal) if is_work && refusal.failure.diagnosis.class != Class::Other => {
             lose(session, upstream, fingerprint, refusal)
@@ -100,7 +96,7 @@ pub async fn through(
     }
 }
 
-/// Counts a request that no relay took as lost.
+/// Records a request that never went to a relay as arrived and failed, and gives the reply for its client.
 pub fn lose(
     session: &Session,
     upstream: &Upstream,
@@ -116,7 +112,8 @@ pub fn lose(
     session.fail(request, refusal)
 }
 
-/// The same for a repeat of an upload, whose parts have a new boundary each time.
+/// A hash by which a repeat of a request is recognised. It leaves out the boundary lines of a multipart upload, since
+/// those are new each time.
 pub fn fingerprint(path: &str, headers: &HeaderMap, start: &[u8]) -> Fingerprint {
     let header = |name| {
         headers
@@ -128,20 +125,19 @@ pub fn fingerprint(path: &str, headers: &HeaderMap, start: &[u8]) -> Fingerprint
         .split_once("boundary=")
         .map(|(_, boundary)| boundary.trim_matches('"'));
     let lines = start[..start.len().min(TELLING_START)].split(|byte| *byte == b'\n');
-    let is_boundary = |line: &[u8]| {
-        boundary.is_some_and(|it| {
-            line.get(2..)
-                .is_some_and(|rest| rest.starts_with(it.as_bytes()))
-        })
+    let is_boundary = |line: &[u8]| match (boundary, line.get(2..)) {
+        (Some(boundary), Some(behind_dashes)) => behind_dashes.starts_with(boundary.as_bytes()),
+        _ => false,
     };
-    let hash = Sha256::new()
-        .chain_update(path)
-        .chain_update(header(header::CONTENT_LENGTH));
-    lines
-        .filter(|line| !is_boundary(line))
-        .fold(hash, Digest::chain_update)
-        .finalize()
-        .into()
+    let mut hash = Sha256::new();
+    hash.update(path);
+    hash.update(header(header::CONTENT_LENGTH));
+    for line in lines {
+        if !is_boundary(line) {
+            hash.update(line);
+        }
+    }
+    hash.finalize().into()
 }
 
 async fn read_start(body: &mut Incoming) -> hyper::Result<Vec<u8>> {
@@ -155,19 +151,14 @@ async fn read_start(body: &mut Incoming) -> hyper::Result<Vec<u8>> {
 }
 
 impl Work {
-    fn judge(&self, path: &str, response: &reqwest::Response) {
-        let is_page = response
-            .headers()
-            .get(header::CONTENT_TYPE)
-            .is_some_and(|it| it.as_bytes().starts_with(b"text/html"));
-        let is_blank = response.content_length() == Some(0);
-        if response.status().is_success()
-            && path.contains("/audio/")
-            && (is_page || is_blank && path.ends_with("/speech"))
-        {
-            return self.spoil("The reply is no answer of this API.");
+    /// Records a reply whose status is good. It is a loss all the same if it plainly lacks the audio or transcript.
+    fn record(&self, path: &str, response: &reqwest::Response) {
+        let is_audio = response.status().is_success() && path.contains("/audio/");
+        let is_empty_speech = path.ends_with("/speech") && response.content_length() == Some(0);
+        if is_audio && (reply::is_web_page(response.headers()) || is_empty_speech) {
+            return self.record_malformed("The reply is no answer of this API.");
         }
-        // Counting tokens is free, and works where nothing else does.
+        // Counting tokens is free and works even when the quota is spent, so it does not show that models answer.
         let is_free = path.ends_with(":countTokens") || path.ends_with("_tokens");
         self.session.note(GatewayEvent::Passed {
             request: self.fingerprint,
@@ -175,25 +166,24 @@ impl Work {
         });
     }
 
-    fn spoil(&self, message: &str) {
-        lose(
-            &self.session,
-            &self.upstream,
-            self.fingerprint,
-            self.session
-                .caller
-                .refuse(StatusCode::OK, Class::Malformed, message),
-        );
+    fn record_malformed(&self, message: &str) {
+        let caller = &self.session.caller;
+        let error = caller.own_error(StatusCode::OK, Class::Malformed, message);
+        lose(&self.session, &self.upstream, self.fingerprint, error);
     }
 }
 
+/// A reply that streams the provider's body to the client as it arrives.
 fn forward(session: Arc<Session>, mut response: reqwest::Response, work: Option<Work>) -> Reply {
-    let (status, headers) = (response.status(), std::mem::take(response.headers_mut()));
+    let status = response.status();
+    let headers = std::mem::take(response.headers_mut());
     let chunks = stream::try_unfold(
         (response, session, work),
         async |(mut response, session, work)| {
             let Ok(chunk) = session.caller.within(response.chunk()).await else {
-                work.inspect(|work| work.spoil("The reply broke off before its end."));
+                if let Some(work) = work {
+                    work.record_malformed("The reply broke off before its end.");
+                }
                 return Err(std::io::Error::other("the upstream broke off"));
             };
             Ok(chunk.map(|chunk| (Frame::data(chunk), (response, session, work))))
@@ -202,27 +192,36 @@ fn forward(session: Arc<Session>, mut response: reqwest::Response, work: Option<
     reply::with_body(status, headers, StreamBody::new(chunks).boxed_unsync())
 }
 
-/// A client that left for the upstream's own address would drop its key, as for any other host.
+/// Rewrites the addresses in a reply's headers so that they lead back to the gateway. A client that followed one to the
+/// provider's own address would take that for another host, and drop its key.
 fn keep_on_gateway(
     response: &mut reqwest::Response,
-    ours: &str,
+    addresses: &Addresses,
     upstream: &Upstream,
     is_ours: bool,
 ) {
+    let variable = Some(upstream.name.as_str());
+    let gateway = if is_ours {
+        addresses.root(variable)
+    } else {
+        addresses.origin(variable).to_owned()
+    };
     if let Some(url) = exchange::redirect_within_host(response) {
-        let address = format!("{ours}{FROM_ROOT}{}", &url[Position::BeforePath..]);
+        let address = format!("{gateway}{FROM_ROOT}{}", &url[Position::BeforePath..]);
         replace(response.headers_mut(), header::LOCATION.as_str(), address);
     }
-    // Gemini's SDKs give an upload's address the base URL's host, but not its path. So it has to have ours already.
-    let upload = response
-        .headers()
-        .get(UPLOAD_URL)
-        .and_then(|value| value.to_str().ok())
-        .filter(|_| is_ours);
-    if let Some(path) = upload.and_then(|address| Some(&address[address.find("/upload/")?..])) {
-        let address = format!("{ours}{}{path}", upstream.base_path());
+    // Gemini's SDKs put the base URL's host into an upload's address, but not its path. So the gateway's path has to be
+    // in that address already.
+    if is_ours && let Some(path) = upload_path(response.headers()) {
+        let address = format!("{gateway}{}{path}", upstream.base_path());
         replace(response.headers_mut(), UPLOAD_URL, address);
     }
+}
+
+/// The path at which Gemini wants the rest of an upload.
+fn upload_path(headers: &HeaderMap) -> Option<&str> {
+    let address = headers.get(UPLOAD_URL)?.to_str().ok()?;
+    Some(&address[address.find("/upload/")?..])
 }
 
 fn replace(headers: &mut HeaderMap, name: &str, value: String) {

@@ -1,4 +1,5 @@
-//! Replies to the command.
+//! Builds the HTTP replies that the gateway gives its clients: a provider's reply passed on, a remembered one, or an
+//! error of the gateway's own.
 
 use bytes::Bytes;
 use futures_util::TryStreamExt;
@@ -18,7 +19,7 @@ use super::spool::Spooled;
 pub type Body = UnsyncBoxBody<Bytes, std::io::Error>;
 pub type Reply = Response<Body>;
 
-/// These describe one connection, not the message.
+/// These headers describe one connection and not the message, so they are never passed on.
 const HOP_BY_HOP: [&str; 10] = [
     "connection",
     "expect",
@@ -32,10 +33,11 @@ const HOP_BY_HOP: [&str; 10] = [
     "upgrade",
 ];
 
-/// In seconds. A script may well obey a shorter wait, as it would without the guard.
+/// The longest `Retry-After` that is left in a final error, in seconds. A script may well obey a wait up to this long,
+/// as it would without the guard.
 const LONGEST_RETRY_AFTER: f64 = 600.0;
 
-/// A reply as it came.
+/// A reply whose body has been read to its end, so that it can be judged, and sent more than once.
 pub struct WholeReply {
     pub status: StatusCode,
     pub headers: HeaderMap,
@@ -51,7 +53,7 @@ impl WholeReply {
         }
     }
 
-    /// Another provider's error, in the client's dialect.
+    /// Another provider's error, written in the client's dialect (API format).
     pub fn error(dialect: Dialect, status: u16, message: &str) -> Self {
         let body = translate::error::body(dialect, status, message).to_string();
         Self::json(
@@ -69,29 +71,29 @@ impl WholeReply {
         )
     }
 
-    /// The refusal that an earlier run met. An error that came inside a stream is given the status that it names.
+    /// Rebuilds the error reply that an earlier run met. An error that came inside a stream has no head of its own, and
+    /// is given the status that it names.
     pub fn recalled(failure: &Failure) -> Self {
-        let status = failure
-            .head
-            .as_ref()
-            .map(|head| head.status)
-            .or(failure.diagnosis.status);
+        let status = match &failure.head {
+            Some(head) => Some(head.status),
+            None => failure.diagnosis.status,
+        };
         let status = status.and_then(|status| StatusCode::from_u16(status).ok());
         let mut reply = Self::json(
             status.unwrap_or(StatusCode::TOO_MANY_REQUESTS),
             &failure.error,
         );
-        let content_type = failure
-            .head
-            .as_ref()
-            .and_then(|head| head.content_type.as_deref());
-        if let Some(Ok(content_type)) = content_type.map(HeaderValue::try_from) {
+        if let Some(head) = &failure.head
+            && let Some(content_type) = head.content_type.as_deref()
+            && let Ok(content_type) = HeaderValue::try_from(content_type)
+        {
             reply.headers.insert(header::CONTENT_TYPE, content_type);
         }
         reply
     }
 
-    /// `None` for a stream that began well, of which only the error's own event is remembered.
+    /// What `recalled` needs of this reply beside its body. `None` for a stream that began well, of which only the
+    /// event with the error is remembered.
     pub fn head(&self, is_streamed: bool) -> Option<ReplyHead> {
         if is_streamed && self.status.is_success() {
             return None;
@@ -111,10 +113,18 @@ impl WholeReply {
     }
 }
 
+pub fn is_web_page(headers: &HeaderMap) -> bool {
+    headers
+        .get(header::CONTENT_TYPE)
+        .is_some_and(|content_type| content_type.as_bytes().starts_with(b"text/html"))
+}
+
+/// Headers that hold only this content type.
 pub fn typed(content_type: &'static str) -> HeaderMap {
     HeaderMap::from_iter([(header::CONTENT_TYPE, HeaderValue::from_static(content_type))])
 }
 
+/// `headers` without those that describe one connection.
 pub fn end_to_end(mut headers: HeaderMap) -> HeaderMap {
     while let Some(name) = headers
         .keys()
@@ -159,6 +169,14 @@ pub fn as_final(mut reply: Reply) -> Reply {
     reply
 }
 
+/// An error of the gateway's own, which the client is told not to retry.
 pub fn own(status: StatusCode, message: &str) -> Reply {
     as_final(WholeReply::own(status, message).to_reply())
+}
+
+pub fn body_did_not_arrive() -> Reply {
+    own(
+        StatusCode::REQUEST_TIMEOUT,
+        "the request's body did not arrive",
+    )
 }

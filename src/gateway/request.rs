@@ -1,4 +1,8 @@
-//! A model request of the command's, and what is sent on for each model.
+//! A client's request for a model's answer, and the version of it that is sent to each model.
+//!
+//! The request's chain is the models that it may go to, in order, and each of those is a `Target`. A dialect is an API
+//! format, such as Gemini's or OpenAI's chat completions. A target of the client's dialect gets the request with only
+//! the model's name changed, and any other gets a translation.
 
 use std::{cell::LazyCell, sync::atomic::AtomicBool, time::Duration};
 
@@ -28,22 +32,27 @@ use super::session::Session;
 use super::spool::Spooled;
 use crate::answers::seal::{Answer, AnswerKey};
 
-/// All that another provider learns of the client's headers.
+/// The only headers of the client's that are sent to another provider.
 const PORTABLE_HEADERS: [&str; 4] = ["accept", "accept-encoding", "content-type", "user-agent"];
 
+/// A request as the client sent it, with what has been read from it.
 pub struct ClientRequest {
     upstream: Upstream,
     query: String,
     headers: HeaderMap,
     body: Spooled,
+    /// The API key that the client sent.
     key: Option<String>,
+    /// What the request asks for: the model, the form of the answer, and whether it is streamed.
     pub asked: ModelRequest,
+    /// Requests of the same kind have the same chain.
     pub kind: RequestKind,
+    /// A hash by which a repeat of this request is recognised.
     pub fingerprint: Fingerprint,
     pub arrived: DateTime<Utc>,
-    /// It is with the upstream now, after being held up here.
+    /// Whether it is with a provider now, after the gateway held it up.
     pub sent_late: AtomicBool,
-    /// It has waited in the gateway, so a timeout of its client may be the guard's doing.
+    /// Whether it has ever waited in the gateway, so that a timeout of its client may be the guard's doing.
     pub was_held: AtomicBool,
 }
 
@@ -54,16 +63,20 @@ impl ClientRequest {
         path: &str,
         dialect: Dialect,
         head: Parts,
-        body: Spooled,
+        mut body: Spooled,
     ) -> Self {
-        let spelt_out = matches!(dialect, Dialect::Responses | Dialect::Interactions)
-            .then(|| session.conversations.get().spell_out(dialect, &body.load()));
-        let body = spelt_out.flatten().map_or(body, Spooled::of);
-        let (query, bytes) = (head.uri.query().unwrap_or_default().to_owned(), body.load());
-        let (asked, key) = (
-            ModelRequest::read(dialect, path, &bytes),
-            credential(&head.headers, &query),
-        );
+        // These dialects can refer to an earlier reply by its id. No provider knows the id of a reply that the gateway
+        // translated, so such a reference is replaced by the conversation itself.
+        if matches!(dialect, Dialect::Responses | Dialect::Interactions) {
+            let spelt_out = session.conversations.get().spell_out(dialect, &body.load());
+            if let Some(spelt_out) = spelt_out {
+                body = Spooled::of(spelt_out);
+            }
+        }
+        let query = head.uri.query().unwrap_or_default().to_owned();
+        let bytes = body.load();
+        let asked = ModelRequest::read(dialect, path, &bytes);
+        let key = credential(&head.headers, &query);
         let kind = RequestKind {
             variable: upstream.name.clone(),
             account: session.routes.account(key.as_deref()),
@@ -72,11 +85,7 @@ impl ClientRequest {
         };
         let mut headers = reply::end_to_end(head.headers);
         headers.remove(header::CONTENT_LENGTH);
-        let (fingerprint, arrived, sent_late) = (
-            asked.fingerprint(&query, &bytes),
-            session.now(),
-            false.into(),
-        );
+        let fingerprint = asked.fingerprint(&query, &bytes);
         Self {
             upstream,
             query,
@@ -86,12 +95,13 @@ impl ClientRequest {
             asked,
             kind,
             fingerprint,
-            arrived,
-            sent_late,
+            arrived: session.now(),
+            sent_late: false.into(),
             was_held: false.into(),
         }
     }
 
+    /// How long the client will wait, if its headers say so.
     pub fn declared_timeout(&self) -> Option<Duration> {
         declared_timeout(&self.headers)
     }
@@ -109,17 +119,21 @@ impl ClientRequest {
         )
     }
 
-    /// An empty turn is how a model says that a tool loop is over.
+    /// Whether `failure` is really a proper end. An empty turn after a tool's result is how a model says that a tool
+    /// loop is over.
     pub fn is_ended_by(&self, failure: &Failure) -> bool {
         failure.diagnosis.finished && ends_with_tool_result(&self.body.load())
     }
 
-    /// For the model at `index` of its chain. One that the script itself names is no substitute, wherever it stands.
+    /// What the answer of `target`, which is at `index` of the chain, is held to. A substitute, which is a model that
+    /// the script was not written for, is held to more. A model that the script itself names is no substitute, wherever
+    /// it stands in the chain.
     pub fn standard(&self, index: usize, target: &Target, offered_model: Option<&str>) -> Standard {
         let is_named = !self.answer_key(offered_model).follows_chain
             && self.asked.model.as_ref() == Some(&target.label);
+        let is_fallback = index > 0 && !is_named;
         // No script was written around a model of another dialect.
-        let is_substitute = index > 0 && !is_named || self.is_translated_for(target);
+        let is_substitute = is_fallback || self.is_translated_for(target);
         Standard {
             format: self.asked.wants,
             streamed: self.asked.streamed,
@@ -131,44 +145,40 @@ impl ClientRequest {
         crossing::dialect_for(&self.asked, target).is_some()
     }
 
+    /// The key under which this request's answer is stored. `offered_model` is what the guard told the command to ask for.
     pub fn answer_key(&self, offered_model: Option<&str>) -> AnswerKey<'_> {
-        let (fingerprint, model, key) = (
-            &self.fingerprint,
-            self.asked.model.as_deref(),
-            self.key.as_deref(),
-        );
-        let follows_chain = model.is_none() || model == offered_model;
+        let model = self.asked.model.as_deref();
         AnswerKey {
-            fingerprint,
+            fingerprint: &self.fingerprint,
             model: model.unwrap_or_default(),
-            follows_chain,
-            key,
+            follows_chain: model.is_none() || model == offered_model,
+            key: self.key.as_deref(),
         }
     }
 
-    /// Its chain, less the entries that would lose some of its meaning. Those come second, each with the reason.
-    /// Without `reads_body`, it keeps the entries that only a translation could rule out.
+    /// Gives the chain without the models that would lose some of the request's meaning, and then those models, each
+    /// with the reason. Without `reads_body`, it keeps the models that only parsing the body could rule out.
     pub fn route(
         &self,
         routes: &Routes,
         reads_body: bool,
     ) -> (Route, Vec<(String, Option<String>)>) {
-        let (neutral, skipped) = (
-            LazyCell::new(|| translate::read(self.asked.format, &self.body.load())),
-            Lock::new(Vec::new()),
-        );
+        // The body is parsed into a form that belongs to no dialect, but only if some model needs a translation.
+        let neutral = LazyCell::new(|| translate::read(self.asked.format, &self.body.load()));
+        let skipped = Lock::new(Vec::new());
         let route = routes.route_without(&self.kind, &|target| {
             let reason = match self.asked.server_state {
                 Some(_) if self.asked.model.as_ref() == Some(&target.label) => return None,
                 Some(field) => format!("a request relies on what its own provider holds ({field})"),
+                None if !reads_body => return None,
                 None => {
-                    let dialect =
-                        crossing::dialect_for(&self.asked, target).filter(|_| reads_body)?;
-                    let fits = neutral
-                        .as_ref()
-                        .map_err(Clone::clone)
-                        .and_then(|it| translate::check_media(it, dialect));
-                    crossing::why_skipped(&fits.err()?)
+                    let dialect = crossing::dialect_for(&self.asked, target)?;
+                    match &*neutral {
+                        Ok(parsed) => {
+                            crossing::why_skipped(&translate::check_media(parsed, dialect).err()?)
+                        }
+                        Err(obstacle) => crossing::why_skipped(obstacle),
+                    }
                 }
             };
             skipped
@@ -179,7 +189,8 @@ impl ClientRequest {
         (route, std::mem::take(&mut skipped.get()))
     }
 
-    /// Without the settings that the model is `known` to reject, and with those that this request held.
+    /// The request as it is sent to `target`, adjusted for the settings that the model is `known` to reject. Also gives
+    /// those of the settings that this request held.
     pub fn for_target(
         &self,
         target: &Target,
@@ -188,21 +199,26 @@ impl ClientRequest {
     ) -> (Outgoing, Vec<Rejected>) {
         let mut outgoing = self
             .translated(target, now)
-            .unwrap_or_else(|| self.as_it_came(target));
-        let tuned = (!known.is_empty())
-            .then(|| tuning::apply(outgoing.dialect, &outgoing.body.load(), known));
-        let (tuned, adjusted) = tuned.flatten().unzip();
-        outgoing.body = tuned.map_or(outgoing.body, Spooled::of);
-        if outgoing.crosses
-            && outgoing.dialect == Dialect::Chat
-            && target.provider == Some(Provider::Gemini)
+            .unwrap_or_else(|| self.untranslated(target));
+        let mut adjusted = Vec::new();
+        if !known.is_empty()
+            && let Some((body, held)) =
+                tuning::apply(outgoing.dialect, &outgoing.body.load(), known)
         {
+            outgoing.body = Spooled::of(body);
+            adjusted.extend(held.into_iter().cloned());
+        }
+        // Tool calls that another provider's model made lack the thought signature that Gemini wants.
+        let is_gemini_chat =
+            outgoing.dialect == Dialect::Chat && target.provider == Some(Provider::Gemini);
+        if outgoing.crosses && is_gemini_chat {
             outgoing.sign();
         }
-        (outgoing, adjusted.into_iter().flatten().cloned().collect())
+        (outgoing, adjusted)
     }
 
-    fn as_it_came(&self, target: &Target) -> Outgoing {
+    /// The request in its own dialect, with the target's model in it.
+    fn untranslated(&self, target: &Target) -> Outgoing {
         let (path, swapped) = self
             .asked
             .for_model(&target.candidate.key.model, &self.body.load());
@@ -212,23 +228,10 @@ impl ClientRequest {
                 self.upstream.address(&path, &self.query),
                 self.headers.clone(),
             ),
-            Some(other) => {
-                let portable = self
-                    .headers
-                    .iter()
-                    .filter(|(name, _)| PORTABLE_HEADERS.contains(&name.as_str()));
-                let key = other
-                    .key
-                    .as_ref()
-                    .and_then(|key| HeaderValue::try_from(format!("Bearer {key}")).ok());
-                let headers = portable.map(|(name, value)| (name.clone(), value.clone()));
-                (
-                    other.url.clone(),
-                    headers
-                        .chain(key.map(|key| (header::AUTHORIZATION, key)))
-                        .collect(),
-                )
-            }
+            Some(other) => (
+                other.url.clone(),
+                self.headers_for_other_provider(other.key.as_deref()),
+            ),
         };
         // Gemini's two APIs keep their settings in the same place.
         let dialect = if self.asked.format == Dialect::Interactions {
@@ -246,8 +249,24 @@ impl ClientRequest {
         }
     }
 
+    fn headers_for_other_provider(&self, key: Option<&str>) -> HeaderMap {
+        let mut headers = HeaderMap::new();
+        for (name, value) in &self.headers {
+            if PORTABLE_HEADERS.contains(&name.as_str()) {
+                headers.append(name.clone(), value.clone());
+            }
+        }
+        if let Some(key) = key
+            && let Ok(bearer) = HeaderValue::try_from(format!("Bearer {key}"))
+        {
+            headers.append(header::AUTHORIZATION, bearer);
+        }
+        headers
+    }
+
+    /// The request in the target's dialect. `None` if it needs no translation, or cannot be given one.
     fn translated(&self, target: &Target, now: DateTime<Utc>) -> Option<Outgoing> {
-        let (client, model) = (self.asked.format, target.candidate.key.model.clone());
+        let client = self.asked.format;
         crossing::dialect_for(&self.asked, target)?;
         let neutral = translate::read(client, &self.body.load()).ok()?;
         let TranslatedRequest {
@@ -257,36 +276,28 @@ impl ClientRequest {
             body,
             is_wrapped,
         } = crossing::translate(neutral, &self.asked, target)?;
-        let header = |(name, value): (_, String)| {
-            Some((HeaderName::from_static(name), value.try_into().ok()?))
-        };
-        let user_agent = self
-            .headers
-            .get(header::USER_AGENT)
-            .map(|it| (header::USER_AGENT, it.clone()));
-        let headers = headers
-            .into_iter()
-            .filter_map(header)
-            .chain(user_agent)
-            .collect();
-        let framing = match self.asked.streamed {
-            false => Framing::Whole,
-            true if client == Dialect::Gemini && !self.query.contains("alt=sse") => Framing::Array,
-            true => Framing::Events,
-        };
+        let mut all_headers = HeaderMap::new();
+        for (name, value) in headers {
+            if let Ok(value) = HeaderValue::try_from(value) {
+                all_headers.append(HeaderName::from_static(name), value);
+            }
+        }
+        if let Some(user_agent) = self.headers.get(header::USER_AGENT) {
+            all_headers.append(header::USER_AGENT, user_agent.clone());
+        }
         let serial = Uuid::new_v4().simple().to_string()[..24].to_owned();
         let way_back = Some(ReplyPlan {
             client,
             provider: dialect,
-            framing,
+            framing: self.framing(),
             is_wrapped,
-            model,
+            model: target.candidate.key.model.clone(),
             serial,
             now,
         });
         Some(Outgoing {
             url,
-            headers,
+            headers: all_headers,
             body: Spooled::of(body.to_string()),
             crosses: true,
             dialect,
@@ -294,7 +305,18 @@ impl ClientRequest {
         })
     }
 
-    /// So that the client can go on from a translated reply by its id.
+    /// How the client expects its reply to be delivered.
+    fn framing(&self) -> Framing {
+        if !self.asked.streamed {
+            Framing::Whole
+        } else if self.asked.format == Dialect::Gemini && !self.query.contains("alt=sse") {
+            Framing::Array
+        } else {
+            Framing::Events
+        }
+    }
+
+    /// Keeps the conversation of a reply that the gateway translated, so that the client can go on from it by its id.
     pub fn remember(&self, session: &Session, reply: &[u8]) {
         if history::is_ours(self.asked.format, reply) {
             session

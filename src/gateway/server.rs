@@ -1,4 +1,7 @@
-//! Accepts the command's requests and hands each to the relay, or passes it on.
+//! Accepts connections on the gateway's ports, and sorts each request.
+//!
+//! A request for a model's answer goes to a `Relay`, which retries and falls back. Any other request to a provider goes
+//! through `pass` once, and traffic for other hosts goes `onward` unread. An upstream is a provider's address.
 
 use std::{convert::Infallible, sync::Arc};
 
@@ -21,6 +24,7 @@ use guard_wire::hosts::NamedHost;
 use guard_wire::request::{Dialect, credential};
 use guard_wire::upstream::Upstream;
 
+use super::addresses::Destination;
 use super::decode::BODY_LIMIT;
 use super::intercept::{Passage, Proxy};
 use super::onward::Onward;
@@ -33,9 +37,9 @@ use super::tasks::AbandonedTasks;
 use super::{pass, reply, tasks};
 
 const MOST_CONNECTIONS: usize = 4096;
-/// For each connection and direction. It also bounds a request's headers.
+/// The size of the buffer for each connection and direction. It also bounds a request's headers.
 const BUFFER: usize = 128 << 10;
-/// Codex names the program that it runs in with this.
+/// Codex sends this header, to name the program that it runs in.
 const CODEX_HEADER: &str = "originator";
 
 /// What every connection works with.
@@ -47,9 +51,16 @@ struct Handler {
     proxy: Option<Arc<Proxy>>,
 }
 
-/// Each listener goes with the variable that it serves. The one with none is also the proxy.
+/// One of the gateway's ports.
+pub struct Listener {
+    /// The base-URL variable whose upstream it serves. The port with none serves every upstream, and is also the proxy.
+    pub variable: Option<String>,
+    pub socket: TcpListener,
+}
+
+/// Serves until its task is aborted, which also closes every connection.
 pub async fn serve(
-    listeners: Vec<(Option<String>, TcpListener)>,
+    listeners: Vec<Listener>,
     session: Arc<Session>,
     onward: Arc<Onward>,
     proxy: Option<Arc<Proxy>>,
@@ -62,23 +73,28 @@ pub async fn serve(
     };
     let mut connections = JoinSet::new();
     loop {
-        let (socket, index, _) = select_all(
-            listeners
-                .iter()
-                .map(|(_, listener)| Box::pin(accept(listener))),
-        )
-        .await;
+        let accepting = listeners
+            .iter()
+            .map(|listener| Box::pin(accept(&listener.socket)));
+        let (socket, index, _) = select_all(accepting).await;
+        // Connections that have ended are removed, so that they are not counted.
         while connections.try_join_next().is_some() {}
-        let full = connections.len() >= MOST_CONNECTIONS;
+        let is_full = connections.len() >= MOST_CONNECTIONS;
         let handler = handler.clone();
-        let variable: Option<Arc<str>> = listeners[index].0.as_deref().map(Arc::from);
+        let variable: Option<Arc<str>> = listeners[index].variable.as_deref().map(Arc::from);
         let service = service_fn(move |request| {
             let handled = handler.clone().at_port(variable.clone(), request);
-            async move { Ok::<_, Infallible>(if full { too_many() } else { handled.await }) }
+            async move {
+                Ok::<_, Infallible>(if is_full {
+                    too_many_connections()
+                } else {
+                    handled.await
+                })
+            }
         });
         connections.spawn(
             http_1()
-                .keep_alive(!full)
+                .keep_alive(!is_full)
                 .serve_connection(socket, service)
                 .with_upgrades(),
         );
@@ -91,14 +107,14 @@ fn http_1() -> http1::Builder {
     builder
 }
 
-fn too_many() -> Reply {
+fn too_many_connections() -> Reply {
     reply::own(
         StatusCode::SERVICE_UNAVAILABLE,
         &format!("over {MOST_CONNECTIONS} connections are open; use fewer"),
     )
 }
 
-fn unknown() -> Reply {
+fn unknown_address() -> Reply {
     reply::own(
         StatusCode::NOT_FOUND,
         "unknown address; use the whole of the base-URL variable",
@@ -117,6 +133,7 @@ fn changes_to_http(headers: &HeaderMap, path: &str) -> bool {
 }
 
 impl Handler {
+    /// Handles a request that came to the port of `variable`.
     async fn at_port(self, variable: Option<Arc<str>>, request: Request<Incoming>) -> Reply {
         let Session {
             addresses, routes, ..
@@ -133,35 +150,35 @@ impl Handler {
             }
         }
         match addresses.locate(routes, variable.as_deref(), request.uri().path()) {
-            Some((upstream, path, has_secret)) => {
-                self.handle(upstream, path, has_secret, request).await
-            }
-            None => unknown(),
+            Some(destination) => self.handle(destination, request).await,
+            None => unknown_address(),
         }
     }
 
+    /// Handles a request that uses the gateway as its proxy.
     async fn at_proxy(
         self,
         proxy: Arc<Proxy>,
         passage: Passage,
         request: Request<Incoming>,
     ) -> Reply {
-        match (passage, request.method() == Method::CONNECT) {
-            (Passage::Refused(reply), _) => *reply,
-            (Passage::Untouched(target), true) => {
-                self.onward
-                    .tunnel(target, hyper::upgrade::on(request))
-                    .await
+        let wants_tunnel = request.method() == Method::CONNECT;
+        match passage {
+            Passage::Denied(reply) => *reply,
+            Passage::Untouched(target) if wants_tunnel => {
+                let client = hyper::upgrade::on(request);
+                self.onward.tunnel(target, client).await
             }
-            (Passage::Untouched(target), false) => self.onward.forward(&target, request).await,
-            (Passage::Guarded(host), true) => {
+            Passage::Untouched(target) => self.onward.forward(&target, request).await,
+            Passage::Guarded(host) if wants_tunnel => {
                 tokio::spawn(self.serve_as_host(proxy, host, hyper::upgrade::on(request)));
                 Reply::default()
             }
-            (Passage::Guarded(host), false) => self.at_host(&host, request).await,
+            Passage::Guarded(host) => self.at_host(&host, request).await,
         }
     }
 
+    /// Answers the requests inside a tunnel as if the gateway were `host`.
     async fn serve_as_host(self, proxy: Arc<Proxy>, host: Box<NamedHost>, client: OnUpgrade) {
         let Some(stream) = proxy.open(&host, client).await else {
             return;
@@ -178,26 +195,37 @@ impl Handler {
             .await;
     }
 
+    /// Handles a request that the proxy has taken for `host`. Its client gave the secret as the proxy's login.
     async fn at_host(self, host: &NamedHost, request: Request<Incoming>) -> Reply {
         let (upstream, path) = self.session.routes.locate(host, request.uri().path());
-        self.handle(upstream, path, true, request).await
+        let destination = Destination {
+            upstream,
+            path,
+            has_secret: true,
+        };
+        self.handle(destination, request).await
     }
 
+    /// Handles a request to a provider, however it came.
+    ///
     /// Every request's future is as large as its largest branch, and is moved often, so the rare branches are boxed.
     async fn handle(
         self,
-        upstream: Upstream,
-        path: String,
-        has_secret: bool,
+        Destination {
+            upstream,
+            path,
+            has_secret,
+        }: Destination,
         request: Request<Incoming>,
     ) -> Reply {
         let session = &self.session;
         let query = request.uri().query().unwrap_or_default();
         let knows_key = |key: String| session.caller.secrets.redactor().knows(&key);
-        // Without either it could be anyone on this machine, so it gets nothing that a direct call would not.
+        // A client with neither the gateway's secret nor one of the step's keys could be anyone on this machine. It
+        // gets nothing that a direct call would not, such as the login in an upstream's address.
         let is_ours = has_secret || credential(request.headers(), query).is_some_and(knows_key);
         if !is_ours && upstream.has_login() {
-            return unknown();
+            return unknown_address();
         }
         let is_guarded = is_ours && upstream.is_api(&path) && !session.is_over();
         if is_web_socket(request.headers()) {
@@ -217,36 +245,26 @@ impl Handler {
         if is_work {
             session.note(GatewayEvent::Contact);
         }
-        let Some(dialect) = Dialect::of(&path).filter(|_| is_work) else {
+        let dialect = if is_work { Dialect::of(&path) } else { None };
+        let Some(dialect) = dialect else {
             return Box::pin(pass::through(
-                session,
-                (&upstream, &path),
-                head,
-                body,
-                is_guarded,
+                session, &upstream, &path, head, body, is_guarded,
             ))
             .await;
         };
         let request = match tokio::time::timeout(session.caller.timeout, read_body(body)).await {
             Ok(Ok(Some(body))) => ClientRequest::new(session, upstream, &path, dialect, head, body),
             Ok(Ok(None)) => return too_large(session, &upstream, &path, &head.headers),
-            _ => {
-                return reply::own(
-                    StatusCode::REQUEST_TIMEOUT,
-                    "the request's body did not arrive",
-                );
-            }
+            Ok(Err(_)) | Err(_) => return reply::body_did_not_arrive(),
         };
-        tasks::await_reply(
-            Relay {
-                session: session.clone(),
-                request: request.into(),
-            },
-            self.abandoned,
-        )
-        .await
+        let relay = Relay {
+            session: session.clone(),
+            request: request.into(),
+        };
+        tasks::await_reply(relay, self.abandoned).await
     }
 
+    /// A WebSocket cannot be guarded, so it is passed on, with a warning if it is a model's.
     async fn web_socket(
         &self,
         upstream: &Upstream,
@@ -266,33 +284,27 @@ impl Handler {
                 .warn(&advice::web_socket(&upstream.name));
         }
         if upstream.is_redirected {
-            // It names the gateway.
+            // The client's `Host` header names the gateway, which the provider would not accept.
             request.headers_mut().remove(header::HOST);
         }
-        match upstream
-            .address(path, request.uri().query().unwrap_or_default())
-            .parse()
-        {
+        let query = request.uri().query().unwrap_or_default();
+        match upstream.address(path, query).parse() {
             Ok(target) => self.onward.forward(&target, request).await,
-            Err(_) => unknown(),
+            Err(_) => unknown_address(),
         }
     }
 }
 
 fn too_large(session: &Session, upstream: &Upstream, path: &str, headers: &HeaderMap) -> Reply {
     let message = format!("the request is too large: over {} MiB", BODY_LIMIT >> 20);
-    let refusal = session
+    let error = session
         .caller
-        .refuse(StatusCode::PAYLOAD_TOO_LARGE, Class::TooLarge, &message);
-    reply::as_final(pass::lose(
-        session,
-        upstream,
-        pass::fingerprint(path, headers, &[]),
-        refusal,
-    ))
+        .own_error(StatusCode::PAYLOAD_TOO_LARGE, Class::TooLarge, &message);
+    let fingerprint = pass::fingerprint(path, headers, &[]);
+    reply::as_final(pass::lose(session, upstream, fingerprint, error))
 }
 
-/// `None` if it is over the limit.
+/// Reads a request's whole body. Gives `None` as soon as it is known to be over `BODY_LIMIT`.
 async fn read_body(mut body: Incoming) -> hyper::Result<Option<Spooled>> {
     let mut spool = Spool::default();
     while (spool.length() as u64).saturating_add(body.size_hint().lower()) <= BODY_LIMIT as u64 {

@@ -1,4 +1,4 @@
-//! What all requests of a run share.
+//! The state that all requests to one gateway share.
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::{collections::HashSet, sync::Arc, time::Duration};
@@ -22,19 +22,25 @@ use super::reply::{Reply, WholeReply};
 use crate::answers::AnswerStore;
 use crate::run::journal::Journal;
 
+/// The most unguarded hosts that are recorded.
 const MOST_HOSTS: usize = 30;
 
 pub struct Session {
+    /// The providers' addresses, and the models that each request may fall back to.
     pub routes: Routes,
     pub addresses: Addresses,
     pub caller: Caller,
+    /// Decides for each request whether to send, wait or give up. Its lock must not be held across an `await`.
     pub dispatcher: Lock<Dispatcher<Arc<WholeReply>>>,
+    /// The stored answers, from which a failed run is resumed.
     pub answers: Arc<AnswerStore>,
+    /// The conversations behind translated replies, to which a client may refer by id.
     pub conversations: Lock<KeptConversations>,
+    /// The run's events, from which its report is made.
     pub journal: Arc<Journal>,
     /// What the command was given as `QUOTA_GUARD_MODEL`.
     pub offered_model: Option<String>,
-    /// Wakes the requests that wait for a probe or a free place.
+    /// Wakes the waiting requests whenever the dispatcher might now decide otherwise, such as when a request ends.
     pub news: Notify,
     /// Requests whose client still waits, or whose answer is yet to be recorded and kept.
     pub unsettled: TaskTracker,
@@ -45,7 +51,7 @@ pub struct Session {
     pub lists: ListWatch,
     /// The hosts that were called and are not guarded.
     pub other_hosts: Lock<HashSet<String>>,
-    /// The run has ended, so what still comes is only passed on.
+    /// Whether the run has ended, so that what still comes is only passed on.
     pub is_over: AtomicBool,
 }
 
@@ -60,17 +66,18 @@ impl Session {
         self.caller.clock.now()
     }
 
+    /// Adds the event, if there is one, to the journal.
     pub fn note(&self, event: impl Into<Option<GatewayEvent>>) {
-        event
-            .into()
-            .into_iter()
-            .for_each(|event| self.journal.append(Event::Gateway(event)));
+        if let Some(event) = event.into() {
+            self.journal.append(Event::Gateway(event));
+        }
     }
 
     pub fn is_over(&self) -> bool {
         self.is_over.load(Ordering::Relaxed)
     }
 
+    /// Records a call to a host that is not guarded. A run that saw no model request names these hosts.
     pub fn note_other_host(&self, host: &str) {
         let mut hosts = self.other_hosts.get();
         if hosts.len() < MOST_HOSTS && hosts.insert(host.to_owned()) {
@@ -79,7 +86,7 @@ impl Session {
         }
     }
 
-    /// The refusal reaches the command.
+    /// Records that the request has failed for good, and gives the error reply for its client.
     pub fn fail(&self, request: Fingerprint, refusal: Refused) -> Reply {
         self.note(GatewayEvent::Failed {
             request,
@@ -89,14 +96,13 @@ impl Session {
         refusal.reply.to_reply()
     }
 
-    /// Gives up quietly after `limit`.
-    pub async fn until(&self, limit: Duration, holds: impl Fn(&Router) -> bool) {
+    /// Waits until `condition` holds, or for `limit` at most.
+    pub async fn until(&self, limit: Duration, condition: impl Fn(&Router) -> bool) {
         let deadline = tokio::time::Instant::now() + limit;
         loop {
             let news = self.news.notified();
-            if holds(&self.dispatcher.get().router)
-                || tokio::time::timeout_at(deadline, news).await.is_err()
-            {
+            let holds = condition(&self.dispatcher.get().router);
+            if holds || tokio::time::timeout_at(deadline, news).await.is_err() {
                 return;
             }
         }

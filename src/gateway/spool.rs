@@ -1,4 +1,5 @@
-//! Bodies that must be held whole. Past a budget that all of them share, they wait in files with no name.
+//! Holds the bodies that the gateway needs whole, such as a request that may be sent again. They are kept in memory up
+//! to a budget that all of them share, and beyond it in temporary files that have no name.
 
 use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -12,8 +13,10 @@ use guard_base::lock::Lock;
 const MEMORY_BUDGET: usize = 8 << 20;
 /// Less than this is not worth a write, and is no more than a connection's own buffers.
 const SMALLEST_WRITE: usize = 16 << 10;
+/// How much is read at a time when a body is streamed from its file.
 const PIECE: usize = 64 << 10;
 
+/// The bytes that all spools together hold in memory.
 static IN_MEMORY: AtomicUsize = AtomicUsize::new(0);
 
 /// A body that is still arriving: the file's bytes, then those in memory.
@@ -22,10 +25,11 @@ pub struct Spool {
     file: Option<Lock<File>>,
     on_disk: usize,
     memory: Vec<u8>,
-    /// With no room on disk, memory is better than a lost request.
+    /// Whether a write has failed. The rest then stays in memory, which is better than losing the request.
     disk_failed: bool,
 }
 
+/// A complete body. It is cheap to clone.
 #[derive(Clone, Default)]
 pub struct Spooled(Arc<Spool>);
 
@@ -37,7 +41,8 @@ impl Spool {
     pub fn push(&mut self, bytes: &[u8]) {
         let over_budget =
             self.file.is_some() || IN_MEMORY.load(Ordering::Relaxed) + bytes.len() > MEMORY_BUDGET;
-        if over_budget && self.memory.len() + bytes.len() >= SMALLEST_WRITE && !self.disk_failed {
+        let is_worth_a_write = self.memory.len() + bytes.len() >= SMALLEST_WRITE;
+        if over_budget && is_worth_a_write && !self.disk_failed {
             match self.spill(bytes) {
                 Ok(()) => return,
                 Err(_) => self.disk_failed = true,
@@ -47,6 +52,7 @@ impl Spool {
         self.memory.extend_from_slice(bytes);
     }
 
+    /// The first bytes, up to `most` of them.
     pub fn start(&self, most: usize) -> Bytes {
         self.read(0, most).unwrap_or_default()
     }
@@ -55,6 +61,7 @@ impl Spool {
         Spooled(Arc::new(self))
     }
 
+    /// Moves what is in memory to the file, followed by `bytes`.
     fn spill(&mut self, bytes: &[u8]) -> io::Result<()> {
         let file = match &mut self.file {
             Some(file) => file,
@@ -71,15 +78,17 @@ impl Spool {
     fn read(&self, from: usize, most: usize) -> io::Result<Bytes> {
         let end = self.length().min(from.saturating_add(most));
         let mut bytes = Vec::with_capacity(end - from);
-        if let Some(file) = self.file.as_ref().filter(|_| from < self.on_disk) {
+        if let Some(file) = &self.file
+            && from < self.on_disk
+        {
             let mut file = file.get();
             file.seek(SeekFrom::Start(from as u64))?;
             bytes.resize(end.min(self.on_disk) - from, 0);
             file.read_exact(&mut bytes)?;
         }
-        bytes.extend_from_slice(
-            &self.memory[from.saturating_sub(self.on_disk)..end.saturating_sub(self.on_disk)],
-        );
+        let memory_from = from.saturating_sub(self.on_disk);
+        let memory_end = end.saturating_sub(self.on_disk);
+        bytes.extend_from_slice(&self.memory[memory_from..memory_end]);
         Ok(bytes.into())
     }
 }
@@ -110,12 +119,16 @@ impl Spooled {
         self.0.length()
     }
 
-    /// All of it, if that takes no more memory.
+    /// The whole body without a copy, if it is all in memory.
     pub fn resident(&self) -> Option<Bytes> {
-        (self.0.on_disk == 0).then(|| Bytes::from_owner(Resident(self.0.clone())))
+        if self.0.on_disk > 0 {
+            return None;
+        }
+        Some(Bytes::from_owner(Resident(self.0.clone())))
     }
 
-    /// Never hold the result across an `await`: on one thread, that keeps one body in memory at a time.
+    /// The whole body, read from its file if need be. Never hold the result across an `await`. The gateway has one
+    /// thread, so by that rule only one large body is in memory at a time.
     pub fn load(&self) -> Bytes {
         self.resident().unwrap_or_else(|| {
             self.0
@@ -124,6 +137,7 @@ impl Spooled {
         })
     }
 
+    /// The body as a stream, which never has much of it in memory.
     pub fn pieces(self) -> impl Stream<Item = io::Result<Bytes>> + Send + Sync + 'static {
         stream::iter(
             (0..self.length())

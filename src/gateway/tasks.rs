@@ -1,4 +1,7 @@
-//! A relay for each request, which outlives a client that timed out because of our waits.
+//! Runs each request's relay, which sees it through retries and fallbacks, as a task of its own.
+//!
+//! A client may time out because the gateway made its request wait. If the request is with a provider by then, its task
+//! is kept running. The client's retry takes that task over, so that the answer is not paid for twice.
 
 use std::{collections::HashMap, sync::Arc, sync::atomic::Ordering, time::Duration};
 
@@ -16,43 +19,37 @@ use super::reply;
 use super::reply::Reply;
 use super::request::ClientRequest;
 
-/// SDKs repeat a timed-out request within seconds.
+/// How long a task is kept for its client's retry. SDKs repeat a timed-out request within seconds.
 const KEPT_FOR: Duration = Duration::from_secs(30);
-/// A request that is dropped this soon after another's reply has lost a race, or that reply has ended its script.
+/// A client that leaves this soon after another request's reply has not timed out. It was racing the two, or that reply
+/// has ended its script.
 const REACTION_TIME: Duration = Duration::from_secs(1);
 
-/// Relays whose client has gone. Its repeat takes one over, so nothing is paid for twice.
+/// The tasks whose client has gone, by the fingerprint of their request.
 pub type AbandonedTasks = Arc<Lock<HashMap<Fingerprint, RelayTask>>>;
 
+/// A running relay. Dropping this aborts it.
 pub struct RelayTask {
     relay: Relay,
     task: JoinHandle<Reply>,
 }
 
-/// A client's interest in its relay. Hyper drops it when the client goes away.
+/// Stands for a client that waits for its relay. Hyper drops it when the client goes away.
 struct Waiter {
     abandoned: AbandonedTasks,
+    /// `None` once the relay has given its reply.
     task: Option<RelayTask>,
+    /// Keeps the run from concluding while this client waits.
     _unsettled: TaskTrackerToken,
 }
 
+/// Starts `relay`, or takes over the abandoned task of the same request, and gives its reply.
 pub async fn await_reply(relay: Relay, abandoned: AbandonedTasks) -> Reply {
     let session = relay.session.clone();
-    let ClientRequest {
-        fingerprint, kind, ..
-    } = &*relay.request;
-    let is_repeat = abandoned
-        .get()
-        .get(fingerprint)
-        .is_some_and(|it| it.relay.request.kind == *kind);
-    let earlier = is_repeat
-        .then(|| abandoned.get().remove(fingerprint))
-        .flatten();
-    session.note(
-        earlier
-            .is_some()
-            .then_some(GatewayEvent::TakenOver(*fingerprint)),
-    );
+    let earlier = take_over(&relay.request, &abandoned);
+    if earlier.is_some() {
+        session.note(GatewayEvent::TakenOver(relay.request.fingerprint));
+    }
     let mut waiter = Waiter {
         abandoned,
         task: None,
@@ -62,13 +59,24 @@ pub async fn await_reply(relay: Relay, abandoned: AbandonedTasks) -> Reply {
         task: tokio::spawn(relay.clone().run()),
         relay,
     });
-    let result = (&mut waiter.task.insert(task).task).await;
+    let running = waiter.task.insert(task);
+    let result = (&mut running.task).await;
     waiter.task = None;
     *session.last_reply.get() = Some(Instant::now());
     result.unwrap_or_else(|_| {
         session.note(GatewayEvent::Panicked);
         reply::own(StatusCode::BAD_GATEWAY, "internal error")
     })
+}
+
+/// Removes and gives the abandoned task of which `request` is a repeat.
+fn take_over(request: &ClientRequest, abandoned: &AbandonedTasks) -> Option<RelayTask> {
+    let mut tasks = abandoned.get();
+    let earlier = tasks.get(&request.fingerprint)?;
+    if earlier.relay.request.kind != request.kind {
+        return None;
+    }
+    tasks.remove(&request.fingerprint)
 }
 
 impl Drop for RelayTask {
@@ -81,39 +89,41 @@ impl Drop for Waiter {
     fn drop(&mut self) {
         let Some(task) = self.task.take() else { return };
         let Relay { session, request } = &task.relay;
-        let (fingerprint, prompt, arrived) =
-            (request.fingerprint, request.asked.prompt, request.arrived);
         let goes_on = request.sent_late.load(Ordering::Relaxed);
         session.note(GatewayEvent::Dropped {
-            request: fingerprint,
-            prompt,
-            arrived,
+            request: request.fingerprint,
+            prompt: request.asked.prompt,
+            arrived: request.arrived,
             at: session.now(),
             goes_on,
         });
-        let follows_reply = session
-            .last_reply
-            .get()
-            .is_some_and(|at| at.elapsed() < REACTION_TIME);
-        if request.was_held.load(Ordering::Relaxed)
-            && request.declared_timeout().is_none()
-            && !follows_reply
-        {
-            session
-                .dispatcher
-                .get()
-                .router
-                .client_timeout
-                .note_hang_up(arrived, session.now());
-        }
+        learn_client_timeout(&task.relay);
         session.news.notify_waiters();
         if goes_on {
-            let (abandoned, id) = (self.abandoned.clone(), task.task.id());
-            abandoned.get().insert(fingerprint, task);
-            tokio::spawn(async move {
-                tokio::time::sleep(KEPT_FOR).await;
-                abandoned.get().retain(|_, it| it.task.id() != id);
-            });
+            keep_for_retry(task, self.abandoned.clone());
         }
     }
+}
+
+/// A client that leaves after the gateway made it wait shows how long its timeout is, so later waits can be kept shorter.
+fn learn_client_timeout(relay: &Relay) {
+    let Relay { session, request } = relay;
+    let last_reply = *session.last_reply.get();
+    let follows_reply = last_reply.is_some_and(|at| at.elapsed() < REACTION_TIME);
+    let has_timed_out = request.was_held.load(Ordering::Relaxed) && !follows_reply;
+    if has_timed_out && request.declared_timeout().is_none() {
+        let router = &mut session.dispatcher.get().router;
+        router
+            .client_timeout
+            .note_hang_up(request.arrived, session.now());
+    }
+}
+
+fn keep_for_retry(task: RelayTask, abandoned: AbandonedTasks) {
+    let id = task.task.id();
+    abandoned.get().insert(task.relay.request.fingerprint, task);
+    tokio::spawn(async move {
+        tokio::time::sleep(KEPT_FOR).await;
+        abandoned.get().retain(|_, kept| kept.task.id() != id);
+    });
 }

@@ -1,4 +1,5 @@
-//! Trusts upstream what the command's own clients were told to trust.
+//! The TLS settings with which the gateway calls providers. It trusts the same certificate authorities that the
+//! command's own clients were told to trust, so that a call which works without the guard also works through it.
 
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, LazyLock};
@@ -17,7 +18,7 @@ use rustls_platform_verifier::Verifier;
 
 pub const HTTP_1: &[u8] = b"http/1.1";
 
-/// Each names a file of certificates, or a folder of them.
+/// The variables by which clients are told what to trust. Each names a file of certificates, or a folder of them.
 pub const AUTHORITY_VARIABLES: [&str; 7] = [
     "NODE_EXTRA_CA_CERTS",
     "REQUESTS_CA_BUNDLE",
@@ -37,10 +38,11 @@ pub static SYSTEM_AUTHORITIES: LazyLock<Vec<CertificateDer<'static>>> = LazyLock
         .collect()
 });
 
-/// The system's authorities and those in `paths`. What cannot be read there is passed over, as the clients do.
+/// Settings that trust the system's authorities and those in `paths`. What cannot be read there is passed over, as the
+/// clients do.
 pub fn config(paths: &[PathBuf]) -> Result<ClientConfig> {
     let mut own: Vec<CertificateDer> = paths.iter().flat_map(|path| certificates(path)).collect();
-    own.retain(|certificate| RootCertStore::empty().add(certificate.clone()).is_ok());
+    own.retain(is_usable_authority);
     let provider = Arc::new(rustls::crypto::aws_lc_rs::default_provider());
     let system = system_verifier(&own, provider.clone())
         .context("could not set up HTTPS; is the ca-certificates package installed?")?;
@@ -69,32 +71,40 @@ fn system_verifier(
     Ok(WebPkiServerVerifier::builder_with_provider(roots.into(), provider).build()?)
 }
 
-/// The system's authorities, where `SSL_CERT_FILE` or `SSL_CERT_DIR` hides them from us. Most clients still have theirs.
-fn displaced() -> impl Iterator<Item = CertificateDer<'static>> {
-    let folders =
-        openssl_probe::candidate_cert_dirs().filter(|_| openssl_probe::has_ssl_cert_env_vars());
-    let found = folders
-        .flat_map(|folder| rustls_native_certs::load_certs_from_paths(None, Some(folder)).certs);
-    found.filter(|certificate| RootCertStore::empty().add(certificate.clone()).is_ok())
-}
-
-pub fn certificates(path: &Path) -> Vec<CertificateDer<'static>> {
-    let within = path
-        .read_dir()
-        .into_iter()
-        .flatten()
-        .flatten()
-        .map(|entry| entry.path());
-    let files = within
-        .chain([path.to_owned()])
-        .filter(|file| file.is_file());
-    files
-        .flat_map(CertificateDer::pem_file_iter)
-        .flat_map(|all| all.map_while(Result::ok))
+/// The system's authorities, where `SSL_CERT_FILE` or `SSL_CERT_DIR` hides them from rustls. Most clients ignore those
+/// variables, and still trust the system's.
+fn displaced() -> Vec<CertificateDer<'static>> {
+    if !openssl_probe::has_ssl_cert_env_vars() {
+        return Vec::new();
+    }
+    openssl_probe::candidate_cert_dirs()
+        .flat_map(|folder| rustls_native_certs::load_certs_from_paths(None, Some(folder)).certs)
+        .filter(is_usable_authority)
         .collect()
 }
 
-/// `openssl req -x509` marks a server's certificate as an authority. OpenSSL's clients accept that, and rustls does not.
+fn is_usable_authority(certificate: &CertificateDer) -> bool {
+    RootCertStore::empty().add(certificate.clone()).is_ok()
+}
+
+/// The certificates in the PEM file at `path`, or in the files of that folder.
+pub fn certificates(path: &Path) -> Vec<CertificateDer<'static>> {
+    let mut files = match path.read_dir() {
+        Ok(entries) => entries.flatten().map(|entry| entry.path()).collect(),
+        Err(_) => vec![path.to_owned()],
+    };
+    files.retain(|file| file.is_file());
+    let mut certificates = Vec::new();
+    for file in files {
+        if let Ok(blocks) = CertificateDer::pem_file_iter(file) {
+            certificates.extend(blocks.map_while(Result::ok));
+        }
+    }
+    certificates
+}
+
+/// A verifier that also accepts a server whose own certificate the user has named as trusted. `openssl req -x509` marks
+/// such a certificate as an authority. OpenSSL's clients accept that from a server, and rustls does not.
 #[derive(Debug)]
 struct WithSelfSigned {
     system: Arc<dyn ServerCertVerifier>,
@@ -114,7 +124,8 @@ impl ServerCertVerifier for WithSelfSigned {
             .system
             .verify_server_cert(server, chain, name, ocsp, now)
         {
-            // Dates are checked before that mark, and have errors of their own.
+            // This is the error for a server whose certificate is marked as an authority. Dates are checked before that
+            // mark, and have errors of their own, so only the name is left to check.
             Err(Error::InvalidCertificate(CertificateError::Other(_)))
                 if self.own.contains(server) =>
             {

@@ -1,29 +1,30 @@
-//! Starts the fetches that `lists` asks for, and lets the waiting requests know what came of them.
+//! Keeps the providers' lists of models up to date. It starts the background fetches that `lists` asks for, and wakes
+//! the waiting requests when one ends, since the fallback `auto` picks its models from those lists.
 
 use std::sync::Arc;
 
 use guard_core::record::event::GatewayEvent;
 use guard_wire::lists::source::ListSource;
+use guard_wire::routes::RequestKind;
 
 use super::request::ClientRequest;
 use super::session::Session;
 
-/// Returns at once.
+/// Starts to fetch the lists that this request's fallbacks depend on, if they are due. It does not wait for them.
 pub fn refresh_lists(session: &Arc<Session>, request: &ClientRequest) {
     if request.asked.pinned {
         return;
     }
     let Session { routes, lists, .. } = &**session;
     let sources = lists.notice(routes, &request.kind, || request.home());
-    for source in sources
-        .into_iter()
-        .filter(|source| routes.lists.is_due(source, session.now()))
-    {
-        refresh(session.clone(), source);
+    for source in sources {
+        if routes.lists.is_due(&source, session.now()) {
+            refresh(session.clone(), source);
+        }
     }
 }
 
-/// `auto` may soon stand for other models than it does now.
+/// Whether a list is on its way that may change which models `auto` picks.
 pub fn awaits_picks(session: &Session) -> bool {
     session.lists.is_fetching() && session.routes.chain().has_auto()
 }
@@ -31,28 +32,29 @@ pub fn awaits_picks(session: &Session) -> bool {
 fn refresh(session: Arc<Session>, source: ListSource) {
     let fetching = session.lists.fetch(&session.caller.client, &source);
     tokio::spawn(async move {
-        let (
-            listing,
-            Session {
-                routes,
-                lists,
-                dispatcher,
-                news,
-                ..
-            },
-        ) = (fetching.await, &*session);
-        routes.lists.enter(&source, listing, session.now());
-        for kind in lists.arrived().iter().filter(|_| routes.chain().has_auto()) {
-            let models = dispatcher
-                .get()
-                .router
-                .listing(&routes.route(kind), session.now());
-            session.note(GatewayEvent::Routed {
-                kind: None,
-                reset: None,
-                models,
-            });
+        let listing = fetching.await;
+        session.routes.lists.enter(&source, listing, session.now());
+        let kinds = session.lists.arrived();
+        if session.routes.chain().has_auto() {
+            for kind in &kinds {
+                note_chain(&session, kind);
+            }
         }
-        news.notify_waiters();
+        session.news.notify_waiters();
+    });
+}
+
+/// Records the models that requests of this kind may now go to.
+fn note_chain(session: &Session, kind: &RequestKind) {
+    let route = session.routes.route(kind);
+    let models = session
+        .dispatcher
+        .get()
+        .router
+        .listing(&route, session.now());
+    session.note(GatewayEvent::Routed {
+        kind: None,
+        reset: None,
+        models,
     });
 }

@@ -1,6 +1,10 @@
-//! The stand-ins for shells, through which each script step of a job comes to the guard.
+//! The stand-ins for shells, through which each script step of a guarded job comes to the guard.
 //!
-//! They have a folder of their own, so that `shell: quota-guard {0}` is still found if a step removes the job's.
+//! A stand-in is a link to this binary under a shell's name, placed first on the `PATH`. When the runner starts one for
+//! a step, it runs the real shell under the guard. Started for anything else, it becomes the real shell.
+//!
+//! The stand-ins have a folder of their own, so that `shell: quota-guard {0}` is still found if a step removes the
+//! job's folder.
 
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
@@ -16,10 +20,11 @@ use guard_workflow::schedule::shells::{OWN_SHELL, STOOD_IN_FOR};
 use super::folder::JobFolder;
 use crate::run::front;
 
-/// The worker's first argument for a script step. The shell's name and arguments follow.
+/// The argument that tells a worker, the process that does the guarding, to run a script step. The shell's name and
+/// arguments follow.
 pub const SCRIPT: &str = "--qg-s";
 const FOLDER_PREFIX: &str = ".quota-guard-shells-";
-/// It is in the folder for as long as the job lasts.
+/// A file that is in the stand-ins' folder for as long as the job lasts.
 const MARK: &str = ".in-use";
 
 /// Makes the stand-ins, and puts them on the `PATH` of later steps.
@@ -43,12 +48,13 @@ pub fn install(job: &JobFolder, env: &Env) -> Result<PathBuf> {
     Ok(folder)
 }
 
+/// Whether the job that installed the stand-ins in `folder` is still running.
 pub fn is_in_use(folder: &Path) -> bool {
     folder.join(MARK).exists()
 }
 
 pub fn remove(folder: &Path) {
-    // Windows does not remove a program that is running.
+    // The mark is removed by itself, because on Windows the folder cannot go while a stand-in is running.
     let _ = std::fs::remove_file(folder.join(MARK));
     let _ = std::fs::remove_dir_all(folder);
 }
@@ -64,36 +70,57 @@ pub fn is_given_step(stand_in: &str, arguments: &[OsString], env: &Env) -> bool 
             .file_stem()
             .and_then(OsStr::to_str)
             .is_some_and(|stem| Uuid::try_parse(stem).is_ok());
-        // The runner has no extension for our own shell. For another, such a file is one that an action has downloaded.
+        // The runner gives a script no extension only when the shell is ours. With another shell, a file without one is
+        // something that an action has downloaded.
         let is_script = path.extension().is_some() || stand_in == OWN_SHELL;
-        is_in_temp && has_runners_name && is_script || folder.ends_with("act/workflow")
+        let is_from_runner = is_in_temp && has_runners_name && is_script;
+        // act, which runs workflows locally, keeps its scripts in a folder of its own.
+        let is_from_act = folder.ends_with("act/workflow");
+        is_from_runner || is_from_act
     })
+}
+
+/// The shell that has to run when `stand_in` is started with `arguments`, and the arguments to give it.
+pub fn real_shell(
+    stand_in: &str,
+    arguments: &[OsString],
+    env: &Env,
+) -> Result<(String, Vec<OsString>)> {
+    if stand_in != OWN_SHELL {
+        return Ok((stand_in.to_owned(), arguments.to_vec()));
+    }
+    let (shell, arguments) = named_shell(arguments, env);
+    let arguments = with_extension(&shell, arguments)?;
+    Ok((shell, arguments))
 }
 
 /// What `shell: quota-guard …` stands for: the shell that it names, or else that of a plain `run:` step.
 pub fn named_shell(arguments: &[OsString], env: &Env) -> (String, Vec<OsString>) {
-    match arguments {
-        [name, rest @ ..] if !rest.is_empty() => {
-            (name.to_string_lossy().into_owned(), rest.to_vec())
-        }
-        _ => {
-            let name = if programs::find("bash", env).is_some() {
-                "bash"
-            } else {
-                "sh"
-            };
-            (name.to_owned(), [&["-e".into()], arguments].concat())
-        }
+    if let [name, rest @ ..] = arguments
+        && !rest.is_empty()
+    {
+        return (name.to_string_lossy().into_owned(), rest.to_vec());
     }
+    let name = if programs::find("bash", env).is_some() {
+        "bash"
+    } else {
+        "sh"
+    };
+    (name.to_owned(), [&["-e".into()], arguments].concat())
 }
 
-/// The front of a script step. `None` means that the guard has nothing to do with this, and nothing was started.
+/// Has a worker process run a step's script under the guard, and gives the exit code. `None` means that this is not a
+/// step to guard, and that nothing was started.
 pub async fn guard(stand_in: &str, arguments: &[OsString], env: &Env) -> Option<u8> {
-    // Only the step action's own steps have this variable, and that guards its command itself.
-    if !is_given_step(stand_in, arguments, env) || env.exact(MATRIX_VARIABLE).is_some() {
+    // Only the step action's own steps have this variable, and that action guards its command itself.
+    let is_step_action = env.exact(MATRIX_VARIABLE).is_some();
+    if is_step_action || !is_given_step(stand_in, arguments, env) {
         return None;
     }
-    let (_, handover) = JobFolder::around(env).filter(|(_, handover)| handover.guards_scripts)?;
+    let (_, handover) = JobFolder::around(env)?;
+    if !handover.guards_scripts {
+        return None;
+    }
     let words = [&[SCRIPT.into(), stand_in.into()], arguments].concat();
     front::wait_for_worker(&handover.binary, &words, env, &off_path(env))
         .await
@@ -103,49 +130,48 @@ pub async fn guard(stand_in: &str, arguments: &[OsString], env: &Env) -> Option<
 /// Runs the shell as if there were no guard.
 pub fn become_real(stand_in: &str, arguments: &[OsString], env: &Env) -> Result<u8> {
     let changes = [off_path(env), front::tracking(env)].concat();
-    if stand_in != OWN_SHELL {
-        return programs::become_real(stand_in, arguments, env, &changes);
-    }
-    let (shell, arguments) = named_shell(arguments, env);
-    programs::become_real(&shell, &with_extension(&shell, arguments)?, env, &changes)
+    let (shell, arguments) = real_shell(stand_in, arguments, env)?;
+    programs::become_real(&shell, &arguments, env, &changes)
 }
 
-/// The runner knows no file extension for our shell, while these run only a script that has theirs. It also gives
-/// their scripts a frame that makes an error end them.
+/// The arguments with which `shell` can run the step's script. PowerShell and cmd run only a file with their own
+/// extension, which the runner does not give a script for our shell. So they get a copy that has it, with the lines
+/// that the runner would have added to make an error end the script.
 pub fn with_extension(shell: &str, arguments: Vec<OsString>) -> Result<Vec<OsString>> {
-    let ("pwsh" | "powershell" | "cmd", [script]) = (shell, arguments.as_slice()) else {
+    if !matches!(shell, "pwsh" | "powershell" | "cmd") {
+        return Ok(arguments);
+    }
+    let [script] = arguments.as_slice() else {
         return Ok(arguments);
     };
     let shell = guard_core::run::shell::Shell::parse(shell)?;
     let copy = Path::new(script).with_extension(shell.extension);
-    std::fs::write(&copy, shell.script(&std::fs::read_to_string(script)?))
-        .context("the script could not be copied")?;
-    Ok(shell
-        .with_file(&copy.to_string_lossy())
+    let text = std::fs::read_to_string(script)?;
+    std::fs::write(&copy, shell.script(&text)).context("the script could not be copied")?;
+    let command_line = shell.with_file(&copy.to_string_lossy());
+    // The first word is the shell itself.
+    Ok(command_line
         .into_iter()
         .skip(1)
         .map(OsString::from)
         .collect())
 }
 
-/// Inside a step, `which bash` and every shell that it starts must be the real ones.
+/// The change that takes the stand-ins off the `PATH`. Inside a step, `which bash` and every shell that the step starts
+/// must be the real ones.
 fn off_path(env: &Env) -> Vec<(String, Option<String>)> {
     let is_ours = |folder: &PathBuf| {
         folder
             .file_name()
             .is_some_and(|name| name.to_string_lossy().starts_with(FOLDER_PREFIX))
     };
-    // Windows spells it `Path`.
-    let Some((name, path)) = env
-        .iter()
-        .find(|(name, _)| *name == "PATH" || cfg!(windows) && *name == "Path")
-    else {
+    let is_path = |name: &str| name == "PATH" || (cfg!(windows) && name == "Path");
+    let Some((name, path)) = env.iter().find(|(name, _)| is_path(name)) else {
         return Vec::new();
     };
-    let others =
-        std::env::join_paths(std::env::split_paths(path).filter(|folder| !is_ours(folder)));
-    others
-        .into_iter()
-        .map(|path| (name.to_owned(), Some(path.to_string_lossy().into_owned())))
-        .collect()
+    let others = std::env::split_paths(path).filter(|folder| !is_ours(folder));
+    match std::env::join_paths(others) {
+        Ok(path) => vec![(name.to_owned(), Some(path.to_string_lossy().into_owned()))],
+        Err(_) => Vec::new(),
+    }
 }

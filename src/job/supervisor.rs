@@ -1,4 +1,6 @@
-//! Keeps the whole job's gateway running until the job ends, since every later step has it as its proxy.
+//! `job supervise`: a background process that starts the whole job's gateway, and starts it again if it stops before
+//! the job ends. With `intercept: true` every later step has that gateway as its proxy, and would have no network
+//! without it.
 
 use std::io::{self, Write};
 use std::process::Stdio;
@@ -17,7 +19,8 @@ const RESTARTED: &str =
 /// A gateway that lasts less than this is not started again at once.
 const SHORTEST_LIFE: Duration = Duration::from_millis(200);
 
-/// A part of `job` that outlives this step. It holds none of the step's pipes, or the runner would wait for it.
+/// Starts `quota-guard job PART` as a process that outlives this step. It holds none of the step's pipes, or the runner
+/// would wait for it.
 pub fn spawn(part: &str, folder: &JobFolder, variables: &[(String, String)]) -> io::Result<Child> {
     let mut command = Command::new(std::env::current_exe()?);
     command
@@ -33,7 +36,9 @@ pub fn spawn(part: &str, folder: &JobFolder, variables: &[(String, String)]) -> 
         .spawn()
 }
 
+/// Keeps `job serve` running until the job is over.
 pub async fn supervise(folder: &JobFolder) -> Result<u8> {
+    // In a session of its own, it is spared the signals that are meant for the step which started it.
     #[cfg(unix)]
     let _ = rustix::process::setsid();
     let mut has_warned = false;
@@ -44,19 +49,20 @@ pub async fn supervise(folder: &JobFolder) -> Result<u8> {
         if folder.is_over() || folder.listening().is_none() {
             return Ok(0);
         }
-        has_warned = has_warned || warn(folder).is_ok();
+        if !has_warned {
+            has_warned = warn(folder).is_ok();
+        }
         sleep_until(started + SHORTEST_LIFE).await;
     }
 }
 
-/// The line break ends whatever the gateway was writing.
+/// Adds a warning to the job's journal of events, from which its report is made.
 fn warn(folder: &JobFolder) -> Result<()> {
-    let line = format!(
-        "\n{}\n",
-        serde_json::to_string(&Event::Warning(RESTARTED.to_owned()))?
-    );
-    Ok(std::fs::File::options()
+    let event = serde_json::to_string(&Event::Warning(RESTARTED.to_owned()))?;
+    let mut journal = std::fs::File::options()
         .append(true)
-        .open(folder.journal())?
-        .write_all(line.as_bytes())?)
+        .open(folder.journal())?;
+    // The first line break ends any line that the gateway left half written.
+    journal.write_all(format!("\n{event}\n").as_bytes())?;
+    Ok(())
 }

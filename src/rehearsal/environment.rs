@@ -1,4 +1,5 @@
-//! The guard's environment: the user's own, without anything that leads to a real service.
+//! The variables with which a rehearsal starts the guard. They are the user's own, but with dummy keys, with every
+//! model's address pointed at the simulated provider, and without anything else that leads to a real service.
 
 use guard_base::env::Env;
 use guard_wire::catalog::Provider;
@@ -13,59 +14,59 @@ const WITHHELD_PREFIXES: [&str; 5] = ["GITHUB_", "GH_", "ACTIONS_", "RUNNER_", "
 /// A placeholder such as `1` or `none` is no key, and other variables may well hold the same.
 const SHORTEST_KEY: usize = 12;
 
-/// Changes to the inherited variables, in order. `None` removes one.
+/// Changes to the inherited variables, in order. `None` removes one. `simulator` is the simulated provider's URL.
 pub fn changes(env: &Env, simulator: &str) -> Vec<(String, Option<String>)> {
-    let known_keys = || {
-        Provider::ALL
-            .into_iter()
-            .flat_map(|provider| provider.profile().key_variables)
-            .copied()
-            .filter(|name| *name != GENERAL_KEY_VARIABLE)
-    };
-    // Keys of services other than models are the command's own affair.
-    let other_keys = || OTHER_KEY_VARIABLES.into_iter().chain([AI_SDK_KEY_VARIABLE]);
-    let real_keys: Vec<&str> = known_keys()
-        .chain(other_keys())
-        .filter_map(|name| env.get(name))
-        .collect();
-    let holds_key = |name: &str, value: &str| {
-        other_keys().any(|other| other == name)
-            || real_keys
-                .iter()
-                .any(|key| key.len() >= SHORTEST_KEY && value.contains(key))
-    };
-    let copies = env
-        .iter()
-        .filter(|(name, value)| holds_key(name, value))
-        .map(|(name, _)| name);
-    let dummies = known_keys()
-        .chain(copies)
-        .map(|name| (name, Some(DUMMY_KEY.to_owned())));
-    let removed = env
-        .iter()
-        .filter(|(name, _)| is_withheld(name))
-        .map(|(name, _)| (name, None));
+    let mut changes = Vec::new();
+    for name in provider_key_variables().chain(other_holders_of_keys(env)) {
+        changes.push((name.to_owned(), Some(DUMMY_KEY.to_owned())));
+    }
+    for (name, _) in env.iter() {
+        if is_withheld(name) {
+            changes.push((name.to_owned(), None));
+        }
+    }
     // As in a workflow, no address is set that the user did not set.
-    let addresses = variables::upstreams(env, &[]);
-    let bases = addresses.iter().map(|upstream| {
-        (
-            upstream.name.as_str(),
-            Some(upstream.in_simulator(simulator)),
-        )
-    });
-    // On macOS and Windows a proxy can also come from the system's settings.
-    let direct =
-        ["NO_PROXY", "no_proxy"].map(|name| (name, Some("127.0.0.1,localhost".to_owned())));
-    let hosts = [(SIMULATOR_VARIABLE, Some(simulator.to_owned()))];
-    dummies
-        .chain(removed)
-        .chain(bases)
-        .chain(hosts)
-        .chain(direct)
-        .map(|(name, value)| (name.to_owned(), value))
-        .collect()
+    for upstream in variables::upstreams(env, &[]) {
+        let address = upstream.in_simulator(simulator);
+        changes.push((upstream.name, Some(address)));
+    }
+    changes.push((SIMULATOR_VARIABLE.to_owned(), Some(simulator.to_owned())));
+    // Removing the variables for a proxy is not enough: on macOS and Windows one can come from the system's settings.
+    for name in ["NO_PROXY", "no_proxy"] {
+        changes.push((name.to_owned(), Some("127.0.0.1,localhost".to_owned())));
+    }
+    changes
 }
 
+/// The usual variables for the built-in providers' keys. Each gets a dummy key, whether it was set or not.
+fn provider_key_variables<'a>() -> impl Iterator<Item = &'a str> {
+    Provider::ALL
+        .into_iter()
+        .flat_map(|provider| provider.profile().key_variables)
+        .copied()
+        .filter(|name| *name != GENERAL_KEY_VARIABLE)
+}
+
+/// The variables that are set and hold a model's key, either by their name or because their value contains one. Keys
+/// of services other than models are the command's own affair, and stay.
+fn other_holders_of_keys(env: &Env) -> Vec<&str> {
+    let other_key_variables = || OTHER_KEY_VARIABLES.into_iter().chain([AI_SDK_KEY_VARIABLE]);
+    let real_keys: Vec<&str> = provider_key_variables()
+        .chain(other_key_variables())
+        .filter_map(|name| env.get(name))
+        .filter(|key| key.len() >= SHORTEST_KEY)
+        .collect();
+    let mut holders = Vec::new();
+    for (name, value) in env.iter() {
+        let is_key_variable = other_key_variables().any(|variable| variable == name);
+        if is_key_variable || real_keys.iter().any(|key| value.contains(key)) {
+            holders.push(name);
+        }
+    }
+    holders
+}
+
+/// Whether the variable could lead the rehearsal to GitHub, a proxy or a real account, or change the guard's settings.
 fn is_withheld(name: &str) -> bool {
     let name = name.to_uppercase();
     name.ends_with("_PROXY")

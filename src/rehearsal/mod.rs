@@ -1,14 +1,15 @@
-//! Runs the real guard against a simulated provider, and shows what would have happened.
+//! `quota-guard rehearse`: runs the real guard against a simulated provider, and shows what would have happened.
 //!
-//! `sandbox`, `provider::server`, `view::page` and `samples::client` do the I/O. The rest is pure.
+//! The user picks a scenario, which is the trouble that the provider gives. Each run of the guard is a trial, and takes
+//! place in the `sandbox`. `view` prints what came of it.
 
 mod environment;
 mod plan;
 mod provider;
+mod recipients;
 mod samples;
 mod sandbox;
 mod scenario;
-mod telling;
 mod transcript;
 mod view;
 
@@ -24,10 +25,10 @@ use guard_core::record::outcome::Cause;
 use guard_io::clock::Clock;
 
 use self::plan::{OUTAGE_BEGAN, OUTAGE_RUNS, Rehearsal, SPARE_MODELS, TIME_OF_DAY, Trigger};
+use self::recipients::Recipients;
 use self::samples::client;
 use self::sandbox::{Sandbox, Trial, TrialResult};
 use self::scenario::Scenario;
-use self::telling::Recipients;
 use self::view::page::Screen;
 
 pub fn cli() -> Command {
@@ -59,14 +60,7 @@ pub async fn execute(args: &ArgMatches, env: &Env) -> Result<ExitCode> {
         println!("{}", inert(&client::ask(env).await?));
         return Ok(ExitCode::SUCCESS);
     }
-    let words = |name| {
-        args.get_many::<String>(name)
-            .into_iter()
-            .flatten()
-            .cloned()
-            .collect::<Vec<_>>()
-    };
-    let name = words("scenario").join(" ");
+    let name = words(args, "scenario").join(" ");
     let scenario = if name.trim().is_empty() {
         Scenario::default()
     } else {
@@ -76,16 +70,19 @@ pub async fn execute(args: &ArgMatches, env: &Env) -> Result<ExitCode> {
         .get_one::<String>("model")
         .filter(|model| !model.trim().is_empty())
         .cloned();
-    Rehearsal::new(
-        scenario,
-        words("program"),
-        model,
-        args.get_flag("once"),
-        args.get_flag("intercept"),
-    )
-    .run(env)
-    .await?;
+    let command = words(args, "program");
+    let once = args.get_flag("once");
+    let intercept = args.get_flag("intercept");
+    let rehearsal = Rehearsal::new(scenario, command, model, once, intercept);
+    rehearsal.run(env).await?;
     Ok(ExitCode::SUCCESS)
+}
+
+fn words(args: &ArgMatches, name: &str) -> Vec<String> {
+    match args.get_many::<String>(name) {
+        Some(words) => words.cloned().collect(),
+        None => Vec::new(),
+    }
 }
 
 impl Rehearsal {
@@ -94,66 +91,61 @@ impl Rehearsal {
         view::opening(&mut page, self);
         page.flush();
         let mut sandbox = Sandbox::new(&self.job, self.intercept, env)?;
-        match self.scenario {
-            Scenario::Outage => self.replay_outage(&mut sandbox, &mut page).await?,
-            _ => {
-                self.run_scenario(&mut sandbox, &mut page, Clock::from_env(env).now())
-                    .await?
-            }
+        if self.scenario == Scenario::Outage {
+            self.replay_outage(&mut sandbox, &mut page).await?;
+        } else {
+            let today = Clock::from_env(env).now();
+            self.run_scenario(&mut sandbox, &mut page, today).await?;
         }
         view::closing(&mut page, self);
         page.flush();
         Ok(())
     }
 
+    /// Runs the scenario once. The user's own command may get a second trial, which shows whether it hides errors.
     async fn run_scenario(
         &self,
         sandbox: &mut Sandbox,
         page: &mut Screen,
         today: DateTime<Utc>,
     ) -> Result<()> {
+        let spare_count = if self.model.is_some() { 1 } else { 2 };
         let trial = Trial {
             scenario: self.scenario,
             at: today.date_naive().and_time(TIME_OF_DAY).and_utc(),
             model: self.model.as_deref(),
-            fallbacks: &SPARE_MODELS[..if self.model.is_some() { 1 } else { 2 }],
+            fallbacks: &SPARE_MODELS[..spare_count],
             manual: false,
         };
-        let result = started(sandbox.run(&trial).await?)?;
-        view::single_run(
-            page,
-            &result,
-            self.scenario,
-            Recipients::default()
-                .hear(&result.report, trial.at)
-                .as_ref(),
-        );
+        let result = sandbox.run(&trial).await?;
+        ensure_started(&result)?;
+        let told = Recipients::default().hear(&result.report, trial.at);
+        view::single_run(page, &result, self.scenario, told.as_ref());
         page.flush();
-        if !self.is_users() {
+        if !self.runs_users_command() {
             return Ok(());
         }
-        let trial = if result.was_asked() && !result.was_all_refused() && !self.once {
+        let needs_second_trial = !self.once && result.was_asked() && !result.was_all_refused();
+        let mut second_result = None;
+        if needs_second_trial {
             sandbox.forget();
-            Some(
-                sandbox
-                    .run(&Trial {
-                        scenario: Scenario::EverythingDown,
-                        ..trial
-                    })
-                    .await?,
-            )
-        } else {
-            None
-        };
-        view::findings::findings(page, &result, trial.as_ref(), sandbox);
+            let second_trial = Trial {
+                scenario: Scenario::EverythingDown,
+                ..trial
+            };
+            second_result = Some(sandbox.run(&second_trial).await?);
+        }
+        view::findings::findings(page, &result, second_result.as_ref(), sandbox);
         Ok(())
     }
 
+    /// Runs the guard once for each run of the outage. Each finds the state that the one before it left.
     async fn replay_outage(&self, sandbox: &mut Sandbox, page: &mut Screen) -> Result<()> {
-        let (mut recipients, mut runs) = (Recipients::default(), Vec::new());
-        for (minutes, start) in OUTAGE_RUNS {
+        let mut recipients = Recipients::default();
+        let mut runs = Vec::new();
+        for (minutes, trigger) in OUTAGE_RUNS {
             let at = OUTAGE_BEGAN + TimeDelta::minutes(minutes);
-            let model = if start == Trigger::ChangeOfModel {
+            let model = if trigger == Trigger::ChangeOfModel {
                 Some(SPARE_MODELS[0])
             } else {
                 self.model.as_deref()
@@ -163,34 +155,37 @@ impl Rehearsal {
                 at,
                 model,
                 fallbacks: &[],
-                manual: start != Trigger::Schedule,
+                manual: trigger != Trigger::Schedule,
             };
-            let result = started(sandbox.run(&trial).await?)?;
+            let result = sandbox.run(&trial).await?;
+            ensure_started(&result)?;
             let told = recipients.hear(&result.report, at);
             if runs.is_empty() && !result.was_exercised() {
-                // Five more runs would show nothing more.
+                // The command never met the outage, so further runs would show nothing more.
                 view::single_run(page, &result, self.scenario, told.as_ref());
                 runs.push((result, told));
                 break;
             }
-            view::outage::outage_run(page, at, start, &result, told.as_ref());
+            view::outage::outage_run(page, at, trigger, &result, told.as_ref());
             page.flush();
             runs.push((result, told));
         }
         if runs.len() == OUTAGE_RUNS.len() {
             view::outage::outage_end(page, &runs);
         }
-        if let Some((first, _)) = runs.first().filter(|_| self.is_users()) {
+        if self.runs_users_command()
+            && let Some((first, _)) = runs.first()
+        {
             view::findings::findings(page, first, None, sandbox);
         }
         Ok(())
     }
 }
 
-/// A run that never got as far as the command shows nothing about it.
-fn started(result: TrialResult) -> Result<TrialResult> {
+/// Fails if the run never got as far as the command, since it then shows nothing about it.
+fn ensure_started(result: &TrialResult) -> Result<()> {
     let report = &result.report;
-    // The summary's first sentence is the outcome.
+    // The summary's first sentence is the outcome, and the rest gives the reason.
     let reason = report
         .summary
         .split_once(". ")
@@ -203,5 +198,5 @@ fn started(result: TrialResult) -> Result<TrialResult> {
         !result.transcript.never_started,
         "nothing was rehearsed. {reason} The words after `--` run without a shell; for one, write -- sh -c '…'"
     );
-    Ok(result)
+    Ok(())
 }

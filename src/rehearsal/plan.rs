@@ -1,4 +1,4 @@
-//! What a rehearsal runs, with which models and at what times.
+//! What a rehearsal runs against its simulated provider, with which models and at what simulated times.
 
 use std::time::Duration;
 
@@ -6,13 +6,14 @@ use chrono::{DateTime, NaiveTime, Utc};
 
 use super::scenario::Scenario;
 
-/// Made-up models. No real name is built in.
+/// The model that the built-in jobs ask for. Like the spare models it is made up, so that no real name is built in.
 pub const MAIN_MODEL: &str = "main-model";
-/// Two, since a command that asks for `QUOTA_GUARD_MODEL` leads with the first.
+/// The fallbacks. There are two, since a command that asks for `QUOTA_GUARD_MODEL` is given the first as its own model.
 pub const SPARE_MODELS: [&str; 2] = ["spare-model", "second-spare"];
-/// Hours from every provider's reset, which the guard would otherwise sleep through.
+/// When a rehearsed run starts, in UTC. This is hours away from every provider's daily reset, which the guard would
+/// otherwise wait for.
 pub const TIME_OF_DAY: NaiveTime = NaiveTime::from_hms_opt(19, 0, 0).expect("a valid time");
-/// 2026-07-31T22:31Z.
+/// The start of the replayed outage, 2026-07-31T22:31Z.
 pub const OUTAGE_BEGAN: DateTime<Utc> =
     DateTime::from_timestamp(1_785_537_060, 0).expect("a valid time");
 /// Each run's minutes into the outage, and what started it.
@@ -26,6 +27,7 @@ pub const OUTAGE_RUNS: [(i64, Trigger); 6] = [
 ];
 pub const TIME_LIMIT: Duration = Duration::from_secs(30 * 60);
 
+/// What started a run of the replayed outage.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Trigger {
     Schedule,
@@ -36,17 +38,21 @@ pub enum Trigger {
 /// What the guard runs.
 #[derive(Clone, PartialEq, Eq)]
 pub enum Workload {
+    /// The built-in news digest, on made-up feeds.
     Digest,
-    /// One request with a tuning setting, which the digest never sends; and it fails as a plain script does.
+    /// A built-in script that makes one request. Unlike the digest, it sends a tuning setting, and fails when it is
+    /// refused.
     SampleScript,
+    /// The user's own command.
     Command(Vec<String>),
 }
 
+/// What the user asked to rehearse.
 pub struct Rehearsal {
     pub scenario: Scenario,
     pub job: Workload,
     pub model: Option<String>,
-    /// No second run to see whether the command hides errors.
+    /// Whether to leave out the second run, which shows whether the command hides errors.
     pub once: bool,
     pub intercept: bool,
 }
@@ -55,17 +61,20 @@ impl Rehearsal {
     pub fn new(
         scenario: Scenario,
         command: Vec<String>,
-        model: Option<String>,
+        mut model: Option<String>,
         once: bool,
         intercept: bool,
     ) -> Self {
-        let job = match scenario {
-            _ if !command.is_empty() => Workload::Command(command),
-            Scenario::RejectedSetting | Scenario::Outage => Workload::SampleScript,
-            _ => Workload::Digest,
+        if command.is_empty() && model.is_none() {
+            model = Some(MAIN_MODEL.to_owned());
+        }
+        let job = if !command.is_empty() {
+            Workload::Command(command)
+        } else if matches!(scenario, Scenario::RejectedSetting | Scenario::Outage) {
+            Workload::SampleScript
+        } else {
+            Workload::Digest
         };
-        let model =
-            model.or_else(|| (!matches!(job, Workload::Command(_))).then(|| MAIN_MODEL.to_owned()));
         Self {
             scenario,
             job,
@@ -75,7 +84,7 @@ impl Rehearsal {
         }
     }
 
-    pub fn is_users(&self) -> bool {
+    pub fn runs_users_command(&self) -> bool {
         matches!(self.job, Workload::Command(_))
     }
 }

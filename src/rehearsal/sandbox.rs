@@ -1,10 +1,13 @@
-//! Starts this program's own `run` in a scratch folder, and collects what it leaves.
+//! Carries out one trial of a rehearsal: it starts a simulated provider and this program's own `run`, with its files in
+//! a scratch folder, and collects the report and output that the run leaves.
 
 use std::fs::{self, File};
-use std::{io::BufReader, path::PathBuf, process::Stdio, time::Duration};
+use std::io::{self, BufReader};
+use std::{path::PathBuf, process::Stdio, time::Duration};
 
 use anyhow::{Context, Result, bail};
 use chrono::{DateTime, Utc};
+use serde::de::DeserializeOwned;
 use tempfile::TempDir;
 use tokio::process::{Child, Command};
 
@@ -24,28 +27,34 @@ use super::{environment, samples};
 use crate::run::clients::replaced::Replacements;
 use crate::run::journal;
 
+/// How many times faster than real time the guard's clock runs, so that its waits are short.
 const SPEED: u32 = 1000;
 const TIME_TO_STOP: Duration = Duration::from_secs(5);
 
 /// The circumstances of one run.
 pub struct Trial<'a> {
     pub scenario: Scenario,
+    /// The time at which the guard's clock starts.
     pub at: DateTime<Utc>,
     pub model: Option<&'a str>,
     pub fallbacks: &'a [&'a str],
+    /// Whether the run counts as started by hand, and not by the schedule.
     pub manual: bool,
 }
 
 /// What came of one run.
 pub struct TrialResult {
     pub report: Report,
+    /// Whether the guard exited with 0.
     pub is_green: bool,
     pub seen: SimulatorLog,
     pub transcript: Transcript,
+    /// What the sample digest delivered, if that was the job.
     pub edition: Option<samples::SampleEdition>,
 }
 
 impl TrialResult {
+    /// Whether any model request reached the guard.
     pub fn was_asked(&self) -> bool {
         self.report.requests > 0
     }
@@ -54,19 +63,20 @@ impl TrialResult {
         self.was_asked() && self.report.unanswered > 0 && self.report.models_used.is_empty()
     }
 
-    /// The scenario's trouble really met a request.
+    /// Whether the scenario's trouble really met a request.
     pub fn was_exercised(&self) -> bool {
         self.seen.refused > 0
     }
 }
 
+/// The scratch folder of a rehearsal, and what all of its trials share.
 pub struct Sandbox {
     folder: TempDir,
     job: Workload,
     intercept: bool,
     env: Env,
     cancellation: Cancellation,
-    /// Each has a state folder of its own.
+    /// The number of the state folder in use. Trials with the same number remember each other.
     history: u32,
     /// How often the job's command has been started.
     pub starts: u32,
@@ -92,14 +102,16 @@ impl Sandbox {
         })
     }
 
-    /// The next run knows nothing of the earlier ones.
+    /// Makes the next run start with no state from the earlier ones.
     pub fn forget(&mut self) {
         self.history += 1;
     }
 
     pub async fn run(&mut self, trial: &Trial<'_>) -> Result<TrialResult> {
         let simulator = Simulator::start(trial.scenario).await?;
-        let _ = ["report.json", "journal"].map(|name| fs::remove_file(self.path(name)));
+        for name in ["report.json", "journal"] {
+            let _ = fs::remove_file(self.path(name));
+        }
         let mut guard = self
             .command(trial, simulator.url())?
             .spawn()
@@ -108,24 +120,18 @@ impl Sandbox {
             stop(guard).await;
             bail!("the rehearsal was interrupted");
         };
-        let read = |name| File::open(self.path(name)).map(BufReader::new);
         let transcript = Transcript::read(
             journal::read(&self.path("journal")),
-            read("stdout")?,
-            read("stderr")?,
+            self.open("stdout")?,
+            self.open("stderr")?,
         );
-        let report = read("report.json")
-            .ok()
-            .and_then(|file| serde_json::from_reader::<_, Report>(file).ok());
-        let report = report.with_context(|| {
+        let report: Report = self.read_json("report.json").with_context(|| {
             format!(
                 "the guard left no report:\n{}",
                 transcript.errors.lines().join("\n")
             )
         })?;
-        let edition = read(samples::EDITION)
-            .ok()
-            .and_then(|file| serde_json::from_reader(file).ok());
+        let edition = self.read_json(samples::EDITION);
         self.starts += report.total_attempts;
         Ok(TrialResult {
             report,
@@ -140,21 +146,7 @@ impl Sandbox {
         let ourselves =
             std::env::current_exe().context("could not find this program's own file")?;
         let mut command = Command::new(&ourselves);
-        // The rehearsal may itself be in a guarded step.
-        let users = Replacements::around(&self.env).undo(&self.env);
-        change_variables(command.as_std_mut(), &users);
-        change_variables(
-            command.as_std_mut(),
-            &environment::changes(&self.env.with(users), simulator),
-        );
-        command
-            .env(NOW_VARIABLE, rfc3339(trial.at))
-            .env(SPEED_VARIABLE, SPEED.to_string());
-        command.envs(
-            trial
-                .manual
-                .then_some(("GITHUB_EVENT_NAME", "workflow_dispatch")),
-        );
+        self.set_variables(&mut command, trial, simulator);
         let fallbacks = if trial.fallbacks.is_empty() {
             "none".to_owned()
         } else {
@@ -162,8 +154,12 @@ impl Sandbox {
         };
         command.args(["run", "--issue=false", "--fallback-models", &fallbacks]);
         command.arg(format!("--timeout-minutes={}", TIME_LIMIT.as_secs() / 60));
-        command.args(self.intercept.then_some("--intercept=true"));
-        command.args(trial.model.map(|model| format!("--model={model}")));
+        if self.intercept {
+            command.arg("--intercept=true");
+        }
+        if let Some(model) = trial.model {
+            command.arg(format!("--model={model}"));
+        }
         command
             .arg("--report")
             .arg(self.path("report.json"))
@@ -182,7 +178,7 @@ impl Sandbox {
                 .args(samples::client::ARGUMENTS),
             Workload::Command(words) => command.arg("--").args(words),
         };
-        // Files, since a process that the command leaves behind could hold a pipe open.
+        // The output goes to files, since a process that the command leaves behind could hold a pipe open.
         command
             .stdout(File::create(self.path("stdout"))?)
             .stderr(File::create(self.path("stderr"))?);
@@ -190,12 +186,34 @@ impl Sandbox {
         Ok(command)
     }
 
+    fn set_variables(&self, command: &mut Command, trial: &Trial, simulator: &str) {
+        // The rehearsal may itself be in a guarded step, so that guard's changes are undone first.
+        let to_users = Replacements::around(&self.env).undo(&self.env);
+        change_variables(command.as_std_mut(), &to_users);
+        let to_simulator = environment::changes(&self.env.with(to_users), simulator);
+        change_variables(command.as_std_mut(), &to_simulator);
+        command.env(NOW_VARIABLE, rfc3339(trial.at));
+        command.env(SPEED_VARIABLE, SPEED.to_string());
+        if trial.manual {
+            command.env("GITHUB_EVENT_NAME", "workflow_dispatch");
+        }
+    }
+
+    fn open(&self, name: &str) -> io::Result<BufReader<File>> {
+        File::open(self.path(name)).map(BufReader::new)
+    }
+
+    fn read_json<T: DeserializeOwned>(&self, name: &str) -> Option<T> {
+        serde_json::from_reader(self.open(name).ok()?).ok()
+    }
+
     fn path(&self, name: &str) -> PathBuf {
         self.folder.path().join(name)
     }
 }
 
-/// Only the guard can stop the command, so it is asked before it is killed.
+/// Asks the guard to stop, and gives it some time before it is killed. Only the guard can stop the command that it
+/// started.
 async fn stop(mut guard: Child) {
     #[cfg(unix)]
     if let Some(id) = guard

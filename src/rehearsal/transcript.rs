@@ -1,4 +1,5 @@
-//! The guard's decisions, from its journal, and the end of the command's own output.
+//! Collects what a rehearsal shows of one run: the guard's decisions, from its journal of events, and the end of the
+//! command's own output.
 
 use std::collections::VecDeque;
 use std::io::{BufRead, Read};
@@ -18,16 +19,17 @@ const LONGEST_LINE: u64 = 64 * 1024;
 
 #[derive(Default)]
 pub struct Transcript {
-    /// Each refusal, what the guard did about it, and how often.
+    /// For each cause of a refusal (a provider's error reply), what the guard did about it, and how often.
     pub decisions: IndexMap<String, IndexMap<String, u32>>,
     /// How long requests waited while no model was left.
     pub waits: Vec<String>,
     pub output: Tail,
     pub errors: Tail,
-    /// The command could not be started.
+    /// Whether the command could not be started.
     pub never_started: bool,
 }
 
+/// The last lines of one stream of output.
 #[derive(Default)]
 pub struct Tail {
     last: VecDeque<String>,
@@ -35,6 +37,26 @@ pub struct Tail {
 }
 
 impl Tail {
+    /// Reads to the end, and leaves out blank lines.
+    fn read(mut reader: impl BufRead) -> Self {
+        let mut tail = Self::default();
+        loop {
+            let mut bytes = Vec::new();
+            let length = reader
+                .by_ref()
+                .take(LONGEST_LINE)
+                .read_until(b'\n', &mut bytes);
+            if matches!(length, Ok(0) | Err(_)) {
+                return tail;
+            }
+            let text = String::from_utf8_lossy(&bytes);
+            let line = text.trim_end();
+            if !line.is_empty() {
+                tail.push(line);
+            }
+        }
+    }
+
     fn push(&mut self, line: &str) {
         self.last.push_back(cut(line, LINE_WIDTH));
         if self.last.len() > TAIL_LINES {
@@ -43,9 +65,14 @@ impl Tail {
         }
     }
 
+    /// The lines, behind a note of how many were left out, if any were.
     pub fn lines(&self) -> Vec<String> {
-        let gap = (self.left_out > 0).then(|| format!("[… {} earlier]", self.left_out));
-        gap.into_iter().chain(self.last.iter().cloned()).collect()
+        let mut lines = Vec::new();
+        if self.left_out > 0 {
+            lines.push(format!("[… {} earlier]", self.left_out));
+        }
+        lines.extend(self.last.iter().cloned());
+        lines
     }
 }
 
@@ -55,10 +82,12 @@ impl Transcript {
         stdout: impl BufRead,
         stderr: impl BufRead,
     ) -> Self {
-        let mut transcript = Self::default();
-        lines(stdout).for_each(|line| transcript.output.push(&line));
-        lines(stderr).for_each(|line| transcript.errors.push(&line));
-        // A pause accounts for the wait that follows it.
+        let mut transcript = Self {
+            output: Tail::read(stdout),
+            errors: Tail::read(stderr),
+            ..Self::default()
+        };
+        // A pause is shown as a decision, so the wait that follows it is not shown again.
         let mut paused = false;
         for event in events {
             match event {
@@ -85,18 +114,4 @@ impl Transcript {
         }
         transcript
     }
-}
-
-fn lines(mut reader: impl BufRead) -> impl Iterator<Item = String> {
-    let next = move || {
-        let mut line = Vec::new();
-        reader
-            .by_ref()
-            .take(LONGEST_LINE)
-            .read_until(b'\n', &mut line)
-            .ok()
-            .filter(|size| *size > 0)?;
-        Some(String::from_utf8_lossy(&line).trim_end().to_owned())
-    };
-    std::iter::from_fn(next).filter(|line| !line.is_empty())
 }

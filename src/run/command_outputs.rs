@@ -1,4 +1,5 @@
-//! What the command writes to `GITHUB_OUTPUT`. A composite action would lose it, so it is handed back as JSON.
+//! Reads the outputs that the command writes to `GITHUB_OUTPUT`. A composite action passes on only the outputs that it
+//! declares, so these are handed to later steps as JSON in one output, `command_outputs`.
 
 use std::fs::File;
 use std::io::Read;
@@ -16,43 +17,47 @@ const FILE_LIMIT: u64 = 16 << 20;
 /// The runner fails a step whose expressions grow too large, and a job may pass on no more than this.
 const JSON_LIMIT: usize = 1 << 20;
 
-/// The command keeps the runner's own file, so that its outputs still work in a `run:` step.
+/// The file that `GITHUB_OUTPUT` names. The command writes to the runner's own file, so that its outputs still work
+/// when the guard is started in a `run:` step.
 pub struct StepOutputFile {
     path: Option<PathBuf>,
     /// What the step wrote before the guard started.
     before: Vec<u8>,
 }
 
+/// The outputs that the command set.
 #[derive(Default)]
 pub struct CommandOutputs {
     values: IndexMap<String, String>,
+    /// The names of those that did not fit into `JSON_LIMIT`.
     left_out: Vec<String>,
 }
 
 impl StepOutputFile {
+    /// Notes what is in the file before the command starts.
     pub fn note(env: &Env) -> Self {
-        let file = Self {
+        let mut file = Self {
             path: env.get("GITHUB_OUTPUT").map(PathBuf::from),
             before: Vec::new(),
         };
-        Self {
-            before: file.bytes(),
-            ..file
-        }
+        file.before = file.bytes();
+        file
     }
 
+    /// The outputs that were added since `note`.
     pub fn read(&self) -> CommandOutputs {
         let bytes = self.bytes();
-        let text =
-            String::from_utf8_lossy(bytes.strip_prefix(self.before.as_slice()).unwrap_or(&bytes));
-        let (mut outputs, mut room) = (CommandOutputs::default(), JSON_LIMIT);
+        let added = bytes.strip_prefix(self.before.as_slice()).unwrap_or(&bytes);
+        let text = String::from_utf8_lossy(added);
+        let mut outputs = CommandOutputs::default();
+        let mut room = JSON_LIMIT;
         for (name, value) in parse(text.trim_start_matches('\u{feff}')) {
-            match room.checked_sub(serde_json::json!({ name: value }).to_string().len()) {
-                Some(left) => {
-                    room = left;
-                    outputs.values.insert(name.to_owned(), value.to_owned());
-                }
-                None => outputs.left_out.push(name.to_owned()),
+            let size = serde_json::json!({ name: value }).to_string().len();
+            if size <= room {
+                room -= size;
+                outputs.values.insert(name.to_owned(), value.to_owned());
+            } else {
+                outputs.left_out.push(name.to_owned());
             }
         }
         outputs
@@ -61,19 +66,24 @@ impl StepOutputFile {
     fn bytes(&self) -> Vec<u8> {
         let mut bytes = Vec::new();
         // Opening a pipe would wait for ever.
-        let path = self.path.as_ref().filter(|path| path.is_file());
-        let _ = path.map(|path| File::open(path)?.take(FILE_LIMIT).read_to_end(&mut bytes));
+        if let Some(path) = &self.path
+            && path.is_file()
+            && let Ok(file) = File::open(path)
+        {
+            let _ = file.take(FILE_LIMIT).read_to_end(&mut bytes);
+        }
         bytes
     }
 }
 
 impl CommandOutputs {
-    /// Unchanged, as a `run:` step's would be: later steps need the values, and the runner masks its own log.
+    /// The name and value of the guard's own output. Secrets stay in it, as they would in a `run:` step's outputs:
+    /// later steps need the values, and the runner masks its own log.
     pub fn for_steps(&self) -> (&'static str, String) {
         (NAME, Value::from_iter(self.values.clone()).to_string())
     }
 
-    /// An output named like a secret is taken for one, as a variable would be.
+    /// The outputs without secrets. One that is named like a secret is taken for one, as a variable would be.
     pub fn for_report(&self, secrets: &Secrets) -> Value {
         secrets.redactor().add_variables(
             self.values
@@ -86,14 +96,19 @@ impl CommandOutputs {
             .collect()
     }
 
+    /// The warning about outputs that did not fit, if there were any.
     pub fn warning(&self, secrets: &Secrets) -> Option<String> {
         let names = cut(&secrets.clean(&self.left_out.join(", ")), 200);
-        (!names.is_empty())
-            .then(|| format!("{NAME} holds 1 MiB and lacks {names}; pass large values in a file"))
+        if names.is_empty() {
+            return None;
+        }
+        Some(format!(
+            "{NAME} holds 1 MiB and lacks {names}; pass large values in a file"
+        ))
     }
 }
 
-/// `NAME=VALUE`, or `NAME<<END` and the lines up to `END`. The last value of a name counts.
+/// Reads the runner's format: `NAME=VALUE`, or `NAME<<END` and the lines up to `END`. The last value of a name counts.
 fn parse(text: &str) -> IndexMap<&str, &str> {
     let mut outputs = IndexMap::new();
     let mut rest = text;
@@ -101,25 +116,32 @@ fn parse(text: &str) -> IndexMap<&str, &str> {
         let (line, after) = rest.split_once('\n').unwrap_or((rest, ""));
         let line = without_line_end(line);
         rest = after;
-        if let Some((name, end)) = line
-            .split_once("<<")
-            .filter(|(name, _)| !name.contains('='))
+        if let Some((name, delimiter)) = line.split_once("<<")
+            && !name.contains('=')
         {
-            let lines = || after.split_inclusive('\n');
-            let length: usize = lines()
-                .take_while(|line| without_line_end(line) != end)
-                .map(str::len)
-                .sum();
-            let Some(last) = after[length..].split_inclusive('\n').next() else {
+            let Some((value, behind)) = split_at_delimiter(rest, delimiter) else {
                 break;
             };
-            outputs.insert(name, without_line_end(&after[..length]));
-            rest = &after[length + last.len()..];
-        } else {
-            outputs.extend(line.split_once('='));
+            outputs.insert(name, value);
+            rest = behind;
+        } else if let Some((name, value)) = line.split_once('=') {
+            outputs.insert(name, value);
         }
     }
     outputs
+}
+
+/// The text before the line that holds only `delimiter`, and the text behind it. `None` if there is no such line.
+fn split_at_delimiter<'a>(text: &'a str, delimiter: &str) -> Option<(&'a str, &'a str)> {
+    let mut start = 0;
+    for line in text.split_inclusive('\n') {
+        let end = start + line.len();
+        if without_line_end(line) == delimiter {
+            return Some((without_line_end(&text[..start]), &text[end..]));
+        }
+        start = end;
+    }
+    None
 }
 
 fn without_line_end(text: &str) -> &str {

@@ -1,79 +1,104 @@
-//! Tells the files that this run wrote from those that were there before.
+//! Checks that a run wrote the files that the user expects of it. A file that was there before, such as yesterday's in
+//! the checkout, does not count, so the files are noted before the command starts and compared afterwards.
 
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 use std::{collections::HashSet, fs::Metadata};
 
-/// Changes whenever the file is written, even by a copy that keeps its source's times.
-type Stamp = (PathBuf, u64, Option<SystemTime>, (i64, i64));
-
+/// The patterns of the expected files, and the files that matched them before the run.
 pub struct Expected {
-    /// Each as typed, and from the working directory.
-    patterns: Vec<(String, String)>,
+    patterns: Vec<FilePattern>,
     before: HashSet<Stamp>,
 }
 
+struct FilePattern {
+    /// As the user typed it.
+    typed: String,
+    /// With the command's working directory before it.
+    full: String,
+}
+
+/// A file's state. It changes whenever the file is written, even by a copy that keeps its source's times.
+#[derive(PartialEq, Eq, Hash)]
+struct Stamp {
+    path: PathBuf,
+    length: u64,
+    modified: Option<SystemTime>,
+    /// Unix's `ctime` in seconds and nanoseconds, which no program can set. It is zero on other systems.
+    status_changed: (i64, i64),
+}
+
 impl Expected {
+    /// Notes the files that match the glob `patterns` now.
     pub fn note(patterns: &[String], directory: Option<&Path>) -> Self {
-        let base = PathBuf::from(glob::Pattern::escape(
-            &directory.unwrap_or(Path::new("")).to_string_lossy(),
-        ));
-        let full = |pattern: &String| {
-            (
-                pattern.clone(),
-                base.join(pattern).to_string_lossy().into_owned(),
-            )
-        };
-        let patterns: Vec<_> = patterns.iter().map(full).collect();
-        Self {
-            before: patterns.iter().flat_map(|(_, full)| stamps(full)).collect(),
-            patterns,
-        }
+        let directory = directory.unwrap_or(Path::new("")).to_string_lossy();
+        let base = PathBuf::from(glob::Pattern::escape(&directory));
+        let patterns: Vec<FilePattern> = patterns
+            .iter()
+            .map(|pattern| FilePattern {
+                typed: pattern.clone(),
+                full: base.join(pattern).to_string_lossy().into_owned(),
+            })
+            .collect();
+        let before = patterns
+            .iter()
+            .flat_map(|pattern| stamps(&pattern.full))
+            .collect();
+        Self { patterns, before }
     }
 
-    /// As if the files had been noted at `start`.
+    /// As if the files had been noted at `start`: those that have changed since then count as written by the run.
     pub fn since(mut self, start: SystemTime) -> Self {
-        let changed =
-            |(seconds, nanos): (i64, i64)| UNIX_EPOCH + Duration::new(seconds as u64, nanos as u32);
-        self.before
-            .retain(|(_, _, modified, at)| (*modified).max(Some(changed(*at))) <= Some(start));
+        self.before.retain(|stamp| !stamp.has_changed_after(start));
         self
     }
 
     /// The patterns that match no new or changed file with something in it.
     pub fn missing(&self) -> Vec<String> {
-        let written =
-            |full: &str| stamps(full).any(|stamp| stamp.1 > 0 && !self.before.contains(&stamp));
+        let is_written = |stamp: Stamp| stamp.length > 0 && !self.before.contains(&stamp);
         self.patterns
             .iter()
-            .filter(|(_, full)| !written(full))
-            .map(|(typed, _)| typed.clone())
+            .filter(|pattern| !stamps(&pattern.full).any(is_written))
+            .map(|pattern| pattern.typed.clone())
             .collect()
     }
 }
 
-/// A folder stands for the files in it.
+impl Stamp {
+    /// `None` if `path` is not a file.
+    fn of(path: PathBuf) -> Option<Self> {
+        let file = path.metadata().ok().filter(Metadata::is_file)?;
+        Some(Self {
+            path,
+            length: file.len(),
+            modified: file.modified().ok(),
+            status_changed: status_changed(&file),
+        })
+    }
+
+    fn has_changed_after(&self, time: SystemTime) -> bool {
+        let (seconds, nanos) = self.status_changed;
+        let status_changed = UNIX_EPOCH + Duration::new(seconds as u64, nanos as u32);
+        status_changed > time || self.modified.is_some_and(|modified| modified > time)
+    }
+}
+
+/// The stamps of the files that match `pattern`. A folder stands for the files in it.
 fn stamps(pattern: &str) -> impl Iterator<Item = Stamp> {
     let within = format!("{}/**/*", pattern.trim_end_matches('/'));
-    let paths = [pattern, &within]
-        .map(glob::glob)
-        .into_iter()
-        .flatten()
-        .flatten()
-        .flatten();
-    paths.filter_map(|path| {
-        let file = path.metadata().ok().filter(Metadata::is_file)?;
-        Some((path, file.len(), file.modified().ok(), changed(&file)))
-    })
+    let searches = [glob::glob(pattern), glob::glob(&within)];
+    let valid_searches = searches.into_iter().flatten();
+    let paths = valid_searches.flat_map(|search| search.filter_map(Result::ok));
+    paths.filter_map(Stamp::of)
 }
 
 #[cfg(unix)]
-fn changed(file: &Metadata) -> (i64, i64) {
+fn status_changed(file: &Metadata) -> (i64, i64) {
     use std::os::unix::fs::MetadataExt;
     (file.ctime(), file.ctime_nsec())
 }
 
 #[cfg(not(unix))]
-fn changed(_: &Metadata) -> (i64, i64) {
+fn status_changed(_: &Metadata) -> (i64, i64) {
     (0, 0)
 }

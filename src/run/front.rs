@@ -1,8 +1,10 @@
-//! A guard is two processes, so that its gateway can outlive the step. The runner waits for the front, which only
-//! passes on signals and the exit code. The worker does all the rest, and may send the front home early.
+//! Splits the guard into two processes, so that its gateway can outlive the step and serve what the command left
+//! running.
+//!
+//! The runner waits for the front, which only passes on signals and the exit code. The worker does all the rest. It can
+//! release the front, by sending it the exit code early, and then go on alone.
 
 use std::ffi::OsString;
-use std::process::ExitStatus;
 use std::{io, path::Path};
 
 use tokio::process::Command;
@@ -12,16 +14,18 @@ use guard_io::programs;
 use guard_io::signals::StopSignals;
 
 use super::clients::replaced::Replacements;
+use super::process::{exit_code, exit_of};
 
-/// The first argument of a worker. It is no word that a script's `pkill -f` could be looking for.
+/// The first argument of a worker. It is cryptic so that no script's `pkill -f` matches it by chance.
 pub const WORKER: &str = "--qg-w";
 /// At a job's end, the runner kills each process that was started with this variable. A script can exempt a server from
 /// that, so the worker is exempt too, and ends by itself when the command's last process has.
 const TRACKING_ID: &str = "RUNNER_TRACKING_ID";
+/// Holds the value of `TRACKING_ID` inside the worker, so that the command can be given it again.
 const KEPT_TRACKING_ID: &str = "QUOTA_GUARD_TRACKING_ID";
 
-/// Starts `binary` as the worker, with the variables that the user had before any guard around this one.
-/// An error means that nothing was started.
+/// Starts `binary` as the worker, and gives the step's exit code. The worker gets the variables that the user had
+/// before any guard around this one, with `changes`. An error means that nothing was started.
 pub async fn wait_for_worker(
     binary: &Path,
     arguments: &[OsString],
@@ -38,7 +42,7 @@ pub async fn wait_for_worker(
     let early_code = line::connect(&mut command)?;
     let mut signals = StopSignals::listen()?;
     let mut worker = command.spawn()?;
-    // It holds the worker's end of the line.
+    // The command still holds the worker's end of the socket, which has to close when the worker ends.
     drop(command);
     let id = worker.id();
     let passing_on = async {
@@ -48,7 +52,10 @@ pub async fn wait_for_worker(
     };
     tokio::select! {
         Some(code) = early_code => Ok(code),
-        status = worker.wait() => Ok(status.map_or(1, code_of)),
+        status = worker.wait() => match status {
+            Ok(status) => Ok(exit_code(&exit_of(status))),
+            Err(_) => Ok(1),
+        },
         never = passing_on => never,
     }
 }
@@ -64,16 +71,10 @@ pub fn tracking(env: &Env) -> Vec<(String, Option<String>)> {
     ]
 }
 
-fn code_of(status: ExitStatus) -> u8 {
-    super::process::exit_of(status)
-        .code()
-        .and_then(|code| u8::try_from(code).ok())
-        .unwrap_or(1)
-}
-
 pub use line::{attach, is_killed, release};
 
-/// A socket between the two. It reaches the worker as its standard input, and carries the real one over.
+/// The socket between the front and the worker. It reaches the worker as its standard input, and its first message
+/// carries the step's real standard input over.
 #[cfg(unix)]
 mod line {
     use std::io::{self, IoSlice, IoSliceMut};
@@ -93,7 +94,8 @@ mod line {
     static TO_FRONT: OnceLock<UnixStream> = OnceLock::new();
     static IS_RELEASED: AtomicBool = AtomicBool::new(false);
 
-    /// Gives the exit code, if the worker sends one before it ends.
+    /// Sets `worker` up to get its end of the socket. The future gives the exit code, if the worker sends one before it
+    /// ends.
     pub fn connect(worker: &mut Command) -> io::Result<impl Future<Output = Option<u8>> + use<>> {
         let (near, far) = UnixStream::pair()?;
         let stdin = io::stdin();
@@ -114,7 +116,7 @@ mod line {
         Ok(async move { near.read_u8().await.ok() })
     }
 
-    /// The worker's first act.
+    /// Takes up the socket, and puts the step's real standard input in its place. A worker does this first of all.
     pub fn attach() -> io::Result<()> {
         let socket = UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);
         let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))];
@@ -135,12 +137,14 @@ mod line {
         Ok(())
     }
 
-    /// Ends if the front is killed while it waits. Whoever did that meant the whole guard.
+    /// Ends if the front is killed before it was released, since whoever did that meant to kill the whole guard.
+    /// Otherwise it never ends.
     pub async fn is_killed() {
-        let line = TO_FRONT
-            .get()
-            .and_then(|socket| tokio::net::UnixStream::from_std(socket.try_clone().ok()?).ok());
-        if let Some(mut line) = line {
+        if let Some(socket) = TO_FRONT.get()
+            && let Ok(socket) = socket.try_clone()
+            && let Ok(mut line) = tokio::net::UnixStream::from_std(socket)
+        {
+            // The front sends nothing more, so this read ends when the front does.
             let _ = line.read_u8().await;
             if !IS_RELEASED.load(Ordering::Relaxed) {
                 return;

@@ -1,4 +1,5 @@
-//! Finds the processes that a command has left running. They have the proxy in their variables, and need it to stay.
+//! Finds out whether a command has left processes running. Those have the gateway's proxy in their variables, so the
+//! gateway has to stay for as long as they do.
 
 /// How to know them.
 #[derive(Default)]
@@ -6,6 +7,7 @@
     not(target_os = "linux"),
     expect(dead_code, reason = "only Linux shows other processes in full")
 )]
+/// The signs by which a command's processes are recognised.
 pub struct Leftovers {
     /// The process groups of the commands.
     pub groups: Vec<u32>,
@@ -14,26 +16,37 @@ pub struct Leftovers {
 }
 
 impl Leftovers {
-    /// A daemon that forks and exits at that very moment can slip through one look.
+    /// Whether any is running. It looks twice, because a daemon that forks and exits at that very moment can slip
+    /// through one look.
     pub fn exist(&self) -> bool {
         self.are_seen() || self.are_seen()
     }
 
-    /// The group shows those whose environment cannot be read, and the environment those that have left the group.
     #[cfg(target_os = "linux")]
     fn are_seen(&self) -> bool {
-        let is_ours = |process: std::path::PathBuf| {
-            let status = std::fs::read_to_string(process.join("stat")).ok()?;
-            let mut fields = status.rsplit_once(") ")?.1.split(' ');
-            let has_ended = fields.next()? == "Z";
-            if self.groups.contains(&fields.nth(1)?.parse().ok()?) {
-                return Some(!has_ended);
-            }
-            let variables = std::fs::read(process.join("environ")).ok()?;
-            Some(memchr::memmem::find(&variables, self.mark.as_bytes()).is_some())
+        let Ok(entries) = std::fs::read_dir("/proc") else {
+            return false;
         };
-        let mut processes = std::fs::read_dir("/proc").into_iter().flatten().flatten();
-        processes.any(|entry| is_ours(entry.path()) == Some(true))
+        entries
+            .flatten()
+            .any(|entry| self.is_running_leftover(&entry.path()) == Some(true))
+    }
+
+    /// `process` is a folder in `/proc`, and `None` means that it cannot be read. The group shows a process whose
+    /// environment is hidden from us, and the environment shows one that has left the group.
+    #[cfg(target_os = "linux")]
+    fn is_running_leftover(&self, process: &std::path::Path) -> Option<bool> {
+        let status = std::fs::read_to_string(process.join("stat")).ok()?;
+        // The state, the parent and the group follow the program's name, which is in brackets.
+        let (_, behind_name) = status.rsplit_once(") ")?;
+        let mut fields = behind_name.split(' ');
+        let is_zombie = fields.next()? == "Z";
+        let group = fields.nth(1)?.parse().ok()?;
+        if self.groups.contains(&group) {
+            return Some(!is_zombie);
+        }
+        let variables = std::fs::read(process.join("environ")).ok()?;
+        Some(memchr::memmem::find(&variables, self.mark.as_bytes()).is_some())
     }
 
     #[cfg(all(unix, not(target_os = "linux")))]

@@ -1,5 +1,7 @@
-//! Finds the files that a step's commands name, and the `.env` files that they may load.
+//! Finds the files that a step's commands name, and the `.env` files that they may load. The guard reads those for
+//! secrets that it must not quote, and for changes to the variables that it sets.
 
+use std::fs::DirEntry;
 use std::path::{Path, PathBuf};
 
 use itertools::Itertools;
@@ -29,6 +31,7 @@ pub fn directory(settings: &Settings) -> PathBuf {
     std::path::absolute(directory).unwrap_or_default()
 }
 
+/// Splits shell text roughly, at spaces, quotes and operators. Some of the words are empty.
 pub fn words(text: &str) -> impl Iterator<Item = &str> {
     text.split(|letter: char| letter.is_whitespace() || "\"'=;&|()<>".contains(letter))
 }
@@ -45,11 +48,7 @@ pub fn named_in(text: &str, directory: &Path) -> Vec<PathBuf> {
 /// The places where a `.env` file may be. Libraries look beside the script and in every folder above it, and projects
 /// keep such files in a folder such as `config`.
 pub fn env_files(named: &[PathBuf], directory: &Path) -> Vec<PathBuf> {
-    let below = directory
-        .read_dir()
-        .into_iter()
-        .flatten()
-        .flatten()
+    let below = entries(directory)
         .take(MOST_WORDS)
         .map(|entry| entry.path());
     let around = named
@@ -65,6 +64,12 @@ pub fn env_files(named: &[PathBuf], directory: &Path) -> Vec<PathBuf> {
         .collect()
 }
 
+/// The entries of `folder` that can be read. There are none if it is no folder.
+pub fn entries(folder: &Path) -> impl Iterator<Item = DirEntry> + use<> {
+    folder.read_dir().into_iter().flatten().flatten()
+}
+
+/// Whether `path` is a regular file that is small enough to read whole.
 pub fn is_small_file(path: &Path) -> bool {
     path.metadata()
         .is_ok_and(|file| file.is_file() && file.len() <= FILE_LIMIT)

@@ -1,4 +1,5 @@
-//! The file in which a command leaves word of what it could not do.
+//! The file to which a command can write notices, one a line, about what it could not do. The guard reads them when the
+//! command has ended, and puts them in its report.
 
 use std::io::{self, Read};
 use std::path::Path;
@@ -11,7 +12,7 @@ use guard_base::secrets::Secrets;
 const SIZE_LIMIT: u64 = 256 * 1024;
 const MOST_NOTICES: usize = 100;
 
-/// The default takes any notice and keeps none.
+/// A temporary file for notices. The default is the null device, which takes any notice and keeps none.
 #[derive(Default)]
 pub struct NoticeFile(Option<TempPath>);
 
@@ -29,10 +30,9 @@ impl NoticeFile {
     }
 
     pub fn clear(&self) {
-        let _ = self
-            .path()
-            .is_file()
-            .then(|| std::fs::write(self.path(), ""));
+        if self.path().is_file() {
+            let _ = std::fs::write(self.path(), "");
+        }
     }
 
     pub fn read(&self, secrets: &Secrets) -> Vec<String> {
@@ -40,25 +40,29 @@ impl NoticeFile {
     }
 }
 
+/// The distinct notices in the file at `path`, without secrets.
 pub fn read(path: &Path, secrets: &Secrets) -> Vec<String> {
     let mut bytes = Vec::new();
     // Opening a pipe that the command left in its place would wait for ever.
-    let _ = path.is_file().then(|| {
-        std::fs::File::open(path)?
-            .take(SIZE_LIMIT)
-            .read_to_end(&mut bytes)
-    });
+    if path.is_file()
+        && let Ok(file) = std::fs::File::open(path)
+    {
+        let _ = file.take(SIZE_LIMIT).read_to_end(&mut bytes);
+    }
     let text = secrets.clean(&String::from_utf8_lossy(&bytes));
+    // PowerShell may begin what it writes with a byte-order mark.
     let lines = text
         .lines()
         .map(|line| line.trim_start_matches('\u{feff}').trim());
     let distinct: IndexSet<&str> = lines.filter(|line| !line.is_empty()).collect();
-    let more = (distinct.len() > MOST_NOTICES)
-        .then(|| format!("…and {} more.", distinct.len() - MOST_NOTICES));
-    distinct
+    let left_out = distinct.len().saturating_sub(MOST_NOTICES);
+    let mut notices: Vec<String> = distinct
         .into_iter()
         .take(MOST_NOTICES)
         .map(str::to_owned)
-        .chain(more)
-        .collect()
+        .collect();
+    if left_out > 0 {
+        notices.push(format!("…and {left_out} more."));
+    }
+    notices
 }

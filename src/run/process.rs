@@ -1,4 +1,4 @@
-//! Starts a command in a process group of its own, and stops the whole group when it must.
+//! Runs the user's command in a process group of its own, and stops the whole group at a timeout or a cancellation.
 
 use std::io::{self, IsTerminal, PipeWriter};
 use std::process::{ExitStatus, Stdio};
@@ -16,26 +16,32 @@ use guard_io::{console, programs};
 use super::output::view::CapturedOutput;
 use super::output::{CommandOutput, OutputMode};
 
+/// How long a command has to end by itself after it was asked to, at its time limit.
 const GRACE_ON_TIMEOUT: Duration = Duration::from_secs(5);
-/// The runner kills us about 10 s after it cancels, and the report comes first.
+/// The same when the job is cancelled. The runner kills the guard about 10 s after that, and the report has to be out
+/// by then.
 const GRACE_ON_CANCEL: Duration = Duration::from_secs(1);
-/// A process that even this does not end (one under sudo, say) is left behind.
+/// How long a killed process is waited for. One that even a kill does not end, such as one under sudo, is left behind.
 const GRACE_ON_KILL: Duration = Duration::from_millis(500);
 
 /// Our own lines belong before the command's, but a stalled reader must not hold it up.
 const GRACE_FOR_OUR_LINES: Duration = Duration::from_millis(100);
 
+/// A command, and how to run it.
 pub struct Launch<'a> {
+    /// The program and its arguments.
     pub words: &'a [OsString],
     pub directory: Option<&'a Path>,
-    /// `None` removes the variable.
+    /// Changes to the guard's own variables. `None` removes one.
     pub variables: &'a [(String, Option<String>)],
     pub listen: OutputMode,
     pub limit: Option<Duration>,
-    /// A cancel is left to the command, as in a plain step: it gets each signal, and ends when it will.
+    /// Whether a cancellation is left to the command, as in a plain step. It then gets each signal, and ends when it
+    /// will.
     pub passes_signals: bool,
 }
 
+/// What came of a command.
 pub struct Finished {
     pub exit: Exit,
     pub output: CapturedOutput,
@@ -53,9 +59,10 @@ impl Finished {
     }
 }
 
-/// Kills the group if the guard itself gives out while the command runs.
+/// The command's process group. Dropping it kills the group, in case the guard itself gives out while the command runs.
 struct Group(Option<u32>);
 
+/// Runs the command to its end, and passes on all of its output.
 pub async fn run(
     launch: Launch<'_>,
     secrets: &Secrets,
@@ -63,63 +70,77 @@ pub async fn run(
     clock: &Clock,
 ) -> Finished {
     let _ = timeout(GRACE_FOR_OUR_LINES, console::flushed()).await;
-    let started = CommandOutput::start(launch.listen, secrets, clock)
-        .and_then(|(output, pipes)| Ok((output, start(&launch, pipes)?)));
-    let (mut output, mut child) = match started {
+    let (mut output, pipes) = match CommandOutput::start(launch.listen, secrets, clock) {
         Ok(started) => started,
-        Err(error) => {
-            let program = launch
-                .words
-                .first()
-                .map(|word| word.to_string_lossy())
-                .unwrap_or_default();
-            return Finished::not_started(format!("`{program}`: {error}"));
-        }
+        Err(error) => return could_not_start(&launch, &error),
+    };
+    let mut child = match start(&launch, pipes) {
+        Ok(child) => child,
+        Err(error) => return could_not_start(&launch, &error),
     };
     let mut group = Group(child.id());
-    let (began, limit) = (Instant::now(), launch.limit.unwrap_or(Duration::MAX));
-    let ended = if launch.passes_signals && !cancellation.happened() {
-        Some(Ok(wait_passing_signals(&mut child).await))
-    } else {
-        cancellation.unless(timeout(limit, child.wait())).await
-    };
-    let exit = match ended {
-        Some(Ok(status)) => {
-            status.map_or_else(|error| Exit::NotStarted(error.to_string()), exit_of)
-        }
-        Some(Err(_)) => Exit::TimedOut,
-        None => Exit::Cancelled,
-    };
-    if matches!(exit, Exit::TimedOut | Exit::Cancelled) {
+    let began = Instant::now();
+    let limit = launch.limit.unwrap_or(Duration::MAX);
+    let mut exit = wait(&mut child, launch.passes_signals, limit, cancellation).await;
+    let is_stopped = matches!(exit, Exit::TimedOut | Exit::Cancelled);
+    if is_stopped {
         group.signal(Force::Ask);
-        cancellation
-            .allowing(
-                GRACE_ON_CANCEL,
-                timeout(GRACE_ON_TIMEOUT, all_ended(&mut child, &mut output)),
-            )
-            .await;
+        let ending = timeout(GRACE_ON_TIMEOUT, all_ended(&mut child, &mut output));
+        cancellation.allowing(GRACE_ON_CANCEL, ending).await;
         group.signal(Force::Kill);
         let _ = timeout(GRACE_ON_KILL, child.wait()).await;
     }
-    // As with a `run:` step, what a finished command left in the background lives on.
+    // Taking the id keeps the group from being killed. As with a `run:` step, what a finished command left in the
+    // background lives on.
     let group = group.0.take();
+
     let time_left = limit.saturating_sub(began.elapsed()).max(GRACE_ON_TIMEOUT);
     let drained = cancellation
         .allowing(GRACE_ON_KILL, timeout(time_left, output.drain()))
         .await;
-    let seen = output.finish();
-    let exit = match (exit, &seen.write_error, drained) {
-        (exit @ (Exit::TimedOut | Exit::Cancelled), ..) => exit,
-        (_, Some(reason), _) => Exit::OutputLost(reason.clone()),
-        (_, _, Some(Err(_))) => {
-            Exit::OutputLost("nothing read it within the time limit".to_owned())
+    let output = output.finish();
+    if !is_stopped {
+        if let Some(reason) = &output.write_error {
+            exit = Exit::OutputLost(reason.clone());
+        } else if let Some(Err(_)) = drained {
+            exit = Exit::OutputLost("nothing read it within the time limit".to_owned());
         }
-        (exit, ..) => exit,
-    };
+    }
     Finished {
         exit,
-        output: seen,
+        output,
         group,
+    }
+}
+
+fn could_not_start(launch: &Launch, error: &io::Error) -> Finished {
+    let program = launch
+        .words
+        .first()
+        .map(|word| word.to_string_lossy())
+        .unwrap_or_default();
+    Finished::not_started(format!("`{program}`: {error}"))
+}
+
+/// Waits until the command ends, its time is up or the job is cancelled. In the last two cases it is still running.
+async fn wait(
+    child: &mut Child,
+    passes_signals: bool,
+    limit: Duration,
+    cancellation: &Cancellation,
+) -> Exit {
+    let status = if passes_signals && !cancellation.happened() {
+        wait_passing_signals(child).await
+    } else {
+        match cancellation.unless(timeout(limit, child.wait())).await {
+            Some(Ok(status)) => status,
+            Some(Err(_)) => return Exit::TimedOut,
+            None => return Exit::Cancelled,
+        }
+    };
+    match status {
+        Ok(status) => exit_of(status),
+        Err(error) => Exit::NotStarted(error.to_string()),
     }
 }
 
@@ -133,28 +154,29 @@ async fn wait_passing_signals(child: &mut Child) -> io::Result<ExitStatus> {
     }
 }
 
-/// A shell ends at the first signal, while the program that it started may still be saving its work.
+/// Waits for the command and for every process that holds its pipes. A shell ends at the first signal, while the
+/// program that it started may still be saving its work.
 async fn all_ended(child: &mut Child, output: &mut CommandOutput) {
     let _ = tokio::join!(child.wait(), output.closed());
 }
 
-/// A file that is there but is no program goes to a shell, which runs a script with no `#!`, or says what is wrong.
+/// Starts the command. A file that is there but is no program goes to a shell, which runs it if it is a script with no
+/// `#!`, and otherwise says what is wrong.
 fn start(launch: &Launch, pipes: [PipeWriter; 2]) -> io::Result<Child> {
-    match spawn(launch, launch.words, &pipes) {
-        Err(error) if cfg!(unix) && error.kind() != io::ErrorKind::NotFound => {
-            let through = |shell| {
-                [
-                    &[shell, "-c", r#"exec "$0" "$@""#].map(OsString::from),
-                    launch.words,
-                ]
-                .concat()
-            };
-            spawn(launch, &through("bash"), &pipes)
-                .or_else(|_| spawn(launch, &through("sh"), &pipes))
-                .or(Err(error))
+    let error = match spawn(launch, launch.words, &pipes) {
+        Ok(child) => return Ok(child),
+        Err(error) => error,
+    };
+    if cfg!(unix) && error.kind() != io::ErrorKind::NotFound {
+        for shell in ["bash", "sh"] {
+            let through_shell = [shell, "-c", r#"exec "$0" "$@""#].map(OsString::from);
+            let words = [&through_shell, launch.words].concat();
+            if let Ok(child) = spawn(launch, &words, &pipes) {
+                return Ok(child);
+            }
         }
-        started => started,
     }
+    Err(error)
 }
 
 fn spawn(
@@ -163,7 +185,7 @@ fn spawn(
     [stdout, stderr]: &[PipeWriter; 2],
 ) -> io::Result<Child> {
     let (program, arguments) = words.split_first().ok_or(io::ErrorKind::InvalidInput)?;
-    let mut command = by_name(program, launch);
+    let mut command = command_for(program, launch);
     command
         .args(arguments)
         .stdout(stdout.try_clone()?)
@@ -184,22 +206,17 @@ fn spawn(
     command.spawn()
 }
 
-/// With `PATH` changed, the C library would do the search, and hand a script that has no `#!` to `sh` and not to bash.
+/// Looks the program up here if `PATH` is changed. Otherwise the C library would do the search, and would hand a script
+/// that has no `#!` to `sh` and not to bash.
 #[cfg(unix)]
-fn by_name(program: &OsString, launch: &Launch) -> Command {
+fn command_for(program: &OsString, launch: &Launch) -> Command {
     let path = launch
         .variables
         .iter()
         .find(|(name, _)| name == "PATH")
         .and_then(|(_, path)| path.as_ref());
-    let found = path.and_then(|path| {
-        which::which_in(
-            program,
-            Some(path),
-            launch.directory.unwrap_or(Path::new(".")),
-        )
-        .ok()
-    });
+    let directory = launch.directory.unwrap_or(Path::new("."));
+    let found = path.and_then(|path| which::which_in(program, Some(path), directory).ok());
     let is_bare_name = Path::new(program).components().count() == 1;
     let mut command = match found {
         Some(found) if is_bare_name && found.is_absolute() => Command::new(found),
@@ -210,7 +227,7 @@ fn by_name(program: &OsString, launch: &Launch) -> Command {
 }
 
 #[cfg(not(unix))]
-fn by_name(program: &OsString, _: &Launch) -> Command {
+fn command_for(program: &OsString, _: &Launch) -> Command {
     Command::new(program)
 }
 
@@ -222,6 +239,13 @@ pub fn exit_of(status: ExitStatus) -> Exit {
     Exit::Code(status.code().unwrap_or(1))
 }
 
+/// The code with which the guard exits to pass on `exit`, as a shell would. It is 1 where there is none that fits.
+pub fn exit_code(exit: &Exit) -> u8 {
+    let code = exit.code().and_then(|code| u8::try_from(code).ok());
+    code.unwrap_or(1)
+}
+
+/// Whether a process is asked to end, or killed.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Force {
     Ask,
@@ -229,19 +253,16 @@ enum Force {
 }
 
 impl Group {
-    /// A refusal changes nothing: the report goes out all the same.
+    /// An error is ignored, since the report has to go out all the same.
     #[cfg(unix)]
     fn signal(&self, force: Force) {
         use rustix::process::{Pid, Signal, kill_process_group};
         if let Some(leader) = self.0.and_then(|id| Pid::from_raw(id.try_into().ok()?)) {
-            let _ = kill_process_group(
-                leader,
-                if force == Force::Kill {
-                    Signal::KILL
-                } else {
-                    Signal::TERM
-                },
-            );
+            let signal = match force {
+                Force::Ask => Signal::TERM,
+                Force::Kill => Signal::KILL,
+            };
+            let _ = kill_process_group(leader, signal);
         }
     }
 
@@ -249,10 +270,11 @@ impl Group {
     fn signal(&self, force: Force) {
         if let Some(leader) = self.0 {
             let mut command = std::process::Command::new("taskkill");
-            let _ = command
-                .args(["/T", "/PID", &leader.to_string()])
-                .args((force == Force::Kill).then_some("/F"))
-                .output();
+            command.args(["/T", "/PID", &leader.to_string()]);
+            if force == Force::Kill {
+                command.arg("/F");
+            }
+            let _ = command.output();
         }
     }
 }

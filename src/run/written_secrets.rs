@@ -1,37 +1,45 @@
-//! Learns the secrets that are written down beside a command, since its output may be quoted to people.
+//! Learns the secrets that are written in a step's scripts and `.env` files, and so are not among its variables. The
+//! command's output may be quoted in an issue or a message, and they have to be removed from it.
 
 use std::path::{Path, PathBuf};
 
 use itertools::Itertools;
 
 use guard_base::pattern::Pattern;
+use guard_base::secrets::Secrets;
 
 use super::context::RunContext;
 use super::named_files;
 
 const MOST_FILES: usize = 60;
 
-/// In a shell, or with the spaces that a `.env` file allows.
+/// Matches `NAME=value` as in a shell, or with the spaces that a `.env` file allows.
 static ASSIGNMENT: Pattern =
     Pattern::new(r#"(?-i)\b([A-Z][A-Z0-9_]*)(?:=| = ?)("[^"\n]*"|'[^'\n]*'|[^\s;&|"']*)"#);
 
-/// From the commands, the shell scripts that they name, and `.env` files.
+/// Reads the assignments in the commands, in the shell scripts that they name, and in `.env` files.
 pub fn learn(run: &RunContext) {
     let commands = named_files::commands(&run.settings);
-    let files = files(&commands, &named_files::directory(&run.settings));
-    for text in files
-        .iter()
-        .flat_map(std::fs::read_to_string)
-        .chain([commands])
-        .filter(|text| text.contains('='))
-    {
-        let assignments = ASSIGNMENT
-            .all(&text)
-            .map(|[name, value]| (name, value.trim_matches(['"', '\''])));
-        run.secrets
-            .redactor()
-            .add_variables(assignments.filter(|(_, value)| !value.contains(['$', '`'])));
+    for file in files(&commands, &named_files::directory(&run.settings)) {
+        if let Ok(text) = std::fs::read_to_string(file) {
+            learn_from(&text, &run.secrets);
+        }
     }
+    learn_from(&commands, &run.secrets);
+}
+
+/// The redactor decides which of the variables are secrets.
+fn learn_from(text: &str, secrets: &Secrets) {
+    // This spares most runs the cost of compiling the pattern.
+    if !text.contains('=') {
+        return;
+    }
+    let assignments = ASSIGNMENT
+        .all(text)
+        .map(|[name, value]| (name, value.trim_matches(['"', '\''])));
+    // A value that the shell would expand is not the secret itself.
+    let literal = assignments.filter(|(_, value)| !value.contains(['$', '`']));
+    secrets.redactor().add_variables(literal);
 }
 
 fn files(commands: &str, directory: &Path) -> Vec<PathBuf> {
@@ -50,8 +58,8 @@ fn holds_assignments(path: &Path) -> bool {
     let is_env_file = path
         .file_name()
         .is_some_and(|name| name.to_string_lossy().split('.').any(|part| part == "env"));
-    is_env_file
-        || path
-            .extension()
-            .is_none_or(|ending| ending == "sh" || ending == "bash")
+    let may_be_shell_script = path
+        .extension()
+        .is_none_or(|ending| ending == "sh" || ending == "bash");
+    is_env_file || may_be_shell_script
 }

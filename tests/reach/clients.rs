@@ -100,10 +100,8 @@ async fn over_grpc<B>(reply: fn() -> Response<B>) -> Guarded
 where
     B: hyper::body::Body<Data = Bytes, Error = Infallible> + Send + 'static,
 {
-    let (identity, listener) = (
-        Identity::new().for_http_2(),
-        TcpListener::bind("127.0.0.1:0").await.unwrap(),
-    );
+    let identity = Identity::new().for_http_2();
+    let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
     let job = behind(
         &format!("http://{}", listener.local_addr().unwrap()),
         &identity,
@@ -206,7 +204,7 @@ async fn the_tools_of_other_steps_reach_their_hosts() {
     assert!(
         ["by-git", "own (7.7)", "by-npm", "toolkit 200"]
             .iter()
-            .all(|it| run.ran.stdout.contains(it)),
+            .all(|text| run.ran.stdout.contains(text)),
         "{run:?}"
     );
 }

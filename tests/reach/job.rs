@@ -7,7 +7,8 @@ use crate::job::{Runner, github};
 
 #[tokio::test]
 async fn every_kind_of_step_is_guarded_once_and_the_proxy_is_given_back() {
-    let (github, (hosts, job)) = (github(json!([])).await, spent_everywhere().await);
+    let github = github(json!([])).await;
+    let (hosts, job) = spent_everywhere().await;
     let job = github
         .point(job.clone())
         .env("RUNNER_TEMP", job.path("").display());

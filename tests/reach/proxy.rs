@@ -109,14 +109,12 @@ async fn a_host_in_providers_is_guarded_and_is_not_taken_for_openai() {
         )
         .await;
         assert_eq!(run.answers(), ["second answers hi"], "{run:?}");
-        let (sent, key) = (
-            hosts.requests().pop().unwrap(),
-            if host == "other.example" {
-                "its-own"
-            } else {
-                KEY
-            },
-        );
+        let sent = hosts.requests().pop().unwrap();
+        let key = if host == "other.example" {
+            "its-own"
+        } else {
+            KEY
+        };
         assert_eq!(
             (sent.header("host"), sent.header("authorization")),
             (Some(host), Some(&*format!("Bearer {key}")))
@@ -170,12 +168,11 @@ async fn plain_http_goes_through_the_users_proxy_with_its_login() {
 
 #[tokio::test]
 async fn a_host_that_the_user_exempts_is_reached_directly_and_whole() {
-    let (identity, large) = (Identity::new(), "0123456789".repeat(300_000));
+    let identity = Identity::new();
+    let large = "0123456789".repeat(300_000);
     let echo = |request: &crate::support::server::Request| Reply::new(200, request.body.clone());
-    let (secure, plain) = (
-        Server::secure(&identity, echo).await,
-        Server::start(echo).await,
-    );
+    let secure = Server::secure(&identity, echo).await;
+    let plain = Server::start(echo).await;
     let job = behind(REFUSING, &identity)
         .env("HTTP_PROXY", REFUSING)
         .env("NO_PROXY", "inner.example,127.0.0.1");
@@ -378,10 +375,8 @@ async fn codex_is_told_to_change_from_a_web_socket_to_plain_requests() {
 
 #[tokio::test]
 async fn a_web_socket_to_a_provider_works_and_is_named() {
-    let (identity, listener) = (
-        Identity::new(),
-        TcpListener::bind("127.0.0.1:0").await.unwrap(),
-    );
+    let identity = Identity::new();
+    let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
     let job = behind(
         &format!("http://{}", listener.local_addr().unwrap()),
         &identity,

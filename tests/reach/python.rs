@@ -17,10 +17,8 @@ async fn python_starts_as_it_does_alone() {
             .fold(Guard::new(), |job, path| job.env("PYTHONPATH", path));
         job.write("own/sitecustomize.py", "print('my own')");
         job.write("step.sh", scripts.join("\n"));
-        let (bare, guarded) = (
-            job.shell("bash step.sh").await,
-            job.shell("$GUARD run -- bash step.sh").await,
-        );
+        let bare = job.shell("bash step.sh").await;
+        let guarded = job.shell("$GUARD run -- bash step.sh").await;
         assert_eq!(bare.stdout.contains("my own"), own_path.is_some());
         assert_eq!(guarded.stdout, bare.stdout, "{guarded:?}");
     }
@@ -107,7 +105,7 @@ print(urllib3.request("POST", URL, **asking("d")).data.decode())
     let run = job.run("python3 job.py").await;
     assert_eq!(
         run.answers(),
-        ["a", "b", "a", "b", "c", "d"].map(|it| format!("second answers {it}")),
+        ["a", "b", "a", "b", "c", "d"].map(|prompt| format!("second answers {prompt}")),
         "{run:?}"
     );
 }

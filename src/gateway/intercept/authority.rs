@@ -1,4 +1,5 @@
-//! The certificate that the proxy shows for the providers' hosts, and the authority behind it.
+//! Makes the certificate that the proxy shows in place of the providers' own, and the certificate authority that signs
+//! it. Both are made anew for each run, and the step's clients are told to trust the authority.
 
 use std::{sync::Arc, time::Duration, time::SystemTime};
 
@@ -15,33 +16,33 @@ use url::Host;
 use crate::gateway::tls::HTTP_1;
 
 const DAY: Duration = Duration::from_secs(24 * 60 * 60);
-/// Longer than any job may run.
+/// This is longer than any job may run.
 const DAYS_VALID: u32 = 40;
 
 pub struct RunAuthority {
     /// What a client has to trust.
     pub certificate: CertificateDer<'static>,
+    /// The TLS settings with which the proxy answers as any of the hosts.
     pub server: Arc<ServerConfig>,
 }
 
 impl RunAuthority {
     /// The authority signs one certificate, for all `hosts`. Its key is dropped here, so it never signs another.
     pub fn new(hosts: &[Host<&str>]) -> Result<Self> {
-        let (mut root, root_key) = (
-            params("quota-guard, for one run", Vec::new())?,
-            KeyPair::generate()?,
-        );
+        let mut root = params("quota-guard, for one run", Vec::new())?;
+        let root_key = KeyPair::generate()?;
         root.is_ca = IsCa::Ca(BasicConstraints::Constrained(0));
         root.key_usages = vec![KeyUsagePurpose::KeyCertSign];
-        root.name_constraints = Some(only(hosts));
+        root.name_constraints = Some(limited_to(hosts));
         let certificate = root.self_signed(&root_key)?.into();
 
         let names = hosts
             .iter()
             .map(|host| host.to_string().replace(['[', ']'], ""))
             .collect();
-        let (mut leaf, key) = (params("quota-guard gateway", names)?, KeyPair::generate()?);
-        // Python 3.13 refuses a certificate that lacks any of these.
+        let mut leaf = params("quota-guard gateway", names)?;
+        let key = KeyPair::generate()?;
+        // Python 3.13 rejects a certificate that lacks any of these.
         leaf.is_ca = IsCa::ExplicitNoCa;
         leaf.use_authority_key_identifier_extension = true;
         leaf.key_usages = vec![KeyUsagePurpose::DigitalSignature];
@@ -65,15 +66,19 @@ impl RunAuthority {
     }
 }
 
-/// Dated by the system's clock, which is the one that clients check against.
+/// What both certificates have in common. They are dated by the system's clock and not by the guard's, because clients
+/// check them against the system's.
 fn params(title: &str, names: Vec<String>) -> Result<CertificateParams> {
-    let (mut params, now) = (CertificateParams::new(names)?, SystemTime::now());
+    let mut params = CertificateParams::new(names)?;
+    let now = SystemTime::now();
     params.distinguished_name.push(DnType::CommonName, title);
-    (params.not_before, params.not_after) = ((now - DAY).into(), (now + DAY * DAYS_VALID).into());
+    params.not_before = (now - DAY).into();
+    params.not_after = (now + DAY * DAYS_VALID).into();
     Ok(params)
 }
 
-fn only(hosts: &[Host<&str>]) -> NameConstraints {
+/// Constraints that make the authority worthless for any host but these.
+fn limited_to(hosts: &[Host<&str>]) -> NameConstraints {
     let v4 = |octets, prefix| GeneralSubtree::IpAddress(CidrSubnet::from_v4_prefix(octets, prefix));
     let v6 = |octets, prefix| GeneralSubtree::IpAddress(CidrSubnet::from_v6_prefix(octets, prefix));
     let permitted = hosts.iter().map(|host| match host {
@@ -81,7 +86,8 @@ fn only(hosts: &[Host<&str>]) -> NameConstraints {
         Host::Ipv4(address) => v4(address.octets(), 32),
         Host::Ipv6(address) => v6(address.octets(), 128),
     });
-    // A kind of name that the list does not mention would be allowed in full.
+    // X.509 allows every name of a kind that the permitted list does not mention. So where no host is an IP address,
+    // all addresses have to be excluded.
     let has_address = hosts.iter().any(|host| !matches!(host, Host::Domain(_)));
     let excluded_subtrees = if has_address {
         Vec::new()

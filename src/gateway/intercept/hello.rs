@@ -1,11 +1,12 @@
-//! Reads a client's first TLS message, so that the proxy can still choose between answering it and passing it on.
+//! Reads a client's first TLS message, the ClientHello, and keeps its bytes. The proxy can then still choose between
+//! answering it and passing it on to the real host.
 
 use rustls::server::{Accepted, Acceptor};
 use tokio::io::{AsyncRead, AsyncReadExt};
 
 use crate::gateway::tls::HTTP_1;
 
-/// Far above any real one.
+/// This is far above the size of any real ClientHello.
 const HELLO_LIMIT: usize = 128 << 10;
 
 pub struct Hello {
@@ -18,15 +19,16 @@ pub struct Hello {
 impl Hello {
     /// `None` if the client left first.
     pub async fn read(client: &mut (impl AsyncRead + Unpin)) -> Option<Self> {
-        let (mut acceptor, mut bytes, mut taken) =
-            (Acceptor::default(), Vec::with_capacity(4096), 0);
+        let mut acceptor = Acceptor::default();
+        let mut bytes = Vec::with_capacity(4096);
+        // The acceptor has been given this many of the bytes.
+        let mut taken = 0;
         while bytes.len() < HELLO_LIMIT {
             if taken == bytes.len() {
-                client
-                    .read_buf(&mut bytes)
-                    .await
-                    .ok()
-                    .filter(|length| *length > 0)?;
+                let length = client.read_buf(&mut bytes).await.ok()?;
+                if length == 0 {
+                    return None;
+                }
             }
             let Ok(length @ 1..) = acceptor.read_tls(&mut &bytes[taken..]) else {
                 break;
@@ -45,7 +47,7 @@ impl Hello {
     }
 }
 
-/// gRPC offers HTTP/2 alone.
+/// Whether the client can speak HTTP/1.1, which is all that the gateway serves. gRPC offers HTTP/2 alone.
 pub fn speaks_http_1(accepted: &Accepted) -> bool {
     accepted
         .client_hello()

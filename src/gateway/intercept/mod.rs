@@ -1,4 +1,8 @@
-//! The proxy: it opens connections to the hosts that serve models, and passes all others on unread.
+//! The proxy, for clients that call a provider by its own host name and obey `HTTPS_PROXY`.
+//!
+//! It decrypts connections to the hosts that serve models, with a certificate of its own, so that the gateway can guard
+//! their requests. It passes every other connection on unread. Where decrypting would break a call that works without
+//! the guard, it passes that on too, with a warning. An upstream is a provider's address, known here by its name.
 
 mod authority;
 mod hello;
@@ -28,6 +32,7 @@ use super::reply::Reply;
 use super::session::Session;
 use super::{onward, reply};
 
+/// The user name in the proxy's login. The password is the gateway's secret.
 pub const USER: &str = "quota-guard";
 const HANDSHAKE_LIMIT: Duration = Duration::from_secs(60);
 
@@ -37,10 +42,11 @@ pub struct Proxy {
     server: Arc<ServerConfig>,
     /// What clients have to trust.
     pub authority: CertificateDer<'static>,
-    /// The upstreams at which a client of this step refused our certificate, in an earlier run and in this one.
-    refused_earlier: Vec<String>,
-    refused: Lock<HashSet<String>>,
-    /// For each upstream whose certificate a client was shown, whether any client then sent a request.
+    /// The upstreams at which a client of this step rejected our certificate in an earlier run.
+    rejected_earlier: Vec<String>,
+    /// The upstreams at which a client has rejected it in this run.
+    rejected: Lock<HashSet<String>>,
+    /// For each upstream at which a client was shown our certificate, whether any client then sent a request.
     is_used: Lock<HashMap<String, bool>>,
     /// For each origin, whether the guard cannot verify the real server.
     is_unverifiable: Lock<HashMap<Url, Arc<OnceCell<bool>>>>,
@@ -48,24 +54,25 @@ pub struct Proxy {
 
 /// What becomes of a request that came to the proxy.
 pub enum Passage {
+    /// It is for this host that serves models, and the gateway handles it.
     Guarded(Box<NamedHost>),
-    /// To this URL, or through a tunnel to its host.
+    /// It is sent on as it is to this URL, or through a tunnel to the URL's host.
     Untouched(Uri),
-    Refused(Box<Reply>),
+    /// It lacks the proxy's login, and gets this reply.
+    Denied(Box<Reply>),
 }
 
 impl Proxy {
     pub fn new(
         session: Arc<Session>,
         onward: Arc<Onward>,
-        refused_earlier: Vec<String>,
+        rejected_earlier: Vec<String>,
     ) -> Result<Self> {
-        let users = onward.users_proxy(&Uri::from_static("https://any.invalid"));
-        let is_socks = users.is_some_and(|it| {
-            it.uri()
-                .scheme_str()
-                .is_some_and(|scheme| scheme.starts_with("socks"))
-        });
+        let users_proxy = onward.users_proxy(&Uri::from_static("https://any.invalid"));
+        let users_scheme = users_proxy
+            .as_ref()
+            .and_then(|proxy| proxy.uri().scheme_str());
+        let is_socks = users_scheme.is_some_and(|scheme| scheme.starts_with("socks"));
         ensure!(
             !is_socks,
             "it cannot pass traffic on to a SOCKS proxy; name an HTTP proxy in HTTPS_PROXY"
@@ -81,22 +88,24 @@ impl Proxy {
             onward,
             server,
             authority: certificate,
-            refused_earlier,
-            refused: Lock::default(),
+            rejected_earlier,
+            rejected: Lock::default(),
             is_used: Lock::default(),
             is_unverifiable: Lock::default(),
         })
     }
 
-    /// With the login that marks a client as the step's own.
+    /// The proxy's URL, with the login that marks a client as the step's own.
     pub fn address(&self) -> String {
-        self.session
-            .addresses
-            .origin(None)
-            .replace("://", &format!("://{USER}:{}@", secret(&self.session)))
+        let origin = self.session.addresses.origin(None);
+        origin.replace("://", &format!("://{}@", self.login()))
     }
 
-    /// `None` for a request to the gateway itself.
+    fn login(&self) -> String {
+        format!("{USER}:{}", self.session.addresses.secret())
+    }
+
+    /// Decides what becomes of a request. `None` means that it is meant for the gateway itself, and not for a proxy.
     pub fn passage<B>(&self, request: &Request<B>) -> Option<Passage> {
         let target = match (request.method(), request.uri().authority()?) {
             (&Method::CONNECT, host) => format!("https://{host}").parse().ok()?,
@@ -110,35 +119,30 @@ impl Proxy {
             return None;
         }
         let origin = Url::parse(&origin).ok()?;
-        if !self.has_secret(request.headers()) {
-            // It could be anyone on this machine, so it gets nothing that a direct call would not.
-            let needs_login = self
-                .onward
-                .users_proxy(&target)
-                .is_some_and(|proxy| proxy.basic_auth().is_some());
-            return Some(if needs_login {
-                Passage::Refused(ask_for_login().into())
-            } else {
-                Passage::Untouched(target)
-            });
+        if !self.has_login(request.headers()) {
+            return Some(self.passage_for_stranger(target));
         }
-        Some(
-            match self
-                .session
-                .routes
-                .hosts
-                .iter()
-                .find_map(|host| host.serving(&origin))
-            {
-                _ if self.session.is_over() => Passage::Untouched(target),
-                Some(host) => Passage::Guarded(host.into()),
-                None => {
-                    self.session
-                        .note_other_host(origin.host_str().unwrap_or_default());
-                    Passage::Untouched(target)
-                }
-            },
-        )
+        if self.session.is_over() {
+            return Some(Passage::Untouched(target));
+        }
+        let hosts = &self.session.routes.hosts;
+        if let Some(host) = hosts.iter().find_map(|host| host.serving(&origin)) {
+            return Some(Passage::Guarded(host.into()));
+        }
+        self.session
+            .note_other_host(origin.host_str().unwrap_or_default());
+        Some(Passage::Untouched(target))
+    }
+
+    /// A client without the login could be anyone on this machine, so it gets nothing that a direct call would not. In
+    /// particular, it may not borrow the login of the user's own proxy.
+    fn passage_for_stranger(&self, target: Uri) -> Passage {
+        let users_proxy = self.onward.users_proxy(&target);
+        if users_proxy.is_some_and(|proxy| proxy.basic_auth().is_some()) {
+            Passage::Denied(ask_for_login().into())
+        } else {
+            Passage::Untouched(target)
+        }
     }
 
     /// The client's connection, decrypted. `None` where it was passed on unread instead, or failed.
@@ -148,10 +152,10 @@ impl Proxy {
         client: OnUpgrade,
     ) -> Option<TlsStream<TokioIo<Upgraded>>> {
         let mut client = TokioIo::new(client.await.ok()?);
-        let Hello { bytes, accepted } =
-            tokio::time::timeout(HANDSHAKE_LIMIT, Hello::read(&mut client))
-                .await
-                .ok()??;
+        let hello = tokio::time::timeout(HANDSHAKE_LIMIT, Hello::read(&mut client)).await;
+        let Ok(Some(Hello { bytes, accepted })) = hello else {
+            return None;
+        };
         if let Some(accepted) = accepted
             && self.may_open(host, hello::speaks_http_1(&accepted)).await
         {
@@ -164,51 +168,49 @@ impl Proxy {
             let opened = tokio::time::timeout(HANDSHAKE_LIMIT, handshake)
                 .await
                 .ok()?;
-            // This is an alert, and not a client that left. Most repeat the request, and the repeat must work.
-            if opened
-                .as_ref()
-                .is_err_and(|error| error.kind() == ErrorKind::InvalidData)
+            // `InvalidData` is a TLS alert, by which the client rejects our certificate. Most clients then repeat the
+            // request. Noting the rejection lets the repeat pass unread, so that it works.
+            if let Err(error) = &opened
+                && error.kind() == ErrorKind::InvalidData
             {
-                self.note_refusal(&host.upstream.name);
+                self.note_rejection(&host.upstream.name);
             }
             return opened.ok();
         }
-        let mut far = self
-            .onward
-            .connect(&host.origin.as_str().parse().ok()?)
-            .await
-            .ok()?;
+        let origin = host.origin.as_str().parse().ok()?;
+        let mut far = self.onward.connect(&origin).await.ok()?;
         far.write_all(&bytes).await.ok()?;
         onward::join(client, far).await;
         None
     }
 
+    /// Notes that a client has sent a request over a decrypted connection, and so trusts our certificate.
     pub fn note_request(&self, host: &NamedHost) {
-        self.is_used
-            .get()
-            .get_mut(&host.upstream.name)
-            .into_iter()
-            .for_each(|is_used| *is_used = true);
+        if let Some(is_used) = self.is_used.get().get_mut(&host.upstream.name) {
+            *is_used = true;
+        }
     }
 
-    /// Some clients, such as Node's, refuse a certificate by leaving without a word. So does a client that only checks
-    /// the connection, which is why this is for a command that has failed.
-    pub fn note_silent_refusals(&self) {
-        let hosts = self.is_used.get().clone();
-        hosts
-            .iter()
-            .filter(|(_, is_used)| !**is_used)
-            .for_each(|(name, _)| self.note_refusal(name));
+    /// Counts our certificate as rejected at each host where it was shown and no request followed. Some clients, such
+    /// as Node's, reject a certificate by closing the connection without an alert. A client that only checks the
+    /// connection does the same, so call this only after the command has failed.
+    pub fn note_silent_rejections(&self) {
+        let upstreams = self.is_used.get().clone();
+        for (name, is_used) in upstreams {
+            if !is_used {
+                self.note_rejection(&name);
+            }
+        }
     }
 
-    /// Where not, people are told why.
+    /// Whether a connection to `host` can be decrypted without harm. If not, a warning says why.
     async fn may_open(&self, host: &NamedHost, speaks_http_1: bool) -> bool {
         let name = &host.upstream.name;
         let warning = if !speaks_http_1 {
             advice::only_http_2(name)
-        } else if self.refused.get().contains(name) {
+        } else if self.rejected.get().contains(name) {
             advice::refused_certificate(name)
-        } else if self.refused_earlier.contains(name) {
+        } else if self.rejected_earlier.contains(name) {
             advice::refused_certificate_earlier(name)
         } else if self.cannot_verify(host).await {
             advice::unknown_authority(name)
@@ -219,10 +221,14 @@ impl Proxy {
         false
     }
 
+    /// Whether the real host shows a certificate that the guard does not trust. Each origin is checked once.
     async fn cannot_verify(&self, host: &NamedHost) -> bool {
         // A rehearsal's simulator stands in for the host, which must then not be contacted.
         let is_simulated = !host.upstream.base.starts_with("https:");
-        let (Ok(origin), false) = (host.origin.as_str().parse(), is_simulated) else {
+        if is_simulated {
+            return false;
+        }
+        let Ok(origin) = host.origin.as_str().parse() else {
             return false;
         };
         let known = self
@@ -236,8 +242,8 @@ impl Proxy {
             .await
     }
 
-    fn note_refusal(&self, name: &str) {
-        if self.refused.get().insert(name.to_owned()) {
+    fn note_rejection(&self, name: &str) {
+        if self.rejected.get().insert(name.to_owned()) {
             self.session
                 .journal
                 .append(Event::CertificateRefused(name.to_owned()));
@@ -247,21 +253,16 @@ impl Proxy {
         }
     }
 
-    fn has_secret(&self, headers: &HeaderMap) -> bool {
-        let given = headers
-            .get(header::PROXY_AUTHORIZATION)
-            .and_then(|value| value.to_str().ok());
-        let login = given.and_then(|value| {
-            BASE64_STANDARD
-                .decode(value.split_whitespace().last()?)
-                .ok()
-        });
-        login.is_some_and(|login| login == format!("{USER}:{}", secret(&self.session)).as_bytes())
+    fn has_login(&self, headers: &HeaderMap) -> bool {
+        given_login(headers).is_some_and(|login| login == self.login().as_bytes())
     }
 }
 
-fn secret(session: &Session) -> &str {
-    session.addresses.prefix.trim_start_matches('/')
+/// The `USER:PASSWORD` that a request gives to the proxy.
+fn given_login(headers: &HeaderMap) -> Option<Vec<u8>> {
+    let value = headers.get(header::PROXY_AUTHORIZATION)?.to_str().ok()?;
+    let encoded = value.split_whitespace().last()?;
+    BASE64_STANDARD.decode(encoded).ok()
 }
 
 /// Some clients, such as git, send their login only when asked.

@@ -1,4 +1,5 @@
-//! An answer in each wire format, whole or as a stream.
+//! The good answers of a rehearsal's simulated provider, in each API format. The function for a format gives the answer
+//! both as a whole body and as the events of a stream.
 
 use serde_json::{Value, json};
 
@@ -9,6 +10,7 @@ use super::exchange::{SimulatedReply, SimulatedRequest};
 
 const CREATED: u32 = 1_785_537_060;
 
+/// An answer that says `text`, in the form that `call` asks for.
 pub fn with_text(call: &SimulatedRequest, text: &str) -> SimulatedReply {
     let (whole, events) = match call.format {
         Dialect::Gemini => gemini(&call.model, text),
@@ -18,29 +20,29 @@ pub fn with_text(call: &SimulatedRequest, text: &str) -> SimulatedReply {
         Dialect::Messages => message(&call.model, text),
         Dialect::Embedding => return SimulatedReply::json(200, &embeddings(call)),
     };
-    match (call.streamed, call.wants_events) {
-        (false, _) => SimulatedReply::json(200, &whole),
-        (true, false) => SimulatedReply::json(200, &events.into()),
-        (true, true) => {
-            SimulatedReply::new(200, "text/event-stream", events.iter().map(event).collect())
-        }
+    if !call.streamed {
+        SimulatedReply::json(200, &whole)
+    } else if call.wants_events {
+        let body = events.iter().map(server_sent_event).collect();
+        SimulatedReply::new(200, "text/event-stream", body)
+    } else {
+        SimulatedReply::json(200, &events.into())
     }
 }
 
-fn event(data: &Value) -> String {
-    let name = data["type"]
-        .as_str()
-        .or(data["event_type"].as_str())
-        .map(|name| format!("event: {name}\n"))
-        .unwrap_or_default();
-    format!(
-        "{name}data: {}\n\n",
-        data.as_str()
-            .map_or_else(|| data.to_string(), str::to_owned)
-    )
+/// The event is named after its type, if it has one. A string, such as `[DONE]`, is sent without quotes.
+fn server_sent_event(data: &Value) -> String {
+    let name_line = match data["type"].as_str().or(data["event_type"].as_str()) {
+        Some(name) => format!("event: {name}\n"),
+        None => String::new(),
+    };
+    match data.as_str() {
+        Some(text) => format!("{name_line}data: {text}\n\n"),
+        None => format!("{name_line}data: {data}\n\n"),
+    }
 }
 
-/// Two pieces, so that a client has to join them.
+/// A streamed text comes in two pieces, so that a client has to join them.
 fn halves(text: &str) -> [&str; 2] {
     text.split_at(text.floor_char_boundary(text.len() / 2))
         .into()
@@ -63,6 +65,7 @@ fn gemini(model: &str, text: &str) -> (Value, Vec<Value>) {
     (last(text), vec![piece(start), last(end)])
 }
 
+/// OpenAI's Chat Completions API.
 fn chat(model: &str, text: &str) -> (Value, Vec<Value>) {
     let wrap = |object: &str, key: &str, content: Value, finish: Option<&str>| {
         let choice = json!({ "index": 0, key: content, "finish_reason": finish });
@@ -81,17 +84,12 @@ fn chat(model: &str, text: &str) -> (Value, Vec<Value>) {
         chunk(json!({}), Some("stop")),
         json!("[DONE]"),
     ];
-    (
-        wrap(
-            "chat.completion",
-            "message",
-            json!({ "role": "assistant", "content": text }),
-            Some("stop"),
-        ),
-        events,
-    )
+    let message = json!({ "role": "assistant", "content": text });
+    let whole = wrap("chat.completion", "message", message, Some("stop"));
+    (whole, events)
 }
 
+/// OpenAI's Responses API.
 fn response(model: &str, text: &str) -> (Value, Vec<Value>) {
     let part = |text| json!({ "type": "output_text", "text": text, "annotations": [] });
     let item = |status, content: &[Value]| json!({ "type": "message", "id": "msg_rehearsal", "role": "assistant", "status": status, "content": content });
@@ -116,13 +114,13 @@ fn response(model: &str, text: &str) -> (Value, Vec<Value>) {
         of_item("response.output_item.done", &done[0]),
         json!({ "type": "response.completed", "response": state("completed", &done) }),
     ];
-    events
-        .iter_mut()
-        .zip(0..)
-        .for_each(|(event, number)| event["sequence_number"] = number.into());
+    for (number, event) in events.iter_mut().enumerate() {
+        event["sequence_number"] = number.into();
+    }
     (state("completed", &done), events)
 }
 
+/// Anthropic's Messages API.
 fn message(model: &str, text: &str) -> (Value, Vec<Value>) {
     let usage = json!({ "input_tokens": 100, "output_tokens": 20 });
     let state = |content: Value, stop: Option<&str>| {
@@ -151,16 +149,16 @@ fn message(model: &str, text: &str) -> (Value, Vec<Value>) {
 /// The same short vector for every input.
 fn embeddings(call: &SimulatedRequest) -> Value {
     let vector = json!([0.5, 0.5, 0.5, 0.5]);
-    match (call.body["requests"].as_array(), call.body.get("input")) {
-        (Some(requests), _) => {
-            json!({ "embeddings": vec![json!({ "values": vector }); requests.len()] })
-        }
-        (None, None) => json!({ "embedding": { "values": vector } }),
-        (None, Some(input)) => {
-            let one = |index| json!({ "object": "embedding", "index": index, "embedding": vector });
-            let data: Vec<Value> = (0..input.as_array().map_or(1, Vec::len)).map(one).collect();
-            let usage = json!({ "prompt_tokens": 100, "total_tokens": 100 });
-            json!({ "object": "list", "model": call.model, "data": data, "usage": usage })
-        }
+    // Gemini's batches have `requests`, OpenAI's format has `input`, and Gemini's single request has neither.
+    if let Some(requests) = call.body["requests"].as_array() {
+        return json!({ "embeddings": vec![json!({ "values": vector }); requests.len()] });
     }
+    let Some(input) = call.body.get("input") else {
+        return json!({ "embedding": { "values": vector } });
+    };
+    let count = input.as_array().map_or(1, Vec::len);
+    let embedding = |index| json!({ "object": "embedding", "index": index, "embedding": vector });
+    let data: Vec<Value> = (0..count).map(embedding).collect();
+    let usage = json!({ "prompt_tokens": 100, "total_tokens": 100 });
+    json!({ "object": "list", "model": call.model, "data": data, "usage": usage })
 }

@@ -1,4 +1,5 @@
-//! What the simulated model says: the digest's lines, JSON that fits the request's schema, or a sentence.
+//! What a rehearsal's simulated model says: the lines that the news digest asks for, JSON that fits the request's
+//! schema, or else a sentence.
 
 use serde_json::{Value, json};
 
@@ -7,6 +8,7 @@ use guard_digest::edit::prompt;
 use super::exchange::SimulatedRequest;
 use crate::rehearsal::samples;
 
+/// Where the API formats keep the schema of the answer, as JSON pointers into a request's settings.
 const SCHEMA_PLACES: [&str; 9] = [
     "/responseSchema",
     "/response_schema",
@@ -18,13 +20,14 @@ const SCHEMA_PLACES: [&str; 9] = [
     "/output_config/format/schema",
     "/output_format/schema",
 ];
+/// Where they ask for JSON without a schema.
 const JSON_SWITCHES: [&str; 4] = [
     "/responseMimeType",
     "/response_mime_type",
     "/response_format/type",
     "/text/format/type",
 ];
-/// These end a schema that refers to itself.
+/// This limit and the next end the example of a schema that refers to itself.
 const DEEPEST: usize = 24;
 const MOST_VALUES: usize = 2000;
 
@@ -39,29 +42,35 @@ pub fn text(call: &SimulatedRequest) -> String {
         .body
         .pointer("/messages/0/content")
         .and_then(Value::as_str);
-    if let Some(lines) = asked.and_then(|asked| prompt::simulate(asked, samples::judge)) {
-        lines
-    } else if let Some(root) = SCHEMA_PLACES.into_iter().find_map(setting) {
-        Example {
-            root,
+    if let Some(asked) = asked
+        && let Some(lines) = prompt::simulate(asked, samples::judge)
+    {
+        return lines;
+    }
+    if let Some(schema) = SCHEMA_PLACES.into_iter().find_map(setting) {
+        let mut example = Example {
+            root: schema,
             sentence: &sentence,
             values_left: MOST_VALUES,
-        }
-        .of(root, 0)
-        .to_string()
-    } else if JSON_SWITCHES
+        };
+        return example.of(schema, 0).to_string();
+    }
+    let wants_json = JSON_SWITCHES
         .into_iter()
         .filter_map(setting)
-        .any(|it| it.as_str().is_some_and(|it| it.contains("json")))
-    {
-        json!({ "text": sentence }).to_string()
-    } else {
-        sentence
+        .filter_map(Value::as_str)
+        .any(|format| format.contains("json"));
+    if wants_json {
+        return json!({ "text": sentence }).to_string();
     }
+    sentence
 }
 
+/// Makes up a value that fits a JSON schema.
 struct Example<'a> {
+    /// The whole schema, in which each `$ref` is looked up.
     root: &'a Value,
+    /// The value of every string.
     sentence: &'a str,
     values_left: usize,
 }
@@ -84,11 +93,9 @@ impl Example<'_> {
         if let Some(fixed) = schema.get("const").or(schema["enum"].get(0)) {
             return fixed.clone();
         }
-        let kind = schema["type"]
-            .get(0)
-            .unwrap_or(&schema["type"])
-            .as_str()
-            .unwrap_or("object");
+        // Of a list of types, the first is taken.
+        let kind = schema["type"].get(0).unwrap_or(&schema["type"]);
+        let kind = kind.as_str().unwrap_or("object");
         match kind.to_lowercase().as_str() {
             "string" => self.sentence.into(),
             "integer" | "number" => schema.get("minimum").cloned().unwrap_or(1.into()),

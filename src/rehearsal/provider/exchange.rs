@@ -1,4 +1,4 @@
-//! A request to the simulated provider, and its reply.
+//! A request to a rehearsal's simulated provider and its reply, as plain data without the HTTP server.
 
 use serde_json::Value;
 
@@ -6,18 +6,20 @@ use guard_wire::catalog::Provider;
 use guard_wire::request::Dialect;
 
 pub struct SimulatedRequest {
+    /// The provider to imitate.
     pub provider: Provider,
     pub format: Dialect,
     pub model: String,
     pub body: Value,
     pub streamed: bool,
-    /// Gemini streams a JSON array unless it is asked for events.
+    /// Whether a stream is sent as server-sent events. Gemini streams a JSON array unless it is asked for those.
     pub wants_events: bool,
 }
 
 pub struct SimulatedReply {
     pub status: u16,
     pub content_type: &'static str,
+    /// In seconds.
     pub retry_after: Option<u32>,
     pub body: String,
 }
@@ -38,6 +40,7 @@ impl SimulatedReply {
 }
 
 impl SimulatedRequest {
+    /// The object that holds settings such as the temperature. Only Gemini keeps them apart from the rest of the body.
     pub fn settings(&self) -> &Value {
         match self.format {
             Dialect::Gemini => self

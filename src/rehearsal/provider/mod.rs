@@ -1,4 +1,5 @@
-//! The simulated provider: which requests meet the scenario's trouble.
+//! The simulated provider of a rehearsal. This file decides which requests meet the trouble of the chosen scenario, and
+//! which get a good answer.
 
 mod answers;
 mod content;
@@ -14,8 +15,10 @@ use self::refusals::SimulatedFault;
 use super::plan::SPARE_MODELS;
 use super::scenario::Scenario;
 
+/// What the simulator saw during one run.
 #[derive(Clone, Default)]
 pub struct SimulatorLog {
+    /// How many requests met the scenario's trouble.
     pub refused: u64,
     /// A path that was asked for and is not simulated.
     pub unknown_path: Option<String>,
@@ -24,7 +27,9 @@ pub struct SimulatorLog {
 #[derive(Default)]
 struct SimulatorState {
     scenario: Scenario,
+    /// The model of the first request, which is the one in trouble.
     first_model: Option<String>,
+    /// The setting that is rejected, once one has been chosen.
     rejected: Option<String>,
     seen: SimulatorLog,
 }
@@ -38,27 +43,41 @@ impl SimulatorState {
         refusals::of(call, &fault)
     }
 
+    /// The trouble that `call` meets, if any.
     fn fault(&mut self, call: &SimulatedRequest) -> Option<SimulatedFault> {
-        let is_spare = SPARE_MODELS.contains(&call.model.as_str());
+        if self.is_spared(call) {
+            return None;
+        }
         match self.scenario {
-            Scenario::EverythingDown => Some(SimulatedFault::Overloaded),
-            // No other model can stand in for an embedding, so the job would stop before the scenario began.
-            _ if call.format == Dialect::Embedding => None,
-            Scenario::Outage => (!is_spare).then_some(SimulatedFault::DailyQuota),
-            _ if *self.first_model.get_or_insert_with(|| call.model.clone()) != call.model
-                && is_spare =>
-            {
-                None
-            }
-            Scenario::DailyQuota => Some(SimulatedFault::DailyQuota),
-            Scenario::PerMinute => (self.seen.refused == 0).then_some(SimulatedFault::PerMinute),
-            Scenario::Overload => Some(SimulatedFault::Overloaded),
+            Scenario::DailyQuota | Scenario::Outage => Some(SimulatedFault::DailyQuota),
+            Scenario::PerMinute if self.seen.refused == 0 => Some(SimulatedFault::PerMinute),
+            Scenario::PerMinute => None,
+            Scenario::Overload | Scenario::EverythingDown => Some(SimulatedFault::Overloaded),
             Scenario::RetiredModel => Some(SimulatedFault::Retired),
             Scenario::EmptyAnswer => Some(SimulatedFault::Empty),
             Scenario::RejectedSetting => self.setting_to_reject(call).map(SimulatedFault::Setting),
         }
     }
 
+    /// Whether `call` is for a model that the scenario leaves in working order.
+    fn is_spared(&mut self, call: &SimulatedRequest) -> bool {
+        if self.scenario == Scenario::EverythingDown {
+            return false;
+        }
+        // No other model can stand in for an embedding, so the job would stop before the scenario began.
+        if call.format == Dialect::Embedding {
+            return true;
+        }
+        let is_fallback = SPARE_MODELS.contains(&call.model.as_str());
+        if self.scenario == Scenario::Outage {
+            return is_fallback;
+        }
+        // A command may ask for one of the fallbacks first, and that one then has the trouble.
+        let first_model = self.first_model.get_or_insert_with(|| call.model.clone());
+        is_fallback && *first_model != call.model
+    }
+
+    /// The same setting is rejected throughout a run, so a request that leaves it out gets an answer.
     fn setting_to_reject(&mut self, call: &SimulatedRequest) -> Option<String> {
         let settings = call
             .settings()
@@ -66,14 +85,14 @@ impl SimulatorState {
             .iter()
             .filter(|(_, value)| !value.is_null());
         let names: Vec<&str> = settings.map(|(name, _)| name.as_str()).collect();
-        let old_cap = names
-            .iter()
-            .copied()
-            .find(|name| call.format == Dialect::Chat && *name == "max_tokens");
-        self.rejected = self
-            .rejected
-            .take()
-            .or_else(|| tuning::first_of(&names).or(old_cap).map(str::to_owned));
+        if self.rejected.is_none() {
+            if let Some(name) = tuning::first_of(&names) {
+                self.rejected = Some(name.to_owned());
+            } else if call.format == Dialect::Chat && names.contains(&"max_tokens") {
+                // Newer models reject this older name of the cap on output.
+                self.rejected = Some("max_tokens".to_owned());
+            }
+        }
         self.rejected
             .clone()
             .filter(|name| names.contains(&name.as_str()))

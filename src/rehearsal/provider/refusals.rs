@@ -1,4 +1,5 @@
-//! Errors in each provider's shape, in words of our own.
+//! The error replies of a rehearsal's simulated provider. Each has the shape that the imitated provider uses, in words
+//! of our own.
 
 use serde_json::{Value, json};
 
@@ -13,52 +14,58 @@ const PER_MINUTE: u32 = 10;
 const WAIT_SECONDS: u32 = 21;
 const UNTIL_REFILL_SECONDS: u32 = 72 * 60;
 
+/// The trouble that one request meets.
 #[derive(PartialEq, Eq)]
 pub enum SimulatedFault {
     DailyQuota,
     PerMinute,
     Overloaded,
     Retired,
+    /// The setting with this name is rejected.
     Setting(String),
+    /// The reply is a 200 with no text.
     Empty,
 }
 
+/// The reply with which the imitated provider would give `call` this trouble.
 pub fn of(call: &SimulatedRequest, fault: &SimulatedFault) -> SimulatedReply {
     let model = &call.model;
-    let (status, message, retry_after) = match fault {
+    let (status, message) = match fault {
         SimulatedFault::Empty => return answers::with_text(call, ""),
         SimulatedFault::DailyQuota => (
             429,
             format!("{model} has reached its limit of {PER_DAY} requests per day."),
-            Some(UNTIL_REFILL_SECONDS),
         ),
         SimulatedFault::PerMinute => (
             429,
             format!("{model} has reached its limit of {PER_MINUTE} requests per minute."),
-            Some(WAIT_SECONDS),
         ),
         SimulatedFault::Overloaded => (
             503,
             format!("{model} is overloaded at the moment. Try again later."),
-            None,
         ),
         SimulatedFault::Retired => (
             404,
             format!("The model {model} was not found: it is no longer available."),
-            None,
         ),
         SimulatedFault::Setting(name) => (
             400,
             format!("Unsupported parameter: '{name}' is not supported here."),
-            None,
         ),
     };
+    let retry_after = match fault {
+        SimulatedFault::DailyQuota => Some(UNTIL_REFILL_SECONDS),
+        SimulatedFault::PerMinute => Some(WAIT_SECONDS),
+        _ => None,
+    };
     match call.provider.profile().error_format {
+        // Google's OpenAI-compatible API puts its error into an array.
         ErrorFormat::Google if call.format == Dialect::Chat => {
             SimulatedReply::json(status, &json!([google(call, fault, status, message)]))
         }
         ErrorFormat::Google => SimulatedReply::json(status, &google(call, fault, status, message)),
         ErrorFormat::Anthropic => {
+            // Anthropic has a status of its own for an overload.
             let sent = if status == 503 { 529 } else { status };
             SimulatedReply {
                 retry_after,
@@ -72,7 +79,8 @@ pub fn of(call: &SimulatedRequest, fault: &SimulatedFault) -> SimulatedReply {
     }
 }
 
-/// Both 429s read alike and name a short delay. Only the quota's id, near the end, tells a day from a minute.
+/// As at Google, the 429 for a day reads like that for a minute, and both name a short delay. Only the quota's id tells
+/// them apart.
 fn google(call: &SimulatedRequest, fault: &SimulatedFault, code: u16, message: String) -> Value {
     let status = match code {
         429 => "RESOURCE_EXHAUSTED",

@@ -1,4 +1,5 @@
-//! Serves the simulated provider on loopback. A path starts with the name of the provider to imitate.
+//! Serves a rehearsal's simulated provider on loopback. A request's path starts with the name of the provider to
+//! imitate.
 
 use std::{convert::Infallible, sync::Arc};
 
@@ -22,9 +23,10 @@ use super::exchange::{SimulatedReply, SimulatedRequest};
 use super::{SimulatorLog, SimulatorState};
 use crate::rehearsal::scenario::Scenario;
 
-/// Above the gateway's own limit.
+/// This is above the gateway's own limit, so that the simulator takes whatever the gateway sends.
 const BODY_LIMIT: usize = 256 << 20;
 
+/// A running simulated provider. It stops when it is dropped.
 pub struct Simulator {
     url: String,
     state: Arc<Lock<SimulatorState>>,
@@ -84,28 +86,24 @@ async fn handle(
         .await
         .map(|body| body.to_bytes())
         .unwrap_or_default();
+    let user_agent = head.headers.get(header::USER_AGENT);
+    let is_from_guard = user_agent.is_some_and(|name| name == USER_AGENT);
     let reply = match read_call(&head.uri, body) {
         Some(call) => state.get().reply(&call),
         // The guard's own request for the list of models is no part of the scenario.
-        None if head
-            .headers
-            .get(header::USER_AGENT)
-            .is_some_and(|it| it == USER_AGENT) =>
-        {
-            SimulatedReply::json(404, &json!({}))
-        }
+        None if is_from_guard => SimulatedReply::json(404, &json!({})),
         None => other_path(head.uri.path(), &mut state.get().seen),
     };
-    let response = Response::builder()
+    let mut response = Response::builder()
         .status(reply.status)
         .header(header::CONTENT_TYPE, reply.content_type);
-    let response = reply
-        .retry_after
-        .into_iter()
-        .fold(response, |it, wait| it.header(header::RETRY_AFTER, wait));
+    if let Some(seconds) = reply.retry_after {
+        response = response.header(header::RETRY_AFTER, seconds);
+    }
     Ok(response.body(reply.body.into()).unwrap_or_default())
 }
 
+/// `None` if the request does not ask for a model's answer.
 fn read_call(uri: &Uri, body: Bytes) -> Option<SimulatedRequest> {
     let provider = Provider::named(uri.path().split('/').nth(1)?)?;
     let ModelRequest {
@@ -127,7 +125,7 @@ fn read_call(uri: &Uri, body: Bytes) -> Option<SimulatedRequest> {
     })
 }
 
-/// Paths that are not a model's answer.
+/// The reply for a path that is not a model's answer. Only counting tokens is simulated.
 fn other_path(path: &str, seen: &mut SimulatorLog) -> SimulatedReply {
     if path.ends_with(":countTokens") || path.ends_with("/count_tokens") {
         return SimulatedReply::json(200, &json!({ "totalTokens": 100, "input_tokens": 100 }));

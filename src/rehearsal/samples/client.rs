@@ -1,4 +1,5 @@
-//! The sample script: it asks the gateway once, with a tuning setting, and fails if it is refused.
+//! The sample script that a rehearsal guards when the user gives no command. It is this binary, started with a hidden
+//! flag. It asks the gateway once, with a tuning setting, and fails if it is refused.
 
 use anyhow::{Context, Result, ensure};
 use reqwest::Client;
@@ -12,6 +13,7 @@ use crate::rehearsal::plan::{MAIN_MODEL, TIME_LIMIT};
 pub const FLAG: &str = "sample-script";
 pub const ARGUMENTS: [&str; 2] = ["rehearse", "--sample-script"];
 
+/// Makes the request, and gives the answer's text.
 pub async fn ask(env: &Env) -> Result<String> {
     let base = env.get("QUOTA_GUARD_GATEWAY");
     let base = base.context(

@@ -1,4 +1,5 @@
-//! The built-in jobs: a digest of made-up feeds, and a one-request script.
+//! The jobs that a rehearsal guards when the user gives no command: a news digest of made-up feeds, which is here, and
+//! a one-request script in `client`.
 
 pub mod client;
 
@@ -14,31 +15,38 @@ pub const FILES: [(&str, &str); 3] = [
     ("lab-notes.json", include_str!("lab-notes.json")),
 ];
 
-/// A word of each sample's title, and what the simulated model makes of the item.
-const JUDGEMENTS: [(&str, &str, &str); 4] = [
-    (
-        "lighthouse",
-        "Town",
-        "It sleeps when no ship is near, and saves a third of its power.",
-    ),
-    (
-        "Library",
-        "Town",
-        "Ladders, drills and one tuba can be borrowed for a week.",
-    ),
-    (
-        "moss",
-        "Science",
-        "At Moon Base Example, it grew 12% faster in three-four time.",
-    ),
-    (
-        "Snail",
-        "Science",
-        "The message arrived intact after nine days, with no retries.",
-    ),
+/// What the simulated model says of one item in the sample feeds.
+struct Judgement {
+    /// A word of the item's title, by which it is recognised.
+    word: &'static str,
+    category: &'static str,
+    summary: &'static str,
+}
+
+const JUDGEMENTS: [Judgement; 4] = [
+    Judgement {
+        word: "lighthouse",
+        category: "Town",
+        summary: "It sleeps when no ship is near, and saves a third of its power.",
+    },
+    Judgement {
+        word: "Library",
+        category: "Town",
+        summary: "Ladders, drills and one tuba can be borrowed for a week.",
+    },
+    Judgement {
+        word: "moss",
+        category: "Science",
+        summary: "At Moon Base Example, it grew 12% faster in three-four time.",
+    },
+    Judgement {
+        word: "Snail",
+        category: "Science",
+        summary: "The message arrived intact after nine days, with no retries.",
+    },
 ];
 
-/// As much of the digest's JSON as is shown.
+/// The part of the digest's JSON output that the rehearsal shows.
 #[derive(Deserialize)]
 pub struct SampleEdition {
     pub title: String,
@@ -54,17 +62,15 @@ pub struct Item {
     pub summary: Option<String>,
 }
 
-/// A category and a summary. The user's own feeds get a placeholder.
+/// The category and the summary that the simulated model gives an item. One from the user's own feeds gets a placeholder.
 pub fn judge(question: &Prompt, categories: &[String]) -> (String, String) {
     let is_sample = question.source.starts_with("Nowhere ");
-    match JUDGEMENTS
+    let judgement = JUDGEMENTS
         .iter()
-        .find(|(word, ..)| is_sample && question.title.contains(word))
-    {
-        Some((_, category, summary)) => ((*category).to_owned(), (*summary).to_owned()),
-        None => (
-            categories.last().cloned().unwrap_or_default(),
-            "A simulated summary.".to_owned(),
-        ),
+        .find(|judgement| question.title.contains(judgement.word));
+    if is_sample && let Some(judgement) = judgement {
+        return (judgement.category.to_owned(), judgement.summary.to_owned());
     }
+    let category = categories.last().cloned().unwrap_or_default();
+    (category, "A simulated summary.".to_owned())
 }

@@ -1,4 +1,5 @@
-//! What the rehearsal showed about the user's own command.
+//! Prints what a rehearsal showed about the user's own command: whether its requests reach the guard's gateway, and
+//! whether it hides errors by exiting 0 when no model answered.
 
 use guard_base::text::counted;
 
@@ -6,11 +7,11 @@ use super::page::Screen;
 use super::page::Style::{Dim, Good, Plain, Warning};
 use crate::rehearsal::sandbox::{Sandbox, TrialResult};
 
-/// `trial` is a further run, in which every request was refused.
+/// `second_run` is a further run in which every request was refused, if there was one.
 pub fn findings(
     page: &mut Screen,
     result: &TrialResult,
-    trial: Option<&TrialResult>,
+    second_run: Option<&TrialResult>,
     sandbox: &Sandbox,
 ) {
     let times = match sandbox.starts {
@@ -26,9 +27,9 @@ pub fn findings(
             Good,
             &format!("It reaches the gateway: {requests} came through."),
         );
-        hiding(page, result, trial);
+        whether_it_hides_errors(page, result, second_run);
     } else {
-        bypassing(page, result);
+        no_request_came(page, result);
     }
     if let Some(path) = &result.seen.unknown_path {
         page.say(
@@ -39,20 +40,32 @@ pub fn findings(
     }
 }
 
-fn hiding(page: &mut Screen, result: &TrialResult, trial: Option<&TrialResult>) {
+fn whether_it_hides_errors(
+    page: &mut Screen,
+    result: &TrialResult,
+    second_run: Option<&TrialResult>,
+) {
     let failed_anyway = result.report.unanswered == 0 && result.report.exit_code != Some(0);
     if failed_anyway {
         let text = "It failed although every request was answered. The simulated answers are placeholders, and it may \
                     need more of them; see its output above.";
         page.say("  ! ", Warning, text);
     }
-    let refused = trial
-        .into_iter()
-        .chain([result])
-        .find(|result| result.was_all_refused());
+    let refused = match second_run {
+        Some(second_run) if second_run.was_all_refused() => Some(second_run),
+        _ if result.was_all_refused() => Some(result),
+        _ => None,
+    };
     let unknown = |why: &str| format!("Whether it hides errors is not known: {why}.");
-    match refused.map(|result| result.report.exit_code) {
-        Some(Some(0)) => {
+    let Some(refused) = refused else {
+        let why = match second_run {
+            Some(_) => "its second run sent no request; try everything-down",
+            None => "--once left that trial out",
+        };
+        return page.say("  ? ", Dim, &unknown(why));
+    };
+    match refused.report.exit_code {
+        Some(0) => {
             page.say(
                 "  ✗ ",
                 Warning,
@@ -62,41 +75,35 @@ fn hiding(page: &mut Screen, result: &TrialResult, trial: Option<&TrialResult>) 
                           from publishing its output, set `fail_on: degraded`, or let the error end the script.";
             page.say("    ", Plain, advice);
         }
-        Some(Some(_)) if failed_anyway => {
+        Some(_) if failed_anyway => {
             page.say("  ? ", Dim, &unknown("it fails with or without answers"))
         }
-        Some(Some(code)) => {
+        Some(code) => {
             page.say(
                 "  ✓ ",
                 Good,
                 &format!("It does not hide errors: with every request refused, it exited {code}."),
             );
         }
-        Some(None) => page.say(
+        None => page.say(
             "  ? ",
             Dim,
             &unknown("with every request refused, it ran into the time limit"),
         ),
-        None if trial.is_some() => page.say(
-            "  ? ",
-            Dim,
-            &unknown("its second run sent no request; try everything-down"),
-        ),
-        None => page.say("  ? ", Dim, &unknown("--once left that trial out")),
     }
 }
 
-fn bypassing(page: &mut Screen, result: &TrialResult) {
+fn no_request_came(page: &mut Screen, result: &TrialResult) {
     page.say(
         "  ? ",
         Warning,
         "Whether it reaches the gateway is not known: no model request came.",
     );
-    let innocent = match result.report.exit_code {
+    let likely_reason = match result.report.exit_code {
         Some(0) => "If it had nothing to do, such as no new items, give it work and try again.",
         _ => "It failed, perhaps before its first request; see its output above.",
     };
-    page.say("    ", Plain, innocent);
+    page.say("    ", Plain, likely_reason);
     let advice = "If it did call a model, the guard would miss that in a workflow too. Give a host that is not built in \
                   a variable such as LLM_BASE_URL, and use a client that obeys HTTPS_PROXY and not gRPC.";
     page.say("    ", Plain, advice);

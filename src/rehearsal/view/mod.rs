@@ -1,4 +1,5 @@
-//! What a rehearsal prints.
+//! Words what a rehearsal prints: its opening, the account of one run of the guard against the simulated provider, and
+//! its closing.
 
 pub mod findings;
 pub mod outage;
@@ -10,14 +11,15 @@ use guard_core::record::outcome::Outcome;
 use self::page::Style::{Bold, Dim, Good, Plain, Warning};
 use self::page::{Screen, Style};
 use super::plan::{OUTAGE_RUNS, Rehearsal, Workload};
+use super::recipients::Notification;
 use super::samples::SampleEdition;
 use super::sandbox::TrialResult;
 use super::scenario::Scenario;
-use super::telling::Notification;
 
 const QUOTE: &str = "  │ ";
 const MOST_DECISIONS: usize = 20;
 
+/// Says what is about to run, and warns that the user's own command runs for real.
 pub fn opening(page: &mut Screen, rehearsal: &Rehearsal) {
     let Rehearsal {
         scenario,
@@ -58,6 +60,7 @@ pub fn opening(page: &mut Screen, rehearsal: &Rehearsal) {
     page.say("  ", Warning, caution);
 }
 
+/// The full account of one run. `told` is what people would be told of it.
 pub fn single_run(
     page: &mut Screen,
     result: &TrialResult,
@@ -94,6 +97,7 @@ pub fn single_run(
     }
 }
 
+/// Each error that the provider gave, what the guard did about it, and which models answered in the end.
 fn decisions(page: &mut Screen, result: &TrialResult) {
     let all = &result.transcript.decisions;
     for (cause, steps) in all.iter().take(MOST_DECISIONS) {
@@ -122,83 +126,70 @@ fn decisions(page: &mut Screen, result: &TrialResult) {
             &format!("With no model left, it waited between probes: {waits}."),
         );
     }
-    for model in result
-        .report
-        .models
-        .iter()
-        .filter(|model| model.answered > 0)
-    {
-        page.say(
-            "  ✓ ",
-            Good,
-            &format!(
-                "{} answered {}.",
-                model.model,
-                counted(model.answered, "request")
-            ),
-        );
+    for model in &result.report.models {
+        if model.answered > 0 {
+            let requests = counted(model.answered, "request");
+            page.say(
+                "  ✓ ",
+                Good,
+                &format!("{} answered {requests}.", model.model),
+            );
+        }
     }
     if result.report.unanswered > 0 {
-        page.say(
-            "  ✗ ",
-            Warning,
-            &format!(
-                "{} went unanswered.",
-                counted(result.report.unanswered, "request")
-            ),
-        );
+        let requests = counted(result.report.unanswered, "request");
+        page.say("  ✗ ", Warning, &format!("{requests} went unanswered."));
     }
 }
 
+/// The sample digest's edition, or else the end of the command's output.
 fn delivery(page: &mut Screen, result: &TrialResult) {
     if let Some(edition) = &result.edition {
         page.heading("What was delivered");
         return digest(page, edition);
     }
     page.heading("What the command printed");
-    let (output, errors) = (
-        result.transcript.output.lines(),
-        result.transcript.errors.lines(),
-    );
+    let output = result.transcript.output.lines();
+    let errors = result.transcript.errors.lines();
     if output.is_empty() && errors.is_empty() {
         page.say("  ", Dim, "Nothing.");
     }
-    output.iter().for_each(|line| page.say(QUOTE, Plain, line));
-    errors.iter().for_each(|line| page.say(QUOTE, Dim, line));
+    for line in &output {
+        page.say(QUOTE, Plain, line);
+    }
+    for line in &errors {
+        page.say(QUOTE, Dim, line);
+    }
 }
 
 fn digest(page: &mut Screen, edition: &SampleEdition) {
     page.say(QUOTE, Bold, &edition.title);
-    edition
-        .notices
-        .iter()
-        .for_each(|notice| page.say("  │ ! ", Warning, notice));
+    for notice in &edition.notices {
+        page.say("  │ ! ", Warning, notice);
+    }
     let mut items: Vec<_> = edition.items.iter().collect();
     items.sort_by_key(|item| &item.category);
     for section in items.chunk_by(|one, next| one.category == next.category) {
         page.say(QUOTE, Plain, "");
-        section[0]
-            .category
-            .iter()
-            .for_each(|name| page.say(QUOTE, Bold, name));
+        if let Some(category) = &section[0].category {
+            page.say(QUOTE, Bold, category);
+        }
         for item in section {
             page.say(
                 "  │ • ",
                 Plain,
                 &format!("{} · {}", item.title, item.source),
             );
-            item.summary
-                .iter()
-                .for_each(|summary| page.say("  │   ", Dim, summary));
+            if let Some(summary) = &item.summary {
+                page.say("  │   ", Dim, summary);
+            }
         }
     }
 }
 
 fn outcome(page: &mut Screen, lead: &str, result: &TrialResult) {
-    let (report, colour) = (
-        &result.report,
-        if result.is_green { "green" } else { "red" },
-    );
+    let report = &result.report;
+    let colour = if result.is_green { "green" } else { "red" };
     let style: Style = if report.outcome == Outcome::Ok {
         Good
     } else {
@@ -211,6 +202,7 @@ fn outcome(page: &mut Screen, lead: &str, result: &TrialResult) {
     );
 }
 
+/// The issue and the chat message, in full.
 fn messages(page: &mut Screen, told: &Notification) {
     page.heading("The issue that would be opened");
     page.say(QUOTE, Bold, &told.title);
@@ -224,8 +216,9 @@ fn chat(page: &mut Screen, told: &Notification) {
     page.say(QUOTE, Plain, &told.message.text);
 }
 
+/// Suggests what to rehearse next, to a user who has not yet tried a command of their own.
 pub fn closing(page: &mut Screen, rehearsal: &Rehearsal) {
-    if rehearsal.is_users() {
+    if rehearsal.runs_users_command() {
         return;
     }
     let next = match rehearsal.scenario {

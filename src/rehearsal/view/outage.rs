@@ -1,4 +1,4 @@
-//! The outage, run by run.
+//! Prints the rehearsal of a long outage: a short account of each run, with what people would be told, and a summary.
 
 use chrono::{DateTime, Utc};
 
@@ -9,22 +9,22 @@ use super::page::Screen;
 use super::page::Style::{Dim, Plain};
 use super::{chat, decisions, messages, outcome};
 use crate::rehearsal::plan::Trigger;
+use crate::rehearsal::recipients::Notification;
 use crate::rehearsal::sandbox::TrialResult;
-use crate::rehearsal::telling::Notification;
 
 pub fn outage_run(
     page: &mut Screen,
     at: DateTime<Utc>,
-    start: Trigger,
+    trigger: Trigger,
     result: &TrialResult,
     told: Option<&Notification>,
 ) {
-    let start = match start {
+    let trigger = match trigger {
         Trigger::Schedule => "scheduled run, with no fallback model",
         Trigger::Rerun => "manual rerun",
         Trigger::ChangeOfModel => "manual rerun, after a change of model",
     };
-    page.heading(&format!("{} · {start}", at.format("%Y-%m-%d %H:%M UTC")));
+    page.heading(&format!("{} · {trigger}", at.format("%Y-%m-%d %H:%M UTC")));
     decisions(page, result);
     outcome(page, "  ", result);
     let Some(told) = told else {
@@ -48,18 +48,21 @@ pub fn outage_run(
     chat(page, told);
 }
 
+/// Shows the first issue and message in full, and says how soon and how often people heard.
 pub fn outage_end(page: &mut Screen, runs: &[(TrialResult, Option<Notification>)]) {
-    let told: Vec<&Notification> = runs.iter().filter_map(|(_, told)| told.as_ref()).collect();
-    told.iter().take(1).for_each(|first| messages(page, first));
-    let Some(first) = runs.iter().position(|(_, told)| told.is_some()) else {
+    let Some(first_told) = runs.iter().position(|(_, told)| told.is_some()) else {
         return;
     };
+    let notifications: Vec<&Notification> =
+        runs.iter().filter_map(|(_, told)| told.as_ref()).collect();
+    messages(page, notifications[0]);
     page.heading("In all");
-    let (messages, runs) = (counted(told.len(), "message"), counted(runs.len(), "run"));
-    let sum = format!(
+    let messages = counted(notifications.len(), "message");
+    let runs = counted(runs.len(), "run");
+    let summary = format!(
         "People hear in run {}, and get {messages} in {runs}. With a model in fallback_models, the job would have kept \
          delivering.",
-        first + 1
+        first_told + 1
     );
-    page.say("  ", Plain, &sum);
+    page.say("  ", Plain, &summary);
 }

@@ -1,4 +1,5 @@
-//! Lays text out for a terminal.
+//! Lays a rehearsal's text out for a terminal: wrapped, in colour where that works, and without any control characters
+//! that came with it.
 
 use std::io::{IsTerminal, Write};
 
@@ -7,6 +8,7 @@ use guard_base::text::inert;
 
 const WIDTH: usize = 80;
 
+/// Each number is the style's ANSI code.
 #[derive(Clone, Copy)]
 pub enum Style {
     Plain = 0,
@@ -16,6 +18,7 @@ pub enum Style {
     Warning = 33,
 }
 
+/// Collects text until `flush` prints it.
 pub struct Screen {
     text: String,
     coloured: bool,
@@ -23,10 +26,10 @@ pub struct Screen {
 
 impl Screen {
     pub fn new(env: &Env) -> Self {
-        let understands =
+        let knows_colour =
             env.get("TERM").is_some_and(|term| term != "dumb") || env.get("WT_SESSION").is_some();
         let coloured =
-            understands && env.get("NO_COLOR").is_none() && std::io::stdout().is_terminal();
+            knows_colour && env.get("NO_COLOR").is_none() && std::io::stdout().is_terminal();
         Self {
             text: String::new(),
             coloured,
@@ -46,21 +49,21 @@ impl Screen {
     pub fn say(&mut self, lead: &str, style: Style, text: &str) {
         let hanging = lead.replace(|c| c != '│', " ");
         let room = WIDTH.saturating_sub(lead.chars().count());
-        for (number, line) in inert(text)
-            .split('\n')
-            .flat_map(|line| wrap(line, room))
-            .enumerate()
-        {
-            self.line(if number == 0 { lead } else { &hanging }, style, &line);
+        let text = inert(text);
+        let lines = text.split('\n').flat_map(|line| wrap(line, room));
+        for (number, line) in lines.enumerate() {
+            let lead = if number == 0 { lead } else { &hanging };
+            self.line(lead, style, &line);
         }
     }
 
-    /// Unwrapped, so that it can be copied.
+    /// Adds one line without wrapping it, so that it can be copied.
     pub fn line(&mut self, lead: &str, style: Style, text: &str) {
         let text = inert(text);
-        let line = match self.coloured && !text.is_empty() {
-            true => format!("{lead}\x1b[{}m{text}\x1b[0m", style as u8),
-            false => format!("{lead}{text}"),
+        let line = if self.coloured && !text.is_empty() {
+            format!("{lead}\x1b[{}m{text}\x1b[0m", style as u8)
+        } else {
+            format!("{lead}{text}")
         };
         self.text.extend([line.trim_end(), "\n"]);
     }
@@ -71,22 +74,21 @@ impl Screen {
     }
 }
 
+/// Breaks `line` at spaces into lines of at most `room` characters. A longer word stays whole.
 fn wrap(line: &str, room: usize) -> Vec<String> {
     // Later lines start under the text of an indented line or a list item.
     let marker = line.len() - line.trim_start_matches(' ').trim_start_matches("- ").len();
     let indent = " ".repeat(marker.min(room / 2));
-    let mut lines = vec![String::new()];
+    let mut lines = Vec::new();
+    let mut current = String::new();
     for word in line.split_inclusive(' ') {
-        let fits = |last: &str| {
-            last.trim().is_empty() || last.chars().count() + word.trim_end().chars().count() <= room
-        };
-        match lines.last_mut().filter(|last| fits(last)) {
-            Some(last) => last.push_str(word),
-            None => lines.push(format!("{indent}{word}")),
+        let width = current.chars().count() + word.trim_end().chars().count();
+        if width > room && !current.trim().is_empty() {
+            lines.push(current.trim_end().to_owned());
+            current = indent.clone();
         }
+        current.push_str(word);
     }
+    lines.push(current.trim_end().to_owned());
     lines
-        .iter()
-        .map(|line| line.trim_end().to_owned())
-        .collect()
 }

@@ -1,5 +1,9 @@
-//! A container has a loopback of its own, so it cannot reach the proxy. Inside a step, the programs that start
-//! containers therefore have stand-ins, which give them the user's own variables again.
+//! The stand-in for Docker and its like. A stand-in is this binary, put on a step's `PATH` under another program's
+//! name.
+//!
+//! A container has a loopback of its own, so it cannot reach the guard's proxy. The stand-in therefore starts the real
+//! program with the user's own values in place of the guard's: in its variables, in its arguments and in any
+//! `--env-file`.
 
 use std::ffi::OsString;
 use std::fs::File;
@@ -23,10 +27,10 @@ pub const PROGRAMS: [&str; 6] = [
 ];
 const FILE_FLAG: &str = "--env-file";
 
-/// Comes back only if the real program could not be started.
+/// Turns this process into the real program `name`. It returns only if that could not be started.
 pub fn become_real(name: &str, arguments: &[OsString], env: &Env) -> Result<u8> {
     let replacements = Replacements::around(env);
-    // The copies have no names, and last only while they are open.
+    // The copied files have no names, and last only while they are open.
     let mut copies = Vec::new();
     let mut restored = Vec::new();
     let mut follows_flag = false;
@@ -40,12 +44,14 @@ pub fn become_real(name: &str, arguments: &[OsString], env: &Env) -> Result<u8> 
             .and_then(|rest| rest.strip_prefix('='));
         let file = if follows_flag { Some(text) } else { joined };
         follows_flag = text == FILE_FLAG;
-        match file.and_then(|file| Some((file, restored_copy(file, &replacements).ok()??))) {
-            Some((file, (path, copy))) => {
-                restored.push(format!("{}{path}", &text[..text.len() - file.len()]).into());
-                copies.push(copy);
-            }
-            None => restored.push(replacements.undo_in(text).into()),
+        if let Some(file) = file
+            && let Ok(Some((path, copy))) = restored_copy(file, &replacements)
+        {
+            let flag = &text[..text.len() - file.len()];
+            restored.push(format!("{flag}{path}").into());
+            copies.push(copy);
+        } else {
+            restored.push(replacements.undo_in(text).into());
         }
     }
     programs::become_real(name, &restored, env, &replacements.undo(env))
@@ -65,6 +71,7 @@ fn restored_copy(file: &str, replacements: &Replacements) -> io::Result<Option<(
     Ok(Some((hand_down(&copy)?, copy)))
 }
 
+/// Lets the real program inherit the open `file`, and gives the path at which it can read it.
 #[cfg(unix)]
 fn hand_down(file: &File) -> io::Result<String> {
     rustix::io::fcntl_setfd(file, rustix::io::FdFlags::empty())?;

@@ -1,5 +1,8 @@
-//! The stand-in for curl. A proxy changes how curl finds a host and how it fails, so curl gets ours only for a plain
-//! call to a guarded host, and otherwise runs with the user's own variables.
+//! Chooses the variables with which the stand-in for curl starts the real one. A stand-in is this binary, put on a
+//! step's `PATH` under another program's name.
+//!
+//! A proxy changes how curl finds a host and how it fails. So curl gets the guard's proxy only for a plain call to a
+//! guarded host, and otherwise runs with the user's own variables.
 
 use std::ffi::OsString;
 use std::io::{Read, Write};
@@ -19,8 +22,8 @@ use super::{files, settings};
 use crate::gateway::addresses::CALLED;
 use crate::gateway::intercept::USER;
 
-/// With these, curl has its own way to find or to trust the host, which the proxy could not keep. A file of options
-/// may hold any of them.
+/// With these options, curl has its own way to find or to trust the host, which would be lost behind the proxy.
+/// `--config` names a file that may hold any of them.
 const OWN_WAYS: [&str; 12] = [
     "--resolve",
     "--connect-to",
@@ -55,7 +58,7 @@ pub fn variables(
     let words: Vec<&str> = arguments.iter().filter_map(|word| word.to_str()).collect();
     let urls: Vec<Url> = words.iter().filter_map(|word| web_address(word)).collect();
     let mut changes = Replacements::around(env).undo(env);
-    // The address may be the gateway's, which the user's own proxy cannot reach.
+    // The address may be the gateway's, which the user's own proxy cannot reach. So the guard's `NO_PROXY` stays.
     if urls.is_empty() || urls.iter().any(is_loopback) {
         changes.retain(|(name, _)| !NO_PROXY.contains(&name.as_str()));
     }
@@ -68,7 +71,7 @@ pub fn variables(
     let mut remote = urls.iter().filter(|url| !is_loopback(url));
     let Some(guarded) = remote.clone().find(|url| settings.guards(url)) else {
         if let Some(url) = remote.find(|url| url.scheme() == "https") {
-            report(&gateway, url);
+            report_host(&gateway, url);
         }
         return changes;
     };
@@ -78,10 +81,8 @@ pub fn variables(
     let secret = gateway.path().trim_start_matches('/');
     let proxy = format!("http://{USER}:{secret}@{}", gateway.authority());
     changes.push((format!("{}_proxy", guarded.scheme()), Some(proxy)));
-    changes.push((
-        "CURL_CA_BUNDLE".to_owned(),
-        Some(folder.join(files::BUNDLE).to_string_lossy().into_owned()),
-    ));
+    let bundle = folder.join(files::BUNDLE).to_string_lossy().into_owned();
+    changes.push(("CURL_CA_BUNDLE".to_owned(), Some(bundle)));
     changes
 }
 
@@ -92,9 +93,10 @@ fn web_address(word: &str) -> Option<Url> {
     Url::parse(word).ok()
 }
 
-/// `users` holds the variables that curl would have had without the guard.
+/// Whether this call of curl has its own way to reach or trust the host, which the gateway does not know of. `users`
+/// holds the variables that curl would have had without the guard.
 fn has_own_way(words: &[&str], users: &Env, settings: &ClientSettings) -> bool {
-    let has_option = words.iter().any(|word| is_own_way(word));
+    let has_option = words.iter().any(|word| is_own_way_option(word));
     let has_option_file = OPTION_FILES.iter().any(|(variable, file)| {
         users
             .get(variable)
@@ -105,7 +107,7 @@ fn has_own_way(words: &[&str], users: &Env, settings: &ClientSettings) -> bool {
     has_option || has_option_file || has_other_proxy || has_other_authorities
 }
 
-fn is_own_way(word: &str) -> bool {
+fn is_own_way_option(word: &str) -> bool {
     if word.starts_with("--") {
         return OWN_WAYS.contains(&word.split('=').next().unwrap_or_default());
     }
@@ -118,8 +120,9 @@ fn is_own_way(word: &str) -> bool {
         .starts_with(SHORT_OWN_WAYS)
 }
 
-/// A run that saw no model request names the hosts that were called instead.
-fn report(gateway: &Url, called: &Url) -> Option<()> {
+/// Tells the gateway that curl calls a host that is not guarded, since a run that saw no model request names such
+/// hosts. It does not matter if this fails.
+fn report_host(gateway: &Url, called: &Url) -> Option<()> {
     let mut stream = TcpStream::connect(gateway.authority()).ok()?;
     stream.set_read_timeout(Some(REPORT_LIMIT)).ok()?;
     let request = format!(
@@ -128,6 +131,6 @@ fn report(gateway: &Url, called: &Url) -> Option<()> {
         called.host_str()?
     );
     stream.write_all(request.as_bytes()).ok()?;
-    // The gateway drops a request whose client has left.
+    // The gateway drops a request whose client has left, so this waits for the first byte of the reply.
     stream.read_exact(&mut [0]).ok()
 }

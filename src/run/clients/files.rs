@@ -1,4 +1,5 @@
-//! The files through which a step's clients find the proxy and trust it. None of them holds a key or the proxy's login.
+//! Writes the files that a step's clients need in order to use the guard's proxy, above all the bundles of certificate
+//! authorities that make them trust it. Any user can read these files, so none holds a key or the proxy's login.
 
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
@@ -15,25 +16,27 @@ use super::proxy::Changes;
 use crate::gateway::tls;
 use crate::gateway::tls::AUTHORITY_VARIABLES;
 
-/// The file that each of these names replaces the client's list of authorities.
+/// The file that one of these variables names replaces a client's list of authorities.
 const REPLACING: [&str; 4] = [
     "SSL_CERT_FILE",
     "REQUESTS_CA_BUNDLE",
     "CURL_CA_BUNDLE",
     "HTTPLIB2_CA_CERTS",
 ];
-/// These add to it. Node reads the file at every start, so it is kept short.
+/// The file that one of these names adds to a client's list. Node reads it at every start, so it is kept short.
 const ADDING: [&str; 2] = ["NODE_EXTRA_CA_CERTS", "DENO_CERT"];
 /// The file with the system's authorities, the user's and ours.
 pub const BUNDLE: &str = "all.pem";
-/// A step may empty `TMPDIR`, so the files are kept elsewhere. macOS keeps the folder, and so needs a place that it clears.
+/// Where the files are kept, since a step may empty `TMPDIR`. On macOS the guard does not remove them, so they go to a
+/// place that the system clears.
 const APART_FROM_TEMP: &str = if cfg!(target_os = "linux") {
     "/var/tmp"
 } else {
     "/tmp"
 };
 
-/// Removed when it is dropped, on Linux. Elsewhere a process that still needs it cannot be found for sure.
+/// The folder of these files. On Linux it is removed when this is dropped. Other systems cannot tell for sure whether a
+/// process still needs it, so there it stays.
 pub struct ClientFolder(TempDir);
 
 impl ClientFolder {
@@ -46,7 +49,7 @@ impl ClientFolder {
         Self::create_in(&std::path::absolute(std::env::temp_dir())?)
     }
 
-    /// The dot keeps it from a step that frees space with `rm -rf /var/tmp/*`.
+    /// The name begins with a dot, which saves the folder from a step that frees space with `rm -rf /var/tmp/*`.
     fn create_in(parent: &Path) -> io::Result<Self> {
         let mut builder = tempfile::Builder::new();
         builder
@@ -71,14 +74,15 @@ pub fn users_authorities(env: &Env, directory: Option<&Path>) -> Vec<PathBuf> {
         .collect()
 }
 
-/// A variable that names a list which is not there yet. The step may be about to write it, and ours would hide it.
+/// The variable, if any, that names a list of authorities which is not there yet. The step may be about to write that
+/// list, and our bundle would hide it.
 pub fn missing_authorities(env: &Env, directory: Option<&Path>) -> Option<&'static str> {
     REPLACING
         .into_iter()
         .find(|name| named_file(name, env, directory).is_some_and(|file| !file.exists()))
 }
 
-/// Gives the variables that make clients trust `ours`, beside all that they trusted before.
+/// Writes the bundles, and gives the variables that make clients trust `ours` beside all that they trusted before.
 pub fn write_bundles(
     folder: &Path,
     ours: &CertificateDer<'static>,
@@ -89,15 +93,14 @@ pub fn write_bundles(
     let users = users_authorities(env, directory)
         .into_iter()
         .flat_map(|path| tls::certificates(&path));
-    let all = write(
-        folder.join(BUNDLE),
-        &as_pem(system.chain(users).chain([ours.clone()])),
-    )?;
+    let all = as_pem(system.chain(users).chain([ours.clone()]));
+    let bundle = write(folder.join(BUNDLE), &all)?;
     let mut changes: Changes = REPLACING
-        .map(|name| (name.to_owned(), all.to_string_lossy().into_owned()))
+        .map(|name| (name.to_owned(), bundle.to_string_lossy().into_owned()))
         .into();
     for name in ADDING {
         let file = named_file(name, env, directory);
+        // The step may be about to write this file, so its variable is left alone.
         if file.as_ref().is_some_and(|file| !file.exists()) {
             continue;
         }
@@ -111,29 +114,28 @@ pub fn write_bundles(
     Ok(changes)
 }
 
+/// The path in `variable`, as the command would find it from its working `directory`.
 fn named_file(variable: &str, env: &Env, directory: Option<&Path>) -> Option<PathBuf> {
-    Some(
-        directory
-            .unwrap_or(Path::new(""))
-            .join(env.path(env.get(variable)?)),
-    )
+    let path = env.path(env.get(variable)?);
+    Some(directory.unwrap_or(Path::new("")).join(path))
 }
 
 pub fn as_pem(certificates: impl Iterator<Item = CertificateDer<'static>>) -> String {
     let blocks: Vec<Pem> = certificates
         .unique()
-        .map(|it| Pem::new("CERTIFICATE", it.to_vec()))
+        .map(|certificate| Pem::new("CERTIFICATE", certificate.to_vec()))
         .collect();
     pem::encode_many_config(&blocks, EncodeConfig::new().set_line_ending(LineEnding::LF))
 }
 
+/// Writes a file that every user can read, and gives its path back.
 pub fn write(path: PathBuf, text: &str) -> io::Result<PathBuf> {
     files::replace(&path, |file| file.write_all(text.as_bytes()))?;
     open_to_all(&path, 0o644)?;
     Ok(path)
 }
 
-/// The command may start its client as another user.
+/// Sets permissions that let other users in, since the command may start its client as another user.
 #[cfg(unix)]
 pub fn open_to_all(path: &Path, mode: u32) -> io::Result<()> {
     std::fs::set_permissions(path, std::os::unix::fs::PermissionsExt::from_mode(mode))

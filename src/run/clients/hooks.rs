@@ -1,4 +1,6 @@
-//! The scripts that each Python and Node of a step loads, and the variables that make them do so.
+//! The hooks: a script that each Python of a step loads at its start, and one for each Node. They send calls to the
+//! guarded hosts through the guard's proxy. This file writes them, and makes the values of `PYTHONPATH` and
+//! `NODE_OPTIONS` that load them.
 
 use std::ffi::OsString;
 use std::io;
@@ -20,10 +22,13 @@ const NODE_FILE: &str = "preload.cjs";
 const NODE_SCRIPT: &str = include_str!("preload.cjs");
 const PYTHON_SCRIPT: &str = include_str!("sitecustomize.py");
 const SANDBOX_FLAGS: [&str; 2] = ["--permission", "--experimental-permission"];
+/// The start of the option by which Node imports a module from the option's own text.
 const IMPORT_TEXT: &str = "--import data:text/javascript;base64,";
+/// The first line of our script when it is imported so, since a module has no `require`.
 const AS_MODULE: &str =
     "import { createRequire } from 'module'; const require = createRequire(process.execPath);";
 
+/// Writes both scripts into `folder`, with the settings filled in.
 pub fn write(folder: &Path, settings: &ClientSettings) -> io::Result<()> {
     let settings = serde_json::to_string(settings)?;
     let python = PYTHON_SCRIPT.replace(
@@ -39,8 +44,9 @@ pub fn write(folder: &Path, settings: &ClientSettings) -> io::Result<()> {
     Ok(())
 }
 
-/// The entry that is put back into a `PYTHONPATH` which the script has replaced. It is spelt differently from the one
-/// that the step starts with, which may stand where the user's own value would have been empty.
+/// The entry that is put back into a `PYTHONPATH` which the user's script has replaced. It has an extra `.` in its
+/// path, so that it can be told from the entry that the step starts with. That one may stand where the user's own value
+/// would have been empty.
 pub fn python_entry_put_back(folder: &Path) -> String {
     folder
         .join(".")
@@ -49,6 +55,7 @@ pub fn python_entry_put_back(folder: &Path) -> String {
         .into_owned()
 }
 
+/// The option that makes Node load our script from its file.
 pub fn require_option(folder: &Path) -> String {
     format!(
         "--require={}",
@@ -58,8 +65,9 @@ pub fn require_option(folder: &Path) -> String {
 
 /// `NODE_OPTIONS` with our script before the user's options.
 ///
-/// Under a permission flag, older Nodes may not read a preloaded file, and would not start. All of those can import
-/// the script's text instead, which a Node from before the flags cannot. So that way is taken only in a sandbox.
+/// In the sandbox of a permission flag, older Nodes may not read a preloaded file, and would not start. There the
+/// script's text is imported instead. That is not done everywhere, because a Node from before those flags cannot import
+/// it.
 pub fn node_options(folder: &Path, is_sandboxed: bool, env: &Env) -> io::Result<String> {
     let mut options = require_option(folder);
     if is_sandboxed {
@@ -75,6 +83,7 @@ pub fn node_options(folder: &Path, is_sandboxed: bool, env: &Env) -> io::Result<
     }
 }
 
+/// Whether `text` holds a flag that turns on Node's permission model.
 pub fn has_sandbox_flag(text: &str) -> bool {
     let mut words = text.split(|letter: char| letter != '-' && !letter.is_alphanumeric());
     text.contains("-permission") && words.any(|word| SANDBOX_FLAGS.contains(&word))
@@ -89,11 +98,8 @@ pub fn python_path_put_back(folder: &Path, env: &Env) -> Result<Option<String>> 
     if entries.any(|entry| entry.starts_with(folder)) {
         return Ok(None);
     }
-    Ok(Some(prefixed(
-        env,
-        PYTHONPATH,
-        Path::new(&python_entry_put_back(folder)),
-    )?))
+    let entry = python_entry_put_back(folder);
+    prefixed(env, PYTHONPATH, Path::new(&entry)).map(Some)
 }
 
 /// `NODE_OPTIONS` with our script in it again. `None` if it is there already.
@@ -109,11 +115,8 @@ pub fn node_options_put_back(
     let has_flag = arguments
         .iter()
         .any(|word| SANDBOX_FLAGS.iter().any(|flag| word == flag));
-    Ok(Some(node_options(
-        folder,
-        has_flag || has_sandbox_flag(options),
-        env,
-    )?))
+    let is_sandboxed = has_flag || has_sandbox_flag(options);
+    Ok(Some(node_options(folder, is_sandboxed, env)?))
 }
 
 /// The list of folders in the variable `name`, with `first` before them.
@@ -123,7 +126,8 @@ pub fn prefixed(env: &Env, name: &str, first: &Path) -> Result<String> {
     Ok(joined.to_string_lossy().into_owned())
 }
 
-/// Quotes and spaces do not survive a script that writes its variables to a file and reads them again.
+/// `path` as one word of `NODE_OPTIONS`. It is quoted only if it has to be, because quotes do not survive a script that
+/// writes its variables to a file and reads them again.
 fn as_word(path: &str) -> String {
     if !path.contains([' ', '"']) {
         return path.to_owned();

@@ -1,4 +1,10 @@
-//! Leads a step's clients to its gateway, and leaves their network as it was in every other way.
+//! Works out the variables that lead a step's clients to its gateway, and leave their network as it was in every other
+//! way. There are four means:
+//!
+//! - A base-URL variable, such as `OPENAI_BASE_URL`, is pointed at the gateway.
+//! - `HTTPS_PROXY` names the gateway's proxy, and other variables make clients trust its certificate authority.
+//! - Hooks, which are scripts that Python and Node load at their start, send their model calls to the proxy.
+//! - Stand-ins, which are links to this binary on the `PATH`, start curl, Docker, Python and Node with what suits each.
 
 mod containers;
 mod curl;
@@ -33,21 +39,25 @@ use crate::gateway::tls::AUTHORITY_VARIABLES;
 /// Whose variables are changed.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Audience {
+    /// The one command that this step guards.
     Command,
-    /// Every later step. The runner refuses `NODE_OPTIONS` there, and `PATH` is its own affair.
+    /// Every later step. The runner does not let an action set `NODE_OPTIONS` for those, and manages their `PATH`
+    /// itself.
     WholeJob,
 }
 
 /// A step whose gateway is a proxy.
 struct ProxiedStep<'a> {
     run: &'a RunContext,
-    /// It takes the files that the proxy's clients need.
+    /// Where the files that the proxy's clients need are written.
     folder: &'a Path,
+    /// The proxy's URL, with its login.
     address: String,
     authority: &'a CertificateDer<'static>,
 }
 
-/// `folder` takes the files that the proxy's clients need.
+/// Gives the variables to set. The files that the proxy's clients need are written to `folder`. Without a folder or a
+/// proxy, only base-URL variables lead to the gateway.
 pub async fn lead(
     run: &RunContext,
     gateway: &Gateway,
@@ -55,7 +65,9 @@ pub async fn lead(
     audience: Audience,
 ) -> Replacements {
     let mut changes = vec![(GATEWAY_VARIABLE.to_owned(), gateway.url())];
-    if let Some((folder, (address, authority))) = folder.zip(gateway.proxy()) {
+    if let Some(folder) = folder
+        && let Some((address, authority)) = gateway.proxy()
+    {
         let step = ProxiedStep {
             run,
             folder,
@@ -86,15 +98,14 @@ pub async fn lead(
 async fn redirected(run: &RunContext, gateway: &Gateway, reach: Reach) -> Changes {
     let mut changes = Changes::new();
     for upstream in &run.routes.upstreams {
-        // The digest asks the gateway by name, and an address that only the job action has is none of this step's.
+        // The digest finds the gateway through `QUOTA_GUARD_GATEWAY` alone. A variable that only the job action was
+        // given is not set in this step, and has to stay so.
         let is_read = !run.settings.is_digest() && run.env.get(&upstream.name).is_some();
-        if is_read && !proxy::is_proxied(upstream, reach, &run.env) {
-            changes.extend(
-                gateway
-                    .in_place_of(upstream)
-                    .await
-                    .map(|address| (upstream.name.clone(), address)),
-            );
+        if !is_read || proxy::is_proxied(upstream, reach, &run.env) {
+            continue;
+        }
+        if let Some(address) = gateway.in_place_of(upstream).await {
+            changes.push((upstream.name.clone(), address));
         }
     }
     changes
@@ -108,7 +119,8 @@ impl ProxiedStep<'_> {
         Ok(changes)
     }
 
-    /// `calls_gateway` says that a base-URL variable leads to the gateway.
+    /// Writes the files for one command, and gives its variables. `calls_gateway` says that a base-URL variable leads
+    /// to the gateway.
     fn for_command(&self, calls_gateway: bool) -> Result<Changes> {
         let RunContext { env, settings, .. } = self.run;
         let text = StepText::read(self.run);
@@ -128,13 +140,14 @@ impl ProxiedStep<'_> {
             }
         }
         let has_proxy = !changes.is_empty() || proxy::has_own_proxy(env);
-        if calls_gateway || has_proxy && !is_left_to_step {
+        let needs_no_proxy = calls_gateway || (has_proxy && !is_left_to_step);
+        if needs_no_proxy {
             changes.extend(proxy::around_proxies(env));
         }
 
         let launchers = self.install_launchers(&text)?;
-        let client_settings =
-            self.client_settings(self.hidden(&changes, calls_gateway), launchers.as_deref());
+        let hidden = self.hidden(&changes, calls_gateway);
+        let client_settings = self.client_settings(hidden, launchers.as_deref());
         client_settings.save(self.folder)?;
         hooks::write(self.folder, &client_settings)?;
         changes.extend(self.to_hooks(&text)?);
@@ -142,7 +155,7 @@ impl ProxiedStep<'_> {
         Ok(changes)
     }
 
-    /// The variables that most programs obey.
+    /// The variables for a proxy and its authority, which most programs obey.
     fn for_any_client(&self) -> Result<Changes> {
         let RunContext {
             env,
@@ -160,7 +173,8 @@ impl ProxiedStep<'_> {
         Ok(changes)
     }
 
-    /// Where the step has a default for one of these variables, only a stand-in adds to it.
+    /// The variables that make Python and Node load our scripts. One for which the step has a default, as in
+    /// `${PYTHONPATH:-src}`, is left unset so that the default applies. A stand-in then adds our script to it.
     fn to_hooks(&self, text: &StepText) -> Result<Changes> {
         let env = &self.run.env;
         let is_free =
@@ -181,8 +195,9 @@ impl ProxiedStep<'_> {
         Ok(changes)
     }
 
-    /// Python and Node get stand-ins only where they would lose our script. A step that asks where they are gets none,
-    /// since a stand-in's path is of no use under `sudo` or in a later step.
+    /// Makes the stand-ins for Python and Node, called launchers, and gives their folder. They are needed only where
+    /// the step would lose our scripts by setting their variable itself. A step that asks where the program is gets
+    /// none, since a stand-in's path is of no use under `sudo` or in a later step.
     fn install_launchers(&self, text: &StepText) -> Result<Option<PathBuf>> {
         let mut names = Vec::new();
         if text.assignment(PYTHONPATH).is_some() && !text.asks_where_is("python") {
@@ -198,10 +213,12 @@ impl ProxiedStep<'_> {
         )?)
     }
 
+    /// Makes the other stand-ins, and gives the variables that put them and the `launchers` first on the `PATH`.
     fn to_stand_ins(&self, launchers: Option<PathBuf>) -> Result<Changes> {
         let RunContext { env, settings, .. } = self.run;
         let mut names = containers::PROGRAMS.to_vec();
-        // On macOS, the system's curl may trust only the system's store.
+        // Where the proxy is only for Python and Node, as on macOS, curl is left alone. The system's curl there may
+        // trust only the system's store.
         if settings.reach.is_everyone() {
             names.push(stand_ins::CURL);
         }
@@ -211,21 +228,19 @@ impl ProxiedStep<'_> {
             return Ok(Changes::new());
         }
         folders.extend(env.get("PATH").into_iter().flat_map(std::env::split_paths));
+        let path = std::env::join_paths(folders)?
+            .to_string_lossy()
+            .into_owned();
+        let own_folder = self.folder.to_string_lossy().into_owned();
         Ok(vec![
-            (
-                "PATH".to_owned(),
-                std::env::join_paths(folders)?
-                    .to_string_lossy()
-                    .into_owned(),
-            ),
-            (
-                stand_ins::FOLDER_VARIABLE.to_owned(),
-                self.folder.to_string_lossy().into_owned(),
-            ),
+            ("PATH".to_owned(), path),
+            (stand_ins::FOLDER_VARIABLE.to_owned(), own_folder),
         ])
     }
 
-    /// Our scripts lead HTTPS to the proxy by themselves. Plain HTTP, to the proxy or the gateway, needs its variables.
+    /// Those of `changes` that our scripts hide from the user's Python and Node code. The scripts send HTTPS to the
+    /// proxy by themselves, so its variables can be hidden. Plain HTTP, to the proxy or the gateway, still needs its
+    /// variables.
     fn hidden(&self, changes: &Changes, calls_gateway: bool) -> BTreeMap<String, String> {
         let mut hidden: BTreeMap<String, String> = changes.iter().cloned().collect();
         let has_plain_proxy = hidden.contains_key("HTTP_PROXY");
@@ -233,7 +248,7 @@ impl ProxiedStep<'_> {
         if has_plain_proxy || calls_gateway || proxy::has_own_proxy(&self.run.env) {
             hidden.retain(|name, _| !NO_PROXY.contains(&name.as_str()));
         }
-        // The address holds the proxy's login.
+        // The address holds the proxy's login, which must not be written to a file. An empty value stands for it.
         for value in hidden.values_mut().filter(|value| **value == self.address) {
             value.clear();
         }
@@ -272,8 +287,8 @@ impl ProxiedStep<'_> {
     }
 }
 
-/// A variable that the step sets itself, such that the variables for any client could harm it. With `intercept: true`,
-/// the user has asked for those.
+/// A variable that the step sets itself, and with which our variables for the proxy and its authority could clash. With
+/// `intercept: true` there is none, since the user has asked for ours.
 fn variable_in_the_way(text: &StepText, reach: Reach) -> Option<&'static str> {
     if reach == Reach::WholeJob {
         return None;
@@ -292,6 +307,7 @@ fn variable_in_the_way(text: &StepText, reach: Reach) -> Option<&'static str> {
     None
 }
 
+/// The hidden variables, and `PYTHONPATH`, that had a value before the guard changed them.
 fn set_by_user(hidden: &BTreeMap<String, String>, env: &Env) -> Vec<String> {
     let mut names: Vec<String> = hidden
         .keys()

@@ -1,4 +1,5 @@
-//! The variables that send clients to the proxy, and around it.
+//! Makes the values of `HTTPS_PROXY`, `NO_PROXY` and their like, which send a step's clients to the guard's proxy and
+//! keep calls to loopback away from any proxy.
 
 use hyper_util::client::proxy::matcher::Matcher;
 
@@ -12,6 +13,7 @@ pub type Changes = Vec<(String, String)>;
 
 pub const GATEWAY_VARIABLE: &str = "QUOTA_GUARD_GATEWAY";
 pub const NO_PROXY: [&str; 2] = ["NO_PROXY", "no_proxy"];
+/// Node obeys the variables for a proxy only if this one is set.
 pub const NODE_PROXY_SWITCH: &str = "NODE_USE_ENV_PROXY";
 pub const PROXIES: [&str; 6] = [
     "HTTP_PROXY",
@@ -22,17 +24,18 @@ pub const PROXIES: [&str; 6] = [
     "all_proxy",
 ];
 
+/// The variables that name the proxy at `address`.
 pub fn proxy_variables(address: &str, reach: Reach, hosts: &[NamedHost], env: &Env) -> Changes {
     let mut names = vec!["HTTPS_PROXY"];
-    // Most clients prefer the name in lower case, so ours would outrank a proxy that the script itself sets.
+    // Most clients prefer the name in lower case, so setting it would outrank an `HTTPS_PROXY` that the script itself
+    // sets. It is set only for the whole job, or where the user's own would outrank ours.
     if reach == Reach::WholeJob || env.get("https_proxy").is_some() {
         names.push("https_proxy");
     }
     // Plain HTTP is left as it was, unless a server in `providers` needs it.
-    if hosts
-        .iter()
-        .any(|host| !host.is_secure() && env.get(&host.upstream.name).is_none())
-    {
+    let needs_plain_proxy =
+        |host: &NamedHost| !host.is_secure() && env.get(&host.upstream.name).is_none();
+    if hosts.iter().any(needs_plain_proxy) {
         names.extend(["HTTP_PROXY", "http_proxy"]);
     }
     names
@@ -41,6 +44,7 @@ pub fn proxy_variables(address: &str, reach: Reach, hosts: &[NamedHost], env: &E
         .collect()
 }
 
+/// Whether the user has set a proxy of their own.
 pub fn has_own_proxy(env: &Env) -> bool {
     PROXIES.iter().any(|name| env.get(name).is_some())
 }
@@ -55,6 +59,7 @@ pub fn is_proxied(upstream: &Upstream, reach: Reach, env: &Env) -> bool {
         .filter_map(|name| env.get(name))
         .collect::<Vec<_>>()
         .join(",");
+    // The matcher is only asked whether a client would use a proxy for this origin, so any address will do.
     let proxies = Matcher::builder()
         .https("http://127.0.0.1")
         .no(exempt)
@@ -66,18 +71,18 @@ pub fn is_proxied(upstream: &Upstream, reach: Reach, env: &Env) -> bool {
     reach.is_everyone() && is_matched && !is_loopback(&origin)
 }
 
-/// Many clients would use a proxy even for loopback, where the gateway and the step's own servers are.
+/// `NO_PROXY` in both spellings, with loopback added. Many clients would otherwise use a proxy even for loopback, where
+/// the gateway and the step's own servers are.
 pub fn around_proxies(env: &Env) -> Changes {
-    // What the user's own proxy gets stays their affair, apart from the gateway's address.
+    // With a proxy of the user's own, only the gateway's address is added, so that their proxy gets all that it got
+    // before.
     let loopback = if has_own_proxy(env) {
         "127.0.0.1"
     } else {
         "127.0.0.1,localhost,::1"
     };
-    let extended = |name: &str| match env
-        .get(name)
-        .or(NO_PROXY.iter().find_map(|other| env.get(other)))
-    {
+    let in_either_spelling = NO_PROXY.iter().find_map(|name| env.get(name));
+    let extended = |name: &str| match env.get(name).or(in_either_spelling) {
         Some("*") => "*".to_owned(),
         Some(hosts) => format!("{hosts},{loopback}"),
         None => loopback.to_owned(),

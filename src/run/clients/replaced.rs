@@ -13,6 +13,7 @@ use super::proxy::{Changes, NO_PROXY, NODE_PROXY_SWITCH};
 /// Holds the replacements as JSON, for our own programs among the command's.
 const RECORD_VARIABLE: &str = "QUOTA_GUARD_REPLACED";
 
+/// One variable, with the guard's value and the user's.
 #[derive(Clone, Serialize, Deserialize)]
 struct Replacement {
     name: String,
@@ -20,15 +21,18 @@ struct Replacement {
     before: Option<String>,
 }
 
+/// All the variables that one guard has changed.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Replacements(Vec<Replacement>);
 
 impl Replacement {
-    /// Its value holds a secret or a folder of this step, so it is ours wherever it stands.
+    /// Whether the value holds a secret or a folder of this step, so that it is ours wherever it turns up. A value such
+    /// as `1` or `127.0.0.1` could be anyone's.
     fn is_unmistakable(&self) -> bool {
         self.name != NODE_PROXY_SWITCH && !NO_PROXY.contains(&self.name.as_str())
     }
 
+    /// `text` with the user's value wherever it had ours.
     fn undo_in(&self, text: &str) -> String {
         text.replace(&self.ours, self.before.as_deref().unwrap_or_default())
     }
@@ -43,13 +47,14 @@ impl Replacements {
         Self(changes.into_iter().map(replacement).collect())
     }
 
-    /// Those that a guard around this process has made.
+    /// The replacements that a guard around this process has made.
     pub fn around(env: &Env) -> Self {
         env.get(RECORD_VARIABLE)
             .and_then(|json| serde_json::from_str(json).ok())
             .unwrap_or_default()
     }
 
+    /// The variables to set, including the record from which `around` reads them back.
     pub fn variables(&self) -> Changes {
         let record = (
             RECORD_VARIABLE.to_owned(),
@@ -57,7 +62,7 @@ impl Replacements {
         );
         self.0
             .iter()
-            .map(|it| (it.name.clone(), it.ours.clone()))
+            .map(|replacement| (replacement.name.clone(), replacement.ours.clone()))
             .chain([record])
             .collect()
     }
@@ -68,14 +73,15 @@ impl Replacements {
         let names = self
             .0
             .iter()
-            .map(|it| it.name.as_str())
+            .map(|replacement| replacement.name.as_str())
             .chain([RECORD_VARIABLE]);
         names
             .filter_map(|name| Some((name.to_owned(), self.users_value(name, env.exact(name)?))))
             .collect()
     }
 
-    /// The same for text such as `GITHUB_ENV`, in which a line may be `NAME=VALUE`.
+    /// Puts the user's values back in text such as `GITHUB_ENV`, in which a line may be `NAME=VALUE`. The line of a
+    /// variable that the user had not set is removed.
     pub fn undo_in_lines(&self, text: &str) -> String {
         let undo_line = |line: &str| {
             let content = line.trim_end_matches(['\r', '\n']);
@@ -90,22 +96,28 @@ impl Replacements {
         text.split_inclusive('\n').map(undo_line).collect()
     }
 
-    /// The same for any text.
+    /// Puts the user's values back wherever any text holds one that is unmistakably ours.
     pub fn undo_in(&self, text: &str) -> String {
-        // One of our values can be part of another.
+        // One of our values can be part of another, so the longest are replaced first.
         let longest_first = self
             .0
             .iter()
-            .filter(|it| it.is_unmistakable())
-            .sorted_by_key(|it| Reverse(it.ours.len()));
-        longest_first.fold(text.to_owned(), |text, replacement| {
-            replacement.undo_in(&text)
-        })
+            .filter(|replacement| replacement.is_unmistakable())
+            .sorted_by_key(|replacement| Reverse(replacement.ours.len()));
+        let mut text = text.to_owned();
+        for replacement in longest_first {
+            text = replacement.undo_in(&text);
+        }
+        text
     }
 
+    /// What the variable `name`, which now holds `value`, would hold without the guard. `None` means that it would not
+    /// be set.
     fn users_value(&self, name: &str, value: &str) -> Option<String> {
-        match self.0.iter().find(|it| it.name == name) {
-            _ if name == RECORD_VARIABLE => None,
+        if name == RECORD_VARIABLE {
+            return None;
+        }
+        match self.0.iter().find(|replacement| replacement.name == name) {
             Some(replacement) if replacement.ours == value => replacement.before.clone(),
             Some(replacement) if name != NODE_PROXY_SWITCH => Some(replacement.undo_in(value)),
             _ => Some(self.undo_in(value)),

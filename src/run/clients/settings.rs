@@ -1,4 +1,6 @@
-//! What the scripts for Python and Node, and the stand-in for curl, are told of their step.
+//! What the guard tells its helpers inside a step: the scripts that Python and Node load at their start, and the
+//! stand-in that starts curl. They need to know which hosts go to the guard's proxy, and what the user's own settings
+//! were.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::io;
@@ -15,8 +17,8 @@ const FILE: &str = "settings.json";
 const SECURE_PROXIES: [&str; 4] = ["HTTPS_PROXY", "https_proxy", "ALL_PROXY", "all_proxy"];
 const CURLS_AUTHORITIES: [&str; 3] = ["CURL_CA_BUNDLE", "SSL_CERT_FILE", "SSL_CERT_DIR"];
 
-/// Every user of the machine can read it, so it holds no login. It holds no truth value or null either, so that its
-/// JSON is Python too.
+/// Every user of the machine can read these, so they hold no login. They hold no boolean or null either, because their
+/// JSON is pasted into the Python script as a literal.
 #[derive(Serialize, Deserialize)]
 pub struct ClientSettings {
     /// The guarded HTTPS hosts, each as `HOST:PORT`. The first label of a host may be `*`.
@@ -51,6 +53,7 @@ impl ClientSettings {
         serde_json::from_slice(&std::fs::read(folder.join(FILE)).ok()?).ok()
     }
 
+    /// Whether `url` is on one of the guarded hosts.
     pub fn guards(&self, url: &Url) -> bool {
         let Some(address) = host_and_port(url) else {
             return false;
@@ -82,6 +85,7 @@ pub fn proxies(env: &Env) -> BTreeSet<String> {
         .collect()
 }
 
+/// The values of the variables that tell curl what to trust. One that is not set gives an empty string.
 pub fn curls_authorities(env: &Env) -> Vec<String> {
     CURLS_AUTHORITIES
         .map(|name| env.get(name).unwrap_or_default().to_owned())

@@ -1,4 +1,6 @@
-//! The stand-ins on a step's `PATH`. Each starts the real program with the variables that suit it.
+//! The stand-ins on a step's `PATH`: links to this binary under the names of curl, Docker, Python and Node. Each starts
+//! the real program with the variables that suit it, since the same variables for the guard's proxy do not suit them
+//! all.
 
 use std::ffi::{OsStr, OsString};
 use std::io;
@@ -15,7 +17,7 @@ use super::{containers, curl, files, hooks};
 /// Names the folder of the clients' files, for the stand-ins.
 pub const FOLDER_VARIABLE: &str = "QUOTA_GUARD_CLIENTS";
 pub const CURL: &str = "curl";
-/// npm, npx, tsx and their like all find `node` on `PATH`.
+/// Node needs only this one stand-in, since npm, npx, tsx and their like all find `node` on `PATH`.
 pub const NODE: &str = "node";
 /// Python, and the programs that start one without looking on `PATH`.
 pub const PYTHONS: [&str; 16] = [
@@ -58,7 +60,7 @@ pub fn name_of(program: &OsStr) -> Option<&'static str> {
         .find(|name| started_as == *name)
 }
 
-/// Comes back only if the real program could not be started.
+/// Turns this process into the real program `name`. It returns only if that could not be started.
 pub fn become_real(name: &str, arguments: &[OsString], env: &Env) -> Result<u8> {
     if containers::PROGRAMS.contains(&name) {
         return containers::become_real(name, arguments, env);
@@ -85,7 +87,7 @@ fn hook_put_back(
     } else {
         PYTHONPATH
     };
-    // uv and Node take a variable from such a file only if it is not set.
+    // uv and Node take a variable from such a file only if it is not set, so setting it would hide the user's value.
     let has_env_file = arguments
         .iter()
         .any(|word| word.to_string_lossy().starts_with("--env-file"));
@@ -96,5 +98,8 @@ fn hook_put_back(
         NODE => hooks::node_options_put_back(folder, arguments, env),
         _ => hooks::python_path_put_back(folder, env),
     };
-    Some((variable.to_owned(), Some(value.ok()??)))
+    let Ok(Some(value)) = value else {
+        return None;
+    };
+    Some((variable.to_owned(), Some(value)))
 }

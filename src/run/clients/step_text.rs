@@ -1,5 +1,6 @@
-//! Reads what a step will do to the variables that the guard sets. A shell's own assignments cannot be observed, so this
-//! goes by the text. What it finds only changes the way to the proxy, and never where a request goes.
+//! Reads a step's scripts, to foresee what they will do to the variables that the guard sets, such as `PYTHONPATH` and
+//! `HTTPS_PROXY`. A shell's own assignments cannot be observed, so this goes by the text. What it finds only changes
+//! the means by which clients are led to the guard's proxy, and never where a request goes.
 
 use std::collections::VecDeque;
 use std::path::{Path, PathBuf};
@@ -19,6 +20,7 @@ const USUAL_FILES: [(&str, &[&str]); 2] = [
 ];
 /// The most files and folders that are looked at for Python's source.
 const MOST_ENTRIES: usize = 2000;
+/// These hold installed packages, and not the project's own code.
 const FOREIGN_FOLDERS: [&str; 2] = ["node_modules", "site-packages"];
 /// Python that holds one of these gives a client its own authorities or proxy.
 const OWN_CONNECTION_SIGNS: [&str; 6] = [
@@ -39,7 +41,8 @@ pub enum OwnValue {
     AsDefault,
 }
 
-/// The commands, the files that they name and that those name, and the `.env` files around.
+/// The text of the step's commands, of the files that they name, of the files that those name in turn, and of the
+/// `.env` files nearby.
 pub struct StepText {
     texts: Vec<String>,
     directory: PathBuf,
@@ -51,6 +54,7 @@ impl StepText {
         let mut texts = vec![named_files::commands(&run.settings)];
         let mut folders = vec![directory.clone()];
         let mut files: Vec<PathBuf> = Vec::new();
+        // `texts` grows while it is read, since each text may name more files.
         let mut next = 0;
         while let Some(text) = texts.get(next) {
             next += 1;
@@ -62,18 +66,20 @@ impl StepText {
                 .flat_map(|folder| files_of(text, folder));
             for path in named.collect_vec() {
                 if files.len() < MOST_FILES && !files.contains(&path) {
-                    texts.extend(std::fs::read_to_string(&path));
+                    if let Ok(text) = std::fs::read_to_string(&path) {
+                        texts.push(text);
+                    }
                     files.push(path);
                 }
             }
         }
-        let env_files = named_files::env_files(&files, &directory);
-        texts.extend(
-            env_files
-                .iter()
-                .filter(|path| named_files::is_small_file(path))
-                .flat_map(std::fs::read_to_string),
-        );
+        for path in named_files::env_files(&files, &directory) {
+            if named_files::is_small_file(&path)
+                && let Ok(text) = std::fs::read_to_string(&path)
+            {
+                texts.push(text);
+            }
+        }
         Self { texts, directory }
     }
 
@@ -81,6 +87,7 @@ impl StepText {
         self.texts.iter().any(|text| hooks::has_sandbox_flag(text))
     }
 
+    /// Whether the step looks up the path of `program`, as with `which`.
     pub fn asks_where_is(&self, program: &str) -> bool {
         let questions = ["which", "command -v", "type -p", "type -P"]
             .map(|asking| format!("{asking} {program}"));
@@ -89,7 +96,7 @@ impl StepText {
             .any(|text| questions.iter().any(|question| text.contains(question)))
     }
 
-    /// `None` if the step leaves the variable alone, or only adds to it.
+    /// How the step sets the variable `name`. `None` if it leaves the variable alone, or only adds to it.
     pub fn assignment(&self, name: &str) -> Option<OwnValue> {
         let lines = self
             .texts
@@ -97,7 +104,7 @@ impl StepText {
             .filter(|text| text.contains(name))
             .flat_map(|text| text.lines());
         let strongest = lines.filter_map(|line| assignment_in(line, name)).max()?;
-        // uv and Node take the values in such a file as defaults.
+        // uv and Node take the values in an `--env-file` as defaults.
         if self.texts.iter().any(|text| text.contains("--env-file")) {
             return Some(OwnValue::AsDefault);
         }
@@ -117,6 +124,7 @@ impl StepText {
     }
 }
 
+/// The folders that `text` changes to, with `cd` or an option `-C`.
 fn entered_folders(text: &str, directory: &Path) -> Vec<PathBuf> {
     let pairs = named_files::words(text)
         .filter(|word| !word.is_empty())
@@ -142,28 +150,20 @@ fn files_of(text: &str, folder: &Path) -> Vec<PathBuf> {
     files
 }
 
-/// The nearest come first.
+/// The project's Python files, with the nearest first.
 fn python_files(directory: &Path) -> Vec<PathBuf> {
     let mut files = Vec::new();
     let mut waiting = VecDeque::from([directory.to_owned()]);
     let mut entries_left = MOST_ENTRIES;
     while let Some(folder) = waiting.pop_front() {
-        for entry in folder
-            .read_dir()
-            .into_iter()
-            .flatten()
-            .flatten()
-            .take(entries_left)
-        {
+        for entry in named_files::entries(&folder).take(entries_left) {
             entries_left -= 1;
             let name = entry.file_name().to_string_lossy().into_owned();
             let path = entry.path();
+            let is_foreign = name.starts_with('.') || FOREIGN_FOLDERS.contains(&name.as_str());
             if name.ends_with(".py") && named_files::is_small_file(&path) {
                 files.push(path);
-            } else if path.is_dir()
-                && !name.starts_with('.')
-                && !FOREIGN_FOLDERS.contains(&name.as_str())
-            {
+            } else if path.is_dir() && !is_foreign {
                 waiting.push_back(path);
             }
         }
@@ -183,8 +183,9 @@ fn assignment_in(line: &str, name: &str) -> Option<OwnValue> {
         .max()
 }
 
-/// `before` and `after` are the rest of the line on either side of `name`.
+/// How one mention of `name` sets the variable, if it does. `before` and `after` are the rest of its line.
 fn assignment_between(before: &str, name: &str, after: &str) -> Option<OwnValue> {
+    // This is the end of a longer name, or a place where the variable is only read.
     if before.ends_with(|letter: char| letter.is_alphanumeric() || letter == '_' || letter == '$') {
         return None;
     }
@@ -196,6 +197,7 @@ fn assignment_between(before: &str, name: &str, after: &str) -> Option<OwnValue>
             Some(OwnValue::AsDefault)
         };
     }
+    // This is how a Makefile gives a default.
     if after.trim_start().starts_with("?=") {
         return Some(OwnValue::AsDefault);
     }
@@ -206,6 +208,7 @@ fn assignment_between(before: &str, name: &str, after: &str) -> Option<OwnValue>
         .trim_start()
         .trim_start_matches(':')
         .strip_prefix('=')?;
+    // A value that mentions the variable, as in `NAME=$NAME:more`, adds to it.
     let keeps_ours = first_word(value)
         .to_uppercase()
         .contains(&name.to_uppercase());

@@ -1,4 +1,5 @@
-//! Learns the secrets that a command declares to the runner with `add-mask`.
+//! Watches a command's output for `::add-mask::VALUE`, by which it declares a secret to the runner. The guard then
+//! keeps that value out of its own reports too.
 
 use std::sync::LazyLock;
 
@@ -9,12 +10,14 @@ use guard_base::secrets::Secrets;
 
 const LONGEST_LINE: usize = 64 * 1024;
 
-/// The runner takes any letter case, and properties after the name.
+/// Matches the start of the command in both of its forms. The runner takes any letter case, and properties after the
+/// name.
 static COMMAND: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"(?i-u)::add-mask(?: [^:\n]{0,80})?::|##\[add-mask(?: [^\]\n]{0,80})?\]")
         .expect("a constant pattern")
 });
 
+/// Reads one stream of output, line by line.
 pub struct Masks {
     secrets: Secrets,
     /// The start of a line whose end has not come yet.
@@ -30,7 +33,8 @@ impl Masks {
     }
 
     pub fn push(&mut self, chunk: &[u8]) {
-        let (lines, open) = chunk.split_at(memrchr(b'\n', chunk).map_or(0, |at| at + 1));
+        let behind_last_line = memrchr(b'\n', chunk).map_or(0, |at| at + 1);
+        let (lines, open) = chunk.split_at(behind_last_line);
         if !lines.is_empty() {
             self.line.extend_from_slice(lines);
             self.learn();
@@ -40,22 +44,22 @@ impl Masks {
         self.line.extend_from_slice(&open[..open.len().min(room)]);
     }
 
-    /// Each value ends at the next command, so that the work is no more than the line is long.
+    /// Learns the secrets in the whole lines that `line` now holds.
     fn learn(&self) {
-        if [&b"::"[..], b"##["]
-            .iter()
-            .all(|start| memmem::find(&self.line, start).is_none())
-        {
+        // Most output has no command at all, and so never costs the compiling of the pattern.
+        let contains = |text: &[u8]| memmem::find(&self.line, text).is_some();
+        if !contains(b"::") && !contains(b"##[") {
             return;
         }
+        // A value also ends at the next command, so that a line full of commands is still read only once.
         for rest in COMMAND.split(&self.line).skip(1) {
-            let value = String::from_utf8_lossy(&rest[..memchr(b'\n', rest).unwrap_or(rest.len())]);
-            self.secrets.add(
-                &value
-                    .replace("%0D", "\r")
-                    .replace("%0A", "\n")
-                    .replace("%25", "%"),
-            );
+            let line_end = memchr(b'\n', rest).unwrap_or(rest.len());
+            let escaped = String::from_utf8_lossy(&rest[..line_end]);
+            let value = escaped
+                .replace("%0D", "\r")
+                .replace("%0A", "\n")
+                .replace("%25", "%");
+            self.secrets.add(&value);
         }
     }
 }

@@ -1,4 +1,5 @@
-//! Passes a command's output on as it comes, and keeps a bounded view of it.
+//! Passes a command's output on as it comes, and keeps the end of it for the report. Each of the command's pipes is
+//! read by a pump, which is a thread that copies it to the guard's own output.
 
 pub mod masks;
 pub mod pump;
@@ -18,16 +19,19 @@ use guard_io::console::Stream;
 use self::pump::Pump;
 use self::view::{CapturedOutput, View};
 
-/// A `tee` that the command started ends just after it, and its lines belong before ours.
+/// How long the pipes may stay open after the command has ended. A `tee` that the command started ends just after it,
+/// and its lines belong before ours.
 const LINGER: Duration = Duration::from_millis(500);
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum OutputMode {
+    /// Both streams are shown and kept.
     Show,
     /// Standard output is an answer for the guard, so it alone is kept, and not shown.
     Capture,
 }
 
+/// The output of a running command.
 pub struct CommandOutput {
     view: Arc<Lock<View>>,
     clock: Clock,
@@ -38,27 +42,29 @@ pub struct CommandOutput {
 }
 
 impl CommandOutput {
-    /// With the pipes to give the command. Threads serve them, so that a slow reader cannot stall the gateway.
+    /// Starts the pumps, and gives the pipes for the command's standard output and standard error. The pumps are
+    /// threads, so that a slow reader of our output cannot stall the gateway.
     pub fn start(
-        listen: OutputMode,
+        mode: OutputMode,
         secrets: &Secrets,
         clock: &Clock,
     ) -> io::Result<(Self, [PipeWriter; 2])> {
-        let ((alive, pumps), (ended, running)) = (mpsc::channel(1), io::pipe()?);
+        let (alive, pumps) = mpsc::channel(1);
+        let (ended, running) = io::pipe()?;
         let output = Self {
             view: Arc::default(),
             clock: clock.clone(),
             running: Some(running),
             pumps,
         };
-        let serve = |stream: Stream| {
+        let start_pump = |stream: Stream| {
             let (pipe, writer) = io::pipe()?;
+            let is_shown = mode == OutputMode::Show || stream == Stream::Err;
+            let destination = if is_shown { Some(stream.open()?) } else { None };
             let pump = Pump {
                 stream,
-                destination: (listen == OutputMode::Show || stream == Stream::Err)
-                    .then(|| stream.open())
-                    .transpose()?,
-                is_kept: listen == OutputMode::Show || stream == Stream::Out,
+                destination,
+                is_kept: mode == OutputMode::Show || stream == Stream::Out,
                 view: output.view.clone(),
                 masks: masks::Masks::new(secrets.clone()),
                 clock: clock.clone(),
@@ -68,13 +74,14 @@ impl CommandOutput {
             std::thread::Builder::new().spawn(move || pump.run(pipe))?;
             io::Result::Ok(writer)
         };
-        let errors = serve(Stream::Err)?;
-        // Only one pipe keeps the order of what is written to both.
-        let is_one = listen == OutputMode::Show && console::streams_are_one();
-        let out = if is_one {
+        let errors = start_pump(Stream::Err)?;
+        // Where both streams end up in the same place, they share a pipe, since only that keeps the order of their
+        // lines.
+        let shares_pipe = mode == OutputMode::Show && console::streams_are_one();
+        let out = if shares_pipe {
             errors.try_clone()?
         } else {
-            serve(Stream::Out)?
+            start_pump(Stream::Out)?
         };
         Ok((output, [out, errors]))
     }
@@ -92,11 +99,12 @@ impl CommandOutput {
         }
     }
 
+    /// Gives what was kept of the output.
     pub fn finish(self) -> CapturedOutput {
         let view = std::mem::take(&mut *self.view.get());
         if view.line_is_open {
             console::note_open_line();
         }
-        view.into_seen(self.clock.now())
+        view.finish(self.clock.now())
     }
 }

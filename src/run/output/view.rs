@@ -1,4 +1,5 @@
-//! What is kept of a command's output.
+//! Keeps what the report needs of a command's output, in bounded memory: its last lines, and any provider's error that
+//! it printed.
 
 use std::collections::VecDeque;
 
@@ -9,18 +10,21 @@ use guard_io::console::Stream;
 use guard_wire::diagnosis::Diagnosis;
 use guard_wire::logs::LogScanner;
 
+/// How many of the last bytes are kept.
 const TAIL: usize = 64 * 1024;
 const MOST_CHUNKS: usize = 4096;
 
+/// What has been kept so far, while the command runs.
 #[derive(Default)]
 pub struct View {
     tail: VecDeque<u8>,
+    /// Whether earlier output has been dropped.
     tail_is_cut: bool,
     /// When each of the latest chunks came, and its length, newest first.
     chunks: VecDeque<(DateTime<Utc>, usize)>,
-    /// For standard output and standard error.
+    /// These look for a provider's error, in standard output and in standard error.
     scanners: [LogScanner; 2],
-    /// Standard error has stopped in the middle of a line.
+    /// Whether standard error has stopped in the middle of a line.
     pub line_is_open: bool,
     pub write_error: Option<String>,
 }
@@ -28,8 +32,9 @@ pub struct View {
 /// What is left of the output at the end.
 #[derive(Default)]
 pub struct CapturedOutput {
-    /// Whole last lines, but for one that was longer than all we keep.
+    /// The last lines. They are whole, unless a single line was longer than all that is kept.
     pub tail: String,
+    /// A provider's error that the command printed: what it means, and its text.
     pub provider_error: Option<(Diagnosis, String)>,
     /// Why some of it could not be passed on.
     pub write_error: Option<String>,
@@ -47,19 +52,26 @@ impl View {
         self.chunks.push_front((now, chunk.len()));
     }
 
-    pub fn into_seen(mut self, now: DateTime<Utc>) -> CapturedOutput {
-        let bytes = self.tail.make_contiguous();
-        // A line cut at its start could show the end of a secret.
-        let whole_from = memchr(b'\n', bytes)
-            .filter(|at| at + 1 < bytes.len())
-            .map_or(bytes.len() / 2, |at| at + 1);
+    pub fn finish(mut self, now: DateTime<Utc>) -> CapturedOutput {
+        let mut tail: &[u8] = self.tail.make_contiguous();
+        if self.tail_is_cut {
+            tail = without_cut_line(tail);
+        }
         CapturedOutput {
-            tail: String::from_utf8_lossy(&bytes[if self.tail_is_cut { whole_from } else { 0 }..])
-                .into_owned(),
+            tail: String::from_utf8_lossy(tail).into_owned(),
             provider_error: LogScanner::finish_all(self.scanners, now),
             write_error: self.write_error,
             chunks: self.chunks,
         }
+    }
+}
+
+/// Drops the first line, which has lost its start and so could show the end of a secret that is no longer recognised.
+/// If that is the only line, its first half is dropped.
+fn without_cut_line(tail: &[u8]) -> &[u8] {
+    match memchr(b'\n', tail) {
+        Some(line_end) if line_end + 1 < tail.len() => &tail[line_end + 1..],
+        _ => &tail[tail.len() / 2..],
     }
 }
 
@@ -72,8 +84,7 @@ impl CapturedOutput {
             .take_while(|(came, _)| *came >= at)
             .map(|(_, length)| length)
             .sum();
-        &self.tail[self
-            .tail
-            .ceil_char_boundary(self.tail.len().saturating_sub(length))..]
+        let start = self.tail.len().saturating_sub(length);
+        &self.tail[self.tail.ceil_char_boundary(start)..]
     }
 }

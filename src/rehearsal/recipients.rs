@@ -1,4 +1,5 @@
-//! What people would be told, decided and worded by the code that tells them.
+//! Works out the issue and the chat message that a rehearsed run would send. It uses the same code to decide and to
+//! word them as a real run does, and sends nothing.
 
 use std::{collections::BTreeSet, time::Duration};
 
@@ -14,6 +15,7 @@ use guard_core::record::markdown;
 use guard_core::record::report::Report;
 use guard_notify::chat::Message;
 
+/// What people would be told after one run.
 pub struct Notification {
     pub news: News,
     pub title: String,
@@ -22,11 +24,13 @@ pub struct Notification {
     pub message: Message,
 }
 
-/// The people of one job, who remember what they have heard. Chat hears whenever the issue does.
+/// The people of one job, who remember what they have heard. Only the issue is tracked, and chat is taken to be told
+/// whenever the issue is.
 #[derive(Default)]
 pub struct Recipients(IncidentState);
 
 impl Recipients {
+    /// What they are told of the run in `report`. `None` if it is no news to them.
     pub fn hear(&mut self, report: &Report, now: DateTime<Utc>) -> Option<Notification> {
         let retry_at = report
             .retry_at
@@ -39,13 +43,8 @@ impl Recipients {
             retry_at,
             evidence: Default::default(),
         };
-        let decision = decide(
-            &self.0,
-            &run,
-            &BTreeSet::from([ISSUE.to_owned()]),
-            Duration::ZERO,
-            now,
-        );
+        let channels = BTreeSet::from([ISSUE.to_owned()]);
+        let decision = decide(&self.0, &run, &channels, Duration::ZERO, now);
         self.0 = decision.state.clone();
         let news = *decision.news.get(ISSUE)?;
         self.0.record(ISSUE, news, now);

@@ -1,0 +1,242 @@
+//! One attempt of a relay: it sends the request to one model of its chain, and tells the dispatcher, which decides where
+//! requests go, what came of it. That is an answer, the start of a stream, or a refusal (an error or a bad answer).
+
+use std::sync::Arc;
+
+use bytes::Bytes;
+use http::{HeaderMap, StatusCode};
+
+use guard_core::quota::failure::Failure;
+use guard_core::record::event::GatewayEvent;
+use guard_wire::answer::Standard;
+use guard_wire::limits;
+use guard_wire::routes::Target;
+use guard_wire::translate::reply::ReplyPlan;
+use guard_wire::translate::signature;
+
+use super::{Relay, RequestAttempts};
+use crate::gateway::exchange::{Interruption, Outgoing, Refused};
+use crate::gateway::reply::Reply;
+use crate::gateway::session::InFlight;
+use crate::gateway::spool::Spooled;
+use crate::gateway::stream::{HeldStream, Received};
+use crate::gateway::{judge, stream};
+
+impl Relay {
+    /// Sends the request to the model that `place` is for. Gives the client's reply, or `None` if the relay goes on.
+    pub(super) async fn attempt(
+        &self,
+        attempts: &mut RequestAttempts<'_>,
+        place: InFlight,
+    ) -> Option<Reply> {
+        let Self { session, request } = self;
+        let target = &attempts.targets[place.permit.index];
+        let rejected_settings =
+            attempts.rejected_by(&target.candidate.key, &session.dispatcher.get().router);
+        let (mut outgoing, adjusted) =
+            request.for_target(target, &rejected_settings, session.now());
+        session.note(GatewayEvent::Sent {
+            model: target.label.clone(),
+            adjusted,
+        });
+        let standard =
+            request.standard(place.permit.index, target, session.offered_model.as_deref());
+        let judged = match self.send_signed(&mut outgoing, standard).await {
+            Ok(Received::Stream(stream)) => {
+                self.accept(&place, target, stream.headers());
+                let first = attempts.targets[0].label.clone();
+                let relay = self.clone();
+                return Some(relay.pass_on(
+                    place,
+                    target.clone(),
+                    *stream,
+                    first,
+                    outgoing.way_back,
+                ));
+            }
+            Ok(Received::Whole(judged)) => match &outgoing.way_back {
+                Some(plan) => judged.translated(&session.caller, plan),
+                None => judged,
+            },
+            Err(interruption) => session.caller.interrupted(&interruption).into(),
+        };
+        session.note(GatewayEvent::Used {
+            model: target.label.clone(),
+            tokens: judged.tokens,
+            is_cut: judged.is_cut,
+        });
+        let (whole, decoded) = match judged.result {
+            Ok((whole, decoded)) => (Arc::new(whole), decoded),
+            Err(refusal) if request.is_ended_by(&refusal.failure) => (refusal.reply, None),
+            Err(refusal) => {
+                return self.handle_refusal(attempts, &place, &outgoing, standard, refusal);
+            }
+        };
+        self.accept(&place, target, &whole.headers);
+        let answer_is_elsewhere =
+            whole.status.is_redirection() || whole.status == StatusCode::ACCEPTED;
+        if answer_is_elsewhere {
+            session.note(GatewayEvent::Referred {
+                request: request.fingerprint,
+                model: target.label.clone(),
+            });
+        } else if let Some(answer) =
+            self.answered(target, &attempts.targets[0].label, &whole.headers, decoded)
+        {
+            self.store_after_reply(answer, place);
+        }
+        Some(whole.to_reply())
+    }
+
+    /// Sends the request, and sends it once more with thought signatures if the refusal asks for them. Gemini does so
+    /// for tool calls that a fallback made, which it meets when a conversation returns to it.
+    async fn send_signed(
+        &self,
+        outgoing: &mut Outgoing,
+        standard: Standard,
+    ) -> Result<Received, Interruption> {
+        let received = self.send(outgoing, standard).await?;
+        if demands_signature(&received) && outgoing.sign() {
+            return self.send(outgoing, standard).await;
+        }
+        Ok(received)
+    }
+
+    async fn send(
+        &self,
+        outgoing: &Outgoing,
+        standard: Standard,
+    ) -> Result<Received, Interruption> {
+        let caller = &self.session.caller;
+        let response = outgoing.send(caller).await?;
+        if standard.streamed && response.status().is_success() {
+            let keeps_copy = self.session.answers.file.get().is_keeping();
+            let way_back = outgoing.way_back.as_ref();
+            // This future is large. Unboxed, it would be part of every relay's future, and be copied with it.
+            return Box::pin(stream::open(
+                caller, standard, response, keeps_copy, way_back,
+            ))
+            .await;
+        }
+        let reply = caller.read_whole(response).await?;
+        Ok(Received::Whole(judge::whole(caller, standard, reply)))
+    }
+
+    /// Tells the dispatcher of a refusal. Gives a reply if the dispatcher decides that the client is to get this one.
+    fn handle_refusal(
+        &self,
+        attempts: &mut RequestAttempts,
+        place: &InFlight,
+        sent: &Outgoing,
+        standard: Standard,
+        mut refusal: Refused,
+    ) -> Option<Reply> {
+        let Self { session, request } = self;
+        let permit = &place.permit;
+        let provider = attempts.targets[permit.index].provider;
+        refusal.failure.head = refusal.reply.head(standard.streamed);
+        let rejected = judge::rejected(sent, &refusal.failure.diagnosis, standard);
+        let allowance = limits::allowance(provider, &refusal.reply.headers);
+        let now = session.now();
+        let (event, for_client) = session
+            .dispatcher
+            .get()
+            .refused(attempts, permit, refusal, rejected, now);
+        session
+            .dispatcher
+            .get()
+            .router
+            .learn(permit, allowance, now);
+        session.note(event);
+        let refusal = self.in_clients_dialect(attempts.targets, for_client?);
+        Some(session.fail(request.fingerprint, refusal))
+    }
+
+    /// Records that the model has begun to answer, and wakes the requests that were waiting to learn whether it would.
+    fn accept(&self, place: &InFlight, target: &Target, headers: &HeaderMap) {
+        let session = &self.session;
+        let allowance = limits::allowance(target.provider, headers);
+        let at = session.now();
+        session.note(GatewayEvent::AnswerBegan {
+            prompt: self.request.asked.prompt,
+            at,
+        });
+        let router = &mut session.dispatcher.get().router;
+        router.answered(&place.permit, at);
+        router.learn(&place.permit, allowance, at);
+        session.news.notify_waiters();
+    }
+
+    /// Gives the client a reply that a new task feeds from `stream`. From here on no other model can take over: a fault
+    /// in the stream reaches the client, and is reported. `first` names the first model of the request's chain.
+    fn pass_on(
+        self,
+        place: InFlight,
+        target: Target,
+        stream: HeldStream,
+        first: String,
+        way_back: Option<ReplyPlan>,
+    ) -> Reply {
+        let (reply, client) = stream.reply();
+        let headers = stream.headers_for_client();
+        let mut place = Some(place);
+        self.session.unsettled.clone().spawn(async move {
+            let give_up_place = || place = None;
+            let end = stream
+                .pump(&self.session.caller, &client, give_up_place)
+                .await;
+            self.session.note(GatewayEvent::Used {
+                model: target.label.clone(),
+                tokens: end.tokens,
+                is_cut: end.is_cut,
+            });
+            match end.result {
+                Ok(copy) => {
+                    let body = copy.and_then(|copy| as_client_got_it(&copy, way_back));
+                    self.keep(&target, &first, &headers, body);
+                }
+                Err(failure) if self.request.is_ended_by(&failure) => {
+                    self.keep(&target, &first, &headers, None)
+                }
+                Err(failure) => self.note_failed_stream(&target, failure),
+            }
+            drop(place);
+        });
+        reply
+    }
+
+    fn note_failed_stream(&self, target: &Target, mut failure: Box<Failure>) {
+        failure.name_source(target);
+        let request = self.request.fingerprint;
+        let at = self.session.now();
+        self.session.note(GatewayEvent::Refused {
+            request,
+            failure: failure.clone(),
+            reaction: None,
+            at,
+        });
+        self.session.note(GatewayEvent::Failed {
+            request,
+            failure,
+            at,
+        });
+    }
+}
+
+fn demands_signature(received: &Received) -> bool {
+    let Received::Whole(judged) = received else {
+        return false;
+    };
+    match &judged.result {
+        Ok(_) => false,
+        Err(refusal) => signature::is_demanded_by(&refusal.failure.diagnosis.message),
+    }
+}
+
+/// The copy of a provider's stream, translated into the client's API format if the stream itself was.
+fn as_client_got_it(copy: &Spooled, way_back: Option<ReplyPlan>) -> Option<Bytes> {
+    match way_back {
+        Some(plan) => plan.translate(&copy.load()).ok().map(Bytes::from),
+        None => Some(copy.load()),
+    }
+}

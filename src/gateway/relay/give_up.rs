@@ -1,0 +1,81 @@
+//! Chooses the client's reply when no model in a request's chain has given a good answer.
+
+use std::time::Duration;
+
+use http::StatusCode;
+
+use guard_core::quota::decide::LastWord;
+use guard_core::quota::failure::Failure;
+use guard_wire::diagnosis::{Class, Diagnosis};
+use guard_wire::routes::Target;
+
+use super::{Relay, RequestAttempts};
+use crate::gateway::decode;
+use crate::gateway::exchange::Refused;
+use crate::gateway::reply::{Reply, WholeReply};
+
+/// The longest that an error is held back for the answers to other requests.
+const LAST_ANSWERS: Duration = Duration::from_secs(60);
+const NONE_FITS: &str =
+    "no model in the chain can take this request; the report says why each was skipped";
+
+impl Relay {
+    /// The best of the flawed answers if one is usable, or else a provider's own error.
+    pub(super) async fn give_up(&self, attempts: &RequestAttempts<'_>) -> Reply {
+        if let Some((target, whole)) = attempts.usable() {
+            let decoded = decode::whole(&whole.headers, &whole.body.load()).ok();
+            self.keep(target, &attempts.targets[0].label, &whole.headers, decoded);
+            return whole.to_reply();
+        }
+        let session = &self.session;
+        let reply = session.fail(self.request.fingerprint, self.final_error(attempts));
+        // An error comes back faster than the answers that spent the quota. If it ended the script, those answers would
+        // be lost, so it waits for them, though not beyond the time that this client is willing to wait.
+        let mut longest = LAST_ANSWERS;
+        if let Some(waits_end) = attempts.progress.waits_end {
+            let time_left = (waits_end - session.now()).to_std().unwrap_or_default();
+            longest = longest.min(time_left);
+        }
+        session
+            .until(longest, |router| !router.owes_answers(&attempts.progress))
+            .await;
+        reply
+    }
+
+    /// The reply for the client, with the failure for the report. The dispatcher may take them from different models.
+    fn final_error(&self, attempts: &RequestAttempts) -> Refused {
+        let session = &self.session;
+        let recall = |failure: &Failure| WholeReply::recalled(failure).into();
+        let last_word = session
+            .dispatcher
+            .get()
+            .give_up(attempts, recall, session.now());
+        match last_word {
+            Some(LastWord {
+                for_client,
+                for_people,
+            }) => Refused {
+                failure: for_people,
+                ..self.in_clients_dialect(attempts.targets, for_client)
+            },
+            None => session
+                .caller
+                .own_error(StatusCode::BAD_REQUEST, Class::Other, NONE_FITS),
+        }
+    }
+
+    /// Rewrites the error of a model that speaks another dialect (API format), so that the client can read it.
+    pub(super) fn in_clients_dialect(&self, targets: &[Target], mut refusal: Refused) -> Refused {
+        let Diagnosis { model, message, .. } = &refusal.failure.diagnosis;
+        let status = refusal.reply.status;
+        let source = targets
+            .iter()
+            .find(|target| model.as_ref() == Some(&target.label));
+        let is_foreign = source.is_some_and(|target| self.request.is_translated_for(target));
+        if is_foreign && !status.is_success() {
+            let dialect = self.request.asked.format;
+            refusal.reply = WholeReply::error(dialect, status.as_u16(), message).into();
+        }
+        refusal
+    }
+}
