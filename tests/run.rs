@@ -1,5 +1,9 @@
 //! `run` around a command: its shell, environment, outputs and settings.
 
+use guard_core::record::conclusion::conclude;
+use guard_core::record::event::Event;
+use guard_core::record::history::JobHistory;
+use guard_core::record::log;
 use serde_json::json;
 use tokio::io::{AsyncBufReadExt, BufReader};
 
@@ -357,10 +361,11 @@ async fn secrets_and_foreign_text_stay_out_of_the_issue() {
 }
 
 #[tokio::test]
-async fn the_three_steps_give_the_same_run_in_a_process_each() {
+async fn a_journal_file_holds_the_whole_run_with_one_plan_and_no_secret() {
     let script = "ask first a; GEMINI_API_KEY=only-in-a-header ask second last 2>/dev/null";
     let mut results = Vec::new();
-    for steps in [&[""][..], &["begin", "serve", "conclude"]] {
+    let mut shown = String::new();
+    for arguments in [&["run"][..], &["run", "--journal", "journal"]] {
         let refusal = |it: &Request| {
             error(
                 429,
@@ -382,29 +387,20 @@ async fn the_three_steps_give_the_same_run_in_a_process_each() {
             .input("fallback_models", "second")
             .input("log_lines", 5)
             .scripted(script);
-        let mut log = String::new();
-        for step in steps {
-            let split = ["--journal", "journal", "--step", step];
-            log += &job
-                .call(&[&["run"][..], if step.is_empty() { &[] } else { &split[..] }].concat())
-                .await
-                .stderr;
-        }
-        assert!(
-            !std::fs::read_to_string(job.path("journal"))
-                .unwrap_or_default()
-                .contains("only-in-a-header")
-        );
-        let mut lines: Vec<String> = log.lines().map(str::to_owned).collect();
-        lines.sort();
+        let ran = job.call(arguments).await;
         let mut report: serde_json::Value = job.read("report.json").parse().unwrap();
+        if arguments.contains(&"--journal") {
+            assert_journal_agrees(&job.read("journal"), &report, &shown);
+        } else {
+            shown = ran.stderr;
+        }
         // Seconds pass between the two.
         report["retry_at"].take();
         let next = job.now("2026-07-15T19:00:00Z").run("ask first a").await;
-        results.push((report, lines, next.report["replayed"].clone()));
+        results.push((report, next.report["replayed"].clone()));
     }
     assert_eq!(
-        (&results[0].0["outcome"], &results[0].2),
+        (&results[0].0["outcome"], &results[0].1),
         (&json!("deferred"), &json!(1))
     );
     assert_eq!(results[0], results[1]);
@@ -538,4 +534,44 @@ async fn lateness_is_recorded_and_alerts_only_past_max_drift() {
         (manual.verdict().as_str(), &manual.report["drift_seconds"]),
         ("ok", &json!(null))
     );
+}
+
+/// Another process that reads `journal` must come to the same report, and to the log lines that a plain run has `shown`.
+fn assert_journal_agrees(journal: &str, report: &serde_json::Value, shown: &str) {
+    assert!(!journal.contains("only-in-a-header"));
+    let events: Vec<Event> = journal
+        .lines()
+        .map(|line| serde_json::from_str(line).unwrap())
+        .collect();
+    let plans = events
+        .iter()
+        .filter(|event| matches!(event, Event::Planned(_)));
+    assert_eq!(plans.count(), 1);
+
+    let mut decisions = Vec::new();
+    for event in &events {
+        if let Event::Gateway(event) = event {
+            decisions.extend(log::line(event));
+        }
+    }
+    assert!(!decisions.is_empty());
+    for line in decisions {
+        assert!(shown.contains(&line), "{line} is not in {shown}");
+    }
+
+    let record = conclude(
+        events.into_iter().collect(),
+        JobHistory::default(),
+        crate::support::at(NOON),
+    );
+    let read_back = json!({
+        "outcome": record.verdict.outcome,
+        "cause": record.verdict.cause,
+        "requests": record.summary.traffic.requests,
+        "unanswered": record.summary.unanswered(),
+        "total_attempts": record.summary.attempts,
+    });
+    for (key, value) in read_back.as_object().unwrap() {
+        assert_eq!(&report[key], value, "{key}");
+    }
 }

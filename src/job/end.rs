@@ -229,10 +229,10 @@ fn warn_of_unseen(
     status: JobEnding,
 ) {
     let outline = &handover.outline;
-    if outline.ignores_proceed
-        && !journals.has_step_action()
-        && run.journal.read(|it| it.plan.slot_decision.is_some())
-    {
+    let has_backups = run
+        .journal
+        .read(|summary| summary.plan.slot.decision.is_some());
+    if has_backups && outline.ignores_proceed && !journals.has_step_action() {
         run.journal.warn(UNTESTED_PROCEED);
     }
     if outline.tolerates_action && run.env.get(FAILURES_VARIABLE).is_none() {
@@ -341,13 +341,13 @@ async fn failed_step(run: &RunContext) -> Result<RunStep> {
     in_time(Instant::now() + NAMING_BUDGET, asking).await
 }
 
-/// A step action counts the run itself.
+/// Counts the job towards `max_runs_per_day`. Not for a job with a step action, which counts the run itself.
 fn count_run(run: &RunContext) {
-    let plan = run.journal.read(|summary| summary.plan.clone());
-    if plan.refusal.is_none() && !plan.is_past_cap() {
-        run.state
-            .borrow_mut()
-            .runs
-            .add(plan.reset.day(plan.started));
-    }
+    run.journal.read(|summary| {
+        if summary.early_ending().is_none() {
+            run.state
+                .borrow_mut()
+                .count_run(&summary.plan, summary.plan.started);
+        }
+    });
 }

@@ -24,9 +24,9 @@ pub async fn serve(args: &ArgMatches, env: &Env, folder: &JobFolder) -> Result<u
     run.journal.append(Event::Gateway(GatewayEvent::Restarted));
 
     let plan = run.journal.read(|summary| summary.plan.clone());
-    let answers = gateway::open_answers(&run, &plan);
+    let answers = gateway::open_answers(&run);
     let residence = Residence {
-        binding: folder.listening().map(|it| it.binding),
+        binding: folder.listening().map(|listening| listening.binding),
         folder: handover.shells.join(".trust"),
     };
     let started = OpenGateway::start(&run, &plan, &answers, Some(residence)).await;

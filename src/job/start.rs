@@ -1,4 +1,7 @@
-//! The top of the job: restores state, plans the run, and has the later script steps come to the guard.
+//! The top of a guarded job: restores the state, plans the run, and has the later script steps come to the guard.
+//!
+//! They come through stand-ins, which are links to this binary that are named like shells and are first on the `PATH`.
+//! What those steps and the job's end need to know is left in the job's folder, as a `Handover`.
 
 use std::cell::RefCell;
 use std::path::Path;
@@ -8,11 +11,10 @@ use anyhow::{Context as _, Result};
 use clap::ArgMatches;
 
 use guard_base::env::Env;
+use guard_core::job::settings;
 use guard_core::job::settings::Values;
-use guard_core::job::{ending, settings};
 use guard_core::record::event::Event;
-use guard_core::record::outcome::Ending;
-use guard_core::record::plan::Plan;
+
 use guard_core::run::reach::Reach;
 use guard_core::run::settings::{STATE_DIR, Settings};
 use guard_core::run::sibling::CALLER_VARIABLE;
@@ -24,7 +26,7 @@ use super::{cache, folder, stand_in, supervisor, survey};
 use crate::answers::file::SharedAnswers;
 use crate::github::job_context;
 use crate::run;
-use crate::run::begin::begin;
+use crate::run::begin::{Scope, begin};
 use crate::run::context::RunContext;
 use crate::run::locate::JOB_FOLDER_VARIABLE;
 use crate::run::{gateway, locate, variables};
@@ -34,7 +36,7 @@ pub const FOLDER_STATE: &str = "folder";
 pub const SHELLS_STATE: &str = "shells";
 pub const NOTHING_TO_TELL: &str = "nothing";
 const NO_FOLDER: &str = "none";
-/// A longer path in a base URL may name an account.
+/// A path in a base URL that is longer than this may name an account, and so is masked.
 const PLAIN_PATH: usize = "/v1beta/openai/".len();
 
 /// Whatever goes wrong here, the job's steps still run.
@@ -48,21 +50,20 @@ pub async fn start(args: &ArgMatches, env: &Env) -> Result<u8> {
         }
         None => guard(args, env).await,
     };
-    let warn = |error: &anyhow::Error| {
-        actions::annotate(
-            true,
-            Level::Warning,
-            &format!("the job's steps are not guarded: {error:#}"),
-        );
+    let proceed = match proceed {
+        Ok(proceed) => proceed,
+        Err(error) => {
+            let warning = format!("the job's steps are not guarded: {error:#}");
+            actions::annotate(true, Level::Warning, &warning);
+            proceeds_unguarded(args, env)
+        }
     };
-    let proceed = proceed
-        .inspect_err(warn)
-        .unwrap_or_else(|_| proceeds_unguarded(args, env));
     actions::set_outputs(env, [("proceed", proceed.to_string())])?;
     Ok(0)
 }
 
-/// In doubt a backup run skips, and then its end has nothing to tell.
+/// The `proceed` of a job that could not be guarded. A backup run cannot know whether its slot was delivered, so it
+/// skips, and its end has nothing to tell.
 fn proceeds_unguarded(args: &ArgMatches, env: &Env) -> bool {
     let context = job_context(env);
     let lines = Settings::read(args, &context, env).backup_crons;
@@ -73,6 +74,7 @@ fn proceeds_unguarded(args: &ArgMatches, env: &Env) -> bool {
     !is_backup
 }
 
+/// Sets up the guard for the rest of the job, and gives `proceed`.
 async fn guard(args: &ArgMatches, env: &Env) -> Result<bool> {
     actions::save_state(env, FOLDER_STATE, NO_FOLDER.to_owned())?;
     let folder = JobFolder::create(env)?;
@@ -87,22 +89,18 @@ async fn guard(args: &ArgMatches, env: &Env) -> Result<bool> {
     };
 
     let proceed = plan(&run, handover.outline.ignores_proceed).await;
-    // A run in which that step skips ends without a ping.
+    // A step action with `backup_crons` may skip the run, which would leave the heartbeat waiting for its end.
     if !handover.outline.has_backup_step {
         run.ping_start().await;
     }
-    let plan = run.journal.read(|summary| summary.plan.clone());
     handover.proceed = proceed;
-    handover.guards_scripts = !matches!(
-        plan.refusal,
-        Some(Ending::BadSettings(_) | Ending::Ran(_) | Ending::Panicked(_))
-    );
-    handover.answers = share_answers(&run, &plan, &folder);
+    handover.guards_scripts = run.journal.read(|summary| !summary.plan.is_interrupted());
+    handover.answers = share_answers(&run, &folder);
     // The job's end reports any trouble.
     let _ = run.save();
     folder.hand_over(&handover)?;
 
-    let about_run = variables::about_run(&run, &plan, &folder.notices());
+    let about_run = variables::about_run(&run, &folder.notices());
     let mut exports: Values = about_run
         .into_iter()
         .filter_map(|(name, value)| Some((name, value?)))
@@ -167,42 +165,37 @@ pub async fn open(
     };
     let mut run = RunContext::new(args, env, journal)?;
     warnings.extend(run.load_state());
-    if given.state_dir.is_some()
-        && env
-            .get("GITHUB_WORKSPACE")
-            .is_some_and(|it| location.folder.starts_with(it))
-    {
+    let is_in_workspace = env
+        .get("GITHUB_WORKSPACE")
+        .is_some_and(|workspace| location.folder.starts_with(workspace));
+    if given.state_dir.is_some() && is_in_workspace {
         warnings.push(
             "state_dir is inside the workspace, which checkout empties; name a folder outside it"
                 .to_owned(),
         );
     }
-    warnings
-        .iter()
-        .for_each(|warning| run.journal.warn(warning));
+    for warning in &warnings {
+        run.journal.warn(warning);
+    }
     Ok((run, handover))
 }
 
-/// Writes the job's plan into its journal, and gives `proceed`.
+/// Plans the job, and gives `proceed`. `steps_run_anyway` says that no step looks at `proceed`.
 pub async fn plan(run: &RunContext, steps_run_anyway: bool) -> bool {
-    run::note_panic(run, Box::pin(begin(run))).await;
-    let plan = Plan {
-        is_job: true,
-        ..run.journal.read(|summary| summary.plan.clone())
-    };
-    let proceed = plan.refusal.is_none();
-    let plan = if steps_run_anyway {
-        ending::overruled(plan)
-    } else {
-        plan
-    };
-    run.journal.append(Event::Planned(plan.into()));
+    run::note_panic(run, Box::pin(begin(run, Scope::Job))).await;
+    let proceed = run
+        .journal
+        .read(|summary| summary.plan.early_ending.is_none());
+    if !proceed && steps_run_anyway {
+        run.journal.append(Event::Overruled);
+    }
     run.journal.append(Event::AttemptStarted);
     proceed
 }
 
-fn share_answers(run: &RunContext, plan: &Plan, folder: &JobFolder) -> Option<SharedAnswers> {
-    let mut answers = gateway::lease_answers(run, plan);
+/// Opens the file of answers that all the job's steps will use.
+fn share_answers(run: &RunContext, folder: &JobFolder) -> Option<SharedAnswers> {
+    let mut answers = gateway::lease_answers(run);
     gateway::note_answers(run, &mut answers);
     let file = run.lease.take()?.answers;
     Some(SharedAnswers {
@@ -228,13 +221,10 @@ async fn serve_whole_job(
     let listening = folder.listening().context("it did not start")?;
     // The runner prints these variables at the top of every step.
     actions::mask(&listening.binding.secret);
-    let paths = run
-        .routes
-        .upstreams
-        .iter()
-        .map(|upstream| &upstream.written_path);
-    paths
-        .filter(|path| path.len() > PLAIN_PATH)
-        .for_each(|path| actions::mask(path));
+    for upstream in run.routes.upstreams.iter() {
+        if upstream.written_path.len() > PLAIN_PATH {
+            actions::mask(&upstream.written_path);
+        }
+    }
     Ok(listening.variables)
 }

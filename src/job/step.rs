@@ -1,5 +1,6 @@
-//! A guarded step of a guarded job: a script that a stand-in was given, or a step action. It has a gateway and a
-//! journal of its own, and the job's end tells people.
+//! A guarded step of a guarded job. It is either a script, which the runner gave to one of the guard's stand-ins for a
+//! shell, or a step action, which is `quota-guard run`. It has a gateway and a journal of its own, and leaves telling
+//! people to the job's end.
 
 use std::ffi::OsString;
 use std::fs::File;
@@ -16,8 +17,8 @@ use guard_core::job::{ending, settings};
 use guard_core::quota::settings::MAX_REQUESTS;
 use guard_core::record::event::Event;
 use guard_core::record::outcome::{Ending, Exit};
-use guard_core::record::plan::Plan;
 use guard_core::record::summary::Summary;
+use guard_core::run::plan;
 use guard_core::run::settings as run_settings;
 use guard_core::run::settings::{FAIL_ON, MIN_ANSWERED, NAME, STATE_DIR};
 use guard_core::run::task::Task;
@@ -28,7 +29,7 @@ use guard_workflow::schedule::shells::OWN_SHELL;
 use super::folder::{Handover, JobFolder};
 use super::{folder, stand_in};
 use crate::run;
-use crate::run::begin::begin;
+use crate::run::begin::{Scope, begin};
 use crate::run::conclude::conclude_step;
 use crate::run::context::{JobShare, RunContext};
 use crate::run::serve::{Serving, serve};
@@ -37,9 +38,11 @@ use crate::run::{front, journal};
 struct JobStep {
     folder: JobFolder,
     handover: Handover,
-    /// The job's.
-    plan: Plan,
+    /// The job's own journal, added up.
+    job: Summary,
+    /// The step's journal.
     journal: PathBuf,
+    /// Held as long as the step may add to its journal. The job's end waits for it.
     lock: Option<File>,
     /// Requests that the job's earlier steps have sent to models.
     sent_before: u64,
@@ -62,16 +65,17 @@ pub async fn script(stand_in: &str, arguments: &[OsString], env: &Env) -> Result
 }
 
 impl JobStep {
+    /// Adds a step to the guarded job around this process. Fails if there is none.
     fn add(env: &Env) -> Result<Self> {
         let (folder, handover) = JobFolder::around(env).context("no guarded job is around it")?;
-        let plan = journal::read(&folder.journal()).collect::<Summary>().plan;
+        let job = journal::read(&folder.journal()).collect();
         let sent_before = folder.steps().iter().map(|(_, note)| note.sent).sum();
         let journal = folder.add_step()?;
         Ok(Self {
             lock: JobFolder::hold(&journal),
             folder,
             handover,
-            plan,
+            job,
             journal,
             sent_before,
         })
@@ -101,22 +105,8 @@ impl JobStep {
             ..StepNote::of(run.step_id())
         };
         JobFolder::note_step(&self.journal, &note)?;
-        // One request shows that a quota is still spent, and an earlier step has sent it.
-        let probes_spent = self.plan.probes_spent && self.sent_before == 0;
-        let plan = Plan {
-            refusal: None,
-            known_failure: None,
-            is_provisional: false,
-            probes_spent,
-            ..self.plan.clone()
-        };
-        run.journal.append(Event::Planned(
-            Plan {
-                models: Vec::new(),
-                ..plan
-            }
-            .into(),
-        ));
+        let plan = plan::for_script_step(&self.job, self.sent_before);
+        run.journal.append(Event::Planned(plan.into()));
 
         let serving = run::note_panic(&run, Box::pin(serve(&run))).await.flatten();
         let summary = run.journal.read(Summary::clone);
@@ -139,11 +129,12 @@ impl JobStep {
         Ok(code)
     }
 
+    /// Guards the command of a step action, and gives the exit code.
     async fn action(self, args: &ArgMatches, mistyped: Option<&str>, env: &Env) -> Result<u8> {
         let given = InputValues::read(run_settings::inputs(), args, env);
-        let shares_state = given.written(NAME).or(given.written(STATE_DIR)).is_none();
+        let shares_state = given.written(NAME).is_none() && given.written(STATE_DIR).is_none();
         let written = run_settings::inputs()
-            .filter_map(|it| Some((it.variable(), given.written(*it)?.to_owned())));
+            .filter_map(|input| Some((input.variable(), given.written(*input)?.to_owned())));
         let env = settings::replace(env, &written.collect());
         let mut run = self.context(args, &env, shares_state)?;
         let mut note = StepNote {
@@ -152,24 +143,18 @@ impl JobStep {
         };
         note.has_own_state = !shares_state;
         JobFolder::note_step(&self.journal, &note)?;
-        run.load()
-            .iter()
-            .for_each(|warning| run.journal.warn(warning));
-        run.settings.problems =
-            mistyped.map_or(run.settings.problems, |problem| vec![problem.to_owned()]);
+        run.load(mistyped);
         if given.written(MAX_REQUESTS).is_none() {
             self.share_cap(&mut run);
         }
         let work = async {
-            begin(&run).await;
+            begin(&run, Scope::Command).await;
             serve(&run).await
         };
         let serving = run::note_panic(&run, Box::pin(work)).await.flatten();
 
-        let has_own_rule = given
-            .written(FAIL_ON)
-            .or(given.written(MIN_ANSWERED))
-            .is_some();
+        let has_own_rule =
+            given.written(FAIL_ON).is_some() || given.written(MIN_ANSWERED).is_some();
         let stops_job = !has_own_rule
             && run
                 .journal
@@ -180,6 +165,7 @@ impl JobStep {
         Ok(code)
     }
 
+    /// The step's settings, filled in from the job's.
     fn context(&self, args: &ArgMatches, env: &Env, shares_state: bool) -> Result<RunContext> {
         let Handover {
             for_steps,
@@ -198,11 +184,8 @@ impl JobStep {
         run.journal.show_in_log();
         run.lend(&settings::lent_to(&env, access));
         if shares_state {
-            let slot = self
-                .plan
-                .slot_decision
-                .clone()
-                .map(|slot_decision| (self.plan.timing.clone(), slot_decision));
+            let slot_decision = self.job.plan.slot.decision.clone();
+            let slot = slot_decision.map(|decision| (self.job.timing().clone(), decision));
             run.job = Some(JobShare {
                 slot,
                 answers: answers.clone(),
@@ -265,6 +248,7 @@ impl JobStep {
             run.lease.take();
         }
         drop(self.lock);
+        // A step may have removed the job's folder, so the gateway stays as long as the job still uses the stand-ins.
         run.cancellation
             .unless(folder::until(|| {
                 !stand_in::is_in_use(&self.handover.shells)
@@ -274,6 +258,7 @@ impl JobStep {
     }
 }
 
+/// Says in the log why a script that exited 0 fails its step.
 fn announce_stop(summary: &Summary) {
     let (answered, all) = summary.traffic.share_answered();
     let setting = if summary.is_short_of_answers() {

@@ -1,8 +1,11 @@
-//! The first step: finds out the time and the quota left, and writes down the plan.
+//! The first part of a run: finds out its slot, its time and the quota left, and writes its plan into the journal.
+//!
+//! `guard_core::run::plan::make` takes every decision. This file does the asking and waiting that it calls for.
 
 use std::{path::Path, time::Duration};
 
 use anyhow::{Result, ensure};
+use chrono::{DateTime, Utc};
 use chrono_tz::Tz;
 
 use guard_base::text::{moment, span};
@@ -10,9 +13,8 @@ use guard_base::values;
 use guard_core::backup::turn;
 use guard_core::record::event::Event;
 use guard_core::record::outcome::{Ending, Exit};
-use guard_core::record::plan::Plan;
-use guard_core::run::plan::Situation;
-use guard_core::run::reach::Reach;
+use guard_core::record::plan::{RerunPlan, RunStarted};
+use guard_core::run::plan::{Figure, Findings, Next, Situation};
 use guard_core::run::sibling::MATRIX_VARIABLE;
 use guard_core::run::task::Task;
 use guard_core::run::{deadline, plan};
@@ -31,52 +33,73 @@ const REMAINING_COMMAND_LIMIT: Duration = Duration::from_secs(60);
 const EMPTY_FALLBACKS: &str = "fallback_models is given but empty, so it adds no model to fall back on; \
                                set the variable that fills it, or write auto or none";
 
-pub async fn begin(run: &RunContext) {
-    let (started, alert_problems) = (run.clock.now(), run.settings.alert_problems.clone());
-    let timing = Timing {
-        created_at: started,
-        ..Timing::default()
-    };
-    run.journal.append(Event::Planned(
-        Plan {
-            started,
-            timing,
-            alert_problems,
-            ..Plan::default()
-        }
-        .into(),
-    ));
-    let unplanned = |ending| Plan {
-        refusal: Some(ending),
-        ..run.journal.read(|summary| summary.plan.clone())
-    };
-    let planning = async {
-        let (plan, is_rerun) = tokio::join!(make_plan(run), rerun::is_rerun(run, START_BUDGET));
-        Plan {
-            is_rerun,
-            attempt: rerun::attempt(&run.context),
-            ..plan
-        }
-    };
-    let mut plan = match run.settings.problems.as_slice() {
-        [] => run
-            .cancellation
-            .unless(planning)
-            .await
-            .unwrap_or_else(|| unplanned(Ending::Ran(Exit::Cancelled))),
-        problems => unplanned(Ending::BadSettings(
-            problems.iter().map(|it| run.secrets.clean(it)).collect(),
-        )),
-    };
-    plan.has_proxy = run.settings.reach != Reach::Nobody;
-    plan.has_chain = !run.settings.chain.text().is_empty();
-    if run.settings.has_empty_fallbacks {
-        run.journal.warn(EMPTY_FALLBACKS);
-    }
-    run.journal.append(Event::Planned(plan.into()));
+/// What the guard is around.
+#[derive(PartialEq, Eq)]
+pub enum Scope {
+    Command,
+    Job,
 }
 
-async fn make_plan(run: &RunContext) -> Plan {
+/// Plans the run. Bad settings and a cancel also end in a plan, which says that the command does not start.
+pub async fn begin(run: &RunContext, scope: Scope) {
+    let settings = &run.settings;
+    let start = RunStarted {
+        at: run.clock.now(),
+        is_job: scope == Scope::Job,
+        alert_problems: settings.alert_problems.clone(),
+    };
+    run.journal.append(Event::Started(start.clone()));
+
+    let mut situation = Situation {
+        start,
+        ..Situation::default()
+    };
+    if !settings.problems.is_empty() {
+        let problems = settings
+            .problems
+            .iter()
+            .map(|problem| run.secrets.clean(problem));
+        situation.interruption = Some(Ending::BadSettings(problems.collect()));
+    }
+    let plan = loop {
+        let next = plan::make(settings, &run.state.borrow(), &situation, run.clock.now());
+        let finished = match next {
+            Next::Ready(plan) => break plan,
+            Next::Investigate => {
+                run.cancellation
+                    .unless(investigate(run, &mut situation))
+                    .await
+            }
+            Next::AskForFigure(command) => {
+                run.cancellation
+                    .unless(ask_for_figure(run, command, &mut situation))
+                    .await
+            }
+            Next::SleepUntil(reset) => run.cancellation.unless(sleep_until_reset(run, reset)).await,
+        };
+        if finished.is_none() {
+            situation.interruption = Some(Ending::Ran(Exit::Cancelled));
+        }
+    };
+    if settings.has_empty_fallbacks {
+        run.journal.warn(EMPTY_FALLBACKS);
+    }
+    run.journal.append(Event::Planned(plan));
+}
+
+/// The findings are noted as soon as they are in, so that a cancel during the other question still reports the slot.
+async fn investigate(run: &RunContext, situation: &mut Situation) {
+    let finding = async { situation.findings = Some(find_out(run).await) };
+    let ((), is_rerun) = tokio::join!(finding, rerun::is_rerun(run, START_BUDGET));
+    if let Some(findings) = &mut situation.findings {
+        findings.rerun = RerunPlan {
+            attempt: rerun::attempt(&run.context),
+            is_rerun,
+        };
+    }
+}
+
+async fn find_out(run: &RunContext) -> Findings {
     let RunContext {
         settings,
         context,
@@ -84,19 +107,24 @@ async fn make_plan(run: &RunContext) -> Plan {
         clock,
         ..
     } = run;
-    let (timing, slot_decision) = slot::take(run).await.unzip();
+    let (slot_timing, slot_decision) = match slot::take(run).await {
+        Some((timing, decision)) => (Some(timing), Some(decision)),
+        None => (None, None),
+    };
     let measuring = async {
-        let Some(timing) = timing else {
-            return measure(
-                context,
-                env,
-                settings.alerts.token.as_deref(),
-                clock,
-                GITHUB_BUDGET,
-            )
-            .await;
-        };
-        timing
+        match slot_timing {
+            Some(timing) => timing,
+            None => {
+                measure(
+                    context,
+                    env,
+                    settings.alerts.token.as_deref(),
+                    clock,
+                    GITHUB_BUDGET,
+                )
+                .await
+            }
+        }
     };
     let (measured, claims) = tokio::join!(
         tokio::time::timeout(START_BUDGET, measuring),
@@ -105,106 +133,83 @@ async fn make_plan(run: &RunContext) -> Plan {
     let is_provisional = measured.is_err();
     let timing = match measured {
         Ok(timing) => timing,
-        // With no token, it goes by the clock and the checkout.
+        // GitHub is too slow. Given no token, `measure` goes by the clock and the checkout alone.
         Err(_) => measure(context, env, None, clock, Duration::ZERO).await,
     };
     let (routes, routes_are_known) =
         plan::expected_routes(settings, &run.state.borrow(), &run.routes, env);
-    let mut situation = Situation {
-        catch_up: match &slot_decision {
-            Some(slot_decision) => turn::as_catch_up(slot_decision),
-            None => {
-                claims
-                    .catch_up(
-                        context,
-                        &run.incident_key,
-                        timing.slot,
-                        clock.now(),
-                        GITHUB_BUDGET,
-                    )
-                    .await
-            }
-        },
+    let catch_up = match &slot_decision {
+        Some(slot_decision) => turn::as_catch_up(slot_decision),
+        None => {
+            claims
+                .catch_up(
+                    context,
+                    &run.incident_key,
+                    timing.slot,
+                    clock.now(),
+                    GITHUB_BUDGET,
+                )
+                .await
+        }
+    };
+    Findings {
+        catch_up,
         slot_decision,
+        watched_until: claims.watched_until(),
         is_dispatched: context.is_manual(),
+        rerun: RerunPlan::default(),
         started: clock.now(),
         time_limit: settings.timeout.or_else(|| time_left_in_job(run, &timing)),
-        percent_left: None,
-        routes: &routes,
+        routes,
         routes_are_known,
         reset: run.routes.home_reset(env),
         timing,
-    };
-    let mut question = settings.quota.remaining_command.as_deref();
-    loop {
-        let (plan, back) = plan::begin(settings, &run.state.borrow(), &situation, clock.now());
-        // A cancel during one of the waits below still reports the slot.
-        run.journal.append(Event::Planned(
-            Plan {
-                models: Vec::new(),
-                known_failure: None,
-                ..plan.clone()
-            }
-            .into(),
-        ));
-        if let Some(command) = question
-            .take()
-            .filter(|_| matches!(plan.refusal, None | Some(Ending::QuotaLow { .. })))
-        {
-            let warn = |error: &anyhow::Error| {
-                run.journal
-                    .warn(&format!("remaining_command gave no figure: {error:#}"))
-            };
-            situation.percent_left = percent_left(run, command).await.inspect_err(warn).ok();
-            continue;
-        }
-        let Some(reset) = back else {
-            return Plan {
-                is_provisional,
-                watched_until: claims.watched_until(),
-                ..plan
-            };
-        };
-        let length = span((reset - clock.now()).to_std().unwrap_or_default());
-        let when = moment(reset, settings.alerts.timezone.unwrap_or(Tz::UTC));
-        actions::log(&format!(
-            "quota is spent; sleeping {length}, until its reset at {when}"
-        ));
-        clock.sleep_until(reset).await;
+        is_provisional,
     }
 }
 
 fn time_left_in_job(run: &RunContext, timing: &Timing) -> Option<Duration> {
-    // The runner makes the event file's folder when the job's first step starts. A container has it mounted.
-    let is_runners =
-        |it: &&Path| it.ends_with("_github_workflow") || it.ends_with("github/workflow");
-    let folder = run
-        .context
-        .event_path
-        .as_deref()
-        .and_then(|path| Path::new(path).parent());
-    let made = folder
-        .filter(is_runners)
-        .and_then(|it| it.metadata().ok()?.created().ok());
     let matrix = run
         .env
         .get(MATRIX_VARIABLE)
         .and_then(|json| serde_json::from_str(json).ok())
         .unwrap_or_default();
-    let most = deadline::runner_limit(
+    let runner_limit = deadline::runner_limit(
         run.env.get("RUNNER_ENVIRONMENT"),
         &timing.job_terms,
         &matrix,
     );
-    deadline::time_left_in_job(
-        timing.job_timeout,
-        most,
-        made.and_then(|made| made.elapsed().ok()),
-    )
+    deadline::time_left_in_job(timing.job_timeout, runner_limit, age_of_job(run))
 }
 
+/// The runner makes the event file's folder when the job's first step starts, so the job is as old as that folder.
+fn age_of_job(run: &RunContext) -> Option<Duration> {
+    let folder = Path::new(run.context.event_path.as_deref()?).parent()?;
+    // The second name is the one under which a container has the folder mounted.
+    let is_runners_folder =
+        folder.ends_with("_github_workflow") || folder.ends_with("github/workflow");
+    if !is_runners_folder {
+        return None;
+    }
+    let created = folder.metadata().ok()?.created().ok()?;
+    created.elapsed().ok()
+}
+
+async fn ask_for_figure(run: &RunContext, command: &str, situation: &mut Situation) {
+    situation.figure = match percent_left(run, command).await {
+        Ok(percent) => Figure::PercentLeft(percent),
+        Err(error) => {
+            run.journal
+                .warn(&format!("remaining_command gave no figure: {error:#}"));
+            Figure::Unknown
+        }
+    };
+}
+
+/// Runs `remaining_command`, whose last line is the percentage of quota left.
 async fn percent_left(run: &RunContext, command: &str) -> Result<f64> {
-    let (task, variables) = (Task::Script(command.to_owned()), variables::withheld(run));
+    let task = Task::Script(command.to_owned());
+    let variables = variables::withheld(run);
     let Finished { exit, output, .. } = command::run(
         run,
         &task,
@@ -218,11 +223,15 @@ async fn percent_left(run: &RunContext, command: &str) -> Result<f64> {
         "it did not exit 0 within {}",
         span(REMAINING_COMMAND_LIMIT)
     );
-    values::percent(
-        output
-            .tail
-            .lines()
-            .rfind(|line| !line.trim().is_empty())
-            .unwrap_or_default(),
-    )
+    let last_line = output.tail.lines().rfind(|line| !line.trim().is_empty());
+    values::percent(last_line.unwrap_or_default())
+}
+
+async fn sleep_until_reset(run: &RunContext, reset: DateTime<Utc>) {
+    let length = span((reset - run.clock.now()).to_std().unwrap_or_default());
+    let when = moment(reset, run.settings.alerts.timezone.unwrap_or(Tz::UTC));
+    actions::log(&format!(
+        "quota is spent; sleeping {length}, until its reset at {when}"
+    ));
+    run.clock.sleep_until(reset).await;
 }

@@ -1,4 +1,5 @@
-//! The third step: keeps state, tells people, reports, and only then decides on red or green.
+//! The third part of a run: saves the state, tells people, writes the report and the outputs, and only then decides
+//! whether the step fails, which is called red.
 
 use std::{path::Path, time::Duration};
 
@@ -34,7 +35,7 @@ const TELLING_ON_CANCEL: Duration = Duration::from_secs(5);
 /// Gives the exit code. With `quiet`, whoever reads the journal shows the result.
 pub async fn conclude(run: &RunContext, quiet: bool) -> u8 {
     run.learn_workflow_secrets();
-    // Takes in the history of a run that overlapped this one. The next save reports any trouble.
+    // Saving also takes in the history of a run that overlapped this one. The next save reports any trouble.
     let _ = run.save();
     let mut record = record(run);
     slot::record(run, &mut record).await;
@@ -51,17 +52,16 @@ pub async fn conclude(run: &RunContext, quiet: bool) -> u8 {
         &run.env,
         &record.summary,
     ));
-    record
-        .summary
-        .warnings
-        .extend(run.save().err().map(|error| format!("{error:#}")));
+    if let Err(error) = run.save() {
+        record.summary.warnings.push(format!("{error:#}"));
+    }
     let (report, is_red) = tell(run, &record).await;
     // The save before this one has warned of any trouble.
     let _ = run.save();
     publish(run, &record, &report, is_red, quiet)
 }
 
-/// For a run whose own steps gave out. It touches no state.
+/// Tells of a run in which the guard itself failed or panicked. It touches no state.
 pub async fn crashed(run: &RunContext, reason: &str) -> u8 {
     run.journal
         .append(Event::Stopped(Ending::Panicked(reason.to_owned())));
@@ -91,44 +91,31 @@ fn record(run: &RunContext) -> Record {
     )
 }
 
-fn keep_state(
-    run: &RunContext,
-    Record {
-        summary,
-        replay,
-        history,
-        ..
-    }: &Record,
-) {
+/// Notes who may replay the run's answers, and puts the run into the job's state.
+fn keep_state(run: &RunContext, record: &Record) {
     let mut lease = run.lease.borrow_mut();
-    // Another process of this run may have had it.
-    if let (None, Some((file, _))) = (&*lease, &summary.lease) {
+    // In a guarded job, it was the process at the job's start that took the file.
+    if lease.is_none()
+        && let Some((file, _)) = &record.summary.lease
+    {
         *lease = Lease::of(file.clone());
     }
     if let Some(lease) = &*lease {
-        lease.set_replay(*replay);
-        let _ = (*replay == Replay::Nobody).then(|| std::fs::remove_file(&lease.answers));
+        lease.set_replay(record.replay);
+        if record.replay == Replay::Nobody {
+            let _ = std::fs::remove_file(&lease.answers);
+        }
     }
-    let mut state = run.state.borrow_mut();
-    if summary.attempts > 0 {
-        state.answered_in = summary.plan.attempt.filter(|_| *replay == Replay::Rerun);
-    }
-    state.history = history.clone();
-    state.history.clean_latest(|text| run.secrets.clean(text));
-    (state.name, state.reset) = (
-        Some(run.secrets.clean(&run.settings.title)),
-        summary.reset(),
+    run.state.borrow_mut().remember(
+        &run.settings,
+        record,
+        record.history.clone(),
+        run.routes.keys_digest(),
+        |text| run.secrets.clean(text),
     );
-    state.daily_limits = run.settings.quota.rules.daily_limits.clone();
-    state.had_traffic |= summary.traffic.seen;
-    if !summary.traffic.request_kinds.is_empty() {
-        (state.request_kinds, state.keys) = (
-            summary.traffic.request_kinds.clone(),
-            run.routes.keys_digest(),
-        );
-    }
 }
 
+/// If the run met spent quota, sentences that say which jobs used it.
 fn who_spent(run: &RunContext, record: &Record) -> Vec<String> {
     if !matches!(record.verdict.cause, Some(Cause::Provider(class)) if class.is_spent_quota()) {
         return Vec::new();
@@ -143,11 +130,12 @@ fn who_spent(run: &RunContext, record: &Record) -> Vec<String> {
     )
 }
 
+/// The time zone in which people are told times.
 fn zone(run: &RunContext, record: &Record) -> Tz {
     run.settings
         .alerts
         .timezone
-        .or(record.summary.plan.timing.zone)
+        .or(record.summary.timing().zone)
         .unwrap_or(Tz::UTC)
 }
 
@@ -158,37 +146,60 @@ fn report(run: &RunContext, record: &Record) -> Report {
         secrets,
         ..
     } = run;
-    let (name, zone, log_lines) = (
-        &settings.title,
-        zone(run, record),
-        settings.log_lines as usize,
-    );
     Report::new(
         record,
         &ReportOptions {
-            name,
+            name: &settings.title,
             context,
-            zone,
-            log_lines,
+            zone: zone(run, record),
+            log_lines: settings.log_lines as usize,
             redactor: &secrets.redactor(),
         },
     )
 }
 
-/// The report as people were told it, and whether the step is red.
+/// Tells the issue, chat and the heartbeat. Gives the report as people were told it, and whether the step is red.
 async fn tell(run: &RunContext, record: &Record) -> (Report, bool) {
+    let fail_on = run.settings.fail_on;
+    let mut report = report(run, record);
+    let announcement = announce(run, record, &report).await;
+    run.state
+        .borrow_mut()
+        .history
+        .note_telling(announcement.unheard);
+    let is_red = record.is_red(fail_on, announcement.unheard);
+    let ping_warning = match record.pulse(fail_on, announcement.unheard, announcement.is_kept_quiet)
+    {
+        Some(Pulse::Failure) => run.ping(Ping::Failure(&report.summary)).await,
+        Some(Pulse::Success) => run.ping(Ping::Success(&report.summary)).await,
+        None => None,
+    };
+
+    for warning in &announcement.warnings {
+        report.warnings.push(run.secrets.clean(warning));
+    }
+    // The ping at the run's start has usually met the same trouble, and has warned of it.
+    if let Some(warning) = ping_warning
+        && !record.summary.warnings.contains(&warning)
+    {
+        report.warnings.push(run.secrets.clean(&warning));
+    }
+    report.issue_url = announcement.issue_url;
+    (report, is_red)
+}
+
+/// Tells the issue and chat whatever is news to them, and notes in the state what they have heard.
+async fn announce(run: &RunContext, record: &Record, report: &Report) -> Announcement {
     let RunContext {
         settings,
         context,
         clock,
         cancellation,
-        secrets,
         ..
     } = run;
-    let (zone, mut report) = (zone(run, record), report(run, record));
-    let alert = Alert::of_run(&report, context, RunResult::of(record));
+    let alert = Alert::of_run(report, context, RunResult::of(record));
     let alerts = AlertSettings {
-        timezone: Some(zone),
+        timezone: Some(zone(run, record)),
         ..settings.alerts.clone()
     };
     let budget = if cancellation.happened() {
@@ -207,54 +218,26 @@ async fn tell(run: &RunContext, record: &Record) -> (Report, bool) {
         &mut incident,
         budget,
     );
-    let announcement = cancellation
-        .allowing(TELLING_ON_CANCEL, announcing)
-        .await
-        .unwrap_or_else(|| Announcement {
-            unheard: true,
-            warnings: vec!["the run was cancelled while people were being told".to_owned()],
-            ..Announcement::default()
-        });
+    let announcement = cancellation.allowing(TELLING_ON_CANCEL, announcing).await;
     *run.state.borrow_mut().incident_of(step_number) = incident;
-    run.state
-        .borrow_mut()
-        .history
-        .note_telling(announcement.unheard);
-    let is_red = record.is_red(settings.fail_on, announcement.unheard);
-    let unsent = match record.pulse(
-        settings.fail_on,
-        announcement.unheard,
-        announcement.is_kept_quiet,
-    ) {
-        Some(Pulse::Failure) => run.ping(Ping::Failure(&report.summary)).await,
-        Some(Pulse::Success) => run.ping(Ping::Success(&report.summary)).await,
-        None => None,
-    };
-    // The first ping has usually met the same trouble.
-    let unsent = unsent.filter(|warning| !record.summary.warnings.contains(warning));
-    report.warnings.extend(
-        announcement
-            .warnings
-            .iter()
-            .chain(&unsent)
-            .map(|warning| secrets.clean(warning)),
-    );
-    report.issue_url = announcement.issue_url;
-    (report, is_red)
+    announcement.unwrap_or_else(|| Announcement {
+        unheard: true,
+        warnings: vec!["the run was cancelled while people were being told".to_owned()],
+        ..Announcement::default()
+    })
 }
 
+/// Writes the step's outputs, its summary, the JSON report and the log. Gives the exit code.
 fn publish(run: &RunContext, record: &Record, report: &Report, is_red: bool, quiet: bool) -> u8 {
-    let (
-        RunContext {
-            settings,
-            context,
-            env,
-            ..
-        },
-        plan,
-    ) = (run, &record.summary.plan);
-    // Added only here, so that no issue or message can hold them.
-    let (outputs, mut json) = (run.output_file.read(), report.json());
+    let RunContext {
+        settings,
+        context,
+        env,
+        ..
+    } = run;
+    // The command's own outputs are added only here, so that no issue or message can hold them.
+    let outputs = run.output_file.read();
+    let mut json = report.json();
     json[command_outputs::NAME] = outputs.for_report(&run.secrets);
     let written = [
         actions::set_outputs(env, report.outputs().chain([outputs.for_steps()])),
@@ -269,8 +252,11 @@ fn publish(run: &RunContext, record: &Record, report: &Report, is_red: bool, qui
             .into_iter()
             .filter_map(Result::err)
             .map(|error| format!("{error:#}"));
-        let shared_day =
-            wording::shared_day(&plan.timing, record.summary.reset(), zone(run, record));
+        let shared_day = wording::shared_day(
+            record.summary.timing(),
+            record.summary.reset(),
+            zone(run, record),
+        );
         show_other_hosts(&record.summary);
         show(
             report,
@@ -289,7 +275,7 @@ fn publish(run: &RunContext, record: &Record, report: &Report, is_red: bool, qui
     if is_red { code.unwrap_or(1) } else { 0 }
 }
 
-/// In the log alone, since a host can be a secret.
+/// Helps to find out where an unguarded command's requests went. It goes to the log alone, since a host can be a secret.
 fn show_other_hosts(summary: &Summary) {
     if summary.is_bypassed() && !summary.other_hosts.is_empty() {
         actions::log(&format!(

@@ -1,4 +1,4 @@
-//! What every step of a run works with.
+//! What every part of a run works with: its settings, its job's state, its journal, its secrets and its clock.
 
 use std::cell::RefCell;
 use std::path::{Path, PathBuf};
@@ -44,12 +44,12 @@ pub struct RunContext {
     pub env: Env,
     pub context: Context,
     pub settings: Settings,
-    /// The same in each process of one run.
+    /// Names the run to the heartbeat and in the ledger. Processes that share a journal file have the same id.
     pub id: String,
     /// Tells this job's incident from others.
     pub incident_key: String,
     pub routes: Routes,
-    /// For a step that shares the state of the guarded job around it.
+    /// Set for a step that shares the state of the guarded job around it.
     pub job: Option<JobShare>,
     /// The command is a step of the workflow, which does not know that it is guarded.
     pub is_script_step: bool,
@@ -59,6 +59,7 @@ pub struct RunContext {
     pub folder: StateFolder,
     pub output_file: StepOutputFile,
     pub state: RefCell<JobState>,
+    /// The run's hold on its file of kept answers.
     pub lease: RefCell<Option<Lease>>,
     pub journal: Arc<Journal>,
     claims: tokio::sync::OnceCell<Claims>,
@@ -72,36 +73,38 @@ pub struct JobShare {
 }
 
 impl RunContext {
-    /// Reads no state, so that it can still be made after a crash.
+    /// Reads no state, so that it can still be made after a crash. With `journal`, events are also written to that file.
     pub fn new(args: &ArgMatches, env: &Env, journal: Option<&Path>) -> Result<Self> {
         let context = job_context(env);
         let settings = Settings::read(args, &context, env);
         let mut redactor = Redactor::from_env(env);
-        settings
+        for secret in settings
             .alerts
             .secrets()
             .chain(settings.quota.resume_secret.clone())
-            .for_each(|secret| redactor.add(&secret));
-        // Without the environment's secrets, the key outlasts a change of them.
+        {
+            redactor.add(&secret);
+        }
+        // Secrets are removed from the name first, so that the incident keeps its key when one of them changes.
         let mut incident_name = redactor.clean(&settings.name);
         if let Some(number) = &settings.step_number {
             incident_name += &format!(" (step {number})");
         }
         let incident_key = sibling_key(run_key(&incident_name), settings.sibling.as_deref());
-        settings
-            .task
-            .iter()
-            .for_each(|task| redactor.add_arguments(&task.words()));
+        if let Some(task) = &settings.task {
+            redactor.add_arguments(&task.words());
+        }
         let secrets = Secrets::new(redactor);
         let folder = settings
             .state_dir
             .clone()
             .unwrap_or_else(|| default_state_dir(env, &settings.name));
+        let id = match journal {
+            Some(path) => short_hash(&path.display().to_string()),
+            None => short_hash(&Uuid::new_v4().to_string()),
+        };
         Ok(Self {
-            id: short_hash(&journal.map_or_else(
-                || Uuid::new_v4().to_string(),
-                |path| path.display().to_string(),
-            )),
+            id,
             journal: Journal::open(journal, secrets.clone())
                 .context("could not open the journal")?
                 .into(),
@@ -132,18 +135,20 @@ impl RunContext {
         })
     }
 
-    /// Checks what there is to run, and reads the job's state. Gives a warning for each part of the state that could not be read.
-    pub fn load(&mut self) -> Vec<String> {
+    /// Checks what there is to run, and reads the job's state. `mistyped` says what was wrong with the command line, and
+    /// is then the only problem that is told, since the others may follow from it.
+    pub fn load(&mut self, mistyped: Option<&str>) {
         self.test_panic("set-up");
-        self.settings.problems.splice(
-            ..0,
-            self.settings
-                .task
-                .is_none()
-                .then(|| NOTHING_TO_RUN.to_owned()),
-        );
+        if self.settings.task.is_none() {
+            self.settings.problems.insert(0, NOTHING_TO_RUN.to_owned());
+        }
         self.settings.problems.extend(missing_path(&self.settings));
-        self.load_state()
+        if let Some(problem) = mistyped {
+            self.settings.problems = vec![problem.to_owned()];
+        }
+        for warning in self.load_state() {
+            self.journal.warn(&warning);
+        }
     }
 
     /// Lets the chain use keys and addresses that the command itself is not given.
@@ -172,6 +177,7 @@ impl RunContext {
         self.env.get("GITHUB_ACTION").unwrap_or_default()
     }
 
+    /// Reads the job's state. Gives a warning for each part that could not be read.
     pub fn load_state(&mut self) -> Vec<String> {
         let (state, warnings) = self.folder.load(self.clock.now());
         self.routes.lists = KnownLists::new(state.model_lists.clone());
@@ -183,23 +189,23 @@ impl RunContext {
     pub fn learn_workflow_secrets(&self) {
         let values = self
             .journal
-            .read(|summary| summary.plan.timing.job_terms.secrets.values(&self.env));
-        values.iter().for_each(|value| self.secrets.add(value));
+            .read(|summary| summary.timing().job_terms.secrets.values(&self.env));
+        for value in &values {
+            self.secrets.add(value);
+        }
     }
 
     /// Output leaves the log only if the user asked for that, or if every secret that it may hold is known.
     pub fn may_quote_output(&self) -> bool {
         let knows_secrets = self
             .journal
-            .read(|it| it.plan.timing.job_terms.secrets.are_all_known);
+            .read(|summary| summary.timing().job_terms.secrets.are_all_known);
         knows_secrets || !self.context.in_actions || self.settings.has_asked_for_log
     }
 
     /// The run was cancelled, or its time is up.
     pub fn is_stopping(&self) -> bool {
-        let deadline = self
-            .journal
-            .read(|summary| Some(summary.plan.started + summary.plan.time_limit?));
+        let deadline = self.journal.read(|summary| summary.plan.deadline());
         self.cancellation.happened()
             || deadline.is_some_and(|deadline| self.clock.now() >= deadline)
     }
@@ -218,7 +224,7 @@ impl RunContext {
         .repo(name))
     }
 
-    /// Listed once, within the first caller's `budget`.
+    /// The slots that `watch` has claimed for catch-up runs. GitHub is asked once, within the first caller's `budget`.
     pub async fn claims(&self, budget: Duration) -> &Claims {
         self.claims
             .get_or_init(|| Claims::list(&self.settings.alerts, &self.context, &self.clock, budget))
@@ -233,12 +239,12 @@ impl RunContext {
         )
     }
 
-    /// Call it once the run is planned. A run that is skipped ends without a ping, as most do with backup lines, and a
-    /// start would leave the check waiting for one.
+    /// Tells the heartbeat that the run has started. Call it once the run is planned. A run that is skipped, as most are with
+    /// `backup_crons`, sends no ping at its end, so a ping at its start would leave the heartbeat waiting.
     pub async fn ping_start(&self) {
         let is_skipped = self
             .journal
-            .read(|summary| summary.plan.refusal == Some(Ending::AlreadyDelivered));
+            .read(|summary| summary.early_ending() == Some(&Ending::AlreadyDelivered));
         if is_skipped || !self.settings.backup_crons.is_empty() {
             return;
         }
@@ -247,7 +253,7 @@ impl RunContext {
         }
     }
 
-    /// Gives a warning if the heartbeat did not take it.
+    /// Pings the heartbeat, if there is one. Gives a warning if it did not take the ping.
     pub async fn ping(&self, ping: Ping<'_>) -> Option<String> {
         let heartbeat = self.settings.alerts.heartbeat.as_ref()?;
         let sent = async {
@@ -267,6 +273,7 @@ impl RunContext {
         result.err().map(|error| format!("{error:#}"))
     }
 
+    /// Panics at `stage` if a test asks for that. The shipped binary never does.
     pub fn test_panic(&self, stage: &str) {
         let asked =
             cfg!(feature = "internals") && self.env.get("QUOTA_GUARD_TEST_PANIC") == Some(stage);
@@ -294,7 +301,7 @@ fn missing_path(settings: &Settings) -> Option<String> {
     ))
 }
 
-/// `action.yml` names the folder that it restores. Without it, each job in each directory gets its own.
+/// The state folder when none is named, as outside `action.yml`. Each job in each directory gets its own.
 fn default_state_dir(env: &Env, name: &str) -> PathBuf {
     let directory = std::env::current_dir().unwrap_or_default();
     super::state_folder::default_root(env)

@@ -1,4 +1,7 @@
 //! Starts a step's gateway from the job's state, and takes back what the gateway learned.
+//!
+//! The gateway is the local server through which model requests pass. Its ledger holds what is known of each model's
+//! quota, and its file of answers lets a later run replay what this one has paid for.
 
 use std::{cell::RefCell, convert::Infallible, path::PathBuf, sync::Arc, time::Duration};
 
@@ -6,7 +9,7 @@ use anyhow::Result;
 
 use guard_base::lock::Lock;
 use guard_core::quota::ledger::Ledger;
-use guard_core::quota::replay::Replay;
+
 use guard_core::quota::router::{Router, Rules};
 use guard_core::record::event::Event;
 use guard_core::record::plan::Plan;
@@ -34,7 +37,8 @@ pub struct OpenGateway {
     pub server: Gateway,
     pub replacements: Replacements,
     /// The gateway's ledger when it was last looked at.
-    taken: RefCell<Ledger>,
+    last_ledger: RefCell<Ledger>,
+    /// Holds the files that make clients trust the proxy, and removes them when it is dropped.
     _folder: Option<ClientFolder>,
 }
 
@@ -44,8 +48,8 @@ pub struct Residence {
     pub folder: PathBuf,
 }
 
-/// The steps of a guarded job all use the file that its start has opened.
-pub fn open_answers(run: &RunContext, plan: &Plan) -> Arc<AnswerStore> {
+/// Opens the run's file of answers. The steps of a guarded job all use the file that the job's start has opened.
+pub fn open_answers(run: &RunContext) -> Arc<AnswerStore> {
     let keep_for = run.settings.quota.resume_for;
     let file = match &run.job {
         Some(job) => match &job.answers {
@@ -55,7 +59,7 @@ pub fn open_answers(run: &RunContext, plan: &Plan) -> Arc<AnswerStore> {
             }
             None => AnswerFile::new(PathBuf::new(), keep_for),
         },
-        None => lease_answers(run, plan),
+        None => lease_answers(run),
     };
     Arc::new(AnswerStore {
         file: Lock::new(file),
@@ -63,25 +67,16 @@ pub fn open_answers(run: &RunContext, plan: &Plan) -> Arc<AnswerStore> {
     })
 }
 
-pub fn lease_answers(run: &RunContext, plan: &Plan) -> AnswerFile {
+/// Takes a file of answers that no other run is using, with those of its answers that this run may replay.
+pub fn lease_answers(run: &RunContext) -> AnswerFile {
     let lease = Lease::take(&run.folder.job);
     let mut file = AnswerFile::new(lease.answers.clone(), run.settings.quota.resume_for);
-    let mut replay = lease
-        .replay()
-        .unwrap_or(std::mem::take(&mut run.state.borrow_mut().replay));
-    if plan.refusal.is_none() {
-        let allowed = if replay == Replay::Rerun && plan.is_rerun {
-            Replay::ManualRun
-        } else {
-            replay
-        };
-        replay = file.resume(
-            &lease,
-            allowed,
-            plan.manual || plan.is_rerun,
-            run.clock.now(),
-        );
-    }
+    let replay_in_state = std::mem::take(&mut run.state.borrow_mut().replay);
+    let stored = lease.replay().unwrap_or(replay_in_state);
+    let replay = match run.journal.read(|summary| resume::opening(summary, stored)) {
+        Some(opening) => file.resume(&lease, opening.replay, opening.is_manual, run.clock.now()),
+        None => stored,
+    };
     lease.set_replay(replay);
     run.journal.append(Event::Leased {
         file: lease.answers.clone(),
@@ -92,13 +87,14 @@ pub fn lease_answers(run: &RunContext, plan: &Plan) -> AnswerFile {
     file
 }
 
+/// Notes in the journal how many answers the file holds, and any trouble with it.
 pub fn note_answers(run: &RunContext, file: &mut AnswerFile) {
     run.journal.append(Event::Kept {
         answers: file.count,
     });
-    file.warning
-        .take()
-        .inspect(|warning| run.journal.warn(warning));
+    if let Some(warning) = file.warning.take() {
+        run.journal.warn(&warning);
+    }
 }
 
 impl OpenGateway {
@@ -112,13 +108,13 @@ impl OpenGateway {
         let has_proxy = wants_proxy(run);
         let mut own_folder = None;
         if has_proxy && residence.is_none() {
-            let warn = |error: &std::io::Error| {
-                run.journal.warn(&format!(
+            match ClientFolder::create() {
+                Ok(folder) => own_folder = Some(folder),
+                Err(error) => run.journal.warn(&format!(
                     "the step ran without the guard's proxy, since TMPDIR cannot be written: {}",
                     error.kind()
-                ));
-            };
-            own_folder = ClientFolder::create().inspect_err(warn).ok();
+                )),
+            }
         }
         let name = spenders::ledger_name(&run.id, &run.secrets.clean(&settings.title));
         let rules = Rules {
@@ -132,11 +128,13 @@ impl OpenGateway {
             router,
             answers: answers.clone(),
             journal: run.journal.clone(),
-            offered_model: plan.model.clone(),
+            offered_model: plan.quota.model.clone(),
             searches_since: resume::searches_since(plan),
             request_timeout: settings.quota.request_timeout,
             authorities: clients::users_authorities(env, settings.working_directory.as_deref()),
-            binding: residence.as_ref().and_then(|it| it.binding.clone()),
+            binding: residence
+                .as_ref()
+                .and_then(|residence| residence.binding.clone()),
             has_proxy,
             refused_earlier: run.state.borrow().hosts_refused_in(run.step_id()),
         };
@@ -158,7 +156,7 @@ impl OpenGateway {
         Ok(Self {
             server,
             replacements,
-            taken: run.state.borrow().ledger.clone().into(),
+            last_ledger: run.state.borrow().ledger.clone().into(),
             _folder: own_folder,
         })
     }
@@ -193,7 +191,7 @@ impl OpenGateway {
                 let (state, _) = run.folder.look(run.clock.now());
                 self.server
                     .with_router(|router| router.ledger.merge(state.ledger.clone()));
-                self.taken.borrow_mut().merge(state.ledger);
+                self.last_ledger.borrow_mut().merge(state.ledger);
             }
         }
     }
@@ -206,11 +204,12 @@ impl OpenGateway {
         }
     }
 
+    /// Copies what the gateway has learned into the state. Gives whether any of it is new.
     fn take_learned(&self, run: &RunContext) -> bool {
         let mut state = run.state.borrow_mut();
         let ledger = self.server.with_router(|router| router.ledger.clone());
-        // The state's ledger is no measure: each save merges into it what other steps and jobs have learned.
-        let mut has_changed = self.taken.replace(ledger.clone()) != ledger;
+        // The state's own ledger cannot show what is new, since each save merges into it what other jobs have learned.
+        let mut has_changed = self.last_ledger.replace(ledger.clone()) != ledger;
         state.ledger = ledger;
         // A client that is being stopped hangs up too, and that shows nothing of its timeout.
         if !run.is_stopping() {
@@ -218,18 +217,18 @@ impl OpenGateway {
             has_changed |= state.client_timeout != client_timeout;
             state.client_timeout = client_timeout;
         }
-        for host in run.journal.read(|summary| summary.refusing_hosts.clone()) {
-            let refusal = RefusedCertificate {
+        for host in run.journal.read(|summary| summary.untrusted_hosts.clone()) {
+            let refused = RefusedCertificate {
                 step: run.step_id().to_owned(),
                 host,
             };
-            has_changed |= state.refused_certificates.insert(refusal);
+            has_changed |= state.refused_certificates.insert(refused);
         }
         has_changed
     }
 }
 
-/// The digest always finds the gateway by itself.
+/// Whether clients are led to the gateway through a proxy. The digest needs none, since it finds the gateway by itself.
 fn wants_proxy(run: &RunContext) -> bool {
     let RunContext { settings, env, .. } = run;
     if settings.reach == Reach::Nobody || settings.is_digest() {

@@ -1,4 +1,5 @@
-//! `run`: `begin`, `serve` and `conclude`, in one process or in one each.
+//! The `run` command, in three parts: `begin` makes the plan, `serve` runs the user's command behind the gateway, and
+//! `conclude` reports. The first two append events to the run's journal, and the third reads it.
 
 pub mod begin;
 mod chain_check;
@@ -36,14 +37,15 @@ use guard_base::env::Env;
 use guard_core::record::event::Event;
 use guard_core::record::outcome::Ending;
 
+use self::begin::Scope;
 use self::context::RunContext;
 
 /// Gives the exit code. `mistyped` says what was wrong with the flags that were left out of `args`.
 pub async fn execute(args: &ArgMatches, mistyped: Option<&str>, env: &Env) -> Result<u8> {
-    or_crash(args, env, Box::pin(steps(args, mistyped, env))).await
+    or_crash(args, env, Box::pin(guard_command(args, mistyped, env))).await
 }
 
-/// Tells people if `steps` gives out.
+/// Gives the exit code of `steps`. If that fails or panics, people are told of a crash instead.
 pub async fn or_crash(
     args: &ArgMatches,
     env: &Env,
@@ -58,65 +60,40 @@ pub async fn or_crash(
     Ok(conclude::crashed(&RunContext::new(args, env, None)?, &reason).await)
 }
 
-/// A bug of ours must be heard of like any other failure.
+/// Runs `work`, and notes a panic in the journal, so that a bug of ours is told like any other failure.
 pub async fn note_panic<T>(run: &RunContext, work: impl Future<Output = T>) -> Option<T> {
-    let result = AssertUnwindSafe(work).catch_unwind().await;
-    if let Err(panic) = &result {
-        let message = panic
-            .downcast_ref::<String>()
-            .map(String::as_str)
-            .or(panic.downcast_ref::<&str>().copied());
-        run.journal.append(Event::Stopped(Ending::Panicked(
-            run.secrets.clean(message.unwrap_or("no message")),
-        )));
-    }
-    result.ok()
+    let panic = match AssertUnwindSafe(work).catch_unwind().await {
+        Ok(value) => return Some(value),
+        Err(panic) => panic,
+    };
+    let message = if let Some(message) = panic.downcast_ref::<String>() {
+        message.as_str()
+    } else if let Some(message) = panic.downcast_ref::<&str>() {
+        message
+    } else {
+        "no message"
+    };
+    run.journal
+        .append(Event::Stopped(Ending::Panicked(run.secrets.clean(message))));
+    None
 }
 
-async fn steps(args: &ArgMatches, mistyped: Option<&str>, env: &Env) -> Result<u8> {
-    let (journal, step) = (
-        args.get_one::<String>("journal").map(Path::new),
-        args.get_one::<String>("step"),
-    );
-    let takes = |name: &str| step.is_none_or(|step| step == name);
-    let mut run = RunContext::new(args, env, journal)?;
-    let warnings = run.load();
-    run.settings.problems =
-        mistyped.map_or(run.settings.problems, |problem| vec![problem.to_owned()]);
+async fn guard_command(args: &ArgMatches, mistyped: Option<&str>, env: &Env) -> Result<u8> {
+    // `rehearse` asks for the journal as a file, and shows the result itself.
+    let journal_file = args.get_one::<String>("journal").map(Path::new);
+    let mut run = RunContext::new(args, env, journal_file)?;
+    run.load(mistyped);
     let work = async {
-        if takes("begin") {
-            warnings
-                .iter()
-                .for_each(|warning| run.journal.warn(warning));
-            Box::pin(begin::begin(&run)).await;
-        }
-        let serving = async {
-            if takes("serve") {
-                Box::pin(serve::serve(&run)).await
-            } else {
-                None
-            }
-        };
-        let pinging = async {
-            if takes("begin") {
-                run.ping_start().await;
-            }
-        };
-        tokio::join!(serving, pinging).0
+        Box::pin(begin::begin(&run, Scope::Command)).await;
+        let (serving, ()) = tokio::join!(Box::pin(serve::serve(&run)), run.ping_start());
+        serving
     };
     let serving = note_panic(&run, work).await.flatten();
-    serving.as_ref().inspect(|serving| serving.stand_down());
-    if !takes("conclude") {
-        // The last save reports any trouble.
-        let _ = run.save();
-        return Ok(0);
+    if let Some(serving) = &serving {
+        serving.stand_down();
     }
-    journal
-        .filter(|_| step.is_some())
-        .into_iter()
-        .flat_map(journal::read)
-        .for_each(|event| run.journal.log(&event));
-    let code = conclude::conclude(&run, journal.is_some() && step.is_none()).await;
+    let code = conclude::conclude(&run, journal_file.is_some()).await;
+    // The step ends here for the runner, while the gateway stays for processes that the command has left running.
     if let Some(serving) = serving
         && serving.has_leftovers()
         && front::release(code).await

@@ -1,4 +1,7 @@
-//! A step: runs the command behind its gateway, again if asked to, and then the fallback command.
+//! The second part of a run: runs the command behind its gateway, again if asked to, and then the fallback command.
+//!
+//! The gateway is the local server through which the command's model requests pass. `guard_core::run::attempt` decides
+//! what runs next, and this file carries that out and notes it in the journal.
 
 use std::{cell::RefCell, sync::Arc, time::Duration};
 
@@ -9,9 +12,9 @@ use guard_core::quota::router::Router;
 use guard_core::record::event::{Attempt, Event};
 use guard_core::record::outcome::{Ending, Exit};
 use guard_core::record::plan::Plan;
-use guard_core::record::verdict::judge;
+
 use guard_core::run::attempt;
-use guard_core::run::attempt::{EndedAttempt, Retry};
+use guard_core::run::attempt::{EndedAttempt, Next, Retry};
 use guard_core::run::task::Task;
 use guard_io::actions;
 use guard_wire::advice;
@@ -34,8 +37,6 @@ use crate::workflows::measure::{GITHUB_BUDGET, measure};
 /// What the command writes to these files reaches later steps.
 const FILES_FOR_LATER_STEPS: [&str; 3] = ["GITHUB_ENV", "GITHUB_OUTPUT", "GITHUB_PATH"];
 const LOOK_FOR_LEFTOVERS_EVERY: Duration = Duration::from_millis(500);
-/// The fallback command gets this much even when the command used up all the time.
-const LEAST_FOR_FALLBACK: Duration = Duration::from_secs(60);
 
 /// A step whose gateway is open. It stays so after the command has ended, for what that has left running.
 pub struct Serving<'a> {
@@ -46,17 +47,18 @@ pub struct Serving<'a> {
     variables: Variables,
     expected: Expected,
     notices: NoticeFile,
+    /// The process groups of the commands that have run, in which leftover processes may still live.
     groups: RefCell<Vec<u32>>,
 }
 
-/// `None` if there is nothing to run.
+/// Does the run's work. Gives `None` if there is nothing to run.
 pub async fn serve(run: &RunContext) -> Option<Serving<'_>> {
     let RunContext {
         settings, journal, ..
     } = run;
     run.learn_workflow_secrets();
     let plan = journal.read(|summary| summary.plan.clone());
-    if matches!(plan.refusal, Some(Ending::BadSettings(_) | Ending::Ran(_))) {
+    if plan.is_interrupted() {
         return None;
     }
     let task = settings.task.as_ref()?;
@@ -65,7 +67,7 @@ pub async fn serve(run: &RunContext) -> Option<Serving<'_>> {
     let work = async {
         tokio::join!(
             serving.work(task),
-            run.cancellation.unless(alongside(run, &serving.plan))
+            run.cancellation.unless(measure_again(run, &serving.plan))
         )
     };
     serving.guard_during(Box::pin(work)).await;
@@ -75,7 +77,8 @@ pub async fn serve(run: &RunContext) -> Option<Serving<'_>> {
     Some(serving)
 }
 
-/// A script may hand on its variables, as with `echo "PYTHONPATH=$PYTHONPATH:src" >> "$GITHUB_ENV"`.
+/// Takes the gateway's addresses out of what the command wrote for later steps, which would find the gateway gone. A
+/// script may hand on its variables, as with `echo "PYTHONPATH=$PYTHONPATH:src" >> "$GITHUB_ENV"`.
 fn keep_from_later_steps(replacements: &Replacements, env: &Env) {
     let paths = FILES_FOR_LATER_STEPS
         .iter()
@@ -93,8 +96,8 @@ fn keep_from_later_steps(replacements: &Replacements, env: &Env) {
     }
 }
 
-/// What the work does not wait for.
-async fn alongside(run: &RunContext, plan: &Plan) {
+/// If GitHub was too slow for the plan, asks it again for the run's timing while the command is already at work.
+async fn measure_again(run: &RunContext, plan: &Plan) {
     let RunContext {
         settings,
         context,
@@ -122,22 +125,24 @@ impl<'a> Serving<'a> {
         let RunContext {
             settings, journal, ..
         } = run;
-        let answers = gateway::open_answers(run, &plan);
+        let answers = gateway::open_answers(run);
         let mut gateway = None;
-        if settings.gateway && plan.refusal.is_none() {
-            let warn = |error: &anyhow::Error| {
-                journal.warn(&format!("the command runs without the gateway: {error:#}"))
-            };
-            gateway = OpenGateway::start(run, &plan, &answers, None)
-                .await
-                .inspect_err(warn)
-                .ok();
+        if settings.gateway && plan.early_ending.is_none() {
+            match OpenGateway::start(run, &plan, &answers, None).await {
+                Ok(opened) => gateway = Some(opened),
+                Err(error) => {
+                    journal.warn(&format!("the command runs without the gateway: {error:#}"))
+                }
+            }
         }
-        let notices = NoticeFile::create().inspect_err(|error| {
-            journal.warn(&format!("the command's notices cannot be taken: {error}"))
-        });
-        let notices = notices.unwrap_or_default();
-        let variables = variables::for_command(run, &plan, gateway.as_ref(), notices.path());
+        let notices = match NoticeFile::create() {
+            Ok(notices) => notices,
+            Err(error) => {
+                journal.warn(&format!("the command's notices cannot be taken: {error}"));
+                NoticeFile::default()
+            }
+        };
+        let variables = variables::for_command(run, gateway.as_ref(), notices.path());
         let expected = Expected::note(
             &settings.expect_files,
             settings.working_directory.as_deref(),
@@ -181,12 +186,13 @@ impl<'a> Serving<'a> {
         self.gateway.is_some()
     }
 
+    /// What the command wrote to its notices file, and a notice for each host at which it did not trust the proxy.
     pub fn notices(&self) -> Vec<String> {
         // A script may hide the failure, and nobody would learn that it lost a request and its fallback.
         let hosts = self
             .run
             .journal
-            .read(|summary| summary.refusing_hosts.clone());
+            .read(|summary| summary.untrusted_hosts.clone());
         let broken = hosts.iter().map(|host| advice::refused_certificate(host));
         self.notices
             .read(&self.run.secrets)
@@ -197,19 +203,21 @@ impl<'a> Serving<'a> {
 
     /// From now on the gateway only passes traffic on.
     pub fn stand_down(&self) {
-        self.gateway
-            .as_ref()
-            .inspect(|gateway| gateway.server.stand_down());
+        if let Some(gateway) = &self.gateway {
+            gateway.server.stand_down();
+        }
     }
 
+    /// Whether a process that the command started is still running, and may need the gateway.
     pub fn has_leftovers(&self) -> bool {
-        let leftovers = |gateway: &OpenGateway| Leftovers {
+        let Some(gateway) = &self.gateway else {
+            return false;
+        };
+        let leftovers = Leftovers {
             groups: self.groups.borrow().clone(),
             mark: gateway.server.url(),
         };
-        self.gateway
-            .as_ref()
-            .is_some_and(|gateway| leftovers(gateway).exist())
+        leftovers.exist()
     }
 
     /// Keeps the gateway for the processes that the command has left running, until the last has ended.
@@ -225,7 +233,7 @@ impl<'a> Serving<'a> {
     }
 
     async fn run_command(&self, task: &Task, limit: Option<Duration>) -> Finished {
-        // The command may write such a file, or remove it.
+        // Files that hold secrets are read before and after, since the command may write one or remove one.
         written_secrets::learn(self.run);
         let finished = command::run(self.run, task, &self.variables, OutputMode::Show, limit).await;
         written_secrets::learn(self.run);
@@ -237,44 +245,52 @@ impl<'a> Serving<'a> {
         let RunContext {
             settings, journal, ..
         } = self.run;
-        if self.plan.refusal.is_none() {
-            if !self.run.is_script_step {
-                self.count_run();
-            }
-            self.attempt(task).await;
-            while self.pause_for_another().await {
-                self.attempt(task).await;
+        loop {
+            match journal.read(|summary| attempt::next(settings, summary, self.time_left())) {
+                Next::FirstAttempt => {
+                    self.count_run();
+                    self.attempt(task).await;
+                }
+                Next::Retry(retry) => {
+                    if self.wait_to_retry().await.is_none() {
+                        journal.append(Event::Stopped(Ending::Ran(Exit::Cancelled)));
+                        return;
+                    }
+                    self.prepare_retry(retry);
+                    self.attempt(task).await;
+                }
+                Next::Fallback { command, limit } => self.fall_back(command, limit).await,
+                Next::Done => return,
             }
         }
-        let Some(command) = settings
-            .fallback_command
-            .clone()
-            .filter(|_| journal.read(judge).wants_fallback())
-        else {
-            return;
-        };
-        journal.append(Event::FallbackStarted);
+    }
+
+    async fn fall_back(&self, command: &str, limit: Option<Duration>) {
+        self.run.journal.append(Event::FallbackStarted);
         actions::log("nothing was delivered; running fallback_command");
         let _ = std::fs::create_dir_all(self.run.folder.user_folder());
-        let limit = self.time_left().map(|left| left.max(LEAST_FOR_FALLBACK));
-        let Finished { exit, .. } = self.run_command(&Task::Script(command), limit).await;
+        let Finished { exit, .. } = self
+            .run_command(&Task::Script(command.to_owned()), limit)
+            .await;
         let delivered = exit == Exit::Code(0) && self.expected.missing().is_empty();
-        journal.append(Event::FallbackEnded {
+        self.run.journal.append(Event::FallbackEnded {
             exit,
             delivered,
             notices: self.notices(),
         });
     }
 
-    /// Saved at once, so that a run which is killed still counts. The last save reports any trouble.
+    /// Counts the run towards `max_runs_per_day`, and saves that at once, so that a run which is killed still counts.
     fn count_run(&self) {
-        if !self.plan.is_past_cap() {
-            self.run
-                .state
-                .borrow_mut()
-                .runs
-                .add(self.plan.reset.day(self.run.clock.now()));
+        // A job counts once, at its end, and not for each of its scripts.
+        if self.run.is_script_step {
+            return;
         }
+        self.run
+            .state
+            .borrow_mut()
+            .count_run(&self.plan, self.run.clock.now());
+        // The run's last save reports any trouble.
         let _ = self.run.save();
     }
 
@@ -291,36 +307,20 @@ impl<'a> Serving<'a> {
         if let (Some(gateway), Exit::Code(1..)) = (&self.gateway, &exit) {
             gateway.server.note_failed_command();
         }
-        // What a client prints about a connection that the guard broke is no provider's error.
-        let printed = output
-            .provider_error
-            .clone()
-            .filter(|_| journal.read(|it| it.refusing_hosts.is_empty()));
-        let may_quote = self.run.may_quote_output();
-        let logged_failure = printed.map(|(diagnosis, error)| {
-            let diagnosis = Diagnosis {
-                message: secrets.clean(&diagnosis.message),
-                ..diagnosis
-            };
-            let failure = Failure {
-                diagnosis,
-                error: secrets.clean(&error),
-                ..Failure::default()
-            };
-            if may_quote {
-                failure
-            } else {
-                failure.unquoted()
-            }
-        });
+        let logged_failure = match &output.provider_error {
+            Some((diagnosis, error)) => self.logged_failure(diagnosis, error),
+            None => None,
+        };
         let mut tail = String::new();
-        if may_quote && settings.log_lines > 0 {
+        if self.run.may_quote_output() && settings.log_lines > 0 {
             tail = secrets.clean(&without_colour(&output.tail));
         }
+        let afterwards = match journal.read(|summary| summary.traffic.refused_at) {
+            Some(refused_at) => output.since(refused_at),
+            None => output.tail.as_str(),
+        };
         let ended = EndedAttempt {
-            afterwards: journal
-                .read(|it| it.traffic.refused_at)
-                .map_or(output.tail.as_str(), |at| output.since(at)),
+            afterwards,
             logged_failure,
             had_gateway: self.gateway.is_some(),
             exit,
@@ -333,8 +333,32 @@ impl<'a> Serving<'a> {
         })));
     }
 
-    /// Whether the command is to run again.
-    async fn pause_for_another(&self) -> bool {
+    /// A provider's error that the command printed, made fit for the journal.
+    fn logged_failure(&self, diagnosis: &Diagnosis, error: &str) -> Option<Failure> {
+        let RunContext {
+            journal, secrets, ..
+        } = self.run;
+        // What a client prints about a connection that the guard broke is no provider's error.
+        if journal.read(|summary| !summary.untrusted_hosts.is_empty()) {
+            return None;
+        }
+        let failure = Failure {
+            diagnosis: Diagnosis {
+                message: secrets.clean(&diagnosis.message),
+                ..diagnosis.clone()
+            },
+            error: secrets.clean(error),
+            ..Failure::default()
+        };
+        if self.run.may_quote_output() {
+            Some(failure)
+        } else {
+            Some(failure.unquoted())
+        }
+    }
+
+    /// Gives `None` if the run is cancelled meanwhile.
+    async fn wait_to_retry(&self) -> Option<()> {
         let RunContext {
             settings,
             journal,
@@ -342,41 +366,32 @@ impl<'a> Serving<'a> {
             cancellation,
             ..
         } = self.run;
-        let (retry, attempts) =
-            journal.read(|it| (attempt::retry(settings, it, self.time_left()), it.attempts));
-        let Some(retry) = retry else { return false };
-        let (most, wait) = (settings.max_attempts, span(settings.retry_wait));
+        let attempts = journal.read(|summary| summary.attempts);
+        let most = settings.max_attempts;
+        let wait = span(settings.retry_wait);
         actions::log(&format!(
             "attempt {attempts} of {most} failed; the next starts in {wait}"
         ));
-        if cancellation
-            .unless(clock.sleep(settings.retry_wait))
-            .await
-            .is_none()
-        {
-            journal.append(Event::Stopped(Ending::Ran(Exit::Cancelled)));
-            return false;
-        }
+        cancellation.unless(clock.sleep(settings.retry_wait)).await
+    }
+
+    fn prepare_retry(&self, retry: Retry) {
         if retry == Retry::Afresh {
             self.answers.file.get().forget();
         }
-        self.answers.file.get().open(clock.now());
-        self.gateway
-            .as_ref()
-            .inspect(|gateway| gateway.server.with_router(Router::start_attempt));
+        self.answers.file.get().open(self.run.clock.now());
+        if let Some(gateway) = &self.gateway {
+            gateway.server.with_router(Router::start_attempt);
+        }
         self.notices.clear();
-        true
     }
 
     fn time_left(&self) -> Option<Duration> {
-        // The runner keeps a script step's time.
+        // The runner itself stops a script step when its time is up.
         if self.run.is_script_step {
             return None;
         }
-        self.plan.time_limit.map(|limit| {
-            (self.plan.started + limit - self.run.clock.now())
-                .to_std()
-                .unwrap_or_default()
-        })
+        let left = self.plan.deadline()? - self.run.clock.now();
+        Some(left.to_std().unwrap_or_default())
     }
 }

@@ -12,7 +12,7 @@ use guard_core::backup::turn;
 use guard_core::incident::catch_up::CatchUp;
 use guard_core::incident::marker::{Marker, logbook_key};
 use guard_core::record::conclusion::Record;
-use guard_core::record::logbook::{Skip, SlotDecision, SlotEntry, SlotResult, SlotRole};
+use guard_core::record::logbook::{Skip, SlotDecision, SlotRole};
 use guard_workflow::schedule::drift::timing::Timing;
 use guard_workflow::schedule::lines::SplitTimetable;
 
@@ -250,46 +250,22 @@ pub async fn record(run: &RunContext, record: &mut Record) {
         cancellation,
         ..
     } = run;
-    let Some(entry) = record
-        .summary
-        .plan
-        .slot_decision
-        .as_ref()
-        .and_then(|slot_decision| slot_decision.entry)
-    else {
+    let Some(entry) = record.slot_entry() else {
         return;
     };
     // Between a job and a step inside it, the one that took the slot records it.
     let keeps_record =
         settings.alerts.issue && !settings.backup_crons.is_empty() && settled_by_job(run).is_none();
-    let (true, Ok(tracker)) = (
-        keeps_record,
-        IssueTracker::own(&settings.alerts, context, clock),
-    ) else {
+    if !keeps_record {
+        return;
+    }
+    let Ok(tracker) = IssueTracker::own(&settings.alerts, context, clock) else {
         return;
     };
-    let (issue, entry) = (
-        logbook_issue(run, tracker, GITHUB_BUDGET),
-        SlotEntry {
-            result: SlotResult::of(record.verdict),
-            ..entry
-        },
-    );
-    cancellation
-        .allowing(
-            RECORDING_ON_CANCEL,
-            turn::record(&issue, entry, &mut record.history.logbook),
-        )
-        .await;
-    for warning in issue
-        .seen
-        .into_inner()
-        .warnings
-        .iter()
-        .map(|warning| run.secrets.clean(warning))
-    {
-        if !record.summary.warnings.contains(&warning) {
-            record.summary.warnings.push(warning);
-        }
+    let issue = logbook_issue(run, tracker, GITHUB_BUDGET);
+    let recording = turn::record(&issue, entry, &mut record.history.logbook);
+    cancellation.allowing(RECORDING_ON_CANCEL, recording).await;
+    for warning in &issue.seen.into_inner().warnings {
+        record.summary.warn(run.secrets.clean(warning));
     }
 }

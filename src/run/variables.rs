@@ -1,4 +1,4 @@
-//! The command's environment.
+//! The variables that the guard adds to the command's environment, and those that it takes away.
 
 use std::path::Path;
 
@@ -6,7 +6,7 @@ use itertools::Itertools;
 
 use guard_base::input::VARIABLE_PREFIX;
 use guard_base::text::rfc3339;
-use guard_core::record::plan::Plan;
+
 use guard_core::run::sibling::{CALLER_VARIABLE, MATRIX_VARIABLE, STEP_VARIABLE};
 use guard_wire::catalog::Provider;
 
@@ -17,7 +17,8 @@ use super::gateway::OpenGateway;
 /// `None` removes the variable.
 pub type Variables = Vec<(String, Option<String>)>;
 
-/// Our own inputs hold the token and the chat URLs. A script step has none but those that the user gave it.
+/// Removes our own inputs, which hold the token and the chat URLs. A script step has only inputs that the user gave it
+/// on purpose, so it keeps them.
 pub fn withheld(run: &RunContext) -> Variables {
     if run.is_script_step {
         return Variables::new();
@@ -35,19 +36,22 @@ pub fn withheld(run: &RunContext) -> Variables {
 }
 
 /// What the guard tells a command of the run. None of it changes where a client connects.
-pub fn about_run(run: &RunContext, plan: &Plan, notices: &Path) -> Variables {
+pub fn about_run(run: &RunContext, notices: &Path) -> Variables {
+    let quota = run.journal.read(|summary| summary.plan.quota.clone());
+    let concurrency = run.journal.read(|summary| summary.concurrency());
+    let slot = run.journal.read(|summary| summary.timing().slot);
     let path = |path: &Path| Some(path.to_string_lossy().into_owned());
     let variables = [
-        ("QUOTA_GUARD_MODEL", plan.model.clone()),
+        ("QUOTA_GUARD_MODEL", quota.model),
         (
             "QUOTA_GUARD_CONCURRENCY",
-            plan.concurrency.map(|allowed| allowed.max(1).to_string()),
+            concurrency.map(|allowed| allowed.max(1).to_string()),
         ),
         (
             "QUOTA_GUARD_REQUESTS_LEFT",
-            plan.requests_left.map(|left| left.to_string()),
+            quota.requests_left.map(|left| left.to_string()),
         ),
-        ("QUOTA_GUARD_SLOT", plan.timing.slot.map(rfc3339)),
+        ("QUOTA_GUARD_SLOT", slot.map(rfc3339)),
         ("QUOTA_GUARD_STATE", path(&run.folder.user_folder())),
         ("QUOTA_GUARD_NOTICES", path(notices)),
     ];
@@ -56,15 +60,11 @@ pub fn about_run(run: &RunContext, plan: &Plan, notices: &Path) -> Variables {
         .into()
 }
 
-pub fn for_command(
-    run: &RunContext,
-    plan: &Plan,
-    gateway: Option<&OpenGateway>,
-    notices: &Path,
-) -> Variables {
+/// All the changes to the environment of the command and the fallback command.
+pub fn for_command(run: &RunContext, gateway: Option<&OpenGateway>, notices: &Path) -> Variables {
     let mut variables = [
         withheld(run),
-        about_run(run, plan, notices),
+        about_run(run, notices),
         front::tracking(&run.env),
     ]
     .concat();
@@ -81,13 +81,12 @@ pub fn for_command(
     variables
 }
 
-/// Providers at an address that the user gave. Behind the gateway, the command can no longer tell.
+/// Names the providers that are at an address which the user gave. Behind the gateway, the command can no longer tell.
 fn own_servers(run: &RunContext) -> String {
-    let upstreams = run
-        .routes
-        .upstreams
-        .iter()
-        .filter(|it| it.own_name.is_none() && run.env.get(&it.name).is_some());
+    let upstreams =
+        run.routes.upstreams.iter().filter(|upstream| {
+            upstream.own_name.is_none() && run.env.get(&upstream.name).is_some()
+        });
     let known =
         Provider::at_own_address(&run.env).chain(upstreams.map(|upstream| upstream.provider));
     let named = run.settings.providers.iter().map(|(name, _)| name.as_str());

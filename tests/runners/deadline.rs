@@ -9,20 +9,11 @@ use crate::support::{github::GitHub, guard::Guard};
 
 async fn planned_seconds(job: Guard) -> Option<u64> {
     job.manual()
-        .call(&[
-            "run",
-            "--journal",
-            "journal",
-            "--step",
-            "begin",
-            "--",
-            "true",
-        ])
+        .call(&["run", "--journal", "journal", "--", "true"])
         .await;
     let events = job.read("journal");
     let plan = events
         .lines()
-        .rev()
         .find_map(|line| line.parse::<Value>().unwrap().get("planned").cloned());
     plan.unwrap()["time_limit"]["secs"].as_u64()
 }

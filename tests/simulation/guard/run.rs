@@ -1,4 +1,5 @@
-//! One guarded run: the product's `begin` and `conclude` around a simulated command.
+//! One guarded run in the simulated world. The product's own functions plan it, choose what runs next, judge it and
+//! decide what is remembered. This file only supplies the time, the cache and the user's script.
 
 use std::sync::LazyLock;
 
@@ -13,17 +14,17 @@ use guard_core::quota::decide::Dispatcher;
 use guard_core::quota::replay::Replay;
 use guard_core::quota::router::{Router, Rules};
 use guard_core::record::conclusion::{Pulse, Record, conclude};
-use guard_core::record::event::{Attempt, Event, GatewayEvent};
-use guard_core::record::logbook::{Skip, SlotEntry, SlotResult, SlotRole};
+use guard_core::record::event::{Event, GatewayEvent};
+use guard_core::record::logbook::{Skip, SlotRole};
 use guard_core::record::outcome::{Cause, Ending, Exit, Outcome};
-use guard_core::record::plan::Plan;
+use guard_core::record::plan::{Plan, RunStarted};
+use guard_core::record::resume;
 use guard_core::record::summary::Summary;
-use guard_core::record::verdict::judge;
-use guard_core::run::plan;
-use guard_core::run::plan::Situation;
-use guard_core::run::settings;
+use guard_core::run::attempt::EndedAttempt;
+use guard_core::run::plan::{Findings, Situation};
 use guard_core::run::settings::Settings;
 use guard_core::run::state::JobState;
+use guard_core::run::{attempt, plan, settings};
 use guard_workflow::schedule::runs::RunStatus;
 
 use super::Guard;
@@ -35,25 +36,58 @@ use crate::simulation::world::{Fault, Luck, date, time};
 const KEY: &str = "run";
 
 /// The product's own defaults.
-static SETTINGS: LazyLock<Settings> = LazyLock::new(|| {
-    let env = Env::default();
-    Settings::read(
-        &settings::cli().get_matches_from(["run", "job"]),
-        &Context::read(&env),
-        &env,
-    )
-});
+static DEFAULTS: LazyLock<Settings> = LazyLock::new(|| read_settings(&["run", "job"]));
+static WITH_FALLBACK: LazyLock<Settings> =
+    LazyLock::new(|| read_settings(&["run", "--fallback-command=plain", "job"]));
 
+fn read_settings(arguments: &[&str]) -> Settings {
+    let env = Env::default();
+    let matches = settings::cli().get_matches_from(arguments);
+    Settings::read(&matches, &Context::read(&env), &env)
+}
+
+/// Stands in for the Actions cache.
 #[derive(Clone, Default)]
 pub struct Cache {
     state: JobState,
-    /// The slot whose answers are kept, and how many. Each slot asks its own questions.
-    answers: (usize, u64),
+    /// The slot whose answers are kept. Each slot asks its own questions.
+    answered_slot: usize,
+    kept_answers: u64,
+}
+
+impl Cache {
+    /// Stands in for the file of answers, which is emptied where the run may not replay it.
+    fn open_answers(&mut self, summary: &mut Summary) {
+        if let Some(opening) = resume::opening(summary, self.state.replay) {
+            self.state.replay = match opening.replay.at_start(opening.is_manual) {
+                Some(replay) => replay,
+                None => {
+                    self.kept_answers = 0;
+                    Replay::AnyRun
+                }
+            };
+        }
+        summary.apply(Event::Leased {
+            file: Default::default(),
+            replay: self.state.replay,
+            offered: 0,
+        });
+    }
 }
 
 impl Guard<'_> {
+    fn settings(&self) -> &'static Settings {
+        if self.scene.world.has_plain {
+            &WITH_FALLBACK
+        } else {
+            &DEFAULTS
+        }
+    }
+
     pub fn run(&mut self, role: SlotRole, luck: Luck, mut now: Time) {
-        let (world, scheduled, began) = (self.scene.world, role != SlotRole::CatchUp, now);
+        let world = self.scene.world;
+        let scheduled = role != SlotRole::CatchUp;
+        let began = now;
         let id = self.create_run(scheduled, now);
         let start = if scheduled {
             RunStart::Scheduled(date(world.slots[world.slot_at(now)].at))
@@ -80,37 +114,30 @@ impl Guard<'_> {
         } else {
             std::mem::take(&mut self.cache)
         };
-        let (known, slot_time) = (&mut cache.state.history.logbook, world.slots[slot].at);
+        let known = &mut cache.state.history.logbook;
+        let slot_time = world.slots[slot].at;
         let role = if !scheduled && claimed == CatchUp::None {
             SlotRole::Manual
         } else {
             role
         };
-        let slot_decision = self
-            .setup
-            .backups
-            .then(|| self.take_slot(id, role, slot_time, known, now));
-        let situation = Situation {
+        let slot_decision = if self.setup.backups {
+            Some(self.take_slot(id, role, slot_time, known, now))
+        } else {
+            None
+        };
+        let findings = Findings {
             timing: self.timing(role, slot_time, known, now),
             catch_up: slot_decision.as_ref().map_or(claimed, as_catch_up),
             slot_decision,
+            watched_until,
             is_dispatched: !scheduled,
-            routes: &*ROUTE,
+            routes: ROUTE.to_vec(),
             routes_are_known: true,
             started: date(now),
-            ..Situation::default()
+            ..Findings::default()
         };
-        let plan = loop {
-            match plan::begin(&SETTINGS, &cache.state, &situation, date(now)) {
-                (_, Some(reset)) => now = time(reset),
-                (plan, None) => {
-                    break Plan {
-                        watched_until,
-                        ..plan
-                    };
-                }
-            }
-        };
+        let plan = self.begin(&cache.state, findings, &mut now);
         let summary = self.serve(plan, id, &mut cache, slot, &mut now);
         let record = conclude(summary, std::mem::take(&mut cache.state.history), date(now));
         let log = &mut self.scene.log;
@@ -136,54 +163,74 @@ impl Guard<'_> {
         ));
     }
 
+    fn begin(&self, state: &JobState, findings: Findings, now: &mut Time) -> Box<Plan> {
+        let situation = Situation {
+            start: RunStarted {
+                at: date(*now),
+                ..RunStarted::default()
+            },
+            findings: Some(findings),
+            ..Situation::default()
+        };
+        loop {
+            match plan::make(self.settings(), state, &situation, date(*now)) {
+                plan::Next::Ready(plan) => return plan,
+                plan::Next::SleepUntil(reset) => *now = time(reset),
+                plan::Next::Investigate | plan::Next::AskForFigure(_) => {
+                    unreachable!("all is found out, and there is no remaining_command")
+                }
+            }
+        }
+    }
+
     fn serve(
         &mut self,
-        plan: Plan,
+        plan: Box<Plan>,
         id: u64,
         cache: &mut Cache,
         slot: usize,
         now: &mut Time,
     ) -> Summary {
-        let (mut summary, is_broken) = (
-            Summary::default(),
-            plan.refusal != Some(Ending::AlreadyDelivered)
-                && self.scene.meets(Fault::ScriptBroken, *now),
-        );
-        if plan.refusal.is_none() {
-            cache.state.replay = cache.state.replay.at_start(plan.manual).unwrap_or_else(|| {
-                cache.answers.1 = 0;
-                Replay::AnyRun
-            });
-            let rules = Rules {
-                run: id.to_string(),
-                ..plan::rules(&SETTINGS, &plan)
-            };
-            let mut dispatcher =
-                Dispatcher::new(Router::new(rules, std::mem::take(&mut cache.state.ledger)));
-            summary.apply(Event::AttemptStarted);
-            let succeeded =
-                !is_broken && self.command(&mut dispatcher, &mut summary, cache, slot, now);
-            let attempt = Attempt {
-                exit: Some(Exit::Code(i32::from(!succeeded))),
-                idle: self.scene.is_idle(slot),
-                ..Attempt::default()
-            };
-            summary.apply(Event::AttemptEnded(attempt.into()));
-            cache.state.ledger = dispatcher.router.ledger;
+        let is_skipped = plan.early_ending == Some(Ending::AlreadyDelivered);
+        let is_broken = !is_skipped && self.scene.meets(Fault::ScriptBroken, *now);
+        let rules = Rules {
+            run: id.to_string(),
+            ..plan::rules(self.settings(), &plan)
+        };
+        let mut dispatcher =
+            Dispatcher::new(Router::new(rules, std::mem::take(&mut cache.state.ledger)));
+        let mut summary = Summary::default();
+        summary.apply(Event::Planned(plan));
+        cache.open_answers(&mut summary);
+        loop {
+            match attempt::next(self.settings(), &summary, None) {
+                attempt::Next::FirstAttempt => {
+                    cache.state.count_run(&summary.plan, date(*now));
+                    summary.apply(Event::AttemptStarted);
+                    let succeeded =
+                        !is_broken && self.command(&mut dispatcher, &mut summary, cache, slot, now);
+                    let ended = EndedAttempt {
+                        exit: Exit::Code(i32::from(!succeeded)),
+                        afterwards: "",
+                        logged_failure: None,
+                        had_gateway: true,
+                    };
+                    let attempt = attempt::read(self.settings(), &summary.traffic, ended);
+                    summary.apply(Event::AttemptEnded(attempt.into()));
+                }
+                attempt::Next::Retry(_) => unreachable!("no set-up has max_attempts"),
+                attempt::Next::Fallback { .. } => {
+                    summary.apply(Event::FallbackStarted);
+                    summary.apply(Event::FallbackEnded {
+                        exit: Exit::Code(i32::from(is_broken)),
+                        delivered: !is_broken,
+                        notices: Vec::new(),
+                    });
+                }
+                attempt::Next::Done => break,
+            }
         }
-        summary.apply(Event::Planned(plan.into()));
-        summary.apply(Event::Leased {
-            file: Default::default(),
-            replay: cache.state.replay,
-            offered: 0,
-        });
-        if self.scene.world.has_plain && judge(&summary).wants_fallback() {
-            summary.apply(Event::FallbackEnded {
-                exit: Exit::Code(i32::from(is_broken)),
-                delivered: !is_broken,
-                notices: Vec::new(),
-            });
-        }
+        cache.state.ledger = dispatcher.router.ledger;
         summary
     }
 
@@ -199,15 +246,14 @@ impl Guard<'_> {
         if self.scene.is_idle(slot) {
             return true;
         }
-        let (kept, need) = (
-            if cache.answers.0 == slot {
-                cache.answers.1
-            } else {
-                0
-            },
-            self.scene.world.need,
-        );
+        let kept = if cache.answered_slot == slot {
+            cache.kept_answers
+        } else {
+            0
+        };
+        let need = self.scene.world.need;
         for request in 0..kept {
+            summary.apply(Event::Gateway(GatewayEvent::Contact));
             summary.apply(Event::Gateway(GatewayEvent::Replayed {
                 request: [request as u8; 32],
                 model: String::new(),
@@ -222,35 +268,24 @@ impl Guard<'_> {
                 now,
             )
         });
-        cache.answers = (slot, kept + fresh.count() as u64);
-        cache.answers.1 == need
+        cache.kept_answers = kept + fresh.count() as u64;
+        cache.answered_slot = slot;
+        cache.kept_answers == need
     }
 
     /// Whether the step is red.
     fn conclude(&mut self, cache: &mut Cache, mut record: Record, slot: usize, now: Time) -> bool {
-        if let Some(entry) = record
-            .summary
-            .plan
-            .slot_decision
-            .as_ref()
-            .and_then(|slot_decision| slot_decision.entry)
-        {
-            let entry = SlotEntry {
-                result: SlotResult::of(record.verdict),
-                ..entry
-            };
+        if let Some(entry) = record.slot_entry() {
             self.record_slot(entry, &mut record.history.logbook, now);
         }
-        let (world, full) = (
-            self.scene.world,
-            record.ending == Ending::Ran(Exit::Code(0)),
-        );
+        let world = self.scene.world;
+        let full = record.ending == Ending::Ran(Exit::Code(0));
         if record.verdict.delivered() {
             self.scene.deliver(slot, full, now);
         }
         cache.state.replay = record.replay;
         if record.replay == Replay::Nobody {
-            cache.answers.1 = 0;
+            cache.kept_answers = 0;
         }
         let identity = Marker {
             key: KEY.to_owned(),
@@ -263,11 +298,11 @@ impl Guard<'_> {
             now,
         );
 
-        self.last_told = if told.of_trouble {
-            Some(now)
-        } else {
-            self.last_told.filter(|_| !full)
-        };
+        if told.of_trouble {
+            self.last_told = Some(now);
+        } else if full {
+            self.last_told = None;
+        }
         let has_channel = !world.api_down.cover(now) || !world.chat_down.cover(now);
         if !full && record.ending != Ending::AlreadyDelivered && has_channel {
             let failures = &mut self.scene.log.failures;
@@ -277,40 +312,48 @@ impl Guard<'_> {
                 _ => failures.untold += 1,
             }
         }
-        self.scene.log.anomalies.extend(
-            record
-                .anomaly
-                .clone()
-                .filter(|_| told.anything)
-                .map(|it| (now, it)),
-        );
-        let is_red = record.is_red(SETTINGS.fail_on, told.unheard);
+        if told.anything
+            && let Some(anomaly) = &record.anomaly
+        {
+            self.scene.log.anomalies.push((now, anomaly.clone()));
+        }
+        let is_red = record.is_red(self.settings().fail_on, told.unheard);
         // No set-up has `alert_after`, so no run is kept quiet.
-        let pulse = record.pulse(SETTINGS.fail_on, told.unheard, false);
+        let pulse = record.pulse(self.settings().fail_on, told.unheard, false);
         if let (Some(heartbeat), Some(pulse)) = (&mut self.heartbeat, pulse) {
             heartbeat.ping(&mut self.scene, pulse == Pulse::Success, now);
         }
-        cache.state.history = record.history;
+        let history = std::mem::take(&mut record.history);
+        cache.state.remember(
+            self.settings(),
+            &record,
+            history,
+            String::new(),
+            str::to_owned,
+        );
         cache.state.history.note_telling(told.unheard);
         is_red
     }
 }
 
+/// Why the slot would stay undelivered, if no other run delivers it.
 fn loss(record: &Record, luck: Luck) -> Loss {
-    match (
-        record.verdict.outcome,
-        record
-            .summary
-            .plan
-            .slot_decision
-            .as_ref()
-            .and_then(|slot_decision| slot_decision.skip),
-    ) {
-        (_, Some(Skip::Unaccounted | Skip::NoAnswer | Skip::MayHavePosted)) => Loss::Doubt,
-        (Outcome::Skipped, _) => Loss::NoRun,
-        _ if luck.killed => Loss::Killed,
-        (Outcome::Degraded, _) => Loss::Plain,
-        _ if record.verdict.cause.is_none_or(Cause::is_passing) => Loss::Provider,
-        _ => Loss::NeedsPerson,
+    let skipped_in_doubt = matches!(
+        record.summary.plan.slot.skip(),
+        Some(Skip::Unaccounted | Skip::NoAnswer | Skip::MayHavePosted)
+    );
+    let outcome = record.verdict.outcome;
+    if skipped_in_doubt {
+        Loss::Doubt
+    } else if outcome == Outcome::Skipped {
+        Loss::NoRun
+    } else if luck.killed {
+        Loss::Killed
+    } else if outcome == Outcome::Degraded {
+        Loss::Plain
+    } else if record.verdict.cause.is_none_or(Cause::is_passing) {
+        Loss::Provider
+    } else {
+        Loss::NeedsPerson
     }
 }

@@ -88,7 +88,7 @@ impl RunResult {
         Self {
             outcome: verdict.outcome,
             cause: verdict.cause,
-            slot: plan.timing.slot,
+            slot: summary.timing().slot,
             retry_at: *retry_at,
             evidence,
         }

@@ -9,8 +9,8 @@ use guard_workflow::github::model::{RunJob, RunStep};
 use super::settings::Values;
 use crate::quota::failure::Failure;
 use crate::record::event::{Attempt, Event};
-use crate::record::outcome::{Cause, Ending, Exit, FailOn};
-use crate::record::plan::Plan;
+use crate::record::outcome::{Cause, Exit, FailOn};
+
 use crate::record::summary::Summary;
 use crate::record::verdict::judge;
 
@@ -191,64 +191,45 @@ pub fn tolerated(steps: &[EndedStep], tolerates_script: bool, listed: usize) -> 
     ids.into_iter().unique().map(notice).collect()
 }
 
-/// The plan of a job whose steps run although `proceed` was false: what they do is what counts.
-pub fn overruled(plan: Plan) -> Plan {
-    match plan.refusal {
-        None | Some(Ending::BadSettings(_) | Ending::Ran(_) | Ending::Panicked(_)) => plan,
-        Some(_) => Plan {
-            refusal: None,
-            known_failure: None,
-            models: Vec::new(),
-            concurrency: None,
-            ..plan
-        },
-    }
-}
-
-/// The events that end the job's journal. `left` is what its steps show.
+/// The events that end the job's journal. `left` is what its steps have left behind, and `failed` the step that failed.
 pub fn events(
     summary: &Summary,
     status: JobEnding,
-    step: Option<&RunStep>,
+    failed: Option<&RunStep>,
     left: Attempt,
     now: DateTime<Utc>,
 ) -> Vec<Event> {
-    let Summary { plan, traffic, .. } = summary;
+    let is_out_of_time = summary
+        .plan
+        .deadline()
+        .is_some_and(|deadline| now >= deadline);
     let exit = match status {
         JobEnding::Success => Exit::Code(0),
-        JobEnding::Failure => Exit::FailedStep(step.and_then(|step| step.name.clone())),
+        JobEnding::Failure => Exit::FailedStep(failed.and_then(|step| step.name.clone())),
         // The runner reports its own time limit as a cancel.
-        JobEnding::Cancelled
-            if plan
-                .time_limit
-                .is_some_and(|limit| now >= plan.started + limit) =>
-        {
-            Exit::TimedOut
-        }
+        JobEnding::Cancelled if is_out_of_time => Exit::TimedOut,
         JobEnding::Cancelled => Exit::Cancelled,
     };
-    let has_run = plan.refusal.is_none() || traffic.seen || status != JobEnding::Success;
-    let idle = has_run && !plan.is_blind && !traffic.seen;
-    let attempt = Attempt {
-        bypassed: idle && status == JobEnding::Success,
+    let has_succeeded = status == JobEnding::Success;
+    let was_held_back = summary.early_ending().is_some();
+    // A request or a failure shows that steps have run, whatever `proceed` said.
+    let has_run = !was_held_back || summary.traffic.seen || !has_succeeded;
+    let idle = has_run && !summary.plan.is_blind && !summary.traffic.seen;
+    let mut attempt = Attempt {
+        bypassed: idle && has_succeeded,
         idle,
         exit: Some(exit),
-        ..if has_run && status == JobEnding::Success {
-            left
-        } else {
-            Attempt {
-                missing_files: Vec::new(),
-                ..left
-            }
-        }
+        ..left
     };
-    let plan = if has_run {
-        overruled(plan.clone())
-    } else {
-        plan.clone()
-    };
-    vec![
-        Event::Planned(plan.into()),
-        Event::AttemptEnded(attempt.into()),
-    ]
+    let owes_files = has_run && has_succeeded;
+    if !owes_files {
+        attempt.missing_files.clear();
+    }
+
+    let mut events = Vec::new();
+    if was_held_back && has_run {
+        events.push(Event::Overruled);
+    }
+    events.push(Event::AttemptEnded(attempt.into()));
+    events
 }

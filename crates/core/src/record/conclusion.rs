@@ -18,6 +18,10 @@ use super::summary::Summary;
 use super::{resume, verdict};
 use crate::quota::replay::Replay;
 
+/// A longer wait that a provider names is cut to this.
+const LONGEST_WAIT: Duration = Duration::from_secs(31 * 86_400);
+
+/// All that is known of a run that has ended.
 pub struct Record {
     pub summary: Summary,
     pub ending: Ending,
@@ -26,14 +30,16 @@ pub struct Record {
     pub retry_at: Option<DateTime<Utc>>,
     /// Who may replay the run's answers.
     pub replay: Replay,
-    /// With this run in it.
+    /// The job's latest runs, this one included.
     pub history: JobHistory,
+    /// How this run differs from the job's earlier ones.
     pub comparison: Comparison,
     /// The anomaly that is the verdict's cause.
     pub anomaly: Option<Anomaly>,
     pub at: DateTime<Utc>,
 }
 
+/// What the user's heartbeat service is told at the end of a run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Pulse {
     Success,
@@ -41,8 +47,9 @@ pub enum Pulse {
 }
 
 impl Record {
-    /// What the heartbeat hears. `None` leaves it waiting for the run that has the slot, or is to make it up.
-    /// `is_kept_quiet` says that `alert_after` is holding this run's trouble back.
+    /// What the heartbeat is told. `None` leaves it waiting for the run that has the slot, or is to make it up.
+    /// `unheard` says that no channel took the message about this run, and `is_kept_quiet` that `alert_after` is holding
+    /// the message back.
     pub fn pulse(&self, fail_on: FailOn, unheard: bool, is_kept_quiet: bool) -> Option<Pulse> {
         let outcome = self.verdict.outcome;
         if outcome == Outcome::Skipped || self.backup_due().is_some() {
@@ -65,12 +72,18 @@ impl Record {
     pub fn backup_due(&self) -> Option<DateTime<Utc>> {
         self.summary
             .plan
-            .slot_decision
+            .slot
+            .decision
             .as_ref()?
             .backup_due(self.verdict, self.retry_at, self.at)
     }
 
-    /// `unheard` says that no channel took the message about this run.
+    /// The run's line, with its result, for the logbook of a job with `backup_crons`.
+    pub fn slot_entry(&self) -> Option<SlotEntry> {
+        slot_entry(&self.summary, self.verdict)
+    }
+
+    /// Whether the step fails. `unheard` says that no channel took the message about this run.
     pub fn is_red(&self, fail_on: FailOn, unheard: bool) -> bool {
         let has_command_failed = matches!(self.ending, Ending::Ran(Exit::Code(code)) if code != 0);
         let keeps_exit_code =
@@ -78,7 +91,8 @@ impl Record {
         keeps_exit_code || fail_on.covers(self.verdict.outcome) || self.is_untold(unheard)
     }
 
-    /// Neither the guard's own settings for alerts nor a mere suspicion may turn a working job red.
+    /// Whether the step has to fail because nobody could be told. Neither a bad setting for alerts nor a mere anomaly may
+    /// fail a job that works.
     fn is_untold(&self, unheard: bool) -> bool {
         let only_alerts = self.verdict
             == Verdict {
@@ -89,22 +103,15 @@ impl Record {
     }
 }
 
+/// Judges a run by itself and against the job's `history`, and adds it to that.
 pub fn conclude(mut summary: Summary, mut history: JobHistory, now: DateTime<Utc>) -> Record {
     let mut verdict = verdict::judge(&summary);
     let run = RunEntry::of(&summary, verdict, now);
     let comparison = history.compare(&run, &summary);
-    // A model that needs a person is told as that, and not again for its silence.
-    let is_news = |it: &&Anomaly| {
-        let is_minor = matches!(it.cause(), Cause::Provider(class) if class.needs_person());
-        verdict.cause.is_none() || !is_minor && it.cause() != Cause::Missed
-    };
-    let anomaly = comparison
-        .anomalies
-        .iter()
-        .find(is_news)
-        .filter(|_| verdict.outcome == Outcome::Ok)
-        .cloned();
-    verdict.cause = anomaly.as_ref().map(Anomaly::cause).or(verdict.cause);
+    let anomaly = anomaly_to_tell(&comparison, verdict);
+    if let Some(anomaly) = &anomaly {
+        verdict.cause = Some(anomaly.cause());
+    }
     let replay = resume::replay_of(&summary, verdict);
     if replay < Replay::ManualRun {
         summary.kept_answers = 0;
@@ -117,21 +124,12 @@ pub fn conclude(mut summary: Summary, mut history: JobHistory, now: DateTime<Utc
         cause: verdict.cause,
         ..run
     });
-    let entry = summary
-        .plan
-        .slot_decision
-        .as_ref()
-        .and_then(|slot_decision| slot_decision.entry);
-    entry.inspect(|entry| {
-        history.logbook.enter(&[SlotEntry {
-            result: SlotResult::of(verdict),
-            ..*entry
-        }])
-    });
-    let (ending, retry_at) = (summary.ending(), retry_at(&summary, verdict, now));
+    if let Some(entry) = slot_entry(&summary, verdict) {
+        history.logbook.enter(&[entry]);
+    }
     Record {
-        ending,
-        retry_at,
+        ending: summary.ending(),
+        retry_at: retry_at(&summary, verdict, now),
         summary,
         verdict,
         replay,
@@ -142,7 +140,34 @@ pub fn conclude(mut summary: Summary, mut history: JobHistory, now: DateTime<Utc
     }
 }
 
-/// A job that has often had nothing to do, and then called a model again, has shown that it is guarded.
+fn slot_entry(summary: &Summary, verdict: Verdict) -> Option<SlotEntry> {
+    let entry = summary.plan.slot.entry()?;
+    Some(SlotEntry {
+        result: SlotResult::of(verdict),
+        ..entry
+    })
+}
+
+/// The anomaly that becomes the cause of a run which went well in itself.
+fn anomaly_to_tell(comparison: &Comparison, verdict: Verdict) -> Option<Anomaly> {
+    if verdict.outcome != Outcome::Ok {
+        return None;
+    }
+    if verdict.cause.is_none() {
+        return comparison.anomalies.first().cloned();
+    }
+    // The run has a cause already, such as a model that needs a person. That model is not told of again for its
+    // silence, and a missed slot matters less.
+    let outranks_cause = |anomaly: &&Anomaly| {
+        let needs_person =
+            matches!(anomaly.cause(), Cause::Provider(class) if class.needs_person());
+        !needs_person && anomaly.cause() != Cause::Missed
+    };
+    comparison.anomalies.iter().find(outranks_cause).cloned()
+}
+
+/// Warns that no request reached the guard. A job that has had nothing to do before, and then called a model again, has
+/// shown that it is guarded, and gets no warning.
 fn bypass_warning(summary: &Summary, history: &JobHistory) -> Option<String> {
     if !summary.is_bypassed() || history.has_been_idle() {
         return None;
@@ -164,23 +189,36 @@ fn bypass_warning(summary: &Summary, history: &JobHistory) -> Option<String> {
     ))
 }
 
+/// When a rerun with the same models can first succeed, if quota is what stands in its way.
 fn retry_at(summary: &Summary, verdict: Verdict, now: DateTime<Utc>) -> Option<DateTime<Utc>> {
-    let diagnosis = summary.failure().map(|failure| &failure.diagnosis);
-    let named = diagnosis
-        .and_then(|it| it.wait)
-        .map(|wait| now + wait.min(Duration::from_secs(31 * 86_400)));
-    let reset = diagnosis
-        .and_then(|it| it.provider)
-        .map_or(summary.reset(), |it| it.profile().reset);
-    match verdict.cause.filter(|_| verdict.outcome != Outcome::Ok)? {
-        Cause::RunCap => Some(summary.plan.reset.next(now)),
-        Cause::Provider(Class::RateLimited) => named.or(Some(now + TimeDelta::minutes(1))),
-        Cause::Provider(Class::DailyQuota | Class::Ambiguous429) => {
-            let known = summary.failure().and_then(|failure| failure.retry_at);
-            known
-                .or(named.filter(|_| reset == Reset::Continuous))
-                .or(Some(reset.next(now)))
-        }
-        _ => None,
+    if verdict.outcome == Outcome::Ok {
+        return None;
+    }
+    let cause = verdict.cause?;
+    if cause == Cause::RunCap {
+        return Some(summary.plan.quota.reset.next(now));
+    }
+    let failure = summary.failure();
+    let wait = failure.and_then(|failure| failure.diagnosis.wait);
+    let named_by_provider = wait.map(|wait| now + wait.min(LONGEST_WAIT));
+    if cause == Cause::Provider(Class::RateLimited) {
+        return Some(named_by_provider.unwrap_or(now + TimeDelta::minutes(1)));
+    }
+    if !matches!(
+        cause,
+        Cause::Provider(Class::DailyQuota | Class::Ambiguous429)
+    ) {
+        return None;
+    }
+    if let Some(remembered) = failure.and_then(|failure| failure.retry_at) {
+        return Some(remembered);
+    }
+    let reset = match failure.and_then(|failure| failure.diagnosis.provider) {
+        Some(provider) => provider.profile().reset,
+        None => summary.reset(),
+    };
+    match named_by_provider {
+        Some(at) if reset == Reset::Continuous => Some(at),
+        Some(_) | None => Some(reset.next(now)),
     }
 }

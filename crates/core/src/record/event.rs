@@ -1,4 +1,7 @@
-//! What can happen in a run. Text in an event has had the secrets known by then removed.
+//! What can happen in a run. A run's journal is a list of these events, and `Summary` adds them up.
+//!
+//! The gateway is the local server through which the command's model requests pass. A refusal is a provider's error
+//! reply. Text in an event has had the secrets known by then removed.
 
 use std::{path::PathBuf, time::Duration};
 
@@ -14,17 +17,24 @@ use guard_wire::tuning::Rejected;
 use guard_workflow::schedule::drift::timing::Timing;
 
 use super::outcome::{Ending, Exit};
-use super::plan::Plan;
+use super::plan::{Plan, RunStarted};
 use crate::quota::failure::Failure;
 use crate::quota::replay::Replay;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Event {
+    /// Comes before the plan, so that a run which panics while planning can still be reported.
+    Started(RunStarted),
+    /// A journal has at most one of these.
     Planned(Box<Plan>),
+    /// The job's steps run although the plan had set `proceed` to false, so what they do is what counts.
+    Overruled,
     /// Trouble in the guard's own work, which changes no outcome.
     Warning(String),
+    /// A better timing than the plan's, which was made before GitHub had answered.
     Measured(Box<Timing>),
+    /// The run has taken a file in which to keep its answers.
     Leased {
         file: PathBuf,
         replay: Replay,
@@ -48,18 +58,21 @@ pub enum Event {
         delivered: bool,
         notices: Vec<String>,
     },
-    /// By a cancel or a panic.
+    /// A cancel or a panic has ended the run.
     Stopped(Ending),
+    /// This many answers are now in the run's file.
     Kept {
         answers: u64,
     },
 }
 
+/// What happens to a request in the gateway. A `Fingerprint` is the same for identical requests.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum GatewayEvent {
-    /// Anything at all reached it.
+    /// A request of any kind reached the gateway.
     Contact,
+    /// A request for a model's answer reached the gateway.
     Arrived(Fingerprint),
     /// A chain's models in order, with the reason for each that will get no request.
     Routed {
@@ -89,7 +102,7 @@ pub enum GatewayEvent {
         tokens: Option<Tokens>,
         is_cut: bool,
     },
-    /// `first` leads the request's chain.
+    /// `model` answered the request. `first` is the model that leads the request's chain.
     Answered {
         request: Fingerprint,
         model: String,
@@ -124,8 +137,9 @@ pub enum GatewayEvent {
         /// The call stays in flight, for a repeat to take over.
         goes_on: bool,
     },
+    /// A client repeated a dropped request, and now waits for the call that was still in flight.
     TakenOver(Fingerprint),
-    /// Refused, since the run has sent all that `max_requests` allows.
+    /// The gateway turned the request down, since the run has sent all that `max_requests` allows.
     Capped(Fingerprint),
     Panicked,
     /// A new process serves, so the requests that were open are lost.
@@ -192,9 +206,9 @@ pub struct Attempt {
     /// After the refusal, it printed an error that has nothing to do with that. Of a job: the step that failed is
     /// not the one that met the refusal, or sent the requests.
     pub own_error: bool,
-    /// The gateway ran, and nothing came to it.
+    /// The gateway ran, and nothing came to it, so the command may be calling its provider directly.
     pub bypassed: bool,
-    /// The same, for the digest too, which cannot miss the gateway.
+    /// The gateway ran, and nothing came to it. Unlike `bypassed`, this is also set for the digest, which cannot miss the gateway.
     pub idle: bool,
     /// It seems to have failed only because the guard's shell sets `pipefail`.
     pub suspects_pipefail: bool,

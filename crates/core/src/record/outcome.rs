@@ -1,17 +1,21 @@
-//! How a run ended.
+//! The words for how a run ended. `Exit` and `Ending` say what happened. `Verdict`, which is an `Outcome` and its
+//! `Cause`, says what that means, and is what users see in outputs and issues.
 
 use serde::{Deserialize, Serialize};
 
 use guard_base::text::name_of;
 use guard_wire::diagnosis::Class;
 
-/// From the mildest to the worst.
+/// How well a run went, from the mildest to the worst.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Outcome {
+    /// Another run has delivered this slot, or may have.
     Skipped,
     Ok,
+    /// Something was delivered, but not all, or late, or only by the fallback command.
     Degraded,
+    /// Nothing was delivered for lack of quota, so a later run can succeed.
     Deferred,
     Failed,
 }
@@ -43,6 +47,7 @@ impl FailOn {
     }
 }
 
+/// Why a run has its outcome, or what needs attention although it went well.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Cause {
@@ -66,20 +71,44 @@ pub enum Cause {
     Failed,
     NeverStarted,
     Unreadable,
+    /// A provider's error reply of this class.
     #[serde(untagged)]
     Provider(Class),
 }
 
 impl Cause {
+    /// A provider's quota is spent, or one of the user's own caps is reached.
+    pub fn is_lack_of_quota(self) -> bool {
+        match self {
+            Self::Provider(class) => class.is_spent_quota(),
+            Self::RunCap | Self::RequestCap => true,
+            Self::Exit
+            | Self::Timeout
+            | Self::Cancelled
+            | Self::MissingOutput
+            | Self::Notice
+            | Self::Drift
+            | Self::Settings
+            | Self::Panic
+            | Self::Idle
+            | Self::Unguarded
+            | Self::Usage
+            | Self::Step
+            | Self::Disabled
+            | Self::Missed
+            | Self::Failed
+            | Self::NeverStarted
+            | Self::Unreadable => false,
+        }
+    }
+
     /// A later run may well succeed with nothing changed.
     pub fn is_passing(self) -> bool {
-        match self {
+        let is_hiccup = matches!(
+            self,
             Self::Provider(Class::Overloaded | Class::Empty | Class::Malformed)
-            | Self::RunCap
-            | Self::RequestCap => true,
-            Self::Provider(class) => class.is_spent_quota(),
-            _ => false,
-        }
+        );
+        is_hiccup || self.is_lack_of_quota()
     }
 }
 
@@ -99,7 +128,7 @@ pub enum Exit {
 }
 
 impl Exit {
-    /// As a shell would give it.
+    /// The exit code, as a shell would give it.
     pub fn code(&self) -> Option<i32> {
         match self {
             Self::Code(code) => Some(*code),
@@ -135,13 +164,13 @@ impl Verdict {
 
     /// Running the whole command again could end otherwise.
     pub fn worth_repeating(self) -> bool {
-        self.outcome == Outcome::Failed
-            && match self.cause {
-                Some(Cause::Provider(class)) => !class.needs_person(),
-                cause => matches!(cause, Some(Cause::Exit | Cause::MissingOutput)),
-            }
+        let may_pass_by_itself =
+            matches!(self.cause, Some(Cause::Provider(class)) if !class.needs_person());
+        let has_command_failed = matches!(self.cause, Some(Cause::Exit | Cause::MissingOutput));
+        self.outcome == Outcome::Failed && (may_pass_by_itself || has_command_failed)
     }
 
+    /// Nothing was delivered, for a reason that `fallback_command` is meant for.
     pub fn wants_fallback(self) -> bool {
         !self.delivered()
             && matches!(

@@ -1,4 +1,7 @@
-//! What was settled before the command started.
+//! The plan: what was settled before a run's command started.
+//!
+//! `run::plan::make` makes it, it enters the run's journal once, and nothing changes it. What is learned later is a
+//! further event, so ask `Summary` for the timing, the early ending and the concurrency that hold by now.
 
 use std::time::Duration;
 
@@ -8,66 +11,150 @@ use serde::{Deserialize, Serialize};
 use guard_wire::reset::Reset;
 use guard_workflow::schedule::drift::timing::Timing;
 
-use super::logbook::SlotDecision;
+use super::logbook::{Skip, SlotDecision, SlotEntry};
 use super::outcome::Ending;
 use crate::quota::failure::Failure;
 use crate::quota::replay::RunAttempt;
 
+/// What is known as soon as a run starts. It is enough to report a run that never gets a plan.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct RunStarted {
+    pub at: DateTime<Utc>,
+    /// The guard is around a whole job, and not around a command.
+    pub is_job: bool,
+    /// What is wrong with the settings that only shape alerts.
+    pub alert_problems: Vec<String>,
+}
+
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Plan {
-    /// Why the command is not started.
-    pub refusal: Option<Ending>,
-    /// The spent quota behind that, as an earlier run met it.
-    pub known_failure: Option<Failure>,
-    /// The chain that could not be used, and why.
-    pub models: Vec<(String, Option<String>)>,
-    pub timing: Timing,
-    /// GitHub was slow, so `timing` goes by the clock for now.
-    pub is_provisional: bool,
-    /// The slot that `watch` started this run for.
-    pub catch_up_slot: Option<DateTime<Utc>>,
-    /// Only for a job with backup lines.
-    pub slot_decision: Option<SlotDecision>,
-    /// `watch` has told people of the slots missed before then.
-    pub watched_until: Option<DateTime<Utc>>,
-    pub max_drift: Option<Duration>,
-    /// A person started it.
-    pub manual: bool,
-    /// Try even the models that the ledger calls spent.
-    pub probes_spent: bool,
-    pub reset: Reset,
+    /// Why the command is not started. `None` means that it is.
+    pub early_ending: Option<Ending>,
     pub started: DateTime<Utc>,
+    /// How long the command may take, counted from `started`.
     pub time_limit: Option<Duration>,
+    /// Which slot the run is for, and how late it is, as measured before the command.
+    pub timing: Timing,
+    /// GitHub was slow, so `timing` goes by the clock and is to be measured again.
+    pub is_provisional: bool,
+    /// A person started the run.
+    pub manual: bool,
+    /// An earlier run of this job has sent a model request through the guard.
+    pub had_traffic: bool,
+    pub slot: SlotPlan,
+    pub quota: QuotaPlan,
+    pub rerun: RerunPlan,
+
+    // The rest is copied from the settings, so that a run can be judged from its journal alone.
+    pub max_drift: Option<Duration>,
+    /// The percentage of requests that must be answered.
+    pub min_answered: Option<f64>,
+    /// The command runs without the gateway by choice, so no answer can be seen.
+    pub is_blind: bool,
+    pub is_digest: bool,
+    /// The guard is around a whole job, and not around a command.
+    pub is_job: bool,
+    pub has_proxy: bool,
+    /// The user has named a model or a fallback.
+    pub has_chain: bool,
+    /// What is wrong with the settings that only shape alerts.
+    pub alert_problems: Vec<String>,
+}
+
+/// How the run stands to its slot, which is the scheduled time that it delivers for.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct SlotPlan {
+    /// The slot that `watch` started this run to make up.
+    pub catch_up: Option<DateTime<Utc>>,
+    /// Whether this run works or leaves the slot to another. Only a job with `backup_crons` decides that.
+    pub decision: Option<SlotDecision>,
+    /// `watch` has already told people of the slots that were missed before this time.
+    pub watched_until: Option<DateTime<Utc>>,
+}
+
+/// How much quota the run expects to have, and with which model it starts.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct QuotaPlan {
+    /// When the job's quota day ends.
+    pub reset: Reset,
+    /// What `remaining_command` said.
     pub percent_left: Option<f64>,
     pub concurrency: Option<u32>,
     pub requests_left: Option<u64>,
     /// The first usable model of the chain.
     pub model: Option<String>,
-    /// The first of the chain, where that is not usable.
+    /// The first model of the chain, where that one is not usable.
     pub withheld_model: Option<String>,
-    /// Percent of requests.
-    pub min_answered: Option<f64>,
-    /// The command runs without the gateway by choice, so no answer can be seen.
-    pub is_blind: bool,
-    pub is_digest: bool,
-    pub has_proxy: bool,
-    /// The user has named a model or a fallback.
-    pub has_chain: bool,
-    pub had_traffic: bool,
-    pub alert_problems: Vec<String>,
-    /// The guard is around a whole job, and not around a command.
-    pub is_job: bool,
+    /// Even the models whose quota is known to be spent are tried.
+    pub probes_spent: bool,
+    /// Only for a run that is deferred for lack of quota.
+    pub shortage: Option<Shortage>,
+}
+
+/// What is known of the spent quota that defers a run.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Shortage {
+    /// The provider's error, as an earlier run met it.
+    pub known_failure: Option<Failure>,
+    /// Each model of the chain, with the reason why it cannot be used.
+    pub models: Vec<(String, Option<String>)>,
+}
+
+/// How the run stands to the other attempts of the same GitHub run.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub struct RerunPlan {
     /// `None` outside Actions.
     pub attempt: Option<RunAttempt>,
-    /// The kept answers are of an earlier attempt of this run, which did not succeed.
+    /// The kept answers are those of an earlier attempt, which did not succeed.
     pub is_rerun: bool,
 }
 
 impl Plan {
-    /// A backup run is no further run for `max_runs_per_day`.
+    /// Stands in for the plan of a run of which nothing is known but its start.
+    pub fn bare(start: &RunStarted) -> Self {
+        Self {
+            started: start.at,
+            timing: Timing {
+                created_at: start.at,
+                ..Timing::default()
+            },
+            is_job: start.is_job,
+            alert_problems: start.alert_problems.clone(),
+            ..Self::default()
+        }
+    }
+
+    /// When the command's time is up.
+    pub fn deadline(&self) -> Option<DateTime<Utc>> {
+        Some(self.started + self.time_limit?)
+    }
+
+    /// Bad settings or a cancel stopped the planning, so the plan is no basis for guarding anything.
+    pub fn is_interrupted(&self) -> bool {
+        match self.early_ending {
+            Some(Ending::BadSettings(_) | Ending::Ran(_) | Ending::Panicked(_)) => true,
+            Some(Ending::AlreadyDelivered | Ending::RunCap(_) | Ending::QuotaLow { .. }) | None => {
+                false
+            }
+        }
+    }
+}
+
+impl SlotPlan {
+    /// The run stands in for one that `max_runs_per_day` let through, so it does not count as a further run.
     pub fn is_past_cap(&self) -> bool {
-        self.slot_decision
+        self.decision
             .as_ref()
-            .is_some_and(|slot_decision| slot_decision.is_past_cap)
+            .is_some_and(|decision| decision.is_past_cap)
+    }
+
+    /// The run's line in the logbook of a job with `backup_crons`.
+    pub fn entry(&self) -> Option<SlotEntry> {
+        self.decision.as_ref()?.entry
+    }
+
+    /// Why the run leaves its slot alone.
+    pub fn skip(&self) -> Option<Skip> {
+        self.decision.as_ref()?.skip
     }
 }

@@ -171,7 +171,7 @@ impl Report {
             last_attempt,
             ..
         } = summary;
-        let timing = &plan.timing;
+        let timing = summary.timing();
         let reset = summary.reset();
         let wording = RunWording::new(record, options.zone);
         let latest = record.history.runs.iter().rev().take(SHOWN);
@@ -204,7 +204,7 @@ impl Report {
             replayed: traffic.replayed,
             input_tokens: traffic.tokens.map(|tokens| tokens.input),
             output_tokens: traffic.tokens.map(|tokens| tokens.output),
-            concurrency: plan.concurrency,
+            concurrency: summary.concurrency(),
             slot: timing.slot.map(rfc3339),
             drift_seconds: timing.drift.map(|drift| drift.as_secs()),
             missed_slots: timing.missed_slots,

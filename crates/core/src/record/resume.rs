@@ -1,4 +1,7 @@
 //! Decides when answers that were paid for may be used again.
+//!
+//! A run keeps its answers in a file, and a later run that sends an identical request gets the kept answer: it is
+//! replayed. `Replay` says which runs may do that.
 
 use std::time::Duration;
 
@@ -16,12 +19,37 @@ use crate::quota::replay::Replay;
 /// Stands for the length of a slot in a run that has none, such as a manual one.
 const SEARCH_LIFE: TimeDelta = TimeDelta::hours(6);
 
-/// An answer from a live search serves only the slot that it was made for, which began at this time.
+/// The oldest that an answer from a live search may be. Such an answer serves only the slot that it was made for.
 pub fn searches_since(plan: &Plan) -> DateTime<Utc> {
     plan.timing.slot.unwrap_or(plan.started - SEARCH_LIFE)
 }
 
-/// For unfinished work that paid again for most of what it had been kept, and so may never come to an end.
+/// The terms on which a starting run opens the kept answers, as `Replay::at_start` takes them.
+pub struct Opening {
+    pub replay: Replay,
+    /// The run has the rights of one that a person started.
+    pub is_manual: bool,
+}
+
+/// `stored` is what the last run left. `None` means that the command does not start, so the answers stay untouched.
+pub fn opening(summary: &Summary, stored: Replay) -> Option<Opening> {
+    if summary.early_ending().is_some() {
+        return None;
+    }
+    let is_rerun = summary.plan.rerun.is_rerun;
+    // These answers were kept for this very rerun, which a person has asked for.
+    let replay = if stored == Replay::Rerun && is_rerun {
+        Replay::ManualRun
+    } else {
+        stored
+    };
+    Some(Opening {
+        replay,
+        is_manual: summary.plan.manual || is_rerun,
+    })
+}
+
+/// Warns of unfinished work that paid again for most of its kept answers, and so may never come to an end.
 pub fn no_progress_warning(summary: &Summary, verdict: Verdict) -> Option<String> {
     let traffic = &summary.traffic;
     let unused = summary.offered_answers.saturating_sub(traffic.replayed);
@@ -38,71 +66,73 @@ pub fn no_progress_warning(summary: &Summary, verdict: Verdict) -> Option<String
     ))
 }
 
+/// Who may replay the answers once this run has ended.
 pub fn replay_of(summary: &Summary, verdict: Verdict) -> Replay {
-    let before = summary
-        .lease
-        .as_ref()
-        .map(|(_, replay)| *replay)
-        .unwrap_or_default();
-    let Summary {
-        plan,
-        traffic,
-        last_attempt,
-        ..
-    } = summary;
+    let traffic = &summary.traffic;
     let has_answers = traffic.answers() + traffic.replayed > 0;
-    match verdict.outcome {
-        // A later step may still fail.
-        Outcome::Ok if plan.attempt.is_some() && has_answers => Replay::Rerun,
-        // The step that used the answers succeeded, so they are not what failed.
-        Outcome::Failed
-            if verdict.cause == Some(Cause::Step) && last_attempt.own_error && has_answers =>
-        {
-            Replay::ManualRun
-        }
-        _ => replay_after(before, verdict, traffic),
+    // A later step of the workflow may still fail, and the rerun should not pay again.
+    let may_be_rerun = verdict.outcome == Outcome::Ok && summary.plan.rerun.attempt.is_some();
+    if may_be_rerun && has_answers {
+        return Replay::Rerun;
     }
+    // The step that used the answers succeeded, so they are not what failed.
+    let has_other_step_failed = verdict.outcome == Outcome::Failed
+        && verdict.cause == Some(Cause::Step)
+        && summary.last_attempt.own_error;
+    if has_other_step_failed && has_answers {
+        return Replay::ManualRun;
+    }
+    let before = match &summary.lease {
+        Some((_, replay)) => *replay,
+        None => Replay::Nobody,
+    };
+    replay_after(before, verdict, traffic)
 }
 
+/// The general rule behind `replay_of`. `before` is who could replay the answers when the run began.
 pub fn replay_after(before: Replay, verdict: Verdict, traffic: &Traffic) -> Replay {
-    let stuck = traffic.answers() == 0;
-    // The work has to get further each day, even if the script fails for want of the rest.
-    let is_refused = traffic.capped
-        || traffic
-            .failure()
-            .is_some_and(|it| it.diagnosis.class.is_spent_quota());
-    let is_short_of_quota = !stuck && is_refused;
-    let suspect = match verdict.cause {
-        _ if is_short_of_quota => false,
-        Some(Cause::Exit | Cause::MissingOutput | Cause::Step) => true,
-        // The refused request may have been built from such an answer.
-        Some(Cause::Provider(class)) if class.is_about_the_request() => {
-            verdict.outcome == Outcome::Failed
-        }
-        _ => false,
-    };
+    let has_new_answers = traffic.answers() > 0;
+    let met_spent_quota = traffic
+        .failure()
+        .is_some_and(|failure| failure.diagnosis.class.is_spent_quota());
+    // Such work has to get further each day, even if the script fails for want of the remaining answers.
+    let is_short_of_quota = has_new_answers && (traffic.capped || met_spent_quota);
+    let has_command_failed = matches!(
+        verdict.cause,
+        Some(Cause::Exit | Cause::MissingOutput | Cause::Step)
+    );
+    // A request that the provider found fault with may have been built from an earlier answer.
+    let has_bad_request = verdict.outcome == Outcome::Failed
+        && matches!(verdict.cause, Some(Cause::Provider(class)) if class.is_about_the_request());
+    let are_answers_suspect = !is_short_of_quota && (has_command_failed || has_bad_request);
+
     // A replayed answer may be what stops or spoils the command, and would do so every time.
-    let trapped = traffic.replayed > 0
-        && match verdict.cause {
-            Some(Cause::Exit | Cause::MissingOutput | Cause::Step) => suspect,
-            Some(Cause::Notice) => stuck,
-            // With a request open, it was a provider that kept the command waiting.
-            Some(Cause::Timeout | Cause::Cancelled) => stuck && traffic.unanswered() == 0,
-            _ => stuck && suspect,
-        };
+    let may_be_spoiled = if has_command_failed {
+        are_answers_suspect
+    } else if has_new_answers {
+        false
+    } else if matches!(verdict.cause, Some(Cause::Timeout | Cause::Cancelled)) {
+        // With a request open, it was a provider that kept the command waiting.
+        traffic.unanswered() == 0
+    } else {
+        verdict.cause == Some(Cause::Notice) || are_answers_suspect
+    };
+    if traffic.replayed > 0 && may_be_spoiled {
+        return Replay::Nobody;
+    }
     match verdict.outcome {
-        _ if trapped => Replay::Nobody,
         Outcome::Ok => Replay::Nobody,
         // The cap comes at the same request in every run, so only these answers let the next one get further.
         Outcome::Degraded if traffic.capped => Replay::AnyRun,
         Outcome::Degraded => Replay::ManualRun,
-        // Unguarded, the next run would get a new answer, and might well succeed.
-        Outcome::Failed if suspect && !stuck => Replay::ManualRun,
+        // Without the guard, the next scheduled run would get a new answer, and might well succeed.
+        Outcome::Failed if are_answers_suspect && has_new_answers => Replay::ManualRun,
         Outcome::Skipped | Outcome::Deferred | Outcome::Failed => before,
     }
 }
 
-/// For capped work whose first answers are gone by the next run, so that it goes in circles. `runs` end with this one.
+/// Warns of work that `max_requests` spreads over so many runs that its first answers expire before it is finished.
+/// The last of `runs` is this one.
 pub fn expiry_warning(runs: &[RunEntry], resume_for: Duration) -> Option<String> {
     let is_capped = |run: &&RunEntry| run.cause == Some(Cause::RequestCap);
     let latest = runs.last().filter(is_capped)?.started;
@@ -114,8 +144,13 @@ pub fn expiry_warning(runs: &[RunEntry], resume_for: Duration) -> Option<String>
         .take_while(is_capped);
     let previous = earlier.next()?.started;
     let first = earlier.last().map_or(previous, |run| run.started);
-    (((latest - first) + (latest - previous)).to_std().ok()? > resume_for).then(|| {
-        let kept = span(resume_for);
-        format!("answers are kept for {kept}, too short for this work to finish; raise resume_for or max_requests")
-    })
+    let until_next_run = latest - previous;
+    let age_at_next_run = (latest - first + until_next_run).to_std().ok()?;
+    if age_at_next_run <= resume_for {
+        return None;
+    }
+    let kept = span(resume_for);
+    Some(format!(
+        "answers are kept for {kept}, too short for this work to finish; raise resume_for or max_requests"
+    ))
 }

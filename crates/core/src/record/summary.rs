@@ -1,4 +1,4 @@
-//! A journal's events, added up.
+//! A run's journal of events, added up. The run's outcome and all its reports are made from this.
 
 use std::{collections::BTreeSet, path::PathBuf};
 
@@ -15,35 +15,45 @@ use crate::quota::replay::Replay;
 
 #[derive(Clone, Debug, Default)]
 pub struct Summary {
+    /// The plan as it was made. Until there is one, a bare plan stands in for it.
     pub plan: Plan,
     pub traffic: Traffic,
+    /// How many times the command was started.
     pub attempts: u32,
     pub last_attempt: Attempt,
     /// How `fallback_command` ended, and whether it delivered.
     pub fallback: Option<(Exit, bool)>,
-    /// The file of this run's answers, and who could replay them when it began.
+    /// The file of this run's answers, and who could replay them when the run began.
     pub lease: Option<(PathBuf, Replay)>,
-    /// The answers of earlier runs that this one could have replayed.
+    /// How many answers of earlier runs this one could have replayed.
     pub offered_answers: u64,
     pub kept_answers: u64,
     pub warnings: Vec<String>,
-    /// Called, and not guarded. A host can be a secret, so these are for the log alone.
+    /// Hosts that were called and are not guarded. A host can be a secret, so these are for the log alone.
     pub other_hosts: BTreeSet<String>,
-    /// The upstreams at which a client refused the proxy's certificate.
-    pub refusing_hosts: BTreeSet<String>,
+    /// The upstreams at which a client did not trust the proxy's certificate.
+    pub untrusted_hosts: BTreeSet<String>,
+    /// The fallback models that their providers do not list.
     pub unlisted: Vec<UnlistedModel>,
-    /// Which jobs spent the day's quota, in sentences.
+    /// Sentences that say which jobs spent the day's quota.
     pub spenders: Vec<String>,
-    /// Requests of a job's other steps, where a step action decides the outcome.
+    /// The unanswered requests of a job's other steps, where one step action decides the outcome.
     pub unanswered_elsewhere: u64,
+    /// A better timing than the plan's.
+    measured: Option<Timing>,
+    /// The job's steps ran although the plan held them back.
+    is_overruled: bool,
+    /// The cancel or panic that ended the run.
     stopped: Option<Ending>,
-    is_past_command: bool,
+    has_fallback_started: bool,
 }
 
 impl FromIterator<Event> for Summary {
     fn from_iter<I: IntoIterator<Item = Event>>(events: I) -> Self {
         let mut summary = Self::default();
-        events.into_iter().for_each(|event| summary.apply(event));
+        for event in events {
+            summary.apply(event);
+        }
         summary
     }
 }
@@ -51,21 +61,25 @@ impl FromIterator<Event> for Summary {
 impl Summary {
     pub fn apply(&mut self, event: Event) {
         match event {
+            Event::Started(start) => self.plan = Plan::bare(&start),
             Event::Planned(plan) => {
-                self.traffic.apply(GatewayEvent::Routed {
-                    kind: None,
-                    reset: None,
-                    models: plan.models.clone(),
-                });
+                // No request will be routed, and the report should still say why each model got none.
+                if let Some(shortage) = &plan.quota.shortage {
+                    self.traffic.apply(GatewayEvent::Routed {
+                        kind: None,
+                        reset: None,
+                        models: shortage.models.clone(),
+                    });
+                }
                 self.plan = *plan;
             }
-            Event::Warning(warning) if self.warnings.contains(&warning) => {}
-            Event::Warning(warning) => self.warnings.push(warning),
+            Event::Overruled => {
+                self.is_overruled = self.plan.early_ending.is_some() && !self.plan.is_interrupted()
+            }
+            Event::Warning(warning) => self.warn(warning),
             Event::Measured(timing) => {
-                self.plan.timing = Timing {
-                    slot: self.plan.catch_up_slot.or(timing.slot),
-                    ..*timing
-                }
+                let slot = self.plan.slot.catch_up.or(timing.slot);
+                self.measured = Some(Timing { slot, ..*timing });
             }
             Event::Leased {
                 file,
@@ -80,12 +94,16 @@ impl Summary {
                 self.attempts += 1;
                 self.traffic.start_attempt();
             }
-            Event::OtherHost(host) => self.other_hosts.extend([host]),
-            Event::CertificateRefused(host) => self.refusing_hosts.extend([host]),
+            Event::OtherHost(host) => {
+                self.other_hosts.insert(host);
+            }
+            Event::CertificateRefused(host) => {
+                self.untrusted_hosts.insert(host);
+            }
             Event::Noticed(notices) => self.last_attempt.notices = notices,
-            Event::FallbackStarted => self.is_past_command = true,
+            Event::FallbackStarted => self.has_fallback_started = true,
             // What the fallback command meets says nothing about why the command failed.
-            Event::Gateway(_) if self.is_past_command => {}
+            Event::Gateway(_) if self.has_fallback_started => {}
             Event::Gateway(event) => self.traffic.apply(event),
             Event::AttemptEnded(attempt) => self.last_attempt = *attempt,
             Event::FallbackEnded {
@@ -93,27 +111,67 @@ impl Summary {
                 delivered,
                 notices,
             } => {
-                self.stopped = (exit == Exit::Cancelled).then_some(Ending::Ran(Exit::Cancelled));
-                (self.fallback, self.last_attempt.notices) = (Some((exit, delivered)), notices);
+                self.stopped = match exit {
+                    Exit::Cancelled => Some(Ending::Ran(Exit::Cancelled)),
+                    _ => None,
+                };
+                self.fallback = Some((exit, delivered));
+                self.last_attempt.notices = notices;
             }
             Event::Stopped(ending) => self.stopped = Some(ending),
             Event::Kept { answers } => self.kept_answers = answers.max(self.kept_answers),
         }
     }
 
+    /// Adds a warning, unless the run has it already.
+    pub fn warn(&mut self, warning: String) {
+        if !self.warnings.contains(&warning) {
+            self.warnings.push(warning);
+        }
+    }
+
+    /// The best that is known of the run's slot and lateness.
+    pub fn timing(&self) -> &Timing {
+        self.measured.as_ref().unwrap_or(&self.plan.timing)
+    }
+
+    /// Why the command was not started. `None` also for a job whose steps ran in spite of the plan.
+    pub fn early_ending(&self) -> Option<&Ending> {
+        if self.is_overruled {
+            None
+        } else {
+            self.plan.early_ending.as_ref()
+        }
+    }
+
+    /// How many requests at once the quota allows. A plan that was overruled sets no limit.
+    pub fn concurrency(&self) -> Option<u32> {
+        if self.is_overruled {
+            None
+        } else {
+            self.plan.quota.concurrency
+        }
+    }
+
+    pub fn has_fallback_started(&self) -> bool {
+        self.has_fallback_started
+    }
+
+    /// How far the run came.
     pub fn ending(&self) -> Ending {
-        let panicked = self
-            .traffic
-            .panicked
-            .then(|| Ending::Panicked("the gateway failed on a request".to_owned()));
-        let ran = self.last_attempt.exit.clone().map(Ending::Ran);
-        let ending = self
-            .stopped
-            .clone()
-            .or(panicked)
-            .or(self.plan.refusal.clone())
-            .or(ran);
-        ending.unwrap_or_else(|| Ending::Panicked("it was ended before the command was".to_owned()))
+        if let Some(stopped) = &self.stopped {
+            return stopped.clone();
+        }
+        if self.traffic.panicked {
+            return Ending::Panicked("the gateway failed on a request".to_owned());
+        }
+        if let Some(early_ending) = self.early_ending() {
+            return early_ending.clone();
+        }
+        match &self.last_attempt.exit {
+            Some(exit) => Ending::Ran(exit.clone()),
+            None => Ending::Panicked("it was ended before the command was".to_owned()),
+        }
     }
 
     /// The gateway ran, and nothing came to it in any step.
@@ -131,15 +189,17 @@ impl Summary {
         all > 0 && answered == 0
     }
 
-    /// The quota day of the provider that the run called. The plan's is a guess from before the first request.
+    /// The quota day of the provider that the run called. The plan's is only a guess from before the first request.
     pub fn reset(&self) -> Reset {
-        let printed = self
-            .last_attempt
-            .logged_failure
-            .as_ref()
-            .and_then(|failure| failure.diagnosis.provider);
-        let printed = printed.map(|provider| provider.profile().reset);
-        self.traffic.reset.or(printed).unwrap_or(self.plan.reset)
+        if let Some(reset) = self.traffic.reset {
+            return reset;
+        }
+        if let Some(failure) = &self.last_attempt.logged_failure
+            && let Some(provider) = failure.diagnosis.provider
+        {
+            return provider.profile().reset;
+        }
+        self.plan.quota.reset
     }
 
     /// Fewer requests were answered than `min_answered` asks for.
@@ -150,11 +210,16 @@ impl Summary {
             .is_some_and(|percent| (answered as f64) * 100.0 < percent * all as f64)
     }
 
-    /// The refusal that left work undone.
+    /// The provider's error that left work undone: one that the gateway saw, else one that the command printed, else
+    /// the remembered one that deferred the run.
     pub fn failure(&self) -> Option<&Failure> {
-        self.traffic
+        let met = self
+            .traffic
             .failure()
-            .or(self.last_attempt.logged_failure.as_ref())
-            .or(self.plan.known_failure.as_ref())
+            .or(self.last_attempt.logged_failure.as_ref());
+        if met.is_some() || self.is_overruled {
+            return met;
+        }
+        self.plan.quota.shortage.as_ref()?.known_failure.as_ref()
     }
 }

@@ -1,4 +1,5 @@
-//! Decides what one run of the command shows, and whether another follows.
+//! Decides what one attempt, which is one run of the user's command, shows, and what the guard does next: another
+//! attempt, the fallback command, or nothing more. The binary and the simulation both go by these decisions.
 
 use std::time::Duration;
 
@@ -17,20 +18,38 @@ use crate::record::verdict::judge;
 /// 128 and the number of SIGPIPE.
 const BROKEN_PIPE_CODE: i32 = 141;
 
+/// The fallback command gets this much time even when the command has used up all of it.
+const LEAST_FOR_FALLBACK: Duration = Duration::from_secs(60);
+
 static PIPE: Pattern = Pattern::new(r"[^|]\|[^|]");
 /// What a program prints if it ignores SIGPIPE.
 static BROKEN_PIPE: Pattern = Pattern::new(r"broken ?pipe|\bEPIPE\b|curl: \(23\)");
 /// These exit 1 when they find nothing, or a difference.
 static PIPED_TEST: Pattern = Pattern::new(r"\b(?:[ef]?grep|rg|diff)\b[^\n|;&]*\|[^|]");
 
+/// What was observed of an attempt, apart from its requests.
 pub struct EndedAttempt<'a> {
     pub exit: Exit,
-    /// What it printed after the last refusal.
+    /// What the command printed after the last error from a provider.
     pub afterwards: &'a str,
+    /// A provider's error that was recognised in the command's output.
     pub logged_failure: Option<Failure>,
     pub had_gateway: bool,
 }
 
+/// What to do next with a planned run.
+pub enum Next<'a> {
+    FirstAttempt,
+    /// Wait for `retry_wait_seconds`, and run the command again.
+    Retry(Retry),
+    Fallback {
+        command: &'a str,
+        limit: Option<Duration>,
+    },
+    Done,
+}
+
+/// Whether another attempt may replay the answers of the one that failed.
 #[derive(PartialEq, Eq)]
 pub enum Retry {
     WithKeptAnswers,
@@ -38,6 +57,41 @@ pub enum Retry {
     Afresh,
 }
 
+/// Decides from the run's journal so far. `time_left` is `None` without a time limit.
+pub fn next<'a>(
+    settings: &'a Settings,
+    summary: &Summary,
+    time_left: Option<Duration>,
+) -> Next<'a> {
+    if summary.has_fallback_started() {
+        return Next::Done;
+    }
+    let may_start = summary.early_ending().is_none();
+    if may_start && summary.attempts == 0 {
+        return Next::FirstAttempt;
+    }
+
+    let verdict = judge(summary);
+    let has_attempts_left = may_start && summary.attempts < settings.max_attempts;
+    let has_time = time_left.is_none_or(|left| left > settings.retry_wait);
+    if verdict.worth_repeating() && has_attempts_left && has_time {
+        let is_providers_fault = matches!(verdict.cause, Some(Cause::Provider(_)));
+        return Next::Retry(if is_providers_fault {
+            Retry::WithKeptAnswers
+        } else {
+            Retry::Afresh
+        });
+    }
+    if let Some(command) = &settings.fallback_command
+        && verdict.wants_fallback()
+    {
+        let limit = time_left.map(|left| left.max(LEAST_FOR_FALLBACK));
+        return Next::Fallback { command, limit };
+    }
+    Next::Done
+}
+
+/// Makes the journal's entry for an attempt that has ended.
 pub fn read(settings: &Settings, traffic: &Traffic, ended: EndedAttempt) -> Attempt {
     let EndedAttempt {
         exit,
@@ -47,17 +101,18 @@ pub fn read(settings: &Settings, traffic: &Traffic, ended: EndedAttempt) -> Atte
     } = ended;
     // The digest reports its own troubles, and prints news, which can quote anything.
     let is_script = !settings.is_digest();
-    let logged_failure = logged_failure.filter(|_| is_script && !traffic.seen);
-    let is_spent = traffic
-        .failure()
-        .or(logged_failure.as_ref())
-        .is_some_and(|it| it.diagnosis.class.is_spent_quota());
+    // Where the gateway saw the requests, it knows better than the output.
+    let logged_failure = if is_script && !traffic.seen {
+        logged_failure
+    } else {
+        None
+    };
+    let failure = traffic.failure().or(logged_failure.as_ref());
+    let is_spent = failure.is_some_and(|failure| failure.diagnosis.class.is_spent_quota());
+    let failed_after_spent_quota = is_spent && is_script && exit != Exit::Code(0);
     let idle = had_gateway && !traffic.seen;
     Attempt {
-        own_error: is_spent
-            && is_script
-            && exit != Exit::Code(0)
-            && unrelated_error(afterwards).is_some(),
+        own_error: failed_after_spent_quota && unrelated_error(afterwards).is_some(),
         bypassed: idle && is_script && !matches!(exit, Exit::NotStarted(_)),
         suspects_pipefail: suspects_pipefail(settings, &exit, afterwards),
         exit: Some(exit),
@@ -78,19 +133,7 @@ fn suspects_pipefail(settings: &Settings, exit: &Exit, output: &str) -> bool {
     match exit {
         Exit::Code(0) => false,
         Exit::Code(BROKEN_PIPE_CODE) => true,
-        Exit::Code(code) => BROKEN_PIPE.is_in(output) || *code == 1 && PIPED_TEST.is_in(script),
+        Exit::Code(code) => BROKEN_PIPE.is_in(output) || (*code == 1 && PIPED_TEST.is_in(script)),
         _ => false,
     }
-}
-
-pub fn retry(settings: &Settings, summary: &Summary, time_left: Option<Duration>) -> Option<Retry> {
-    let verdict = judge(summary);
-    let has_time = time_left.is_none_or(|left| left > settings.retry_wait);
-    let how = if matches!(verdict.cause, Some(Cause::Provider(_))) {
-        Retry::WithKeptAnswers
-    } else {
-        Retry::Afresh
-    };
-    (verdict.worth_repeating() && summary.attempts < settings.max_attempts && has_time)
-        .then_some(how)
 }

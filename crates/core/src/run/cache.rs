@@ -30,7 +30,7 @@ pub fn warning(
     let (why, fix) = refusal(
         context,
         env,
-        summary.plan.timing.job_terms.cache_mode.as_deref(),
+        summary.timing().job_terms.cache_mode.as_deref(),
     )?;
     Some(format!(
         "the Actions cache cannot be written {why}, so {}; {fix}",

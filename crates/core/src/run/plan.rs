@@ -1,4 +1,7 @@
-//! Decides, before the command starts, whether it should, and with what.
+//! Makes a run's plan: whether the command starts, and with which model and how much quota.
+//!
+//! `make` does no I/O. Where it lacks something it says what to do next, and its caller does that, notes the result in
+//! the `Situation`, and calls it again. The binary and the simulation both plan this way.
 
 use std::time::Duration;
 
@@ -7,10 +10,11 @@ use itertools::Itertools;
 
 use guard_base::env::Env;
 use guard_wire::reset::Reset;
-use guard_wire::routes::{Route, Routes, Target};
+use guard_wire::routes::{Route, Routes};
 use guard_workflow::schedule::drift::timing::Timing;
 
 use super::deadline;
+use super::reach::Reach;
 use super::settings::Settings;
 use super::state::JobState;
 use crate::incident::catch_up::CatchUp;
@@ -21,205 +25,347 @@ use crate::quota::start;
 use crate::quota::start::{OnExhausted, Start};
 use crate::record::logbook::SlotDecision;
 use crate::record::outcome::Ending;
-use crate::record::plan::Plan;
+use crate::record::plan::{Plan, QuotaPlan, RerunPlan, RunStarted, Shortage};
+use crate::record::summary::Summary;
 
-/// What was found out about this run.
+/// All that is known of a run while it is being planned.
 #[derive(Default)]
-pub struct Situation<'a> {
+pub struct Situation {
+    pub start: RunStarted,
+    /// Bad settings or a cancel, which end the planning with whatever is known by then.
+    pub interruption: Option<Ending>,
+    /// The result of `Next::Investigate`.
+    pub findings: Option<Findings>,
+    /// The result of `Next::AskForFigure`.
+    pub figure: Figure,
+}
+
+/// What GitHub, the workflow file and the environment say about a run.
+#[derive(Default)]
+pub struct Findings {
     pub timing: Timing,
+    /// GitHub was slow, so `timing` goes by the clock.
+    pub is_provisional: bool,
     pub catch_up: CatchUp,
     pub slot_decision: Option<SlotDecision>,
-    /// By `workflow_dispatch`, or as a rerun.
+    /// `watch` has already told people of the slots that were missed before this time.
+    pub watched_until: Option<DateTime<Utc>>,
+    /// The run was started by `workflow_dispatch`, or as a rerun.
     pub is_dispatched: bool,
+    pub rerun: RerunPlan,
+    /// When `time_limit` begins to count.
     pub started: DateTime<Utc>,
     pub time_limit: Option<Duration>,
-    /// What `remaining_command` said.
-    pub percent_left: Option<f64>,
-    /// The chains that the command is likely to use.
-    pub routes: &'a [Route],
-    /// No other model can lead them.
+    /// The chains of models that the command is likely to use.
+    pub routes: Vec<Route>,
+    /// The command cannot start with a model that `routes` lacks.
     pub routes_are_known: bool,
-    /// The quota day where no chain gives one.
+    /// The quota day to go by where no chain gives one.
     pub reset: Reset,
 }
 
-/// With a time, quota is spent until then, and the run is to be planned again.
-pub fn begin(
-    settings: &Settings,
+/// The percentage of quota left, as the user's `remaining_command` prints it.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum Figure {
+    #[default]
+    NotAsked,
+    Unknown,
+    PercentLeft(f64),
+}
+
+/// The plan, or what has to be done before there can be one.
+pub enum Next<'a> {
+    /// Find out about the run, and fill in `Situation::findings`.
+    Investigate,
+    /// Run this `remaining_command`, and fill in `Situation::figure`.
+    AskForFigure(&'a str),
+    /// Quota is spent, and is back at this time.
+    SleepUntil(DateTime<Utc>),
+    Ready(Box<Plan>),
+}
+
+/// Whether the command may start.
+enum Admission {
+    Start {
+        concurrency: Option<u32>,
+        requests_left: Option<u64>,
+    },
+    /// The slot is delivered, or the day has had all its runs.
+    Unwanted(Ending),
+    SleepUntil(DateTime<Utc>),
+    Defer {
+        percent_left: f64,
+        shortage: Box<Shortage>,
+    },
+}
+
+/// Plans a run from its settings, the job's memory of earlier runs, and what has been found out so far.
+pub fn make<'a>(
+    settings: &'a Settings,
     state: &JobState,
     situation: &Situation,
     now: DateTime<Utc>,
-) -> (Plan, Option<DateTime<Utc>>) {
-    let targets = || situation.routes.iter().flat_map(|route| &route.targets);
-    let catch_up_slot = if let CatchUp::Serving(slot) = situation.catch_up {
-        Some(slot)
-    } else {
-        None
-    };
-    // The job's quota day is that of its first model.
-    let reset_of = |target: &Target| state.ledger.reset_of(&target.candidate);
-    // The top of a job has none of its steps' keys, so there an earlier run knows better than the variables.
-    let usual_reset = if state.had_traffic {
-        state.reset
-    } else {
-        situation.reset
-    };
-    let model = first_usable_model(settings, &state.ledger, situation, now);
+) -> Next<'a> {
     let mut plan = Plan {
-        timing: Timing {
-            slot: catch_up_slot.or(situation.timing.slot),
-            ..situation.timing.clone()
-        },
-        catch_up_slot,
-        slot_decision: situation.slot_decision.clone(),
-        max_drift: settings.max_drift,
-        manual: situation.is_dispatched && situation.catch_up == CatchUp::None,
-        probes_spent: situation.is_dispatched,
-        reset: targets().next().map_or(usual_reset, reset_of),
-        started: situation.started,
-        time_limit: situation.time_limit,
-        percent_left: situation.percent_left,
-        withheld_model: settings
-            .chain
-            .entries()
-            .next()
-            .map(ToString::to_string)
-            .filter(|it| Some(it) != model.as_ref()),
-        model,
-        min_answered: settings.min_answered,
-        is_blind: !settings.gateway,
-        is_digest: settings.is_digest(),
-        had_traffic: state.had_traffic,
-        alert_problems: settings.alert_problems.clone(),
-        ..Plan::default()
+        has_proxy: settings.reach != Reach::Nobody,
+        has_chain: !settings.chain.text().is_empty(),
+        early_ending: situation.interruption.clone(),
+        ..Plan::bare(&situation.start)
     };
-    let cap = settings
-        .quota
-        .max_runs_per_day
-        .filter(|cap| state.runs.on(plan.reset.day(now)) >= *cap);
-    let cap = cap.filter(|_| !plan.is_past_cap());
-    plan.refusal = (situation.catch_up == CatchUp::AlreadyDelivered)
-        .then_some(Ending::AlreadyDelivered)
-        .or(cap.map(Ending::RunCap));
-    if plan.refusal.is_some() {
-        return (plan, None);
+    let is_interrupted = situation.interruption.is_some();
+    let Some(findings) = &situation.findings else {
+        return if is_interrupted {
+            Next::Ready(plan.into())
+        } else {
+            Next::Investigate
+        };
+    };
+
+    plan.started = findings.started;
+    plan.time_limit = findings.time_limit;
+    plan.timing = findings.timing.clone();
+    plan.slot.decision = findings.slot_decision.clone();
+    if let CatchUp::Serving(slot) = findings.catch_up {
+        plan.slot.catch_up = Some(slot);
+        plan.timing.slot = Some(slot);
     }
-    // What `auto` stands for shows only once a run has asked for the list.
-    let lacks_list = settings.chain.has_auto() && state.model_lists.is_empty();
-    let routes = if situation.routes_are_known && settings.gateway && !lacks_list {
-        situation.routes
-    } else {
-        &[]
-    };
-    let back = weigh_quota(&mut plan, settings, &state.ledger, routes, now);
-    (plan, back)
+    plan.manual = findings.is_dispatched && findings.catch_up == CatchUp::None;
+    plan.had_traffic = state.had_traffic;
+    plan.quota = expected_quota(settings, state, findings, situation.figure, now);
+    plan.max_drift = settings.max_drift;
+    plan.min_answered = settings.min_answered;
+    plan.is_blind = !settings.gateway;
+    plan.is_digest = settings.is_digest();
+
+    let admission = admit(settings, state, findings, &plan, now);
+    match admission {
+        Admission::Start {
+            concurrency,
+            requests_left,
+        } => {
+            plan.quota.concurrency = concurrency;
+            plan.quota.requests_left = requests_left;
+        }
+        Admission::Defer { .. } => plan.quota.concurrency = Some(0),
+        Admission::Unwanted(_) | Admission::SleepUntil(_) => {}
+    }
+    // A cancelled run still reports its slot and its quota, and needs no more than that.
+    if is_interrupted {
+        return Next::Ready(plan.into());
+    }
+
+    let depends_on_quota = !matches!(admission, Admission::Unwanted(_));
+    if let Some(command) = &settings.quota.remaining_command
+        && depends_on_quota
+        && situation.figure == Figure::NotAsked
+    {
+        return Next::AskForFigure(command);
+    }
+    match admission {
+        Admission::Start { .. } => {}
+        Admission::Unwanted(ending) => plan.early_ending = Some(ending),
+        Admission::SleepUntil(reset) => return Next::SleepUntil(reset),
+        Admission::Defer {
+            percent_left,
+            shortage,
+        } => {
+            plan.early_ending = Some(Ending::QuotaLow { percent_left });
+            plan.quota.shortage = Some(*shortage);
+        }
+    }
+    plan.is_provisional = findings.is_provisional;
+    plan.slot.watched_until = findings.watched_until;
+    plan.rerun = findings.rerun;
+    Next::Ready(plan.into())
 }
 
-/// The chains that the command is likely to use, and whether no other model can lead them.
+/// The plan for the journal of one script step in a guarded job. It is the job's plan, except that the script always
+/// starts: the runner has already decided to run the step. `sent_before` counts the requests of the earlier steps.
+pub fn for_script_step(job: &Summary, sent_before: u64) -> Plan {
+    Plan {
+        early_ending: None,
+        timing: job.timing().clone(),
+        is_provisional: false,
+        quota: QuotaPlan {
+            concurrency: job.concurrency(),
+            // One request shows whether a quota is still spent, so only the first step that asks may send it.
+            probes_spent: job.plan.quota.probes_spent && sent_before == 0,
+            shortage: None,
+            ..job.plan.quota.clone()
+        },
+        ..job.plan.clone()
+    }
+}
+
+/// The chains of models that the command is likely to use, and whether it is sure to start with one of their models.
 pub fn expected_routes(
     settings: &Settings,
     state: &JobState,
     routes: &Routes,
     env: &Env,
 ) -> (Vec<Route>, bool) {
-    // At the top of a job, an entry may be skipped for want of a key or an address that a later step has.
-    let is_whole = |expected: &[Route]| {
-        settings.task.is_some() || expected.iter().all(|it| it.skipped.is_empty())
-    };
-    if state.keys == routes.keys_digest() && !state.request_kinds.is_empty() {
-        let expected: Vec<Route> = state
+    let is_remembered = state.keys == routes.keys_digest() && !state.request_kinds.is_empty();
+    let expected: Vec<Route> = if is_remembered {
+        state
             .request_kinds
             .iter()
             .map(|kind| routes.route(kind))
-            .collect();
-        let is_known = is_whole(&expected);
-        return (expected, is_known);
-    }
-    let expected: Vec<Route> = routes
-        .guess_kind(env)
-        .iter()
-        .map(|kind| routes.route(kind))
-        .collect();
-    let is_known = (settings.chain.lead.is_some() || settings.is_digest()) && is_whole(&expected);
-    (expected, is_known)
+            .collect()
+    } else {
+        routes
+            .guess_kind(env)
+            .iter()
+            .map(|kind| routes.route(kind))
+            .collect()
+    };
+    let is_lead_known = is_remembered || settings.chain.lead.is_some() || settings.is_digest();
+    // At the top of a job, a model may be skipped for want of a key or an address that a later step has.
+    let is_complete =
+        settings.task.is_some() || expected.iter().all(|route| route.skipped.is_empty());
+    (expected, is_lead_known && is_complete)
 }
 
+/// The rules by which the requests of a planned run are routed.
 pub fn rules(settings: &Settings, plan: &Plan) -> Rules {
     Rules {
-        percent_left: plan.percent_left.or(settings.quota.rules.percent_left),
+        percent_left: plan
+            .quota
+            .percent_left
+            .or(settings.quota.rules.percent_left),
         deadline: plan
             .time_limit
             .map(|limit| plan.started + deadline::waiting_share(limit)),
-        probe_spent: plan.probes_spent,
+        probe_spent: plan.quota.probes_spent,
         ..settings.quota.rules.clone()
     }
 }
 
-fn weigh_quota(
-    plan: &mut Plan,
+/// The part of the quota plan that holds whether or not the command starts.
+fn expected_quota(
     settings: &Settings,
-    ledger: &Ledger,
-    routes: &[Route],
+    state: &JobState,
+    findings: &Findings,
+    figure: Figure,
     now: DateTime<Utc>,
-) -> Option<DateTime<Utc>> {
-    let targets = routes.iter().flat_map(|route| &route.targets);
-    let chain = targets
-        .clone()
-        .map(|target| target.candidate.clone())
-        .unique_by(|it| it.key.clone())
-        .collect_vec();
-    let usual = if settings.is_digest() {
-        OnExhausted::Run
-    } else {
-        OnExhausted::DeferOnOwnFigure
-    };
-    let rules = rules(settings, plan);
-    match start::start(
-        &rules,
-        ledger,
-        &chain,
-        settings.quota.on_exhausted.unwrap_or(usual),
-        now,
-    ) {
-        Start::After(reset) => return Some(reset),
-        Start::Now {
-            concurrency,
-            requests_left,
-        } => (plan.concurrency, plan.requests_left) = (concurrency, requests_left),
-        Start::Defer { percent_left } => {
-            let resting = targets
-                .filter_map(|target| Some((target, ledger.resting(&target.candidate.key, now)?)));
-            let first_back = resting.min_by_key(|(_, rest)| rest.until);
-            plan.known_failure =
-                first_back.map(|(target, rest)| Failure::remembered(target, rest, now));
-            let router = Router::new(rules, ledger.clone());
-            plan.models = routes
-                .iter()
-                .flat_map(|route| router.listing(route, now))
-                .collect();
-            (plan.concurrency, plan.refusal) = (Some(0), Some(Ending::QuotaLow { percent_left }));
-        }
-    }
-    None
-}
-
-fn first_usable_model(
-    settings: &Settings,
-    ledger: &Ledger,
-    situation: &Situation,
-    now: DateTime<Utc>,
-) -> Option<String> {
-    let mut names = settings.chain.entries().map(ToString::to_string).peekable();
-    let first = names.peek().cloned();
-    let is_usable = |target: &&Target| {
-        situation.is_dispatched || ledger.resting(&target.candidate.key, now).is_none()
-    };
-    let usable = situation
+) -> QuotaPlan {
+    let first_target = findings
         .routes
         .iter()
         .flat_map(|route| &route.targets)
-        .filter(is_usable);
-    names
-        .find(|name| usable.clone().any(|target| target.entry == *name))
-        .or(first)
+        .next();
+    let reset = match first_target {
+        // The job's quota day is that of its first model.
+        Some(target) => state.ledger.reset_of(&target.candidate),
+        // The top of a job has none of its steps' keys, so there an earlier run knows better than the variables.
+        None if state.had_traffic => state.reset,
+        None => findings.reset,
+    };
+    let model = first_usable_model(settings, &state.ledger, findings, now);
+    let first_model = settings.chain.entries().next().map(ToString::to_string);
+    QuotaPlan {
+        reset,
+        percent_left: match figure {
+            Figure::PercentLeft(percent) => Some(percent),
+            Figure::NotAsked | Figure::Unknown => None,
+        },
+        withheld_model: if first_model == model {
+            None
+        } else {
+            first_model
+        },
+        model,
+        probes_spent: findings.is_dispatched,
+        ..QuotaPlan::default()
+    }
+}
+
+fn admit(
+    settings: &Settings,
+    state: &JobState,
+    findings: &Findings,
+    plan: &Plan,
+    now: DateTime<Utc>,
+) -> Admission {
+    if findings.catch_up == CatchUp::AlreadyDelivered {
+        return Admission::Unwanted(Ending::AlreadyDelivered);
+    }
+    if let Some(cap) = settings.quota.max_runs_per_day
+        && state.runs.on(plan.quota.reset.day(now)) >= cap
+        && !plan.slot.is_past_cap()
+    {
+        return Admission::Unwanted(Ending::RunCap(cap));
+    }
+
+    // Which models `auto` stands for shows only once a run has asked for the provider's list.
+    let lacks_list = settings.chain.has_auto() && state.model_lists.is_empty();
+    let knows_models = findings.routes_are_known && settings.gateway && !lacks_list;
+    let routes: &[Route] = if knows_models { &findings.routes } else { &[] };
+    let chain = routes
+        .iter()
+        .flat_map(|route| &route.targets)
+        .map(|target| target.candidate.clone())
+        .unique_by(|candidate| candidate.key.clone())
+        .collect_vec();
+    let on_exhausted = match settings.quota.on_exhausted {
+        Some(choice) => choice,
+        // The digest can deliver a plain edition without a model.
+        None if settings.is_digest() => OnExhausted::Run,
+        None => OnExhausted::DeferOnOwnFigure,
+    };
+    let rules = rules(settings, plan);
+    match start::start(&rules, &state.ledger, &chain, on_exhausted, now) {
+        Start::After(reset) => Admission::SleepUntil(reset),
+        Start::Now {
+            concurrency,
+            requests_left,
+        } => Admission::Start {
+            concurrency,
+            requests_left,
+        },
+        Start::Defer { percent_left } => Admission::Defer {
+            percent_left,
+            shortage: shortage(rules, &state.ledger, routes, now).into(),
+        },
+    }
+}
+
+/// Explains a deferral with the error of the model that is back first, and with the state of every model.
+fn shortage(rules: Rules, ledger: &Ledger, routes: &[Route], now: DateTime<Utc>) -> Shortage {
+    let first_back = routes
+        .iter()
+        .flat_map(|route| &route.targets)
+        .filter_map(|target| Some((target, ledger.resting(&target.candidate.key, now)?)))
+        .min_by_key(|(_, rest)| rest.until);
+    let router = Router::new(rules, ledger.clone());
+    Shortage {
+        known_failure: first_back.map(|(target, rest)| Failure::remembered(target, rest, now)),
+        models: routes
+            .iter()
+            .flat_map(|route| router.listing(route, now))
+            .collect(),
+    }
+}
+
+/// The first model of the chain whose quota is not known to be spent, or else simply the first.
+fn first_usable_model(
+    settings: &Settings,
+    ledger: &Ledger,
+    findings: &Findings,
+    now: DateTime<Utc>,
+) -> Option<String> {
+    for entry in settings.chain.entries() {
+        let name = entry.to_string();
+        let is_usable = findings
+            .routes
+            .iter()
+            .flat_map(|route| &route.targets)
+            .filter(|target| target.entry == name)
+            .any(|target| {
+                findings.is_dispatched || ledger.resting(&target.candidate.key, now).is_none()
+            });
+        if is_usable {
+            return Some(name);
+        }
+    }
+    settings.chain.entries().next().map(ToString::to_string)
 }

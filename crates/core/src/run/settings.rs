@@ -85,13 +85,6 @@ pub fn cli() -> Command {
         .about("Guard a command")
         .args(inputs().map(Input::arg))
         .arg(Arg::new("journal").long("journal").hide(true))
-        .arg(
-            Arg::new("step")
-                .long("step")
-                .value_parser(["begin", "serve", "conclude"])
-                .requires("journal")
-                .hide(true),
-        )
         .arg(program.help("The command and its arguments, after --, run without a shell"))
 }
 

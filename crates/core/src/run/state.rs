@@ -1,7 +1,8 @@
-//! What one job remembers between runs.
+//! What one job remembers between runs, and what each run adds to that. It is stored as JSON in the state folder.
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use serde_with::{As, DefaultOnError};
 
@@ -9,18 +10,21 @@ use guard_wire::lists::StoredList;
 use guard_wire::reset::Reset;
 use guard_wire::routes::RequestKind;
 
+use super::settings::Settings;
 use crate::incident::state::IncidentState;
 use crate::quota::client_timeout::ClientTimeout;
 use crate::quota::ledger::{Ledger, RequestLimits};
 use crate::quota::replay::{Replay, RunAttempt};
 use crate::quota::start::RunCount;
+use crate::record::conclusion::Record;
 use crate::record::history::JobHistory;
+use crate::record::plan::Plan;
 
 /// A later release may have written a value that this one does not know. That costs only the part which holds it.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct JobState {
-    /// As people read it. It, `reset` and `daily_limits` are for `status`.
+    /// The job's name as people read it. Only `status` uses it and `daily_limits`.
     pub name: Option<String>,
     #[serde(with = "As::<DefaultOnError>")]
     pub reset: Reset,
@@ -30,7 +34,7 @@ pub struct JobState {
     pub history: JobHistory,
     #[serde(with = "As::<DefaultOnError>")]
     pub runs: RunCount,
-    /// Counts only in a folder that has no lock beside its answers.
+    /// Who may replay the kept answers. The lock file beside the answers says the same, and wins where there is one.
     #[serde(with = "As::<DefaultOnError>")]
     pub replay: Replay,
     /// The attempt whose answers are kept for a rerun.
@@ -40,6 +44,7 @@ pub struct JobState {
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     #[serde(with = "As::<DefaultOnError>")]
     pub refused_certificates: BTreeSet<RefusedCertificate>,
+    /// The kinds of request that the job made last time, from which the next run's models are foreseen.
     #[serde(rename = "habits")]
     #[serde(with = "As::<DefaultOnError>")]
     pub request_kinds: Vec<RequestKind>,
@@ -61,8 +66,10 @@ pub struct JobState {
         skip_serializing_if = "BTreeMap::is_empty",
         with = "As::<DefaultOnError>"
     )]
+    /// The incidents of the job's later guarded steps that have no `name`, by the steps' numbers.
     later_incidents: BTreeMap<String, IncidentState>,
-    /// Of jobs that overlap, only the last one's shared ledger stays in the cache. This copy brings the rest back.
+    /// What is known of each model's quota. Jobs also share one ledger, but when they overlap only the last job's version
+    /// stays in the cache, and this copy brings the rest back.
     pub ledger: Ledger,
 }
 
@@ -75,6 +82,45 @@ pub struct RefusedCertificate {
 }
 
 impl JobState {
+    /// Counts a run whose command starts towards `max_runs_per_day`.
+    pub fn count_run(&mut self, plan: &Plan, at: DateTime<Utc>) {
+        if !plan.slot.is_past_cap() {
+            self.runs.add(plan.quota.reset.day(at));
+        }
+    }
+
+    /// Takes in what later runs need to know of a run that has ended. `history` is the record's, which a caller that is
+    /// done with it need not copy. `keys` is a digest of the run's API keys, and `clean` removes secrets from a text.
+    pub fn remember(
+        &mut self,
+        settings: &Settings,
+        record: &Record,
+        history: JobHistory,
+        keys: String,
+        clean: impl Fn(&str) -> String,
+    ) {
+        let summary = &record.summary;
+        if summary.attempts > 0 {
+            let is_kept_for_rerun = record.replay == Replay::Rerun;
+            self.answered_in = if is_kept_for_rerun {
+                summary.plan.rerun.attempt
+            } else {
+                None
+            };
+        }
+        self.history = history;
+        self.history.clean_latest(&clean);
+        self.name = Some(clean(&settings.title));
+        self.reset = summary.reset();
+        self.daily_limits = settings.quota.rules.daily_limits.clone();
+        self.had_traffic |= summary.traffic.seen;
+        if !summary.traffic.request_kinds.is_empty() {
+            self.request_kinds = summary.traffic.request_kinds.clone();
+            self.keys = keys;
+        }
+    }
+
+    /// The incident of the guarded step with this number. The job's first such step has no number.
     pub fn incident_of(&mut self, step_number: Option<&str>) -> &mut IncidentState {
         match step_number {
             Some(number) => self.later_incidents.entry(number.to_owned()).or_default(),
@@ -82,7 +128,7 @@ impl JobState {
         }
     }
 
-    /// Forks can read the cache, and a model's name or a host is whatever the command sent.
+    /// Removes whatever holds a secret. Forks can read the cache, and a model's name or a host is whatever the command sent.
     pub fn conceal(&mut self, holds_secret: impl Fn(&str) -> bool) {
         self.ledger.conceal(&holds_secret);
         self.daily_limits
@@ -91,17 +137,18 @@ impl JobState {
         let names_secret = |kind: &RequestKind| {
             holds_secret(&kind.variable) || kind.asked.as_deref().is_some_and(&holds_secret)
         };
-        // The other kinds alone would pass for all that the job asks.
+        // All kinds are dropped, since the remaining ones would be taken for everything that the job asks.
         if self.request_kinds.iter().any(names_secret) {
             self.request_kinds.clear();
         }
     }
 
+    /// The upstreams at which a client of this step did not trust the proxy's certificate.
     pub fn hosts_refused_in(&self, step: &str) -> Vec<String> {
         self.refused_certificates
             .iter()
-            .filter(|it| it.step == step)
-            .map(|it| it.host.clone())
+            .filter(|refused| refused.step == step)
+            .map(|refused| refused.host.clone())
             .collect()
     }
 }

@@ -5,7 +5,7 @@ use chrono::TimeDelta;
 use super::anomaly::Anomaly;
 use super::run::RunEntry;
 use crate::record::outcome::Outcome;
-use crate::record::plan::Plan;
+use crate::record::summary::Summary;
 
 /// A frequent schedule is judged by a day's slots, and by at least this many.
 const FEWEST_SLOTS: u64 = 12;
@@ -14,8 +14,12 @@ const FALLEN: f64 = 0.5;
 const RECOVERED: f64 = 0.75;
 
 /// With whether it is news.
-pub fn missed_slots(past: &[RunEntry], run: &RunEntry, plan: &Plan) -> Option<(Anomaly, bool)> {
-    let timing = &plan.timing;
+pub fn missed_slots(
+    past: &[RunEntry],
+    run: &RunEntry,
+    summary: &Summary,
+) -> Option<(Anomaly, bool)> {
+    let timing = summary.timing();
     run.missed_slots?;
     if timing.is_frequent {
         return fallen_share(past, run);
@@ -23,7 +27,7 @@ pub fn missed_slots(past: &[RunEntry], run: &RunEntry, plan: &Plan) -> Option<(A
     let last = *timing.missed.last()?;
     let before = past.iter().rfind(|it| it.outcome != Outcome::Skipped);
     // People who were told of trouble, or who started the job by hand, know already.
-    let is_known = plan.watched_until >= Some(last)
+    let is_known = summary.plan.slot.watched_until >= Some(last)
         || before
             .is_some_and(|it| it.outcome >= Outcome::Deferred || it.manual && it.started >= last);
     let slots = timing

@@ -59,7 +59,7 @@ impl JobHistory {
     /// Call it once for each run, before `add`.
     pub fn compare(&mut self, run: &RunEntry, summary: &Summary) -> Comparison {
         let heavy_use = rules::heavy_use(&self.runs, run);
-        let missed = missed::missed_slots(&self.runs, run, &summary.plan);
+        let missed = missed::missed_slots(&self.runs, run, summary);
         let unguarded = self.unguardedness(run, summary);
         let lasting = [
             (self.unguarded > 0).then_some(Cause::Unguarded),
@@ -172,10 +172,12 @@ impl JobHistory {
             return None;
         }
         // A script that asks for `QUOTA_GUARD_MODEL` never names a first model that is spent.
-        let withheld = plan
-            .withheld_model
-            .iter()
-            .filter(|_| plan.model.iter().any(|it| traffic.models.contains_key(it)));
+        let withheld = plan.quota.withheld_model.iter().filter(|_| {
+            plan.quota
+                .model
+                .iter()
+                .any(|it| traffic.models.contains_key(it))
+        });
         let is_silent = |model: &&String| {
             traffic
                 .models

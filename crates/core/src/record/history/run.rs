@@ -73,7 +73,7 @@ impl RunEntry {
                 .then_some(true)
                 .or(is_idle.then_some(false)),
             unheard: false,
-            missed_slots: plan.timing.missed_slots,
+            missed_slots: summary.timing().missed_slots,
         }
     }
 

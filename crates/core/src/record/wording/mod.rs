@@ -86,12 +86,7 @@ impl<'a> RunWording<'a> {
             }
             _ => "Delivered".to_owned(),
         };
-        let skip = self
-            .run
-            .plan
-            .slot_decision
-            .as_ref()
-            .and_then(|slot_decision| slot_decision.skip);
+        let skip = self.run.plan.slot.skip();
         let consequence = match self.verdict.outcome {
             Outcome::Skipped => match skip {
                 Some(Skip::MayHavePosted) if !self.run.plan.is_job => {
@@ -244,7 +239,7 @@ impl<'a> RunWording<'a> {
                 )
             }
             (Cause::Notice, _) => self.run.last_attempt.notices.first()?.clone(),
-            (Cause::Drift, _) => drift::cause(&self.run.plan.timing)?,
+            (Cause::Drift, _) => drift::cause(self.run.timing())?,
             (Cause::Exit, Ending::Ran(exit)) if self.run.last_attempt.own_error => {
                 format!(
                     "The command {}, on an error of its own after the model's refusal.",
