@@ -117,10 +117,8 @@ async fn the_command_keeps_the_users_environment_and_none_of_our_inputs() {
 
 #[tokio::test]
 async fn the_state_folder_lasts_between_runs_of_one_name() {
-    let (job, script) = (
-        plain(),
-        "echo x >> \"$QUOTA_GUARD_STATE/count\"; cat \"$QUOTA_GUARD_STATE/count\"; exit 1",
-    );
+    let job = plain();
+    let script = "echo x >> \"$QUOTA_GUARD_STATE/count\"; cat \"$QUOTA_GUARD_STATE/count\"; exit 1";
     job.run(script).await;
     assert_eq!(job.run(script).await.ran.stdout, "x\nx\n");
     assert_eq!(
@@ -274,11 +272,9 @@ async fn a_script_that_bypasses_the_gateway_is_read_from_its_output() {
 
 #[tokio::test]
 async fn three_bad_runs_and_a_good_one_leave_one_closed_issue() {
-    let (github, spent, well) = (
-        GitHub::start().await,
-        provider(|_| Some(daily())).await,
-        provider(|_| None).await,
-    );
+    let github = GitHub::start().await;
+    let spent = provider(|_| Some(daily())).await;
+    let well = provider(|_| None).await;
     let job = github
         .point(job(&spent.url))
         .input("name", "Tom & Jerry's <news>")
@@ -366,20 +362,20 @@ async fn a_journal_file_holds_the_whole_run_with_one_plan_and_no_secret() {
     let mut results = Vec::new();
     let mut shown = String::new();
     for arguments in [&["run"][..], &["run", "--journal", "journal"]] {
-        let refusal = |it: &Request| {
+        let refusal = |request: &Request| {
             error(
                 429,
                 &format!(
                     "{:?} is over its requests per day",
-                    it.header("x-goog-api-key")
+                    request.header("x-goog-api-key")
                 ),
             )
         };
-        let upstream = Server::start(move |it| {
-            if model(it) == "first" || prompt(it) == "last" {
-                refusal(it)
+        let upstream = Server::start(move |request| {
+            if model(request) == "first" || prompt(request) == "last" {
+                refusal(request)
             } else {
-                answer(it)
+                answer(request)
             }
         })
         .await;

@@ -1,4 +1,8 @@
-//! After the job's last step: adds up its steps' journals, concludes, and saves the state.
+//! The end of a guarded job, which the runner starts after the job's last step: adds up the journals of the job and its
+//! steps, tells people, and saves the state.
+//!
+//! A guarded step is a script, which is a `run:` step, or a step action, which is a use of quota-guard's own action and
+//! has an outcome of its own. A red step is one that failed.
 
 use std::path::Path;
 use std::time::{Duration, SystemTime};
@@ -55,7 +59,7 @@ pub async fn end(args: &ArgMatches, env: &Env) -> Result<u8> {
     }
     let status = env
         .get(STATUS_VARIABLE)
-        .and_then(|it| it.parse().ok())
+        .and_then(|status| status.parse().ok())
         .context("the runner gave no job.status")?;
     let code = match state.map(|path| JobFolder(path.into())) {
         None => end_unstarted(args, env, status).await,
@@ -67,8 +71,9 @@ pub async fn end(args: &ArgMatches, env: &Env) -> Result<u8> {
             }
         },
     };
-    env.get(&format!("STATE_{SHELLS_STATE}"))
-        .inspect(|shells| stand_in::remove(Path::new(shells)));
+    if let Some(shells) = env.get(&format!("STATE_{SHELLS_STATE}")) {
+        stand_in::remove(Path::new(shells));
+    }
     code
 }
 
@@ -82,12 +87,15 @@ async fn end_guarded(
     folder.close().await;
     let journals = JobJournals::read(folder);
     let steps = &journals.steps;
-    let env = settings::replace(env, &handover.identity);
-    let env = steps.iter().fold(env, |env, step| {
-        settings::fill(&env, &step.note.for_telling)
-    });
+    let mut env = settings::replace(env, &handover.identity);
+    for step in steps {
+        env = settings::fill(&env, &step.note.for_telling);
+    }
     let mut run = RunContext::new(args, &env, Some(&folder.journal()))?;
-    journal::read(&folder.journal()).for_each(|event| run.journal.log(&event));
+    // The gateway in the background has no log of its own.
+    for event in journal::read(&folder.journal()) {
+        run.journal.log(&event);
+    }
     run.load_state();
     measure_again(&run).await;
     warn_of_unseen(&run, handover, &journals, status);
@@ -127,16 +135,16 @@ async fn end_guarded(
         attempt,
         run.clock.now(),
     );
-    events
-        .into_iter()
-        .for_each(|event| run.journal.append(event));
+    for event in events {
+        run.journal.append(event);
+    }
 
     let (whole, is_of_step_action) = journals.whole();
     run.journal.replace(whole);
     if !journals.has_step_action() {
         count_run(&run);
     }
-    // A step action has chosen its own colour, unless the job is stricter than usual.
+    // The step action has already passed or failed by its own `fail_on`. Only a stricter one on the job adds to that.
     if is_of_step_action && !run.settings.fail_on.covers(Outcome::Deferred) {
         run.settings.fail_on = FailOn::Never;
     }
@@ -151,10 +159,9 @@ async fn end_unstarted(args: &ArgMatches, env: &Env, status: JobEnding) -> Resul
         return Ok(0);
     }
     let run = RunContext::new(args, env, None)?;
-    if survey::outline(&run.context, env, run.settings.alerts.token.as_deref())
-        .await
-        .is_conditional
-    {
+    let outline = survey::outline(&run.context, env, run.settings.alerts.token.as_deref()).await;
+    if outline.is_conditional {
+        // The user may have switched the guard off, so only a failure that came before its `if` is told.
         let name = failed_step(&run).await.ok().and_then(|step| step.name);
         if !name.is_some_and(|name| name.starts_with("Pre ")) {
             return Ok(0);
@@ -184,8 +191,9 @@ async fn end_unseen(args: &ArgMatches, env: &Env, status: JobEnding, warning: &s
         run.clock.now(),
     ) {
         if let Event::AttemptEnded(attempt) = &mut event {
-            // Requests may well have come.
-            (attempt.bypassed, attempt.idle) = (false, false);
+            // The job's journal is lost or was never begun, so its lack of requests shows nothing.
+            attempt.bypassed = false;
+            attempt.idle = false;
         }
         run.journal.append(event);
     }
@@ -203,11 +211,10 @@ async fn conclude_and_save(run: &RunContext, handover: &Handover) -> u8 {
     code
 }
 
-/// At the job's start, GitHub may have been too slow to say when the run was created.
+/// Asks GitHub again when the run was created, if it was too slow to say so at the job's start.
 async fn measure_again(run: &RunContext) {
-    let (is_provisional, started) = run
-        .journal
-        .read(|summary| (summary.plan.is_provisional, summary.plan.started));
+    let is_provisional = run.journal.read(|summary| summary.plan.is_provisional);
+    let started = run.journal.read(|summary| summary.plan.started);
     if is_provisional {
         let token = run.settings.alerts.token.as_deref();
         let timing = measure(
@@ -222,6 +229,7 @@ async fn measure_again(run: &RunContext) {
     }
 }
 
+/// Warns of whatever in the job the guard could not see or could not hold back.
 fn warn_of_unseen(
     run: &RunContext,
     handover: &Handover,
@@ -244,14 +252,13 @@ fn warn_of_unseen(
             .iter()
             .filter_map(|step| step.note.shell.as_deref())
             .collect();
-        outline
-            .unguarded(&shells, status == JobEnding::Success)
-            .iter()
-            .for_each(|warning| run.journal.warn(warning));
+        for warning in outline.unguarded(&shells, status == JobEnding::Success) {
+            run.journal.warn(&warning);
+        }
     }
 }
 
-/// `None` for a job that did not fail.
+/// The step that failed the job, as far as it can be named. `None` for a job that did not fail.
 async fn name_failure(run: &RunContext, steps: &[EndedStep], status: JobEnding) -> Option<RunStep> {
     if status != JobEnding::Failure {
         return None;
@@ -270,6 +277,7 @@ async fn name_failure(run: &RunContext, steps: &[EndedStep], status: JobEnding) 
     Some(failed)
 }
 
+/// What the job's steps have left: their notices, and the expected files that they did not write.
 fn left_behind(
     run: &RunContext,
     folder: &JobFolder,
@@ -277,7 +285,7 @@ fn left_behind(
     steps: &[EndedStep],
 ) -> Attempt {
     let workspace = workspace(&run.env);
-    // Git makes this file when the first checkout has written all the others.
+    // A file that checkout wrote is not the job's output. Git makes this one when the first checkout is complete.
     let checked_out = workspace
         .join(".git/logs/HEAD")
         .metadata()
@@ -292,10 +300,10 @@ fn left_behind(
         .flat_map(|step| step.summary.last_attempt.notices.clone())
         .collect();
     written.extend(notices::read(&folder.notices(), &run.secrets));
-    // Some secrets are known to the runner alone, which masks the log and nothing else.
-    written
-        .iter()
-        .for_each(|notice| actions::log(&format!("notice: {notice}")));
+    // The notices go to the log alone. They may hold secrets that only the runner knows, and it masks nothing else.
+    for notice in &written {
+        actions::log(&format!("notice: {notice}"));
+    }
     let mut notices = Vec::new();
     if !written.is_empty() {
         notices.push(format!(
@@ -313,11 +321,10 @@ fn left_behind(
     }
 }
 
+/// Asks GitHub which step of this job failed.
 async fn failed_step(run: &RunContext) -> Result<RunStep> {
-    let (repo, id) = (
-        run.repo()?,
-        run.context.run_id.context("GITHUB_RUN_ID is not set")?,
-    );
+    let repo = run.repo()?;
+    let id = run.context.run_id.context("GITHUB_RUN_ID is not set")?;
     let own = OwnJob {
         id: run.env.get(JOB_ID_VARIABLE).and_then(|id| id.parse().ok()),
         runner: run.env.get("RUNNER_NAME"),
@@ -329,13 +336,10 @@ async fn failed_step(run: &RunContext) -> Result<RunStep> {
             if let Some(step) = own.failed_step(&repo.jobs_of(id).await?) {
                 return anyhow::Ok(step.clone());
             }
-            run.clock
-                .sleep(
-                    waits
-                        .next()
-                        .context("GitHub lists no failed step for this job")?,
-                )
-                .await;
+            let wait = waits
+                .next()
+                .context("GitHub lists no failed step for this job")?;
+            run.clock.sleep(wait).await;
         }
     };
     in_time(Instant::now() + NAMING_BUDGET, asking).await

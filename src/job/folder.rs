@@ -30,18 +30,21 @@ const PATIENCE: Duration = Duration::from_secs(10);
 
 pub struct JobFolder(pub PathBuf);
 
-/// What `start` leaves for the rest.
+/// What the job's start leaves for its steps and its end.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Handover {
     pub started: Option<SystemTime>,
     pub proceed: bool,
-    /// Not so after bad settings.
+    /// False after bad settings or a cancel at the job's start.
     pub guards_scripts: bool,
     pub binary: PathBuf,
-    /// The folder of the stand-ins.
+    /// The folder of the stand-ins, which are links to this binary that have the names of shells.
     pub shells: PathBuf,
+    /// The variables that name the job's state.
     pub identity: Values,
+    /// The job's inputs that also apply to its steps.
     pub for_steps: Values,
+    /// The keys and addresses that the job lends to its steps' chains of models.
     pub access: Values,
     pub fail_on: FailOn,
     pub answers: Option<SharedAnswers>,
@@ -57,7 +60,7 @@ pub struct Listening {
 }
 
 impl JobFolder {
-    /// The dot keeps it from a step that frees space with `rm -rf "$RUNNER_TEMP"/*`.
+    /// Makes the folder. Its name starts with a dot, to keep it from a step that frees space with `rm -rf "$RUNNER_TEMP"/*`.
     pub fn create(env: &Env) -> Result<Self> {
         let parent = env
             .get("RUNNER_TEMP")
@@ -125,10 +128,8 @@ impl JobFolder {
             .take_while(|path| path.exists());
         journals
             .map(|path| {
-                (
-                    path.clone(),
-                    read(&path.with_extension("note")).unwrap_or_default(),
-                )
+                let note = read(&path.with_extension("note")).unwrap_or_default();
+                (path, note)
             })
             .collect()
     }
@@ -149,7 +150,8 @@ impl JobFolder {
         Some(lock)
     }
 
-    /// The runner empties its temporary folder after a job, so this also comes true where `end` never ran.
+    /// Whether the job has ended. The runner empties its temporary folder after a job, so this also comes true where `end`
+    /// never ran.
     pub fn is_over(&self) -> bool {
         !self.0.join("handover").exists()
     }
@@ -173,7 +175,7 @@ pub async fn until(holds: impl Fn() -> bool) {
     }
 }
 
-/// Gives up quietly in the end.
+/// Waits until `holds` does, or gives up quietly after `PATIENCE`.
 pub async fn patiently(holds: impl Fn() -> bool) {
     let _ = tokio::time::timeout(PATIENCE, until(holds)).await;
 }

@@ -1,6 +1,7 @@
-//! Adds up the journals of a job and its steps.
+//! Adds up the journals of a guarded job and its steps into the one summary from which the job is judged.
 //!
-//! The job's own journal stands for its scripts too. A step action has an outcome of its own, and the gravest decides.
+//! A script, which is a `run:` step, only adds its requests and warnings to the job's own journal. A step action, which
+//! is a use of quota-guard's own action, has an outcome of its own, and the worst outcome decides the job's.
 
 use std::path::{Path, PathBuf};
 
@@ -22,16 +23,13 @@ pub struct JobJournals {
 
 impl JobJournals {
     pub fn read(folder: &JobFolder) -> Self {
-        let read = |(path, note): (PathBuf, _)| {
-            (
-                path.clone(),
-                EndedStep {
-                    note,
-                    summary: journal::read(&path).collect(),
-                },
-            )
-        };
-        let (paths, steps) = folder.steps().into_iter().map(read).unzip();
+        let mut paths = Vec::new();
+        let mut steps = Vec::new();
+        for (path, note) in folder.steps() {
+            let summary = journal::read(&path).collect();
+            steps.push(EndedStep { note, summary });
+            paths.push(path);
+        }
         Self {
             own: folder.journal(),
             paths,
@@ -40,7 +38,7 @@ impl JobJournals {
     }
 
     pub fn has_step_action(&self) -> bool {
-        self.of_kind(false).next().is_some()
+        self.step_actions().next().is_some()
     }
 
     /// The job without its step actions, as its journal now stands.
@@ -51,15 +49,9 @@ impl JobJournals {
     /// The whole job, once its own journal has its ending. Also gives whether a step action decides the outcome.
     pub fn whole(&self) -> (Summary, bool) {
         let own = self.with_scripts();
-        let had_nothing_to_do = judge(&own).cause.is_none() && !own.traffic.seen;
-        let gravest = self
-            .of_kind(false)
-            .max_by_key(|(_, step)| gravity(&step.summary));
-        let deciding = gravest
-            .filter(|(_, step)| had_nothing_to_do || gravity(&step.summary) >= gravity(&own));
-        let deciding = deciding.map(|(path, _)| path);
+        let deciding = self.deciding_step(&own);
         let others = self
-            .of_kind(false)
+            .step_actions()
             .map(|(path, _)| path)
             .filter(|path| Some(*path) != deciding);
         let added = others.flat_map(journal::read).filter(adds_to_others);
@@ -68,9 +60,12 @@ impl JobJournals {
             .filter(|event| deciding.is_none() || adds_to_others(event));
         let mut whole: Summary = own_events.chain(added).collect();
         if let Some(path) = deciding {
-            // Its attempt begins the count anew, so that it is judged by its own requests.
-            let (attempts, unanswered) = (whole.attempts, whole.unanswered());
-            journal::read(path).for_each(|event| whole.apply(event));
+            // The step's attempt starts the count of unanswered requests anew, so the count so far is kept apart.
+            let attempts = whole.attempts;
+            let unanswered = whole.unanswered();
+            for event in journal::read(path) {
+                whole.apply(event);
+            }
             if whole.attempts > attempts {
                 whole.unanswered_elsewhere = unanswered;
             }
@@ -86,19 +81,39 @@ impl JobJournals {
 
     fn own_events(&self) -> impl Iterator<Item = Event> {
         let of_scripts = self
-            .of_kind(true)
+            .scripts()
             .flat_map(|(path, _)| journal::read(path))
             .filter(adds_to_others);
         journal::read(&self.own).chain(of_scripts)
     }
 
-    fn of_kind(&self, is_script: bool) -> impl Iterator<Item = (&Path, &EndedStep)> {
-        let all = self.paths.iter().map(PathBuf::as_path).zip(&self.steps);
-        all.filter(move |(_, step)| step.note.is_script() == is_script)
+    /// The journal of the step action with the worst outcome, unless the job's `own` is worse still.
+    fn deciding_step(&self, own: &Summary) -> Option<&Path> {
+        let (path, worst) = self
+            .step_actions()
+            .max_by_key(|(_, step)| gravity(&step.summary))?;
+        let had_nothing_to_do = judge(own).cause.is_none() && !own.traffic.seen;
+        if had_nothing_to_do || gravity(&worst.summary) >= gravity(own) {
+            Some(path)
+        } else {
+            None
+        }
+    }
+
+    fn scripts(&self) -> impl Iterator<Item = (&Path, &EndedStep)> {
+        self.all_steps().filter(|(_, step)| step.note.is_script())
+    }
+
+    fn step_actions(&self) -> impl Iterator<Item = (&Path, &EndedStep)> {
+        self.all_steps().filter(|(_, step)| !step.note.is_script())
+    }
+
+    fn all_steps(&self) -> impl Iterator<Item = (&Path, &EndedStep)> {
+        self.paths.iter().map(PathBuf::as_path).zip(&self.steps)
     }
 }
 
-/// The rest of a journal is its plan and its ending, of which a run has only one.
+/// Whether the event may be added to another journal. The rest are a plan and an ending, of which a run has only one.
 fn adds_to_others(event: &Event) -> bool {
     matches!(
         event,
@@ -106,11 +121,19 @@ fn adds_to_others(event: &Event) -> bool {
     )
 }
 
-fn gravity(summary: &Summary) -> (Outcome, bool, bool) {
+/// How badly a run ended. It is ordered by its fields, in turn.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Gravity {
+    outcome: Outcome,
+    has_failed_step: bool,
+    has_cause: bool,
+}
+
+fn gravity(summary: &Summary) -> Gravity {
     let verdict = judge(summary);
-    (
-        verdict.outcome,
-        verdict.cause == Some(Cause::Step),
-        verdict.cause.is_some(),
-    )
+    Gravity {
+        outcome: verdict.outcome,
+        has_failed_step: verdict.cause == Some(Cause::Step),
+        has_cause: verdict.cause.is_some(),
+    }
 }

@@ -46,7 +46,8 @@ pub async fn execute(args: &ArgMatches, env: &Env) -> Result<u8> {
     }
 }
 
-/// The `post` of an earlier step still follows the job's end, and must not have a proxy that is gone.
+/// Gives later steps the user's own proxy and address variables again. The `post` of an earlier step still follows the
+/// job's end, and must not have a proxy that is gone.
 pub fn give_back_network(env: &Env) {
     let users = Replacements::around(env).undo(env);
     let _ = actions::export(

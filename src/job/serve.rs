@@ -1,4 +1,5 @@
-//! With `intercept: true`, the gateway for the steps that are no scripts. It is a process of its own.
+//! With `intercept: true`, the gateway for a job's steps that are not scripts, such as JavaScript actions. It is a
+//! process of its own, which passes their model requests on until the job is over.
 
 use anyhow::{Context, Result};
 use clap::ArgMatches;

@@ -1,4 +1,5 @@
-//! Reads the job's workflow, from the runner's disk or else from GitHub.
+//! Looks at a guarded job from its top: reads its workflow, from the runner's disk or else from GitHub, and the
+//! actions that the runner has downloaded for it.
 
 use std::path::Path;
 use std::time::Duration;
@@ -20,7 +21,7 @@ use crate::workflows::files;
 
 const BUDGET: Duration = Duration::from_millis(1500);
 
-/// Knows nothing if the workflow cannot be read in time. No step's guard depends on it.
+/// The job's outline, which is empty if the workflow cannot be read in time. No step's guard depends on it.
 pub async fn outline(context: &Context, env: &Env, token: Option<&str>) -> JobOutline {
     let reading = async {
         let workflow = yaml::parse(
@@ -40,7 +41,7 @@ pub async fn outline(context: &Context, env: &Env, token: Option<&str>) -> JobOu
         .unwrap_or_default()
 }
 
-/// The runner downloads every action of a job before its first step.
+/// Whether the job uses a Docker action. The runner downloads every action of a job before its first step.
 pub fn has_docker_action(env: &Env) -> bool {
     let folder =
         Path::new(env.get("RUNNER_WORKSPACE").unwrap_or_default()).with_file_name("_actions");
@@ -57,6 +58,7 @@ pub fn has_docker_action(env: &Env) -> bool {
     })
 }
 
+/// The text of the workflow that holds this job, which may be a reusable one in another repository.
 async fn workflow(context: &Context, env: &Env, token: Option<&str>) -> Result<String> {
     let called = env
         .get(JOB_WORKFLOW_VARIABLE)
@@ -95,7 +97,8 @@ async fn workflow(context: &Context, env: &Env, token: Option<&str>) -> Result<S
     text.context("GitHub shows no such file")
 }
 
-/// A checkout that an earlier job left on a self-hosted runner may be of another commit.
+/// The workflow's text from the workspace. On a self-hosted runner that may be an earlier job's checkout, of another
+/// commit, and is not used.
 fn checked_out(context: &Context, env: &Env) -> Option<String> {
     let path = context.workflow_path.as_ref()?;
     if env.get("RUNNER_ENVIRONMENT") == Some("self-hosted") || !path.starts_with(FOLDER) {
@@ -104,7 +107,7 @@ fn checked_out(context: &Context, env: &Env) -> Option<String> {
     files::text(&files::workspace(env).join(path)).ok()
 }
 
-/// `OWNER/REPO/PATH@REF`
+/// Splits `OWNER/REPO/PATH@REF` into the repository, the path and the ref.
 fn split(name: &str) -> Option<(&str, &str, &str)> {
     let (place, reference) = name.split_once('@')?;
     let (end, _) = place.match_indices('/').nth(1)?;

@@ -160,7 +160,7 @@ async fn find_out(run: &RunContext) -> Findings {
         rerun: RerunPlan::default(),
         started: clock.now(),
         time_limit: settings.timeout.or_else(|| time_left_in_job(run, &timing)),
-        routes,
+        routes: routes.into(),
         routes_are_known,
         reset: run.routes.home_reset(env),
         timing,

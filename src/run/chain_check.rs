@@ -1,4 +1,5 @@
-//! Finds what is wrong with the chain before the day that it is needed.
+//! Looks for fallback models that their providers do not list, so that a wrong name is found before the day on which
+//! the fallback is needed.
 
 use std::convert::Infallible;
 

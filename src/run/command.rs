@@ -37,35 +37,34 @@ pub async fn run(
     process::run(launch, &run.secrets, &run.cancellation, &run.clock).await
 }
 
-/// With the script's file, which lasts as long as it is held.
+/// The command line for `task`, and the script's file if it has one. The file is removed when its path is dropped.
 fn words(task: &Task, shell: &Shell) -> io::Result<(Vec<OsString>, Option<TempPath>)> {
+    let as_os_strings = |words: Vec<String>| words.into_iter().map(OsString::from).collect();
     match task {
         Task::Program(words) => Ok((words.clone(), None)),
-        Task::Digest(file) => Ok((
-            vec![
-                std::env::current_exe()?.into(),
-                "digest".into(),
-                "--".into(),
-                file.into(),
-            ],
-            None,
-        )),
-        Task::Script(command) => {
-            let written =
-                NamedTempFile::with_suffix(format!(".{}", shell.extension)).and_then(|mut file| {
-                    file.write_all(shell.script(command).as_bytes())?;
-                    Ok((
-                        shell.with_file(&file.path().to_string_lossy()),
-                        Some(file.into_temp_path()),
-                    ))
-                });
-            let (words, file) = written.or_else(|error| {
-                shell
-                    .with_text(command)
-                    .map(|words| (words, None))
-                    .ok_or(error)
-            })?;
-            Ok((words.into_iter().map(OsString::from).collect(), file))
+        Task::Digest(file) => {
+            let binary = std::env::current_exe()?;
+            Ok((
+                vec![binary.into(), "digest".into(), "--".into(), file.into()],
+                None,
+            ))
         }
+        Task::Script(command) => match write_script(command, shell) {
+            Ok(file) => {
+                let words = shell.with_file(&file.to_string_lossy());
+                Ok((as_os_strings(words), Some(file)))
+            }
+            // The disk may be full, and some shells can do without a file.
+            Err(error) => {
+                let words = shell.with_text(command).ok_or(error)?;
+                Ok((as_os_strings(words), None))
+            }
+        },
     }
+}
+
+fn write_script(command: &str, shell: &Shell) -> io::Result<TempPath> {
+    let mut file = NamedTempFile::with_suffix(format!(".{}", shell.extension))?;
+    file.write_all(shell.script(command).as_bytes())?;
+    Ok(file.into_temp_path())
 }

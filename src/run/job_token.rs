@@ -38,7 +38,8 @@ impl JobToken {
         Some(Self { id, token })
     }
 
-    /// Counts one more guarded step with no `name`, and gives its number. Steps may do this at the same time.
+    /// Counts one more guarded step with no `name`, and gives its number. Steps may do this at the same time, so each
+    /// appends one byte to a file and takes its own position as its number.
     pub fn count_step(&self) -> io::Result<u64> {
         let mut tally = File::options()
             .create(true)
@@ -70,6 +71,7 @@ impl JobToken {
         states
     }
 
+    /// Shows other jobs on this machine that this one is using `state` in `folder`.
     pub fn announce(&self, folder: &Path, state: &str) -> io::Result<()> {
         writeln!(
             File::options()

@@ -1,4 +1,5 @@
-//! A run's events, in order. They are added up as they come, and written down if another process needs them.
+//! A run's journal: its events, in order. They are added up in a `Summary` as they come, and are also written to a file,
+//! one JSON line each, if another process needs them.
 
 use std::collections::HashSet;
 use std::io::{self, BufRead, BufReader, Write};
@@ -18,7 +19,7 @@ const MOST_NAMES: usize = 200;
 pub struct Journal {
     summary: Lock<Summary>,
     file: Option<File>,
-    /// The gateway's decisions go to the log as they come. Otherwise the file's reader shows them.
+    /// Whether the gateway's decisions go to the log as they come. Otherwise the file's reader shows them.
     is_shown: AtomicBool,
     secrets: Secrets,
     /// Names that hold no secret. Searching each again would slow every request.
@@ -51,9 +52,10 @@ impl Journal {
     pub fn append(&self, mut event: Event) {
         if let Some(mut file) = self.file.as_ref() {
             self.conceal_models(&mut event);
-            // A journal that lacks its end reads as a crash, and is told as one.
-            let _ =
-                serde_json::to_string(&event).map(|line| file.write_all((line + "\n").as_bytes()));
+            // A failed write is not lost silently: a journal that lacks its end reads as a crash, and is told as one.
+            if let Ok(line) = serde_json::to_string(&event) {
+                let _ = file.write_all((line + "\n").as_bytes());
+            }
         }
         if self.is_shown.load(Ordering::Relaxed) {
             self.log(&event);
@@ -61,7 +63,7 @@ impl Journal {
         self.summary.get().apply(event);
     }
 
-    /// A model's name can be a secret that the process which reads the file does not know.
+    /// Removes secrets from the models' names, since the process that reads the file may not know them.
     fn conceal_models(&self, event: &mut Event) {
         let Event::Gateway(event) = event else { return };
         let mut harmless_names = self.harmless_names.get();
@@ -92,14 +94,12 @@ impl Journal {
         look(&self.summary.get())
     }
 
+    /// Shows the event in the step's log, if it is one of the gateway's decisions.
     pub fn log(&self, event: &Event) {
         let Event::Gateway(event) = event else { return };
         let Some(line) = log::line(event) else { return };
-        match self
-            .log_lines
-            .fetch_add(1, Ordering::Relaxed)
-            .saturating_add(1)
-        {
+        let lines_before = self.log_lines.fetch_add(1, Ordering::Relaxed);
+        match lines_before.saturating_add(1) {
             ..MOST_LOG_LINES => actions::log(&self.secrets.clean(&line)),
             MOST_LOG_LINES => actions::log("further decisions are only counted, in the report"),
             _ => {}

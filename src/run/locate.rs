@@ -1,4 +1,5 @@
-//! Tells `action.yml` which folders to restore from the Actions cache, and under which keys.
+//! The hidden command `locate`, which tells `action.yml` which state folders to restore from the Actions cache, and
+//! under which keys. The job action calls `find` for the same purpose.
 
 use std::path::{Path, PathBuf};
 use std::{process::ExitCode, time::Duration};
@@ -35,9 +36,11 @@ pub fn cli() -> Command {
 
 pub struct StateLocation {
     pub folder: PathBuf,
-    /// With the paths as the cache knows them.
+    /// The same folder, with its paths spelled as the cache knows them.
     pub cached: StateFolder,
+    /// The job that called this reusable workflow.
     pub caller: Option<String>,
+    /// This field and the next two make up the cache key: the job's name, its matrix leg or caller, and this one save.
     pub job_id: String,
     pub sibling_prefix: String,
     pub save_id: String,
@@ -48,7 +51,7 @@ pub struct StateLocation {
 pub async fn execute(args: &ArgMatches, env: &Env) -> Result<ExitCode> {
     let context = job_context(env);
     let settings = Settings::read(args, &context, env);
-    // Such a step uses the job's state.
+    // In a guarded job, a step with no `name` or `state_dir` uses the job's state, which is restored already.
     let is_in_job = env.get(JOB_FOLDER_VARIABLE).is_some();
     if is_in_job && settings.has_default_name && settings.state_dir.is_none() {
         return Ok(ExitCode::SUCCESS);
@@ -85,6 +88,7 @@ fn step_number(settings: &Settings, env: &Env) -> Option<String> {
     }
 }
 
+/// Finds the job's state folder, and makes it ready to be restored.
 pub async fn find(settings: &Settings, context: &Context, env: &Env) -> Result<StateLocation> {
     let (folder, as_cached) = match &settings.state_dir {
         Some(folder) => (std::path::absolute(folder)?, folder.clone()),
@@ -99,16 +103,15 @@ pub async fn find(settings: &Settings, context: &Context, env: &Env) -> Result<S
             (folder, Path::new("~").join(place))
         }
     };
-    let warn = |error: &anyhow::Error| {
-        let text =
-            format!("this job is not told apart from other callers of its workflow: {error:#}");
-        actions::annotate(context.in_actions, Level::Warning, &text);
+    let caller = match caller(context, settings, env).await {
+        Ok(caller) => caller,
+        Err(error) => {
+            let warning =
+                format!("this job is not told apart from other callers of its workflow: {error:#}");
+            actions::annotate(context.in_actions, Level::Warning, &warning);
+            None
+        }
     };
-    let caller = caller(context, settings, env)
-        .await
-        .inspect_err(warn)
-        .ok()
-        .flatten();
     let sibling = Sibling::of(env, caller.as_deref(), settings.has_default_name).id();
     let job_id = short_hash(&settings.name);
     let sibling_prefix = sibling.map(|id| format!("{id}-")).unwrap_or_default();
@@ -148,10 +151,10 @@ async fn caller(context: &Context, settings: &Settings, env: &Env) -> Result<Opt
         .get(JOB_WORKFLOW_VARIABLE)
         .is_some_and(|own| Some(own) != env.get("GITHUB_WORKFLOW_REF"));
     let id = env.get(JOB_ID_VARIABLE).and_then(|id| id.parse().ok());
-    let Some((id, repository)) = id
-        .zip(context.repository.as_ref())
-        .filter(|_| is_called && sibling::is_told_apart(env))
-    else {
+    if !is_called || !sibling::is_told_apart(env) {
+        return Ok(None);
+    }
+    let (Some(id), Some(repository)) = (id, &context.repository) else {
         return Ok(None);
     };
     let repo = GitHub::new(

@@ -1,4 +1,5 @@
-//! Reads what it can of a command line that was refused, so that the mistake can be told like any bad setting.
+//! Reads what it can of a `run` command line that could not be parsed, so that the mistake can be told to people like
+//! any bad setting.
 
 use std::ffi::OsString;
 
@@ -8,45 +9,49 @@ use guard_core::run::settings;
 
 /// The flags among `words` that are known, and what was wrong with the rest.
 pub fn salvage(words: &[OsString], error: &Error) -> Option<(ArgMatches, String)> {
-    let (flags, program) = words.split_at(
-        words
-            .iter()
-            .position(|word| word == "--")
-            .unwrap_or(words.len()),
-    );
-    let flags: Vec<String> = flags
+    let end_of_flags = words
         .iter()
-        .map(|word| word.to_string_lossy().into_owned())
-        .collect();
-    let is_known = |flag: &str| {
-        settings::inputs()
-            .any(|input| flag.strip_prefix("--") == Some(&input.name.replace('_', "-")))
-    };
-    let known = flags
-        .iter()
-        .enumerate()
-        .filter_map(|(at, word)| match word.split_once('=') {
-            Some((flag, _)) => is_known(flag).then(|| word.clone()),
-            None => Some(format!(
-                "{word}={}",
-                flags
-                    .get(at + 1)
-                    .filter(|it| is_known(word) && !it.starts_with("--"))?
-            )),
-        });
-    let words = ["run".to_owned()]
-        .into_iter()
-        .chain(known)
-        .map(OsString::from)
-        .chain(program.iter().cloned());
-    let matches = settings::cli().try_get_matches_from(words).ok()?;
+        .position(|word| word == "--")
+        .unwrap_or(words.len());
+    let (flags, program) = words.split_at(end_of_flags);
+    let mut kept = vec![OsString::from("run")];
+    kept.extend(known_flags(flags).into_iter().map(OsString::from));
+    kept.extend_from_slice(program);
+    let matches = settings::cli().try_get_matches_from(kept).ok()?;
 
-    let flag = error
-        .get(ContextKind::InvalidArg)
-        .map_or_else(|| "a flag".to_owned(), ToString::to_string);
-    let fix = error.get(ContextKind::SuggestedArg).map_or_else(
-        || "see `quota-guard run --help`".to_owned(),
-        |it| format!("write {it}"),
-    );
+    let flag = match error.get(ContextKind::InvalidArg) {
+        Some(flag) => flag.to_string(),
+        None => "a flag".to_owned(),
+    };
+    let fix = match error.get(ContextKind::SuggestedArg) {
+        Some(suggestion) => format!("write {suggestion}"),
+        None => "see `quota-guard run --help`".to_owned(),
+    };
     Some((matches, format!("{flag}: {}; {fix}", error.kind())))
+}
+
+/// Each known flag that has a value, as `--flag=value`.
+fn known_flags(words: &[OsString]) -> Vec<String> {
+    let words: Vec<_> = words.iter().map(|word| word.to_string_lossy()).collect();
+    let mut known = Vec::new();
+    for (index, word) in words.iter().enumerate() {
+        if let Some((flag, _)) = word.split_once('=') {
+            if is_known(flag) {
+                known.push(word.to_string());
+            }
+        } else if is_known(word)
+            && let Some(value) = words.get(index + 1)
+            && !value.starts_with("--")
+        {
+            known.push(format!("{word}={value}"));
+        }
+    }
+    known
+}
+
+fn is_known(flag: &str) -> bool {
+    let Some(name) = flag.strip_prefix("--") else {
+        return false;
+    };
+    settings::inputs().any(|input| input.name.replace('_', "-") == name)
 }

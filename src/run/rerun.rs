@@ -14,26 +14,25 @@ pub fn attempt(context: &Context) -> Option<RunAttempt> {
     })
 }
 
-/// People rerun a green run to get fresh answers. Where GitHub does not say that it was green, nothing is paid twice.
+/// Whether the kept answers are those of an earlier attempt of this run that did not succeed. People rerun a
+/// successful run to get fresh answers. If GitHub does not say in time how it ended, the answers are used.
 pub async fn is_rerun(run: &RunContext, budget: Duration) -> bool {
-    let kept = run.state.borrow().answered_in;
-    let Some(earlier) =
-        kept.filter(|kept| attempt(&run.context).is_some_and(|now| now.follows(*kept)))
-    else {
+    let Some(earlier) = run.state.borrow().answered_in else {
         return false;
     };
-    let asking = async {
-        run.repo()
-            .ok()?
-            .attempt(earlier.run, earlier.number)
-            .await
-            .ok()?
-            .conclusion
-    };
-    tokio::time::timeout(budget, asking)
+    if !attempt(&run.context).is_some_and(|current| current.follows(earlier)) {
+        return false;
+    }
+    match tokio::time::timeout(budget, conclusion(run, earlier)).await {
+        Ok(Some(conclusion)) => conclusion != "success",
+        Ok(None) | Err(_) => true,
+    }
+}
+
+async fn conclusion(run: &RunContext, attempt: RunAttempt) -> Option<String> {
+    let repo = run.repo().ok()?;
+    repo.attempt(attempt.run, attempt.number)
         .await
-        .ok()
-        .flatten()
-        .as_deref()
-        != Some("success")
+        .ok()?
+        .conclusion
 }

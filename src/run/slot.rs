@@ -1,4 +1,7 @@
-//! For a job with backup lines: takes the run's slot before the command, and records the result after it.
+//! For a job with `backup_crons`: takes the run's slot before the command, and records the result after it.
+//!
+//! A slot is one scheduled time of the job's real cron line. A backup run delivers it only if no other run has, which
+//! the runs learn from a logbook that they keep in an issue. `guard_core::backup` decides, and this file asks GitHub.
 
 use std::time::Duration;
 
@@ -24,7 +27,8 @@ use crate::workflows::measure::{GITHUB_BUDGET, Measurement, survey};
 const TAKING: Duration = Duration::from_secs(25);
 const RECORDING_ON_CANCEL: Duration = Duration::from_secs(1);
 
-/// `None` without backup lines, and for a run that is neither scheduled nor dispatched.
+/// Finds the run's slot, and decides whether the run works on it. Gives `None` without backup lines, and for a run that
+/// is neither scheduled nor dispatched.
 pub async fn take(run: &RunContext) -> Option<(Timing, SlotDecision)> {
     let RunContext {
         settings,
@@ -33,15 +37,16 @@ pub async fn take(run: &RunContext) -> Option<(Timing, SlotDecision)> {
         clock,
         ..
     } = run;
-    // A second look could part a step from its job, whose other steps go by `proceed`.
+    // A step that decided anew could disagree with the job's other steps, which go by `proceed`.
     if let Some(settled) = settled_by_job(run) {
         return Some(settled.clone());
     }
-    let (lines, event) = (&settings.backup_crons, context.event_name.as_deref()?);
-    if lines.is_empty()
-        || context.side_branch.is_some()
-        || !["schedule", "workflow_dispatch"].contains(&event)
-    {
+    let lines = &settings.backup_crons;
+    let is_for_slot = matches!(
+        context.event_name.as_deref(),
+        Some("schedule" | "workflow_dispatch")
+    );
+    if lines.is_empty() || context.side_branch.is_some() || !is_for_slot {
         return None;
     }
     let surveying = survey(
@@ -52,67 +57,52 @@ pub async fn take(run: &RunContext) -> Option<(Timing, SlotDecision)> {
         GITHUB_BUDGET,
         lines,
     );
-    let (
-        Measurement {
-            mut timing,
-            workflow,
-            path,
-        },
-        role,
-    ) = tokio::join!(surveying, role(run));
-    workflow
-        .iter()
-        .flat_map(|workflow| lines.warnings(workflow))
-        .for_each(|warning| run.journal.warn(&warning));
-    let split = workflow
-        .as_ref()
-        .map(|workflow| lines.split(workflow, context.job.as_deref()));
-    let has_no_backups = split
-        .as_ref()
-        .is_some_and(|split| split.backups.0.is_empty());
-    if has_no_backups {
-        return None;
+    let (measurement, role) = tokio::join!(surveying, role(run));
+    let Measurement {
+        mut timing,
+        workflow,
+        path,
+    } = measurement;
+    let mut split = SplitTimetable::default();
+    if let Some(workflow) = &workflow {
+        for warning in lines.warnings(workflow) {
+            run.journal.warn(&warning);
+        }
+        split = lines.split(workflow, context.job.as_deref());
+        if split.backups.0.is_empty() {
+            return None;
+        }
     }
-    let split = split.unwrap_or_default();
-    let tracker = IssueTracker::own(&settings.alerts, context, clock);
-    let tracker = tracker
-        .inspect_err(|error| run.journal.warn(&format!("backup_crons: {error:#}")))
-        .ok();
+    let tracker = match IssueTracker::own(&settings.alerts, context, clock) {
+        Ok(tracker) => Some(tracker),
+        Err(error) => {
+            run.journal.warn(&format!("backup_crons: {error:#}"));
+            None
+        }
+    };
     let (first_created, red_attempts) = earlier_attempts(run, tracker.as_ref()).await;
-    let own_slot = timing.slot.filter(|_| role == SlotRole::Real);
-    let slot = own_slot.or_else(|| {
-        slot_at(
+    let slot = match timing.slot {
+        Some(slot) if role == SlotRole::Real => Some(slot),
+        _ => slot_at(
             run,
             role,
             &split,
             first_created.unwrap_or(timing.created_at),
-        )
-    });
+        ),
+    };
     if role.makes_up() {
         timing.stand_in_for(slot);
     }
     let (Some(slot), Some(tracker), Some(id)) = (slot, tracker, context.run_id) else {
-        let doubt = if slot.is_none() {
-            Skip::NoSlot
-        } else {
-            Skip::NoAnswer
-        };
-        return Some((
-            timing,
-            SlotDecision {
-                skip: role.makes_up().then_some(doubt),
-                ..SlotDecision::default()
-            },
-        ));
+        return Some((timing, decide_in_doubt(role, slot)));
     };
-    let (repeats, has_issue) = (settings.max_attempts > 1, settings.alerts.issue);
     let starting_run = StartingRun {
         run: id,
         attempt: context.run_attempt,
         role,
         slot,
-        repeats,
-        has_issue,
+        repeats: settings.max_attempts > 1,
+        has_issue: settings.alerts.issue,
         red_attempts,
     };
     let history = path
@@ -125,31 +115,43 @@ pub async fn take(run: &RunContext) -> Option<(Timing, SlotDecision)> {
     let mut known = run.state.borrow().history.logbook.clone();
     let slot_decision = turn::take(&issue, &starting_run, &split, &mut known).await;
     let seen = issue.seen.into_inner();
-    seen.warnings
-        .iter()
-        .unique()
-        .for_each(|warning| run.journal.warn(warning));
+    for warning in seen.warnings.iter().unique() {
+        run.journal.warn(warning);
+    }
     let previous = previous_run(&seen.runs.unwrap_or_default(), &known, slot);
-    if role == SlotRole::Backup
-        && slot_decision.skip.is_none()
-        && counts_missed(&known, id, slot, &split)
-    {
+    let is_working_backup = role == SlotRole::Backup && slot_decision.skip.is_none();
+    if is_working_backup && counts_missed(&known, id, slot, &split) {
         timing.missed_slots = previous.map(|_| 0);
     }
-    previous.inspect(|previous| timing.count_from(*previous, &split.real));
+    if let Some(previous) = previous {
+        timing.count_from(previous, &split.real);
+    }
     run.state.borrow_mut().history.logbook = known;
     Some((timing, slot_decision))
 }
 
-/// Only the step knows that its command is safe to repeat.
+/// Without the slot or the logbook, a run that only makes up for another skips, and any other run works.
+fn decide_in_doubt(role: SlotRole, slot: Option<DateTime<Utc>>) -> SlotDecision {
+    let skip = if !role.makes_up() {
+        None
+    } else if slot.is_none() {
+        Some(Skip::NoSlot)
+    } else {
+        Some(Skip::NoAnswer)
+    };
+    SlotDecision {
+        skip,
+        ..SlotDecision::default()
+    }
+}
+
+/// What the guarded job around this step has decided, where that binds the step.
 fn settled_by_job(run: &RunContext) -> Option<&(Timing, SlotDecision)> {
-    run.job
-        .as_ref()?
-        .slot
-        .as_ref()
-        .filter(|(_, slot_decision)| {
-            slot_decision.skip != Some(Skip::MayHavePosted) || run.settings.max_attempts < 2
-        })
+    let settled = run.job.as_ref()?.slot.as_ref()?;
+    let (_, decision) = settled;
+    // The job skips a slot that may have been posted. Only the step knows that its command is safe to repeat.
+    let may_repeat = decision.skip == Some(Skip::MayHavePosted) && run.settings.max_attempts > 1;
+    if may_repeat { None } else { Some(settled) }
 }
 
 async fn role(run: &RunContext) -> SlotRole {
@@ -188,8 +190,10 @@ async fn earlier_attempts(
 ) -> (Option<DateTime<Utc>>, Option<Vec<u32>>) {
     let context = &run.context;
     let is_rerun = context.run_attempt > 1 && context.event_name.as_deref() == Some("schedule");
-    let (true, Some(IssueTracker { repo, .. }), Some(id)) = (is_rerun, tracker, context.run_id)
-    else {
+    if !is_rerun {
+        return (None, None);
+    }
+    let (Some(IssueTracker { repo, .. }), Some(id)) = (tracker, context.run_id) else {
         return (None, None);
     };
     let asking = async { tokio::join!(repo.run(id), repo.red_attempts(id)) };
@@ -199,24 +203,24 @@ async fn earlier_attempts(
     (own.ok().map(|own| own.created_at), red.ok())
 }
 
-/// A real run that is re-run keeps the slot of its own line.
+/// The latest slot at the time `at`. A real run that is re-run goes by its own cron line alone.
 fn slot_at(
     run: &RunContext,
     role: SlotRole,
     split: &SplitTimetable,
     at: DateTime<Utc>,
 ) -> Option<DateTime<Utc>> {
-    let cron = run
-        .context
-        .cron
-        .as_deref()
-        .filter(|_| role == SlotRole::Real);
-    let own = split
-        .real
-        .0
-        .iter()
-        .find(|schedule| cron == Some(&schedule.cron.to_string()));
-    own.map_or_else(|| split.real.latest(at), |schedule| schedule.latest(at))
+    if role == SlotRole::Real
+        && let Some(own_cron) = run.context.cron.as_deref()
+    {
+        for schedule in &split.real.0 {
+            let cron = schedule.cron.to_string();
+            if cron == own_cron {
+                return schedule.latest(at);
+            }
+        }
+    }
+    split.real.latest(at)
 }
 
 fn logbook_issue(run: &RunContext, tracker: IssueTracker, budget: Duration) -> LogbookIssue<'_> {
@@ -226,10 +230,8 @@ fn logbook_issue(run: &RunContext, tracker: IssueTracker, budget: Duration) -> L
         workflow_name: run.context.workflow.clone(),
         ..Marker::default()
     };
-    let (name, deadline) = (
-        run.secrets.clean(&run.settings.title),
-        Instant::now() + budget,
-    );
+    let name = run.secrets.clean(&run.settings.title);
+    let deadline = Instant::now() + budget;
     LogbookIssue {
         tracker,
         identity,

@@ -1,4 +1,5 @@
-//! The state folder. Nothing in it is needed: whatever cannot be read or written costs a warning.
+//! Reads and writes the state folder, which holds what each job remembers between runs, and the ledger of quota that
+//! all jobs share. A run needs none of it, so whatever cannot be read or written costs only a warning.
 
 use std::fs::{self, File};
 use std::io::{self, Read, Write};
@@ -66,43 +67,33 @@ impl StateFolder {
         self.job.join("user")
     }
 
-    /// With a warning for each thing that went wrong.
+    /// Reads the job's state for a run. Also gives a warning for each thing that went wrong.
     pub fn load(&self, now: DateTime<Utc>) -> (JobState, Vec<String>) {
         if !self.job_file().exists() {
-            // Moved, so that a sibling added much later does not find an old incident in it.
+            // A job that has gained a matrix or a caller takes over the file that it had before. The file is moved and not
+            // copied, so that another job of this name that is added much later does not find an old incident in it.
             let _ = fs::rename(self.job.join(JOB_FILE), self.job_file());
         }
         let (state, errors) = self.look(now);
-        let warn = |error: anyhow::Error| {
-            let newer = error.downcast_ref::<NewerState>();
-            let moved = newer.is_some_and(|it| {
-                fs::rename(
-                    &it.path,
-                    it.path.with_extension(format!("v{}.json", it.version)),
-                )
-                .is_ok()
-            });
-            format!(
-                "{error:#}{}; the run goes on without it",
-                if moved { ", so it was set aside" } else { "" }
-            )
-        };
-        (state, errors.into_iter().map(warn).collect())
+        let mut warnings = Vec::new();
+        for error in errors {
+            let mut warning = format!("{error:#}");
+            if let Some(NewerState { path, version }) = error.downcast_ref() {
+                let aside = path.with_extension(format!("v{version}.json"));
+                if fs::rename(path, aside).is_ok() {
+                    warning += ", so it was set aside";
+                }
+            }
+            warnings.push(warning + "; the run goes on without it");
+        }
+        (state, warnings)
     }
 
-    /// Changes nothing on disk.
+    /// Reads the job's state, and changes nothing on disk.
     pub fn look(&self, now: DateTime<Utc>) -> (JobState, Vec<anyhow::Error>) {
         let mut errors = Vec::new();
-        let mut state: JobState = read(&self.job_file())
-            .map_err(|it| errors.push(it))
-            .ok()
-            .flatten()
-            .unwrap_or_default();
-        let shared: SharedState = read(&self.shared_file())
-            .map_err(|it| errors.push(it))
-            .ok()
-            .flatten()
-            .unwrap_or_default();
+        let mut state: JobState = read_or_default(&self.job_file(), &mut errors);
+        let shared: SharedState = read_or_default(&self.shared_file(), &mut errors);
         state.ledger = state.ledger.without_future(now);
         state.ledger.merge(shared.ledger.without_future(now));
         (state, errors)
@@ -129,7 +120,10 @@ impl StateFolder {
                 .strip_suffix(".json")?;
             let sibling = name.strip_prefix('-').map(str::to_owned);
             // A dot marks a file that was set aside.
-            (!name.contains('.')).then_some(Self {
+            if name.contains('.') {
+                return None;
+            }
+            Some(Self {
                 shared: folder.join("shared"),
                 job: file.parent()?.into(),
                 sibling,
@@ -141,6 +135,7 @@ impl StateFolder {
             .collect()
     }
 
+    /// Writes `state`, after merging into it what overlapping runs have saved meanwhile.
     pub fn save(&self, state: &mut JobState, secrets: &Secrets, now: DateTime<Utc>) -> Result<()> {
         // Another job on this machine may have spent quota meanwhile.
         if let Ok(Some(SharedState { ledger })) = read(&self.shared_file()) {
@@ -192,7 +187,24 @@ impl StateFolder {
     }
 }
 
+fn read_or_default<T: DeserializeOwned + Default>(
+    path: &Path,
+    errors: &mut Vec<anyhow::Error>,
+) -> T {
+    match read(path) {
+        Ok(state) => state.unwrap_or_default(),
+        Err(error) => {
+            errors.push(error);
+            T::default()
+        }
+    }
+}
+
+/// Gives `None` if there is no such file.
 fn read<T: DeserializeOwned>(path: &Path) -> Result<Option<T>> {
+    if !path.exists() {
+        return Ok(None);
+    }
     let parse = || {
         let mut bytes = Vec::new();
         File::open(path)?
@@ -217,9 +229,8 @@ fn read<T: DeserializeOwned>(path: &Path) -> Result<Option<T>> {
             .context("it is damaged")?
             .state)
     };
-    path.exists()
-        .then(parse)
-        .transpose()
+    parse()
+        .map(Some)
         .with_context(|| format!("the state in {} could not be read", path.display()))
 }
 
@@ -234,10 +245,12 @@ fn write(path: &Path, state: impl Serialize) -> io::Result<()> {
 /// Holds a state folder for each job that names none.
 pub fn default_root(env: &Env) -> PathBuf {
     let named = |variable| env.get(variable).map(PathBuf::from);
-    let home = || Some(std::env::home_dir()?.join(".cache"));
-    named("RUNNER_TEMP")
-        .or(named("XDG_CACHE_HOME"))
-        .or_else(home)
-        .unwrap_or_else(std::env::temp_dir)
-        .join("quota-guard")
+    let parent = match named("RUNNER_TEMP").or(named("XDG_CACHE_HOME")) {
+        Some(folder) => folder,
+        None => match std::env::home_dir() {
+            Some(home) => home.join(".cache"),
+            None => std::env::temp_dir(),
+        },
+    };
+    parent.join("quota-guard")
 }

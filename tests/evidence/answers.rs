@@ -113,7 +113,8 @@ async fn the_requested_models_text_passes_as_it_is_unless_it_holds_no_json_or_cu
     ];
     for (text, class) in cases {
         let (upstream, job) =
-            chain(move |model, it| say(it, if model == "first" { text } else { "[]" })).await;
+            chain(move |model, request| say(request, if model == "first" { text } else { "[]" }))
+                .await;
         let run = job
             .run(&format!("chat first a {WANTS_JSON}; chat first b"))
             .await;
@@ -137,10 +138,10 @@ async fn cut_json_is_tried_on_one_more_model_and_the_client_gets_the_best_there_
         (false, vec!["first", "second"]),
         (true, vec!["first", "second", "third"]),
     ] {
-        let (upstream, job) = chain(move |model, it| match model {
-            "first" => cut(it, r#"["from first", "#),
+        let (upstream, job) = chain(move |model, request| match model {
+            "first" => cut(request, r#"["from first", "#),
             _ if second_is_spent => daily(),
-            _ => cut(it, "["),
+            _ => cut(request, "["),
         })
         .await;
         let run = job.run(&format!("chat first a {WANTS_JSON}")).await;
@@ -175,10 +176,10 @@ async fn a_forced_or_cut_tool_call_has_to_be_whole() {
         (None, r#"',"tool_choice":"auto"'"#, json!({})),
     ];
     for (first, more, expected) in cases {
-        let (_upstream, job) = chain(move |model, it| match model {
+        let (_upstream, job) = chain(move |model, request| match model {
             "first" => first
                 .clone()
-                .unwrap_or_else(|| say(it, "I would rather chat.")),
+                .unwrap_or_else(|| say(request, "I would rather chat.")),
             _ => tool_call("{}", "tool_calls"),
         })
         .await;
@@ -240,10 +241,10 @@ async fn each_reply_is_judged_as_its_provider_means_it() {
     for (body, classes) in cases {
         for (index, (judged, class)) in ["first", "second"].into_iter().zip(classes).enumerate() {
             let reply = Reply::json(200, &body);
-            let (_upstream, job) = chain(move |model, it| match model {
+            let (_upstream, job) = chain(move |model, request| match model {
                 _ if model == judged => reply.clone(),
                 "first" => daily(),
-                _ => say(it, "{}"),
+                _ => say(request, "{}"),
             })
             .await;
             let run = job.run(&format!("chat first a {WANTS_JSON}")).await;
@@ -292,9 +293,9 @@ async fn a_substitute_is_cleaned_or_passed_over() {
         ("Here it is: [1, 2]", WANTS_JSON, "[3]"),
     ];
     for (text, more, expected) in cases {
-        let (_upstream, job) = chain(move |model, it| match model {
+        let (_upstream, job) = chain(move |model, request| match model {
             "first" => daily(),
-            model => say(it, if model == "second" { text } else { "[3]" }),
+            model => say(request, if model == "second" { text } else { "[3]" }),
         })
         .await;
         let run = job.run(&format!("chat first a {more}")).await;
@@ -308,10 +309,10 @@ async fn a_substitute_is_cleaned_or_passed_over() {
 #[tokio::test]
 async fn a_substitutes_cut_text_stands_if_no_other_model_does_better() {
     for (third, expected) in [(None, "third answers a"), (Some(daily()), "Half")] {
-        let (_upstream, job) = chain(move |model, it| match model {
+        let (_upstream, job) = chain(move |model, request| match model {
             "first" => daily(),
-            "second" => cut(it, "Half"),
-            _ => third.clone().unwrap_or_else(|| answer(it)),
+            "second" => cut(request, "Half"),
+            _ => third.clone().unwrap_or_else(|| answer(request)),
         })
         .await;
         let run = job.run("chat first a").await;
@@ -327,7 +328,7 @@ async fn a_thought_is_removed_however_the_stream_splits_it() {
     let (_upstream, job) = chain(|model, _| {
         let letters = " <think>é</think>\nNéws"
             .chars()
-            .map(|it| chunk(json!({"content": it.to_string()}), Value::Null));
+            .map(|letter| chunk(json!({"content": letter.to_string()}), Value::Null));
         let events = letters.chain([chunk(json!({}), json!("stop")), json!("[DONE]")]);
         let pieces = events.flat_map(|it| {
             [
@@ -416,10 +417,10 @@ async fn speech_that_breaks_off_is_lost() {
 #[ignore = "needs the SDKs"]
 async fn each_sdk_gets_json_from_a_substitute_that_thinks_and_fences() {
     for (command, clients) in SDKS {
-        let (_upstream, job) = chain(|model, it| match model {
+        let (_upstream, job) = chain(|model, request| match model {
             "first" => daily(),
-            "second" => say(it, "<think>Hm.</think>\nI cannot."),
-            _ => say(it, "<think>Hm.</think>\n```json\n{\"a\": 1}\n```"),
+            "second" => say(request, "<think>Hm.</think>\nI cannot."),
+            _ => say(request, "<think>Hm.</think>\n```json\n{\"a\": 1}\n```"),
         })
         .await;
         let run = job.run(&format!("{command} json")).await;
@@ -435,11 +436,11 @@ async fn each_sdk_gets_json_from_a_substitute_that_thinks_and_fences() {
 #[ignore = "needs the SDKs"]
 async fn each_sdks_cut_json_is_replaced_whole_and_reported_streamed() {
     for (command, clients) in SDKS {
-        let (_upstream, job) = chain(|model, it| {
+        let (_upstream, job) = chain(|model, request| {
             if model == "first" {
-                cut(it, "[1,")
+                cut(request, "[1,")
             } else {
-                say(it, "[1]")
+                say(request, "[1]")
             }
         })
         .await;
@@ -456,7 +457,7 @@ async fn each_sdks_cut_json_is_replaced_whole_and_reported_streamed() {
 #[ignore = "needs the SDKs"]
 async fn each_sdks_cut_text_passes_and_is_counted_and_a_page_is_replaced() {
     for (command, clients) in SDKS {
-        let (_upstream, job) = chain(|_, it| cut(it, "Half")).await;
+        let (_upstream, job) = chain(|_, request| cut(request, "Half")).await;
         let run = job.run(command).await;
         assert_eq!(
             (run.verdict(), &run.ran.stdout),
@@ -465,11 +466,11 @@ async fn each_sdks_cut_text_passes_and_is_counted_and_a_page_is_replaced() {
         );
         assert_eq!(run.report["models"][0]["cut"], clients * 2);
 
-        let (_upstream, job) = chain(|model, it| {
+        let (_upstream, job) = chain(|model, request| {
             if model == "first" {
                 Reply::new(200, "<p>")
             } else {
-                say(it, "Hi")
+                say(request, "Hi")
             }
         })
         .await;

@@ -12,7 +12,11 @@ const SIX: &str = "for n in 1 2 3 4 5 6; do ask first $n || true; done";
 /// Answers `most` requests a day.
 async fn allowing(most: usize) -> Server {
     let mut asked = 0..;
-    provider(move |_| (asked.next().unwrap() % (most + 1) == most).then(daily)).await
+    provider(move |_| {
+        let is_over_limit = asked.next().unwrap() % (most + 1) == most;
+        if is_over_limit { Some(daily()) } else { None }
+    })
+    .await
 }
 
 #[tokio::test]

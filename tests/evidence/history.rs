@@ -11,7 +11,8 @@ const ASK: &str = "ask first a";
 
 /// Runs one script a day. Gives each day on which chat heard something, with that run's verdict.
 async fn heard(job: &Guard, days: &[(&str, usize)]) -> Vec<(usize, String)> {
-    let (chat, mut heard) = (Chat::start("slack").await, Vec::new());
+    let chat = Chat::start("slack").await;
+    let mut heard = Vec::new();
     for (index, script) in days
         .iter()
         .flat_map(|(script, times)| vec![script; *times])
@@ -31,7 +32,8 @@ async fn heard(job: &Guard, days: &[(&str, usize)]) -> Vec<(usize, String)> {
 
 #[tokio::test]
 async fn a_job_that_stops_calling_a_model_is_told_once_and_its_issue_closes_on_an_answer() {
-    let (upstream, github) = (provider(|_| None).await, GitHub::start().await);
+    let upstream = provider(|_| None).await;
+    let github = GitHub::start().await;
     let job = github.point(job(&upstream.url));
     assert_eq!(
         heard(&job, &[(ASK, 10), ("true", 7)]).await,
@@ -45,7 +47,8 @@ async fn a_job_that_stops_calling_a_model_is_told_once_and_its_issue_closes_on_a
 #[tokio::test]
 async fn a_job_that_often_has_nothing_to_do_stays_quiet_and_says_what_was_seen() {
     let upstream = provider(|_| None).await;
-    let (job, weeks) = (job(&upstream.url), [(ASK, 2), ("true", 2)].repeat(3));
+    let job = job(&upstream.url);
+    let weeks = [(ASK, 2), ("true", 2)].repeat(3);
     assert_eq!(
         heard(&job, &[&weeks[..], &[("true", 3)]].concat()).await,
         []
@@ -71,11 +74,11 @@ async fn a_week_on_the_fallback_model_is_told_once() {
             [(7, format!("ok {cause}"))]
         );
     }
-    let upstream = Server::start(|it| {
-        if model(it) == "first" && prompt(it) == "a" {
+    let upstream = Server::start(|request| {
+        if model(request) == "first" && prompt(request) == "a" {
             daily()
         } else {
-            answer(it)
+            answer(request)
         }
     })
     .await;
@@ -88,11 +91,11 @@ async fn a_week_on_the_fallback_model_is_told_once() {
 
 #[tokio::test]
 async fn a_cut_is_told_when_it_is_new_and_its_issue_stays_open_while_cuts_go_on() {
-    let upstream = Server::start(|it| {
-        if prompt(it) == "long" {
-            cut(it, "Half")
+    let upstream = Server::start(|request| {
+        if prompt(request) == "long" {
+            cut(request, "Half")
         } else {
-            answer(it)
+            answer(request)
         }
     })
     .await;
@@ -110,7 +113,7 @@ async fn a_cut_is_told_when_it_is_new_and_its_issue_stays_open_while_cuts_go_on(
 
 #[tokio::test]
 async fn a_suspicion_that_nobody_can_be_told_of_leaves_the_step_green_and_is_told_later() {
-    let upstream = Server::start(|it| cut(it, "Half")).await;
+    let upstream = Server::start(|request| cut(request, "Half")).await;
     let job = job(&upstream.url)
         .env("GITHUB_ACTIONS", "true")
         .input("issue", false);
@@ -152,48 +155,4 @@ async fn a_runaway_is_told() {
         .await,
         []
     );
-}
-
-#[test]
-fn a_repeat_is_seen_among_many_other_requests() {
-    use guard_core::record::event::GatewayEvent;
-    use guard_core::record::traffic::Traffic;
-    let mut traffic = Traffic::default();
-    for number in 0..30_000_u32 {
-        let mut request = [0; 32];
-        request[..4].copy_from_slice(&if number % 100 == 0 { 0 } else { number }.to_le_bytes());
-        traffic.apply(GatewayEvent::Arrived(request));
-    }
-    assert_eq!(traffic.repeats, 300);
-}
-
-#[test]
-fn a_history_is_bounded_and_an_hourly_jobs_nights_are_no_alarm() {
-    use guard_core::record::conclusion::conclude;
-    use guard_core::record::event::{Attempt, Event, GatewayEvent};
-    use guard_core::record::history::JobHistory;
-    use guard_core::record::outcome::Exit;
-    use guard_core::record::summary::Summary;
-    let (mut history, mut alarms) = (JobHistory::default(), Vec::new());
-    for hour in 0..1800 {
-        let (mut summary, idle) = (Summary::default(), hour % 24 >= 16 || hour >= 1000);
-        if !idle {
-            summary.apply(Event::Gateway(GatewayEvent::Passed {
-                request: [0; 32],
-                is_free: false,
-            }));
-        }
-        summary.apply(Event::AttemptEnded(
-            Attempt {
-                exit: Some(Exit::Code(0)),
-                idle,
-                ..Attempt::default()
-            }
-            .into(),
-        ));
-        let record = conclude(summary, history, crate::support::at(NOON));
-        alarms.extend(record.anomaly.filter(|_| hour >= 48).map(|_| hour));
-        history = record.history;
-    }
-    assert_eq!((alarms, history.runs.len()), ((1012..1800).collect(), 500));
 }

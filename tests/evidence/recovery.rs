@@ -9,10 +9,8 @@ const GOOD: &str = "ask second a";
 const BAD: &str = "ask first a";
 
 async fn unpaid() -> (Server, GitHub, Chat, Guard) {
-    let (upstream, github) = (
-        first_gives(error(402, "Payment required.")).await,
-        GitHub::start().await,
-    );
+    let upstream = first_gives(error(402, "Payment required.")).await;
+    let github = GitHub::start().await;
     let chat = Chat::start("slack").await;
     let job = github.point(job(&upstream.url)).input("notify", &chat.url);
     (upstream, github, chat, job)

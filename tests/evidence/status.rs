@@ -7,11 +7,11 @@ use crate::support::{guard::Guard, root, server::Server, snapshot::Snapshot};
 
 #[tokio::test]
 async fn status_and_the_summary_show_the_last_runs_and_the_quota() {
-    let upstream = Server::start(|it| {
-        if prompt(it) == "last" && model(it) == "first" {
+    let upstream = Server::start(|request| {
+        if prompt(request) == "last" && model(request) == "first" {
             daily()
         } else {
-            answer(it)
+            answer(request)
         }
     })
     .await;

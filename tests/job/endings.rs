@@ -1,7 +1,5 @@
 //! How a guarded job's end is judged and told.
 
-use guard_core::job::ending::OwnJob;
-use guard_workflow::github::model::RunJob;
 use serde_json::json;
 
 use super::{Runner, fail_step, github, job};
@@ -9,7 +7,8 @@ use crate::support::provider::{END_OF_ERROR, KEY, asked, daily, error, first_giv
 
 #[tokio::test]
 async fn later_steps_fall_back_and_the_next_job_skips_the_spent_model() {
-    let (github, provider) = (github(json!([])).await, first_gives(daily()).await);
+    let github = github(json!([])).await;
+    let provider = first_gives(daily()).await;
     let job = job(&github, &provider.url);
     for _ in 0..2 {
         let runner = Runner::start(&job, &[("fallback_models", "second")]).await;
@@ -37,7 +36,8 @@ async fn later_steps_fall_back_and_the_next_job_skips_the_spent_model() {
 
 #[tokio::test]
 async fn a_failed_step_is_named_and_the_next_good_job_closes_its_issue() {
-    let (github, provider) = (github(json!([])).await, provider(|_| None).await);
+    let github = github(json!([])).await;
+    let provider = provider(|_| None).await;
     let job = job(&github, &provider.url);
     fail_step(&github, "Run pip install <b>@all</b>", 0);
     let end = Runner::start(&job, &[]).await.end("failure").await;
@@ -70,7 +70,8 @@ async fn a_refusal_explains_only_the_step_that_met_it() {
         (daily(), 5, "failed step"),
         (error(401, "API key not valid"), -5, "failed auth"),
     ] {
-        let (github, provider) = (github(json!([])).await, first_gives(refusal).await);
+        let github = github(json!([])).await;
+        let provider = first_gives(refusal).await;
         let runner = Runner::start(&job(&github, &provider.url), &[]).await;
         runner.step("ask first a").await;
         fail_step(&github, "Publish", began);
@@ -89,7 +90,8 @@ async fn a_refusal_explains_only_the_step_that_met_it() {
 
 #[tokio::test]
 async fn a_key_that_only_a_later_step_has_is_masked() {
-    let (github, provider) = (github(json!([])).await, first_gives(daily()).await);
+    let github = github(json!([])).await;
+    let provider = first_gives(daily()).await;
     let runner = Runner::start(&job(&github, &provider.url), &[]).await;
     runner
         .step(r#"ask first a || true; echo "lost with $GEMINI_API_KEY and a-password" >> "$QUOTA_GUARD_NOTICES""#)
@@ -171,7 +173,8 @@ async fn proceed_is_false_with_quota_spent_and_steps_that_run_anyway_are_judged_
         (&tested, true, "ok"),
         (&json!([]), false, "ok"),
     ] {
-        let (github, provider) = (github(steps.clone()).await, provider(|_| None).await);
+        let github = github(steps.clone()).await;
+        let provider = provider(|_| None).await;
         let own = [
             ("model", "first"),
             ("remaining_pct", "0"),
@@ -192,10 +195,8 @@ async fn proceed_is_false_with_quota_spent_and_steps_that_run_anyway_are_judged_
 #[tokio::test]
 async fn the_run_cap_counts_each_job_once() {
     let github = github(json!([{"if": "steps.guard.outputs.proceed == 'true'"}])).await;
-    let (job, mut seen) = (
-        job(&github, "http://127.0.0.1:1").now("2026-07-14T19:00:00Z"),
-        Vec::new(),
-    );
+    let job = job(&github, "http://127.0.0.1:1").now("2026-07-14T19:00:00Z");
+    let mut seen = Vec::new();
     for _ in 0..3 {
         let runner = Runner::start(&job, &[("max_runs_per_day", "2")]).await;
         seen.push((runner.proceeds(), runner.end("success").await.verdict()));
@@ -268,7 +269,8 @@ async fn a_script_s_failure_under_continue_on_error_is_told_unless_it_is_an_acti
         (&json!([]), "false", "ok"),
         (&json!([]), "ask a a; false", "degraded notice"),
     ] {
-        let (github, provider) = (github(steps.clone()).await, provider(|_| None).await);
+        let github = github(steps.clone()).await;
+        let provider = provider(|_| None).await;
         let runner = Runner::start(
             &job(&github, &provider.url).env("GITHUB_ACTION", "news"),
             &[],
@@ -315,28 +317,4 @@ async fn a_job_that_fails_before_the_guard_s_step_is_told_unless_that_step_was_s
                 .all(|issue| issue.title.contains(step))
         );
     }
-}
-
-#[test]
-fn a_step_is_named_only_from_this_very_job() {
-    let leg = |id, runner| json!({"id": id, "status": "in_progress", "runner_name": runner, "steps": [{"name": runner, "conclusion": "failure"}]});
-    let jobs: Vec<RunJob> = serde_json::from_value(json!([leg(1, "one"), leg(2, "two")])).unwrap();
-    let named = |id, runner| {
-        OwnJob {
-            id,
-            runner,
-            name: Some("news"),
-        }
-        .failed_step(&jobs)?
-        .name
-        .as_deref()
-    };
-    assert_eq!(
-        [
-            named(Some(2), None),
-            named(None, Some("one")),
-            named(None, None)
-        ],
-        [Some("two"), Some("one"), None]
-    );
 }

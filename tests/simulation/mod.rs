@@ -138,7 +138,8 @@ fn the_shortcuts_change_no_figure() {
 #[test]
 fn a_seed_gives_one_world_whatever_the_guard_does() {
     let study = |setup| Study::of(&BASE, setup, 7..8);
-    let (once, alone) = (study(WATCHED), study(ALONE));
+    let once = study(WATCHED);
+    let alone = study(ALONE);
     assert_eq!(once, study(WATCHED));
     assert_ne!(once.guard, alone.guard);
     assert_eq!((once.rivals, once.oracle), (alone.rivals, alone.oracle));

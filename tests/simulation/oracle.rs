@@ -37,7 +37,7 @@ fn deliver(world: &World, day: Range<Time>) -> Delivery {
     let full = runs && holds(&|instants| capacity(world, instants) >= world.need);
     let plain = runs && !full && world.has_plain;
     Delivery {
-        full: full.then_some(day.start),
+        full: if full { Some(day.start) } else { None },
         plain,
         posts: u32::from(full || plain),
         ..Delivery::default()
@@ -96,8 +96,7 @@ fn quota(world: &World, index: usize, at: Time) -> u64 {
 }
 
 fn active(world: &World, fault: Fault, at: Time) -> impl Iterator<Item = &Lasting> {
-    world
-        .lasting
-        .iter()
-        .filter(move |it| it.from <= at && at < it.from + it.repair_takes && it.fault == fault)
+    world.lasting.iter().filter(move |breakage| {
+        breakage.from <= at && at < breakage.from + breakage.repair_takes && breakage.fault == fault
+    })
 }

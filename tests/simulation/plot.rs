@@ -62,10 +62,8 @@ pub fn svg(study: &Study) -> String {
         .strategies()
         .chain([("Oracle", &study.oracle)])
         .collect();
-    let (width, height) = (
-        NAMES_WIDTH + PANEL_WIDTH * PANELS.len() as f64,
-        row_middle(rows.len()),
-    );
+    let width = NAMES_WIDTH + PANEL_WIDTH * PANELS.len() as f64;
+    let height = row_middle(rows.len());
     let title = format!(
         "A daily job, over {} simulated job-years. Shorter is better.",
         study.guard.years()
@@ -110,7 +108,8 @@ impl Panel {
         ];
         for (row, (_, score)) in shown.iter().enumerate() {
             let value = (self.value)(score);
-            let (length, top) = (LONGEST_BAR * value / most, row_middle(row) - 9.0);
+            let length = LONGEST_BAR * value / most;
+            let top = row_middle(row) - 9.0;
             let (bar, class) = if std::ptr::eq(*score, &study.guard) {
                 ("own", "strong")
             } else {

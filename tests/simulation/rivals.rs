@@ -21,9 +21,10 @@ pub struct Rival {
 impl Rival {
     pub fn live(self, world: &World) -> Log {
         let mut scene = Scene::new(world);
-        let mut heartbeat = self
-            .heartbeat
-            .then(|| Heartbeat::new(world.slots[0].at, DAY));
+        let mut heartbeat = None;
+        if self.heartbeat {
+            heartbeat = Some(Heartbeat::new(world.slots[0].at, DAY));
+        }
         for (index, slot) in world.slots.iter().enumerate() {
             heartbeat
                 .iter_mut()

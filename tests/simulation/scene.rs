@@ -130,7 +130,8 @@ impl<'a> Scene<'a> {
         if self.meets(Fault::Retired(model), at) {
             return Err(Refusal::Retired);
         }
-        let (world, day) = (self.world, quota_day(at));
+        let world = self.world;
+        let day = quota_day(at);
         let used = if self.used[model].0 == day {
             self.used[model].1
         } else {
@@ -214,7 +215,9 @@ impl<'a> Scene<'a> {
     pub fn deliver(&mut self, slot: usize, full: bool, at: Time) {
         if at < self.world.slots[slot].at + DAY {
             let delivery = &mut self.log.deliveries[slot];
-            delivery.full = delivery.full.or(full.then_some(at));
+            if full && delivery.full.is_none() {
+                delivery.full = Some(at);
+            }
             delivery.plain |= !full;
             delivery.posts += 1;
         }
@@ -243,7 +246,7 @@ impl<'a> Scene<'a> {
         let missed = self.log.deliveries[..slot]
             .iter()
             .rev()
-            .take_while(|it| it.full.is_none())
+            .take_while(|delivery| delivery.full.is_none())
             .count();
         if missed >= self.world.reader_patience {
             self.alarm(self.world.slots[slot].at);

@@ -131,8 +131,9 @@ fn noticed(log: &Log, began: Time) -> Option<Time> {
         .heartbeat_down
         .iter()
         .any(|down| down.start <= began && down.end > began + HEARTBEAT_GRACE);
-    is_known.then_some(began).or(log
-        .alarms
-        .get(log.alarms.partition_point(|at| *at < began))
-        .copied())
+    if is_known {
+        return Some(began);
+    }
+    let next_alarm = log.alarms.partition_point(|at| *at < began);
+    log.alarms.get(next_alarm).copied()
 }

@@ -102,7 +102,8 @@ impl Study {
     }
 
     pub fn check_told(&self) -> Result<(), String> {
-        let (untold, total) = (self.guard.failures.untold, self.guard.failures.total());
+        let untold = self.guard.failures.untold;
+        let total = self.guard.failures.total();
         assert!(total > 0, "there was no failure to tell of");
         require(
             untold == 0,
@@ -111,10 +112,8 @@ impl Study {
     }
 
     pub fn check_quiet(&self) -> Result<(), String> {
-        let (all, own) = (
-            self.guard.messages_a_year(),
-            self.guard.messages[0] as f64 / self.guard.years(),
-        );
+        let all = self.guard.messages_a_year();
+        let own = self.guard.messages[0] as f64 / self.guard.years();
         require(
             all <= 40.0 && own <= 20.0,
             format!("{all:.1} messages a year, {own:.1} of them from the guard"),

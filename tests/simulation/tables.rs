@@ -8,7 +8,8 @@ pub fn deliveries(study: &Study) -> String {
         let (percent, error) = score.percent_of(&study.oracle);
         let [full, degraded] =
             [score.full_total(), score.degraded].map(|count| score.percent_of_slots(count));
-        let (wasted, twice) = (score.wasted as f64 / score.years(), score.posted_twice);
+        let wasted = score.wasted as f64 / score.years();
+        let twice = score.posted_twice;
         format!(
             "{name} | {full:.2}% | {percent:.2}% ± {error:.2} | {degraded:.2}% | {wasted:.0} | {twice}"
         )
@@ -26,15 +27,11 @@ pub fn deliveries(study: &Study) -> String {
 pub fn outages(study: &Study) -> String {
     let row = |(name, score): (&str, &Score)| {
         let outages = score.unnoticed.len() as f64;
-        let (yearly, untold) = (
-            outages / score.years(),
-            100.0 * score.never_told as f64 / outages,
-        );
-        let (count, long, longest) = (
-            score.never_told,
-            score.unnoticed_too_long(),
-            hours(score.longest_unnoticed()),
-        );
+        let yearly = outages / score.years();
+        let untold = 100.0 * score.never_told as f64 / outages;
+        let count = score.never_told;
+        let long = score.unnoticed_too_long();
+        let longest = hours(score.longest_unnoticed());
         format!("{name} | {yearly:.1} | {count} ({untold:.1}%) | {long} | {longest:.1} h")
     };
     let allowed = hours(LONGEST_ALLOWED);
@@ -46,10 +43,8 @@ pub fn outages(study: &Study) -> String {
 
 pub fn messages(study: &Study) -> String {
     let row = |(name, score): (&str, &Score)| {
-        let (each, all) = (
-            score.outage_messages as f64 / score.unnoticed.len() as f64,
-            score.messages_a_year(),
-        );
+        let each = score.outage_messages as f64 / score.unnoticed.len() as f64;
+        let all = score.messages_a_year();
         let [guard, github, heartbeat] = score.messages.map(|count| count as f64 / score.years());
         format!("{name} | {each:.1} | {all:.1} | {guard:.1} | {github:.1} | {heartbeat:.1}")
     };
@@ -64,10 +59,8 @@ pub fn variations(studies: &[(&str, Study)]) -> String {
             .each_ref()
             .map(|score| score.percent_of(&study.oracle).0);
         let (guard, error) = study.guard.percent_of(&study.oracle);
-        let (longest, untold) = (
-            hours(study.guard.longest_unnoticed()),
-            study.guard.failures.untold,
-        );
+        let longest = hours(study.guard.longest_unnoticed());
+        let untold = study.guard.failures.untold;
         let seen = study.guard.failures.total();
         format!(
             "{name} | {retry:.1}% | {script:.1}% | {guard:.1}% ± {error:.1} | {longest:.1} h | {untold} of {seen}"
@@ -79,14 +72,13 @@ pub fn variations(studies: &[(&str, Study)]) -> String {
 
 pub fn setups(studies: &[(&str, &Study)]) -> String {
     let row = |(name, study): &(&str, &Study)| {
-        let (score, (percent, error)) = (&study.guard, study.guard.percent_of(&study.oracle));
+        let score = &study.guard;
+        let (percent, error) = study.guard.percent_of(&study.oracle);
         let [own, minutes] =
             [score.messages[0], score.runner_minutes].map(|count| count as f64 / score.years());
-        let (years, all, longest) = (
-            score.years(),
-            score.messages_a_year(),
-            hours(score.longest_unnoticed()),
-        );
+        let years = score.years();
+        let all = score.messages_a_year();
+        let longest = hours(score.longest_unnoticed());
         let twice = format!("{} ({})", score.posted_twice, score.twice_in_sight);
         format!(
             "{name} | {years} | {percent:.2}% ± {error:.2} | {all:.1} ({own:.1}) | {longest:.1} h | {twice} | {minutes:.0}"

@@ -158,11 +158,10 @@ impl World {
         let mut dice = Dice(Rng::with_seed(seed));
         let need = dice.0.u64(1..=5);
         let limits = [(); MODELS].map(|()| dice.0.u64(need..=5 * need));
-        let (has_plain, reader_patience) = (dice.chance(assumed.plain), dice.0.usize(2..=14));
-        let (offset, habit) = (
-            dice.0.i64(0..DAY / MINUTE) * MINUTE,
-            dice.length((5 * MINUTE, 4 * HOUR)),
-        );
+        let has_plain = dice.chance(assumed.plain);
+        let reader_patience = dice.0.usize(2..=14);
+        let offset = dice.0.i64(0..DAY / MINUTE) * MINUTE;
+        let habit = dice.length((5 * MINUTE, 4 * HOUR));
         let actions_down =
             Spans::new(dice.spans(assumed.actions_outages, (10 * MINUTE, 12 * HOUR)));
         let start = |dice: &mut Dice, slot| {
@@ -187,7 +186,8 @@ impl World {
         watch_runs.retain(|at| *at < END - DAY - HOUR);
         watch_runs.sort_unstable();
         // Dice of their own, so that a seed's year is the same with backup lines and without.
-        let (mut own, backup_lines) = (Dice(Rng::with_seed(!seed)), backup_lines(offset));
+        let mut own = Dice(Rng::with_seed(!seed));
+        let backup_lines = backup_lines(offset);
         let due = backup_lines
             .iter()
             .flat_map(|line| (*line..END - 2 * DAY).step_by(DAY as usize));
@@ -270,7 +270,11 @@ impl Dice {
         let mut at = 0.0;
         let next = || {
             at -= (1.0 - self.0.f64()).ln() * (365 * DAY) as f64 / per_year;
-            (at < END as f64).then_some(at as Time)
+            if at < END as f64 {
+                Some(at as Time)
+            } else {
+                None
+            }
         };
         std::iter::from_fn(next).collect()
     }
@@ -288,7 +292,12 @@ impl Dice {
         } else {
             habit / 2..habit * 3 / 2
         };
-        Some(slot + self.0.i64(lateness)).filter(|_| !self.chance(assumed.dropped))
+        let start = slot + self.0.i64(lateness);
+        if self.chance(assumed.dropped) {
+            None
+        } else {
+            Some(start)
+        }
     }
 
     fn luck(&mut self, assumed: &Assumptions) -> Luck {
@@ -305,7 +314,9 @@ impl Dice {
         for day in RESETS.windows(2) {
             if self.chance(assumed.drained) {
                 let span = self.0.i64(day[0]..day[1])..day[1];
-                drained[1].extend(self.chance(DRAINS_BOTH).then(|| span.clone()));
+                if self.chance(DRAINS_BOTH) {
+                    drained[1].push(span.clone());
+                }
                 drained[0].push(span);
             }
         }

@@ -1,6 +1,6 @@
 //! Sends what the gateway decides to send to the simulated provider.
 
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 
 use guard_core::quota::decide;
 use guard_core::quota::decide::{Attempts, Dispatcher};
@@ -18,7 +18,7 @@ use crate::simulation::assumptions::Time;
 use crate::simulation::scene::{Refusal, Scene};
 use crate::simulation::world::{date, time};
 
-pub static ROUTE: LazyLock<[Route; 1]> = LazyLock::new(|| {
+pub static ROUTE: LazyLock<Arc<[Route]>> = LazyLock::new(|| {
     let target = |model: &str| {
         let key = ModelKey {
             provider: String::new(),
@@ -37,10 +37,10 @@ pub static ROUTE: LazyLock<[Route; 1]> = LazyLock::new(|| {
             other: None,
         }
     };
-    [Route {
+    Arc::new([Route {
         targets: ["a", "b"].map(target).into(),
         skipped: Vec::new(),
-    }]
+    }])
 });
 
 /// Whether the request was answered.
@@ -64,27 +64,20 @@ pub fn relay(
                         diagnosis: diagnose(refusal),
                         ..Failure::default()
                     });
+                    let refusal = decide::Refusal {
+                        reply: (),
+                        failure,
+                        worth: Default::default(),
+                    };
                     note(
                         dispatcher
-                            .refused(
-                                &mut attempts,
-                                &permit,
-                                decide::Refusal {
-                                    reply: (),
-                                    failure,
-                                    worth: Default::default(),
-                                },
-                                None,
-                                date(*now),
-                            )
+                            .refused(&mut attempts, &permit, refusal, None, date(*now))
                             .0,
                     );
                 } else {
                     dispatcher.router.answered(&permit, date(*now));
-                    let (model, first) = (
-                        permit.candidate.key.model.clone(),
-                        ROUTE[0].targets[0].label.clone(),
-                    );
+                    let model = permit.candidate.key.model.clone();
+                    let first = ROUTE[0].targets[0].label.clone();
                     let (tokens, is_cut) = scene.answer(*now);
                     note(GatewayEvent::Used {
                         model: model.clone(),

@@ -81,12 +81,14 @@ struct Guard<'a> {
 impl Setup {
     pub fn live(self, world: &World) -> Log {
         let mut guard = Guard::new(self, world);
-        let mut heartbeat = (self.heartbeat && self.watch).then(|| Heartbeat::new(0, WATCH_PERIOD));
+        let mut heartbeat = None;
+        if self.heartbeat && self.watch {
+            heartbeat = Some(Heartbeat::new(0, WATCH_PERIOD));
+        }
         for (now, event) in self.events(world) {
-            heartbeat
-                .iter_mut()
-                .chain(&mut guard.heartbeat)
-                .for_each(|heartbeat| heartbeat.pass_time(&mut guard.scene, now));
+            for heartbeat in heartbeat.iter_mut().chain(&mut guard.heartbeat) {
+                heartbeat.pass_time(&mut guard.scene, now);
+            }
             guard.finish_runs(now);
             match event {
                 Event::Slot(slot) => guard.scene.let_readers_complain(slot),
@@ -108,9 +110,9 @@ impl Setup {
                     if !is_green {
                         guard.scene.send(Sender::GitHub, now);
                     }
-                    heartbeat
-                        .iter_mut()
-                        .for_each(|heartbeat| heartbeat.ping(&mut guard.scene, is_green, now));
+                    if let Some(heartbeat) = &mut heartbeat {
+                        heartbeat.ping(&mut guard.scene, is_green, now);
+                    }
                 }
                 Event::Scheduled | Event::Backup(_) | Event::Watch => {}
             }
@@ -119,30 +121,21 @@ impl Setup {
     }
 
     fn events(self, world: &World) -> Vec<(Time, Event)> {
-        let slots = world
-            .slots
-            .iter()
-            .enumerate()
-            .map(|(index, slot)| (slot.at, Event::Slot(index)));
-        let runs = world
-            .slots
-            .iter()
-            .filter_map(|slot| Some((slot.starts?, Event::Scheduled)));
-        let checks = world
-            .watch_runs
-            .iter()
-            .filter(|_| self.watch)
-            .map(|at| (*at, Event::Watch));
-        let backups = world
-            .backup_runs
-            .iter()
-            .enumerate()
-            .map(|(run, (at, _))| (*at, Event::Backup(run)));
-        let mut events: Vec<_> = slots
-            .chain(runs)
-            .chain(backups.filter(|_| self.backups))
-            .chain(checks)
-            .collect();
+        let mut events = Vec::new();
+        for (index, slot) in world.slots.iter().enumerate() {
+            events.push((slot.at, Event::Slot(index)));
+            if let Some(starts) = slot.starts {
+                events.push((starts, Event::Scheduled));
+            }
+        }
+        if self.backups {
+            for (index, (at, _)) in world.backup_runs.iter().enumerate() {
+                events.push((*at, Event::Backup(index)));
+            }
+        }
+        if self.watch {
+            events.extend(world.watch_runs.iter().map(|at| (*at, Event::Watch)));
+        }
         events.sort();
         events
     }
@@ -152,16 +145,14 @@ impl<'a> Guard<'a> {
     fn new(setup: Setup, world: &'a World) -> Self {
         let first = world.slots[0].at;
         let cron = |at: &Time| format!("{} {} * * *", at % HOUR / MINUTE, at / HOUR);
-        let backups: Vec<String> = world
-            .backup_lines
-            .iter()
-            .filter(|_| setup.backups)
-            .map(cron)
-            .collect();
+        let mut backups = Vec::new();
+        if setup.backups {
+            backups.extend(world.backup_lines.iter().map(cron));
+        }
         let schedule: Vec<_> = [&cron(&first)]
             .into_iter()
             .chain(&backups)
-            .map(|it| json!({ "cron": it }))
+            .map(|line| json!({ "cron": line }))
             .collect();
         let workflow =
             Workflow::parse(&json!({ "on": { "schedule": schedule } }).to_string()).unwrap();
@@ -183,7 +174,11 @@ impl<'a> Guard<'a> {
             split,
             runs: Vec::new(),
             logbook: Logbook::default(),
-            heartbeat: (setup.heartbeat && setup.backups).then(|| Heartbeat::new(first, DAY)),
+            heartbeat: if setup.heartbeat && setup.backups {
+                Some(Heartbeat::new(first, DAY))
+            } else {
+                None
+            },
             history,
             running: Vec::new(),
             issues: Vec::new(),

@@ -132,7 +132,7 @@ impl Guard<'_> {
             slot_decision,
             watched_until,
             is_dispatched: !scheduled,
-            routes: ROUTE.to_vec(),
+            routes: ROUTE.clone(),
             routes_are_known: true,
             started: date(now),
             ..Findings::default()

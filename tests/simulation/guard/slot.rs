@@ -23,17 +23,24 @@ struct Records<'a> {
 
 impl SlotRecords for Records<'_> {
     async fn logbook(&self) -> Option<Logbook> {
-        self.is_up.then(|| Logbook::clone(&self.logbook.borrow()))
+        if !self.is_up {
+            return None;
+        }
+        Some(Logbook::clone(&self.logbook.borrow()))
     }
 
     async fn write(&self, logbook: &Logbook) -> bool {
+        if self.is_up {
+            self.logbook.borrow_mut().clone_from(logbook);
+        }
         self.is_up
-            .then(|| self.logbook.borrow_mut().clone_from(logbook))
-            .is_some()
     }
 
     async fn runs(&self) -> Option<Vec<PastRun>> {
-        self.is_up.then(|| self.runs.to_vec())
+        if !self.is_up {
+            return None;
+        }
+        Some(self.runs.to_vec())
     }
 
     async fn pause(&self) {}
@@ -41,13 +48,15 @@ impl SlotRecords for Records<'_> {
 
 impl Guard<'_> {
     pub fn timing(&self, role: SlotRole, slot: Time, known: &Logbook, now: Time) -> Timing {
-        let previous = previous_run(&self.runs, known, date(slot))
-            .filter(|_| !self.scene.world.api_down.cover(now));
-        let (scheduled, workflow) = (role == SlotRole::Real, Some(&self.workflow));
+        let previous = if self.scene.world.api_down.cover(now) {
+            None
+        } else {
+            previous_run(&self.runs, known, date(slot))
+        };
         let input = TimingInput {
             created_at: date(now),
-            scheduled,
-            workflow,
+            scheduled: role == SlotRole::Real,
+            workflow: Some(&self.workflow),
             previous,
             ..TimingInput::default()
         };

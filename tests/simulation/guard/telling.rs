@@ -43,11 +43,10 @@ impl Guard<'_> {
         if run.outcome == Outcome::Skipped {
             return Told::default();
         }
-        let (scene, key) = (&mut self.scene, &identity.key);
-        let (api_is_up, chat_is_up) = (
-            !scene.world.api_down.cover(now),
-            !scene.world.chat_down.cover(now),
-        );
+        let scene = &mut self.scene;
+        let key = &identity.key;
+        let api_is_up = !scene.world.api_down.cover(now);
+        let chat_is_up = !scene.world.chat_down.cover(now);
         let issues = if api_is_up { &self.issues[..] } else { &[] };
         let filed = filing::current(issues, key).and_then(|issue| issue.marker.incident.as_ref());
         let decision = (self.setup.alert_rule)(
@@ -57,36 +56,34 @@ impl Guard<'_> {
             Duration::ZERO,
             date(now),
         );
-        let (issue, news) =
-            match filing::plan(issues, key, &decision, date(now)).filter(|_| api_is_up) {
-                Some((_, IssueAction::Open)) => {
-                    let issue = IncidentIssue {
-                        number: 0,
-                        url: None,
-                        open: true,
-                        marker: identity.clone(),
-                        text: String::new(),
-                    };
-                    (Some(issue), Some(News::Started))
-                }
-                Some((issue, IssueAction::Comment(news) | IssueAction::CountAsTold(news))) => {
-                    (issue.cloned(), Some(news))
-                }
-                plan => (plan.and_then(|(issue, _)| issue.cloned()), None),
-            };
-        let taken = [
-            (ISSUE, news),
-            (
-                CHAT,
-                decision
-                    .for_chat(CHAT, issue.is_some())
-                    .filter(|_| chat_is_up),
-            ),
-        ];
-        let taken: Vec<_> = taken
-            .into_iter()
-            .filter_map(|(listener, news)| Some((listener.to_owned(), news?)))
-            .collect();
+        let filing = if api_is_up {
+            filing::plan(issues, key, &decision, date(now))
+        } else {
+            None
+        };
+        let (issue, news) = match filing {
+            Some((_, IssueAction::Open)) => {
+                let issue = IncidentIssue {
+                    number: 0,
+                    url: None,
+                    open: true,
+                    marker: identity.clone(),
+                    text: String::new(),
+                };
+                (Some(issue), Some(News::Started))
+            }
+            Some((issue, IssueAction::Comment(news) | IssueAction::CountAsTold(news))) => {
+                (issue.cloned(), Some(news))
+            }
+            plan => (plan.and_then(|(issue, _)| issue.cloned()), None),
+        };
+        let mut taken = Vec::new();
+        if let Some(news) = news {
+            taken.push((ISSUE.to_owned(), news));
+        }
+        if chat_is_up && let Some(news) = decision.for_chat(CHAT, issue.is_some()) {
+            taken.push((CHAT.to_owned(), news));
+        }
         *state = decision.after(&taken);
         if let Some(issue) = issue
             && let Some((marker, open)) =
@@ -100,7 +97,8 @@ impl Guard<'_> {
                 ..issue
             });
         }
-        let (Some(incident), taken) = (&decision.state.incident, taken.len()) else {
+        let taken = taken.len();
+        let Some(incident) = &decision.state.incident else {
             return Told::default();
         };
 

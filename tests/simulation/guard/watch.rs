@@ -49,7 +49,8 @@ impl Watcher {
     }
 
     pub fn history_changed(&mut self) {
-        (self.grace, self.settled_until) = (None, 0);
+        self.grace = None;
+        self.settled_until = 0;
     }
 
     fn judge(

@@ -1,4 +1,8 @@
-//! Decides how a job ended, from its status, its steps and its journal.
+//! Decides how a guarded job ended, from the runner's status, its steps and its journal.
+//!
+//! A guarded step is either a script, which is a `run:` step that came to the guard through a stand-in for its shell,
+//! or a step action, which is a use of quota-guard's own action. A red step is one that failed, and a refusal is a
+//! provider's error reply.
 
 use chrono::{DateTime, Utc};
 use itertools::Itertools;
@@ -30,7 +34,9 @@ pub struct StepNote {
     pub id: Option<String>,
     /// The stand-in that a script came through. A step action has none.
     pub shell: Option<String>,
+    /// The step action has its own `name` or `state_dir`, and so does not share the job's state.
     pub has_own_state: bool,
+    /// The inputs of a step action that say whom to tell.
     pub for_telling: Values,
     /// `None` while it runs, and if it was killed.
     pub ended: Option<DateTime<Utc>>,
@@ -40,12 +46,17 @@ pub struct StepNote {
 }
 
 impl StepNote {
-    /// For want of an id, the runner calls a step `__run_2` or the like, and `act` gives it a number.
+    /// `action` is `GITHUB_ACTION`. For a step without an id, the runner makes up one like `__run_2`, and `act` a number.
     pub fn of(action: &str) -> Self {
-        let is_written =
-            action.starts_with(|letter: char| !letter.is_numeric()) && !action.starts_with("__");
+        let is_made_up =
+            action.is_empty() || action.starts_with(char::is_numeric) || action.starts_with("__");
+        let id = if is_made_up {
+            None
+        } else {
+            Some(action.to_owned())
+        };
         Self {
-            id: is_written.then(|| action.to_owned()),
+            id,
             ..Self::default()
         }
     }
@@ -68,31 +79,27 @@ pub struct OwnJob<'a> {
 }
 
 impl OwnJob<'_> {
-    /// The first that failed. Where the job cannot be told from another, none is named.
+    /// The first step of this job that failed. Where the job cannot be told from another of `jobs`, none is named.
     pub fn failed_step<'a>(&self, jobs: &'a [RunJob]) -> Option<&'a RunStep> {
-        let only = |fits: &dyn Fn(&RunJob) -> bool| match jobs
-            .iter()
-            .filter(|job| fits(job))
-            .collect::<Vec<_>>()[..]
-        {
-            [job] => Some(job),
-            _ => None,
-        };
+        let mut steps = self.find(jobs)?.steps.iter().flatten();
+        steps.find(|step| matches!(step.conclusion.as_deref(), Some("failure" | "timed_out")))
+    }
+
+    /// Tries the surest sign first, and takes the first sign that exactly one job has.
+    fn find<'a>(&self, jobs: &'a [RunJob]) -> Option<&'a RunJob> {
+        let has_id = |job: &RunJob| Some(job.id) == self.id;
         let is_running = |job: &RunJob| job.status.as_deref() != Some("completed");
-        let job = only(&|job| Some(job.id) == self.id)
-            .or_else(|| {
-                only(&|job| {
-                    is_running(job)
-                        && self.runner.is_some()
-                        && job.runner_name.as_deref() == self.runner
-                })
-            })
-            .or_else(|| only(&|job| job.name.as_deref() == self.name))
-            .or_else(|| only(&is_running))?;
-        job.steps
-            .iter()
-            .flatten()
-            .find(|step| matches!(step.conclusion.as_deref(), Some("failure" | "timed_out")))
+        let is_on_runner = |job: &RunJob| {
+            is_running(job) && self.runner.is_some() && job.runner_name.as_deref() == self.runner
+        };
+        let has_name = |job: &RunJob| job.name.as_deref() == self.name;
+        let signs: [&dyn Fn(&RunJob) -> bool; 4] = [&has_id, &is_on_runner, &has_name, &is_running];
+        for has_sign in signs {
+            if let Ok(job) = jobs.iter().filter(|job| has_sign(job)).exactly_one() {
+                return Some(job);
+            }
+        }
+        None
     }
 }
 
@@ -102,8 +109,10 @@ pub fn stops_job(step: &Summary, fail_on: FailOn) -> bool {
     if fail_on == FailOn::Never {
         return false;
     }
-    step.is_short_of_answers()
-        || step.traffic.unanswered() > 0 && fail_on.covers(judge(step).outcome)
+    if step.is_short_of_answers() {
+        return true;
+    }
+    step.traffic.unanswered() > 0 && fail_on.covers(judge(step).outcome)
 }
 
 /// The script that failed the job, if one did. One that was over before the `failed` step began was allowed to fail.
@@ -117,8 +126,9 @@ pub fn culprit<'a>(steps: &'a [EndedStep], failed: Option<&RunStep>) -> Option<&
     }
 }
 
-/// `left`, with what the scripts' output shows, and with whether a refusal explains the `failed` step. `job` has the
-/// scripts' requests in it, and `alone` only those of JavaScript actions.
+/// Adds to `left`, the job's attempt so far, a refusal that a script printed, and whether the `failed` step failed by an
+/// error of its own or because of a refusal. The summary `job` has the scripts' requests in it, and `alone` only those of
+/// JavaScript actions.
 pub fn blame(
     job: &Summary,
     alone: &Summary,
@@ -162,7 +172,7 @@ pub fn blame(
             ..left
         };
     }
-    // With no refusal anywhere, it may have crashed on an answer.
+    // With no refusal anywhere, a script that called a model may have crashed on an answer.
     let is_suspect = culprit.summary.traffic.seen && job.traffic.failure().is_none();
     Attempt {
         own_error: !is_suspect,
@@ -179,7 +189,7 @@ pub fn tolerated(steps: &[EndedStep], tolerates_script: bool, listed: usize) -> 
         .filter(|step| step.note.is_red && step.note.is_script());
     let mut ids = red
         .filter(|step| tolerates_script || step.summary.traffic.seen)
-        .map(|it| it.note.id.as_deref())
+        .map(|step| step.note.id.as_deref())
         .collect_vec();
     if listed > ids.len() {
         ids.push(None);
@@ -232,4 +242,32 @@ pub fn events(
     }
     events.push(Event::AttemptEnded(attempt.into()));
     events
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_step_is_named_only_from_this_very_job() {
+        let leg = |id: u64, runner: &str| {
+            let steps = json!([{"name": runner, "conclusion": "failure"}]);
+            json!({"id": id, "status": "in_progress", "runner_name": runner, "steps": steps})
+        };
+        let jobs: Vec<RunJob> =
+            serde_json::from_value(json!([leg(1, "one"), leg(2, "two")])).unwrap();
+        let named = |id, runner| {
+            let own_job = OwnJob {
+                id,
+                runner,
+                name: Some("news"),
+            };
+            own_job.failed_step(&jobs)?.name.as_deref()
+        };
+        assert_eq!(named(Some(2), None), Some("two"));
+        assert_eq!(named(None, Some("one")), Some("one"));
+        assert_eq!(named(None, None), None);
+    }
 }

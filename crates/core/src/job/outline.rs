@@ -1,4 +1,5 @@
-//! What only a job's own text can say of it. Where a step connects, and with what, is seen when it runs.
+//! What the job action learns from the text of its own job in the workflow file: which later steps there are, and of
+//! what kinds. Where a step connects, and with which key, is not guessed here but seen when the step runs.
 
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
@@ -11,9 +12,10 @@ use guard_workflow::schedule::{shells, yaml};
 
 static TESTS_PROCEED: Pattern = Pattern::new(r#"outputs(?:\.|\[['"]+)proceed"#);
 
-/// The default knows nothing.
+/// The default stands for a workflow that could not be read.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct JobOutline {
+    /// The `run:` steps after the job action.
     pub scripts: Vec<ScriptStep>,
     /// The job action's own step has an `if`.
     pub is_conditional: bool,
@@ -35,8 +37,9 @@ impl JobOutline {
             .into_iter()
             .map(|step| step.value)
             .collect_vec();
-        let is_tolerated =
-            |step: &&&Value| yaml::text(&step["continue-on-error"]).is_some_and(|it| it != "false");
+        let is_tolerated = |step: &&&Value| {
+            yaml::text(&step["continue-on-error"]).is_some_and(|value| value != "false")
+        };
         let tolerated = || later.iter().filter(is_tolerated);
         let names_backups = |step: &&Value| yaml::text(&step["with"]["backup_crons"]).is_some();
         let default_shell = shells::default_shell(workflow, job, is_windows);
@@ -74,7 +77,11 @@ impl JobOutline {
                 .iter()
                 .filter(|step| step.program() == program && !step.is_conditional)
                 .count();
-            let seen = guarded.iter().filter(|it| **it == program).count();
+            let seen = guarded
+                .iter()
+                .filter(|guarded| **guarded == program)
+                .count();
+            // The guard reaches a script by a stand-in, which is a program on the `PATH` that has the shell's name.
             let why = if steps[0].is_out_of_reach() {
                 format!("the guard has no stand-in for {program}, so it does not guard")
             } else if ran_through && STOOD_IN_FOR.contains(&program) && seen < due {

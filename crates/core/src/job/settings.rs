@@ -1,4 +1,5 @@
-//! The settings of a guarded job, as each of its steps sees them. What is written on a step wins.
+//! The settings of a guarded job, as each of its steps sees them. They pass between the job's processes as environment
+//! variables, and what is written on a step wins over what is written on the job.
 
 use guard_base::env::Env;
 use guard_base::input::{Input, LEFT_OUT};
@@ -11,6 +12,7 @@ use crate::quota;
 use crate::run::settings::{GATEWAY, INTERCEPT, LOG_LINES, MIN_ANSWERED, NAME, STATE_DIR};
 use crate::run::sibling::{CALLER_VARIABLE, MATRIX_VARIABLE};
 
+/// Environment variables, as names and values.
 pub type Values = Vec<(String, String)>;
 
 /// Those of the job's inputs that are about a step's work.
@@ -80,6 +82,7 @@ pub fn fill(env: &Env, others: &Values) -> Env {
     env.with(open.map(|(name, value)| (name, Some(value.clone()))))
 }
 
+/// `env`, with `others` in place of whatever is written.
 pub fn replace(env: &Env, others: &Values) -> Env {
     env.with(
         others
@@ -103,10 +106,12 @@ fn variables_of(provider: Provider) -> impl Iterator<Item = &'static str> {
         .copied()
 }
 
+/// The variable's value, unless `action.yml` has marked its input as left out.
 fn text<'a>(env: &'a Env, name: &str) -> Option<&'a str> {
     env.get(name).filter(|value| *value != LEFT_OUT)
 }
 
+/// Those of the named variables that the user has set.
 fn written(env: &Env, names: impl IntoIterator<Item = String>) -> Values {
     names
         .into_iter()

@@ -1,44 +1,36 @@
-//! The gateway's decisions, as lines for the step's log.
+//! Words the gateway's decisions as lines for the step's log: what a provider refused, and what is done about it.
 
 use guard_base::text::{cut_middle, one_line, span};
 use guard_wire::advice;
-use guard_wire::diagnosis::Class;
+use guard_wire::diagnosis::{Class, Diagnosis};
 use guard_wire::tuning::Rejected;
 
 use super::event::{GatewayEvent, Reaction};
 
+/// `None` for an event that is not worth a line.
 pub fn line(event: &GatewayEvent) -> Option<String> {
     match event {
-        // The command never sees this error, and only its words say what the model objects to.
-        GatewayEvent::Refused {
-            failure,
-            reaction: Some(skip @ Reaction::SkipForRequest),
-            ..
-        } if failure.diagnosis.class == Class::Other => {
-            let (model, words) = (
-                failure.diagnosis.model.as_deref()?,
-                cut_middle(&failure.diagnosis.message, 300),
-            );
-            Some(one_line(&format!(
-                "{model} refused the request: {words} [other] -> {}",
-                reaction(skip)
-            )))
-        }
         GatewayEvent::Refused {
             failure, reaction, ..
-        } => {
-            let (cause, class) = (
-                advice::cause(&failure.diagnosis),
-                failure.diagnosis.class.name(),
-            );
-            Some(format!(
-                "{cause} [{class}] -> {}",
-                self::reaction(reaction.as_ref()?)
-            ))
-        }
+        } => refusal_line(&failure.diagnosis, reaction.as_ref()?),
         GatewayEvent::Waiting(length) => Some(format!("the next request waits {}", span(*length))),
         _ => None,
     }
+}
+
+fn refusal_line(diagnosis: &Diagnosis, decided: &Reaction) -> Option<String> {
+    let action = reaction(decided);
+    // The command never sees this error, and only its own words say what the model objects to.
+    if diagnosis.class == Class::Other && matches!(decided, Reaction::SkipForRequest) {
+        let model = diagnosis.model.as_deref()?;
+        let words = cut_middle(&diagnosis.message, 300);
+        return Some(one_line(&format!(
+            "{model} refused the request: {words} [other] -> {action}"
+        )));
+    }
+    let cause = advice::cause(diagnosis);
+    let class = diagnosis.class.name();
+    Some(format!("{cause} [{class}] -> {action}"))
 }
 
 pub fn reaction(reaction: &Reaction) -> String {
@@ -59,6 +51,7 @@ pub fn reaction(reaction: &Reaction) -> String {
     }
 }
 
+/// Says how a request was changed after a model had rejected one of its settings.
 pub fn adjustment(rejected: &Rejected) -> String {
     match (&rejected.renamed_to, rejected.ceiling) {
         (_, Some(ceiling)) => format!("sent with {} lowered to {ceiling}", rejected.setting),

@@ -1,4 +1,7 @@
-//! Each run's role and result, by which the runs of a job with backup lines leave a slot to one another.
+//! The logbook of a job with `backup_crons`: each run's role and result, by which its runs leave a slot to one another.
+//!
+//! A slot is one scheduled time of the job's real cron line. A backup run starts from one of the `backup_crons` lines,
+//! and works only if no other run has delivered the slot.
 
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
@@ -6,9 +9,10 @@ use serde_with::{As, Same, VecSkipError};
 
 use super::outcome::{Cause, Outcome, Verdict};
 
-/// Of the backup runs that skipped, and of all others.
+/// The logbook keeps this many backup runs that skipped, and as many other runs.
 const MOST_OF_EACH: usize = 30;
 
+/// What started a run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum SlotRole {
@@ -19,7 +23,7 @@ pub enum SlotRole {
     Manual,
 }
 
-/// Of two copies of one entry, the greater is the later.
+/// How a run left its slot. The order matters: where two copies of one entry differ, the greater result is the later.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum SlotResult {
@@ -29,12 +33,13 @@ pub enum SlotResult {
     Capped,
     /// Deferred, or failed because of the provider.
     Undelivered,
-    /// By itself, so it may have posted.
+    /// The command failed for a reason of its own, so it may have posted something first.
     Failed,
     Degraded,
     Delivered,
 }
 
+/// One attempt of one GitHub run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct SlotEntry {
     pub run: u64,
@@ -44,7 +49,7 @@ pub struct SlotEntry {
     pub result: SlotResult,
 }
 
-/// In the order of the runs.
+/// The entries, ordered by run and attempt. One that cannot be read is passed over.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Logbook(#[serde(with = "As::<VecSkipError<Same>>")] Vec<SlotEntry>);
 
@@ -55,10 +60,13 @@ pub enum Skip {
     Delivered,
     UnderWay,
     MayHavePosted,
+    /// A run since the slot left no result, and may have delivered.
     Unaccounted,
-    /// Nothing could tell a late real run that its slot was made up.
+    /// With `issue: false`, nothing could tell a late real run that its slot was made up.
     NoIssue,
+    /// GitHub did not answer.
     NoAnswer,
+    /// The workflow file could not be read, so the slot is unknown.
     NoSlot,
 }
 
@@ -70,11 +78,12 @@ pub struct SlotDecision {
     pub skip: Option<Skip>,
     /// When the slot's later backup runs are due.
     pub backups: Vec<DateTime<Utc>>,
-    /// It stands in for a run that `max_runs_per_day` did not hold back.
+    /// The run stands in for one that `max_runs_per_day` did not hold back, so the cap does not apply to it.
     pub is_past_cap: bool,
 }
 
 impl SlotRole {
+    /// Whether such a run stands in for a real run that did not deliver.
     pub fn makes_up(self) -> bool {
         matches!(self, Self::Backup | Self::CatchUp)
     }
@@ -108,36 +117,53 @@ impl Logbook {
         self.0.is_empty()
     }
 
-    /// One for each attempt on record.
+    /// The run's entries, one for each attempt on record.
     pub fn of_run(&self, run: u64) -> &[SlotEntry] {
-        &self.0
-            [self.0.partition_point(|it| it.run < run)..self.0.partition_point(|it| it.run <= run)]
+        let first = self.0.partition_point(|entry| entry.run < run);
+        let end = self.0.partition_point(|entry| entry.run <= run);
+        &self.0[first..end]
     }
 
+    /// Adds or updates `entries`, and drops the oldest of those that are too many.
     pub fn enter(&mut self, entries: &[SlotEntry]) {
         if self.0 == entries {
             return;
         }
         for entry in entries {
-            match self
+            let place = self
                 .0
-                .binary_search_by_key(&(entry.run, entry.attempt), |it| (it.run, it.attempt))
-            {
-                Ok(at) => self.0[at].result = self.0[at].result.max(entry.result),
-                Err(at) => self.0.insert(at, *entry),
+                .binary_search_by_key(&(entry.run, entry.attempt), |known| {
+                    (known.run, known.attempt)
+                });
+            match place {
+                Ok(index) => self.0[index].result = self.0[index].result.max(entry.result),
+                Err(index) => self.0.insert(index, *entry),
             }
         }
-        // Counted apart, so that many skipped backups never push a delivery out.
-        let kind = |entry: &SlotEntry| {
-            usize::from(entry.role.makes_up() && entry.result == SlotResult::Skipped)
-        };
-        let mut left = [0, 0];
-        self.0.iter().for_each(|entry| left[kind(entry)] += 1);
-        let newest = self.0.iter().map(|entry| entry.slot).max();
+        self.drop_oldest();
+    }
+
+    fn drop_oldest(&mut self) {
+        // The two kinds are counted apart, so that many skipped backups never push a delivery out.
+        let is_skipped_backup =
+            |entry: &SlotEntry| entry.role.makes_up() && entry.result == SlotResult::Skipped;
+        let mut skipped_backups = self
+            .0
+            .iter()
+            .filter(|entry| is_skipped_backup(entry))
+            .count();
+        let mut other_runs = self.0.len() - skipped_backups;
+        let newest_slot = self.0.iter().map(|entry| entry.slot).max();
         self.0.retain(|entry| {
-            left[kind(entry)] -= 1;
-            left[kind(entry)] < MOST_OF_EACH
-                || entry.result >= SlotResult::Failed && Some(entry.slot) == newest
+            let later_of_its_kind = if is_skipped_backup(entry) {
+                &mut skipped_backups
+            } else {
+                &mut other_runs
+            };
+            *later_of_its_kind -= 1;
+            let settles_newest_slot =
+                entry.result >= SlotResult::Failed && Some(entry.slot) == newest_slot;
+            *later_of_its_kind < MOST_OF_EACH || settles_newest_slot
         });
     }
 }
@@ -152,10 +178,14 @@ impl SlotDecision {
     ) -> Option<DateTime<Utc>> {
         let can_be_made_up =
             verdict.outcome >= Outcome::Deferred && verdict.cause.is_some_and(Cause::is_passing);
+        if !can_be_made_up {
+            return None;
+        }
+        let has_quota = |at: DateTime<Utc>| retry_at.is_none_or(|retry_at| at >= retry_at);
         self.backups
             .iter()
             .copied()
-            .find(|at| can_be_made_up && *at > now && Some(*at) >= retry_at)
+            .find(|at| *at > now && has_quota(*at))
     }
 }
 

@@ -1,4 +1,4 @@
-//! The report as an issue and as a job summary. The first lines say what happened and what to do.
+//! Renders a run's report in Markdown, as an issue and as a job summary. The first lines say what happened and what to do.
 
 use itertools::Itertools;
 
@@ -10,37 +10,36 @@ use super::history::run::COLUMNS;
 use super::outcome::Outcome;
 use super::report::{ErrorReport, ModelReport, Report};
 
-/// With a whole error, these keep the issue under GitHub's limit.
+/// This limit and the next keep the issue under GitHub's, even with a provider's whole error in it.
 const LIST_LIMIT: usize = 3500;
 const LOG_LIMIT: usize = 6000;
 
 pub fn issue(report: &Report, context: &Context) -> String {
-    let log = (!report.log.is_empty()).then(|| {
-        format!(
-            "### Last lines of output\n\n{}",
-            fence(&cut_middle(&report.log.join("\n"), LOG_LIMIT))
-        )
-    });
-    join([Some(body(report)), log, Some(rerun(report, context))])
+    let mut parts = vec![body(report)];
+    if !report.log.is_empty() {
+        let log = cut_middle(&report.log.join("\n"), LOG_LIMIT);
+        parts.push(format!("### Last lines of output\n\n{}", fence(&log)));
+    }
+    parts.push(rerun(report, context));
+    parts.join("\n\n")
 }
 
 pub fn summary(report: &Report, context: &Context) -> String {
     let title = format!("### {}: {}", markdown(&report.name), report.outcome.name());
-    let issue = report
-        .issue_url
-        .as_ref()
-        .map(|url| format!("[The incident issue]({url})"));
-    let rerun = (report.outcome > Outcome::Ok).then(|| rerun(report, context));
-    join([
-        Some(title),
-        Some(body(report)),
-        issue,
-        history(&report.history),
-        rerun,
-    ])
+    let mut parts = vec![title, body(report)];
+    if let Some(url) = &report.issue_url {
+        parts.push(format!("[The incident issue]({url})"));
+    }
+    if report.history.len() > 1 {
+        parts.push(history(&report.history));
+    }
+    if report.outcome > Outcome::Ok {
+        parts.push(rerun(report, context));
+    }
+    parts.join("\n\n")
 }
 
-fn history(runs: &[[String; 5]]) -> Option<String> {
+fn history(runs: &[[String; 5]]) -> String {
     let rows = runs.iter().map(|cells| {
         format!(
             "| {} |",
@@ -52,59 +51,50 @@ fn history(runs: &[[String; 5]]) -> Option<String> {
         COLUMNS.join(" | "),
         rows.format("\n")
     );
-    section(
-        &format!("The last {} runs", runs.len()),
-        (runs.len() > 1).then_some(table),
-    )
+    format!("### The last {} runs\n\n{table}", runs.len())
 }
 
+/// What the issue and the job summary have in common.
 fn body(report: &Report) -> String {
-    let (first, more) = report.steps.split_first().unzip();
-    join([
-        Some(format!("**{}**", prose(&report.summary))),
-        first.map(|step| format!("**What to do:** {}", prose(step))),
-        bullets(more.unwrap_or_default()),
-        section("Notices", bullets(&report.notices)),
-        section("Models", table(&report.models)),
-        report.error.as_ref().map(error),
-        section("Notes", bullets(&report.notes)),
-        section("Warnings", bullets(&report.warnings)),
-    ])
+    let mut parts = vec![format!("**{}**", prose(&report.summary))];
+    if let Some((first_step, more_steps)) = report.steps.split_first() {
+        parts.push(format!("**What to do:** {}", prose(first_step)));
+        parts.extend(bullets(more_steps));
+    }
+    parts.extend(section("Notices", bullets(&report.notices)));
+    parts.extend(section("Models", table(&report.models)));
+    parts.extend(report.error.as_ref().map(error));
+    parts.extend(section("Notes", bullets(&report.notes)));
+    parts.extend(section("Warnings", bullets(&report.warnings)));
+    parts.join("\n\n")
 }
 
 fn table(models: &[ModelReport]) -> Option<String> {
-    let row = |model: &ModelReport| {
-        let answered = (model.answered > 0).then(|| format!("{} answered", model.answered));
-        let cut = model
-            .cut
-            .saturating_sub(model.refusals.get(&Class::Truncated).copied().unwrap_or(0));
-        let answered = answered.map(|text| {
-            if cut > 0 {
-                format!("{text} ({cut} cut short)")
-            } else {
-                text
-            }
-        });
-        let refusals = model
-            .refusals
-            .iter()
-            .map(|(class, count)| format!("{count} × {}", code(&class.name())));
-        let parts = answered
-            .into_iter()
-            .chain(refusals)
-            .chain(model.remarks.iter().map(|it| markdown(it)))
-            .join("; ");
-        let result = if parts.is_empty() && model.sent == 0 {
-            "not asked".to_owned()
+    let rows = lines_within(models.iter().map(row))?;
+    Some(format!("| Model | Sent | Result |\n|---|--:|---|\n{rows}"))
+}
+
+fn row(model: &ModelReport) -> String {
+    let mut results = Vec::new();
+    if model.answered > 0 {
+        // A cut reply that was not passed on is listed among the refusals.
+        let cut_and_withheld = model.refusals.get(&Class::Truncated).copied().unwrap_or(0);
+        let cut = model.cut.saturating_sub(cut_and_withheld);
+        if cut > 0 {
+            results.push(format!("{} answered ({cut} cut short)", model.answered));
         } else {
-            parts
-        };
-        format!("| {} | {} | {result} |", markdown(&model.model), model.sent)
-    };
-    Some(format!(
-        "| Model | Sent | Result |\n|---|--:|---|\n{}",
-        lines_within(models.iter().map(row))?
-    ))
+            results.push(format!("{} answered", model.answered));
+        }
+    }
+    for (class, count) in &model.refusals {
+        results.push(format!("{count} × {}", code(&class.name())));
+    }
+    results.extend(model.remarks.iter().map(|remark| markdown(remark)));
+    let mut result = results.join("; ");
+    if result.is_empty() && model.sent == 0 {
+        result = "not asked".to_owned();
+    }
+    format!("| {} | {} | {result} |", markdown(&model.model), model.sent)
 }
 
 fn error(error: &ErrorReport) -> String {
@@ -151,25 +141,28 @@ fn bullets(items: &[String]) -> Option<String> {
     lines_within(items.iter().map(|item| format!("- {}", prose(item))))
 }
 
-/// Whole lines, as many as fit.
+/// As many whole lines as fit in `LIST_LIMIT`, and at least one. `None` if there are no lines.
 fn lines_within(lines: impl Iterator<Item = String>) -> Option<String> {
-    let (mut kept, mut left_out, mut size) = (Vec::new(), 0, 0);
+    let mut kept = Vec::new();
+    let mut left_out = 0;
+    let mut size = 0;
     for line in lines {
         size += line.len();
         if size <= LIST_LIMIT || kept.is_empty() {
-            kept.push(line)
+            kept.push(line);
         } else {
-            left_out += 1
+            left_out += 1;
         }
     }
-    kept.extend((left_out > 0).then(|| format!("\n…and {left_out} more, in the JSON report.")));
-    (!kept.is_empty()).then(|| kept.join("\n"))
+    if kept.is_empty() {
+        return None;
+    }
+    if left_out > 0 {
+        kept.push(format!("\n…and {left_out} more, in the JSON report."));
+    }
+    Some(kept.join("\n"))
 }
 
 fn section(title: &str, content: Option<String>) -> Option<String> {
     content.map(|content| format!("### {title}\n\n{content}"))
-}
-
-fn join(parts: impl IntoIterator<Item = Option<String>>) -> String {
-    parts.into_iter().flatten().join("\n\n")
 }

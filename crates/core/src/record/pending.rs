@@ -1,4 +1,7 @@
-//! The requests that have no answer yet. A request that arrives after an identical one was lost is its repeat.
+//! The requests that have no answer yet, from which a run's count of unanswered requests comes.
+//!
+//! A request is open while its client waits, and lost once it was refused or the client went away. A request that
+//! arrives after an identical one was lost is its repeat, and an answer to the repeat makes up for the loss.
 
 use foldhash::HashMap;
 
@@ -12,6 +15,7 @@ pub struct Pending {
     requests: HashMap<Fingerprint, Copies>,
     /// Lost requests past `MOST_TRACKED`, which a repeat can no longer clear.
     untracked: u64,
+    /// How many refusals there have been, which gives each its place in time.
     troubles: u64,
 }
 
@@ -44,53 +48,59 @@ impl Pending {
         self.change(request, |copies| copies.lost.pop());
     }
 
-    /// Notes what it is being kept waiting by, in case the client gives up.
+    /// Notes the refusal that is keeping the request waiting, in case the client gives up.
     pub fn trouble(&mut self, request: &Fingerprint, class: Class) {
         self.troubles += 1;
         let trouble = (self.troubles, class);
         self.change(request, |copies| copies.trouble = Some(trouble));
     }
 
+    /// The client was given an error instead of an answer.
     pub fn refuse(&mut self, request: &Fingerprint) {
-        self.untracked +=
-            u64::from(!self.requests.contains_key(request) && self.requests.len() >= MOST_TRACKED);
+        let is_untracked =
+            !self.requests.contains_key(request) && self.requests.len() >= MOST_TRACKED;
+        if is_untracked {
+            self.untracked += 1;
+        }
         self.change(request, |copies| {
             copies.lost.extend(copies.open.pop());
             copies.refused = true;
         });
     }
 
-    /// The client has gone, so even an answer to a call that `goes_on` does not reach it.
+    /// The client has gone. With `goes_on`, the call to the provider stays in flight, as an open request with no tries,
+    /// but its answer does not reach that client.
     pub fn abandon(&mut self, request: &Fingerprint, goes_on: bool) {
-        self.change(request, |copies| {
-            let tries = copies.open.pop();
-            copies.lost.extend(tries.or(goes_on.then_some(1)));
-            copies.open.extend(tries.filter(|_| goes_on).map(|_| 0));
+        self.change(request, |copies| match copies.open.pop() {
+            Some(tries) => {
+                copies.lost.push(tries);
+                if goes_on {
+                    copies.open.push(0);
+                }
+            }
+            None if goes_on => copies.lost.push(1),
+            None => {}
         });
     }
 
     pub fn abandon_all(&mut self) {
-        self.requests
-            .values_mut()
-            .for_each(|copies| copies.lost.append(&mut copies.open));
+        for copies in self.requests.values_mut() {
+            copies.lost.append(&mut copies.open);
+        }
     }
 
     /// A repeat has taken over a call that went on, and shares its fate.
     pub fn take_over(&mut self, request: &Fingerprint) {
         self.change(request, |copies| {
-            let tries = copies
-                .lost
-                .iter()
-                .rposition(|tries| *tries > 0)
-                .map_or(0, |at| copies.lost.remove(at));
-            // The call itself counts as no try, and is gone if it was answered.
-            copies
-                .open
-                .iter_mut()
-                .chain(&mut copies.lost)
-                .find(|it| **it == 0)
-                .into_iter()
-                .for_each(|it| *it = tries);
+            let tries = match copies.lost.iter().rposition(|tries| *tries > 0) {
+                Some(index) => copies.lost.remove(index),
+                None => 0,
+            };
+            // The call is the copy with no tries. If it has been answered, there is none.
+            let mut all_copies = copies.open.iter_mut().chain(&mut copies.lost);
+            if let Some(call) = all_copies.find(|tries| **tries == 0) {
+                *call = tries;
+            }
         });
     }
 
@@ -101,16 +111,17 @@ impl Pending {
             .map(|(request, _)| request)
     }
 
+    /// How many tries have no answer.
     pub fn count(&self) -> u64 {
         self.untracked
             + self
                 .requests
                 .values()
-                .flat_map(|it| it.open.iter().chain(&it.lost))
+                .flat_map(|copies| copies.open.iter().chain(&copies.lost))
                 .sum::<u64>()
     }
 
-    /// Of the last refusal that reached the command, else of the one that it stopped waiting on.
+    /// The class of the last refusal that reached the command, or else of the one that it stopped waiting on.
     pub fn class(&self) -> Option<Class> {
         let last = self
             .requests
@@ -119,6 +130,7 @@ impl Pending {
         last.trouble.map(|(_, class)| class)
     }
 
+    /// Changes a tracked request, and forgets it once nothing of it is left unanswered.
     fn change<T>(&mut self, request: &Fingerprint, change: impl FnOnce(&mut Copies) -> T) {
         let Some(copies) = self.requests.get_mut(request) else {
             return;

@@ -1,4 +1,5 @@
-//! The record as people and programs read it. Outputs, the job summary, the issue and chat are all made from this.
+//! The report: a run's record as people and programs read it, with secrets removed and long texts cut. It is the JSON
+//! report, and the step's outputs, the job summary, the issue and chat messages are all made from it.
 
 use std::collections::BTreeMap;
 
@@ -20,6 +21,7 @@ use super::outcome::{Cause, Ending, Outcome};
 use super::summary::Summary;
 use super::traffic::Tally;
 use super::wording::RunWording;
+use crate::quota::failure::Failure;
 
 /// The keys of the report that are also the step's outputs.
 pub const OUTPUTS: [&str; 19] = [
@@ -72,6 +74,7 @@ pub struct Report {
     pub name: String,
     pub headline: String,
     pub summary: String,
+    /// What a person should do.
     pub steps: Vec<String>,
     pub retry_at: Option<String>,
     pub models: Vec<ModelReport>,
@@ -79,6 +82,7 @@ pub struct Report {
     pub notices: Vec<String>,
     pub notes: Vec<String>,
     pub warnings: Vec<String>,
+    /// The last lines of the command's output.
     pub log: Vec<String>,
     pub run_url: Option<String>,
     /// For the job summary: the latest runs, newest first.
@@ -104,7 +108,7 @@ pub struct ErrorReport {
     pub text: String,
 }
 
-/// Who the report is about, and for whom.
+/// What a report needs besides the record.
 pub struct ReportOptions<'a> {
     pub name: &'a str,
     pub context: &'a Context,
@@ -114,6 +118,7 @@ pub struct ReportOptions<'a> {
 }
 
 impl ReportOptions<'_> {
+    /// Makes any text safe to show: free of secrets, on one line, and not too long.
     fn sentence(&self, text: &str) -> String {
         cut(&one_line(&self.redactor.clean(text)), SENTENCE_LIMIT)
     }
@@ -126,18 +131,23 @@ impl ReportOptions<'_> {
     }
 
     fn model(&self, (model, tally): (&String, &Tally)) -> ModelReport {
-        let Tally { sent, answered, .. } = *tally;
-        let (model, remarks) = (
-            cut(&self.sentence(model), 200),
-            self.sentences(&tally.remarks),
-        );
         ModelReport {
-            model,
-            sent,
-            answered,
+            model: cut(&self.sentence(model), 200),
+            sent: tally.sent,
+            answered: tally.answered,
             cut: tally.cut,
             refusals: tally.refusals.clone(),
-            remarks,
+            remarks: self.sentences(&tally.remarks),
+        }
+    }
+
+    fn error(&self, failure: &Failure) -> ErrorReport {
+        let diagnosis = &failure.diagnosis;
+        ErrorReport {
+            class: diagnosis.class,
+            model: diagnosis.model.as_deref().map(|model| self.sentence(model)),
+            status: diagnosis.status,
+            text: cut_middle(&self.redactor.clean(&failure.error), ERROR_LIMIT),
         }
     }
 
@@ -175,19 +185,8 @@ impl Report {
         let reset = summary.reset();
         let wording = RunWording::new(record, options.zone);
         let latest = record.history.runs.iter().rev().take(SHOWN);
-        let error = summary
-            .failure()
-            .or(traffic.needing_person().next())
-            .map(|failure| ErrorReport {
-                class: failure.diagnosis.class,
-                model: failure
-                    .diagnosis
-                    .model
-                    .as_deref()
-                    .map(|model| options.sentence(model)),
-                status: failure.diagnosis.status,
-                text: cut_middle(&options.redactor.clean(&failure.error), ERROR_LIMIT),
-            });
+        let failure = summary.failure().or(traffic.needing_person().next());
+        let error = failure.map(|failure| options.error(failure));
         Self {
             outcome: verdict.outcome,
             cause: verdict.cause,
@@ -248,7 +247,7 @@ impl Report {
         serde_json::to_value(self).unwrap_or_default()
     }
 
-    /// What is unknown is empty, and a list is joined with commas.
+    /// The step's outputs. What is unknown is empty, and a list is joined with commas.
     pub fn outputs(&self) -> impl Iterator<Item = (&'static str, String)> {
         let plain = |value: &Value| {
             value
@@ -268,36 +267,35 @@ impl Report {
 
     /// For the step's log, which outside Actions may be all that a person gets.
     pub fn terminal_lines(&self) -> Vec<String> {
-        let used = (!self.models_used.is_empty())
-            .then(|| format!(" Answered by {}.", self.models_used.join(", ")));
-        let mut lines = vec![format!(
-            "{}: {}{}",
-            self.outcome.name(),
-            self.summary,
-            used.unwrap_or_default()
-        )];
-        lines.extend(self.steps.iter().map(|step| format!("to do: {step}")));
-        lines.extend(
-            self.notices
-                .iter()
-                .map(|notice| format!("notice: {notice}")),
-        );
-        let skipped = self.models.iter().filter(|model| model.sent == 0);
-        lines.extend(skipped.flat_map(|it| {
-            it.remarks
-                .iter()
-                .map(|remark| format!("note: {} {remark}", it.model))
-        }));
-        lines.extend(self.notes.iter().map(|note| format!("note: {note}")));
-        lines.extend(
-            self.error
-                .iter()
-                .map(|error| format!("the error:\n{}", error.text.trim_end())),
-        );
-        lines.extend(self.issue_url.iter().map(|url| format!("issue: {url}")));
+        let mut first_line = format!("{}: {}", self.outcome.name(), self.summary);
+        if !self.models_used.is_empty() {
+            first_line += &format!(" Answered by {}.", self.models_used.join(", "));
+        }
+        let mut lines = vec![first_line];
+        for step in &self.steps {
+            lines.push(format!("to do: {step}"));
+        }
+        for notice in &self.notices {
+            lines.push(format!("notice: {notice}"));
+        }
+        for skipped in self.models.iter().filter(|model| model.sent == 0) {
+            for remark in &skipped.remarks {
+                lines.push(format!("note: {} {remark}", skipped.model));
+            }
+        }
+        for note in &self.notes {
+            lines.push(format!("note: {note}"));
+        }
+        if let Some(error) = &self.error {
+            lines.push(format!("the error:\n{}", error.text.trim_end()));
+        }
+        if let Some(url) = &self.issue_url {
+            lines.push(format!("issue: {url}"));
+        }
         lines
     }
 
+    /// The short form, for chat.
     pub fn message(&self) -> Message {
         let notices = self
             .notices

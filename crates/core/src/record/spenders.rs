@@ -1,12 +1,15 @@
-//! Names the jobs that spent a day's quota.
+//! Names the jobs that spent a day's quota, so that a run which finds none left can say where it went.
+//!
+//! The ledger, which all jobs of a repository share, counts each model's requests by run.
 
 use std::cmp::Reverse;
+use std::collections::BTreeMap;
 
 use chrono::{DateTime, Utc};
 use itertools::Itertools;
 
 use guard_base::text::{counted, cut, one_line};
-use guard_wire::routes::Route;
+use guard_wire::routes::{Route, Target};
 
 use crate::quota::ledger::Ledger;
 
@@ -24,42 +27,54 @@ fn short(job: &str) -> String {
 
 /// A sentence for each model of `routes` that another job has used today.
 pub fn notes(ledger: &Ledger, routes: &[Route], job: &str, now: DateTime<Utc>) -> Vec<String> {
-    let own = short(job);
-    let targets = routes
+    let own_job = short(job);
+    routes
         .iter()
         .flat_map(|route| &route.targets)
-        .unique_by(|target| &target.candidate.key);
-    let sentences = targets.filter_map(|target| {
-        let record = ledger
-            .get(&target.candidate.key)
-            .filter(|record| record.used_today(now) > 0)?;
-        let by_job = record
-            .by_run()
-            .map(|(run, count)| (run.split_once(' ').map(|(_, job)| job), count));
-        let by_job = by_job
-            .filter(|(_, count)| *count > 0)
-            .into_grouping_map()
-            .sum();
-        by_job.keys().flatten().find(|job| **job != own)?;
-        let word = |(job, count): (Option<&str>, u64)| {
-            let who = job.map_or("others", |job| if job == own { "this job" } else { job });
-            format!("{who} ({})", counted(count, "request"))
+        .unique_by(|target| &target.candidate.key)
+        .filter_map(|target| note(ledger, target, &own_job, now))
+        .collect()
+}
+
+fn note(ledger: &Ledger, target: &Target, own_job: &str, now: DateTime<Utc>) -> Option<String> {
+    let record = ledger.get(&target.candidate.key)?;
+    if record.used_today(now) == 0 {
+        return None;
+    }
+    // `None` stands for the runs whose job has no name in the ledger.
+    let mut requests_by_job: BTreeMap<Option<&str>, u64> = BTreeMap::new();
+    for (run, count) in record.by_run() {
+        if count > 0 {
+            let job = run.split_once(' ').map(|(_, job)| job);
+            *requests_by_job.entry(job).or_default() += count;
+        }
+    }
+    let has_other_job = requests_by_job.keys().flatten().any(|job| *job != own_job);
+    if !has_other_job {
+        return None;
+    }
+
+    let describe = |(job, count): (Option<&str>, u64)| {
+        let who = match job {
+            None => "others",
+            Some(job) if job == own_job => "this job",
+            Some(job) => job,
         };
-        let more = if by_job.len() > MOST_JOBS {
-            ", and more"
-        } else {
-            ""
-        };
-        let jobs = by_job
-            .into_iter()
-            .sorted_by_key(|(job, count)| (Reverse(*count), *job))
-            .take(MOST_JOBS)
-            .map(word);
-        Some(format!(
-            "Today's quota of {} went to: {}{more}. max_requests caps what one run of a job takes.",
-            target.label,
-            jobs.format(", ")
-        ))
-    });
-    sentences.collect()
+        format!("{who} ({})", counted(count, "request"))
+    };
+    let more = if requests_by_job.len() > MOST_JOBS {
+        ", and more"
+    } else {
+        ""
+    };
+    let jobs = requests_by_job
+        .into_iter()
+        .sorted_by_key(|(job, count)| (Reverse(*count), *job))
+        .take(MOST_JOBS)
+        .map(describe)
+        .join(", ");
+    Some(format!(
+        "Today's quota of {} went to: {jobs}{more}. max_requests caps what one run of a job takes.",
+        target.label
+    ))
 }

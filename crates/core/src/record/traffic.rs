@@ -1,4 +1,7 @@
-//! What happened at the gateway, in memory that does not grow with the number of requests.
+//! Adds up what happened to a run's model requests, in memory that does not grow with their number.
+//!
+//! The events come from the gateway, the local server through which the requests pass. A refusal is a provider's error
+//! reply, and a replayed answer is one that an earlier run has paid for.
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::ops::Add;
@@ -19,13 +22,16 @@ use super::log;
 use super::pending::Pending;
 use crate::quota::failure::Failure;
 
+/// How many different requests are counted in the search for one that is repeated.
 const MOST_COUNTED: usize = 2000;
 const MOST_LISTED: usize = 50;
-/// A client drops the losers of a race at once, while a timeout comes at any moment.
+/// A client may race several requests and drop the losers. It does so within this time of the winner's answer, whereas a
+/// timeout can come at any moment.
 const RACE_END: TimeDelta = TimeDelta::milliseconds(250);
-/// More requests than this are a batch.
+/// More open requests than this are a batch, and not a race.
 const MOST_IN_RACE: usize = 3;
 
+/// What happened with one model.
 #[derive(Clone, Debug, Default)]
 pub struct Tally {
     pub sent: u64,
@@ -64,13 +70,24 @@ pub struct Traffic {
     pub passed_over: BTreeSet<String>,
     /// How often the most frequent request came.
     pub repeats: u64,
+    /// How often each request came.
     arrivals: HashMap<Fingerprint, u64>,
-    /// In this attempt of the command.
+    /// The requests that were answered in this attempt of the command.
     settled: u64,
     pending: Pending,
-    /// The latest answers, newest first: the prompt, when it began, and whether few requests were open then.
-    recent: VecDeque<(u64, DateTime<Utc>, bool)>,
+    /// Newest first.
+    recent: VecDeque<RecentAnswer>,
+    /// The latest refusal of each class.
     latest: BTreeMap<Class, Failure>,
+}
+
+/// An answer that may have won a race against a request which its client then drops.
+#[derive(Clone, Debug)]
+struct RecentAnswer {
+    /// A hash of the prompt.
+    prompt: u64,
+    began: DateTime<Utc>,
+    had_few_rivals: bool,
 }
 
 impl Traffic {
@@ -117,11 +134,12 @@ impl Traffic {
             }
             GatewayEvent::AnswerBegan { prompt, at } => {
                 self.recent.truncate(MOST_LISTED);
-                self.recent.push_front((
+                let had_few_rivals = self.pending.open().nth(MOST_IN_RACE).is_none();
+                self.recent.push_front(RecentAnswer {
                     prompt,
-                    at,
-                    self.pending.open().nth(MOST_IN_RACE).is_none(),
-                ));
+                    began: at,
+                    had_few_rivals,
+                });
             }
             GatewayEvent::Answered {
                 request,
@@ -129,10 +147,11 @@ impl Traffic {
                 first,
             } => {
                 let tally = self.settle(&request, &model);
-                (tally.answered, tally.last_failure) = (tally.answered + 1, None);
-                self.passed_over.extend(
-                    (first != model && self.passed_over.len() < MOST_LISTED).then_some(first),
-                );
+                tally.answered += 1;
+                tally.last_failure = None;
+                if first != model && self.passed_over.len() < MOST_LISTED {
+                    self.passed_over.insert(first);
+                }
             }
             GatewayEvent::Replayed { request, model } => {
                 self.settle(&request, &model).replayed += 1;
@@ -146,10 +165,10 @@ impl Traffic {
             }
             GatewayEvent::Passed { request, is_free } => {
                 self.pending.make_up(&request);
-                (self.passed, self.settled) = (
-                    self.passed + u64::from(!is_free),
-                    self.settled + u64::from(!is_free),
-                );
+                if !is_free {
+                    self.passed += 1;
+                    self.settled += 1;
+                }
             }
             GatewayEvent::Failed {
                 request,
@@ -212,15 +231,20 @@ impl Traffic {
         self.tally(model)
     }
 
-    /// If another request had won a race against a dropped one, nothing was lost.
+    /// Whether a dropped request had lost a race against another, in which case the client lacks nothing.
     fn lost_race(&self, prompt: u64, arrived: DateTime<Utc>, now: DateTime<Utc>) -> bool {
-        let rivals: Vec<_> = self
+        let answered_since: Vec<&RecentAnswer> = self
             .recent
             .iter()
-            .take_while(|(_, answered, _)| *answered >= arrived)
+            .take_while(|answer| answer.began >= arrived)
             .collect();
-        rivals.iter().any(|(other, ..)| *other == prompt)
-            || matches!(rivals[..], [(_, answered, true)] if now - *answered <= RACE_END)
+        if answered_since.iter().any(|answer| answer.prompt == prompt) {
+            return true;
+        }
+        match answered_since[..] {
+            [winner] => winner.had_few_rivals && now - winner.began <= RACE_END,
+            _ => false,
+        }
     }
 
     fn troubled(&mut self, request: &Fingerprint, failure: &Failure, now: DateTime<Utc>) {
@@ -267,7 +291,7 @@ impl Traffic {
         self.models.values().map(|tally| tally.answered).sum()
     }
 
-    /// A new attempt of the whole command answers for itself.
+    /// Starts the count of answered and unanswered requests anew, since each attempt of the command is judged by its own.
     pub fn start_attempt(&mut self) {
         (self.pending, self.settled) = (Pending::default(), 0);
     }
@@ -277,5 +301,22 @@ impl Traffic {
         self.models
             .entry(if listed { model } else { "other models" }.to_owned())
             .or_default()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_repeat_is_seen_among_many_other_requests() {
+        let mut traffic = Traffic::default();
+        for number in 0..30_000_u32 {
+            let content = if number % 100 == 0 { 0 } else { number };
+            let mut request = [0; 32];
+            request[..4].copy_from_slice(&content.to_le_bytes());
+            traffic.apply(GatewayEvent::Arrived(request));
+        }
+        assert_eq!(traffic.repeats, 300);
     }
 }

@@ -19,6 +19,7 @@ const TRUSTED_EVENTS: [&str; 7] = [
     "page_build",
 ];
 
+/// `None` if the cache can be written, or if the next run would miss nothing.
 pub fn warning(
     settings: &Settings,
     context: &Context,
@@ -27,7 +28,7 @@ pub fn warning(
 ) -> Option<String> {
     // Only the action sets this variable, and only the action uses the cache.
     env.get(MATRIX_VARIABLE)?;
-    let (why, fix) = refusal(
+    let (why, fix) = why_read_only(
         context,
         env,
         summary.timing().job_terms.cache_mode.as_deref(),
@@ -38,54 +39,51 @@ pub fn warning(
     ))
 }
 
-fn refusal(context: &Context, env: &Env, declared: Option<&str>) -> Option<(String, &'static str)> {
-    if let Some(mode) = declared {
-        let refuses = ["read", "none"].contains(&mode);
-        return refuses.then(|| {
-            (
+/// Why the cache cannot be written, and the fix for that. `cache_mode` is what the workflow declares.
+fn why_read_only(
+    context: &Context,
+    env: &Env,
+    cache_mode: Option<&str>,
+) -> Option<(String, &'static str)> {
+    match cache_mode {
+        Some(mode @ ("read" | "none")) => {
+            return Some((
                 format!("with `cache-mode: {mode}`"),
                 "remove that to keep state",
-            )
-        });
+            ));
+        }
+        Some(_) => return None,
+        None => {}
     }
-    let event = context
-        .event_name
-        .as_deref()
-        .filter(|event| !TRUSTED_EVENTS.contains(event))?;
+    let event = context.event_name.as_deref()?;
     let on_default_branch =
         context.side_branch.is_none() && env.get("GITHUB_REF")?.starts_with("refs/heads/");
     let is_enterprise_server = context.api_url.ends_with("/api/v3");
+    if TRUSTED_EVENTS.contains(&event) || !on_default_branch || is_enterprise_server {
+        return None;
+    }
     let fix = "start the job by `schedule` or `workflow_dispatch` to keep state";
-    (on_default_branch && !is_enterprise_server)
-        .then(|| (format!("in a run started by `{event}`"), fix))
+    Some((format!("in a run started by `{event}`"), fix))
 }
 
 /// The gravest thing that is lost. A plain good run loses nothing that a person would notice.
 fn loss(settings: &Settings, summary: &Summary) -> Option<&'static str> {
-    let mut refusals = summary
+    let met_spent_model = summary
         .traffic
         .models
-        .iter()
-        .flat_map(|(_, tally)| tally.refusals.keys());
-    let losses = [
-        (
-            settings.is_digest(),
-            "the next digest can repeat these items",
-        ),
-        (
-            summary.kept_answers > 0,
-            "the next run cannot replay this run's answers",
-        ),
-        (
-            settings.quota.max_runs_per_day.is_some(),
-            "this run does not count towards `max_runs_per_day`",
-        ),
-        (
-            refusals.any(|class| *class == Class::DailyQuota),
-            "the next run will ask the spent model again",
-        ),
-    ];
-    losses
-        .into_iter()
-        .find_map(|(applies, loss)| (applies && summary.attempts > 0).then_some(loss))
+        .values()
+        .any(|tally| tally.refusals.contains_key(&Class::DailyQuota));
+    if summary.attempts == 0 {
+        None
+    } else if settings.is_digest() {
+        Some("the next digest can repeat these items")
+    } else if summary.kept_answers > 0 {
+        Some("the next run cannot replay this run's answers")
+    } else if settings.quota.max_runs_per_day.is_some() {
+        Some("this run does not count towards `max_runs_per_day`")
+    } else if met_spent_model {
+        Some("the next run will ask the spent model again")
+    } else {
+        None
+    }
 }

@@ -1,4 +1,5 @@
-//! How long the command may take.
+//! How long the command may take when `timeout_minutes` is not set. It has to be stopped before GitHub ends the job,
+//! or nobody would be told.
 
 use std::time::Duration;
 
@@ -14,7 +15,7 @@ pub fn waiting_share(time_limit: Duration) -> Duration {
     time_limit - (time_limit / 10).min(Duration::from_secs(60))
 }
 
-/// When GitHub ends the job unasked. `environment` is `RUNNER_ENVIRONMENT`.
+/// After how long GitHub ends a job on this runner, whatever the workflow says. `environment` is `RUNNER_ENVIRONMENT`.
 pub fn runner_limit(
     environment: Option<&str>,
     terms: &JobTerms,
@@ -23,8 +24,8 @@ pub fn runner_limit(
     match environment? {
         "github-hosted" if terms.runs_on("ubuntu-slim", matrix) => Some(SLIM_JOB_LIMIT),
         "github-hosted" => Some(USUAL_JOB_LIMIT),
-        // It may allow days, so a limit that cannot be read is not guessed.
-        "self-hosted" => terms.has_default_timeout.then_some(USUAL_JOB_LIMIT),
+        // A self-hosted runner may allow days, so a limit that cannot be read is not guessed.
+        "self-hosted" if terms.has_default_timeout => Some(USUAL_JOB_LIMIT),
         _ => None,
     }
 }
@@ -36,9 +37,10 @@ pub fn time_left_in_job(
     elapsed: Option<Duration>,
 ) -> Option<Duration> {
     let limit = job_limit.into_iter().chain(runner_limit).min()?;
-    let left = limit
-        - elapsed
-            .filter(|elapsed| *elapsed < limit)
-            .unwrap_or_default();
+    let left = match elapsed {
+        Some(elapsed) if elapsed < limit => limit - elapsed,
+        // A job that is past its limit would have been stopped, so such an age is wrong.
+        Some(_) | None => limit,
+    };
     Some(left - (left / 10).min(REPORTING_TIME))
 }

@@ -3,6 +3,7 @@
 //! `make` does no I/O. Where it lacks something it says what to do next, and its caller does that, notes the result in
 //! the `Situation`, and calls it again. The binary and the simulation both plan this way.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use chrono::{DateTime, Utc};
@@ -57,7 +58,7 @@ pub struct Findings {
     pub started: DateTime<Utc>,
     pub time_limit: Option<Duration>,
     /// The chains of models that the command is likely to use.
-    pub routes: Vec<Route>,
+    pub routes: Arc<[Route]>,
     /// The command cannot start with a model that `routes` lacks.
     pub routes_are_known: bool,
     /// The quota day to go by where no chain gives one.

@@ -1,4 +1,5 @@
-//! The meaning of the `intercept` input.
+//! The meaning of the `intercept` input: which programs are given the guard's proxy, which sees their model requests
+//! whatever address they call.
 
 use anyhow::Result;
 
@@ -11,6 +12,7 @@ pub enum Reach {
     Nobody,
     /// On macOS and Windows, many other clients trust only the system's store, and would refuse our certificate.
     PythonAndNode,
+    /// Every client in a guarded command or script step.
     Commands,
     /// Also the steps of a guarded job that are no scripts.
     WholeJob,
@@ -32,7 +34,7 @@ impl Reach {
         })
     }
 
-    /// Every client that obeys the proxy's variables.
+    /// Whether every client that obeys the proxy's variables goes through it.
     pub fn is_everyone(self) -> bool {
         matches!(self, Self::Commands | Self::WholeJob)
     }

@@ -1,4 +1,5 @@
-//! What `run` was asked to do.
+//! The inputs and flags of `run`, and the settings that are read from them. Reading never fails: what is wrong is
+//! listed in the settings, so that it can be reported like any other failure.
 
 use std::{ffi::OsString, path::PathBuf, time::Duration};
 
@@ -57,19 +58,14 @@ const LOG_LINES_IF_PRIVATE: u32 = 20;
 
 /// All that `run` takes, in the order of its help.
 pub fn inputs() -> impl Iterator<Item = &'static Input> {
-    let (chain, quota, alerts) = (
-        guard_wire::settings::INPUTS,
-        quota::settings::INPUTS,
-        guard_notify::settings::INPUTS,
-    );
     [
         COMMAND_INPUTS,
-        chain,
+        guard_wire::settings::INPUTS,
         ATTEMPT_INPUTS,
-        quota,
+        quota::settings::INPUTS,
         drift::INPUTS,
         REPORT_INPUTS,
-        alerts,
+        guard_notify::settings::INPUTS,
     ]
     .into_iter()
     .flatten()
@@ -154,10 +150,10 @@ impl Settings {
             let name = text(NAME)
                 .unwrap_or_else(|| default_name(task.as_ref().map(of_task), context, env));
             // A good run of other code must not end the scheduled job's incident.
-            context
-                .side_branch
-                .iter()
-                .fold(name, |name, branch| format!("{name} on {branch}"))
+            match &context.side_branch {
+                Some(branch) => format!("{name} on {branch}"),
+                None => name,
+            }
         };
         let sibling = Sibling::of(env, env.get(CALLER_VARIABLE), text(NAME).is_none());
         let step_number = env.get(STEP_VARIABLE).map(str::to_owned);
@@ -217,22 +213,23 @@ impl Settings {
 }
 
 fn read_task(given: &InputValues, program: Vec<OsString>, env: &Env) -> Option<Task> {
-    let program = (!program.is_empty()).then_some(Task::Program(program));
-    let script = given
-        .text(COMMAND)
-        .map(|text| Task::Script(text.to_owned()));
-    let digest = given
-        .text(DIGEST)
-        .map(|file| Task::Digest(env.path(file).to_string_lossy().into_owned()));
-    let mut tasks = program.into_iter().chain(script).chain(digest);
-    let task = tasks.next();
-    if tasks.next().is_some() {
+    let mut tasks = Vec::new();
+    if !program.is_empty() {
+        tasks.push(Task::Program(program));
+    }
+    if let Some(script) = given.text(COMMAND) {
+        tasks.push(Task::Script(script.to_owned()));
+    }
+    if let Some(file) = given.text(DIGEST) {
+        tasks.push(Task::Digest(env.path(file).to_string_lossy().into_owned()));
+    }
+    if tasks.len() > 1 {
         given.complain(
             COMMAND,
             "there are two things to run; keep one of `command`, `digest` and the words after `--`",
         );
     }
-    task
+    tasks.into_iter().next()
 }
 
 fn default_name(task: Option<String>, context: &Context, env: &Env) -> String {

@@ -1,7 +1,8 @@
-//! The shells of a `run:` step, with the runner's own flags.
+//! The `shell` input: the shells of a workflow's `run:` step, with the flags that GitHub's runner gives them.
 
-use anyhow::{Context, Result};
+use anyhow::{Result, bail};
 
+/// Stands for the script's file in a shell's command line.
 const SCRIPT: &str = "{0}";
 const POWERSHELL_FRAME: (&str, &str) = (
     "$ErrorActionPreference = 'stop'\n",
@@ -24,9 +25,12 @@ impl Shell {
             name @ ("pwsh" | "powershell") => format!("{name} -command \". '{SCRIPT}'\""),
             _ => text.to_owned(),
         };
-        let words = shlex::split(&template).filter(|_| template.contains(SCRIPT)).with_context(|| {
-            format!("`{text}` is not a known shell; write bash, sh, python, node, pwsh, powershell, cmd, or a template such as `perl {SCRIPT}`")
-        })?;
+        let words = match shlex::split(&template) {
+            Some(words) if template.contains(SCRIPT) => words,
+            _ => bail!(
+                "`{text}` is not a known shell; write bash, sh, python, node, pwsh, powershell, cmd, or a template such as `perl {SCRIPT}`"
+            ),
+        };
         let extension = match words.first().map(String::as_str) {
             Some("pwsh" | "powershell") => "ps1",
             Some("cmd") => "cmd",
@@ -41,6 +45,7 @@ impl Shell {
         self.words.iter().any(|word| word == "pipefail")
     }
 
+    /// The text of the script's file.
     pub fn script(&self, command: &str) -> String {
         let (before, after) = if self.extension == "ps1" {
             POWERSHELL_FRAME
@@ -50,6 +55,7 @@ impl Shell {
         format!("{before}{}{after}\n", command.replace("\r\n", "\n"))
     }
 
+    /// The command line that runs the script at `path`.
     pub fn with_file(&self, path: &str) -> Vec<String> {
         self.words
             .iter()
@@ -57,13 +63,14 @@ impl Shell {
             .collect()
     }
 
-    /// For a disk too full to hold the script: the shells that take it as an argument.
+    /// The command line that has the script as an argument, for a disk too full to hold it. Only some shells take that.
     pub fn with_text(&self, command: &str) -> Option<Vec<String>> {
-        let (_, flags) = self
-            .words
-            .split_last()
-            .filter(|(last, _)| *last == SCRIPT)?;
-        let takes_text = ["bash", "sh", "python", "python3"].contains(&flags.first()?.as_str());
-        takes_text.then(|| [flags, &["-c".to_owned(), self.script(command)]].concat())
+        let (last_word, program_and_flags) = self.words.split_last()?;
+        let program = program_and_flags.first()?.as_str();
+        let takes_text = ["bash", "sh", "python", "python3"].contains(&program);
+        if !takes_text || last_word != SCRIPT {
+            return None;
+        }
+        Some([program_and_flags, &["-c".to_owned(), self.script(command)]].concat())
     }
 }

@@ -1,4 +1,5 @@
-//! What tells apart the jobs that share a name: matrix legs, and callers of one reusable workflow.
+//! Tells apart the jobs that share a name, which we call siblings: the legs of a matrix, and the callers of one
+//! reusable workflow. Each sibling has its own state and its own incident.
 
 use itertools::Itertools;
 use serde_json::{Map, Value};
@@ -13,11 +14,11 @@ pub const CALLER_VARIABLE: &str = "QUOTA_GUARD_CALLER";
 /// Which of a job's guarded steps with no `name` this is, from the second on, as `locate` counted them.
 pub const STEP_VARIABLE: &str = "QUOTA_GUARD_STEP_NUMBER";
 
-/// Empty for a job that has its name to itself.
+/// The values that set a job apart from its siblings. There are none for a job that has its name to itself.
 pub struct Sibling(Vec<String>);
 
 impl Sibling {
-    /// A default name has the matrix values in it already.
+    /// The matrix values are left out for a default name, which has them in it already.
     pub fn of(env: &Env, caller: Option<&str>, has_default_name: bool) -> Self {
         let leg = if has_default_name {
             Vec::new()
@@ -28,11 +29,15 @@ impl Sibling {
     }
 
     pub fn id(&self) -> Option<String> {
-        (!self.0.is_empty()).then(|| short_hash(&self.0.join("\n")))
+        if self.0.is_empty() {
+            return None;
+        }
+        Some(short_hash(&self.0.join("\n")))
     }
 
     /// `name` with the values that it does not show.
     pub fn title(&self, name: String) -> String {
+        // Spaces around each word make the search below match whole words only.
         let words = |text: &str| {
             format!(
                 " {} ",
@@ -58,6 +63,7 @@ pub fn is_told_apart(env: &Env) -> bool {
     env.get(MATRIX_VARIABLE) != Some("none")
 }
 
+/// The job's matrix values, as text.
 pub fn matrix_leg(env: &Env) -> Vec<String> {
     let matrix = env
         .get(MATRIX_VARIABLE)

@@ -1,4 +1,4 @@
-//! What there is to run.
+//! What the user has asked the guard to run.
 
 use std::ffi::OsString;
 
@@ -8,8 +8,11 @@ const SCRIPT_ENDINGS: [&str; 12] = [
 
 #[derive(Clone, Debug)]
 pub enum Task {
+    /// The words after `--`, which run without a shell.
     Program(Vec<OsString>),
+    /// The `command` input.
     Script(String),
+    /// The file that configures the built-in news pipeline.
     Digest(String),
 }
 
@@ -33,7 +36,7 @@ impl Task {
         }
     }
 
-    /// The program and its script. Any other argument may be a secret.
+    /// A name for people: the program and its script. Any other argument may be a secret.
     pub fn label(&self) -> String {
         let is_script = |word: &String| {
             let ending = word.rsplit_once('.').map_or("", |(_, ending)| ending);
@@ -43,11 +46,12 @@ impl Task {
             .words()
             .into_iter()
             .skip_while(|word| word.contains('=') || word == "export");
-        words
-            .next()
-            .into_iter()
-            .chain(words.find(is_script))
-            .collect::<Vec<_>>()
-            .join(" ")
+        let Some(program) = words.next() else {
+            return String::new();
+        };
+        match words.find(is_script) {
+            Some(script) => format!("{program} {script}"),
+            None => program,
+        }
     }
 }

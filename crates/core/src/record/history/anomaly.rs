@@ -1,4 +1,4 @@
-//! What only a job's past shows to be wrong with a run that went well.
+//! Anomalies: what only a job's past shows to be wrong with a run that went well, and the words for each.
 
 use std::time::Duration;
 
@@ -11,9 +11,11 @@ use crate::record::outcome::Cause;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Anomaly {
+    /// The job used to call a model, and has not for this many runs.
     Idle {
         runs: u64,
     },
+    /// The guard has never seen a request of this job, which has a chain of models.
     Unguarded {
         runs: u64,
     },
@@ -28,25 +30,36 @@ pub enum Anomaly {
         now: u64,
         usual: u64,
     },
+    /// Answers stopped at their token limit, which is new for this job.
     NewCuts {
         answers: u64,
     },
+    /// The first model has not answered for this long, and a fallback has done its work.
     SilentModel {
         model: String,
         class: Class,
         length: Duration,
     },
-    /// `slots` names the latest of them.
+    /// This many scheduled times had no run. `slots` names the latest of them.
     MissedSlots {
         count: u64,
         slots: Vec<String>,
     },
+    /// Far fewer of a frequent schedule's times had a run than is usual.
     FewSlots {
         ran: u64,
         slots: u64,
         usual_percent: u64,
     },
+    /// Fallback models that their providers do not list.
     Unlisted(Vec<UnlistedModel>),
+}
+
+/// An anomaly that can last for many runs.
+pub(super) struct Finding {
+    pub anomaly: Anomaly,
+    /// People should hear of it now. Otherwise it only keeps an incident from ending.
+    pub is_news: bool,
 }
 
 impl Anomaly {
@@ -141,6 +154,7 @@ impl Anomaly {
         }
     }
 
+    /// What a person should do about it.
     pub fn step(&self) -> &'static str {
         match self {
             Self::Idle { .. } => {

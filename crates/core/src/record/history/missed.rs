@@ -1,80 +1,105 @@
-//! Decides when slots that had no run are worth a message.
+//! Decides when slots that had no run are worth a message. A slot is one scheduled time of the job, and GitHub drops
+//! some of them. A rare schedule is told of each gap, and a frequent one only when its share of runs has fallen.
 
 use chrono::TimeDelta;
 
-use super::anomaly::Anomaly;
+use super::anomaly::{Anomaly, Finding};
 use super::run::RunEntry;
 use crate::record::outcome::Outcome;
 use crate::record::summary::Summary;
 
 /// A frequent schedule is judged by a day's slots, and by at least this many.
 const FEWEST_SLOTS: u64 = 12;
-/// Parts of the usual share of slots that run: below the first it is news, and below the second it has not ended.
+/// When the share of slots that run is below this part of its usual value, people are told.
 const FALLEN: f64 = 0.5;
+/// Until the share is back at this part of its usual value, the trouble has not ended.
 const RECOVERED: f64 = 0.75;
 
-/// With whether it is news.
-pub fn missed_slots(
-    past: &[RunEntry],
-    run: &RunEntry,
-    summary: &Summary,
-) -> Option<(Anomaly, bool)> {
+/// `past` holds the job's earlier runs, oldest first.
+pub fn missed_slots(past: &[RunEntry], run: &RunEntry, summary: &Summary) -> Option<Finding> {
     let timing = summary.timing();
-    run.missed_slots?;
+    let count = run.missed_slots?;
     if timing.is_frequent {
         return fallen_share(past, run);
     }
-    let last = *timing.missed.last()?;
-    let before = past.iter().rfind(|it| it.outcome != Outcome::Skipped);
+    let last_missed = *timing.missed.last()?;
+    let has_watch_told = summary.plan.slot.watched_until >= Some(last_missed);
     // People who were told of trouble, or who started the job by hand, know already.
-    let is_known = summary.plan.slot.watched_until >= Some(last)
-        || before
-            .is_some_and(|it| it.outcome >= Outcome::Deferred || it.manual && it.started >= last);
+    let previous = past
+        .iter()
+        .rfind(|earlier| earlier.outcome != Outcome::Skipped);
+    let is_known = previous.is_some_and(|previous| {
+        let was_made_up_by_hand = previous.manual && previous.started >= last_missed;
+        previous.outcome >= Outcome::Deferred || was_made_up_by_hand
+    });
+    if has_watch_told || is_known {
+        return None;
+    }
     let slots = timing
         .missed
         .iter()
         .map(|slot| slot.format("%Y-%m-%d %H:%M UTC").to_string())
         .collect();
-    (!is_known).then_some((
-        Anomaly::MissedSlots {
+    Some(Finding {
+        anomaly: Anomaly::MissedSlots {
             slots,
-            count: timing.missed_slots?.into(),
+            count: count.into(),
         },
-        true,
-    ))
+        is_news: true,
+    })
 }
 
-fn fallen_share(past: &[RunEntry], run: &RunEntry) -> Option<(Anomaly, bool)> {
-    let mut newest_first = past
-        .iter()
-        .chain([run])
-        .rev()
-        .filter_map(|it| Some((it.started, it.missed_slots?)));
-    let (mut ran, mut slots) = (0, 0);
-    let mut earlier = loop {
-        match newest_first.next() {
-            Some((started, missed))
-                if run.started - started < TimeDelta::days(1) || slots < FEWEST_SLOTS =>
-            {
-                (ran, slots) = (ran + 1, slots + 1 + u64::from(missed));
-            }
-            next => break next.into_iter().chain(newest_first),
+/// How many of a stretch of slots had a run.
+#[derive(Default)]
+struct Attendance {
+    ran: u64,
+    slots: u64,
+}
+
+impl Attendance {
+    fn add_run(&mut self, missed_before: u32) {
+        self.ran += 1;
+        self.slots += 1 + u64::from(missed_before);
+    }
+
+    fn share(&self) -> f64 {
+        self.ran as f64 / self.slots as f64
+    }
+}
+
+/// Compares the share of slots that ran in the last day with the share before that.
+fn fallen_share(past: &[RunEntry], run: &RunEntry) -> Option<Finding> {
+    let mut recent = Attendance::default();
+    let mut earlier = Attendance::default();
+    for entry in past.iter().chain([run]).rev() {
+        let Some(missed) = entry.missed_slots else {
+            continue;
+        };
+        let is_recent =
+            run.started - entry.started < TimeDelta::days(1) || recent.slots < FEWEST_SLOTS;
+        if is_recent && earlier.ran == 0 {
+            recent.add_run(missed);
+        } else {
+            earlier.add_run(missed);
         }
-    };
-    let (usually_ran, usual_slots) = earlier.by_ref().fold((0, 0), |(ran, slots), (_, missed)| {
-        (ran + 1, slots + 1 + u64::from(missed))
-    });
+    }
     // With too short a past, every slot is expected to run.
-    let usual = if usual_slots < FEWEST_SLOTS {
+    let usual = if earlier.slots < FEWEST_SLOTS {
         1.0
     } else {
-        f64::from(usually_ran) / usual_slots as f64
+        earlier.share()
     };
-    let part = ran as f64 / slots as f64 / usual;
+    let part_of_usual = recent.share() / usual;
+    if recent.slots < FEWEST_SLOTS || part_of_usual >= RECOVERED {
+        return None;
+    }
     let anomaly = Anomaly::FewSlots {
-        ran,
-        slots,
+        ran: recent.ran,
+        slots: recent.slots,
         usual_percent: (usual * 100.0).round() as u64,
     };
-    (slots >= FEWEST_SLOTS && part < RECOVERED).then_some((anomaly, part < FALLEN))
+    Some(Finding {
+        anomaly,
+        is_news: part_of_usual < FALLEN,
+    })
 }

@@ -4,6 +4,8 @@ pub mod anomaly;
 mod missed;
 mod rules;
 pub mod run;
+#[cfg(test)]
+mod tests;
 
 use std::collections::BTreeMap;
 
@@ -24,7 +26,7 @@ use super::summary::Summary;
 const MOST_RUNS: usize = 500;
 /// A job with nothing to do for this many runs, right from its first, is rarer than one that the guard cannot see.
 const RUNS_TO_SEE_A_REQUEST: u64 = 3;
-/// A week, less what a daily run may start earlier than it did then.
+/// A week, less three hours, since a daily run may start earlier than the one a week before did.
 const LONGEST_SILENCE: TimeDelta = TimeDelta::hours(7 * 24 - 3);
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -33,7 +35,7 @@ pub struct JobHistory {
     /// Oldest first.
     #[serde(with = "As::<VecSkipError<Same>>")]
     pub runs: Vec<RunEntry>,
-    /// Of all runs ever, to tell which of two copies is the later.
+    /// The number of all runs ever, which tells which of two copies of the history is the later.
     pub count: u64,
     /// Idle runs in a row, once they are too many. They may be more than `runs` holds.
     idle: u64,
@@ -42,11 +44,12 @@ pub struct JobHistory {
     unguarded: u64,
     /// Since when a fallback has done all the work of each first model.
     silent_since: BTreeMap<String, DateTime<Utc>>,
-    /// A copy of the issue's, for when GitHub does not answer.
+    /// A copy of the logbook that a job with `backup_crons` keeps in an issue, for when GitHub does not answer.
     #[serde(skip_serializing_if = "Logbook::is_empty")]
     pub logbook: Logbook,
 }
 
+/// How a run differs from the job's earlier ones.
 #[derive(Default)]
 pub struct Comparison {
     /// What people should hear of, the most pressing first.
@@ -56,32 +59,43 @@ pub struct Comparison {
 }
 
 impl JobHistory {
-    /// Call it once for each run, before `add`.
+    /// Compares a run with the earlier ones, and counts it in the streaks. Call it once for each run, before `add`.
     pub fn compare(&mut self, run: &RunEntry, summary: &Summary) -> Comparison {
         let heavy_use = rules::heavy_use(&self.runs, run);
         let missed = missed::missed_slots(&self.runs, run, summary);
         let unguarded = self.unguardedness(run, summary);
-        let lasting = [
-            (self.unguarded > 0).then_some(Cause::Unguarded),
-            missed.is_some().then_some(Cause::Missed),
-            heavy_use.is_some().then_some(Cause::Usage),
-            (run.cut > 0).then_some(Cause::Provider(Class::Truncated)),
-        ];
-        let [missed, heavy_use] =
-            [missed, heavy_use].map(|it| it.and_then(|(it, is_new)| is_new.then_some(it)));
-        let anomalies = [
-            unguarded,
-            self.idleness(run),
-            heavy_use,
-            rules::new_cuts(&self.runs, run),
-            self.silence(run, summary),
-            rules::unlisted(summary),
-            missed,
-        ];
-        Comparison {
-            anomalies: anomalies.into_iter().flatten().collect(),
-            lasting: lasting.into_iter().flatten().collect(),
+
+        let mut lasting = Vec::new();
+        if self.unguarded > 0 {
+            lasting.push(Cause::Unguarded);
         }
+        if missed.is_some() {
+            lasting.push(Cause::Missed);
+        }
+        if heavy_use.is_some() {
+            lasting.push(Cause::Usage);
+        }
+        if run.cut > 0 {
+            lasting.push(Cause::Provider(Class::Truncated));
+        }
+
+        let mut anomalies = Vec::new();
+        anomalies.extend(unguarded);
+        anomalies.extend(self.idleness(run));
+        if let Some(finding) = heavy_use
+            && finding.is_news
+        {
+            anomalies.push(finding.anomaly);
+        }
+        anomalies.extend(rules::new_cuts(&self.runs, run));
+        anomalies.extend(self.silence(run, summary));
+        anomalies.extend(rules::unlisted(summary));
+        if let Some(finding) = missed
+            && finding.is_news
+        {
+            anomalies.push(finding.anomaly);
+        }
+        Comparison { anomalies, lasting }
     }
 
     pub fn add(&mut self, run: RunEntry) {
@@ -91,22 +105,21 @@ impl JobHistory {
         self.count += 1;
     }
 
+    /// Notes whether the message about the latest run reached nobody.
     pub fn note_telling(&mut self, unheard: bool) {
-        self.runs
-            .last_mut()
-            .into_iter()
-            .for_each(|latest| latest.unheard = unheard);
+        if let Some(latest) = self.runs.last_mut() {
+            latest.unheard = unheard;
+        }
     }
 
-    /// A model's name is whatever the command sent, so it may hold a secret.
+    /// Removes secrets from what the latest run has added. A model's name is whatever the command sent, so it may hold one.
     pub fn clean_latest(&mut self, clean: impl Fn(&str) -> String) {
         self.silent_since.retain(|model, _| clean(model) == *model);
-        let models = self
-            .runs
-            .last_mut()
-            .into_iter()
-            .flat_map(|run| &mut run.models);
-        models.for_each(|model| *model = cut(&clean(model), 80));
+        if let Some(latest) = self.runs.last_mut() {
+            for model in &mut latest.models {
+                *model = cut(&clean(model), 80);
+            }
+        }
     }
 
     /// The job has had nothing to do before, and then took up its work again.
@@ -120,9 +133,12 @@ impl JobHistory {
             > 1
     }
 
+    /// Finds a job that has a chain of models, and whose first runs all passed the guard by. That is told once.
     fn unguardedness(&mut self, run: &RunEntry, summary: &Summary) -> Option<Anomaly> {
         let plan = &summary.plan;
-        if summary.traffic.seen || plan.had_traffic || plan.is_blind || !plan.has_chain {
+        let has_ever_been_seen = summary.traffic.seen || plan.had_traffic;
+        let expects_requests = plan.has_chain && !plan.is_blind;
+        if has_ever_been_seen || !expects_requests {
             self.unguarded = 0;
             return None;
         }
@@ -136,11 +152,15 @@ impl JobHistory {
             .any(|earlier| earlier.cause == Some(Cause::Unguarded) && !earlier.unheard);
         // Past `MOST_RUNS`, the run that told of it is no longer in the history.
         let is_due = (RUNS_TO_SEE_A_REQUEST..MOST_RUNS as u64).contains(&self.unguarded);
-        (is_due && !is_told).then_some(Anomaly::Unguarded {
+        if is_told || !is_due {
+            return None;
+        }
+        Some(Anomaly::Unguarded {
             runs: self.unguarded,
         })
     }
 
+    /// Finds a job that has stopped calling a model.
     fn idleness(&mut self, run: &RunEntry) -> Option<Anomaly> {
         self.idle = match run.active? {
             true => 0,
@@ -160,24 +180,29 @@ impl JobHistory {
                 }
             }
         };
-        (self.idle > 0).then_some(Anomaly::Idle { runs: self.idle })
+        if self.idle == 0 {
+            return None;
+        }
+        Some(Anomaly::Idle { runs: self.idle })
     }
 
-    fn silence(
-        &mut self,
-        run: &RunEntry,
-        Summary { plan, traffic, .. }: &Summary,
-    ) -> Option<Anomaly> {
+    /// Finds a first model whose work a fallback has done for a week.
+    fn silence(&mut self, run: &RunEntry, summary: &Summary) -> Option<Anomaly> {
+        let Summary { plan, traffic, .. } = summary;
         if traffic.answers() == 0 {
             return None;
         }
-        // A script that asks for `QUOTA_GUARD_MODEL` never names a first model that is spent.
-        let withheld = plan.quota.withheld_model.iter().filter(|_| {
-            plan.quota
-                .model
-                .iter()
-                .any(|it| traffic.models.contains_key(it))
-        });
+        // A script that asks for the model in `QUOTA_GUARD_MODEL` never names a first model that is spent.
+        let took_offered_model = plan
+            .quota
+            .model
+            .as_ref()
+            .is_some_and(|offered| traffic.models.contains_key(offered));
+        let withheld = if took_offered_model {
+            plan.quota.withheld_model.as_ref()
+        } else {
+            None
+        };
         let is_silent = |model: &&String| {
             traffic
                 .models

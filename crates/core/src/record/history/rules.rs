@@ -1,34 +1,36 @@
-//! Decides what is unlike a job, from its earlier runs.
+//! The rules that say when a run is unlike its job's earlier runs: too long idle, far more use than usual, answers
+//! that are cut short for the first time, and fallback models that no provider lists.
 
 use itertools::Itertools;
 
 use guard_wire::diagnosis::Class;
 
-use super::anomaly::Anomaly;
+use super::anomaly::{Anomaly, Finding};
 use super::run::RunEntry;
 use crate::record::outcome::Cause;
 use crate::record::summary::Summary;
 
+/// A streak of idle runs is told once it is less likely than this.
 const IDLE_CHANCE: f64 = 0.001;
 const MANY_REPEATS: u64 = 200;
-/// Times the median, and times the busiest earlier run but one.
+/// Use is heavy at this many times the median.
 const OVER_USUAL: u64 = 5;
+/// Heavy use is news at this many times that of the second busiest earlier run.
 const OVER_BUSY: u64 = 3;
 const ENOUGH_RUNS: usize = 3;
 /// Less than this is not worth a message, however unusual.
 const FEWEST_REQUESTS: u64 = 20;
 const FEWEST_TOKENS: u64 = 10_000;
 
-/// Whether the idle runs that end `activity`, oldest first, are too many to be chance.
+/// Whether the idle runs at the end of `activity` are too many to be chance. It says for each run, oldest first,
+/// whether that called a model.
 pub fn is_idle_too_long(activity: &[bool]) -> bool {
     let Some(last_active) = activity.iter().rposition(|active| *active) else {
         return false;
     };
     let (past, streak) = activity.split_at(last_active + 1);
-    let (idle, all) = (
-        past.iter().filter(|active| !**active).count() as f64,
-        past.len() as f64,
-    );
+    let idle = past.iter().filter(|active| !**active).count() as f64;
+    let all = past.len() as f64;
     // Laplace's rule of succession, so that a short past proves little.
     let chance: f64 = (0..streak.len())
         .map(|run| (idle + 1.0 + run as f64) / (all + 2.0 + run as f64))
@@ -41,68 +43,114 @@ pub fn is_idle_too_long(activity: &[bool]) -> bool {
     chance < IDLE_CHANCE && streak.len() as u64 > usual_stretch + usual_stretch / 2
 }
 
-/// Use far above the job's usual, and whether that is new: a job may have a busy day each month.
-pub fn heavy_use(past: &[RunEntry], run: &RunEntry) -> Option<(Anomaly, bool)> {
-    let above_usual = |measure: fn(&RunEntry) -> u64, fewest| {
-        let earlier = past
-            .iter()
-            .map(measure)
-            .filter(|amount| *amount > 0)
-            .sorted()
-            .collect_vec();
-        let usual = *earlier
-            .get(earlier.len() / 2)
-            .filter(|_| earlier.len() >= ENOUGH_RUNS)?;
-        let (now, busy) = (measure(run), second_largest(earlier.into_iter()));
-        (now >= usual.saturating_mul(OVER_USUAL).max(fewest)).then_some((
-            now,
-            usual,
-            now >= busy.saturating_mul(OVER_BUSY),
-        ))
-    };
-    let repeats = (run.repeats >= MANY_REPEATS).then(|| {
+/// Finds use far above the job's usual. That is not always news, since a job may have a busy day each month.
+pub fn heavy_use(past: &[RunEntry], run: &RunEntry) -> Option<Finding> {
+    let mut findings = Vec::new();
+    if run.repeats >= MANY_REPEATS {
         let busy = second_largest(past.iter().map(|earlier| earlier.repeats));
-        (
-            Anomaly::Repeats { times: run.repeats },
-            busy < MANY_REPEATS || run.repeats >= busy.saturating_mul(OVER_BUSY),
-        )
-    });
-    let requests = above_usual(|run| run.requests, FEWEST_REQUESTS)
-        .map(|(now, usual, is_new)| (Anomaly::ManyRequests { now, usual }, is_new));
-    let tokens = above_usual(RunEntry::tokens, FEWEST_TOKENS)
-        .map(|(now, usual, is_new)| (Anomaly::ManyTokens { now, usual }, is_new));
-    [repeats, requests, tokens]
+        findings.push(Finding {
+            anomaly: Anomaly::Repeats { times: run.repeats },
+            is_news: busy < MANY_REPEATS || run.repeats >= busy.saturating_mul(OVER_BUSY),
+        });
+    }
+    if let Some(Excess {
+        now,
+        usual,
+        is_news,
+    }) = excess(past, run, |run| run.requests, FEWEST_REQUESTS)
+    {
+        findings.push(Finding {
+            anomaly: Anomaly::ManyRequests { now, usual },
+            is_news,
+        });
+    }
+    if let Some(Excess {
+        now,
+        usual,
+        is_news,
+    }) = excess(past, run, RunEntry::tokens, FEWEST_TOKENS)
+    {
+        findings.push(Finding {
+            anomaly: Anomaly::ManyTokens { now, usual },
+            is_news,
+        });
+    }
+    findings
         .into_iter()
-        .flatten()
-        .min_by_key(|(_, is_new)| !is_new)
+        .find_or_first(|finding| finding.is_news)
 }
 
-/// Cuts are known once people were told of one. A run that was told for another cause does not count.
-pub fn new_cuts(past: &[RunEntry], run: &RunEntry) -> Option<Anomaly> {
-    let shows_cuts = |it: &RunEntry| {
-        it.cut > 0 && matches!(it.cause, None | Some(Cause::Provider(Class::Truncated)))
-    };
-    let are_known = past
+struct Excess {
+    now: u64,
+    usual: u64,
+    is_news: bool,
+}
+
+/// How far the run is above the job's usual by one `measure`. `None` if it is not, or is below `fewest`.
+fn excess(
+    past: &[RunEntry],
+    run: &RunEntry,
+    measure: fn(&RunEntry) -> u64,
+    fewest: u64,
+) -> Option<Excess> {
+    let earlier = past
         .iter()
-        .any(|earlier| shows_cuts(earlier) && !earlier.unheard);
-    (run.cut > 0 && !are_known).then_some(Anomaly::NewCuts { answers: run.cut })
+        .map(measure)
+        .filter(|amount| *amount > 0)
+        .sorted()
+        .collect_vec();
+    if earlier.len() < ENOUGH_RUNS {
+        return None;
+    }
+    let usual = earlier[earlier.len() / 2];
+    let now = measure(run);
+    if now < usual.saturating_mul(OVER_USUAL).max(fewest) {
+        return None;
+    }
+    let busy = second_largest(earlier.into_iter());
+    Some(Excess {
+        now,
+        usual,
+        is_news: now >= busy.saturating_mul(OVER_BUSY),
+    })
 }
 
-/// Of a model that was asked in this run, its own reply says more than the list.
-pub fn unlisted(
-    Summary {
-        unlisted, traffic, ..
-    }: &Summary,
-) -> Option<Anomaly> {
-    let untried = unlisted.iter().filter(|it| {
-        traffic
+/// Finds answers that were cut short, unless people have been told of such before.
+pub fn new_cuts(past: &[RunEntry], run: &RunEntry) -> Option<Anomaly> {
+    // A run that was told for another cause did not show people its cuts.
+    let showed_cuts = |earlier: &RunEntry| {
+        let had_no_other_cause = matches!(
+            earlier.cause,
+            None | Some(Cause::Provider(Class::Truncated))
+        );
+        earlier.cut > 0 && had_no_other_cause && !earlier.unheard
+    };
+    if run.cut == 0 || past.iter().any(showed_cuts) {
+        return None;
+    }
+    Some(Anomaly::NewCuts { answers: run.cut })
+}
+
+/// Finds fallback models that their providers do not list. One that was asked in this run is left out, since its own
+/// reply says more than the list.
+pub fn unlisted(summary: &Summary) -> Option<Anomaly> {
+    let was_asked = |model: &str| {
+        summary
+            .traffic
             .models
-            .get(&it.model)
-            .is_none_or(|tally| tally.sent == 0)
-    });
-    Some(untried.cloned().collect_vec())
-        .filter(|models| !models.is_empty())
-        .map(Anomaly::Unlisted)
+            .get(model)
+            .is_some_and(|tally| tally.sent > 0)
+    };
+    let untried = summary
+        .unlisted
+        .iter()
+        .filter(|unlisted| !was_asked(&unlisted.model))
+        .cloned()
+        .collect_vec();
+    if untried.is_empty() {
+        return None;
+    }
+    Some(Anomaly::Unlisted(untried))
 }
 
 fn second_largest(amounts: impl Iterator<Item = u64>) -> u64 {

@@ -1,4 +1,4 @@
-//! One run, as its job's history keeps it.
+//! One run, as its job's history keeps it, and as a row in the tables of the job summary and of `status`.
 
 use chrono::{DateTime, SubsecRound, Utc};
 use serde::{Deserialize, Serialize};
@@ -41,7 +41,7 @@ pub struct RunEntry {
     pub active: Option<bool>,
     /// People should have heard of it, and no channel took the message.
     pub unheard: bool,
-    /// Since the scheduled run before, where they were counted.
+    /// The scheduled times that had no run since the scheduled run before this one, where they were counted.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub missed_slots: Option<u32>,
 }
@@ -54,8 +54,15 @@ impl RunEntry {
             last_attempt,
             ..
         } = summary;
-        // A person who starts a job again often finds its work done.
+        // A manual run that calls no model shows nothing, since a person who starts a job again often finds its work done.
         let is_idle = last_attempt.idle && !plan.manual && verdict.outcome == Outcome::Ok;
+        let active = if traffic.requests + traffic.passed > 0 {
+            Some(true)
+        } else if is_idle {
+            Some(false)
+        } else {
+            None
+        };
         Self {
             started: plan.started.trunc_subsecs(0),
             seconds: (now - plan.started).num_seconds().try_into().unwrap_or(0),
@@ -69,9 +76,7 @@ impl RunEntry {
             input_tokens: traffic.tokens.map(|tokens| tokens.input),
             output_tokens: traffic.tokens.map(|tokens| tokens.output),
             models: traffic.models_used().take(MOST_MODELS).cloned().collect(),
-            active: (traffic.requests + traffic.passed > 0)
-                .then_some(true)
-                .or(is_idle.then_some(false)),
+            active,
             unheard: false,
             missed_slots: summary.timing().missed_slots,
         }
@@ -87,29 +92,26 @@ impl RunEntry {
 
     /// Plain text for each of `COLUMNS`.
     pub fn cells(&self) -> [String; 5] {
-        let cause = self
-            .cause
-            .map(|cause| format!(" ({})", name_of(cause)))
-            .unwrap_or_default();
-        let remarks = [(self.unanswered, "unanswered"), (self.cut, "cut")]
-            .into_iter()
-            .filter(|(count, _)| *count > 0);
-        let tokens = self
-            .input_tokens
-            .zip(self.output_tokens)
-            .map(|(input, output)| format!("{input} in, {output} out"));
-        [
-            format!(
-                "{}{}",
-                self.started.format("%Y-%m-%d %H:%M"),
-                if self.manual { ", by hand" } else { "" }
-            ),
-            format!("{}{cause}", self.outcome.name()),
-            remarks.fold(self.requests.to_string(), |text, (count, word)| {
-                format!("{text}, {count} {word}")
-            }),
-            tokens.unwrap_or_default(),
-            cut(&self.models.join(", "), 100),
-        ]
+        let mut started = self.started.format("%Y-%m-%d %H:%M").to_string();
+        if self.manual {
+            started += ", by hand";
+        }
+        let mut outcome = self.outcome.name();
+        if let Some(cause) = self.cause {
+            outcome += &format!(" ({})", name_of(cause));
+        }
+        let mut requests = self.requests.to_string();
+        if self.unanswered > 0 {
+            requests += &format!(", {} unanswered", self.unanswered);
+        }
+        if self.cut > 0 {
+            requests += &format!(", {} cut", self.cut);
+        }
+        let tokens = match (self.input_tokens, self.output_tokens) {
+            (Some(input), Some(output)) => format!("{input} in, {output} out"),
+            _ => String::new(),
+        };
+        let models = cut(&self.models.join(", "), 100);
+        [started, outcome, requests, tokens, models]
     }
 }

@@ -1,10 +1,10 @@
-//! What happened, in plain sentences.
+//! Says in plain sentences what happened in a run. `steps` adds what to do about it, and `notes` what else is worth
+//! knowing. A refusal is a provider's error reply, and an anomaly is what only the job's past shows to be wrong.
 
 mod notes;
 mod steps;
 
 use chrono_tz::Tz;
-use itertools::Itertools;
 
 use guard_base::text::{counted, cut, span};
 use guard_wire::advice;
@@ -12,7 +12,7 @@ use guard_wire::diagnosis::{Class, Diagnosis};
 use guard_workflow::schedule::drift::wording as drift;
 
 use super::conclusion::Record;
-use super::history::anomaly::Anomaly;
+
 use super::logbook::Skip;
 use super::outcome::{Cause, Ending, Exit, Outcome, Verdict};
 use super::summary::Summary;
@@ -36,6 +36,9 @@ impl<'a> RunWording<'a> {
 
     /// A few words for a title.
     pub fn headline(&self) -> String {
+        if let Some(anomaly) = &self.record.anomaly {
+            return anomaly.headline().to_owned();
+        }
         let words = match self.verdict.cause {
             None if self.verdict.outcome == Outcome::Skipped => "already delivered",
             None if !self.run.traffic.seen => "no model request seen",
@@ -60,7 +63,9 @@ impl<'a> RunWording<'a> {
             Some(Cause::Drift) => drift::HEADLINE,
             Some(Cause::Settings) => "bad settings",
             Some(Cause::Panic) => "quota-guard crashed",
+            // These only come with an anomaly, which has its own headline.
             Some(Cause::Idle | Cause::Unguarded | Cause::Usage) => "",
+            // These are what `watch` finds, and it words them itself.
             Some(
                 Cause::Disabled
                 | Cause::Missed
@@ -69,103 +74,116 @@ impl<'a> RunWording<'a> {
                 | Cause::Unreadable,
             ) => "",
         };
-        self.record
-            .anomaly
-            .as_ref()
-            .map_or(words, Anomaly::headline)
-            .to_owned()
+        words.to_owned()
     }
 
     /// The consequence, then the cause.
     pub fn summary(&self) -> String {
-        let unanswered = self.run.unanswered();
-        let done = match &self.run.traffic {
-            traffic if !traffic.seen => format!("{} with no model request seen", self.succeeded()),
-            traffic if traffic.referred > 0 && traffic.answers() == 0 => {
-                format!("{} with no answer seen", self.succeeded())
-            }
-            _ => "Delivered".to_owned(),
-        };
-        let skip = self.run.plan.slot.skip();
-        let consequence = match self.verdict.outcome {
-            Outcome::Skipped => match skip {
-                Some(Skip::MayHavePosted) if !self.run.plan.is_job => {
-                    format!(
-                        "{} If the command is safe to repeat, set max_attempts to 2.",
-                        Skip::MayHavePosted.sentence()
-                    )
-                }
-                Some(skip) => skip.sentence().to_owned(),
-                None => "Skipped: a catch-up run has this slot.".to_owned(),
-            },
-            Outcome::Ok if self.record.anomaly.is_some() || self.verdict.cause.is_none() => {
-                format!("{done}.")
-            }
-            Outcome::Ok if self.verdict.cause == Some(Cause::Settings) => {
-                format!("{done}, but a setting for alerts was left out.")
-            }
-            Outcome::Ok => format!("{done}, but the model chain needs a fix."),
-            Outcome::Degraded if self.run.fallback.is_some() => {
-                "Only the fallback command delivered.".to_owned()
-            }
-            Outcome::Degraded if self.run.has_no_answer() && self.run.unanswered_elsewhere == 0 => {
-                let ended = if self.run.plan.is_digest {
-                    "A plain edition was delivered"
-                } else {
-                    self.succeeded()
-                };
-                format!("{ended}, but no request got an answer ({unanswered} unanswered).")
-            }
-            Outcome::Degraded if unanswered > 0 => {
-                format!(
-                    "Delivered, with {} unanswered.",
-                    counted(unanswered, "request")
-                )
-            }
-            Outcome::Degraded if self.verdict.cause == Some(Cause::Drift) => {
-                drift::CONSEQUENCE.to_owned()
-            }
-            // The script may have got over it by itself.
-            Outcome::Degraded if self.is_from_output() && self.run.plan.is_job => {
-                "The job's steps succeeded, but one printed a model's error.".to_owned()
-            }
-            Outcome::Degraded if self.is_from_output() => {
-                "The command exited 0, but printed a model's error.".to_owned()
-            }
-            Outcome::Degraded if !self.run.traffic.seen => format!("{done}, and left notices."),
-            Outcome::Degraded => "Delivered, but not in full.".to_owned(),
+        let mut sentences = vec![self.consequence()];
+        if self.run.is_short_of_answers() && self.record.ending == Ending::Ran(Exit::Code(0)) {
+            sentences.push(self.share_answered());
+        }
+        match &self.record.anomaly {
+            Some(anomaly) => sentences.push(anomaly.sentence()),
+            None => sentences.extend(self.cause()),
+        }
+        // Where a refusal is the cause, the step that it made fail has not been named yet.
+        if let Ending::Ran(exit @ Exit::FailedStep(_)) = &self.record.ending
+            && self.verdict.cause != Some(Cause::Step)
+        {
+            sentences.push(self.ended(exit));
+        }
+        sentences.join(" ")
+    }
+
+    fn consequence(&self) -> String {
+        match self.verdict.outcome {
+            Outcome::Skipped => self.consequence_of_skip(),
+            Outcome::Ok => self.consequence_of_ok(),
+            Outcome::Degraded => self.consequence_of_degraded(),
             Outcome::Deferred => "Nothing was delivered.".to_owned(),
             Outcome::Failed => "The run failed.".to_owned(),
-        };
-        let short = (self.run.is_short_of_answers()
-            && self.record.ending == Ending::Ran(Exit::Code(0)))
-        .then(|| {
-            let ((answered, all), least) = (
-                self.run.traffic.share_answered(),
-                self.run.plan.min_answered,
+        }
+    }
+
+    fn consequence_of_skip(&self) -> String {
+        match self.run.plan.slot.skip() {
+            Some(skip @ Skip::MayHavePosted) if !self.run.plan.is_job => format!(
+                "{} If the command is safe to repeat, set max_attempts to 2.",
+                skip.sentence()
+            ),
+            Some(skip) => skip.sentence().to_owned(),
+            None => "Skipped: a catch-up run has this slot.".to_owned(),
+        }
+    }
+
+    fn consequence_of_ok(&self) -> String {
+        let done = self.done();
+        if self.record.anomaly.is_some() || self.verdict.cause.is_none() {
+            format!("{done}.")
+        } else if self.verdict.cause == Some(Cause::Settings) {
+            format!("{done}, but a setting for alerts was left out.")
+        } else {
+            format!("{done}, but the model chain needs a fix.")
+        }
+    }
+
+    fn consequence_of_degraded(&self) -> String {
+        let unanswered = self.run.unanswered();
+        if self.run.fallback.is_some() {
+            return "Only the fallback command delivered.".to_owned();
+        }
+        if self.run.has_no_answer() && self.run.unanswered_elsewhere == 0 {
+            let ended = if self.run.plan.is_digest {
+                "A plain edition was delivered"
+            } else {
+                self.succeeded()
+            };
+            return format!("{ended}, but no request got an answer ({unanswered} unanswered).");
+        }
+        if unanswered > 0 {
+            return format!(
+                "Delivered, with {} unanswered.",
+                counted(unanswered, "request")
             );
-            format!(
-                "{answered} of {} got an answer, and min_answered is {}%.",
-                counted(all, "request"),
-                least.unwrap_or_default()
-            )
-        });
-        let cause = self
-            .record
-            .anomaly
-            .as_ref()
-            .map(Anomaly::sentence)
-            .or_else(|| self.cause());
-        let step = match &self.record.ending {
-            Ending::Ran(exit @ Exit::FailedStep(_)) if self.verdict.cause != Some(Cause::Step) => {
-                Some(self.ended(exit))
-            }
-            _ => None,
-        };
-        [Some(consequence), short, cause, step]
-            .into_iter()
-            .flatten()
-            .join(" ")
+        }
+        if self.verdict.cause == Some(Cause::Drift) {
+            return drift::CONSEQUENCE.to_owned();
+        }
+        // The script may have got over the error by itself, so this claims no loss.
+        if self.is_from_output() {
+            let sentence = if self.run.plan.is_job {
+                "The job's steps succeeded, but one printed a model's error."
+            } else {
+                "The command exited 0, but printed a model's error."
+            };
+            return sentence.to_owned();
+        }
+        if !self.run.traffic.seen {
+            return format!("{}, and left notices.", self.done());
+        }
+        "Delivered, but not in full.".to_owned()
+    }
+
+    /// Says "Delivered" only where the guard saw the work succeed.
+    fn done(&self) -> String {
+        let traffic = &self.run.traffic;
+        if !traffic.seen {
+            format!("{} with no model request seen", self.succeeded())
+        } else if traffic.referred > 0 && traffic.answers() == 0 {
+            format!("{} with no answer seen", self.succeeded())
+        } else {
+            "Delivered".to_owned()
+        }
+    }
+
+    fn share_answered(&self) -> String {
+        let (answered, all) = self.run.traffic.share_answered();
+        let least = self.run.plan.min_answered.unwrap_or_default();
+        format!(
+            "{answered} of {} got an answer, and min_answered is {least}%.",
+            counted(all, "request")
+        )
     }
 
     fn succeeded(&self) -> &'static str {
@@ -177,78 +195,78 @@ impl<'a> RunWording<'a> {
     }
 
     fn ended(&self, exit: &Exit) -> String {
-        match exit {
-            Exit::TimedOut if self.run.plan.is_job => {
-                "The job was stopped at its time limit.".to_owned()
-            }
-            _ => format!(
-                "The {} {}.",
-                if self.run.plan.is_job {
-                    "job"
-                } else {
-                    "command"
-                },
-                self.exit_words(exit)
-            ),
+        let is_job = self.run.plan.is_job;
+        if is_job && *exit == Exit::TimedOut {
+            return "The job was stopped at its time limit.".to_owned();
         }
+        let subject = if is_job { "job" } else { "command" };
+        format!("The {subject} {}.", self.exit_words(exit))
     }
 
     fn cause(&self) -> Option<String> {
-        Some(match (self.verdict.cause?, &self.record.ending) {
-            (_, Ending::BadSettings(problems)) => {
-                format!(
-                    "Nothing was {}. {}.",
-                    if self.run.plan.is_job {
-                        "guarded"
-                    } else {
-                        "run"
-                    },
-                    problems.join(". ")
-                )
+        let cause = self.verdict.cause?;
+        let is_job = self.run.plan.is_job;
+        let sentence = match &self.record.ending {
+            Ending::Ran(exit) => return self.cause_after_running(cause, exit),
+            Ending::AlreadyDelivered => return None,
+            Ending::BadSettings(problems) => {
+                let verb = if is_job { "guarded" } else { "run" };
+                format!("Nothing was {verb}. {}.", problems.join(". "))
             }
-            (Cause::Settings, _) => format!("{}.", self.run.plan.alert_problems.join(". ")),
-            (_, Ending::Panicked(message)) => format!("quota-guard itself crashed: {message}."),
-            (_, Ending::RunCap(cap)) => {
-                format!("This quota day has had its {}.", counted(*cap, "run"))
-            }
-            (_, Ending::QuotaLow { percent_left }) => {
-                let spent = self
-                    .run
-                    .failure()
-                    .map(|failure| format!(" {}", advice::cause(&failure.diagnosis)));
-                let effect = if self.run.plan.is_job {
+            Ending::Panicked(message) => format!("quota-guard itself crashed: {message}."),
+            Ending::RunCap(cap) => format!("This quota day has had its {}.", counted(*cap, "run")),
+            Ending::QuotaLow { percent_left } => {
+                let effect = if is_job {
                     "proceed was false"
                 } else {
                     "the command was not started"
                 };
-                format!(
-                    "{percent_left}% of the quota is left, so {effect}.{}",
-                    spent.unwrap_or_default()
-                )
+                let mut sentence = format!("{percent_left}% of the quota is left, so {effect}.");
+                if let Some(failure) = self.run.failure() {
+                    sentence += &format!(" {}", advice::cause(&failure.diagnosis));
+                }
+                sentence
             }
-            (Cause::Provider(_), _) => match self.refusals().next() {
+        };
+        Some(sentence)
+    }
+
+    fn cause_after_running(&self, cause: Cause, exit: &Exit) -> Option<String> {
+        let last_attempt = &self.run.last_attempt;
+        let sentence = match cause {
+            Cause::Settings => format!("{}.", self.run.plan.alert_problems.join(". ")),
+            Cause::Provider(_) => match self.refusals().next() {
                 Some(diagnosis) => advice::cause(diagnosis),
                 None => "The command stopped waiting before the model had answered.".to_owned(),
             },
-            (Cause::RequestCap, _) => "The run has sent all that max_requests allows.".to_owned(),
-            (Cause::MissingOutput, _) => {
-                format!(
-                    "{} without writing {}.",
-                    self.succeeded(),
-                    self.run.last_attempt.missing_files.join(", ")
-                )
-            }
-            (Cause::Notice, _) => self.run.last_attempt.notices.first()?.clone(),
-            (Cause::Drift, _) => drift::cause(self.run.timing())?,
-            (Cause::Exit, Ending::Ran(exit)) if self.run.last_attempt.own_error => {
-                format!(
-                    "The command {}, on an error of its own after the model's refusal.",
-                    self.exit_words(exit)
-                )
-            }
-            (_, Ending::Ran(exit)) => self.ended(exit),
-            (_, Ending::AlreadyDelivered) => return None,
-        })
+            Cause::RequestCap => "The run has sent all that max_requests allows.".to_owned(),
+            Cause::MissingOutput => format!(
+                "{} without writing {}.",
+                self.succeeded(),
+                last_attempt.missing_files.join(", ")
+            ),
+            Cause::Notice => last_attempt.notices.first()?.clone(),
+            Cause::Drift => drift::cause(self.run.timing())?,
+            Cause::Exit if last_attempt.own_error => format!(
+                "The command {}, on an error of its own after the model's refusal.",
+                self.exit_words(exit)
+            ),
+            Cause::Exit
+            | Cause::Timeout
+            | Cause::Cancelled
+            | Cause::RunCap
+            | Cause::Panic
+            | Cause::Idle
+            | Cause::Unguarded
+            | Cause::Usage
+            | Cause::Step
+            | Cause::Disabled
+            | Cause::Missed
+            | Cause::Failed
+            | Cause::NeverStarted
+            | Cause::Unreadable => self.ended(exit),
+        };
+        Some(sentence)
     }
 
     /// The refusal was read from the output of a command that calls its provider directly.
@@ -281,7 +299,7 @@ impl<'a> RunWording<'a> {
         }
     }
 
-    /// The one that left work undone, then those that need a person anyway.
+    /// The refusal that left work undone, and then those that need a person although another model answered.
     fn refusals(&self) -> impl Iterator<Item = &Diagnosis> {
         self.run
             .failure()

@@ -1,26 +1,23 @@
-//! What else is worth knowing about a run, beside its cause.
-
-use itertools::Itertools;
+//! The notes of a run's report: what is worth knowing beside its cause, such as anomalies that were not the cause, a
+//! fallback command that failed, and answers that were replayed or kept.
 
 use guard_base::text::counted;
 
 use super::RunWording;
 use crate::quota::replay::Replay;
-use crate::record::history::anomaly::Anomaly;
+
 use crate::record::outcome::{Cause, Exit};
 
 impl RunWording<'_> {
     pub fn notes(&self) -> Vec<String> {
-        let others = self
-            .record
-            .comparison
-            .anomalies
-            .iter()
-            .filter(|it| Some(*it) != self.record.anomaly.as_ref());
-        let mut notes = others
-            .filter(|it| Some(it.cause()) != self.verdict.cause)
-            .map(Anomaly::sentence)
-            .collect_vec();
+        let mut notes = Vec::new();
+        for anomaly in &self.record.comparison.anomalies {
+            let is_told_as_cause = Some(anomaly) == self.record.anomaly.as_ref()
+                || Some(anomaly.cause()) == self.verdict.cause;
+            if !is_told_as_cause {
+                notes.push(anomaly.sentence());
+            }
+        }
         notes.extend(self.run.spenders.iter().cloned());
         if let Some((exit, false)) = &self.run.fallback {
             let words = if *exit == Exit::Code(0) {

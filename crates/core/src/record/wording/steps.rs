@@ -1,4 +1,5 @@
-//! What a person should do about a run.
+//! The steps that a person should take about a run, for the "What to do" of its report. A refusal is a provider's
+//! error reply.
 
 use guard_base::text::moment;
 use guard_wire::advice;
@@ -10,6 +11,7 @@ use super::RunWording;
 use crate::record::outcome::Cause;
 
 const FIGURE_IS_LOW: &str = "Runs are deferred until the figure for the quota left is 10% or more. To run with less, set `on_exhausted: run`.";
+const READ_LOG: &str = "Read the end of the run's log, fix the command and rerun.";
 const PIPEFAIL: &str = "The likely cause is `pipefail`, which `command` sets and a plain run step does not. With it a \
                         pipeline fails when any part does, as when head stops reading or grep finds nothing. If that \
                         is no fault here, write `shell: bash -e {0}`.";
@@ -19,63 +21,26 @@ impl RunWording<'_> {
         let Some(cause) = self.verdict.cause else {
             return Vec::new();
         };
-        let is_guarded = !self.is_from_output();
-        let back = self.record.retry_at.map(|at| moment(at, self.zone));
-        let mut steps: Vec<String> = match cause {
-            _ if self.record.anomaly.is_some() => self
-                .record
-                .anomaly
-                .iter()
-                .map(|it| it.step().to_owned())
-                .collect(),
-            Cause::Provider(Class::DailyQuota) if self.run.failure().is_none() => {
-                vec![FIGURE_IS_LOW.to_owned()]
-            }
-            Cause::Provider(Class::DailyQuota) => self.steps_for_spent_quota(is_guarded),
-            Cause::Provider(class) => {
-                let own = self
-                    .refusals()
-                    .next()
-                    .map(|diagnosis| advice::steps_where(diagnosis, is_guarded));
-                let mut steps = own.unwrap_or_else(|| {
-                    vec!["Give the command's requests a longer timeout.".to_owned()]
-                });
-                if let (Class::Ambiguous429, Some(back)) = (class, self.quota_back()) {
-                    steps.push(format!(
-                        "If the day's quota is spent, a rerun can first succeed at {back}."
-                    ));
-                }
-                steps
-            }
-            Cause::RunCap => vec![format!(
-                "Wait until {}, or raise max_runs_per_day.",
-                back.unwrap_or_default()
-            )],
-            Cause::Timeout if self.run.plan.is_job => {
-                vec![
-                    "See in the run's log where it stalled, or raise the job's timeout-minutes."
-                        .to_owned(),
-                ]
-            }
-            Cause::Cancelled if self.run.plan.is_job => {
-                vec!["Rerun it if the work is still wanted.".to_owned()]
-            }
-            Cause::Exit if self.run.last_attempt.suspects_pipefail => {
-                vec![PIPEFAIL.to_owned(), own_step(cause).to_owned()]
-            }
-            other => vec![own_step(other).to_owned()],
-        };
+        let mut steps = Vec::new();
         if cause == Cause::Unguarded {
-            steps.insert(
-                0,
-                advice::unreached(self.run.plan.has_proxy, self.run.plan.is_job),
-            );
+            steps.push(advice::unreached(
+                self.run.plan.has_proxy,
+                self.run.plan.is_job,
+            ));
         }
-        let lead = self
-            .refusals()
-            .next()
-            .filter(|_| matches!(cause, Cause::Provider(_)) && self.record.anomaly.is_none());
-        for other in self.refusals().filter(|other| Some(*other) != lead) {
+        match &self.record.anomaly {
+            Some(anomaly) => steps.push(anomaly.step().to_owned()),
+            None => steps.extend(self.steps_for_cause(cause)),
+        }
+
+        let is_refusal_the_cause =
+            matches!(cause, Cause::Provider(_)) && self.record.anomaly.is_none();
+        let covered = if is_refusal_the_cause {
+            self.refusals().next()
+        } else {
+            None
+        };
+        for other in self.refusals().filter(|other| Some(*other) != covered) {
             let step = advice::steps(other).into_iter().next().unwrap_or_default();
             steps.push(format!("Also: {} {step}", advice::cause(other)));
         }
@@ -83,8 +48,80 @@ impl RunWording<'_> {
         steps
     }
 
+    fn steps_for_cause(&self, cause: Cause) -> Vec<String> {
+        let is_job = self.run.plan.is_job;
+        let step = match cause {
+            Cause::Provider(class) => return self.steps_for_provider(class),
+            Cause::RunCap => {
+                let next_day = self.record.retry_at.map(|at| moment(at, self.zone));
+                &format!(
+                    "Wait until {}, or raise max_runs_per_day.",
+                    next_day.unwrap_or_default()
+                )
+            }
+            Cause::Timeout if is_job => {
+                "See in the run's log where it stalled, or raise the job's timeout-minutes."
+            }
+            Cause::Timeout => "See in the run's log where it stalled, or raise timeout_minutes.",
+            Cause::Cancelled if is_job => "Rerun it if the work is still wanted.",
+            Cause::Cancelled => {
+                "Rerun it if the work is still wanted. If the job timed out, set timeout_minutes below the job's limit."
+            }
+            Cause::MissingOutput => {
+                "See in the run's log why nothing was written, and check the paths in expect_files."
+            }
+            Cause::Step => "Read that step's log, fix what it names, and rerun the job.",
+            Cause::Notice => "Read the notices, and fix what they name.",
+            Cause::RequestCap => "Let the next run go on with the work, or raise max_requests.",
+            Cause::Drift => drift::STEP,
+            Cause::Settings => {
+                "Correct the named input in the workflow, or the variable that fills it, and rerun."
+            }
+            Cause::Panic => {
+                "This is a bug: please report it, with this text, in quota-guard's issue tracker. Then rerun."
+            }
+            Cause::Exit if self.run.last_attempt.suspects_pipefail => {
+                return vec![PIPEFAIL.to_owned(), READ_LOG.to_owned()];
+            }
+            Cause::Exit
+            | Cause::Idle
+            | Cause::Unguarded
+            | Cause::Usage
+            | Cause::Disabled
+            | Cause::Missed
+            | Cause::Failed
+            | Cause::NeverStarted
+            | Cause::Unreadable => READ_LOG,
+        };
+        vec![step.to_owned()]
+    }
+
+    fn steps_for_provider(&self, class: Class) -> Vec<String> {
+        let is_guarded = !self.is_from_output();
+        if class == Class::DailyQuota {
+            return match self.run.failure() {
+                Some(_) => self.steps_for_spent_quota(is_guarded),
+                // No provider has refused anything, so it was the user's own figure that deferred the run.
+                None => vec![FIGURE_IS_LOW.to_owned()],
+            };
+        }
+        let mut steps = match self.refusals().next() {
+            Some(diagnosis) => advice::steps_where(diagnosis, is_guarded),
+            None => vec!["Give the command's requests a longer timeout.".to_owned()],
+        };
+        if class == Class::Ambiguous429
+            && let Some(back) = self.quota_back()
+        {
+            steps.push(format!(
+                "If the day's quota is spent, a rerun can first succeed at {back}."
+            ));
+        }
+        steps
+    }
+
     fn steps_for_spent_quota(&self, is_guarded: bool) -> Vec<String> {
-        // It must read true below "No action needed if this can wait", and below "Action needed".
+        // The issue puts its own heading above these steps, so they must read true below
+        // both "No action needed if this can wait" and "Action needed".
         let purpose = if self.verdict.delivered() {
             "To have every request answered while that quota is spent"
         } else {
@@ -95,6 +132,7 @@ impl RunWording<'_> {
         } else {
             ", and rerun"
         };
+        // Some kinds of request, such as embeddings, are never given to another model.
         let is_pinned = self.run.traffic.requests > 0 && self.run.traffic.request_kinds.is_empty();
         let sooner = if is_pinned || !is_guarded {
             let why = if is_pinned {
@@ -134,28 +172,5 @@ impl RunWording<'_> {
             return None;
         }
         Some(moment(at, self.zone))
-    }
-}
-
-fn own_step(cause: Cause) -> &'static str {
-    match cause {
-        Cause::Timeout => "See in the run's log where it stalled, or raise timeout_minutes.",
-        Cause::Cancelled => {
-            "Rerun it if the work is still wanted. If the job timed out, set timeout_minutes below the job's limit."
-        }
-        Cause::MissingOutput => {
-            "See in the run's log why nothing was written, and check the paths in expect_files."
-        }
-        Cause::Step => "Read that step's log, fix what it names, and rerun the job.",
-        Cause::Notice => "Read the notices, and fix what they name.",
-        Cause::RequestCap => "Let the next run go on with the work, or raise max_requests.",
-        Cause::Drift => drift::STEP,
-        Cause::Settings => {
-            "Correct the named input in the workflow, or the variable that fills it, and rerun."
-        }
-        Cause::Panic => {
-            "This is a bug: please report it, with this text, in quota-guard's issue tracker. Then rerun."
-        }
-        _ => "Read the end of the run's log, fix the command and rerun.",
     }
 }
