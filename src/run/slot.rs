@@ -24,6 +24,7 @@ use crate::backup::issue::LogbookIssue;
 use crate::incident::tracker::IssueTracker;
 use crate::workflows::measure::{GITHUB_BUDGET, Measurement, survey};
 
+/// How long GitHub may take, in all, over the reads and writes that take a slot.
 const TAKING: Duration = Duration::from_secs(25);
 const RECORDING_ON_CANCEL: Duration = Duration::from_secs(1);
 
@@ -121,7 +122,8 @@ pub async fn take(run: &RunContext) -> Option<(Timing, SlotDecision)> {
     let previous = previous_run(&seen.runs.unwrap_or_default(), &known, slot);
     let is_working_backup = role == SlotRole::Backup && slot_decision.skip.is_none();
     if is_working_backup && counts_missed(&known, id, slot, &split) {
-        timing.missed_slots = previous.map(|_| 0);
+        // A count of zero lets `count_from` count the slots since the previous run. Without one there is no count.
+        timing.missed_slots = previous.and(Some(0));
     }
     if let Some(previous) = previous {
         timing.count_from(previous, &split.real);

@@ -1,4 +1,4 @@
-//! A run's settings, its plan, and what a job remembers between runs.
+//! The decisions of one run: its settings, its plan, what follows each attempt, and what its job remembers of it.
 
 pub mod attempt;
 pub mod cache;
@@ -10,3 +10,6 @@ pub mod shell;
 pub mod sibling;
 pub mod state;
 pub mod task;
+
+#[cfg(test)]
+mod tests;
