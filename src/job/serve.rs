@@ -1,4 +1,5 @@
-//! With `intercept: true`, the gateway for the steps that are no scripts. It is a process of its own.
+//! With `intercept: true`, the gateway for a job's steps that are not scripts, such as JavaScript actions. It is a
+//! process of its own, which passes their model requests on until the job is over.
 
 use anyhow::{Context, Result};
 use clap::ArgMatches;
@@ -24,9 +25,9 @@ pub async fn serve(args: &ArgMatches, env: &Env, folder: &JobFolder) -> Result<u
     run.journal.append(Event::Gateway(GatewayEvent::Restarted));
 
     let plan = run.journal.read(|summary| summary.plan.clone());
-    let answers = gateway::open_answers(&run, &plan);
+    let answers = gateway::open_answers(&run);
     let residence = Residence {
-        binding: folder.listening().map(|it| it.binding),
+        binding: folder.listening().map(|listening| listening.binding),
         folder: handover.shells.join(".trust"),
     };
     let started = OpenGateway::start(&run, &plan, &answers, Some(residence)).await;
