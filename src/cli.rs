@@ -13,7 +13,7 @@ use clap::{ArgMatches, Command};
 use guard_base::env::Env;
 use guard_digest as digest;
 use guard_io::{actions, console};
-use guard_workflow::schedule::shells::{OWN_SHELL, STOOD_IN_FOR};
+use guard_workflow::file::shells::{OWN_SHELL, STOOD_IN_FOR};
 
 use crate::job::stand_in;
 use crate::run::clients::stand_ins;

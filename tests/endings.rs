@@ -146,7 +146,8 @@ async fn every_ending_is_told_or_red_whichever_channels_work() {
 
 #[tokio::test]
 async fn twelve_failures_in_a_day_give_one_issue_and_one_message() {
-    let (github, slack) = (GitHub::start().await, Chat::start("slack").await);
+    let github = GitHub::start().await;
+    let slack = Chat::start("slack").await;
     let job = github.point(job(REFUSING)).input("notify", &slack.url);
     for hour in 0..12 {
         assert!(
@@ -271,7 +272,8 @@ async fn a_grandchild_that_holds_the_pipe_does_not_hold_the_step() {
 #[tokio::test]
 async fn cancellation_reports_in_nine_seconds_though_all_else_hangs() {
     for signal in [Signal::SIGINT, Signal::SIGTERM, Signal::SIGHUP] {
-        let (github, slack) = (GitHub::start().await, Chat::start("slack").await);
+        let github = GitHub::start().await;
+        let slack = Chat::start("slack").await;
         github.fail("GET", "/issues", Fault::Silence, usize::MAX);
         let heartbeat = Chat::after("healthchecks", vec![Reply::silence(); 9]).await;
         let job = github

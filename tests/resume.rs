@@ -46,7 +46,8 @@ fn day(job: &Guard, day: u32) -> Guard {
 #[tokio::test]
 async fn fifty_calls_on_twenty_a_day_take_three_days_and_fifty_answers() {
     let left = Arc::new(AtomicUsize::new(0));
-    let (quota, paid) = (left.clone(), Arc::new(AtomicUsize::new(0)));
+    let quota = left.clone();
+    let paid = Arc::new(AtomicUsize::new(0));
     let charge = paid.clone();
     let upstream = Server::start(move |request| {
         if quota
@@ -237,7 +238,8 @@ async fn an_answer_that_crashes_the_script_does_not_trap_it() {
 #[tokio::test]
 async fn a_manual_rerun_gets_the_answers_of_a_crashed_script_once() {
     let upstream = counting().await;
-    let (job, script) = (job(&upstream.url), "ask m a | grep -v 'answer 1'");
+    let job = job(&upstream.url);
+    let script = "ask m a | grep -v 'answer 1'";
     assert_eq!(
         job.run(script).await.report["notes"],
         json!(["Kept for a manual rerun: 1 answer."])
@@ -362,7 +364,8 @@ async fn damaged_or_newer_state_gives_a_warning_and_a_normal_run() {
 #[tokio::test]
 async fn two_hundred_kills_leave_state_that_opens() {
     let worker = async |seed| {
-        let (mut random, upstream) = (fastrand::Rng::with_seed(seed), provider(|_| None).await);
+        let mut random = fastrand::Rng::with_seed(seed);
+        let upstream = provider(|_| None).await;
         let job = job(&upstream.url);
         // A run that ends by itself shows how long one takes, so that kills land all through it.
         let script = "ask m a; ask m b; ask m c";

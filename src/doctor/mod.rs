@@ -22,8 +22,8 @@ use guard_workflow::doctor::audit::{Audit, WorkflowFile};
 use guard_workflow::doctor::page::AuditPage;
 use guard_workflow::doctor::problem::Severity;
 use guard_workflow::doctor::settings::{DoctorSettings, inputs};
-use guard_workflow::schedule::drift::usual::UsualDrift;
-use guard_workflow::schedule::workflow::FOLDER;
+use guard_workflow::drift::usual::UsualDrift;
+use guard_workflow::file::workflow::FOLDER;
 
 use self::remote::Remote;
 use crate::workflows::files;

@@ -12,11 +12,11 @@ use guard_base::github::Context;
 use guard_io::clock::Clock;
 use guard_workflow::doctor::audit::WorkflowFile;
 use guard_workflow::doctor::setup::RepositoryTraits;
+use guard_workflow::drift::usual::UsualDrift;
+use guard_workflow::file::workflow::{FOLDER, Workflow};
+use guard_workflow::file::yaml::Unreadable;
 use guard_workflow::github::model::{Run, WorkflowInfo};
-use guard_workflow::schedule::drift::usual::UsualDrift;
 use guard_workflow::schedule::slots::Timetable;
-use guard_workflow::schedule::workflow::{FOLDER, Workflow};
-use guard_workflow::schedule::yaml::Unreadable;
 
 use crate::github;
 use crate::github::{GitHub, Repo};

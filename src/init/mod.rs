@@ -17,10 +17,10 @@ use indexmap::IndexMap;
 use guard_base::env::Env;
 use guard_base::text::{counted, inert};
 use guard_io::clock::Clock;
+use guard_workflow::file::workflow::FOLDER;
+use guard_workflow::file::yaml::SIZE_LIMIT;
 use guard_workflow::init::change;
 use guard_workflow::init::change::{FALLBACK_VARIABLE, InitOptions};
-use guard_workflow::schedule::workflow::FOLDER;
-use guard_workflow::schedule::yaml::SIZE_LIMIT;
 
 use self::terminal::tell;
 use crate::workflows::files;

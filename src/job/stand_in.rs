@@ -15,7 +15,7 @@ use uuid::Uuid;
 use guard_base::env::Env;
 use guard_core::run::sibling::MATRIX_VARIABLE;
 use guard_io::{actions, programs};
-use guard_workflow::schedule::shells::{OWN_SHELL, STOOD_IN_FOR};
+use guard_workflow::file::shells::{OWN_SHELL, STOOD_IN_FOR};
 
 use super::folder::JobFolder;
 use crate::run::front;
@@ -95,7 +95,7 @@ pub fn real_shell(
 }
 
 /// What `shell: quota-guard …` stands for: the shell that it names, or else that of a plain `run:` step.
-pub fn named_shell(arguments: &[OsString], env: &Env) -> (String, Vec<OsString>) {
+fn named_shell(arguments: &[OsString], env: &Env) -> (String, Vec<OsString>) {
     if let [name, rest @ ..] = arguments
         && !rest.is_empty()
     {
@@ -137,7 +137,7 @@ pub fn become_real(stand_in: &str, arguments: &[OsString], env: &Env) -> Result<
 /// The arguments with which `shell` can run the step's script. PowerShell and cmd run only a file with their own
 /// extension, which the runner does not give a script for our shell. So they get a copy that has it, with the lines
 /// that the runner would have added to make an error end the script.
-pub fn with_extension(shell: &str, arguments: Vec<OsString>) -> Result<Vec<OsString>> {
+fn with_extension(shell: &str, arguments: Vec<OsString>) -> Result<Vec<OsString>> {
     if !matches!(shell, "pwsh" | "powershell" | "cmd") {
         return Ok(arguments);
     }

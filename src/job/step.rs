@@ -24,7 +24,6 @@ use guard_core::run::settings::{FAIL_ON, MIN_ANSWERED, NAME, STATE_DIR};
 use guard_core::run::task::Task;
 use guard_io::actions;
 use guard_io::actions::Level;
-use guard_workflow::schedule::shells::OWN_SHELL;
 
 use super::folder::{Handover, JobFolder};
 use super::{folder, stand_in};
@@ -83,12 +82,7 @@ impl JobStep {
 
     /// An error means that the script has not been started.
     async fn script(self, stand_in: &str, arguments: &[OsString], env: &Env) -> Result<u8> {
-        let (shell, arguments) = if stand_in == OWN_SHELL {
-            let (shell, arguments) = stand_in::named_shell(arguments, env);
-            (shell.clone(), stand_in::with_extension(&shell, arguments)?)
-        } else {
-            (stand_in.to_owned(), arguments.to_vec())
-        };
+        let (shell, arguments) = stand_in::real_shell(stand_in, arguments, env)?;
         // Inputs in the step's own variables are meant for a guard that the script starts.
         let inputs = env
             .iter()
@@ -114,10 +108,7 @@ impl JobStep {
             summary.attempts > 0 && !matches!(summary.last_attempt.exit, Some(Exit::NotStarted(_)));
         anyhow::ensure!(has_started, "the script was not started");
         let mut code = match summary.ending() {
-            Ending::Ran(exit) => exit
-                .code()
-                .and_then(|code| u8::try_from(code).ok())
-                .unwrap_or(1),
+            Ending::Ran(exit) => run::process::exit_code(&exit),
             _ => 1,
         };
         if code == 0 && ending::stops_job(&summary, self.handover.fail_on) {

@@ -11,8 +11,8 @@ use guard_base::env::Env;
 use guard_base::github::Context;
 use guard_core::job::outline::JobOutline;
 use guard_io::clock::Clock;
-use guard_workflow::schedule::workflow::FOLDER;
-use guard_workflow::schedule::yaml;
+use guard_workflow::file::workflow::FOLDER;
+use guard_workflow::file::yaml;
 
 use crate::github;
 use crate::github::GitHub;

@@ -19,7 +19,7 @@ use guard_core::run::sibling::MATRIX_VARIABLE;
 use guard_core::run::task::Task;
 use guard_core::run::{deadline, plan};
 use guard_io::actions;
-use guard_workflow::schedule::drift::timing::Timing;
+use guard_workflow::drift::timing::Timing;
 
 use super::context::RunContext;
 use super::output::OutputMode;

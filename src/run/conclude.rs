@@ -21,7 +21,7 @@ use guard_io::actions;
 use guard_io::actions::Level;
 use guard_notify::heartbeat::Ping;
 use guard_notify::settings::AlertSettings;
-use guard_workflow::schedule::drift::wording;
+use guard_workflow::drift::wording;
 
 use super::context::RunContext;
 use super::{command_outputs, slot};

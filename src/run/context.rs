@@ -25,7 +25,7 @@ use guard_io::{http, send};
 use guard_notify::heartbeat::Ping;
 use guard_wire::lists::KnownLists;
 use guard_wire::routes::Routes;
-use guard_workflow::schedule::drift::timing::Timing;
+use guard_workflow::drift::timing::Timing;
 
 use super::command_outputs::StepOutputFile;
 use super::journal::Journal;

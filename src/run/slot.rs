@@ -16,8 +16,8 @@ use guard_core::incident::catch_up::CatchUp;
 use guard_core::incident::marker::{Marker, logbook_key};
 use guard_core::record::conclusion::Record;
 use guard_core::record::logbook::{Skip, SlotDecision, SlotRole};
-use guard_workflow::schedule::drift::timing::Timing;
-use guard_workflow::schedule::lines::SplitTimetable;
+use guard_workflow::drift::timing::Timing;
+use guard_workflow::file::lines::SplitTimetable;
 
 use super::context::RunContext;
 use crate::backup::issue::LogbookIssue;

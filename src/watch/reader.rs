@@ -16,11 +16,11 @@ use guard_core::incident::filing::IncidentIssue;
 use guard_core::watch::grace::{learn_grace, with_backups};
 use guard_core::watch::judge::{Trouble, WorkflowHistory, WorkflowStatus};
 use guard_io::clock::Clock;
+use guard_workflow::file::lines::{BackupLines, SplitTimetable};
+use guard_workflow::file::workflow;
+use guard_workflow::file::workflow::FOLDER;
 use guard_workflow::github::model::{Repository, Run, WorkflowInfo};
-use guard_workflow::schedule::lines::{BackupLines, SplitTimetable};
 use guard_workflow::schedule::runs::{PastRun, past};
-use guard_workflow::schedule::workflow;
-use guard_workflow::schedule::workflow::FOLDER;
 
 use crate::backup::issue::LOGBOOK_LABEL;
 use crate::github::{Repo, Result};

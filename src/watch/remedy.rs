@@ -13,8 +13,8 @@ use serde_json::json;
 use guard_core::incident::claim::Claim;
 use guard_core::incident::filing::IncidentIssue;
 use guard_core::watch::catch_up::{needs_keepalive, owed};
+use guard_workflow::file::workflow::Workflow;
 use guard_workflow::github::permission::{Access, Scope};
-use guard_workflow::schedule::workflow::Workflow;
 
 use super::reader::{CheckedWorkflow, HistoryReader};
 use crate::github::error::Kind;

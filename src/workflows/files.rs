@@ -6,8 +6,8 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use guard_base::env::Env;
-use guard_workflow::schedule::workflow::{FOLDER, Workflow};
-use guard_workflow::schedule::yaml::{SIZE_LIMIT, Unreadable};
+use guard_workflow::file::workflow::{FOLDER, Workflow};
+use guard_workflow::file::yaml::{SIZE_LIMIT, Unreadable};
 
 /// Where the repository is checked out. Outside a workflow run it is the empty path, which means the current
 /// folder.

@@ -12,11 +12,11 @@ use tokio::time::Instant;
 use guard_base::env::Env;
 use guard_base::github::Context;
 use guard_io::clock::Clock;
+use guard_workflow::drift::timing::{Timing, TimingInput};
+use guard_workflow::file::lines::BackupLines;
+use guard_workflow::file::workflow::{FOLDER, Workflow};
 use guard_workflow::github::model::Run;
 use guard_workflow::schedule::cron::Cron;
-use guard_workflow::schedule::drift::timing::{Timing, TimingInput};
-use guard_workflow::schedule::lines::BackupLines;
-use guard_workflow::schedule::workflow::{FOLDER, Workflow};
 
 use super::files;
 use crate::github;

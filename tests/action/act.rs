@@ -144,9 +144,8 @@ impl Act {
     pub async fn trigger(&self, event: &str, mut payload: Value, changes: &[(&str, &str)]) -> Job {
         payload["repository"] = json!({"default_branch": "main"});
         self.scratch.write("event.json", payload.to_string());
-        let (machine, path) = (Guard::new(), |name| {
-            self.scratch.path(name).display().to_string()
-        });
+        let machine = Guard::new();
+        let path = |name| self.scratch.path(name).display().to_string();
         let cache = Regex::new("actions/cache/restore@([0-9a-f]{40})").unwrap();
         let cache_commit = cache.captures(&project_file("action.yml")).unwrap()[1].to_owned();
         let mut act = command(&machine, "act");
@@ -184,7 +183,8 @@ impl Act {
             ("NEWS_WEBHOOK", &self.slack.url),
         ];
         act.args(secrets.map(|(name, value)| format!("--secret={name}={value}")));
-        let (client, run_id) = (path("client.mjs"), RUN_ID.to_string());
+        let client = path("client.mjs");
+        let run_id = RUN_ID.to_string();
         let openai = format!("{}/v1", self.provider.url);
         let mut variables = BTreeMap::from([
             ("GITHUB_API_URL", self.github.url.as_str()),

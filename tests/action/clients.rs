@@ -78,10 +78,8 @@ async fn check(step: Value) {
         act.write("own.pem", &identity.authority);
         act.write("clients.cjs", NODE_CLIENTS);
         act.write("agent/action.yml", AGENT_ACTION);
-        let (authority, sdk) = (
-            act.scratch.path("checkout/own.pem"),
-            root().join("tests/sdk"),
-        );
+        let authority = act.scratch.path("checkout/own.pem");
+        let sdk = root().join("tests/sdk");
         // The stand-in for every host is the machine's proxy, under an authority that no client here would trust.
         let machine = [
             ("HTTPS_PROXY", act.provider.url.as_str()),

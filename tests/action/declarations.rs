@@ -104,7 +104,8 @@ fn only_the_guard_can_fail_and_a_cancel_reaches_it() {
 
 #[test]
 fn each_output_is_passed_on_and_documented() {
-    let (outputs, reference) = (&action()["outputs"], project_file("docs/reference.md"));
+    let outputs = &action()["outputs"];
+    let reference = project_file("docs/reference.md");
     let names = OUTPUTS.into_iter().chain([run::command_outputs::NAME]);
     assert_eq!(keys(outputs), names.clone().map(str::to_owned).collect());
     for name in names {

@@ -187,7 +187,8 @@ async fn other_systems_download_once_and_again_if_the_copy_changes() {
         ("Windows", "X64", "windows-x64.exe"),
     ];
     for (system, processor, asset) in cases {
-        let (runner, server) = (Runner::new(system, processor), releases().await);
+        let runner = Runner::new(system, processor);
+        let server = releases().await;
         runner.release(&server.url).await;
         let printed = format!("quota-guard-{asset} run\n");
         for _ in 0..2 {
@@ -223,10 +224,8 @@ async fn a_download_that_is_wrong_missing_or_stalled_is_neither_run_nor_kept() {
     ];
     for (reply, words, seconds) in cases {
         let listens = reply.is_some();
-        let (runner, server) = (
-            Runner::new("macOS", "ARM64"),
-            Server::start(move |_| reply.clone().unwrap()).await,
-        );
+        let runner = Runner::new("macOS", "ARM64");
+        let server = Server::start(move |_| reply.clone().unwrap()).await;
         runner
             .release(if listens { &server.url } else { REFUSING })
             .await;

@@ -26,7 +26,8 @@ fn readme_workflows() -> [String; 2] {
         .split("```yaml\n")
         .skip(1)
         .filter_map(|rest| rest.split("```").next());
-    let (whole, step) = (blocks.next().unwrap(), blocks.next().unwrap());
+    let whole = blocks.next().unwrap();
+    let step = blocks.next().unwrap();
     let head = whole
         .split_once("      - uses: org/quota-guard/job@v1")
         .unwrap()

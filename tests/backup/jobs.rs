@@ -13,10 +13,8 @@ const LINES: (&str, &str) = ("backup_crons", BACKUP);
 
 /// A job with `step` after its guard.
 async fn github(step: Value) -> GitHub {
-    let (github, steps) = (
-        GitHub::start().await,
-        [json!({"uses": "org/quota-guard/job@v1"}), step],
-    );
+    let github = GitHub::start().await;
+    let steps = [json!({"uses": "org/quota-guard/job@v1"}), step];
     let file = json!({"on": {"schedule": [{"cron": REAL}, {"cron": BACKUP}]}, "jobs": {"digest": {"steps": steps}}});
     github.repo(|repo| _ = repo.workflow("news.yml", &file.to_string()));
     github
@@ -34,10 +32,8 @@ fn scheduled(github: &GitHub, job: &Guard, cron: &str, hour: u32) -> Guard {
 
 #[tokio::test]
 async fn a_step_inside_goes_by_its_job_when_a_late_real_run_turns_up() {
-    let (github, provider) = (
-        github(json!({"uses": "org/quota-guard@v1"})).await,
-        provider(|_| None).await,
-    );
+    let github = github(json!({"uses": "org/quota-guard@v1"})).await;
+    let provider = provider(|_| None).await;
     let runner = Runner::start(
         &scheduled(&github, &job(&github, &provider.url), BACKUP, 4),
         &[LINES],
@@ -45,7 +41,8 @@ async fn a_step_inside_goes_by_its_job_when_a_late_real_run_turns_up() {
     .await;
     github.repo(|repo| {
         let late = repo.workflows[0].run("schedule", "2026-08-01T04:06:00Z");
-        (late.status, late.conclusion) = ("in_progress", None);
+        late.status = "in_progress";
+        late.conclusion = None;
     });
     let step = runner
         .later()
@@ -61,7 +58,8 @@ async fn a_step_inside_goes_by_its_job_when_a_late_real_run_turns_up() {
 async fn a_step_with_lines_of_its_own_keeps_one_record_and_starts_no_heartbeat() {
     let github =
         github(json!({"uses": "org/quota-guard@v1", "with": {"backup_crons": BACKUP}})).await;
-    let (provider, heartbeat) = (provider(|_| None).await, Chat::start("healthchecks").await);
+    let provider = provider(|_| None).await;
+    let heartbeat = Chat::start("healthchecks").await;
     let job = job(&github, &provider.url);
     for (cron, hour, verdict) in [(REAL, 0, "ok"), (BACKUP, 4, "skipped")] {
         let runner = Runner::start(
@@ -95,10 +93,8 @@ async fn a_step_with_lines_of_its_own_keeps_one_record_and_starts_no_heartbeat()
 
 #[tokio::test]
 async fn a_job_that_never_tests_proceed_is_warned() {
-    let (github, provider) = (
-        github(json!({"run": "ask"})).await,
-        provider(|_| None).await,
-    );
+    let github = github(json!({"run": "ask"})).await;
+    let provider = provider(|_| None).await;
     let runner = Runner::start(
         &scheduled(&github, &job(&github, &provider.url), REAL, 0),
         &[LINES],

@@ -62,11 +62,13 @@ async fn an_hourly_job_is_told_once_when_most_of_its_slots_stop_running() {
 
 #[test]
 fn a_frequent_schedule_is_judged_by_its_own_usual_share() {
-    let (mut history, mut hours) = (JobHistory::default(), 0);
+    let mut history = JobHistory::default();
+    let mut hours = 0;
     let mut is_news = |gap: u32| {
         hours += i64::from(gap);
         let mut summary = Summary::default();
-        (summary.plan.started, summary.last_attempt.exit) = (hour(hours), Some(Exit::Code(0)));
+        summary.plan.started = hour(hours);
+        summary.last_attempt.exit = Some(Exit::Code(0));
         (
             summary.plan.timing.missed_slots,
             summary.plan.timing.is_frequent,

@@ -39,12 +39,11 @@ struct Repository {
 
 impl Repository {
     async fn with(crons: &[&str], backup_crons: &str) -> Self {
-        let (github, chat, is_spent) = (
-            GitHub::start().await,
-            Webhook::start().await,
-            Arc::new(AtomicBool::new(false)),
-        );
-        let (spent, heartbeat) = (is_spent.clone(), Chat::start("healthchecks").await);
+        let github = GitHub::start().await;
+        let chat = Webhook::start().await;
+        let is_spent = Arc::new(AtomicBool::new(false));
+        let spent = is_spent.clone();
+        let heartbeat = Chat::start("healthchecks").await;
         let mut asked = 0;
         let provider = provider(move |_| {
             asked += 1;
@@ -120,7 +119,8 @@ impl Repository {
         let Run {
             id, attempt, event, ..
         } = self.edit_run(index, |run| {
-            (run.status, run.conclusion) = ("in_progress", None);
+            run.status = "in_progress";
+            run.conclusion = None;
             run.clone()
         });
         if !self.keeps_cache {
@@ -141,7 +141,8 @@ impl Repository {
         let ran = job.run(self.script).await;
         let conclusion = if ran.is_green() { "success" } else { "failure" };
         self.edit_run(index, |run| {
-            (run.status, run.conclusion) = ("completed", Some(conclusion))
+            run.status = "completed";
+            run.conclusion = Some(conclusion);
         });
         ran
     }

@@ -127,12 +127,11 @@ impl Slot {
         let mut coming = vec![Real, Backup, Backup, Backup, CatchUp];
         coming.retain(|_| random.f64() < 0.8);
         random.shuffle(&mut coming);
-        let (mut roles, mut going) = (Vec::new(), Vec::<LocalBoxFuture<()>>::new());
+        let mut roles = Vec::new();
+        let mut going = Vec::<LocalBoxFuture<()>>::new();
         // With no issue, a re-run of the real run has only the cache to go by.
-        let (mut reruns, overlap) = (
-            if self.has_issue { random.usize(..4) } else { 0 },
-            random.f64().powi(2) / 2.0,
-        );
+        let mut reruns = if self.has_issue { random.usize(..4) } else { 0 };
+        let overlap = random.f64().powi(2) / 2.0;
         while !coming.is_empty() || !going.is_empty() || reruns > 0 && !roles.is_empty() {
             if !going.is_empty() && random.f64() > overlap {
                 let turn = random.usize(..going.len());
@@ -149,13 +148,17 @@ impl Slot {
             let ended = random
                 .choice(0..runs.len())
                 .filter(|index| runs[*index].status.is_over());
-            let index = if let Some(index) = ended.filter(|_| reruns > 0 && random.bool()) {
+            let index = if let Some(index) = ended
+                && reruns > 0
+                && random.bool()
+            {
                 reruns -= 1;
-                (runs[index].attempt, runs[index].status) =
-                    (runs[index].attempt + 1, RunStatus::Running);
+                runs[index].attempt = runs[index].attempt + 1;
+                runs[index].status = RunStatus::Running;
                 index
             } else if let Some(role) = coming.pop() {
-                let (id, scheduled) = (runs.len() as u64, role != CatchUp);
+                let id = runs.len() as u64;
+                let scheduled = role != CatchUp;
                 runs.push(PastRun {
                     id,
                     attempt: 1,

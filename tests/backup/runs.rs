@@ -1,6 +1,6 @@
 //! Which run delivers a slot, and who hears of it.
 
-use guard_workflow::schedule::lines::BackupLines;
+use guard_workflow::file::lines::BackupLines;
 
 use super::{BACKUP, POST, REAL, Repository, says};
 use crate::support::github::{Fault, USER};

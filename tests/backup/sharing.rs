@@ -12,7 +12,8 @@ async fn the_issue_names_the_job_that_spent_the_quota() {
         left -= 1;
         (left < 0).then(daily)
     });
-    let (upstream, github) = (upstream.await, GitHub::start().await);
+    let upstream = upstream.await;
+    let github = GitHub::start().await;
     let news = github.point(job(&upstream.url));
     assert_eq!(
         news.clone()

@@ -42,7 +42,8 @@ async fn passing_trouble_is_retried_with_the_same_request() {
     ];
     let cases = troubles.map(async |(service, trouble, wait)| {
         let chat = Chat::after(service, vec![trouble]).await;
-        let (client, started) = (client(), Instant::now());
+        let client = client();
+        let started = Instant::now();
         guard_io::send::send(
             &client,
             &channel(&chat.url),
@@ -162,11 +163,9 @@ async fn a_dead_service_costs_only_the_budget() {
         if base != REFUSING {
             tokio::time::pause();
         }
-        let (client, channel, message) = (
-            client(),
-            channel(&format!("{base}/{SECRET}")),
-            message("text"),
-        );
+        let client = client();
+        let channel = channel(&format!("{base}/{SECRET}"));
+        let message = message("text");
         let sent = guard_io::send::send(&client, &channel, &message, Duration::from_millis(300));
         let error = tokio::time::timeout(Duration::from_secs(10), sent)
             .await

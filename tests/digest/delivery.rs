@@ -19,7 +19,8 @@ fn state(guard: &Guard) -> std::path::PathBuf {
 
 #[tokio::test]
 async fn every_service_gets_each_item_once_across_reruns() {
-    let (model, mut chats) = (good_model().await, Vec::new());
+    let model = good_model().await;
+    let mut chats = Vec::new();
     for service in CHATS.iter().chain(&["webhook"]) {
         chats.push(Chat::start(service).await);
     }
@@ -48,7 +49,8 @@ async fn every_service_gets_each_item_once_across_reruns() {
 
 #[tokio::test]
 async fn a_rerun_sends_only_the_parts_that_were_not_taken() {
-    let (model, steady) = (good_model().await, Chat::start("slack").await);
+    let model = good_model().await;
+    let steady = Chat::start("slack").await;
     let flaky = Chat::after(
         "discord",
         vec![Reply::json(200, &json!({"id": "1"})), Reply::new(404, "")],
@@ -76,10 +78,8 @@ async fn a_rerun_sends_only_the_parts_that_were_not_taken() {
 
 #[tokio::test]
 async fn items_that_reached_nobody_fail_the_run_and_come_days_later() {
-    let (model, chat) = (
-        good_model().await,
-        Chat::after("slack", vec![Reply::new(404, "no_service")]).await,
-    );
+    let model = good_model().await;
+    let chat = Chat::after("slack", vec![Reply::new(404, "no_service")]).await;
     let guard = with_model(job("feeds: feed.xml\nchat: ROOM"), &model).env("ROOM", &chat.url);
     guard.write("feed.xml", numbered("N", 2));
     assert_eq!(run(&guard).await.code, Some(1));
@@ -125,10 +125,8 @@ async fn the_edition_after_an_outage_covers_the_gap_even_of_one_feed() {
 
 #[tokio::test]
 async fn a_chat_that_fails_on_the_day_a_feed_returns_still_gets_the_gap() {
-    let (model, chat) = (
-        good_model().await,
-        Chat::after("slack", vec![Reply::new(200, "ok"), Reply::new(404, "")]).await,
-    );
+    let model = good_model().await;
+    let chat = Chat::after("slack", vec![Reply::new(200, "ok"), Reply::new(404, "")]).await;
     let guard = with_model(
         job("feeds: [a.xml, b.xml]\noutput: out.json\nchat: ROOM"),
         &model,
@@ -145,7 +143,8 @@ async fn a_chat_that_fails_on_the_day_a_feed_returns_still_gets_the_gap() {
 
 #[tokio::test]
 async fn a_rerun_improves_restores_or_extends_the_days_edition_and_never_worsens_it() {
-    let (good, spent) = (good_model().await, spent_model().await);
+    let good = good_model().await;
+    let spent = spent_model().await;
     let guard = job_with_feed(numbered("N", 1), "");
     let summaries =
         async |model| column(&edition(&with_model(guard.clone(), model)).await, "summary");
@@ -162,7 +161,8 @@ async fn a_rerun_improves_restores_or_extends_the_days_edition_and_never_worsens
 
 #[tokio::test]
 async fn each_slot_is_an_edition_and_a_day_with_no_news_says_so_once() {
-    let (model, chat) = (good_model().await, Chat::start("slack").await);
+    let model = good_model().await;
+    let chat = Chat::start("slack").await;
     let guard = with_model(
         job("feeds: feed.xml\noutput: [out.json, out.md]\nchat: ROOM"),
         &model,

@@ -64,7 +64,8 @@ async fn a_hundred_items_take_at_most_six_requests_and_one_message_in_every_chat
 
 #[tokio::test]
 async fn with_every_model_down_it_is_ranked_grouped_and_marked_plain() {
-    let (model, chat) = (spent_model().await, Chat::start("discord").await);
+    let model = spent_model().await;
+    let chat = Chat::start("discord").await;
     let mut feeds = hundred();
     feeds[7] +=
         &(item("Older comets", "2026-08-02") + &item("A comet returns", "2026-08-03T01:00:00Z"));
@@ -237,10 +238,8 @@ async fn an_answer_in_the_wrong_language_is_no_answer_and_titles_are_translated(
             ),
             &model,
         );
-        let (item, page) = (
-            edition(&guard).await["items"][0].take(),
-            guard.read("site/2026-08-03.html"),
-        );
+        let item = edition(&guard).await["items"][0].take();
+        let page = guard.read("site/2026-08-03.html");
         assert_eq!(
             (&item["title"], model.requests().len()),
             (&json!("Comet"), 2)

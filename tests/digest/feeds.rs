@@ -136,10 +136,8 @@ async fn a_feed_with_invalid_bytes_is_named_in_a_notice_whatever_its_server_says
 
 #[tokio::test]
 async fn no_dialect_passes_for_a_day_without_news() {
-    let (entry, item) = (
-        "<entry><title>Hi</title></entry>",
-        "<item><title>Hi</title><link>http://a.example/</link></item>",
-    );
+    let entry = "<entry><title>Hi</title></entry>";
+    let item = "<item><title>Hi</title><link>http://a.example/</link></item>";
     for feed in [
         format!(r#"<feed xmlns="https://www.w3.org/2005/Atom">{entry}</feed>"#),
         format!(r#"<feed version="0.3" xmlns="http://purl.org/atom/ns#">{entry}</feed>"#),
@@ -460,7 +458,8 @@ async fn reference_feeds_give_every_title_with_every_model_spent() {
     };
     let together = read(&titles).await;
     for feed @ (name, expected) in &titles {
-        let (mut found, mut expected) = (read(std::slice::from_ref(feed)).await, expected.clone());
+        let mut found = read(std::slice::from_ref(feed)).await;
+        let mut expected = expected.clone();
         found.sort();
         expected.sort();
         assert_eq!(found, expected, "{name}");

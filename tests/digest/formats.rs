@@ -93,7 +93,8 @@ async fn each_format_in_each_language_with_and_without_a_model_or_news() {
             ("no model", &news),
             ("no news", &rss("")),
         ] {
-            let (slack, webhook) = (Chat::start("slack").await, Chat::start("webhook").await);
+            let slack = Chat::start("slack").await;
+            let webhook = Chat::start("webhook").await;
             let files = ["out.md", "out.html", "out.atom", "out.json"];
             let guard = job(&format!(
                 "feeds: feed.xml\noutput: {files:?}\nchat: ROOMS\ntop: 1\nlanguage: {language}"

@@ -176,7 +176,8 @@ async fn a_server_of_the_users_own_needs_no_key() {
 
 #[tokio::test]
 async fn a_chat_completions_provider_answers_alone_or_as_the_fallback_with_its_own_key() {
-    let (gemini, groq) = (editor(|_| Some(daily())).await, editor(|_| None).await);
+    let gemini = editor(|_| Some(daily())).await;
+    let groq = editor(|_| None).await;
     let alone = bare("", &gemini).input("model", "big");
     let from_file = on_gemini("model: groq:big", &gemini);
     let behind = with_chain("", &gemini).input("fallback_models", "groq:big");
@@ -204,10 +205,8 @@ async fn a_chat_completions_provider_answers_alone_or_as_the_fallback_with_its_o
 
 #[tokio::test]
 async fn all_feeds_dead_is_failed_and_names_them() {
-    let (upstream, site) = (
-        editor(|_| None).await,
-        Server::start(|_| Reply::new(404, "")).await,
-    );
+    let upstream = editor(|_| None).await;
+    let site = Server::start(|_| Reply::new(404, "")).await;
     let guard = with_chain("", &upstream);
     guard.write(
         "digest.yml",
@@ -262,10 +261,8 @@ async fn a_hundred_items_from_twenty_feeds_cost_at_most_six_requests() {
 
 #[tokio::test]
 async fn a_rerun_posts_nothing_twice_and_a_new_model_mends_the_page() {
-    let (upstream, chat) = (
-        editor(|model| (model != "fresh").then(daily)).await,
-        Chat::start("slack").await,
-    );
+    let upstream = editor(|model| (model != "fresh").then(daily)).await;
+    let chat = Chat::start("slack").await;
     let guard = with_chain("chat: ROOM", &upstream).env("ROOM", &chat.url);
     assert_eq!(guarded(&guard).await.verdict(), "degraded daily_quota");
     let posted = chat.messages();

@@ -24,8 +24,9 @@ async fn measure(feeds: usize) -> (Duration, u64) {
         json!(urls)
     );
     let guard = with_model(job(&config), &model);
-    let (started, mut child, mut peak) =
-        (Instant::now(), guard.spawn(&["digest", "digest.yml"]), 0);
+    let started = Instant::now();
+    let mut child = guard.spawn(&["digest", "digest.yml"]);
+    let mut peak = 0;
     let status = format!("/proc/{}/status", child.id().unwrap());
     while child.try_wait().unwrap().is_none() {
         let status = std::fs::read_to_string(&status).unwrap_or_default();
@@ -52,7 +53,8 @@ async fn measure(feeds: usize) -> (Duration, u64) {
 #[tokio::test]
 #[ignore = "measures load; run it on a release build"]
 async fn load_of_200_feeds_grows_in_line_with_size() {
-    let (quarter, whole) = (measure(50).await, measure(200).await);
+    let quarter = measure(50).await;
+    let whole = measure(200).await;
     // Four times the work; quadratic growth would be sixteen.
     assert!(whole.0 < quarter.0 * 10 && whole.1 <= quarter.1 * 5);
     if !cfg!(debug_assertions) || std::env::var_os("QUOTA_GUARD_BINARY").is_some() {

@@ -24,7 +24,8 @@ fn stories_on(guard: &Guard, day: &str) -> Vec<usize> {
 
 #[tokio::test]
 async fn days_add_up_with_no_story_twice_though_the_cache_is_lost() {
-    let (model, chat) = (good_model().await, Chat::start("slack").await);
+    let model = good_model().await;
+    let chat = Chat::start("slack").await;
     let guard = with_model(job(&format!("{SETTINGS}\nmax_age: 7d")), &model).env("ROOM", &chat.url);
     run_at(&guard, "2026-08-03T06:00:00Z", 1).await;
     run_at(&guard, "2026-08-03T18:00:00Z", 2).await;
@@ -71,7 +72,8 @@ async fn days_add_up_with_no_story_twice_though_the_cache_is_lost() {
 
 #[tokio::test]
 async fn a_rerun_mends_a_plain_page_and_never_worsens_one() {
-    let (good, spent) = (good_model().await, spent_model().await);
+    let good = good_model().await;
+    let spent = spent_model().await;
     let guard = job("feeds: feed.xml\nsite: site");
     for (model, is_plain) in [(&spent, true), (&good, false), (&spent, false)] {
         run_at(&with_model(guard.clone(), model), NOW, 2).await;
@@ -86,7 +88,8 @@ async fn a_rerun_mends_a_plain_page_and_never_worsens_one() {
 
 #[tokio::test]
 async fn a_site_that_was_not_kept_is_told_and_catches_up_alone() {
-    let (model, chat) = (good_model().await, Chat::start("slack").await);
+    let model = good_model().await;
+    let chat = Chat::start("slack").await;
     let guard = with_model(job(SETTINGS), &model).env("ROOM", &chat.url);
     run_at(&guard, NOW, 1).await;
     std::fs::remove_dir_all(guard.path("site")).unwrap();

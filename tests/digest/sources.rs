@@ -153,14 +153,10 @@ async fn the_model_reads_content_encoded() {
 
 #[tokio::test]
 async fn full_text_reads_pages_within_limits_and_reaches_no_other_private_address() {
-    let (model, private) = (
-        good_model().await,
-        Server::start(|_| Reply::new(200, article("A secret"))).await,
-    );
-    let (by_number, by_name) = (
-        private.url.clone(),
-        private.url.replace("127.0.0.1", "localhost"),
-    );
+    let model = good_model().await;
+    let private = Server::start(|_| Reply::new(200, article("A secret"))).await;
+    let by_number = private.url.clone();
+    let by_name = private.url.replace("127.0.0.1", "localhost");
     let site = Server::start(move |request| {
         let links = [
             "/moved", "/legacy", "/trap", &by_number, &by_name, "/huge", "/deep", "/loop", "/wall",

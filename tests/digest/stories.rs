@@ -111,14 +111,12 @@ async fn a_story_does_not_come_back_from_another_feed_but_later_news_of_it_does(
             "title",
         )
     };
-    let (ferry, wire) = (
-        on(
-            3,
-            "Ferry runs aground off Tasmania",
-            "https://a.example/ferry",
-        ),
-        "Senate passes water bill after long debate",
+    let ferry = on(
+        3,
+        "Ferry runs aground off Tasmania",
+        "https://a.example/ferry",
     );
+    let wire = "Senate passes water bill after long debate";
     let gone = on(3, "Comet", "https://a.example/comet") + &on(3, wire, "https://a.example/bill");
     assert_eq!(titles(3, [&(gone + &ferry), "", ""]).await.len(), 3);
     let late = on(

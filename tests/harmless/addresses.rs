@@ -62,7 +62,8 @@ async fn a_stranger_at_a_port_gets_no_fallback_and_changes_no_verdict() {
 
 #[tokio::test]
 async fn a_placeholder_key_still_reaches_the_model_that_the_user_named() {
-    let (own, proxy) = (first_gives(daily()).await, Server::start(answer).await);
+    let own = first_gives(daily()).await;
+    let proxy = Server::start(answer).await;
     let job = job("")
         .env("OPENAI_API_KEY", "unused")
         .env("OPENAI_BASE_URL", "")
@@ -87,10 +88,8 @@ async fn another_providers_redirect_never_reaches_the_client() {
     let third = Server::start(answer).await;
     let elsewhere =
         Reply::new(307, "").header("location", format!("{}/chat/completions", third.url));
-    let (home, other) = (
-        provider(|_| Some(daily())).await,
-        Server::start(move |_| elsewhere.clone()).await,
-    );
+    let home = provider(|_| Some(daily())).await;
+    let other = Server::start(move |_| elsewhere.clone()).await;
     let job = job(&home.url)
         .input("providers", format!("other={}", other.url))
         .input("fallback_models", "other:m");

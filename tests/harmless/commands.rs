@@ -115,10 +115,9 @@ async fn an_address_that_only_the_running_script_knows_gets_its_key() {
 
 #[tokio::test]
 async fn a_job_that_had_fallback_keeps_it() {
-    let (openai, gemini) = (
-        "https://api.openai.com/v1",
-        "https://generativelanguage.googleapis.com/v1beta/openai",
-    );
+    let openai = "https://api.openai.com/v1";
+    let gemini = "https://generativelanguage.googleapis.com/v1beta/openai";
+
     check([
         defaulting_to(FallsBack, openai)
             .env(OPENAI_KEY)

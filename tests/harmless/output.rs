@@ -35,7 +35,8 @@ async fn observe(job: &Guard, guarded: bool, reader: Reader) -> (Vec<u8>, Vec<u8
             } else {
                 Duration::ZERO
             });
-            let (mut all, mut buffer) = (Vec::new(), vec![0; reader.most_at_once]);
+            let mut all = Vec::new();
+            let mut buffer = vec![0; reader.most_at_once];
             while let length @ 1.. = ours.read(&mut buffer).unwrap() {
                 all.extend_from_slice(&buffer[..length]);
             }
@@ -63,10 +64,8 @@ async fn observe(job: &Guard, guarded: bool, reader: Reader) -> (Vec<u8>, Vec<u8
 }
 
 async fn compare(job: &Guard, reader: Reader) {
-    let (bare, guarded) = (
-        observe(job, false, reader).await,
-        observe(job, true, reader).await,
-    );
+    let bare = observe(job, false, reader).await;
+    let guarded = observe(job, true, reader).await;
     let sizes = |it: &(Vec<u8>, Vec<u8>, Option<i32>)| (it.0.len(), it.1.len(), it.2);
     assert!(
         bare == guarded,
@@ -80,7 +79,8 @@ async fn compare(job: &Guard, reader: Reader) {
 #[tokio::test]
 async fn random_output_readers_and_exit_codes_are_as_without_the_guard() {
     for seed in 0..40 {
-        let (mut random, job) = (fastrand::Rng::with_seed(seed), job(REFUSING));
+        let mut random = fastrand::Rng::with_seed(seed);
+        let job = job(REFUSING);
         let mut script = String::new();
         for piece in 0..random.usize(..30) {
             let most = random.choice([10, 10, 5000, 200_000]).unwrap();

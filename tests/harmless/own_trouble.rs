@@ -86,11 +86,9 @@ async fn what_a_slow_github_says_still_reaches_the_report() {
 
 #[tokio::test]
 async fn a_run_with_its_clock_in_the_future_holds_nothing_back() {
-    let (spent, well, github) = (
-        provider(|_| Some(daily())).await,
-        provider(|_| None).await,
-        GitHub::start().await,
-    );
+    let spent = provider(|_| Some(daily())).await;
+    let well = provider(|_| None).await;
+    let github = GitHub::start().await;
     let job = github.point(job(&spent.url)).input("alert_after", "2d");
     let future = job.clone().now("2031-01-01T19:00:00Z");
     future.run("true").await;

@@ -68,11 +68,9 @@ async fn a_planted_secret_is_in_no_issue_message_report_or_state() {
         let quoted = spellings(&secret).join(" , ");
         let refusal = format!("Requests per day limit exceeded for {quoted} , {END_OF_ERROR}");
         let upstream = Server::start(move |_| Reply::new(429, refusal.clone())).await;
-        let (github, chat, beat) = (
-            GitHub::start().await,
-            Chat::start("webhook").await,
-            Chat::start("healthchecks").await,
-        );
+        let github = GitHub::start().await;
+        let chat = Chat::start("webhook").await;
+        let beat = Chat::start("healthchecks").await;
         let job = github
             .point(job(&upstream.url))
             .input("notify", &chat.url)

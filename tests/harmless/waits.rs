@@ -145,7 +145,8 @@ async fn a_client_that_hangs_up_is_not_held_so_long_again_even_in_a_later_run() 
     // The waits take 1, 3 and 9 s here, so the client leaves during the third.
     let job = job(&upstream.url).env("QUOTA_GUARD_SPEED", 5);
     let impatient = r#"curl() { command curl -m 8 "$@"; }; try() { ask first $1 >&2 || echo $?; }"#;
-    let (timed_out, refused) = (28, 22);
+    let timed_out = 28;
+    let refused = 22;
     let run = job.run(&format!("{impatient}; try a; try b")).await;
     assert_eq!(run.ran.stdout, format!("{timed_out}\n{refused}\n"));
     assert_eq!(

@@ -124,10 +124,8 @@ async fn a_token_with_a_line_break_is_rejected_without_being_shown() {
 #[ignore = "needs the reference samples"]
 async fn reference_the_stand_in_notices_requests_that_github_does_not_allow() {
     let github = GitHub::start().await;
-    let (client, base) = (
-        reqwest::Client::builder().no_proxy().build().unwrap(),
-        format!("{}/repos/{REPO}", github.url),
-    );
+    let client = reqwest::Client::builder().no_proxy().build().unwrap();
+    let base = format!("{}/repos/{REPO}", github.url);
     let requests = [
         client.get(format!("{base}/issue")),
         client.delete(format!("{base}/issues")),

@@ -17,7 +17,8 @@ async fn twelve_failures_in_a_day_give_one_issue_and_one_message() {
         (true, true, true),
     ] {
         let mut job = Job::start().await;
-        (job.people.issue, job.memory) = (issue, keeps_state.then(IncidentState::default));
+        job.people.issue = issue;
+        job.memory = keeps_state.then(IncidentState::default);
         job.github.repo(|repo| repo.issues_off = issues_off);
         for run in 0..12 {
             assert!(!job.fail(run * 2).await.unheard);
@@ -89,7 +90,8 @@ async fn every_trouble_reaches_a_person_or_is_unheard() {
 #[tokio::test]
 async fn outside_actions_the_terminal_is_the_channel_until_another_is_set() {
     let mut job = Job::start().await;
-    (job.context.in_actions, job.context.repository) = (false, None);
+    job.context.in_actions = false;
+    job.context.repository = None;
     job.chat.answer(404);
     assert!(job.fail(0).await.unheard);
     job.people.channels.clear();
@@ -170,10 +172,8 @@ async fn runs_during_an_outage_of_github_are_joined_with_the_issue_afterwards() 
 async fn alert_after_counts_from_the_last_ok_run_and_a_lost_state_ends_the_wait() {
     for (keeps_state, first_told) in [(true, 6), (false, 2)] {
         let mut job = Job::start().await;
-        (job.people.alert_after, job.memory) = (
-            Duration::from_secs(6 * 3600),
-            keeps_state.then(IncidentState::default),
-        );
+        job.people.alert_after = Duration::from_secs(6 * 3600);
+        job.memory = keeps_state.then(IncidentState::default);
         job.succeed(0).await;
         for hours in [2, 4, 6, 8] {
             assert!(!job.defer(hours).await.unheard);

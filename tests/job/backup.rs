@@ -13,12 +13,11 @@ jobs: { digest: { steps: [{ if: "steps.guard.outputs.proceed == 'true'", run: as
 #[tokio::test]
 async fn a_backup_run_proceeds_only_for_a_slot_that_was_not_delivered() {
     let mut refusals = [daily()].into_iter();
-    let (github, provider) = (
-        github(json!([])).await,
-        provider(move |_| refusals.next()).await,
-    );
+    let github = github(json!([])).await;
+    let provider = provider(move |_| refusals.next()).await;
     github.repo(|repo| repo.workflow("news.yml", WORKFLOW).runs.clear());
-    let (job, mut seen) = (job(&github, &provider.url), Vec::new());
+    let job = job(&github, &provider.url);
+    let mut seen = Vec::new();
     fail_step(
         &github,
         "Ask",

@@ -22,7 +22,8 @@ async fn cache_service() -> Server {
 /// It answers 503 to as many requests as `failures` says.
 async fn unsteady_cache_service(failures: Arc<AtomicU32>) -> Server {
     // Each finished entry's key and version, newest last.
-    let (mut entries, mut blobs) = (Vec::<(String, String)>::new(), BTreeMap::new());
+    let mut entries = Vec::<(String, String)>::new();
+    let mut blobs = BTreeMap::new();
     let url = Arc::new(OnceLock::<String>::new());
     let own = url.clone();
     let server = Server::start(move |request| {
@@ -80,11 +81,9 @@ async fn a_new_runner_skips_the_spent_model_and_replays_answers() {
         second_has -= i32::from(model == "second");
         (model == "first" || model == "second" && second_has < 0).then(daily)
     });
-    let (github, provider, cache) = (
-        github(json!([])).await,
-        provider.await,
-        cache_service().await,
-    );
+    let github = github(json!([])).await;
+    let provider = provider.await;
+    let cache = cache_service().await;
     for (chain, status, verdict) in [
         ("second", "failure", "deferred daily_quota"),
         ("second,third", "success", "ok"),
@@ -108,7 +107,8 @@ const ADD_NOTE: &str = r#"touch "$QUOTA_GUARD_STATE/notes"; cat "$QUOTA_GUARD_ST
 async fn an_outage_of_the_cache_hides_nothing() {
     let failures = Arc::new(AtomicU32::new(0));
     let cache = unsteady_cache_service(failures.clone()).await;
-    let (github, provider) = (github(json!([])).await, provider(|_| None).await);
+    let github = github(json!([])).await;
+    let provider = provider(|_| None).await;
     for (run, outage, notes) in [
         (1, 0, ""),
         (2, u32::MAX, ""),
@@ -134,11 +134,9 @@ async fn an_outage_of_the_cache_hides_nothing() {
 
 #[tokio::test]
 async fn state_is_found_again_when_a_later_step_brings_zstd() {
-    let (github, provider, cache) = (
-        github(json!([])).await,
-        provider(|_| None).await,
-        cache_service().await,
-    );
+    let github = github(json!([])).await;
+    let provider = provider(|_| None).await;
+    let cache = cache_service().await;
     for (run, notes) in [(1, ""), (2, "1\n")] {
         let machine = new_runner(&github, &provider, &cache).env("RUN", run);
         machine
@@ -162,7 +160,8 @@ async fn a_cache_that_refuses_costs_a_warning() {
         false => Reply::json(403, &json!({"msg": "cache write denied"})),
     })
     .await;
-    let (github, provider) = (github(json!([])).await, provider(|_| None).await);
+    let github = github(json!([])).await;
+    let provider = provider(|_| None).await;
     let runner = Runner::start(
         &new_runner(&github, &provider, &refusing),
         &[("state_dir", "")],
@@ -183,11 +182,9 @@ async fn a_cache_that_refuses_costs_a_warning() {
 #[tokio::test]
 #[ignore = "needs the official cache client"]
 async fn the_official_client_reads_our_entries_and_we_read_its() {
-    let (github, provider, cache) = (
-        github(json!([])).await,
-        first_gives(daily()).await,
-        cache_service().await,
-    );
+    let github = github(json!([])).await;
+    let provider = first_gives(daily()).await;
+    let cache = cache_service().await;
     let own = [("state_dir", ""), ("fallback_models", "second")];
     let run = async || {
         let runner = Runner::start(&new_runner(&github, &provider, &cache), &own).await;

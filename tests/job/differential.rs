@@ -65,7 +65,8 @@ fn reply(request: &Request) -> Reply {
 
 /// `inputs` is `None` for the bare job. Gives a line for each thing that was seen.
 async fn observe(happenings: &[Happening], inputs: Option<&[(&str, &str)]>) -> Vec<String> {
-    let (identity, github) = (Identity::new(), github(json!([])).await);
+    let identity = Identity::new();
+    let github = github(json!([])).await;
     let hosts = Server::secure(&identity, reply).await;
     let job = github
         .point(Guard::new())

@@ -35,10 +35,8 @@ async fn a_step_that_is_no_script_gets_none_of_the_network_variables() {
 
 #[tokio::test]
 async fn a_job_with_a_docker_step_is_guarded_like_any_other() {
-    let (github, provider) = (
-        github(json!([{"uses": "docker://alpine:3"}])).await,
-        first_gives(daily()).await,
-    );
+    let github = github(json!([{"uses": "docker://alpine:3"}])).await;
+    let provider = first_gives(daily()).await;
     let runner = Runner::start(
         &job(&github, &provider.url),
         &[("fallback_models", "second")],
@@ -94,7 +92,8 @@ async fn intercept_gives_no_docker_action_a_proxy_that_it_cannot_reach() {
 #[tokio::test]
 #[cfg(target_os = "linux")]
 async fn the_whole_jobs_gateway_comes_back_on_its_port_and_no_process_outlives_the_job() {
-    let (github, provider) = (github(json!([])).await, provider(|_| None).await);
+    let github = github(json!([])).await;
+    let provider = provider(|_| None).await;
     let runner = Runner::start(&job(&github, &provider.url), &[INTERCEPT]).await;
     let folder = runner.folder();
     runner.step("ask first a").await;
@@ -140,7 +139,8 @@ async fn a_script_whose_guard_is_killed_fails_and_is_told() {
 
 #[tokio::test]
 async fn bad_settings_and_the_guard_s_own_trouble_stop_no_step() {
-    let (github, provider) = (github(json!([])).await, provider(|_| None).await);
+    let github = github(json!([])).await;
+    let provider = provider(|_| None).await;
     let job = job(&github, &provider.url);
     let runner = Runner::start(&job, &[("max_wait", "soon")]).await;
     assert!(!runner.proceeds() && runner.step("ask first a").await.is_green());

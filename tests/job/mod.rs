@@ -66,7 +66,8 @@ pub fn job(github: &GitHub, provider: &str) -> Guard {
         .env("QUOTA_GUARD_SPEED", 100)
         .now(NOON);
     guard.write("work/.keep", "");
-    let (temp, work) = (guard.path(""), guard.path("work"));
+    let temp = guard.path("");
+    let work = guard.path("work");
     guard
         .env("RUNNER_TEMP", temp.display())
         .env("GITHUB_WORKSPACE", work.display())

@@ -14,7 +14,8 @@ async fn it_has_the_job_s_chain_unless_one_is_written_on_it() {
         ("", "third", "third"),
         ("second", "third", "third"),
     ] {
-        let (github, provider) = (github(json!([])).await, first_gives(daily()).await);
+        let github = github(json!([])).await;
+        let provider = first_gives(daily()).await;
         let runner =
             Runner::start(&job(&github, &provider.url), &[("fallback_models", of_job)]).await;
         runner.step("ask other a").await;
@@ -42,7 +43,8 @@ async fn it_has_the_job_s_chain_unless_one_is_written_on_it() {
 
 #[tokio::test]
 async fn a_default_that_is_written_on_it_wins_and_an_empty_chain_is_told_apart() {
-    let (github, provider) = (github(json!([])).await, first_gives(daily()).await);
+    let github = github(json!([])).await;
+    let provider = first_gives(daily()).await;
     let runner = Runner::start(
         &job(&github, &provider.url),
         &[("fallback_models", "second")],
@@ -81,7 +83,8 @@ async fn a_default_that_is_written_on_it_wins_and_an_empty_chain_is_told_apart()
 
 #[tokio::test]
 async fn the_job_s_min_answered_fails_it_unless_it_has_a_rule_of_its_own() {
-    let (github, provider) = (github(json!([])).await, first_gives(daily()).await);
+    let github = github(json!([])).await;
+    let provider = first_gives(daily()).await;
     let runner = Runner::start(&job(&github, &provider.url), &[("min_answered", "100%")]).await;
     let step = runner
         .later()
@@ -99,7 +102,8 @@ async fn the_job_s_min_answered_fails_it_unless_it_has_a_rule_of_its_own() {
 
 #[tokio::test]
 async fn a_guard_that_a_script_starts_is_one_more_step() {
-    let (github, provider) = (github(json!([])).await, first_gives(daily()).await);
+    let github = github(json!([])).await;
+    let provider = first_gives(daily()).await;
     let runner = Runner::start(
         &job(&github, &provider.url),
         &[("fallback_models", "second")],
@@ -128,11 +132,9 @@ async fn its_trouble_is_told_once_by_the_job_and_where_it_asked() {
         ("ask first a", "", "failure", "deferred daily_quota"),
         ("ask first a", "failed", "success", "deferred daily_quota"),
     ] {
-        let (github, provider, chat) = (
-            github(json!([])).await,
-            first_gives(daily()).await,
-            Chat::start("slack").await,
-        );
+        let github = github(json!([])).await;
+        let provider = first_gives(daily()).await;
+        let chat = Chat::start("slack").await;
         let runner = Runner::start(&job(&github, &provider.url), &[]).await;
         let step = runner
             .later()
@@ -151,7 +153,8 @@ async fn its_trouble_is_told_once_by_the_job_and_where_it_asked() {
 
 #[tokio::test]
 async fn a_later_failure_outranks_its_success() {
-    let (github, provider) = (github(json!([])).await, first_gives(daily()).await);
+    let github = github(json!([])).await;
+    let provider = first_gives(daily()).await;
     let runner = Runner::start(&job(&github, &provider.url), &[]).await;
     assert_eq!(
         runner
@@ -214,7 +217,8 @@ async fn a_strict_job_is_red_for_its_milder_trouble() {
 
 #[tokio::test]
 async fn the_job_counts_the_unanswered_requests_of_both_kinds_of_step() {
-    let (github, provider) = (github(json!([])).await, first_gives(daily()).await);
+    let github = github(json!([])).await;
+    let provider = first_gives(daily()).await;
     let runner = Runner::start(&job(&github, &provider.url), &[]).await;
     runner
         .later()
@@ -229,7 +233,8 @@ async fn the_job_counts_the_unanswered_requests_of_both_kinds_of_step() {
 
 #[tokio::test]
 async fn a_script_that_fails_after_it_was_allowed_to_is_the_job_s_failure() {
-    let (github, provider) = (github(json!([])).await, first_gives(daily()).await);
+    let github = github(json!([])).await;
+    let provider = first_gives(daily()).await;
     let runner = Runner::start(&job(&github, &provider.url), &[]).await;
     runner
         .later()

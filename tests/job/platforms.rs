@@ -6,7 +6,8 @@ use crate::support::root;
 #[tokio::test]
 #[ignore = "needs Node and Python"]
 async fn the_check_for_other_systems_passes_on_this_one() {
-    let (scratch, script) = (Guard::new(), root().join(".github/platforms/features.mjs"));
+    let scratch = Guard::new();
+    let script = root().join(".github/platforms/features.mjs");
     let ran = finish(
         scratch
             .command("node")

@@ -17,7 +17,8 @@ async fn a_further_attempt_replays_an_ok_step_unless_github_calls_that_attempt_g
         (&["failure"], RUN_ID + 1, 2),
     ];
     for (conclusions, next_run, requests) in cases {
-        let (github, provider) = (github(json!([])).await, provider(|_| None).await);
+        let github = github(json!([])).await;
+        let provider = provider(|_| None).await;
         github.repo(|repo| repo.attempts = conclusions.to_vec());
         let step = github.point(provider::job(&provider.url));
         for attempt in 1..=conclusions.len() + 1 {
@@ -43,7 +44,8 @@ async fn a_further_attempt_replays_an_ok_step_unless_github_calls_that_attempt_g
 
 #[tokio::test]
 async fn it_replays_while_github_is_down_and_the_next_scheduled_run_never_does() {
-    let (github, provider) = (github(json!([])).await, provider(|_| None).await);
+    let github = github(json!([])).await;
+    let provider = provider(|_| None).await;
     github.fail("GET", "/attempts/1", Fault::Status(500), 9);
     let step = github.point(provider::job(&provider.url));
     let mut replayed = Vec::new();
@@ -61,7 +63,8 @@ async fn it_replays_while_github_is_down_and_the_next_scheduled_run_never_does()
 
 #[tokio::test]
 async fn a_job_whose_push_fails_pays_once_however_often_it_is_rerun() {
-    let (github, provider) = (github(json!([])).await, provider(|_| None).await);
+    let github = github(json!([])).await;
+    let provider = provider(|_| None).await;
     let job = job(&github, &provider.url);
     github.repo(|repo| repo.attempts = vec!["failure", "failure", "success"]);
     let mut sent = Vec::new();

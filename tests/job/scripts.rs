@@ -12,7 +12,8 @@ const SECOND: (&str, &str) = ("fallback_models", "second");
 
 #[tokio::test]
 async fn each_way_to_name_a_shell_is_guarded() {
-    let (github, provider) = (github(json!([])).await, first_gives(daily()).await);
+    let github = github(json!([])).await;
+    let provider = first_gives(daily()).await;
     let job = job(&github, &provider.url);
     // These two stand for any other interpreter, and for one that wants its file extension.
     job.write("bin/python", "#!/bin/sh\nexec sh \"$@\"");
@@ -112,11 +113,9 @@ async fn a_step_s_own_proxy_authority_address_and_keys_count() {
 
 #[tokio::test]
 async fn a_key_on_the_guard_s_step_serves_the_chain_at_its_own_address_and_no_script_sees_it() {
-    let (github, home, other) = (
-        github(json!([])).await,
-        first_gives(daily()).await,
-        provider(|_| None).await,
-    );
+    let github = github(json!([])).await;
+    let home = first_gives(daily()).await;
+    let other = provider(|_| None).await;
     let own = [
         ("fallback_models", "groq:second"),
         ("GROQ_API_KEY", "of-groq"),
@@ -146,7 +145,8 @@ async fn a_key_on_the_guard_s_step_serves_the_chain_at_its_own_address_and_no_sc
 
 #[tokio::test]
 async fn steps_may_run_at_once_and_each_is_judged_by_its_own_requests() {
-    let (github, provider) = (github(json!([])).await, first_gives(daily()).await);
+    let github = github(json!([])).await;
+    let provider = first_gives(daily()).await;
     let runner = Runner::start(&job(&github, &provider.url), &[("min_answered", "100%")]).await;
     let meeting = |own, other, model| {
         format!(
@@ -191,7 +191,8 @@ async fn only_a_step_s_own_unanswered_requests_fail_it_and_no_failure_turns_gree
         (("fail_on", "never"), "exit 3", 3),
     ];
     for (setting, script, code) in cases {
-        let (github, provider) = (github(json!([])).await, first_gives(daily()).await);
+        let github = github(json!([])).await;
+        let provider = first_gives(daily()).await;
         let runner = Runner::start(&job(&github, &provider.url), &[setting]).await;
         let step = runner.step(script).await;
         assert_eq!(step.ran.code, Some(code), "{setting:?} {script}: {step:?}");
@@ -232,7 +233,8 @@ async fn an_error_in_a_step_s_output_is_told_and_not_quoted() {
 
 #[tokio::test]
 async fn a_later_script_s_failure_is_not_put_down_to_an_earlier_one_s_refusal() {
-    let (github, provider) = (github(json!([])).await, first_gives(daily()).await);
+    let github = github(json!([])).await;
+    let provider = first_gives(daily()).await;
     let runner = Runner::start(&job(&github, &provider.url), &[]).await;
     runner.step("ask first a || true").await;
     runner.step("exit 1").await;
@@ -242,7 +244,8 @@ async fn a_later_script_s_failure_is_not_put_down_to_an_earlier_one_s_refusal() 
 
 #[tokio::test]
 async fn the_cap_on_requests_is_for_all_steps_together() {
-    let (github, provider) = (github(json!([])).await, provider(|_| None).await);
+    let github = github(json!([])).await;
+    let provider = provider(|_| None).await;
     let runner = Runner::start(&job(&github, &provider.url), &[("max_requests", "3")]).await;
     assert!(runner.step("ask first a; ask first b").await.is_green());
     assert!(!runner.step("ask first c; ask first d").await.is_green());
@@ -257,7 +260,8 @@ async fn the_cap_on_requests_is_for_all_steps_together() {
 
 #[tokio::test]
 async fn the_next_job_replays_each_answer_once_to_whichever_step_asks() {
-    let (mut count, mut is_spent) = (0, true);
+    let mut count = 0;
+    let mut is_spent = true;
     let provider = Server::start(move |request| {
         count += 1;
         if prompt(request) == "last" && std::mem::take(&mut is_spent) {
@@ -265,7 +269,8 @@ async fn the_next_job_replays_each_answer_once_to_whichever_step_asks() {
         }
         crate::support::provider::say(request, &format!("number {count}"))
     });
-    let (github, provider) = (github(json!([])).await, provider.await);
+    let github = github(json!([])).await;
+    let provider = provider.await;
     let job = job(&github, &provider.url);
     for (day, status) in [(14, "failure"), (15, "success")] {
         let runner = Runner::start(&job.clone().now(format!("2026-07-{day}T19:00:00Z")), &[]).await;
@@ -284,7 +289,8 @@ async fn the_next_job_replays_each_answer_once_to_whichever_step_asks() {
 
 #[tokio::test]
 async fn a_server_that_one_step_leaves_running_stays_guarded_for_the_next() {
-    let (github, provider) = (github(json!([])).await, first_gives(daily()).await);
+    let github = github(json!([])).await;
+    let provider = first_gives(daily()).await;
     let runner = Runner::start(&job(&github, &provider.url), &[SECOND]).await;
     runner
         .step("mkfifo in out; (read -r item < in; ask first $item > out) > /dev/null 2>&1 &")
@@ -302,7 +308,8 @@ async fn a_server_that_one_step_leaves_running_stays_guarded_for_the_next() {
 
 #[tokio::test]
 async fn an_installer_that_an_action_has_downloaded_is_no_step() {
-    let (github, provider) = (github(json!([])).await, first_gives(daily()).await);
+    let github = github(json!([])).await;
+    let provider = first_gives(daily()).await;
     let runner = Runner::start(&job(&github, &provider.url), &[]).await;
     let file = format!("$RUNNER_TEMP/{}", uuid::Uuid::new_v4());
     let script = format!(

@@ -9,11 +9,9 @@ use crate::support::server::REFUSING;
 
 #[tokio::test]
 async fn three_runs_with_no_request_are_told_once_and_the_first_request_ends_that() {
-    let (github, provider, chat) = (
-        github(json!([])).await,
-        provider(|_| None).await,
-        Chat::start("slack").await,
-    );
+    let github = github(json!([])).await;
+    let provider = provider(|_| None).await;
+    let chat = Chat::start("slack").await;
     let job = job(&github, &provider.url);
     let mut seen = Vec::new();
     for script in ["true", "true", "true", "true", "true", "ask first a"] {

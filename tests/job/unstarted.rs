@@ -1,6 +1,6 @@
 //! `job/main.mjs` when the binary cannot start.
 
-use guard_workflow::schedule::lines::BackupLines;
+use guard_workflow::file::lines::BackupLines;
 use serde_json::json;
 
 use crate::support::guard::{Guard, finish};

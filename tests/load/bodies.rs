@@ -15,10 +15,8 @@ fn filler(size: usize) -> String {
 
 async fn passes_both_ways(size: usize) {
     let text = filler(size);
-    let (question, whole) = (
-        chat_body(&text, false),
-        json!({"choices": [{"message": {"content": text}}]}).to_string(),
-    );
+    let question = chat_body(&text, false);
+    let whole = json!({"choices": [{"message": {"content": text}}]}).to_string();
     let reply = Reply::new(200, whole.clone());
     let upstream = provider(move |model| {
         Some(if model == "first" {
@@ -32,18 +30,17 @@ async fn passes_both_ways(size: usize) {
         .input("fallback_models", "second")
         .open()
         .await;
-    let (before, started) = (peak_megabytes(&run.child), Instant::now());
+    let before = peak_megabytes(&run.child);
+    let started = Instant::now();
     let reply = run
         .post("OPENAI_BASE_URL", "/chat/completions")
         .body(question.clone())
         .send()
         .await
         .unwrap();
-    let (got, took, peak) = (
-        reply.bytes().await.unwrap(),
-        started.elapsed(),
-        peak_megabytes(&run.child),
-    );
+    let got = reply.bytes().await.unwrap();
+    let took = started.elapsed();
+    let peak = peak_megabytes(&run.child);
     println!(
         "{} MB each way, with a fallback: {took:.2?}, {peak:.0} MB",
         size / MB
@@ -69,14 +66,16 @@ async fn streams_to_a_slow_reader(size: usize) {
         .collect();
     let upstream = Server::start(move |_| stream(pieces.clone())).await;
     let run = job(&upstream.url).open().await;
-    let (before, started) = (peak_megabytes(&run.child), Instant::now());
+    let before = peak_megabytes(&run.child);
+    let started = Instant::now();
     let reply = run
         .chat("first", "go on", json!({"stream": true}))
         .send()
         .await
         .unwrap();
     tokio::time::sleep(Duration::from_millis(500)).await;
-    let (got, peak) = (reply.bytes().await.unwrap(), peak_megabytes(&run.child));
+    let got = reply.bytes().await.unwrap();
+    let peak = peak_megabytes(&run.child);
     println!(
         "a stream of {} MB to a reader that stalls for 0.5 s: {:.2?}, {peak:.0} MB",
         size / MB,
@@ -151,7 +150,8 @@ async fn endless_bodies_are_cut_off_at_the_limit() {
     let reply = Reply::pieces(200, vec![Piece::Data(mebibyte.clone()); 10_000]);
     let upstream = Server::start(move |_| reply.clone()).await;
     let run = job(&upstream.url).open().await;
-    let (before, started) = (peak_megabytes(&run.child), Instant::now());
+    let before = peak_megabytes(&run.child);
+    let started = Instant::now();
 
     let (reader, mut writer) = send_raw(&run, &head(&run, "transfer-encoding: chunked"))
         .await

@@ -148,11 +148,9 @@ fn draw(
 
 async fn mix(seed: u64, clients: usize, requests: usize, timeout: Option<&str>) {
     let deliveries = Arc::new(Mutex::new(HashMap::<String, Vec<Delivery>>::new()));
-    let (mut random, record, silences) = (
-        fastrand::Rng::with_seed(seed),
-        deliveries.clone(),
-        timeout.is_some(),
-    );
+    let mut random = fastrand::Rng::with_seed(seed);
+    let record = deliveries.clone();
+    let silences = timeout.is_some();
     let upstream = Server::start(move |request| {
         let (reply, delivery) = draw(&mut random, request, silences);
         record
@@ -179,7 +177,8 @@ async fn mix(seed: u64, clients: usize, requests: usize, timeout: Option<&str>) 
             try_ask(&run, &number.to_string(), number.is_multiple_of(2)).await,
         )
     };
-    let (mut broken, results) = (0, crowd(clients, requests, ask).await);
+    let mut broken = 0;
+    let results = crowd(clients, requests, ask).await;
     for (number, result) in results {
         match (
             result,
@@ -194,7 +193,8 @@ async fn mix(seed: u64, clients: usize, requests: usize, timeout: Option<&str>) 
             other => panic!("seed {seed}, request {number}: {other:?}"),
         }
     }
-    let (took, hidden) = (started.elapsed(), upstream.requests().len() - requests);
+    let took = started.elapsed();
+    let hidden = upstream.requests().len() - requests;
     println!(
         "{requests} requests from {clients} clients: {hidden} faults hidden, {broken} broken streams, {took:.1?}"
     );

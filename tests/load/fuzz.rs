@@ -34,10 +34,8 @@ fn damage(random: &mut Rng, text: &str) -> String {
         .map(|part| part.split_at(part.trim_end_matches(|c: char| !c.is_alphanumeric()).len()));
     let mut parts: Vec<&str> = split.flat_map(<[&str; 2]>::from).collect();
     for _ in 0..random.usize(..4) {
-        let (at, other) = (
-            random.usize(..parts.len()),
-            parts[random.usize(..parts.len())],
-        );
+        let at = random.usize(..parts.len());
+        let other = parts[random.usize(..parts.len())];
         match random.u8(..8) {
             0 => parts.truncate(at + 1),
             1 => parts[at] = other,
@@ -99,7 +97,8 @@ fn is_json(bytes: &[u8]) -> bool {
 #[test]
 fn a_damaged_request_keeps_its_meaning_under_another_model() {
     fuzz(5000, |random| {
-        let (path, body) = (any(random, PATHS), any(random, BODIES));
+        let path = any(random, PATHS);
+        let body = any(random, BODIES);
         let Some(format) = Dialect::of(&path) else {
             return false;
         };
@@ -120,10 +119,8 @@ fn a_damaged_request_keeps_its_meaning_under_another_model() {
 #[test]
 fn a_dropped_setting_leaves_json_and_stays_dropped() {
     fuzz(5000, |random| {
-        let (body, format) = (
-            any(random, BODIES),
-            random.choice([Dialect::Chat, Dialect::Gemini]).unwrap(),
-        );
+        let body = any(random, BODIES);
+        let format = random.choice([Dialect::Chat, Dialect::Gemini]).unwrap();
         let Some(rejected) = tuning::find(format, body.as_bytes(), &any(random, COMPLAINTS)) else {
             return false;
         };
@@ -241,7 +238,8 @@ fn a_damaged_setting_is_read_or_named() {
         .filter(|input| !["command", "digest"].contains(&input.name))
         .collect();
     fuzz(10_000, move |random| {
-        let (input, text) = (random.choice(&inputs).unwrap(), any(random, &texts));
+        let input = random.choice(&inputs).unwrap();
+        let text = any(random, &texts);
         let _ = (values::time(&text), values::zone(&text));
         let env = Env::from_iter([(input.variable(), text)]);
         let Settings {
@@ -311,7 +309,8 @@ fn a_damaged_file_of_answers_never_gives_a_wrong_one() {
     }
     let whole = std::fs::read(&path).unwrap();
     fuzz(500, move |random| {
-        let (mut bytes, from) = (whole.clone(), random.usize(..whole.len()));
+        let mut bytes = whole.clone();
+        let from = random.usize(..whole.len());
         let span = from..(from + random.usize(..9)).min(whole.len());
         match random.u8(..4) {
             0 => bytes.truncate(from),

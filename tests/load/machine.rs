@@ -38,11 +38,14 @@ async fn floods_of_output(size: usize, most_megabytes: f64) {
         };
         let redirect = if kind == "standard error" { ">&2" } else { "" };
         let script = format!("head -c {size} < <({source}) {redirect}");
-        let (job, started) = (job(REFUSING), Instant::now());
+        let job = job(REFUSING);
+        let started = Instant::now();
         let mut child = job.scripted(&script).spawn(&["run"]);
-        let (mut out, mut err) = (child.stdout.take().unwrap(), child.stderr.take().unwrap());
+        let mut out = child.stdout.take().unwrap();
+        let mut err = child.stderr.take().unwrap();
         let passed = tokio::spawn(async move {
-            let (mut for_out, mut for_err) = (sink(), sink());
+            let mut for_out = sink();
+            let mut for_err = sink();
             tokio::try_join!(copy(&mut out, &mut for_out), copy(&mut err, &mut for_err)).unwrap()
         });
         until("the worker has started", || {
@@ -140,7 +143,8 @@ async fn https_is_tunnelled_so_the_proxy_sees_no_key() {
 
 #[tokio::test]
 async fn the_command_keeps_its_proxy_and_its_exceptions() {
-    let (proxy, direct) = (Server::start(answer).await, Server::start(answer).await);
+    let proxy = Server::start(answer).await;
+    let direct = Server::start(answer).await;
     // `localhost` is the same machine under a name that the guard does not exempt.
     let fetch = format!(
         "curl -sS {}/feed",
@@ -160,7 +164,8 @@ async fn the_command_keeps_its_proxy_and_its_exceptions() {
 
 #[tokio::test]
 async fn an_upstream_in_no_proxy_is_reached_directly() {
-    let (proxy, upstream) = (Server::start(answer).await, Server::start(answer).await);
+    let proxy = Server::start(answer).await;
+    let upstream = Server::start(answer).await;
     let job = job(&upstream.url)
         .env("http_proxy", &proxy.url)
         .env("NO_PROXY", "127.0.0.1");
@@ -173,10 +178,8 @@ async fn an_upstream_in_no_proxy_is_reached_directly() {
 
 /// Runs with the state and temporary folders on a tiny disk, in a mount namespace of its own. `fill` fills it.
 async fn on_a_tiny_disk(url: &str, before: &str, script: &str) -> Guarded {
-    let (scratch, fill) = (
-        Guard::new(),
-        "fill() { ! cat /dev/zero > disk/filler 2> /dev/null; }",
-    );
+    let scratch = Guard::new();
+    let fill = "fill() { ! cat /dev/zero > disk/filler 2> /dev/null; }";
     let setup =
         format!("{fill}; mkdir disk; mount -t tmpfs -o size=64k tiny disk; {before}; exec \"$@\"");
     let mut command = tokio::process::Command::new("unshare");

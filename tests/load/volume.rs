@@ -15,7 +15,8 @@ async fn a_burst_of_256_clients_wastes_one_request_on_a_spent_model() {
         expect_answer(&run, "second", &number.to_string(), number % 2 == 0).await
     })
     .await;
-    let (took, asked) = (started.elapsed(), asked(&upstream));
+    let took = started.elapsed();
+    let asked = asked(&upstream);
     let wasted = asked.iter().filter(|model| *model == "first").count();
     println!("256 clients, first model spent: {took:.2?}, {wasted} wasted");
     assert_eq!(asked.len() - wasted, 256);
@@ -71,7 +72,8 @@ async fn memory_stays_flat(clients: usize, requests: usize) {
         .input("fallback_models", "second")
         .open()
         .await;
-    let (started, mut peaks) = (Instant::now(), Vec::new());
+    let started = Instant::now();
+    let mut peaks = Vec::new();
     for part in 0..5 {
         let ask = async |number| {
             expect_answer(&run, "first", &format!("{part}.{number}"), number % 4 == 0).await
@@ -110,7 +112,8 @@ async fn load_of_100_000_requests_keeps_memory_flat() {
 async fn load_of_over_4096_connections_is_refused_until_some_close() {
     let upstream = Server::start(answer).await;
     let run = job(&upstream.url).open().await;
-    let (before, mut idle) = (open_files(&run.child), Vec::new());
+    let before = open_files(&run.child);
+    let mut idle = Vec::new();
     for _ in 0..4096 {
         idle.push(connect(&run).await);
     }

@@ -201,12 +201,11 @@ struct Desk {
 
 impl Desk {
     async fn new() -> Self {
-        let (provider, feed, github) = (
-            first_gives(daily()).await,
-            digests::feed().await,
-            GitHub::start().await,
-        );
-        let (slack, ntfy) = (Chat::start("slack").await, Chat::start("ntfy").await);
+        let provider = first_gives(daily()).await;
+        let feed = digests::feed().await;
+        let github = GitHub::start().await;
+        let slack = Chat::start("slack").await;
+        let ntfy = Chat::start("ntfy").await;
         github.repo(|repo| {
             repo.workflow("news.yml", UNGUARDED)
                 .run("schedule", "2026-07-13T21:30:00Z")

@@ -49,7 +49,8 @@ pub(super) fn on_loopback(block: &Code, feed: &Server) -> Value {
 
 /// Runs the block with `out.json` as one more destination.
 async fn edition(block: &Code) -> Value {
-    let (feed, slack) = (feed().await, Chat::start("slack").await);
+    let feed = feed().await;
+    let slack = Chat::start("slack").await;
     let guard = Guard::new()
         .now(NOON)
         .env("QUOTA_GUARD_SPEED", 1000)
@@ -65,7 +66,8 @@ async fn edition(block: &Code) -> Value {
     file["output"] = outputs.chain([json!("out.json")]).collect();
     guard.write("digest.yml", serde_yaml::to_string(&file).unwrap());
 
-    let (ran, place) = (guard.call(&["digest", "digest.yml"]).await, &block.place);
+    let ran = guard.call(&["digest", "digest.yml"]).await;
+    let place = &block.place;
     assert_eq!(ran.code, Some(0), "{place}: {ran:?}");
     assert_eq!(
         slack.messages().concat().contains(HEADLINE),

@@ -26,7 +26,9 @@ struct Code {
 impl Page {
     /// The page with its fenced blocks blanked line for line, and those blocks.
     fn split(&self) -> (String, Vec<Code>) {
-        let (mut prose, mut blocks, mut open) = (String::new(), Vec::new(), None::<(usize, Code)>);
+        let mut prose = String::new();
+        let mut blocks = Vec::new();
+        let mut open = None::<(usize, Code)>;
         for (index, line) in self.text.lines().enumerate() {
             let bare = line.trim_start();
             let fence = ["```", "~~~"]
@@ -63,7 +65,8 @@ impl Page {
     }
 
     fn spans(&self) -> Vec<Code> {
-        let (prose, span) = (self.split().0, Regex::new("`[^`]+`").unwrap());
+        let prose = self.split().0;
+        let span = Regex::new("`[^`]+`").unwrap();
         let code = |found: regex::Match| Code {
             place: self.place(&prose, found.start()),
             language: String::new(),

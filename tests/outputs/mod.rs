@@ -81,7 +81,8 @@ async fn help() {
                 .call(&Vec::from_iter(command.split_whitespace().chain([flag])))
                 .await
         };
-        let (long, short) = (call("--help").await, call("-h").await);
+        let long = call("--help").await;
+        let short = call("-h").await;
         seen.case(format!("quota-guard {command}")).ran(&long);
         seen.part(
             "-h",

@@ -292,10 +292,8 @@ async fn accidents() {
 /// No gap between two runs is a round length, which a second of the running clock could tip.
 #[tokio::test]
 async fn an_incident_from_start_to_recovery() {
-    let (mut seen, mut scene) = (
-        Snapshot::default(),
-        Scene::new(&[("timezone", "asia/tokyo")]).await,
-    );
+    let mut seen = Snapshot::default();
+    let mut scene = Scene::new(&[("timezone", "asia/tokyo")]).await;
     let runs = [
         ("14T19:00:00", "started", "ask well a; ask spent b"),
         ("14T20:10:30", "still spent", "ask well a; ask spent b"),
@@ -366,7 +364,8 @@ async fn lateness() {
 
 #[tokio::test]
 async fn in_a_terminal() {
-    let (mut seen, upstream) = (Snapshot::default(), first_gives(daily()).await);
+    let mut seen = Snapshot::default();
+    let upstream = first_gives(daily()).await;
     for script in ["ask well a", "ask first a", "ask first a || true", "exit 3"] {
         let ran = job(&upstream.url)
             .scripted(&format!("exec >/dev/null 2>&1; {script}"))

@@ -76,7 +76,8 @@ fn set_later_step(github: &GitHub, step: Value) {
 
 /// A job whose one later step runs `script`.
 async fn whole_job(guard: &Guard, script: &str) -> Guarded {
-    let (temp, workspace) = (guard.path(""), guard.path("work"));
+    let temp = guard.path("");
+    let workspace = guard.path("work");
     let guard = guard
         .clone()
         .env("RUNNER_TEMP", temp.display())

@@ -16,10 +16,8 @@ fn on(github: &GitHub, reference: &str) -> Guard {
 #[tokio::test]
 async fn a_run_of_the_default_branch_closes_the_issue_of_a_deleted_one() {
     let github = GitHub::start().await;
-    let (main, branch) = (
-        on(&github, "refs/heads/main"),
-        on(&github, "refs/heads/try/this"),
-    );
+    let main = on(&github, "refs/heads/main");
+    let branch = on(&github, "refs/heads/try/this");
     github.repo(|repo| repo.branches.push("try/this".into()));
     branch.run("false").await;
     main.run("true").await;

@@ -60,7 +60,8 @@ async fn both_forms_come_back_as_the_runner_reads_them() {
 
 #[tokio::test]
 async fn secrets_reach_later_steps_and_nothing_else() {
-    let (github, chat) = (GitHub::start().await, Chat::start("webhook").await);
+    let github = GitHub::start().await;
+    let chat = Chat::start("webhook").await;
     let secrets = ["k7Qw9zLp2XvB4nRt", "m3Hs8dYc5JfG1aUe", "t6Vb0oNi4KxW7qZr"];
     let [known, masked, named] = secrets;
     let job = job(&github)

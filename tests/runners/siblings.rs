@@ -37,7 +37,8 @@ fn called(job: &Guard, id: usize) -> Guard {
 #[tokio::test]
 async fn a_good_leg_leaves_the_incident_of_a_bad_one_alone() {
     for (issue, titles) in [(true, vec!["news (ja): command failed"]), (false, vec![])] {
-        let (github, chat) = (GitHub::start().await, Chat::start("webhook").await);
+        let github = GitHub::start().await;
+        let chat = Chat::start("webhook").await;
         let job = job_with(&github, "")
             .input("notify", &chat.url)
             .input("issue", issue);

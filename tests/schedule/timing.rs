@@ -5,7 +5,7 @@ use std::time::Duration;
 use chrono_tz::Tz;
 use guard_base::env::Env;
 use guard_io::clock::Clock;
-use guard_workflow::schedule::drift::timing::Timing;
+use guard_workflow::drift::timing::Timing;
 use quota_guard::internals::github::job_context;
 use quota_guard::internals::workflows::measure::measure;
 

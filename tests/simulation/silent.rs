@@ -29,7 +29,8 @@ fn told(
 ) -> Vec<(Time, Anomaly)> {
     let mut world = World::new(assumed, seed);
     let from = fault.map_or(0, |_| world.slots[30 + (seed as usize * 97) % 240].at);
-    (world.idle_days, world.silent) = (idle_days, fault.map(|fault| (fault, from)));
+    world.idle_days = idle_days;
+    world.silent = fault.map(|fault| (fault, from));
     let anomalies = ALONE.live(&world).anomalies.into_iter();
     // Slots do get dropped here, so word of that is no false alarm.
     let anomalies =

@@ -69,7 +69,8 @@ impl Chat {
             _ => panic!("no stand-in for {service}"),
         };
         let shown = Arc::new(Mutex::new(Vec::new()));
-        let (record, mut replies) = (shown.clone(), replies.into_iter());
+        let record = shown.clone();
+        let mut replies = replies.into_iter();
         let server = Server::start(move |request| {
             match replies.next().map_or_else(|| rules(request), Err) {
                 Ok((text, reply)) => {
@@ -193,10 +194,8 @@ fn telegram(request: &Request) -> Verdict {
 
 fn teams(request: &Request) -> Verdict {
     let body = json_body(request);
-    let (attachment, error) = (
-        &body["attachments"][0],
-        |code| json!({"error": {"code": code}}),
-    );
+    let attachment = &body["attachments"][0];
+    let error = |code| json!({"error": {"code": code}});
     let card = &attachment["content"];
     require(
         request.query == format!("sp=%2Ftriggers%2Frun&sig={SECRET}"),

@@ -135,7 +135,8 @@ impl Guard {
     }
 
     async fn feed(&self, mut child: Child) -> Ran {
-        let (mut pipe, input) = (child.stdin.take().unwrap(), self.stdin.clone());
+        let mut pipe = child.stdin.take().unwrap();
+        let input = self.stdin.clone();
         tokio::spawn(async move { pipe.write_all(&input).await });
         finish(child).await
     }

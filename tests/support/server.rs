@@ -180,11 +180,14 @@ impl Server {
         let listener = TcpListener::bind((ip, 0)).await.unwrap();
         let url = format!("http://{}", listener.local_addr().unwrap());
         let seen = Arc::new(Mutex::new(Vec::new()));
-        let (answer, record) = (Arc::new(Mutex::new(answer)), seen.clone());
+        let answer = Arc::new(Mutex::new(answer));
+        let record = seen.clone();
         let list = Arc::new(Mutex::new(Reply::new(404, "")));
         let listed = list.clone();
         let service = service_fn(move |request: http::Request<Incoming>| {
-            let (answer, record, list) = (answer.clone(), record.clone(), listed.clone());
+            let answer = answer.clone();
+            let record = record.clone();
+            let list = listed.clone();
             async move {
                 let (head, body) = request.into_parts();
                 let request = Request {
@@ -207,7 +210,8 @@ impl Server {
             let mut connections = JoinSet::new();
             while let Ok((socket, _)) = listener.accept().await {
                 socket.set_nodelay(true).unwrap();
-                let (tls, service) = (tls.clone(), service.clone());
+                let tls = tls.clone();
+                let service = service.clone();
                 connections.spawn(async move {
                     let server = http1::Builder::new();
                     match tls {

@@ -36,12 +36,11 @@ pub struct Identity {
 impl Identity {
     /// For all of `HOSTS`, from an authority of its own.
     pub fn new() -> Self {
-        let (root, root_key) = (authority(&[]), KeyPair::generate().unwrap());
+        let root = authority(&[]);
+        let root_key = KeyPair::generate().unwrap();
         let pem = root.self_signed(&root_key).unwrap().pem();
-        let (mut server, key) = (
-            CertificateParams::new(HOSTS.map(str::to_owned)).unwrap(),
-            KeyPair::generate().unwrap(),
-        );
+        let mut server = CertificateParams::new(HOSTS.map(str::to_owned)).unwrap();
+        let key = KeyPair::generate().unwrap();
         server.use_authority_key_identifier_extension = true;
         Self::of(
             &server
@@ -54,7 +53,8 @@ impl Identity {
 
     /// As `openssl req -x509` makes one: the server's certificate is its own authority.
     pub fn self_signed(host: &str, last_year: i32) -> Self {
-        let (mut params, key) = (authority(&[host]), KeyPair::generate().unwrap());
+        let mut params = authority(&[host]);
+        let key = KeyPair::generate().unwrap();
         params.not_after = rcgen::date_time_ymd(last_year, 1, 1);
         let certificate = params.self_signed(&key).unwrap();
         Self::of(&certificate, &key, certificate.pem())

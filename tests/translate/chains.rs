@@ -243,10 +243,8 @@ async fn a_client_may_refer_to_the_items_of_a_translated_reply() {
     let other = Server::start(answer).await;
     let (job, _home) = spent_job(GROQ, &other).await;
     let guard = job.open().await;
-    let (tools, mut input) = (
-        json!([{"type": "function", "name": "weather"}]),
-        vec![json!({"role": "user", "content": "Hello."})],
-    );
+    let tools = json!([{"type": "function", "name": "weather"}]);
+    let mut input = vec![json!({"role": "user", "content": "Hello."})];
     for turn in 0..3 {
         let reply = json_of(ask(
             &guard,

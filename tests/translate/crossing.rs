@@ -236,10 +236,8 @@ async fn text_arrives_while_the_provider_still_writes_and_a_late_error_follows_i
         let (job, _home) = spent_job(GROQ, &other).await;
         let guard = job.open().await;
         for dialect in NATIVE {
-            let (mut reply, mut seen) = (
-                ask(&guard, dialect, true, json!({})).send().await.unwrap(),
-                String::new(),
-            );
+            let mut reply = ask(&guard, dialect, true, json!({})).send().await.unwrap();
+            let mut seen = String::new();
             while !seen.contains(if verdict == "ok" {
                 "Early"
             } else {
@@ -325,7 +323,8 @@ async fn a_client_goes_on_by_the_id_of_a_translated_reply_even_in_a_resumed_run(
     ] {
         let other = Server::start(answer).await;
         let (job, _home) = spent_job(GROQ, &other).await;
-        let (job, mut first) = (job.manual(), None);
+        let job = job.manual();
+        let mut first = None;
         for turns in [1, 3] {
             let guard = job.open().await;
             let mut reply = json_of(ask(&guard, dialect, false, json!({}))).await;

@@ -74,7 +74,8 @@ fn finish_last_run(job: &Job, conclusion: &'static str) {
 
 fn deferred(slot: i64, retry_at: i64) -> Alert {
     let mut alert = alert(Outcome::Deferred, Some("daily_quota"));
-    (alert.result.slot, alert.result.retry_at) = (Some(hour(slot)), Some(hour(retry_at)));
+    alert.result.slot = Some(hour(slot));
+    alert.result.retry_at = Some(hour(retry_at));
     alert
 }
 

@@ -67,7 +67,8 @@ async fn each_bad_ending_is_found() {
     for (status, conclusion, found) in cases {
         let job = daily_job(0).await;
         workflow(&job, |workflow| {
-            (workflow.runs[9].status, workflow.runs[9].conclusion) = (status, conclusion)
+            workflow.runs[9].status = status;
+            workflow.runs[9].conclusion = conclusion;
         });
         assert_eq!(
             ids(&shown(seen.case(conclusion.unwrap_or(status)), &job, 5, &[]).await),

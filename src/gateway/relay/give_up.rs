@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use http::StatusCode;
 
-use guard_core::quota::decide::LastWord;
+use guard_core::quota::decide::FinalRefusal;
 use guard_core::quota::failure::Failure;
 use guard_wire::diagnosis::{Class, Diagnosis};
 use guard_wire::routes::Target;
@@ -46,12 +46,12 @@ impl Relay {
     fn final_error(&self, attempts: &RequestAttempts) -> Refused {
         let session = &self.session;
         let recall = |failure: &Failure| WholeReply::recalled(failure).into();
-        let last_word = session
+        let final_refusal = session
             .dispatcher
             .get()
             .give_up(attempts, recall, session.now());
-        match last_word {
-            Some(LastWord {
+        match final_refusal {
+            Some(FinalRefusal {
                 for_client,
                 for_people,
             }) => Refused {

@@ -10,9 +10,9 @@ use guard_core::incident::filing::IncidentIssue;
 use guard_core::incident::state::decide;
 use guard_core::record::logbook::{Logbook, SlotRole};
 use guard_core::watch::judge::WorkflowHistory;
-use guard_workflow::schedule::lines::{BackupLines, SplitTimetable};
+use guard_workflow::file::lines::{BackupLines, SplitTimetable};
+use guard_workflow::file::workflow::Workflow;
 use guard_workflow::schedule::runs::{PastRun, RunStatus};
-use guard_workflow::schedule::workflow::Workflow;
 use serde_json::json;
 
 use self::run::Cache;

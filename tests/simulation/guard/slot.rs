@@ -8,7 +8,7 @@ use guard_core::backup::filter::previous_run;
 use guard_core::backup::turn;
 use guard_core::backup::turn::SlotRecords;
 use guard_core::record::logbook::{Logbook, SlotDecision, SlotEntry, SlotRole};
-use guard_workflow::schedule::drift::timing::{Timing, TimingInput};
+use guard_workflow::drift::timing::{Timing, TimingInput};
 use guard_workflow::schedule::runs::PastRun;
 
 use super::Guard;

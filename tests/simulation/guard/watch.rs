@@ -11,7 +11,7 @@ use guard_core::record::outcome::Outcome;
 use guard_core::watch::catch_up::owed;
 use guard_core::watch::grace::{learn_grace, with_backups};
 use guard_core::watch::judge::{Trouble, WorkflowHistory, WorkflowStatus};
-use guard_workflow::schedule::lines::SplitTimetable;
+use guard_workflow::file::lines::SplitTimetable;
 use guard_workflow::schedule::runs::{PastRun, RunStatus};
 
 use super::{DISPATCH_TAKES, Guard};

@@ -40,10 +40,8 @@ pub fn answer(world: &mut World, request: &Request) -> Reply {
         _ => return not_found(),
     };
     world.writes += 1;
-    let (full_name, now) = (
-        format!("{owner}/{name}"),
-        world.now.unwrap_or_else(Utc::now),
-    );
+    let full_name = format!("{owner}/{name}");
+    let now = world.now.unwrap_or_else(Utc::now);
     let Some(repo) = world.repos.get_mut(&full_name) else {
         return not_found();
     };
@@ -134,7 +132,8 @@ impl Call<'_> {
             ("GET", ["actions", "workflows", key, "runs"]) => self.runs(repo.find_workflow(key)?),
             ("PUT", ["actions", "workflows", key, "enable"]) => {
                 let workflow = repo.find_workflow(key)?;
-                (workflow.state, workflow.enables) = ("active".to_owned(), workflow.enables + 1);
+                workflow.state = "active".to_owned();
+                workflow.enables = workflow.enables + 1;
                 Reply::new(204, "")
             }
             ("POST", ["actions", "workflows", key, "dispatches"]) => self.dispatch(repo, key)?,
@@ -208,7 +207,8 @@ impl Call<'_> {
     }
 
     fn dispatch(&self, repo: &mut Repo, key: &str) -> Option<Reply> {
-        let (body, path) = (self.request.json(), repo.find_workflow(key)?.path.clone());
+        let body = self.request.json();
+        let path = repo.find_workflow(key)?.path.clone();
         if !repo.files.get(&path)?.contains("workflow_dispatch") {
             return Some(refuse(
                 422,
@@ -228,7 +228,8 @@ impl Call<'_> {
         let workflow = repo.find_workflow(key)?;
         workflow.dispatches += 1;
         let run = workflow.run("workflow_dispatch", rfc3339(self.now));
-        (run.status, run.conclusion) = ("queued", None);
+        run.status = "queued";
+        run.conclusion = None;
         Some(if bare {
             Reply::new(204, "")
         } else {
@@ -237,10 +238,8 @@ impl Call<'_> {
     }
 
     fn list_issues(&self, repo: &Repo) -> Reply {
-        let (state, label) = (
-            self.request.parameter("state"),
-            self.request.parameter("labels"),
-        );
+        let state = self.request.parameter("state");
+        let label = self.request.parameter("labels");
         let mut issues: Vec<&Issue> = repo.issues.iter().collect();
         issues.retain(|issue| {
             state.as_deref() == Some("all") || issue.open != (state.as_deref() == Some("closed"))
@@ -282,7 +281,8 @@ impl Call<'_> {
             .issues
             .iter()
             .position(|issue| issue.number.to_string() == number)?;
-        let (body, method) = (self.request.json(), self.request.method.as_str());
+        let body = self.request.json();
+        let method = self.request.method.as_str();
         let issue = &mut repo.issues[index];
         if method != "GET" {
             issue.updated = self.write;
@@ -371,7 +371,8 @@ fn edit(issue: &mut Issue, fields: &Value) {
     issue.body = text("body").unwrap_or(issue.body.clone());
     issue.labels = texts(&fields["labels"]).unwrap_or(issue.labels.clone());
     if let Some(state) = text("state") {
-        (issue.open, issue.state_reason) = (state == "open", text("state_reason"));
+        issue.open = state == "open";
+        issue.state_reason = text("state_reason");
     }
 }
 

@@ -83,7 +83,9 @@ impl Repo {
 
     /// Adds an open issue.
     pub fn issue(&mut self, author: &str, title: &str, body: &str) -> &mut Issue {
-        let (author, title, body) = (author.to_owned(), title.to_owned(), body.to_owned());
+        let author = author.to_owned();
+        let title = title.to_owned();
+        let body = body.to_owned();
         let number = self.issues.last().map_or(1, |issue| issue.number + 1);
         self.issues.push(Issue {
             number,

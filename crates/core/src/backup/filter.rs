@@ -6,7 +6,7 @@
 
 use chrono::{DateTime, Utc};
 
-use guard_workflow::schedule::lines::SplitTimetable;
+use guard_workflow::file::lines::SplitTimetable;
 use guard_workflow::schedule::runs::PastRun;
 
 use crate::record::logbook::{Logbook, SlotEntry, SlotResult};

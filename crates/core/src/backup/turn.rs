@@ -6,7 +6,7 @@
 //! An issue has no lock. So a backup run writes its claim and then looks again, at the run history too. A run that
 //! read the logbook before the claim is in that history, and the backup gives way. Any later run sees the claim.
 
-use guard_workflow::schedule::lines::SplitTimetable;
+use guard_workflow::file::lines::SplitTimetable;
 use guard_workflow::schedule::runs::PastRun;
 
 use super::decide::{StartingRun, reason_to_skip};

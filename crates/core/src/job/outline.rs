@@ -5,10 +5,10 @@ use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use guard_base::pattern::Pattern;
-use guard_workflow::schedule::shells::{STOOD_IN_FOR, ScriptStep};
-use guard_workflow::schedule::steps::{GuardForm, runs_in_docker, used};
-use guard_workflow::schedule::yaml::Value;
-use guard_workflow::schedule::{shells, yaml};
+use guard_workflow::file::shells::{STOOD_IN_FOR, ScriptStep};
+use guard_workflow::file::steps::{GuardForm, runs_in_docker, used};
+use guard_workflow::file::yaml::Value;
+use guard_workflow::file::{shells, yaml};
 
 static TESTS_PROCEED: Pattern = Pattern::new(r#"outputs(?:\.|\[['"]+)proceed"#);
 

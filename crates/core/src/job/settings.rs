@@ -6,7 +6,7 @@ use guard_base::input::{Input, LEFT_OUT};
 use guard_notify::settings as alerts;
 use guard_notify::settings::TOKEN;
 use guard_wire::catalog::Provider;
-use guard_workflow::schedule::drift;
+use guard_workflow::drift;
 
 use crate::quota;
 use crate::run::settings::{GATEWAY, INTERCEPT, LOG_LINES, MIN_ANSWERED, NAME, STATE_DIR};

@@ -40,7 +40,7 @@ pub struct Refusal<R> {
 }
 
 /// How a request ends when no model has answered it.
-pub struct LastWord<R> {
+pub struct FinalRefusal<R> {
     /// A script is written for the errors of the model that it asks, so it gets the first model's.
     pub for_client: Refusal<R>,
     /// The refusal that says best when the chain will answer again.
@@ -394,9 +394,9 @@ impl<R: Clone> Dispatcher<R> {
         attempts: &Attempts<R>,
         recall: fn(&Failure) -> R,
         now: DateTime<Utc>,
-    ) -> Option<LastWord<R>> {
+    ) -> Option<FinalRefusal<R>> {
         if let Some(refusal) = attempts.block_or_bad_answer() {
-            return Some(LastWord {
+            return Some(FinalRefusal {
                 for_people: refusal.failure.clone(),
                 for_client: refusal.clone(),
             });
@@ -413,7 +413,7 @@ impl<R: Clone> Dispatcher<R> {
             .min_by_key(|refusal| refusal.failure.rank())?;
         let for_people = most_telling.failure.clone();
         let for_client = refusals.into_iter().next()?;
-        Some(LastWord {
+        Some(FinalRefusal {
             for_client,
             for_people,
         })

@@ -14,7 +14,7 @@ use guard_wire::reset::Reset;
 use guard_wire::routes::RequestKind;
 use guard_wire::tokens::Tokens;
 use guard_wire::tuning::Rejected;
-use guard_workflow::schedule::drift::timing::Timing;
+use guard_workflow::drift::timing::Timing;
 
 use super::outcome::{Ending, Exit};
 use super::plan::{Plan, RunStarted};

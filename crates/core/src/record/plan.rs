@@ -9,7 +9,7 @@ use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 
 use guard_wire::reset::Reset;
-use guard_workflow::schedule::drift::timing::Timing;
+use guard_workflow::drift::timing::Timing;
 
 use super::logbook::{Skip, SlotDecision, SlotEntry};
 use super::outcome::Ending;

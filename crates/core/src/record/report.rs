@@ -13,7 +13,7 @@ use guard_base::redact::Redactor;
 use guard_base::text::{cut, cut_middle, one_line, rfc3339};
 use guard_notify::chat::Message;
 use guard_wire::diagnosis::Class;
-use guard_workflow::schedule::drift;
+use guard_workflow::drift;
 
 use super::conclusion::Record;
 use super::history::run::SHOWN;

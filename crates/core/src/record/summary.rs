@@ -4,7 +4,7 @@ use std::{collections::BTreeSet, path::PathBuf};
 
 use guard_wire::lists::check::UnlistedModel;
 use guard_wire::reset::Reset;
-use guard_workflow::schedule::drift::timing::Timing;
+use guard_workflow::drift::timing::Timing;
 
 use super::event::{Attempt, Event, GatewayEvent};
 use super::outcome::{Ending, Exit};

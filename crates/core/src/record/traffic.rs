@@ -293,7 +293,8 @@ impl Traffic {
 
     /// Starts the count of answered and unanswered requests anew, since each attempt of the command is judged by its own.
     pub fn start_attempt(&mut self) {
-        (self.pending, self.settled) = (Pending::default(), 0);
+        self.pending = Pending::default();
+        self.settled = 0;
     }
 
     fn tally(&mut self, model: &str) -> &mut Tally {

@@ -3,7 +3,7 @@
 
 use std::time::Duration;
 
-use guard_workflow::schedule::terms::JobTerms;
+use guard_workflow::file::terms::JobTerms;
 
 /// The default of `timeout-minutes`, and the most that a GitHub-hosted runner allows.
 const USUAL_JOB_LIMIT: Duration = Duration::from_secs(6 * 3600);

@@ -12,7 +12,7 @@ use itertools::Itertools;
 use guard_base::env::Env;
 use guard_wire::reset::Reset;
 use guard_wire::routes::{Route, Routes};
-use guard_workflow::schedule::drift::timing::Timing;
+use guard_workflow::drift::timing::Timing;
 
 use super::deadline;
 use super::reach::Reach;

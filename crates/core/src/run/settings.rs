@@ -13,9 +13,9 @@ use guard_base::input::{Input, InputValues, inputs};
 use guard_base::values;
 use guard_notify::settings::AlertSettings;
 use guard_wire::chain::Chain;
-use guard_workflow::schedule::drift::settings as drift;
-use guard_workflow::schedule::drift::settings::MAX_DRIFT;
-use guard_workflow::schedule::lines::BackupLines;
+use guard_workflow::drift::settings as drift;
+use guard_workflow::drift::settings::MAX_DRIFT;
+use guard_workflow::file::lines::BackupLines;
 
 use super::reach::Reach;
 use super::shell::Shell;

@@ -4,7 +4,7 @@ use chrono::{DateTime, Utc};
 
 use guard_base::env::Env;
 use guard_base::github::Context;
-use guard_workflow::schedule::drift::timing::Timing;
+use guard_workflow::drift::timing::Timing;
 
 use super::plan::{Figure, Findings, Next, Situation};
 use super::settings::Settings;

@@ -3,8 +3,8 @@
 use super::grace::learn_grace;
 use super::judge::WorkflowHistory;
 use chrono::{DateTime, TimeDelta, Utc};
+use guard_workflow::file::workflow::Workflow;
 use guard_workflow::schedule::runs::{PastRun, RunStatus};
-use guard_workflow::schedule::workflow::Workflow;
 
 const DAILY: &str = "name: News
 on:

@@ -9,9 +9,9 @@ use super::placement::{ScheduleRow, ValidCron};
 use super::problem::{Problem, Severity};
 use super::setup::RepositoryTraits;
 use super::{backup_lines, backup_proposal, conditions, crons, job_action, placement, setup};
-use crate::schedule::drift::usual::UsualDrift;
-use crate::schedule::workflow::Workflow;
-use crate::schedule::yaml::Unreadable;
+use crate::drift::usual::UsualDrift;
+use crate::file::workflow::Workflow;
+use crate::file::yaml::Unreadable;
 
 /// A file shows at most this many findings, plus up to twice as many for its errors. The limit exists because the
 /// file is parsed again to find each finding's line.

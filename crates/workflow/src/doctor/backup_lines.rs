@@ -7,11 +7,11 @@ use guard_base::text::cut;
 
 use super::problem::Problem;
 use super::problem::Severity::{Error, Warning};
+use crate::file::lines::BackupLines;
+use crate::file::workflow::{CronEntry, GuardStep, Workflow};
+use crate::file::yaml;
+use crate::file::yaml::Place;
 use crate::schedule::cron::Cron;
-use crate::schedule::lines::BackupLines;
-use crate::schedule::workflow::{CronEntry, GuardStep, Workflow};
-use crate::schedule::yaml;
-use crate::schedule::yaml::Place;
 
 pub const INPUT: &str = "backup_crons";
 

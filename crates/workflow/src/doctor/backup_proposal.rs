@@ -12,7 +12,7 @@ use itertools::Itertools;
 use guard_wire::reset::Reset;
 
 use super::backup_lines::{INPUT, cancel_in_progress};
-use crate::schedule::workflow::Workflow;
+use crate::file::workflow::Workflow;
 
 /// The least time between a backup run and the slots on either side, since any of their runs may start this late.
 const ROOM: TimeDelta = TimeDelta::hours(3);

@@ -7,10 +7,10 @@ use super::expression::has_status_function;
 use super::problem::Problem;
 use super::problem::Severity::{self, Error, Warning};
 use super::skipping::{Unstopped, backup_guards, unstopped};
-use crate::schedule::steps::title;
-use crate::schedule::workflow::{GuardStep, Job, Workflow};
-use crate::schedule::yaml;
-use crate::schedule::yaml::{Place, Value};
+use crate::file::steps::title;
+use crate::file::workflow::{GuardStep, Job, Workflow};
+use crate::file::yaml;
+use crate::file::yaml::{Place, Value};
 
 /// The `id` proposed for a guard that has none.
 pub const GUARD_ID: &str = "guard";

@@ -7,10 +7,10 @@ use guard_base::text::cut;
 
 use super::problem::Problem;
 use super::problem::Severity::{Advice, Error, Warning};
+use crate::file::workflow::{CronEntry, ILL_FORMED, Workflow};
+use crate::file::yaml::Place;
 use crate::schedule::cron::{Cron, Field};
 use crate::schedule::slots::{SHORTEST_INTERVAL, Schedule};
-use crate::schedule::workflow::{CronEntry, ILL_FORMED, Workflow};
-use crate::schedule::yaml::Place;
 
 /// The shorthands of other schedulers, each with a cron that means the same at a quiet minute.
 const SHORTHANDS: [(&str, &str); 7] = [

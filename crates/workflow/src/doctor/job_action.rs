@@ -6,16 +6,16 @@
 use itertools::Itertools;
 
 use guard_base::values;
-use guard_wire::catalog::Provider;
+use guard_wire::catalog::{NameSign, Provider};
 
 use super::problem::Problem;
 use super::problem::Severity::{Advice, Error, Warning};
-use crate::schedule::order::{WorkStep, work_steps};
-use crate::schedule::shells::ScriptStep;
-use crate::schedule::steps::{GuardForm, title};
-use crate::schedule::workflow::{GuardStep, Job, Workflow};
-use crate::schedule::yaml::{Place, Value};
-use crate::schedule::{shells, steps};
+use crate::file::order::{WorkStep, work_steps};
+use crate::file::shells::ScriptStep;
+use crate::file::steps::{GuardForm, title};
+use crate::file::workflow::{GuardStep, Job, Workflow};
+use crate::file::yaml::{Place, Value};
+use crate::file::{shells, steps};
 
 /// The runner only warns of an input that an action does not have.
 pub const WORK_INPUTS: [&str; 3] = ["command", "digest", "mode"];
@@ -220,7 +220,7 @@ fn missing_keys(job: &Job, guard: &GuardStep) -> Vec<Problem> {
     let mut problems = Vec::new();
     for provider in chained {
         // `HF_TOKEN` has other uses than models, so it is not counted in `job.providers` even when it is there.
-        if job.providers.contains(&provider) || provider == Provider::HuggingFace {
+        if job.providers.contains(&provider) || provider.profile().name_sign == NameSign::Never {
             continue;
         }
         let title = provider.profile().title;

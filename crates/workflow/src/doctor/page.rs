@@ -14,7 +14,7 @@ use super::audit::Audit;
 use super::placement::ScheduleRow;
 use super::problem::{Problem, Severity};
 use super::{backup_proposal, timeline};
-use crate::schedule::drift::usual::DriftSource;
+use crate::drift::usual::DriftSource;
 
 pub struct AuditPage<'a> {
     pub audit: &'a Audit,

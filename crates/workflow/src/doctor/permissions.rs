@@ -6,12 +6,12 @@ use itertools::Itertools;
 
 use super::problem::Problem;
 use super::problem::Severity::{Advice, Warning};
+use crate::file::steps::names_own_token;
+use crate::file::workflow::{GuardStep, Job, Workflow};
+use crate::file::yaml::Place;
 use crate::github::permission::Access::{Read, Write};
 use crate::github::permission::Permission;
 use crate::github::permission::Scope::{Actions, Contents, Issues};
-use crate::schedule::steps::names_own_token;
-use crate::schedule::workflow::{GuardStep, Job, Workflow};
-use crate::schedule::yaml::Place;
 
 pub fn opens_issues(guard: &GuardStep) -> bool {
     guard.mode() != "doctor" && guard.switch("issue") != Some(false)

@@ -18,9 +18,9 @@ use guard_wire::reset::Reset;
 use super::crons::cron_place;
 use super::problem::Problem;
 use super::problem::Severity::{Advice, Warning};
+use crate::file::workflow::{CronEntry, Workflow};
 use crate::schedule::cron::{Cron, Field};
 use crate::schedule::slots::Schedule;
-use crate::schedule::workflow::{CronEntry, Workflow};
 
 /// A cron that fires more often in a day has a slot before the reset wherever it is put.
 const MOVABLE_SLOTS: usize = 6;

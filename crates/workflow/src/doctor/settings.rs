@@ -11,7 +11,7 @@ use guard_base::input::{Input, InputValues, inputs};
 use guard_base::values;
 use guard_notify::settings::{TIMEZONE, TOKEN};
 
-use crate::schedule::drift::settings::{AUDIT_INPUTS, DRIFT};
+use crate::drift::settings::{AUDIT_INPUTS, DRIFT};
 
 inputs! {
     WORKFLOWS: "workflows", "Workflow files, folders or globs to audit; by default all of the repository's";

@@ -11,11 +11,11 @@ use guard_base::text::counted;
 use super::permissions::{denied_push, has_own_token, lacks, missing_permissions, opens_issues};
 use super::problem::Problem;
 use super::problem::Severity::{Advice, Error, Warning};
+use crate::file::workflow::{GuardStep, Job, Workflow};
+use crate::file::yaml::Place;
 use crate::github::permission::Access::Write;
 use crate::github::permission::Permission;
 use crate::github::permission::Scope::Issues;
-use crate::schedule::workflow::{GuardStep, Job, Workflow};
-use crate::schedule::yaml::Place;
 
 /// GitHub turns a public repository's schedules off after this long without activity.
 const QUIET_LIMIT: TimeDelta = TimeDelta::days(60);

@@ -12,11 +12,11 @@ use super::backup_lines::INPUT;
 use super::expression::{Known, has_status_function};
 
 use super::{backup_lines, expression};
-use crate::schedule::order::work_steps;
+use crate::file::order::work_steps;
 
-use crate::schedule::workflow::{GuardStep, Job, Workflow};
-use crate::schedule::yaml;
-use crate::schedule::yaml::{Place, Value};
+use crate::file::workflow::{GuardStep, Job, Workflow};
+use crate::file::yaml;
+use crate::file::yaml::{Place, Value};
 
 const SCHEDULE: &str = "github.event.schedule";
 

@@ -15,11 +15,11 @@ use crate::doctor::conditions::{GUARD_ID, JOB_OUTPUT};
 use crate::doctor::expression::bare;
 use crate::doctor::skipping::Unstopped;
 use crate::doctor::{backup_proposal, conditions, skipping};
-use crate::schedule::order::step_ids;
-use crate::schedule::steps::title;
-use crate::schedule::workflow::{GuardStep, Job};
-use crate::schedule::yaml;
-use crate::schedule::yaml::{Place, Value};
+use crate::file::order::step_ids;
+use crate::file::steps::title;
+use crate::file::workflow::{GuardStep, Job};
+use crate::file::yaml;
+use crate::file::yaml::{Place, Value};
 
 /// Returns the draft with its backup lines and all their conditions, or an error that says why it cannot. It is all
 /// or nothing, since backup lines with a condition missing would publish several times a day.

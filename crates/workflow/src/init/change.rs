@@ -13,8 +13,8 @@ use super::note::InitNote;
 use super::question::AskPerson;
 use super::{backups, permissions};
 use crate::doctor::{backup_proposal, job_action};
-use crate::schedule::workflow::Job;
-use crate::schedule::yaml::{Place, Value};
+use crate::file::workflow::Job;
+use crate::file::yaml::{Place, Value};
 
 const JOB_ACTION: &str = "org/quota-guard/job@v1";
 /// The repository variable from which the new step takes its `fallback_models`.

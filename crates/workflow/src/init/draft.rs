@@ -9,8 +9,8 @@ use anyhow::{Context, Result, ensure};
 
 use super::layout::{FileStyle, inline};
 use super::node::{Collection, YamlNode};
-use crate::schedule::workflow::Workflow;
-use crate::schedule::yaml::{Place, Value};
+use crate::file::workflow::Workflow;
+use crate::file::yaml::{Place, Value};
 
 /// The most bytes that are parsed for one file. Each edit parses the whole file again.
 const READING_LIMIT: usize = 16 << 20;

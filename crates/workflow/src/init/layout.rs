@@ -2,8 +2,8 @@
 
 use itertools::Itertools;
 
-use crate::schedule::yaml;
-use crate::schedule::yaml::Value;
+use crate::file::yaml;
+use crate::file::yaml::Value;
 
 /// How a file is laid out.
 pub struct FileStyle {

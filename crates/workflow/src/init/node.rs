@@ -5,8 +5,8 @@ use std::{collections::BTreeMap, ops::Range, rc::Rc};
 use anyhow::{Context, Result, bail};
 use libyaml_safer::{Event, EventData, MappingStyle, SequenceStyle};
 
-use crate::schedule::yaml;
-use crate::schedule::yaml::Place;
+use crate::file::yaml;
+use crate::file::yaml::Place;
 
 /// One value in the text.
 pub struct YamlNode {

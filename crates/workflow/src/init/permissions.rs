@@ -13,9 +13,9 @@ use super::question::AskPerson;
 use super::scopes;
 use super::scopes::Grants;
 use crate::doctor::permissions::guard_needs;
+use crate::file::workflow::{Job, Permissions, Workflow};
+use crate::file::yaml::Value;
 use crate::github::permission::{Access, Permission, Scope};
-use crate::schedule::workflow::{Job, Permissions, Workflow};
-use crate::schedule::yaml::Value;
 
 /// What the job action needs with the inputs that `init` gives it.
 const USUAL_NEEDS: [Permission; 3] = [

@@ -1,18 +1,7 @@
-//! Reads workflow files: when they are meant to start, what their jobs and steps are, and how late a run is.
+//! When a workflow is meant to start, and what became of its runs.
 //!
-//! `workflow` is the way in. `cron` and `slots` turn crons into times, and `drift` compares runs with those times.
-//! `order`, `steps`, `shells`, `signs`, `secrets` and `terms` each read one aspect of a job.
+//! `cron` parses a cron line, `slots` turns crons into times, and `runs` holds what GitHub says of past runs.
 
 pub mod cron;
-pub mod drift;
-pub mod lines;
-pub mod order;
 pub mod runs;
-mod secrets;
-pub mod shells;
-mod signs;
 pub mod slots;
-pub mod steps;
-pub mod terms;
-pub mod workflow;
-pub mod yaml;

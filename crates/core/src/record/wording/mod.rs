@@ -9,7 +9,7 @@ use chrono_tz::Tz;
 use guard_base::text::{counted, cut, span};
 use guard_wire::advice;
 use guard_wire::diagnosis::{Class, Diagnosis};
-use guard_workflow::schedule::drift::wording as drift;
+use guard_workflow::drift::wording as drift;
 
 use super::conclusion::Record;
 

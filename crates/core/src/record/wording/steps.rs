@@ -5,7 +5,7 @@ use guard_base::text::moment;
 use guard_wire::advice;
 use guard_wire::diagnosis::Class;
 use guard_wire::reset::Reset;
-use guard_workflow::schedule::drift::wording as drift;
+use guard_workflow::drift::wording as drift;
 
 use super::RunWording;
 use crate::record::outcome::Cause;

@@ -11,15 +11,15 @@ use guard_base::text::cut;
 use guard_base::values;
 use guard_wire::catalog::Provider;
 
-use super::cron::Cron;
 use super::order::{Turn, WorkStep, work_steps};
 use super::signs::ModelSigns;
-use super::slots::{Schedule, Timetable};
 use super::steps::GuardForm;
 use super::terms::JobTerms;
 use super::yaml::{Place, Unreadable, Value};
 use super::{steps, yaml};
 use crate::github::permission::{Access, Permission, Scope};
+use crate::schedule::cron::Cron;
+use crate::schedule::slots::{Schedule, Timetable};
 
 pub const FOLDER: &str = ".github/workflows";
 pub const ILL_FORMED: &str =

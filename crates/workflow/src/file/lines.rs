@@ -7,9 +7,9 @@ use chrono::{DateTime, TimeDelta, Utc};
 
 use guard_base::text::{cut, one_line};
 
-use super::cron::Cron;
-use super::slots::Timetable;
 use super::workflow::Workflow;
+use crate::schedule::cron::Cron;
+use crate::schedule::slots::Timetable;
 
 const MAX_BACKUPS_AHEAD: usize = 48;
 

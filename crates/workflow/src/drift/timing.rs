@@ -12,10 +12,10 @@ use serde::{Deserialize, Serialize};
 use guard_base::text::{cut, span};
 use guard_wire::reset::Reset;
 
+use crate::file::terms::JobTerms;
+use crate::file::workflow::Workflow;
 use crate::schedule::cron::Cron;
 use crate::schedule::slots::{SHORTEST_INTERVAL, Schedule, Timetable};
-use crate::schedule::terms::JobTerms;
-use crate::schedule::workflow::Workflow;
 
 /// The worst lateness reported of GitHub's scheduler. A run of a cron that repeats sooner may belong to an earlier slot.
 const WORST_LATENESS: TimeDelta = TimeDelta::hours(12);

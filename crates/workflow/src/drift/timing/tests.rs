@@ -6,8 +6,8 @@ use chrono_tz::Tz;
 use guard_wire::reset::Reset::{Continuous, MidnightPacific, MidnightUtc};
 
 use super::{Timing, TimingInput};
-use crate::schedule::drift::wording::lines;
-use crate::schedule::workflow::Workflow;
+use crate::drift::wording::lines;
+use crate::file::workflow::Workflow;
 
 fn at(time: &str) -> DateTime<Utc> {
     time.parse().unwrap()
