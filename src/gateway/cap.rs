@@ -22,7 +22,7 @@ pub async fn reject(session: &Session, request: Fingerprint) -> Reply {
     session
         .until(LAST_ANSWERS, |router| router.in_flight() == 0)
         .await;
-    reply::own(
+    reply::final_own_error(
         StatusCode::TOO_MANY_REQUESTS,
         "this run has sent all that max_requests allows; the next run goes on",
     )

@@ -126,7 +126,7 @@ impl Gateway {
             conversations: Lock::default(),
             journal: setup.journal,
             offered_model: setup.offered_model,
-            news: Notify::new(),
+            changed: Notify::new(),
             unsettled,
             last_reply: Lock::default(),
             searches_since: setup.searches_since,

@@ -33,8 +33,8 @@ const HOP_BY_HOP: [&str; 10] = [
     "upgrade",
 ];
 
-/// The longest `Retry-After` that is left in a final error, in seconds. A script may well obey a wait up to this long,
-/// as it would without the guard.
+/// The longest `Retry-After` that is left in a final error, in seconds. The SDK does not retry such an error,
+/// but the script's own retry loop may read the header, and should find a short wait there as it would without the guard.
 const LONGEST_RETRY_AFTER: f64 = 600.0;
 
 /// A reply whose body has been read to its end, so that it can be judged, and sent more than once.
@@ -53,7 +53,7 @@ impl WholeReply {
         }
     }
 
-    /// Another provider's error, written in the client's dialect (API format).
+    /// The error of a fallback model at another provider, rewritten in the client's dialect (API format).
     pub fn error(dialect: Dialect, status: u16, message: &str) -> Self {
         let body = translate::error::body(dialect, status, message).to_string();
         Self::json(
@@ -72,7 +72,7 @@ impl WholeReply {
     }
 
     /// Rebuilds the error reply that an earlier run met. An error that came inside a stream has no head of its own, and
-    /// is given the status that it names.
+    /// is given the status that it names, or else 429, since it is remembered as a spent quota.
     pub fn recalled(failure: &Failure) -> Self {
         let status = match &failure.head {
             Some(head) => Some(head.status),
@@ -92,8 +92,8 @@ impl WholeReply {
         reply
     }
 
-    /// What `recalled` needs of this reply beside its body. `None` for a stream that began well, of which only the
-    /// event with the error is remembered.
+    /// What `recalled` needs of this reply beside its body. `None` for a stream that had status 200 and then
+    /// sent an error as an event: only that event is remembered.
     pub fn head(&self, is_streamed: bool) -> Option<ReplyHead> {
         if is_streamed && self.status.is_success() {
             return None;
@@ -143,6 +143,7 @@ pub fn with_body(status: StatusCode, headers: HeaderMap, body: Body) -> Reply {
     reply
 }
 
+/// A reply of known length. `body` is either in memory (resident) or, if it is large, read from disk in pieces.
 pub fn whole(status: StatusCode, mut headers: HeaderMap, body: Spooled) -> Reply {
     headers.insert(header::CONTENT_LENGTH, body.length().into());
     let body = match body.resident() {
@@ -161,6 +162,7 @@ pub fn as_final(mut reply: Reply) -> Reply {
         let wait = headers
             .get(name)
             .and_then(|value| value.to_str().ok()?.parse::<f64>().ok());
+        // A wait that is no number, such as a date, is removed too, since it may be any length.
         if wait.is_none_or(|wait| wait > LONGEST_RETRY_AFTER * per_second) {
             headers.remove(name);
         }
@@ -170,12 +172,12 @@ pub fn as_final(mut reply: Reply) -> Reply {
 }
 
 /// An error of the gateway's own, which the client is told not to retry.
-pub fn own(status: StatusCode, message: &str) -> Reply {
+pub fn final_own_error(status: StatusCode, message: &str) -> Reply {
     as_final(WholeReply::own(status, message).to_reply())
 }
 
 pub fn body_did_not_arrive() -> Reply {
-    own(
+    final_own_error(
         StatusCode::REQUEST_TIMEOUT,
         "the request's body did not arrive",
     )

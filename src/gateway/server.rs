@@ -108,14 +108,14 @@ fn http_1() -> http1::Builder {
 }
 
 fn too_many_connections() -> Reply {
-    reply::own(
+    reply::final_own_error(
         StatusCode::SERVICE_UNAVAILABLE,
         &format!("over {MOST_CONNECTIONS} connections are open; use fewer"),
     )
 }
 
 fn unknown_address() -> Reply {
-    reply::own(
+    reply::final_own_error(
         StatusCode::NOT_FOUND,
         "unknown address; use the whole of the base-URL variable",
     )
@@ -273,7 +273,7 @@ impl Handler {
         mut request: Request<Incoming>,
     ) -> Reply {
         if is_guarded && changes_to_http(request.headers(), path) {
-            return reply::own(
+            return reply::final_own_error(
                 StatusCode::UPGRADE_REQUIRED,
                 "send plain requests, which can fall back",
             );

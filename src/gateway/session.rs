@@ -1,4 +1,5 @@
-//! The state that all requests to one gateway share.
+//! The state that all requests to one gateway share. The gateway is the local proxy between the user's command, its
+//! client, and the providers of models.
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::{collections::HashSet, sync::Arc, time::Duration};
@@ -28,7 +29,9 @@ const MOST_HOSTS: usize = 30;
 pub struct Session {
     /// The providers' addresses, and the models that each request may fall back to.
     pub routes: Routes,
+    /// Where this gateway itself listens.
     pub addresses: Addresses,
+    /// Makes the calls to the providers.
     pub caller: Caller,
     /// Decides for each request whether to send, wait or give up. Its lock must not be held across an `await`.
     pub dispatcher: Lock<Dispatcher<Arc<WholeReply>>>,
@@ -38,20 +41,21 @@ pub struct Session {
     pub conversations: Lock<KeptConversations>,
     /// The run's events, from which its report is made.
     pub journal: Arc<Journal>,
-    /// What the command was given as `QUOTA_GUARD_MODEL`.
+    /// The model that the command was advised to ask, in `QUOTA_GUARD_MODEL`.
     pub offered_model: Option<String>,
     /// Wakes the waiting requests whenever the dispatcher might now decide otherwise, such as when a request ends.
-    pub news: Notify,
+    pub changed: Notify,
     /// Requests whose client still waits, or whose answer is yet to be recorded and kept.
     pub unsettled: TaskTracker,
-    /// An answer from a live search is not replayed if it is older than this.
+    /// An answer for which the model searched the web goes stale, so it is not replayed if it is older than this.
     pub searches_since: DateTime<Utc>,
     /// When a client was last given a reply.
     pub last_reply: Lock<Option<tokio::time::Instant>>,
+    /// The providers' lists of their models, as far as requests are waiting for them.
     pub lists: ListWatch,
     /// The hosts that were called and are not guarded.
     pub other_hosts: Lock<HashSet<String>>,
-    /// Whether the run has ended, so that what still comes is only passed on.
+    /// Whether the run has ended. Later requests, from processes that the command left running, are forwarded unguarded.
     pub is_over: AtomicBool,
 }
 
@@ -77,7 +81,7 @@ impl Session {
         self.is_over.load(Ordering::Relaxed)
     }
 
-    /// Records a call to a host that is not guarded. A run that saw no model request names these hosts.
+    /// Records a call to a host that is not guarded. The report names these hosts if the run saw no model request.
     pub fn note_other_host(&self, host: &str) {
         let mut hosts = self.other_hosts.get();
         if hosts.len() < MOST_HOSTS && hosts.insert(host.to_owned()) {
@@ -100,9 +104,10 @@ impl Session {
     pub async fn until(&self, limit: Duration, condition: impl Fn(&Router) -> bool) {
         let deadline = tokio::time::Instant::now() + limit;
         loop {
-            let news = self.news.notified();
+            // Listening starts before the check, so that a change in between is not missed.
+            let changed = self.changed.notified();
             let holds = condition(&self.dispatcher.get().router);
-            if holds || tokio::time::timeout_at(deadline, news).await.is_err() {
+            if holds || tokio::time::timeout_at(deadline, changed).await.is_err() {
                 return;
             }
         }
@@ -112,6 +117,6 @@ impl Session {
 impl Drop for InFlight {
     fn drop(&mut self) {
         self.session.dispatcher.get().router.release(&self.permit);
-        self.session.news.notify_waiters();
+        self.session.changed.notify_waiters();
     }
 }

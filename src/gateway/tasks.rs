@@ -65,7 +65,7 @@ pub async fn await_reply(relay: Relay, abandoned: AbandonedTasks) -> Reply {
     *session.last_reply.get() = Some(Instant::now());
     result.unwrap_or_else(|_| {
         session.note(GatewayEvent::Panicked);
-        reply::own(StatusCode::BAD_GATEWAY, "internal error")
+        reply::final_own_error(StatusCode::BAD_GATEWAY, "internal error")
     })
 }
 
@@ -98,7 +98,7 @@ impl Drop for Waiter {
             goes_on,
         });
         learn_client_timeout(&task.relay);
-        session.news.notify_waiters();
+        session.changed.notify_waiters();
         if goes_on {
             keep_for_retry(task, self.abandoned.clone());
         }

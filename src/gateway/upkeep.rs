@@ -40,7 +40,7 @@ fn refresh(session: Arc<Session>, source: ListSource) {
                 note_chain(&session, kind);
             }
         }
-        session.news.notify_waiters();
+        session.changed.notify_waiters();
     });
 }
 

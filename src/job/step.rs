@@ -173,7 +173,7 @@ impl JobStep {
         };
         let mut run = RunContext::new(args, &env, Some(&self.journal))?;
         run.journal.show_in_log();
-        run.lend(&settings::lent_to(&env, access));
+        run.add_fallback_access(&settings::lent_to(&env, access));
         if shares_state {
             let slot_decision = self.job.plan.slot.decision.clone();
             let slot = slot_decision.map(|decision| (self.job.timing().clone(), decision));

@@ -35,7 +35,7 @@ pub struct CommandOutputs {
 
 impl StepOutputFile {
     /// Notes what is in the file before the command starts.
-    pub fn note(env: &Env) -> Self {
+    pub fn snapshot(env: &Env) -> Self {
         let mut file = Self {
             path: env.get("GITHUB_OUTPUT").map(PathBuf::from),
             before: Vec::new(),

@@ -1,4 +1,9 @@
 //! What every part of a run works with: its settings, its job's state, its journal, its secrets and its clock.
+//!
+//! A run is one guarded command. Its journal is the list of its events. The job's state lasts from run to run, and
+//! holds the ledger, which is what is known of each model's quota. A slot is a time at which the workflow's schedule
+//! is meant to start a run. An incident is a stretch of trouble, with its GitHub issue. The heartbeat is an outside
+//! monitor that raises an alarm when its pings stop.
 
 use std::cell::RefCell;
 use std::path::{Path, PathBuf};
@@ -51,7 +56,7 @@ pub struct RunContext {
     pub routes: Routes,
     /// Set for a step that shares the state of the guarded job around it.
     pub job: Option<JobShare>,
-    /// The command is a step of the workflow, which does not know that it is guarded.
+    /// The command is the script of an ordinary `run:` step, which the job action guards.
     pub is_script_step: bool,
     pub clock: Clock,
     pub secrets: Secrets,
@@ -67,8 +72,9 @@ pub struct RunContext {
 
 /// What the start of a guarded job has settled for its steps.
 pub struct JobShare {
+    /// How late the job is, and whether it delivers its slot. `None` if that was not decided.
     pub slot: Option<(Timing, SlotDecision)>,
-    /// `None` where the job keeps none.
+    /// The models' answers that the job stores so that a failed run can resume. `None` if it stores none.
     pub answers: Option<SharedAnswers>,
 }
 
@@ -90,6 +96,7 @@ impl RunContext {
         if let Some(number) = &settings.step_number {
             incident_name += &format!(" (step {number})");
         }
+        // Siblings are jobs of one name, such as the legs of a matrix. Each has its own incident and state.
         let incident_key = sibling_key(run_key(&incident_name), settings.sibling.as_deref());
         if let Some(task) = &settings.task {
             redactor.add_arguments(&task.words());
@@ -121,7 +128,7 @@ impl RunContext {
             .of_sibling(settings.sibling.clone()),
             cancellation: Cancellation::listen()?,
             clock: Clock::from_env(env),
-            output_file: StepOutputFile::note(env),
+            output_file: StepOutputFile::snapshot(env),
             env: env.clone(),
             job: None,
             is_script_step: false,
@@ -151,8 +158,8 @@ impl RunContext {
         }
     }
 
-    /// Lets the chain use keys and addresses that the command itself is not given.
-    pub fn lend(&mut self, variables: &[(String, String)]) {
+    /// Lets the fallback models use keys and addresses that the command itself is not given.
+    pub fn add_fallback_access(&mut self, variables: &[(String, String)]) {
         self.secrets.redactor().add_variables(
             variables
                 .iter()
@@ -186,6 +193,7 @@ impl RunContext {
     }
 
     /// Learns the variables that the workflow fills from its secrets, as far as the workflow has been read by now.
+    /// They come with the run's timing, since the workflow file is read once for both.
     pub fn learn_workflow_secrets(&self) {
         let values = self
             .journal
@@ -195,7 +203,8 @@ impl RunContext {
         }
     }
 
-    /// Output leaves the log only if the user asked for that, or if every secret that it may hold is known.
+    /// Whether the command's output may be quoted in issues and messages. A secret can be removed only if it is known,
+    /// so in Actions all of the workflow's must be known, unless the user has asked for the output.
     pub fn may_quote_output(&self) -> bool {
         let knows_secrets = self
             .journal
@@ -224,7 +233,7 @@ impl RunContext {
         .repo(name))
     }
 
-    /// The slots that `watch` has claimed for catch-up runs. GitHub is asked once, within the first caller's `budget`.
+    /// The missed slots for which the watchdog, `watch`, has started a run. GitHub is asked once, within the first caller's `budget`.
     pub async fn claims(&self, budget: Duration) -> &Claims {
         self.claims
             .get_or_init(|| Claims::list(&self.settings.alerts, &self.context, &self.clock, budget))
@@ -239,8 +248,10 @@ impl RunContext {
         )
     }
 
-    /// Tells the heartbeat that the run has started. Call it once the run is planned. A run that is skipped, as most are with
-    /// `backup_crons`, sends no ping at its end, so a ping at its start would leave the heartbeat waiting.
+    /// Tells the heartbeat that the run has started. Call it once the run is planned.
+    ///
+    /// A start ping makes the heartbeat wait for a second ping. A skipped run sends none. With `backup_crons`, nor does
+    /// a failed run that a backup run will make up for, and that is not known at the start.
     pub async fn ping_start(&self) {
         let is_skipped = self
             .journal

@@ -153,7 +153,7 @@ impl Slot {
                 && random.bool()
             {
                 reruns -= 1;
-                runs[index].attempt = runs[index].attempt + 1;
+                runs[index].attempt += 1;
                 runs[index].status = RunStatus::Running;
                 index
             } else if let Some(role) = coming.pop() {

@@ -10,12 +10,13 @@ use guard_base::values;
 use crate::memory::EditionId;
 use crate::settings::config::Config;
 
+/// The moment of this run, as the clock and the schedule each see it.
 pub struct RunTime {
     /// When the run started.
     pub now: DateTime<Utc>,
     /// The time that the workflow's schedule set for this run, if the guard gave one. GitHub often starts a run later.
     slot: Option<DateTime<Utc>>,
-    /// Whether a person started the run.
+    /// Whether a person started the run. Such a run may still have a slot, if it makes up for a scheduled one.
     is_manual: bool,
     /// The zone that decides where a day ends.
     zone: Tz,
@@ -43,7 +44,9 @@ impl RunTime {
         self.at().with_timezone(&self.zone).date_naive()
     }
 
-    /// How far back `max_age` reaches. It counts from the slot, so that a run that starts late loses no news.
+    /// How far back the setting `max_age`, the greatest age of news, reaches. It counts from the slot, so that a run
+    /// that starts late loses no news, or from now if the slot is still to come. With `max_age: none` this is the
+    /// edition's own time, and `select` lets news of any age through.
     pub fn earliest(&self, config: &Config) -> DateTime<Utc> {
         self.at().min(self.now) - config.max_age.unwrap_or_default()
     }

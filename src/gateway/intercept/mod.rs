@@ -267,7 +267,7 @@ fn given_login(headers: &HeaderMap) -> Option<Vec<u8>> {
 
 /// Some clients, such as git, send their login only when asked.
 fn ask_for_login() -> Reply {
-    let mut reply = reply::own(
+    let mut reply = reply::final_own_error(
         StatusCode::PROXY_AUTHENTICATION_REQUIRED,
         "use the login in HTTPS_PROXY",
     );

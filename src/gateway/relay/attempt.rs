@@ -164,7 +164,7 @@ impl Relay {
         let router = &mut session.dispatcher.get().router;
         router.answered(&place.permit, at);
         router.learn(&place.permit, allowance, at);
-        session.news.notify_waiters();
+        session.changed.notify_waiters();
     }
 
     /// Gives the client a reply that a new task feeds from `stream`. From here on no other model can take over: a fault

@@ -74,7 +74,7 @@ impl Relay {
                 };
             }
             // Listening starts before the dispatcher is asked, so that no change after its decision is missed.
-            let news = session.news.notified();
+            let changed = session.changed.notified();
             let now = session.now();
             if !is_checked && self.may_need_translation(&attempts, &targets[0], now) {
                 is_checked = true;
@@ -103,9 +103,9 @@ impl Relay {
                 }
                 Step::Wait(until) => {
                     let coming_deadline = waits_end.filter(|end| *end > now);
-                    self.hold(news, until.or(coming_deadline)).await
+                    self.hold(changed, until.or(coming_deadline)).await
                 }
-                Step::GiveUp if awaits_picks => news.await,
+                Step::GiveUp if awaits_picks => changed.await,
                 Step::GiveUp => return reply::as_final(self.give_up(&attempts).await),
                 // This error is not marked as final, because the client's own retries may outlast the trouble, as they
                 // would without the guard.
@@ -135,14 +135,14 @@ impl Relay {
         !router.stays_with_first(&attempts.progress, now)
     }
 
-    /// Waits until another request brings news, or until the given time if there is one.
-    async fn hold(&self, news: Notified<'_>, until: Option<DateTime<Utc>>) {
+    /// Waits until another request changes what the dispatcher knows, or until the given time if there is one.
+    async fn hold(&self, changed: Notified<'_>, until: Option<DateTime<Utc>>) {
         self.request.was_held.store(true, Ordering::Relaxed);
         let Some(until) = until else {
-            return news.await;
+            return changed.await;
         };
         tokio::select! {
-            () = news => {}
+            () = changed => {}
             () = self.session.caller.clock.sleep_until(until) => {}
         }
     }

@@ -133,7 +133,7 @@ impl Call<'_> {
             ("PUT", ["actions", "workflows", key, "enable"]) => {
                 let workflow = repo.find_workflow(key)?;
                 workflow.state = "active".to_owned();
-                workflow.enables = workflow.enables + 1;
+                workflow.enables += 1;
                 Reply::new(204, "")
             }
             ("POST", ["actions", "workflows", key, "dispatches"]) => self.dispatch(repo, key)?,

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use guard_base::pattern::Pattern;
 use guard_workflow::file::shells::{STOOD_IN_FOR, ScriptStep};
-use guard_workflow::file::steps::{GuardForm, runs_in_docker, used};
+use guard_workflow::file::steps::{GuardForm, action_of, runs_in_docker};
 use guard_workflow::file::yaml::Value;
 use guard_workflow::file::{shells, yaml};
 
@@ -57,7 +57,8 @@ impl JobOutline {
                 .any(|step| form(step) == Some(GuardForm::Step) && names_backups(step)),
             tolerates_script: tolerated().any(|step| step.get("run").is_some()),
             tolerates_guard: tolerated().any(|step| form(step) == Some(GuardForm::Step)),
-            tolerates_action: tolerated().any(|step| used(step).is_some() && form(step).is_none()),
+            tolerates_action: tolerated()
+                .any(|step| action_of(step).is_some() && form(step).is_none()),
         }
     }
 

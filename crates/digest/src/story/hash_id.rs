@@ -1,4 +1,4 @@
-//! The short hash that feeds, items and destinations are known by between runs.
+//! The short hash that feeds, items and the places that a digest is sent to are known by between runs.
 
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};

@@ -25,7 +25,7 @@ pub enum TextRun<'a> {
 }
 
 /// Splits `text` into its links and the words between them.
-pub fn runs(text: &str) -> Vec<TextRun<'_>> {
+pub fn split_links(text: &str) -> Vec<TextRun<'_>> {
     let mut runs = Vec::new();
     let mut done = 0;
     for found in LINK.find_iter(text) {
@@ -48,10 +48,11 @@ pub fn runs(text: &str) -> Vec<TextRun<'_>> {
 }
 
 pub fn escape(service: Service, text: &str) -> String {
+    // ntfy shows the message as plain text.
     if service == Service::Ntfy {
         return text.to_owned();
     }
-    let escaped = runs(text).into_iter().map(|run| match run {
+    let escaped = split_links(text).into_iter().map(|run| match run {
         TextRun::Words(words) => escape_words(service, words),
         TextRun::Link(link) => escape_link(service, link),
     });
@@ -61,7 +62,7 @@ pub fn escape(service: Service, text: &str) -> String {
 fn escape_link(service: Service, link: &str) -> String {
     match service {
         Service::Slack => link.replace('&', "&amp;"),
-        // These could close a `[label](target)` or a spoiler.
+        // These characters could close a `[label](target)` or a spoiler.
         Service::Discord | Service::Feishu => link
             .replace('[', "%5B")
             .replace(']', "%5D")
@@ -85,7 +86,9 @@ fn escape_words(service: Service, words: &str) -> String {
             (Slack, '<') => escaped.push_str("&lt;"),
             (Slack, '>') => escaped.push_str("&gt;"),
             (Discord | Feishu | GoogleChat | Teams, '<') => escaped.extend(['<', WORD_JOINER]),
+            // The joiner breaks `[label](target)`, which these two would show as a link with a label that hides it.
             (Feishu | Slack, ']') if next == '(' => escaped.extend([']', WORD_JOINER]),
+            // Discord reads no markup in `snake_case`, `C#` or `a>b`, so these two cases need no backslash.
             (Discord, '_') if after_word && next.is_ascii_alphanumeric() => escaped.push('_'),
             (Discord, '#' | '>') if after_word => escaped.push(character),
             (Discord, '\\' | '*' | '_' | '~' | '`' | '|' | '[' | ']' | '#' | '>') => {

@@ -7,7 +7,7 @@ use guard_base::text::{cut, one_line};
 
 use super::address::web_url;
 use super::channel::Channel;
-use super::escape::{TextRun, escape, runs};
+use super::escape::{TextRun, escape, split_links};
 use super::service::Service;
 
 // A title and a link of these lengths leave room for text within the smallest limit, however much escaping adds.
@@ -153,7 +153,7 @@ impl Envelope {
 }
 
 fn card_line(line: &str, spacing: &str) -> Value {
-    let inlines = runs(line).into_iter().map(|run| match run {
+    let inlines = split_links(line).into_iter().map(|run| match run {
         TextRun::Words(words) => json!({"type": "TextRun", "text": escape(Service::Teams, words)}),
         TextRun::Link(link) => {
             json!({"type": "TextRun", "text": link, "selectAction": {"type": "Action.OpenUrl", "url": link}})

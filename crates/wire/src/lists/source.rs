@@ -139,6 +139,6 @@ fn use_anthropic_key(headers: &mut HeaderMap) {
         && let Some(token) = text.split_whitespace().last()
         && let Ok(key) = HeaderValue::from_str(token)
     {
-        headers.insert(HeaderName::from_static("x-api-key"), key);
+        headers.entry("x-api-key").or_insert(key);
     }
 }

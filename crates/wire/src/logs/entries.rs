@@ -86,7 +86,7 @@ impl Splitter {
         }
         let continues = !self.entry.text.is_empty() && self.continues(line, indent);
         let is_inside_object = continues && self.open_brackets > 0;
-        let is_code = !is_inside_object && self.source.includes(line, indent, continues);
+        let is_code = !is_inside_object && self.source.read_line(line, indent, continues);
         if !self.entry.text.is_empty() && (is_code || !continues) {
             self.close();
         }

@@ -7,6 +7,9 @@ use super::alternatives::{Alternatives, alternatives};
 
 /// The start of a statement. A keyword alone is not enough, as a wrapped message may go on with "for more details" or
 /// "if it persists".
+///
+/// `start` comes before each of the other pieces, and makes them heed letter case. Line breaks inside a piece are
+/// dropped.
 pub static STATEMENT: Alternatives = alternatives! {
     start: r"(?-i)^",
     definition: r"(?:(?:pub(?:\(\w+\))?|export|default|async) )*(?:def|fn|func|function|class|impl|struct|enum
@@ -16,6 +19,7 @@ pub static STATEMENT: Alternatives = alternatives! {
     keyword: r#"(?:raise|throw|return|assert|await|yield) [\w. ]*[(\["'`=]"#,
     import_or_shell: r#"import [\w{*]|from [\w.]+ import |(?:\+ )?(?:echo|printf|grep) ["'-]"#,
     decorator_or_comment: r#"@[a-z][\w.]*(?:\(|$)|//|/\*|[rf]?""""#,
+    // As in `print("…")`, `json! {` and `retries: int`.
     call_or_field: r#"[a-z_][\w.:]*!?\((?:[rf]?["'`]|[\w.]+[(,]|$)|\w+! ?\{|\w+: (?:Optional|str|int)\b"#,
 };
 /// An assignment. An error's own fields look the same, so this counts only outside a message.
@@ -29,9 +33,9 @@ pub struct SourceCode {
 }
 
 impl SourceCode {
-    /// Takes the log's next line, and returns whether it is source code. `in_message` says whether the line would
-    /// otherwise carry on a message.
-    pub fn includes(&mut self, line: &str, indent: usize, in_message: bool) -> bool {
+    /// Takes the log's next line, without its indentation, and returns whether it is source code. `in_message` says
+    /// whether the line would otherwise continue an error message of several lines.
+    pub fn read_line(&mut self, line: &str, indent: usize, in_message: bool) -> bool {
         let closes = line.starts_with([')', ']', '}']);
         let is_nested = self
             .indent

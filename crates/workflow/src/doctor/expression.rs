@@ -28,7 +28,7 @@ impl Known {
     }
 
     /// The value as a job's output holds it, which is always text.
-    pub fn written(self) -> Self {
+    pub fn into_output_text(self) -> Self {
         match self {
             Self::Switch(switch) => Self::Text(switch.to_string()),
             text => text,

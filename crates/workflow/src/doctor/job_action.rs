@@ -143,7 +143,7 @@ pub fn unreached_steps(
     let default_shell = shells::default_shell(&workflow.root, written, is_windows);
     let python_setups: Vec<&WorkStep> = later
         .iter()
-        .filter(|step| steps::used(step.value) == Some("actions/setup-python"))
+        .filter(|step| steps::action_of(step.value) == Some("actions/setup-python"))
         .collect();
     let mut problems = Vec::new();
     for step in &later {

@@ -8,7 +8,7 @@ pub(crate) mod backup_proposal;
 pub(crate) mod conditions;
 mod crons;
 pub(crate) mod expression;
-pub(crate) mod job_action;
+pub mod job_action;
 pub mod page;
 pub(crate) mod permissions;
 mod placement;

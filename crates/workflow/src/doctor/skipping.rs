@@ -2,18 +2,20 @@
 //!
 //! A backup line is an extra cron whose runs make up for a scheduled run that delivered nothing. With nothing to
 //! make up, the guard skips its work and succeeds, so GitHub goes on to the later steps and jobs. This file plays
-//! such a run through and evaluates each `if` on the way. `conditions` words the fixes.
+//! such a run through and evaluates each `if` on the way. The module `conditions` writes the `if` that fixes each find.
+//!
+//! A guard is a step that uses one of our actions: the step action guards one command, and the job action
+//! (`whole_job`) guards the rest of its job. Steps may run at the same time, in a `parallel` group or in the
+//! background, so a step's `turn` says when it starts and ends.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use itertools::Itertools;
 
-use super::backup_lines::INPUT;
+use super::backup_lines::INPUT as BACKUP_CRONS;
 use super::expression::{Known, has_status_function};
-
 use super::{backup_lines, expression};
 use crate::file::order::work_steps;
-
 use crate::file::workflow::{GuardStep, Job, Workflow};
 use crate::file::yaml;
 use crate::file::yaml::{Place, Value};
@@ -95,7 +97,8 @@ impl<'a> SkippedRun<'a> {
     fn follow_job(&mut self, job: &'a Job) {
         let visible = self.visible_to(job);
         let is_stopped = self.check_job(job, &visible);
-        // Steps are checked even in a job that is stopped here: an earlier job may deliver while this one skips.
+        // The steps of a stopped job are checked too. In another run the job before it may do its work, so that this
+        // job starts and only its own guard skips.
         let at_end = follow_steps(
             self.workflow,
             job,
@@ -120,7 +123,7 @@ impl<'a> SkippedRun<'a> {
                 && let Some(value) = evaluate(text, &at_end)
             {
                 let output = format!("{name}.outputs.{}", output.to_lowercase());
-                self.known.insert(output, value.written());
+                self.known.insert(output, value.into_output_text());
             }
         }
     }
@@ -137,15 +140,18 @@ impl<'a> SkippedRun<'a> {
         visible
     }
 
-    /// Lists the job if it runs and should not. Returns whether it is stopped, by its own `if` or by that fix.
+    /// Lists the job if it runs and should not. Returns whether the job does not run, counting a job that has just been
+    /// listed as fixed.
     fn check_job(&mut self, job: &'a Job, visible: &KnownValues) -> bool {
         let condition = job.condition.as_deref().unwrap_or("true");
         let ancestors = &self.ancestors[job.id.as_str()];
+        // A backup line for which the job's `if` may be true.
         let admitted_line = self
             .backup_lines
             .iter()
             .find(|line| !is_false_with(condition, visible, SCHEDULE, &[line]));
         let rules_out_every_line = admitted_line.is_none() && !self.backup_lines.is_empty();
+        // GitHub skips a job that waits for a skipped one, unless its `if` calls a function such as `always()`.
         let follows_stopped_job =
             !has_status_function(condition) && !ancestors.is_disjoint(&self.stopped_jobs);
         if follows_stopped_job || is_false(condition, visible) || rules_out_every_line {
@@ -229,6 +235,7 @@ fn follow_steps<'a>(
                 });
             }
         }
+        // The step does not run, or will not once it is fixed. Later conditions see it as skipped.
         learn(
             &mut known,
             step.value,
@@ -254,7 +261,7 @@ fn deciding_guards(job: &Job) -> Vec<&GuardStep> {
         .collect()
 }
 
-/// Whether the condition is false whenever `guard` did not skip. Such a step is meant to run after a skip.
+/// Whether the condition can be true only after `guard` has skipped. The author means such a step to run then.
 fn is_for_skips(condition: &str, workflow: &Workflow, guard: &GuardStep) -> bool {
     let Some(name) = expression_name(guard.place.within(&workflow.root)) else {
         return false;
@@ -347,11 +354,11 @@ fn is_false_with(
     })
 }
 
-/// The job's guard steps that name backup lines, and so may skip.
+/// The job's guard steps that run work, unlike those in a mode such as `watch`, and that name backup lines. These may skip.
 pub fn backup_guards(job: &Job) -> impl Iterator<Item = &GuardStep> {
     job.guards
         .iter()
-        .filter(|guard| guard.mode() == "run" && guard.input(INPUT).is_some())
+        .filter(|guard| guard.mode() == "run" && guard.input(BACKUP_CRONS).is_some())
 }
 
 fn ancestors<'a>(workflow: &'a Workflow, job: &'a Job) -> BTreeSet<&'a str> {

@@ -1,5 +1,5 @@
-//! Reads single facts from a workflow's steps: whether one is the guard, calls a model or pushes to the repository,
-//! and what a message should call it.
+//! Reads single facts from a workflow's steps: whether one is the guard or calls a model, what a message should call
+//! it, and whether any step of a job pushes to the repository.
 
 use guard_base::pattern::Pattern;
 use guard_base::text::cut;
@@ -11,7 +11,7 @@ use super::yaml::Value;
 
 static GIT_PUSH: Pattern = Pattern::new(r"(?m)^[^#\n]*\bgit(?: +-c +\S+)* +push\b");
 /// A script that brings its own way to sign in, or pushes to another remote.
-static OWN_REMOTE: Pattern =
+static OTHER_REMOTE: Pattern =
     Pattern::new(r"remote +(?:set-url|add)|\bgit@|https://\S+@|auth +setup-git");
 const PUSHING_ACTIONS: [&str; 6] = [
     "ad-m/github-push-action",
@@ -44,7 +44,7 @@ impl GuardForm {
     }
 
     pub fn of_step(step: &Value) -> Option<Self> {
-        Self::of(used(step)?)
+        Self::of(action_of(step)?)
     }
 }
 
@@ -53,10 +53,10 @@ pub fn shows_model(step: &Value) -> bool {
     ModelSigns::of(step).shows_model()
 }
 
-/// Whether the step uses a `docker://` image. An action's own file may name Docker too, which the workflow does not
-/// show.
+/// Whether the step uses a `docker://` image. An action that asks for Docker in its own `action.yml` is not
+/// noticed, since only the workflow file is read.
 pub fn runs_in_docker(step: &Value) -> bool {
-    used(step).is_some_and(|action| action.starts_with("docker://"))
+    action_of(step).is_some_and(|action| action.starts_with("docker://"))
 }
 
 /// How a message names a step: by its name, its action or its script's first line.
@@ -69,7 +69,8 @@ pub fn title(step: &Value) -> String {
 }
 
 /// Whether the job pushes with the workflow's own token, which is the only one that `permissions` governs.
-pub fn pushes(job: &Value) -> bool {
+pub fn pushes_with_workflow_token(job: &Value) -> bool {
+    // `work_steps` gives the steps that run a script or an action, those inside groups too.
     let steps = || work_steps(job).into_iter().map(|step| step.value);
     let scripts = || {
         steps()
@@ -77,9 +78,9 @@ pub fn pushes(job: &Value) -> bool {
             .filter_map(Value::as_str)
     };
     let is_among = |step: &Value, names: &[&str]| {
-        used(step).is_some_and(|action| names.contains(&action.to_lowercase().as_str()))
+        action_of(step).is_some_and(|action| names.contains(&action.to_lowercase().as_str()))
     };
-    let signs_in_otherwise = scripts().any(|script| OWN_REMOTE.is_in(script))
+    let signs_in_otherwise = scripts().any(|script| OTHER_REMOTE.is_in(script))
         || steps()
             .any(|step| is_among(step, &["actions/checkout"]) && takes_other_credential(step));
     let by_action =
@@ -104,6 +105,6 @@ fn takes_other_credential(step: &Value) -> bool {
 }
 
 /// The action or workflow that a step or job names in `uses`, without the version.
-pub fn used(holder: &Value) -> Option<&str> {
+pub fn action_of(holder: &Value) -> Option<&str> {
     holder["uses"].as_str()?.trim().split('@').next()
 }

@@ -260,8 +260,8 @@ impl Job {
                 .collect(),
             calls_model: signs.shows_model() || guards_work,
             providers: signs.providers,
-            called: steps::used(job).map(str::to_owned),
-            pushes: steps::pushes(job),
+            called: steps::action_of(job).map(str::to_owned),
+            pushes: steps::pushes_with_workflow_token(job),
             guards,
             place,
         }
