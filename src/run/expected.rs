@@ -18,7 +18,7 @@ struct FilePattern {
     full: String,
 }
 
-/// A file's state. It changes whenever the file is written, even by a copy that keeps its source's times.
+/// A file's state. It changes whenever the file is written, on Unix even by a copy that keeps its source's times.
 #[derive(PartialEq, Eq, Hash)]
 struct Stamp {
     path: PathBuf,
@@ -48,6 +48,7 @@ impl Expected {
     }
 
     /// As if the files had been noted at `start`: those that have changed since then count as written by the run.
+    /// The end of a guarded job uses this, since it is another process than the job's start.
     pub fn since(mut self, start: SystemTime) -> Self {
         self.before.retain(|stamp| !stamp.has_changed_after(start));
         self
@@ -87,6 +88,7 @@ impl Stamp {
 fn stamps(pattern: &str) -> impl Iterator<Item = Stamp> {
     let within = format!("{}/**/*", pattern.trim_end_matches('/'));
     let searches = [glob::glob(pattern), glob::glob(&within)];
+    // A pattern that is no valid glob matches nothing, and is so reported as missing.
     let valid_searches = searches.into_iter().flatten();
     let paths = valid_searches.flat_map(|search| search.filter_map(Result::ok));
     paths.filter_map(Stamp::of)

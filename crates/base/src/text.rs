@@ -1,5 +1,5 @@
 //! Text for people to read. It makes text from outside, such as a provider's error, safe to show in a log or in
-//! Markdown, and it words times and amounts the same way everywhere.
+//! Markdown, and it words times and amounts the same way everywhere. It also hashes and encodes text for names and URLs.
 
 use std::{sync::LazyLock, time::Duration};
 
@@ -12,8 +12,8 @@ use regex::Regex;
 use serde::Serialize;
 use sha2::{Digest, Sha256};
 
-/// A code span in backticks. One that begins inside a word does not match, since GitHub could read that word as a link
-/// that includes the first backtick, and then show the rest as Markdown.
+/// A code span in backticks. It must begin a word. If it followed a bare URL with no space, GitHub could take the first
+/// backtick for part of that link, and then read the span's text as Markdown.
 static CODE_SPAN: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"(?:^| \(?)`([^`]+)`").expect("a constant pattern"));
 
@@ -77,7 +77,7 @@ pub fn markdown(text: &str) -> String {
     escape_markdown(&one_line(text))
 }
 
-/// Like `markdown`, but keeps the code spans of a sentence that has backticks. It is not safe in a table cell.
+/// Like `markdown`, but what stands between backticks is still shown as code. It is not safe in a table cell.
 pub fn prose(sentence: &str) -> String {
     let line = one_line(sentence);
     let mut shown = String::new();
@@ -174,7 +174,7 @@ pub fn rfc3339(at: DateTime<Utc>) -> String {
     at.to_rfc3339_opts(SecondsFormat::Secs, true)
 }
 
-/// The time in UTC, in Pacific time (where Gemini's day ends) and in the reader's zone.
+/// The time in UTC, in Pacific time (at whose midnight Gemini's daily quota resets) and in the reader's zone.
 pub fn moment(at: DateTime<Utc>, zone: Tz) -> String {
     let local = |zone: Tz| at.with_timezone(&zone).format("%a %H:%M %Z").to_string();
     let mut others = vec![local(Los_Angeles)];
@@ -198,6 +198,7 @@ pub fn name_of(value: impl Serialize) -> String {
 
 /// A short, stable name for `text` that does not give it away.
 pub fn short_hash(text: &str) -> String {
+    // The prefix keeps the name from matching a published table of plain SHA-256 hashes.
     let hash = Sha256::new()
         .chain_update("quota-guard\0")
         .chain_update(text)

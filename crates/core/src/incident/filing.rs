@@ -1,7 +1,9 @@
 //! Decides what becomes of an incident's GitHub issue: whether it is opened, commented on, updated or closed.
 //!
-//! An incident is one spell of trouble in a job. Its issue ends with a `Marker`, a hidden line that holds the job's
-//! key and the incident's state. `plan` is asked before people are told, and `update` afterwards.
+//! An incident is one stretch of runs in which something is wrong with a job. It is "ongoing" until the job recovers.
+//! It is also "trouble" if the runs are worse than `ok`, and not merely delivering with a notice. Its issue ends with
+//! a `Marker`, a hidden line that holds the job's key and the incident's state. A `Decision` says what news each
+//! listener, the issue or a chat channel, is owed. `plan` is asked before people are told, and `update` afterwards.
 
 use chrono::{DateTime, Utc};
 
@@ -35,8 +37,8 @@ impl IncidentIssue {
 
 /// The issue that stands for `key`: the oldest that is open, or else the newest. `issues` are oldest first.
 ///
-/// Jobs that share a name, such as the legs of a matrix, each have a key of their own. One with no live issue takes
-/// over a live issue that was opened under the key of the name alone.
+/// Jobs that share a name, such as the legs of a matrix, each have a key of their own: the name's key with a suffix.
+/// One with no live issue takes over a live issue whose key has no suffix, so that this issue is not left open for ever.
 pub fn current<'a>(issues: &'a [IncidentIssue], key: &str) -> Option<&'a IncidentIssue> {
     let mut own_issues = issues.iter().filter(|issue| issue.marker.key == key);
     if let Some(oldest_open) = own_issues.clone().find(|issue| issue.open) {
@@ -67,7 +69,8 @@ pub enum IssueAction {
     Nothing,
 }
 
-/// The incident's issue and what to do about it. `None` while there is no incident, or `alert_after` holds it back.
+/// The incident's issue, if it has one yet, and what to do about it. `None` while there is no incident, or while it has
+/// not lasted as long as the user's `alert_after` asks.
 pub fn plan<'a>(
     issues: &'a [IncidentIssue],
     key: &str,
@@ -91,6 +94,7 @@ pub fn plan<'a>(
     };
 
     let was_closed_too_soon = incident.is_trouble() && !issue.open;
+    // A time more than a few minutes ahead comes from a wrong clock or an edit, and must not silence the job.
     let is_other_run_telling = issue
         .marker
         .telling_until
@@ -114,12 +118,16 @@ fn is_in_use(issue: &IncidentIssue, incident: &Incident, decision: &Decision) ->
         return false;
     };
     let is_same_incident = filed.since == incident.since;
+    // Someone has yet to be told that the job has recovered.
     let owes_recovery = !incident.is_ongoing() && !decision.news.is_empty();
+    // `unconfirmed` means that a manual run ended the incident, and no scheduled run has borne that out yet.
     is_same_incident && (owes_recovery || filed.unconfirmed)
 }
 
-/// The issue's new marker and whether it is to be open, once `state` records who was told. `None` if it stays as it
-/// is. `identity` is the job's marker without any state, and `told` says that this run told the issue's readers.
+/// The issue's new marker and whether it is to be open, or `None` if it stays as it is.
+///
+/// `decision` was made before people were told, and `state` records afterwards who was. `identity` is the job's marker
+/// without any state, and `told` says that this run told the issue's readers.
 pub fn update(
     issue: &IncidentIssue,
     identity: &Marker,
@@ -130,14 +138,15 @@ pub fn update(
     let incident = state.incident.as_ref()?;
     let marker = Marker {
         incident: Some(incident.clone()),
+        // The watchdog, `watch`, notes here the run that it has started for a lost one. That is not ours to change.
         catch_up: issue.marker.catch_up.clone(),
         ..identity.clone()
     };
-    let is_current = marker == issue.marker && issue.open == incident.is_ongoing();
+    let is_up_to_date = marker == issue.marker && issue.open == incident.is_ongoing();
     // A person may close the issue of a job that still delivers, and it stays closed until there is news.
     let stays_closed =
         incident.is_ongoing() && !incident.is_trouble() && !issue.open && decision.news.is_empty();
-    if is_current || stays_closed {
+    if is_up_to_date || stays_closed {
         return None;
     }
     let open = incident.is_ongoing() && (issue.open || incident.is_trouble() || told);

@@ -1,7 +1,9 @@
-//! The requests that have no answer yet, from which a run's count of unanswered requests comes.
+//! Counts the tries for which the user's command has got no answer from a model. Each try is one HTTP request to the
+//! gateway, the local proxy between the command and the providers.
 //!
 //! A request is open while its client waits, and lost once it was refused or the client went away. A request that
-//! arrives after an identical one was lost is its repeat, and an answer to the repeat makes up for the loss.
+//! arrives after an identical one was lost is its repeat, and an answer to the repeat makes up for the loss. So a
+//! request that is refused twice counts as two, and as none once its third try is answered.
 
 use foldhash::HashMap;
 
@@ -16,25 +18,30 @@ pub struct Pending {
     /// Lost requests past `MOST_TRACKED`, which a repeat can no longer clear.
     untracked: u64,
     /// How many refusals there have been, which gives each its place in time.
-    troubles: u64,
+    refusals: u64,
 }
 
-/// Identical requests. Each number counts one request's tries, which one answer settles together.
+/// The copies of one request. `open` and `lost` have an entry for each copy, which is the number of its tries so far.
+///
+/// An entry of 0 is a call to the provider that goes on although its client has gone. Its tries are counted in the lost
+/// entry that the client left.
 #[derive(Clone, Debug, Default)]
 struct Copies {
     open: Vec<u64>,
     lost: Vec<u64>,
-    /// A refusal reached the command, which did more than stop waiting.
-    refused: bool,
+    /// Whether the command was given an error, as opposed to hanging up while it waited.
+    was_given_error: bool,
     /// The latest refusal, and its place among all.
-    trouble: Option<(u64, Class)>,
+    latest_refusal: Option<(u64, Class)>,
 }
 
 impl Pending {
     pub fn arrive(&mut self, request: Fingerprint) {
         if self.requests.len() < MOST_TRACKED || self.requests.contains_key(&request) {
             let copies = self.requests.entry(request).or_default();
-            copies.open.push(copies.lost.pop().unwrap_or(0) + 1);
+            // A repeat inherits the tries of the copy that was lost.
+            let earlier_tries = copies.lost.pop().unwrap_or(0);
+            copies.open.push(earlier_tries + 1);
         }
     }
 
@@ -43,20 +50,20 @@ impl Pending {
         self.change(request, |copies| copies.open.pop());
     }
 
-    /// A repeat that the gateway did not count has made up for a loss.
+    /// A repeat has made up for a loss without a call of `arrive`, which uploads and the like get only if they fail.
     pub fn make_up(&mut self, request: &Fingerprint) {
         self.change(request, |copies| copies.lost.pop());
     }
 
     /// Notes the refusal that is keeping the request waiting, in case the client gives up.
-    pub fn trouble(&mut self, request: &Fingerprint, class: Class) {
-        self.troubles += 1;
-        let trouble = (self.troubles, class);
-        self.change(request, |copies| copies.trouble = Some(trouble));
+    pub fn note_refusal(&mut self, request: &Fingerprint, class: Class) {
+        self.refusals += 1;
+        let refusal = (self.refusals, class);
+        self.change(request, |copies| copies.latest_refusal = Some(refusal));
     }
 
     /// The client was given an error instead of an answer.
-    pub fn refuse(&mut self, request: &Fingerprint) {
+    pub fn fail(&mut self, request: &Fingerprint) {
         let is_untracked =
             !self.requests.contains_key(request) && self.requests.len() >= MOST_TRACKED;
         if is_untracked {
@@ -64,7 +71,7 @@ impl Pending {
         }
         self.change(request, |copies| {
             copies.lost.extend(copies.open.pop());
-            copies.refused = true;
+            copies.was_given_error = true;
         });
     }
 
@@ -78,6 +85,7 @@ impl Pending {
                     copies.open.push(0);
                 }
             }
+            // No copy is open when the call has just been answered. The client still went without.
             None if goes_on => copies.lost.push(1),
             None => {}
         });
@@ -89,7 +97,8 @@ impl Pending {
         }
     }
 
-    /// A repeat has taken over a call that went on, and shares its fate.
+    /// A repeat now waits for a call that went on without its client. The lost tries move to that call, so that they are
+    /// cleared if it is answered and stay lost if it is not.
     pub fn take_over(&mut self, request: &Fingerprint) {
         self.change(request, |copies| {
             let tries = match copies.lost.iter().rposition(|tries| *tries > 0) {
@@ -126,8 +135,8 @@ impl Pending {
         let last = self
             .requests
             .values()
-            .max_by_key(|copies| (copies.refused, copies.trouble))?;
-        last.trouble.map(|(_, class)| class)
+            .max_by_key(|copies| (copies.was_given_error, copies.latest_refusal))?;
+        last.latest_refusal.map(|(_, class)| class)
     }
 
     /// Changes a tracked request, and forgets it once nothing of it is left unanswered.

@@ -24,6 +24,7 @@ use crate::quota::failure::Failure;
 
 /// How many different requests are counted in the search for one that is repeated.
 const MOST_COUNTED: usize = 2000;
+/// How many entries each list here keeps: of models, of models passed over, and of recent answers.
 const MOST_LISTED: usize = 50;
 /// A client may race several requests and drop the losers. It does so within this time of the winner's answer, whereas a
 /// timeout can come at any moment.
@@ -47,13 +48,14 @@ pub struct Tally {
 
 #[derive(Clone, Debug, Default)]
 pub struct Traffic {
-    /// Work reached the gateway, as opposed to a look-up.
+    /// Whether the command used the gateway for real work. Asking only for the list of models does not count.
     pub seen: bool,
     pub requests: u64,
     pub replayed: u64,
     pub models: IndexMap<String, Tally>,
+    /// The different kinds of request. The gateway announces only a bounded number of them.
     pub request_kinds: Vec<RequestKind>,
-    /// The quota day of the first request's model.
+    /// When the daily quota of the first request's model resets.
     pub reset: Option<Reset>,
     /// The gateway panicked while serving a request.
     pub panicked: bool,
@@ -65,8 +67,9 @@ pub struct Traffic {
     pub tokens: Option<Tokens>,
     /// Uploads, batches and the like that went through.
     pub passed: u64,
+    /// Requests whose client was sent elsewhere for the answer, which the gateway therefore did not see.
     pub referred: u64,
-    /// Models that led a chain in which another answered.
+    /// Models that were a request's first choice, where a fallback answered in their place.
     pub passed_over: BTreeSet<String>,
     /// How often the most frequent request came.
     pub repeats: u64,
@@ -119,7 +122,7 @@ impl Traffic {
                 at,
                 ..
             } => {
-                self.troubled(&request, &failure, at);
+                self.note_refusal(&request, &failure, at);
                 let tally = self.tally(failure.diagnosis.model.as_deref().unwrap_or_default());
                 *tally.refusals.entry(failure.diagnosis.class).or_default() += 1;
                 tally.last_failure = Some(*failure);
@@ -164,7 +167,9 @@ impl Traffic {
                 self.referred += 1;
             }
             GatewayEvent::Passed { request, is_free } => {
+                // An upload or the like that goes through makes up for an earlier try of it that failed.
                 self.pending.make_up(&request);
+                // A free request, such as one that counts tokens, is no work done.
                 if !is_free {
                     self.passed += 1;
                     self.settled += 1;
@@ -175,8 +180,8 @@ impl Traffic {
                 failure,
                 at,
             } => {
-                self.troubled(&request, &failure, at);
-                self.pending.refuse(&request);
+                self.note_refusal(&request, &failure, at);
+                self.pending.fail(&request);
             }
             GatewayEvent::Dropped {
                 request,
@@ -192,7 +197,7 @@ impl Traffic {
             } => self.pending.abandon(&request, goes_on),
             GatewayEvent::TakenOver(request) => self.pending.take_over(&request),
             GatewayEvent::Capped(request) => {
-                self.pending.refuse(&request);
+                self.pending.fail(&request);
                 self.capped = true;
             }
             GatewayEvent::Panicked => self.panicked = true,
@@ -205,7 +210,7 @@ impl Traffic {
         self.requests += 1;
         self.pending.arrive(request);
         if self.arrivals.len() >= MOST_COUNTED {
-            // Keeps the frequent ones, and makes room for at least as many again.
+            // The table is full, so the rarer half of it, or more, is forgotten.
             let rare = self
                 .arrivals
                 .values()
@@ -213,7 +218,7 @@ impl Traffic {
                 .sorted()
                 .nth(MOST_COUNTED / 2)
                 .unwrap_or(0);
-            // A new table, since one that is thinned in place grows in the end.
+            // A new table is made, since deleted entries leave marks in a hash table that make it grow.
             self.arrivals = self
                 .arrivals
                 .drain()
@@ -247,17 +252,17 @@ impl Traffic {
         }
     }
 
-    fn troubled(&mut self, request: &Fingerprint, failure: &Failure, now: DateTime<Utc>) {
+    fn note_refusal(&mut self, request: &Fingerprint, failure: &Failure, now: DateTime<Utc>) {
         self.latest.insert(failure.diagnosis.class, failure.clone());
         self.refused_at = Some(now);
-        self.pending.trouble(request, failure.diagnosis.class);
+        self.pending.note_refusal(request, failure.diagnosis.class);
     }
 
     pub fn unanswered(&self) -> u64 {
         self.pending.count()
     }
 
-    /// In this attempt of the command: the requests that were answered, and all of them.
+    /// How many requests of this attempt of the command were answered, and out of how many.
     pub fn share_answered(&self) -> (u64, u64) {
         (self.settled, self.settled + self.unanswered())
     }
@@ -278,7 +283,7 @@ impl Traffic {
             .map(|(model, _)| model)
     }
 
-    /// A refusal that no waiting cures, even though another model may have answered.
+    /// The models' last refusals that no waiting cures, even though another model may have answered.
     pub fn needing_person(&self) -> impl Iterator<Item = &Failure> {
         let failures = self
             .models

@@ -1,22 +1,30 @@
-//! The headings and labels of an edition, which no model writes. Languages other than Japanese get the English ones.
+//! The headings and labels of an edition, one issue of the news digest that the guard can make from feeds. No model
+//! writes these. They exist in English and Japanese, and a digest in any other language gets the English ones.
 
-/// One language's labels. `ENGLISH` shows what each is for.
+/// One language's labels.
 pub struct Words {
     pub title: &'static str,
     pub notices: &'static str,
     pub no_news: &'static str,
+    /// The heading over stories that the model gave no category, where others have one.
     pub unsorted: &'static str,
+    /// The category for stories that fit none of the others.
     pub other: &'static str,
+    /// The mark on a story that the model picked out for this reader.
     pub pick: &'static str,
     pub excerpt: &'static str,
+    /// Comes before the other sources that report the same event.
     pub also: &'static str,
     pub top: &'static str,
     pub more: &'static str,
     pub why: &'static str,
     pub archive: &'static str,
     pub feed: &'static str,
+    /// Comes before the link from a chat message to the edition's page.
     pub whole: &'static str,
+    /// The warning that a model wrote the text.
     pub credit: &'static str,
+    /// The categories of a digest whose settings name none.
     pub categories: [&'static str; 9],
 }
 

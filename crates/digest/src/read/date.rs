@@ -31,30 +31,31 @@ pub fn parse(text: &str) -> Option<DateTime<Utc>> {
         .get(..4)
         .is_some_and(|year| year.bytes().all(|byte| byte.is_ascii_digit()));
     let date = if starts_with_year {
+        // This reads ISO 8601, in its usual spellings.
         values::time(&text.replace('/', "-")).ok()
     } else if let Ok(date) = DateTime::parse_from_rfc2822(text) {
         Some(date.to_utc())
     } else {
         in_words(text)
     };
-    // Generators write year 1 or 1970 for "unknown".
+    // Generators write year 1 or 1970 for "unknown". All of 1 January 1970 goes, to allow for time zones.
     date.filter(|at| at.timestamp() > 86_400)
 }
 
-/// Reads a date that has a month's name, with its day, year, time and zone in any order. A weekday is ignored.
+/// Reads a date that has a month's name, as in `3 May 2026 10:00 GMT` or `May 3, 2026`. A weekday is ignored.
 fn in_words(text: &str) -> Option<DateTime<Utc>> {
     let words = || text.split([' ', ',']).filter(|word| !word.is_empty());
-    let number_of_length = |lengths: &[usize]| {
+    let first_number_with_digits = |lengths: &[usize]| {
         let mut numbers =
             words().filter(|word| lengths.contains(&word.len()) && !word.starts_with(['+', '-']));
         numbers.find_map(|word| word.parse::<u32>().ok())
     };
-    // The last such word is taken, since `mar` is also Tuesday in several languages.
+    // The last word that begins like a month's name is taken, since `mar` is also Tuesday in several languages.
     let month = words()
         .rev()
         .find_map(|word| word.get(..3)?.parse::<Month>().ok())?;
-    let year = number_of_length(&[4])?.try_into().ok()?;
-    let day_of_month = number_of_length(&[1, 2])?;
+    let year = first_number_with_digits(&[4])?.try_into().ok()?;
+    let day_of_month = first_number_with_digits(&[1, 2])?;
     let day = NaiveDate::from_ymd_opt(year, month.number_from_month(), day_of_month)?;
     let am_or_pm =
         words().find(|word| word.eq_ignore_ascii_case("am") || word.eq_ignore_ascii_case("pm"));

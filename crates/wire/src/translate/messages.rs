@@ -26,10 +26,12 @@ pub fn read_request(body: &Value) -> Result<NeutralRequest, Untranslatable> {
     for tool in as_list(&body["tools"]) {
         match str_or_empty(&tool["type"]) {
             "" | "custom" => request.add_tool(tool, &tool["input_schema"]),
+            // Any other type is a tool that Anthropic itself provides, such as web search.
             kind => return Err(untranslatable("a tool of its own provider", kind)),
         }
     }
     let choice = &body["tool_choice"];
+    // The choice names one tool or none.
     request.demand_tools(
         str_or_empty(&choice["type"]),
         choice["name"].as_str().as_slice(),
@@ -59,6 +61,7 @@ fn read_block(
     block: &Value,
 ) -> Result<(), Untranslatable> {
     match str_or_empty(&block["type"]) {
+        // Earlier thoughts are signed for Anthropic alone, and a conversation keeps its meaning without them.
         "thinking" | "redacted_thinking" => {}
         "tool_use" => request.add_call(&block["id"], &block["name"], &block["input"]),
         "tool_result" => {
@@ -67,6 +70,7 @@ fn read_block(
                 .map(read_part)
                 .collect::<Result<_, _>>()?;
             let is_error = block["is_error"] == true;
+            // In this API a result names its call, but not its tool.
             request.add_result(&block["tool_use_id"], &Value::Null, parts, is_error);
         }
         _ => request.add(role, read_part(block)?),
@@ -90,6 +94,7 @@ fn read_part(block: &Value) -> Result<NeutralPart, Untranslatable> {
             str_or_empty(&source["media_type"]),
             str_or_empty(&source["data"]),
         )),
+        // A file that was uploaded to Anthropic has no `url`, so `from_url` turns it down.
         (kind, "url" | "file") => {
             NeutralPart::from_url(str_or_empty(&source["url"]), kind == "image")
         }
@@ -97,7 +102,8 @@ fn read_part(block: &Value) -> Result<NeutralPart, Untranslatable> {
     }
 }
 
-/// Leaves out the temperature and `top_p`, which Anthropic's SDK no longer has.
+/// Writes a request for Anthropic. It leaves out the temperature and `top_p`: Anthropic has dropped them from its SDK,
+/// so its models cannot be relied on to take them.
 pub fn write_request(mut request: NeutralRequest, model: &str, streamed: bool) -> Value {
     let output = match request.json.take() {
         Some(JsonDemand::Schema(schema)) => Some(
@@ -192,7 +198,7 @@ fn tool_use(call: &NeutralCall) -> Value {
     })
 }
 
-/// Adds to `reply` what a provider's whole reply, or one event of its stream, says.
+/// Adds to `reply` the text and tool calls in a provider's whole reply, or in one event of its stream.
 pub fn read_reply(reply: &mut NeutralReply, event: &Value) {
     let index = event["index"].as_u64();
     // A whole reply has a list of blocks. An event has the start of one block, or more of it.

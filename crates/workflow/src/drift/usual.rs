@@ -1,5 +1,5 @@
-//! Estimates a repository's usual drift: how long after its cron's time GitHub starts a scheduled run. `doctor`
-//! uses it to judge whether a cron is too close to a quota reset.
+//! Estimates a repository's usual drift: how long after its cron's time GitHub starts a scheduled run. `doctor`,
+//! the command that audits workflows, uses it to judge whether a cron is too close to a quota reset.
 
 use std::time::Duration;
 
@@ -30,7 +30,7 @@ pub struct UsualDrift {
 }
 
 impl UsualDrift {
-    /// For a drift that the user gave as a setting.
+    /// Makes the drift that the user gave as a setting.
     pub fn set(allowance: Duration) -> Self {
         Self {
             allowance,
@@ -41,8 +41,9 @@ impl UsualDrift {
 
     /// Measures from each workflow's schedules and the times at which its runs were created.
     ///
-    /// It takes the worst of the workflows' 90th percentiles. Pooling their runs would let an hourly cron, whose runs
-    /// never look over an hour late, hide the hours that a daily one waits.
+    /// It takes the worst of the workflows' 90th percentiles. A run is measured from the latest time that its cron
+    /// names, so an hourly cron's runs always seem less than an hour late. Pooled with those, the hours that a daily
+    /// cron waits would be hidden.
     pub fn measure(workflows: &[(Timetable, Vec<DateTime<Utc>>)]) -> Self {
         let percentiles = workflows
             .iter()
