@@ -434,7 +434,7 @@ impl Provider {
             .chain(profile.other_hosts.iter().copied())
     }
 
-    /// Its SDK is also how people call many other providers and local servers.
+    /// Whether the provider's SDK is also how people call many other providers and local servers.
     pub fn has_shared_sdk(self) -> bool {
         self.profile().has_shared_sdk
     }

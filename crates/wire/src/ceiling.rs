@@ -6,16 +6,19 @@ use guard_base::pattern::Pattern;
 /// The lowest number that counts as a ceiling. Smaller ones are HTTP statuses and the low ends of ranges.
 const LOWEST: u64 = 512;
 
+/// Words that name the output cap.
 static CAP: Pattern = Pattern::new(
     r"max(?:imum)?[_ ]?(?:completion|output|new)?[_ ]?tokens|(?:output|completion) tokens",
 );
+/// Words that say that a number is too high, or how high it may be.
 static BOUND: Pattern = Pattern::new(
     r"at most|up to|less than|greater than|exceed|too (?:large|high|big)|maximum|range|between|limit|<=|≤| > |范围|超过",
 );
 /// Words of a bound that depends on this prompt or on the account's balance, and so is not the model's own.
 static PASSING: Pattern = Pattern::new(r"(?:input|prompt)[_ ]tokens|afford|budget");
-/// Captures a number between the words that make it exclusive. It matches names too, so that digits inside a name are
-/// passed over.
+/// Captures three things: a leading `less than`, a number, and a trailing `(exclusive`. The first and the last each
+/// mean that the number itself is not allowed. A name such as `gpt-4096` matches in the number's place too, so that its
+/// digits are not read as a number.
 static NUMBER: Pattern = Pattern::new(
     r"(less than |< )?[`'\x22]?([a-z_][\w./:-]*\w|\d{1,3}(?:,\d{3})+\b|\d[\w-]*)([`'\x22]? ?\(exclusive)?",
 );
@@ -41,15 +44,17 @@ pub fn named(message: &str, sent: u64) -> Option<u64> {
     bounds.filter(|bound| (LOWEST..sent).contains(bound)).max()
 }
 
-/// The room is rounded down to a multiple of this, because providers only estimate a prompt's size, and a report
-/// should not list a number for each request.
+/// The result of `room` is rounded down to a multiple of this, because providers only estimate a prompt's size, and so
+/// that a report does not list a different cap for each request.
 const ROOM_STEP: u64 = 1024;
 
 /// A bound on the prompt and the output cap together.
 static WINDOW: Pattern = Pattern::new(
     r"context (?:length|window|size|limit) (?:is|of) (?:only )?(\d+)|must be <= ?(\d+)|\+ \d+ > (\d+)|\blimit:? (\d+)(?:,|\.? requested| \(requested)",
 );
+/// Captures the tokens of the prompt and the output cap together, as in `requested 9000`.
 static TOTAL: Pattern = Pattern::new(r"requested:? (?:about |a total of )?(\d+)");
+/// Captures the tokens of the prompt alone, as in `5000 input tokens` or `5000 + 4000 > 8192`.
 static PROMPT: Pattern = Pattern::new(r"(\d+) `?(?:inputs?|prompt)`? tokens|(\d+) \+ \d+ >");
 
 /// The output tokens that are left beside the prompt, where `message` refuses the two together.

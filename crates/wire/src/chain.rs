@@ -78,7 +78,8 @@ pub fn is_free_model(name: &str) -> bool {
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct ModelKey {
     pub provider: String,
-    /// A digest of the key, or of the project that the user named.
+    /// A digest of the API key. If the user named a project, all keys share one quota, and this is a digest of that
+    /// name.
     pub account: String,
     pub model: String,
 }
@@ -93,7 +94,7 @@ impl ModelKey {
     }
 }
 
-/// A model that the router can choose, and when its quota day ends.
+/// A model that a request can be sent to, and when its quota day ends. The router chooses among these by their quota.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Candidate {
     pub key: ModelKey,

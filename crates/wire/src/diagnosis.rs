@@ -1,5 +1,6 @@
 //! What went wrong with a request to a model: a class, and the details that the provider gave. `classify` and `logs`
-//! make a diagnosis, the router acts on it, and `advice` words it for a person.
+//! make a diagnosis. The router, which chooses the model for each request, acts on it, and `advice` words it for a
+//! person.
 
 use std::time::Duration;
 
@@ -25,11 +26,14 @@ pub enum Class {
     ZeroQuota,
     /// The model is retired, misspelled or not open to the account.
     ModelGone,
+    /// The account is out of credit, or has reached a cap on its spending.
     Billing,
     Auth,
+    /// The provider does not serve the place that the request came from.
     Region,
     /// The model rejects a setting in the request.
     BadParameter,
+    /// The request has more tokens or bytes than the model or the account takes at once.
     TooLarge,
     /// The reply holds no text, tool call or media.
     Empty,
@@ -61,7 +65,7 @@ impl Class {
         matches!(self, Self::Billing | Self::Auth | Self::Region)
     }
 
-    /// Whether one generation went wrong, so that the next may not.
+    /// Whether the model answered, but badly, so that asking again may give a good answer.
     pub fn is_bad_answer(self) -> bool {
         matches!(self, Self::Empty | Self::Truncated | Self::Malformed)
     }

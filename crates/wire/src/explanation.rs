@@ -15,7 +15,7 @@ use crate::classify::saved::Form;
 use crate::diagnosis::{Class, Diagnosis, Measure};
 use crate::reset::Reset;
 
-/// Its fields, but for `rows`, are the keys of the JSON output.
+/// What `explain` found. The fields, except `rows`, are the keys of the JSON output.
 #[derive(Serialize)]
 pub struct Explanation {
     class: Option<Class>,
@@ -141,6 +141,7 @@ fn next_reset(diagnosis: &Diagnosis, now: DateTime<Utc>) -> Option<DateTime<Utc>
 /// The wait that the error names, with a warning where waiting that long is of no use.
 fn wait_row(class: Class, wait: Duration, has_fixed_reset: bool) -> String {
     let no_wait_helps = matches!(class, Class::ZeroQuota | Class::TooLarge);
+    // A daily quota that resets at a fixed time is not back within a minute, although Gemini's error may say so.
     let is_too_short = has_fixed_reset && wait.as_secs() <= 60;
     if no_wait_helps || is_too_short {
         format!("{} (as the error says, but it will not help)", span(wait))

@@ -1,7 +1,8 @@
 //! Lists the hosts whose requests the guard's proxy reads.
 //!
 //! A client can reach the guard in two ways: through a base-URL variable that the guard has changed, or by calling a
-//! provider's host by name through `HTTPS_PROXY`. This file serves the second way.
+//! provider's host by name through `HTTPS_PROXY`. This file serves the second way. An upstream is the server that the
+//! guard sends a request on to.
 
 use itertools::Itertools;
 use url::{Host, Position, Url};
@@ -19,16 +20,19 @@ pub struct NamedHost {
     pub upstream: Upstream,
 }
 
-/// The built-in hosts, then those of the user's `own` servers, then those that the step's variables give.
+/// The built-in hosts, then those of `own`, the servers in the `providers` input, then those of `of_variables`, the
+/// addresses in variables such as `OPENAI_BASE_URL`. Of two with the same origin, the first is kept.
 pub fn named_hosts(env: &Env, own: &[(String, Url)], of_variables: &[Upstream]) -> Vec<NamedHost> {
     let mut hosts = built_in();
+    // In a rehearsal, a simulated provider takes the place of every built-in host.
     if let Some(simulator) = env.get(SIMULATOR_VARIABLE) {
         for host in &mut hosts {
             host.upstream.base = host.upstream.in_simulator(simulator);
         }
     }
     for (name, url) in own {
-        // Entries that share a host differ in their paths, so a request to the host belongs to none of them.
+        // If several of the user's servers share a host, the host alone does not tell which is meant. It then goes by
+        // its host name, and not by the name of one of them.
         let is_shared = own
             .iter()
             .filter(|(_, other)| other.origin() == url.origin())

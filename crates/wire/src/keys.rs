@@ -1,5 +1,6 @@
-//! Recognises the variables that give access to a model. A rehearsal uses this to keep real keys from the command, and
-//! the reader of workflow files to tell which providers a job calls.
+//! Recognises the variables that give access to a model. A rehearsal, which runs the user's command against a simulated
+//! provider, uses this to keep real keys from the command. The reader of workflow files uses it to tell which providers
+//! a job calls.
 
 use crate::catalog::{NameSign, Provider};
 

@@ -11,6 +11,7 @@ use guard_base::pattern::Pattern;
 
 use crate::catalog::{Period, Provider};
 
+/// Captures the name and value of a rate-limit header that is printed in a text, as in `'x-ratelimit-limit': '50'`.
 static QUOTED: Pattern =
     Pattern::new(r#"\b((?:x|anthropic)-ratelimit-[\w-]+)["']?(?::| =>|,) ?["']?([\w.:+-]+)"#);
 
@@ -50,6 +51,8 @@ pub fn allowance(provider: Option<Provider>, headers: &HeaderMap) -> Allowance {
         if !has("requests") && !has("req") {
             continue;
         }
+        // A subject of one word, such as `requests`, has no period. It counts per minute, unless the catalog says per
+        // day.
         let names_no_period = !subject.contains('-');
         let is_daily = has("day") || (names_no_period && is_daily_by_default);
         if is_daily {
@@ -63,7 +66,7 @@ pub fn allowance(provider: Option<Provider>, headers: &HeaderMap) -> Allowance {
     allowance
 }
 
-/// The limits of a refusal, with those that its text quotes, by subject.
+/// The limits in an error reply's headers, and in any headers that its text quotes, by subject.
 pub fn of_error<'a>(headers: &'a HeaderMap, text: &'a str) -> BTreeMap<String, RateLimit<'a>> {
     parse(sent(headers).chain(QUOTED.all(text)))
 }

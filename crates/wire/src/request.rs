@@ -1,5 +1,6 @@
-//! Reads what a client's request asks for, and writes the same request for another model of the same API. The gateway
-//! reads each request here before it chooses a model. A dialect is the format of one API.
+//! Reads what a client's request asks for, and writes the same request for another model of the same API. The gateway,
+//! the local server that relays the command's requests, reads each one here before it chooses a model. A dialect is the
+//! format of one API.
 
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::ops::Range;
@@ -15,12 +16,14 @@ use sha2::{Digest, Sha256};
 use crate::answer::format::AnswerFormat;
 use crate::fields::Fields;
 
+/// The characters that are percent-encoded when a model's name is put in a path.
 const ESCAPED_IN_MODEL: &AsciiSet = &NON_ALPHANUMERIC
     .remove(b'-')
     .remove(b'.')
     .remove(b'_')
     .remove(b'@');
-/// Fields that point at something which one model, or its provider, holds.
+/// Fields that refer to something stored at the provider, such as a cache or an earlier response. No other model can
+/// take a request that sets one.
 const SERVER_STATE: [&str; 6] = [
     "cachedContent",
     "cached_content",
@@ -29,7 +32,7 @@ const SERVER_STATE: [&str; 6] = [
     "container",
     "background",
 ];
-/// More such fields, which count only in Gemini's Interactions API.
+/// More fields like `SERVER_STATE`, which count only in Gemini's Interactions API.
 const INTERACTION_STATE: [&str; 5] = [
     "previous_interaction_id",
     CONTINUATION,
@@ -42,6 +45,7 @@ const CONTINUATION: &str = "continuation_token";
 
 /// The field that holds the conversation, in each dialect.
 const CONVERSATION: [&str; 3] = ["messages", "contents", "input"];
+/// The query parameters that may hold an API key.
 const KEY_PARAMETERS: [&str; 4] = ["key", "api_key", "api-key", "apikey"];
 /// Headers that give the client's timeout in seconds. The SDKs that Stainless generates send the first two, and
 /// Google's the third.
@@ -90,6 +94,7 @@ enum ModelPlace {
     Body(Range<usize>),
     /// The body is an object with no `model`.
     Missing,
+    /// No model can be put in: the body is no JSON object, or it is a Gemini request that names no model.
     Unreadable,
 }
 
@@ -99,7 +104,8 @@ pub struct ModelRequest {
     pub format: Dialect,
     pub path: String,
     pub model: Option<String>,
-    /// A hash of the conversation alone.
+    /// A hash of the conversation alone, which shows that two requests ask the same thing with other settings or
+    /// models.
     pub prompt: u64,
     pub streamed: bool,
     pub wants: AnswerFormat,
@@ -122,6 +128,7 @@ impl ModelRequest {
                 (ModelPlace::Path(span), Some(model))
             }
             (None, Some(raw)) => {
+                // `raw` is a slice of `body`, so the distance between their addresses is its offset.
                 let start = raw.as_ptr().addr() - body.as_ptr().addr();
                 (
                     ModelPlace::Body(start..start + raw.len()),
@@ -280,8 +287,8 @@ fn model_in_path(path: &str) -> Option<Range<usize>> {
     Some(start..start + path[start..].rfind(':')?)
 }
 
-/// Whether the request asks for speech or pictures. Those need a model made for them, which the chain's text models
-/// are not.
+/// Whether the request asks for speech or pictures. Those need a model made for them, so the user's fallbacks, which
+/// write text, cannot stand in.
 fn wants_media(model: Option<&str>, gemini_config: Option<&str>, modalities: Option<&str>) -> bool {
     let config = gemini_config
         .and_then(|raw| serde_json::from_str::<Fields>(raw).ok())

@@ -30,7 +30,8 @@ impl Reset {
         local.map_or(at + TimeDelta::days(1), |reset| reset.to_utc())
     }
 
-    /// The first time after `at` when a spent quota may be back. Gemini's errors sometimes point to 00:00 UTC.
+    /// The first time after `at` when a spent quota may be back: the provider's reset or midnight UTC, whichever is
+    /// sooner. Gemini's day ends at midnight Pacific, but its errors sometimes point to 00:00 UTC.
     pub fn next_possible(self, at: DateTime<Utc>) -> DateTime<Utc> {
         self.next(at).min(Self::MidnightUtc.next(at))
     }

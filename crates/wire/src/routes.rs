@@ -21,7 +21,8 @@ use crate::served::{self, Served};
 use crate::upstream::{Upstream, join, key_of};
 use crate::variables;
 
-/// A kind of request that the job sends, remembered so that the next run knows its chain before it starts.
+/// A kind of request that the job sends. It is stored, so that the next run can work out the route before its command
+/// starts.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct RequestKind {
     /// The name of its upstream: a variable or a host.
@@ -76,11 +77,12 @@ impl OtherProvider {
 /// One model that a request can be sent to.
 #[derive(Clone)]
 pub struct Target {
-    /// The model as people read it.
+    /// The name in reports: `provider:model` if the request goes to another provider, and else the model alone.
     pub label: String,
     /// The chain's entry, as the user listed it.
     pub entry: String,
     pub candidate: Candidate,
+    /// `None` for a server that is no built-in provider.
     pub provider: Option<Provider>,
     /// `None` where the request stays with its own provider and key.
     pub other: Option<OtherProvider>,
@@ -115,10 +117,14 @@ impl Route {
 pub struct Routes {
     /// The upstreams that the step's variables give.
     pub upstreams: Vec<Upstream>,
-    /// Each provider at its usual address, for the news digest and for kinds of request that name an unset variable.
+    /// Each provider at its usual address. It serves where no variable gives one, as for the built-in news digest, or
+    /// for a stored kind of request whose variable is not set.
     defaults: Vec<Upstream>,
+    /// The hosts that a client may call by name, through the guard's proxy.
     pub hosts: Vec<NamedHost>,
+    /// The providers' lists of models, from which the entry `auto` picks.
     pub lists: KnownLists,
+    /// Every provider that an entry can name. The user's own servers come first.
     others: Vec<OtherProvider>,
     chain: Chain,
     /// If the user named a project, all keys count as one account.
@@ -263,7 +269,8 @@ impl Routes {
         self.route_without(kind, &|_| None)
     }
 
-    /// Skips each entry against which `objection` has a reason.
+    /// The route of a request of this kind: the lead, or else the model that it asks for, and then the fallbacks. Each
+    /// entry against which `objection` has a reason is skipped.
     pub fn route_without(&self, kind: &RequestKind, objection: Objection) -> Route {
         let mut route = Route::default();
         // A lead that this provider may not serve must not replace a model that works, so it becomes the first fallback.
@@ -276,6 +283,7 @@ impl Routes {
                 route.sift(objection);
             }
         }
+        // The model that the command asks for is used only if no lead has taken its place.
         if let Some(asked) = &kind.asked
             && route.targets.is_empty()
         {
@@ -292,8 +300,8 @@ impl Routes {
         route
     }
 
-    /// The model that a request asks for, as an entry. A command may ask for the value of `QUOTA_GUARD_MODEL`, which is an
-    /// entry of the chain and can name a provider.
+    /// The model that a request asks for, as an entry. The guard gives the command an entry of the chain in
+    /// `QUOTA_GUARD_MODEL`, so a request may ask for `provider:model`. That is read as the entry, with its provider.
     fn entry_for(&self, asked: &str) -> ChainEntry {
         match self
             .chain
@@ -308,8 +316,9 @@ impl Routes {
         }
     }
 
-    /// Whether the request's own provider serves `entry`. That is in doubt only for a client that names a host, since it
-    /// may call several providers while the chain was written for one of them.
+    /// Whether the request's own provider serves `entry`. That is in doubt only for a client that calls a provider's
+    /// host by name, through the proxy: it may call several providers, while an entry with no `provider:` was meant for
+    /// one.
     fn served(&self, kind: &RequestKind, entry: &ChainEntry) -> Served {
         let is_other_model = kind
             .asked
@@ -328,7 +337,8 @@ impl Routes {
                 return by_name;
             }
         }
-        // A provider that the chain names has its key for that, and not because the script calls it.
+        // If the chain names a provider, that explains why its key is set, so the key is no sign that the script calls
+        // it.
         let is_chained = |name: &String| {
             self.chain
                 .entries()
@@ -407,6 +417,7 @@ impl Routes {
         let Some(name) = &entry.provider else {
             return Ok(None);
         };
+        // If the user gave one of their own servers a built-in provider's name, the entry means the user's server.
         let is_outranked = upstream.own_name.is_none() && self.is_own(name);
         if upstream.is_called(name) && !is_outranked {
             return Ok(None);

@@ -1,7 +1,8 @@
 //! Guesses from a model's name whether a provider serves it.
 //!
 //! A user may list a fallback without its provider, while the command calls several providers. `routes` asks here
-//! before it sends such a name to one of them. A model's family is the word that its name starts with, such as `claude`.
+//! before it sends such a name to one of them. A model's family is the word that its name starts with, such as
+//! `claude`.
 
 use crate::catalog::Provider;
 use crate::lists::names;
@@ -22,6 +23,7 @@ pub fn by_name(model: &str, host: Provider) -> Served {
     };
     // Only hosts of many makers' models write a vendor's name and a slash before the model.
     let has_vendor = names::bare(model).contains('/');
+    // A closed model is served only by its maker. `gpt-oss` is an open model in a family that is otherwise closed.
     let is_closed = maker.profile().closed_families.contains(&family.as_str())
         && !has_vendor
         && !model.contains("-oss");
@@ -50,6 +52,7 @@ fn maker_of(family: &str) -> Option<Provider> {
     })
 }
 
+/// Whether `host` serves only the models that it makes itself.
 fn serves_one_maker(host: Provider) -> bool {
     let profile = host.profile();
     let makes_models = !profile.closed_families.is_empty() || !profile.open_families.is_empty();

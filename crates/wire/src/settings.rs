@@ -21,11 +21,12 @@ inputs! {
 const LONGEST_CHAIN: usize = 40;
 const LONGEST_NAME: usize = 200;
 
-/// The chain that the inputs give. `model` may hold a list too, since repository variables often do.
+/// The chain that the inputs give. `model` may hold a list too, since repository variables often do. Its first entry is
+/// then the lead, which replaces the model that the command asks for, and the rest are the first fallbacks.
 pub fn chain(given: &InputValues, own: &[(String, Url)]) -> Chain {
     let read = |input| given.value(input, |text| entries(text, own));
     let mut leading = read(MODEL).into_iter().peekable();
-    // `auto` is measured against the model before it, so it cannot replace the one that the command asks for.
+    // `auto` picks models that cost no more than the chain's first, so it cannot be the first itself.
     let lead = leading.next_if(|entry| !entry.is_auto());
     Chain {
         lead,
@@ -34,7 +35,7 @@ pub fn chain(given: &InputValues, own: &[(String, Url)]) -> Chain {
 }
 
 /// Whether `fallback_models` is given but empty, as an undefined repository variable leaves it. An input that the
-/// workflow never mentions arrives as `LEFT_OUT` instead, and does not count.
+/// workflow never mentions arrives as its default, the text `(left out)`, and so does not count.
 pub fn has_empty_fallbacks(args: &ArgMatches, env: &Env) -> bool {
     let mut texts: Vec<&str> = Vec::new();
     if let Ok(Some(flags)) = args.try_get_many::<String>(FALLBACK_MODELS.name) {

@@ -15,6 +15,7 @@ const INPUT: [&str; 7] = [
     "total_input_tokens",
     "total_tool_use_tokens",
 ];
+/// The fields whose sum is the output.
 const OUTPUT: [&str; 5] = [
     "candidatesTokenCount",
     "thoughtsTokenCount",

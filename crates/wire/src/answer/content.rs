@@ -7,7 +7,8 @@ use std::{collections::BTreeMap, ops::Range};
 use itertools::Either;
 use serde_json::Value;
 
-/// All that the model wrote in one reply, with the pieces of a stream joined.
+/// All that the model wrote in one reply, with the pieces of a stream joined. A request may ask for several alternative
+/// answers, each of which is called a candidate.
 #[derive(Default)]
 pub struct Written {
     /// The text of each candidate or message, by its index.
@@ -19,7 +20,8 @@ pub struct Written {
 /// What a string in the reply is a piece of. The numbers are keys in `Written`.
 enum Slot {
     Text(u64),
-    /// A repeat of all of a text, as the closing events of a Responses stream have.
+    /// A whole text that the stream has already given in pieces, as the closing events of a Responses stream repeat it.
+    /// It is not collected again, but it is shortened like the pieces.
     Echo,
     Arguments(u64, u64),
 }
@@ -96,7 +98,7 @@ impl Written {
     }
 }
 
-/// Cuts one text as its pieces go by.
+/// Shortens a text that a stream gives in pieces. Each piece, in order, keeps only what lies within `kept`.
 struct Cut {
     /// The part of the whole text that stays.
     kept: Range<usize>,
@@ -113,7 +115,8 @@ impl Cut {
     }
 }
 
-/// Whether the rest of the answer comes in a later reply.
+/// Whether the rest of the answer comes in a later reply. `in_progress` means that only in a whole body: an event of a
+/// stream, which has an `event_type`, is followed by more in the same reply.
 fn goes_on(event: &Value) -> bool {
     let is_in_background = event["status"] == "in_progress" && event["event_type"].is_null();
     is_in_background
@@ -123,7 +126,7 @@ fn goes_on(event: &Value) -> bool {
 /// The text in what has arrived of a stream.
 pub fn start_of_text(body: &[u8]) -> String {
     let mut text = String::new();
-    // Gemini's stream may be an array that is still open.
+    // Gemini's stream may be a JSON array that is not closed yet, and so does not parse. Its first item is read then.
     let first = || {
         serde_json::Deserializer::from_slice(body.trim_ascii().strip_prefix(b"[")?)
             .into_iter()
@@ -152,6 +155,7 @@ fn events(body: &[u8]) -> impl Iterator<Item = (Range<usize>, Option<Value>)> {
         Either::Right(data.filter(|data| data.starts_with(b"{")))
     };
     texts.map(move |json| {
+        // `json` is a slice of `body`, so the distance between their addresses is its offset.
         let start = json.as_ptr().addr() - body.as_ptr().addr();
         (start..start + json.len(), serde_json::from_slice(json).ok())
     })

@@ -27,7 +27,7 @@ pub struct AnswerFormat {
     pub json: bool,
     /// A tool has to be called.
     pub tool: bool,
-    /// A schema is given in the manner of chat completions.
+    /// The request has `response_format.json_schema`, which is how chat completions give a schema.
     pub chat_schema: bool,
 }
 
@@ -57,6 +57,7 @@ fn asks_for_json(fields: &Fields) -> bool {
     })
 }
 
+/// Whether the request demands a tool call, in any API's spelling, and does not only offer tools.
 fn forces_tool(fields: &Fields) -> bool {
     let choice = field(fields, "tool_choice");
     let generation_config = field(fields, "generation_config");

@@ -19,7 +19,7 @@ use crate::classify::body::{BodyJudge, Signals};
 use crate::diagnosis::{Class, Diagnosis};
 use crate::tokens::Tokens;
 
-/// A larger reply is judged by the provider's signals alone.
+/// The most bytes of a reply whose text is read. A larger reply is judged by the provider's signals alone.
 pub const READ_LIMIT: usize = 16 << 20;
 
 /// What one reply is held to.
@@ -27,7 +27,8 @@ pub const READ_LIMIT: usize = 16 << 20;
 pub struct Standard {
     pub format: AnswerFormat,
     pub streamed: bool,
-    /// Whether the guard chose the model. Nobody then wrote the script around that model's habits.
+    /// Whether the guard chose the model. The user's script was then written for another model, and may not cope with
+    /// this one's habits, such as reasoning in the text or a code fence around JSON.
     pub is_substitute: bool,
 }
 
@@ -40,7 +41,8 @@ pub struct Review {
     /// Whether the answer stopped before its end.
     pub is_cut: bool,
     pub tokens: Option<Tokens>,
-    /// The body to pass on, where that is not the one that came.
+    /// The body with a substitute's reasoning or code fence cut out, to pass on in place of the original. `None` if
+    /// nothing was cut.
     pub repaired: Option<Vec<u8>>,
 }
 
@@ -51,7 +53,8 @@ pub enum Worth {
     Nothing,
     /// It holds something that the model wrote.
     Partial,
-    /// It is text that was cut short, which would have passed from the model that was asked for.
+    /// It is a substitute's free text that was cut short. The same reply from the model that the command asked for
+    /// would have counted as a good answer.
     Usable,
 }
 
@@ -74,7 +77,8 @@ impl Standard {
         self.is_substitute && self.format.is_strict()
     }
 
-    /// Whether a stream that began so has to be seen whole before the client gets any. `None` if it is too early to tell.
+    /// Whether a stream that begins with the bytes `start` has to be seen whole before the client gets any of it.
+    /// `None` if it is too early to tell.
     pub fn holds_whole(self, start: &[u8], signals: &Signals) -> Option<bool> {
         if !self.is_substitute {
             return Some(false);
@@ -130,6 +134,7 @@ impl Standard {
                 class,
                 status: Some(200),
                 message: message.to_owned(),
+                // The model wrote only reasoning, and then stopped of its own accord.
                 finished: class == Class::Empty && !review.is_cut,
                 ..Diagnosis::default()
             };
@@ -174,6 +179,8 @@ impl Standard {
         None
     }
 
+    /// Finds the flaw in the answer's media, tool calls or text. `written` is `None` if the text was not needed or
+    /// could not be read.
     fn fault_of_answer(
         self,
         written: Option<&Written>,
@@ -222,7 +229,8 @@ impl Standard {
         if worst == Some(Json::Cut) || signals.stopped_early {
             return Some((Class::Truncated, "A tool call stopped before its end."));
         }
-        // The script may cope with its own model's loose JSON, so that fails only if a forced call has no JSON at all.
+        // The user's script may cope with faulty JSON from the model that it asked for, so that model fails only if a
+        // call was demanded and has no JSON at all. A substitute fails for any arguments that are not plain JSON.
         let forced_call_has_no_json = self.format.tool && worst == Some(Json::Absent);
         if forced_call_has_no_json || (self.is_substitute && worst.is_some()) {
             return Some((Class::Malformed, "A tool call's arguments are not JSON."));
@@ -240,7 +248,8 @@ impl Standard {
             review.worth = Worth::Nothing;
             return Some((Class::Empty, "The reply held only the model's reasoning."));
         }
-        // A tool that the server ran itself meets the demand for one, and comes with words around it.
+        // A tool that the server ran itself, such as a web search, meets the demand for a tool, and the answer is then
+        // text.
         let lacks_tool = self.format.tool && !signals.any_call;
         if !self.format.json && !lacks_tool {
             return None;
@@ -249,11 +258,14 @@ impl Standard {
         match written.texts.values().map(|text| text::json(text)).min()? {
             Json::Cut => Some(CUT_JSON),
             Json::Loose | Json::Absent if review.is_cut => Some(CUT_JSON),
+            // JSON in the text, in place of the demanded call, is let through only from the model that was asked for.
             best if lacks_tool && (self.is_substitute || best == Json::Absent) => Some((
                 Class::Malformed,
                 "The request forced a tool, and the answer calls none.",
             )),
             Json::Whole => None,
+            // JSON with text around it, or with mistakes, passes from the model that was asked for, and from any model
+            // after a tool that the server ran.
             Json::Wrapped | Json::Loose if !self.is_substitute || signals.any_call => None,
             _ => Some((
                 Class::Malformed,

@@ -8,7 +8,8 @@ use serde::de::IgnoredAny;
 use guard_base::pattern::Pattern;
 
 const THOUGHT_TAGS: [(&str, &str); 2] = [("<think>", "</think>"), ("<thought>", "</thought>")];
-/// Some chat templates put the opening tag in the prompt, so that only this shows.
+/// The end of reasoning that has no opening tag. Some chat templates put `<think>` in the prompt, so the reply holds
+/// only the closing tag.
 const BARE_END_OF_THOUGHT: &str = "\n</think>\n";
 
 /// The start of a JSON object or array inside other text. A lone `[1]` does not match, as it is a footnote.
@@ -20,10 +21,11 @@ static JSON_START: Pattern = Pattern::new(
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Json {
     Whole,
-    /// Whole, among other text.
+    /// Valid JSON, with other text or a code fence around it.
     Wrapped,
-    /// With slips that a lenient reader may take.
+    /// Like JSON, but with mistakes that a lenient parser may accept, such as single quotes.
     Loose,
+    /// JSON that stops before its end.
     Cut,
     Absent,
 }
@@ -36,7 +38,7 @@ pub fn json(text: &str) -> Json {
         Err(_) => {}
     }
     let Some(start) = JSON_START.position(text) else {
-        // The request may have written the opening itself.
+        // The request may have begun the answer with `{` itself, so that the text holds only the rest of an object.
         return if text.contains("\":") {
             Json::Loose
         } else {

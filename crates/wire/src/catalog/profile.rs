@@ -27,13 +27,14 @@ pub struct Profile {
     pub status_page: Option<&'static str>,
     /// Its hosts for other regions, or from earlier days.
     pub other_hosts: &'static [&'static str],
-    /// Whether advice suggests its key, and the stored digest of a job's keys counts it even when it has none. A new
-    /// row must leave this false, or every stored digest changes.
+    /// Whether advice suggests getting a key for it. A major provider also counts, with or without a key, in the digest
+    /// that is stored to notice a change of a job's keys (`Routes::keys_digest`). So a new row must leave this false,
+    /// or every job would seem to have new keys.
     pub is_major: bool,
     /// What takes the place of `/chat/completions` to list its models.
     pub list_path: &'static str,
     pub list_coverage: Coverage,
-    /// The API that a translated request is written in.
+    /// Its own API. A request that has to be translated for this provider is rewritten in that API's format.
     pub native_dialect: Dialect,
     /// False if it rejects `stream_options`, and counts a stream's tokens without being asked.
     pub takes_stream_options: bool,
@@ -46,14 +47,15 @@ pub struct Profile {
     pub quota_owner: &'static str,
     /// Whether its errors ask for a short wait even when the daily quota is spent.
     pub names_short_wait_for_daily_quota: bool,
-    /// The first words of its own models whose weights are not published, so that no other host has them.
+    /// The words that start the names of its closed models, such as `claude`. Their weights are not published, so other
+    /// hosts do not have them.
     pub closed_families: &'static [&'static str],
-    /// The first words of its own models that other hosts may serve too.
+    /// The words that start the names of its open models, such as `gemma`, which other hosts may serve too.
     pub open_families: &'static [&'static str],
     /// Whether it serves other makers' models beside the families of its own.
     pub also_serves_other_makers: bool,
     pub name_sign: NameSign,
-    /// Upper-case words beside `name` that mark a variable as its address, as in `CLAUDE_API_URL`.
+    /// Upper-case words, other than `name`, that mark a variable as its address, as `CLAUDE` does in `CLAUDE_API_URL`.
     pub variable_words: &'static [&'static str],
     /// Lower-case text, beside its hosts and the name of its key, that shows that a workflow calls it.
     pub workflow_signs: &'static [&'static str],
@@ -103,7 +105,7 @@ pub(crate) const USUAL_QUOTA_OWNER: &str = "project or account";
 
 /// A cloud platform that serves the provider's models at hosts of its own.
 pub struct CloudService {
-    /// What the chain calls it, if it does not count as the provider itself.
+    /// The name before the colon in `name:model`, such as `azure`. `None` if it goes by the provider's name.
     pub own_name: Option<&'static str>,
     /// Where each customer has a host of their own, `*` stands for the first label.
     pub hosts: &'static [&'static str],

@@ -25,6 +25,7 @@ const SAFETY_STOPS: [&str; 13] = [
     "sensitive",
     "guardrail_intervened",
 ];
+/// Reasons for stopping that mean that the output cap or the context window was reached.
 const LENGTH_STOPS: [&str; 5] = [
     "MAX_TOKENS",
     "length",
@@ -42,18 +43,22 @@ const EARLY_STOPS: [&str; 7] = [
     "abort",
     "incomplete",
 ];
+/// Reasons for stopping that mean that the model wrote a tool call which the provider could not accept.
 const BAD_CALL_STOPS: [&str; 3] = [
     "MALFORMED_FUNCTION_CALL",
     "UNEXPECTED_TOOL_CALL",
     "malformed_tool_use",
 ];
+/// Reasons for stopping that mean that the model had finished.
 const NATURAL_STOPS: [&str; 4] = ["stop", "end_turn", "stop_sequence", "completed"];
+/// Reasons for stopping that count as an error of the server.
 const FAILURE_STOPS: [&str; 3] = ["error", "network_error", "insufficient_system_resource"];
 
 /// What one event or body holds.
 #[derive(Default)]
 pub struct EventContent {
-    /// Whether it belongs to a generation, so that an answer is due.
+    /// Whether it is part of a model's reply to a prompt, so that an answer is due. A list of files, or the status of a
+    /// batch, is not.
     pub generation: bool,
     /// Whether it holds text, a tool call or media. Reasoning does not count.
     pub answer: bool,
@@ -84,6 +89,7 @@ pub fn is_early_stop(reason: &str) -> bool {
     is_length_stop(reason) || EARLY_STOPS.contains(&reason)
 }
 
+/// Only the last word of `reason` is compared, so a label may come before it.
 pub fn is_bad_call_stop(reason: &str) -> bool {
     is_among(&BAD_CALL_STOPS, reason.rsplit(' ').next().unwrap_or(reason))
 }
@@ -125,7 +131,8 @@ pub fn read(event: &Value) -> EventContent {
     {
         content.anthropic(event);
     } else if !object.is_empty() && !object.contains("completion") {
-        // A job or batch that is being looked up may hold an error of its own.
+        // The body describes another object, such as a batch. Its `error` field is about that object, and does not mean
+        // that this request failed.
         return content;
     }
     content.note_error(&body["error"]);
@@ -158,6 +165,7 @@ impl EventContent {
         } else if is_among(&FAILURE_STOPS, &reason) {
             self.note_error(&json!({ "type": "server_error", "message": format!("The answer was stopped: {reason}.") }));
         }
+        // With `pause_turn`, Anthropic asks the client to send the turn back so that the model can go on.
         self.tool |= reason == "pause_turn";
         self.stop = Some(reason);
     }
@@ -227,6 +235,8 @@ impl EventContent {
             body["status"].as_str(),
             Some("queued" | "in_progress" | "cancelled")
         );
+        // A whole body may only tell the state of a response that runs in the background, or that was deleted. It owes
+        // no answer.
         let is_lookup = kind.is_empty() && (pending || body["deleted"] == true);
         self.generation = !is_lookup;
         self.blocks(&body["output"]);
@@ -308,6 +318,8 @@ impl EventContent {
     }
 }
 
+/// Whether `body` is from Gemini's `generateContent`. It may hold nothing but token counts, which an embedding's reply
+/// has too.
 fn is_gemini(body: &Value) -> bool {
     let only_usage = body["usageMetadata"].get("promptTokenCount").is_some()
         && ["embedding", "embeddings"]
@@ -316,6 +328,7 @@ fn is_gemini(body: &Value) -> bool {
     only_usage || body.get("candidates").is_some() || body.get("promptFeedback").is_some()
 }
 
+/// Whether a part of Gemini's content holds anything but reasoning.
 fn is_gemini_answer(part: &Value) -> bool {
     let mut fields = part.as_object().into_iter().flatten();
     part["thought"] != true

@@ -1,7 +1,7 @@
 //! Decides whether a reply with status 200 is a good answer, an error, a safety block or empty.
 //!
-//! `events` cuts the body into events as it arrives, `answer` reads each, and this file adds them up. The gateway can
-//! so pass a stream on as soon as it holds an answer.
+//! `events` cuts the body into events as it arrives, `answer` reads each, and this file adds them up. So the gateway,
+//! the local server that relays the command's requests, can pass a stream on as soon as it holds an answer.
 
 use chrono::{DateTime, Utc};
 use http::HeaderMap;
@@ -32,6 +32,7 @@ pub struct Signals {
     pub broken: bool,
     /// A stream gave a reason for stopping, or its last event.
     pub ended: bool,
+    /// The reason for stopping shows that the answer is unfinished, as at the output cap.
     pub stopped_early: bool,
     /// It asks the client to call a tool.
     pub tool: bool,
@@ -171,6 +172,8 @@ impl BodyState {
             BodyEvent::Json(json) | BodyEvent::Cut(json) | BodyEvent::Error(json) => {
                 let text = String::from_utf8_lossy(json);
                 self.add(read(&text), &text);
+                // Only the latest event decides whether the reply is broken. An event that broke off is taken for part
+                // of a generation, so that a reply with nothing else is judged empty.
                 self.signals.broken = matches!(event, BodyEvent::Cut(_));
                 self.sum.generation |= self.signals.broken;
                 if matches!(event, BodyEvent::Error(_)) {
@@ -186,6 +189,7 @@ impl BodyState {
     fn add(&mut self, content: EventContent, event: &str) {
         let Self { sum, signals, .. } = self;
         signals.known |= content.known;
+        // An answer outside any generation is how `read` reports an event that did not parse.
         signals.unreadable |= content.answer && !content.generation;
         signals.ended |= content.last;
         signals.tool |= content.tool;
@@ -196,6 +200,8 @@ impl BodyState {
         }
         sum.generation |= content.generation;
         sum.answer |= content.answer;
+        // While there is no answer, the evidence is the latest event with a reason for stopping, or else the latest
+        // event of all. The first event with a safety block replaces either.
         let tells_why_empty =
             !sum.answer && sum.blocked.is_none() && (content.stop.is_some() || sum.stop.is_none());
         let is_first_block = content.blocked.is_some() && sum.blocked.is_none();

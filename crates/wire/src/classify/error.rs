@@ -9,7 +9,8 @@ use crate::catalog::Period;
 use crate::diagnosis::{Class, Diagnosis};
 use crate::limits;
 
-/// What an error's text means. The caller knows that it is an error, and not a model's answer.
+/// What an error's text means. The caller must already know that the text is an error, and not a model's answer. With
+/// no `status`, as for a line of a log, the status is looked for in the text.
 pub fn diagnose(
     status: Option<u16>,
     headers: &HeaderMap,
@@ -46,6 +47,7 @@ pub fn diagnose(
         quota.period.get_or_insert(Period::Day);
     }
     let mut message = wording::message(error, &text);
+    // Some providers name the rejected setting only in a field beside the message, so it is added to the message.
     if class == Class::BadParameter
         && let Some(name) = wording::PARAMETER.value(&text)
         && !message.contains(name)

@@ -10,6 +10,7 @@ use serde::de::IgnoredAny;
 const STRING_BYTES: usize = 16 * 1024;
 /// An event that is larger than this after abridging, or deeper than `DEPTH`, is not read.
 const EVENT_BYTES: usize = 512 * 1024;
+/// How much is kept of a line outside any JSON object, such as `event: error`.
 const LINE_BYTES: usize = 4096;
 const DEPTH: usize = 100;
 const BOM: &[u8] = b"\xEF\xBB\xBF";
@@ -24,7 +25,7 @@ pub enum BodyEvent<'a> {
     Cut(&'a [u8]),
     /// The data of an event named `error`.
     Error(&'a [u8]),
-    /// An event that was not read, because it is larger or deeper than any error.
+    /// An event that was not read, because it is over `EVENT_BYTES` or `DEPTH`. No error is that large or deep.
     Opaque,
     /// The body is in none of the formats, such as a web page.
     Foreign,
@@ -41,7 +42,8 @@ pub struct Events {
     json: Vec<u8>,
     /// The brackets that would close the open event, outermost first. It is empty between events.
     closers: Vec<u8>,
-    /// How much of `json` is whole values, in case the event breaks off.
+    /// The length of `json` up to its last comma or bracket. If the event breaks off, it can be cut back to here and
+    /// closed.
     whole_length: usize,
     /// The length so far of the string that is open, before abridging.
     open_string: Option<usize>,
@@ -128,9 +130,11 @@ impl Events {
                 self.line.clear();
                 self.in_object(byte, emit);
             }
+            // The brackets and commas of an array of events are dropped.
             b'[' | b']' | b',' if matches!(self.prefix(), b"" | b"data:") => {}
             b' ' | b'\t' if self.line.is_empty() => {}
             _ if self.line.len() < LINE_BYTES => self.line.push(byte),
+            // A first line of over `LINE_BYTES` is judged now, since its end may never come.
             _ if !self.started => self.end_line(emit),
             _ => {}
         }
@@ -163,13 +167,15 @@ impl Events {
     /// Takes one byte inside a JSON object but outside its strings.
     fn in_object(&mut self, byte: u8, emit: &mut impl FnMut(BodyEvent)) {
         match byte {
+            // A blank line ends a server-sent event, even if its JSON is still open.
             b'\n' if self.server_sent && self.line_start => return self.end_event(emit),
             b'\n' => {
                 self.line_start = true;
                 return;
             }
             b' ' | b'\t' | b'\r' => return,
-            // An event's data may go on over several lines, each with its own `data:`.
+            // An event's data may go on over several lines, each with its own `data:`. These two arms drop that word
+            // and its colon.
             b'd' | b'a' | b't' if self.server_sent && self.line_start => return,
             b':' if self.server_sent && self.line_start => {
                 self.line_start = false;
@@ -204,6 +210,8 @@ impl Events {
         emit: &mut impl FnMut(BodyEvent),
     ) -> &'b [u8] {
         let escaped = std::mem::take(&mut self.escaped);
+        // `plain` counts the bytes with no special meaning, as the one after a backslash is. If it is 0, `taken` is one
+        // quotation mark, backslash or line break.
         let plain = if escaped {
             1
         } else {
@@ -236,6 +244,7 @@ impl Events {
         }
         let grown = length.saturating_add(taken.len());
         self.open_string = Some(grown);
+        // A huge string, such as an image, is reported once before it ends, so that the judge need not wait for it.
         if length <= EVENT_BYTES && grown > EVENT_BYTES {
             emit(BodyEvent::Preview(&self.closed()));
         }
@@ -279,6 +288,7 @@ impl Events {
 /// Takes escapes off the end of a cut string, as the last may be half of one, or half of a surrogate pair.
 fn drop_cut_escape(json: &mut Vec<u8>) {
     let opening = memchr::memrchr(b'"', json).map_or(0, |quote| quote + 1);
+    // The longest escape, a surrogate pair such as `\ud83d\ude00`, has 12 bytes.
     let tail = json.len().saturating_sub(12).max(opening);
     if let Some(offset) = memchr::memchr(b'\\', &json[tail..]) {
         json.truncate(tail + offset);

@@ -12,10 +12,12 @@ pub fn read(event: &Value) -> Option<EventContent> {
     let kind = event["event_type"].as_str();
     let has_steps =
         event["status"].is_string() && (event["steps"].is_array() || event["outputs"].is_array());
+    // The first reply to work that runs in the background may hold little more than its status.
     let is_begun = event["object"].is_null()
         && matches!(event["status"].as_str(), Some("in_progress" | "queued"));
     let is_interaction =
         kind.is_some() || event["object"] == "interaction" || has_steps || is_begun;
+    // These fields belong to other APIs, whose replies can have a `status` too.
     let is_other = ["choices", "candidates", "output", "type"]
         .iter()
         .any(|key| event.get(key).is_some());

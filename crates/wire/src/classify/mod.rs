@@ -42,6 +42,7 @@ pub fn classify(
             judge.push(body);
             judge.verdict(headers, now).map(|(diagnosis, _)| diagnosis)
         }
+        // Any other success, and "not modified", is passed without a look at the body.
         ..300 | 304 => None,
         _ => {
             let text = String::from_utf8_lossy(&body[..body.len().min(ERROR_BYTES)]);

@@ -31,6 +31,8 @@ pub struct Quota {
     pub requested: Option<u64>,
 }
 
+/// `DAY`, `MINUTE` and `SHORT` find a quota's period in its name or in a sentence, as in `per day`, `TPM` or `hourly
+/// limit`.
 static DAY: Pattern = Pattern::new(
     r"per[ _-]?day|daily[ _]?(?:[\w.-]+ ){0,2}(?:quota|limit|cap\b|allo|usage|request|token|free)|\(daily|ByDay
     |(?:/|[a-z ]-) ?day\b|\b[rt]pd\b|per 86400 ?s|\b24[ -]?h(?:ours?)? (?:limit|window)",
@@ -41,6 +43,7 @@ static MINUTE: Pattern = Pattern::new(
 static SHORT: Pattern = Pattern::new(
     r"per[ _-]?(?:sec|hour)|[/-](?:second|hour)\b|hourly (?:\w+ )?(?:limit|quota)|\b[rtq]p[sh]\b|concurren(?:cy|t [a-z])|per \d+ ?s",
 );
+/// `OTHER_UNIT`, `TOKENS` and `REQUESTS` find in a quota's name what it counts. They are tried in that order.
 static OTHER_UNIT: Pattern = Pattern::new(r"output[ _-]?tokens|images|audio");
 static TOKENS: Pattern = Pattern::new(r"token|\bi?tp[md]\b");
 static REQUESTS: Pattern = Pattern::new(r"req|calls|queries|free-models|UserBy|\b[rq]p[md]\b");
@@ -48,20 +51,26 @@ static REQUESTS: Pattern = Pattern::new(r"req|calls|queries|free-models|UserBy|\
 /// Captures `quotaId` or `quotaValue`, and its value, from the details of Google's errors.
 static VIOLATION: Pattern =
     Pattern::new(r#"quota_?(id|value)["']? ?(?::|=>?) ?(?:["']([\w -]+)|([\w-]+))"#);
+/// Captures the name and any limit from Google's `Quota exceeded for metric: HOST/NAME, limit: 20`.
 static METRIC: Pattern =
     Pattern::new(r"exceeded for (?:metric: (?:[\w.]+/)?|[\w.]+\.com/)(\w+)(?:, limit: (\d+))?");
+/// Captures the quota's name from Google Cloud's `quota_limit` field, or from the words `and limit 'NAME'`.
 static CLOUD_NAME: Pattern =
     Pattern::new(r#"quota_limit["']?(?::| value:) ?["']([^"']+)|and limit '([^']+)'"#);
 static CLOUD_LIMIT: Pattern = Pattern::new(r#"quota_limit_value["']?(?::| value:) ?["']?(\d+)"#);
+/// Captures the name, the limit and the amount requested from `on tokens per min (TPM): Limit 6000, Requested 20`.
 static COUNTED: Pattern = Pattern::new(
     r"\bon ([a-z -]{3,40} per [a-z]+(?: \(\w+\))?)[:.] Limit:? (\d+)(?:[ ,.]+Used:? \d+)?(?:[ ,.]+Requested:? ~?(\d+))?",
 );
+/// Captures the limit, the period and the name from GitHub Models' `limit of 15 per 60s exceeded for NAME`.
 static WINDOW: Pattern = Pattern::new(r"limit of (\d+) (per \d+s) exceeded for (\w+)");
+/// Captures any number, and the words after it, from a phrase such as `60 requests per minute`.
 static PHRASE: Pattern = Pattern::new(
     r"(?:\b(\d[\d,]*) )?((?:free-models|(?:input |output |prompt |api )?(?:requests?|tokens?|calls|queries))
     (?:[ -]per[ -]| ?/ ?)(?:day|min(?:ute)?|hour|second))",
 );
-/// Words about an allowance that the caller does not have.
+/// Links, and offers such as `to unlock 1000 requests per day`. They are removed, since they do not tell which quota is
+/// spent.
 static OFFER: Pattern = Pattern::new(r"to unlock [^.]*|https?://[^\s]+");
 
 impl Quota {
@@ -95,7 +104,8 @@ impl Quota {
         }
     }
 
-    /// Orders spent quotas so that the one that lasts longest is the greatest.
+    /// Orders spent quotas so that the one that lasts longest is the greatest: a limit of 0 first, then the longer
+    /// period. On a tie, a quota of requests wins.
     pub fn rank(&self) -> impl Ord + use<> {
         (
             self.limit == Some(0),
@@ -145,6 +155,8 @@ fn of_header(subject: &str, header: &RateLimit, provider: Option<Provider>) -> Q
     }
     let quota = Quota::called(subject, header.limit);
     let request_period = provider.and_then(|provider| provider.profile().request_limit_period);
+    // This is the period to assume if the header's name gives none. A month has no `Period`. Where the catalog knows
+    // the provider's period for requests, its other limits are taken to be per minute.
     let usual = match (request_period, quota.unit) {
         _ if subject.contains("month") => None,
         (Some(period), Some(Unit::Requests)) => Some(period),
@@ -216,6 +228,7 @@ fn google(text: &str) -> Option<Quota> {
     else {
         return metric;
     };
+    // The violation is preferred, unless only the metric shows a limit of 0, which no wait will cure.
     let only_metric_is_zero = violation.limit != Some(0)
         && metric
             .as_ref()
@@ -227,6 +240,7 @@ fn google(text: &str) -> Option<Quota> {
     }
 }
 
+/// The quotas in the details of Google's error. Each `quotaId` starts one, and a `quotaValue` after it is its limit.
 fn violations(text: &str) -> Vec<Quota> {
     let mut violations: Vec<Quota> = Vec::new();
     for [field, quoted, bare] in VIOLATION.all(text) {

@@ -67,6 +67,7 @@ fn is_json_body(text: &[u8]) -> bool {
     let Ok(value) = serde_json::from_slice::<Value>(text) else {
         return false;
     };
+    // Gemini may wrap its reply in an array.
     let object = value.get(0).unwrap_or(&value);
     let has = |key: &str| object.get(key).is_some();
     if LOG_KEYS.into_iter().any(has) || !BODY_KEYS.into_iter().any(has) {

@@ -12,6 +12,7 @@ use guard_base::pattern::Pattern;
 /// A longer wait is cut to this, so that adding it to a time cannot overflow.
 const LONGEST: Duration = Duration::from_secs(366 * 86_400);
 
+/// Captures the wait from a field in the error's text, such as `"retryDelay": "34s"`.
 static FIELD: Pattern = Pattern::new(
     r#"(?:retry_?delay|quotaResetDelay|retry[-_]?after(?:_seconds)?|resets_in_seconds|estimated_time)
     ["']?\s?(?:[:=]>?|\{ seconds:)\s?["']?(\d[\d.hms]*)"#,
@@ -23,12 +24,16 @@ static PROSE: Pattern = Pattern::new(
     ((?:\d+(?:\.\d+)? ?(?:milliseconds?|ms|seconds?|secs?|s|minutes?|mins?|m|hours?|hrs?|hr|h|days?|d)(?:,? (?:and )?)?)+)
     (?:[^a-z]|$|[a-z]{2})",
 );
+/// Captures one number and its unit, such as the `30s` of `1m30s`.
 static AMOUNT: Pattern = Pattern::new(r"(\d+(?:\.\d+)?) ?([a-z]*)");
+/// Captures a reset time in seconds or milliseconds since 1970, as in `"resets_at": 1784073600`.
 static EPOCH: Pattern = Pattern::new(r#"(?:limit reached\||resets?_?at["']?: ?)(\d{10,13})\b"#);
+/// Captures the day, the hour with its minute, and any seconds from `resets at 2026-07-15 00:00 UTC`.
 static DATE: Pattern = Pattern::new(
     r#"(?:regain access on|resets? (?:at|on)|try again (?:at|after)|quotaResetTimeStamp["']?:) ?["']?
     (\d{4}-\d\d-\d\d)(?:T| at | )(\d\d:\d\d)(:\d\d)?(?:\.\d+)? ?(?:Z|UTC)"#,
 );
+/// Captures the hour, any minute, `am` or `pm`, and the time zone from `resets 6:30pm (Europe/Paris)`.
 static CLOCK: Pattern =
     Pattern::new(r"resets? (?:at )?(\d\d?)(?::(\d\d))? ?([ap]m) \(([\w/+-]+)\)");
 
@@ -68,6 +73,8 @@ pub fn until(value: &str, now: DateTime<Utc>) -> Option<Duration> {
     {
         return from_now(at.to_utc(), now);
     }
+    // A number's size tells its meaning: 1e12 milliseconds and 1e9 seconds after 1970 are both in 2001, and no wait is
+    // that long.
     match value.parse::<f64>() {
         Ok(number @ 1e12..) => from_now(DateTime::from_timestamp_millis(number as i64)?, now),
         Ok(number @ 1e9..) => from_now(DateTime::from_timestamp(number as i64, 0)?, now),

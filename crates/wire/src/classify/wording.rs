@@ -12,18 +12,22 @@ use guard_base::text::{cut_middle, one_line};
 
 use crate::catalog::Provider;
 
+/// A longer error loses its middle before it is searched.
 const TEXT_BYTES: usize = 32 * 1024;
 const MESSAGE_BYTES: usize = 4000;
 
-/// Fields that repeat what the user or the model wrote.
+/// Fields that repeat what the user or the model wrote. They are removed, so that their words are not taken for the
+/// provider's.
 static USER_TEXT: Pattern = Pattern::new(
     r#"["'](?:failed_generation|flagged_input|input|prompt|content)["']: ?(?:"(?:[^"\\]|\\.)*"?|'(?:[^'\\]|\\.)*'?)"#,
 );
 static PAGE: Pattern = Pattern::new(r"<(?:!doctype )?html");
+/// An HTML tag, or a whole script, style or picture.
 static MARKUP: Pattern =
     Pattern::new(r"(?s)<(?:script|style|svg)\b.*?(?:</(?:script|style|svg)>|$)|<[^<>]*>");
 static ESCAPED_SPACE: Pattern = Pattern::new(r"\\+[nrt]");
 static ESCAPED_QUOTE: Pattern = Pattern::new(r"\\+u0027|’|&#39;");
+/// Captures the value of a `message` field in either kind of quotes, unless that value is itself a JSON object.
 static MESSAGE: Pattern =
     Pattern::new(r#"\bmessage["']?: ?(?:"([^{].*?)(?:" ?[,}]|$)|'([^{].*?)(?:' ?[,}]|$))"#);
 /// Captures the name of the request's field that an error blames.
@@ -87,6 +91,8 @@ static PROVIDERS: LazyLock<Vec<ProviderSigns>> = LazyLock::new(|| {
 });
 /// Platforms whose errors name a model's maker, although the maker did not send them.
 static RESELLER: Pattern = Pattern::new(r"azure|bedrock|aliyun|dashscope");
+/// The ways in which an error names a model, the surest first: after words such as `models/` or `model:`, or else by a
+/// well-known name such as `gpt-4o` anywhere.
 static MODELS: [Pattern; 2] = [
     Pattern::new(
         r#"\bmodels/([\w.-]*\w)|\b(?:base )?model["']?[: ] ?["'`]?([a-z][\w./:@-]*[\d/-][\w./:@-]*\w)

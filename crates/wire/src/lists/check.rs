@@ -1,5 +1,5 @@
-//! Decides whether a provider's list of models shows that a name in the user's chain is misspelt or retired, so that
-//! the user hears of it before the fallback is needed. In doubt, nothing is reported.
+//! Decides whether a provider's list of models shows that a fallback model which the user named is misspelt or retired,
+//! so that the user hears of it before the fallback is needed. In doubt, nothing is reported.
 
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
@@ -63,6 +63,7 @@ pub fn presence(
         Some(coverage) => coverage == Coverage::Whole,
         None => listing.models.len() > 1 && named.iter().any(|name| listing.find(name).is_some()),
     };
+    // A listed name such as `openai/*` stands for models that the list does not name.
     let has_wildcard = listing
         .models
         .iter()

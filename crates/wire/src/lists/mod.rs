@@ -1,8 +1,9 @@
 //! Keeps the providers' lists of models from run to run.
 //!
 //! A list serves two ends. `pick` chooses from it the models that the fallback `auto` stands for, and `check` looks in
-//! it for the models that the user named. A list's stamp is a digest of its host and of the user's chain of models, so
-//! a list with another stamp was fetched for other settings.
+//! it for the models that the user named. The chain is the models that the user lists for a request to go to, in order.
+//! A list's stamp is a digest of its host and of the chain, so a list with another stamp was fetched for other
+//! settings.
 
 pub mod check;
 pub(crate) mod names;
@@ -24,7 +25,9 @@ use self::read::Listing;
 use self::source::ListSource;
 use crate::chain::ModelKey;
 
+/// How many accounts' lists are kept. The one that was asked for longest ago is dropped first.
 const MOST_LISTS: usize = 20;
+/// The cache of picks is emptied when it holds this many chains.
 const MOST_CHAINS: usize = 200;
 
 /// The models that `auto` stands for, or why there are none.
@@ -33,6 +36,7 @@ type Picks = Result<Vec<String>, String>;
 /// One account's list, as the job remembers it.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct StoredList {
+    /// The provider and account. The key's `model` is empty.
     account: ModelKey,
     /// When it was last asked for, and under which stamp, with or without success.
     asked: (DateTime<Utc>, String),
@@ -108,7 +112,8 @@ impl KnownLists {
         }
     }
 
-    /// What `auto` stands for at the provider and account of `place`, when it follows the models in `before`.
+    /// The models that `auto` stands for at the provider and account of `place`. `before` holds the models ahead of
+    /// `auto` in the chain: no pick repeats one of them, or costs more than the first.
     pub fn picks(&self, place: &ModelKey, before: &[&ModelKey]) -> Picks {
         let mut picked = self.picked.get();
         if picked.len() >= MOST_CHAINS {

@@ -1,5 +1,6 @@
-//! Reads what a model's name says about it: its family, price tier, size and version. `auto` relies on this where a
-//! list gives no prices. The tables hold single words and not whole names, since whole names last for months at most.
+//! Reads what a model's name says about it: its family, price tier, size and version. The fallback `auto`, which picks
+//! models from a provider's list, relies on this where the list gives no prices. The tables hold single words and not
+//! whole names, since whole names last for months at most.
 
 use guard_base::pattern::Pattern;
 
@@ -10,7 +11,7 @@ const TIERS: [&[&str]; 4] = [
     &["sonnet", "medium", "plus", "terra"],
     &["pro", "opus", "large", "max", "ultra", "sol"],
 ];
-/// A word of this tier or below marks a smaller edition of a model.
+/// An index in `TIERS`. A word of this tier or below marks a smaller version of a model, as `mini` does.
 pub const SMALL_TIER: usize = 1;
 pub const TOP_TIER: usize = TIERS.len() - 1;
 const PREVIEW: [&str; 6] = ["preview", "exp", "experimental", "beta", "alpha", "rc"];
@@ -20,7 +21,8 @@ static SPECIAL: Pattern = Pattern::new(
     r"embed|rerank|moderat|guard|safety|reward|transcri|translat|whisper|realtime|search|robotics|computer|voxtral|codex
     |\b(?:tts|asr|stt|ocr|mt|audio|speech|voice|live|omni|images?|imagen|imagine|video|veo|lyria|sora|base)\b",
 );
-/// A date or a revision, which an alias leaves out.
+/// The date or revision that ends the name of a snapshot, which is one fixed release, such as `gpt-4o-2024-08-06`. Its
+/// alias, `gpt-4o`, leaves that out. `-latest` is matched too.
 static SNAPSHOT: Pattern =
     Pattern::new(r"[-@:](?:latest|\d{4}-\d\d-\d\d|\d{8}|\d{6}|\d{4}|00\d|\d\d-\d\d|0)$");
 

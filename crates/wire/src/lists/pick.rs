@@ -14,9 +14,11 @@ use crate::chain::{AUTO, is_free_model};
 
 const MOST_PICKS: usize = 5;
 
-/// The picks, the best first. `price` is the listed price of `first`, and `taken` are the models already in the chain.
+/// The picks, the best first. `price` is the listed price of `first`, and `taken` are the models that the request would
+/// try anyway, which are not picked again.
 pub fn picks(listing: &Listing, first: &str, price: Option<Price>, taken: &[&str]) -> Vec<String> {
-    // A relay may have a model that is itself called `auto`, and then the user means that one.
+    // A server that relays to other providers may list a model that is itself called `auto`. The user then means that
+    // one.
     if listing.models.iter().any(|model| model.name == AUTO) {
         return vec![AUTO.to_owned()];
     }
@@ -24,7 +26,8 @@ pub fn picks(listing: &Listing, first: &str, price: Option<Price>, taken: &[&str
         None if is_free_model(first) => Some(Price::default()),
         listed => listed,
     };
-    // An alias and its snapshots share one quota, so names are compared by their stems.
+    // An alias (`gpt-4o`) and its dated snapshots (`gpt-4o-2024-08-06`) share one quota, so names are compared by their
+    // stems, which have no date.
     let taken = taken.iter().map(|name| names::stem(name)).collect_vec();
     listing
         .models
@@ -56,6 +59,8 @@ struct Rank {
 impl Rank {
     fn of(model: &ListedModel, first: &str, first_price: Option<Price>) -> Self {
         let name = &model.name;
+        // The cost only orders the picks. It is the price in millionths of a dollar, or else the tier that the name
+        // shows, counted from 1. A name with no tier gets 0.
         let cost = match model.price {
             Some(Price { input, output }) if first_price.is_some() => {
                 ((input + output) * 1e6) as u64
@@ -83,12 +88,14 @@ fn is_no_dearer(model: &ListedModel, first: &str, price: Option<Price>) -> bool 
     }
 }
 
+/// Whether the names alone show that `name` costs no more than `first`. A tier is the price class that a word such as
+/// `mini` or `pro` marks. A name with no tier is compared by its size, such as `8b`.
 fn is_of_no_dearer_tier(name: &str, first: &str) -> bool {
     let is_same_family = names::family(name) == names::family(first);
     match (names::tier(name), names::tier(first)) {
         // One maker's best model can cost ten times another's, so the top tier counts only within a family.
         (Some(own), Some(most)) => own <= most && (own < TOP_TIER || is_same_family),
-        // Where `first` names no tier, only a smaller edition of it counts, such as `gpt-9-mini` for `gpt-9`.
+        // Where `first` names no tier, only a smaller version of it counts, such as `gpt-9-mini` for `gpt-9`.
         (Some(own), None) => {
             own <= SMALL_TIER && names::stem(name).starts_with(&format!("{}-", names::stem(first)))
         }

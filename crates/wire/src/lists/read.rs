@@ -48,7 +48,8 @@ pub struct ListedModel {
     pub name: String,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub aliases: Vec<String>,
-    /// Nothing in the list says that it is for other work than text, or on its way out.
+    /// Whether it could serve as a fallback: the list marks it neither as deprecated nor as made for other work than
+    /// text.
     pub is_fit: bool,
     pub price: Option<Price>,
     /// When it was published, in seconds since 1970.
@@ -98,6 +99,8 @@ impl Listing {
             return exact;
         }
         let stem = names::stem(model);
+        // A name with a date must match exactly. Only one with no date, or that ends in `latest` or `-0`, stands for
+        // any snapshot.
         let is_alias =
             name.eq_ignore_ascii_case(&stem) || name.ends_with("latest") || name.ends_with("-0");
         if !is_alias {

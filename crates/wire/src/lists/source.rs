@@ -1,5 +1,5 @@
-//! Builds the request for a provider's list of models. The list is asked for beside the address that a model's
-//! requests go to, and with their key, so that no key goes anywhere new.
+//! Builds the request for a provider's list of models. Its address is made from that of a request to a model, so
+//! `/v1/chat/completions` gives `/v1/models`. It carries that request's key, so no key goes to a new host.
 
 use http::{HeaderMap, HeaderName, HeaderValue, header};
 use url::Url;
@@ -10,6 +10,7 @@ use crate::catalog::{Coverage, Provider};
 use crate::chain::{Chain, ModelKey};
 use crate::request::Dialect;
 
+/// The endings that are cut from the path of a request to a model, to leave the root of the API.
 const ENDPOINTS: [&str; 4] = [
     "/chat/completions",
     "/responses",
@@ -41,13 +42,14 @@ pub struct ListSource {
     pub headers: HeaderMap,
     /// `None` for a server of no known kind.
     pub coverage: Option<Coverage>,
-    /// A digest of the host and the chain. A stored list is fetched again when this changes.
+    /// A digest of the host and of the chain, which is the models that the user listed. A stored list is fetched again
+    /// when this changes.
     pub stamp: String,
 }
 
 impl ListSource {
     /// `request` is the address of a request for the model `account`, and `headers` are its headers. Returns `None` if
-    /// no list lies beside that address.
+    /// the list's address cannot be made from that one.
     pub fn beside(
         account: &ModelKey,
         provider: Option<Provider>,
@@ -60,6 +62,7 @@ impl ListSource {
         if path.contains("/publishers/") || path.contains("/deployments/") {
             return None;
         }
+        // Gemini's own paths have the form `ROOT/models/MODEL:ACTION`.
         let gemini_root = path
             .rsplit_once("/models/")
             .filter(|(_, model)| model.contains(':'))

@@ -5,9 +5,11 @@ use guard_base::pattern::Pattern;
 
 use super::source::SourceCode;
 
+/// An entry that is longer than this takes no more lines.
 const ENTRY_BYTES: usize = 12 * 1024;
 const CONTEXT_BYTES: usize = 2048;
 
+/// A terminal's escape sequences, including those whose escape character was printed as `^[` or `␛`.
 static COLOUR: Pattern =
     Pattern::new(r"(?:\x1b|\^\[|␛)\[[0-9;?]*[a-z]|\x1b\][^\x07\x1b\n]*(?:\x07|\x1b\\)");
 /// What the runner, `gh run view --log` and `docker compose` put before every line.
@@ -63,6 +65,7 @@ struct Splitter {
     open_brackets: usize,
     /// The last line was a Python frame, so its source code comes next.
     source_follows: bool,
+    /// Recognises lines that are printed source code.
     source: SourceCode,
 }
 
@@ -117,6 +120,7 @@ impl Splitter {
         let unfinished = text.ends_with([':', ',', '-', '(']) || text.rfind('[') > text.rfind(']');
         let mid_sentence = text.ends_with(|c: char| c.is_alphanumeric() || c == ')')
             && line.starts_with(char::is_lowercase);
+        // A line may have been wrapped just before a number, as in `Limit 6000` or `try again in 20s`.
         let before_amount = ["Limit", "Used", "Requested", " in"]
             .iter()
             .any(|word| text.ends_with(word));

@@ -1,8 +1,9 @@
 //! Finds a provider's error in what a command printed. This is how the guard explains a failure whose requests did not
-//! pass through the gateway.
+//! pass through the gateway, its local proxy.
 //!
-//! The output is taken in blocks. `words` picks out the suspect blocks cheaply, `entries` cuts those into messages,
-//! and `signs` keeps the messages that are errors of a model's API. The one that says the most is diagnosed.
+//! The output is taken in blocks. `words` cheaply picks out the suspect blocks, which are those that may hold an error.
+//! `entries` cuts those into messages, and `signs` keeps the messages that are errors of a model's API. The error that
+//! says the most about the cause is diagnosed.
 
 mod alternatives;
 pub mod entries;
@@ -29,12 +30,14 @@ use crate::diagnosis::{Class, Diagnosis};
 const BLOCK_BYTES: usize = 48 * 1024;
 /// Each block starts with the end of the one before, so an error on the seam is whole in one of them.
 const OVERLAP_BYTES: usize = 8 * 1024;
-/// This many suspect blocks are read closely as they arrive. A flood of more must not slow the command down.
+/// The first this many suspect blocks are all read closely as they arrive. Any more count as a flood, of which only
+/// some are read, so that the command is not slowed down.
 const FREE_READINGS: u64 = 64;
 /// In a flood, one suspect block in this many is read.
 const FLOOD_SAMPLE: u64 = 1024;
 /// This many of a flood's last suspect blocks are kept, and read when the output ends.
 const LAST_BLOCKS: usize = 4;
+/// The most errors of one block that are diagnosed, counted from its end.
 const DIAGNOSES_PER_BLOCK: usize = 24;
 
 /// Finds a provider's error in a command's output, in bounded memory.
@@ -45,6 +48,7 @@ pub struct LogScanner {
     continued: bool,
     /// How many blocks so far may have held an error.
     suspects: u64,
+    /// The latest suspect blocks of a flood, which are read when the output ends.
     unread: VecDeque<Vec<u8>>,
     best: Option<LoggedError>,
 }
@@ -180,9 +184,11 @@ fn outermost_line(seam: &[u8]) -> Option<usize> {
 enum Weight {
     /// A call to a model failed, for no known reason.
     Unexplained,
+    /// It tells of a limit without saying which, or of an empty answer.
     Vague,
     /// It looks like a rate limit, but may be the start of a daily quota's error, cut before it says so.
     Likely,
+    /// It names its cause.
     Clear,
 }
 
@@ -195,6 +201,8 @@ fn weight(diagnosis: &Diagnosis, sign: Sign, text: &str) -> Option<Weight> {
         return None;
     }
     match diagnosis.class {
+        // An error of no known class counts only if a model's client reports it, or if it has a status and shows an
+        // API.
         Class::Other if sign == Sign::Client => Some(Weight::Unexplained),
         Class::Other => {
             let is_reply_of_api =

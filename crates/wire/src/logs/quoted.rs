@@ -19,7 +19,7 @@ pub static LEAD: Alternatives = alternatives! {
 static PROGRESS: Pattern = Pattern::new(
     r"\b(?:processing|translating|scoring|summari[sz]ing)(?: \w+)? \[?\d+/\d+\]?: .*\w|^(?:new:|\[(?:hn|hacker news|rss)\]) .*\w",
 );
-/// What follows the title on that line when the item does fail.
+/// Signs that a `PROGRESS` line goes on from the title to a result, which may be a real error.
 static RESULT: Pattern = Pattern::new(r"\{|\.\.\.|…|->|→");
 /// Signs of a sentence before the error. A program puts a short label there, and a person writes a sentence.
 pub static SENTENCE: Alternatives = alternatives! {
@@ -28,7 +28,8 @@ pub static SENTENCE: Alternatives = alternatives! {
         |policy)|no longer|now|e\.g\.,?)[ :]",
     many_words: r"(?:\b[a-z']+,? ){12}",
 };
-/// An SDK's whole error after a colon. A sentence before it is an apology, or the title of the item that failed.
+/// An SDK's whole error after a colon, such as `: Error code: 429 - {`. It is real even if a sentence comes before it,
+/// since that sentence is the script's apology, or the title of the item that failed.
 static WHOLE_ERROR: Pattern =
     Pattern::new(r"^[^\n{]*(?:: Error code: \d+ - |: \d+ [A-Z_]+\. |failed: \d+ )\[?\{");
 /// Lines that are not a program's error, whatever they go on to say.
@@ -41,7 +42,7 @@ pub static LINE: Alternatives = alternatives! {
     commit: r"^(?:(?:[0-9a-f]{7,40}|\[[\w/-]+ [0-9a-f]{7,}\]|#\d+)[ ]
         |(?:fix|feat|chore|docs|refactor|perf)(?:\([^)]*\))?!?: )",
     table_row: r"^\|.*\|",
-    // Without a scope, these could be the label of a step that failed.
+    // These words mark a commit only with a scope, as in `test(api): `. A bare `test: ` may label a step that failed.
     scoped_commit: r"^(?:test|ci|build|style|revert)\([^)]*\)!?:[ ]",
     code_or_test_output: r"^(?:except|raise|catch|echo|assert|tests?(?:_\w+)?|PASS\w*|ok|--- PASS:|=== RUN|#+|>|✓
         |✔|√) ",

@@ -29,7 +29,7 @@ pub static FAILURE: Alternatives = alternatives! {
         |Internal|Bad Gateway|Too Many|Deadline|Resource|Quota|Rate.?limit|\{)|Too Many Requests(?:["'):]|$
         | for url)|(?-i:[45]\d\d [A-Z]+_[A-Z]+\.)|[a-z] \((?:429|50[0234]|529)\)"#,
     status_then_retry: r"\b(?:429|503|529)[ ,.:-]+(?:wait|sleep|retry)",
-    // News has the same words, but no colon or retry after them.
+    // The words for an error in other languages. News has them too, so a colon or a word for retrying must follow.
     other_language: r"(?:\b(?:erro|erreur|errore|fehler|fout|hata|gagal|falha|fallo)\b|Ошибка|ошибка|Помилка|Lỗi
         |lỗi|Błąd|失败|错误|报错|出错|异常|錯誤|エラー|失敗|오류|실패|에러)[^\n]{0,60}(?::|：|重试|等待|リトライ|再試行|재시도)",
 };
@@ -38,14 +38,16 @@ static CAUTION: Pattern = Pattern::new(
     r"(?-i:\bWARN)|\bwarn(?:ing)?[:\]]|⚠
     |(?:[,.;-]|—) (?:retrying|falling back|switching to|waiting|sleeping|skipping|trying|backing off|giving up)\b",
 );
-/// Words of a script that only takes care, and has not failed.
+/// Words of a script that warns of a limit or paces itself, and has not failed, as in `waiting to avoid the rate
+/// limit`.
 static PRECAUTION: Pattern = Pattern::new(
     r"not (?:set|configured|provided|found in)|\bmissing\b|\bno \w* ?api.key|approach|\bnear|close to|\bavoid|\b(?:may|might|would|will) 
     |deprecat|truncat|limit(?:ing|er)|throttling|pacing|between|respect|\bstay
     # Numbers that only look like a status.
     |\b[45]\d\d (?:tokens|items|articles|stories|chars|words|ms|from \d+)\b",
 );
-/// What SDKs and command-line clients print bare, at the start of a line.
+/// Providers' messages that SDKs and command-line clients print with no word such as `error` before them. They count at
+/// the start of a line, or after a label.
 pub static BARE: Alternatives = alternatives! {
     start: r#"(?m)(?:^[^\w\n]{0,12}|: |\] |(?:message|result)["']: ?["'])(?:[45]\d\d )?"#,
     quota_spent: r"You exceeded your current quota, please|Resource has been exhausted \(
@@ -94,7 +96,8 @@ static BLAMED: Pattern = Pattern::new(
     r"\b(?:gemini|openai|anthropic|claude|groq|openrouter|mistral|deepseek|llm)(?: api(?: call| request)?| call| request| summar\w+)
     [ ](?:error|failed)|error calling (?:gemini|openai|anthropic|claude|groq|openrouter|mistral|deepseek|llm)\b",
 );
-/// A model's name says nothing in an address, a path, or the quoted title of an item.
+/// An address, a path, or the quoted title of an item. These are removed before a model's name is looked for, since a
+/// name in them does not show that a model was called.
 static IN_PASSING: Pattern =
     Pattern::new(r#"https?://[^\s"')\]]+|/home/[^\s"']+|"[^"\n:]* [^"\n:]*":"#);
 /// The other services that such jobs call, whose errors look like a provider's.
@@ -109,7 +112,7 @@ pub static OTHER_SERVICE: Alternatives = alternatives! {
         |supabase|airtable|deepl)\b",
     client_library: r"YFRateLimit|google::cloud|googleapiclient|(?:[^e]|[^p]e)\.googleapis\.com/?[ 'a-z]|hf_hub
         |huggingface_hub\.utils",
-    // These may hold a model's name.
+    // Downloads, addresses and sites that may hold a model's name without being its API.
     address: r"(?:for url|when requesting|fetching|fetch|download\w*|GET)[: (]+(?:from )?https?://
         |HTTPS?ConnectionPool\(|/resolve/main/|/simple/|(?-i:\br/)\w|gemini\.com|minecraft",
     github_limit: r"API rate limit exceeded for|403:? (?:client error: )?rate limit exceeded",
@@ -122,7 +125,7 @@ static BACKGROUND_TASK: Pattern = Pattern::new(
 static OTHER_LIBRARY: Pattern = Pattern::new(
     r"packages/(?:google/cloud/(?:firestore|bigquery|storage|pubsub|texttospeech|translate)|gspread|googleapiclient|tweepy|praw|feedparser)",
 );
-/// Marks that Gemini shares with Google's other services.
+/// Phrases in `words::MARKS` that Google's other services use too, so that they do not prove that Gemini was called.
 static GOOGLE_WIDE: Pattern =
     Pattern::new(r"resource has been exhausted|api key not valid|quotaid");
 /// Empty fields and counts of zero, such as `error=None` and `failed: 0`.
@@ -170,6 +173,8 @@ pub fn judge(LogEntry { text, context }: &LogEntry) -> Option<Sign> {
         None if PRECAUTION.is_in(text) => return None,
         None => CAUTION.position(text)?,
     };
+    // `lead` is what stands before the sign of failure on its line, and `line` is the entry from the start of that
+    // line.
     let lead = text.get(..start)?.rsplit('\n').next()?;
     let line = text.get(start - lead.len()..)?;
     if quoted::is_quoted(lead, line)
@@ -193,6 +198,7 @@ pub fn judge(LogEntry { text, context }: &LogEntry) -> Option<Sign> {
     let names_a_model = [text, context]
         .into_iter()
         .any(|text| NAME.is_match(&IN_PASSING.replace(text, "")));
+    // A general wording such as `API error: ` counts too, unless it says whose API failed, as `Weather API error` does.
     let points_to_a_model = names_a_model || (WRAPPER.is_match(text) && !NAMED_API.is_in(text));
     // A feed may be named after a model's maker.
     let fetches_a_page = FETCHING.is_in(text) && !API.is_in(text);

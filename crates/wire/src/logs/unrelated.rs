@@ -11,13 +11,16 @@ use super::words::{MARK, NAME};
 /// after the error.
 const LAST_LINES: usize = 14;
 
+/// Words of spent quota. The search goes backwards and stops at them, since only a later error counts.
 static REFUSAL: Pattern = Pattern::new(
     r"\b429\b|quota|exhausted|rate.?limit|too many requests|(?:usage|daily|your) limit",
 );
+/// Words that make a line look like an error.
 static ERROR: Pattern = Pattern::new(
     r"\b(?:err(?:or)?|fatal|fail(?:ed|ure)|exception|denied|refused|rejected|panic\w*)\b|(?-i:[a-z](?:Error|Exception))\b
     |\b(?:cannot|can't|could not|couldn't|unable to|not found|no such|no space|unbound variable|merge conflict)\b",
 );
+/// A line that is no error despite its words: a hint, a warning or a count such as `0 errors`.
 static HARMLESS: Pattern = Pattern::new(
     r"^\W*(?:hint|note|info|debug|warn(?:ing)?)\b|(?-i:\b(?:INFO|DEBUG|WARN\w*)\b)|\b(?:0|no) (?:errors|fail)|[:=] ?0\b",
 );
@@ -32,7 +35,8 @@ static PLAINLY_OTHER: Pattern = Pattern::new(
     |command not found|unbound variable|no space left|read-only file system|permission denied
     |\b(?:ModuleNotFound|Import|Name|Reference|Indentation)Error\b|cannot find (?:module|package)",
 );
-/// What a script trips over when an answer is missing, or says about that.
+/// Words of an error that a missing answer may cause, such as `NoneType` or `KeyError: 'choices'`, and words with which
+/// a script reports that it got no answer.
 static ABOUT_THE_ANSWER: Pattern = Pattern::new(
     r"summar|translat|generat|model|prompt|answer|respon[sd]|repl(?:y|ies)|result|retr(?:y|ie)|attempt|completion|\bai\b
     |candidates|choices|\b(?:content|text|parts|message|output|usage)\b|'data'|nonetype|\bnone\b|undefined|\bnull\b|\bnil\b|json|^jq:
