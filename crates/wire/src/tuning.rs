@@ -15,7 +15,8 @@ use crate::ceiling;
 use crate::fields::Fields;
 use crate::request::Dialect;
 
-/// Each setting, without case or underscores, and the word that an error about it uses.
+/// The settings that may be dropped, each with a word by which an error refers to it. Both are in lower case and
+/// without underscores. A setting is listed once for each such word.
 const TUNING: [(&str, &str); 18] = [
     ("thinkingconfig", "thinking"),
     ("thinkingconfig", "budget"),
@@ -38,8 +39,8 @@ const TUNING: [(&str, &str); 18] = [
 ];
 /// This setting asks only for a stream's token counts. A translation adds it, and some servers reject it.
 const STREAM_OPTIONS: (&str, &str) = ("streamoptions", "streamoptions");
-/// An error that names one of these before a setting mentions the setting only in passing, such as a tool's
-/// `temperature` field.
+/// Words for the parts of a request that are never changed. If an error has one of them before a setting's name, the
+/// error is taken to be about that part, as when a tool has a field called `temperature`.
 const PROTECTED: [&str; 6] = [
     "schema",
     "responseformat",
@@ -48,6 +49,7 @@ const PROTECTED: [&str; 6] = [
     "safety",
     "instruction",
 ];
+/// The older and the newer name of the output cap in chat completions.
 const CHAT_OUTPUT_CAPS: [&str; 2] = ["max_tokens", "max_completion_tokens"];
 /// The names of the output cap in every API, without case or underscores.
 const ANY_OUTPUT_CAP: [&str; 3] = ["maxtokens", "maxcompletiontokens", "maxoutputtokens"];
@@ -58,19 +60,23 @@ const GEMINI_CONFIG: [&str; 2] = ["generationConfig", "generation_config"];
 pub struct Rejected {
     /// Its name, as the request spelt it.
     pub setting: String,
-    /// A digest of the value that was rejected; `None` stands for any.
+    /// A hash of the value that was rejected. The setting is changed only when it has that value. `None` means that
+    /// every value is rejected.
     value: Option<String>,
+    /// The name under which the model takes the same setting.
     pub renamed_to: Option<String>,
-    /// The most output tokens that the model takes, under any name.
+    /// The most output tokens that the model takes. It applies to the output cap however a request names that.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub ceiling: Option<u64>,
-    /// Whether the ceiling is only what one prompt leaves of the context window. Such a ceiling is not remembered.
+    /// Whether the ceiling is temporary: it is only the room that one prompt leaves in the context window, so it is not
+    /// remembered.
     #[serde(skip)]
     pub is_passing: bool,
 }
 
 impl Rejected {
-    /// Whether both change a request in the same way.
+    /// Whether both are about the same thing: the same setting, or a ceiling of the same kind (temporary or lasting).
+    /// Their values may differ.
     pub fn is_like(&self, other: &Self) -> bool {
         match (self.ceiling, other.ceiling) {
             (None, None) => self.setting == other.setting,
@@ -140,7 +146,8 @@ fn first_mention(words: &[String], wanted: &str) -> Option<usize> {
     })
 }
 
-/// A lower output cap, if `message` shows that the prompt would fit beside one.
+/// A lower output cap, if `message` says that the prompt and the cap together exceed the context window, and the prompt
+/// alone leaves room for an answer.
 pub fn find_room(format: Dialect, body: &[u8], message: &str) -> Option<Rejected> {
     let lowered = lowering(&settings(format, body)?, |sent| {
         ceiling::room(message, sent)
@@ -165,8 +172,8 @@ fn settings(format: Dialect, body: &[u8]) -> Option<Fields<'_>> {
 fn lowering(settings: &Fields, below: impl Fn(u64) -> Option<u64>) -> Option<Rejected> {
     let (name, sent) = output_caps(settings).max_by_key(|(_, sent)| *sent)?;
     let ceiling = Some(below(sent)?);
-    // An older release that reads this from the state knows no ceilings, and would drop the cap. The empty digest
-    // matches no value, which prevents that.
+    // What is rejected is saved between runs. An older release of the guard that reads it knows no ceilings, and would
+    // drop the cap. The empty hash in `value` matches no value, which prevents that.
     Some(Rejected {
         setting: name,
         value: Some(String::new()),
@@ -199,7 +206,8 @@ fn renaming(settings: &Fields, message: &str) -> Option<Rejected> {
     let is_about_size = ["too large", "at most", "less than"]
         .iter()
         .any(|words| lower.contains(words));
-    // The name that comes second is the one that the error recommends.
+    // In an error such as "`max_tokens` is not supported, use `max_completion_tokens`", the first name is the rejected
+    // one and the second is the recommended one.
     let is_blamed = message
         .find(from)
         .is_some_and(|at| message.find(to).is_none_or(|other| at < other));
@@ -325,7 +333,8 @@ fn gemini_config<'a>(fields: &Fields<'a>) -> Option<(&'static str, Fields<'a>)> 
     })
 }
 
-/// The first of the known tuning settings that is among `names`, as `names` spells it.
+/// The first of the known tuning settings that is among `names`, as `names` spells it. The simulated provider of
+/// `quota-guard rehearse` uses this to pick a setting to reject.
 pub fn first_of<'a>(names: &[&'a str]) -> Option<&'a str> {
     TUNING.iter().find_map(|(setting, _)| {
         names

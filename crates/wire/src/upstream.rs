@@ -1,5 +1,6 @@
-//! An upstream is the server that a client's request is meant for, and that the gateway sends it on to. This file
-//! describes one, and joins a client's path to its address.
+//! An upstream is the server that a client's request is meant for. The gateway, which is the guard's local server,
+//! receives the request first and sends it on there. This file describes an upstream, and joins a client's path to its
+//! address.
 
 use url::{Position, Url};
 
@@ -8,13 +9,15 @@ use guard_base::env::Env;
 use crate::catalog::Provider;
 use crate::request::Dialect;
 
-/// A rehearsal's simulated provider, which then stands in for every built-in address.
+/// The variable that holds the address of the simulated provider of `quota-guard rehearse`. When it is set, that
+/// address replaces every provider's default one.
 pub const SIMULATOR_VARIABLE: &str = "QUOTA_GUARD_SIMULATOR";
 
 /// A model's address: one that a variable gives, or a host that a client names itself.
 #[derive(Clone, Debug)]
 pub struct Upstream {
-    /// The variable or the host. A variable's value can be a secret, so people and the state are shown this.
+    /// The name of the environment variable, or the host. A variable's value can be a secret, so reports and saved
+    /// state hold this name in its place.
     pub name: String,
     /// The provider whose SDK reads the variable.
     pub owner: Provider,
@@ -24,12 +27,12 @@ pub struct Upstream {
     pub base: String,
     /// All that follows the host in the variable, as the user wrote it.
     pub written_path: String,
-    /// Whether it is known only as a host. No variable calls it a model's address, so a client may also come to it for
-    /// other things.
+    /// Whether the upstream is known only by its host name, and no variable gives it as a model's address. A client may
+    /// then also call that host for things other than models.
     pub is_host: bool,
-    /// Whether the client was given the gateway's own address in its place.
+    /// Whether the client was given the gateway's address in place of this upstream's.
     pub is_redirected: bool,
-    /// What the chain calls a server that is no built-in provider.
+    /// For a server that is no built-in provider, its name in the chain, which is the list of models to try in order.
     pub own_name: Option<String>,
 }
 
@@ -69,7 +72,8 @@ impl Upstream {
         )
     }
 
-    /// Whether the chain knows this upstream as `name`. An entry `name:model` then stays here, with the client's own key.
+    /// Whether the chain knows this upstream as `name`. A request for the chain's entry `name:model` then goes to this
+    /// same upstream, with the client's own key.
     pub fn is_called(&self, name: &str) -> bool {
         match &self.own_name {
             Some(own_name) => own_name == name,
@@ -82,6 +86,8 @@ impl Upstream {
         if !self.is_host || Dialect::of(path).is_some() {
             return true;
         }
+        // On a bare host, an unknown path counts as the API if one of its first three segments is a version, such as
+        // `v1`.
         let is_versioned = path.split('/').take(4).any(is_version);
         let is_telemetry = path.contains("/event_logging/");
         is_versioned && !is_telemetry
@@ -97,6 +103,7 @@ impl Upstream {
         }
     }
 
+    /// The scheme, host and port of the base URL, without any user name or password.
     pub fn origin(&self) -> Option<Url> {
         let url = Url::parse(&self.base).ok()?;
         Url::parse(&format!(

@@ -1,7 +1,7 @@
 //! Finds the addresses of models in a step's environment variables, so that requests to them can be guarded.
 //!
 //! A variable counts if a provider's SDK reads it, or if its name or value shows that a script keeps a model's address
-//! in it. Each becomes an `Upstream`: a server that the gateway sends requests on to.
+//! in it. Each becomes an `Upstream`: a server to which the gateway, the guard's local server, sends requests on.
 
 use url::Url;
 
@@ -17,8 +17,8 @@ const ADDRESS_WORDS: [&str; 7] = [
 /// Words that say that the address is a model's, but point to no provider in the catalog.
 const MODEL_WORDS: [&str; 4] = ["AI", "LITELLM", "LLM", "OLLAMA"];
 
-/// The providers' own variables in the catalog's order, then any other that names a model's address.
-/// `own` holds the servers from the `providers` input.
+/// The upstreams that `env` names: first those in variables that an SDK reads, in the order of the catalog of
+/// providers, and then the rest. `own` holds the name and URL of each server in the user's `providers` input.
 pub fn upstreams(env: &Env, own: &[(String, Url)]) -> Vec<Upstream> {
     let known =
         known_variables().filter_map(|(name, owner)| of_provider(name, owner, env.get(name)?));
@@ -53,7 +53,7 @@ fn known_variables() -> impl Iterator<Item = (&'static str, Provider)> {
 /// The upstream in a variable that `owner`'s SDK reads. The address may be another provider's.
 fn of_provider(name: &str, owner: Provider, value: &str) -> Option<Upstream> {
     let url = web_address(value)?;
-    // No SDK can add a path to such an address, so it is left for the command to use as it is.
+    // No SDK can add a path to an address that has a query, so that address is left for the command to use as it is.
     if url.query().is_some() {
         return None;
     }
@@ -64,8 +64,8 @@ fn of_provider(name: &str, owner: Provider, value: &str) -> Option<Upstream> {
     })
 }
 
-/// The upstream in a variable of the script's own. The value may be a base URL or a whole endpoint, so paths are taken
-/// from the host's root.
+/// The upstream in a variable that no SDK reads, but the user's script may. The value may be a base URL or a whole
+/// endpoint, so the upstream's base is only the host.
 fn of_script(name: &str, value: &str, own: &[(String, Url)]) -> Option<Upstream> {
     let url = web_address(value)?;
     if !names_model_address(name) && !url.path().ends_with("/chat/completions") {
@@ -89,7 +89,8 @@ fn web_address(value: &str) -> Option<Url> {
     Url::parse(value).ok()
 }
 
-/// The word for a model must come right before those for an address: `AI_NEWS_URL` is a feed.
+/// Whether a variable's name says that it holds a model's address, as `LLM_BASE_URL` does. The word for a model must
+/// come right before the words for an address, since `AI_NEWS_URL` is a feed. A number at the end is ignored.
 fn names_model_address(name: &str) -> bool {
     let name = name.to_uppercase();
     let words: Vec<&str> = name
@@ -100,6 +101,7 @@ fn names_model_address(name: &str) -> bool {
         return false;
     };
     match (words[subject], &words[subject + 1..]) {
+        // The name does not end in a word for an address.
         (_, []) => false,
         // `MODEL_URL` is as often the address of a file of weights.
         ("MODEL", ["URL" | "URI"]) => false,
@@ -108,6 +110,8 @@ fn names_model_address(name: &str) -> bool {
     }
 }
 
+/// Whether a word in a variable's name means a provider, as `OPENAI` and `CLAUDE` do. The name of a provider that also
+/// serves other things, such as files (`NameSign::Never`), does not count.
 fn stands_for_provider(word: &str) -> bool {
     Provider::ALL
         .into_iter()

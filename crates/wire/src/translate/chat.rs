@@ -84,6 +84,8 @@ pub fn read_tools(
         }
     }
     let choice = &body["tool_choice"];
+    // The choice is a mode such as "required", an object that names one tool, or an object with a mode and a list of
+    // allowed tools. Chat completions nest that last form under `allowed_tools`, and the Responses API does not.
     let allowed = choice.get("allowed_tools").unwrap_or(choice);
     let names: Vec<_> = as_list(allowed.get("tools").unwrap_or(choice))
         .iter()
@@ -243,7 +245,7 @@ pub fn read_reply(reply: &mut NeutralReply, event: &Value) {
     }
 }
 
-/// A stream sends a tool call in pieces. Adds one to the call that it continues, or starts a new call with it.
+/// A stream sends a tool call in pieces. Adds `piece` to the call that it continues, or starts a new call with it.
 fn read_call_piece(calls: &mut Vec<NeutralCall>, piece: &Value) {
     let index = piece["index"].as_u64();
     let function = &piece["function"];
@@ -255,7 +257,8 @@ fn read_call_piece(calls: &mut Vec<NeutralCall>, piece: &Value) {
         .iter_mut()
         .rfind(|call| index.is_none() || call.stream_index == index);
     if let Some(call) = latest {
-        // Some servers give no index, or the same one to every call, so the name and the id count too.
+        // Some servers give no index, or the same one to every call. So a piece continues the call only if it names no
+        // function, or if it has an index and does not bring a different id.
         let is_same_call = index.is_some() && (new.id.is_empty() || new.id == call.id);
         if new.name.is_empty() || is_same_call {
             call.arguments.push_str(&new.arguments);

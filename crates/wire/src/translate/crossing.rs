@@ -1,4 +1,5 @@
-//! Which dialect another provider is asked in, at which address and with which headers.
+//! Prepares a request that "crosses" from the provider that the client called to a fallback provider. It chooses the
+//! API format ("dialect") in which to ask the fallback provider, and builds the URL, the headers and the body.
 
 use serde_json::Value;
 
@@ -10,6 +11,8 @@ use crate::request::{Dialect, ModelRequest};
 use crate::routes::Target;
 
 const ANTHROPIC_VERSION: &str = "2023-06-01";
+/// A fallback provider's address is known as its chat-completions URL. Taking off this ending, or the next for Gemini,
+/// leaves the root of the provider's own API.
 const CHAT_PATH: &str = "/chat/completions";
 const GEMINI_CHAT_PATH: &str = "/openai/chat/completions";
 
@@ -19,17 +22,19 @@ pub struct TranslatedRequest {
     pub url: String,
     pub headers: Vec<(&'static str, String)>,
     pub body: Value,
+    /// Whether the answer's schema was put inside an object, so that the answer must be taken out of that object again.
     pub is_wrapped: bool,
 }
 
-/// `None` where the request goes as it came.
+/// The dialect into which the client's request, `asked`, must be translated for the model `target`. `None` if it needs
+/// no translation, because it stays with the client's provider or is in a dialect that the other provider takes.
 pub fn dialect_for(asked: &ModelRequest, target: &Target) -> Option<Dialect> {
     let other = target.other.as_ref()?;
     let native_dialect = target
         .provider
         .map(|provider| provider.profile().native_dialect);
     match (asked.format, native_dialect) {
-        // Anthropic's chat completions ignore a schema.
+        // Anthropic's chat completions ignore a schema, so a request with one is translated to Anthropic's own API.
         (Dialect::Chat, Some(Dialect::Messages)) if asked.wants.chat_schema => {
             Some(Dialect::Messages)
         }
@@ -42,11 +47,13 @@ pub fn dialect_for(asked: &ModelRequest, target: &Target) -> Option<Dialect> {
     }
 }
 
+/// The reason that people are given when a fallback model is passed over because a request cannot be translated for it.
 pub fn why_skipped(loss: &Untranslatable) -> String {
     format!("a request holds {loss}, which cannot go to this provider")
 }
 
-/// Nothing of the client's goes along but `request`, which holds no key.
+/// Builds the request for `target`, or returns `None` if it needs no translation. None of the client's headers is
+/// copied, so the client's API key cannot reach the other provider.
 pub fn translate(
     mut request: NeutralRequest,
     asked: &ModelRequest,

@@ -39,7 +39,8 @@ pub fn event(dialect: Dialect, status: u16, message: &str) -> Value {
     match dialect {
         Dialect::Interactions => event["event_type"] = "error".into(),
         Dialect::Responses => {
-            // The API documents these two fields, but OpenAI's SDKs raise only on `error`, so the event has all three.
+            // The API documents `type` and `message`, but OpenAI's SDKs raise an exception only if the event has an
+            // `error` field, so it has all three.
             event["type"] = "error".into();
             event["message"] = message.into();
         }

@@ -78,6 +78,7 @@ pub fn reject_strict_filter(body: &Value) -> Result<(), Untranslatable> {
     }
 }
 
+/// Reads the limit on output tokens, the sampling settings and the stop sequences from a generation config.
 pub fn read_sampling(request: &mut NeutralRequest, config: &Value) {
     request.set_sampling(
         field(config, "maxOutputTokens"),
@@ -89,6 +90,7 @@ pub fn read_sampling(request: &mut NeutralRequest, config: &Value) {
 
 /// The kind of JSON that a media type and a schema ask for, if they ask for any.
 pub fn json_demand(mime: &Value, schema: Value) -> Result<Option<JsonDemand>, Untranslatable> {
+    // The type may be spelled `APPLICATION_JSON` as well as `application/json`.
     match str_or_empty(mime).to_lowercase().replace('_', "/").as_str() {
         "application/json" | "" if schema.is_object() => Ok(Some(JsonDemand::Schema(schema))),
         "application/json" => Ok(Some(JsonDemand::Any)),
@@ -105,6 +107,7 @@ fn schema_of(holder: &Value, gemini_key: &str, json_schema_key: &str) -> Value {
     }
 }
 
+/// Adds one part of a turn to `request`. A part that is marked `thought` holds the model's reasoning, and is left out.
 fn read_part(request: &mut NeutralRequest, role: &str, part: &Value) -> Result<(), Untranslatable> {
     let call = field(part, "functionCall");
     let result = field(part, "functionResponse");
@@ -232,8 +235,9 @@ fn write_part(part: &NeutralPart) -> Value {
     }
 }
 
-/// Gemini takes a tool call in a request only with a thought signature. A call in a reply gets the placeholder too,
-/// because the client may send it back to Gemini in its next request.
+/// Gemini signs its own tool calls with a "thought signature", and rejects a request whose calls have none, so each
+/// call is given a placeholder. A call in a reply gets it too, because the client may send that call back to Gemini in
+/// its next request.
 fn write_call(call: &NeutralCall) -> Value {
     let call =
         json!({ "id": call.id, "name": call.name, "args": call.input().unwrap_or_default() });

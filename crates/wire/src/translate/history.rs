@@ -14,6 +14,7 @@ use crate::request::Dialect;
 
 /// Part of every id that the guard makes up, so that such an id can be told from a provider's.
 pub const OUR_MARK: &str = "quotaguard";
+/// The oldest conversations are forgotten once all together take more than this (32 MiB). The newest is always kept.
 const MOST_BYTES: usize = 32 << 20;
 /// A translated reply names its id within this many bytes of its start.
 const ID_WITHIN: usize = 256;
@@ -77,12 +78,15 @@ impl KeptConversations {
     pub fn remember(&mut self, dialect: Dialect, request: &[u8], reply: &[u8]) -> Option<()> {
         let fields = fields(dialect)?;
         let request: Value = serde_json::from_slice(request).ok()?;
+        // The last line that is JSON is either the whole reply, or the final event of a stream, which holds the whole
+        // reply.
         let mut lines = reply
             .rsplit(|byte| *byte == b'\n')
             .map(|line| line.strip_prefix(b"data:").unwrap_or(line));
         let last: Value = lines.find_map(|line| serde_json::from_slice(line).ok())?;
         let reply = last.get(fields.whole_reply).unwrap_or(&last);
         let reply_id = reply["id"].as_str()?;
+        // A provider remembers its own replies, and `store: false` is the client's wish that a reply is not remembered.
         if !reply_id.contains(OUR_MARK) || request["store"] == false {
             return None;
         }
@@ -144,7 +148,8 @@ impl KeptConversations {
             return None;
         }
         let item_id = reference["id"].as_str()?;
-        // An item's id holds the serial of its reply, sometimes with a number after it.
+        // The ids of a reply and of its items share a serial. For example, the reply `resp_quotaguardX` has the items
+        // `msg_quotaguardX` and `fc_quotaguardX0`.
         let item_serial = serial_in(item_id)?;
         let conversation = self.kept.iter().rfind(|conversation| {
             serial_in(&conversation.reply_id).is_some_and(|serial| item_serial.starts_with(serial))
@@ -159,7 +164,8 @@ impl KeptConversations {
     }
 }
 
-/// An id of ours without its prefix, such as `resp_` or `msg_`.
+/// The serial in an id that the guard made up: the id without its prefix, such as `resp_` or `msg_`. `None` for a
+/// provider's id.
 fn serial_in(id: &str) -> Option<&str> {
     Some(&id[id.find(OUR_MARK)?..])
 }

@@ -1,5 +1,5 @@
-//! Reads a request to Gemini's Interactions API into the neutral form that all API formats share, and writes the
-//! reply to it. No provider is ever asked in this format, so the other direction is not needed.
+//! Reads a request to Gemini's Interactions API into the neutral form that all API formats share, and writes the reply
+//! to it. No request is ever translated into this format, so the other direction is not needed.
 //!
 //! This API lists a conversation as "steps": the user's input, the model's output, thoughts, calls and results.
 
@@ -10,6 +10,7 @@ use super::signature::PLACEHOLDER_SIGNATURE;
 use super::values::{as_list, str_or_empty, untranslatable};
 use super::{gemini, schema};
 
+/// The values of `type` that mark a piece of content, as opposed to a whole step.
 const CONTENT_TYPES: [&str; 5] = ["text", "image", "document", "audio", "video"];
 
 pub fn read_request(body: &Value) -> Result<NeutralRequest, Untranslatable> {
@@ -50,6 +51,7 @@ fn read_step(request: &mut NeutralRequest, step: &Value) -> Result<(), Untransla
     match str_or_empty(&step["type"]) {
         "user_input" => request.add_all("user", read_parts(&step["content"])?),
         "model_output" => request.add_all("model", read_parts(&step["content"])?),
+        // An entry with no type is read as a turn that names its speaker in `role`.
         "" => request.add_all(str_or_empty(&step["role"]), read_parts(&step["content"])?),
         "thought" => {}
         "function_call" => request.add_call(&step["id"], &step["name"], &step["arguments"]),
@@ -135,7 +137,8 @@ pub fn write_reply(reply: &NeutralReply) -> Value {
         steps.push(json!({ "type": "model_output", "content": [text] }));
     }
     if !reply.calls.is_empty() {
-        // The client may send these steps back to Gemini, which takes calls only after a signed thought.
+        // The client may send these steps back to Gemini, which takes tool calls only after a thought that has a
+        // signature. The model that answered gave none, so a placeholder is used.
         steps.push(json!({ "type": "thought", "signature": PLACEHOLDER_SIGNATURE }));
     }
     for call in &reply.calls {

@@ -1,8 +1,8 @@
 //! Translates a request for a fallback provider that has another API format ("dialect"), and its reply for the client.
 //!
-//! Both pass through one form, in `neutral`, so each dialect needs one module and not one for each other dialect:
-//! `chat`, `gemini`, `interactions`, `messages` and `responses`. The ways in are `crossing`, which chooses the
-//! dialect, `request` and `reply`.
+//! The request and the reply each pass through a common form, in `neutral`, so a dialect needs one module and not one
+//! for each other dialect: `chat`, `gemini`, `interactions`, `messages` and `responses`. Callers start at `request`,
+//! which reads a request, `crossing`, which prepares it for the fallback provider, and `reply`.
 
 mod chat;
 pub mod crossing;

@@ -175,7 +175,8 @@ impl NeutralRequest {
         );
     }
 
-    /// Adds what a tool returned. Few providers take media inside a result, so media becomes parts of its own.
+    /// Adds what a tool returned. Few providers take media inside a result, so any media is added beside the result, as
+    /// separate parts of the user's turn.
     pub fn add_result(
         &mut self,
         id: &Value,
@@ -205,6 +206,7 @@ impl NeutralRequest {
         );
     }
 
+    /// Adds a function that the model may call. One that has no schema is given that of an object with no properties.
     pub fn add_tool(&mut self, tool: &Value, schema: &Value) {
         let schema = if schema.is_object() {
             schema.clone()
@@ -235,6 +237,8 @@ impl NeutralRequest {
         }
     }
 
+    /// Sets the limit on output tokens and the sampling settings. The limit may be a number or a string, and 0 means
+    /// none.
     pub fn set_sampling(
         &mut self,
         max_tokens: &Value,
@@ -347,6 +351,8 @@ impl NeutralPart {
         {
             return Ok(Self::media(mime, base64));
         }
+        // A file that was uploaded to a provider is named by something other than a web address, or by an address on
+        // Gemini's API host.
         let is_uploaded = !url.starts_with("http") || url.contains("//generativelanguage.");
         if is_uploaded {
             Err(UPLOADED_FILE.into())

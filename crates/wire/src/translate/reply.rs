@@ -27,7 +27,9 @@ pub enum Framing {
 /// All that a reply's translation depends on besides the reply, so that doing it again gives the same bytes.
 #[derive(Clone, Debug)]
 pub struct ReplyPlan {
+    /// The dialect in which the client asked, and expects the reply.
     pub client: Dialect,
+    /// The dialect in which the provider replies.
     pub provider: Dialect,
     pub framing: Framing,
     /// Whether the request's schema was put inside an object, so that the answer must be taken out of it.
@@ -149,7 +151,8 @@ impl Translator {
             return;
         }
         if self.plan.client == Dialect::Gemini {
-            // Scripts expect text in each of Gemini's events, so the newest piece is held back for the last one.
+            // Scripts expect text in each of Gemini's events, including the closing one. So the newest piece of text is
+            // held back until more arrives or the stream closes.
             self.write_text(length_before);
         } else {
             self.write_text(self.reply.text.len());
@@ -165,12 +168,15 @@ impl Translator {
         let is_filtered = diagnosis
             .as_ref()
             .is_some_and(|diagnosis| diagnosis.class == Class::Blocked);
+        // A reply that the content filter stopped is no fault. The client learns of the filter from the reason for
+        // stopping.
         if !is_filtered {
             self.check_for_fault(diagnosis)?;
         }
 
         let reply = &mut self.reply;
         let calls_begun = reply.calls.len();
+        // A call whose arguments are not a whole JSON object is dropped, and the reply then counts as cut short.
         reply.calls.retain(|call| call.input().is_some());
         // A provider's ids need not be unique, and the client's own provider might not accept them in a later request.
         for (number, call) in reply.calls.iter_mut().enumerate() {
@@ -200,7 +206,9 @@ impl Translator {
     /// Fails if the provider reported an error or its reply could not be read. An empty answer is no fault.
     fn check_for_fault(&self, diagnosis: Option<Diagnosis>) -> Result<(), ReplyFault> {
         let has_content = !self.reply.text.is_empty() || !self.reply.calls.is_empty();
+        // A reply with no content counts as understood only if the judge could say what it is, such as an empty answer.
         let is_understood = has_content || diagnosis.is_some();
+        // An error inside a successful reply may have no error status of its own. It is then given 502, Bad Gateway.
         if let Some(diagnosis) = diagnosis
             && diagnosis.class != Class::Empty
         {
@@ -291,7 +299,8 @@ impl Translator {
     }
 }
 
-/// A reply that says `text`: whole, and as the events of a stream.
+/// Makes up a reply that says `text`, for the simulated provider of `quota-guard rehearse`. Returns it both whole and
+/// as the events of a stream.
 pub fn of_text(dialect: Dialect, model: &str, text: &str) -> (Value, Vec<Value>) {
     let reply = NeutralReply {
         serial: "0".into(),

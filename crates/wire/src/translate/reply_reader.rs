@@ -1,6 +1,7 @@
 //! Splits the bytes of a provider's reply into JSON values, for translation.
 //!
-//! The reply may be a stream of server-sent events or plain JSON, whichever was asked for, so both are always read.
+//! The reply may be a stream of server-sent events or plain JSON. Both forms are always read, regardless of which one
+//! the request asked for.
 
 use serde_json::Value;
 
@@ -72,6 +73,7 @@ impl ReplyReader {
         None
     }
 
+    /// Adds the text of one `data:` line to the current event, and returns the event once it is whole JSON.
     fn add_data(&mut self, data: &[u8]) -> Option<Value> {
         if data == b"[DONE]" {
             return None;

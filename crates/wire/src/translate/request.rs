@@ -43,7 +43,8 @@ pub fn check_media(request: &NeutralRequest, dialect: Dialect) -> Result<(), Unt
     Ok(())
 }
 
-/// Puts a schema inside an object if `dialect` needs that, and says whether it did.
+/// Puts the answer's schema inside an object if it describes something else, such as a list, and says whether it did.
+/// Gemini takes any type at the top, so its requests are left alone.
 pub(crate) fn wrap_schema(request: &mut NeutralRequest, dialect: Dialect) -> bool {
     match &mut request.json {
         Some(JsonDemand::Schema(answer_schema)) if dialect != Dialect::Gemini => {

@@ -1,5 +1,5 @@
 //! Reads a request to OpenAI's Responses API into the neutral form that all API formats share, and writes the reply to
-//! it. No provider is ever asked in this format, so the other direction is not needed.
+//! it. No request is ever translated into this format, so the other direction is not needed.
 //!
 //! This API lists a conversation as "items": messages, reasoning, tool calls and their results.
 
@@ -201,7 +201,7 @@ fn part_event(stage: &str, reply: &NeutralReply, text: &str) -> Value {
     })
 }
 
-/// An event that has text of that part under `key`.
+/// An event that has `text`, which is some or all of the reply's message, under `key`.
 fn text_event(stage: &str, reply: &NeutralReply, key: &str, text: &str) -> Value {
     json!({
         "type": format!("response.output_text.{stage}"),

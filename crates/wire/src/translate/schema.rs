@@ -51,7 +51,8 @@ fn walk(schema: &mut Value, edit: fn(&mut Map<String, Value>)) {
     }
 }
 
-/// Turns Gemini's own notation into JSON Schema. It has upper-case types, `nullable`, and numbers written as strings.
+/// Turns Gemini's own notation into JSON Schema. Gemini's has upper-case types, `nullable`, and numbers written as
+/// strings.
 pub fn from_gemini(schema: &Value) -> Value {
     let mut schema = schema.clone();
     walk(&mut schema, |keywords| {
@@ -74,7 +75,7 @@ fn standard_keyword(key: &str, value: Value) -> Option<(&str, Value)> {
     if value.is_null() {
         return None;
     }
-    // Gemini also takes these in snake case.
+    // Gemini also takes the keywords below in snake case, such as `min_items`, so they are brought to camel case.
     let mut camel_case =
         COUNTS
             .into_iter()
@@ -112,6 +113,7 @@ fn parse_numeric_enum(keywords: &mut Map<String, Value>) {
     }
 }
 
+/// Says in JSON Schema what Gemini's `nullable: true` says, by adding null to the schema's `type`, `enum` and `anyOf`.
 fn allow_null(keywords: &mut Map<String, Value>) {
     for (key, value) in keywords {
         match (key.as_str(), value) {
@@ -123,7 +125,8 @@ fn allow_null(keywords: &mut Map<String, Value>) {
     }
 }
 
-/// Anthropic wants objects to allow no other properties, and rejects limits, so those are moved into the description.
+/// Rewrites a schema for Anthropic, which wants objects to allow no other properties, and rejects limits. Each limit is
+/// moved into the description, as in "(maxItems: 5)".
 pub fn for_anthropic(schema: &Value) -> Value {
     let mut schema = schema.clone();
     walk(&mut schema, |keywords| {
@@ -145,8 +148,9 @@ pub fn for_anthropic(schema: &Value) -> Value {
     schema
 }
 
-/// Makes a schema of any other type the one property of an object, and returns whether it did. OpenAI takes only an
-/// object at the top, while Gemini's users often ask for a list.
+/// Puts a schema whose type is not `object` inside an object, as its one property, and returns whether it did. The
+/// model then answers `{"answer": [1, 2]}` in place of `[1, 2]`. OpenAI takes only an object at the top, while Gemini's
+/// users often ask for a list.
 pub fn wrap(schema: &mut Value) -> bool {
     let Some(keywords) = schema.as_object_mut() else {
         return false;

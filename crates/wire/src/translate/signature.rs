@@ -53,6 +53,7 @@ pub fn sign(dialect: Dialect, body: &[u8]) -> Option<Vec<u8>> {
         let Some(first_call) = parts.iter_mut().find(|part| is_call(part)) else {
             continue;
         };
+        // `field` finds a name in snake case or camel case, but must be given it without underscores.
         if field(first_call, &fields.signature.replace('_', "")).is_null() {
             first_call[fields.signature] = fields.placeholder.clone();
             is_changed = true;

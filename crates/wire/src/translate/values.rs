@@ -1,5 +1,5 @@
-//! Helpers with which translation reads and builds JSON. They are as lenient as the providers are, so that a request
-//! which its own provider would take can be read.
+//! Helpers that read and build JSON when a request is translated from one provider's API to another's. They are as
+//! lenient as the providers are, so that any request which the original provider would take can be read.
 
 use serde_json::Value;
 
@@ -48,8 +48,8 @@ pub fn append(text: &mut String, separator: &str, more: &str) {
     text.push_str(more);
 }
 
-/// Words what cannot be translated as `what (word)`. The word comes from the request and ends up in a report, so it is
-/// cut short and loses any character that could be markup.
+/// Describes something that cannot be translated, as in "a kind of media (audio/wav)". `word` comes from the request
+/// and ends up in a report, so it is cut short and loses any character that could be markup.
 pub fn untranslatable(what: &str, word: &str) -> String {
     let word: String = word
         .chars()
@@ -59,7 +59,8 @@ pub fn untranslatable(what: &str, word: &str) -> String {
     format!("{what} ({word})")
 }
 
-/// Fails on the first of these settings that is in use. They are ones that no other provider could honour.
+/// Fails on the first of `settings` that `object` has with a value other than null, false, 0 or an empty list. Callers
+/// list the settings that no other provider could honour.
 pub fn reject_settings(object: &Value, settings: &[&str]) -> Result<(), String> {
     for name in settings {
         let value = field(object, &name.replace('_', ""));

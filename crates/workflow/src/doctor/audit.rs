@@ -1,7 +1,7 @@
-//! Runs each of `doctor`'s checks on a repository's workflow files, and gathers the findings into one `Audit`.
+//! Runs each check of the `doctor` command on a repository's workflow files, and gathers the findings into one `Audit`.
 //!
-//! Drift is how late GitHub starts a scheduled run. A backup line is a cron whose runs only make up for a scheduled
-//! run that delivered nothing.
+//! A slot is a time at which a cron fires, and drift is how late GitHub starts the run. A backup line is a cron whose
+//! runs only make up for a scheduled run that delivered nothing.
 
 use chrono::{DateTime, Utc};
 
@@ -13,8 +13,8 @@ use crate::drift::usual::UsualDrift;
 use crate::file::workflow::Workflow;
 use crate::file::yaml::Unreadable;
 
-/// A file shows at most this many findings, plus up to twice as many for its errors. The limit exists because the
-/// file is parsed again to find each finding's line.
+/// A file shows up to twice this many errors, and then this many more findings, the gravest first. The limit exists
+/// because the file is parsed again to find each finding's line.
 const FINDING_LIMIT: usize = 200;
 
 /// A workflow file, and what GitHub says of it.
@@ -33,7 +33,7 @@ pub struct Audit {
     /// How many files were checked.
     pub files: usize,
     pub schedules: Vec<ScheduleRow>,
-    /// For each guarded workflow that has no backup lines and could: its file, and the lines.
+    /// For each guarded workflow that has no backup lines and would gain from some: its file, and the proposed crons.
     pub backups: Vec<(String, Vec<String>)>,
     /// Sorted with the gravest first.
     pub findings: Vec<Problem>,

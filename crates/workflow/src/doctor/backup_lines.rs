@@ -1,4 +1,4 @@
-//! `doctor`'s checks of the backup lines that a workflow names in the guard's `backup_crons` input.
+//! The `doctor` command's checks of the backup lines that a workflow names in the guard's `backup_crons` input.
 //!
 //! A slot is a time at which the job is meant to run. A backup line is a further cron under `on.schedule`, whose runs
 //! do the job only if the last slot delivered nothing.
@@ -35,6 +35,8 @@ pub fn slot_entries(workflow: &Workflow) -> Vec<&CronEntry> {
         .collect()
 }
 
+/// Finds backup lines that are not under `on.schedule`, a schedule that has only backup lines, and a
+/// `cancel-in-progress` by which a backup run could cancel the run that it is meant to back up.
 pub fn check(workflow: &Workflow) -> Vec<(Place, Problem)> {
     let mut problems = Vec::new();
     // A reusable workflow runs on its caller's crons, so its backup lines need not be in its own file.

@@ -1,4 +1,5 @@
-//! Proposes backup lines for a guarded workflow that has none. `doctor` shows them, and `init --backups` adds them.
+//! Proposes backup lines for a guarded workflow that has none. The `doctor` command shows them, and `init --backups`
+//! adds them to the file.
 //!
 //! A slot is a time at which one of the workflow's own crons fires. A backup line is a further cron, whose runs do
 //! the job only if the last slot delivered nothing.
@@ -16,7 +17,8 @@ use crate::file::workflow::Workflow;
 
 /// The least time between a backup run and the slots on either side, since any of their runs may start this late.
 const ROOM: TimeDelta = TimeDelta::hours(3);
-/// Midnight Pacific is 07:00 UTC in summer and 08:00 in winter, so the quota has been reset by this hour all year.
+/// The hour, in UTC, by which a quota that resets at midnight Pacific has been reset all year. That midnight is 07:00
+/// UTC in summer and 08:00 in winter.
 const PACIFIC_RESET_HOUR: u32 = 8;
 /// Takes the place of :00 and :30, when GitHub most often delays or drops runs.
 const QUIET_MINUTE: u32 = 17;
@@ -97,8 +99,10 @@ fn choose_hours(slots: &[DateTime<Utc>], minute: u32, reset_hour: Option<u32>) -
     {
         hours.push(hour);
     }
+    // Any further backup run comes 4, 12 or 8 hours after the slot, in that order of preference.
     for hours_after_slot in [4, 12, 8] {
         let hour = (slots[0].hour() + hours_after_slot) % 24;
+        // The clock wraps round at 24, so hours that differ by more than 21 are also less than three hours apart.
         let is_apart = hours
             .iter()
             .all(|other| (3..=21).contains(&other.abs_diff(hour)));
@@ -148,6 +152,7 @@ fn day_fields(runs: &[DateTime<Utc>]) -> String {
         .collect();
     let dates: BTreeSet<u32> = runs.iter().map(Datelike::day).collect();
     let is_every_day = dates.len() == 31 && weekdays.len() == 7;
+    // This compares the share of days on which each form fires, `dates / 31` and `weekdays / 7`, without dividing.
     let dates_cover_fewer_days = dates.len() * 7 < weekdays.len() * 31;
     if is_every_day {
         "* * *".to_owned()

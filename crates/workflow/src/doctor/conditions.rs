@@ -1,7 +1,8 @@
 //! Words the `if` conditions that keep steps and jobs from running when the guard has skipped.
 //!
-//! The guard skips in a backup run (an extra scheduled run) that finds the work already delivered. `skipping` finds
-//! what would run all the same. `doctor` prints these conditions as its fixes, and `init --backups` writes them.
+//! The guard skips in a backup run (an extra scheduled run) that finds the work already delivered. The module
+//! `skipping` finds the steps and jobs that would run all the same. The `doctor` command prints these conditions as its
+//! fixes, and `init --backups` writes them into the file.
 
 use super::expression::has_status_function;
 use super::problem::Problem;
@@ -34,7 +35,9 @@ pub fn any_of(tests: &[String]) -> String {
     }
 }
 
-/// An expression for `job` that is true unless `guarded` skipped. A job that is meant to run after a failure still does.
+/// An expression for the `if` of `job` that is true unless the guard in the job `guarded` skipped. If `job` already has
+/// a condition such as `always()` or `failure()`, the expression is also true when `guarded` did not succeed, so that
+/// `job` still runs after a failure.
 pub fn job_test(job: &Job, guarded: &Job, output: &str) -> String {
     let test = format!("needs.{}.outputs.{output} == 'true'", guarded.id);
     if job.condition.as_deref().is_some_and(has_status_function) {
@@ -46,7 +49,8 @@ pub fn job_test(job: &Job, guarded: &Job, output: &str) -> String {
 
 /// The value of a guarded job's output, which is true if any of its guards' `tests` is.
 pub fn output_value(job: &Value, tests: &[String]) -> String {
-    // The jobs of a matrix share their outputs. One that skipped gives the empty text, which overwrites no other's.
+    // The jobs of a matrix share their outputs. With `|| ''`, a job that skipped gives the empty text in place of
+    // `false`, and an empty output does not overwrite another job's `true`.
     let fallback = if job["strategy"].get("matrix").is_some() {
         " || ''"
     } else {
@@ -79,6 +83,7 @@ pub fn check(workflow: &Workflow) -> Vec<(Place, Problem)> {
     problems
 }
 
+/// For a step that comes after `guards` and does not test whether they skipped.
 fn step_problem(workflow: &Workflow, place: &Place, guards: &[&GuardStep]) -> Problem {
     let fix = if let [guard] = guards {
         format!(
@@ -94,6 +99,7 @@ fn step_problem(workflow: &Workflow, place: &Place, guards: &[&GuardStep]) -> Pr
     missing_condition(Error, &format!("step `{name}`"), &fix)
 }
 
+/// For a step that starts while the guard is still running, and so cannot read the guard's outputs.
 fn concurrent_problem(workflow: &Workflow, place: &Place) -> Problem {
     let message = format!(
         "The step `{}` does not wait for the guard, so it also runs in a backup run that has nothing to make up.",
@@ -103,6 +109,7 @@ fn concurrent_problem(workflow: &Workflow, place: &Place) -> Problem {
     Problem::new(Error, "missing_condition", message, fix)
 }
 
+/// For a job that waits for the job `guarded`, directly or through others, and does not test whether its guard skipped.
 fn dependent_problem(workflow: &Workflow, job: &Job, guarded: &Job) -> Problem {
     let tests: Vec<String> = backup_guards(guarded)
         .map(|guard| test_of(workflow, guard))
@@ -120,6 +127,8 @@ fn dependent_problem(workflow: &Workflow, job: &Job, guarded: &Job) -> Problem {
     missing_condition(Error, &format!("job `{}`", job.id), &fix)
 }
 
+/// For a job that has no tie through `needs` to a guarded job, and that the backup run's cron, `backup_line`, starts
+/// too.
 fn bystander_problem(job: &Job, backup_line: &str) -> Problem {
     let fix = format!("Add `github.event.schedule != '{backup_line}'` to its `if`.");
     let severity = if job.calls_model { Error } else { Warning };

@@ -1,4 +1,5 @@
-//! `doctor`'s checks of one cron: whether it is invalid, never fires, or means something other than it seems to.
+//! The `doctor` command's checks of one cron: whether it is invalid, never fires, or means something other than it
+//! seems to.
 
 use chrono::{DateTime, Days, MappedLocalTime, NaiveDate, TimeZone, Utc};
 use itertools::Itertools;
@@ -12,7 +13,8 @@ use crate::file::yaml::Place;
 use crate::schedule::cron::{Cron, Field};
 use crate::schedule::slots::{SHORTEST_INTERVAL, Schedule};
 
-/// The shorthands of other schedulers, each with a cron that means the same at a quiet minute.
+/// The shorthands of other schedulers, each with a cron that means the same. Minute 17 is used in place of 0, when
+/// GitHub most often delays or drops runs.
 const SHORTHANDS: [(&str, &str); 7] = [
     ("hourly", "17 * * * *"),
     ("daily", "17 0 * * *"),
@@ -152,6 +154,7 @@ fn too_frequent(cron: &Cron) -> Option<Problem> {
     } else {
         "asks for runs under five minutes apart, and GitHub starts one in five minutes at most"
     };
+    // `2/5` is every five minutes from minute 2, which avoids GitHub's busy minutes, :00 and :30.
     let better_minute = if means_once_an_hour { "17" } else { "2/5" };
     let message = format!("`{cron}` {meaning}.");
     let problem = Problem::new(Warning, "too_frequent", message, "Space the minutes out.");
@@ -170,6 +173,7 @@ fn uneven_step(field: &Field) -> Option<Problem> {
     let (start, step) = text.split_once('/')?;
     let step: u32 = step.parse().ok()?;
     let length = unit.last - unit.first + 1;
+    // A cron whose start lies beyond the first step, as in `30/7`, covers only part of the field and is not reported.
     let starts_within_first_step = start == "*" || field.values().next()? - unit.first < step;
     if length.is_multiple_of(step) || !starts_within_first_step {
         return None;
@@ -194,6 +198,7 @@ fn uneven_step(field: &Field) -> Option<Problem> {
 
 /// Finds a cron whose earliest day, such as the 31st, does not exist in one of its months.
 fn short_months(cron: &Cron) -> Option<Problem> {
+    // Any year that is not a leap year will do.
     const COMMON_YEAR: i32 = 2025;
     if cron.takes_either_day() {
         return None;
@@ -218,9 +223,11 @@ fn short_months(cron: &Cron) -> Option<Problem> {
 /// Finds a time within the next year that daylight saving skips or repeats.
 fn clock_change(schedule: &Schedule, at: DateTime<Utc>) -> Option<Problem> {
     let Schedule { cron, zone } = schedule;
+    // A cron that fires in every hour is not tied to a time of day.
     if cron.hour.is_full() {
         return None;
     }
+    // This is the zone's offset from UTC at noon UTC on a date. Only the dates around a change of offset are searched.
     let offset = |date: NaiveDate| {
         date.and_hms_opt(12, 0, 0)
             .map(|noon| zone.from_utc_datetime(&noon).naive_local() - noon)

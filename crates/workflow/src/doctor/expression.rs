@@ -1,5 +1,5 @@
-//! Evaluates one of GitHub's `${{ }}` expressions when only some of the values in it are known. `doctor` uses this
-//! to see whether an `if` is certainly false.
+//! Evaluates one of GitHub's `${{ }}` expressions when only some of the values in it are known. The `doctor` command
+//! uses this to see whether an `if` is certainly false.
 //!
 //! Throughout, `None` means that a value is unknown. A result can be known although a part is not: `unknown &&
 //! false` is false.
@@ -9,9 +9,13 @@ use std::vec::IntoIter;
 
 use guard_base::pattern::Pattern;
 
+/// Matches one token. In order, the alternatives are: a string in single quotes, where `''` is a quote; a name or
+/// number, such as `steps['a'].outcome`; an operator of two characters; and any other visible ASCII character.
 static TOKEN: Pattern =
     Pattern::new(r"('(?:[^']|'')*'|[\w.*-]+(?:\[[^\]]*\][\w.*-]*)*|&&|\|\||[=!<>]=|[!-~])");
 static STATUS_FUNCTION: Pattern = Pattern::new(r"\b(?:always|failure|cancelled|success)\s*\(");
+/// An expression whose brackets nest this deep is unknown. The reader is recursive, so this bounds its use of the
+/// stack.
 const DEPTH_LIMIT: usize = 50;
 
 /// A value that is known before the workflow runs.
@@ -111,6 +115,7 @@ impl ExpressionReader<'_> {
             result = match (result, next) {
                 (Some(left), _) if left.is_true() == decisive => Some(left),
                 (Some(_), right) => right,
+                // `unknown || true` is true and `unknown && false` is false, whichever operand gives the value.
                 (None, Some(right)) if right.is_true() == decisive => Some(Known::Switch(decisive)),
                 (None, _) => None,
             };
@@ -118,6 +123,7 @@ impl ExpressionReader<'_> {
         result
     }
 
+    /// Reads operands joined by comparisons. Only `==` and `!=` between two known texts give a known result.
     fn comparison(&mut self) -> Option<Known> {
         let mut result = self.negation();
         while let Some(operator) = self
@@ -196,6 +202,7 @@ fn call(name: &str, arguments: &[Option<Known>]) -> Option<Known> {
         // A list stays as its text, which is enough to see what it does not contain.
         ("fromjson", [Some(Known::Text(list))]) if list.starts_with('[') => Some(Known::text(list)),
         ("fromjson", [Some(Known::Text(text))]) => text.parse().ok().map(Known::Switch),
+        // Only a miss is certain. `whole` may be the text of a list, and `["ab"]` has the letter `a` but no such item.
         ("contains", [Some(Known::Text(whole)), Some(Known::Text(part))])
             if !whole.contains(part) =>
         {

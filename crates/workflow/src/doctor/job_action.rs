@@ -1,7 +1,8 @@
-//! `doctor`'s checks of a job that uses the job action: what keeps that action from guarding the whole job.
+//! The `doctor` command's checks of a job that uses the job action: what keeps that action from guarding the whole job.
 //!
-//! The job action (`quota-guard/job`) is meant to be a job's first step. It guards the later script steps by
-//! putting stand-ins for their shells on `PATH`. The step action (`quota-guard`) guards one command.
+//! The job action (`quota-guard/job`) is meant to be a job's first step. It guards the later script steps by putting
+//! stand-ins on `PATH`: programs that are named like the shells, and run the real shell under the guard. The step
+//! action (`quota-guard`) guards one command.
 
 use itertools::Itertools;
 
@@ -17,8 +18,10 @@ use crate::file::workflow::{GuardStep, Job, Workflow};
 use crate::file::yaml::{Place, Value};
 use crate::file::{shells, steps};
 
-/// The runner only warns of an input that an action does not have.
+/// The step action's inputs that say what work to run. The job action does not have them, and the runner only warns of
+/// an unknown input, so that work would never run. `doctor` reports them as an error.
 pub const WORK_INPUTS: [&str; 3] = ["command", "digest", "mode"];
+/// The step action's inputs that say how to run its command. The job action ignores these too, which is only a warning.
 pub const COMMAND_INPUTS: [&str; 8] = [
     "shell",
     "working_directory",
@@ -45,7 +48,8 @@ pub fn check(workflow: &Workflow) -> Vec<(Place, Problem)> {
         if let Some(problem) = large_steps(guard) {
             problems.push((guard.place.join("with").join("steps"), problem));
         }
-        // The other checks are about requests to models, which the guard does not see when its gateway is off.
+        // The other checks are about requests to models. The guard sees those only through its gateway, the local
+        // server that they are sent to.
         if guard.switch("gateway") == Some(false) {
             continue;
         }
@@ -127,7 +131,8 @@ fn large_steps(guard: &GuardStep) -> Option<Problem> {
     Some(Problem::new(Warning, "large_input", message, fix))
 }
 
-/// Finds the steps whose requests the job action will not see. `intercepts_all` is its `intercept: true`.
+/// Finds the steps whose requests the job action will not see. `intercepts_all` says that the job action has
+/// `intercept: true`, with which it also sees the requests of JavaScript actions.
 pub fn unreached_steps(
     workflow: &Workflow,
     job: &Job,
@@ -180,6 +185,7 @@ fn unreached_script(script: &ScriptStep, follows_python_setup: bool) -> Option<P
     Some(Problem::new(Warning, "unguarded_step", message, fix))
 }
 
+/// The problem, if any, of a step that uses someone else's action.
 fn unreached_action(step: &Value, intercepts_all: bool) -> Option<Problem> {
     let name = title(step);
     let in_docker = steps::runs_in_docker(step);
@@ -191,6 +197,8 @@ fn unreached_action(step: &Value, intercepts_all: bool) -> Option<Problem> {
         let fix = "Call the model from a script step. You are told if this step fails.";
         return Some(Problem::new(Advice, "unguarded_step", message, fix));
     }
+    // `intercept: true` sets a proxy for the whole job. A Docker action could not reach that proxy, so the guard sets
+    // none in a job that has such an action.
     if in_docker && intercepts_all {
         let message = format!(
             "The step `{name}` runs in Docker, so `intercept: true` does not reach this job's JavaScript actions."

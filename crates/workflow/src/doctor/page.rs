@@ -1,7 +1,8 @@
-//! Shows `doctor`'s audit in three forms: text for the terminal, Markdown for the job summary, and JSON for
-//! programs.
+//! Shows what the `doctor` command found in workflow files, in three forms: text for the terminal, Markdown for the job
+//! summary, and JSON for programs.
 //!
-//! A slot is a time at which a cron fires, and drift is how late GitHub starts the run.
+//! A slot is a time at which a cron fires, and drift is how late GitHub starts the run. A backup line is a further
+//! cron, whose runs only make up for a slot that delivered nothing.
 
 use chrono_tz::Tz;
 use serde_json::{Value, json};

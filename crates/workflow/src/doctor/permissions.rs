@@ -1,6 +1,7 @@
 //! Works out which permissions the guard's steps need from the workflow's token, and finds jobs that lack them.
 //!
-//! `doctor` reports those jobs, and `init` grants the same permissions.
+//! The `doctor` command reports those jobs, and the `init` command, which adds the guard to a workflow, grants the same
+//! permissions.
 
 use itertools::Itertools;
 
@@ -22,7 +23,7 @@ pub fn has_own_token(guard: &GuardStep) -> bool {
     guard.input("token").is_none_or(names_own_token)
 }
 
-/// Whether the job's `permissions` block denies this. Without a block nothing is known, so it is false.
+/// Whether the job's `permissions` block denies `permission`. Without a block nothing is known, so the result is false.
 pub fn lacks(job: &Job, permission: Permission) -> bool {
     job.permissions
         .as_ref()
@@ -55,7 +56,8 @@ pub fn guard_needs<'a>(guards: impl Iterator<Item = &'a GuardStep>) -> Vec<Need>
     needs
 }
 
-/// Whether the step is a `watch` that may enable or start other workflows.
+/// Whether the step may enable or start other workflows. A step in `watch` mode checks on other workflows' schedules.
+/// With `keepalive` it enables those that GitHub turned off, and with `catch_up` it starts a run that was missed.
 fn starts_runs(guard: &GuardStep) -> bool {
     guard.mode() == "watch"
         && ["keepalive", "catch_up"]
@@ -65,12 +67,15 @@ fn starts_runs(guard: &GuardStep) -> bool {
 
 /// Finds the permissions that the job's guards need and that its file does not grant.
 pub fn missing_permissions(workflow: &Workflow, job: &Job) -> Option<(Place, Problem)> {
-    // Such a job has its caller's permissions, which this file does not show.
+    // A job with no block, in a workflow that only other workflows call, has its caller's permissions. This file does
+    // not show those.
     if job.permissions.is_none() && workflow.triggers == ["workflow_call"] {
         return None;
     }
     let mut missing = Vec::new();
     for need in guard_needs(job.own_guards()) {
+        // The guard only reads contents, but a job that pushes needs to write them, and the advice must not take that
+        // away.
         let (permission, purpose) = match need {
             (Permission(Contents, _), _) if job.pushes => (Permission(Contents, Write), "push"),
             need => need,

@@ -1,4 +1,4 @@
-//! `doctor`'s checks of when crons fire, across all workflow files. It proposes a better cron where it can.
+//! The `doctor` command's checks of when crons fire, across all workflow files. It proposes a better cron where it can.
 //!
 //! A slot is a time at which a cron fires, and drift is how late GitHub starts the run. A slot is badly placed if
 //! drift can carry it past the daily reset of a quota, if it is on one of GitHub's busy minutes, or if another
@@ -22,12 +22,15 @@ use crate::file::workflow::{CronEntry, Workflow};
 use crate::schedule::cron::{Cron, Field};
 use crate::schedule::slots::Schedule;
 
-/// A cron that fires more often in a day has a slot before the reset wherever it is put.
+/// Only a cron with at most this many slots a day is checked against the quota's reset. One that fires more often has a
+/// slot shortly before the reset wherever it is put.
 const MOVABLE_SLOTS: usize = 6;
-/// A cron with more minutes in an hour loses little when one of them is busy.
+/// Only a cron that fires at most this many times an hour is checked for busy minutes. One that fires more often loses
+/// little when one run is delayed or dropped.
 const MOVABLE_MINUTES: usize = 4;
 /// Enough for a year of slots, so that both summer time and winter time are checked.
 const SLOT_LIMIT: usize = 366 * MOVABLE_SLOTS;
+/// How many coming slots are listed for each cron.
 const NEXT_SLOTS: usize = 10;
 /// Two jobs that start less than this far apart share a per-minute quota.
 const CLASH_WINDOW: TimeDelta = TimeDelta::minutes(10);
@@ -108,7 +111,7 @@ impl QuotaNeeds {
             .collect()
     }
 
-    /// Whether both may spend the same provider's quota.
+    /// Whether both may spend the same provider's quota. A job whose provider is unknown may share it with any other.
     fn competes_with(&self, other: &Self) -> bool {
         let is_unknown = self.providers.is_empty() || other.providers.is_empty();
         let may_share_provider = is_unknown || !self.providers.is_disjoint(&other.providers);
@@ -146,6 +149,7 @@ pub fn check(
             drift,
             at,
         };
+        // A competitor is a cron in another file whose jobs may spend the same provider's quota.
         let competitors: Vec<usize> = (0..crons.len())
             .filter(|other| {
                 crons[*other].file != cron.file && needs.competes_with(&all_needs[*other])
@@ -285,6 +289,7 @@ fn reset_risk(
     ))
 }
 
+/// The problem of a cron whose `slot` is within `CLASH_WINDOW` of a slot of `other`.
 fn together(other: &ValidCron, slot: DateTime<Utc>) -> Problem {
     let message = format!(
         "It starts within ten minutes of the model job of {}:{}, next at {}, so they share the per-minute quota.",
@@ -300,6 +305,8 @@ fn together(other: &ValidCron, slot: DateTime<Utc>) -> Problem {
     )
 }
 
+/// Finds a cron that fires at :00 or :30 in UTC. The slots are tested and not the cron's minute field, because some
+/// time zones differ from UTC by a part of an hour.
 fn busy_minute(schedule: &Schedule, at: DateTime<Utc>) -> Option<Problem> {
     let minutes = schedule.cron.minute.values().count();
     if minutes > MOVABLE_MINUTES {

@@ -1,4 +1,4 @@
-//! One finding of `doctor`: something that is wrong with a workflow file, and its fix.
+//! One finding of the `doctor` command: something that is wrong with a workflow file, and its fix.
 
 use serde::Serialize;
 

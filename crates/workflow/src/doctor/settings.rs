@@ -1,4 +1,4 @@
-//! What `doctor` reads, and the moment and drift that it judges by.
+//! The settings of the `doctor` command, which checks workflow files for mistakes.
 
 use std::time::Duration;
 
@@ -23,8 +23,12 @@ pub fn inputs() -> impl Iterator<Item = &'static Input> {
 }
 
 pub struct DoctorSettings {
+    /// The files, folders or globs to check. If this is empty, all of the repository's workflows are checked.
     pub workflows: Vec<String>,
+    /// The moment as of which the schedules are judged. `None` means now.
     pub at: Option<DateTime<Utc>>,
+    /// How late GitHub is taken to start a scheduled run. With `None` it is measured from the run history, or else
+    /// assumed.
     pub drift: Option<Duration>,
     pub token: Option<String>,
     pub timezone: Option<Tz>,

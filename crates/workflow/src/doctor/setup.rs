@@ -1,6 +1,6 @@
-//! `doctor`'s checks of how a workflow is set up: its permissions, its triggers, whether its model jobs are
-//! guarded, whether the guard has a channel by which to tell a person, and whether GitHub is about to turn the
-//! schedule off.
+//! The `doctor` command's checks of how a workflow is set up: its permissions, its triggers, whether its model jobs are
+//! guarded, whether the guard has a channel by which to tell a person, and whether GitHub is about to turn the schedule
+//! off.
 
 use std::collections::BTreeMap;
 
@@ -19,14 +19,15 @@ use crate::github::permission::Scope::Issues;
 
 /// GitHub turns a public repository's schedules off after this long without activity.
 const QUIET_LIMIT: TimeDelta = TimeDelta::days(60);
-/// The warning comes this long before that, so that a monthly `doctor` run sees it.
+/// The warning starts this long before `QUIET_LIMIT` is reached, so that a monthly `doctor` run sees it.
 const NOTICE: TimeDelta = TimeDelta::days(31);
 
 /// What GitHub says of the repository. The default value is for when GitHub could not be asked.
 #[derive(Clone, Copy, Default)]
 pub struct RepositoryTraits {
     pub issues_off: bool,
-    /// The last push, if the repository is public: only those lose their schedules.
+    /// The time of the last push, if the repository is public. GitHub does not turn off a private repository's
+    /// schedules for inactivity.
     pub public_push: Option<DateTime<Utc>>,
 }
 
@@ -63,7 +64,8 @@ pub fn check(
     problems
 }
 
-/// Finds a guard that can neither send a message nor open an issue.
+/// Finds a guard that cannot open an issue and has no other way to tell a person: neither `notify`, for messages, nor
+/// `heartbeat`, a URL at an outside monitor that the guard pings.
 fn missing_channel(job: &Job, guard: &GuardStep, repository: RepositoryTraits) -> Option<Problem> {
     let has_channel = guard.input("notify").is_some() || guard.input("heartbeat").is_some();
     if guard.mode() == "doctor" || has_channel {
@@ -104,6 +106,7 @@ fn cut_off(
                 enable,
             ));
         }
+        // A person turned the workflow off on purpose.
         Some("disabled_manually") => return None,
         _ => {}
     }

@@ -1,4 +1,4 @@
-//! Draws `doctor`'s timeline: one day as a row of characters for each cron.
+//! Draws the timeline that the `doctor` command shows: one day as a row of characters for each cron.
 //!
 //! A row shows the cron's slots (the times at which it fires), how late GitHub may start each run, and where the
 //! daily resets of its quotas fall.
@@ -29,6 +29,7 @@ pub fn draw(audit: &Audit, zone: Tz) -> String {
         .chain(["reset".len()])
         .max()
         .unwrap_or(0);
+    // Each label is six characters wide, which is three hours of cells.
     let hours: String = (0..24)
         .step_by(3)
         .map(|hour| format!("{hour:02}    "))

@@ -1,4 +1,7 @@
 //! The settings about drift and backup runs.
+//!
+//! A slot is a time at which a cron is meant to start a run, and drift is how late GitHub starts that run. A backup run
+//! is an extra scheduled run, which does the job only if the last slot delivered nothing.
 
 use guard_base::input::inputs;
 

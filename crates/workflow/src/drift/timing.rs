@@ -17,7 +17,8 @@ use crate::file::workflow::Workflow;
 use crate::schedule::cron::Cron;
 use crate::schedule::slots::{SHORTEST_INTERVAL, Schedule, Timetable};
 
-/// The worst lateness reported of GitHub's scheduler. A run of a cron that repeats sooner may belong to an earlier slot.
+/// The worst lateness reported of GitHub's scheduler. If two slots are closer together than this, a very late run for
+/// the first cannot be told from a run for the second.
 const WORST_LATENESS: TimeDelta = TimeDelta::hours(12);
 /// GitHub keeps no run for longer, so an older date is wrong.
 const OLDEST_RUN: TimeDelta = TimeDelta::days(400);
@@ -28,7 +29,8 @@ const MAX_NAMED_SLOTS: usize = 5;
 pub struct Timing {
     /// The run's creation, or the clock where GitHub did not say.
     pub created_at: DateTime<Utc>,
-    /// This and the next two are `None` for manual runs and re-runs.
+    /// The slot that the run was meant for. This, `drift` and `missed_slots` are `None` for manual runs and re-runs,
+    /// and where they could not be worked out.
     pub slot: Option<DateTime<Utc>>,
     pub drift: Option<Duration>,
     /// How many slots since the previous scheduled run had no run.
@@ -39,6 +41,7 @@ pub struct Timing {
     pub is_frequent: bool,
     /// The previous scheduled run's slot and creation.
     pub previous: Option<(DateTime<Utc>, DateTime<Utc>)>,
+    /// The time zone of the cron that started the run, or else of the workflow's first cron.
     pub zone: Option<Tz>,
     /// This job's `timeout-minutes`, where the workflow file gives a number.
     pub job_timeout: Option<Duration>,
@@ -118,8 +121,8 @@ impl Timing {
         );
     }
 
-    /// Marks this as a backup run, which makes up for `slot`. It takes that slot as its own, and does not count as
-    /// late.
+    /// Marks this as a backup run: an extra run that makes up for `slot`, which delivered nothing. The run takes that
+    /// slot as its own, and does not count as late.
     pub fn stand_in_for(&mut self, slot: Option<DateTime<Utc>>) {
         self.slot = slot;
         self.drift = None;
@@ -160,6 +163,7 @@ impl Timing {
                 span(gap.to_std().unwrap_or_default())
             ));
         }
+        // Missed slots are counted over all the workflow's crons, or over the cron that fired if the file is unknown.
         match input.workflow {
             None => self.count_missed_slots(slot, input.previous, &fired),
             Some(_) if listed.0.contains(schedule) => self.count_missed_slots(slot, input.previous, listed),
@@ -216,11 +220,13 @@ impl Timing {
         let Some(created) = previous.filter(|created| slot - *created < OLDEST_RUN) else {
             return;
         };
-        // A run so late that it passed this slot still belongs to an earlier one.
+        // The previous run's slot is the last one before its creation. If that run was so late that it was created
+        // after `slot`, it is given the slot before `slot`.
         let Some(last_slot) = timetable.latest(created).min(timetable.before(slot)) else {
             return;
         };
-        // GitHub starts no run for a slot that is closer than `SHORTEST_INTERVAL` to either run's own.
+        // GitHub starts no run for a slot that is closer than `SHORTEST_INTERVAL` to `last_slot` or `slot`, so that is
+        // not a missed one. `expected` leaves out the start of its range, which is why the range starts a second early.
         let between = timetable.expected(
             last_slot + SHORTEST_INTERVAL - TimeDelta::seconds(1),
             slot - SHORTEST_INTERVAL,

@@ -11,7 +11,8 @@ use guard_wire::reset::Reset;
 
 use super::timing::Timing;
 
-/// This, `CONSEQUENCE`, `STEP` and `cause` make up the message about a run that started later than `max_drift`.
+/// `HEADLINE`, `CONSEQUENCE`, `STEP` and `cause` make up the message about a run that started later than the user's
+/// `max_drift` setting allows.
 pub const HEADLINE: &str = "started late";
 pub const CONSEQUENCE: &str = "Delivered late.";
 /// What the person can do about it.

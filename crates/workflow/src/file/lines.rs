@@ -11,9 +11,11 @@ use super::workflow::Workflow;
 use crate::schedule::cron::Cron;
 use crate::schedule::slots::Timetable;
 
+/// The most backup times that are listed between one slot and the next.
 const MAX_BACKUPS_AHEAD: usize = 48;
 
-/// These end a cron wherever they stand. A comma is not among them, since crons contain commas.
+/// The characters that end a cron wherever they stand in `backup_crons`. A comma is not among them, since crons contain
+/// commas.
 const SEPARATORS: [char; 10] = [';', '|', '"', '\'', '[', ']', '{', '}', '\r', '\u{feff}'];
 
 /// The lines of `backup_crons`, as typed.
@@ -56,7 +58,7 @@ impl BackupLines {
         self.0.iter().any(|line| is_same(line, cron))
     }
 
-    /// The workflow with only its real lines. If it has none, no line counts as a backup.
+    /// The workflow with only its real lines. If every line is named as a backup, all are kept and count as real.
     pub fn without(&self, workflow: &Workflow) -> Workflow {
         let mut real = workflow.clone();
         if !workflow.schedules.iter().all(|entry| self.has(&entry.cron)) {
@@ -149,7 +151,8 @@ fn split_into_crons(text: &str) -> Vec<String> {
     crons
 }
 
-/// Splits a fifth word into its cron's weekday and the next cron's minute, which is empty if it is a word of its own.
+/// Splits the fifth word of a cron into that cron's weekday and the next cron's minute. In `5 4 * * *,7 9 * * *` the
+/// word `*,7` gives `*` and `7`. The minute is empty if a space comes before it.
 fn split_fifth_word(word: &str, words_left: usize) -> Option<(&str, &str)> {
     // Two crons that a bare comma joins share a word, so the words then no longer come in fives.
     if words_left.is_multiple_of(5) {

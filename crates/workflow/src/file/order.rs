@@ -19,7 +19,8 @@ pub struct WorkStep<'a> {
 #[derive(Clone, Copy, Debug)]
 pub struct Turn {
     pub start: usize,
-    /// Where the job waits for the step. That is past the last position if no step does.
+    /// The position by which the step has ended. It is `start`, except for a background step, which ends at the `wait`
+    /// or `wait-all` that waits for it, or past the last position if there is none.
     pub end: usize,
 }
 

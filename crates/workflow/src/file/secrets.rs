@@ -18,13 +18,14 @@ use super::steps::GuardForm;
 use super::yaml;
 use super::yaml::Value;
 
+/// Matches one whole `${{ }}` expression, which may span lines.
 static EXPRESSION: Pattern = Pattern::new(r"(?s)(\$\{\{.*?\}\})");
 /// Matches a use of `secrets`, and captures the secret's name. The name is empty where an expression takes all
 /// secrets, or computes the name.
 static SECRET: Pattern =
     Pattern::new(r"(?:^|[^\w.'-])secrets\b(?:\s*\.\s*([\w-]+)|\s*\[\s*'([\w-]+)'\s*\])?");
-/// Matches an expression such as `${{ a || b }}`, and captures the first operand. Its value is one of its operands,
-/// so a secret in it arrives unchanged.
+/// Matches an expression such as `${{ a }}` or `${{ a || b }}`, and captures the first operand. The value of such an
+/// expression is one of its operands, so a secret in it reaches the variable unchanged.
 static CHOICE: Pattern =
     Pattern::new(r"^\$\{\{\s*([\w.\[\]'-]+)\s*(?:\|\|\s*(?:[\w.\[\]'-]+|'[^']*')\s*)*\}\}$");
 /// Matches a line of a `.env` file, and captures the value.
@@ -40,8 +41,9 @@ const SCRIPT_INPUTS: [&str; 3] = ["COMMAND", "FALLBACK_COMMAND", "REMAINING_COMM
 pub struct JobSecrets {
     /// Each variable that is filled from a secret, with its value as the workflow has it.
     variables: Vec<(String, String)>,
-    /// True if [`Self::values`] gives every secret that a step action's command could print: its own, and those
-    /// that an earlier step may have handed on.
+    /// True if [`Self::values`] gives every secret that a step action's command could print: those that its step is
+    /// given, and those that an earlier step may have handed on. Otherwise the guard does not quote the command's
+    /// output unless the user asks for that.
     pub are_all_known: bool,
 }
 
@@ -53,7 +55,8 @@ impl JobSecrets {
             variables.extend(variables_of(step.value, job, workflow));
         }
         variables.retain(|(_, written)| !names_in(written).is_empty());
-        // A step action that is not among the steps is inside a composite action, whose text is not here.
+        // If no step is a step action, the guard may be running inside a composite action, whose text is not in this
+        // file. The secrets then do not count as all known.
         let guards = steps
             .iter()
             .filter(|step| GuardForm::of_step(step.value) == Some(GuardForm::Step))
@@ -83,6 +86,8 @@ impl JobSecrets {
 
 /// Whether the guard can read from its own variables every secret that its command could get hold of.
 fn knows_all(guard: &WorkStep, steps: &[WorkStep], job: &Value, workflow: &Value) -> bool {
+    // Both hold names of secrets. `known` has those whose values the guard can read, and `in_reach` has those that the
+    // command might see by another way. Each one in reach must also be known.
     let mut known = BTreeSet::from([OWN_TOKEN.to_owned()]);
     let mut in_reach = names_within(&job["container"]);
     in_reach.extend(names_within(&job["services"]));
@@ -98,6 +103,8 @@ fn knows_all(guard: &WorkStep, steps: &[WorkStep], job: &Value, workflow: &Value
         if is_script {
             return false;
         }
+        // In `${{ secrets.A || secrets.B }}` only `A` is sure to be in the variable if it is set. Any other kind of
+        // expression may change a secret, so the guard cannot read the secret from the result.
         match first_choice(written) {
             Some(operand) => known.extend(names_in(&format!("${{{{ {operand} }}}}"))),
             None => in_reach.extend(names_in(written)),
@@ -116,6 +123,7 @@ fn knows_all(guard: &WorkStep, steps: &[WorkStep], job: &Value, workflow: &Value
             in_reach.extend(names_in(&written));
         }
     }
+    // An empty name stands for all secrets, or for one whose name is computed, and is never known.
     in_reach
         .iter()
         .all(|name| !name.is_empty() && known.contains(name))
@@ -191,8 +199,8 @@ fn first_choice(written: &str) -> Option<&str> {
     CHOICE.value(expression)
 }
 
-/// The part of `value` that came from the one expression in `written`. `None` if there are several, since nothing
-/// shows where one ends and the next begins.
+/// The part of `value` that came from the one expression in `written`: for `Bearer ${{ secrets.A }}`, all that follows
+/// `Bearer`. `None` if there are several, since nothing shows where one ends and the next begins.
 fn only_expression<'a>(written: &str, value: &'a str) -> Option<&'a str> {
     let [expression] = EXPRESSION.all(written).exactly_one().ok()?;
     let (before, after) = written.trim().split_once(expression)?;

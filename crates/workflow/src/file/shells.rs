@@ -8,7 +8,7 @@ use super::steps::{GuardForm, title};
 use super::yaml;
 use super::yaml::Value;
 
-/// The runner looks these up on `PATH`, where the job action puts stand-ins for them.
+/// The shells for which the job action puts stand-ins on `PATH`, where the runner looks them up.
 pub const STOOD_IN_FOR: [&str; 3] = ["bash", "sh", "python"];
 /// A step whose shell has no stand-in can name the guard itself, as in `shell: quota-guard pwsh {0}`.
 pub const OWN_SHELL: &str = "quota-guard";

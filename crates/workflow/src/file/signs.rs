@@ -1,5 +1,5 @@
 //! Searches part of a workflow file for signs that it calls a language model: the names of keys, API hosts and the
-//! providers' own actions. `doctor` and `init` use them to tell which jobs need the guard.
+//! providers' own actions. The commands `doctor` and `init` use the signs to tell which jobs need the guard.
 
 use std::collections::BTreeSet;
 
@@ -8,7 +8,7 @@ use guard_wire::keys;
 
 use super::yaml::Value;
 
-/// Names of keys and actions, in lower case, that mean a model of a provider outside the catalog.
+/// Names of keys and actions, in lower case, that show a model but none of the providers in the guard's catalog.
 const OTHER_MODEL_SIGNS: [&str; 7] = [
     "ai_api_key",
     "ark_api_key",

@@ -21,7 +21,8 @@ pub struct JobTerms {
 
 impl JobTerms {
     pub fn read(job: &Value, workflow: &Value) -> Self {
-        // This job only calls a reusable workflow. The guard is then in a job of that file, which may have the same id.
+        // A job with `uses` only calls a reusable workflow. The guard then runs in a job of that other file, which may
+        // have the same id, so nothing here describes the guard's job.
         if job.get("uses").is_some() {
             return Self::default();
         }

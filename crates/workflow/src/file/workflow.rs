@@ -24,6 +24,7 @@ use crate::schedule::slots::{Schedule, Timetable};
 pub const FOLDER: &str = ".github/workflows";
 pub const ILL_FORMED: &str =
     "`schedule` must be a list under `on`, whose items have `cron` and at most `timezone`";
+/// A file with more crons than this is refused as unreadable.
 const CRON_LIMIT: usize = 200;
 
 #[derive(Clone, Debug)]
@@ -115,6 +116,7 @@ impl Workflow {
         let mut triggers: Vec<String> = yaml::items(on).filter_map(yaml::text).collect();
         triggers.extend(yaml::text(on));
         triggers.extend(yaml::entries(on).map(|(event, _)| event));
+        // A model's key in the workflow's top-level `env` counts for every job.
         let shared = ModelSigns::of(&root["env"]);
         Ok(Self {
             name: yaml::text(&root["name"]),
@@ -153,8 +155,8 @@ impl Workflow {
             .flat_map(|job| job.guards.iter().map(move |guard| (job, guard)))
     }
 
-    /// Whether a command, a digest or a whole job runs under the guard. A step that only watches or audits does not
-    /// count.
+    /// Whether a command, the built-in news digest or a whole job runs under the guard. A guard step in the mode
+    /// `watch` or `doctor` only checks on workflows, and does not count.
     pub fn is_guarded(&self) -> bool {
         self.guards().any(|(_, guard)| guard.mode() == "run")
     }
@@ -267,8 +269,8 @@ impl Job {
         }
     }
 
-    /// The guards that open issues and send messages themselves. A step action that runs under the job action
-    /// leaves those to it, and is left out.
+    /// The guards that open issues and send messages themselves. A step action in `run` mode that comes after the job
+    /// action lets the job action report for it, and is left out.
     pub fn own_guards(&self) -> impl Iterator<Item = &GuardStep> {
         self.guards.iter().filter(|guard| {
             let follows_job_action = self
@@ -279,7 +281,8 @@ impl Job {
         })
     }
 
-    /// False where its `if` picks other crons by `github.event.schedule ==`, or rules this one out by `!=`.
+    /// Whether the job runs when `cron` fires. That is false if its `if` names only other crons with
+    /// `github.event.schedule ==`, or rules this one out with `!=`. The `if` is searched as text, and not evaluated.
     pub fn runs_for(&self, cron: &str) -> bool {
         let without_spaces = |text: &str| text.split_whitespace().collect::<String>();
         let condition = without_spaces(self.condition.as_deref().unwrap_or_default());
