@@ -20,6 +20,7 @@ mod workflows;
 
 pub use cli::main;
 
+/// Opens some modules to the test suite. It is not a public interface.
 #[cfg(feature = "internals")]
 #[doc(hidden)]
 pub mod internals {

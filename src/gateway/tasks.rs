@@ -1,4 +1,5 @@
-//! Runs each request's relay, which sees it through retries and fallbacks, as a task of its own.
+//! Runs each model request's relay, which sees it through retries and fallbacks, as a separate task. The client is the
+//! guarded command, whose requests pass through the gateway, our local server.
 //!
 //! A client may time out because the gateway made its request wait. If the request is with a provider by then, its task
 //! is kept running. The client's retry takes that task over, so that the answer is not paid for twice.
@@ -21,11 +22,11 @@ use super::request::ClientRequest;
 
 /// How long a task is kept for its client's retry. SDKs repeat a timed-out request within seconds.
 const KEPT_FOR: Duration = Duration::from_secs(30);
-/// A client that leaves this soon after another request's reply has not timed out. It was racing the two, or that reply
-/// has ended its script.
+/// A client that hangs up this soon after the reply to another request is not taken to have timed out. Either it sent
+/// both and wanted only the faster, or the other reply made its script exit.
 const REACTION_TIME: Duration = Duration::from_secs(1);
 
-/// The tasks whose client has gone, by the fingerprint of their request.
+/// The tasks whose client has gone, by the fingerprint (a hash) of their request.
 pub type AbandonedTasks = Arc<Lock<HashMap<Fingerprint, RelayTask>>>;
 
 /// A running relay. Dropping this aborts it.
@@ -73,6 +74,7 @@ pub async fn await_reply(relay: Relay, abandoned: AbandonedTasks) -> Reply {
 fn take_over(request: &ClientRequest, abandoned: &AbandonedTasks) -> Option<RelayTask> {
     let mut tasks = abandoned.get();
     let earlier = tasks.get(&request.fingerprint)?;
+    // The kind includes the provider's address and the account, which must match too.
     if earlier.relay.request.kind != request.kind {
         return None;
     }
@@ -89,6 +91,7 @@ impl Drop for Waiter {
     fn drop(&mut self) {
         let Some(task) = self.task.take() else { return };
         let Relay { session, request } = &task.relay;
+        // The task is kept only if the gateway delayed the request and a provider has it now. Otherwise it is aborted.
         let goes_on = request.sent_late.load(Ordering::Relaxed);
         session.note(GatewayEvent::Dropped {
             request: request.fingerprint,
@@ -119,6 +122,7 @@ fn learn_client_timeout(relay: &Relay) {
     }
 }
 
+/// Keeps `task` running for `KEPT_FOR`, and then aborts it unless a retry has taken it over.
 fn keep_for_retry(task: RelayTask, abandoned: AbandonedTasks) {
     let id = task.task.id();
     abandoned.get().insert(task.relay.request.fingerprint, task);

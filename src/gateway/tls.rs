@@ -1,5 +1,6 @@
-//! The TLS settings with which the gateway calls providers. It trusts the same certificate authorities that the
-//! command's own clients were told to trust, so that a call which works without the guard also works through it.
+//! The TLS settings with which the gateway, the local server that relays the guarded command's model requests, calls
+//! providers. It trusts the same certificate authorities that the command's HTTP clients were told to trust, so that a
+//! call which works without the guard also works through it.
 
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, LazyLock};
@@ -29,7 +30,8 @@ pub const AUTHORITY_VARIABLES: [&str; 7] = [
     "PIP_CERT",
 ];
 
-/// The system's authorities. Reading them takes milliseconds, and both the gateway and its clients' bundle need them.
+/// The system's authorities, read once because that takes milliseconds. They are needed here, and for the file of
+/// certificates that the guard gives the command's clients.
 pub static SYSTEM_AUTHORITIES: LazyLock<Vec<CertificateDer<'static>>> = LazyLock::new(|| {
     rustls_native_certs::load_native_certs()
         .certs
@@ -108,6 +110,7 @@ pub fn certificates(path: &Path) -> Vec<CertificateDer<'static>> {
 #[derive(Debug)]
 struct WithSelfSigned {
     system: Arc<dyn ServerCertVerifier>,
+    /// The certificates that the user has named as trusted.
     own: Vec<CertificateDer<'static>>,
 }
 

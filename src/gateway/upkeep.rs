@@ -1,5 +1,6 @@
-//! Keeps the providers' lists of models up to date. It starts the background fetches that `lists` asks for, and wakes
-//! the waiting requests when one ends, since the fallback `auto` picks its models from those lists.
+//! Keeps the providers' lists of models up to date. It fetches them in the background, and wakes the waiting requests
+//! when a fetch ends. With `auto` among the fallback models, the guard picks models from those lists, so a new list can
+//! change the chain: the models that a request may go to, in order.
 
 use std::sync::Arc;
 
@@ -12,6 +13,7 @@ use super::session::Session;
 
 /// Starts to fetch the lists that this request's fallbacks depend on, if they are due. It does not wait for them.
 pub fn refresh_lists(session: &Arc<Session>, request: &ClientRequest) {
+    // A pinned request can go only to the model that it names, so it has no fallbacks.
     if request.asked.pinned {
         return;
     }
@@ -29,6 +31,7 @@ pub fn awaits_picks(session: &Session) -> bool {
     session.lists.is_fetching() && session.routes.chain().has_auto()
 }
 
+/// Fetches one list in the background, and then records the chains that it may have changed.
 fn refresh(session: Arc<Session>, source: ListSource) {
     let fetching = session.lists.fetch(&session.caller.client, &source);
     tokio::spawn(async move {

@@ -42,6 +42,7 @@ pub struct Error {
 /// What a call is for and which permission it takes, to word its failure.
 #[derive(Clone, Copy)]
 pub(super) struct Purpose {
+    /// Completes "could not …", as in "read the repository".
     doing: &'static str,
     permission: Permission,
 }

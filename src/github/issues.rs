@@ -12,6 +12,7 @@ use guard_workflow::github::permission::{Access, Scope};
 use super::error::{Kind, Purpose};
 use super::{PAGE, Repo, Result, encode};
 
+/// The most pages of open issues that are read.
 const OPEN_PAGES: usize = 10;
 
 /// Even a read is said to need `issues: write`, so that an error names the one permission that all these calls need.
@@ -29,6 +30,8 @@ impl Repo {
         keep: impl Fn(&Issue) -> bool,
     ) -> Result<Vec<Issue>> {
         let mut kept = Vec::new();
+        // The first call gives the issues that were updated last, closed ones too. If they fill a page, the open ones
+        // are then read page by page.
         let mut has_more = self.issue_page("state=all", &keep, &mut kept).await?;
         for page in 1..=OPEN_PAGES {
             if !has_more {

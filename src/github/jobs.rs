@@ -28,7 +28,7 @@ impl Repo {
         self.jobs(run, "").await
     }
 
-    /// The attempt's number for each job of a run that failed, timed out or was cancelled.
+    /// For each job that failed, timed out or was cancelled, in any attempt of the run, the number of that attempt.
     pub async fn red_attempts(&self, run: u64) -> Result<Vec<u32>> {
         let is_red = |job: &RunJob| {
             matches!(

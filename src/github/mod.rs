@@ -30,6 +30,7 @@ use self::error::{Error, Kind, Purpose};
 
 /// A little longer than the 10 s after which GitHub itself gives up on a request.
 const TIMEOUT: Duration = Duration::from_secs(15);
+/// The waits before the second and the third attempt of a call.
 const RETRY_WAITS: [Duration; 2] = [Duration::from_millis(500), Duration::from_secs(2)];
 /// A rate limit that lasts longer than this is reported, and not waited for.
 const LONGEST_WAIT: Duration = Duration::from_secs(60);
@@ -57,7 +58,7 @@ pub struct Repo {
     pub name: String,
 }
 
-/// What GitHub's variables say, and what the event's payload adds if it can be read.
+/// The facts about this job, from the `GITHUB_*` variables and, if it can be read, the file of the triggering event.
 pub fn job_context(env: &Env) -> Context {
     let context = Context::read(env);
     let payload = context
@@ -81,7 +82,7 @@ pub async fn in_time<T, E: Into<anyhow::Error>>(
 }
 
 impl GitHub {
-    /// Must be called inside the runtime. Without a token only public repositories can be read.
+    /// Must be called inside the Tokio runtime. Without a token only public repositories can be read.
     pub fn new(context: &Context, token: Option<&str>, clock: &Clock) -> anyhow::Result<Self> {
         const BAD_URL: &str =
             "GITHUB_API_URL is not a URL; write one such as https://api.github.com";

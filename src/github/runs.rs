@@ -14,7 +14,9 @@ use guard_workflow::github::permission::{Access, Scope};
 use super::error::{Error, Kind, Purpose};
 use super::{PAGE, Repo, Result, encode, encode_path};
 
+/// The most pages of workflows that are read.
 const WORKFLOW_PAGES: usize = 10;
+/// The most pages of one workflow's runs that are read.
 const RUN_PAGES: usize = 5;
 const READ_RUNS: Purpose = Purpose::new("read the run history", Scope::Actions, Access::Read);
 
@@ -67,7 +69,8 @@ impl Repo {
     }
 
     /// The runs of `workflow`, the newest first, read page by page until `enough` holds for those so far. GitHub is not
-    /// asked to filter them, because its filtered lists can be weeks out of date.
+    /// asked to filter them, because its filtered lists can be weeks out of date. The history is `complete` unless the
+    /// limit on pages stopped the reading.
     pub async fn runs_until(
         &self,
         workflow: &str,

@@ -1,4 +1,5 @@
-//! Divides the time that a run has for telling people, so that neither GitHub nor chat can use up the other's share.
+//! Divides the time that a run has for telling people of trouble, so that neither the GitHub issue nor the chat
+//! messages can use up the other's share.
 //!
 //! The issue comes first, then the chat messages, which link to it, and last the record of who was told.
 
@@ -14,8 +15,9 @@ use guard_notify::settings::AlertSettings;
 pub struct Deadlines {
     /// Chat waits until then, at the latest, for the issue's state and link.
     pub chat_starts: Instant,
-    /// What is left after this is for writing down who was told.
+    /// The issue and the chat messages must be sent by then. The time after it is for writing down who was told.
     pub telling_ends: Instant,
+    /// The last call to GitHub must end by then, which is just short of the whole budget.
     pub end: Instant,
 }
 

@@ -1,4 +1,5 @@
-//! Makes the GitHub calls for the issue of an incident (a job's spell of trouble), as `filing` has decided them.
+//! Makes the GitHub calls for the issue of an incident (a job's spell of trouble), as `guard_core::incident::filing`
+//! has decided them. The incident's state is kept in the marker, a hidden last line of the issue's body.
 //!
 //! It works in two stages, with chat between them. `begin` opens the issue or comments on it. `finish` rewrites its
 //! body with the record of who was told, closes duplicates, and assigns a new issue.
@@ -21,6 +22,7 @@ use super::deadlines::within;
 use super::notifier::Notifier;
 use super::tracker::IssueTracker;
 
+/// The most people that GitHub lets an issue be assigned to.
 const ASSIGNEE_LIMIT: usize = 10;
 
 /// All that is needed to file one alert.
@@ -41,10 +43,11 @@ pub struct Filer<'a> {
 #[derive(Default)]
 pub struct Filed {
     issue: Option<IncidentIssue>,
+    /// Whether this run opened `issue`.
     created: bool,
     /// What the issue's readers were told.
     pub told: Option<News>,
-    /// Another run opened its issue first, which is now `issue`.
+    /// Another run of the job opened an issue first, and tells people in place of this run. `issue` is that run's.
     pub lost_race: bool,
     /// Further open issues for the same job, which are to be closed.
     duplicates: Vec<IncidentIssue>,
@@ -71,6 +74,7 @@ impl Filer<'_> {
             .issues
             .iter()
             .filter(|issue| issue.open && issue.marker.key == self.notifier.identity.key);
+        // The job's oldest open issue stays, and any later one is a duplicate.
         filed.duplicates.extend(open_issues.skip(1).cloned());
         filed
     }
@@ -121,7 +125,7 @@ impl Filer<'_> {
     async fn open(&self, filed: &mut Filed) -> Result<()> {
         let deadline = self.notifier.deadlines.telling_ends;
         let told = self.decision.after(&[(ISSUE.to_owned(), News::Started)]);
-        // This keeps a run that finds the new issue from sending the same chat messages.
+        // Until this time, another run that finds the new issue leaves the chat messages to this run.
         let telling_until = if self.notifier.alerts.channels.is_empty() {
             None
         } else {
@@ -158,7 +162,7 @@ impl Filer<'_> {
         Ok(())
     }
 
-    /// The time allowed for a call that the issue can do without.
+    /// The time allowed for an optional call: creating the labels, or looking for another run's issue.
     fn share_of_time_left(&self) -> Duration {
         self.notifier.deadlines.time_left_to_tell() / 4
     }
@@ -193,6 +197,7 @@ impl Filer<'_> {
             state,
             filed.told.is_some(),
         );
+        // `None` means that the issue needs no change.
         let Some((marker, open)) = update else {
             return Ok(());
         };
@@ -231,7 +236,7 @@ impl Filer<'_> {
         }
     }
 
-    /// The person who owns the repository, or else the one who started the run.
+    /// The person who owns the repository, or else the one who started the run, unless that is a bot.
     async fn default_assignee(&self) -> Option<String> {
         if let Ok(repository) = self.tracker.repo.info().await
             && let Some(owner) = repository.owner

@@ -1,8 +1,9 @@
 //! Tells people about a run, in the incident's GitHub issue and in chat. An incident is a job's spell of trouble.
 //!
-//! It decides who has news, sends it, and only then records who was told, so that a message that was lost is sent
-//! again by the next run. Nothing here fails: each error becomes a warning. A guarded run enters by `announce`, and
-//! `watch` by `Notifier::tell`.
+//! It decides which listeners (the issue, and each chat channel) have news to hear, sends it, and only then records who
+//! was told, so that a message that was lost is sent again by the next run. Nothing here fails: each error becomes a
+//! warning. A guarded run enters by `announce`. The `watch` command, which checks schedules from another workflow,
+//! enters by `Notifier::tell`.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::{pin::pin, time::Duration};
@@ -29,12 +30,12 @@ use super::filer::{Filed, Filer};
 use super::tracker::{IssueTracker, Lookup};
 
 const CHAT_TIMEOUT: Duration = Duration::from_secs(20);
-/// How long other branches' issues may hold up a run.
+/// The most time that a run spends on closing the issues of deleted branches and closed pull requests.
 const TIDYING: Duration = Duration::from_secs(3);
 const NO_CHANNEL: &str = "nobody could be told; leave `issue` on, or set `notify`";
 const NO_CHANNEL_WORKED: &str = "nobody could be told; the other warnings say why";
 
-/// Who tells, as whom, and by when.
+/// The settings and deadlines with which one job's news is told.
 pub struct Notifier<'a> {
     pub alerts: &'a AlertSettings,
     pub context: &'a Context,
@@ -53,7 +54,8 @@ struct Sent<'a> {
     result: Result<()>,
 }
 
-/// Decides whether people should hear, tells them and records it. Never fails, and returns within `budget`.
+/// Decides whether people should hear of `alert`, tells them and records that in `state`. `key` identifies the job, and
+/// so its issue. Never fails, and returns within `budget`.
 pub async fn announce(
     alerts: &AlertSettings,
     context: &Context,
@@ -80,7 +82,8 @@ pub async fn announce(
         side_branch: context.side_branch.clone(),
         ..Marker::default()
     };
-    // `watch` finds the incidents of a schedule by their workflow, so a run on another branch must not name it.
+    // Schedules run on the default branch. `watch` takes any issue that names a workflow to be about its schedule, so a
+    // run on another branch leaves the workflow out.
     let speaks_for_schedule = context.side_branch.is_none();
     if speaks_for_schedule {
         identity.workflow_path = context.workflow_path.clone();
@@ -176,6 +179,7 @@ impl Notifier<'_> {
             is_kept_quiet: decision.is_kept_quiet,
             ..Announcement::default()
         };
+        // These are the listeners that received their message, each with the news that it got.
         let mut taken = Vec::new();
         if let Some(news) = filed.told {
             taken.push((ISSUE.to_owned(), news));
@@ -192,6 +196,8 @@ impl Notifier<'_> {
             }
         }
         *state = decision.after(&taken);
+        // Trouble that nobody heard of fails the step. A run outside Actions with no listener to tell is exempt, since
+        // its user has the terminal.
         let has_only_the_terminal = !self.context.in_actions && decision.news.is_empty();
         announcement.unheard = decision.is_unheard(taken.len()) && !has_only_the_terminal;
         if let Some(filer) = filer {
@@ -211,6 +217,7 @@ impl Notifier<'_> {
         announcement
     }
 
+    /// Decides what each listener is to hear, from `state` together with the state that is stored in the job's issue.
     fn decide(&self, lookup: &Lookup, alert: &Alert, state: &IncidentState) -> Decision {
         let mut listeners: BTreeSet<String> =
             self.alerts.channels.iter().map(Channel::id).collect();
@@ -247,7 +254,7 @@ impl Notifier<'_> {
             Some(filed) => (filed.url(), filed.lost_race),
             None => (filer.and_then(|filer| filer.existing?.url.clone()), false),
         };
-        // Of two racing runs, the one whose issue stands tells chat.
+        // If two runs opened an issue at once, only the run whose issue is kept tells chat.
         if lost_race {
             return (filed.take_output().unwrap_or_default(), Vec::new());
         }

@@ -1,6 +1,7 @@
 //! Lists, creates, updates and closes a repository's incident issues, in which the guard tells of a job's trouble.
 //!
-//! Such an issue is known by its marker, a hidden last line that holds its key and state, and by its author.
+//! An incident issue is recognised by its author and by its marker, a hidden last line. The marker holds the incident's
+//! state and its key, which identifies the job.
 
 use anyhow::Context as _;
 use serde_json::{Value, json};
@@ -139,7 +140,8 @@ impl IssueTracker {
         })
     }
 
-    /// GitHub usually makes a missing label by itself, so a failure here is no news.
+    /// Creates the labels. Failures are ignored: a label may exist already, and GitHub usually makes a missing one
+    /// itself.
     pub async fn create_labels(&self) {
         for label in &self.labels {
             let _ = self.repo.create_label(label).await;
@@ -157,7 +159,7 @@ impl IssueTracker {
             .await
     }
 
-    /// Closes the issues of branches and pull requests that are gone, since no run of theirs ever will.
+    /// Closes the issues of branches and pull requests that are gone, since no later run will come to close them.
     pub async fn close_abandoned(&self, issues: &[IncidentIssue]) {
         let on_branches = issues
             .iter()

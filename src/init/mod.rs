@@ -136,7 +136,7 @@ struct Tally {
     unchanged: usize,
     changed: usize,
     failed: usize,
-    /// Some file now reads a repository variable that the person has yet to set.
+    /// Some file now reads the repository variable that lists the fallback models, which the person has yet to set.
     adds_fallback_variable: bool,
 }
 
@@ -165,7 +165,8 @@ impl Tally {
     }
 }
 
-/// Each file, and whether it was named itself and not by its folder or a glob.
+/// Each workflow file, and whether the user named it directly and not by its folder or a glob. A file that is named
+/// directly is guarded even if it shows no sign of calling a model.
 fn find(args: &ArgMatches, root: &Path) -> Result<IndexMap<PathBuf, bool>> {
     let names: Vec<&str> = args
         .get_many::<String>("files")

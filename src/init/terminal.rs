@@ -13,12 +13,12 @@ pub fn tell(text: &str) {
     show_line(&one_line(text));
 }
 
-/// Prints a line with its indentation kept.
+/// Prints a line with its indentation kept, and with control codes and workflow commands made harmless.
 pub fn show_line(line: &str) {
     let _ = writeln!(std::io::stderr(), "{}", inert(line));
 }
 
-/// What the person says that the job needs. `None` if there is no terminal, or no answer.
+/// Asks which permissions the job's GitHub token needs. `None` if there is no terminal, or no answer.
 pub fn ask_what_job_needs(file: &str, job_id: &str) -> Option<Grants> {
     // Standard output may be a pipe all the same, as in `quota-guard init | git apply`.
     if !std::io::stdin().is_terminal() || !std::io::stderr().is_terminal() {

@@ -1,5 +1,6 @@
-//! The end of a guarded job, which the runner starts after the job's last step: adds up the journals of the job and its
-//! steps, tells people, and saves the state.
+//! The end of a guarded job, which the runner starts after the job's last step: adds up the journals (the lists of
+//! events) of the job and its steps, tells people, and saves the state. It finds them in the job's temporary folder,
+//! with the `Handover` that the job's start left. The outline in that is what the workflow file says of the job.
 //!
 //! A guarded step is a script, which is a `run:` step, or a step action, which is a use of quota-guard's own action and
 //! has an outcome of its own. A red step is one that failed.
@@ -37,22 +38,28 @@ use crate::run::{journal, notices};
 use crate::workflows::files::workspace;
 use crate::workflows::measure::{GITHUB_BUDGET, measure};
 
+/// Holds the runner's `job.status`, such as `failure`.
 const STATUS_VARIABLE: &str = "QUOTA_GUARD_JOB_STATUS";
 /// How many of the steps that have an id failed, if the workflow passes their outcomes.
 const FAILURES_VARIABLE: &str = "QUOTA_GUARD_JOB_FAILURES";
+/// A backup run is an extra scheduled run that is to work only if the regular one did not. The guard's output `proceed`
+/// says whether it should, and only a step's `if` can act on that.
 const UNTESTED_PROCEED: &str = "backup_crons: no step tests `proceed`, so each backup run delivers again; give the guard \
                                 `id: guard`, and later steps `if: steps.guard.outputs.proceed == 'true'`";
 const UNSEEN_FAILURE: &str = "the failure of an action under continue-on-error is not seen; give its step an id, and \
                               the guard `steps: ${{ toJSON(steps.*.outcome) }}`";
+/// The most time for asking GitHub which step failed.
 const NAMING_BUDGET: Duration = Duration::from_secs(15);
-/// The runner reports a step's end to GitHub a moment later.
+/// The waits before asking again which step failed, since the runner reports a step's end to GitHub a moment late.
 const NAMING_WAITS: [Duration; 3] = [
     Duration::from_millis(500),
     Duration::from_secs(1),
     Duration::from_secs(2),
 ];
 
+/// Ends the job in the way that fits how far its start got, and gives the exit code.
 pub async fn end(args: &ArgMatches, env: &Env) -> Result<u8> {
+    // The runner passes on what the job's start saved as `STATE_*` variables.
     let state = env.get(&format!("STATE_{FOLDER_STATE}"));
     if state == Some(NOTHING_TO_TELL) {
         return Ok(0);
@@ -77,6 +84,7 @@ pub async fn end(args: &ArgMatches, env: &Env) -> Result<u8> {
     code
 }
 
+/// Ends a job whose start ran and left its folder.
 async fn end_guarded(
     args: &ArgMatches,
     env: &Env,
@@ -92,7 +100,8 @@ async fn end_guarded(
         env = settings::fill(&env, &step.note.for_telling);
     }
     let mut run = RunContext::new(args, &env, Some(&folder.journal()))?;
-    // The gateway in the background has no log of its own.
+    // The gateway that relays the whole job's model requests runs in the background and cannot write to the job's log,
+    // so its events are printed now.
     for event in journal::read(&folder.journal()) {
         run.journal.log(&event);
     }
@@ -101,6 +110,7 @@ async fn end_guarded(
     warn_of_unseen(&run, handover, &journals, status);
 
     let mut left = left_behind(&run, folder, handover, steps);
+    // Steps that failed without failing the job, as under `continue-on-error`, are noted first.
     if status == JobEnding::Success {
         let failures = env
             .get(FAILURES_VARIABLE)
@@ -111,7 +121,9 @@ async fn end_guarded(
             ending::tolerated(steps, handover.outline.tolerates_script, failures),
         );
     }
-    // A step action that went red says better than the job why it failed, unless the job went on and a script failed.
+    // If the last guarded step to fail was a step action, its journal says why the job failed. The job's status is then
+    // taken as a success, so that the step action's outcome decides. That does not hold where a step action has
+    // `continue-on-error`, since something else may have failed the job.
     let ends_in_red_action = steps
         .iter()
         .rfind(|step| step.note.is_red)
@@ -125,6 +137,7 @@ async fn end_guarded(
     };
     let failed = name_failure(&run, steps, status).await;
     let with_scripts = journals.with_scripts();
+    // `alone` is the job's journal without the scripts' requests.
     let attempt = run
         .journal
         .read(|alone| ending::blame(&with_scripts, alone, steps, failed.as_ref(), left));
@@ -144,7 +157,8 @@ async fn end_guarded(
     if !journals.has_step_action() {
         count_run(&run);
     }
-    // The step action has already passed or failed by its own `fail_on`. Only a stricter one on the job adds to that.
+    // `fail_on` names the outcomes that fail a step, and the step action that decides the outcome has already applied
+    // its own. So the outcome fails this step too only if the job's `fail_on` is strict enough to cover `deferred`.
     if is_of_step_action && !run.settings.fail_on.covers(Outcome::Deferred) {
         run.settings.fail_on = FailOn::Never;
     }
@@ -161,7 +175,8 @@ async fn end_unstarted(args: &ArgMatches, env: &Env, status: JobEnding) -> Resul
     let run = RunContext::new(args, env, None)?;
     let outline = survey::outline(&run.context, env, run.settings.alerts.token.as_deref()).await;
     if outline.is_conditional {
-        // The user may have switched the guard off, so only a failure that came before its `if` is told.
+        // The guard's `if` may have switched it off on purpose. So a failure is told only if it came before that `if`
+        // was tested: in an action's `pre` step, which GitHub names "Pre …".
         let name = failed_step(&run).await.ok().and_then(|step| step.name);
         if !name.is_some_and(|name| name.starts_with("Pre ")) {
             return Ok(0);
@@ -191,7 +206,8 @@ async fn end_unseen(args: &ArgMatches, env: &Env, status: JobEnding, warning: &s
         run.clock.now(),
     ) {
         if let Event::AttemptEnded(attempt) = &mut event {
-            // The job's journal is lost or was never begun, so its lack of requests shows nothing.
+            // These two flags say that no request came to the guard. The job's journal is lost or was never begun, so
+            // that is not known.
             attempt.bypassed = false;
             attempt.idle = false;
         }
@@ -200,11 +216,13 @@ async fn end_unseen(args: &ArgMatches, env: &Env, status: JobEnding, warning: &s
     Ok(conclude_and_save(&run, &handover).await)
 }
 
+/// Reports the job, saves its state in the Actions cache, and gives the exit code.
 async fn conclude_and_save(run: &RunContext, handover: &Handover) -> u8 {
     let code = conclude(run, false).await;
     for warning in cache::save(&handover.cache, &run.context, &run.env).await {
         actions::annotate(true, Level::Warning, &run.secrets.clean(&warning));
     }
+    // This token is a file that shows other jobs on the machine that the state folder is in use.
     if let Some(token) = JobToken::of(&run.env) {
         token.end();
     }
@@ -221,6 +239,7 @@ async fn measure_again(run: &RunContext) {
             &run.context,
             &run.env,
             token,
+            // This clock is set back to the job's start, and runs at normal speed.
             &Clock::new(started, 1),
             GITHUB_BUDGET,
         )
@@ -229,7 +248,7 @@ async fn measure_again(run: &RunContext) {
     }
 }
 
-/// Warns of whatever in the job the guard could not see or could not hold back.
+/// Warns of steps that ignore `proceed`, of failures that the guard cannot see, and of scripts that ran unguarded.
 fn warn_of_unseen(
     run: &RunContext,
     handover: &Handover,
@@ -277,7 +296,8 @@ async fn name_failure(run: &RunContext, steps: &[EndedStep], status: JobEnding) 
     Some(failed)
 }
 
-/// What the job's steps have left: their notices, and the expected files that they did not write.
+/// What the job's steps have left: their notices (lines that they wrote for the report), and the files of
+/// `expect_files` that they did not write.
 fn left_behind(
     run: &RunContext,
     folder: &JobFolder,
@@ -285,7 +305,8 @@ fn left_behind(
     steps: &[EndedStep],
 ) -> Attempt {
     let workspace = workspace(&run.env);
-    // A file that checkout wrote is not the job's output. Git makes this one when the first checkout is complete.
+    // Only files written after the checkout count as the job's output. Git creates `.git/logs/HEAD` when the first
+    // checkout is complete.
     let checked_out = workspace
         .join(".git/logs/HEAD")
         .metadata()
@@ -300,7 +321,8 @@ fn left_behind(
         .flat_map(|step| step.summary.last_attempt.notices.clone())
         .collect();
     written.extend(notices::read(&folder.notices(), &run.secrets));
-    // The notices go to the log alone. They may hold secrets that only the runner knows, and it masks nothing else.
+    // The notices' text goes only to the log, and the report just counts them. They may hold secrets that only the
+    // runner knows, and the runner masks those in the log but not in an issue or in chat.
     for notice in &written {
         actions::log(&format!("notice: {notice}"));
     }

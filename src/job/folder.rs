@@ -1,7 +1,8 @@
 //! The private folder through which the processes of one guarded job work together.
 //!
-//! The job's start leaves a handover and a journal in it, and each guarded step a journal and a note. A process that
-//! may still add to its journal holds the lock beside that. A lock ends with its process, however that ends.
+//! The job's start leaves a `Handover` and a journal (a list of events) in it, and each guarded step a journal and a
+//! `StepNote`. A process that may still add to its journal holds a lock file beside the journal. The system frees the
+//! lock when the process ends, even by a crash. A gateway is a local server that relays a step's model requests.
 
 use std::fs::{self, File};
 use std::io::{self, Write};
@@ -25,7 +26,7 @@ use crate::run::locate::JOB_FOLDER_VARIABLE;
 
 /// How often a process in the background looks whether the job is over.
 const TICK: Duration = Duration::from_millis(50);
-/// For another process of ours to start or stop.
+/// How long to wait for another of the guard's processes to start or stop.
 const PATIENCE: Duration = Duration::from_secs(10);
 
 pub struct JobFolder(pub PathBuf);
@@ -34,9 +35,11 @@ pub struct JobFolder(pub PathBuf);
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Handover {
     pub started: Option<SystemTime>,
+    /// The action's output of this name: whether the job's later steps should do their work.
     pub proceed: bool,
     /// False after bad settings or a cancel at the job's start.
     pub guards_scripts: bool,
+    /// The path of this program.
     pub binary: PathBuf,
     /// The folder of the stand-ins, which are links to this binary that have the names of shells.
     pub shells: PathBuf,
@@ -44,18 +47,23 @@ pub struct Handover {
     pub identity: Values,
     /// The job's inputs that also apply to its steps.
     pub for_steps: Values,
-    /// The keys and addresses that the job lends to its steps' chains of models.
+    /// The job's API keys and provider addresses, which a step that lacks them may use for its fallback models.
     pub access: Values,
     pub fail_on: FailOn,
+    /// The file in which the steps store models' answers, so that a failed run can resume. `None` if none are stored.
     pub answers: Option<SharedAnswers>,
+    /// What the workflow file says of the job's steps.
     pub outline: JobOutline,
+    /// The entries to save in the Actions cache at the job's end.
     pub cache: Vec<CacheEntry>,
 }
 
-/// What the whole job's gateway says once it listens.
+/// What the gateway for the whole job (`intercept: true`) writes to the folder once it listens.
 #[derive(Serialize, Deserialize)]
 pub struct Listening {
+    /// Its ports and secret, which a restarted gateway takes again.
     pub binding: Binding,
+    /// The environment variables that send later steps' requests to it.
     pub variables: Values,
 }
 
@@ -86,6 +94,7 @@ impl JobFolder {
         self.0.join("journal")
     }
 
+    /// The file in which steps can write lines for the job's report.
     pub fn notices(&self) -> PathBuf {
         self.0.join("notices")
     }
@@ -106,7 +115,7 @@ impl JobFolder {
         write(&self.0.join("listening"), listening)
     }
 
-    /// The journal of one more guarded step.
+    /// Creates the journal of one more guarded step, under the first number that is free, and gives its path.
     pub fn add_step(&self) -> io::Result<PathBuf> {
         let mut number = 0;
         loop {
@@ -138,7 +147,7 @@ impl JobFolder {
         self.0.join(format!("step-{number}"))
     }
 
-    /// The lock beside `journal`. `None` while another process holds it.
+    /// Takes the lock beside `journal`, until the returned file is dropped. `None` while another process holds it.
     pub fn hold(journal: &Path) -> Option<File> {
         let lock = File::options()
             .create(true)
@@ -158,6 +167,7 @@ impl JobFolder {
 
     /// Has every gateway of the job stop guarding, and waits for the last lines of their journals.
     pub async fn close(&self) {
+        // The gateways poll `is_over`, which this makes true.
         let _ = fs::remove_file(self.0.join("handover"));
         let journals: Vec<PathBuf> = self
             .steps()

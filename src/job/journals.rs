@@ -1,4 +1,5 @@
-//! Adds up the journals of a guarded job and its steps into the one summary from which the job is judged.
+//! Adds up the journals (the lists of events) of a guarded job and its steps into the one summary from which the job is
+//! judged.
 //!
 //! A script, which is a `run:` step, only adds its requests and warnings to the job's own journal. A step action, which
 //! is a use of quota-guard's own action, has an outcome of its own, and the worst outcome decides the job's.
@@ -15,8 +16,9 @@ use super::folder::JobFolder;
 use crate::run::journal;
 
 pub struct JobJournals {
+    /// The job's journal, as opposed to those of its steps.
     own: PathBuf,
-    /// One for each of `steps`.
+    /// The journal of each of `steps`, in the same order.
     paths: Vec<PathBuf>,
     pub steps: Vec<EndedStep>,
 }
@@ -48,6 +50,8 @@ impl JobJournals {
 
     /// The whole job, once its own journal has its ending. Also gives whether a step action decides the outcome.
     pub fn whole(&self) -> (Summary, bool) {
+        // One journal gives the plan and the ending: the deciding step action's, or else the job's. Every other journal
+        // adds only its requests and warnings.
         let own = self.with_scripts();
         let deciding = self.deciding_step(&own);
         let others = self
@@ -70,6 +74,7 @@ impl JobJournals {
                 whole.unanswered_elsewhere = unanswered;
             }
         }
+        // Steps that share the job's state store their answers in one file, so the counts are not added up.
         let sharing = self.steps.iter().filter(|step| !step.note.has_own_state);
         whole.kept_answers = sharing
             .map(|step| step.summary.kept_answers)
@@ -79,6 +84,7 @@ impl JobJournals {
         (whole, deciding.is_some())
     }
 
+    /// The job's journal, followed by the requests and warnings of its scripts.
     fn own_events(&self) -> impl Iterator<Item = Event> {
         let of_scripts = self
             .scripts()
@@ -87,7 +93,8 @@ impl JobJournals {
         journal::read(&self.own).chain(of_scripts)
     }
 
-    /// The journal of the step action with the worst outcome, unless the job's `own` is worse still.
+    /// The journal of the step action with the worst outcome. `None` if there is no step action, or if `own`, the job
+    /// without its step actions, ended worse and had a request or a cause of trouble.
     fn deciding_step(&self, own: &Summary) -> Option<&Path> {
         let (path, worst) = self
             .step_actions()

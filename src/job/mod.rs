@@ -1,4 +1,7 @@
 //! The job action: `start` at the top of a job, a guard inside each script step, and `end` after the last step.
+//!
+//! The job action guards a whole job, where the step action guards one command. Its parts are the hidden command
+//! `quota-guard job PART`. `serve` and `supervise` run in the background, and only with `intercept: true`.
 
 mod cache;
 mod end;
@@ -31,7 +34,7 @@ pub fn cli() -> Command {
         .arg(Arg::new("folder"))
 }
 
-/// Gives the exit code.
+/// Runs the part that the command line names, and gives the exit code.
 pub async fn execute(args: &ArgMatches, env: &Env) -> Result<u8> {
     let folder = || {
         args.get_one::<String>("folder")
@@ -46,8 +49,8 @@ pub async fn execute(args: &ArgMatches, env: &Env) -> Result<u8> {
     }
 }
 
-/// Gives later steps the user's own proxy and address variables again. The `post` of an earlier step still follows the
-/// job's end, and must not have a proxy that is gone.
+/// Sets the proxy and provider-address variables back to the user's values. The `post` step of an earlier action still
+/// runs after the guard's end, and would otherwise use the guard's proxy, which has stopped.
 pub fn give_back_network(env: &Env) {
     let users = Replacements::around(env).undo(env);
     let _ = actions::export(

@@ -1,5 +1,6 @@
-//! With `intercept: true`, the gateway for a job's steps that are not scripts, such as JavaScript actions. It is a
-//! process of its own, which passes their model requests on until the job is over.
+//! `job serve`: the gateway, a local server that relays model requests, for the steps of a job that are not `run:`
+//! scripts, such as JavaScript actions. It exists only with `intercept: true`, and runs in the background until the job
+//! is over.
 
 use anyhow::{Context, Result};
 use clap::ArgMatches;
@@ -14,6 +15,7 @@ use crate::run::gateway;
 use crate::run::gateway::{OpenGateway, Residence};
 
 pub async fn serve(args: &ArgMatches, env: &Env, folder: &JobFolder) -> Result<u8> {
+    // The job's end waits for this lock before it reads the journal, the job's list of events.
     let lock = JobFolder::hold(&folder.journal()).context("another gateway is running")?;
     let handover = folder.handover()?;
     let mut run = RunContext::new(args, env, Some(&folder.journal()))?;
@@ -22,10 +24,12 @@ pub async fn serve(args: &ArgMatches, env: &Env, folder: &JobFolder) -> Result<u
         answers: handover.answers,
     });
     run.load_state();
+    // If an earlier gateway of this job died, this marks the requests that it had open as lost.
     run.journal.append(Event::Gateway(GatewayEvent::Restarted));
 
     let plan = run.journal.read(|summary| summary.plan.clone());
     let answers = gateway::open_answers(&run);
+    // After a restart the ports and the certificates' folder must be the same, since later steps already have them.
     let residence = Residence {
         binding: folder.listening().map(|listening| listening.binding),
         folder: handover.shells.join(".trust"),
@@ -42,13 +46,16 @@ pub async fn serve(args: &ArgMatches, env: &Env, folder: &JobFolder) -> Result<u
         never = gateway.keep_up(&run) => match never {},
         _ = run.cancellation.unless(folder::until(|| folder.is_over())) => {}
     }
+    // The job is over or cancelled. Record the last requests, stop guarding, and save what was learned.
     gateway.server.settle(|| true).await;
     gateway.server.stand_down();
     gateway::note_answers(&run, &mut answers.file.get());
     gateway.save_learned(&run);
+    // This frees the file of stored answers for the next run.
     run.lease.take();
     drop(lock);
-    // If it was a step that removed the job's folder, later steps still have this gateway as their proxy.
+    // The job also looks over if a step has removed its folder. Later steps then still have this gateway as their
+    // proxy, so it passes traffic on until the job's end removes the folder `handover.shells`.
     run.cancellation
         .unless(folder::until(|| !stand_in::is_in_use(&handover.shells)))
         .await;

@@ -1,10 +1,10 @@
-//! The stand-ins for shells, through which each script step of a guarded job comes to the guard.
+//! The stand-ins for shells, through which each `run:` step of a guarded job comes to the guard.
 //!
 //! A stand-in is a link to this binary under a shell's name, placed first on the `PATH`. When the runner starts one for
 //! a step, it runs the real shell under the guard. Started for anything else, it becomes the real shell.
 //!
-//! The stand-ins have a folder of their own, so that `shell: quota-guard {0}` is still found if a step removes the
-//! job's folder.
+//! One more link, `OWN_SHELL`, lets a step ask for the guard with `shell: quota-guard {0}`. The stand-ins are not in
+//! the job's temporary folder, so that this link is still found if a step removes that folder.
 
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
@@ -66,6 +66,7 @@ pub fn is_given_step(stand_in: &str, arguments: &[OsString], env: &Env) -> bool 
         let is_in_temp = env
             .get("RUNNER_TEMP")
             .is_some_and(|temp| folder == Path::new(temp));
+        // The runner writes a step's script to `RUNNER_TEMP`, with a UUID for its name.
         let has_runners_name = path
             .file_stem()
             .and_then(OsStr::to_str)
@@ -112,7 +113,8 @@ fn named_shell(arguments: &[OsString], env: &Env) -> (String, Vec<OsString>) {
 /// Has a worker process run a step's script under the guard, and gives the exit code. `None` means that this is not a
 /// step to guard, and that nothing was started.
 pub async fn guard(stand_in: &str, arguments: &[OsString], env: &Env) -> Option<u8> {
-    // Only the step action's own steps have this variable, and that action guards its command itself.
+    // Only the steps inside the action that guards a single command (`action.yml`) have this variable, and that action
+    // needs no second guard.
     let is_step_action = env.exact(MATRIX_VARIABLE).is_some();
     if is_step_action || !is_given_step(stand_in, arguments, env) {
         return None;

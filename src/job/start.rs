@@ -1,4 +1,5 @@
-//! The top of a guarded job: restores the state, plans the run, and has the later script steps come to the guard.
+//! The start of a guarded job: restores the state, plans the run, and has the later `run:` steps come to the guard. Its
+//! output `proceed` tells the workflow whether those steps should do their work.
 //!
 //! They come through stand-ins, which are links to this binary that are named like shells and are first on the `PATH`.
 //! What those steps and the job's end need to know is left in the job's folder, as a `Handover`.
@@ -31,15 +32,19 @@ use crate::run::context::RunContext;
 use crate::run::locate::JOB_FOLDER_VARIABLE;
 use crate::run::{gateway, locate, variables};
 
-/// Tells `end` that this has run. It names the job's folder, or is `NO_FOLDER` or `NOTHING_TO_TELL`.
+/// The name of a value that the runner keeps for the job's end, and that shows that the start has run. The value is the
+/// job's folder, or `NO_FOLDER` or `NOTHING_TO_TELL`.
 pub const FOLDER_STATE: &str = "folder";
+/// The name of the kept value that holds the folder of the stand-ins.
 pub const SHELLS_STATE: &str = "shells";
+/// The job's end is to do nothing.
 pub const NOTHING_TO_TELL: &str = "nothing";
+/// The job's folder could not be made, so the job's end reports only the job's status.
 const NO_FOLDER: &str = "none";
 /// A path in a base URL that is longer than this may name an account, and so is masked.
 const PLAIN_PATH: usize = "/v1beta/openai/".len();
 
-/// Whatever goes wrong here, the job's steps still run.
+/// Guards the job and sets the output `proceed`. A failure to set up the guard is only a warning, so the job goes on.
 pub async fn start(args: &ArgMatches, env: &Env) -> Result<u8> {
     let proceed = match JobFolder::around(env) {
         Some((_, first)) => {
@@ -62,8 +67,9 @@ pub async fn start(args: &ArgMatches, env: &Env) -> Result<u8> {
     Ok(0)
 }
 
-/// The `proceed` of a job that could not be guarded. A backup run cannot know whether its slot was delivered, so it
-/// skips, and its end has nothing to tell.
+/// The `proceed` of a job that could not be guarded. It is false only for a backup run, an extra scheduled run that is
+/// to work only if the regular one did not. Without the guard that cannot be known, so the backup run skips, and its
+/// end reports nothing.
 fn proceeds_unguarded(args: &ArgMatches, env: &Env) -> bool {
     let context = job_context(env);
     let lines = Settings::read(args, &context, env).backup_crons;
@@ -89,14 +95,15 @@ async fn guard(args: &ArgMatches, env: &Env) -> Result<bool> {
     };
 
     let proceed = plan(&run, handover.outline.ignores_proceed).await;
-    // A step action with `backup_crons` may skip the run, which would leave the heartbeat waiting for its end.
+    // The heartbeat is an outside monitor, which after a start ping waits for an end ping. A later quota-guard step
+    // with `backup_crons` may skip the run, and then no end ping would come.
     if !handover.outline.has_backup_step {
         run.ping_start().await;
     }
     handover.proceed = proceed;
     handover.guards_scripts = run.journal.read(|summary| !summary.plan.is_interrupted());
     handover.answers = share_answers(&run, &folder);
-    // The job's end reports any trouble.
+    // If the state cannot be saved, the job's end tries again and reports it.
     let _ = run.save();
     folder.hand_over(&handover)?;
 
@@ -129,7 +136,7 @@ async fn guard(args: &ArgMatches, env: &Env) -> Result<bool> {
     Ok(proceed)
 }
 
-/// Restores the state, and reads the workflow.
+/// Restores the state from the Actions cache, and reads the workflow. The caller fills in the rest of the handover.
 pub async fn open(
     args: &ArgMatches,
     env: &Env,
@@ -187,13 +194,15 @@ pub async fn plan(run: &RunContext, steps_run_anyway: bool) -> bool {
         .journal
         .read(|summary| summary.plan.early_ending.is_none());
     if !proceed && steps_run_anyway {
+        // The steps will run although the plan says to skip, so the job is judged by what they do.
         run.journal.append(Event::Overruled);
     }
     run.journal.append(Event::AttemptStarted);
     proceed
 }
 
-/// Opens the file of answers that all the job's steps will use.
+/// Opens the file in which all the job's steps store models' answers, so that a failed run can resume without asking
+/// again. `None` if no answers are stored.
 fn share_answers(run: &RunContext, folder: &JobFolder) -> Option<SharedAnswers> {
     let mut answers = gateway::lease_answers(run);
     gateway::note_answers(run, &mut answers);
@@ -205,7 +214,8 @@ fn share_answers(run: &RunContext, folder: &JobFolder) -> Option<SharedAnswers> 
     })
 }
 
-/// Gives the variables that lead every later step to a gateway in the background.
+/// Starts a gateway, the local server that relays model requests, in the background. Gives the environment variables
+/// that send every later step's requests to it.
 async fn serve_whole_job(
     run: &RunContext,
     folder: &JobFolder,
@@ -219,7 +229,7 @@ async fn serve_whole_job(
     let has_given_up = || !matches!(supervisor.borrow_mut().try_wait(), Ok(None));
     folder::patiently(|| folder.listening().is_some() || has_given_up()).await;
     let listening = folder.listening().context("it did not start")?;
-    // The runner prints these variables at the top of every step.
+    // The runner prints the variables at the top of every step, so the secrets in them are masked.
     actions::mask(&listening.binding.secret);
     for upstream in run.routes.upstreams.iter() {
         if upstream.written_path.len() > PLAIN_PATH {

@@ -1,6 +1,9 @@
-//! A guarded step of a guarded job. It is either a script, which the runner gave to one of the guard's stand-ins for a
-//! shell, or a step action, which is `quota-guard run`. It has a gateway and a journal of its own, and leaves telling
-//! people to the job's end.
+//! A guarded step of a guarded job. It is either a script, which is a `run:` step, or a step action, which is a use of
+//! the action that calls `quota-guard run`. A script gets here through a stand-in: a link to this binary that has a
+//! shell's name.
+//!
+//! Each step has its own gateway, the local server that relays its model requests, and its own journal of events.
+//! Telling people is left to the job's end.
 
 use std::ffi::OsString;
 use std::fs::File;
@@ -47,7 +50,8 @@ struct JobStep {
     sent_before: u64,
 }
 
-/// `run`, inside a guarded job or not. Gives the exit code.
+/// The `run` command, inside a guarded job or not. Gives the exit code. `mistyped` says what was wrong with the command
+/// line, if anything.
 pub async fn execute(args: &ArgMatches, mistyped: Option<&str>, env: &Env) -> Result<u8> {
     match JobStep::add(env) {
         Ok(step) => run::or_crash(args, env, Box::pin(step.action(args, mistyped, env))).await,
@@ -55,7 +59,7 @@ pub async fn execute(args: &ArgMatches, mistyped: Option<&str>, env: &Env) -> Re
     }
 }
 
-/// The worker of a script step. After an error that comes before the script has started, the script still runs.
+/// Runs a script step under the guard. If the guard fails before the script has started, the script runs unguarded.
 pub async fn script(stand_in: &str, arguments: &[OsString], env: &Env) -> Result<u8> {
     let guarding = async { JobStep::add(env)?.script(stand_in, arguments, env).await };
     guarding
@@ -83,7 +87,8 @@ impl JobStep {
     /// An error means that the script has not been started.
     async fn script(self, stand_in: &str, arguments: &[OsString], env: &Env) -> Result<u8> {
         let (shell, arguments) = stand_in::real_shell(stand_in, arguments, env)?;
-        // Inputs in the step's own variables are meant for a guard that the script starts.
+        // The step's `QUOTA_GUARD_INPUT_*` variables are meant for a `quota-guard` that the script itself starts, so
+        // they are not read as this guard's settings.
         let inputs = env
             .iter()
             .map(|(name, _)| name)
@@ -144,6 +149,7 @@ impl JobStep {
         };
         let serving = run::note_panic(&run, Box::pin(work)).await.flatten();
 
+        // The job's `fail_on` and `min_answered` apply only to a step that sets neither.
         let has_own_rule =
             given.written(FAIL_ON).is_some() || given.written(MIN_ANSWERED).is_some();
         let stops_job = !has_own_rule
@@ -185,7 +191,7 @@ impl JobStep {
         Ok(run)
     }
 
-    /// The job's `max_requests` is for all its steps together.
+    /// Lowers this step's `max_requests` by what earlier steps have sent, since the job's cap is for all its steps.
     fn share_cap(&self, run: &mut RunContext) {
         if let Some(most) = &mut run.settings.quota.rules.max_requests {
             *most = most.saturating_sub(self.sent_before.try_into().unwrap_or(u32::MAX));
@@ -217,10 +223,13 @@ impl JobStep {
             return;
         };
         if note.has_own_state {
-            // The step action saves that state next, and another step may use it then.
+            // The step has a state apart from the job's, which its action saves next and another step may then use. So
+            // the gateway stops guarding now, and the file of stored answers is freed.
             serving.stand_down();
             run.lease.take();
         }
+        // The runner waits for a parent process, the front. This has the front exit with `code`, while this process
+        // goes on. Without a front, the step can end only by returning.
         if !front::release(code).await {
             return;
         }
@@ -239,7 +248,8 @@ impl JobStep {
             run.lease.take();
         }
         drop(self.lock);
-        // A step may have removed the job's folder, so the gateway stays as long as the job still uses the stand-ins.
+        // The job also looks over if a step has removed its folder. So the gateway passes traffic on until the job's
+        // end has removed the stand-ins.
         run.cancellation
             .unless(folder::until(|| {
                 !stand_in::is_in_use(&self.handover.shells)

@@ -1,6 +1,6 @@
-//! `job supervise`: a background process that starts the whole job's gateway, and starts it again if it stops before
-//! the job ends. With `intercept: true` every later step has that gateway as its proxy, and would have no network
-//! without it.
+//! `job supervise`: a background process that starts the whole job's gateway (the local server that relays model
+//! requests), and starts it again if it stops before the job ends. With `intercept: true` every later step has that
+//! gateway as its proxy, and would have no network without it.
 
 use std::io::{self, Write};
 use std::process::Stdio;

@@ -1,5 +1,5 @@
-//! Looks at a guarded job from its top: reads its workflow, from the runner's disk or else from GitHub, and the
-//! actions that the runner has downloaded for it.
+//! Finds out, at the start of a guarded job, what steps it has. It reads the workflow, from the runner's disk or else
+//! from GitHub, and the actions that the runner has downloaded for the job.
 
 use std::path::Path;
 use std::time::Duration;
@@ -19,9 +19,11 @@ use crate::github::GitHub;
 use crate::run::locate::JOB_WORKFLOW_VARIABLE;
 use crate::workflows::files;
 
+/// The most time for reading the workflow.
 const BUDGET: Duration = Duration::from_millis(1500);
 
-/// The job's outline, which is empty if the workflow cannot be read in time. No step's guard depends on it.
+/// What the workflow file says of this job's steps. It is empty if the file cannot be read in time, and the steps are
+/// guarded all the same.
 pub async fn outline(context: &Context, env: &Env, token: Option<&str>) -> JobOutline {
     let reading = async {
         let workflow = yaml::parse(
@@ -45,6 +47,7 @@ pub async fn outline(context: &Context, env: &Env, token: Option<&str>) -> JobOu
 pub fn has_docker_action(env: &Env) -> bool {
     let folder =
         Path::new(env.get("RUNNER_WORKSPACE").unwrap_or_default()).with_file_name("_actions");
+    // An action is downloaded to `_actions/OWNER/REPO/REF`.
     let pattern = format!(
         "{}/*/*/*/action.y*ml",
         glob::Pattern::escape(&folder.to_string_lossy())
@@ -60,6 +63,7 @@ pub fn has_docker_action(env: &Env) -> bool {
 
 /// The text of the workflow that holds this job, which may be a reusable one in another repository.
 async fn workflow(context: &Context, env: &Env, token: Option<&str>) -> Result<String> {
+    // This is set only if the job is in a reusable workflow, and not in the one that the run was started for.
     let called = env
         .get(JOB_WORKFLOW_VARIABLE)
         .filter(|own| Some(*own) != env.get("GITHUB_WORKFLOW_REF"));
@@ -80,7 +84,7 @@ async fn workflow(context: &Context, env: &Env, token: Option<&str>) -> Result<S
             );
             let path = match &context.workflow_path {
                 Some(path) => path.clone(),
-                // `act` names no file.
+                // `act`, which runs workflows locally, does not name the workflow's file.
                 None => repo
                     .run(context.run_id.context("GITHUB_RUN_ID is not set")?)
                     .await?

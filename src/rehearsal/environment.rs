@@ -1,5 +1,5 @@
-//! The variables with which a rehearsal starts the guard. They are the user's own, but with dummy keys, with every
-//! model's address pointed at the simulated provider, and without anything else that leads to a real service.
+//! The environment with which `quota-guard rehearse` starts the guard. It is the user's, but with dummy keys, with
+//! every model's address pointed at the simulated provider, and without anything else that leads to a real service.
 
 use guard_base::env::Env;
 use guard_wire::catalog::Provider;
@@ -11,7 +11,8 @@ use guard_wire::variables;
 
 const DUMMY_KEY: &str = "rehearsal-dummy-key";
 const WITHHELD_PREFIXES: [&str; 5] = ["GITHUB_", "GH_", "ACTIONS_", "RUNNER_", "QUOTA_GUARD_"];
-/// A placeholder such as `1` or `none` is no key, and other variables may well hold the same.
+/// A shorter value, such as `1` or `none`, is a placeholder. It is not searched for in other variables, which may
+/// contain it by chance.
 const SHORTEST_KEY: usize = 12;
 
 /// Changes to the inherited variables, in order. `None` removes one. `simulator` is the simulated provider's URL.
@@ -25,7 +26,8 @@ pub fn changes(env: &Env, simulator: &str) -> Vec<(String, Option<String>)> {
             changes.push((name.to_owned(), None));
         }
     }
-    // As in a workflow, no address is set that the user did not set.
+    // Only the base URLs that the user has set are redirected here. `SIMULATOR_VARIABLE` has the guard redirect the
+    // providers' built-in addresses.
     for upstream in variables::upstreams(env, &[]) {
         let address = upstream.in_simulator(simulator);
         changes.push((upstream.name, Some(address)));
@@ -38,7 +40,8 @@ pub fn changes(env: &Env, simulator: &str) -> Vec<(String, Option<String>)> {
     changes
 }
 
-/// The usual variables for the built-in providers' keys. Each gets a dummy key, whether it was set or not.
+/// The usual variables for the built-in providers' keys. Each gets a dummy key, whether it was set or not. `HF_TOKEN`
+/// is left out, since a command may also need it to download files.
 fn provider_key_variables<'a>() -> impl Iterator<Item = &'a str> {
     Provider::ALL
         .into_iter()
@@ -48,7 +51,7 @@ fn provider_key_variables<'a>() -> impl Iterator<Item = &'a str> {
 }
 
 /// The variables that are set and hold a model's key, either by their name or because their value contains one. Keys
-/// of services other than models are the command's own affair, and stay.
+/// for other services are left as they are.
 fn other_holders_of_keys(env: &Env) -> Vec<&str> {
     let other_key_variables = || OTHER_KEY_VARIABLES.into_iter().chain([AI_SDK_KEY_VARIABLE]);
     let real_keys: Vec<&str> = provider_key_variables()

@@ -56,6 +56,7 @@ pub fn cli() -> Command {
 }
 
 pub async fn execute(args: &ArgMatches, env: &Env) -> Result<ExitCode> {
+    // With this hidden flag, the process is the sample script that another rehearsal guards.
     if args.get_flag(client::FLAG) {
         println!("{}", inert(&client::ask(env).await?));
         return Ok(ExitCode::SUCCESS);
@@ -109,6 +110,7 @@ impl Rehearsal {
         page: &mut Screen,
         today: DateTime<Utc>,
     ) -> Result<()> {
+        // With no model given, the command may take the first spare as its main model, and so needs a second.
         let spare_count = if self.model.is_some() { 1 } else { 2 };
         let trial = Trial {
             scenario: self.scenario,
@@ -125,6 +127,7 @@ impl Rehearsal {
         if !self.runs_users_command() {
             return Ok(());
         }
+        // A command hides errors if it exits 0 with every request refused. The first trial may have shown that already.
         let needs_second_trial = !self.once && result.was_asked() && !result.was_all_refused();
         let mut second_result = None;
         if needs_second_trial {

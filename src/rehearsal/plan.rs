@@ -8,7 +8,8 @@ use super::scenario::Scenario;
 
 /// The model that the built-in jobs ask for. Like the spare models it is made up, so that no real name is built in.
 pub const MAIN_MODEL: &str = "main-model";
-/// The fallbacks. There are two, since a command that asks for `QUOTA_GUARD_MODEL` is given the first as its own model.
+/// The fallback models. There are two because a command may take its model from `QUOTA_GUARD_MODEL`. With no `--model`,
+/// that names the first of these, which leaves only the second to fall back on.
 pub const SPARE_MODELS: [&str; 2] = ["spare-model", "second-spare"];
 /// When a rehearsed run starts, in UTC. This is hours away from every provider's daily reset, which the guard would
 /// otherwise wait for.
@@ -25,6 +26,7 @@ pub const OUTAGE_RUNS: [(i64, Trigger); 6] = [
     (48 * 60, Trigger::Schedule),
     (55 * 60, Trigger::ChangeOfModel),
 ];
+/// The timeout of one rehearsed run.
 pub const TIME_LIMIT: Duration = Duration::from_secs(30 * 60);
 
 /// What started a run of the replayed outage.
@@ -40,8 +42,8 @@ pub enum Trigger {
 pub enum Workload {
     /// The built-in news digest, on made-up feeds.
     Digest,
-    /// A built-in script that makes one request. Unlike the digest, it sends a tuning setting, and fails when it is
-    /// refused.
+    /// A built-in script that makes one request. Unlike the digest, it sends a tuning setting (a thinking budget), and
+    /// fails when the request is refused.
     SampleScript,
     /// The user's own command.
     Command(Vec<String>),

@@ -24,8 +24,8 @@ pub struct Notification {
     pub message: Message,
 }
 
-/// The people of one job, who remember what they have heard. Only the issue is tracked, and chat is taken to be told
-/// whenever the issue is.
+/// What the people of one job have been told so far, across the runs of a rehearsal. Only the issue is tracked, and
+/// chat is taken to be told whenever the issue is.
 #[derive(Default)]
 pub struct Recipients(IncidentState);
 
@@ -44,6 +44,7 @@ impl Recipients {
             evidence: Default::default(),
         };
         let channels = BTreeSet::from([ISSUE.to_owned()]);
+        // The zero is the input `alert_after`, so trouble is told without a delay.
         let decision = decide(&self.0, &run, &channels, Duration::ZERO, now);
         self.0 = decision.state.clone();
         let news = *decision.news.get(ISSUE)?;

@@ -29,6 +29,7 @@ use crate::run::journal;
 
 /// How many times faster than real time the guard's clock runs, so that its waits are short.
 const SPEED: u32 = 1000;
+/// How long an interrupted guard gets to stop before it is killed.
 const TIME_TO_STOP: Duration = Duration::from_secs(5);
 
 /// The circumstances of one run.
@@ -59,6 +60,7 @@ impl TrialResult {
         self.report.requests > 0
     }
 
+    /// Whether requests were made and no model answered any of them.
     pub fn was_all_refused(&self) -> bool {
         self.was_asked() && self.report.unanswered > 0 && self.report.models_used.is_empty()
     }

@@ -21,7 +21,7 @@ const LONGEST_LINE: u64 = 64 * 1024;
 pub struct Transcript {
     /// For each cause of a refusal (a provider's error reply), what the guard did about it, and how often.
     pub decisions: IndexMap<String, IndexMap<String, u32>>,
-    /// How long requests waited while no model was left.
+    /// The length of each wait while no model could be used, as text.
     pub waits: Vec<String>,
     pub output: Tail,
     pub errors: Tail,
@@ -87,7 +87,8 @@ impl Transcript {
             errors: Tail::read(stderr),
             ..Self::default()
         };
-        // A pause is shown as a decision, so the wait that follows it is not shown again.
+        // Where the guard reacts to a refusal by pausing the model, `decisions` shows that. The wait that follows is
+        // left out of `waits`, so that it is not shown twice.
         let mut paused = false;
         for event in events {
             match event {

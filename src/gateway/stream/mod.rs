@@ -1,4 +1,5 @@
-//! Reads a streamed reply, and holds it back until it proves to be an answer.
+//! Reads a model's streamed reply, and holds it back until it proves to be an answer. The client is the guarded
+//! command, whose model requests pass through the gateway, our local server.
 //!
 //! While the client has seen none of a stream, another model can still take over. So `open` reads on until an answer has
 //! begun, or to the end where the answer has to be checked whole. After that, `pump` passes the rest on as it arrives.
@@ -23,8 +24,10 @@ use super::spool::Spool;
 use super::{decode, judge, reply};
 use crate::answers::file::ANSWER_LIMIT;
 
-/// A model that thinks aloud for longer than this is let through: its client may be waiting for signs of life.
+/// A stream that is still undecided after this long, as when the model only sends its reasoning, is passed on: the
+/// client may time out if it gets no bytes.
 const LONGEST_HOLD: Duration = Duration::from_secs(20);
+/// An undecided stream is also passed on once more than this many bytes are held.
 const LARGEST_HOLD: usize = 1 << 20;
 
 /// What came back from a model.
@@ -38,7 +41,7 @@ pub enum Received {
 /// A stream whose first bytes have not yet gone to the client.
 pub struct HeldStream {
     response: reqwest::Response,
-    /// What the answer is held to.
+    /// The rules by which the answer is checked.
     standard: Standard,
     /// The bytes that were held back, as they came.
     held: Spool,
@@ -58,6 +61,7 @@ struct StreamTranslation {
     translator: Option<Translator>,
     /// Translated bytes that the client has not got yet.
     ready: Vec<u8>,
+    /// What the translator found wrong with the stream. It is set when the stream ends.
     fault: Option<ReplyFault>,
 }
 
@@ -166,7 +170,8 @@ impl HeldStream {
         if !self.judge.has_answer() {
             return Hold::Undecided;
         }
-        // The text matters only for a substitute, which is a model that the script was not written for.
+        // The text is looked at only for a substitute, a model that the guard chose in place of the one asked for. Its
+        // text may open with reasoning, which can be cut out only of the whole answer.
         let start = match &self.copy {
             Some(copy) if self.standard.is_substitute => copy.start(LARGEST_HOLD),
             _ => Bytes::new(),

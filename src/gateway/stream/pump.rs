@@ -22,8 +22,8 @@ use crate::gateway::{decode, judge, reply};
 
 /// Small chunks that have already arrived are joined up to this size.
 const WORTH_A_WRITE: usize = 16 << 10;
-/// A client that stops reading for this long may be waiting on another request, which needs this stream's place among
-/// the requests in flight.
+/// After this long without reading, a client counts as stalled. It may be waiting on another request, which cannot be
+/// sent while this stream counts towards the limit on requests in flight.
 const LONGEST_STALL: Duration = Duration::from_secs(1);
 /// How long the stream is still read after the client has left. A client may leave at the last event, just before the
 /// provider closes the stream.
@@ -34,7 +34,7 @@ type ClientSender = mpsc::Sender<io::Result<Bytes>>;
 
 /// What came of a stream that was passed on.
 pub struct StreamEnd {
-    /// An answer comes with the decoded stream, if that was kept whole.
+    /// `Ok` means that no fault was found. It holds the decoded stream if a complete copy was kept.
     pub result: Result<Option<Spooled>, Box<Failure>>,
     pub tokens: Option<Tokens>,
     /// Whether the answer stopped early, such as at the limit on output tokens.
@@ -72,6 +72,7 @@ impl HeldStream {
             ended = self.feed(held, caller, client, on_stall) => Some(ended),
             () = client_left => None,
         };
+        // `ended` is `None` if the client left first, and `Some(Ok(()))` if the stream reached its end.
         let Some(Err(interruption)) = ended else {
             let is_whole = ended.is_some();
             return self.end(caller, is_whole);
@@ -201,7 +202,8 @@ impl HeldStream {
                     Some(copy) if needs_body => Some(copy.load()),
                     _ => None,
                 };
-                // Nothing can be repaired now, so a fallback's answer is held to no more than the first model's is.
+                // A fallback model's answer is normally checked more strictly. The client already has this one, so it
+                // is checked like an answer of the model that was asked for.
                 let standard = Standard {
                     is_substitute: false,
                     ..standard
@@ -213,6 +215,7 @@ impl HeldStream {
                     caller.clock.now(),
                 )
             }
+            // The client left a good answer early, or the gateway cannot decode the stream. Neither is a fault.
             _ => Review {
                 tokens: signals.tokens,
                 ..Review::default()

@@ -43,6 +43,7 @@ impl Compression {
     /// The "version" of a cache entry: a hash of its path and its compression, made as `actions/cache` makes it. The
     /// cache finds an entry only by its key and version together.
     pub fn version(self, path: &str) -> String {
+        // `windows-only` and the closing `1.0` are fixed words that `actions/cache` puts into the hash.
         let system = if cfg!(windows) { "windows-only|" } else { "" };
         hex(&Sha256::digest(format!("{path}|{self}|{system}1.0")))
     }
@@ -118,6 +119,7 @@ pub fn unpack(bytes: &[u8], compression: Compression, folder: &Path) -> Result<(
         Compression::Zstd => Box::new(zstd::Decoder::new(bytes)?),
         Compression::Gzip => Box::new(flate2::read::GzDecoder::new(bytes)),
     };
+    // The limit stops an archive that expands without end. It is doubled because headers take room too.
     let mut tar = tar::Archive::new(reader.take(2 * ARCHIVE_LIMIT as u64));
     let mut root = None;
     for entry in tar.entries()? {

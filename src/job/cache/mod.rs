@@ -42,12 +42,14 @@ pub struct CacheEntry {
 }
 
 impl CacheEntry {
-    /// An entry that is saved under the first of `names`, and restored from any of them.
+    /// An entry that is saved under the first of `names`, and restored from any of them. `save_id` makes the key
+    /// unique.
     fn new(folder: PathBuf, path: &Path, names: &[String], save_id: &str, env: &Env) -> Self {
         let mut prefixes = Vec::new();
         for name in names.iter().unique() {
             prefixes.push(format!("quota-guard-{name}"));
-            // Only the step action saves under these keys. `action.yml` says why it has them.
+            // The action for a single step saves under a `first-` key when it restored nothing. It cannot tell an
+            // outage from an empty cache, so such an entry ranks below the ordinary one.
             prefixes.push(format!("quota-guard-first-{name}"));
         }
         Self {
@@ -81,13 +83,15 @@ pub fn entries(location: &StateLocation, name: &str, env: &Env) -> Vec<CacheEntr
         save_id,
         env,
     );
+    // `sibling_prefix` tells apart jobs of one name, such as the legs of a matrix. A job with no entry under it starts
+    // from the newest entry of any job of that name.
     let own_names = [
         format!("job-{job_id}-{sibling_prefix}"),
         format!("job-{job_id}-"),
     ];
     let mut own = CacheEntry::new(folders.job, &cached.job, &own_names, save_id, env);
     if location.is_in_use {
-        // The folder is newer than anything in the cache, and must not be overwritten.
+        // Another run of this job is working in the folder, so it is newer than the cache and must not be overwritten.
         own.prefixes.clear();
     }
     vec![shared, own]

@@ -211,7 +211,8 @@ fn body_if_success(status: StatusCode, body: Vec<u8>) -> Result<Vec<u8>> {
     Ok(body)
 }
 
-/// The text under the first of `names` that the reply has, unless it is empty. The service may spell a name in two ways.
+/// The text under the first of `names` that the reply has, unless it is empty. The service may spell a field's name in
+/// snake case or in camel case.
 fn text_field(reply: &Value, names: &[&str]) -> Option<String> {
     names
         .iter()

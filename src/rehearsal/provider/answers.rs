@@ -8,6 +8,7 @@ use guard_wire::translate::reply;
 
 use super::exchange::{SimulatedReply, SimulatedRequest};
 
+/// The Unix time that every answer gives for its creation.
 const CREATED: u32 = 1_785_537_060;
 
 /// An answer that says `text`, in the form that `call` asks for.

@@ -27,7 +27,8 @@ const JSON_SWITCHES: [&str; 4] = [
     "/response_format/type",
     "/text/format/type",
 ];
-/// This limit and the next end the example of a schema that refers to itself.
+/// Limits on the depth and the number of values in a made-up answer, which a schema that refers to itself would
+/// otherwise make endless.
 const DEEPEST: usize = 24;
 const MOST_VALUES: usize = 2000;
 
@@ -42,6 +43,7 @@ pub fn text(call: &SimulatedRequest) -> String {
         .body
         .pointer("/messages/0/content")
         .and_then(Value::as_str);
+    // `simulate` gives lines only if the prompt is one of the built-in digest's.
     if let Some(asked) = asked
         && let Some(lines) = prompt::simulate(asked, samples::judge)
     {
@@ -101,6 +103,7 @@ impl Example<'_> {
             "integer" | "number" => schema.get("minimum").cloned().unwrap_or(1.into()),
             "boolean" => true.into(),
             "null" => Value::Null,
+            // An empty array ends a recursive schema with a valid value, before the limit on depth forces a `null`.
             "array" if depth > DEEPEST / 2 => json!([]),
             "array" => {
                 let count = schema["minItems"].as_u64().unwrap_or(1).clamp(1, 100);

@@ -27,7 +27,7 @@ pub struct SimulatorLog {
 #[derive(Default)]
 struct SimulatorState {
     scenario: Scenario,
-    /// The model of the first request, which is the one in trouble.
+    /// The model of the first request. It meets the trouble even if it is one of the fallback models.
     first_model: Option<String>,
     /// The setting that is rejected, once one has been chosen.
     rejected: Option<String>,
@@ -50,6 +50,7 @@ impl SimulatorState {
         }
         match self.scenario {
             Scenario::DailyQuota | Scenario::Outage => Some(SimulatedFault::DailyQuota),
+            // Only the first request is refused, so its retry gets an answer.
             Scenario::PerMinute if self.seen.refused == 0 => Some(SimulatedFault::PerMinute),
             Scenario::PerMinute => None,
             Scenario::Overload | Scenario::EverythingDown => Some(SimulatedFault::Overloaded),
@@ -64,7 +65,7 @@ impl SimulatorState {
         if self.scenario == Scenario::EverythingDown {
             return false;
         }
-        // No other model can stand in for an embedding, so the job would stop before the scenario began.
+        // An embedding request has no fallback, so refusing it would stop the job before any fallback could be shown.
         if call.format == Dialect::Embedding {
             return true;
         }

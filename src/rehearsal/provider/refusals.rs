@@ -9,9 +9,12 @@ use guard_wire::request::Dialect;
 use super::answers;
 use super::exchange::{SimulatedReply, SimulatedRequest};
 
+/// The made-up limits on requests that the errors quote.
 const PER_DAY: u32 = 20;
 const PER_MINUTE: u32 = 10;
+/// The wait that a per-minute error asks for.
 const WAIT_SECONDS: u32 = 21;
+/// The wait that a daily-quota error asks for, except in Google's format.
 const UNTIL_REFILL_SECONDS: u32 = 72 * 60;
 
 /// The trouble that one request meets.

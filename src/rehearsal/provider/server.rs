@@ -23,7 +23,7 @@ use super::exchange::{SimulatedReply, SimulatedRequest};
 use super::{SimulatorLog, SimulatorState};
 use crate::rehearsal::scenario::Scenario;
 
-/// This is above the gateway's own limit, so that the simulator takes whatever the gateway sends.
+/// This is above the limit of the guard's gateway, which relays the requests here, so that whatever it sends is taken.
 const BODY_LIMIT: usize = 256 << 20;
 
 /// A running simulated provider. It stops when it is dropped.
@@ -69,6 +69,7 @@ async fn serve(listener: TcpListener, state: Arc<Lock<SimulatorState>>) {
     let mut connections = JoinSet::new();
     loop {
         let socket = accept(&listener).await;
+        // Forget the connections that have ended.
         while connections.try_join_next().is_some() {}
         let state = state.clone();
         let service = service_fn(move |request| handle(state.clone(), request));

@@ -1,5 +1,6 @@
-//! The sample script that a rehearsal guards when the user gives no command. It is this binary, started with a hidden
-//! flag. It asks the gateway once, with a tuning setting, and fails if it is refused.
+//! The sample script that some scenarios of a rehearsal guard when the user gives no command. It is this binary,
+//! started with a hidden flag. It sends one Gemini request to the gateway, the guard's local server, and fails if that
+//! is refused. The request has a tuning setting, `thinkingBudget`, for the scenario in which a model rejects one.
 
 use anyhow::{Context, Result, ensure};
 use reqwest::Client;
@@ -24,6 +25,8 @@ pub async fn ask(env: &Env) -> Result<String> {
         "generationConfig": { "thinkingConfig": { "thinkingBudget": 0 } },
     });
     let client = http::build(Client::builder().no_proxy().timeout(TIME_LIMIT))?;
+    // The first part of the path names the variable for the provider's address, which tells the gateway where to send
+    // it.
     let request = client
         .post(format!(
             "{base}/GOOGLE_GEMINI_BASE_URL/v1beta/models/{MAIN_MODEL}:generateContent"

@@ -8,7 +8,9 @@ use serde::Deserialize;
 use guard_digest::edit::prompt::Prompt;
 
 pub const CONFIG: &str = "digest.yml";
+/// The file to which the sample digest writes its edition: the news items that one run delivers.
 pub const EDITION: &str = "edition.json";
+/// The name and content of each file that is written to the rehearsal's scratch folder.
 pub const FILES: [(&str, &str); 3] = [
     (CONFIG, include_str!("digest.yml")),
     ("gazette.xml", include_str!("gazette.xml")),
@@ -64,6 +66,7 @@ pub struct Item {
 
 /// The category and the summary that the simulated model gives an item. One from the user's own feeds gets a placeholder.
 pub fn judge(question: &Prompt, categories: &[String]) -> (String, String) {
+    // The titles of both sample feeds start with this word.
     let is_sample = question.source.starts_with("Nowhere ");
     let judgement = JUDGEMENTS
         .iter()

@@ -1,5 +1,5 @@
-//! Prints what a rehearsal showed about the user's own command: whether its requests reach the guard's gateway, and
-//! whether it hides errors by exiting 0 when no model answered.
+//! Prints what a rehearsal showed about the user's own command: whether its requests reach the gateway (the guard's
+//! local server for model requests), and whether it hides errors by exiting 0 when no model answered.
 
 use guard_base::text::counted;
 
@@ -7,7 +7,7 @@ use super::page::Screen;
 use super::page::Style::{Dim, Good, Plain, Warning};
 use crate::rehearsal::sandbox::{Sandbox, TrialResult};
 
-/// `second_run` is a further run in which every request was refused, if there was one.
+/// `second_run` is a further run in which the provider refused any request that came, if there was one.
 pub fn findings(
     page: &mut Screen,
     result: &TrialResult,

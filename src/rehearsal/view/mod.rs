@@ -1,5 +1,5 @@
-//! Words what a rehearsal prints: its opening, the account of one run of the guard against the simulated provider, and
-//! its closing.
+//! The text that `quota-guard rehearse` prints: its opening, the account of one run of the guard against the simulated
+//! provider, and its closing.
 
 pub mod findings;
 pub mod outage;
@@ -17,6 +17,7 @@ use super::sandbox::TrialResult;
 use super::scenario::Scenario;
 
 const QUOTE: &str = "  │ ";
+/// The most causes of errors that are listed, and the most reactions under each.
 const MOST_DECISIONS: usize = 20;
 
 /// Says what is about to run, and warns that the user's own command runs for real.
@@ -142,7 +143,7 @@ fn decisions(page: &mut Screen, result: &TrialResult) {
     }
 }
 
-/// The sample digest's edition, or else the end of the command's output.
+/// The news that the sample digest delivered, or else the end of the command's output.
 fn delivery(page: &mut Screen, result: &TrialResult) {
     if let Some(edition) = &result.edition {
         page.heading("What was delivered");
