@@ -1,8 +1,11 @@
 //! The program's entry point: it works out what it was started as, and dispatches.
 //!
 //! Beside being the `quota-guard` command, the binary is started through links with the names of other programs. These
-//! stand-ins take the place of a job's shells, or of curl, Python, Node and Docker inside a step. A guarded run is also
-//! two processes: a front, which the runner waits for, and a worker, which the front starts from this same binary.
+//! links, called stand-ins, take the place of a job's shells, or of curl, Python, Node and Docker inside a step.
+//!
+//! A guarded run is two processes. The front is the one that GitHub's runner waits for, and only passes on signals and
+//! the exit code. It starts the worker from this same binary. The worker does the rest, and can outlive the step to
+//! serve processes that the command left running.
 
 use std::ffi::{OsStr, OsString};
 use std::{path::Path, process::ExitCode};
@@ -32,6 +35,7 @@ pub fn main() -> ExitCode {
         actions::log(&format!("{error:#}"));
         ExitCode::FAILURE
     });
+    // Output is queued, so this waits until all of it has been written.
     let _ = console::flushed().blocking_recv();
     code
 }
@@ -43,7 +47,7 @@ fn environment() -> Env {
         .collect()
 }
 
-/// Acts as whatever the name of the program, which is the first of `words`, and its first argument call for.
+/// Chooses this process's role from the program's name, which is the first of `words`, and from its first argument.
 fn run_as_named(words: &[OsString], env: &Env) -> Result<ExitCode> {
     let (program, arguments) = words
         .split_first()
@@ -76,6 +80,7 @@ fn run_as_named(words: &[OsString], env: &Env) -> Result<ExitCode> {
     let wants_worker = first == "run" || arguments == ["job", "end"];
     // If no worker can be started, this process does the work itself.
     if wants_worker && let Ok(code) = block_on(run_as_front(arguments, env)) {
+        // The job has ended, so later steps get the user's proxy and base-URL variables back.
         if first == "job" {
             job::give_back_network(env);
         }
@@ -95,7 +100,7 @@ fn client_stood_in_for(program: &OsStr, env: &Env) -> Option<&'static str> {
     Some(name)
 }
 
-/// Runs a step's script under the guard. Anything else that the shell is started for goes to the real shell.
+/// Runs a step's script under the guard. If the shell was started for anything else, the real shell runs instead.
 fn run_as_shell(name: &str, arguments: &[OsString], env: &Env) -> Result<ExitCode> {
     let guarded = block_on(async { Ok(stand_in::guard(name, arguments, env).await) });
     let code = match guarded {
@@ -112,6 +117,7 @@ async fn run_as_front(arguments: &[OsString], env: &Env) -> Result<u8> {
 
 /// Carries out a command line in this process. The first of `words` stands for the program's name, and is not read.
 fn work(words: &[OsString], env: &Env) -> Result<ExitCode> {
+    // This is how a shell's stand-in has a worker run a step's script.
     if let [_, flag, shell, arguments @ ..] = words
         && flag == stand_in::SCRIPT
     {
@@ -128,8 +134,8 @@ fn work(words: &[OsString], env: &Env) -> Result<ExitCode> {
     }
 }
 
-/// Prints clap's error or help, and exits. A mistyped `run` is instead concluded as a failed run, with whatever
-/// settings can be read, so that people hear that their job did not run.
+/// Prints clap's error or help, and exits. If the arguments of `run` are wrong, it instead reports a failed run, with
+/// whatever settings can be read, so that people hear that their job did not run.
 fn report_usage_error(words: &[OsString], error: &clap::Error, env: &Env) -> Result<ExitCode> {
     let is_mistyped_run = error.use_stderr() && words.get(1).is_some_and(|word| word == "run");
     if is_mistyped_run && let Some((args, problem)) = run::mistyped::salvage(&words[2..], error) {

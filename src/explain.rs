@@ -19,8 +19,9 @@ use guard_wire::diagnosis::Diagnosis;
 use guard_wire::explanation::Explanation;
 use guard_wire::logs::LogScanner;
 
-/// Enough to tell a log, which is then read in pieces, from a response.
+/// This many bytes are read first, to tell a log from a response. A log is then read in pieces of the same size.
 const START_BYTES: u64 = 4 << 20;
+/// The largest response that is explained. Unlike a log, it is held in memory whole.
 const RESPONSE_BYTES: u64 = 256 << 20;
 
 pub fn cli() -> Command {

@@ -1,8 +1,9 @@
 //! The file in which a run keeps its models' answers, so that a later run can replay them and spend no quota.
 //!
 //! Answers are appended as they come, so that even a killed run keeps them. After a first line that names the format,
-//! each record is a frame of fixed size, which says what request it answers, and then the sealed (encrypted) answer.
-//! Only the frames are held in memory. Trouble with the file never fails a run: it ends the keeping, with a warning.
+//! each record is a frame of fixed size, which says what request it answers, and then the sealed (encrypted) answer. A
+//! frame names the request and the model by tags, which are keyed hashes. Only the frames are held in memory. Trouble
+//! with the file never fails a run: no more answers are kept, and there is a warning.
 
 use std::collections::{HashMap, HashSet, VecDeque};
 use std::fs::{self, File};
@@ -19,17 +20,23 @@ use guard_io::files::replace;
 use super::lease::Lease;
 use super::seal::Tag;
 
+/// The largest answer that is kept, in bytes.
 pub const ANSWER_LIMIT: usize = 16 << 20;
+/// A new answer is not kept if it would take the file past this size.
 const FILE_LIMIT: u64 = 64 << 20;
+/// The file's first line, with the version of the format.
 const MAGIC: &[u8] = b"quota-guard answers 1\n";
-/// A larger file is not read. It may exceed `FILE_LIMIT` by the answers that it adopts from overlapping runs.
+/// A larger file is not read. A file can exceed `FILE_LIMIT` when it adopts (copies in) the answers that overlapping
+/// runs left in other files.
 const READ_LIMIT: u64 = 2 * FILE_LIMIT;
+/// Answers are adopted only up to this size, which leaves a margin below `READ_LIMIT`.
 const ADOPTION_LIMIT: u64 = READ_LIMIT - (1 << 20);
 
 // Where each field of a record's header starts.
 const STORED_OFFSET: usize = 0;
 const REQUEST_TAG_OFFSET: usize = 8;
 const MODEL_TAG_OFFSET: usize = 24;
+/// This byte is 1 if the request left the choice of model to the guard, and 0 if the script chose the model.
 const FOLLOWS_CHAIN_OFFSET: usize = 40;
 /// The length of the header.
 const HEADER: usize = FOLLOWS_CHAIN_OFFSET + 1;
@@ -57,12 +64,14 @@ impl StoredAnswer {
         self.field(REQUEST_TAG_OFFSET)
     }
 
-    /// Whether it may answer a request for `model`. Any model will do if both requests left the choice to the guard.
+    /// Whether it may answer a request for `model`. `follows_chain` says that the new request leaves the choice of
+    /// model to the guard. If the stored request did so too, any model's answer will do.
     fn suits(&self, model: Tag, follows_chain: bool) -> bool {
         let both_follow_chain = follows_chain && self.frame[FOLLOWS_CHAIN_OFFSET] == 1;
         self.field(MODEL_TAG_OFFSET) == model || both_follow_chain
     }
 
+    /// The length of the sealed answer, in bytes.
     fn length(&self) -> u64 {
         u32::from_le_bytes(self.field(HEADER)).into()
     }
@@ -73,16 +82,16 @@ impl StoredAnswer {
 #[derive(Clone, Serialize, Deserialize)]
 pub struct SharedAnswers {
     pub file: PathBuf,
-    /// Where the answers of earlier runs end.
+    /// The offset in the file at which the answers of earlier runs end, and those of this run begin.
     pub end: u64,
     /// A folder. A step that replays an earlier run's answer leaves a file here, so that no other step gets the same.
     pub claims: PathBuf,
 }
 
-/// One step's part in such a file.
+/// What one step of a guarded job knows of the `SharedAnswers`.
 struct Share {
     answers: SharedAnswers,
-    /// The offsets of the answers that it has claimed or stored, which a further attempt of it may replay.
+    /// The offsets of the answers that this step has claimed or stored. It may replay them if its command is retried.
     own: HashSet<u64>,
 }
 
@@ -93,6 +102,7 @@ impl Share {
             .answers
             .claims
             .join(format!("replayed-{}", record.offset));
+        // Only an earlier run's answer can be claimed. `create_new` fails if the file exists, so only one step wins.
         if record.offset < self.answers.end && File::create_new(claim).is_ok() {
             self.own.insert(record.offset);
         }
@@ -103,6 +113,7 @@ impl Share {
 /// One process's view of the file.
 pub struct AnswerFile {
     path: PathBuf,
+    /// How long a stored answer may be replayed. Zero means that none is kept.
     keep_for: Duration,
     /// `None` while no answers are being kept.
     file: Option<File>,
@@ -112,7 +123,7 @@ pub struct AnswerFile {
     /// The answers that can be replayed, by request and oldest first: identical requests each get their own, in
     /// order.
     waiting: HashMap<Tag, VecDeque<StoredAnswer>>,
-    /// Answers in the file.
+    /// How many answers the file holds.
     pub count: u64,
     pub warning: Option<String>,
 }
@@ -154,7 +165,8 @@ impl AnswerFile {
     }
 
     /// Opens the answers that this run may replay, from its own file and from those that overlapping runs left, and
-    /// deletes the rest. `replay` is the rule that the last run left. Returns the rule that holds from now on.
+    /// deletes the rest. `replay` is the last run's rule on who may replay them, and `manual` says that this run counts
+    /// as started by a person. Returns the rule that holds from now on.
     pub fn resume(
         &mut self,
         lease: &Lease,
@@ -176,6 +188,7 @@ impl AnswerFile {
                     // The file stays, for a later run to try again.
                     continue;
                 }
+                // The merged file gets the stricter of the two rules.
                 replay = replay.min(theirs);
                 self.open(now);
             }
@@ -203,7 +216,8 @@ impl AnswerFile {
         self.file.is_some()
     }
 
-    /// Stops keeping answers and deletes the file. A step that shares the file only gives up its own part in it.
+    /// Stops keeping answers and deletes the file. A step that shares the file leaves it in place, and only forgets
+    /// which answers it has claimed or stored.
     pub fn forget(&mut self) {
         self.file = None;
         self.count = 0;
@@ -306,6 +320,7 @@ impl AnswerFile {
             );
         }
         let stored = records.len();
+        // A record that is dated more than `keep_for` into the future is dropped too.
         let fresh = (now - self.keep_for).timestamp()..=(now + self.keep_for).timestamp();
         records.retain(|record| fresh.contains(&record.stored()));
         // A file with no records may not exist yet, and needs its first line.

@@ -1,5 +1,5 @@
-//! Gives each run that is under way a file of kept answers to itself, so that overlapping runs lose none of each
-//! other's.
+//! Gives each run that is under way a separate file for the model answers that it keeps, so that runs which overlap do
+//! not overwrite each other's answers.
 //!
 //! The files are `answers.bin`, `answers-1.bin` and so on. A run holds one by locking the `.lock` file beside it.
 //! That file's one byte also says which later runs may replay the answers, that is, use them in place of a new
@@ -28,7 +28,7 @@ pub struct Lease {
 }
 
 impl Lease {
-    /// Takes the first file in `folder` that no other run holds.
+    /// Takes the first file in `folder` that no other run holds. If all are held, it uses one more, without a lock.
     pub fn take(folder: &Path) -> Self {
         let _ = fs::create_dir_all(folder);
         for number in 0..MOST_RUNS_AT_ONCE {
@@ -55,6 +55,7 @@ impl Lease {
     pub fn left_by_others(&self) -> Vec<Self> {
         let folder = self.answers.parent().unwrap_or(Path::new(""));
         let files = (0..MOST_RUNS_AT_ONCE).map(|number| file(folder, number));
+        // Numbers are taken from 0 up, so the search ends at the first one that has no lock file.
         let used = files.take_while(|answers| answers.with_extension("lock").exists());
         used.filter(|answers| *answers != self.answers && answers.exists())
             .filter_map(Self::of)
@@ -71,8 +72,8 @@ impl Lease {
         Some(*replay)
     }
 
-    /// Writes down who may replay the answers. An error is ignored: it costs at most a repeated request, and saving
-    /// the rest of the state will warn of the disk.
+    /// Writes down who may replay the answers. An error is ignored, as it costs at most a repeated request. If the disk
+    /// is at fault, the user is warned when the run saves the rest of its state.
     pub fn set_replay(&self, replay: Replay) {
         let Some(mut lock) = self.lock.as_ref() else {
             return;
@@ -82,7 +83,7 @@ impl Lease {
         }
     }
 
-    /// Takes this very file. `None` while another run holds it. A disk that has no locks is used without them.
+    /// Takes the file `answers`. `None` while another run holds it. A disk that has no locks is used without them.
     pub fn of(answers: PathBuf) -> Option<Self> {
         let lock = File::options()
             .read(true)

@@ -14,7 +14,8 @@ use guard_base::lock::Lock;
 use self::file::AnswerFile;
 use self::seal::{Answer, AnswerKey, Seal};
 
-/// The file of answers, with their encryption. That is done outside the file's lock, since an answer can be large.
+/// The file of answers, with their encryption. An answer can be large, so it is encrypted and decrypted without holding
+/// the lock on `file`.
 pub struct AnswerStore {
     pub file: Lock<AnswerFile>,
     /// The input `resume_secret`. If it is set, answers are sealed with it, and not with each request's API key.
@@ -37,6 +38,7 @@ impl AnswerStore {
                 Some("a kept answer was damaged, so its request was sent again".to_owned());
             return None;
         };
+        // The header starts with the time of storing, as `put` writes it.
         let stored = DateTime::from_timestamp(i64::from_le_bytes(*header.first_chunk()?), 0)?;
         Some((answer, stored))
     }
@@ -63,7 +65,8 @@ impl AnswerStore {
         }
     }
 
-    /// `None` with no secret at all. Nothing is kept then, because workflows from forks can read the cache.
+    /// `None` if there is neither a `resume_secret` nor an API key. Nothing is kept then, because the file goes into
+    /// GitHub's cache, which workflows from forks can read.
     fn seal(&self, key: &AnswerKey) -> Option<Seal> {
         self.secret.as_deref().or(key.key).map(Seal::new)
     }

@@ -22,10 +22,11 @@ pub type Tag = [u8; 16];
 
 /// What identifies a request, for finding its kept answer.
 pub struct AnswerKey<'a> {
+    /// A hash of the request, by which a repeat of it is recognised.
     pub fingerprint: &'a Fingerprint,
     pub model: &'a str,
-    /// The request asks for whichever model the guard offered. That differs from day to day, so another model's
-    /// answer to such a request will do.
+    /// Whether the request leaves the choice of model to the guard: it names none, or the one that the guard offered in
+    /// `QUOTA_GUARD_MODEL`. The offer can differ from day to day, so another model's answer will do.
     pub follows_chain: bool,
     /// The request's API key.
     pub key: Option<&'a str>,
@@ -54,8 +55,9 @@ impl Seal {
         self.derive(&[b"model", key.fingerprint, key.model.as_bytes()])
     }
 
-    /// The whole record: `header`, which is stored in the clear and cannot be changed unnoticed, then the length of
-    /// the rest, the nonce and the sealed answer. Sealed in place, since an answer can be large.
+    /// Encrypts `answer`, and returns the whole record: `header`, then the length of the rest, the nonce and the sealed
+    /// answer. The header is stored in the clear, but cannot be changed unnoticed. The answer is encrypted in place,
+    /// since it can be large.
     pub fn close(&self, header: &[u8], answer: &Answer) -> Option<Vec<u8>> {
         let nonce: [u8; NONCE_LENGTH] = self.derive(&[b"nonce", Uuid::new_v4().as_bytes()]);
         let metadata = serde_json::to_vec(&(&answer.model, &answer.content_type)).ok()?;

@@ -66,6 +66,7 @@ pub async fn execute(args: &ArgMatches, env: &Env) -> Result<ExitCode> {
     );
 
     remote.add_states(&mut workflows);
+    // Drift is how late GitHub starts scheduled runs. Unless the user gives a figure, it is measured from past runs.
     let drift = match settings.drift {
         Some(allowance) => UsualDrift::set(allowance),
         None => remote.drift(&workflows, at).await,
@@ -88,7 +89,8 @@ pub async fn execute(args: &ArgMatches, env: &Env) -> Result<ExitCode> {
     })
 }
 
-/// Reads the files that `names` stand for, or all of the repository's if there are no names.
+/// Reads the files that `names` stand for, or all of the repository's if there are no names. In a job that has not
+/// checked the repository out, they are fetched from GitHub.
 async fn find_workflows(
     names: &[String],
     remote: &Remote,

@@ -1,5 +1,6 @@
-//! Asks GitHub's API for what `doctor` cannot read from a checkout: the repository's settings, each workflow's
-//! state, and how late past runs started (their drift). Without a checkout it fetches the workflow files too.
+//! Asks GitHub's API for what `doctor`, the command that audits workflows, cannot read from a checkout: the
+//! repository's settings, each workflow's state, and how late past runs started (their drift). Without a checkout it
+//! fetches the workflow files too.
 //!
 //! Every failure becomes a note, and the audit goes on without that part.
 
@@ -21,6 +22,7 @@ use guard_workflow::schedule::slots::Timetable;
 use crate::github;
 use crate::github::{GitHub, Repo};
 
+/// The most scheduled runs of one workflow from which drift is measured.
 const SAMPLE_RUNS: usize = 30;
 const CALLS_AT_ONCE: usize = 4;
 
@@ -51,6 +53,8 @@ impl Remote {
         let repo = github.repo(name);
         let (info, workflows) = tokio::join!(repo.info(), repo.workflows());
         if let Some(info) = remote.ok_or_note("The 60-day cut-off was not checked", info) {
+            // GitHub disables the schedules of a public repository after 60 days without activity. A private one keeps
+            // them.
             let public_push = if info.private { None } else { info.pushed_at };
             remote.repository = RepositoryTraits {
                 issues_off: info.has_issues == Some(false),
@@ -114,6 +118,7 @@ impl Remote {
         workflows.into_iter().flatten().collect()
     }
 
+    /// Gives each file the state that GitHub lists for it, such as `active` or `disabled_inactivity`.
     pub fn add_states(&self, workflows: &mut [WorkflowFile]) {
         for file in workflows {
             file.state = self.listed(file).map(|workflow| workflow.state.clone());
@@ -173,7 +178,8 @@ async fn sample(
     let crons_of = async |run: &Run| {
         let text = repo.file(&listed.path, run.head_sha.as_deref()).await?;
         let workflow = text.and_then(|text| Workflow::parse(&text).ok());
-        // Every cron counts, even one for backup runs, since a run does not say which cron started it.
+        // Every cron counts, even a backup that only makes up for missed runs, since a run does not say which cron
+        // started it.
         let timetable = workflow.map(|workflow| workflow.timetable());
         github::Result::Ok(timetable.unwrap_or_default())
     };
@@ -181,7 +187,8 @@ async fn sample(
         return Ok(Default::default());
     };
     let timetable = crons_of(newest).await?;
-    // Runs from before an edit of the crons must go. Each look at a commit costs a call, so half are dropped at a time.
+    // Runs from before an edit of the crons would be measured against the wrong times. Reading a commit's crons costs
+    // an API call, so the older half is dropped until the oldest run left has the same crons as the newest.
     while let Some(oldest) = runs.last() {
         let has_same_crons =
             oldest.head_sha == newest.head_sha || crons_of(oldest).await? == timetable;

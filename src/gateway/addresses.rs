@@ -1,4 +1,5 @@
-//! The gateway's own addresses, and which upstream each stands for.
+//! The addresses of the gateway, the local server through which a command's model requests go, and which upstream each
+//! address stands for.
 //!
 //! An upstream is a provider's address, known by the name of the base-URL variable that gives it, such as
 //! `OPENAI_BASE_URL`. The gateway has one port for each upstream, so that a client which drops the path of its base URL
@@ -9,16 +10,19 @@ use serde::{Deserialize, Serialize};
 use guard_wire::routes::Routes;
 use guard_wire::upstream::Upstream;
 
-/// Marks a path that starts from the upstream's root, and not from its base URL.
+/// Marks a path that starts from the upstream's root, and not from its base URL. With the base URL `https://host/v1`,
+/// `/-root-/files` stands for `https://host/files`.
 pub const FROM_ROOT: &str = "/-root-";
 
-/// Marks a path by which a client reports a host that it calls directly.
+/// The hooks that the guard puts into curl, Python and Node request `/SECRET/-called-/HOST` to report a host that they
+/// call without the gateway.
 pub const CALLED: &str = "/-called-/";
 
 /// All that another process needs to listen at the same addresses.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Binding {
     pub secret: String,
+    /// The port for each variable, and the general port under `None`.
     pub ports: Vec<(Option<String>, u16)>,
 }
 
@@ -76,7 +80,8 @@ impl Addresses {
         path.strip_prefix(&self.prefix)?.strip_prefix(CALLED)
     }
 
-    /// Works out where a request for `path`, made at the port of `variable`, is meant to go.
+    /// Works out where a request for `path`, made at the port of `variable`, is meant to go. The general port demands
+    /// the secret. An upstream's port does not, as its client may have dropped it with the base URL's path.
     pub fn locate(
         &self,
         routes: &Routes,
@@ -92,6 +97,7 @@ impl Addresses {
             ..routes.upstream(variable)?.clone()
         };
         let path = behind_secret.unwrap_or(path);
+        // A path that is marked with `FROM_ROOT`, or that lies outside the base URL, starts from the upstream's root.
         let (upstream, path) = match (path.strip_prefix(FROM_ROOT), upstream.within(path)) {
             (Some(from_root), _) if from_root.starts_with('/') => {
                 (upstream.at_root(), from_root.to_owned())

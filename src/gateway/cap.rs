@@ -14,11 +14,11 @@ use super::session::Session;
 /// The longest wait for the answers to other requests.
 const LAST_ANSWERS: Duration = Duration::from_secs(60);
 
-/// Records that the request met the cap, and gives the error that its client gets.
+/// Records that the request was over the limit, and gives the error that its client gets.
 pub async fn reject(session: &Session, request: Fingerprint) -> Reply {
     session.note(GatewayEvent::Capped(request));
-    // The error may end the script, which would then lose the answers that are still on their way. So it waits for
-    // those.
+    // The error may end the user's script, which would then lose the answers to its other open requests. So the error
+    // is held back until those have come.
     session
         .until(LAST_ANSWERS, |router| router.in_flight() == 0)
         .await;

@@ -50,6 +50,7 @@ impl Decoder {
             Some(b"deflate") => Some(Box::new(flate2::write::ZlibDecoder::new(sink))),
             Some(b"br") => Some(Box::new(brotli_decompressor::DecompressorWriter::new(
                 sink,
+                // This is the size of the decoder's buffer.
                 16 * 1024,
             ))),
             Some(b"zstd") => Some(Box::new(zstd::stream::write::Decoder::new(sink)?)),
@@ -74,8 +75,8 @@ pub fn whole(headers: &HeaderMap, body: &Bytes) -> io::Result<Bytes> {
     Decoder::new(headers)?.push(body)
 }
 
-/// Whether the body itself is broken, so that the client could not decode it either. An unknown encoding and a body
-/// over our limit are only the gateway's trouble.
+/// Whether the body itself is broken, so that the client could not decode it either. That is not so for an encoding
+/// that the gateway does not know or a body over `BODY_LIMIT`, which the client may well be able to read.
 pub fn is_damage(error: &io::Error) -> bool {
     !matches!(
         error.kind(),

@@ -1,5 +1,5 @@
-//! Makes one HTTP call to a provider, reads its reply, and describes what went wrong. The relay decides what to do
-//! next.
+//! Makes one HTTP call to a provider, reads its reply, and describes what went wrong. The relay, which is the loop that
+//! retries a request and falls back to other models, decides what to do next. The client is the user's program.
 //!
 //! A refusal is a provider's error reply. Where no reply came, the gateway writes an error of its own in the same form,
 //! so that the relay can treat both alike.
@@ -29,6 +29,7 @@ use super::spool::{Spool, Spooled};
 
 /// The most of an error's body that is kept. With the rest of a report, this stays inside an issue's 65,536 characters.
 const ERROR_LIMIT: usize = 30_000;
+/// The most that is kept of the message inside an error's body.
 const MESSAGE_LIMIT: usize = 2000;
 const MOST_REDIRECTS: usize = 10;
 
@@ -42,14 +43,14 @@ pub enum Interruption {
     TooLarge,
     /// A fallback's provider redirected the request to a host that the user never named.
     Redirected,
-    /// The client took nothing more of a stream for this long.
+    /// The client read nothing more of a streamed reply for this long.
     Unread(Duration),
 }
 
 /// A refusal, together with the reply that the client gets if no other model answers.
 pub type Refused = Refusal<Arc<WholeReply>>;
 
-/// Makes calls to the upstreams, and takes the secrets out of what they say.
+/// Makes calls to the providers, and takes the secrets out of the errors that are recorded.
 pub struct Caller {
     pub client: reqwest::Client,
     pub clock: Clock,
@@ -183,12 +184,13 @@ pub struct Outgoing {
     pub crosses: bool,
     /// The API format of `body`, which says where its settings are.
     pub dialect: Dialect,
-    /// How the reply gets back into the client's dialect, if the request was translated.
+    /// How to translate the reply into the client's API format. `None` if the request was not translated.
     pub way_back: Option<ReplyPlan>,
 }
 
 impl Outgoing {
-    /// Gives its tool calls the thought signature that Gemini wants. Returns `false` if none lacked one.
+    /// Gemini rejects a conversation whose tool calls lack its "thought signature", as another model's calls do. This
+    /// gives them Google's placeholder for one. Returns `false` if none lacked one.
     pub fn sign(&mut self) -> bool {
         let Some(signed) = signature::sign(self.dialect, &self.body.load()) else {
             return false;
@@ -197,8 +199,9 @@ impl Outgoing {
         true
     }
 
-    /// Sends the request, and follows redirects within the host. Any other redirect is left to the client, because
-    /// following it here would carry the key to another host.
+    /// Sends the request, and follows a 307 or 308 within the same origin. Any other redirect is left to the client,
+    /// because following it here could carry the key to another host. If the request went to another provider than the
+    /// client called, a redirect that is not followed is an error.
     pub async fn send(&self, caller: &Caller) -> Result<reqwest::Response, Interruption> {
         let mut response = caller
             .within(self.post_to(&caller.client, &self.url).send())

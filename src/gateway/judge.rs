@@ -1,4 +1,5 @@
-//! Decides whether a model's whole reply is an answer or a refusal, so that the relay knows whether to try again.
+//! Decides whether a model's whole reply is an answer or a refusal, so that the relay, which is the loop that retries a
+//! request and falls back to other models, knows whether to try again.
 //!
 //! A refusal is a provider's error reply. A 200 whose answer is empty, cut off or malformed counts as one too. The
 //! rules are in `guard_wire::answer`, where a `Standard` says what this request's answer is held to.
@@ -60,7 +61,8 @@ pub fn whole(caller: &Caller, standard: Standard, mut reply: WholeReply) -> Judg
             if diagnosis.status == Some(200) {
                 diagnosis.status = Some(reply.status.as_u16());
             }
-            // Of a stream or a bad answer, only the event that shows the fault is recorded.
+            // For a stream or a bad answer, only the part that shows the fault (`event`) is recorded, not the whole
+            // body.
             let shows_event = standard.streamed || diagnosis.class.is_bad_answer();
             let error = if shows_event {
                 event.into()
@@ -125,7 +127,7 @@ impl Judged {
     }
 }
 
-/// The reply in the client's dialect, and its body once more.
+/// The reply in the client's dialect, and a copy of its body for use as the decoded body.
 fn translate(reply: &WholeReply, plan: &ReplyPlan) -> Result<(WholeReply, Bytes), ReplyFault> {
     let decoded = decode::whole(&reply.headers, &reply.body.load()).unwrap_or_default();
     let body = plan.translate(&decoded)?;
@@ -153,10 +155,12 @@ fn translate_bad_answer(mut refusal: Refused, plan: &ReplyPlan) -> Refused {
     refusal
 }
 
-/// The setting of `sent` that the refusal blames, and which may get the request past it once it is dropped or changed.
+/// The setting of `sent`, such as `temperature`, that the refusal blames. The request may succeed once that setting is
+/// dropped or changed.
 pub fn rejected(sent: &Outgoing, diagnosis: &Diagnosis, standard: Standard) -> Option<Rejected> {
     let message = &diagnosis.message;
-    // The script chose its cap on output for its own model, so the cap is lowered only for a substitute.
+    // The user's script chose its limit on output tokens for the model that it was written for. So the limit is lowered
+    // only for a substitute, which is a model that the guard chose.
     let lower_output_cap = || {
         if !standard.is_substitute {
             return None;

@@ -1,8 +1,8 @@
 //! Fetches the providers' lists of models, in the background, so that no request waits for one.
 //!
-//! A request's chain is the models that it may go to, in order. The lists say which models the fallback `auto` stands
-//! for, and show a fallback whose name its provider does not know. Requests of one kind have the same upstream, key and
-//! model, and so the same chain.
+//! A request's chain is the models that it may go to, in order. The lists serve two purposes. The fallback `auto` picks
+//! its models from them, and they reveal a fallback whose name its provider does not know. Requests of one kind have
+//! the same upstream (provider's address), key and model, and so the same chain.
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
@@ -21,14 +21,17 @@ use guard_wire::request::credential;
 use guard_wire::routes::{RequestKind, Routes, Target};
 
 const TIMEOUT: Duration = Duration::from_secs(10);
+/// The largest list that is read, in bytes.
 const SIZE_LIMIT: usize = 8 << 20;
+/// The most kinds of request that are tracked. No list is fetched for further kinds.
 const MOST_KINDS: usize = 50;
-/// A shorter key is a placeholder, which could be part of many models' names by chance.
+/// An API key that is shorter than this is a placeholder, which could be part of many models' names by chance.
 const SHORTEST_KEY: usize = 12;
 
 /// A model that some request may go to, and the list in which it should be.
 struct ChainModel {
     source: ListSource,
+    /// The model's name as reports show it.
     label: String,
     /// Whether the user named it as a fallback.
     is_fallback: bool,
@@ -65,6 +68,7 @@ impl ListWatch {
         let mut models = self.models.get();
         let mut new_sources = Vec::new();
         for model in found {
+            // Models of the same provider and account are in the same list, which is fetched only once.
             if !model.shares_account_with_any(&models) {
                 new_sources.push(model.source.clone());
             }
@@ -95,7 +99,8 @@ impl ListWatch {
             }
             let body = read_limited(response, SIZE_LIMIT).await.ok()?;
             let mut listing = Listing::read(&body)?;
-            // The list is stored, and a server may quote the key that it was sent as a model's name.
+            // The list is saved for later runs, so it must not hold the API key. A server may echo the key in a model's
+            // name, and such a model is dropped.
             if let Some(key) = &key
                 && key.len() >= SHORTEST_KEY
             {

@@ -59,9 +59,10 @@ use self::session::Session;
 use crate::answers::AnswerStore;
 use crate::run::journal::Journal;
 
+/// The most connections that may wait at one port to be accepted.
 const BACKLOG: u32 = 1024;
-/// The longest wait for open requests when no client seems to be left. One may still be there unseen, as one in a
-/// container is.
+/// The longest that `settle` waits for open requests when no client process seems to be left. A client may be running
+/// unseen, such as in a container.
 const LONGEST_SETTLING: Duration = Duration::from_secs(60);
 const TURN: Duration = Duration::from_millis(10);
 /// This many sleeps of one `TURN` are enough for the gateway to notice that a client has gone, and for the last bytes
@@ -70,13 +71,17 @@ const TURNS_TO_NOTICE: u32 = 40;
 
 /// What a gateway is started with.
 pub struct Setup {
+    /// The upstreams, and the models that each request may fall back to.
     pub routes: Routes,
+    /// Knows each model's health and quota, and chooses the model for each attempt.
     pub router: Router,
+    /// The stored answers, which are replayed (given again) when a run repeats a request of unfinished work.
     pub answers: Arc<AnswerStore>,
+    /// The run's events, from which its report is made.
     pub journal: Arc<Journal>,
     /// What the command is given as `QUOTA_GUARD_MODEL`.
     pub offered_model: Option<String>,
-    /// An answer from a live search is not replayed if it is older than this.
+    /// An answer for which the model searched the web is not replayed if it was stored before this time.
     pub searches_since: DateTime<Utc>,
     pub request_timeout: Duration,
     /// Files or folders of certificates to trust upstream, beside the system's.
@@ -179,11 +184,14 @@ impl Gateway {
     /// to stay as it is.
     pub async fn in_place_of(&self, upstream: &Upstream) -> Option<String> {
         let origin = upstream.origin()?;
+        // The user's own server is one on this machine, named by a variable that no provider's SDK reads.
         let is_own_server = is_loopback(&origin) && !variables::is_of_provider(&upstream.name);
-        // A script may be about to start this server and wait for it, and the gateway would answer in its place.
+        // A script may be about to start this server and poll until it is up. The gateway would answer that poll too
+        // soon.
         if is_own_server && !is_listening(&origin).await {
             return None;
         }
+        // The client may trust a certificate that the guard does not, so it is left to call such a server directly.
         let is_unverifiable = origin.scheme() == "https"
             && self
                 .onward
@@ -228,8 +236,8 @@ impl Gateway {
         if unsettled.is_empty() {
             return;
         }
-        // Many short sleeps count turns of the event loop. One long sleep could pass while a busy machine does not let
-        // the guard run at all.
+        // Each short sleep lets the gateway's other tasks run once more. One long sleep could pass while a busy machine
+        // does not let them run at all.
         let some_turns = async {
             for _ in 0..TURNS_TO_NOTICE {
                 tokio::time::sleep(TURN).await;
@@ -264,6 +272,7 @@ fn listen_for_all(routes: &Routes, binding: &Binding) -> Result<(Addresses, Vec<
         .map(|upstream| Some(upstream.name.clone()));
     for variable in [None].into_iter().chain(variables) {
         let earlier = binding.ports.iter().find(|(name, _)| *name == variable);
+        // Port 0 has the system choose a free one.
         let port = earlier.map_or(0, |(_, port)| *port);
         let socket = listen(port).context("could not listen on loopback")?;
         let origin = format!("http://{}", socket.local_addr()?);

@@ -1,5 +1,5 @@
-//! Carries the traffic that comes to the gateway but is not guarded: tunnels and plain requests to other hosts, and
-//! WebSockets. It goes on unchanged, through the user's own proxy if they have one.
+//! Carries the traffic that comes to the gateway, the guard's local server and proxy, but is not guarded: tunnels and
+//! plain requests to other hosts, and WebSockets. It goes on unchanged, through the user's own proxy if they have one.
 
 use std::{io, sync::Arc, time::Duration};
 
@@ -29,6 +29,7 @@ const CONNECT_LIMIT: Duration = Duration::from_secs(60);
 /// The longest that the check of a server's certificate may take, since a client waits for it. A slower server is taken
 /// to be trusted.
 const CHECK_LIMIT: Duration = Duration::from_secs(2);
+/// The size of a tunnel's buffer for each direction.
 const BUFFER: usize = 32 << 10;
 
 /// A connection to another host, either direct or through a tunnel of the user's proxy.
@@ -108,10 +109,10 @@ impl Onward {
         matches!(error.downcast(), Ok(rustls::Error::InvalidCertificate(_)))
     }
 
-    /// Grants a `CONNECT`, and never looks at what passes.
+    /// Answers a `CONNECT` by opening a tunnel to `target`, whose bytes are copied unread.
     pub async fn tunnel(self: Arc<Self>, target: Uri, client: OnUpgrade) -> Reply {
-        // A client that has no proxy of its own expects no proxy's error. If the tunnel is granted at once, a dead host
-        // shows as a connection that fails or times out, which is what the script is ready for.
+        // Where the user has no proxy, their script is not written to handle a proxy's error reply. So the tunnel is
+        // granted (an empty 200) before connecting, and a dead host shows as a connection that fails or times out.
         if self.users_proxy(&target).is_none() {
             tokio::spawn(
                 async move { join_upgraded(client, self.connect(&target).await.ok()?).await },
@@ -127,7 +128,8 @@ impl Onward {
         }
     }
 
-    /// Sends one request on to `target`, its whole URL. A switch of protocols carries over.
+    /// Sends one request on to `target`, its whole URL. If the server agrees to an `Upgrade`, as for a WebSocket, the
+    /// two connections are then joined.
     pub async fn forward(&self, target: &Uri, mut request: Request<Incoming>) -> Reply {
         let client = hyper::upgrade::on(&mut request);
         let (head, body) = request.into_parts();
@@ -141,6 +143,7 @@ impl Onward {
             .client
             .request(head.method, target.to_string())
             .headers(headers);
+        // An offer to switch to unencrypted HTTP/2 (`h2c`) is not passed on, so that request stays on HTTP/1.1.
         if let Some(protocol) = protocol
             && protocol != "h2c"
         {

@@ -1,6 +1,6 @@
-//! Passes on the requests to a provider that do not ask for a model's answer, such as those for files, lists, batches
-//! and speech. Each is sent once and unchanged, with no retry or fallback. A POST that fails is still recorded as lost
-//! work.
+//! The gateway is the local server between the user's command and the providers. This part passes on the requests that
+//! do not ask for a model's answer, such as those for files, lists, batches and speech. Each is sent once and
+//! unchanged, with no retry or fallback. A POST that fails is still recorded as lost work.
 
 use std::sync::Arc;
 
@@ -23,6 +23,7 @@ use super::reply::Reply;
 use super::session::Session;
 use super::{exchange, reply};
 
+/// The header in which Gemini says where to send the rest of an upload.
 const UPLOAD_URL: &str = "x-goog-upload-url";
 /// This much of a body, together with its length, is enough to tell one upload from another.
 const TELLING_START: usize = 64 << 10;
@@ -45,7 +46,8 @@ pub async fn through(
     is_ours: bool,
 ) -> Reply {
     let caller = &session.caller;
-    // Only a POST can be work that the job loses. A failed look-up is the command's own affair.
+    // Only a POST counts as work that the job can lose. If another request fails, such as a GET, the client gets the
+    // error and nothing is recorded.
     let is_work = head.method == Method::POST && is_ours;
     let mut start = Vec::new();
     if is_work {
@@ -75,6 +77,7 @@ pub async fn through(
             } else {
                 None
             };
+            // `is_redirected` means that the client was given the gateway's address in place of the provider's.
             if upstream.is_redirected {
                 keep_on_gateway(&mut response, &session.addresses, upstream, is_ours);
             }
@@ -89,6 +92,7 @@ pub async fn through(
     };
     match judged {
         Ok((whole, _)) => whole.to_reply(),
+        // An error of no known class (`Other`) goes to the client without being recorded.
         Err(refusal) if is_work && refusal.failure.diagnosis.class != Class::Other => {
             lose(session, upstream, fingerprint, refusal)
         }
@@ -96,7 +100,8 @@ pub async fn through(
     }
 }
 
-/// Records a request that never went to a relay as arrived and failed, and gives the reply for its client.
+/// Records that a request arrived and failed, and gives the reply for its client. It is for requests that do not go
+/// through `relay`, which records the others.
 pub fn lose(
     session: &Session,
     upstream: &Upstream,
@@ -112,8 +117,8 @@ pub fn lose(
     session.fail(request, refusal)
 }
 
-/// A hash by which a repeat of a request is recognised. It leaves out the boundary lines of a multipart upload, since
-/// those are new each time.
+/// A hash by which a repeat of a request is recognised. `start` is the first part of the body. The hash leaves out the
+/// boundary lines of a multipart upload, since those are new each time.
 pub fn fingerprint(path: &str, headers: &HeaderMap, start: &[u8]) -> Fingerprint {
     let header = |name| {
         headers
@@ -192,8 +197,8 @@ fn forward(session: Arc<Session>, mut response: reqwest::Response, work: Option<
     reply::with_body(status, headers, StreamBody::new(chunks).boxed_unsync())
 }
 
-/// Rewrites the addresses in a reply's headers so that they lead back to the gateway. A client that followed one to the
-/// provider's own address would take that for another host, and drop its key.
+/// Rewrites the addresses in a reply's headers so that they lead back to the gateway. A client that was redirected from
+/// the gateway to the provider's address would see a change of host, and stop sending its API key.
 fn keep_on_gateway(
     response: &mut reqwest::Response,
     addresses: &Addresses,
@@ -210,8 +215,8 @@ fn keep_on_gateway(
         let address = format!("{gateway}{FROM_ROOT}{}", &url[Position::BeforePath..]);
         replace(response.headers_mut(), header::LOCATION.as_str(), address);
     }
-    // Gemini's SDKs put the base URL's host into an upload's address, but not its path. So the gateway's path has to be
-    // in that address already.
+    // Gemini's SDKs replace the host in an upload's address with that of the base URL, but do not add the base URL's
+    // path. So the gateway's path, with its secret, has to be in that address already.
     if is_ours && let Some(path) = upload_path(response.headers()) {
         let address = format!("{gateway}{}{path}", upstream.base_path());
         replace(response.headers_mut(), UPLOAD_URL, address);

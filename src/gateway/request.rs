@@ -50,7 +50,8 @@ pub struct ClientRequest {
     /// A hash by which a repeat of this request is recognised.
     pub fingerprint: Fingerprint,
     pub arrived: DateTime<Utc>,
-    /// Whether it is with a provider now, after the gateway held it up.
+    /// Whether a provider is working on it now, and the gateway delayed it before sending. If its client then times
+    /// out, the call is kept running for the client's retry.
     pub sent_late: AtomicBool,
     /// Whether it has ever waited in the gateway, so that a timeout of its client may be the guard's doing.
     pub was_held: AtomicBool,
@@ -81,6 +82,7 @@ impl ClientRequest {
             variable: upstream.name.clone(),
             account: session.routes.account(key.as_deref()),
             asked: asked.model.clone(),
+            // Other providers take a chat-completions request as it is.
             portable: dialect == Dialect::Chat,
         };
         let mut headers = reply::end_to_end(head.headers);
@@ -125,14 +127,14 @@ impl ClientRequest {
         failure.diagnosis.finished && ends_with_tool_result(&self.body.load())
     }
 
-    /// What the answer of `target`, which is at `index` of the chain, is held to. A substitute, which is a model that
-    /// the script was not written for, is held to more. A model that the script itself names is no substitute, wherever
-    /// it stands in the chain.
+    /// The checks that an answer from `target`, which is at `index` of the chain, must pass. They are stricter for a
+    /// substitute, which is a model that the user's script was not written for. A fallback is a substitute unless the
+    /// script itself names that model.
     pub fn standard(&self, index: usize, target: &Target, offered_model: Option<&str>) -> Standard {
         let is_named = !self.answer_key(offered_model).follows_chain
             && self.asked.model.as_ref() == Some(&target.label);
         let is_fallback = index > 0 && !is_named;
-        // No script was written around a model of another dialect.
+        // A model that needs a translation is always a substitute, since the script cannot have been written for it.
         let is_substitute = is_fallback || self.is_translated_for(target);
         Standard {
             format: self.asked.wants,
@@ -145,7 +147,8 @@ impl ClientRequest {
         crossing::dialect_for(&self.asked, target).is_some()
     }
 
-    /// The key under which this request's answer is stored. `offered_model` is what the guard told the command to ask for.
+    /// The key under which this request's answer is stored. `offered_model` is the model that the guard told the
+    /// command to ask for.
     pub fn answer_key(&self, offered_model: Option<&str>) -> AnswerKey<'_> {
         let model = self.asked.model.as_deref();
         AnswerKey {
@@ -167,6 +170,8 @@ impl ClientRequest {
         let neutral = LazyCell::new(|| translate::read(self.asked.format, &self.body.load()));
         let skipped = Lock::new(Vec::new());
         let route = routes.route_without(&self.kind, &|target| {
+            // This gives the reason to skip `target`, or `None` to keep it. A request that refers to something held by
+            // its provider (`server_state`) can go only to the model that it names.
             let reason = match self.asked.server_state {
                 Some(_) if self.asked.model.as_ref() == Some(&target.label) => return None,
                 Some(field) => format!("a request relies on what its own provider holds ({field})"),
@@ -190,7 +195,7 @@ impl ClientRequest {
     }
 
     /// The request as it is sent to `target`, adjusted for the settings that the model is `known` to reject. Also gives
-    /// those of the settings that this request held.
+    /// the ones among `known` that the request had, and that were therefore dropped or changed.
     pub fn for_target(
         &self,
         target: &Target,
@@ -208,7 +213,8 @@ impl ClientRequest {
             outgoing.body = Spooled::of(body);
             adjusted.extend(held.into_iter().cloned());
         }
-        // Tool calls that another provider's model made lack the thought signature that Gemini wants.
+        // Gemini rejects tool calls that lack its "thought signature", as another provider's do. `sign` adds a
+        // placeholder.
         let is_gemini_chat =
             outgoing.dialect == Dialect::Chat && target.provider == Some(Provider::Gemini);
         if outgoing.crosses && is_gemini_chat {
@@ -233,7 +239,8 @@ impl ClientRequest {
                 self.headers_for_other_provider(other.key.as_deref()),
             ),
         };
-        // Gemini's two APIs keep their settings in the same place.
+        // `Outgoing::dialect` serves to find settings in the body, and Gemini's Interactions API has them in the same
+        // place as its other API.
         let dialect = if self.asked.format == Dialect::Interactions {
             Dialect::Gemini
         } else {
@@ -285,6 +292,7 @@ impl ClientRequest {
         if let Some(user_agent) = self.headers.get(header::USER_AGENT) {
             all_headers.append(header::USER_AGENT, user_agent.clone());
         }
+        // The ids in the translated reply are made from this random value.
         let serial = Uuid::new_v4().simple().to_string()[..24].to_owned();
         let way_back = Some(ReplyPlan {
             client,
@@ -310,6 +318,7 @@ impl ClientRequest {
         if !self.asked.streamed {
             Framing::Whole
         } else if self.asked.format == Dialect::Gemini && !self.query.contains("alt=sse") {
+            // Without `alt=sse`, Gemini streams one JSON array and not server-sent events.
             Framing::Array
         } else {
             Framing::Events

@@ -1,4 +1,5 @@
-//! Accepts connections on the gateway's ports, and sorts each request.
+//! Accepts connections on the ports of the gateway, the local server between the user's command and the providers of
+//! models, and decides where each request goes.
 //!
 //! A request for a model's answer goes to a `Relay`, which retries and falls back. Any other request to a provider goes
 //! through `pass` once, and traffic for other hosts goes `onward` unread. An upstream is a provider's address.
@@ -46,6 +47,7 @@ const CODEX_HEADER: &str = "originator";
 #[derive(Clone)]
 struct Handler {
     session: Arc<Session>,
+    /// The calls that are still running after their client timed out, which the client's retry can take over.
     abandoned: AbandonedTasks,
     onward: Arc<Onward>,
     proxy: Option<Arc<Proxy>>,
@@ -127,7 +129,8 @@ fn is_web_socket(headers: &HeaderMap) -> bool {
         .is_some_and(|to| to.as_bytes().eq_ignore_ascii_case(b"websocket"))
 }
 
-/// Codex tries a WebSocket first, and changes to plain requests, which can be guarded, when it is given a 426.
+/// Whether this is Codex, OpenAI's coding agent, opening a WebSocket. If that is refused with a 426, it changes to
+/// plain requests, which can be guarded.
 fn changes_to_http(headers: &HeaderMap, path: &str) -> bool {
     Dialect::of(path) == Some(Dialect::Responses) && headers.contains_key(CODEX_HEADER)
 }
@@ -144,6 +147,7 @@ impl Handler {
             {
                 return Box::pin(self.at_proxy(proxy, passage, request)).await;
             }
+            // This is no request to a provider: a client is reporting a host that it calls without the gateway.
             if let Some(host) = addresses.called_host(request.uri().path()) {
                 self.session.note_other_host(host);
                 return Reply::default();
@@ -221,8 +225,8 @@ impl Handler {
         let session = &self.session;
         let query = request.uri().query().unwrap_or_default();
         let knows_key = |key: String| session.caller.secrets.redactor().knows(&key);
-        // A client with neither the gateway's secret nor one of the step's keys could be anyone on this machine. It
-        // gets nothing that a direct call would not, such as the login in an upstream's address.
+        // A client with neither the gateway's secret nor one of the step's API keys could be anyone on this machine. So
+        // its request is not guarded, and is refused if the upstream's address holds a user name or password.
         let is_ours = has_secret || credential(request.headers(), query).is_some_and(knows_key);
         if !is_ours && upstream.has_login() {
             return unknown_address();
@@ -232,7 +236,7 @@ impl Handler {
             return Box::pin(self.web_socket(&upstream, &path, is_guarded, request)).await;
         }
         if is_guarded {
-            // A provider's error may quote any credential back.
+            // The request's credentials are registered as secrets, because a provider's error may quote them back.
             session
                 .caller
                 .secrets
@@ -240,11 +244,13 @@ impl Handler {
                 .add_request(request.headers(), query);
         }
         let (head, body) = request.into_parts();
-        // A look-up, such as of the list of models, does not show that the command's work comes this way.
+        // Only a POST is recorded as contact. A GET, such as for the list of models, does not show that the command
+        // sends its real work through the gateway.
         let is_work = is_guarded && head.method == Method::POST;
         if is_work {
             session.note(GatewayEvent::Contact);
         }
+        // A path has a dialect (API format) only if it asks for a model's answer.
         let dialect = if is_work { Dialect::of(&path) } else { None };
         let Some(dialect) = dialect else {
             return Box::pin(pass::through(

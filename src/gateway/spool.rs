@@ -10,8 +10,10 @@ use futures_util::{Stream, stream};
 
 use guard_base::lock::Lock;
 
+/// The bytes that all bodies together may hold in memory before further bytes go to files.
 const MEMORY_BUDGET: usize = 8 << 20;
-/// Less than this is not worth a write, and is no more than a connection's own buffers.
+/// A spool with fewer bytes than this in memory keeps them there even over the budget. They are not worth a write, and
+/// are no more than a connection's buffers take anyway.
 const SMALLEST_WRITE: usize = 16 << 10;
 /// How much is read at a time when a body is streamed from its file.
 const PIECE: usize = 64 << 10;
@@ -19,7 +21,7 @@ const PIECE: usize = 64 << 10;
 /// The bytes that all spools together hold in memory.
 static IN_MEMORY: AtomicUsize = AtomicUsize::new(0);
 
-/// A body that is still arriving: the file's bytes, then those in memory.
+/// A body that is still arriving. Its first `on_disk` bytes are in `file`, and the rest in `memory`.
 #[derive(Default)]
 pub struct Spool {
     file: Option<Lock<File>>,
@@ -39,6 +41,7 @@ impl Spool {
     }
 
     pub fn push(&mut self, bytes: &[u8]) {
+        // A body that has begun to use a file goes on using it, even if the budget has room again.
         let over_budget =
             self.file.is_some() || IN_MEMORY.load(Ordering::Relaxed) + bytes.len() > MEMORY_BUDGET;
         let is_worth_a_write = self.memory.len() + bytes.len() >= SMALLEST_WRITE;
@@ -99,7 +102,7 @@ impl Drop for Spool {
     }
 }
 
-/// Lets `Bytes` keep a spool, and so its share of the budget, alive.
+/// Lets `Bytes` point into a spool's memory without a copy. The spool counts toward the budget until those are dropped.
 struct Resident(Arc<Spool>);
 
 impl AsRef<[u8]> for Resident {

@@ -1,5 +1,6 @@
-//! Makes the certificate that the proxy shows in place of the providers' own, and the certificate authority that signs
-//! it. Both are made anew for each run, and the step's clients are told to trust the authority.
+//! Makes the certificate that the guard's proxy shows in place of a model provider's, so that it can decrypt requests
+//! to that provider, and the certificate authority that signs it. Both are made anew for each run, and the step's
+//! clients are told to trust the authority.
 
 use std::{sync::Arc, time::Duration, time::SystemTime};
 
@@ -31,11 +32,13 @@ impl RunAuthority {
     pub fn new(hosts: &[Host<&str>]) -> Result<Self> {
         let mut root = params("quota-guard, for one run", Vec::new())?;
         let root_key = KeyPair::generate()?;
+        // A path length of 0 means that no further authority can stand below this one.
         root.is_ca = IsCa::Ca(BasicConstraints::Constrained(0));
         root.key_usages = vec![KeyUsagePurpose::KeyCertSign];
         root.name_constraints = Some(limited_to(hosts));
         let certificate = root.self_signed(&root_key)?.into();
 
+        // A URL has an IPv6 address in brackets, and a certificate has it without.
         let names = hosts
             .iter()
             .map(|host| host.to_string().replace(['[', ']'], ""))

@@ -12,7 +12,7 @@ const HELLO_LIMIT: usize = 128 << 10;
 pub struct Hello {
     /// All that was read.
     pub bytes: Vec<u8>,
-    /// `None` if it is no TLS that we understand.
+    /// The parsed ClientHello. `None` if the bytes are not TLS that rustls understands, or exceed `HELLO_LIMIT`.
     pub accepted: Option<Accepted>,
 }
 
@@ -35,6 +35,7 @@ impl Hello {
             };
             taken += length;
             match acceptor.accept() {
+                // The ClientHello is not complete yet.
                 Ok(None) => {}
                 Ok(accepted) => return Some(Self { bytes, accepted }),
                 Err(_) => break,
@@ -47,7 +48,8 @@ impl Hello {
     }
 }
 
-/// Whether the client can speak HTTP/1.1, which is all that the gateway serves. gRPC offers HTTP/2 alone.
+/// Whether the client can speak HTTP/1.1, which is all that the gateway serves. A client that names no protocol is
+/// taken to. gRPC offers HTTP/2 alone.
 pub fn speaks_http_1(accepted: &Accepted) -> bool {
     accepted
         .client_hello()

@@ -1,8 +1,9 @@
 //! The proxy, for clients that call a provider by its own host name and obey `HTTPS_PROXY`.
 //!
-//! It decrypts connections to the hosts that serve models, with a certificate of its own, so that the gateway can guard
-//! their requests. It passes every other connection on unread. Where decrypting would break a call that works without
-//! the guard, it passes that on too, with a warning. An upstream is a provider's address, known here by its name.
+//! It decrypts connections to the hosts that serve models, with a certificate of its own, so that the gateway (the
+//! local server that it is part of) can retry their requests and fall back to other models. It passes every other
+//! connection on unread. Where decrypting would break a call that works without the guard, it passes that on too, with
+//! a warning. An upstream is a provider's address, known here by its name.
 
 mod authority;
 mod hello;
@@ -32,7 +33,8 @@ use super::reply::Reply;
 use super::session::Session;
 use super::{onward, reply};
 
-/// The user name in the proxy's login. The password is the gateway's secret.
+/// The user name in the proxy's login. The password is the gateway's secret, a random value that only the step is
+/// given.
 pub const USER: &str = "quota-guard";
 const HANDSHAKE_LIMIT: Duration = Duration::from_secs(60);
 
@@ -68,6 +70,7 @@ impl Proxy {
         onward: Arc<Onward>,
         rejected_earlier: Vec<String>,
     ) -> Result<Self> {
+        // The made-up host only serves to find the proxy that the user's variables name for HTTPS in general.
         let users_proxy = onward.users_proxy(&Uri::from_static("https://any.invalid"));
         let users_scheme = users_proxy
             .as_ref()
@@ -122,6 +125,7 @@ impl Proxy {
         if !self.has_login(request.headers()) {
             return Some(self.passage_for_stranger(target));
         }
+        // The run has ended, so this request is from a process that the command left running, and is not guarded.
         if self.session.is_over() {
             return Some(Passage::Untouched(target));
         }
@@ -134,8 +138,8 @@ impl Proxy {
         Some(Passage::Untouched(target))
     }
 
-    /// A client without the login could be anyone on this machine, so it gets nothing that a direct call would not. In
-    /// particular, it may not borrow the login of the user's own proxy.
+    /// A client without the login could be anyone on this machine, so the proxy does no more for it than it could do by
+    /// itself. It is denied if passing it on would use the login of the proxy that the user has configured.
     fn passage_for_stranger(&self, target: Uri) -> Passage {
         let users_proxy = self.onward.users_proxy(&target);
         if users_proxy.is_some_and(|proxy| proxy.basic_auth().is_some()) {
@@ -223,7 +227,8 @@ impl Proxy {
 
     /// Whether the real host shows a certificate that the guard does not trust. Each origin is checked once.
     async fn cannot_verify(&self, host: &NamedHost) -> bool {
-        // A rehearsal's simulator stands in for the host, which must then not be contacted.
+        // Under the `rehearse` command, a simulator on plain HTTP plays the provider, and the real host must not be
+        // contacted.
         let is_simulated = !host.upstream.base.starts_with("https:");
         if is_simulated {
             return false;

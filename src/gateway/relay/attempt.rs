@@ -1,5 +1,8 @@
-//! One attempt of a relay: it sends the request to one model of its chain, and tells the dispatcher, which decides where
-//! requests go, what came of it. That is an answer, the start of a stream, or a refusal (an error or a bad answer).
+//! One attempt of a relay, which is the loop that sees a model request through retries and fallbacks.
+//!
+//! An attempt sends the request to one model of its chain, the models that it may go to in order. It then tells the
+//! dispatcher, which decides where requests go, what came of it: an answer, the start of a stream, or a refusal (an
+//! error or a bad answer).
 
 use std::sync::Arc;
 
@@ -23,7 +26,8 @@ use crate::gateway::stream::{HeldStream, Received};
 use crate::gateway::{judge, stream};
 
 impl Relay {
-    /// Sends the request to the model that `place` is for. Gives the client's reply, or `None` if the relay goes on.
+    /// Sends the request to one model. `place` names that model, and counts the request as in flight until it is
+    /// dropped. Gives the client's reply, or `None` if the relay is to ask the dispatcher what to try next.
     pub(super) async fn attempt(
         &self,
         attempts: &mut RequestAttempts<'_>,
@@ -67,6 +71,7 @@ impl Relay {
         });
         let (whole, decoded) = match judged.result {
             Ok((whole, decoded)) => (Arc::new(whole), decoded),
+            // An empty answer after a tool's result is how a model ends a tool loop, so the client gets it as it is.
             Err(refusal) if request.is_ended_by(&refusal.failure) => (refusal.reply, None),
             Err(refusal) => {
                 return self.handle_refusal(attempts, &place, &outgoing, standard, refusal);
@@ -88,8 +93,9 @@ impl Relay {
         Some(whole.to_reply())
     }
 
-    /// Sends the request, and sends it once more with thought signatures if the refusal asks for them. Gemini does so
-    /// for tool calls that a fallback made, which it meets when a conversation returns to it.
+    /// Sends the request, and sends it once more with placeholders for "thought signatures" if the refusal asks for
+    /// those. Gemini signs its tool calls, and rejects a conversation that holds the unsigned calls of a fallback
+    /// model.
     async fn send_signed(
         &self,
         outgoing: &mut Outgoing,
@@ -136,6 +142,7 @@ impl Relay {
         let provider = attempts.targets[permit.index].provider;
         refusal.failure.head = refusal.reply.head(standard.streamed);
         let rejected = judge::rejected(sent, &refusal.failure.diagnosis, standard);
+        // The allowance is what the reply's rate-limit headers say of the quota.
         let allowance = limits::allowance(provider, &refusal.reply.headers);
         let now = session.now();
         let (event, for_client) = session
@@ -181,6 +188,7 @@ impl Relay {
         let headers = stream.headers_for_client();
         let mut place = Some(place);
         self.session.unsettled.clone().spawn(async move {
+            // If the client stops reading for a while, the request no longer counts as in flight.
             let give_up_place = || place = None;
             let end = stream
                 .pump(&self.session.caller, &client, give_up_place)

@@ -1,4 +1,5 @@
-//! Chooses the client's reply when no model in a request's chain has given a good answer.
+//! Chooses the client's reply when no model in a request's chain, the models that it may go to, has given a good
+//! answer.
 
 use std::time::Duration;
 
@@ -29,8 +30,9 @@ impl Relay {
         }
         let session = &self.session;
         let reply = session.fail(self.request.fingerprint, self.final_error(attempts));
-        // An error comes back faster than the answers that spent the quota. If it ended the script, those answers would
-        // be lost, so it waits for them, though not beyond the time that this client is willing to wait.
+        // When a script sends requests in parallel, a quota error comes back before the answers that used the quota up.
+        // If the error ended the script, those answers would be lost. So the error is held back until they have come,
+        // though not beyond the time that this client is willing to wait.
         let mut longest = LAST_ANSWERS;
         if let Some(waits_end) = attempts.progress.waits_end {
             let time_left = (waits_end - session.now()).to_std().unwrap_or_default();
@@ -42,9 +44,11 @@ impl Relay {
         reply
     }
 
-    /// The reply for the client, with the failure for the report. The dispatcher may take them from different models.
+    /// The error reply for the client, with the failure for the report. The dispatcher, which tracks every model's
+    /// errors, may take the two from different models.
     fn final_error(&self, attempts: &RequestAttempts) -> Refused {
         let session = &self.session;
+        // An error that an earlier run met is known only from its record, so its reply has to be rebuilt.
         let recall = |failure: &Failure| WholeReply::recalled(failure).into();
         let final_refusal = session
             .dispatcher

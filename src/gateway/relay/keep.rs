@@ -1,5 +1,5 @@
-//! Records a relay's answer and stores it, and replays a stored answer to the same request. That is how a run resumes
-//! the work of one that failed midway, without paying for it twice.
+//! Records and stores the answer to a model request, and replays a stored answer, that is, gives it to the same request
+//! without asking a model. That is how a run resumes the work of one that failed midway, without paying for it twice.
 
 use bytes::Bytes;
 use http::{HeaderMap, HeaderValue, StatusCode, header};
@@ -42,7 +42,7 @@ impl Relay {
         ))
     }
 
-    /// Passes over the answers that rest on a web search which is now out of date.
+    /// Takes the next stored answer to this request. It skips any for which the model searched the web too long ago.
     fn take_stored_answer(&self) -> Option<Answer> {
         let Self { session, request } = self;
         let key = request.answer_key(session.offered_model.as_deref());
@@ -56,7 +56,7 @@ impl Relay {
     }
 
     /// Records that `target` answered, and gives the answer to store, if its `decoded` body is known. `first` names the
-    /// first model of the request's chain.
+    /// request's first choice of model, which differs from `target` after a fallback.
     pub(super) fn answered(
         &self,
         target: &Target,
@@ -104,6 +104,7 @@ impl Relay {
         }
         let relay = self.clone();
         self.session.unsettled.spawn(async move {
+            // This gives the task that sends the reply a turn first.
             tokio::task::yield_now().await;
             relay.store(&answer);
             drop(place);

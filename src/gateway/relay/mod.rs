@@ -1,7 +1,7 @@
 //! Sees one model request through, until a model answers or none is left.
 //!
-//! The request's chain is the models that it may go to, in order, and each of those is a `Target`. The dispatcher, which
-//! all requests share, says at each turn whether to send, wait or give up. This file is the loop that obeys it.
+//! The request's chain is the models that it may go to, in order, and each of those is a `Target`. The dispatcher,
+//! which all requests share, says at each turn whether to send, wait or give up. This file is the loop that obeys it.
 
 mod attempt;
 mod give_up;
@@ -23,7 +23,8 @@ use super::request::ClientRequest;
 use super::session::{InFlight, Session};
 use super::{cap, reply, upkeep};
 
-/// A client that times out after a delay this short would have done so without the gateway.
+/// A request that is sent later than this after its arrival counts as held up by the gateway. If its client then times
+/// out, the call is kept running for the client's retry. A shorter delay is not what made a client time out.
 const NOTICEABLE_DELAY: TimeDelta = TimeDelta::milliseconds(100);
 
 /// One request's chain, and the refusals (error replies) that its models have given so far.
@@ -46,9 +47,10 @@ impl Relay {
             return reply;
         }
 
-        // Checking which models the body can be translated for means parsing it, so a healthy request puts that off.
-        // The first request of each kind is checked at once, so that the report names a useless fallback before the
-        // day when it is needed.
+        // A model with another API format needs the request translated, which not every body allows. Checking that
+        // means parsing the body, so it is put off until a translation is about to be needed (`is_checked`). But the
+        // first request of each kind (address, key and model) is checked at once, so that the report names a useless
+        // fallback before the day when it is needed.
         let is_first_of_kind = session.dispatcher.get().is_unlisted(&request.kind);
         let targets = self.targets(is_first_of_kind);
         let mut is_checked = is_first_of_kind || !self.is_translated_for_any(&targets);
@@ -68,6 +70,7 @@ impl Relay {
         let waits_end = attempts.progress.waits_end;
         loop {
             if session.dispatcher.get().router.is_capped() {
+                // The run has reached `max_requests`. A flawed answer that is usable is still better than an error.
                 return match attempts.usable() {
                     Some(_) => reply::as_final(self.give_up(&attempts).await),
                     None => cap::reject(session, request.fingerprint).await,
@@ -105,10 +108,11 @@ impl Relay {
                     let coming_deadline = waits_end.filter(|end| *end > now);
                     self.hold(changed, until.or(coming_deadline)).await
                 }
+                // A list of models is still being fetched, from which `auto` may add models to the chain.
                 Step::GiveUp if awaits_picks => changed.await,
                 Step::GiveUp => return reply::as_final(self.give_up(&attempts).await),
-                // This error is not marked as final, because the client's own retries may outlast the trouble, as they
-                // would without the guard.
+                // A final error tells the client's SDK not to retry. This one is not marked so, because a model may yet
+                // answer, and the SDK's retries may succeed as they would without the guard.
                 Step::OutOfTime => return self.give_up(&attempts).await,
             }
         }
@@ -148,12 +152,13 @@ impl Relay {
     }
 
     /// Makes the request's chain, and records it. With `reads_body`, the models that the body cannot be translated for
-    /// are left out. A pinned request is one for which no other model could stand in, so its chain is its own model.
+    /// are left out. A pinned request is one that no other model could answer, so its chain is only the model it names.
     fn targets(&self, reads_body: bool) -> Vec<Target> {
         let Self { session, request } = self;
         let own_model_alone = || session.routes.pinned_route(&request.kind).targets;
         let is_pinned = request.asked.pinned;
-        // One that is pinned by state on its provider's server goes on, so that the report says why it has no fallback.
+        // A request may be pinned because it refers to something that its provider holds. That one does not return
+        // here, so that the code below records why each fallback is skipped.
         if is_pinned && request.asked.server_state.is_none() {
             return own_model_alone();
         }

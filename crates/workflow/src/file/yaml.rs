@@ -10,12 +10,14 @@ use libyaml_safer::{Document, NodeData, Parser};
 use serde::de::{self, DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visitor};
 pub use serde_yaml::Value;
 
+/// The most bytes that a file may have.
 pub const SIZE_LIMIT: usize = 1024 * 1024;
-/// The most bytes of text once every alias is written out. Each value counts as `NODE_WEIGHT` more.
+/// The most bytes that a document may take once each alias (`*name`) is replaced by a copy of the value it names.
 const EXPANDED_LIMIT: usize = 16 * SIZE_LIMIT;
+/// The bytes that each value counts toward `EXPANDED_LIMIT` on top of its text, so that empty values count too.
 const NODE_WEIGHT: usize = 32;
-/// The deepest nesting of brackets. It is checked before parsing, since the scanner's time grows with the square of
-/// the depth, and is spent before the parser's own limit of 128 applies.
+/// The deepest nesting of brackets, which is checked before parsing. `serde_yaml` has a limit of 128 levels, but
+/// applies it only after scanning the text, and the time for that grows with the square of the depth.
 const BRACKET_LIMIT: usize = 1000;
 
 /// Why a file could not be read.
@@ -48,6 +50,7 @@ impl From<serde_yaml::Error> for Unreadable {
     }
 }
 
+/// Parses `text` within the limits above, and resolves merge keys (`<<`).
 pub fn parse(text: &str) -> Result<Value, Unreadable> {
     if text.len() > SIZE_LIMIT {
         return Err(Unreadable::whole("it is over the limit of 1 MiB"));
@@ -63,8 +66,8 @@ pub fn parse(text: &str) -> Result<Value, Unreadable> {
     Ok(value)
 }
 
-/// A parser that gives positions in `text`. A line break is added, as it panics where a `|` or `>` value ends
-/// without one.
+/// A parser that gives positions in `text`. A line break is added to the text, because the parser panics if the text
+/// ends in a `|` or `>` value without one.
 pub fn parser(text: &str) -> Parser<impl BufRead> {
     let mut parser = Parser::new();
     parser.set_input(Cursor::new(format!("{text}\n")));
@@ -95,6 +98,7 @@ pub fn items(value: &Value) -> impl Iterator<Item = &Value> {
     value.as_sequence().into_iter().flatten()
 }
 
+/// The deepest nesting of `[` and `{`. Brackets in strings and comments are counted too.
 fn bracket_depth(text: &str) -> usize {
     let mut depth = 0_usize;
     let mut deepest = 0;
@@ -138,7 +142,8 @@ impl Place {
         value
     }
 
-    /// The line of this place in `text`, counted from 1. One that does not exist gives the line of what should hold it.
+    /// The line of this place in `text`, counted from 1. For a place that does not exist, it is the line of the nearest
+    /// enclosing value that does.
     pub fn line(&self, text: &str) -> usize {
         let Ok(document) = Document::load(&mut parser(text)) else {
             return 1;
@@ -152,6 +157,7 @@ impl Place {
 
     /// The index of the key or list item that this place ends in, or else of the last value on the way that exists.
     fn node_index(&self, document: &Document) -> i32 {
+        // libyaml numbers a document's nodes from 1, starting with the root.
         const ROOT: i32 = 1;
         let mut key = ROOT;
         let mut value = ROOT;

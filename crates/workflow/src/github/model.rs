@@ -91,9 +91,9 @@ pub struct RunStep {
 /// A workflow's runs, gathered from several pages of replies.
 #[derive(Clone, Debug, Default)]
 pub struct History {
-    /// Of every event, newest first. The last page may reach further back than was asked.
+    /// The runs, whatever event started them, newest first. Some may be older than was asked for, as pages come whole.
     pub runs: Vec<Run>,
-    /// False if the page limit came first, so that older runs are unknown.
+    /// False if the limit on pages was reached before all the wanted runs were read, so that older runs are unknown.
     pub complete: bool,
 }
 
@@ -107,6 +107,7 @@ pub struct Issue {
     pub html_url: Option<String>,
     #[serde(default, deserialize_with = "or_default")]
     pub user: User,
+    /// The author's relation to the repository, such as `OWNER`, `COLLABORATOR` or `NONE`.
     #[serde(default, deserialize_with = "or_default")]
     pub author_association: String,
     #[serde(default, deserialize_with = "or_default")]

@@ -1,8 +1,10 @@
 //! What `init --backups` adds to a workflow: backup lines, and the `if` conditions that they need.
 //!
-//! A backup line is an extra cron whose runs make up for a scheduled run that delivered nothing. With nothing to
-//! make up, the guard skips and succeeds, so each later step and job needs a condition that keeps it from
-//! publishing again.
+//! A backup line is an extra cron whose runs make up for a scheduled run that delivered nothing. With nothing to make
+//! up, the guard skips and succeeds, so each later step and job needs a condition that keeps it from publishing again.
+//!
+//! A guard is a step that uses one of our two actions: the step action guards one command, and the job action
+//! (`whole_job`) guards the rest of its job.
 
 use anyhow::{Result, bail, ensure};
 use chrono::{DateTime, Utc};
@@ -25,6 +27,7 @@ use crate::file::yaml::{Place, Value};
 /// or nothing, since backup lines with a condition missing would publish several times a day.
 pub fn added(before: &WorkflowDraft, at: DateTime<Utc>) -> Result<WorkflowDraft> {
     let mut draft = before.clone();
+    // The flag is cleared so that it shows only whether the edits below touch a value shared by a YAML anchor.
     draft.reached_aliases = false;
     let has_backup_lines = before
         .workflow
@@ -61,6 +64,7 @@ pub fn added(before: &WorkflowDraft, at: DateTime<Utc>) -> Result<WorkflowDraft>
                 );
             }
             Unstopped::Dependent { job, guarded } => stop_dependent(&mut draft, job, guarded)?,
+            // This job does not depend on a guard, so it is kept out of every run that the backup line starts.
             Unstopped::Bystander { job, line } => {
                 add_condition(
                     &mut draft,
@@ -88,6 +92,7 @@ fn add_lines(draft: &mut WorkflowDraft, lines: &[String]) -> Result<()> {
         // In a job with the job action, that action decides for any step action too, so it alone gets the lines.
         let has_job_action = job.guards.iter().any(|guard| guard.whole_job);
         for guard in &job.guards {
+            // Only the mode `run` does work that can be skipped. Others, such as `watch`, get no lines.
             if guard.mode() == "run" && guard.whole_job == has_job_action {
                 set_within(
                     draft,
@@ -122,7 +127,7 @@ fn set_within(
 /// Returns an expression that is true unless the guard skipped. The guard is given an `id` if it has none.
 fn test_for_guard(draft: &mut WorkflowDraft, guard: &GuardStep) -> Result<String> {
     let step = draft.value(&guard.place);
-    // When its own `if` leaves the job action out, its `proceed` output is empty, which would stop every later step.
+    // If the job action's `if` is false, its `proceed` output is empty, and a test of that would stop every later step.
     ensure!(
         !guard.whole_job || step.get("if").is_none(),
         "the job action has an `if` of its own"
@@ -137,8 +142,8 @@ fn test_for_guard(draft: &mut WorkflowDraft, guard: &GuardStep) -> Result<String
     Ok(conditions::step_test(guard, &id))
 }
 
-/// Keeps `job` from running when `guarded`, which it waits for, has skipped. That takes an output of `guarded`, an
-/// entry in the `needs` of `job`, and a condition.
+/// Keeps `job` from running when the guards have skipped in `guarded`, a job that it waits for. That takes an output of
+/// `guarded`, an entry in the `needs` of `job`, and a condition.
 fn stop_dependent(draft: &mut WorkflowDraft, job: &Job, guarded: &Job) -> Result<()> {
     let tests: Vec<String> = skipping::backup_guards(guarded)
         .map(|guard| test_for_guard(draft, guard))
@@ -161,6 +166,7 @@ fn stop_dependent(draft: &mut WorkflowDraft, job: &Job, guarded: &Job) -> Result
             name
         }
     };
+    // A job can read the outputs only of the jobs that it names in `needs` itself.
     if !job.needs.contains(&guarded.id) {
         let needs = job
             .needs

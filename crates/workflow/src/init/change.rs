@@ -22,12 +22,13 @@ pub const FALLBACK_VARIABLE: &str = "MODEL_FALLBACK";
 const BYTE_ORDER_MARK: char = '\u{feff}';
 
 pub struct InitOptions<'a> {
-    /// The user named this very file, so it is guarded even if it shows no model.
+    /// The user named this file on the command line, so it is guarded even if no job shows a sign of calling a model.
     pub named: bool,
     /// Whether to add backup lines. Otherwise they are only offered in a note.
     pub backups: bool,
     /// The current time, from which the backup lines are worked out.
     pub at: DateTime<Utc>,
+    /// Asks the person which permissions a job needs, if it has no `permissions` block.
     pub ask: AskPerson<'a>,
 }
 
@@ -87,6 +88,7 @@ fn guard_jobs(
     notes: &mut Vec<InitNote>,
 ) -> Result<()> {
     let shows_model = draft.workflow.jobs.iter().any(|job| job.calls_model);
+    // A file that uses our action and calls no model, as one that only watches other workflows does, needs no note.
     let only_watches = !shows_model && draft.workflow.guards().next().is_some();
     if !shows_model && !options.named && !only_watches {
         notes.push(

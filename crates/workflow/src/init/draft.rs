@@ -40,9 +40,9 @@ pub struct WorkflowDraft {
     pub text: String,
     /// What that text says.
     pub workflow: Workflow,
-    /// Some edit was under an anchor, and so changed what its aliases stand for too.
+    /// Whether an edit changed a value that has a YAML anchor (`&name`), and so every use of it (`*name`) too.
     pub reached_aliases: bool,
-    /// Counts toward `READING_LIMIT`.
+    /// The bytes that the edits so far have parsed, which may not exceed `READING_LIMIT`.
     read_bytes: usize,
 }
 
@@ -81,6 +81,7 @@ impl WorkflowDraft {
         let node = root.find(place).context(UNKNOWN_LAYOUT)?;
         let map = node.as_map().context(UNKNOWN_LAYOUT)?;
         let splice = match map.key_position(key) {
+            // Keys and values alternate among the members, so a key's value is at the next position.
             Some(position) if map.is_flow => Splice {
                 range: map.members[position + 1].span.clone(),
                 text: inline(&value, true),
@@ -91,6 +92,7 @@ impl WorkflowDraft {
             None if map.is_flow => self.add_flow_entry(node, map, key, &value, spot),
             None => self.add_block_entry(map, key, &value, spot),
         };
+        // `meant` is the map as it should be after the edit, against which `apply` checks the new text.
         let mut meant = self.value(place).clone();
         // Between brackets, a key without a value is written as `key: {}`.
         meant[key] = if map.is_flow && value.is_null() {
@@ -184,7 +186,8 @@ impl WorkflowDraft {
         self.add_after_line(members[members_before - 1].span.end, column, &entry)
     }
 
-    /// The new item has its dash in the same column as the first item, and as many spaces after it.
+    /// Adds an item to a list in block style. Its dash is in the same column as the first item's, with as many spaces
+    /// after it.
     fn add_block_item(
         &self,
         node: &YamlNode,
@@ -286,7 +289,7 @@ impl WorkflowDraft {
             .map_or(0, |key| self.column(key.span.start))
     }
 
-    /// The start of the comments right above a line. They belong to that line, so nothing may come between them.
+    /// The start of the comments right above a line. They describe that line, so a new item goes above them.
     fn above_comments(&self, line_start: usize) -> usize {
         let comments = self.text[..line_start]
             .split_inclusive('\n')

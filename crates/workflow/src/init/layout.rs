@@ -13,6 +13,7 @@ pub struct FileStyle {
 }
 
 impl FileStyle {
+    /// Takes the line ending from the first line, and the indentation from the first key under `jobs:`.
     pub fn of(text: &str) -> Self {
         let is_crlf = text
             .split_once('\n')
@@ -66,7 +67,8 @@ fn key_indent(line: &str) -> Option<usize> {
     }
 }
 
-/// Writes a value on one line. `in_flow` says that it will stand between brackets, where more text needs quotes.
+/// Writes a value on one line. `in_flow` says that it will stand inside `[ ]` or `{ }`, where a string with a comma or
+/// a bracket needs quotes too.
 pub fn inline(value: &Value, in_flow: bool) -> String {
     match value {
         Value::Null => "{}".to_owned(),
@@ -87,9 +89,10 @@ pub fn inline(value: &Value, in_flow: bool) -> String {
 }
 
 fn needs_quotes(text: &str, in_flow: bool) -> bool {
+    // Without quotes, YAML would read `true` or `12` as another type, and cut `a #b` short.
     let stays_text =
         yaml::parse(&format!("key: {text}")).is_ok_and(|read| read["key"].as_str() == Some(text));
-    // Some crons need quotes, so people quote them all, and a new one should look like theirs.
+    // A cron that starts with `*` needs quotes, so people quote all crons, and a new one should look like theirs.
     let is_cron = text.starts_with(char::is_numeric) && text.contains('*');
     let breaks_flow = in_flow && text.contains([',', '[', ']', '{', '}', '?']);
     !stays_text || is_cron || breaks_flow

@@ -1,7 +1,9 @@
 //! The part of `init` that gives guarded jobs the permissions that the guard needs. It takes none away.
 //!
-//! A `permissions` block denies whatever it leaves out, and no file shows all that a job's programs write. So a job
-//! that has no block gets one only when a person says what it writes.
+//! A guard is a step that uses one of our actions. It needs permissions to read past runs and to open an issue.
+//!
+//! A `permissions` block denies whatever it leaves out, and the workflow file does not show all that a job's programs
+//! write on GitHub. So a job that has no block gets one only when a person says what it writes.
 
 use anyhow::Result;
 use itertools::Itertools;
@@ -17,7 +19,7 @@ use crate::file::workflow::{Job, Permissions, Workflow};
 use crate::file::yaml::Value;
 use crate::github::permission::{Access, Permission, Scope};
 
-/// What the job action needs with the inputs that `init` gives it.
+/// What the job action, which guards a whole job, needs with the inputs that `init` gives it.
 const USUAL_NEEDS: [Permission; 3] = [
     Permission(Scope::Contents, Access::Read),
     Permission(Scope::Actions, Access::Read),
@@ -95,7 +97,8 @@ fn advice_for_called(workflow: &Workflow, job: &Job, missing: &[Permission]) -> 
     )
 }
 
-/// Adds `missing` for a job that has the block `given`, and returns a sentence that says what was raised.
+/// Adds `missing` for a job whose permissions come from the block `given`, which is the job's or the workflow's.
+/// Returns a sentence that says what was raised.
 fn extend(
     draft: &mut WorkflowDraft,
     job: &Job,

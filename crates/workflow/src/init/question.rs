@@ -62,11 +62,13 @@ const CHOICES: [Choice; 8] = [
         scopes: &["actions"],
     },
 ];
+/// Words by which an answer says that the job writes nothing.
 const NOTHING_WORDS: &str = "0 nothing none no nope n";
 /// Words that add nothing to an answer such as "it pushes commits and opens a pull request".
 const FILLER_WORDS: &str = "a an the it its and or also only just to on of other new some git github request \
                             write open create make publish publishes start post update yes";
 
+/// Matches a scope with its access, such as `issues: read` or `pages=write`.
 static NAMED_PERMISSION: Pattern = Pattern::new(r"([a-z-]+) *[:=] *(read|write)\b");
 
 pub const ASKING_AGAIN: &str = "That was not clear. Give numbers from the list, such as `1 3`, or `0` for nothing. Enter alone changes nothing.";
@@ -142,6 +144,7 @@ pub fn read_answer(typed: &str) -> TypedAnswer {
         }
     }
     let names_a_write = needs.values().any(|access| *access == Access::Write);
+    // "Nothing" contradicts a write, but may come with a read. Any other answer must name at least one need.
     let is_clear = if says_nothing {
         !names_a_write
     } else {

@@ -38,7 +38,7 @@ pub fn read_all() -> Grants {
         .collect()
 }
 
-/// What a job without `permissions` has in every repository.
+/// The least that a job without `permissions` has, whichever default its repository has chosen.
 pub fn least_default() -> Grants {
     Grants::from(["contents", "packages"].map(|scope| (scope.to_owned(), Access::Read)))
 }

@@ -1,7 +1,7 @@
 //! Parses a cron in GitHub's dialect, and says on which dates and at which times of day it fires.
 //!
-//! That dialect is narrower than what cron libraries accept, and `doctor` must reject what GitHub rejects. Time
-//! zones are left to `slots`.
+//! That dialect is narrower than what cron libraries accept, and the `doctor` command, which audits workflows, must
+//! reject what GitHub rejects. Time zones are left to the module `slots`.
 
 use std::fmt;
 
@@ -10,7 +10,9 @@ use chrono::{Datelike, NaiveDate, NaiveTime};
 
 use guard_base::text::{counted, cut};
 
+/// The most bytes in a cron that is parsed.
 const LONGEST: usize = 1000;
+/// Any leap year would do: it has every date that a cron can name, including 29 February.
 const LEAP_YEAR: i32 = 2024;
 
 /// What one of a cron's five fields counts, and the values that it takes.
@@ -95,6 +97,7 @@ impl CronUnit {
         let (start, end) = match range.split_once('-') {
             Some((start, end)) => (self.value(start)?, self.value(end)?),
             None if range == "*" => (self.first, self.last),
+            // `5/15` means every 15th value from 5 on.
             None if step.is_some() => (self.value(range)?, self.last),
             None => (self.value(range)?, self.value(range)?),
         };
@@ -159,7 +162,8 @@ impl Field {
         self.bits.count_ones() > self.unit.last - self.unit.first
     }
 
-    /// Whether it is written as "any value". For the day fields, a range such as `1-31` does not count as that.
+    /// Whether it is written as "any value". `1-31` matches every day too, but `takes_either_day` counts it as a
+    /// restriction.
     fn is_star(&self) -> bool {
         matches!(self.text.as_str(), "*" | "*/1")
     }
@@ -225,7 +229,8 @@ impl Cron {
         ]
     }
 
-    /// Both day fields are set, so that a date needs to match only one of them.
+    /// Whether both the day of the month and the weekday are restricted. A date then needs to match only one of them:
+    /// `0 0 1 * MON` fires on the 1st and on every Monday.
     pub fn takes_either_day(&self) -> bool {
         !self.day.is_star() && !self.weekday.is_star()
     }

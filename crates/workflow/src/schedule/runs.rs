@@ -26,13 +26,14 @@ pub struct PastRun {
     /// The number of the latest attempt, which is the one that `status` describes.
     pub attempt: u32,
     pub created_at: DateTime<Utc>,
+    /// True if a cron started it, and false if a `workflow_dispatch` did.
     pub scheduled: bool,
     pub status: RunStatus,
 }
 
 impl RunStatus {
-    /// Reads a run's `status` and `conclusion`. GitHub may add values to either, so unknown ones have a meaning
-    /// too.
+    /// Reads a run's `status` and `conclusion`. GitHub may add values to either: an unknown conclusion counts as
+    /// `Skipped`, and an unknown status as `Running`.
     pub fn of(status: Option<&str>, conclusion: Option<&str>) -> Self {
         match (conclusion, status) {
             (Some("failure" | "timed_out"), _) => Self::Failed,

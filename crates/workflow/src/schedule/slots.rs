@@ -26,6 +26,7 @@ impl Schedule {
             None
         };
         let dates = std::iter::successors(first_date, NaiveDate::succ_opt);
+        // The filter drops the slots up to `at`, and repeats: several times that the clocks skip move to one moment.
         let mut last = at;
         dates.flat_map(|date| self.on(date)).filter(move |slot| {
             let is_new = *slot > last;
@@ -56,7 +57,8 @@ impl Schedule {
         self.after(from).take_while(move |slot| *slot <= to)
     }
 
-    /// As `between`, without the second pass of a repeated hour, which GitHub may or may not run.
+    /// As `between`, but where the clocks go back and an hour occurs twice, it leaves out the slots of the second
+    /// occurrence. GitHub may or may not run those.
     fn certain(
         &self,
         from: DateTime<Utc>,
@@ -129,8 +131,8 @@ impl Timetable {
         self.latest(at - TimeDelta::nanoseconds(1))
     }
 
-    /// The slots after `from`, up to and including `to`, for which GitHub owes a run: in order,
-    /// at least five minutes apart, and with a repeated hour taken once.
+    /// The slots after `from`, up to and including `to`, for which GitHub should start a run. They are in order and at
+    /// least five minutes apart, and an hour that occurs twice when the clocks go back is taken once.
     pub fn expected(&self, from: DateTime<Utc>, to: DateTime<Utc>) -> Vec<DateTime<Utc>> {
         let mut slots: Vec<_> = self
             .0
