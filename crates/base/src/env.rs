@@ -1,5 +1,5 @@
 //! A copy of the environment variables. It is made once and passed around, so that no other code reads the process's
-//! own and a test can supply any it likes.
+//! environment, and a test can supply any variables that it likes.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};

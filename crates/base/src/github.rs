@@ -20,17 +20,21 @@ pub struct Context {
     pub workflow: Option<String>,
     /// Such as `.github/workflows/news.yml`.
     pub workflow_path: Option<String>,
+    /// The commit that the workflow file was taken from.
     pub workflow_sha: Option<String>,
     pub job: Option<String>,
     pub event_name: Option<String>,
+    /// The file that holds the event's payload, as JSON.
     pub event_path: Option<String>,
     pub actor: Option<String>,
     pub run_id: Option<u64>,
+    /// 1 for the first attempt, and one more for each re-run.
     pub run_attempt: u32,
     /// The cron that fired. This and the fields below come from the event's payload.
     pub cron: Option<String>,
     pub is_private: bool,
-    /// The branch or pull request that the run is for, unless it is the default branch, on which schedules run.
+    /// The branch or pull request that the run is for. `None` for the default branch, on which schedules run, for a
+    /// tag, and where it is unknown.
     pub side_branch: Option<String>,
 }
 

@@ -1,4 +1,7 @@
-//! One declaration gives a setting its action input, its flag and its variable.
+//! Declares settings, and reads the text that the user gave for them.
+//!
+//! One declaration gives a setting three spellings: the action input `max_wait`, the flag `--max-wait`, and the
+//! variable `QUOTA_GUARD_INPUT_MAX_WAIT`, through which the action hands its input to the binary.
 
 use std::{cell::RefCell, collections::BTreeMap};
 
@@ -9,9 +12,11 @@ use itertools::Itertools;
 use crate::env::Env;
 
 pub const VARIABLE_PREFIX: &str = "QUOTA_GUARD_INPUT_";
-/// The runner gives an input that was left out as an empty one. Where the two differ, a manifest has this as its default.
+/// GitHub's runner passes an empty text both for an input that the workflow left out and for one that it set to
+/// nothing. Where the guard must tell the two apart, `action.yml` has this text as the input's default.
 pub const LEFT_OUT: &str = "(left out)";
 
+/// The declaration of one setting.
 #[derive(Clone, Copy, Debug)]
 pub struct Input {
     pub name: &'static str,
@@ -19,7 +24,8 @@ pub struct Input {
     pub help: &'static str,
 }
 
-/// Declares each setting as a constant, and all of them as `INPUTS`, or under the name given first.
+/// Declares each setting as a constant, from a line such as `MAX_WAIT: "max_wait" = "8m", "Its help text";`, in which
+/// the default is optional. It also lists them all in `INPUTS`, or in `NAME` if the lines follow `NAME;`.
 #[macro_export]
 macro_rules! inputs {
     (@default) => { None };
@@ -41,7 +47,8 @@ impl Input {
         format!("{VARIABLE_PREFIX}{}", self.name.to_uppercase())
     }
 
-    /// The flag. Its value stays text, so that a bad one is reported like any other failure.
+    /// The command-line flag. Its value stays text, so that clap does not exit on a bad one, and the guard can report
+    /// it like any other failure.
     pub fn arg(&self) -> Arg {
         let help = match self.default {
             Some(default) => format!("{} [default: {default}]", self.help),
@@ -54,6 +61,7 @@ impl Input {
             .allow_negative_numbers(true)
             .help(help);
         match self.default {
+            // A switch may stand without a value, which means `true`.
             Some("true" | "false" | "auto") => arg.num_args(0..=1).default_missing_value("true"),
             _ => arg,
         }
@@ -84,6 +92,7 @@ impl InputValues {
             }
             Some((
                 input.name,
+                // U+FEFF is the byte order mark, which some editors put at the start of a file.
                 text.trim_start_matches('\u{feff}').trim().to_owned(),
             ))
         });
@@ -102,7 +111,8 @@ impl InputValues {
         self.written(input).or(input.default)
     }
 
-    /// A bad value is recorded and the default stands in, so that the rest can still report it.
+    /// The parsed setting, or `None` if it has neither a good value nor a default. A bad value is recorded as a problem
+    /// and the default is used, so that the run can go on far enough to report the problem.
     pub fn optional<T>(&self, input: Input, parse: impl Fn(&str) -> Result<T>) -> Option<T> {
         parse(self.text(input)?)
             .inspect_err(|error| self.complain(input, format!("{error:#}")))
@@ -110,6 +120,7 @@ impl InputValues {
             .or_else(|| parse(input.default?).ok())
     }
 
+    /// Like `optional`, but with the type's default in place of `None`.
     pub fn value<T: Default>(&self, input: Input, parse: impl Fn(&str) -> Result<T>) -> T {
         self.optional(input, parse).unwrap_or_default()
     }
@@ -124,7 +135,7 @@ impl InputValues {
         self.problems.borrow().clone()
     }
 
-    /// Takes the problems of these inputs out of the rest.
+    /// Removes and returns the problems of `inputs`, so that `check` does not fail for them.
     pub fn take_problems<'a>(&self, inputs: impl Iterator<Item = &'a Input>) -> Vec<String> {
         let starts: Vec<String> = inputs.map(|input| format!("{}: ", input.name)).collect();
         let is_theirs =

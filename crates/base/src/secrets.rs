@@ -1,5 +1,5 @@
-//! One redactor that all parts of a run share. It learns more secrets as the run goes on, from the requests that pass
-//! through the guard and from the command's output.
+//! One redactor, which masks secrets in text, shared by all parts of a run. It learns more secrets as the run goes on,
+//! from the requests that pass through the guard and from the command's output.
 
 use std::sync::{Arc, MutexGuard};
 

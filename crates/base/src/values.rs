@@ -10,7 +10,8 @@ use chrono_tz::Tz;
 /// The longest duration that a setting may have, so that adding one to a time can never overflow.
 const LONGEST: Duration = Duration::from_secs(366 * 24 * 3600);
 
-/// Items split at commas, semicolons or new lines, with YAML or JSON list marks removed.
+/// Items split at commas, semicolons or new lines, with YAML or JSON list marks removed. A line that starts with `#` is
+/// a comment.
 pub fn list(text: &str) -> Vec<String> {
     let text = text.trim();
     let bare = text

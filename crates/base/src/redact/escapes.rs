@@ -16,7 +16,7 @@ static PERCENT: LazyLock<Regex> =
     LazyLock::new(|| Regex::new("%[[:xdigit:]]{2}").expect("a constant pattern"));
 static ENTITY: LazyLock<Regex> =
     LazyLock::new(|| Regex::new("&#?[[:alnum:]]{1,12};").expect("a constant pattern"));
-/// The `base64` command and MIME break their lines after 76 characters.
+/// A line that ends in exactly 76 base64 characters, which is where the `base64` command and MIME break their lines.
 static WRAPPED: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"(?m)(?:^|[^[:alnum:]+/])[[:alnum:]+/]{76}\r?\n").expect("a constant pattern")
 });
@@ -89,6 +89,7 @@ fn decode(original: &[u8], escapes: &Regex, meaning: impl Fn(&[u8]) -> Vec<u8>) 
 
 /// What a backslash escape stands for. A colour code is not valid in a JSON string, and so becomes nothing.
 fn unescape(escape: &[u8]) -> Vec<u8> {
+    // JSON has no `\'`, so the parser below would reject it.
     if escape == br"\'" {
         return b"'".to_vec();
     }

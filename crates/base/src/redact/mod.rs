@@ -25,7 +25,7 @@ const LONGEST_SECRET: usize = 64 * 1024;
 /// A set of secrets is full at this many secrets, or at `MOST_BYTES`.
 const MOST_SECRETS: usize = 2000;
 const MOST_BYTES: usize = 512 * 1024;
-/// A shorter value is only removed where it stands alone, so that the key `test` spares `latest`.
+/// A secret shorter than this is masked only where it stands alone, so that the key `test` leaves `latest` as it is.
 const DISTINCTIVE_LENGTH: usize = 8;
 /// How many layers of escapes are undone. An error that is quoted in another error is escaped twice.
 const ESCAPE_DEPTH: usize = 2;
@@ -98,6 +98,7 @@ impl Redactor {
         for place in found {
             let start = text.floor_char_boundary(place.start);
             // Secrets that touch or overlap share one mask.
+            // `done` is where the last secret ended, and is 0 before the first.
             let needs_own_mask = start > done || done == 0;
             if needs_own_mask {
                 cleaned.extend([&text[done..start], MASK]);
@@ -149,6 +150,7 @@ impl Redactor {
 struct SecretSet {
     /// Each secret with its other spellings.
     secrets: IndexMap<String, Vec<String>>,
+    /// The total length of the secrets, without their other spellings.
     bytes: usize,
 }
 

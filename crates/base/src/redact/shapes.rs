@@ -20,7 +20,7 @@ const CERTAIN: &[&str] = &[
     // Webhooks. Some clients print the path without its host.
     r"(?:hooks\.slack(?:-gov)?\.com/\w+|/api(?:/v\d+)?/webhooks|/bot/v2/hook|/webhookb2)/([\w@/-]{16,})",
     r"/services/(T[0-9A-Z]+/B[0-9A-Z]+/\w{16,})|hc-ping\.com/([\w/-]{16,})",
-    // Credentials in URLs and headers
+    // Credentials in a query (`?key=…`), in a URL's login (`://user:…@`) and in an `Authorization` header
     r#"(?i)[?&](?:amp;)?(?:key|api[_-]?key|(?:\w+_)?(?:token|secret)|sig|(?:x-\w+-)?signature|password|auth)=([^\s&#"'`<>()\[\]{},;\\]{6,})"#,
     r#"://[^\s/:@"'\\]*:([^\s/"'\\]+)@"#,
     r#"(?i)authorization["']?\s*[:=,]\s*b?["']?(?:bearer|basic)\s+([\w.~+/=-]{12,})"#,
@@ -38,7 +38,9 @@ const PRIVATE_KEY: &[&str] = &[
 const LIKELY: &[&str] = &[
     // OpenAI, Anthropic, OpenRouter, DeepSeek, Cerebras, xAI, Perplexity, NVIDIA, Tavily, GitLab
     r"\b(?:sk|csk|xai|pplx|nvapi|tvly|glpat)-[\w-]{20,}",
+    // The token in `Bearer …`
     r"(?i)\bbearer\s+([\w.~+/=-]{16,})",
+    // The value in an assignment such as `api_key = "…"` or `"password": "…"`
     r#"(?i)(?:(?:api|access|secret|private)[ _-]?key|secret|token|passw(?:or)?d|authorization)["']?\s*[:=]\s*b?["']?([\w.~+/-]{12,}=*)"#,
 ];
 
@@ -69,7 +71,8 @@ fn places(pattern: &Regex, text: &[u8]) -> impl Iterator<Item = Range<usize>> {
         .filter_map(|groups| Some(groups.iter().flatten().last()?.range()))
 }
 
-/// Whether `value` reads as random characters, not as words joined by hyphens or a number.
+/// Whether `value` reads as random characters, not as words joined by hyphens or a number. It does if it has an
+/// unbroken run of 8 or more that mixes letters and digits, or any run of 32 or more letters or digits.
 pub fn looks_generated(value: &[u8]) -> bool {
     let has = |part: &[u8], kind: fn(&u8) -> bool| part.iter().any(kind);
     value

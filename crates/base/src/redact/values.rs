@@ -13,7 +13,9 @@ use url::{Position, Url};
 use super::shapes::looks_generated;
 
 const SHORTEST_SECRET: usize = 4;
+/// A line or word of a secret is masked by itself only if it has at least this many bytes.
 const SHORTEST_PART: usize = 8;
+/// What stands between the members of a list, besides white space.
 const SEPARATORS: [char; 9] = [',', ';', '|', '"', '\'', '[', ']', '，', '、'];
 /// Values that are no secret under any name: switches, and what people set as the key of a server that needs none.
 const PLACEHOLDERS: &[&str] = &[
@@ -35,7 +37,9 @@ const PLACEHOLDERS: &[&str] = &[
     "ollama",
 ];
 
-/// Names of variables, headers and parameters that suggest a secret.
+/// Names of variables, headers and parameters that suggest a secret. A word such as `key` may end a longer word, as in
+/// `APIKEY`. A word such as `pat` or `auth` must stand alone, so `GH_PAT` matches and `PATH` does not. `heartbeat` is
+/// here because the URL that a job pings to show that it is alive holds a token.
 static SECRET_NAME: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
         r"(?:secret|key|token|hook|credential|cookie)s?(?:[^a-z]|$)|pass(?:word|wd|phrase)|[^a-z]pwd$|connection_?string|(?:^|[^a-z])(?:pass|pw|pat|auth|authorization|bearer|jwt|dsn|sig|signature|sendkey|heartbeat|webhookurl)(?:[^a-z]|$)",
@@ -48,7 +52,8 @@ static OTHER_NAME: LazyLock<Regex> = LazyLock::new(|| {
         r"_(?:file|path|dir|sock|name|type|method|mode|limit|count|budget|size|model|env|var|user|username|region|provider)$|(?:^|_)(?:cache|sort|partition|public|project|max|min)_?(?:key|token)s?$",
     )
 });
-/// Values that are a setting in spite of their name: a path, a model's name or an amount.
+/// Values that are no secret although their variable's name suggests one: a path (`/home/me/key.json`), a model's name
+/// (`gemini-2.5-flash`) or an amount (`8k`).
 static SETTING: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
         r"^(?:(?:/(?-i:[a-z]{3,}|Users)|~|\.\.?)/|[a-z]:\\)[\w./\\ -]*$|^(?:gemini|gemma|gpt|llama|claude(?:-[a-z]+)?)-\d[\da-z.-]{0,32}$|^[\d.,_]{1,11}[a-z]?$",
@@ -160,6 +165,7 @@ pub fn in_arguments(words: &[String]) -> Vec<String> {
     secrets
 }
 
+/// The secrets in one `word` of a command line. `previous` is the word before it.
 fn in_argument(previous: &str, word: &str) -> Vec<String> {
     // This is a header, as in `-H "Name: value"`.
     if let Some((name, value)) = word.split_once(": ")
@@ -181,6 +187,7 @@ fn in_argument(previous: &str, word: &str) -> Vec<String> {
     {
         return in_variable(&name.replace('-', "_"), value);
     }
+    // With no name to go by, only the credentials of a URL are found.
     in_variable("", word)
 }
 
@@ -226,7 +233,8 @@ fn with_pieces(secret: &str) -> Vec<String> {
         .collect()
 }
 
-/// The strings in a JSON value that stand under a secret name or look generated.
+/// The strings in a JSON value that stand under a secret name or look generated. `named_secret` says that `value`
+/// itself stands under such a name.
 fn secret_fields(value: &Value, named_secret: bool) -> Vec<&str> {
     match value {
         Value::String(text) if named_secret || looks_generated(text.as_bytes()) => vec![text],

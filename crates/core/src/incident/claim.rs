@@ -1,32 +1,38 @@
-//! The claim: what `watch` writes in an incident's issue when it dispatches a catch-up run.
+//! The claim: the note that `watch` writes in an incident's issue when it starts a catch-up run.
 //!
-//! A catch-up run makes up for a slot (one scheduled time of a workflow) that was missed or deferred. By comparing
-//! the claim with the workflow's run history, a run can tell whether it is that catch-up, or a late original that
-//! must give way to it.
+//! `watch` is the command that checks a repository's scheduled workflows from outside. When a slot (one scheduled time
+//! of a workflow) was missed, or deferred for lack of quota, it dispatches a catch-up run to do the work. GitHub may
+//! still start the original, scheduled run late, and only one of the two may post. By comparing the claim with the
+//! workflow's run history, a run can tell whether it is the catch-up, or a late original that must skip its work.
+//!
+//! In this file, `siblings` are the workflow's scheduled and dispatched runs since the slot. They are `None` if they
+//! cannot be read.
 
 use chrono::{DateTime, TimeDelta, Utc};
 use serde::{Deserialize, Serialize};
 
 use guard_workflow::schedule::runs::{PastRun, RunStatus};
 
-/// How far the watcher's clock may be ahead of GitHub's.
+/// How far the clock of the machine that runs `watch` may be ahead of GitHub's.
 pub const CLOCK_SKEW: TimeDelta = TimeDelta::seconds(30);
-/// Where nothing names the catch-up run, a dispatched run that starts this soon is taken for it.
+/// If the claim has no run id, a dispatched run that starts this soon after the claim is taken for the catch-up.
 const STARTS_WITHIN: TimeDelta = TimeDelta::hours(1);
 
 /// Written to the incident issue before `watch` dispatches a run.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Claim {
     pub slot: DateTime<Utc>,
+    /// When the claim was made.
     pub at: DateTime<Utc>,
     /// GitHub said that it took the dispatch.
     #[serde(default)]
     pub sent: bool,
+    /// The id of the catch-up run, if it is known.
     pub run: Option<u64>,
 }
 
 impl Claim {
-    /// `siblings` holds the scheduled and dispatched runs since the slot, and is `None` if they cannot be read.
+    /// Whether the dispatched run with the id `run` is the catch-up that this claim announced.
     pub fn is_served_by(
         &self,
         run: Option<u64>,
@@ -39,7 +45,8 @@ impl Claim {
         }
     }
 
-    /// The original was created before the claim, so it may never have seen it: the catch-up must give way.
+    /// Whether the original run was created before the claim. It may then never have seen the claim, so it is the
+    /// catch-up that must skip its work.
     pub fn came_too_late(&self, siblings: Option<&[PastRun]>) -> bool {
         siblings
             .into_iter()
@@ -47,7 +54,8 @@ impl Claim {
             .any(|run| run.scheduled && (self.slot..self.at).contains(&run.created_at))
     }
 
-    /// Whether the late original must give way. In doubt it does: nothing may be posted twice.
+    /// Whether the late original must skip its work, because the catch-up is on its way, running or has succeeded. If
+    /// the run history cannot be read it skips too, since nothing may be posted twice.
     pub fn holds(&self, siblings: Option<&[PastRun]>) -> bool {
         let Some(runs) = siblings else { return true };
         !self.came_too_late(siblings)
@@ -56,6 +64,7 @@ impl Claim {
             })
     }
 
+    /// The catch-up run: the one with the claim's run id, or else the first that was dispatched soon after the claim.
     fn dispatched<'a>(&self, siblings: &'a [PastRun]) -> Option<&'a PastRun> {
         let fits = |run: &&PastRun| match self.run {
             Some(id) => run.id == id,

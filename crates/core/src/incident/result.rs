@@ -10,11 +10,11 @@ use crate::record::conclusion::Record;
 use crate::record::outcome::{Cause, Outcome};
 use crate::record::summary::Summary;
 
-/// How one run, or one check by `watch`, ended.
+/// How one run ended, or one check by `watch`, the command that looks at scheduled workflows from outside.
 #[derive(Clone, Debug)]
 pub struct RunResult {
     pub outcome: Outcome,
-    /// With `Outcome::Ok`, something that needs a person.
+    /// Why the run has its outcome. With `Outcome::Ok`, it is something that needs a person although the run went well.
     pub cause: Option<Cause>,
     /// The scheduled time that the run was for.
     pub slot: Option<DateTime<Utc>>,
@@ -40,13 +40,13 @@ pub struct RunEvidence {
     pub manual: bool,
     /// The strongest sign that the run gave.
     pub shows: Option<RecoverySign>,
-    /// What would show that its own trouble is over.
+    /// What a later run must show to end this run's trouble. `None` if going well is enough.
     pub awaits: Option<RecoverySign>,
-    /// Causes that are no longer news, but have not ended either.
+    /// Causes that still hold in this run, such as heavy use, even if they are not worth a new message.
     pub lasting: Vec<Cause>,
-    /// Whatever its cause, it also met a refusal that no waiting cures.
+    /// Whatever its cause, the run also met a refusal that no waiting cures, or has a bad setting for alerts.
     pub needs_person: bool,
-    /// When a backup run should make up for it.
+    /// When a backup run (a later scheduled run for the same work) should make up for this run.
     pub backup_due: Option<DateTime<Utc>>,
 }
 
@@ -81,7 +81,8 @@ impl RunResult {
 
 fn shown_sign(summary: &Summary) -> Option<RecoverySign> {
     let Summary { plan, traffic, .. } = summary;
-    // Where the gateway cannot see the answers, a clean run is all the evidence there can be.
+    // The gateway is the guard's local proxy. It sees no answer if the client was `referred` elsewhere for it, or if
+    // the run `is_blind` (has no gateway). A clean run is then all the evidence there can be.
     let is_answered = traffic.answers() + traffic.referred > 0 || plan.is_blind;
     if is_answered {
         Some(RecoverySign::Answer)
@@ -105,6 +106,7 @@ fn awaited_sign(cause: Option<Cause>, summary: &Summary) -> Option<RecoverySign>
                 .models
                 .values()
                 .any(|model| !model.refusals.is_empty());
+            // The guard only read this error in the command's output, so it may never see the job's calls go through.
             let was_only_in_log = summary.last_attempt.logged_failure.is_some();
             if is_quota_spent || has_model_refused {
                 Some(RecoverySign::Answer)

@@ -16,7 +16,7 @@ use guard_notify::chat::Message;
 use super::state::{Incident, News};
 use crate::record::outcome::{Cause, Outcome};
 
-/// Leaves room for the footer and the marker under GitHub's 65,536 characters.
+/// Leaves room under GitHub's 65,536 characters for the footer and for the hidden line that holds the state.
 const BODY_LIMIT: usize = 56_000;
 const RECOVERED: &str = "**Recovered.**";
 const ACTION: &str = "Action needed.";
@@ -33,7 +33,8 @@ pub struct IncidentWording<'a> {
     pub incident: &'a Incident,
     /// Something beside the incident's cause will not pass by itself.
     pub needs_person: bool,
-    /// `watch` found the incident, so it is counted in checks and not in runs.
+    /// The incident was found by `watch`, the command that checks workflows from outside, so it is counted in checks
+    /// and not in runs.
     pub watch: bool,
     pub zone: Tz,
     pub run_url: Option<String>,
@@ -41,6 +42,7 @@ pub struct IncidentWording<'a> {
 
 impl IncidentWording<'_> {
     pub fn title(&self) -> String {
+        // GitHub allows a title 256 characters. The name gets what the headline leaves.
         let headline = cut(&one_line(self.headline), 80);
         format!(
             "{}: {headline}",

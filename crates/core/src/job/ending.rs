@@ -1,8 +1,8 @@
-//! Decides how a guarded job ended, from the runner's status, its steps and its journal.
+//! Decides how a guarded job ended, from the runner's status, its steps and its journal (the list of its events).
 //!
-//! A guarded step is either a script, which is a `run:` step that came to the guard through a stand-in for its shell,
-//! or a step action, which is a use of quota-guard's own action. A red step is one that failed, and a refusal is a
-//! provider's error reply.
+//! A guarded step is either a script or a step action. A script is a `run:` step. It comes to the guard through a
+//! stand-in, which is a link to the guard that has the shell's name and comes first on the `PATH`. A step action is a
+//! step that uses quota-guard's own action. A red step is one that failed, and a refusal is a provider's error reply.
 
 use chrono::{DateTime, Utc};
 use itertools::Itertools;
@@ -32,7 +32,7 @@ pub enum JobEnding {
 pub struct StepNote {
     /// The `id` that the workflow gives it.
     pub id: Option<String>,
-    /// The stand-in that a script came through. A step action has none.
+    /// The name of the shell whose stand-in a script came through. `None` for a step action.
     pub shell: Option<String>,
     /// The step action has its own `name` or `state_dir`, and so does not share the job's state.
     pub has_own_state: bool,
@@ -46,7 +46,8 @@ pub struct StepNote {
 }
 
 impl StepNote {
-    /// `action` is `GITHUB_ACTION`. For a step without an id, the runner makes up one like `__run_2`, and `act` a number.
+    /// `action` is `GITHUB_ACTION`, which holds the step's id. For a step without one, the runner makes up an id like
+    /// `__run_2`, and `act` (a tool that runs workflows locally) a number.
     pub fn of(action: &str) -> Self {
         let is_made_up =
             action.is_empty() || action.starts_with(char::is_numeric) || action.starts_with("__");
@@ -103,8 +104,8 @@ impl OwnJob<'_> {
     }
 }
 
-/// Whether the job's settings fail a step that exited 0, so that no later step publishes what it left. Only its own
-/// unanswered requests can, and never what it printed.
+/// Whether the job's settings fail a step that exited 0, so that no later step publishes what it left. Only the step's
+/// unanswered requests can fail it, and never what it printed.
 pub fn stops_job(step: &Summary, fail_on: FailOn) -> bool {
     if fail_on == FailOn::Never {
         return false;
@@ -115,7 +116,9 @@ pub fn stops_job(step: &Summary, fail_on: FailOn) -> bool {
     step.traffic.unanswered() > 0 && fail_on.covers(judge(step).outcome)
 }
 
-/// The script that failed the job, if one did. One that was over before the `failed` step began was allowed to fail.
+/// The script that failed the job, if one did. `failed` is the step that GitHub names as failed. A red script that
+/// ended before that step began did not stop the job, so it was allowed to fail. If that start is unknown, the last red
+/// script is taken.
 pub fn culprit<'a>(steps: &'a [EndedStep], failed: Option<&RunStep>) -> Option<&'a EndedStep> {
     let mut red = steps
         .iter()
@@ -126,9 +129,11 @@ pub fn culprit<'a>(steps: &'a [EndedStep], failed: Option<&RunStep>) -> Option<&
     }
 }
 
-/// Adds to `left`, the job's attempt so far, a refusal that a script printed, and whether the `failed` step failed by an
-/// error of its own or because of a refusal. The summary `job` has the scripts' requests in it, and `alone` only those of
-/// JavaScript actions.
+/// Works out whether a provider is to blame for how the job ended, and returns `left`, the job's attempt so far, with
+/// the answer. It may set `logged_failure`, to a refusal that a script printed, or `own_error`, if the `failed` step
+/// failed for a reason that has nothing to do with a model.
+///
+/// The summary `job` has the scripts' requests in it, and `alone` only those of JavaScript actions.
 pub fn blame(
     job: &Summary,
     alone: &Summary,
@@ -144,6 +149,7 @@ pub fn blame(
             .map(Failure::unquoted)
     };
     let Some(failed) = failed else {
+        // No step failed. A refusal that a script printed counts only if the guard saw none itself.
         let mut scripts = steps.iter().filter(|step| step.note.is_script());
         let logged_failure = if job.traffic.failure().is_none() {
             scripts.find_map(logged)
@@ -156,6 +162,7 @@ pub fn blame(
         };
     };
     let Some(culprit) = culprit(steps, Some(failed)) else {
+        // The step that failed is no script. A refusal is to blame only if it came after that step began.
         let met_refusal =
             alone.traffic.failure().is_some() && alone.traffic.refused_at >= failed.started_at;
         return Attempt {
@@ -180,9 +187,11 @@ pub fn blame(
     }
 }
 
-/// Notices of the steps that failed in a job that succeeded. `listed` counts those that the workflow has passed on.
+/// Notices of the steps that failed in a job that succeeded. `listed` is the number of failed steps in the `steps`
+/// input, by which a workflow may pass its steps' outcomes to the guard.
+///
 /// A composite action may try things that are allowed to fail, so a script counts only if it called a model, or if the
-/// workflow itself `tolerates_script`.
+/// workflow itself has a script with `continue-on-error` (`tolerates_script`).
 pub fn tolerated(steps: &[EndedStep], tolerates_script: bool, listed: usize) -> Vec<String> {
     let red = steps
         .iter()
@@ -192,6 +201,7 @@ pub fn tolerated(steps: &[EndedStep], tolerates_script: bool, listed: usize) -> 
         .map(|step| step.note.id.as_deref())
         .collect_vec();
     if listed > ids.len() {
+        // Some other step failed too, and its id is not known.
         ids.push(None);
     }
     let notice = |id: Option<&str>| match id {
@@ -222,7 +232,8 @@ pub fn events(
     };
     let has_succeeded = status == JobEnding::Success;
     let was_held_back = summary.early_ending().is_some();
-    // A request or a failure shows that steps have run, whatever `proceed` said.
+    // The guard holds a job back by setting its output `proceed` to false, but a workflow may ignore that. A request or
+    // a failure shows that steps have run all the same.
     let has_run = !was_held_back || summary.traffic.seen || !has_succeeded;
     let idle = has_run && !summary.plan.is_blind && !summary.traffic.seen;
     let mut attempt = Attempt {

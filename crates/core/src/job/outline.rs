@@ -1,5 +1,8 @@
 //! What the job action learns from the text of its own job in the workflow file: which later steps there are, and of
 //! what kinds. Where a step connects, and with which key, is not guessed here but seen when the step runs.
+//!
+//! The job action is the form of quota-guard that guards all the steps after it. A step action is the form that guards
+//! one command, and a script is a `run:` step.
 
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
@@ -10,6 +13,8 @@ use guard_workflow::file::steps::{GuardForm, action_of, runs_in_docker};
 use guard_workflow::file::yaml::Value;
 use guard_workflow::file::{shells, yaml};
 
+/// Matches `outputs.proceed` and `outputs['proceed']`. The job action sets that output to false when the later steps
+/// should not run.
 static TESTS_PROCEED: Pattern = Pattern::new(r#"outputs(?:\.|\[['"]+)proceed"#);
 
 /// The default stands for a workflow that could not be read.
@@ -22,11 +27,13 @@ pub struct JobOutline {
     pub has_docker_step: bool,
     /// No step tests `proceed`, so all of them run.
     pub ignores_proceed: bool,
-    /// A step action names backup lines.
+    /// A step action has `backup_crons`, the cron lines whose runs only make up for a lost run.
     pub has_backup_step: bool,
-    /// A step of each of these kinds may fail without failing the job.
+    /// Some script has `continue-on-error`, and so may fail without failing the job.
     pub tolerates_script: bool,
+    /// Some step action has `continue-on-error`.
     pub tolerates_guard: bool,
+    /// Some step that uses an action other than quota-guard has `continue-on-error`.
     pub tolerates_action: bool,
 }
 

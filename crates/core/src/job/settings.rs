@@ -26,7 +26,8 @@ pub fn for_steps(env: &Env) -> Values {
     written(env, inputs.into_iter().flatten().map(Input::variable))
 }
 
-/// What names the job's state.
+/// The variables that decide which saved state is this job's: its name, its folder, its matrix values, and the job that
+/// called its workflow.
 pub fn identity(env: &Env) -> Values {
     written(
         env,
@@ -39,7 +40,8 @@ pub fn identity(env: &Env) -> Values {
     )
 }
 
-/// Whom a step action wants told. The job tells people once, for all its steps.
+/// The settings for alerts of a step that uses quota-guard's action. They are passed to the job, which tells people
+/// once for all its steps.
 pub fn for_telling(env: &Env) -> Values {
     let inputs = alerts::INPUTS
         .iter()
@@ -48,7 +50,7 @@ pub fn for_telling(env: &Env) -> Values {
     written(env, inputs.map(Input::variable))
 }
 
-/// The keys and addresses that the chain may need.
+/// The variables with the API keys and providers' addresses that a request may need to fall back to another model.
 pub fn access(env: &Env) -> Values {
     let is_access = |name: &&str| name.ends_with("_API_KEY") || provider_of(name).is_some();
     written(
@@ -60,8 +62,8 @@ pub fn access(env: &Env) -> Values {
     )
 }
 
-/// What the job's `access` adds to a step's own. A key belongs with its address, so a step that has another of either
-/// gets nothing for that provider.
+/// The keys and addresses of the job's `access` that a step lacks. A key must go only to its own address, so a step
+/// that sets a different key or address for a provider gets nothing for that provider.
 pub fn lent_to(step: &Env, access: &Values) -> Values {
     let differs = |name: &str| {
         step.get(name)
@@ -76,13 +78,13 @@ pub fn lent_to(step: &Env, access: &Values) -> Values {
         .collect()
 }
 
-/// `env`, with `others` wherever nothing is written.
+/// `env`, with those of `others` that it does not set itself.
 pub fn fill(env: &Env, others: &Values) -> Env {
     let open = others.iter().filter(|(name, _)| text(env, name).is_none());
     env.with(open.map(|(name, value)| (name, Some(value.clone()))))
 }
 
-/// `env`, with `others` in place of whatever is written.
+/// `env`, with all of `others`, which win over its own values.
 pub fn replace(env: &Env, others: &Values) -> Env {
     env.with(
         others

@@ -33,6 +33,7 @@ impl ClientTimeout {
     }
 
     /// When the waits of a request that arrives `now` have to end. `declared` is the timeout that its headers name.
+    /// `None` if no timeout is known.
     pub fn end_of_waits(
         self,
         declared: Option<Duration>,

@@ -41,9 +41,10 @@ pub struct Refusal<R> {
 
 /// How a request ends when no model has answered it.
 pub struct FinalRefusal<R> {
-    /// A script is written for the errors of the model that it asks, so it gets the first model's.
+    /// The refusal that the command gets. It is the first model's, since a script is written to handle the errors of
+    /// the model that it asks for.
     pub for_client: Refusal<R>,
-    /// The refusal that says best when the chain will answer again.
+    /// The refusal for the report: the one that says best when the chain will answer again.
     pub for_people: Box<Failure>,
 }
 
@@ -63,7 +64,7 @@ pub struct Attempts<'a, R> {
     pub request: Fingerprint,
     pub targets: &'a [Target],
     pub progress: Progress,
-    /// What each model said to this very request.
+    /// What each model of `targets` said to this very request. `None` for one that has not refused it.
     refusals: Vec<Option<Refusal<R>>>,
     /// The settings that a model has rejected in this request, which has been adjusted to suit it.
     adjusted: Vec<(ModelKey, Rejected)>,
@@ -103,7 +104,8 @@ impl<'a, R: Clone> Attempts<'a, R> {
         self
     }
 
-    /// Goes on with a chain in which `auto` stands for other models than before, or that has lost some entries.
+    /// Goes on with a changed chain, and keeps what the models that remain have said. A chain changes when it loses
+    /// entries, or when its entry `auto`, for which the guard picks the models, stands for others than before.
     pub fn move_to(&mut self, targets: &'a [Target]) {
         self.refusals = targets
             .iter()
@@ -121,7 +123,8 @@ impl<'a, R: Clone> Attempts<'a, R> {
         self.targets = targets;
     }
 
-    /// The settings that the model rejects: those that the ledger knows, and those that hold for this request alone.
+    /// The settings that the model rejects: those in the ledger (what is known of each model across runs), and those
+    /// that hold for this request alone.
     pub fn rejected_by(&self, key: &ModelKey, router: &Router) -> Vec<Rejected> {
         let mut settings = match router.ledger.get(key) {
             Some(record) => record.rejected.clone(),
@@ -144,6 +147,7 @@ impl<'a, R: Clone> Attempts<'a, R> {
 
     /// Whether this refusal by the model at `index` goes to the command, with no other model asked.
     fn is_ended_by(&self, index: usize, diagnosis: &Diagnosis, retries_blocked: bool) -> bool {
+        // The command is to get the usable answer that is in hand, and never this refusal.
         if self.usable().is_some() {
             return false;
         }
@@ -250,7 +254,7 @@ impl<R: Clone> Dispatcher<R> {
         self.kinds.len() < MOST_KINDS && !self.kinds.contains(kind)
     }
 
-    /// Lists a chain the first time that its kind of request comes.
+    /// The event that lists a chain's models in the record. It is made only for the first request of each kind.
     pub fn routed(
         &mut self,
         kind: &RequestKind,
@@ -327,6 +331,7 @@ impl<R: Clone> Dispatcher<R> {
         let key = &permit.candidate.key;
         let class = refusal.failure.diagnosis.class;
         refusal.failure.name_source(&attempts.targets[permit.index]);
+        // A setback is a refusal that changes how the model stands for all requests, such as an overload.
         let is_setback = self
             .router
             .refused(&mut attempts.progress, permit, &refusal.failure, now);
@@ -341,6 +346,7 @@ impl<R: Clone> Dispatcher<R> {
 
         let retries_blocked = self.router.rules.retries_blocked;
         let mut for_command = None;
+        // Each adjustment is tried only once for a model, so a model that keeps rejecting it cannot cause a loop.
         let reaction = if let Some(setting) = rejected
             && !attempts.is_adjusted(key, &setting)
         {
@@ -427,6 +433,7 @@ impl<R: Clone> Dispatcher<R> {
         now: DateTime<Utc>,
     ) -> Option<Refusal<R>> {
         let own_key = &target.candidate.key;
+        // If a refusal of another model has closed the whole account, as a bad key does, that refusal is the reason.
         let key = self.router.shut_by(own_key).unwrap_or(own_key);
         if let Some(refusal) = self.latest.get(key) {
             return Some(refusal.clone());

@@ -25,9 +25,9 @@ pub struct Failure {
     pub head: Option<ReplyHead>,
     /// When a spent daily quota is back.
     pub retry_at: Option<DateTime<Utc>>,
-    /// The upstream said nothing until the timeout.
+    /// The provider said nothing until the timeout.
     pub silent: bool,
-    /// The chain's entry was `auto`, so the guard chose the model, and the user has no name to correct.
+    /// The user's list of models said `auto`, so the guard chose the model, and the user has no name to correct.
     #[serde(default)]
     pub is_picked: bool,
 }

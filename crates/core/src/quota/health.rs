@@ -9,6 +9,7 @@ use std::{collections::VecDeque, time::Duration};
 use chrono::{DateTime, TimeDelta, Utc};
 
 const SHORT_OVERLOAD_WAIT: Duration = Duration::from_secs(5);
+/// The waits after a model's first, second and third overload in a row, unless the user sets `overload_waits`.
 const USUAL_OVERLOAD_WAITS: [Duration; 3] = [
     SHORT_OVERLOAD_WAIT,
     Duration::from_secs(15),
@@ -18,6 +19,7 @@ const USUAL_OVERLOAD_WAITS: [Duration; 3] = [
 const RATE_LIMIT_WAITS: usize = 2;
 /// The wait after a rate limit whose reply names none.
 const UNNAMED_RATE_LIMIT_WAIT: Duration = Duration::from_secs(15);
+/// The least time for which a model gets no request once `RATE_LIMIT_WAITS` are used up.
 const RATE_LIMIT_REST: Duration = Duration::from_secs(30);
 const SHORTEST_PROBE_GAP: Duration = Duration::from_millis(100);
 const LONGEST_PROBE_GAP: Duration = Duration::from_secs(120);
@@ -64,7 +66,8 @@ pub struct Probe {
 #[derive(Debug, Default)]
 pub struct Health {
     pub availability: Availability,
-    /// Goes up with each setback, so that requests already in flight do not count it again.
+    /// Goes up with each setback. A request notes it when it leaves, so that ten requests in flight which all meet one
+    /// overload count as one setback, and not as ten.
     pub epoch: u64,
     pub probe: Option<Probe>,
     pub in_flight: u32,
@@ -179,6 +182,7 @@ impl Health {
             .unwrap_or_default()
             .max(SHORTEST_PROBE_GAP);
         let failed_probes = self.overloads - waits.len();
+        // The cap of 16 doublings only keeps the arithmetic from overflowing.
         let gap = last_wait * (2 << failed_probes.min(16));
         gap.min(LONGEST_PROBE_GAP.max(last_wait))
     }
@@ -201,7 +205,7 @@ impl Health {
     }
 }
 
-/// Caps a wait that a server named at a day, and adds up to a second, since servers round their waits down.
+/// Caps a wait that a server named at a day, and adds a tenth, up to a second, since servers round their waits down.
 fn with_margin(named: Duration) -> Duration {
     named.min(Duration::from_secs(86_400)) + (named / 10).min(Duration::from_secs(1))
 }

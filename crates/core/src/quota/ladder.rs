@@ -1,8 +1,9 @@
 //! The ladder: the less of the daily quota is left, the fewer requests may be in flight at once.
 //!
-//! Its rungs are at 60, 30 and 10 percent left. From 60 up a run has its full concurrency, from 30 up two thirds of
-//! it, and below that one request at a time.
+//! Its rungs are at 60, 30 and 10 percent left. From 60 up a run has its full concurrency, from 30 up two thirds of it,
+//! and below that one request at a time. The rung at 10 does not change the concurrency: see `LOWEST_RUNG`.
 
+/// The full concurrency where the quota left is known and the user has set none.
 const DEFAULT_CONCURRENCY: u32 = 3;
 /// With less than this percentage left, the quota counts as spent, and a run may be deferred before it starts.
 pub const LOWEST_RUNG: f64 = 10.0;

@@ -21,6 +21,7 @@ use super::ladder::LOWEST_RUNG;
 /// How long a learned limit or a rejected setting is believed. They have to expire, because the guard keeps within
 /// them, and so would never notice that the provider has relaxed them.
 const LIMIT_LIFE: TimeDelta = TimeDelta::days(7);
+/// A record that has not been updated for this long is dropped.
 const RECORD_LIFE: TimeDelta = TimeDelta::days(35);
 /// The prefix of the hash that replaces a model's name where that name is a secret.
 const CONCEALED: &str = "secret model ";
@@ -47,8 +48,10 @@ struct StoredLedger(#[serde(with = "As::<VecSkipError<Same>>")] Vec<QuotaUse>);
 pub struct QuotaUse {
     #[serde(flatten)]
     pub key: ModelKey,
+    /// When the provider's quota day starts.
     pub reset: Reset,
     updated: DateTime<Utc>,
+    /// When the count in `used` began. It holds only for the quota day of this time.
     counted_since: DateTime<Utc>,
     /// Requests by run, so that two copies of the ledger merge without counting any twice.
     used: BTreeMap<String, u64>,
@@ -58,6 +61,7 @@ pub struct QuotaUse {
     pub rest: Option<Exhaustion>,
     /// The request settings that the model has rejected, so that later requests can be adjusted beforehand.
     pub rejected: Vec<Rejected>,
+    /// When `rejected` was first seen to hold anything. The whole list expires `LIMIT_LIFE` later.
     rejected_since: Option<DateTime<Utc>>,
 }
 
@@ -81,7 +85,7 @@ pub struct Exhaustion {
     pub head: Option<ReplyHead>,
 }
 
-/// As much of a refusal's head as it takes to give it to a client again.
+/// The status and content type of a provider's error reply, kept so that a later run can give a client the same reply.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ReplyHead {
     pub status: u16,
@@ -127,6 +131,7 @@ impl Exhaustion {
         error: String,
         now: DateTime<Utc>,
     ) -> Self {
+        // This quota refills gradually and not at midnight, so the wait that the provider names is believed.
         if reset == Reset::Continuous {
             let until = match wait {
                 Some(wait) => now + wait.min(LONGEST_CREDIBLE_WAIT),
@@ -226,6 +231,7 @@ impl QuotaUse {
             // No reset can have happened, so the learned limit is too low.
             self.daily_limit = None;
         }
+        // The one request is the one that has just been answered.
         self.restart_count(1, now);
     }
 
@@ -363,7 +369,9 @@ impl Ledger {
             best_percent = best_percent.max(100.0 * left as f64 / limit.max(1) as f64);
         }
         let overall_percent = 100.0 * total_left / f64::max(total_limit, 1.0);
-        // A large spent quota must not hide a small fresh one, which is reason enough to start a run.
+        // A run may be deferred if less than `LOWEST_RUNG` percent is left. With one model's 1,000 requests spent and
+        // another's 20 untouched, the sum gives 2 percent, although the run could work. So the best single model lifts
+        // the figure, up to that threshold.
         let percent = overall_percent.max(best_percent.min(LOWEST_RUNG));
         Some(Outlook {
             percent: percent.floor(),

@@ -33,8 +33,12 @@ impl RunAttempt {
 }
 
 impl Replay {
-    /// Applies what an earlier run left to a run that is starting. `None` means that it may not replay the answers,
-    /// which must be deleted. Otherwise gives the rule that holds while it runs, and stays if it is killed.
+    /// Applies what an earlier run left to a run that is starting. `manual` says that a person started it. `None` means
+    /// that it may not replay the answers, which must be deleted. Otherwise gives the rule that holds while it runs,
+    /// and stays if it is killed.
+    ///
+    /// `Rerun` gives `None`, because for a true re-run `record::resume::opening` has already turned it into
+    /// `ManualRun`.
     pub fn at_start(self, manual: bool) -> Option<Self> {
         match self {
             Self::AnyRun => Some(self),

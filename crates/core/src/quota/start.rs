@@ -27,7 +27,7 @@ impl RunCount {
         if self.day == Some(day) { self.runs } else { 0 }
     }
 
-    /// Takes in what an overlapping run has counted meanwhile.
+    /// Takes the count of an overlapping run, if that is higher for the same day.
     pub fn merge(&mut self, other: Self) {
         self.runs = self.runs.max(self.day.map_or(0, |day| other.on(day)));
     }
@@ -43,7 +43,8 @@ impl RunCount {
 /// The setting `on_exhausted`: what to do when quota is spent before the start.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum OnExhausted {
-    /// The default. A command may have work to do without a model, so only the user's own figure holds it back.
+    /// The default. A command may have work to do without a model, so it is deferred only on the user's own numbers:
+    /// the percentage left that they gave, or their `daily_limit`.
     DeferOnOwnFigure,
     Defer,
     Run,
@@ -93,6 +94,7 @@ pub fn start(
             .iter()
             .filter_map(|candidate| ledger.get(&candidate.key))
             .collect();
+        // The ledger may be out of date. `probe_spent` asks for spent models to be tried whatever it says.
         let may_be_back = records.iter().any(|record| record.may_have_reset(now));
         if rules.probe_spent || may_be_back {
             return start_now;
@@ -134,7 +136,7 @@ fn near_reset(rules: &Rules, records: &[&QuotaUse], now: DateTime<Utc>) -> Optio
     }
 }
 
-/// Whether the requests counted today put every model below the lowest rung of the `daily_limit` that the user gave it.
+/// Whether every model has a `daily_limit` from the user, and less than `LOWEST_RUNG` percent of it left today.
 fn has_reached_own_limits(
     rules: &Rules,
     ledger: &Ledger,

@@ -1,4 +1,8 @@
-//! Turns a journal into the one record of a run. Everything that people or programs read is a rendering of it.
+//! Makes the one record of a run from its `Summary`, which adds up the run's events. Everything that people or programs
+//! read is a rendering of that record.
+//!
+//! A slot is one scheduled time of the job. A backup run is a later scheduled run, from the setting `backup_crons`,
+//! that does a slot's work if no other run has.
 
 use std::time::Duration;
 
@@ -34,12 +38,13 @@ pub struct Record {
     pub history: JobHistory,
     /// How this run differs from the job's earlier ones.
     pub comparison: Comparison,
-    /// The anomaly that is the verdict's cause.
+    /// The difference from the job's earlier runs that is the verdict's cause, if one is.
     pub anomaly: Option<Anomaly>,
     pub at: DateTime<Utc>,
 }
 
-/// What the user's heartbeat service is told at the end of a run.
+/// What the user's heartbeat service is told at the end of a run. That is an outside monitor, which raises an alarm
+/// when it is told of a failure or hears nothing in time.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Pulse {
     Success,
@@ -47,15 +52,15 @@ pub enum Pulse {
 }
 
 impl Record {
-    /// What the heartbeat is told. `None` leaves it waiting for the run that has the slot, or is to make it up.
-    /// `unheard` says that no channel took the message about this run, and `is_kept_quiet` that `alert_after` is holding
-    /// the message back.
+    /// What the heartbeat is told. `None` sends nothing, because another run has done this slot's work or is due to.
+    /// `unheard` says that the message about this run reached nobody. `is_kept_quiet` says that no message was sent,
+    /// because the user's `alert_after` has not passed since the last good run.
     pub fn pulse(&self, fail_on: FailOn, unheard: bool, is_kept_quiet: bool) -> Option<Pulse> {
         let outcome = self.verdict.outcome;
         if outcome == Outcome::Skipped || self.backup_due().is_some() {
             return None;
         }
-        // An error in the output counts only where the gateway saw no request.
+        // `logged_failure` is a provider's error that the command printed, and that the guard did not see itself.
         let has_no_answer =
             self.summary.has_no_answer() || self.summary.last_attempt.logged_failure.is_some();
         let has_worked = self.verdict.delivered() && self.summary.attempts > 0 && !has_no_answer;
@@ -78,7 +83,7 @@ impl Record {
             .backup_due(self.verdict, self.retry_at, self.at)
     }
 
-    /// The run's line, with its result, for the logbook of a job with `backup_crons`.
+    /// The run's entry for the logbook, in which the runs of a job with `backup_crons` note who has done which slot.
     pub fn slot_entry(&self) -> Option<SlotEntry> {
         slot_entry(&self.summary, self.verdict)
     }
@@ -86,6 +91,8 @@ impl Record {
     /// Whether the step fails. `unheard` says that no channel took the message about this run.
     pub fn is_red(&self, fail_on: FailOn, unheard: bool) -> bool {
         let has_command_failed = matches!(self.ending, Ending::Ran(Exit::Code(code)) if code != 0);
+        // Unless the user sets `fail_on`, a command that failed and delivered nothing fails its step, as it would
+        // without the guard.
         let keeps_exit_code =
             fail_on == FailOn::Unset && has_command_failed && !self.verdict.delivered();
         keeps_exit_code || fail_on.covers(self.verdict.outcome) || self.is_untold(unheard)
@@ -113,6 +120,7 @@ pub fn conclude(mut summary: Summary, mut history: JobHistory, now: DateTime<Utc
         verdict.cause = Some(anomaly.cause());
     }
     let replay = resume::replay_of(&summary, verdict);
+    // Answers that nobody may replay, or only a re-run of this same run, are not reported as kept.
     if replay < Replay::ManualRun {
         summary.kept_answers = 0;
     }
@@ -156,8 +164,9 @@ fn anomaly_to_tell(comparison: &Comparison, verdict: Verdict) -> Option<Anomaly>
     if verdict.cause.is_none() {
         return comparison.anomalies.first().cloned();
     }
-    // The run has a cause already, such as a model that needs a person. That model is not told of again for its
-    // silence, and a missed slot matters less.
+    // The run has a cause already, such as a retired model. An anomaly replaces it, with two exceptions: one that is
+    // itself about a model that needs a person, which may tell the same thing twice, and a missed slot, which matters
+    // less.
     let outranks_cause = |anomaly: &&Anomaly| {
         let needs_person =
             matches!(anomaly.cause(), Cause::Provider(class) if class.needs_person());

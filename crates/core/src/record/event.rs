@@ -28,13 +28,16 @@ pub enum Event {
     Started(RunStarted),
     /// A journal has at most one of these.
     Planned(Box<Plan>),
-    /// The job's steps run although the plan had set `proceed` to false, so what they do is what counts.
+    /// The guard had set its output `proceed` to false, to hold the job's steps back, but they ran. So the run is
+    /// judged by what they did.
     Overruled,
     /// Trouble in the guard's own work, which changes no outcome.
     Warning(String),
-    /// A better timing than the plan's, which was made before GitHub had answered.
+    /// A better measure of which scheduled time the run is for, and how late it is. The plan's was made before GitHub
+    /// had answered.
     Measured(Box<Timing>),
-    /// The run has taken a file in which to keep its answers.
+    /// The run has taken a file in which to keep its models' answers, so that a later run can be given them again
+    /// ("replay" them) without spending quota.
     Leased {
         file: PathBuf,
         replay: Replay,
@@ -52,6 +55,7 @@ pub enum Event {
     AttemptEnded(Box<Attempt>),
     /// All the notices of a step, with those that its leftover processes wrote after it had ended.
     Noticed(Vec<String>),
+    /// The user's `fallback_command` has started, because the command itself delivered nothing.
     FallbackStarted,
     FallbackEnded {
         exit: Exit,
@@ -74,17 +78,22 @@ pub enum GatewayEvent {
     Contact,
     /// A request for a model's answer reached the gateway.
     Arrived(Fingerprint),
-    /// A chain's models in order, with the reason for each that will get no request.
+    /// A chain (the models that may answer a request, in order), with the reason for each model that will get no
+    /// request.
     Routed {
         kind: Option<RequestKind>,
         /// The quota day of the chain's first model.
         reset: Option<Reset>,
         models: Vec<(String, Option<String>)>,
     },
+    /// A request left for `model`. `adjusted` lists the settings that were changed in it, because the model rejects
+    /// them.
     Sent {
         model: String,
         adjusted: Vec<Rejected>,
     },
+    /// A model refused the request, which another may still answer. `reaction` is `None` if the refusal changed
+    /// nothing.
     Refused {
         request: Fingerprint,
         failure: Box<Failure>,
@@ -92,6 +101,8 @@ pub enum GatewayEvent {
         at: DateTime<Utc>,
     },
     Waiting(Duration),
+    /// An answer began to reach its client. `prompt` is a hash of the conversation alone. It shows when a client asked
+    /// several models at once, and dropped the slower requests on purpose.
     AnswerBegan {
         prompt: u64,
         at: DateTime<Utc>,
@@ -100,6 +111,7 @@ pub enum GatewayEvent {
     Used {
         model: String,
         tokens: Option<Tokens>,
+        /// The answer stopped short of its end.
         is_cut: bool,
     },
     /// `model` answered the request. `first` is the model that leads the request's chain.
@@ -108,6 +120,7 @@ pub enum GatewayEvent {
         model: String,
         first: String,
     },
+    /// The request was given a stored answer, and no model was asked.
     Replayed {
         request: Fingerprint,
         model: String,
@@ -120,6 +133,7 @@ pub enum GatewayEvent {
     /// An upload, a batch or the like went through.
     Passed {
         request: Fingerprint,
+        /// The call only counted tokens, which works even when the quota is spent.
         is_free: bool,
     },
     /// The refusal reached the command.
@@ -142,7 +156,7 @@ pub enum GatewayEvent {
     /// The gateway turned the request down, since the run has sent all that `max_requests` allows.
     Capped(Fingerprint),
     Panicked,
-    /// A new process serves, so the requests that were open are lost.
+    /// The gateway's process was started again, so the requests that were open are lost.
     Restarted,
 }
 
@@ -185,13 +199,21 @@ impl GatewayEvent {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Reaction {
+    /// Requests wait this long for the model.
     Pause(Duration),
+    /// Requests go to the next model for this long.
     Sideline(Duration),
+    /// The model is tried again only if no other is left.
     ProbeAsLastResort,
+    /// The model gets no requests until its quota may be back.
     RestUntilReset,
+    /// The model gets no more requests in this run.
     Retire,
+    /// Only this request goes on to the next model.
     SkipForRequest,
+    /// The refusal goes to the command, and no other model is asked.
     HandOn,
+    /// The request is sent to the same model again, with the rejected setting changed.
     Adjust(Rejected),
 }
 
@@ -203,15 +225,18 @@ pub struct Attempt {
     pub tail: String,
     /// A refusal in its output that the gateway did not see.
     pub logged_failure: Option<Failure>,
-    /// After the refusal, it printed an error that has nothing to do with that. Of a job: the step that failed is
-    /// not the one that met the refusal, or sent the requests.
+    /// The failure is not a provider's fault. For a command: after the refusal, it printed an error that has nothing to
+    /// do with that. For a job: the step that failed is not the one that met the refusal, or sent the requests.
     pub own_error: bool,
     /// The gateway ran, and nothing came to it, so the command may be calling its provider directly.
     pub bypassed: bool,
-    /// The gateway ran, and nothing came to it. Unlike `bypassed`, this is also set for the digest, which cannot miss the gateway.
+    /// The gateway ran, and nothing came to it. Unlike `bypassed`, this is also set for the digest (the built-in news
+    /// pipeline), whose requests always go through the gateway.
     pub idle: bool,
     /// It seems to have failed only because the guard's shell sets `pipefail`.
     pub suspects_pipefail: bool,
+    /// The files that the user expects it to write, and that it did not.
     pub missing_files: Vec<String>,
+    /// The messages that it wrote for the guard to report.
     pub notices: Vec<String>,
 }

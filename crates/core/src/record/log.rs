@@ -1,4 +1,5 @@
-//! Words the gateway's decisions as lines for the step's log: what a provider refused, and what is done about it.
+//! Words the gateway's decisions as lines for the step's log: what a provider refused, and what is done about it. The
+//! gateway is the local proxy through which the command's model requests pass.
 
 use guard_base::text::{cut_middle, one_line, span};
 use guard_wire::advice;
@@ -20,7 +21,8 @@ pub fn line(event: &GatewayEvent) -> Option<String> {
 
 fn refusal_line(diagnosis: &Diagnosis, decided: &Reaction) -> Option<String> {
     let action = reaction(decided);
-    // The command never sees this error, and only its own words say what the model objects to.
+    // The guard does not recognise this error, and the request goes on to the next model. So the provider's message is
+    // quoted, since nothing else says what the model objects to.
     if diagnosis.class == Class::Other && matches!(decided, Reaction::SkipForRequest) {
         let model = diagnosis.model.as_deref()?;
         let words = cut_middle(&diagnosis.message, 300);

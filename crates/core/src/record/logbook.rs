@@ -1,7 +1,8 @@
-//! The logbook of a job with `backup_crons`: each run's role and result, by which its runs leave a slot to one another.
+//! The logbook of a job with `backup_crons`: each run's role and result, which its other runs read so that the work of
+//! one slot is not done twice.
 //!
-//! A slot is one scheduled time of the job's real cron line. A backup run starts from one of the `backup_crons` lines,
-//! and works only if no other run has delivered the slot.
+//! A slot is one scheduled time of the job's real cron line, and a run delivers it by doing the job's work. A backup
+//! run starts from one of the `backup_crons` lines, and works only if no other run has delivered the slot.
 
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
@@ -16,9 +17,10 @@ const MOST_OF_EACH: usize = 30;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum SlotRole {
+    /// Started by the job's own cron line, and not by one of `backup_crons`.
     Real,
     Backup,
-    /// Dispatched by `watch`.
+    /// Dispatched by `watch`, the command that checks workflows from outside, to make up for a lost run.
     CatchUp,
     Manual,
 }
@@ -27,11 +29,12 @@ pub enum SlotRole {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum SlotResult {
+    /// The run has begun, and has entered no result yet.
     Working,
     Skipped,
     /// Held back by `max_runs_per_day`.
     Capped,
-    /// Deferred, or failed because of the provider.
+    /// Deferred for lack of quota, or failed because of the provider.
     Undelivered,
     /// The command failed for a reason of its own, so it may have posted something first.
     Failed,
@@ -59,10 +62,12 @@ pub struct Logbook(#[serde(with = "As::<VecSkipError<Same>>")] Vec<SlotEntry>);
 pub enum Skip {
     Delivered,
     UnderWay,
+    /// A run of this slot ended as `SlotResult::Failed`.
     MayHavePosted,
     /// A run since the slot left no result, and may have delivered.
     Unaccounted,
-    /// With `issue: false`, nothing could tell a late real run that its slot was made up.
+    /// The logbook is kept in an issue. With `issue: false`, nothing could tell a late real run that a backup run has
+    /// done its work.
     NoIssue,
     /// GitHub did not answer.
     NoAnswer,
@@ -161,6 +166,7 @@ impl Logbook {
                 &mut other_runs
             };
             *later_of_its_kind -= 1;
+            // A run that posted for the newest slot, or may have, is never dropped, or a backup run might post again.
             let settles_newest_slot =
                 entry.result >= SlotResult::Failed && Some(entry.slot) == newest_slot;
             *later_of_its_kind < MOST_OF_EACH || settles_newest_slot

@@ -1,4 +1,5 @@
-//! Renders a run's report in Markdown, as an issue and as a job summary. The first lines say what happened and what to do.
+//! Renders a run's report in Markdown, as an issue and as a job summary. The first lines say what happened and what to
+//! do.
 
 use itertools::Itertools;
 
@@ -10,7 +11,8 @@ use super::history::run::COLUMNS;
 use super::outcome::Outcome;
 use super::report::{ErrorReport, ModelReport, Report};
 
-/// This limit and the next keep the issue under GitHub's, even with a provider's whole error in it.
+/// The most bytes of one list or table. This limit and the next keep the issue under GitHub's 65,536 characters, even
+/// with a provider's whole error in it.
 const LIST_LIMIT: usize = 3500;
 const LOG_LIMIT: usize = 6000;
 
@@ -77,7 +79,8 @@ fn table(models: &[ModelReport]) -> Option<String> {
 fn row(model: &ModelReport) -> String {
     let mut results = Vec::new();
     if model.answered > 0 {
-        // A cut reply that was not passed on is listed among the refusals.
+        // `model.cut` counts all answers that were cut short. Those that were not passed on to the command are listed
+        // among the refusals, so they are left out here.
         let cut_and_withheld = model.refusals.get(&Class::Truncated).copied().unwrap_or(0);
         let cut = model.cut.saturating_sub(cut_and_withheld);
         if cut > 0 {

@@ -1,7 +1,10 @@
 //! The marker: a hidden last line in an issue's body, which says whose issue it is and holds its state.
 //!
-//! It reads `<!-- quota-guard v1 KEY JSON -->`. The key is a hash that names the job or the watched workflow. The
-//! JSON holds the incident (the job's spell of trouble), so that it is remembered even when the job's cache is lost.
+//! It reads `<!-- quota-guard v1 KEY JSON -->`. The key is a hash that names the job or the watched workflow. The JSON
+//! holds the incident (the job's spell of trouble), so that it is remembered even when the job's cache is lost.
+//!
+//! Two commands open issues: `run`, which guards a job from inside, and `watch`, which checks a repository's scheduled
+//! workflows from outside.
 
 #[cfg(test)]
 mod tests;
@@ -35,7 +38,7 @@ pub struct Marker {
     pub elsewhere: Option<String>,
     pub workflow_path: Option<String>,
     pub workflow_name: Option<String>,
-    /// The branch or pull request, if the incident is not the schedule's.
+    /// The branch or pull request that the runs were for. `None` for the default branch, on which schedules run.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub side_branch: Option<String>,
     #[serde(with = "As::<DefaultOnError>")]
@@ -43,26 +46,27 @@ pub struct Marker {
     /// What `watch` wrote when it dispatched a run to make up for a lost one.
     #[serde(with = "As::<DefaultOnError>")]
     pub catch_up: Option<Claim>,
-    /// Until then the run that opened the issue may still be telling chat.
+    /// Until this time, the run that opened the issue may still be sending its chat messages, so other runs leave that
+    /// to it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub telling_until: Option<DateTime<Utc>>,
-    /// Which run delivered which slot. It is set only in the closed issue that records the runs of a job with backup
-    /// runs.
+    /// Which run did the work of which slot (scheduled time). It is set only in the closed issue that records the runs
+    /// of a job with backup runs, which are later scheduled runs that make up for a lost one.
     #[serde(skip_serializing_if = "Logbook::is_empty")]
     pub runs: Logbook,
 }
 
-/// The identity of `run`'s incident with this name.
+/// The key of the incident of the guarded job with this name.
 pub fn run_key(name: &str) -> String {
     key(&format!("run {name}"))
 }
 
-/// The identity of the issue that records the runs of the job whose incident has `incident_key`.
+/// The key of the issue that records the runs of the job whose incident has `incident_key`.
 pub fn logbook_key(incident_key: &str) -> String {
     key(&format!("runs {incident_key}"))
 }
 
-/// The identity of one among the jobs that share the name behind `key`, such as the legs of a matrix.
+/// The key of one sibling. Siblings are jobs that share a name, and so a `key`, such as the legs of a matrix.
 pub fn sibling_key(key: String, sibling: Option<&str>) -> String {
     match sibling {
         Some(sibling) => format!("{key}.{sibling}"),
@@ -70,12 +74,13 @@ pub fn sibling_key(key: String, sibling: Option<&str>) -> String {
     }
 }
 
-/// The key that a sibling's incident had before jobs of one name were told apart.
+/// The `KEY` in a sibling's `KEY.SIBLING`, or `None` for any other key. An issue that was opened before the siblings
+/// were told apart is filed under it.
 pub fn shared_key(key: &str) -> Option<&str> {
     Some(key.split_once('.')?.0)
 }
 
-/// The identity of `watch`'s incident about a workflow, or about the repository where `path` is empty.
+/// The key of `watch`'s incident about a workflow, or about the repository where `path` is empty.
 pub fn watch_key(repository: &str, path: &str) -> String {
     key(&format!("watch {} {path}", repository.to_lowercase()))
 }
@@ -93,6 +98,7 @@ impl Marker {
             .lines()
             .filter(|line| line.trim_start().starts_with("```") || line.starts_with("~~~"));
         let starts_its_line = before.is_empty() || before.ends_with('\n');
+        // An odd number of fences after the marker means that one of them closes a code block around it.
         let is_fenced = fences.count() % 2 == 1;
         if !starts_its_line || is_fenced {
             return None;
@@ -110,6 +116,7 @@ impl Marker {
 
     /// `text` with this marker as its last line, and no other.
     pub fn attach(&self, text: &str) -> String {
+        // Angle brackets are escaped, so that no text in the JSON can end the HTML comment.
         let state = serde_json::to_string(self)
             .unwrap_or_default()
             .replace('<', "\\u003c")

@@ -21,7 +21,8 @@ pub struct Decision {
     pub news: BTreeMap<String, News>,
     /// There is trouble that a person should know of, whether or not one does already.
     pub must_be_known: bool,
-    /// There is trouble, and `alert_after` holds it back.
+    /// There is trouble, but nobody is told yet, because the user's `alert_after` has not passed since the last good
+    /// run.
     pub is_kept_quiet: bool,
     /// A backup run (a later scheduled run for the same work) should make up for the trouble, so chat can wait.
     can_wait: bool,
@@ -30,8 +31,8 @@ pub struct Decision {
 }
 
 impl Decision {
-    /// What to tell a chat channel. `has_issue` says whether the incident has an issue, now that it had its chance to
-    /// be opened.
+    /// What to tell a chat channel. `has_issue` says whether the incident has an issue, after this run's try at opening
+    /// one. Without an issue, chat is told even of trouble that could wait, or nobody would hear of it.
     pub fn for_chat(&self, listener: &str, has_issue: bool) -> Option<News> {
         if self.can_wait && has_issue {
             return None;
@@ -39,7 +40,7 @@ impl Decision {
         self.news.get(listener).copied()
     }
 
-    /// The state once these listeners have been given their messages.
+    /// The state once the listeners in `taken` have been given their messages.
     pub fn after(&self, taken: &[(String, News)]) -> IncidentState {
         let mut state = self.state.clone();
         if let Some(incident) = &self.state.incident {
@@ -75,6 +76,7 @@ pub fn decide(
         can_wait: false,
         listeners: listeners.len(),
     };
+    // A run may go well without showing that the trouble is over, as when it called no model.
     let proves_nothing = before
         .incident
         .as_ref()

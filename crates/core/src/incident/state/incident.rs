@@ -18,6 +18,7 @@ use super::News;
 use crate::incident::result::{RecoverySign, RunResult};
 use crate::record::outcome::{Cause, Outcome};
 
+/// The pause between reminders of ongoing trouble grows from this to `RAREST_REMINDER`.
 const FIRST_REMINDER: TimeDelta = TimeDelta::days(1);
 const RAREST_REMINDER: TimeDelta = TimeDelta::days(7);
 /// For how long a recovery message that could not be delivered is tried again.
@@ -43,7 +44,8 @@ pub struct Incident {
     /// When the spent quota is back.
     pub retry_at: Option<DateTime<Utc>>,
     pub ended: Option<DateTime<Utc>>,
-    /// When the backup run that was first expected to end it is due. Until then only the issue is told, and not chat.
+    /// When the backup run (a later scheduled run for the same work) that was first expected to end the incident is
+    /// due. Until then only the issue is told, and not chat.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub backup_due: Option<DateTime<Utc>>,
     /// What a run has to show to end it, beyond going well.
@@ -65,6 +67,7 @@ pub struct Incident {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 struct Notified {
     at: DateTime<Utc>,
+    /// The worst outcome that it has been told of. `Ok` after a notice or a recovery.
     worst: Outcome,
     causes: BTreeSet<String>,
 }
@@ -149,6 +152,7 @@ impl Incident {
                 None
             };
         }
+        // Signs are ordered by strength, with `None` the weakest. One that this run did not show is still awaited.
         if self.awaits > run.evidence.shows {
             next.awaits = next.awaits.max(self.awaits);
         }
@@ -163,6 +167,7 @@ impl Incident {
         if is_later_revision {
             return self.clone();
         }
+        // The issue has this incident at least as up to date, or has one that began later.
         if self.since <= filed.since {
             return filed.clone();
         }
@@ -228,7 +233,8 @@ impl Incident {
         self
     }
 
-    /// Whether `run` went well, but does not show that this is over.
+    /// Whether `run` went well, but does not show that the incident is over. For example, a model had refused, and this
+    /// run got no answer from any model.
     pub(super) fn outlasts(&self, run: &RunResult) -> bool {
         if run.outcome != Outcome::Ok || !self.is_ongoing() {
             return false;
@@ -252,14 +258,16 @@ impl Incident {
             .any(|heard| heard.causes.contains(&name_of(cause)))
     }
 
-    /// Whether this was a notice of `cause`, so recent that telling it again would be noise. Each missed run is news.
+    /// Whether this was a notice of `cause`, so recent that telling it again would be noise. `Cause::Missed` is an
+    /// exception, since each scheduled run that is missed is news.
     fn has_given_notice_of(&self, cause: Cause, now: DateTime<Utc>) -> bool {
         let is_ended_notice = !self.is_ongoing() && self.outcome == Outcome::Ok;
         let is_recent = (now - self.last).abs() < NOTICE_HOLDS_FOR;
         is_ended_notice && is_recent && cause != Cause::Missed && self.has_told(cause)
     }
 
-    /// Whether `alert_after` still keeps this quiet. With no `ok` run known the wait counts as over, since a lost state
+    /// Whether nobody is to be told yet. `alert_after` is the user's setting for how long after the last `ok` run
+    /// degraded and deferred runs are kept quiet. With no `ok` run known the wait counts as over, since a lost state
     /// must not keep an outage quiet.
     pub(super) fn is_held_back(
         &self,
@@ -310,7 +318,8 @@ impl Incident {
             };
         }
 
-        // Trouble that passes by itself asks nothing new of a person, unless it now stops the delivery.
+        // Trouble that passes by itself, such as an overload, is not told as worse when it goes from deferred to
+        // failed: nothing is delivered either way. It is told when it goes from degraded to either of those.
         let passes_by_itself = self.cause.is_some_and(Cause::is_passing);
         let asks_nothing_new = passes_by_itself && heard.worst == Outcome::Deferred;
         if self.outcome > heard.worst && !asks_nothing_new {
@@ -321,6 +330,7 @@ impl Incident {
         }
         // Reminders come after 1, 3 and 7 days, and then weekly.
         let pause = (heard.at - self.since + FIRST_REMINDER).clamp(FIRST_REMINDER, RAREST_REMINDER);
+        // A time in the future comes from a wrong clock, and must not put the reminders off.
         let is_reminder_due = now - heard.at + slack >= pause || is_in_future(heard.at, now);
         if is_reminder_due {
             Some(News::Reminder)

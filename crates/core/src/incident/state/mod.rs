@@ -27,6 +27,7 @@ pub const ISSUE: &str = "issue";
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct IncidentState {
+    /// The version of the saved format.
     version: u32,
     /// When the last run with the outcome `ok` was.
     pub last_ok: Option<DateTime<Utc>>,
@@ -75,6 +76,7 @@ impl IncidentState {
             Some(kept) => kept.reconciled_with(filed),
             None => filed.clone(),
         };
+        // The issue does not store `last_ok`. But an `ok` run is what ends an incident, or what gives a mere notice.
         let filed_last_ok = match filed.ended {
             Some(ended) => Some(ended),
             None if filed.outcome == Outcome::Ok => Some(filed.last),
@@ -97,6 +99,7 @@ impl IncidentState {
         let last_ok = if run.outcome == Outcome::Ok {
             Some(now)
         } else {
+            // A time in the future comes from a wrong clock, and is dropped.
             self.last_ok.filter(|at| !is_in_future(*at, now))
         };
         Self {

@@ -53,6 +53,7 @@ pub struct Rules {
     /// A request that a content filter refused goes to the next model.
     pub retries_blocked: bool,
     pub concurrency: Option<u32>,
+    /// The most requests that one run may send to models.
     pub max_requests: Option<u32>,
     /// Quota left, as the user gave it.
     pub percent_left: Option<f64>,
@@ -70,7 +71,7 @@ pub struct Rules {
 #[derive(Clone, Copy)]
 enum Limits {
     All,
-    /// Not those that the guard has learned by itself.
+    /// Only the limits that the user set, and not those that the guard has learned by itself.
     OnlyUsers,
 }
 
@@ -146,7 +147,8 @@ impl Router {
         }
     }
 
-    /// Limits the waits of a request that arrives `now`. Those that the user wrote are taken in full.
+    /// Limits the waits of a request that arrives `now`, so that they end before its client gives up. If the user wrote
+    /// `overload_waits`, there is no such limit.
     pub fn limit_waits(
         &self,
         progress: &mut Progress,
@@ -173,7 +175,7 @@ impl Router {
         self.health.values().map(|health| health.in_flight).sum()
     }
 
-    /// Whether a model of this chain takes no more requests, but has yet to answer some that it took.
+    /// Whether a model of the request's chain gets no more requests, but still has earlier ones in flight.
     pub fn owes_answers(&self, progress: &Progress) -> bool {
         let mut healths = progress
             .chain
@@ -288,7 +290,8 @@ impl Router {
     }
 
     /// The step for a request that cannot wait any longer. Without the guard it would have reached a model, so it is
-    /// sent to each that may be back, the ready ones first.
+    /// not failed untried. It goes to a model that is ready, or else to one that is paused or overloaded and has not
+    /// yet refused it.
     fn next_at_once(&mut self, progress: &Progress, open: &[usize], now: DateTime<Utc>) -> Step {
         if let Some(index) = self.first_ready(progress, open, now) {
             return self.send(progress, index, Limits::OnlyUsers, now);
@@ -324,6 +327,7 @@ impl Router {
                     }
                     return Step::Wait(Some(until));
                 }
+                // The pause or rest is over. One request goes as the probe, and the others wait for its reply.
                 Availability::Paused { .. } | Availability::Resting { .. } => {
                     if is_being_probed {
                         return Step::Wait(None);
@@ -388,6 +392,7 @@ impl Router {
             }
         }
         match wake_times.into_iter().min() {
+            // There is no time to wait for, and no probe whose reply could help.
             None if !probing => Step::GiveUp,
             earliest => Step::Wait(earliest),
         }
@@ -449,6 +454,7 @@ impl Router {
         let rest = self.ledger.get(key).and_then(|record| record.rest.as_ref());
         let availability = match rest {
             None => Availability::Untried,
+            // A rest that ends now lets one request find out whether the quota is back.
             Some(_) if self.rules.probe_spent => Availability::Resting { probe_at: now },
             Some(rest) => Availability::Resting {
                 probe_at: rest.probe_at,
@@ -506,6 +512,7 @@ impl Router {
         if allowed.is_some_and(|allowed| self.in_flight() >= allowed) {
             return Step::Wait(None);
         }
+        // All waiting is used up, and this request has met no overload itself: it counts against `LATE_TRIES`.
         let is_late_try =
             now >= self.end_of_waiting(progress, now) && progress.trouble_since.is_none();
         let record = self.ledger.edit(candidate, now);

@@ -79,7 +79,8 @@ pub struct Permit {
     pub candidate: Candidate,
     /// The request's number in this run.
     pub(super) serial: u64,
-    /// How many setbacks the model had had when the request left. If it has had more since, the reply is stale.
+    /// How many setbacks (refusals that changed its availability) the model had had when the request left. If it has
+    /// had more since, the reply says nothing about the model's present state.
     pub(super) epoch: u64,
     /// The model's daily quota was believed to be spent, so an answer proves that belief wrong.
     pub(super) thought_spent: bool,
@@ -90,7 +91,8 @@ pub struct Permit {
 #[derive(Debug)]
 pub enum Step {
     Send(Permit),
-    /// Ask again at this time, or as soon as another request gets its reply.
+    /// Ask again at this time, or as soon as another request gets its reply. With `None`, only such a reply ends the
+    /// wait.
     Wait(Option<DateTime<Utc>>),
     /// No model is left.
     GiveUp,

@@ -1,7 +1,10 @@
-//! Updates the router from each reply, so that later requests profit from it.
+//! Updates the router, which chooses a model for each request, from each reply, so that later requests profit from it.
 //!
-//! An answer clears a model's trouble. A refusal (a provider's error reply) may pause the model, take it out of the
-//! run, shut its whole account, or only make this one request skip it. Such a setback raises the model's `epoch`. A
+//! An answer clears a model's trouble. A refusal (a provider's error reply) may only make this one request skip the
+//! model. Or it is a setback: it pauses the model, takes it out of the run, or shuts its whole account, so that none of
+//! the account's models is asked.
+//!
+//! A setback raises the model's `epoch`. Each request is sent with a `Permit`, which notes the epoch at that time. A
 //! reply whose permit has an older epoch is stale: its request left before the setback, so it is not counted again.
 
 use chrono::{DateTime, Utc};
@@ -16,7 +19,7 @@ use crate::quota::failure::Failure;
 use crate::quota::health::Availability;
 use crate::quota::ledger::Exhaustion;
 
-/// Refusals in a row that shut an account, where one alone may be a stray.
+/// How many refusals for credit or region in a row shut an account, where a single one may be about its request alone.
 const REFUSALS_TO_SHUT: u32 = 3;
 
 /// Whether a request that ended with `class` may have used up quota. In doubt it has, so that the count errs high.
@@ -81,7 +84,7 @@ impl Router {
         }
     }
 
-    /// Writes the limits that a reply's headers name into the ledger.
+    /// Writes the limits that a reply's headers name into the ledger, which keeps each model's quota across runs.
     pub fn learn(&mut self, permit: &Permit, allowance: Allowance, now: DateTime<Utc>) {
         let record = self.ledger.edit(&permit.candidate, now);
         if let Some(limit) = allowance.per_minute {
@@ -231,8 +234,10 @@ impl Router {
         failure: &Failure,
         now: DateTime<Utc>,
     ) {
+        // A provider that stayed silent until the timeout has been in trouble since the request left.
         let since = if failure.silent { permit.sent } else { now };
-        // Under a rate limit a request only waits its turn, for as long as others are being answered.
+        // Only an overload starts the request's own `max_wait`. Under a rate limit it waits its turn for as long as
+        // other requests are being answered.
         if failure.diagnosis.class == Class::Overloaded {
             progress.trouble_since.get_or_insert(since);
         }

@@ -15,13 +15,15 @@ pub enum Anomaly {
     Idle {
         runs: u64,
     },
-    /// The guard has never seen a request of this job, which has a chain of models.
+    /// The guard has never seen a request of this job, although the user has named a model or a fallback for it.
     Unguarded {
         runs: u64,
     },
+    /// The command sent one and the same request this many times.
     Repeats {
         times: u64,
     },
+    /// This run made far more requests (`now`) than the job's median (`usual`).
     ManyRequests {
         now: u64,
         usual: u64,
@@ -45,7 +47,7 @@ pub enum Anomaly {
         count: u64,
         slots: Vec<String>,
     },
-    /// Far fewer of a frequent schedule's times had a run than is usual.
+    /// Far fewer of a frequent schedule's times had a run than is usual: `ran` out of the last `slots`.
     FewSlots {
         ran: u64,
         slots: u64,

@@ -1,5 +1,6 @@
 //! Decides when slots that had no run are worth a message. A slot is one scheduled time of the job, and GitHub drops
-//! some of them. A rare schedule is told of each gap, and a frequent one only when its share of runs has fallen.
+//! some of them. With a rare schedule, people are told of each gap. With a frequent one, whose slots are so close that
+//! a late run can pass for the next, they are told only when the share of slots that run has fallen.
 
 use chrono::TimeDelta;
 
@@ -23,6 +24,7 @@ pub fn missed_slots(past: &[RunEntry], run: &RunEntry, summary: &Summary) -> Opt
         return fallen_share(past, run);
     }
     let last_missed = *timing.missed.last()?;
+    // `watch`, the command that checks workflows from outside, may have reported these slots already.
     let has_watch_told = summary.plan.slot.watched_until >= Some(last_missed);
     // People who were told of trouble, or who started the job by hand, know already.
     let previous = past
@@ -77,6 +79,7 @@ fn fallen_share(past: &[RunEntry], run: &RunEntry) -> Option<Finding> {
         };
         let is_recent =
             run.started - entry.started < TimeDelta::days(1) || recent.slots < FEWEST_SLOTS;
+        // The loop goes back in time, so once one run has counted as earlier, all the rest do.
         if is_recent && earlier.ran == 0 {
             recent.add_run(missed);
         } else {

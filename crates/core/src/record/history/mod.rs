@@ -1,4 +1,7 @@
-//! A job's latest runs, and what they show that no single run can.
+//! A job's latest runs, and what they show that no single run can, such as far more use than usual.
+//!
+//! A run is idle if it called no model. A job's chain is the models that the user has named for it: a first model, and
+//! the fallbacks that answer when the first does not.
 
 pub mod anomaly;
 mod missed;
@@ -24,9 +27,11 @@ use super::outcome::{Cause, Outcome};
 use super::summary::Summary;
 
 const MOST_RUNS: usize = 500;
-/// A job with nothing to do for this many runs, right from its first, is rarer than one that the guard cannot see.
+/// After this many runs without a request, right from a job's first, people are told that it is not guarded. By then it
+/// is likelier that its requests miss the guard than that it has had nothing to do.
 const RUNS_TO_SEE_A_REQUEST: u64 = 3;
-/// A week, less three hours, since a daily run may start earlier than the one a week before did.
+/// How long a first model may give no answer before people are told. It is a week, less three hours, since a daily run
+/// may start earlier than the one a week before did.
 const LONGEST_SILENCE: TimeDelta = TimeDelta::hours(7 * 24 - 3);
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -37,14 +42,15 @@ pub struct JobHistory {
     pub runs: Vec<RunEntry>,
     /// The number of all runs ever, which tells which of two copies of the history is the later.
     pub count: u64,
-    /// Idle runs in a row, once they are too many. They may be more than `runs` holds.
+    /// The number of idle runs in a row, or 0 until they are too many to be chance. They may be more than `runs` holds.
     idle: u64,
     /// The runs that delivered without a model request, while the job has had a chain and never sent one.
     #[serde(skip_serializing_if = "is_zero")]
     unguarded: u64,
     /// Since when a fallback has done all the work of each first model.
     silent_since: BTreeMap<String, DateTime<Utc>>,
-    /// A copy of the logbook that a job with `backup_crons` keeps in an issue, for when GitHub does not answer.
+    /// A copy of the logbook, for when GitHub does not answer. A job with `backup_crons` keeps the logbook in an issue,
+    /// to note which run did the work of which scheduled time.
     #[serde(skip_serializing_if = "Logbook::is_empty")]
     pub logbook: Logbook,
 }
@@ -54,7 +60,7 @@ pub struct JobHistory {
 pub struct Comparison {
     /// What people should hear of, the most pressing first.
     pub anomalies: Vec<Anomaly>,
-    /// What is no longer news, but has not ended either.
+    /// Causes that still hold in this run, even if they are not worth a new message. They keep an incident from ending.
     pub lasting: Vec<Cause>,
 }
 
@@ -112,7 +118,8 @@ impl JobHistory {
         }
     }
 
-    /// Removes secrets from what the latest run has added. A model's name is whatever the command sent, so it may hold one.
+    /// Removes secrets from what the latest run has added. A model's name is whatever the command sent, so it may
+    /// hold one.
     pub fn clean_latest(&mut self, clean: impl Fn(&str) -> String) {
         self.silent_since.retain(|model, _| clean(model) == *model);
         if let Some(latest) = self.runs.last_mut() {
@@ -122,7 +129,7 @@ impl JobHistory {
         }
     }
 
-    /// The job has had nothing to do before, and then took up its work again.
+    /// Whether the job has called a model, then been idle, and then called a model again.
     pub fn has_been_idle(&self) -> bool {
         self.runs
             .iter()
@@ -133,10 +140,11 @@ impl JobHistory {
             > 1
     }
 
-    /// Finds a job that has a chain of models, and whose first runs all passed the guard by. That is told once.
+    /// Finds a job that has a chain of models, but has never sent a request through the guard. That is told once.
     fn unguardedness(&mut self, run: &RunEntry, summary: &Summary) -> Option<Anomaly> {
         let plan = &summary.plan;
         let has_ever_been_seen = summary.traffic.seen || plan.had_traffic;
+        // `is_blind` means that the user has turned off the proxy through which the guard sees requests.
         let expects_requests = plan.has_chain && !plan.is_blind;
         if has_ever_been_seen || !expects_requests {
             self.unguarded = 0;
@@ -192,7 +200,8 @@ impl JobHistory {
         if traffic.answers() == 0 {
             return None;
         }
-        // A script that asks for the model in `QUOTA_GUARD_MODEL` never names a first model that is spent.
+        // The guard offers the command the first model that has quota, in `QUOTA_GUARD_MODEL`. A script that takes the
+        // offer never asks for a spent first model, so the plan has to say which one was `withheld`.
         let took_offered_model = plan
             .quota
             .model
@@ -214,6 +223,7 @@ impl JobHistory {
                 .get(model)
                 .map_or(run.started, |since| run.started.min(*since))
         };
+        // `passed_over` holds the first models whose requests another model answered.
         let silent = traffic.passed_over.iter().chain(withheld).filter(is_silent);
         self.silent_since = silent.map(|model| (model.clone(), since(model))).collect();
         let (model, since) = self

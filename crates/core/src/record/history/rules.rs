@@ -10,13 +10,15 @@ use super::run::RunEntry;
 use crate::record::outcome::Cause;
 use crate::record::summary::Summary;
 
-/// A streak of idle runs is told once it is less likely than this.
+/// A streak of idle runs, which called no model, is told once it is less likely than this.
 const IDLE_CHANCE: f64 = 0.001;
+/// Sending one and the same request this many times in a run counts as heavy use.
 const MANY_REPEATS: u64 = 200;
 /// Use is heavy at this many times the median.
 const OVER_USUAL: u64 = 5;
 /// Heavy use is news at this many times that of the second busiest earlier run.
 const OVER_BUSY: u64 = 3;
+/// With fewer earlier runs that used anything, the job's usual use is not known.
 const ENOUGH_RUNS: usize = 3;
 /// Less than this is not worth a message, however unusual.
 const FEWEST_REQUESTS: u64 = 20;
@@ -31,11 +33,13 @@ pub fn is_idle_too_long(activity: &[bool]) -> bool {
     let (past, streak) = activity.split_at(last_active + 1);
     let idle = past.iter().filter(|active| !**active).count() as f64;
     let all = past.len() as f64;
-    // Laplace's rule of succession, so that a short past proves little.
+    // The chance of the whole streak, by Laplace's rule of succession: after `idle` idle runs out of `all`, the next is
+    // idle with the chance (idle + 1) / (all + 2). So a short past proves little.
     let chance: f64 = (0..streak.len())
         .map(|run| (idle + 1.0 + run as f64) / (all + 2.0 + run as f64))
         .product();
-    // Nights and weekends come in stretches. The longest is left out, since it may have been an outage.
+    // A job may be idle each night or weekend, so the streak must also be over one and a half times its usual stretch
+    // of idle runs. The longest stretch is left out, since it may have been an outage.
     let usual_stretch = second_largest(
         past.split(|active| *active)
             .map(|stretch| stretch.len() as u64),
@@ -80,6 +84,7 @@ pub fn heavy_use(past: &[RunEntry], run: &RunEntry) -> Option<Finding> {
         .find_or_first(|finding| finding.is_news)
 }
 
+/// A run's amount (`now`) that is far above the job's median (`usual`).
 struct Excess {
     now: u64,
     usual: u64,
@@ -115,7 +120,7 @@ fn excess(
     })
 }
 
-/// Finds answers that were cut short, unless people have been told of such before.
+/// Finds answers that were cut short, unless people have been told of cut answers in an earlier run.
 pub fn new_cuts(past: &[RunEntry], run: &RunEntry) -> Option<Anomaly> {
     // A run that was told for another cause did not show people its cuts.
     let showed_cuts = |earlier: &RunEntry| {

@@ -1,4 +1,4 @@
-//! One run, as its job's history keeps it, and as a row in the tables of the job summary and of `status`.
+//! One run, as its job's history keeps it, and as a row in the tables of the job summary and of the `status` command.
 
 use chrono::{DateTime, SubsecRound, Utc};
 use serde::{Deserialize, Serialize};
@@ -31,15 +31,17 @@ pub struct RunEntry {
     pub manual: bool,
     pub requests: u64,
     pub unanswered: u64,
+    /// How many answers stopped short of their end.
     pub cut: u64,
     /// How often the most frequent request came.
     pub repeats: u64,
+    /// This and `output_tokens` are `None` if no reply gave a count.
     pub input_tokens: Option<u64>,
     pub output_tokens: Option<u64>,
     pub models: Vec<String>,
     /// Whether the job called a model. `None` where the run shows nothing about that.
     pub active: Option<bool>,
-    /// People should have heard of it, and no channel took the message.
+    /// People should have been told of this run, but the message reached nobody.
     pub unheard: bool,
     /// The scheduled times that had no run since the scheduled run before this one, where they were counted.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -56,6 +58,7 @@ impl RunEntry {
         } = summary;
         // A manual run that calls no model shows nothing, since a person who starts a job again often finds its work done.
         let is_idle = last_attempt.idle && !plan.manual && verdict.outcome == Outcome::Ok;
+        // `passed` counts the calls that ask for no answer, such as uploads.
         let active = if traffic.requests + traffic.passed > 0 {
             Some(true)
         } else if is_idle {
