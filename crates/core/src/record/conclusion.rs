@@ -98,8 +98,8 @@ impl Record {
         keeps_exit_code || fail_on.covers(self.verdict.outcome) || self.is_untold(unheard)
     }
 
-    /// Whether the step has to fail because nobody could be told. Neither a bad setting for alerts nor a mere anomaly may
-    /// fail a job that works.
+    /// Whether the step has to fail because nobody could be told. Neither a bad setting for alerts nor a mere anomaly
+    /// may fail a job that works.
     fn is_untold(&self, unheard: bool) -> bool {
         let only_alerts = self.verdict
             == Verdict {

@@ -56,7 +56,8 @@ impl RunEntry {
             last_attempt,
             ..
         } = summary;
-        // A manual run that calls no model shows nothing, since a person who starts a job again often finds its work done.
+        // A manual run that calls no model shows nothing, since a person who starts a job again often finds its
+        // work done.
         let is_idle = last_attempt.idle && !plan.manual && verdict.outcome == Outcome::Ok;
         // `passed` counts the calls that ask for no answer, such as uploads.
         let active = if traffic.requests + traffic.passed > 0 {
