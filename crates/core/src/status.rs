@@ -21,7 +21,7 @@ use crate::run::state::JobState;
 pub struct JobStatus {
     pub name: String,
     pub folder: String,
-    /// When the open incident began.
+    /// When the open incident, which is the job's current stretch of trouble, began.
     incident_since: Option<DateTime<Utc>>,
     next_reset: DateTime<Utc>,
     quota: Vec<QuotaLeft>,
@@ -37,7 +37,7 @@ struct QuotaLeft {
     used: u64,
     limit: Option<u64>,
     left: Option<u64>,
-    /// `None` for a quota that refills all the time, and is not spent.
+    /// When the quota is back or reset. `None` for a quota that refills continuously and is not spent now.
     next_reset: Option<DateTime<Utc>>,
 }
 
@@ -90,10 +90,12 @@ impl JobStatus {
 impl QuotaLeft {
     fn of(record: &QuotaUse, state: &JobState, now: DateTime<Utc>) -> Self {
         let used = record.used_today(now);
+        // A limit that the user has set goes before the one in the ledger, the saved record of each model's quota.
         let limit = state
             .daily_limits
             .of(&record.key)
             .or(record.daily_limit(now));
+        // A model is resting from when its quota was found spent until that may be back.
         let exhaustion = state.ledger.resting(&record.key, now);
         let left = match exhaustion {
             Some(_) => Some(0),

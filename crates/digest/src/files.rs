@@ -1,4 +1,4 @@
-//! Writes the files that other programs or later runs read: pages, the site and the memory.
+//! Writes the files that other programs or later runs read: pages, the site, and the record of what has been delivered.
 
 use std::{fs, path::Path};
 

@@ -1,5 +1,7 @@
 //! The words for how a run ended. `Exit` and `Ending` say what happened. `Verdict`, which is an `Outcome` and its
 //! `Cause`, says what that means, and is what users see in outputs and issues.
+//!
+//! A slot is the scheduled time that a run delivers for. To deliver is to get the job's work done.
 
 use serde::{Deserialize, Serialize};
 
@@ -26,10 +28,11 @@ impl Outcome {
     }
 }
 
-/// What turns the step red.
+/// Which outcomes fail the workflow step, as the `fail_on` input says.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum FailOn {
-    /// A failed run, and a command that failed and so would have stopped the later steps without the guard.
+    /// The input is not set. The step fails if the run failed. It also fails if the command exited with an error and
+    /// nothing was delivered, as it would without the guard, but `Record::is_red` decides that and not `covers`.
     #[default]
     Unset,
     /// This outcome, and any worse one.
@@ -51,25 +54,42 @@ impl FailOn {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Cause {
+    /// The command failed, and no provider's error explains that.
     Exit,
     Timeout,
     Cancelled,
+    /// The command exited 0 without writing the files that `expect_files` names.
     MissingOutput,
+    /// The command reported a problem by writing a line to the file that `QUOTA_GUARD_NOTICES` names.
     Notice,
+    /// The day has had as many runs as `max_runs_per_day` allows.
     RunCap,
+    /// The run has sent as many requests as `max_requests` allows.
     RequestCap,
+    /// The run started later after its scheduled time than `max_drift` allows.
     Drift,
+    /// An input is wrong.
     Settings,
+    /// quota-guard itself crashed.
     Panic,
+    /// The job has called no model for much longer than is usual for it.
     Idle,
+    /// The job names models for the guard to use, but its first runs sent the guard no model request.
     Unguarded,
+    /// The run took far more requests or tokens than usual, or repeated one request very often.
     Usage,
+    /// A step of a guarded job failed.
     Step,
-    /// This and the next four are what `watch` finds.
+    /// GitHub has turned the schedule off. This and the next four causes are found by `watch`, the command that checks
+    /// scheduled workflows from outside.
     Disabled,
+    /// No run started for a scheduled time.
     Missed,
+    /// The latest finished scheduled run failed.
     Failed,
+    /// A run ended before any job began, or has waited too long to start.
     NeverStarted,
+    /// A repository or a workflow could not be read.
     Unreadable,
     /// A provider's error reply of this class.
     #[serde(untagged)]
@@ -102,7 +122,7 @@ impl Cause {
         }
     }
 
-    /// A later run may well succeed with nothing changed.
+    /// Whether the trouble is temporary, so that a later run may well succeed with nothing changed.
     pub fn is_passing(self) -> bool {
         let is_hiccup = matches!(
             self,
@@ -143,11 +163,17 @@ impl Exit {
 /// How far the run came.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Ending {
+    /// The command ran, or the run was cancelled.
     Ran(Exit),
+    /// The inputs are wrong, in these ways.
     BadSettings(Vec<String>),
+    /// quota-guard itself crashed, with this message.
     Panicked(String),
+    /// The command was not started, since the slot is left to another run.
     AlreadyDelivered,
+    /// The command was not started, since the day has had this many runs, which is `max_runs_per_day`.
     RunCap(u32),
+    /// The command was not started, since too little quota is left.
     QuotaLow { percent_left: f64 },
 }
 

@@ -1,7 +1,11 @@
 //! The plan: what was settled before a run's command started.
 //!
-//! `run::plan::make` makes it, it enters the run's journal once, and nothing changes it. What is learned later is a
-//! further event, so ask `Summary` for the timing, the early ending and the concurrency that hold by now.
+//! `run::plan::make` makes it, it enters the run's journal (its list of events) once, and nothing changes it. What is
+//! learned later is a further event, so ask `Summary` for the current timing, early ending and concurrency.
+//!
+//! A slot is the scheduled time that a run delivers for. The chain is the list of models to try, in order. The gateway
+//! is the local server that the command's model requests pass through. `watch` is the command that checks scheduled
+//! workflows from outside.
 
 use std::time::Duration;
 
@@ -35,7 +39,7 @@ pub struct Plan {
     pub time_limit: Option<Duration>,
     /// Which slot the run is for, and how late it is, as measured before the command.
     pub timing: Timing,
-    /// GitHub was slow, so `timing` goes by the clock and is to be measured again.
+    /// GitHub's API was slow to answer, so `timing` was taken from the runner's clock and is to be measured again.
     pub is_provisional: bool,
     /// A person started the run.
     pub manual: bool,
@@ -45,15 +49,17 @@ pub struct Plan {
     pub quota: QuotaPlan,
     pub rerun: RerunPlan,
 
-    // The rest is copied from the settings, so that a run can be judged from its journal alone.
+    /// How long after its slot the run may start before it counts as degraded.
     pub max_drift: Option<Duration>,
     /// The percentage of requests that must be answered.
     pub min_answered: Option<f64>,
-    /// The command runs without the gateway by choice, so no answer can be seen.
+    /// The user has set `gateway: false`, so the guard sees no request and no answer.
     pub is_blind: bool,
+    /// The run is the built-in news pipeline, and not a command of the user's.
     pub is_digest: bool,
     /// The guard is around a whole job, and not around a command.
     pub is_job: bool,
+    /// The `intercept` input is not `false`, so programs are also given the guard as their proxy.
     pub has_proxy: bool,
     /// The user has named a model or a fallback.
     pub has_chain: bool,
@@ -61,7 +67,8 @@ pub struct Plan {
     pub alert_problems: Vec<String>,
 }
 
-/// How the run stands to its slot, which is the scheduled time that it delivers for.
+/// What the run is to do about its slot. A job with `backup_crons` has further cron lines, whose runs work only if no
+/// other run has delivered the slot.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct SlotPlan {
     /// The slot that `watch` started this run to make up.
@@ -77,8 +84,9 @@ pub struct SlotPlan {
 pub struct QuotaPlan {
     /// When the job's quota day ends.
     pub reset: Reset,
-    /// What `remaining_command` said.
+    /// The percentage of quota left, as the user's `remaining_command` printed it.
     pub percent_left: Option<f64>,
+    /// How many requests at once the quota allows. It is 0 for a run that is deferred for lack of quota.
     pub concurrency: Option<u32>,
     pub requests_left: Option<u64>,
     /// The first usable model of the chain.
@@ -100,12 +108,12 @@ pub struct Shortage {
     pub models: Vec<(String, Option<String>)>,
 }
 
-/// How the run stands to the other attempts of the same GitHub run.
+/// Which attempt of its GitHub run this is. "Re-run jobs" starts a further attempt of the same run.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub struct RerunPlan {
     /// `None` outside Actions.
     pub attempt: Option<RunAttempt>,
-    /// The kept answers are those of an earlier attempt, which did not succeed.
+    /// The job's stored answers come from an earlier attempt of this same GitHub run, which did not succeed.
     pub is_rerun: bool,
 }
 
@@ -141,14 +149,15 @@ impl Plan {
 }
 
 impl SlotPlan {
-    /// The run stands in for one that `max_runs_per_day` let through, so it does not count as a further run.
+    /// Whether the run is exempt from `max_runs_per_day`. It is if it makes up for a run that the cap did not hold
+    /// back.
     pub fn is_past_cap(&self) -> bool {
         self.decision
             .as_ref()
             .is_some_and(|decision| decision.is_past_cap)
     }
 
-    /// The run's line in the logbook of a job with `backup_crons`.
+    /// The run's line in the logbook, where the runs of a job with `backup_crons` record their roles and results.
     pub fn entry(&self) -> Option<SlotEntry> {
         self.decision.as_ref()?.entry
     }

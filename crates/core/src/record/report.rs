@@ -45,10 +45,12 @@ pub const OUTPUTS: [&str; 19] = [
     "next_reset",
     "issue_url",
 ];
+/// The lengths to which a sentence, a provider's error and a line of the command's output are cut.
 const SENTENCE_LIMIT: usize = 1000;
 const ERROR_LIMIT: usize = 31_000;
 const LOG_LINE_LIMIT: usize = 400;
 
+/// The fields down to `issue_url` are the step's outputs, which `docs/reference.md` describes.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Report {
     pub outcome: Outcome,
@@ -59,16 +61,21 @@ pub struct Report {
     pub models_used: Vec<String>,
     pub requests: u64,
     pub unanswered: u64,
+    /// Requests that got an answer stored by earlier work, and so cost no quota.
     pub replayed: u64,
     pub input_tokens: Option<u64>,
     pub output_tokens: Option<u64>,
     pub concurrency: Option<u32>,
+    /// The scheduled time that the run is for.
     pub slot: Option<String>,
+    /// How long after `slot` GitHub created the run.
     pub drift_seconds: Option<u64>,
     pub missed_slots: Option<u32>,
     pub quota_day: String,
+    /// The provider's daily quota was reset between `slot` and the run's creation.
     pub crossed_reset: Option<bool>,
     pub next_reset: String,
+    /// `new` leaves this empty, since the issue is itself written from the report.
     pub issue_url: Option<String>,
 
     pub name: String,
@@ -76,16 +83,20 @@ pub struct Report {
     pub summary: String,
     /// What a person should do.
     pub steps: Vec<String>,
+    /// When a rerun with the same models can first succeed, if it is quota that is lacking.
     pub retry_at: Option<String>,
     pub models: Vec<ModelReport>,
     pub error: Option<ErrorReport>,
+    /// Problems that the command reported itself, through `QUOTA_GUARD_NOTICES`.
     pub notices: Vec<String>,
+    /// What is worth knowing besides the cause.
     pub notes: Vec<String>,
+    /// Trouble in the guard's own work, or in the settings for alerts.
     pub warnings: Vec<String>,
     /// The last lines of the command's output.
     pub log: Vec<String>,
     pub run_url: Option<String>,
-    /// For the job summary: the latest runs, newest first.
+    /// For the job summary: the latest runs, newest first, each as the cells of `history::run::COLUMNS`.
     #[serde(skip)]
     pub history: Vec<[String; 5]>,
 }
@@ -95,8 +106,11 @@ pub struct ModelReport {
     pub model: String,
     pub sent: u64,
     pub answered: u64,
+    /// Replies that stopped before their end.
     pub cut: u64,
+    /// How many replies of each class were errors or unusable answers.
     pub refusals: BTreeMap<Class, u64>,
+    /// The settings that were dropped or renamed for this model, and the reasons why it was skipped.
     pub remarks: Vec<String>,
 }
 
@@ -153,7 +167,7 @@ impl ReportOptions<'_> {
 
     fn log(&self, tail: &str) -> Vec<String> {
         let tail = self.redactor.clean(tail);
-        // A progress bar redraws its line after each carriage return.
+        // A progress bar redraws its line after each carriage return, so only the last drawing is kept.
         let lines = tail
             .lines()
             .filter_map(|line| line.rsplit('\r').find(|drawn| !drawn.is_empty()));
@@ -208,6 +222,7 @@ impl Report {
             drift_seconds: timing.drift.map(|drift| drift.as_secs()),
             missed_slots: timing.missed_slots,
             quota_day: reset.day(*at).to_string(),
+            // This is given only for a run whose lateness was measured.
             crossed_reset: timing.drift.and(timing.crossed_reset(reset)),
             next_reset: rfc3339(reset.next(*at)),
             issue_url: None,
@@ -278,6 +293,7 @@ impl Report {
         for notice in &self.notices {
             lines.push(format!("notice: {notice}"));
         }
+        // A model that got no request has the reason in its remarks.
         for skipped in self.models.iter().filter(|model| model.sent == 0) {
             for remark in &skipped.remarks {
                 lines.push(format!("note: {} {remark}", skipped.model));
@@ -297,6 +313,7 @@ impl Report {
 
     /// The short form, for chat.
     pub fn message(&self) -> Message {
+        // Where a notice is the run's cause, the summary ends with it, so it is not listed again.
         let notices = self
             .notices
             .iter()

@@ -2,6 +2,9 @@
 //!
 //! A run keeps its answers in a file, and a later run that sends an identical request gets the kept answer: it is
 //! replayed. `Replay` says which runs may do that.
+//!
+//! A slot is the scheduled time that a run delivers for. An answer from a live search is one for which the model
+//! searched the web, so it soon goes out of date.
 
 use std::time::Duration;
 
@@ -16,7 +19,7 @@ use super::summary::Summary;
 use super::traffic::Traffic;
 use crate::quota::replay::Replay;
 
-/// Stands for the length of a slot in a run that has none, such as a manual one.
+/// How old an answer from a live search may be in a run that has no slot, such as a manual one.
 const SEARCH_LIFE: TimeDelta = TimeDelta::hours(6);
 
 /// The oldest that an answer from a live search may be. Such an answer serves only the slot that it was made for.
@@ -27,11 +30,12 @@ pub fn searches_since(plan: &Plan) -> DateTime<Utc> {
 /// The terms on which a starting run opens the kept answers, as `Replay::at_start` takes them.
 pub struct Opening {
     pub replay: Replay,
-    /// The run has the rights of one that a person started.
+    /// A person started the run, or it is a rerun. It may then replay answers that a scheduled run may not.
     pub is_manual: bool,
 }
 
-/// `stored` is what the last run left. `None` means that the command does not start, so the answers stay untouched.
+/// `stored` says whom the last run allowed to replay its answers. This gives `None` if the command does not start, and
+/// the answers then stay untouched.
 pub fn opening(summary: &Summary, stored: Replay) -> Option<Opening> {
     if summary.early_ending().is_some() {
         return None;
@@ -75,7 +79,7 @@ pub fn replay_of(summary: &Summary, verdict: Verdict) -> Replay {
     if may_be_rerun && has_answers {
         return Replay::Rerun;
     }
-    // The step that used the answers succeeded, so they are not what failed.
+    // In a guarded job, the step that failed is not the one that used the answers, so they are not to blame.
     let has_other_step_failed = verdict.outcome == Outcome::Failed
         && verdict.cause == Some(Cause::Step)
         && summary.last_attempt.own_error;
@@ -95,7 +99,8 @@ pub fn replay_after(before: Replay, verdict: Verdict, traffic: &Traffic) -> Repl
     let met_spent_quota = traffic
         .failure()
         .is_some_and(|failure| failure.diagnosis.class.is_spent_quota());
-    // Such work has to get further each day, even if the script fails for want of the remaining answers.
+    // Work that got new answers and then ran out of quota needs those answers to get further next time. So they are not
+    // blamed, even if the script then failed for want of the rest.
     let is_short_of_quota = has_new_answers && (traffic.capped || met_spent_quota);
     let has_command_failed = matches!(
         verdict.cause,
@@ -106,13 +111,14 @@ pub fn replay_after(before: Replay, verdict: Verdict, traffic: &Traffic) -> Repl
         && matches!(verdict.cause, Some(Cause::Provider(class)) if class.is_about_the_request());
     let are_answers_suspect = !is_short_of_quota && (has_command_failed || has_bad_request);
 
-    // A replayed answer may be what stops or spoils the command, and would do so every time.
+    // A replayed answer may itself be what makes the command fail, hang or report a problem, and would do so in every
+    // run. If that may have happened, the answers are given up.
     let may_be_spoiled = if has_command_failed {
         are_answers_suspect
     } else if has_new_answers {
         false
     } else if matches!(verdict.cause, Some(Cause::Timeout | Cause::Cancelled)) {
-        // With a request open, it was a provider that kept the command waiting.
+        // If a request was still unanswered, the command was waiting for a provider, and not stuck on an answer.
         traffic.unanswered() == 0
     } else {
         verdict.cause == Some(Cause::Notice) || are_answers_suspect
@@ -121,11 +127,14 @@ pub fn replay_after(before: Replay, verdict: Verdict, traffic: &Traffic) -> Repl
         return Replay::Nobody;
     }
     match verdict.outcome {
+        // The work is finished, so the next run is to get new answers.
         Outcome::Ok => Replay::Nobody,
-        // The cap comes at the same request in every run, so only these answers let the next one get further.
+        // `max_requests` stops every run after as many requests, so the next gets further only by replaying these.
         Outcome::Degraded if traffic.capped => Replay::AnyRun,
+        // Something was delivered, and a scheduled run would post the same answers again.
         Outcome::Degraded => Replay::ManualRun,
-        // Without the guard, the next scheduled run would get a new answer, and might well succeed.
+        // A new answer may have made the run fail. The next scheduled run is to ask afresh, as it would without the
+        // guard, and may well succeed.
         Outcome::Failed if are_answers_suspect && has_new_answers => Replay::ManualRun,
         Outcome::Skipped | Outcome::Deferred | Outcome::Failed => before,
     }
@@ -136,6 +145,7 @@ pub fn replay_after(before: Replay, verdict: Verdict, traffic: &Traffic) -> Repl
 pub fn expiry_warning(runs: &[RunEntry], resume_for: Duration) -> Option<String> {
     let is_capped = |run: &&RunEntry| run.cause == Some(Cause::RequestCap);
     let latest = runs.last().filter(is_capped)?.started;
+    // These are the runs just before this one that also reached `max_requests`, newest first.
     let mut earlier = runs
         .iter()
         .rev()
@@ -144,6 +154,7 @@ pub fn expiry_warning(runs: &[RunEntry], resume_for: Duration) -> Option<String>
         .take_while(is_capped);
     let previous = earlier.next()?.started;
     let first = earlier.last().map_or(previous, |run| run.started);
+    // The next run is assumed to come after the same gap as this one did.
     let until_next_run = latest - previous;
     let age_at_next_run = (latest - first + until_next_run).to_std().ok()?;
     if age_at_next_run <= resume_for {

@@ -1,6 +1,7 @@
 //! Names the jobs that spent a day's quota, so that a run which finds none left can say where it went.
 //!
-//! The ledger, which all jobs of a repository share, counts each model's requests by run.
+//! The ledger is the record of each model's quota that all jobs of a repository share. It counts each model's requests
+//! by run.
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
@@ -16,7 +17,8 @@ use crate::quota::ledger::Ledger;
 const LONGEST_NAME: usize = 80;
 const MOST_JOBS: usize = 5;
 
-/// What the ledger counts a run's requests under. `job` has no secret in it.
+/// The name under which the ledger counts a run's requests: the run's id, a space, and the job's name. `note` splits it
+/// at that space. The caller must have removed any secret from `job`.
 pub fn ledger_name(run: &str, job: &str) -> String {
     format!("{run} {}", short(job))
 }

@@ -1,4 +1,7 @@
 //! A run's journal of events, added up. The run's outcome and all its reports are made from this.
+//!
+//! The plan is what was settled before the command started. The gateway is the local server that the command's model
+//! requests pass through. To replay an answer is to give a stored one again, in place of asking the model.
 
 use std::{collections::BTreeSet, path::PathBuf};
 
@@ -17,6 +20,7 @@ use crate::quota::replay::Replay;
 pub struct Summary {
     /// The plan as it was made. Until there is one, a bare plan stands in for it.
     pub plan: Plan,
+    /// The model requests that the gateway saw, and what became of them.
     pub traffic: Traffic,
     /// How many times the command was started.
     pub attempts: u32,
@@ -27,11 +31,12 @@ pub struct Summary {
     pub lease: Option<(PathBuf, Replay)>,
     /// How many answers of earlier runs this one could have replayed.
     pub offered_answers: u64,
+    /// How many answers are stored in this run's file, for a later run to replay.
     pub kept_answers: u64,
     pub warnings: Vec<String>,
     /// Hosts that were called and are not guarded. A host can be a secret, so these are for the log alone.
     pub other_hosts: BTreeSet<String>,
-    /// The upstreams at which a client did not trust the proxy's certificate.
+    /// The providers' addresses at which a client did not trust the certificate of the guard's proxy.
     pub untrusted_hosts: BTreeSet<String>,
     /// The fallback models that their providers do not list.
     pub unlisted: Vec<UnlistedModel>,
@@ -39,9 +44,9 @@ pub struct Summary {
     pub spenders: Vec<String>,
     /// The unanswered requests of a job's other steps, where one step action decides the outcome.
     pub unanswered_elsewhere: u64,
-    /// A better timing than the plan's.
+    /// The run's slot and lateness as measured once GitHub had answered. This replaces the plan's timing.
     measured: Option<Timing>,
-    /// The job's steps ran although the plan held them back.
+    /// The plan for a guarded job set the output `proceed` to false, but the job's steps ran all the same.
     is_overruled: bool,
     /// The cancel or panic that ended the run.
     stopped: Option<Ending>,
@@ -78,6 +83,7 @@ impl Summary {
             }
             Event::Warning(warning) => self.warn(warning),
             Event::Measured(timing) => {
+                // A run that was started to make up for a missed scheduled time keeps that time as its slot.
                 let slot = self.plan.slot.catch_up.or(timing.slot);
                 self.measured = Some(Timing { slot, ..*timing });
             }
@@ -111,6 +117,7 @@ impl Summary {
                 delivered,
                 notices,
             } => {
+                // A cancel during the fallback command is the run's ending. Any other exit leaves that to the command.
                 self.stopped = match exit {
                     Exit::Cancelled => Some(Ending::Ran(Exit::Cancelled)),
                     _ => None,
@@ -130,7 +137,7 @@ impl Summary {
         }
     }
 
-    /// The best that is known of the run's slot and lateness.
+    /// The best that is known of the run's slot, which is the scheduled time that it is for, and of its lateness.
     pub fn timing(&self) -> &Timing {
         self.measured.as_ref().unwrap_or(&self.plan.timing)
     }
@@ -168,6 +175,7 @@ impl Summary {
         if let Some(early_ending) = self.early_ending() {
             return early_ending.clone();
         }
+        // With no exit on record, the guard itself was ended while the command ran.
         match &self.last_attempt.exit {
             Some(exit) => Ending::Ran(exit.clone()),
             None => Ending::Panicked("it was ended before the command was".to_owned()),
@@ -189,7 +197,8 @@ impl Summary {
         all > 0 && answered == 0
     }
 
-    /// The quota day of the provider that the run called. The plan's is only a guess from before the first request.
+    /// When the quota of the provider that the run called is reset. The plan's value is used last, since it is only a
+    /// guess from before the first request.
     pub fn reset(&self) -> Reset {
         if let Some(reset) = self.traffic.reset {
             return reset;

@@ -1,4 +1,8 @@
-//! Decides a run's outcome and its cause from its journal alone. A refusal is a provider's error reply.
+//! Decides a run's outcome and its cause from its journal, the list of its events, alone.
+//!
+//! A refusal is a provider's error reply. If a refusal or `max_requests` left a request unanswered, that is taken as
+//! the cause of the command's failure. The exception is `own_error`: the command, or another step of the job, then
+//! failed on something unrelated.
 
 use guard_wire::diagnosis::Class;
 
@@ -23,7 +27,8 @@ pub fn judge(summary: &Summary) -> Verdict {
             return judge_delivery(summary, obstacle);
         }
         Ending::Ran(Exit::Code(0)) => obstacle.unwrap_or(Cause::MissingOutput),
-        // Shells keep the codes from 126 up for a program that is missing, cannot run or was killed.
+        // Shells keep the codes from 126 up for a program that is missing, cannot run or was killed, so only a lower
+        // code can be put down to a refusal.
         Ending::Ran(Exit::Code(1..126)) if !last_attempt.own_error => {
             obstacle.unwrap_or(Cause::Exit)
         }
@@ -76,7 +81,8 @@ fn judge_delivery(summary: &Summary, obstacle: Option<Cause>) -> Verdict {
     }
 }
 
-/// What makes a delivery less than whole.
+/// What makes a run degraded although nothing was refused: an unanswered request, a problem that the command reported
+/// itself, or a start that was later than `max_drift` allows.
 fn flaw(summary: &Summary) -> Option<Cause> {
     if summary.traffic.unanswered() > 0 {
         Some(GAVE_UP)

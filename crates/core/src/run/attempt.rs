@@ -1,5 +1,8 @@
-//! Decides what one attempt, which is one run of the user's command, shows, and what the guard does next: another
+//! Interprets an attempt, which is one run of the user's command, and decides what the guard does next: another
 //! attempt, the fallback command, or nothing more. The binary and the simulation both go by these decisions.
+//!
+//! The gateway is the local server that the command's model requests pass through. It keeps the answers, and can replay
+//! them to a later attempt at no cost in quota. The journal is the run's list of events.
 
 use std::time::Duration;
 
@@ -15,16 +18,18 @@ use crate::record::summary::Summary;
 use crate::record::traffic::Traffic;
 use crate::record::verdict::judge;
 
-/// 128 and the number of SIGPIPE.
+/// The exit code that a shell gives for a program killed by SIGPIPE: 128 plus the signal's number, 13.
 const BROKEN_PIPE_CODE: i32 = 141;
 
 /// The fallback command gets this much time even when the command has used up all of it.
 const LEAST_FOR_FALLBACK: Duration = Duration::from_secs(60);
 
+/// A `|` that is not part of `||`.
 static PIPE: Pattern = Pattern::new(r"[^|]\|[^|]");
 /// What a program prints if it ignores SIGPIPE.
 static BROKEN_PIPE: Pattern = Pattern::new(r"broken ?pipe|\bEPIPE\b|curl: \(23\)");
-/// These exit 1 when they find nothing, or a difference.
+/// `grep`, `rg` or `diff` with its output piped on, as in `grep x log | wc -l`. These programs exit 1 when they find
+/// nothing, or a difference, which under `pipefail` fails the whole pipeline.
 static PIPED_TEST: Pattern = Pattern::new(r"\b(?:[ef]?grep|rg|diff)\b[^\n|;&]*\|[^|]");
 
 /// What was observed of an attempt, apart from its requests.
@@ -53,7 +58,7 @@ pub enum Next<'a> {
 #[derive(PartialEq, Eq)]
 pub enum Retry {
     WithKeptAnswers,
-    /// No provider was at fault, so a bad answer may have been.
+    /// No provider was at fault, so a bad answer may have made the command fail. The model is asked again.
     Afresh,
 }
 
@@ -99,7 +104,8 @@ pub fn read(settings: &Settings, traffic: &Traffic, ended: EndedAttempt) -> Atte
         logged_failure,
         had_gateway,
     } = ended;
-    // The digest reports its own troubles, and prints news, which can quote anything.
+    // The output of the built-in news digest is not searched for errors. It reports its troubles itself, and it prints
+    // news, which can quote anything.
     let is_script = !settings.is_digest();
     // Where the gateway saw the requests, it knows better than the output.
     let logged_failure = if is_script && !traffic.seen {
@@ -122,7 +128,8 @@ pub fn read(settings: &Settings, traffic: &Traffic, ended: EndedAttempt) -> Atte
     }
 }
 
-/// A plain `run:` step has no `pipefail`, so a script that was moved from one can fail for that alone.
+/// Whether the script seems to have failed only because the guard's shell sets `pipefail`. A plain `run:` step does not
+/// set it, so a script that was moved from one can fail for that alone.
 fn suspects_pipefail(settings: &Settings, exit: &Exit, output: &str) -> bool {
     let Some(Task::Script(script)) = &settings.task else {
         return false;

@@ -1,4 +1,5 @@
-//! Says when the Actions cache will not take this run's state, and the next run would miss it.
+//! Warns when this run may not write to the Actions cache, so that the next run would lack the state that this one
+//! leaves.
 
 use guard_base::env::Env;
 use guard_base::github::Context;
@@ -8,7 +9,8 @@ use super::settings::Settings;
 use super::sibling::MATRIX_VARIABLE;
 use crate::record::summary::Summary;
 
-/// Only these may write to the default branch's cache, unless `cache-mode` says otherwise.
+/// Only runs started by these events may write to the default branch's cache, unless the workflow's `cache-mode` says
+/// otherwise.
 const TRUSTED_EVENTS: [&str; 7] = [
     "schedule",
     "workflow_dispatch",
@@ -26,7 +28,8 @@ pub fn warning(
     env: &Env,
     summary: &Summary,
 ) -> Option<String> {
-    // Only the action sets this variable, and only the action uses the cache.
+    // The variable's value does not matter. It shows that the binary was started by the action, and only the action
+    // uses the cache.
     env.get(MATRIX_VARIABLE)?;
     let (why, fix) = why_read_only(
         context,
@@ -58,6 +61,7 @@ fn why_read_only(
     let event = context.event_name.as_deref()?;
     let on_default_branch =
         context.side_branch.is_none() && env.get("GITHUB_REF")?.starts_with("refs/heads/");
+    // GitHub Enterprise Server has its API under this path. No warning is given there.
     let is_enterprise_server = context.api_url.ends_with("/api/v3");
     if TRUSTED_EVENTS.contains(&event) || !on_default_branch || is_enterprise_server {
         return None;
@@ -66,7 +70,8 @@ fn why_read_only(
     Some((format!("in a run started by `{event}`"), fix))
 }
 
-/// The gravest thing that is lost. A plain good run loses nothing that a person would notice.
+/// The gravest thing that is lost with the state. `None` if a person would notice no loss, as after an ordinary good
+/// run.
 fn loss(settings: &Settings, summary: &Summary) -> Option<&'static str> {
     let met_spent_model = summary
         .traffic

@@ -7,10 +7,13 @@ use guard_workflow::file::terms::JobTerms;
 
 /// The default of `timeout-minutes`, and the most that a GitHub-hosted runner allows.
 const USUAL_JOB_LIMIT: Duration = Duration::from_secs(6 * 3600);
+/// The most that GitHub's `ubuntu-slim` runner allows.
 const SLIM_JOB_LIMIT: Duration = Duration::from_secs(15 * 60);
+/// The time that is kept back for the report. With under half an hour left, a tenth of that is kept back instead.
 const REPORTING_TIME: Duration = Duration::from_secs(180);
 
-/// The part of a run's time that waits may use. The command needs the rest to finish.
+/// How much of a run's time limit may pass before the guard stops waiting for providers. The last tenth, or at most a
+/// minute, is left for the command to finish in.
 pub fn waiting_share(time_limit: Duration) -> Duration {
     time_limit - (time_limit / 10).min(Duration::from_secs(60))
 }
@@ -30,7 +33,8 @@ pub fn runner_limit(
     }
 }
 
-/// How long the command may take so that the report still fits inside the job's own limit.
+/// How long the command may take so that the report still fits inside the job. `job_limit` is the job's
+/// `timeout-minutes`, and `elapsed` is how long the job has run. `None` if neither limit is known.
 pub fn time_left_in_job(
     job_limit: Option<Duration>,
     runner_limit: Option<Duration>,

@@ -2,6 +2,11 @@
 //!
 //! `make` does no I/O. Where it lacks something it says what to do next, and its caller does that, notes the result in
 //! the `Situation`, and calls it again. The binary and the simulation both plan this way.
+//!
+//! A slot is the scheduled time that a run delivers for. A chain is the list of models that a request may go to, in
+//! order, and a `Route` is the chain for one kind of request. The ledger holds what earlier runs learned of each
+//! model's quota; a model is resting there while its quota is spent. `watch` is the command that checks scheduled
+//! workflows from outside.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -45,9 +50,11 @@ pub struct Situation {
 #[derive(Default)]
 pub struct Findings {
     pub timing: Timing,
-    /// GitHub was slow, so `timing` goes by the clock.
+    /// GitHub's API was slow to answer, so `timing` was taken from the runner's clock.
     pub is_provisional: bool,
+    /// Whether `watch` started this run to make up for a slot, or has started another for this run's slot.
     pub catch_up: CatchUp,
+    /// For a job with `backup_crons`: whether this run works, or leaves the slot to another.
     pub slot_decision: Option<SlotDecision>,
     /// `watch` has already told people of the slots that were missed before this time.
     pub watched_until: Option<DateTime<Utc>>,
@@ -59,7 +66,7 @@ pub struct Findings {
     pub time_limit: Option<Duration>,
     /// The chains of models that the command is likely to use.
     pub routes: Arc<[Route]>,
-    /// The command cannot start with a model that `routes` lacks.
+    /// The command is sure to start with one of the models in `routes`. Otherwise they are only a guess.
     pub routes_are_known: bool,
     /// The quota day to go by where no chain gives one.
     pub reset: Reset,
@@ -130,6 +137,7 @@ pub fn make<'a>(
         plan.slot.catch_up = Some(slot);
         plan.timing.slot = Some(slot);
     }
+    // `watch` dispatches its catch-up runs too, and those are not manual.
     plan.manual = findings.is_dispatched && findings.catch_up == CatchUp::None;
     plan.had_traffic = state.had_traffic;
     plan.quota = expected_quota(settings, state, findings, situation.figure, now);
@@ -205,6 +213,7 @@ pub fn expected_routes(
     routes: &Routes,
     env: &Env,
 ) -> (Vec<Route>, bool) {
+    // What the job asked for last time is a guide only while its API keys are the same.
     let is_remembered = state.keys == routes.keys_digest() && !state.request_kinds.is_empty();
     let expected: Vec<Route> = if is_remembered {
         state
@@ -219,8 +228,10 @@ pub fn expected_routes(
             .map(|kind| routes.route(kind))
             .collect()
     };
+    // The lead is the first model of a chain. Unless `model` names it, the command picks it.
     let is_lead_known = is_remembered || settings.chain.lead.is_some() || settings.is_digest();
-    // At the top of a job, a model may be skipped for want of a key or an address that a later step has.
+    // A whole job has no task, and is planned in its first step. A model may be skipped there for want of a key or an
+    // address that only a later step has.
     let is_complete =
         settings.task.is_some() || expected.iter().all(|route| route.skipped.is_empty());
     (expected, is_lead_known && is_complete)
@@ -257,7 +268,8 @@ fn expected_quota(
     let reset = match first_target {
         // The job's quota day is that of its first model.
         Some(target) => state.ledger.reset_of(&target.candidate),
-        // The top of a job has none of its steps' keys, so there an earlier run knows better than the variables.
+        // A whole job is planned without the keys of its later steps, so what an earlier run saw is a better guide than
+        // the environment.
         None if state.had_traffic => state.reset,
         None => findings.reset,
     };
@@ -275,11 +287,13 @@ fn expected_quota(
             first_model
         },
         model,
+        // A dispatched run or a rerun tries even the models that the ledger calls spent.
         probes_spent: findings.is_dispatched,
         ..QuotaPlan::default()
     }
 }
 
+/// Decides whether the command starts: by the slot, then by `max_runs_per_day`, and then by the quota that is left.
 fn admit(
     settings: &Settings,
     state: &JobState,
@@ -297,9 +311,10 @@ fn admit(
         return Admission::Unwanted(Ending::RunCap(cap));
     }
 
-    // Which models `auto` stands for shows only once a run has asked for the provider's list.
+    // The chain entry `auto` stands for models from the provider's list, which is unknown until a run has fetched it.
     let lacks_list = settings.chain.has_auto() && state.model_lists.is_empty();
     let knows_models = findings.routes_are_known && settings.gateway && !lacks_list;
+    // Models that are only guessed are left out, so that their spent quota cannot hold the command back.
     let routes: &[Route] = if knows_models { &findings.routes } else { &[] };
     let chain = routes
         .iter()
@@ -309,7 +324,7 @@ fn admit(
         .collect_vec();
     let on_exhausted = match settings.quota.on_exhausted {
         Some(choice) => choice,
-        // The digest can deliver a plain edition without a model.
+        // The built-in news digest can do without a model, by showing the feeds' own text.
         None if settings.is_digest() => OnExhausted::Run,
         None => OnExhausted::DeferOnOwnFigure,
     };
@@ -347,7 +362,8 @@ fn shortage(rules: Rules, ledger: &Ledger, routes: &[Route], now: DateTime<Utc>)
     }
 }
 
-/// The first model of the chain whose quota is not known to be spent, or else simply the first.
+/// The first model of the chain whose quota is not known to be spent, or else simply the first. A dispatched run takes
+/// no account of spent quota, since it tries such models again.
 fn first_usable_model(
     settings: &Settings,
     ledger: &Ledger,

@@ -10,11 +10,12 @@ use guard_base::values;
 pub enum Reach {
     #[default]
     Nobody,
-    /// On macOS and Windows, many other clients trust only the system's store, and would refuse our certificate.
+    /// Only Python and Node clients. This is what `auto` means on macOS and Windows, where many other clients trust
+    /// only the system's certificate store, and would refuse the proxy's certificate.
     PythonAndNode,
-    /// Every client in a guarded command or script step.
+    /// Every client in a guarded command or script step. This is what `auto` means on Linux.
     Commands,
-    /// Also the steps of a guarded job that are no scripts.
+    /// Also the steps of a guarded job that are not scripts, such as JavaScript actions.
     WholeJob,
 }
 

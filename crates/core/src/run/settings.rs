@@ -1,5 +1,8 @@
 //! The inputs and flags of `run`, and the settings that are read from them. Reading never fails: what is wrong is
 //! listed in the settings, so that it can be reported like any other failure.
+//!
+//! An incident is one stretch of trouble of one job, which has one GitHub issue. The gateway is the local server that
+//! the command's model requests pass through.
 
 use std::{ffi::OsString, path::PathBuf, time::Duration};
 
@@ -80,6 +83,7 @@ pub fn cli() -> Command {
     Command::new("run")
         .about("Guard a command")
         .args(inputs().map(Input::arg))
+        // `rehearse` passes this, to get the run's events in a file.
         .arg(Arg::new("journal").long("journal").hide(true))
         .arg(program.help("The command and its arguments, after --, run without a shell"))
 }
@@ -89,32 +93,40 @@ pub struct Settings {
     pub task: Option<Task>,
     pub shell: Shell,
     pub working_directory: Option<PathBuf>,
+    /// The models to try, in order: `model` and then `fallback_models`.
     pub chain: Chain,
+    /// `fallback_models` is given but empty, as an undefined repository variable leaves it.
     pub has_empty_fallbacks: bool,
     pub providers: Vec<(String, Url)>,
     pub fallback_command: Option<String>,
     pub expect_files: Vec<String>,
+    /// A percentage, from 0 to 100.
     pub min_answered: Option<f64>,
     pub timeout: Option<Duration>,
     pub max_attempts: u32,
     pub retry_wait: Duration,
     pub quota: QuotaSettings,
     pub alerts: AlertSettings,
+    /// The cron lines whose runs work only if the regular run has not delivered.
     pub backup_crons: BackupLines,
+    /// How long after its scheduled time a run may start before it counts as degraded.
     pub max_drift: Option<Duration>,
     pub log_lines: u32,
+    /// The user set `log_lines` above 0, so output is quoted even where the step's secrets are not all known.
     pub has_asked_for_log: bool,
     pub fail_on: FailOn,
     /// The job's identity. It may hold the command's arguments, so it is only ever hashed.
     pub name: String,
     pub has_default_name: bool,
-    /// Tells this job from others of that name.
+    /// A hash that tells this job from others of the same name, such as the other legs of a matrix.
     pub sibling: Option<String>,
-    /// Which of its job's guarded steps with no `name` this is, from the second on. They share state, but no incident.
+    /// Where a job has several guarded steps with no `name`, the number of this one. The first has none. Such steps
+    /// share their state, but each has its own incident.
     pub step_number: Option<String>,
     /// The name as people read it.
     pub title: String,
     pub gateway: bool,
+    /// Which programs go through the guard's proxy, from the `intercept` input.
     pub reach: Reach,
     pub state_dir: Option<PathBuf>,
     pub report: Option<PathBuf>,
@@ -149,7 +161,8 @@ impl Settings {
         let name = |of_task: fn(&Task) -> String| {
             let name = text(NAME)
                 .unwrap_or_else(|| default_name(task.as_ref().map(of_task), context, env));
-            // A good run of other code must not end the scheduled job's incident.
+            // A run on another branch than the default one gets its own name. Otherwise a good run there would end the
+            // scheduled job's incident.
             match &context.side_branch {
                 Some(branch) => format!("{name} on {branch}"),
                 None => name,
@@ -200,6 +213,7 @@ impl Settings {
             state_dir: path(STATE_DIR),
             report: path(REPORT),
             alerts: AlertSettings::read(given, env),
+            // `given` collects a problem for each bad input as it is read, so these two fields come after all reads.
             alert_problems: given.take_problems(
                 guard_notify::settings::INPUTS
                     .iter()
@@ -232,6 +246,7 @@ fn read_task(given: &InputValues, program: Vec<OsString>, env: &Env) -> Option<T
     tasks.into_iter().next()
 }
 
+/// "Workflow / job" in Actions, and elsewhere the task. The values of a matrix leg follow in brackets.
 fn default_name(task: Option<String>, context: &Context, env: &Env) -> String {
     let place: Vec<&str> = context
         .workflow
@@ -265,6 +280,7 @@ fn globs(text: &str, env: &Env) -> Result<Vec<String>> {
     values::list(text).into_iter().map(check).collect()
 }
 
+/// Reads a percentage. A bare number such as `0.8` or `1` is refused, since it may be meant as a fraction.
 fn share(text: &str) -> Result<f64> {
     let percent = values::percent(text)?;
     let is_clear = text.contains('%') || percent == 0.0 || percent > 1.0;

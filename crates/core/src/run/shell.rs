@@ -4,6 +4,8 @@ use anyhow::{Result, bail};
 
 /// Stands for the script's file in a shell's command line.
 const SCRIPT: &str = "{0}";
+/// What goes before and after a PowerShell script, so that it stops at an error and passes on the exit code of its last
+/// program.
 const POWERSHELL_FRAME: (&str, &str) = (
     "$ErrorActionPreference = 'stop'\n",
     "\nif (Test-Path -LiteralPath variable:\\LASTEXITCODE) { exit $LASTEXITCODE }",
@@ -11,7 +13,9 @@ const POWERSHELL_FRAME: (&str, &str) = (
 
 #[derive(Clone, Debug, Default)]
 pub struct Shell {
+    /// The command line, with `{0}` still in it.
     words: Vec<String>,
+    /// The ending for the script's file, without the dot.
     pub extension: &'static str,
 }
 

@@ -1,5 +1,8 @@
 //! Tells apart the jobs that share a name, which we call siblings: the legs of a matrix, and the callers of one
-//! reusable workflow. Each sibling has its own state and its own incident.
+//! reusable workflow. Each sibling has its own saved state, and its own incident (a stretch of trouble, with its GitHub
+//! issue).
+//!
+//! `locate` is the subcommand that the action runs before the guard itself.
 
 use itertools::Itertools;
 use serde_json::{Map, Value};
@@ -28,6 +31,7 @@ impl Sibling {
         Self(caller.map(str::to_owned).into_iter().chain(leg).collect())
     }
 
+    /// A short hash of the values, or `None` if there are none.
     pub fn id(&self) -> Option<String> {
         if self.0.is_empty() {
             return None;
@@ -35,7 +39,8 @@ impl Sibling {
         Some(short_hash(&self.0.join("\n")))
     }
 
-    /// `name` with the values that it does not show.
+    /// `name`, followed in brackets by the values that are not in it yet. For the values `linux` and `fr`, the name
+    /// `news fr` becomes `news fr (linux)`.
     pub fn title(&self, name: String) -> String {
         // Spaces around each word make the search below match whole words only.
         let words = |text: &str| {
@@ -58,7 +63,7 @@ impl Sibling {
     }
 }
 
-/// `matrix: none` makes all the jobs of one name share an incident.
+/// False if the action's `matrix` input is `none`, which makes all the jobs of one name share an incident.
 pub fn is_told_apart(env: &Env) -> bool {
     env.get(MATRIX_VARIABLE) != Some("none")
 }

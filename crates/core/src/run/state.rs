@@ -1,4 +1,7 @@
 //! What one job remembers between runs, and what each run adds to that. It is stored as JSON in the state folder.
+//!
+//! An incident is one stretch of trouble of the job, with its GitHub issue. Kept answers are a model's answers that
+//! were stored, so that a later run can replay them in place of asking again.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -20,18 +23,21 @@ use crate::record::conclusion::Record;
 use crate::record::history::JobHistory;
 use crate::record::plan::Plan;
 
-/// A later release may have written a value that this one does not know. That costs only the part which holds it.
+/// A later release may have written a value that this one cannot read. `DefaultOnError` then resets only that field,
+/// and not the whole state.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct JobState {
-    /// The job's name as people read it. Only `status` uses it and `daily_limits`.
+    /// The job's name as people read it. This and `daily_limits` are stored only for the `status` command.
     pub name: Option<String>,
+    /// When the job's daily quota is reset.
     #[serde(with = "As::<DefaultOnError>")]
     pub reset: Reset,
     #[serde(with = "As::<DefaultOnError>")]
     pub daily_limits: RequestLimits,
     #[serde(with = "As::<DefaultOnError>")]
     pub history: JobHistory,
+    /// The count of runs that `max_runs_per_day` is checked against.
     #[serde(with = "As::<DefaultOnError>")]
     pub runs: RunCount,
     /// Who may replay the kept answers. The lock file beside the answers says the same, and wins where there is one.
@@ -48,12 +54,15 @@ pub struct JobState {
     #[serde(rename = "habits")]
     #[serde(with = "As::<DefaultOnError>")]
     pub request_kinds: Vec<RequestKind>,
-    /// A digest of the keys that `request_kinds` were seen with.
+    /// A hash of the API keys that `request_kinds` were seen with.
     pub keys: String,
+    /// The lists of models that were fetched from providers.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     #[serde(with = "As::<DefaultOnError>")]
     pub model_lists: Vec<StoredList>,
+    /// Some run of this job has sent a model request through the guard.
     pub had_traffic: bool,
+    /// How long the job's clients wait for an answer, as learned when one hung up.
     #[serde(
         skip_serializing_if = "ClientTimeout::is_unknown",
         with = "As::<DefaultOnError>"
@@ -61,7 +70,6 @@ pub struct JobState {
     pub client_timeout: ClientTimeout,
     #[serde(with = "As::<DefaultOnError>")]
     pub incident: IncidentState,
-    /// Those of the job's later guarded steps that have no `name`, by their numbers.
     #[serde(
         skip_serializing_if = "BTreeMap::is_empty",
         with = "As::<DefaultOnError>"
@@ -73,24 +81,26 @@ pub struct JobState {
     pub ledger: Ledger,
 }
 
-/// A client of this step refused the proxy's certificate at this host, which is only tunnelled from then on.
+/// A client of this step refused the certificate of the guard's proxy at this host. From then on the proxy passes those
+/// connections on without reading them.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct RefusedCertificate {
     pub step: String,
-    /// The name of the upstream.
+    /// The name of the upstream, which is the provider's address that the request was meant for.
     pub host: String,
 }
 
 impl JobState {
-    /// Counts a run whose command starts towards `max_runs_per_day`.
+    /// Counts a run whose command starts towards `max_runs_per_day`, unless it only makes up for another run.
     pub fn count_run(&mut self, plan: &Plan, at: DateTime<Utc>) {
         if !plan.slot.is_past_cap() {
             self.runs.add(plan.quota.reset.day(at));
         }
     }
 
-    /// Takes in what later runs need to know of a run that has ended. `history` is the record's, which a caller that is
-    /// done with it need not copy. `keys` is a digest of the run's API keys, and `clean` removes secrets from a text.
+    /// Takes in what later runs need to know of a run that has ended. `history` is `record.history`, passed apart so
+    /// that a caller can move it instead of copying it. `keys` is a hash of the run's API keys, and `clean` removes
+    /// secrets from a text.
     pub fn remember(
         &mut self,
         settings: &Settings,
@@ -128,7 +138,8 @@ impl JobState {
         }
     }
 
-    /// Removes whatever holds a secret. Forks can read the cache, and a model's name or a host is whatever the command sent.
+    /// Removes whatever holds a secret. Forks can read the cache that this is stored in, and the command may have put a
+    /// secret in a model's name or a host.
     pub fn conceal(&mut self, holds_secret: impl Fn(&str) -> bool) {
         self.ledger.conceal(&holds_secret);
         self.daily_limits

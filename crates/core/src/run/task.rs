@@ -36,12 +36,15 @@ impl Task {
         }
     }
 
-    /// A name for people: the program and its script. Any other argument may be a secret.
+    /// A name for people: the program and its script, as in `python news.py`. Other arguments are left out, since they
+    /// may be secrets.
     pub fn label(&self) -> String {
         let is_script = |word: &String| {
             let ending = word.rsplit_once('.').map_or("", |(_, ending)| ending);
+            // A word with one of these characters may be an option's value, a URL or free text, and so hold a secret.
             SCRIPT_ENDINGS.contains(&ending) && !word.contains(['=', ':', '@', ' '])
         };
+        // Assignments before the program, such as `export KEY=value`, are skipped.
         let mut words = self
             .words()
             .into_iter()

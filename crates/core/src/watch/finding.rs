@@ -1,4 +1,5 @@
-//! Words one problem that `watch` has found in a scheduled workflow: what happened, and how to fix it.
+//! Words one problem that `watch` has found in a scheduled workflow: what happened, and how to fix it. `watch` is the
+//! command that checks workflows from outside, by their run history.
 //!
 //! A slot is one scheduled time of the workflow, and its grace is how late a run may start before the slot counts as
 //! missed.
@@ -17,8 +18,10 @@ use crate::record::outcome::Cause;
 /// One problem. It is shown in an issue, in chat and in the report, and its fields are keys of the JSON output.
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Finding {
+    /// The kind of problem.
     pub id: Option<Cause>,
     pub repository: String,
+    /// The workflow's name. This and `path` are `None` for a finding about a whole repository.
     pub workflow: Option<String>,
     pub path: Option<String>,
     pub message: String,
@@ -28,7 +31,7 @@ pub struct Finding {
     /// The run, or else the workflow's or the repository's page.
     pub url: String,
     pub issue_url: Option<String>,
-    /// The guarded job has told people of it itself, in the issue at `issue_url`.
+    /// The workflow's own quota-guard step has already reported this problem, in the issue at `issue_url`.
     pub reported_by_run: bool,
     /// A few words for a title.
     #[serde(skip)]
@@ -43,7 +46,7 @@ pub struct WatchedWorkflow<'a> {
     pub path: &'a str,
     pub grace: TimeDelta,
     pub zone: Tz,
-    /// `keepalive` has just enabled the workflow.
+    /// `watch` has just enabled the workflow again, as its `keepalive` input allows.
     pub enabled_again: bool,
 }
 

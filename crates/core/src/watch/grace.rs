@@ -10,12 +10,16 @@ use guard_workflow::file::lines::SplitTimetable;
 use super::judge::WorkflowHistory;
 
 const RUNS_REMEMBERED: usize = 30;
+/// With fewer runs than this, too little is known of the delays, so the least grace is longer.
 const ENOUGH_RUNS: usize = 3;
 const LEAST_GRACE: TimeDelta = TimeDelta::hours(4);
 const LEAST_GRACE_WITH_FEW_RUNS: TimeDelta = TimeDelta::hours(8);
-/// A longer delay comes from an outage or from an earlier cron, and is ignored unless every recent run shares it.
+/// A longer delay is put down to an outage, or to a cron line that has since been changed. It is ignored unless the
+/// latest `ENOUGH_RUNS` runs were all that late.
 const LONGEST_ORDINARY_DELAY: TimeDelta = TimeDelta::hours(13);
+/// A delay of this length is ignored even if the latest runs all had it.
 const LONGEST_USUAL_DELAY: TimeDelta = TimeDelta::days(1);
+/// The margin is half of the worst delay, up to this.
 const LARGEST_MARGIN: TimeDelta = TimeDelta::hours(3);
 
 pub fn learn_grace(history: &WorkflowHistory) -> TimeDelta {
@@ -25,6 +29,7 @@ pub fn learn_grace(history: &WorkflowHistory) -> TimeDelta {
         .take(RUNS_REMEMBERED)
         .map(|run| run.created_at)
         .collect();
+    // A run's delay is counted from the last slot before it.
     let delays: Vec<_> = starts
         .iter()
         .filter_map(|start| Some(*start - history.timetable.latest(*start)?))
@@ -50,7 +55,8 @@ pub fn learn_grace(history: &WorkflowHistory) -> TimeDelta {
     least.max(worst + margin)
 }
 
-/// The delay that all of the latest few runs have had, at least. `delays` are newest first.
+/// The shortest delay among the latest `ENOUGH_RUNS` runs, which is how late they all were. `None` with fewer runs, or
+/// if it is a day or more. `delays` are newest first.
 fn usual_delay(delays: &[TimeDelta]) -> Option<TimeDelta> {
     let shortest = *delays.get(..ENOUGH_RUNS)?.iter().min()?;
     if shortest < LONGEST_USUAL_DELAY {

@@ -1,4 +1,5 @@
-//! Judges, for `watch`, whether a scheduled workflow is healthy, from its run history alone.
+//! Judges whether a scheduled workflow is healthy, from its run history alone. This is for `watch`, the command that
+//! checks workflows from outside.
 //!
 //! A slot is one of the times that the workflow's cron names. It is missed if no scheduled run has started when its
 //! grace, the delay that is allowed, has passed. If no slot is missed, the newest finished run decides.
@@ -28,7 +29,7 @@ pub struct WorkflowHistory {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum WorkflowStatus {
     Healthy,
-    /// Nothing is known to be wrong, but no run shows that all is well: an open incident stays as it is.
+    /// Nothing is known to be wrong, but no run shows that all is well. An issue about earlier trouble stays as it is.
     Unproven,
     Trouble(Trouble),
 }
@@ -58,6 +59,7 @@ impl WorkflowHistory {
             return WorkflowStatus::Trouble(Trouble::Disabled);
         }
         let last_start = self.scheduled().next().map(|run| run.created_at);
+        // A run counts for every slot before its start, so only later slots can be missed.
         let served_until = last_start.map_or(self.owed_after, |start| start.max(self.owed_after));
         let overdue = self.timetable.expected(served_until, now - grace);
         if let Some(first) = overdue.first() {
@@ -66,6 +68,7 @@ impl WorkflowHistory {
                 slots: overdue.len(),
             });
         }
+        // This is the oldest of the waiting runs that no later run has overtaken.
         let longest_waiting = self
             .scheduled()
             .take_while(|run| run.status == RunStatus::Waiting)
@@ -78,7 +81,8 @@ impl WorkflowHistory {
         let Some(run) = self.scheduled().find(|run| run.status.is_over()) else {
             return WorkflowStatus::Unproven;
         };
-        // A run from before a pause or an edit of the schedule says nothing about the present.
+        // If the slot after the last run is one for which no run is expected, the schedule was paused or edited since
+        // that run. Its result then says nothing about the present.
         let slot_after_last_run = last_start.and_then(|start| self.timetable.next(start));
         if slot_after_last_run.is_some_and(|slot| slot <= self.owed_after) {
             return WorkflowStatus::Unproven;
@@ -86,7 +90,7 @@ impl WorkflowHistory {
         match run.status {
             RunStatus::Failed => WorkflowStatus::Trouble(Trouble::Failed(*run)),
             RunStatus::NeverStarted => WorkflowStatus::Trouble(Trouble::NeverStarted(*run)),
-            // A concurrency group cancels the older run to make way for the newer.
+            // A newer run exists, and a concurrency group may have cancelled this one to make way for it.
             RunStatus::Cancelled if last_start != Some(run.created_at) => WorkflowStatus::Unproven,
             RunStatus::Cancelled => WorkflowStatus::Trouble(Trouble::Cancelled(*run)),
             RunStatus::Succeeded | RunStatus::Skipped | RunStatus::Waiting | RunStatus::Running => {
@@ -125,7 +129,8 @@ impl Trouble {
         }
     }
 
-    /// The issue in which the guarded job has itself told people of this trouble. `issues` are those of this workflow.
+    /// The issue in which the workflow's own quota-guard step has already reported this trouble. `issues` are those of
+    /// this workflow. An issue's marker is its hidden state, which also says whether `watch` itself opened it.
     pub fn reported_in<'a>(
         self,
         mut issues: impl Iterator<Item = &'a IncidentIssue>,
@@ -144,7 +149,7 @@ impl Trouble {
                 let covers_run = incident.outcome > Outcome::Ok && incident.last >= run.created_at;
                 says_job_fails || covers_run
             }
-            // A backup run came in place of the missed one, and has reported that it could not deliver the slot.
+            // A backup run, from a later cron line, came in place of the missed run and reported trouble with the slot.
             Self::Missed { first, slots: 1 } => {
                 issue.open && incident.is_trouble() && incident.slot == Some(first)
             }

@@ -1,5 +1,5 @@
-//! The result of one pass of `watch` over its repositories: the problems found, and a row for each scheduled
-//! workflow.
+//! The result of one pass of `watch`, the command that checks scheduled workflows from outside: the problems found, and
+//! a row for each workflow.
 //!
 //! It is serialized for `--json`, and rendered as text for the terminal and as Markdown for the job summary.
 
@@ -37,15 +37,16 @@ pub struct WorkflowRow {
     pub repository: String,
     pub name: String,
     pub path: String,
-    /// `ok`, `unproven`, or the id of its finding.
+    /// `ok`, the id of its finding, or `unproven` if nothing is known to be wrong but no run shows that all is well.
     pub status: String,
     pub last_run: Option<DateTime<Utc>>,
+    /// The next time that the workflow's cron names.
     pub next_slot: Option<DateTime<Utc>>,
     /// How late a run may start before it counts as missed.
     pub grace_seconds: u64,
-    /// `keepalive` enabled the workflow in this check.
+    /// This check enabled the workflow again, as the `keepalive` input allows.
     pub enabled_again: bool,
-    /// The scheduled time for which this check dispatched a catch-up run.
+    /// The scheduled time that this check started a run to make up for.
     pub caught_up: Option<DateTime<Utc>>,
 }
 
@@ -94,6 +95,7 @@ impl WatchReport {
                 "\n{repository} {name}: {status}; last run {last}, next slot {next}, grace {grace}"
             );
         }
+        // Names from other repositories must not be taken for workflow commands or terminal control codes.
         inert(&text)
     }
 

@@ -30,11 +30,12 @@ pub fn inputs() -> impl Iterator<Item = &'static Input> {
 /// The inputs above, parsed.
 pub struct Watch {
     pub repositories: Vec<String>,
+    /// `None` means that it is learned from each workflow's past runs.
     pub grace: Option<Duration>,
     pub keepalive: bool,
     pub catch_up: bool,
     pub state_dir: Option<PathBuf>,
-    /// How long the repository that `watch` runs in keeps its runs.
+    /// For how many days GitHub keeps the runs of the repository that `watch` runs in.
     pub retention_days: Option<u16>,
 }
 
@@ -65,6 +66,7 @@ fn repositories(given: &InputValues, context: &Context) -> Vec<String> {
             "no repository is named; pass --repo OWNER/NAME, or set GITHUB_REPOSITORY",
         );
     }
+    // A word that starts with `#` begins a comment.
     let words = entries.iter().flat_map(|entry| {
         entry
             .split_whitespace()
@@ -94,7 +96,8 @@ fn repositories(given: &InputValues, context: &Context) -> Vec<String> {
     names
 }
 
-/// Reads `OWNER/NAME`, also out of a web or clone address.
+/// Reads `OWNER/NAME`, also out of an address such as `https://github.com/OWNER/NAME` or
+/// `git@github.com:OWNER/NAME.git`.
 fn repository(text: &str) -> Result<String> {
     let path = match text.split_once("://") {
         Some((_, address)) => address.split('/').skip(1).take(2).join("/"),
@@ -106,6 +109,7 @@ fn repository(text: &str) -> Result<String> {
             .to_owned(),
     };
     let path = path.trim_end_matches('/').trim_end_matches(".git");
+    // The name goes into the path of an API call, so a part that is only dots, such as `..`, is refused too.
     let is_name = |part: &str| {
         !part.trim_matches('.').is_empty()
             && part

@@ -1,5 +1,7 @@
 //! One day of the digest's site, as it is stored in `data/DATE.json`. Later runs add to it, and write the day's page
 //! and the site's index from it.
+//!
+//! An edition is what one run delivers: its stories, and its notices about what went wrong.
 
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
@@ -14,9 +16,11 @@ use crate::story::{EXCERPT_SHOWN, Story};
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct ArchivedDay {
+    /// The time of the day's latest edition.
     at: DateTime<Utc>,
     /// Each notice's kind, with an empty text. The site is public and lasts, so it does not keep a notice's details.
     notices: Vec<(String, NoticeKind)>,
+    /// How many stories the latest edition left out because of `max_items`.
     held_back: usize,
     pub stories: Vec<Story>,
 }
@@ -29,6 +33,7 @@ impl ArchivedDay {
         for story in &edition.stories {
             self.add_story(story);
         }
+        // An earlier run's notice of missing summaries is no longer true once a later run has supplied them.
         if self.stories.iter().all(Story::is_edited) {
             self.notices
                 .retain(|(_, kind)| *kind != NoticeKind::MissingSummaries);
@@ -44,7 +49,8 @@ impl ArchivedDay {
         self.notices.extend(new_notices);
     }
 
-    /// A story that the day has already is replaced only if it lacks its summary.
+    /// Adds the story, unless the day has it already. A stored copy is replaced only if it lacks its summary. Two
+    /// stories are the same if they share a report, which is an item of a feed.
     fn add_story(&mut self, story: &Story) {
         self.stories
             .retain(|held| held.is_edited() || !held.shares_a_report(story));

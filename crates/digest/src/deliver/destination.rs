@@ -1,4 +1,5 @@
-//! Lists the places that an edition goes to, from the settings and the variables that they name.
+//! Lists the places that an edition (the news of one run) goes to, from the settings and the environment variables that
+//! they name. A notice is a line in the edition that tells its readers what went wrong.
 
 use std::path::PathBuf;
 
@@ -44,8 +45,8 @@ impl Destination {
 /// Gives the destinations in the order of delivery. The site comes first, since chat messages link to it. Files come
 /// last, so that their notices can say which of the others failed.
 ///
-/// A chat or mailbox that is set up wrongly gets a notice and is left out. The secrets of the rest are added to the
-/// notices' redactor.
+/// A chat or mailbox that is set up wrongly gets a notice and is left out. The secrets of the others are registered
+/// with `notices`, so that no notice can show them.
 pub fn all(
     config: &Config,
     env: &Env,

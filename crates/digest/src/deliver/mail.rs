@@ -1,4 +1,4 @@
-//! Sends an edition to one recipient over SMTP, as a mail with a text part and an HTML part.
+//! Sends an edition (the news of one run) to one recipient over SMTP, as a mail with a text part and an HTML part.
 
 use std::time::Duration;
 
@@ -23,8 +23,8 @@ type Smtp = AsyncSmtpTransport<Tokio1Executor>;
 /// Sends one run's mails, and gives up on the rest once the server has failed in a way that is not about one address.
 #[derive(Default)]
 pub struct Mailer {
-    /// That failure. The server is not tried again, since twenty waits for a silent one would outlast the job, and
-    /// twenty wrong logins can lock an account.
+    /// The text of the failure that made it give up. The server is not tried again, since waiting for a silent one once
+    /// for each recipient could outlast the job, and repeated wrong logins can lock an account.
     outage: Option<String>,
 }
 
@@ -52,6 +52,7 @@ impl Mailer {
     }
 }
 
+/// Whether the mails to all other recipients would fail in the same way.
 fn is_outage(error: &lettre::transport::smtp::Error) -> bool {
     match error.status() {
         Some(code) => FOR_EVERY_ADDRESS.contains(&code.into()),
@@ -80,7 +81,8 @@ fn message(account: &MailAccount, edition: &Edition) -> Result<lettre::Message> 
         .first()
         .map(|story| format!(" · {}", story.shown_headline()))
         .unwrap_or_default();
-    // A mail program decodes `=?…?=` in a header, which could bring back a line break.
+    // `=?` is broken up, since a mail program decodes `=?…?=` in a header. A headline from a feed could hide a line
+    // break that way.
     let subject = cut(
         &one_line(&format!("{heading}{first_headline}")),
         SUBJECT_LIMIT,

@@ -2,6 +2,9 @@
 //!
 //! A chat or a mailbox gets only the stories that it has not had. A file or the terminal gets a whole page, so a rerun
 //! with nothing new has to choose between keeping the earlier run's page and making it again, which costs quota.
+//!
+//! An edition is one issue of the digest, and a rerun carries on with the same one. In a destination's `Selection`,
+//! `new` lists the stories that it has not had, and `given` those that an earlier run of this edition gave it.
 
 use std::fs;
 
@@ -36,7 +39,8 @@ pub fn all(
     let mut deliveries = Vec::new();
     for (destination, mut selection) in destinations.into_iter().zip(selections) {
         if let Destination::Site(held) = &destination {
-            // The site keeps its stories' text, so it needs again only those that the model can now improve.
+            // The site stores the stories that it was given. So it needs one again only if the stored copy lacks the
+            // model's summary.
             let is_held_unedited = |story: &Story| {
                 held.iter()
                     .any(|held| !held.is_edited() && held.shares_a_report(story))
@@ -55,6 +59,8 @@ pub fn all(
     deliveries
 }
 
+/// The page that an earlier run of this edition gave a file or the terminal, if it may be left in place. `None` means
+/// that a page has to be written.
 fn existing_page(
     destination: &Destination,
     selection: &Selection,
@@ -70,12 +76,12 @@ fn existing_page(
     // With none of its stories left in the feeds, the page could not be made again.
     let cannot_be_remade = selection.given.is_empty();
     let still_stands = if let Destination::File(output) = destination {
-        // A fresh checkout has no file, or yesterday's.
+        // The file is checked, since a fresh checkout may lack it, or have yesterday's.
         let bytes = fs::read(dated_path(output, time)).ok()?;
         cannot_be_remade || HashId::of(&[bytes]) == page.content
     } else {
-        // What was printed is gone, but when readers get the edition by chat or mail, a copy in the log is not worth
-        // quota.
+        // The page that was printed is in the earlier run's log. If readers get the edition by chat or mail, it is not
+        // worth quota to print it again.
         cannot_be_remade || config.has_readers()
     };
     if still_stands { Some(page) } else { None }
@@ -113,7 +119,8 @@ impl Delivery {
         })
     }
 
-    /// Whether there is an existing page that this run could not improve.
+    /// Whether there is an existing page that this run could not improve: it has all its summaries, or some of its
+    /// stories are no longer at hand.
     fn has_final_page(&self) -> bool {
         let Some(page) = self.existing_page else {
             return false;

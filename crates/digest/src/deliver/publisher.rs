@@ -2,6 +2,9 @@
 //!
 //! Each destination has its own record, so one that fails gets a notice, holds up no other, and catches up alone in the
 //! next run.
+//!
+//! An edition is one issue of the digest, and a rerun carries on with the same one. A notice is a line in the edition
+//! that says what went wrong. The memory is what the digest keeps between runs.
 
 use std::time::{Duration, SystemTime};
 use std::{fs::File, io::Write, path::Path};
@@ -105,7 +108,8 @@ impl<'a> Publisher<'a> {
     /// The edition for one destination, with the notices so far.
     fn edition(&self, delivery: &Delivery) -> Edition<'a> {
         let indexes = delivery.stories();
-        // A story that the model joined to another is listed under that one, if that one is in this edition.
+        // A story that the model found to repeat another is shown under that other story, its lead. It is shown by
+        // itself only if the lead is not in this edition.
         let is_listed_elsewhere = |story: &Story| {
             story
                 .joined

@@ -18,12 +18,13 @@ use crate::story::Story;
 /// This many days are in the feed, and have their headlines in the index.
 const RECENT_DAYS: usize = 30;
 
-/// The stories that the site already has for `day`.
+/// The stories that the site already has for `day`. There are none if the day's file cannot be read.
 pub fn stories_of(folder: &Path, day: NaiveDate) -> Vec<Story> {
     read(folder, day).unwrap_or_default().stories
 }
 
-/// Adds `edition` to today's page, and writes the index and the feed again. A day with no news gets no page.
+/// Adds `edition`, the news of this run, to today's page, and writes the index and the feed again. A day with no news
+/// gets no page.
 pub fn add(folder: &Path, today: NaiveDate, edition: &Edition) -> Result<()> {
     // This file tells GitHub Pages to serve the folder as it is.
     write_whole(&folder.join(".nojekyll"), b"")?;

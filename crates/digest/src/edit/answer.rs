@@ -1,7 +1,8 @@
 //! Reads the model's answer to a batch of stories, and keeps only what can be trusted.
 //!
-//! The answer should be one JSON object a line, each with the `id` of a question (`prompt` has the format). Models wrap
-//! these in prose, bend the syntax and mix ids up, and a feed's text can tell a model to add links.
+//! A question is one story as it was put to the model, and a note is what the model said of it. The answer should be
+//! one JSON object a line, each with the `id` of a question (`prompt` has the format). Models wrap the objects in
+//! prose, bend the syntax and mix ids up, and a feed's text can tell a model to add links.
 
 use std::collections::HashMap;
 
@@ -16,10 +17,14 @@ use crate::story::terms::letters;
 use crate::story::{Note, Story};
 
 const SUMMARY_LIMIT: usize = 600;
+/// The length to which a title, or the reason why a story matters, is cut.
 const LINE_LIMIT: usize = 300;
+/// This bounds the work on a runaway answer: a longer object is not read as YAML, and a longer text is cut first.
 const LONGEST_OBJECT: usize = 8000;
 
+/// A bare address, up to the next space or character outside ASCII.
 static LINK: Pattern = Pattern::new(r"(?:[a-z]+://|\bwww\.|\bmailto:)[!-~]+");
+/// `[text](address)`, with the text as group 1.
 static MARKDOWN_LINK: Pattern = Pattern::new(r"\[([^\[\]]*)\]\((?:[a-z]+://|www\.)[^()\s]*\)");
 
 pub struct Notes {
@@ -63,6 +68,7 @@ pub fn read(answer: &str, questions: &[Prompt], stories: &[&Story], config: &Con
         if note.title.as_ref().is_some_and(is_no_translation) {
             note.title = None;
         }
+        // In `same`, the model names another story of the batch that reports the same event.
         let same = questions
             .iter()
             .position(|other| other.id == field(object, "same") && other.id != question.id);
@@ -121,6 +127,7 @@ fn strict(text: &str) -> Option<(Value, usize)> {
 /// Like `strict`, but reads the object as YAML. That accepts what models often write for JSON: a last comma, single
 /// quotes, bare keys, and a line break in a text.
 fn sloppy(text: &str) -> Option<(Value, usize)> {
+    // Only an object with no other inside it is read, so it ends at the next brace.
     let inner_length = text[1..].find(['{', '}'])?;
     if inner_length >= LONGEST_OBJECT {
         return None;
@@ -148,7 +155,8 @@ fn field<'a>(object: &'a Value, key: &str) -> &'a str {
         .trim()
 }
 
-/// Whether the model copied the wrong id: the first words that it quotes in `starts` are another question's title.
+/// Whether the model copied the wrong id. It is asked to quote the first words of the title in `starts`, and here they
+/// are not in this question's title but begin another's.
 fn is_about_another(object: &Value, question: &Prompt, questions: &[Prompt]) -> bool {
     let start = letters(field(object, "starts"));
     !letters(&question.title).contains(&start)
@@ -171,7 +179,8 @@ fn note(object: &Value, config: &Config) -> Note {
     }
 }
 
-/// The text as one line with no links, if any word is left. An edition's links come only from the feeds.
+/// The text as one line with no links, or `None` if no word is left. The digest shows only links that come from the
+/// feeds.
 fn prose(text: &str, limit: usize) -> Option<String> {
     if text.is_empty() {
         return None;

@@ -23,8 +23,9 @@ const TIME_LIMIT: Duration = Duration::from_secs(15);
 /// Extraction recurses through the page's elements, so its thread gets a large stack.
 const STACK: usize = 64 * 1024 * 1024;
 
-/// Replaces the article of each `wanted` story with its page's text, where that is longer. `servers` has the address
-/// that served each feed, which its links may lead to even if it is private.
+/// Replaces the article of each `wanted` story with its page's text, where that is longer. `wanted` holds indexes into
+/// `stories`. `servers` has the address that served each feed: a link may lead to its own feed's server even if that is
+/// on a private network, but to no other private address.
 pub async fn read(stories: &mut [Story], wanted: &[usize], servers: &HashMap<HashId, SocketAddr>) {
     let links = wanted
         .iter()
@@ -54,7 +55,7 @@ pub async fn read(stories: &mut [Story], wanted: &[usize], servers: &HashMap<Has
 async fn text(link: &Url, feed_server: Option<SocketAddr>) -> Result<String> {
     let download = web::follow(link, feed_server, SIZE_LIMIT, TIME_LIMIT).await?;
     let (sender, receiver) = oneshot::channel();
-    // Unlike one of the runtime's, this thread can be left behind when it takes too long.
+    // This gets a plain thread and not one of Tokio's, so that the program need not wait for it if it takes too long.
     let extract = move || drop(sender.send(page::article(&download.body, &download.content_type)));
     std::thread::Builder::new()
         .stack_size(STACK)

@@ -4,6 +4,8 @@
 //! and a fuller one with a reason for the *shortlist* (the top stories and their runners-up). The guard (`quota-guard
 //! run`) says in variables how many requests are left today, and how many may be sent at once. A failure never stops
 //! the edition: the stories keep their feeds' text, and a notice says why.
+//!
+//! An edition is the news that one run delivers, and a story's note is what the model said of it.
 
 use std::collections::{BTreeSet, HashMap};
 use std::{cell::Cell, net::SocketAddr};
@@ -27,10 +29,11 @@ use crate::story::{HashId, Note, Story};
 const USUAL_BATCH: usize = 34;
 /// The answer to a larger batch is cut off by models' output limits.
 const LARGEST_BATCH: usize = 100;
+/// How many stories one request scores.
 const SCORE_BATCH: usize = 200;
 const MOST_SCORE_REQUESTS: usize = 5;
-/// The requests beside those for summaries: a first one for scores, one for the shortlist, and asking again. With
-/// these, 100 items take 6 requests at most.
+/// The requests that are allowed beside those for summaries: one for scores, one for the shortlist, and one to ask
+/// again for what an answer left out. So 100 items take 3 + 3 requests, unless scoring needs more than one.
 const EXTRA_REQUESTS: usize = 3;
 /// How many stories the shortlist has beyond `top`. They move up when the model finds that two top stories are one.
 const RUNNERS_UP: usize = 2;
@@ -42,7 +45,9 @@ pub struct Editor<'a> {
     env: &'a Env,
     /// This is looked for on first use, so that a day with no news needs no model.
     model: Option<Model>,
+    /// How many more requests may be sent. It starts as `usize::MAX` if the guard names no limit.
     requests_left: usize,
+    /// `score` had stories to score, and requests to spare for them.
     has_scored: bool,
     /// The error that stopped all requests, or else the latest one.
     error: Option<ModelError>,
@@ -62,7 +67,8 @@ impl<'a> Editor<'a> {
         }
     }
 
-    /// Scores the stories that compete for room under `max_items`, unless that would cost the edition its summaries.
+    /// Scores the stories that compete for room under `max_items`, with only those requests that the summaries will not
+    /// need. `selections` has each destination's stories; where some are `held_back`, not all its new ones fit.
     pub async fn score(&mut self, stories: &mut [Story], selections: &[Selection]) {
         let mut rivals = BTreeSet::new();
         let mut most_room = 0;
@@ -103,6 +109,7 @@ impl<'a> Editor<'a> {
         servers: &HashMap<HashId, SocketAddr>,
     ) -> Option<String> {
         let quota = self.requests_left;
+        // Even with ample quota, an edition takes no more than this. Scoring has used up one of the extra requests.
         let usual_requests =
             wanted.len().div_ceil(USUAL_BATCH) + EXTRA_REQUESTS - usize::from(self.has_scored);
         self.requests_left = quota.min(usual_requests);
@@ -114,6 +121,7 @@ impl<'a> Editor<'a> {
         };
 
         let mut wanted = rank::best_first(stories, wanted);
+        // If all the stories fit on the shortlist, its request summarises them, and this one is not needed.
         if wanted.len() > shortlist_length {
             // A request is kept for the shortlist only if every story can get its summary without it.
             let has_spare_request = self.requests_left > wanted.len().div_ceil(LARGEST_BATCH);
@@ -156,6 +164,7 @@ impl<'a> Editor<'a> {
     }
 
     /// Sends `requests` at most, and adds the answers to the stories. It gives the stories whose request was answered.
+    /// `is_repeat` says that an earlier answer left these stories out.
     async fn ask(
         &mut self,
         stories: &mut [Story],
@@ -284,7 +293,8 @@ fn batch_size(items: usize, requests: usize, assignment: Assignment) -> usize {
     items.div_ceil(batches).clamp(1, largest)
 }
 
-/// Whether an answer left out something that `assignment` asked for. A repeat of another story needs nothing.
+/// Whether an answer left out something that `assignment` asked for. A story that repeats another needs nothing, and
+/// one with no text needs only a category.
 fn was_skipped(story: &Story, assignment: Assignment) -> bool {
     let note = &story.note;
     if note.same.is_some() {
@@ -301,8 +311,8 @@ fn add_note(story: &mut Story, mut note: Note, assignment: Assignment) {
     if assignment != Assignment::Top {
         note.why = None;
     } else if story.note.score.is_some() {
-        // A shortlisted story keeps the score that put it there. With a lower one, a story with no reason could
-        // overtake it.
+        // A shortlisted story keeps the score that put it there. With a lower one, it could be overtaken by a story
+        // from outside the shortlist, which has no sentence on why it matters.
         note.score = None;
     }
     story.note = note.or(std::mem::take(&mut story.note));

@@ -21,6 +21,7 @@ pub struct Endpoint {
     pub url: Url,
     pub key: Option<String>,
     pub model: String,
+    /// `url` leads to the guard's gateway, and not straight to a provider.
     pub is_gateway: bool,
 }
 
@@ -118,7 +119,9 @@ impl<'a> Credentials<'a> {
         }
     }
 
-    /// `in_chain` says that the gateway knows `entry`. It is then sent whole, and the gateway follows its prefix.
+    /// The endpoint for one entry. `in_chain` says that the entry is one of the gateway's chain. It is then sent with
+    /// its prefix, as in `groq:MODEL`, and the gateway picks the provider by that. Otherwise a provider's prefix is
+    /// taken off here.
     fn endpoint(&self, config: &Config, entry: &str, in_chain: bool) -> Result<Endpoint> {
         let default_provider = self.default_provider(config);
         let (prefix, rest) = entry.split_once(':').unwrap_or_default();
@@ -148,7 +151,8 @@ impl<'a> Credentials<'a> {
                     profile.base_variables.join(" or ")
                 )
             })?;
-        // The gateway learns the provider from the name of its base variable, at the start of the path.
+        // The path starts with the name of the variable that holds the provider's address, such as `OPENAI_BASE_URL`.
+        // That tells the gateway which provider is meant.
         if let Some(gateway) = self.env.get("QUOTA_GUARD_GATEWAY") {
             url = format!("{gateway}/{variable}{}", profile.chat_path)
                 .parse()

@@ -20,8 +20,9 @@ use super::endpoint::Endpoint;
 use crate::settings::config::Config;
 
 const ANSWER_LIMIT: usize = 2 * 1024 * 1024;
+/// The time limit for a request that goes straight to a provider.
 const TIMEOUT_ALONE: Duration = Duration::from_secs(5 * 60);
-/// The gateway may wait out an outage and try a whole chain within one request.
+/// Within one request, the gateway may wait out an outage and try every fallback model.
 const TIMEOUT_GUARDED: Duration = Duration::from_secs(60 * 60);
 
 pub struct Model {
@@ -32,7 +33,7 @@ pub struct Model {
 
 /// Why a request got no answer.
 pub struct ModelError {
-    /// Whole sentences, for a notice.
+    /// Whole sentences, for the notice that tells the digest's readers what went wrong.
     pub reason: String,
     /// Whether every further request would fail in the same way.
     pub is_final: bool,
@@ -54,13 +55,15 @@ impl Model {
         })
     }
 
-    /// The request has no system message and no setting such as a temperature, since some model rejects each of them.
+    /// The request has no system message and no setting such as a temperature, since for each of those there is a model
+    /// that rejects it.
     pub async fn ask(&self, prompt: String) -> Result<String, ModelError> {
         let body = json!({ "model": self.endpoint.model, "messages": [{ "role": "user", "content": prompt }] });
         let mut request = self.client.post(self.endpoint.url.clone()).json(&body);
         if let Some(key) = &self.endpoint.key {
             request = request.bearer_auth(key);
         }
+        // A request that gets no response at all is a final error. One whose body cannot be read is not.
         let failed = |cause, is_final| ModelError {
             reason: format!("The model did not answer: {cause}."),
             is_final,
@@ -81,7 +84,7 @@ impl Model {
 }
 
 impl ModelError {
-    /// Words a provider's refusal, with the first step that would fix it.
+    /// Words a provider's error reply, with the first step that would fix it.
     fn of(diagnosis: &Diagnosis) -> Self {
         let step = advice::steps(diagnosis)
             .into_iter()

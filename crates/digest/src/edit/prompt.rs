@@ -22,6 +22,7 @@ const CATEGORIES: &str = "CATEGORIES: ";
 const ITEMS: &str = "ITEMS:";
 /// The characters of feed text in one request, so a bigger batch gets shorter excerpts.
 const TEXT_BUDGET: usize = 12_500;
+/// The same for a request about the top stories.
 const TOP_TEXT_BUDGET: usize = 17_500;
 
 /// What one request asks for.
@@ -53,13 +54,15 @@ pub(super) fn questions(stories: &[&Story], assignment: Assignment) -> Vec<Promp
     let room = budget / stories.len().max(1);
     let question = |story: &&Story| {
         let entry = &story.entry;
-        // When there is little room, the feed's description says more than an article's first lines.
+        // When there is little room, the feed's description says more than an article's first lines. So it is used if
+        // it fills at least half of the room.
         let text = if entry.excerpt.chars().count() * 2 >= room {
             &entry.excerpt
         } else {
             entry.text()
         };
         Prompt {
+            // The id is `k` and the upper 32 bits of the story's hash.
             id: format!("k{:08x}", story.id().0 >> 32),
             source: story.source.clone(),
             title: story.headline(),

@@ -2,8 +2,8 @@
 
 use crate::story::Story;
 
-/// Lists each repeat among `wanted` under the story that it repeats, and takes it out of `wanted`. `wanted` holds
-/// indexes into `stories`.
+/// Lists each repeat among `wanted` under its lead, and takes it out of `wanted`. A repeat is a story whose `note.same`
+/// names another, and that other is its lead. `wanted` holds indexes into `stories`.
 pub fn join(stories: &mut [Story], wanted: &mut Vec<usize>) {
     for index in wanted.clone().into_iter().rev() {
         let Some(lead_id) = stories[index].note.same.take() else {
@@ -16,7 +16,8 @@ pub fn join(stories: &mut [Story], wanted: &mut Vec<usize>) {
         else {
             continue;
         };
-        // The repeat stays in `stories`, since a destination that is not owed the lead still gets it.
+        // The repeat also stays in `stories`, since a chat or file that does not get the lead in this run still gets
+        // the repeat.
         let repeat = stories[index].clone();
         add_repeat(&mut stories[lead], repeat);
         stories[index].joined = Some(lead);
@@ -30,7 +31,8 @@ fn add_repeat(lead: &mut Story, repeat: Story) {
     if lead.note.summary.is_none() {
         lead.note.summary.clone_from(&repeat.note.summary);
     }
-    // A lead with no summary takes no text, since a story with text and no summary causes a notice.
+    // A lead with no summary takes no text. A story with text and no summary counts as unfinished, and readers would be
+    // told that a summary is missing.
     let repeat_is_fuller = repeat.entry.text().len() > lead.entry.text().len();
     if lead.note.summary.is_some() && repeat_is_fuller {
         lead.entry.article = repeat.entry.text().to_owned();

@@ -1,4 +1,5 @@
-//! Words what an edition's stories still lack after the model's work, for the notice at the head of the edition.
+//! Words what the stories still lack after the model's work, for the notice at the head of the edition, which is the
+//! news that one run delivers.
 
 use guard_base::text::counted;
 

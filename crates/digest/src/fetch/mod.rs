@@ -1,5 +1,7 @@
-//! The fetch stage: reads every feed in the settings, and those in the OPML lists among them. A feed that cannot be
-//! read is *dead*. It gets a notice, and does not stop the edition.
+//! The fetch stage: reads every feed in the settings, and those in the OPML lists among them.
+//!
+//! A feed that cannot be read is *dead*, and one that can be read but has stopped bringing items is *quiet*. Either
+//! gets a notice, which is a line that tells the digest's readers of it, and the other feeds' news is still delivered.
 
 mod reach;
 mod reader;
@@ -26,8 +28,10 @@ use crate::settings::source::Source;
 use crate::story::{Feed, FeedEntry, HashId};
 
 const FEED_LIMIT: usize = 2000;
+/// The most items that are taken from one feed.
 const ITEM_LIMIT: usize = 20_000;
-/// Sources are read in three rounds: those in the digest's file, those in its lists, and those in lists in those lists.
+/// Sources are read in three rounds: those in the digest's file, those in the OPML lists that it names, and those in
+/// the lists that these lists name.
 const LEVELS: usize = 3;
 const NO_FEED: &str =
     "it is a web page that names no feed; use the address of the site's RSS, Atom or JSON feed";
@@ -36,7 +40,8 @@ const NO_FEED: &str =
 pub struct FetchedFeeds {
     /// The feeds that were read.
     pub feeds: Vec<Feed>,
-    /// The address that served each feed from the web. Its items may link there even if the address is private.
+    /// For each feed from the web, the address that served it. The feed's items may link to that address even if it is
+    /// on a private network.
     pub servers: HashMap<HashId, SocketAddr>,
     /// How a notice names each feed that was read.
     labels: HashMap<HashId, String>,

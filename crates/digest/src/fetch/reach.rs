@@ -3,7 +3,8 @@
 
 use core::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 
-/// Azure's host agent, which is on every GitHub runner's network under a public number.
+/// Azure's host agent. It is internal to every GitHub-hosted runner's network, although its address is in a public
+/// range.
 const HOST_AGENT: Ipv4Addr = Ipv4Addr::new(168, 63, 129, 16);
 
 /// Allows a public address, and `link_server`, which served the link, so that an intranet's feed can lead to its own

@@ -20,7 +20,9 @@ use crate::read::{self, Document};
 use crate::settings::source::{Location, Source};
 const AT_ONCE: usize = 24;
 const SIZE_LIMIT: usize = 32 * 1024 * 1024;
+/// The waits before the second and the third try, unless the server names its own in `Retry-After`.
 const RETRY_WAITS: [Duration; 2] = [Duration::from_secs(1), Duration::from_secs(4)];
+/// If a server asks for a longer wait than this, the download fails at once.
 const LONGEST_WAIT: Duration = Duration::from_secs(30);
 const GZIP_MAGIC: &[u8] = b"\x1f\x8b";
 const FORMATS: &str =
@@ -80,7 +82,8 @@ impl<'a> FeedReader<'a> {
                 });
             }
         };
-        // The user chose this site, but a stranger chose any other that its page names, so that one is checked.
+        // The user chose this site, so a feed on it is trusted. A link to any other site was written by a stranger, so
+        // `web::follow` keeps it from reaching a private address.
         let feed = if feed_link.origin() == url.origin() {
             self.download(&feed_link).await
         } else {
@@ -144,7 +147,8 @@ async fn parse(bytes: Vec<u8>, address: Option<Url>) -> Result<Document> {
     } else {
         bytes
     };
-    // On its own thread, a long parse runs down no other feed's timeout, and a panic loses only this feed.
+    // The parser gets its own thread, so that a long parse does not stall the other downloads until they time out, and
+    // a panic loses only this feed.
     let parse = tokio::task::spawn_blocking(move || read::document(&bytes, address.as_ref()));
     parse.await.ok().context("the feed parser failed on it")?
 }

@@ -1,5 +1,5 @@
-//! Downloads a link that a stranger chose, such as an item's page. Every redirect is followed by hand, so that each
-//! address can be checked by `reach` before it is connected to.
+//! Downloads a link that a stranger chose, such as an item's page. Such a link must not lead into the runner's private
+//! network, so every redirect is followed by hand, and `reach` checks each address before it is connected to.
 
 use std::{net::SocketAddr, time::Duration};
 

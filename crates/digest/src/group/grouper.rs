@@ -3,6 +3,9 @@
 //! The *likeness* of two reports is the cosine of their weighted words, from 0 to 1. Starting with the most alike pair,
 //! two groups join if their average likeness is high enough. Then the reports that fit their group badly are dropped
 //! from it. The thresholds were tuned on eight days of real headlines.
+//!
+//! A report is one `Story`, as it is before grouping. Its `Wording` is its words, and an `Emphasis` says how much names
+//! and the start of its text count among them.
 
 use std::collections::{HashMap, HashSet};
 
@@ -21,8 +24,8 @@ const LEAST_SHARED: usize = 3;
 const LEAST_PAIR_LIKENESS: f64 = 0.2;
 /// Two titles with no text are weaker evidence, so such a pair needs more.
 const LEAST_TITLES_LIKENESS: f64 = 0.45;
-/// The likeness at which two single reports join. A big event has many angles, so for groups this is divided by the
-/// number of pairs between them to the power of `EASING`, down to `LEAST_AVERAGE`.
+/// The likeness at which two single reports join. Reports of a big event differ more, so two groups need a lower
+/// average: `ALIKE / pairs.powf(EASING)`, where `pairs` counts the pairs between them, but at least `LEAST_AVERAGE`.
 const ALIKE: f64 = 0.27;
 const EASING: f64 = 0.33;
 const LEAST_AVERAGE: f64 = 0.12;
@@ -33,13 +36,14 @@ const LEAST_CLOSENESS: f64 = 0.75;
 const REPEAT_AVERAGE: f64 = 0.45;
 /// To stay in its group, a report needs this share of the group's average likeness.
 const LEAST_FIT: f64 = 0.55;
-/// It also needs this share of that average when names are left out.
+/// A report also needs this share of the group's average when likeness is measured with names left out.
 const LEAST_FIT_BEYOND_NAMES: f64 = 0.4;
 
 /// Groups the reports under one emphasis. A report is known by its index, which is the same in each of these lists.
 pub struct Grouper<'a> {
     stories: &'a [Story],
     wordings: &'a [Wording],
+    /// Whether an earlier run has delivered the report.
     was_delivered: &'a [bool],
     weights: Vec<Weights>,
 }
@@ -171,7 +175,7 @@ impl<'a> Grouper<'a> {
         for &(one_report, other_report) in pairs {
             let one = group_of[one_report];
             let other = group_of[other_report];
-            // One feed's items share its phrases, so only reports of different feeds join groups.
+            // One feed's items share its stock phrases, so a pair from one feed is no reason to join two groups.
             let is_same_feed = self.stories[one_report].feed == self.stories[other_report].feed;
             if is_same_feed || one == other {
                 continue;
@@ -266,7 +270,7 @@ impl<'a> Grouper<'a> {
             .collect()
     }
 
-    /// Whether two reports are too far apart in time, or have different numbers in their titles.
+    /// Whether two reports are too far apart in time, or each title has a number that the other lacks.
     fn cannot_be_one_event(&self, one: usize, other: usize) -> bool {
         let are_far_apart = match (self.stories[one].latest, self.stories[other].latest) {
             (Some(one), Some(other)) => (one - other).abs() > SAME_EVENT_WITHIN,

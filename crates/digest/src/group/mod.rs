@@ -20,7 +20,10 @@ use crate::story::Story;
 const MOST_STORIES: usize = 5000;
 
 /// Reports of related but different events share names, or a turn of phrase, but seldom both. So stories are grouped
-/// once with each of these emphases, and are joined only if they are together both times.
+/// once with `BY_NAMES` and once with `BY_WORDS`, and are joined only if they are together both times.
+///
+/// `name` multiplies the weight of a name, and `lead` that of a word which is in the start of the text but not in the
+/// title.
 const BY_NAMES: Emphasis = Emphasis {
     name: 1.5,
     lead: 0.5,
@@ -31,7 +34,9 @@ const BY_WORDS: Emphasis = Emphasis {
     lead: 0.75,
 };
 
-/// Takes and gives stories newest first. Each group becomes one story, led by its fullest report.
+/// Takes and gives stories newest first. Each group becomes one story: the one with the longest text absorbs the rest.
+/// `was_delivered` says whether an earlier run has delivered a story; a new one must be more alike to join such a
+/// story.
 pub fn by_event(stories: Vec<Story>, was_delivered: impl Fn(&Story) -> bool) -> Vec<Story> {
     let newest = &stories[..stories.len().min(MOST_STORIES)];
     let groups = groups(newest, &newest.iter().map(was_delivered).collect_vec());

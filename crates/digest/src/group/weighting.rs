@@ -20,8 +20,10 @@ const BACKGROUND: f64 = 1000.0;
 const ASSUMED_USES: f64 = 4.0;
 /// In any language with spaces, short words are mostly grammar.
 const LONGEST_SHORT_WORD: usize = 3;
+/// The factor on the weight of a short word that is not a name.
 const SHORT_WEIGHT: f64 = 0.6;
-/// Two words are a fixed phrase, such as a full name, when this share of the stories with either has them in a row.
+/// Two words are a fixed phrase, such as a full name, when this share of the stories with the commoner of them has the
+/// two in a row.
 const PHRASE_SHARE: f64 = 0.7;
 /// The square of this is about a half, so that the two words of a phrase count as one in a cosine.
 const PHRASE_WEIGHT: f64 = 0.7;
@@ -99,8 +101,8 @@ pub fn of(stories: &[Story]) -> Vec<Wording> {
     wordings
 }
 
-/// Japanese writes foreign names in katakana. A run of it is one term, since as pairs of characters one long name would
-/// outweigh the rest of a title.
+/// Japanese writes foreign names in katakana, so a run of it is one term. Other Japanese text is split into pairs of
+/// characters, and split like that, one long name would outweigh the rest of a title.
 fn is_katakana(c: char) -> bool {
     matches!(c, 'ァ'..='ヺ' | 'ー')
 }
@@ -159,6 +161,7 @@ impl Vocabulary {
     fn read(&mut self, text: &str, shows_names: bool) -> Vec<Option<usize>> {
         let mut ids = Vec::new();
         for (at, word) in text.split_whitespace().enumerate() {
+            // This is the word's vote on whether its term is a name. A capital on the text's first word shows nothing.
             let capitals = match word.chars().find(|c| c.is_alphabetic()) {
                 Some(first) if first.is_lowercase() => -1,
                 Some(first) if first.is_uppercase() && shows_names && at > 0 => 1,

@@ -1,5 +1,9 @@
 //! Says in plain sentences what happened in a run. `steps` adds what to do about it, and `notes` what else is worth
-//! knowing. A refusal is a provider's error reply, and an anomaly is what only the job's past shows to be wrong.
+//! knowing.
+//!
+//! A refusal is a provider's error reply. An anomaly is trouble that shows only against the job's earlier runs, such as
+//! five times the usual requests. A notice is a problem that the command reported itself. A slot is the scheduled time
+//! that a run delivers for.
 
 mod notes;
 mod steps;
@@ -43,6 +47,7 @@ impl<'a> RunWording<'a> {
             None if self.verdict.outcome == Outcome::Skipped => "already delivered",
             None if !self.run.traffic.seen => "no model request seen",
             None => "all is well",
+            // No provider has refused a request: the run was deferred because little quota is left.
             Some(Cause::Provider(Class::DailyQuota)) if self.run.failure().is_none() => {
                 "quota nearly spent"
             }
@@ -65,7 +70,7 @@ impl<'a> RunWording<'a> {
             Some(Cause::Panic) => "quota-guard crashed",
             // These only come with an anomaly, which has its own headline.
             Some(Cause::Idle | Cause::Unguarded | Cause::Usage) => "",
-            // These are what `watch` finds, and it words them itself.
+            // These are found by `watch`, the command that checks workflows from outside, which has its own words.
             Some(
                 Cause::Disabled
                 | Cause::Missed
@@ -117,6 +122,7 @@ impl<'a> RunWording<'a> {
         }
     }
 
+    /// A run that went well can still have a cause: something that a person has to fix before it does harm.
     fn consequence_of_ok(&self) -> String {
         let done = self.done();
         if self.record.anomaly.is_some() || self.verdict.cause.is_none() {
@@ -165,7 +171,8 @@ impl<'a> RunWording<'a> {
         "Delivered, but not in full.".to_owned()
     }
 
-    /// Says "Delivered" only where the guard saw the work succeed.
+    /// Says "Delivered" only where the guard saw the work succeed. It sees no answer to a `referred` request, for which
+    /// the client was sent elsewhere.
     fn done(&self) -> String {
         let traffic = &self.run.traffic;
         if !traffic.seen {
@@ -231,9 +238,12 @@ impl<'a> RunWording<'a> {
         Some(sentence)
     }
 
+    /// The sentence for the cause of a run whose command was started. A cause with none of its own gets the command's
+    /// exit.
     fn cause_after_running(&self, cause: Cause, exit: &Exit) -> Option<String> {
         let last_attempt = &self.run.last_attempt;
         let sentence = match cause {
+            // The command ran, so the bad settings can only be those for alerts.
             Cause::Settings => format!("{}.", self.run.plan.alert_problems.join(". ")),
             Cause::Provider(_) => match self.refusals().next() {
                 Some(diagnosis) => advice::cause(diagnosis),

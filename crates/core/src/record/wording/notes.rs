@@ -1,5 +1,8 @@
 //! The notes of a run's report: what is worth knowing beside its cause, such as anomalies that were not the cause, a
 //! fallback command that failed, and answers that were replayed or kept.
+//!
+//! An anomaly is trouble that shows only against the job's earlier runs. A model's answers are kept when work is
+//! unfinished, and replayed to a later run in place of new requests.
 
 use guard_base::text::counted;
 
@@ -19,6 +22,7 @@ impl RunWording<'_> {
             }
         }
         notes.extend(self.run.spenders.iter().cloned());
+        // The `false` says that the fallback command did not deliver.
         if let Some((exit, false)) = &self.run.fallback {
             let words = if *exit == Exit::Code(0) {
                 "left expected files unwritten".to_owned()

@@ -1,5 +1,6 @@
-//! The steps that a person should take about a run, for the "What to do" of its report. A refusal is a provider's
-//! error reply.
+//! The steps that a person should take about a run, for the "What to do" of its report.
+//!
+//! A refusal is a provider's error reply. An anomaly is trouble that shows only against the job's earlier runs.
 
 use guard_base::text::moment;
 use guard_wire::advice;
@@ -33,6 +34,7 @@ impl RunWording<'_> {
             None => steps.extend(self.steps_for_cause(cause)),
         }
 
+        // Each refusal that the steps so far do not cover gets one line of its own.
         let is_refusal_the_cause =
             matches!(cause, Cause::Provider(_)) && self.record.anomaly.is_none();
         let covered = if is_refusal_the_cause {
@@ -97,6 +99,7 @@ impl RunWording<'_> {
     }
 
     fn steps_for_provider(&self, class: Class) -> Vec<String> {
+        // A refusal that was only read from the command's output belongs to a request that bypassed the guard.
         let is_guarded = !self.is_from_output();
         if class == Class::DailyQuota {
             return match self.run.failure() {
@@ -109,6 +112,7 @@ impl RunWording<'_> {
             Some(diagnosis) => advice::steps_where(diagnosis, is_guarded),
             None => vec!["Give the command's requests a longer timeout.".to_owned()],
         };
+        // Such a reply does not say whether the limit is a daily one or a shorter one.
         if class == Class::Ambiguous429
             && let Some(back) = self.quota_back()
         {
@@ -160,7 +164,8 @@ impl RunWording<'_> {
         ]
     }
 
-    /// `None` where the provider has no fixed reset and its error named no time, so that `retry_at` is only a guess.
+    /// When the quota is back, as text. `None` if that is unknown. It is also `None` where the provider has no fixed
+    /// reset and its error named no time, since `retry_at` is then only a guess.
     fn quota_back(&self) -> Option<String> {
         let at = self.record.retry_at?;
         let provider = self
