@@ -1,6 +1,7 @@
-//! The `status` command: prints each job's latest runs, quota left and next reset.
+//! The `status` command: prints each job's latest runs, the quota left and when that is next reset.
 //!
-//! It finds the jobs' state folders and reads them, and changes nothing. `guard_core::status` lays out each job.
+//! It finds the state folders, in which guarded jobs keep what they remember between runs, and reads them. It changes
+//! nothing. `guard_core::status` lays out each job.
 
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
@@ -68,7 +69,7 @@ pub fn execute(args: &ArgMatches, env: &Env) -> Result<ExitCode> {
     }
 }
 
-/// The jobs whose state is in `root` or in a folder directly under it, by name. Damaged state draws a warning.
+/// The jobs whose state is in `root` or in a folder directly under it, sorted by name. Damaged state draws a warning.
 fn read_jobs(root: &Path, now: DateTime<Utc>) -> Vec<JobStatus> {
     let mut folders: Vec<PathBuf> = match root.read_dir() {
         Ok(entries) => entries.flatten().map(|entry| entry.path()).collect(),

@@ -1,6 +1,9 @@
-//! The first part of a run: finds out its slot, its time and the quota left, and writes its plan into the journal.
+//! The first part of a run: finds out its slot, its time limit and the quota left, and writes its plan into the
+//! journal.
 //!
-//! `guard_core::run::plan::make` takes every decision. This file does the asking and waiting that it calls for.
+//! A slot is the time at which the workflow's schedule was meant to start the run. The journal is the run's list of
+//! events. `guard_core::run::plan::make` takes every decision. It is called again and again, and each time it gives
+//! either the finished plan or something to ask or wait for, which this file then does.
 
 use std::{path::Path, time::Duration};
 
@@ -27,13 +30,13 @@ use super::process::Finished;
 use super::{command, rerun, slot, variables};
 use crate::workflows::measure::{GITHUB_BUDGET, measure};
 
-/// How long the command waits for GitHub, which may be down.
+/// How long the command's start is put off for a question to GitHub, which may be down.
 const START_BUDGET: Duration = Duration::from_millis(1500);
 const REMAINING_COMMAND_LIMIT: Duration = Duration::from_secs(60);
 const EMPTY_FALLBACKS: &str = "fallback_models is given but empty, so it adds no model to fall back on; \
                                set the variable that fills it, or write auto or none";
 
-/// What the guard is around.
+/// What is guarded: one command, or a whole job.
 #[derive(PartialEq, Eq)]
 pub enum Scope {
     Command,
@@ -87,7 +90,8 @@ pub async fn begin(run: &RunContext, scope: Scope) {
     run.journal.append(Event::Planned(plan));
 }
 
-/// The findings are noted as soon as they are in, so that a cancel during the other question still reports the slot.
+/// Fills in `situation.findings`. They are stored as soon as `find_out` ends, so that a run which is cancelled while
+/// `is_rerun` still waits for GitHub can report its slot.
 async fn investigate(run: &RunContext, situation: &mut Situation) {
     let finding = async { situation.findings = Some(find_out(run).await) };
     let ((), is_rerun) = tokio::join!(finding, rerun::is_rerun(run, START_BUDGET));
@@ -99,6 +103,7 @@ async fn investigate(run: &RunContext, situation: &mut Situation) {
     }
 }
 
+/// Gathers the facts for the plan, except for `rerun`, which `investigate` fills in.
 async fn find_out(run: &RunContext) -> Findings {
     let RunContext {
         settings,
@@ -107,6 +112,7 @@ async fn find_out(run: &RunContext) -> Findings {
         clock,
         ..
     } = run;
+    // Only a job with `backup_crons` takes its slot, which also measures the run's timing.
     let (slot_timing, slot_decision) = match slot::take(run).await {
         Some((timing, decision)) => (Some(timing), Some(decision)),
         None => (None, None),
@@ -126,10 +132,13 @@ async fn find_out(run: &RunContext) -> Findings {
             }
         }
     };
+    // A claim is a note in an issue, by which the `watch` command says that it has started a run to make up for a
+    // missed slot. Such a run is a catch-up.
     let (measured, claims) = tokio::join!(
         tokio::time::timeout(START_BUDGET, measuring),
         run.claims(START_BUDGET)
     );
+    // A provisional timing is measured again while the command runs.
     let is_provisional = measured.is_err();
     let timing = match measured {
         Ok(timing) => timing,
@@ -168,6 +177,7 @@ async fn find_out(run: &RunContext) -> Findings {
     }
 }
 
+/// The time limit of a run that has no `timeout`, from how soon the runner would stop the job.
 fn time_left_in_job(run: &RunContext, timing: &Timing) -> Option<Duration> {
     let matrix = run
         .env
@@ -195,6 +205,7 @@ fn age_of_job(run: &RunContext) -> Option<Duration> {
     created.elapsed().ok()
 }
 
+/// The figure is the percentage of quota left, as the user's `remaining_command` prints it.
 async fn ask_for_figure(run: &RunContext, command: &str, situation: &mut Situation) {
     situation.figure = match percent_left(run, command).await {
         Ok(percent) => Figure::PercentLeft(percent),

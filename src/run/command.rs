@@ -14,6 +14,7 @@ use super::process;
 use super::process::{Finished, Launch};
 use super::variables::Variables;
 
+/// Runs `task` to its end, or until the time `limit`. `listen` says whether its output is shown or only captured.
 pub async fn run(
     run: &RunContext,
     task: &Task,
@@ -21,6 +22,7 @@ pub async fn run(
     listen: OutputMode,
     limit: Option<Duration>,
 ) -> Finished {
+    // `_script` keeps the script's file on disk until the command has ended.
     let (words, _script) = match words(task, &run.settings.shell) {
         Ok(words) => words,
         Err(error) => return Finished::not_started(error.to_string()),
@@ -42,6 +44,7 @@ fn words(task: &Task, shell: &Shell) -> io::Result<(Vec<OsString>, Option<TempPa
     let as_os_strings = |words: Vec<String>| words.into_iter().map(OsString::from).collect();
     match task {
         Task::Program(words) => Ok((words.clone(), None)),
+        // The digest is a built-in command, so this binary runs it.
         Task::Digest(file) => {
             let binary = std::env::current_exe()?;
             Ok((

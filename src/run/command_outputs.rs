@@ -14,7 +14,8 @@ use guard_base::text::cut;
 
 pub const NAME: &str = "command_outputs";
 const FILE_LIMIT: u64 = 16 << 20;
-/// The runner fails a step whose expressions grow too large, and a job may pass on no more than this.
+/// The most bytes that `command_outputs` holds. The runner fails a step whose expressions grow too large, and a job may
+/// pass on no more than this.
 const JSON_LIMIT: usize = 1 << 20;
 
 /// The file that `GITHUB_OUTPUT` names. The command writes to the runner's own file, so that its outputs still work
@@ -44,13 +45,14 @@ impl StepOutputFile {
         file
     }
 
-    /// The outputs that were added since `note`.
+    /// The outputs that were added since `snapshot`. If the command has overwritten the file, all that it now holds.
     pub fn read(&self) -> CommandOutputs {
         let bytes = self.bytes();
         let added = bytes.strip_prefix(self.before.as_slice()).unwrap_or(&bytes);
         let text = String::from_utf8_lossy(added);
         let mut outputs = CommandOutputs::default();
         let mut room = JSON_LIMIT;
+        // U+FEFF is a byte-order mark, which PowerShell may write first.
         for (name, value) in parse(text.trim_start_matches('\u{feff}')) {
             let size = serde_json::json!({ name: value }).to_string().len();
             if size <= room {
@@ -83,7 +85,8 @@ impl CommandOutputs {
         (NAME, Value::from_iter(self.values.clone()).to_string())
     }
 
-    /// The outputs without secrets. One that is named like a secret is taken for one, as a variable would be.
+    /// The outputs without secrets. If an output is named like a secret, such as `api_key`, its value is taken for one,
+    /// as a variable's would be.
     pub fn for_report(&self, secrets: &Secrets) -> Value {
         secrets.redactor().add_variables(
             self.values

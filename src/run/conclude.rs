@@ -1,5 +1,9 @@
 //! The third part of a run: saves the state, tells people, writes the report and the outputs, and only then decides
 //! whether the step fails, which is called red.
+//!
+//! To tell people is to write to the job's GitHub issue and to chat, and to ping the heartbeat, an outside monitor that
+//! raises an alarm when its pings stop. The record is the run's result, worked out from its journal of events. A
+//! guarded job is one that the job action guards as a whole, and it tells people once, at its end.
 
 use std::{path::Path, time::Duration};
 
@@ -28,11 +32,14 @@ use super::{command_outputs, slot};
 use crate::answers::lease::Lease;
 use crate::incident::notifier;
 
+/// How long the issue and chat may take, in all.
 const TELLING: Duration = Duration::from_secs(45);
-/// What is left of the runner's 9 seconds once the command is stopped.
+/// The same for a cancelled run. The runner kills the guard about 9 seconds after a cancel, and stopping the command
+/// has used some of those.
 const TELLING_ON_CANCEL: Duration = Duration::from_secs(5);
 
-/// Gives the exit code. With `quiet`, whoever reads the journal shows the result.
+/// Gives the exit code. With `quiet`, the result is not logged, since the process that reads the journal's file shows
+/// it.
 pub async fn conclude(run: &RunContext, quiet: bool) -> u8 {
     run.learn_workflow_secrets();
     // Saving also takes in the history of a run that overlapped this one. The next save reports any trouble.
@@ -56,7 +63,7 @@ pub async fn conclude(run: &RunContext, quiet: bool) -> u8 {
         record.summary.warnings.push(format!("{error:#}"));
     }
     let (report, is_red) = tell(run, &record).await;
-    // The save before this one has warned of any trouble.
+    // This keeps what people have now been told. The save before this one has warned of any trouble.
     let _ = run.save();
     publish(run, &record, &report, is_red, quiet)
 }
@@ -70,14 +77,16 @@ pub async fn crashed(run: &RunContext, reason: &str) -> u8 {
     publish(run, &record, &report, is_red, false)
 }
 
-/// For a step action in a guarded job, which tells nobody itself. With `stops_job`, it is red whatever its outcome.
+/// Concludes a step that uses the action inside a guarded job. It tells nobody, since the job's end does that. With
+/// `stops_job`, the step is red whatever its outcome.
 pub async fn conclude_step(run: &RunContext, stops_job: bool) -> u8 {
     let mut record = record(run);
     slot::record(run, &mut record).await;
+    // A step that shares the job's state leaves this to the job's end.
     if run.job.is_none() {
         keep_state(run, &record);
     }
-    // The job warns of any trouble.
+    // The job's end saves too, and warns of any trouble.
     let _ = run.save();
     let is_red = stops_job || record.is_red(run.settings.fail_on, false);
     publish(run, &record, &report(run, &record), is_red, false)
@@ -91,10 +100,12 @@ fn record(run: &RunContext) -> Record {
     )
 }
 
-/// Notes who may replay the run's answers, and puts the run into the job's state.
+/// Notes which later runs may reuse the models' answers that this run has stored, and puts the run into the job's
+/// state.
 fn keep_state(run: &RunContext, record: &Record) {
     let mut lease = run.lease.borrow_mut();
-    // In a guarded job, it was the process at the job's start that took the file.
+    // The lease is a run's hold on its file of answers. In a guarded job, the process at the job's start took it, so
+    // this process finds the file through the journal.
     if lease.is_none()
         && let Some((file, _)) = &record.summary.lease
     {
@@ -167,6 +178,7 @@ async fn tell(run: &RunContext, record: &Record) -> (Report, bool) {
         .borrow_mut()
         .history
         .note_telling(announcement.unheard);
+    // `unheard` means that a person should have been told, and no channel took the message.
     let is_red = record.is_red(fail_on, announcement.unheard);
     let ping_warning = match record.pulse(fail_on, announcement.unheard, announcement.is_kept_quiet)
     {
@@ -268,6 +280,7 @@ fn publish(run: &RunContext, record: &Record, report: &Report, is_red: bool, qui
             is_red,
         );
     }
+    // A red step exits with the command's own code, or with 1 if that is 0, missing or out of range.
     let code = report
         .exit_code
         .and_then(|code| u8::try_from(code).ok())
@@ -275,7 +288,8 @@ fn publish(run: &RunContext, record: &Record, report: &Report, is_red: bool, qui
     if is_red { code.unwrap_or(1) } else { 0 }
 }
 
-/// Helps to find out where an unguarded command's requests went. It goes to the log alone, since a host can be a secret.
+/// If no model request came through the guard, lists the hosts that the command called instead. The list goes to the
+/// log alone, since a host can be a secret.
 fn show_other_hosts(summary: &Summary) {
     if summary.is_bypassed() && !summary.other_hosts.is_empty() {
         actions::log(&format!(

@@ -1,8 +1,9 @@
-//! Splits the guard into two processes, so that its gateway can outlive the step and serve what the command left
-//! running.
+//! Splits the guard into two processes, so that its gateway, the local server for model requests, can outlive the step
+//! and serve what the command left running.
 //!
-//! The runner waits for the front, which only passes on signals and the exit code. The worker does all the rest. It can
-//! release the front, by sending it the exit code early, and then go on alone.
+//! The runner waits for the first process, called the front, which only passes on signals and the exit code. The
+//! second, called the worker, does all the rest. It can release the front, by sending it the exit code early, and then
+//! go on alone.
 
 use std::ffi::OsString;
 use std::{io, path::Path};
@@ -18,8 +19,9 @@ use super::process::{exit_code, exit_of};
 
 /// The first argument of a worker. It is cryptic so that no script's `pkill -f` matches it by chance.
 pub const WORKER: &str = "--qg-w";
-/// At a job's end, the runner kills each process that was started with this variable. A script can exempt a server from
-/// that, so the worker is exempt too, and ends by itself when the command's last process has.
+/// At a job's end, the runner kills each process that was started with this variable. A script can keep a server alive
+/// by clearing it, and that server may need the gateway. So the worker is started without it too, and ends by itself
+/// when the command's last process has.
 const TRACKING_ID: &str = "RUNNER_TRACKING_ID";
 /// Holds the value of `TRACKING_ID` inside the worker, so that the command can be given it again.
 const KEPT_TRACKING_ID: &str = "QUOTA_GUARD_TRACKING_ID";
@@ -42,7 +44,7 @@ pub async fn wait_for_worker(
     let early_code = line::connect(&mut command)?;
     let mut signals = StopSignals::listen()?;
     let mut worker = command.spawn()?;
-    // The command still holds the worker's end of the socket, which has to close when the worker ends.
+    // `command` still holds a copy of the worker's end of the socket, which has to close when the worker ends.
     drop(command);
     let id = worker.id();
     let passing_on = async {
@@ -60,7 +62,7 @@ pub async fn wait_for_worker(
     }
 }
 
-/// The changes that let the runner track what a worker starts.
+/// The changes that give the user's command `TRACKING_ID` back, so that the runner cleans up its processes as usual.
 pub fn tracking(env: &Env) -> Vec<(String, Option<String>)> {
     let Some(id) = env.exact(KEPT_TRACKING_ID) else {
         return Vec::new();
@@ -103,13 +105,15 @@ mod line {
         let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))];
         let mut message = SendAncillaryBuffer::new(&mut space);
         message.push(SendAncillaryMessage::ScmRights(&carried));
+        // A file descriptor has to travel with some data, so one byte is sent.
         net::sendmsg(
             &near,
             &[IoSlice::new(&[0])],
             &mut message,
             net::SendFlags::empty(),
         )?;
-        // In a group of its own, it gets each signal once, and is spared the hang-up when the step's terminal closes.
+        // In a process group of its own, the worker gets each signal only from the front, and is spared the hang-up
+        // when the step's terminal closes.
         worker.stdin(OwnedFd::from(far)).process_group(0);
         near.set_nonblocking(true)?;
         let mut near = tokio::net::UnixStream::from_std(near)?;
@@ -158,7 +162,7 @@ mod line {
         let Some(socket) = TO_FRONT.get() else {
             return false;
         };
-        // The runner waits for whoever holds the step's pipes.
+        // The runner waits for whoever holds the step's pipes, so the worker swaps its own for `/dev/null`.
         let _ = console::close().await;
         let let_go = || {
             let nothing = std::fs::File::options()

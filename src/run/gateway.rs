@@ -1,7 +1,8 @@
-//! Starts a step's gateway from the job's state, and takes back what the gateway learned.
+//! Starts a step's gateway from the job's state, and copies what the gateway learns back into that state.
 //!
 //! The gateway is the local server through which model requests pass. Its ledger holds what is known of each model's
-//! quota, and its file of answers lets a later run replay what this one has paid for.
+//! quota. Its file of answers lets a later run replay what this one has paid for, which means to reuse an answer in
+//! place of a request. A lease is a run's hold on one such file.
 
 use std::{cell::RefCell, convert::Infallible, path::PathBuf, sync::Arc, time::Duration};
 
@@ -35,6 +36,7 @@ const LOOK_AT_LEDGER_EVERY: Duration = Duration::from_millis(50);
 /// A gateway, and all that leads clients to it.
 pub struct OpenGateway {
     pub server: Gateway,
+    /// The variables that lead clients to the gateway, each with the value that it had before.
     pub replacements: Replacements,
     /// The gateway's ledger when it was last looked at.
     last_ledger: RefCell<Ledger>,
@@ -44,7 +46,9 @@ pub struct OpenGateway {
 
 /// Where the gateway of a whole job is. It has to be the same after a restart, since later steps have its variables.
 pub struct Residence {
+    /// Where the gateway listened before a restart. `None` at its first start.
     pub binding: Option<Binding>,
+    /// Where the files that make clients trust the proxy are written.
     pub folder: PathBuf,
 }
 
@@ -57,6 +61,7 @@ pub fn open_answers(run: &RunContext) -> Arc<AnswerStore> {
                 run.lease.replace(Some(Lease::join(shared.file.clone())));
                 AnswerFile::join(shared.clone(), keep_for, run.clock.now())
             }
+            // The job stores no answers. A file that is never opened keeps none and replays none.
             None => AnswerFile::new(PathBuf::new(), keep_for),
         },
         None => lease_answers(run),
@@ -71,10 +76,13 @@ pub fn open_answers(run: &RunContext) -> Arc<AnswerStore> {
 pub fn lease_answers(run: &RunContext) -> AnswerFile {
     let lease = Lease::take(&run.folder.job);
     let mut file = AnswerFile::new(lease.answers.clone(), run.settings.quota.resume_for);
+    // `replay` says which runs may replay the answers. The lease's lock file and the job's state both note it, and the
+    // lock file wins.
     let replay_in_state = std::mem::take(&mut run.state.borrow_mut().replay);
     let stored = lease.replay().unwrap_or(replay_in_state);
     let replay = match run.journal.read(|summary| resume::opening(summary, stored)) {
         Some(opening) => file.resume(&lease, opening.replay, opening.is_manual, run.clock.now()),
+        // The command will not start, so the answers stay untouched.
         None => stored,
     };
     lease.set_replay(replay);
@@ -98,6 +106,7 @@ pub fn note_answers(run: &RunContext, file: &mut AnswerFile) {
 }
 
 impl OpenGateway {
+    /// `residence` is given for the gateway of a whole job, and is `None` for that of one command.
     pub async fn start(
         run: &RunContext,
         plan: &Plan,
@@ -177,7 +186,8 @@ impl OpenGateway {
         }
     }
 
-    /// A gateway that runs beside a job's other steps must not ask a model that one of those has found spent.
+    /// Never ends. In a guarded job, it merges into the gateway's ledger what the job's other steps save, so that the
+    /// gateway does not ask a model that one of them has found spent.
     async fn follow_other_steps(&self, run: &RunContext) -> Infallible {
         if run.job.is_none() {
             return std::future::pending().await;
@@ -211,7 +221,8 @@ impl OpenGateway {
         // The state's own ledger cannot show what is new, since each save merges into it what other jobs have learned.
         let mut has_changed = self.last_ledger.replace(ledger.clone()) != ledger;
         state.ledger = ledger;
-        // A client that is being stopped hangs up too, and that shows nothing of its timeout.
+        // The gateway learns how long clients wait from when they hang up. A client that is being stopped hangs up too,
+        // and that shows nothing of its timeout.
         if !run.is_stopping() {
             let client_timeout = self.server.with_router(|router| router.client_timeout);
             has_changed |= state.client_timeout != client_timeout;
@@ -228,12 +239,15 @@ impl OpenGateway {
     }
 }
 
-/// Whether clients are led to the gateway through a proxy. The digest needs none, since it finds the gateway by itself.
+/// Whether clients are led to the gateway through a proxy. The digest, which is the guard's built-in command, needs
+/// none, since it finds the gateway by itself.
 fn wants_proxy(run: &RunContext) -> bool {
     let RunContext { settings, env, .. } = run;
     if settings.reach == Reach::Nobody || settings.is_digest() {
         return false;
     }
+    // The step may be about to write the file of authorities that a variable names, and the proxy's own file would hide
+    // it.
     let missing = clients::missing_authorities(env, settings.working_directory.as_deref());
     if let Some(name) = missing {
         run.journal.warn(&format!(

@@ -2,6 +2,8 @@
 //!
 //! No process of ours lasts through a whole job, so a lock cannot show that. Each job leaves a token in its
 //! `RUNNER_TEMP`, which the runner empties when the job ends, and a pointer to that token in the state folder.
+//!
+//! The token is a plain file, and no credential. A state is named here by the start of its cache key.
 
 use std::fs::{self, File};
 use std::io::{self, Seek, Write};
@@ -11,6 +13,7 @@ use guard_base::env::Env;
 use guard_base::text::short_hash;
 use guard_io::files::replace;
 
+/// The subfolder of the state folder that holds the pointers. Each is a file that holds the path of one job's token.
 const POINTERS: &str = "running";
 /// Together they tell a job from every other on the machine.
 const JOB_VARIABLES: [&str; 4] = [
@@ -38,8 +41,8 @@ impl JobToken {
         Some(Self { id, token })
     }
 
-    /// Counts one more guarded step with no `name`, and gives its number. Steps may do this at the same time, so each
-    /// appends one byte to a file and takes its own position as its number.
+    /// Counts one more guarded step that lacks the input `name`, and gives its number, from 1. Steps may do this at the
+    /// same time, so each appends one byte to a file and takes its own position as its number.
     pub fn count_step(&self) -> io::Result<u64> {
         let mut tally = File::options()
             .create(true)
@@ -86,6 +89,7 @@ impl JobToken {
         })
     }
 
+    /// Removes the token, which shows other jobs that this one has ended.
     pub fn end(&self) {
         let _ = fs::remove_file(&self.token);
     }

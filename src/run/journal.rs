@@ -1,5 +1,7 @@
 //! A run's journal: its events, in order. They are added up in a `Summary` as they come, and are also written to a file,
 //! one JSON line each, if another process needs them.
+//!
+//! Many events are decisions of the gateway, the local server through which the command's model requests pass.
 
 use std::collections::HashSet;
 use std::io::{self, BufRead, BufReader, Write};
@@ -13,22 +15,26 @@ use guard_core::record::log;
 use guard_core::record::summary::Summary;
 use guard_io::actions;
 
+/// The most lines about the gateway's decisions in the step's log. The last one says that the rest are only counted.
 const MOST_LOG_LINES: u32 = 200;
+/// The most names that `harmless_names` remembers.
 const MOST_NAMES: usize = 200;
 
 pub struct Journal {
     summary: Lock<Summary>,
     file: Option<File>,
-    /// Whether the gateway's decisions go to the log as they come. Otherwise the file's reader shows them.
+    /// Whether the gateway's decisions go to the log as they come. Otherwise the process that reads the file shows
+    /// them.
     is_shown: AtomicBool,
     secrets: Secrets,
-    /// Names that hold no secret. Searching each again would slow every request.
+    /// Models' names that are known to hold no secret. Searching each again would slow every request.
     harmless_names: Lock<HashSet<String>>,
     log_lines: AtomicU32,
 }
 
 impl Journal {
-    /// Goes on from the events that `path` holds.
+    /// Starts from the events that the file at `path` already holds, and appends to it. Without a path, the journal is
+    /// only in memory.
     pub fn open(path: Option<&Path>, secrets: Secrets) -> io::Result<Self> {
         let file = path
             .map(|path| File::options().create(true).append(true).open(path))
@@ -78,11 +84,12 @@ impl Journal {
         }
     }
 
-    /// Goes on from `summary` instead. The file stays as it is.
+    /// Puts `summary` in place of all that has been added up so far. The file stays as it is.
     pub fn replace(&self, summary: Summary) {
         *self.summary.get() = summary;
     }
 
+    /// Notes a warning, without secrets, unless the journal has it already.
     pub fn warn(&self, warning: &str) {
         let warning = self.secrets.clean(warning);
         if !self.read(|summary| summary.warnings.contains(&warning)) {
@@ -107,7 +114,7 @@ impl Journal {
     }
 }
 
-/// A line that a killed process left unfinished is passed over.
+/// The events in the file at `path`. A line that a killed process left unfinished is passed over.
 pub fn read(path: &Path) -> impl Iterator<Item = Event> + use<> {
     let lines = File::open(path)
         .into_iter()

@@ -1,7 +1,6 @@
-//! Finds out whether a command has left processes running. Those have the gateway's proxy in their variables, so the
-//! gateway has to stay for as long as they do.
+//! Finds out whether a command has left processes running. Their variables lead to the gateway, the guard's local
+//! server and proxy for model requests, so the gateway has to stay for as long as they do.
 
-/// How to know them.
 #[derive(Default)]
 #[cfg_attr(
     not(target_os = "linux"),
@@ -11,7 +10,7 @@
 pub struct Leftovers {
     /// The process groups of the commands.
     pub groups: Vec<u32>,
-    /// A text that only their environments hold.
+    /// A text that only the environments of those processes hold, such as the gateway's URL.
     pub mark: String,
 }
 
@@ -32,8 +31,8 @@ impl Leftovers {
             .any(|entry| self.is_running_leftover(&entry.path()) == Some(true))
     }
 
-    /// `process` is a folder in `/proc`, and `None` means that it cannot be read. The group shows a process whose
-    /// environment is hidden from us, and the environment shows one that has left the group.
+    /// `process` is a folder in `/proc`, and `None` means that it cannot be read. Either sign is enough: the group
+    /// gives away a process whose environment is hidden from us, and the mark gives away one that has left the group.
     #[cfg(target_os = "linux")]
     fn is_running_leftover(&self, process: &std::path::Path) -> Option<bool> {
         let status = std::fs::read_to_string(process.join("stat")).ok()?;
@@ -56,6 +55,7 @@ impl Leftovers {
             .groups
             .iter()
             .filter_map(|group| Pid::from_raw((*group).try_into().ok()?));
+        // This sends no signal. `SRCH` means that the group has no process left.
         leaders.any(|leader| test_kill_process_group(leader) != Err(rustix::io::Errno::SRCH))
     }
 

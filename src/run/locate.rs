@@ -1,5 +1,8 @@
 //! The hidden command `locate`, which tells `action.yml` which state folders to restore from the Actions cache, and
 //! under which keys. The job action calls `find` for the same purpose.
+//!
+//! A guarded job is one that the job action guards as a whole. Siblings are jobs of one name, such as the legs of a
+//! matrix or the callers of a reusable workflow, and each keeps a state of its own.
 
 use std::path::{Path, PathBuf};
 use std::{process::ExitCode, time::Duration};
@@ -25,7 +28,8 @@ use crate::github::{GitHub, in_time, job_context};
 
 /// Set for every step of a job that the job action guards.
 pub const JOB_FOLDER_VARIABLE: &str = "QUOTA_GUARD_JOB_FOLDER";
-/// These two come from the `job` context.
+/// This and the next come from GitHub's `job` context: the job's numeric id, and the workflow file that defines the
+/// job.
 pub const JOB_ID_VARIABLE: &str = "QUOTA_GUARD_JOB_ID";
 pub const JOB_WORKFLOW_VARIABLE: &str = "QUOTA_GUARD_JOB_WORKFLOW_REF";
 const CALLER_BUDGET: Duration = Duration::from_secs(5);
@@ -44,7 +48,8 @@ pub struct StateLocation {
     pub job_id: String,
     pub sibling_prefix: String,
     pub save_id: String,
-    /// Another run of this job is working in the folder, so that is newer than the cache and must not be written over.
+    /// Another run of this job is working in the folder. The folder is then newer than the cache, and must not be
+    /// restored over.
     pub is_in_use: bool,
 }
 
@@ -74,8 +79,9 @@ pub async fn execute(args: &ArgMatches, env: &Env) -> Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-/// `None` for the job's first guarded step with no `name`. Under one name, a later step's success would close an
-/// earlier step's incident.
+/// Numbers the job's guarded steps that have no `name`, from the second on. `None` for the first, and for a named step.
+/// Without the number they would share one incident, and a later step's success would close the issue about an earlier
+/// step's failure.
 fn step_number(settings: &Settings, env: &Env) -> Option<String> {
     if !settings.has_default_name {
         return None;
@@ -117,13 +123,15 @@ pub async fn find(settings: &Settings, context: &Context, env: &Env) -> Result<S
     let sibling_prefix = sibling.map(|id| format!("{id}-")).unwrap_or_default();
 
     let state = format!("{job_id}-{sibling_prefix}");
+    // These are the states that other jobs on this machine are using now, each named as `state` is.
     let mut in_use = Vec::new();
     if let Some(token) = JobToken::of(env) {
         // Failing costs only that another job on this machine may clear the folder.
         let _ = token.announce(&folder, &state);
         in_use = token.others_in(&folder);
     }
-    // Restoring only adds files, so what an ended job left on this machine goes first.
+    // Restoring only adds files, so what an ended job left on this machine is removed first. A folder that the user
+    // named, or that a running job uses, is left alone.
     if settings.state_dir.is_none() && env.get(JOB_FOLDER_VARIABLE).is_none() {
         let StateFolder { shared, job, .. } = StateFolder::new(&folder, &settings.name);
         if in_use.is_empty() {
@@ -145,7 +153,8 @@ pub async fn find(settings: &Settings, context: &Context, env: &Env) -> Result<S
     })
 }
 
-/// The job that called this reusable workflow. The runner's variables are the same for each, so GitHub is asked.
+/// The name of the job that called this reusable workflow, if one did. The runner's variables are the same for every
+/// caller, so GitHub is asked.
 async fn caller(context: &Context, settings: &Settings, env: &Env) -> Result<Option<String>> {
     let is_called = env
         .get(JOB_WORKFLOW_VARIABLE)
@@ -164,5 +173,6 @@ async fn caller(context: &Context, settings: &Settings, env: &Env) -> Result<Opt
     )?
     .repo(repository);
     let name = in_time(Instant::now() + CALLER_BUDGET, repo.job_name(id)).await?;
+    // GitHub names a called job `CALLER / JOB`.
     Ok(name.rsplit_once(" / ").map(|(caller, _)| caller.to_owned()))
 }

@@ -1,5 +1,5 @@
-//! Reads what it can of a `run` command line that could not be parsed, so that the mistake can be told to people like
-//! any bad setting.
+//! Reads what it can of a `run` command line that could not be parsed. The flags that are right may say where alerts
+//! go, so the mistake can then be reported to people like any bad setting.
 
 use std::ffi::OsString;
 
@@ -7,7 +7,8 @@ use clap::ArgMatches;
 use clap::error::{ContextKind, Error};
 use guard_core::run::settings;
 
-/// The flags among `words` that are known, and what was wrong with the rest.
+/// The flags among `words` that are known, and what was wrong with the rest. `None` if even the known flags cannot be
+/// parsed.
 pub fn salvage(words: &[OsString], error: &Error) -> Option<(ArgMatches, String)> {
     let end_of_flags = words
         .iter()

@@ -1,5 +1,8 @@
 //! The `run` command, in three parts: `begin` makes the plan, `serve` runs the user's command behind the gateway, and
 //! `conclude` reports. The first two append events to the run's journal, and the third reads it.
+//!
+//! The gateway is the local server through which the command's model requests pass. The journal is the run's list of
+//! events.
 
 pub mod begin;
 mod chain_check;
@@ -54,7 +57,7 @@ pub async fn or_crash(
     let reason = match AssertUnwindSafe(steps).catch_unwind().await {
         Ok(Ok(code)) => return Ok(code),
         Ok(Err(error)) => format!("{error:#}"),
-        // The message may quote a secret that only the lost run knew of.
+        // The panic's message is left out. It may quote a secret that the new `RunContext` below does not know of.
         Err(_) => "it panicked while setting up or reporting, as the run's log shows".to_owned(),
     };
     Ok(conclude::crashed(&RunContext::new(args, env, None)?, &reason).await)
@@ -89,6 +92,7 @@ async fn guard_command(args: &ArgMatches, mistyped: Option<&str>, env: &Env) -> 
         serving
     };
     let serving = note_panic(&run, work).await.flatten();
+    // From here on the gateway only passes requests on, and no longer guards them.
     if let Some(serving) = &serving {
         serving.stand_down();
     }

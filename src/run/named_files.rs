@@ -8,6 +8,8 @@ use itertools::Itertools;
 
 use guard_core::run::settings::Settings;
 
+/// The most words of a text that are tried as paths, and the most entries of a folder that are searched for `.env`
+/// files.
 const MOST_WORDS: usize = 400;
 const FILE_LIMIT: u64 = 1 << 20;
 const ENV_FILES: [&str; 3] = [".env", ".env.local", ".env.production"];
@@ -45,8 +47,9 @@ pub fn named_in(text: &str, directory: &Path) -> Vec<PathBuf> {
     paths.filter(|path| path.exists()).collect()
 }
 
-/// The places where a `.env` file may be. Libraries look beside the script and in every folder above it, and projects
-/// keep such files in a folder such as `config`.
+/// The places where a `.env` file may be: in and above each of the `named` paths and `directory`, and one level below
+/// `directory`. Libraries look beside the script and in every folder above it, and projects keep `.env` files in a
+/// folder such as `config`.
 pub fn env_files(named: &[PathBuf], directory: &Path) -> Vec<PathBuf> {
     let below = entries(directory)
         .take(MOST_WORDS)

@@ -1,5 +1,7 @@
 //! The file to which a command can write notices, one a line, about what it could not do. The guard reads them when the
 //! command has ended, and puts them in its report.
+//!
+//! The command finds the file's path in `QUOTA_GUARD_NOTICES`.
 
 use std::io::{self, Read};
 use std::path::Path;

@@ -24,7 +24,8 @@ const GRACE_ON_CANCEL: Duration = Duration::from_secs(1);
 /// How long a killed process is waited for. One that even a kill does not end, such as one under sudo, is left behind.
 const GRACE_ON_KILL: Duration = Duration::from_millis(500);
 
-/// Our own lines belong before the command's, but a stalled reader must not hold it up.
+/// How long the command's start waits for the guard's own log lines to be written, which belong before its output. The
+/// wait is short, so that a stalled reader of the log cannot hold the command up.
 const GRACE_FOR_OUR_LINES: Duration = Duration::from_millis(100);
 
 /// A command, and how to run it.
@@ -36,8 +37,8 @@ pub struct Launch<'a> {
     pub variables: &'a [(String, Option<String>)],
     pub listen: OutputMode,
     pub limit: Option<Duration>,
-    /// Whether a cancellation is left to the command, as in a plain step. It then gets each signal, and ends when it
-    /// will.
+    /// Whether a cancellation is left to the command, as in an unguarded step. The command then gets each signal, and
+    /// the guard waits for it to end, without applying `limit`.
     pub passes_signals: bool,
 }
 
@@ -94,6 +95,7 @@ pub async fn run(
     // background lives on.
     let group = group.0.take();
 
+    // Passing on the rest of the output may take what is left of the time limit, and at least a few seconds.
     let time_left = limit.saturating_sub(began.elapsed()).max(GRACE_ON_TIMEOUT);
     let drained = cancellation
         .allowing(GRACE_ON_KILL, timeout(time_left, output.drain()))
@@ -169,6 +171,7 @@ fn start(launch: &Launch, pipes: [PipeWriter; 2]) -> io::Result<Child> {
     };
     if cfg!(unix) && error.kind() != io::ErrorKind::NotFound {
         for shell in ["bash", "sh"] {
+            // The shell gets the program as `$0` and its arguments as `$@`, so nothing has to be quoted.
             let through_shell = [shell, "-c", r#"exec "$0" "$@""#].map(OsString::from);
             let words = [&through_shell, launch.words].concat();
             if let Ok(child) = spawn(launch, &words, &pipes) {
@@ -190,7 +193,8 @@ fn spawn(
         .args(arguments)
         .stdout(stdout.try_clone()?)
         .stderr(stderr.try_clone()?);
-    // A background group that reads the terminal would be stopped for ever.
+    // The command's group is in the background, so reading the terminal would stop it for ever. A command whose output
+    // is only captured gets no input either.
     if io::stdin().is_terminal() || launch.listen == OutputMode::Capture {
         command.stdin(Stdio::null());
     }

@@ -1,4 +1,5 @@
-//! Finds out whether this attempt of a GitHub run may replay the answers of an earlier one.
+//! Finds out whether this attempt of a GitHub run may reuse the models' answers that an earlier attempt has stored.
+//! "Re-run jobs" starts a new attempt of the same run.
 
 use std::time::Duration;
 
@@ -29,6 +30,7 @@ pub async fn is_rerun(run: &RunContext, budget: Duration) -> bool {
     }
 }
 
+/// How GitHub says that `attempt` ended, such as `success`. `None` if that cannot be learned.
 async fn conclusion(run: &RunContext, attempt: RunAttempt) -> Option<String> {
     let repo = run.repo().ok()?;
     repo.attempt(attempt.run, attempt.number)

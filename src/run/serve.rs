@@ -2,6 +2,9 @@
 //!
 //! The gateway is the local server through which the command's model requests pass. `guard_core::run::attempt` decides
 //! what runs next, and this file carries that out and notes it in the journal.
+//!
+//! The journal is the run's list of events. Leftovers are processes that the command has left running. A script step is
+//! an ordinary `run:` step in a job that the job action guards as a whole.
 
 use std::{cell::RefCell, sync::Arc, time::Duration};
 
@@ -38,14 +41,18 @@ use crate::workflows::measure::{GITHUB_BUDGET, measure};
 const FILES_FOR_LATER_STEPS: [&str; 3] = ["GITHUB_ENV", "GITHUB_OUTPUT", "GITHUB_PATH"];
 const LOOK_FOR_LEFTOVERS_EVERY: Duration = Duration::from_millis(500);
 
-/// A step whose gateway is open. It stays so after the command has ended, for what that has left running.
+/// A step while it is guarded. Its gateway stays open after the command has ended, for any leftovers.
 pub struct Serving<'a> {
     run: &'a RunContext,
     plan: Plan,
+    /// The models' answers, which are stored so that a retry or a later run need not pay for them again.
     answers: Arc<AnswerStore>,
+    /// `None` if the gateway is turned off or could not start, or if the plan is not to start the command.
     gateway: Option<OpenGateway>,
     variables: Variables,
+    /// The files that `expect_files` says the command must write.
     expected: Expected,
+    /// The file in which the command can say what it could not do.
     notices: NoticeFile,
     /// The process groups of the commands that have run, in which leftover processes may still live.
     groups: RefCell<Vec<u32>>,
@@ -159,7 +166,8 @@ impl<'a> Serving<'a> {
         }
     }
 
-    /// Looks after the gateway until `work` is done. Then what it has learned is in the state, and the rest in the journal.
+    /// Looks after the gateway until `work` is done. Then it saves what the gateway has learned in the job's state, and
+    /// notes in the journal how many answers are stored.
     pub async fn guard_during(&self, work: impl Future) {
         match &self.gateway {
             None => drop(work.await),
@@ -188,7 +196,8 @@ impl<'a> Serving<'a> {
 
     /// What the command wrote to its notices file, and a notice for each host at which it did not trust the proxy.
     pub fn notices(&self) -> Vec<String> {
-        // A script may hide the failure, and nobody would learn that it lost a request and its fallback.
+        // A client that refuses the proxy's certificate loses its request, and gets no fallback model. A script may
+        // hide that failure, so it is made a notice.
         let hosts = self
             .run
             .journal
@@ -222,7 +231,7 @@ impl<'a> Serving<'a> {
 
     /// Keeps the gateway for the processes that the command has left running, until the last has ended.
     pub async fn outlast_leftovers(&self) {
-        // The run is over, so the next one may have its answers.
+        // The run is over, so it gives up its hold on the file of answers, and the next run may use them.
         self.run.lease.take();
         let waiting = async {
             while self.has_leftovers() {
@@ -241,6 +250,7 @@ impl<'a> Serving<'a> {
         finished
     }
 
+    /// Runs the first attempt, any retries and the fallback command, as `attempt::next` decides.
     async fn work(&self, task: &Task) {
         let RunContext {
             settings, journal, ..
@@ -305,6 +315,7 @@ impl<'a> Serving<'a> {
         let Finished { exit, output, .. } = self.run_command(task, self.time_left()).await;
         self.settle().await;
         if let (Some(gateway), Exit::Code(1..)) = (&self.gateway, &exit) {
+            // A client may have rejected the proxy's certificate without saying so.
             gateway.server.note_failed_command();
         }
         let logged_failure = match &output.provider_error {
@@ -315,6 +326,7 @@ impl<'a> Serving<'a> {
         if self.run.may_quote_output() && settings.log_lines > 0 {
             tail = secrets.clean(&without_colour(&output.tail));
         }
+        // This is what the command printed after the last error from a provider, or all that is kept if there was none.
         let afterwards = match journal.read(|summary| summary.traffic.refused_at) {
             Some(refused_at) => output.since(refused_at),
             None => output.tail.as_str(),
@@ -338,7 +350,8 @@ impl<'a> Serving<'a> {
         let RunContext {
             journal, secrets, ..
         } = self.run;
-        // What a client prints about a connection that the guard broke is no provider's error.
+        // A client has refused the proxy's certificate, so the error that it printed is the guard's doing and no
+        // provider's.
         if journal.read(|summary| !summary.untrusted_hosts.is_empty()) {
             return None;
         }
@@ -375,6 +388,8 @@ impl<'a> Serving<'a> {
         cancellation.unless(clock.sleep(settings.retry_wait)).await
     }
 
+    /// Makes the stored answers ready for the next attempt to reuse. `Retry::Afresh` drops them first, since a bad
+    /// answer may be what made the last attempt fail.
     fn prepare_retry(&self, retry: Retry) {
         if retry == Retry::Afresh {
             self.answers.file.get().forget();
@@ -386,6 +401,7 @@ impl<'a> Serving<'a> {
         self.notices.clear();
     }
 
+    /// `None` means that the guard sets no time limit.
     fn time_left(&self) -> Option<Duration> {
         // The runner itself stops a script step when its time is up.
         if self.run.is_script_step {

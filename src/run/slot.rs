@@ -1,7 +1,9 @@
 //! For a job with `backup_crons`: takes the run's slot before the command, and records the result after it.
 //!
-//! A slot is one scheduled time of the job's real cron line. A backup run delivers it only if no other run has, which
-//! the runs learn from a logbook that they keep in an issue. `guard_core::backup` decides, and this file asks GitHub.
+//! A slot is one scheduled time of a real cron line, which is any line that `backup_crons` does not name. The lines
+//! that it names start backup runs. A backup run does a slot's work only if no other run has, which the runs learn from
+//! a logbook that they keep in an issue. A catch-up run does the same, but is dispatched by the `watch` command.
+//! `guard_core::backup` decides, and this file asks GitHub.
 
 use std::time::Duration;
 
@@ -28,8 +30,8 @@ use crate::workflows::measure::{GITHUB_BUDGET, Measurement, survey};
 const TAKING: Duration = Duration::from_secs(25);
 const RECORDING_ON_CANCEL: Duration = Duration::from_secs(1);
 
-/// Finds the run's slot, and decides whether the run works on it. Gives `None` without backup lines, and for a run that
-/// is neither scheduled nor dispatched.
+/// Finds the run's slot, and decides whether the run works on it. Gives `None` without backup lines, off the default
+/// branch, and for a run that is neither scheduled nor dispatched.
 pub async fn take(run: &RunContext) -> Option<(Timing, SlotDecision)> {
     let RunContext {
         settings,
@@ -38,7 +40,8 @@ pub async fn take(run: &RunContext) -> Option<(Timing, SlotDecision)> {
         clock,
         ..
     } = run;
-    // A step that decided anew could disagree with the job's other steps, which go by `proceed`.
+    // A step that decided anew could disagree with the job's other steps, which go by the job action's output
+    // `proceed`.
     if let Some(settled) = settled_by_job(run) {
         return Some(settled.clone());
     }
@@ -82,6 +85,8 @@ pub async fn take(run: &RunContext) -> Option<(Timing, SlotDecision)> {
         }
     };
     let (first_created, red_attempts) = earlier_attempts(run, tracker.as_ref()).await;
+    // Only a real run can have a slot from the measurement. Any other run, and a re-run, takes the latest slot at the
+    // time when it was first created.
     let slot = match timing.slot {
         Some(slot) if role == SlotRole::Real => Some(slot),
         _ => slot_at(
@@ -106,6 +111,7 @@ pub async fn take(run: &RunContext) -> Option<(Timing, SlotDecision)> {
         has_issue: settings.alerts.issue,
         red_attempts,
     };
+    // The workflow's runs are listed by its file's name, back to the slot.
     let history = path
         .as_deref()
         .and_then(|path| Some((path.rsplit('/').next()?, slot)));
@@ -121,6 +127,8 @@ pub async fn take(run: &RunContext) -> Option<(Timing, SlotDecision)> {
     }
     let previous = previous_run(&seen.runs.unwrap_or_default(), &known, slot);
     let is_working_backup = role == SlotRole::Backup && slot_decision.skip.is_none();
+    // A backup run has no count of missed slots, and `count_from` below only corrects a count that exists. So zero is
+    // put in for it to correct, provided that there is a previous run to count from.
     if is_working_backup && counts_missed(&known, id, slot, &split) {
         // A count of zero lets `count_from` count the slots since the previous run. Without one there is no count.
         timing.missed_slots = previous.and(Some(0));
@@ -132,7 +140,8 @@ pub async fn take(run: &RunContext) -> Option<(Timing, SlotDecision)> {
     Some((timing, slot_decision))
 }
 
-/// Without the slot or the logbook, a run that only makes up for another skips, and any other run works.
+/// The decision when the slot is unknown or the logbook cannot be reached: a backup or catch-up run skips, and any
+/// other run works.
 fn decide_in_doubt(role: SlotRole, slot: Option<DateTime<Utc>>) -> SlotDecision {
     let skip = if !role.makes_up() {
         None
@@ -147,15 +156,18 @@ fn decide_in_doubt(role: SlotRole, slot: Option<DateTime<Utc>>) -> SlotDecision 
     }
 }
 
-/// What the guarded job around this step has decided, where that binds the step.
+/// For a step inside a job that the job action guards: what the job's start has decided. `None` if the step has to
+/// decide for itself.
 fn settled_by_job(run: &RunContext) -> Option<&(Timing, SlotDecision)> {
     let settled = run.job.as_ref()?.slot.as_ref()?;
     let (_, decision) = settled;
-    // The job skips a slot that may have been posted. Only the step knows that its command is safe to repeat.
+    // The job skips a slot whose earlier run failed and may have posted something first. A step with `max_attempts`
+    // above 1 has declared its command safe to repeat, which the job does not know, so that step decides anew.
     let may_repeat = decision.skip == Some(Skip::MayHavePosted) && run.settings.max_attempts > 1;
     if may_repeat { None } else { Some(settled) }
 }
 
+/// What started the run: a real cron line, a backup line, `watch` or a person.
 async fn role(run: &RunContext) -> SlotRole {
     let RunContext {
         settings,
@@ -174,6 +186,8 @@ async fn role(run: &RunContext) -> SlotRole {
             SlotRole::Real
         };
     }
+    // Before `watch` dispatches a run, it writes a claim in an issue. A dispatched run that matches no claim is a
+    // person's.
     match run
         .claims(GITHUB_BUDGET)
         .await
@@ -185,7 +199,8 @@ async fn role(run: &RunContext) -> SlotRole {
     }
 }
 
-/// For a re-run of a scheduled run: when it was first created, and which of its attempts were red.
+/// For a re-run of a scheduled run: when it was first created, and in which of its attempts a job failed, timed out or
+/// was cancelled. Each is `None` for any other run, or if GitHub does not say.
 async fn earlier_attempts(
     run: &RunContext,
     tracker: Option<&IssueTracker>,
@@ -245,7 +260,7 @@ fn logbook_issue(run: &RunContext, tracker: IssueTracker, budget: Duration) -> L
     }
 }
 
-/// Writes the run's result to the issue, and adds a warning if that fails.
+/// Writes the run's result to the logbook's issue, and adds a warning if that fails.
 pub async fn record(run: &RunContext, record: &mut Record) {
     let RunContext {
         settings,

@@ -1,5 +1,8 @@
 //! Reads and writes the state folder, which holds what each job remembers between runs, and the ledger of quota that
 //! all jobs share. A run needs none of it, so whatever cannot be read or written costs only a warning.
+//!
+//! The ledger, which is what is known of each model's quota, is in `shared/ledger.json`. A job's state is in
+//! `jobs/HASH/job.json`, where `HASH` comes from the job's name.
 
 use std::fs::{self, File};
 use std::io::{self, Read, Write};
@@ -18,6 +21,7 @@ use guard_core::quota::ledger::Ledger;
 use guard_core::run::state::JobState;
 use guard_io::files::replace;
 
+/// The format of the files. One with a higher number is not read.
 const VERSION: u32 = 1;
 const JOB_FILE: &str = "job.json";
 const FILE_LIMIT: u64 = 32 << 20;
@@ -45,6 +49,7 @@ pub struct StateFolder {
     /// For all jobs of the repository.
     pub shared: PathBuf,
     pub job: PathBuf,
+    /// Tells this job from others of the same name, such as the other legs of a matrix. `None` if it needs no such id.
     sibling: Option<String>,
 }
 
@@ -57,12 +62,13 @@ impl StateFolder {
         }
     }
 
-    /// Jobs of one name have one folder, since a cache entry is restored only to its own path. Each has its own file.
+    /// Siblings, which are jobs of one name, share a folder, since a cache entry is restored only to the path that it
+    /// was saved from. Each has its own file there, `job-ID.json`.
     pub fn of_sibling(self, sibling: Option<String>) -> Self {
         Self { sibling, ..self }
     }
 
-    /// The command's own folder.
+    /// The folder in which the user's command can keep its own files between runs.
     pub fn user_folder(&self) -> PathBuf {
         self.job.join("user")
     }
@@ -70,8 +76,9 @@ impl StateFolder {
     /// Reads the job's state for a run. Also gives a warning for each thing that went wrong.
     pub fn load(&self, now: DateTime<Utc>) -> (JobState, Vec<String>) {
         if !self.job_file().exists() {
-            // A job that has gained a matrix or a caller takes over the file that it had before. The file is moved and not
-            // copied, so that another job of this name that is added much later does not find an old incident in it.
+            // A job that has become a sibling, by gaining a matrix or a calling workflow, takes over the `job.json`
+            // that it had before. The file is moved and not copied, so that another job of this name that is added much
+            // later does not take the trouble recorded in it for its own.
             let _ = fs::rename(self.job.join(JOB_FILE), self.job_file());
         }
         let (state, errors) = self.look(now);
@@ -79,6 +86,7 @@ impl StateFolder {
         for error in errors {
             let mut warning = format!("{error:#}");
             if let Some(NewerState { path, version }) = error.downcast_ref() {
+                // The newer file is renamed, so that this run's save does not overwrite it.
                 let aside = path.with_extension(format!("v{version}.json"));
                 if fs::rename(path, aside).is_ok() {
                     warning += ", so it was set aside";
@@ -94,6 +102,7 @@ impl StateFolder {
         let mut errors = Vec::new();
         let mut state: JobState = read_or_default(&self.job_file(), &mut errors);
         let shared: SharedState = read_or_default(&self.shared_file(), &mut errors);
+        // Records that are dated in the future come from a run with a wrong clock, and are dropped.
         state.ledger = state.ledger.without_future(now);
         state.ledger.merge(shared.ledger.without_future(now));
         (state, errors)
@@ -119,7 +128,7 @@ impl StateFolder {
                 .strip_prefix("job")?
                 .strip_suffix(".json")?;
             let sibling = name.strip_prefix('-').map(str::to_owned);
-            // A dot marks a file that was set aside.
+            // A further dot, as in `job.v2.json`, marks a file that `load` has set aside.
             if name.contains('.') {
                 return None;
             }
@@ -150,11 +159,13 @@ impl StateFolder {
         {
             state.refused_certificates.extend(refused_certificates);
             state.runs.merge(runs);
+            // `count` is the number of all runs ever, so the history with the higher one is the later.
             if history.count > state.history.count {
                 state.history = history;
             }
         }
         state.ledger.prune(now);
+        // Forks can read the cache, so whatever holds a secret is taken out.
         state.conceal(|text| secrets.clean(text) != text);
         let save = || {
             fs::create_dir_all(self.user_folder())?;
@@ -242,7 +253,7 @@ fn write(path: &Path, state: impl Serialize) -> io::Result<()> {
     replace(path, |file| file.write_all(&bytes))
 }
 
-/// Holds a state folder for each job that names none.
+/// The folder that holds a state folder for each job that sets no `state_dir`.
 pub fn default_root(env: &Env) -> PathBuf {
     let named = |variable| env.get(variable).map(PathBuf::from);
     let parent = match named("RUNNER_TEMP").or(named("XDG_CACHE_HOME")) {

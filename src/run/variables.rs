@@ -17,8 +17,9 @@ use super::gateway::OpenGateway;
 /// `None` removes the variable.
 pub type Variables = Vec<(String, Option<String>)>;
 
-/// Removes our own inputs, which hold the token and the chat URLs. A script step has only inputs that the user gave it
-/// on purpose, so it keeps them.
+/// The changes that hide the action's inputs from the command, since they hold the token and the chat URLs. A script
+/// step, which is an ordinary `run:` step under the job action, has only inputs that the user gave it on purpose, so it
+/// keeps them.
 pub fn withheld(run: &RunContext) -> Variables {
     if run.is_script_step {
         return Variables::new();
@@ -35,7 +36,8 @@ pub fn withheld(run: &RunContext) -> Variables {
         .collect()
 }
 
-/// What the guard tells a command of the run. None of it changes where a client connects.
+/// What the guard tells a command about the run, such as its slot, which is the time that it was scheduled for. None of
+/// it changes where a client connects.
 pub fn about_run(run: &RunContext, notices: &Path) -> Variables {
     let quota = run.journal.read(|summary| summary.plan.quota.clone());
     let concurrency = run.journal.read(|summary| summary.concurrency());
@@ -81,8 +83,10 @@ pub fn for_command(run: &RunContext, gateway: Option<&OpenGateway>, notices: &Pa
     variables
 }
 
-/// Names the providers that are at an address which the user gave. Behind the gateway, the command can no longer tell.
+/// Names, with commas, the providers that are at an address which the user gave, and so may need no key. The command
+/// cannot tell that by itself, since its base-URL variables may now lead to the gateway, the guard's local server.
 fn own_servers(run: &RunContext) -> String {
+    // These are the built-in providers whose address is in a variable. `own_name` is set only for other servers.
     let upstreams =
         run.routes.upstreams.iter().filter(|upstream| {
             upstream.own_name.is_none() && run.env.get(&upstream.name).is_some()

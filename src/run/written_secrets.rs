@@ -13,7 +13,8 @@ use super::named_files;
 
 const MOST_FILES: usize = 60;
 
-/// Matches `NAME=value` as in a shell, or with the spaces that a `.env` file allows.
+/// Matches `NAME=value` as in a shell, or with the spaces that a `.env` file allows. It captures the name, which is in
+/// capitals, and the value, which is in double quotes, in single quotes or bare.
 static ASSIGNMENT: Pattern =
     Pattern::new(r#"(?-i)\b([A-Z][A-Z0-9_]*)(?:=| = ?)("[^"\n]*"|'[^'\n]*'|[^\s;&|"']*)"#);
 
@@ -28,7 +29,7 @@ pub fn learn(run: &RunContext) {
     learn_from(&commands, &run.secrets);
 }
 
-/// The redactor decides which of the variables are secrets.
+/// Hands the assignments in `text` to the redactor, which decides which of them are secrets.
 fn learn_from(text: &str, secrets: &Secrets) {
     // This spares most runs the cost of compiling the pattern.
     if !text.contains('=') {
@@ -54,6 +55,7 @@ fn files(commands: &str, directory: &Path) -> Vec<PathBuf> {
         .collect()
 }
 
+/// Whether the file's name suggests a shell script or a file of variables, such as `prod.env` or `.env.test`.
 fn holds_assignments(path: &Path) -> bool {
     let is_env_file = path
         .file_name()

@@ -1,8 +1,9 @@
-//! One pass of `watch` over every watched repository, which fills in the report.
+//! One pass of the `watch` command over every watched repository, which fills in the report.
 //!
-//! For each scheduled workflow, `reader` fetches and judges its history, `incidents` tells people of trouble or of
-//! its end, and `remedy` applies `keepalive` and `catch_up`. Calls go one at a time, as GitHub asks. "Home" is the
-//! repository that `watch` itself runs in.
+//! For each scheduled workflow, `reader` fetches and judges its history, and `incidents` tells people of trouble or of
+//! its end. An incident is one stretch of trouble, with its issue. `remedy` applies the inputs `keepalive`, which keeps
+//! a schedule enabled, and `catch_up`, which starts a run in place of a missed one. Calls go one at a time, as GitHub
+//! asks. "Home" is the repository that `watch` itself runs in.
 
 use anyhow::Result;
 use chrono::TimeDelta;
@@ -94,7 +95,7 @@ async fn look_up(repo: Repo, alerts: &AlertSettings) -> github::Result<Lookup> {
     Ok(Lookup::Found(tracker, issues))
 }
 
-/// Whether the error is likely to be gone by the next check.
+/// Whether the error is temporary, and so likely to be gone by the next check.
 fn is_passing(error: &github::error::Error) -> bool {
     matches!(error.kind, Kind::Unavailable | Kind::RateLimited(_))
 }
@@ -109,10 +110,14 @@ impl Check<'_> {
             .as_ref()
             .map(|error| Finding::unreadable(server_url, name, &error.to_string()));
         if error.as_ref().is_some_and(is_passing) {
-            // A heartbeat monitor notices if checks keep failing, so with one, a single failure needs no person.
+            // A check that was cut short sends no ping of success to the heartbeat, an outside monitor that raises an
+            // alarm when its pings stop. So with a heartbeat, a single failure needs no person. Without one, `unheard`
+            // fails the step.
             self.report.is_cut_short = true;
             self.report.unheard |= self.incidents.alerts.heartbeat.is_none();
         } else {
+            // The empty path stands for the repository itself. With no finding, this ends any incident about reading
+            // it.
             let topic = Topic {
                 repository: name,
                 path: "",
@@ -140,8 +145,10 @@ impl Check<'_> {
     }
 
     /// Checks each workflow. One that cannot be read does not stop the others, and the first such error is returned.
+    /// Only a rate limit or a lack of permission ends the check at once.
     async fn check_workflows(&mut self, repo: &Repo) -> github::Result<()> {
         let workflows = repo.workflows().await?;
+        // The issues of home have been listed already.
         let own_lookup = if self.incidents.is_home(&repo.name) {
             None
         } else {
@@ -149,6 +156,8 @@ impl Check<'_> {
         };
         let lookup = own_lookup.as_ref().unwrap_or(self.incidents.home);
         let reader = self.reader(repo);
+        // This starts as every workflow with an incident. Those that are still scheduled, or cannot be read, are taken
+        // out below.
         let mut unchecked_incidents = self.incidents.troubled(lookup, &repo.name);
         let mut first_error = None;
         for workflow in workflows {
@@ -156,6 +165,7 @@ impl Check<'_> {
             match reader.check(workflow, lookup).await {
                 Ok(None) => continue,
                 Ok(Some(checked)) => self.check_workflow(&reader, lookup, &checked).await,
+                // The other workflows would meet the same error.
                 Err(error) if matches!(error.kind, Kind::RateLimited(_) | Kind::Forbidden) => {
                     return Err(error);
                 }
@@ -177,8 +187,8 @@ impl Check<'_> {
         first_error.map_or(Ok(()), Err)
     }
 
-    /// Lists a watched repository's incident issues. An outage or a rate limit ends its check, since telling people
-    /// without the issues would repeat what they already say.
+    /// Lists a watched repository's incident issues. An outage or a rate limit ends the repository's check, since
+    /// without the issues, people would be told again what they already know.
     async fn issues_of(&mut self, repo: &Repo) -> github::Result<Lookup> {
         match look_up(repo.clone(), self.incidents.alerts).await {
             Err(error) if !is_passing(&error) => {
@@ -191,7 +201,7 @@ impl Check<'_> {
 
     fn reader<'a>(&self, repo: &'a Repo) -> HistoryReader<'a> {
         let clock = self.incidents.clock.clone();
-        // GitHub tells a run only how long its own repository keeps runs.
+        // `retention_days` comes from the runner, and so is known only for the repository that `watch` runs in.
         let days = match self.settings.retention_days {
             Some(days) if self.incidents.is_home(&repo.name) => days,
             _ => RETENTION_DAYS,
@@ -246,6 +256,7 @@ impl Check<'_> {
             actor: checked.actor.as_deref(),
         };
         match checked.status {
+            // Nothing is known to be wrong, but no run shows that all is well, so an open incident stays as it is.
             WorkflowStatus::Unproven => {}
             WorkflowStatus::Healthy => {
                 let told = self.incidents.tell(lookup, &topic, None).await;
@@ -253,6 +264,7 @@ impl Check<'_> {
             }
             WorkflowStatus::Trouble(trouble) => {
                 let mut finding = self.finding(trouble, checked, &row);
+                // If the guarded job has reported this trouble in an issue of its own, people are not told twice.
                 if let Some(issue) = trouble.reported_in(checked.issues(lookup.issues())) {
                     finding.reported_by_run = true;
                     finding.issue_url = issue.url.clone();
@@ -298,7 +310,7 @@ impl Check<'_> {
         Finding::of(trouble, &subject)
     }
 
-    /// Takes in what went wrong in telling, and gives the issue's address.
+    /// Copies into the report what went wrong while people were told, and gives the issue's address.
     fn note_warnings(&mut self, place: &str, told: Announcement) -> Option<String> {
         self.report.unheard |= told.unheard;
         self.report.warnings.extend(

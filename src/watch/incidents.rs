@@ -21,6 +21,7 @@ use crate::incident::deadlines::Deadlines;
 use crate::incident::notifier::Notifier;
 use crate::incident::tracker::Lookup;
 
+/// How long it may take to tell people about one incident in one repository.
 const BUDGET: Duration = Duration::from_secs(90);
 /// When GitHub itself is down every schedule misses, and hundreds of issues would help nobody.
 const NEW_INCIDENT_LIMIT: usize = 20;
@@ -33,7 +34,7 @@ pub struct WatchIncidents<'a> {
     pub alerts: &'a AlertSettings,
     pub context: &'a Context,
     pub clock: &'a Clock,
-    /// The issues of the repository that `watch` runs in, which takes those that a watched one cannot.
+    /// The issues of the repository that `watch` runs in. An issue goes there if it cannot be filed in the watched one.
     pub home: &'a Lookup,
     pub states: &'a mut IncidentStates,
     /// How many new incidents this check has come upon.
@@ -60,6 +61,7 @@ impl WatchIncidents<'_> {
         finding: Option<&Finding>,
     ) -> Announcement {
         let key = watch_key(topic.repository, topic.path);
+        // An issue is live if it is open, or was closed by hand before the trouble ended.
         let is_live =
             |lookup: &Lookup| current(lookup.issues(), &key).is_some_and(|issue| issue.is_live());
         let mut state = self
@@ -82,9 +84,12 @@ impl WatchIncidents<'_> {
                 };
             }
         }
+        // Whether home can take an issue, and is another repository than the watched one.
         let has_home = matches!(self.home, Lookup::Found(..)) && !std::ptr::eq(watched, self.home);
         let mut announcement = Announcement::default();
         let can_file_in_watched = matches!(watched, Lookup::Found(..));
+        // An incident whose issue is at home stays there. Any other is tried in the watched repository first, if that
+        // one's issues could be listed.
         let mut at_home = has_home && (is_live(self.home) || !can_file_in_watched);
         if !at_home {
             announcement = self
@@ -94,7 +99,8 @@ impl WatchIncidents<'_> {
             at_home = has_home && got_no_issue;
         }
         if at_home {
-            // The first warning says why the watched repository took no issue. The others no longer hold.
+            // Of the warnings from the watched repository, the first says why it took no issue. The others no longer
+            // hold.
             let first_warning = announcement.warnings.into_iter().next();
             announcement = self
                 .tell_in(self.home, true, topic, finding, &mut state)
@@ -149,6 +155,7 @@ impl WatchIncidents<'_> {
         finding: Option<&Finding>,
         state: &mut IncidentState,
     ) -> Announcement {
+        // The marker is the hidden last line of the issue, by which later checks find it.
         let mut identity = Marker {
             key: watch_key(topic.repository, topic.path),
             watch: true,

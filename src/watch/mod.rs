@@ -1,8 +1,8 @@
 //! The `watch` command: finds scheduled workflows that stopped, failed or were disabled, and tells people.
 //!
 //! This file reads the settings, has `check` do the work, and prints the report. It also pings the heartbeat, an
-//! outside monitor that notices when `watch` itself stops. The step is red if a setting is bad or a problem reached
-//! nobody.
+//! outside monitor that notices when `watch` itself stops. The step fails, which is called red, if a setting is bad or
+//! a problem reached nobody. Trouble that people were told of does not fail it.
 
 pub mod check;
 pub mod incidents;
@@ -50,7 +50,8 @@ pub async fn execute(args: &ArgMatches, env: &Env) -> Result<ExitCode> {
     let run = Uuid::new_v4().to_string();
     ping(&alerts, &context, &run, Ping::Start).await;
     let check_and_show = async {
-        // A bad setting turns the step red, but only after whatever can still be watched has been.
+        // `given.check()` fails if a setting is bad. It is put off until after the check, unless there is nothing to
+        // watch.
         if settings.repositories.is_empty() {
             given.check()?;
         }
@@ -66,7 +67,8 @@ pub async fn execute(args: &ArgMatches, env: &Env) -> Result<ExitCode> {
     };
     match check_and_show.await {
         Ok(report) => {
-            // A check that GitHub cut short sends no ping, so that the monitor notices if that keeps happening.
+            // A check that GitHub cut short, by an outage or a rate limit, sends no closing ping, so that the monitor
+            // notices if that keeps happening.
             if !report.is_cut_short {
                 ping(&alerts, &context, &run, Ping::Success(&report.headline())).await;
             }

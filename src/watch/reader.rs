@@ -1,9 +1,10 @@
-//! Fetches a workflow's file and run history from GitHub for `watch`, and has `guard_core::watch` judge them.
+//! Fetches a workflow's file and run history from GitHub for the `watch` command, and has `guard_core::watch` judge
+//! whether its schedule still works.
 //!
-//! A slot is one of the times that the workflow's cron names, and its grace is how late a run may start before the
-//! slot counts as missed. A workflow may also have backup runs, which are scheduled later in case a run is lost.
-//! Those that only stood by are left out of the history, going by the logbook in which the job notes what each run
-//! did.
+//! A slot is one of the times that the workflow's cron names, and its grace is how late a run may start before the slot
+//! counts as missed. A workflow may also have backup runs, which are scheduled later in case a run is lost. A backup
+//! run that found nothing to do is left out of the history. The logbook, an issue in which the job notes what each run
+//! did, shows which those are.
 
 use std::{cmp::Reverse, time::Duration};
 
@@ -73,7 +74,8 @@ impl HistoryReader<'_> {
         self.info.get_or_try_init(|| self.repo.info()).await
     }
 
-    /// `None` for a workflow that has no schedule, or that a person turned off.
+    /// Reads and judges one workflow. `None` for one that has no file or no schedule, that a person turned off, or that
+    /// misses its slots because the repository is archived. `lookup` holds the repository's incident issues.
     pub async fn check(
         &self,
         workflow: WorkflowInfo,
@@ -114,6 +116,8 @@ impl HistoryReader<'_> {
             .updated_at
             .max(workflow.created_at)
             .filter(|at| *at <= now);
+        // No run is expected for a slot from before the workflow was last changed or enabled, or from before the known
+        // history.
         let owed_after = changed.map_or(known_since, |at| at.max(known_since));
         let mut history = WorkflowHistory {
             timetable: split.real.clone(),
@@ -174,7 +178,8 @@ impl HistoryReader<'_> {
             .any(|run| run.created_at >= slot && !is_known(run)))
     }
 
-    /// The runs back to the last finished scheduled one, and the time from which none is left out.
+    /// The runs, newest first, back to the last finished scheduled one. Also gives the time since which that list has
+    /// no gaps.
     async fn history(&self, workflow: &WorkflowInfo) -> Result<(Vec<Run>, DateTime<Utc>)> {
         let id = workflow.id.to_string();
         let is_far_enough_back = |run: &Run| {
@@ -197,7 +202,7 @@ impl HistoryReader<'_> {
     }
 
     /// Corrects `history` before a missed slot is believed: GitHub's list may have been stale, or the cron may have
-    /// changed since the last run. `serving` drops the backup runs that only stood by.
+    /// changed since the last run. `serving` drops the backup runs that found nothing to do.
     async fn look_again(
         &self,
         workflow: &WorkflowInfo,
@@ -228,7 +233,8 @@ impl HistoryReader<'_> {
         let Some(old_slot) = earlier.real.next(last_start) else {
             return Ok(());
         };
-        // The cron was changed no later than the last push, nor than the time by which the old one would have run.
+        // The cron has changed, and slots from before the change are not owed. It changed no later than the last push,
+        // and no later than the old cron's next run was due, since that run never came.
         let old_deadline = old_slot + grace;
         let pushed_at = self.info.get().and_then(|repository| repository.pushed_at);
         let changed_by = pushed_at.map_or(old_deadline, |pushed_at| pushed_at.min(old_deadline));
@@ -260,7 +266,7 @@ fn split_of(file: &workflow::Workflow) -> SplitTimetable {
     BackupLines::named_in(file).split(file, None)
 }
 
-/// The issues that record the workflow's runs. They are read after the history, so that they cover all of it.
+/// The issues that record the workflow's runs. They are read after the run history, so that they cover every run in it.
 async fn logbooks(workflow: &WorkflowInfo, lookup: &Lookup) -> Result<Vec<IncidentIssue>> {
     let Lookup::Found(tracker, listed) = lookup else {
         return Ok(Vec::new());

@@ -1,8 +1,10 @@
-//! The two things that `watch` may change in a repository besides its issues, each behind an input of its own.
+//! The two things that the `watch` command may change in a repository besides its issues, each behind an input of its
+//! own.
 //!
-//! `keepalive` enables a schedule that GitHub has turned off, or soon will, for inactivity. `catch_up` dispatches a
-//! run for a slot (a scheduled time) that was missed or deferred. Before that it writes a claim in the incident's
-//! issue, which tells a late original run, and any other watcher, to give way.
+//! `keepalive` enables a schedule that GitHub has turned off, or soon will, for inactivity. `catch_up` dispatches a run
+//! for a slot (a scheduled time) that was missed, or put off for lack of quota. Before that it writes a claim in the
+//! issue that reports the trouble. The claim tells a late original run, and any other `watch`, not to do the slot's
+//! work too.
 
 use std::time::Duration;
 
@@ -20,13 +22,15 @@ use super::reader::{CheckedWorkflow, HistoryReader};
 use crate::github::error::Kind;
 use crate::incident::tracker::{IssueTracker, Lookup};
 
-/// Long enough for a second watcher's claim to overwrite this one's.
+/// The wait between writing a claim and reading it back. If two watchers claim at once, the later write wins in this
+/// time, and only its watcher goes on.
 const CLAIM_SETTLES: Duration = Duration::from_secs(2);
 
 /// Enables the workflow if it is disabled or soon would be, and returns whether it did.
 pub async fn keep_alive(reader: &HistoryReader<'_>, checked: &CheckedWorkflow) -> Result<bool> {
     if !checked.history.disabled {
         let repository = reader.info().await?;
+        // GitHub turns off schedules for inactivity only in public repositories.
         let is_at_risk = !repository.private
             && needs_keepalive(
                 repository.pushed_at,
@@ -41,7 +45,8 @@ pub async fn keep_alive(reader: &HistoryReader<'_>, checked: &CheckedWorkflow) -
     Ok(true)
 }
 
-/// The slot for which a run was dispatched. The claim is written first, so a crash loses a run and never doubles one.
+/// Dispatches a run if a slot is owed one, and gives that slot. The claim is written first, so a crash can lose a run
+/// but never start two.
 pub async fn catch_up(
     reader: &HistoryReader<'_>,
     lookup: &Lookup,
@@ -63,6 +68,7 @@ pub async fn catch_up(
         .default_branch
         .as_deref()
         .context("GitHub named no default branch")?;
+    // The issues are read afresh, since another watcher may have claimed the slot after `lookup` was made.
     let issues = tracker.list().await?;
     let Some((slot, holders)) = what_is_owed(checked, &issues, reader.clock.now()) else {
         return Ok(None);
@@ -82,6 +88,7 @@ pub async fn catch_up(
     reader.clock.sleep(CLAIM_SETTLES).await;
     let mut issues = tracker.list().await?;
     issues.retain(|issue| issue.marker.catch_up.as_ref() == Some(&claim));
+    // If the first issue no longer holds this claim, another watcher has won.
     if !issues.iter().any(|issue| {
         holders
             .first()
@@ -89,7 +96,8 @@ pub async fn catch_up(
     }) {
         return Ok(None);
     }
-    // If the history cannot be read, the claim alone keeps the runs apart.
+    // A run for the slot may have turned up meanwhile. If the history cannot be read, the claim alone keeps the runs
+    // apart.
     if reader
         .has_newer_run(checked, claim.slot)
         .await
@@ -106,7 +114,8 @@ pub async fn catch_up(
             return Err(error.into());
         }
     };
-    // Without this the runs still find each other in the history.
+    // The claim now notes that the run was dispatched. If this write fails, the runs still find each other in the
+    // workflow's run history.
     let _ = write(
         tracker,
         &holders,
@@ -120,6 +129,7 @@ pub async fn catch_up(
     Ok(Some(slot))
 }
 
+/// The slot to make up for now, and the issues to write the claim in, which are called its holders.
 fn what_is_owed<'a>(
     checked: &'a CheckedWorkflow,
     issues: &'a [IncidentIssue],
@@ -133,6 +143,7 @@ fn what_is_owed<'a>(
     )
 }
 
+/// Fails unless the workflow can be dispatched, and its guarded jobs may read the issue that holds the claim.
 fn check_set_up(file: &Workflow) -> Result<()> {
     ensure!(
         file.has_trigger("workflow_dispatch"),
@@ -149,7 +160,7 @@ fn check_set_up(file: &Workflow) -> Result<()> {
     Ok(())
 }
 
-/// With no claim, puts back what each issue held.
+/// Writes `claim` into each issue's hidden marker. With no claim, puts back what each issue held before.
 async fn write(
     tracker: &IssueTracker,
     holders: &[&IncidentIssue],

@@ -1,5 +1,5 @@
-//! Keeps the incidents of `watch` in a file in `state_dir`, so that it does not repeat itself where it can keep no
-//! issue.
+//! Keeps the incidents of the `watch` command in a file in `state_dir`. Where `watch` cannot open an issue, this file
+//! is all that keeps it from sending the same chat message at every check.
 //!
 //! An incident is one workflow's spell of trouble, with the record of who has been told of it.
 

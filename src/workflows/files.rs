@@ -1,5 +1,5 @@
-//! Finds and reads GitHub workflow files on disk, for `doctor`, for `init`, and for a guarded run that looks up its
-//! own schedule.
+//! Finds and reads GitHub workflow files on disk: for the command `doctor`, which audits them, for `init`, which adds
+//! the guard to them, and for a guarded run that looks up its own schedule.
 
 use std::fs::File;
 use std::io::{self, Read};
@@ -15,7 +15,7 @@ pub fn workspace(env: &Env) -> &Path {
     Path::new(env.get("GITHUB_WORKSPACE").unwrap_or(""))
 }
 
-/// The YAML files in `folder`, by name. GitHub looks in no subfolder either.
+/// The YAML files directly in `folder`, sorted by name. GitHub does not look in subfolders either.
 pub fn list(folder: &Path) -> Vec<PathBuf> {
     let Ok(entries) = folder.read_dir() else {
         return Vec::new();
@@ -70,6 +70,7 @@ fn expand_within(base: &Path, name: &str) -> Vec<PathBuf> {
 pub fn text(path: &Path) -> io::Result<String> {
     let mut bytes = Vec::new();
     File::open(path)?
+        // The 4 extra bytes keep the text over the limit even after the parser has dropped a 3-byte byte-order mark.
         .take(SIZE_LIMIT as u64 + 4)
         .read_to_end(&mut bytes)?;
     Ok(String::from_utf8_lossy(&bytes).into_owned())

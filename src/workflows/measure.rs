@@ -30,6 +30,7 @@ pub const GITHUB_BUDGET: Duration = Duration::from_secs(15);
 pub struct Measurement {
     pub timing: Timing,
     pub workflow: Option<Workflow>,
+    /// The workflow file's path in the repository.
     pub path: Option<String>,
 }
 
@@ -46,8 +47,8 @@ pub async fn measure(
         .timing
 }
 
-/// As `measure`, but it returns the workflow too, and the crons in `backups` give no slots. Their runs only make up
-/// for a slot that delivered nothing.
+/// As `measure`, but it returns the workflow too, and the crons in `backups` give no slots. A run of one of those crons
+/// only makes up for an earlier slot whose work was not done.
 pub async fn survey(
     context: &Context,
     env: &Env,
@@ -88,6 +89,7 @@ pub async fn survey(
     };
     let created_at = own.map_or(now, |run| run.created_at);
     let previous = previous_run_in(history, context, created_at);
+    // This is the workflow without its backup crons.
     let real = found
         .workflow
         .as_ref()
@@ -106,6 +108,7 @@ pub async fn survey(
         timing.notes.extend(found.gaps(own.is_some()));
     }
     let has_missed_slots = timing.missed_slots.is_some_and(|count| count > 0);
+    // The slots were counted by today's crons, so the count is dropped if the previous run had others.
     if has_missed_slots
         && let Some(previous) = previous
         && api.schedule_changed(&found, previous).await
@@ -176,7 +179,7 @@ impl Found {
     }
 }
 
-/// The workflow's path and file in the checkout.
+/// The path and content of this run's workflow file, if the checkout has it.
 fn checked_out(context: &Context, env: &Env) -> Option<(String, Workflow)> {
     let root = files::workspace(env);
     if let Some(path) = &context.workflow_path {
@@ -261,6 +264,7 @@ impl Api<'_> {
         let path = own
             .as_ref()
             .ok()
+            // GitHub may give the path as `PATH@REF`.
             .and_then(|run| Some(run.path.as_ref()?.split('@').next()?.to_owned()));
         let known = || path.as_deref().context("the workflow's file is unknown");
         let (workflow, history) =

@@ -1,4 +1,6 @@
 //! Prints the rehearsal of a long outage: a short account of each run, with what people would be told, and a summary.
+//!
+//! A rehearsal runs the real guard against a simulated provider, to show the user what a failure would look like.
 
 use chrono::{DateTime, Utc};
 
@@ -12,6 +14,7 @@ use crate::rehearsal::plan::Trigger;
 use crate::rehearsal::recipients::Notification;
 use crate::rehearsal::sandbox::TrialResult;
 
+/// Prints one run of the outage. `told` is what people were sent after it, and `None` if they were sent nothing.
 pub fn outage_run(
     page: &mut Screen,
     at: DateTime<Utc>,

@@ -26,6 +26,7 @@ pub struct Screen {
 
 impl Screen {
     pub fn new(env: &Env) -> Self {
+        // Windows Terminal shows colour too, and is recognised by `WT_SESSION`.
         let knows_colour =
             env.get("TERM").is_some_and(|term| term != "dumb") || env.get("WT_SESSION").is_some();
         let coloured =
@@ -45,7 +46,8 @@ impl Screen {
         self.say("", Style::Bold, text);
     }
 
-    /// Wraps `text` behind `lead`. Of the lead, only a quotation bar is repeated on later lines.
+    /// Adds `text`, wrapped, with `lead` before its first line. Later lines are indented as far, and repeat any `│` in
+    /// the lead, which marks a quotation.
     pub fn say(&mut self, lead: &str, style: Style, text: &str) {
         let hanging = lead.replace(|c| c != '│', " ");
         let room = WIDTH.saturating_sub(lead.chars().count());

@@ -30,7 +30,7 @@ const FILE_FLAG: &str = "--env-file";
 /// Turns this process into the real program `name`. It returns only if that could not be started.
 pub fn become_real(name: &str, arguments: &[OsString], env: &Env) -> Result<u8> {
     let replacements = Replacements::around(env);
-    // The copied files have no names, and last only while they are open.
+    // A copy of an `--env-file` has no name on disk, and lasts only while it is open, so it is held here.
     let mut copies = Vec::new();
     let mut restored = Vec::new();
     let mut follows_flag = false;
@@ -39,6 +39,7 @@ pub fn become_real(name: &str, arguments: &[OsString], env: &Env) -> Result<u8> 
             restored.push(argument.clone());
             continue;
         };
+        // The file is named either as `--env-file=FILE` or as `--env-file FILE`.
         let joined = text
             .strip_prefix(FILE_FLAG)
             .and_then(|rest| rest.strip_prefix('='));
@@ -57,8 +58,9 @@ pub fn become_real(name: &str, arguments: &[OsString], env: &Env) -> Result<u8> 
     programs::become_real(name, &restored, env, &replacements.undo(env))
 }
 
-/// A file of variables with the user's values, and the path at which the real program can read it. `None` if the file
-/// itself will do. A pipe, as in `--env-file <(env)`, can be read only once, and is always copied.
+/// Copies the `--env-file` at `file`, with the user's values put back. Gives the path at which the real program can
+/// read the copy, and the open copy. `None` if the original needs no change. A pipe, as in `--env-file <(env)`, can be
+/// read only once, and is always copied.
 fn restored_copy(file: &str, replacements: &Replacements) -> io::Result<Option<(String, File)>> {
     let text = std::fs::read_to_string(file)?;
     let restored = replacements.undo_in_lines(&text);

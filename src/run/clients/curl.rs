@@ -1,8 +1,9 @@
 //! Chooses the variables with which the stand-in for curl starts the real one. A stand-in is this binary, put on a
 //! step's `PATH` under another program's name.
 //!
-//! A proxy changes how curl finds a host and how it fails. So curl gets the guard's proxy only for a plain call to a
-//! guarded host, and otherwise runs with the user's own variables.
+//! A proxy changes how curl finds a host and how it fails. So curl gets the guard's proxy only when it calls a guarded
+//! host, which is one that serves models, and has no network settings of its own. Otherwise it runs with the user's
+//! variables. The proxy is part of the gateway, the guard's local server for model requests.
 
 use std::ffi::OsString;
 use std::io::{Read, Write};
@@ -49,7 +50,8 @@ const OPTION_FILES: [(&str, &str); 4] = [
 ];
 const REPORT_LIMIT: Duration = Duration::from_secs(1);
 
-/// The changes to `env` with which the real curl is started. `None` removes a variable.
+/// The changes to `env` with which the real curl is started. `None` removes a variable. `folder` holds the settings and
+/// certificates that the guard wrote for this step.
 pub fn variables(
     folder: &Path,
     arguments: &[OsString],
@@ -58,7 +60,8 @@ pub fn variables(
     let words: Vec<&str> = arguments.iter().filter_map(|word| word.to_str()).collect();
     let urls: Vec<Url> = words.iter().filter_map(|word| web_address(word)).collect();
     let mut changes = Replacements::around(env).undo(env);
-    // The address may be the gateway's, which the user's own proxy cannot reach. So the guard's `NO_PROXY` stays.
+    // A call to loopback, or to an address that is not among the arguments, may be meant for the gateway, which a proxy
+    // of the user's cannot reach. So `NO_PROXY` keeps the guard's value, which exempts loopback.
     if urls.is_empty() || urls.iter().any(is_loopback) {
         changes.retain(|(name, _)| !NO_PROXY.contains(&name.as_str()));
     }
@@ -78,6 +81,7 @@ pub fn variables(
     if has_own_way(&words, &env.with(changes.iter().cloned()), &settings) {
         return changes;
     }
+    // The path of the gateway's URL is a secret, which is also the proxy's password.
     let secret = gateway.path().trim_start_matches('/');
     let proxy = format!("http://{USER}:{secret}@{}", gateway.authority());
     changes.push((format!("{}_proxy", guarded.scheme()), Some(proxy)));
@@ -115,13 +119,14 @@ fn is_own_way_option(word: &str) -> bool {
     let Some(letters) = word.strip_prefix('-') else {
         return false;
     };
+    // The letters that are skipped here are common options that take no value.
     letters
         .trim_start_matches(['s', 'S', 'f', 'L', 'v', 'i', 'k', 'N', 'g', 'q'])
         .starts_with(SHORT_OWN_WAYS)
 }
 
-/// Tells the gateway that curl calls a host that is not guarded, since a run that saw no model request names such
-/// hosts. It does not matter if this fails.
+/// Tells the gateway that curl calls a host that is not guarded. If the run sees no model request, its log lists those
+/// hosts, to show where the requests may have gone. It does not matter if this fails.
 fn report_host(gateway: &Url, called: &Url) -> Option<()> {
     let mut stream = TcpStream::connect(gateway.authority()).ok()?;
     stream.set_read_timeout(Some(REPORT_LIMIT)).ok()?;

@@ -23,20 +23,21 @@ const REPLACING: [&str; 4] = [
     "CURL_CA_BUNDLE",
     "HTTPLIB2_CA_CERTS",
 ];
-/// The file that one of these names adds to a client's list. Node reads it at every start, so it is kept short.
+/// The file that one of these variables names adds to a client's list. Node reads it at every start, so the system's
+/// authorities are left out of it.
 const ADDING: [&str; 2] = ["NODE_EXTRA_CA_CERTS", "DENO_CERT"];
 /// The file with the system's authorities, the user's and ours.
 pub const BUNDLE: &str = "all.pem";
-/// Where the files are kept, since a step may empty `TMPDIR`. On macOS the guard does not remove them, so they go to a
-/// place that the system clears.
+/// Where the files are kept, since a step may empty `TMPDIR`. On macOS the guard does not remove them, so they go to
+/// `/tmp`, which the system clears.
 const APART_FROM_TEMP: &str = if cfg!(target_os = "linux") {
     "/var/tmp"
 } else {
     "/tmp"
 };
 
-/// The folder of these files. On Linux it is removed when this is dropped. Other systems cannot tell for sure whether a
-/// process still needs it, so there it stays.
+/// The folder of the clients' files. On Linux it is removed when this is dropped. On other systems the guard cannot
+/// tell for sure whether a process still needs it, so there it stays.
 pub struct ClientFolder(TempDir);
 
 impl ClientFolder {
@@ -82,7 +83,8 @@ pub fn missing_authorities(env: &Env, directory: Option<&Path>) -> Option<&'stat
         .find(|name| named_file(name, env, directory).is_some_and(|file| !file.exists()))
 }
 
-/// Writes the bundles, and gives the variables that make clients trust `ours` beside all that they trusted before.
+/// Writes the bundles, and gives the variables that make clients trust `ours`, the proxy's authority, beside all that
+/// they trusted before. `directory` is the command's working directory.
 pub fn write_bundles(
     folder: &Path,
     ours: &CertificateDer<'static>,

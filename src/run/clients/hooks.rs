@@ -1,6 +1,6 @@
-//! The hooks: a script that each Python of a step loads at its start, and one for each Node. They send calls to the
-//! guarded hosts through the guard's proxy. This file writes them, and makes the values of `PYTHONPATH` and
-//! `NODE_OPTIONS` that load them.
+//! The hooks: a script that each Python process of a step loads at its start, and one for each Node process. They send
+//! calls to the hosts that serve models through the guard's proxy. This file writes the scripts, and makes the values
+//! of `PYTHONPATH` and `NODE_OPTIONS` that load them.
 
 use std::ffi::OsString;
 use std::io;
@@ -21,10 +21,11 @@ pub const PYTHON_FOLDER: &str = "python";
 const NODE_FILE: &str = "preload.cjs";
 const NODE_SCRIPT: &str = include_str!("preload.cjs");
 const PYTHON_SCRIPT: &str = include_str!("sitecustomize.py");
+/// These turn on Node's permission model, a sandbox that limits which files it may read.
 const SANDBOX_FLAGS: [&str; 2] = ["--permission", "--experimental-permission"];
 /// The start of the option by which Node imports a module from the option's own text.
 const IMPORT_TEXT: &str = "--import data:text/javascript;base64,";
-/// The first line of our script when it is imported so, since a module has no `require`.
+/// The line that goes before our script when it is imported with `IMPORT_TEXT`, since a module has no `require`.
 const AS_MODULE: &str =
     "import { createRequire } from 'module'; const require = createRequire(process.execPath);";
 
@@ -44,9 +45,11 @@ pub fn write(folder: &Path, settings: &ClientSettings) -> io::Result<()> {
     Ok(())
 }
 
-/// The entry that is put back into a `PYTHONPATH` which the user's script has replaced. It has an extra `.` in its
-/// path, so that it can be told from the entry that the step starts with. That one may stand where the user's own value
-/// would have been empty.
+/// The entry that is put back into a `PYTHONPATH` which the user's script has replaced: `FOLDER/./python`.
+///
+/// The extra `.` lets our Python script tell it from `FOLDER/python`, the entry that the step starts with. If the user
+/// had no `PYTHONPATH`, then `PYTHONPATH=$PYTHONPATH:src` would have begun with an empty entry, which means the current
+/// folder. The script restores that empty entry in place of `FOLDER/python`, but not in place of this one.
 pub fn python_entry_put_back(folder: &Path) -> String {
     folder
         .join(".")
@@ -65,9 +68,9 @@ pub fn require_option(folder: &Path) -> String {
 
 /// `NODE_OPTIONS` with our script before the user's options.
 ///
-/// In the sandbox of a permission flag, older Nodes may not read a preloaded file, and would not start. There the
-/// script's text is imported instead. That is not done everywhere, because a Node from before those flags cannot import
-/// it.
+/// Under one of `SANDBOX_FLAGS`, an older Node may be forbidden to read the script's file, and would not start. So with
+/// `is_sandboxed`, the option holds the script's whole text instead. That is not done everywhere, because a Node from
+/// before those flags cannot import a script in that way.
 pub fn node_options(folder: &Path, is_sandboxed: bool, env: &Env) -> io::Result<String> {
     let mut options = require_option(folder);
     if is_sandboxed {
@@ -119,7 +122,7 @@ pub fn node_options_put_back(
     Ok(Some(node_options(folder, is_sandboxed, env)?))
 }
 
-/// The list of folders in the variable `name`, with `first` before them.
+/// The list of folders in the variable `name`, with `first` put at its front.
 pub fn prefixed(env: &Env, name: &str, first: &Path) -> Result<String> {
     let others = env.get(name).into_iter().flat_map(std::env::split_paths);
     let joined = std::env::join_paths([first.to_owned()].into_iter().chain(others))?;

@@ -1,5 +1,5 @@
-//! Works out the variables that lead a step's clients to its gateway, and leave their network as it was in every other
-//! way. There are four means:
+//! Works out the variables that lead a step's HTTP clients to its gateway, the local server through which model
+//! requests pass, and leave their network as it was in every other way. There are four means:
 //!
 //! - A base-URL variable, such as `OPENAI_BASE_URL`, is pointed at the gateway.
 //! - `HTTPS_PROXY` names the gateway's proxy, and other variables make clients trust its certificate authority.
@@ -87,6 +87,7 @@ pub async fn lead(
             )),
         }
     }
+    // There is no proxy to use, so no client comes through it, whatever the settings say.
     changes.extend(redirected(run, gateway, Reach::Nobody).await);
     if proxy::has_own_proxy(&run.env) {
         changes.extend(proxy::around_proxies(&run.env));
@@ -94,12 +95,13 @@ pub async fn lead(
     Replacements::new(&run.env, changes)
 }
 
-/// The base-URL variables that have to lead to the gateway, since their clients do not come through the proxy.
+/// The base-URL variables that have to lead to the gateway, since their clients do not come through the proxy. `reach`
+/// says which clients do. An upstream is a provider's address, and its `name` is the variable that holds the address.
 async fn redirected(run: &RunContext, gateway: &Gateway, reach: Reach) -> Changes {
     let mut changes = Changes::new();
     for upstream in &run.routes.upstreams {
-        // The digest finds the gateway through `QUOTA_GUARD_GATEWAY` alone. A variable that only the job action was
-        // given is not set in this step, and has to stay so.
+        // The digest, which is the guard's built-in command, finds the gateway through `QUOTA_GUARD_GATEWAY` alone. A
+        // variable that only the job action was given is not set in this step, and has to stay so.
         let is_read = !run.settings.is_digest() && run.env.get(&upstream.name).is_some();
         if !is_read || proxy::is_proxied(upstream, reach, &run.env) {
             continue;
@@ -125,9 +127,12 @@ impl ProxiedStep<'_> {
         let RunContext { env, settings, .. } = self.run;
         let text = StepText::read(self.run);
         let mut changes = Changes::new();
+        // Whether the step sets a network variable itself, so that ours for the proxy are not set.
         let mut is_left_to_step = false;
+        // The proxy is meant for every client, and not only for Python and Node.
         if settings.reach.is_everyone() {
-            // The stand-in for curl needs the bundle either way.
+            // This also writes the bundle of authorities, which the stand-in for curl needs even if the variables go
+            // unused.
             let for_any_client = self.for_any_client()?;
             match variable_in_the_way(&text, settings.reach) {
                 Some(name) => {
@@ -139,6 +144,8 @@ impl ProxiedStep<'_> {
                 None => changes = for_any_client,
             }
         }
+        // `NO_PROXY` has to exempt loopback where clients call the gateway directly, or have any proxy, ours or the
+        // user's. A proxy alone is not reason enough if the network variables are left to the step.
         let has_proxy = !changes.is_empty() || proxy::has_own_proxy(env);
         let needs_no_proxy = calls_gateway || (has_proxy && !is_left_to_step);
         if needs_no_proxy {
@@ -173,8 +180,9 @@ impl ProxiedStep<'_> {
         Ok(changes)
     }
 
-    /// The variables that make Python and Node load our scripts. One for which the step has a default, as in
-    /// `${PYTHONPATH:-src}`, is left unset so that the default applies. A stand-in then adds our script to it.
+    /// The variables that make Python and Node load our scripts. If the step has a default for one, as in
+    /// `${PYTHONPATH:-src}`, that variable is left unset so that the default applies. A stand-in then adds our script
+    /// to it.
     fn to_hooks(&self, text: &StepText) -> Result<Changes> {
         let env = &self.run.env;
         let is_free =
@@ -196,8 +204,9 @@ impl ProxiedStep<'_> {
     }
 
     /// Makes the stand-ins for Python and Node, called launchers, and gives their folder. They are needed only where
-    /// the step would lose our scripts by setting their variable itself. A step that asks where the program is gets
-    /// none, since a stand-in's path is of no use under `sudo` or in a later step.
+    /// the step would lose our scripts by setting `PYTHONPATH` or `NODE_OPTIONS` itself. A step that asks where the
+    /// program is, as with `which python`, gets none, since a stand-in's path is of no use under `sudo` or in a later
+    /// step.
     fn install_launchers(&self, text: &StepText) -> Result<Option<PathBuf>> {
         let mut names = Vec::new();
         if text.assignment(PYTHONPATH).is_some() && !text.asks_where_is("python") {
@@ -213,7 +222,8 @@ impl ProxiedStep<'_> {
         )?)
     }
 
-    /// Makes the other stand-ins, and gives the variables that put them and the `launchers` first on the `PATH`.
+    /// Makes the stand-ins for Docker and its like, and for curl. Gives the variables that put them and the `launchers`
+    /// first on the `PATH`.
     fn to_stand_ins(&self, launchers: Option<PathBuf>) -> Result<Changes> {
         let RunContext { env, settings, .. } = self.run;
         let mut names = containers::PROGRAMS.to_vec();
@@ -239,8 +249,8 @@ impl ProxiedStep<'_> {
     }
 
     /// Those of `changes` that our scripts hide from the user's Python and Node code. The scripts send HTTPS to the
-    /// proxy by themselves, so its variables can be hidden. Plain HTTP, to the proxy or the gateway, still needs its
-    /// variables.
+    /// proxy by themselves, so the variables for HTTPS can be hidden. Plain HTTP, to the proxy or the gateway, still
+    /// needs `HTTP_PROXY` and `NO_PROXY`.
     fn hidden(&self, changes: &Changes, calls_gateway: bool) -> BTreeMap<String, String> {
         let mut hidden: BTreeMap<String, String> = changes.iter().cloned().collect();
         let has_plain_proxy = hidden.contains_key("HTTP_PROXY");
@@ -300,7 +310,8 @@ fn variable_in_the_way(text: &StepText, reach: Reach) -> Option<&'static str> {
     if let Some(name) = network.find(|name| text.assignment(name).is_some()) {
         return Some(name);
     }
-    // A Python that is started past its stand-in lacks our script, and our variables would then outrank its own choices.
+    // If the step replaces `PYTHONPATH` and starts Python without the stand-in, as by its full path, our script is not
+    // loaded. Nothing then hides our variables, and they would outrank the proxy or authorities that the code chooses.
     if text.assignment(PYTHONPATH).is_some() && text.has_own_python_connection() {
         return Some(PYTHONPATH);
     }

@@ -1,5 +1,8 @@
 //! Makes the values of `HTTPS_PROXY`, `NO_PROXY` and their like, which send a step's clients to the guard's proxy and
 //! keep calls to loopback away from any proxy.
+//!
+//! The proxy is part of the gateway, the guard's local server for model requests. `Reach` says which clients are meant
+//! to use the proxy: none, only Python and Node, all of a command's, or all of the job's.
 
 use hyper_util::client::proxy::matcher::Matcher;
 
@@ -11,6 +14,7 @@ use guard_wire::upstream::Upstream;
 /// Variables with their new values.
 pub type Changes = Vec<(String, String)>;
 
+/// Holds the gateway's URL.
 pub const GATEWAY_VARIABLE: &str = "QUOTA_GUARD_GATEWAY";
 pub const NO_PROXY: [&str; 2] = ["NO_PROXY", "no_proxy"];
 /// Node obeys the variables for a proxy only if this one is set.
@@ -32,7 +36,8 @@ pub fn proxy_variables(address: &str, reach: Reach, hosts: &[NamedHost], env: &E
     if reach == Reach::WholeJob || env.get("https_proxy").is_some() {
         names.push("https_proxy");
     }
-    // Plain HTTP is left as it was, unless a server in `providers` needs it.
+    // Plain HTTP is left as it was, unless a server in the input `providers` speaks it and no base-URL variable names
+    // that server. Such a variable would be pointed at the gateway instead.
     let needs_plain_proxy =
         |host: &NamedHost| !host.is_secure() && env.get(&host.upstream.name).is_none();
     if hosts.iter().any(needs_plain_proxy) {
@@ -49,7 +54,8 @@ pub fn has_own_proxy(env: &Env) -> bool {
     PROXIES.iter().any(|name| env.get(name).is_some())
 }
 
-/// Whether the clients of this address come through the proxy. Otherwise its variable has to lead to the gateway.
+/// Whether clients that call `upstream`, a provider's address, come through the proxy. Otherwise the base-URL variable
+/// that holds the address has to lead to the gateway.
 pub fn is_proxied(upstream: &Upstream, reach: Reach, env: &Env) -> bool {
     let Some(origin) = upstream.origin() else {
         return false;
@@ -83,6 +89,7 @@ pub fn around_proxies(env: &Env) -> Changes {
     };
     let in_either_spelling = NO_PROXY.iter().find_map(|name| env.get(name));
     let extended = |name: &str| match env.get(name).or(in_either_spelling) {
+        // `*` exempts every host already.
         Some("*") => "*".to_owned(),
         Some(hosts) => format!("{hosts},{loopback}"),
         None => loopback.to_owned(),

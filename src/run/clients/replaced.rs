@@ -10,7 +10,8 @@ use guard_base::env::Env;
 
 use super::proxy::{Changes, NO_PROXY, NODE_PROXY_SWITCH};
 
-/// Holds the replacements as JSON, for our own programs among the command's.
+/// Holds the replacements as JSON, so that this binary can undo them when the command starts it again, as it does
+/// through the links named `curl` and `docker`.
 const RECORD_VARIABLE: &str = "QUOTA_GUARD_REPLACED";
 
 /// One variable, with the guard's value and the user's.
@@ -18,6 +19,7 @@ const RECORD_VARIABLE: &str = "QUOTA_GUARD_REPLACED";
 struct Replacement {
     name: String,
     ours: String,
+    /// `None` if the user had not set the variable.
     before: Option<String>,
 }
 
@@ -118,7 +120,10 @@ impl Replacements {
             return None;
         }
         match self.0.iter().find(|replacement| replacement.name == name) {
+            // The variable is as the guard set it.
             Some(replacement) if replacement.ours == value => replacement.before.clone(),
+            // The step has changed the value since, perhaps by adding to ours. Our value of the switch is just `1`,
+            // which cannot be recognised inside another value.
             Some(replacement) if name != NODE_PROXY_SWITCH => Some(replacement.undo_in(value)),
             _ => Some(self.undo_in(value)),
         }

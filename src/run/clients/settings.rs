@@ -1,6 +1,6 @@
-//! What the guard tells its helpers inside a step: the scripts that Python and Node load at their start, and the
-//! stand-in that starts curl. They need to know which hosts go to the guard's proxy, and what the user's own settings
-//! were.
+//! What the guard tells its own code inside a step: the scripts that Python and Node load at their start, and the
+//! stand-in for curl, which is this binary under curl's name. They need to know which hosts go to the guard's proxy,
+//! called the guarded hosts, and what the user's own settings were.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::io;
@@ -25,17 +25,18 @@ pub struct ClientSettings {
     pub hosts: Vec<String>,
     /// The guarded hosts that speak plain HTTP.
     pub plain_hosts: Vec<String>,
-    /// The proxy's authority, as PEM.
+    /// The certificate of the proxy's certificate authority, as PEM.
     pub authority: String,
-    /// The user's own proxies when the step began, through which the gateway sends.
+    /// The user's own proxies when the step began, through which the guard sends requests on.
     pub proxies: BTreeSet<String>,
     /// The authorities that curl was told to trust when the step began.
     pub curls_authorities: Vec<String>,
-    /// Our variables that Python and Node need not see. An empty value stands for the proxy's address.
+    /// The variables that the guard has set, and that our scripts hide from the user's Python and Node code, with their
+    /// values. An empty value stands for the proxy's address, which holds a login.
     pub hidden: BTreeMap<String, String>,
     /// Those of the hidden variables, and `PYTHONPATH`, that the user had set too.
     pub set_by_user: Vec<String>,
-    /// The entry of `PYTHONPATH` that loads our script.
+    /// The entry that is put back into `PYTHONPATH` to load our script, where the step has replaced that variable.
     pub python_entry: String,
     /// The option of `NODE_OPTIONS` that loads our script.
     pub node_option: String,

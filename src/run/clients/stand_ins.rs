@@ -14,7 +14,7 @@ use guard_io::programs;
 use super::hooks::{NODE_OPTIONS, PYTHONPATH};
 use super::{containers, curl, files, hooks};
 
-/// Names the folder of the clients' files, for the stand-ins.
+/// Tells the stand-ins which folder holds the scripts, settings and certificates that the guard wrote for this step.
 pub const FOLDER_VARIABLE: &str = "QUOTA_GUARD_CLIENTS";
 pub const CURL: &str = "curl";
 /// Node needs only this one stand-in, since npm, npx, tsx and their like all find `node` on `PATH`.
@@ -39,7 +39,8 @@ pub const PYTHONS: [&str; 16] = [
     "pytest",
 ];
 
-/// Makes stand-ins in `folder` for those of `names` that the step has. Gives the folder, if there are any.
+/// Makes stand-ins in `folder` for those of `names` that are on the step's `PATH`. Gives the folder, if there are any.
+/// There are none on Windows.
 pub fn install(folder: PathBuf, mut names: Vec<&str>, env: &Env) -> io::Result<Option<PathBuf>> {
     names.retain(|name| programs::find(name, env).is_some());
     if names.is_empty() || !cfg!(unix) {
@@ -75,7 +76,8 @@ pub fn become_real(name: &str, arguments: &[OsString], env: &Env) -> Result<u8> 
     programs::become_real(name, arguments, env, &changes)
 }
 
-/// The change that makes Python or Node load our script, where the step has replaced the variable that did.
+/// The change that makes Python or Node load our hook, the script that sends model calls to the proxy. It is needed
+/// where the step has replaced `PYTHONPATH` or `NODE_OPTIONS`, through which the hook was loaded.
 fn hook_put_back(
     name: &str,
     folder: &Path,
@@ -87,7 +89,8 @@ fn hook_put_back(
     } else {
         PYTHONPATH
     };
-    // uv and Node take a variable from such a file only if it is not set, so setting it would hide the user's value.
+    // uv and Node take a variable from an `--env-file` only if it is not set, so setting it would hide the user's
+    // value.
     let has_env_file = arguments
         .iter()
         .any(|word| word.to_string_lossy().starts_with("--env-file"));

@@ -22,7 +22,7 @@ const USUAL_FILES: [(&str, &[&str]); 2] = [
 const MOST_ENTRIES: usize = 2000;
 /// These hold installed packages, and not the project's own code.
 const FOREIGN_FOLDERS: [&str; 2] = ["node_modules", "site-packages"];
-/// Python that holds one of these gives a client its own authorities or proxy.
+/// Python code that holds one of these is taken to give an HTTP client its own certificate authorities or proxy.
 const OWN_CONNECTION_SIGNS: [&str; 6] = [
     "verify=",
     ".verify",
@@ -32,7 +32,7 @@ const OWN_CONNECTION_SIGNS: [&str; 6] = [
     ".proxies",
 ];
 
-/// How a step gives a variable a value of its own, from the weakest way to the strongest.
+/// How a step gives a variable a value of its own. If it does both, `AsDefault` counts, since it is the greater.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum OwnValue {
     /// As in `NAME=value`, which loses our value.
@@ -83,6 +83,7 @@ impl StepText {
         Self { texts, directory }
     }
 
+    /// Whether the step turns on Node's permission model, as with `--permission`.
     pub fn has_sandbox_flag(&self) -> bool {
         self.texts.iter().any(|text| hooks::has_sandbox_flag(text))
     }
@@ -171,6 +172,7 @@ fn python_files(directory: &Path) -> Vec<PathBuf> {
     files
 }
 
+/// How `line` sets the variable `name`, if it does.
 fn assignment_in(line: &str, name: &str) -> Option<OwnValue> {
     if line.trim_start().starts_with('#') {
         return None;
@@ -189,6 +191,7 @@ fn assignment_between(before: &str, name: &str, after: &str) -> Option<OwnValue>
     if before.ends_with(|letter: char| letter.is_alphanumeric() || letter == '_' || letter == '$') {
         return None;
     }
+    // `${NAME:-value}` and `${NAME:=value}` give a default, with or without the colon. An empty default does not count.
     if before.ends_with("${") {
         let default = after.trim_start_matches(':').strip_prefix(['-', '='])?;
         return if default.starts_with('}') {
@@ -201,9 +204,11 @@ fn assignment_between(before: &str, name: &str, after: &str) -> Option<OwnValue>
     if after.trim_start().starts_with("?=") {
         return Some(OwnValue::AsDefault);
     }
+    // `unset NAME` and `env -u NAME` lose our value too.
     if before.ends_with("unset ") || before.ends_with("-u ") {
         return Some(OwnValue::Replacing);
     }
+    // What remains is `NAME=value`, or `NAME := value` in a Makefile.
     let value = after
         .trim_start()
         .trim_start_matches(':')
@@ -219,7 +224,7 @@ fn assignment_between(before: &str, name: &str, after: &str) -> Option<OwnValue>
     }
 }
 
-/// A word that begins with a quote goes on to the next one.
+/// The text up to the first space or `;`. If it begins with a double quote, the text up to the closing quote.
 fn first_word(text: &str) -> &str {
     let text = text.trim_start();
     let word = match text.strip_prefix('"') {

@@ -8,10 +8,11 @@ use regex::bytes::Regex;
 
 use guard_base::secrets::Secrets;
 
+/// The most bytes that are kept of a line whose end has not come yet.
 const LONGEST_LINE: usize = 64 * 1024;
 
-/// Matches the start of the command in both of its forms. The runner takes any letter case, and properties after the
-/// name.
+/// Matches what comes before the value, in both forms of the runner's command: `::add-mask::` and `##[add-mask]`. The
+/// runner takes any letter case, and properties after the name, as in `::add-mask a=b::`.
 static COMMAND: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"(?i-u)::add-mask(?: [^:\n]{0,80})?::|##\[add-mask(?: [^\]\n]{0,80})?\]")
         .expect("a constant pattern")
@@ -32,6 +33,7 @@ impl Masks {
         }
     }
 
+    /// Takes the next piece of output, which may begin or end in the middle of a line.
     pub fn push(&mut self, chunk: &[u8]) {
         let behind_last_line = memrchr(b'\n', chunk).map_or(0, |at| at + 1);
         let (lines, open) = chunk.split_at(behind_last_line);
@@ -55,6 +57,7 @@ impl Masks {
         for rest in COMMAND.split(&self.line).skip(1) {
             let line_end = memchr(b'\n', rest).unwrap_or(rest.len());
             let escaped = String::from_utf8_lossy(&rest[..line_end]);
+            // The runner undoes the same three escapes.
             let value = escaped
                 .replace("%0D", "\r")
                 .replace("%0A", "\n")

@@ -20,7 +20,7 @@ use self::pump::Pump;
 use self::view::{CapturedOutput, View};
 
 /// How long the pipes may stay open after the command has ended. A `tee` that the command started ends just after it,
-/// and its lines belong before ours.
+/// and its lines belong before the guard's own.
 const LINGER: Duration = Duration::from_millis(500);
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -33,6 +33,7 @@ pub enum OutputMode {
 
 /// The output of a running command.
 pub struct CommandOutput {
+    /// What the pumps have kept of the output so far.
     view: Arc<Lock<View>>,
     clock: Clock,
     /// Closing it tells the pumps that the command has ended.
@@ -86,14 +87,16 @@ impl CommandOutput {
         Ok((output, [out, errors]))
     }
 
-    /// Ends when no process holds the pipes.
+    /// Ends when the pumps have stopped, as they do once no process holds the pipes.
     pub async fn closed(&mut self) {
         self.pumps.recv().await;
     }
 
-    /// Ends when all that the command wrote has been passed on, however slow our reader is.
+    /// Call it when the command has ended. It ends when all that the command wrote has been passed on, however slowly
+    /// the guard's own output is read.
     pub async fn drain(&mut self) {
         if tokio::time::timeout(LINGER, self.closed()).await.is_err() {
+            // A background process may be holding the pipes, so the pumps are told to copy only what is in them now.
             self.running = None;
             let _ = tokio::time::timeout(pump::LONGEST_STOP, self.closed()).await;
         }

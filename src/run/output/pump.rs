@@ -47,7 +47,8 @@ impl Pump {
     /// pipe is closed, so that the command finds out as it would have without the guard.
     pub fn run(mut self, mut pipe: PipeReader) {
         let mut buffer = vec![0; CHUNK];
-        // This is known once the command has ended while another process still holds the pipe.
+        // How much of the command's own output is still in the pipe. It stays `None` unless the command has ended while
+        // another process still holds the pipe.
         let mut bytes_left = None;
         loop {
             if bytes_left.is_none() {
@@ -76,6 +77,7 @@ impl Pump {
         self.masks.push(b"\n");
     }
 
+    /// Looks for declared secrets in `chunk`, keeps it for the report and writes it on, as far as each is wanted.
     fn take(&mut self, chunk: &[u8]) -> io::Result<()> {
         self.masks.push(chunk);
         if self.stream == Stream::Err {
@@ -125,7 +127,7 @@ pub fn pass_on() -> io::Result<()> {
 }
 
 /// Waits for output or for the command's end. If the command has ended and another process still holds the pipe, gives
-/// the number of bytes in it.
+/// the number of bytes that are waiting in the pipe.
 #[cfg(unix)]
 fn left_by_command(pipe: &PipeReader, ended: &PipeReader) -> Option<u64> {
     use rustix::event::{PollFd, PollFlags, poll};

@@ -12,6 +12,7 @@ use guard_wire::logs::LogScanner;
 
 /// How many of the last bytes are kept.
 const TAIL: usize = 64 * 1024;
+/// For about this many of the latest chunks, the time at which they came is kept.
 const MOST_CHUNKS: usize = 4096;
 
 /// What has been kept so far, while the command runs.
@@ -26,6 +27,7 @@ pub struct View {
     scanners: [LogScanner; 2],
     /// Whether standard error has stopped in the middle of a line.
     pub line_is_open: bool,
+    /// Why some of the output could not be passed on.
     pub write_error: Option<String>,
 }
 
@@ -36,7 +38,7 @@ pub struct CapturedOutput {
     pub tail: String,
     /// A provider's error that the command printed: what it means, and its text.
     pub provider_error: Option<(Diagnosis, String)>,
-    /// Why some of it could not be passed on.
+    /// Why some of the output could not be passed on.
     pub write_error: Option<String>,
     chunks: VecDeque<(DateTime<Utc>, usize)>,
 }
@@ -76,7 +78,7 @@ fn without_cut_line(tail: &[u8]) -> &[u8] {
 }
 
 impl CapturedOutput {
-    /// The end of the tail that was printed after `at`.
+    /// The part of `tail` that was printed at or after the time `at`.
     pub fn since(&self, at: DateTime<Utc>) -> &str {
         let length: usize = self
             .chunks
