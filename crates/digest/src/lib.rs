@@ -10,8 +10,8 @@
 //! | `read` | Parses each download into items, for `fetch` | None |
 //! | `merge` | Joins copies of one item into a story | None |
 //! | `group` | Joins stories that report one event in different words | None |
-//! | `rank` | Gives each story a worth without a model | None |
-//! | `select` | Decides which stories each destination is owed | None |
+//! | `rank` | Gives each story a number for its importance, without a model | None |
+//! | `select` | Picks the recent stories that each destination has not had | None |
 //! | `edit` | Has the model score, summarise and explain them | The model, articles' pages |
 //! | `render` | Writes an edition in each format, for `deliver` | None |
 //! | `deliver` | Hands the edition to each destination | Files, chats, mail |
@@ -19,8 +19,9 @@
 //! The stages share `story` (the data that passes between them), `memory` (what earlier runs delivered), `notices`
 //! (what went wrong), `language` and `run_time`.
 //!
-//! *The guard* is `quota-guard run`, which may have started this process. The digest knows it only as any guarded
-//! command does, through `QUOTA_GUARD_*` variables and the files that they name.
+//! *The guard* is `quota-guard run`, which runs a command, watches its requests to models and reports how it went. The
+//! digest may be that command. It then deals with the guard as any other command does, through `QUOTA_GUARD_*`
+//! variables and the files that they name.
 
 mod command;
 mod deliver;
@@ -77,7 +78,8 @@ async fn run(file: &Path, env: &Env) -> Result<()> {
         .register(&destination_ids, fetched.all_ids(), time.earliest(&config));
     let feeds_read: Vec<_> = fetched.feeds.iter().map(|feed| feed.id).collect();
     if feeds_read.is_empty() {
-        // The memory is saved so that the next edition knows how far back this outage reaches.
+        // `register` has noted from when each new feed's news is wanted. Saving that lets the next edition include the
+        // news that this run missed.
         store.save(&mut notices);
         bail!(
             "no feed could be read; check the addresses under `feeds` in {}",

@@ -10,6 +10,7 @@ use crate::story::{HashId, Story, terms};
 
 /// What a story gains for each doubling of the feeds that carry it.
 const SOURCES: f64 = 2.0;
+/// What a story gains if one of its titles matches an interest, and what it gains if only its excerpt does.
 const INTEREST_IN_TITLE: f64 = 3.0;
 const INTEREST_IN_TEXT: f64 = 1.5;
 /// A feed's nth best story loses this times ln(n) when stories compete for room under `max_items`.
@@ -25,8 +26,10 @@ pub fn all(stories: &mut [Story], interests: &[String], now: DateTime<Utc>) {
         let sources = story.hashes.iter().map(|item| item.feed).unique().count() as f64;
         let days_old = match story.latest {
             Some(at) => (now - at).num_hours().max(0) as f64 / 24.0,
+            // A story with no date counts as a day old.
             None => 1.0,
         };
+        // The last term is for freshness: 1 for a story from this hour, a half after a day, and so on.
         story.rank =
             SOURCES * sources.log2() + interest_bonus(story, &interests) + 1.0 / (1.0 + days_old);
     }
@@ -72,7 +75,8 @@ pub fn best_first(stories: &[Story], indexes: &[usize]) -> Vec<usize> {
         .collect()
 }
 
-/// Sorts like `best_first`, but among near equals the feeds take turns, so that a busy one cannot crowd out the rest.
+/// Sorts like `best_first`, but each further story of a feed loses a little more weight (see `CROWDING`). Stories of
+/// nearly equal weight then alternate between feeds, so that a busy feed cannot crowd out the rest.
 pub fn in_turns(stories: &[Story], indexes: &[usize]) -> Vec<usize> {
     let mut turns_by_feed: HashMap<HashId, f64> = HashMap::new();
     let mut weighted = Vec::new();

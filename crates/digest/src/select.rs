@@ -1,6 +1,7 @@
-//! The select stage: decides whether this run starts a new edition or carries on with the last one, and which stories
-//! each destination (the site, a chat, a mailbox or a file) is owed. Each destination has its own record of what it has
-//! taken, so their selections can differ.
+//! The select stage: decides whether this run starts a new edition (a numbered issue of the digest) or carries on with
+//! the last one, as a rerun does. It also decides which stories each destination (the site, a chat, a mailbox or a
+//! file) is still to get. Each destination has its own record of what it has been given, so their selections can
+//! differ.
 
 use chrono::{DateTime, TimeDelta, Utc};
 
@@ -14,7 +15,7 @@ use crate::settings::config::Config;
 use crate::story::{HashId, Story};
 
 const DEFAULT_MAX_ITEMS: usize = 200;
-/// How far back a run looks after missed runs. It is long enough for a monthly schedule.
+/// The furthest that a run looks back to make up for missed runs. It is long enough for a monthly schedule.
 const LONGEST_GAP: TimeDelta = TimeDelta::days(35);
 /// An edition this young is still "today's", even across midnight.
 const STILL_FRESH: TimeDelta = TimeDelta::hours(12);
@@ -71,7 +72,8 @@ pub fn selections(
     if time.is_rerun_of(last) {
         return (last, select_for(last));
     }
-    // A new edition with no stories would replace today's page with "No news", so today's edition goes on instead.
+    // A new edition with no stories would replace today's page with "No news". So if any destination has nothing new,
+    // today's edition goes on instead, for all of them.
     let selections = select_for(next);
     let last_is_todays = time.is_day_of(last) || time.at() - last.at < STILL_FRESH;
     let would_be_empty = selections.iter().any(|selection| selection.new.is_empty());
@@ -93,10 +95,13 @@ fn oldest_wanted(
     if config.max_age.is_none() {
         return DateTime::<Utc>::MIN_UTC;
     }
+    // The destination has had this feed's news up to the earlier of two times: when the destination was last up to
+    // date, and when the feed's news was last delivered.
     let covered = memory
         .feeds
         .get(&story.feed)
         .map_or(record.covered, |read| record.covered.min(*read));
+    // `earliest` is `max_age` ago. Missed runs can move that back, but no further than `LONGEST_GAP` ago.
     time.earliest(config)
         .min(covered.max(time.now - LONGEST_GAP))
 }
@@ -114,6 +119,7 @@ fn selection(
         let is_recent = |at| at >= oldest_wanted(story, record, memory, config, time);
         match record.edition_of(story, time.now) {
             Some(number) if number == edition.number => selection.given.push(index),
+            // A story with no date counts as recent.
             None if story.latest.is_none_or(is_recent) => selection.new.push(index),
             // The story went out in an earlier edition, or is too old.
             Some(_) | None => {}
@@ -130,7 +136,7 @@ fn selection(
     selection
 }
 
-/// The notice for stories that the default limit cut. A `max_items` that the user chose needs no notice.
+/// The warning that the default limit left stories out. There is none if the user set `max_items`.
 pub fn held_back_notice(selections: &[Selection], config: &Config) -> Option<String> {
     let held_back = selections
         .iter()

@@ -1,5 +1,7 @@
 //! Speaks to the GitHub Actions runner. Outputs, variables and the job summary are appended to files that the runner
 //! names, and annotations are "workflow commands": lines of the log that start with `::`.
+//!
+//! The *guarded command* is the user's command, which quota-guard runs in the same step, with the same files and log.
 
 use std::fs::{File, OpenOptions};
 use std::io::{Read, Seek, SeekFrom, Write};
@@ -14,6 +16,7 @@ use crate::console;
 
 /// The runner shows nothing of a summary that is larger than this.
 const SUMMARY_LIMIT: usize = 1024 * 1024;
+/// An annotation is cut to this many characters.
 const ANNOTATION_LIMIT: usize = 4000;
 
 /// How serious an annotation is.
@@ -49,7 +52,7 @@ pub fn save_state(env: &Env, name: &str, value: String) -> Result<()> {
         .context("could not leave word for the job's end")
 }
 
-/// Keeps one line of text out of the rest of the job's log.
+/// Has the runner hide `text` wherever it appears in the rest of the job's log. Line ends are dropped from `text`.
 pub fn mask(text: &str) {
     print_line(&format!(
         "::add-mask::{}",
@@ -63,7 +66,7 @@ fn write_records<'a>(
     records: impl IntoIterator<Item = (&'a str, String)>,
 ) -> std::io::Result<()> {
     let Some(path) = path else { return Ok(()) };
-    // The guarded command shares this file and may have left its last line open. A line end cannot always be added,
+    // The guarded command writes to this file too, and its last line may lack a line end. One is added only then,
     // because `act`, which runs workflows locally, rejects an empty line.
     let last_line_is_open = last_byte(path).is_ok_and(|byte| byte != b'\n');
     let mut text = String::new();
@@ -76,6 +79,8 @@ fn write_records<'a>(
     append(path, &text)
 }
 
+/// One name and value in the runner's format. A value of several lines goes between random delimiters, so that nothing
+/// in it can end it early.
 fn record(name: &str, value: &str) -> String {
     if value.contains(['\n', '\r']) {
         let delimiter = Uuid::new_v4();

@@ -1,7 +1,7 @@
-//! The clock that the guard reads and waits on.
+//! The clock that quota-guard reads and waits on.
 //!
-//! Rehearsals and tests can set its starting time and shorten its waits. After a shortened wait the clock jumps to the
-//! time at which the full wait would have ended. At all other times it runs at the usual rate.
+//! Tests and the `rehearse` command can set its starting time and shorten its waits. After a shortened wait the clock
+//! jumps to the time at which the full wait would have ended. At all other times it runs at the usual rate.
 
 use std::sync::atomic::{AtomicI64, Ordering};
 use std::{sync::Arc, time::Duration};
@@ -23,6 +23,7 @@ pub struct Clock {
     /// The time that the clock showed at the instant `started`.
     origin: DateTime<Utc>,
     started: Instant,
+    /// How many times shorter each wait is. 1 is real time.
     speed: u32,
     /// Microseconds that shortened waits have jumped over.
     skipped: Arc<AtomicI64>,
@@ -55,11 +56,13 @@ impl Clock {
     }
 
     pub async fn sleep_until(&self, deadline: DateTime<Utc>) {
+        // The conversion fails if the deadline has passed.
         let Ok(length) = (deadline - self.now()).to_std() else {
             return;
         };
         tokio::time::sleep(length / self.speed).await;
-        // Jump to just past the deadline. Waits that overlap skip the same time, so their jumps are not added up.
+        // Jump to just past the deadline. `fetch_max` is used and not an addition, so that two waits of an hour that
+        // run at the same time move the clock on by one hour, and not by two.
         let behind = (deadline - self.unskipped())
             .num_microseconds()
             .unwrap_or(0);

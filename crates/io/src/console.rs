@@ -1,6 +1,7 @@
-//! Writes to the guard's own standard output and standard error.
+//! Writes to the standard output and standard error of the guard (quota-guard itself). The output of the guarded
+//! command, which is the user's command that it runs, goes to the same streams.
 //!
-//! Their reader may be slow and their pipe may be non-blocking, which `println!` cannot cope with. The guard's own
+//! Whoever reads them may be slow, and a pipe may be non-blocking, which `println!` cannot cope with. The guard's own
 //! lines go through a queue to a writer thread, so that logging never holds up a request.
 
 use std::io::{self, Write};
@@ -22,9 +23,9 @@ enum Queued {
     Text(String),
     /// The guarded command's output has stopped in the middle of a line.
     OpenLine,
-    /// Drop this sender, to show that all before it has been written.
+    /// The writer drops this sender, which tells its receiver that everything queued earlier has been written.
     Flush(oneshot::Sender<()>),
-    /// The same, after letting go of standard error for good.
+    /// Like `Flush`, but the writer first closes its handle to standard error, and then ends.
     #[cfg(unix)]
     Close(oneshot::Sender<()>),
 }
@@ -32,7 +33,8 @@ enum Queued {
 static QUEUE: OnceLock<mpsc::Sender<Queued>> = OnceLock::new();
 
 impl Stream {
-    /// A new handle to the stream. Unlike the standard library's, it has no buffer and no lock for a stalled writer to hold.
+    /// A new handle to the stream. Unlike the standard library's, it has no buffer and no lock, so a thread that is
+    /// stuck in a write holds no lock that others need.
     pub fn open(self) -> io::Result<PipeWriter> {
         match self {
             Self::Out => os_pipe::dup_stdout(),
@@ -61,13 +63,13 @@ pub fn queue(text: String) {
 }
 
 /// Notes that the guarded command left a line unfinished, so that the guard's next text begins with a line end. The
-/// runner recognises a workflow command only at the start of a line.
+/// GitHub Actions runner recognises a line such as `::warning::…` only if `::` starts the line.
 pub fn note_open_line() {
     let _ = QUEUE.get_or_init(start_writer).send(Queued::OpenLine);
 }
 
-/// The receiver wakes when all that was queued has been written and the writer has let go of standard error. Text that
-/// is queued later is lost.
+/// Stops the writer thread. The receiver wakes when all that was queued has been written and the thread has closed its
+/// handle to standard error. Text that is queued later is lost.
 #[cfg(unix)]
 pub fn close() -> oneshot::Receiver<()> {
     let (sender, receiver) = oneshot::channel();
@@ -117,7 +119,8 @@ fn write_queued(queue: mpsc::Receiver<Queued>) {
     }
 }
 
-/// Whether standard output and standard error are the same file, as under `2>&1` or on a terminal.
+/// Whether standard output and standard error are the same file, as under `2>&1` or on a terminal. It is always false
+/// on Windows.
 pub fn streams_are_one() -> bool {
     cfg!(unix) && matches!((Handle::stdout(), Handle::stderr()), (Ok(out), Ok(err)) if out == err)
 }

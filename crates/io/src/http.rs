@@ -1,5 +1,5 @@
-//! Shared HTTP code: builds clients that have timeouts, reads replies of bounded size, and accepts connections for the
-//! guard's local servers.
+//! Shared HTTP code: builds clients that have timeouts, reads replies of bounded size, and accepts connections for
+//! quota-guard's local servers.
 
 use std::time::Duration;
 
@@ -11,12 +11,13 @@ use tokio::net::{TcpListener, TcpStream};
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(15);
 pub const USER_AGENT: &str = concat!("quota-guard/", env!("CARGO_PKG_VERSION"));
 
-/// A client for the guard's own calls. `timeout` covers a whole request, body included.
+/// A client for the calls that quota-guard makes for itself, as to a chat service. `timeout` covers a whole request,
+/// body included.
 pub fn client(timeout: Duration) -> Result<Client> {
     build(Client::builder().user_agent(USER_AGENT).timeout(timeout))
 }
 
-/// Finishes any client with the limit on connecting that all of them share.
+/// Builds the client with `CONNECT_TIMEOUT` added.
 pub fn build(builder: ClientBuilder) -> Result<Client> {
     builder
         .connect_timeout(CONNECT_TIMEOUT)

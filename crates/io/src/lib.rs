@@ -1,4 +1,5 @@
-//! The input and output that the guard and the digest share: the clock, files, HTTP, signals and the Actions runner.
+//! The input and output that the guard (which runs and watches a user's command) and the built-in news digest share:
+//! the clock, files, HTTP, signals and the GitHub Actions runner.
 
 pub mod actions;
 pub mod clock;

@@ -1,8 +1,8 @@
-//! Stand-ins, which let the guard change how another program is started.
+//! Stand-ins, which let quota-guard change how another program, such as a shell, is started.
 //!
-//! A stand-in is a link to this binary under that program's name, in a folder that comes first on `PATH`. Started
-//! under that name, the guard sets its variables and then runs the real program. A shell script would not do, since a
-//! shell drops the variables whose names it does not allow.
+//! A stand-in is a link to this binary under that program's name, in a folder that comes first on `PATH`. Started under
+//! that name, this binary changes some environment variables and then runs the real program. A shell script would not
+//! do as a stand-in, since a shell drops the variables whose names it does not allow.
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
@@ -19,8 +19,9 @@ pub fn find(name: &str, env: &Env) -> Option<PathBuf> {
         .find(|path| !is_stand_in(path))
 }
 
-/// `PATH` without the folder of the stand-in for `name`. A version manager's shim looks for the next program of its
-/// name on `PATH`, and would otherwise start the stand-in again, for ever.
+/// `PATH` without the folder of the stand-in for `name`. The "real" program may be a version manager's wrapper, which
+/// itself runs the next program of that name on `PATH`. It would find the stand-in, and the two would start each other
+/// for ever.
 fn path_past_stand_in(name: &str, env: &Env) -> Option<String> {
     let others =
         std::env::split_paths(env.exact("PATH")?).filter(|folder| !is_stand_in(&folder.join(name)));
@@ -42,7 +43,8 @@ pub fn stand_in_for(names: &[&str], folder: &Path) -> io::Result<()> {
     Ok(())
 }
 
-/// Runs the real program in this process's place. In `changes`, `None` removes a variable.
+/// Runs the real program in this process's place, with `changes` made to its environment, where `None` removes a
+/// variable. On Unix it returns only with an error. On Windows it returns the program's exit code.
 pub fn become_real(
     name: &str,
     arguments: &[OsString],

@@ -1,4 +1,5 @@
-//! Sends a chat message or a heartbeat ping, and tries again after trouble that may pass.
+//! Sends a chat message or a heartbeat ping, and tries again after trouble that may pass. The *heartbeat* is an outside
+//! service, such as Healthchecks, that raises the alarm when a job's pings stop coming.
 //!
 //! The `guard_notify` crate builds each request and judges each reply. This file makes the calls and does the waiting.
 
@@ -20,14 +21,17 @@ use guard_notify::heartbeat::{Heartbeat, Ping};
 
 use crate::http;
 
-/// The waits between attempts, where the service does not ask for a wait of its own.
+/// The waits between attempts, so there are four attempts at most. A wait that the service asks for replaces the usual
+/// one.
 const RETRY_WAITS: [Duration; 3] = [
     Duration::from_millis(500),
     Duration::from_secs(1),
     Duration::from_secs(2),
 ];
 const ATTEMPT_TIMEOUT: Duration = Duration::from_secs(15);
+/// The most bytes that are read of a reply's body.
 const LONGEST_REPLY: usize = 256 * 1024;
+/// The most characters that are shown of the reason for a failure.
 const LONGEST_REASON: usize = 300;
 
 /// Sends a chat message within `budget`. Returns `Ok` only once the service has taken it.
@@ -139,7 +143,8 @@ async fn exchange(client: &Client, request: &Request) -> reqwest::Result<Service
         } else {
             None
         },
-        // The status stands even if the body is cut short or endless.
+        // A body that breaks off or is too long is replaced by that error's text, so that the reply can still be
+        // judged.
         body: match http::read_limited(response, LONGEST_REPLY).await {
             Ok(body) => String::from_utf8_lossy(&body).into_owned(),
             Err(error) => format!("({error})"),

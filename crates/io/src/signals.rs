@@ -1,5 +1,6 @@
-//! Listens for the signals with which a runner or a person cancels a run, so that the guard can still make its report,
-//! and passes them on to the guarded command.
+//! Listens for the signals with which the GitHub Actions runner or a person cancels a run, so that the guard
+//! (quota-guard itself) can still report how the run ended. The signals can be passed on to the user's command that it
+//! runs.
 
 use std::time::Duration;
 
@@ -53,7 +54,7 @@ pub struct StopSignals {
     ),
 }
 
-/// One such signal, which can be passed on to another process.
+/// A signal that asks a program to stop, which can be passed on to another process.
 #[derive(Clone, Copy)]
 pub struct StopSignal(#[cfg(unix)] rustix::process::Signal);
 
@@ -108,6 +109,7 @@ impl StopSignals {
 
 impl StopSignal {
     #[cfg(unix)]
+    /// Sends the signal to the process with this id, if there is one.
     pub fn send_to(self, process: Option<u32>) {
         if let Some(process) =
             process.and_then(|id| rustix::process::Pid::from_raw(id.try_into().ok()?))
@@ -125,6 +127,7 @@ impl StopSignal {
 /// Linux shows which signals are ignored, so this is false elsewhere.
 #[cfg(unix)]
 fn hangup_would_end_us() -> bool {
+    // `SigIgn` is a hexadecimal mask of the ignored signals. SIGHUP is signal 1, and so its lowest bit.
     const HANGUP_BIT: u64 = 1;
     let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
     let ignored = status

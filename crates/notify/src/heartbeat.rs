@@ -17,7 +17,8 @@ use crate::chat::request::Request;
 /// The most bytes of a ping's body. A self-hosted Healthchecks keeps 10,000.
 const LONGEST_NOTE: usize = 9000;
 
-/// The check that the `heartbeat` input names. It has no `Debug`, since its URL is a credential.
+/// The ping URL from the `heartbeat` input. It names a *check*, which is the service's monitor for one job. It has no
+/// `Debug`, since the URL is a credential.
 #[derive(Clone)]
 pub struct Heartbeat {
     url: Url,
@@ -41,12 +42,13 @@ impl Heartbeat {
         Ok(Self { url: web_url(url)? })
     }
 
-    /// The values to give a `Redactor`.
+    /// The secret parts of the URL, which must be masked in any text that is shown.
     pub fn secrets(&self) -> Vec<String> {
         url_secrets(&self.url)
     }
 
-    /// `run` is any text that is the same for all pings of one run. The service pairs a start with its end by it.
+    /// The request for one ping. `run` is any text that is the same for all pings of one run. It becomes the `rid`
+    /// parameter, by which the service pairs a start with its end.
     pub fn request(&self, run: &str, ping: Ping) -> Request {
         let check = self.url.path().trim_end_matches('/');
         let (path, note) = match ping {
@@ -67,7 +69,7 @@ impl Heartbeat {
         // healthchecks.io answers 200 with `OK (not found)` or `OK (rate limited)` to a ping that it drops.
         let is_dropped = reply.body.trim_start().starts_with("OK (");
         let is_taken = reply.is_success() && !is_dropped && !reply.reports_error();
-        // Other services have no address for the start of a run, which is no fault of the user's.
+        // Services other than Healthchecks may have no `/start` address, so their 404 for it is not an error.
         let start_is_unsupported =
             matches!(ping, Ping::Start) && reply.status == 404 && !self.is_healthchecks();
         if is_taken || start_is_unsupported {

@@ -1,4 +1,5 @@
-//! Who is told, and how.
+//! The action's inputs that say who is told of a job's trouble, and how: by a GitHub issue, in chat, or through a
+//! heartbeat service, which raises the alarm when the job's pings stop.
 
 use std::time::Duration;
 
@@ -9,6 +10,7 @@ use guard_base::values;
 use crate::chat::Channel;
 use crate::heartbeat::Heartbeat;
 
+// Each line gives a constant, the input's name, any default after `=`, and its help text.
 inputs! {
     TOKEN: "token", "GitHub token for issues and run history; GITHUB_TOKEN is used without it";
     NOTIFY: "notify", "Chat or webhook URLs to tell";
@@ -28,6 +30,8 @@ pub struct AlertSettings {
     pub issue: bool,
     pub labels: Vec<String>,
     pub assignees: Vec<String>,
+    /// For this long after the last good run, nobody is told of a run that was *deferred* (it delivered nothing, for
+    /// lack of quota) or *degraded* (it delivered, but with trouble). A failed run is never kept quiet.
     pub alert_after: Duration,
     pub timezone: Option<chrono_tz::Tz>,
 }
@@ -39,7 +43,7 @@ impl AlertSettings {
             .text(NOTIFY)
             .map(Channel::parse_list)
             .unwrap_or_default();
-        // A bad URL must not silence the good ones, which then report it.
+        // A bad URL is recorded as a complaint and left out. The good ones are kept, so that they can be told of it.
         let channels = entries.into_iter().filter_map(|entry| {
             entry
                 .inspect_err(|error| given.complain(NOTIFY, error))
@@ -60,6 +64,7 @@ impl AlertSettings {
         }
     }
 
+    /// The token and the secret parts of the URLs, which must be masked in any text that is shown.
     pub fn secrets(&self) -> impl Iterator<Item = String> {
         let urls = self.channels.iter().flat_map(Channel::secrets);
         urls.chain(self.heartbeat.iter().flat_map(Heartbeat::secrets))

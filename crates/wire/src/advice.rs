@@ -1,6 +1,9 @@
-//! Words a diagnosis (what a provider's error means) for a person: the cause, and the steps to take. Reports, issues
-//! and the `explain` command all use these sentences. It also words the warnings about requests that the guard cannot
-//! read.
+//! Puts a diagnosis (what a model provider's error means) into words for a person: the cause, and the steps to take.
+//! Reports, issues and the `explain` command all use these sentences.
+//!
+//! It also has the warnings about requests that quota-guard (the *guard*) cannot read. The guard runs a user's command,
+//! whose model requests go through the *gateway*, a local server and HTTPS proxy. The gateway can send a refused
+//! request on to one of the `fallback_models`, but only if it can read that request.
 
 use guard_base::text::{counted, cut, one_line, span};
 
@@ -8,6 +11,8 @@ use crate::catalog::{Profile, Provider, USUAL_QUOTA_OWNER};
 use crate::diagnosis::{Class, Diagnosis, Measure};
 use crate::reset::Reset;
 
+/// The end of both warnings about a refused certificate. The guard remembers the refusal for that step, so the step
+/// needs a new `id` to be tried again.
 const TRUST_AGAIN: &str =
     "To guard them, let the client trust the file in SSL_CERT_FILE, and give the step a new `id`";
 
@@ -81,14 +86,16 @@ pub fn steps(diagnosis: &Diagnosis) -> Vec<String> {
     steps_where(diagnosis, true)
 }
 
-/// Returns `step`, which advises `fallback_models`, only if the command's requests go through the gateway.
+/// Returns `step`, which advises `fallback_models`, if the command's requests go through the gateway. Otherwise that
+/// input has no effect, and other advice is returned.
 fn if_guarded(is_guarded: bool, step: &'static str) -> &'static str {
     let otherwise = "Change the model in the command itself: its requests do not go through the guard, \
                      so fallback_models cannot help it.";
     if is_guarded { step } else { otherwise }
 }
 
-/// What to do when no request came to the gateway.
+/// What to do when no request came to the gateway. `has_proxy` says that the gateway also acted as an HTTPS proxy, and
+/// `is_job` that the guard is around a whole job and not one command.
 pub fn unreached(has_proxy: bool, is_job: bool) -> String {
     let reach = match (has_proxy, is_job) {
         (false, _) => {
@@ -137,11 +144,13 @@ pub fn unknown_authority(host: &str) -> String {
     )
 }
 
+/// The warning for a WebSocket, whose messages the gateway does not read.
 pub fn web_socket(host: &str) -> String {
     format!("a WebSocket to {host} was passed on as it is, with no fallback")
 }
 
-/// Like `steps`. `is_guarded` says whether the command's requests go through the gateway.
+/// Like `steps`, which assumes that the command's requests go through the gateway. Here `is_guarded` says whether they
+/// do.
 pub fn steps_where(diagnosis: &Diagnosis, is_guarded: bool) -> Vec<String> {
     let fallback = if_guarded(
         is_guarded,
@@ -289,6 +298,8 @@ fn wait_for_reset(diagnosis: &Diagnosis) -> String {
         profile(diagnosis).map(|profile| profile.reset),
         diagnosis.wait,
     ) {
+        // A wait of an hour or more is taken for the time until the reset. A shorter one is shown only if the provider
+        // has no fixed time of reset.
         (_, Some(wait)) if wait.as_secs() >= 3600 => {
             format!(
                 "Wait for the reset, which the error put {} away.",

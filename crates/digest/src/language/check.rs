@@ -3,6 +3,7 @@
 
 use whatlang::{Detector, Lang, Script};
 
+/// The languages that can be checked, each with its two-letter tag.
 #[rustfmt::skip]
 const TAGS: [(&str, Lang); 30] = [
     ("en", Lang::Eng), ("ja", Lang::Jpn), ("zh", Lang::Cmn), ("ko", Lang::Kor), ("es", Lang::Spa), ("fr", Lang::Fra),
@@ -11,6 +12,7 @@ const TAGS: [(&str, Lang); 30] = [
     ("tr", Lang::Tur), ("el", Lang::Ell), ("hu", Lang::Hun), ("ro", Lang::Ron), ("ar", Lang::Ara), ("fa", Lang::Pes),
     ("he", Lang::Heb), ("hi", Lang::Hin), ("bn", Lang::Ben), ("th", Lang::Tha), ("vi", Lang::Vie), ("id", Lang::Ind),
 ];
+/// Names that people type and the detector does not know, each with the tag that it stands for.
 const OTHER_NAMES: [(&str, &str); 5] = [
     ("jp", "ja"),
     ("英語", "en"),
@@ -22,7 +24,7 @@ const OTHER_NAMES: [(&str, &str); 5] = [
 const LEAST_LETTERS: usize = 12;
 /// Fewer words do not tell languages of one script apart.
 const LEAST_WORDS: usize = 8;
-/// A Japanese sentence with more Chinese characters than this always has some kana too.
+/// A Japanese sentence with more Chinese characters than this always has some kana (Japanese syllable letters) too.
 const LONGEST_WITHOUT_KANA: usize = 20;
 
 /// The check for one of the languages in `TAGS`.
@@ -59,8 +61,10 @@ impl LanguageCheck {
             scripts.iter().filter(|script| wanted(**script)).count()
         };
         let kana = count(&|script| matches!(script, Script::Hiragana | Script::Katakana));
+        // `han` counts Chinese characters, which Japanese uses too.
         let han = count(&|script| script == Script::Mandarin);
         let in_own_script = count(&|script| script.langs().contains(&self.language));
+        // A text is rejected if under an eighth of its letters are in the language's script.
         let is_tiny_share =
             |letters: usize| scripts.len() >= LEAST_LETTERS && letters * 8 < scripts.len();
         match self.language {
@@ -73,7 +77,8 @@ impl LanguageCheck {
                 is_tiny_share(han) || looks_japanese
             }
             _ => {
-                // Two of these characters carry about a word, so they outweigh a few names in Latin letters.
+                // Two Chinese or Japanese characters carry about a word, so they count double, and outweigh a few names
+                // in Latin letters.
                 let looks_chinese_or_japanese =
                     kana + han >= LEAST_LETTERS && (kana + han) * 2 > in_own_script;
                 looks_chinese_or_japanese
@@ -102,7 +107,8 @@ impl LanguageCheck {
         if best.lang() == self.language || !shares_script {
             return false;
         }
-        // The detector's confidence compares its first two guesses, so it is asked again with only these two.
+        // The detector's confidence compares its first two guesses, and the wanted language may be neither. So it is
+        // asked again, to choose between only the wanted language and its best guess.
         Detector::with_allowlist(vec![self.language, best.lang()])
             .detect(&text)
             .is_some_and(|winner| winner.lang() != self.language && winner.is_reliable())

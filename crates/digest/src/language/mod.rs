@@ -1,4 +1,6 @@
-//! The digest's `language`: how it is named to the model, and how dates and counts are written in it.
+//! The `language` setting of the news digest: how that language is named to the model that writes the summaries, and
+//! how dates and counts are written in it. Dates, counts and headings are in Japanese or, for every other language, in
+//! English.
 
 pub mod check;
 mod words;
@@ -44,6 +46,7 @@ impl Language {
             code if is_tag && code.len() == 2 => {
                 language(&format!("the language whose BCP 47 tag is {tag}"), &tag)
             }
+            // The tag is `en` for a name that is not among the languages that can be checked.
             _ => language(text, check.map_or("en", |check| check.tag)),
         }
     }
@@ -57,6 +60,7 @@ impl Language {
         self.tag == "ja"
     }
 
+    /// The fixed words of a page, such as its headings.
     pub fn words(&self) -> &'static Words {
         if self.is_japanese() {
             &JAPANESE

@@ -1,5 +1,5 @@
 //! Remembers which feeds were reported as *dead* (they could not be read) or *quiet* (they are empty, or have had no
-//! news for unusually long), so that each gets one notice and not one a run.
+//! news for unusually long), so that the digest warns of each feed once, and not in every run.
 
 use std::collections::BTreeMap;
 
@@ -13,12 +13,14 @@ use crate::story::{Feed, HashId};
 
 /// A feed with fewer dates than this does not show how often it publishes.
 const LEAST_DATES: usize = 5;
+/// Only this many of a feed's newest dates are used to find its longest pause.
 const MOST_DATES: usize = 20;
+/// A feed that has had news within this time is not quiet, however often it used to publish.
 const SHORTEST_SILENCE: TimeDelta = TimeDelta::days(7);
 /// A feed is quiet once it has been silent for this many times its longest recent pause.
 const PAUSES_IN_A_SILENCE: i32 = 3;
-/// How long a report is remembered. It outlasts a monthly schedule, and a feed that is empty every weekend is reported
-/// only once.
+/// How long a feed stays on record after it was last found dead or quiet. This is over a month, so that a monthly
+/// digest does not report it again.
 const KEPT_FOR: TimeDelta = TimeDelta::days(35);
 
 /// When each reported feed was last found dead or quiet.
@@ -42,9 +44,11 @@ impl FeedHealth {
         self.dead.insert(feed, now).is_none()
     }
 
-    /// Records that `feed` could be read, and says whether it is quiet.
+    /// Records that `feed` could be read. It returns `None` unless the feed is quiet.
     pub fn found_alive(&mut self, feed: &Feed, now: DateTime<Utc>) -> Option<QuietFeed> {
         self.dead.remove(&feed.id);
+        // The feed is not taken out of `quiet` when it has news again, so that one which is empty every weekend is
+        // reported only once.
         let description = if feed.entries.is_empty() {
             "has no items".to_owned()
         } else {

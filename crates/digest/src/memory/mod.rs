@@ -1,6 +1,9 @@
 //! What the digest keeps between runs, so that each destination (the site, a chat, a mailbox or a file) gets every
 //! story once. It holds hashes and times but no text, since strangers may be able to read it. `store` loads and saves
 //! it.
+//!
+//! An *edition* is one numbered issue of the digest. The *site* is a folder of pages that the user's workflow commits
+//! and pushes, with a copy of this memory in it.
 
 pub mod health;
 pub mod record;
@@ -17,7 +20,8 @@ use crate::story::{HashId, Story};
 
 /// The version of the stored format.
 pub const VERSION: u32 = 1;
-/// This counts from when a thing was last seen, so an item that stays in its feed is never forgotten.
+/// How long items, feeds and destinations are remembered. It counts from when each was last seen, so an item that stays
+/// in its feed is never forgotten.
 const KEPT_FOR: TimeDelta = TimeDelta::days(90);
 
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -40,8 +44,8 @@ pub struct EditionId {
 }
 
 impl Memory {
-    /// Records that each destination and feed that is new is owed the news `since` this time. Even if its first run
-    /// fails, the next one then reaches back far enough.
+    /// Adds the destinations and feeds that are not known yet, with `since` as the time from which their news is still
+    /// to be delivered. If their first run fails, the next one then still looks back to `since`.
     pub fn register(
         &mut self,
         destinations: &[HashId],
@@ -89,8 +93,9 @@ impl Memory {
             .is_some_and(|record| record.day.is_some())
     }
 
-    /// Combines this memory with the copy that is committed with the site, and takes the newer of the two. The site's
-    /// own record always comes from the site's copy, since a push can fail and leave the site without what a run wrote.
+    /// Chooses between this memory and the copy that is committed with the site: the one with the later edition wins.
+    /// But the record of what the site has been given always comes from `site_copy`. After a failed push the site lacks
+    /// stories that this memory counts as delivered, and they have to be delivered again.
     pub fn combined_with_site_copy(self, site_copy: Self) -> Self {
         let site_record = site_copy.destinations.get(&site_id()).cloned();
         let edition_time = |memory: &Self| memory.edition.map(|edition| edition.at);
@@ -115,6 +120,7 @@ impl Memory {
         recent
     }
 
+    /// The number of the latest edition, or 0 before the first.
     pub fn edition_number(&self) -> u32 {
         self.edition.map_or(0, |edition| edition.number)
     }
@@ -130,8 +136,9 @@ impl Memory {
             .filter_map(|id| self.feeds.get(id).copied())
             .min()
             .unwrap_or(now);
-        // One of these feeds may be back from an outage. A destination that missed this edition is still owed that
-        // feed's older news, so its own mark is moved back before the feed's is moved on.
+        // Say that a feed was down from Monday to Thursday, and a chat misses Thursday's edition. The chat still needs
+        // that feed's news since Monday, but the feed's time is about to become Thursday. So the `covered` time of each
+        // destination that missed this edition is first moved back to the oldest of the feeds' times.
         for record in self
             .destinations
             .values_mut()

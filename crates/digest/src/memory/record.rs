@@ -16,6 +16,7 @@ use serde::{Deserialize, Serialize};
 use crate::merge::SAME_NEWS_WITHIN;
 use crate::story::{HashId, ItemHashes, Story};
 
+/// The most hashes that one destination's record keeps.
 const HASH_LIMIT: usize = 100_000;
 
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -23,9 +24,11 @@ const HASH_LIMIT: usize = 100_000;
 pub struct DeliveryRecord {
     /// The destination has had all the news up to this time.
     pub covered: DateTime<Utc>,
-    /// The last day on which it took anything.
+    /// The last day on which it was given anything, even "No news". `None` if it never was.
     pub day: Option<NaiveDate>,
+    /// `None` unless the destination is a file or the terminal.
     pub page: Option<LastPage>,
+    /// The hashes of all four kinds.
     seen: BTreeMap<HashId, LastSeen>,
 }
 
@@ -34,7 +37,7 @@ pub struct DeliveryRecord {
 struct LastSeen(u32, i64);
 
 impl LastSeen {
-    /// The number of the edition that the story went out in.
+    /// The number of the edition (one issue of the digest) that the story went out in.
     fn edition(&self) -> u32 {
         self.0
     }
@@ -52,11 +55,12 @@ pub struct LastPage {
     /// The hash of the page's text.
     pub content: HashId,
     pub items: usize,
+    /// How many of the items the model had finished with.
     pub summaries: usize,
 }
 
 impl DeliveryRecord {
-    /// A record for a new destination, which is owed the news since `covered`.
+    /// A record for a new destination, which is to get the news since `covered`.
     pub fn starting_at(covered: DateTime<Utc>) -> Self {
         Self {
             covered,
@@ -75,6 +79,7 @@ impl DeliveryRecord {
                 return edition;
             }
         }
+        // No item was delivered. The `?` below returns `None` as soon as one has no skip mark either.
         let mut latest = None;
         for item in &story.hashes {
             let skipped = skip_marks(item).find_map(|hash| self.seen.get(&hash))?;
@@ -83,6 +88,7 @@ impl DeliveryRecord {
         latest
     }
 
+    /// The number of the edition that delivered this same item.
     fn delivered(&self, item: &ItemHashes) -> Option<u32> {
         item.own
             .iter()
@@ -90,8 +96,9 @@ impl DeliveryRecord {
             .map(LastSeen::edition)
     }
 
-    /// Finds a recent copy of `item` from another feed. One from the same feed does not count, since a feed that links
-    /// to a page again has news there, such as today's forecast.
+    /// The number of the edition that delivered a recent copy of `item` from another feed. A link or title that the
+    /// item's own feed has carried before does not count: a feed that links to a page again has news there, such as
+    /// today's forecast.
     fn delivered_by_another_feed(&self, item: &ItemHashes, now: DateTime<Utc>) -> Option<u32> {
         item.shared
             .iter()
@@ -107,8 +114,9 @@ impl DeliveryRecord {
 
     /// Records that the feeds still hold `story`, if it was delivered before.
     ///
-    /// An item that joined the story after its delivery is marked as skipped, and not as delivered. Otherwise it would
-    /// hide the items that come after it, and a story that runs for days would never be news again.
+    /// An item that joined the story after its delivery is marked as skipped, and not as delivered. One delivered item
+    /// makes its whole story count as delivered. So if Tuesday's follow-up to Monday's item counted as delivered, it
+    /// would hide Wednesday's, and so on, and a story that runs for days would never be news again.
     pub fn refresh(&mut self, story: &Story, now: DateTime<Utc>) {
         let Some(story_edition) = self.edition_of(story, now) else {
             return;
@@ -152,6 +160,7 @@ impl DeliveryRecord {
     }
 }
 
+/// The hashes that are stored for a delivered item: every kind but skip marks.
 fn every_hash(item: &ItemHashes) -> impl Iterator<Item = HashId> {
     item.own
         .iter()
@@ -164,6 +173,7 @@ fn feed_marks(item: &ItemHashes) -> impl Iterator<Item = HashId> {
     item.shared.iter().map(|hash| paired(*hash, item.feed))
 }
 
+/// Pairing with a fixed value only serves to make a skip mark differ from the own hash that it is made from.
 fn skip_marks(item: &ItemHashes) -> impl Iterator<Item = HashId> {
     item.own.iter().map(|hash| paired(*hash, HashId::default()))
 }

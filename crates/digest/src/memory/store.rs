@@ -1,5 +1,6 @@
-//! Loads and saves the memory of past editions. It has up to two copies: one in the state folder, which a workflow
-//! keeps in GitHub's cache, and one in the site's folder, which is committed and so outlives the cache.
+//! Loads and saves the digest's memory, which says what earlier runs delivered. It has up to two copies. One is in the
+//! state folder, which a workflow keeps in GitHub's cache. The other is in the folder of the digest's static site,
+//! which is committed and so outlives the cache.
 
 use std::path::{Path, PathBuf};
 use std::{fs, io::ErrorKind};
@@ -31,6 +32,7 @@ impl MemoryStore {
     /// Loads the memory of the digest whose settings are in `file`. A copy that cannot be read gets a notice, and never
     /// stops an edition.
     pub fn open(file: &Path, config: &Config, env: &Env, notices: &mut NoticeWriter) -> Self {
+        // `quota-guard run` sets this variable when it runs the digest.
         let state_folder = match env.get("QUOTA_GUARD_STATE") {
             Some(folder) => Some(PathBuf::from(folder)),
             None => config.state.clone(),
@@ -41,6 +43,7 @@ impl MemoryStore {
                 "nothing is remembered, so a rerun will post again; set `state`, or use `quota-guard run --digest`",
             );
         }
+        // The name comes from that of the settings file, so that several digests can share a state folder.
         let name = HashId::of(&[file.file_name().unwrap_or_default().as_encoded_bytes()]);
         let state_path =
             state_folder.map(|folder| folder.join(format!("digest-{:016x}.json", name.0)));
@@ -48,6 +51,7 @@ impl MemoryStore {
 
         let mut memory = load_or_report(state_path.as_deref(), notices).unwrap_or_default();
         if let Some(site_copy) = load_or_report(site_path.as_deref(), notices) {
+            // Earlier runs wrote to the site, but its folder has no record of that, as when it was not committed.
             let site_was_lost =
                 memory.has_delivered(site_id()) && !site_copy.has_delivered(site_id());
             if site_was_lost {

@@ -7,6 +7,9 @@ use crate::read::plain::{EXCERPT_LIMIT, tidy};
 use crate::story::FeedEntry;
 use crate::story::terms::letters;
 
+/// Line by line, this matches: the links and counts in Hacker News feeds; Reddit's "submitted by" and "\[link\]
+/// \[comments\]"; WordPress's "The post … appeared first on …"; a closing "Continue reading" or "Read more", only with
+/// its capital; and a whole text that is only a placeholder or a URL.
 static BOILERPLATE: Pattern = Pattern::new(
     r"\b(?:Article|Comments)\sURL:\s\S+|\bPoints:\s\d+\s\#\sComments:\s\d+
       |\bsubmitted\sby\s/u/\S+(?:\sto\s/?r/\S+)?|\[link\]\s\[comments\]
@@ -29,7 +32,7 @@ pub fn removed(entry: FeedEntry) -> FeedEntry {
     }
 }
 
-/// A text that only repeats the title becomes empty.
+/// Removes the boilerplate from `text`. If what is left only repeats the title, the result is empty.
 fn cleaned(mut text: String, title: &str) -> String {
     if BOILERPLATE.is_in(&text) {
         text = tidy(&BOILERPLATE.replace(&text, ""), usize::MAX);

@@ -1,6 +1,9 @@
-//! Works out the hashes that an item of a feed is recognised by: in later runs, and among other feeds' items.
+//! Works out the hashes that an item of a feed is recognised by. Its `own` hashes find the same item in later runs. Its
+//! `shared` hashes find a copy that an earlier run delivered from another feed. Its `match_keys` find a copy in another
+//! feed in this run.
 //!
-//! The memory of past editions stores these hashes, so any change to how they are made has old items delivered again.
+//! The digest stores the `own` and `shared` hashes of what it has delivered. If the way that they are made changes, old
+//! items look new and are delivered again.
 
 use std::collections::HashSet;
 
@@ -10,14 +13,14 @@ use url::Url;
 use super::boilerplate;
 use crate::story::{FeedEntry, HashId, ItemHashes, links, terms};
 
-/// The tracking parameters that `page_key` leaves out. Add new ones to the list in `story::links` instead, since stored
-/// hashes were made with this one.
+/// The tracking parameters that `page_key` leaves out. This list must not change, since stored hashes were made with
+/// it. Add new parameters to the list in `story::links` instead.
 const TRACKING: [&str; 8] = [
     "fbclid", "gclid", "mc_cid", "mc_eid", "ref_src", "igshid", "cmpid", "ocid",
 ];
-/// Shorter texts, such as "Bug fixes", are alike by chance.
+/// An excerpt of fewer bytes, such as "Bug fixes", may equal another by chance, so it is not used to find copies.
 const DISTINCTIVE_EXCERPT: usize = 80;
-/// Titles with fewer terms are alike by chance.
+/// Likewise for a title with fewer terms, which are its words without the common ones.
 const DISTINCTIVE_TERMS: usize = 5;
 
 pub struct HashedEntry {
@@ -28,7 +31,7 @@ pub struct HashedEntry {
     pub match_keys: Vec<HashId>,
 }
 
-/// An entry with its links in the form that they are compared in. They are empty if it has no link.
+/// An entry with its two links as `page_key` writes them. Both are empty if the entry has no link.
 struct KeyedEntry {
     entry: FeedEntry,
     /// The page that the feed links to.
@@ -75,6 +78,7 @@ fn uniqueness(entries: &[KeyedEntry]) -> Vec<Uniqueness> {
     let guids = entries.iter().map(|keyed| &keyed.entry.guid).counts();
     let pages = entries.iter().map(|keyed| &keyed.page).counts();
     let direct_pages = entries.iter().map(|keyed| &keyed.direct_page).counts();
+    // A bare host is a site's front page, which identifies no item even if only one item links to it.
     let is_inner_page = |page: &str| page.contains(['/', '?', '#']);
     entries
         .iter()
@@ -98,9 +102,10 @@ fn hashed(feed: HashId, keyed: KeyedEntry, unique: Uniqueness) -> HashedEntry {
         page,
         direct_page,
     } = keyed;
-    // The text is usually left out, so that a corrected item is not delivered again. It counts when the link does not
-    // identify the item. It also counts for an undated item with an id: a page such as today's forecast is news again
-    // under a new id, and only its text shows that.
+    // The excerpt is usually left out of the hash, so that an item whose text is corrected is not delivered again. It
+    // is included when the link does not identify the item. It is also included for an undated item with an id. Such an
+    // item, say today's forecast, can come back with a new id and the same link and title, and without its text it
+    // would get yesterday's hash.
     let text_matters = !unique.page || (unique.guid && entry.published.is_none());
     let text = if text_matters { &entry.excerpt } else { "" };
 
@@ -153,7 +158,8 @@ fn content_hash(entry: &FeedEntry, page: &str, excerpt: &str) -> HashId {
     HashId::of(&[page, &entry.title, &date, excerpt])
 }
 
-/// A link without the parts that do not change which page it is: the scheme, `www.`, a last slash, and tracking.
+/// A link without the parts that do not change which page it is: the scheme, `www.`, a last slash, and tracking. The
+/// result is only compared and hashed, and is no URL: every parameter follows a `?`.
 fn page_key(link: &Url) -> String {
     let host = link.authority().trim_start_matches("www.");
     let mut key = format!("{host}{}", link.path().trim_end_matches('/'));

@@ -1,6 +1,6 @@
 //! The merge stage: turns the feeds' items into stories. Copies of one item in several feeds, which have the same page
-//! or the same title and text, become one story. In doubt two items stay apart, since a repeat costs a reader less than
-//! a loss.
+//! or the same title and text, become one story. In doubt two items stay apart, since showing a reader the same news
+//! twice does less harm than hiding news.
 
 mod boilerplate;
 mod identity;
@@ -13,7 +13,7 @@ use chrono::TimeDelta;
 use crate::settings::exclude::Exclusions;
 use crate::story::{Feed, FeedEntry, HashId, Story};
 
-/// Two items that are further apart than this are different news, even if they link to the same page.
+/// Two items whose dates are further apart than this are different news, even if they link to the same page.
 pub const SAME_NEWS_WITHIN: TimeDelta = TimeDelta::days(7);
 
 /// Gives the stories newest first, and otherwise in the feeds' own order. Excluded items are left out.
@@ -21,7 +21,8 @@ pub fn stories(feeds: Vec<Feed>, exclude: &Exclusions) -> Vec<Story> {
     let mut stories: Vec<Story> = Vec::new();
     let mut story_by_key: HashMap<HashId, usize> = HashMap::new();
     for feed in feeds {
-        // A feed knows best that two of its items differ, so it gives each story one copy at most.
+        // Two items of one feed are taken to be different news, so a story gets at most one item from each feed. This
+        // set holds the indexes of the stories that already have one from this feed.
         let mut stories_of_feed = HashSet::new();
         for hashed in identity::hashed_entries(feed.id, feed.entries) {
             if exclude.matches(&hashed.entry) {
@@ -58,6 +59,7 @@ pub fn stories(feeds: Vec<Feed>, exclude: &Exclusions) -> Vec<Story> {
     stories
 }
 
+/// An item with no date counts as close to any other.
 fn are_close_in_time(story: &Story, entry: &FeedEntry) -> bool {
     match (story.latest, entry.published) {
         (Some(one), Some(other)) => (one - other).abs() <= SAME_NEWS_WITHIN,

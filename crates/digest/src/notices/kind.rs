@@ -1,12 +1,12 @@
-//! The kinds of notice, and the sentence that each shows to an edition's readers.
+//! The kinds of notice, and the sentence that each shows to the readers of an edition (one issue of the news digest).
 //!
 //! A notice says that something went wrong with an edition. The digest's owner gets its full text, in English. Readers
-//! in another language, and the public site, get only the fixed sentence for its kind.
+//! of a language in `TRANSLATIONS`, and of the public site, get only the fixed sentence for its kind.
 
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
-/// The site's stored days hold these under their serde names, which therefore must not change.
+/// The site's `data/DATE.json` files hold each kind under its serde name, so those names must not change.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum NoticeKind {
     /// The feed of this name could not be read.
@@ -29,8 +29,8 @@ pub enum NoticeKind {
     FailedDelivery,
 }
 
-/// One language's sentences: first that for a plain edition, and then one for each `NoticeKind` in its order. `{}`
-/// stands for a feed's name.
+/// One language's sentences. The first is for a *plain* edition, which no model had a part in. Then comes one for each
+/// `NoticeKind`, in the order of its variants. `{}` stands for a feed's name.
 type Sentences = [&'static str; 7];
 
 const ENGLISH: Sentences = [
@@ -70,7 +70,8 @@ const TRANSLATIONS: [(&str, Sentences); 7] = [
 /// The lines at the head of an edition, in the language with this `tag`. Each of `notices` is a full text and its kind.
 /// `is_plain` says that no model had a part in the edition.
 ///
-/// A language with no translation gets a notice's full text, or the English sentence where that text was not kept.
+/// English, and any language with no translation, gets a notice's full text. The site stores notices with an empty
+/// text, and for those it gets the sentence in `ENGLISH`.
 pub fn for_readers(notices: &[(String, NoticeKind)], is_plain: bool, tag: &str) -> Vec<String> {
     let primary_tag = tag.split('-').next().unwrap_or_default();
     let translation = TRANSLATIONS.iter().find(|(known, _)| *known == primary_tag);

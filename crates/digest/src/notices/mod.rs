@@ -1,7 +1,9 @@
-//! Collects notices: lines that say what went wrong in a run that still goes on, such as a dead feed.
+//! Collects notices: lines that say what went wrong in a run of the digest that still goes on, such as a feed that
+//! could not be read.
 //!
-//! Each is logged, shown at the head of the edition, and appended to the file that `QUOTA_GUARD_NOTICES` names. The
-//! guard (`quota-guard run`) reads that file, and then reports the run as degraded.
+//! Each is logged, shown above the news, and appended to the file that `QUOTA_GUARD_NOTICES` names. The guard
+//! (`quota-guard run`, if it started this process) reads that file, and then reports the run as `degraded`: it
+//! delivered, but with trouble.
 
 pub mod kind;
 
@@ -16,6 +18,7 @@ use guard_io::actions::log;
 
 use self::kind::NoticeKind;
 
+/// The most characters in one notice.
 const LENGTH_LIMIT: usize = 700;
 
 pub struct NoticeWriter {

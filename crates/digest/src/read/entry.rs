@@ -7,20 +7,24 @@ use super::plain::{self, ARTICLE_LIMIT, EXCERPT_LIMIT};
 use crate::story::FeedEntry;
 use crate::story::links::{self, web_link};
 
+/// A title is cut to this many characters.
 const TITLE_LIMIT: usize = 500;
+/// A link of more bytes than this is dropped.
 const LINK_LIMIT: usize = 4096;
 
 /// Relative links in the item start from `base`.
 pub fn from_item(item: &model::Entry, feed_type: &FeedType, base: Option<&Url>) -> FeedEntry {
     let is_short_enough = |link: &Url| link.as_str().len() <= LINK_LIMIT;
     let link = link(item, base).filter(is_short_enough);
+    // A Reddit item links to its comments. `target` is the outside page that the post is about.
     let target = link
         .as_ref()
         .and_then(|link| texts(item).find_map(|(html, _)| links::posted_on_reddit(link, html)));
     let plain_texts: Vec<_> = texts(item)
         .map(|(text, content_type)| as_plain(text, content_type, feed_type))
         .collect();
-    // The excerpt is the start of the first text. The article is the longest text, if that says more.
+    // The excerpt is the start of the first text that is not empty. The article is the longest text, and is left empty
+    // if it equals the excerpt.
     let excerpt = plain_texts
         .iter()
         .find(|text| !text.is_empty())
@@ -76,6 +80,8 @@ fn texts(item: &model::Entry) -> impl Iterator<Item = (&str, &str)> {
     item.summary.iter().map(typed).chain(content).chain(media)
 }
 
+/// One of an item's texts without markup. Content that is not text, such as an image, gives an empty string. Only in a
+/// JSON Feed is a text that is not labelled as HTML trusted to hold none.
 fn as_plain(text: &str, content_type: &str, feed_type: &FeedType) -> String {
     if is_markup(content_type) {
         plain::from_html(text, ARTICLE_LIMIT)

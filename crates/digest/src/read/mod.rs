@@ -27,12 +27,12 @@ pub enum Document {
     },
     /// An OPML list of feeds.
     List(Vec<Outline>),
-    /// A web page, and the feed that it names.
+    /// A web page, with the address of the feed that it links to, if any.
     Page(Option<Url>),
 }
 
-/// Finds out what `bytes` are, and parses them. `address` is where they came from, if from the web. They are not
-/// decoded here, since the parser follows the encoding that a feed declares.
+/// Finds out what `bytes` are, and parses them. `address` is where they came from, if from the web. A feed's bytes are
+/// not decoded to text here, since the parser follows the encoding that the feed declares.
 pub fn document(bytes: &[u8], address: Option<&Url>) -> Result<Document> {
     let bytes = repair::without_warnings(bytes);
     if page::is_html(bytes) {
@@ -57,7 +57,8 @@ fn feed(bytes: &[u8], address: Option<Url>) -> Result<Document> {
     let feed = parser.parse(bytes).map_err(|error| {
         anyhow!("it is not a whole RSS, Atom, JSON Feed or OPML document ({error})")
     })?;
-    // A feed whose items the parser overlooked must not pass for a day without news.
+    // If the parser found no items although the XML has some, that is an error. Otherwise the feed would seem to have
+    // no news.
     if feed.entries.is_empty() && feed.feed_type != FeedType::JSON {
         let overlooked = opml::first_element(bytes, |name| matches!(name, "item" | "entry"));
         ensure!(
@@ -65,6 +66,7 @@ fn feed(bytes: &[u8], address: Option<Url>) -> Result<Document> {
             "its items are not where RSS or Atom puts them"
         );
     }
+    // Relative links start from the feed's address or, for a local file, from the first web link that the feed gives.
     let base = address.or_else(|| {
         feed.links
             .iter()

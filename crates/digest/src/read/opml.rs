@@ -16,7 +16,8 @@ pub struct Outline {
     pub name: Option<String>,
 }
 
-/// The lower-case name of the first element that is `wanted`.
+/// The lower-case name of the first element that is `wanted`. It is `None` if there is none, or if the XML is broken
+/// before it.
 pub fn first_element(bytes: &[u8], wanted: impl Fn(&str) -> bool) -> Option<String> {
     let mut found = None;
     let walked = walk(bytes, |element| {
@@ -73,6 +74,7 @@ fn walk(bytes: &[u8], mut visit: impl FnMut(&BytesStart) -> bool) -> Result<()> 
     }
 }
 
+/// The value of the attribute with this name, in any case. An empty value counts as missing.
 fn attribute(element: &BytesStart, name: &str) -> Option<String> {
     let mut attributes = element.attributes();
     let found = attributes

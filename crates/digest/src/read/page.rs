@@ -15,17 +15,20 @@ use super::plain;
 use super::plain::ARTICLE_LIMIT;
 use crate::story::links::web_link;
 
+/// The start of an HTML page, which may follow an XML declaration.
 static HTML: Pattern =
     Pattern::new(r"^(?:<\?xml[^>]*>\s*)?<(?:!doctype\s+html|html|head|body)[\s>]");
+/// The `type` of a `<link>` tag that points to a feed.
 static FEED_TYPE: Pattern = Pattern::new(r"^\s*application/(?:rss\+xml|atom\+xml|feed\+json)");
 static CHARSET: Pattern = Pattern::new(r#"charset\s*=\s*["']?([\w-]+)"#);
+/// No article is extracted from a page with more elements than this.
 const MOST_ELEMENTS: usize = 20_000;
 /// A page that is nested deeper is not read, since the time for extraction grows fast with depth.
 const DEEPEST: usize = 300;
-/// Elements that need no end tag.
+/// Elements that need no end tag, and so are not counted towards a page's depth.
 const UNCLOSED: &str =
     "area base br col dd dt embed hr img input li link meta option p source td th tr track wbr";
-/// A shorter text is a paywall, or a request to allow scripts or cookies.
+/// A text of fewer bytes is taken for a paywall, or a request to allow scripts or cookies, and not for an article.
 const SHORTEST_ARTICLE: usize = 400;
 
 /// The start of a page, where its doctype and charset are.
@@ -114,6 +117,7 @@ pub fn article(bytes: &[u8], content_type: &str) -> Result<String> {
     Ok(text)
 }
 
+/// Whether over `DEEPEST` elements are open at any point. An end tag counts only if an element of its name is open.
 fn is_too_deep(html: &str) -> bool {
     let mut open_by_name: HashMap<Vec<u8>, usize> = HashMap::new();
     let mut tag = Vec::new();

@@ -7,9 +7,11 @@ use guard_base::pattern::Pattern;
 
 use super::html::scan;
 
-/// The most characters in a feed's name. The other limits count characters too.
+/// The most characters in a feed's name.
 pub const NAME_LIMIT: usize = 80;
+/// The most characters in an excerpt, which is the start of an item's description.
 pub const EXCERPT_LIMIT: usize = 600;
+/// The most characters that are kept of an item's full text.
 pub const ARTICLE_LIMIT: usize = 4000;
 /// Tags that do not separate words. Every other tag becomes a space.
 const INLINE: [&str; 20] = [
@@ -19,6 +21,7 @@ const INLINE: [&str; 20] = [
 /// Elements whose text is left out.
 const UNSEEN: [&str; 6] = ["script", "style", "template", "iframe", "noscript", "rt"];
 
+/// Tags which show that a text is HTML.
 static FORMATTING: Pattern =
     Pattern::new(r"</(?:a|b|i|p|em|div|code|font|span|strong|sub|sup)>|<br ?/>");
 
@@ -49,7 +52,7 @@ pub fn tidy(text: &str, limit: usize) -> String {
             break;
         }
     }
-    // Thousands of these are kept to the end of the run.
+    // Spare capacity is given back, since a run keeps thousands of texts in memory until it ends.
     line.shrink_to_fit();
     line
 }

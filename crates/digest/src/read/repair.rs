@@ -37,7 +37,8 @@ static VERSION_OR_NAMESPACE: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r#"(?-u)\s(?:version|xmlns)\s*=\s*(?:"[^"]*"|'[^']*')"#).expect("a valid pattern")
 });
 
-/// The start of a feed, or of a page, which may quote one.
+/// The start of a feed, an OPML list or a web page. A page is matched too, so that a feed which it quotes further down
+/// is not taken for the document.
 static START: LazyLock<Regex> = LazyLock::new(|| {
     let pattern = r#"(?i-u)<\?xml\s|<(?:!doctype|html|head|body|rss|feed|rdf:RDF|opml)[\s>]|\{\s*"version"\s*:"#;
     Regex::new(pattern).expect("a valid pattern")
@@ -68,6 +69,7 @@ pub fn repaired(bytes: &[u8]) -> Cow<'_, [u8]> {
     let bytes = trim_start(bytes);
     match bytes {
         [b'{', ..] => repaired_json(bytes).map_or(Cow::Borrowed(bytes), Cow::Owned),
+        // In UTF-16 the byte after `<` is 0.
         [b'<', second, ..] if *second != 0 => {
             SLIP.replace_all(bytes, |found: &Captures| repaired_xml(&found[0]))
         }
@@ -84,7 +86,7 @@ fn repaired_xml(found: &[u8]) -> Vec<u8> {
         return as_text(found).unwrap_or_else(|| found.to_vec());
     }
     if is_empty_media {
-        // A video with no description has such an element. It is dropped.
+        // `SLIP` matches these elements only when they are empty, as for a video with no description. They are dropped.
         return Vec::new();
     }
     match found {
@@ -96,8 +98,8 @@ fn repaired_xml(found: &[u8]) -> Vec<u8> {
         [b'&', ..] | [b'<', b'!', ..] => found.to_vec(),
         // This is `<rss`, `<rdf:RDF` or `<feed`.
         [b'<', b'r' | b'f', ..] => repaired_root(found),
-        // What is left names a person. People are not shown, and the parser panics on some names that are not ASCII, so
-        // the tag gets a name that the parser skips.
+        // The only other match is a tag that names a person, such as `<author>`. The digest shows no authors, and the
+        // parser panics on some names that are not ASCII, so the tag is renamed to `person`, which the parser skips.
         [b'<', b'/', .., end] => [b"</person", &[*end][..]].concat(),
         [.., end] => [b"<person", &[*end][..]].concat(),
         [] => Vec::new(),
@@ -114,7 +116,8 @@ fn repaired_references(references: &str) -> String {
         .collect()
 }
 
-/// Reads `&#65` or `&#x41`.
+/// The UTF-16 form of a reference such as `&#65` or `&#x41`. It is empty for 0, and for a number that is unreadable or
+/// beyond Unicode.
 fn utf16_units(reference: &str) -> Vec<u16> {
     let digits = reference.trim_start_matches("&#");
     let code = match digits.strip_prefix(['x', 'X']) {
@@ -156,7 +159,8 @@ fn repaired_root(tag: &[u8]) -> Vec<u8> {
     [name, br#" version="2.0""#, added.as_bytes(), rest].concat()
 }
 
-/// Wraps an element's content in CDATA. It holds unescaped HTML, which the parser would cut at the first tag.
+/// Wraps an element's content in CDATA. The content is unescaped HTML, which the parser would cut at the first tag.
+/// `None` means that it cannot be wrapped.
 fn as_text(element: &[u8]) -> Option<Vec<u8>> {
     let (open, rest) = element.split_at(memchr::memchr(b'>', element)? + 1);
     let (html, close) = rest.split_at(memchr::memrchr(b'<', rest)?);

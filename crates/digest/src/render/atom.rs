@@ -1,4 +1,5 @@
-//! Writes Atom feeds: one edition with an entry for each story, or the digest's site with an entry for each day.
+//! Writes Atom feeds. One kind is for an edition (one issue of the digest), and has an entry for each story. The other
+//! is for the digest's static site, and has an entry for each day.
 
 use chrono::{DateTime, NaiveDate, Utc};
 use html_escape::encode_quoted_attribute as escape;
@@ -11,7 +12,7 @@ use super::html;
 use crate::settings::config::Config;
 use crate::story::Story;
 
-/// The feed for an `output` file.
+/// The feed of one edition, for a file that the `output` setting names.
 pub fn feed(edition: &Edition) -> String {
     let config = edition.config;
     let words = edition.words();
@@ -109,7 +110,8 @@ fn story_entry(story: &Story, edition: &Edition) -> String {
     entry(&parts)
 }
 
-/// An entry for the edition's own words, such as its notices, since feed readers show entries and little else.
+/// An entry for a text that is no story, such as the warnings or "No news", since feed readers show entries and little
+/// else.
 fn message_entry(edition: &Edition, title: &str, text: &str) -> String {
     let id = id(&format!(
         "{} {} {title}",

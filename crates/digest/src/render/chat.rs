@@ -1,4 +1,6 @@
-//! Writes an edition as plain text, for chat and for mail.
+//! Writes an edition (one issue of the digest) as plain text, for chat and for mail. It opens with *notices*, which say
+//! what went wrong in making it. Then come the *top stories*, with their summaries, and then the rest, with a line
+//! each.
 //!
 //! A chat service limits a message's length, so a long edition is cut into *parts*. The cuts fall between stories, so
 //! that when one part fails, it is known which stories the chat has had.
@@ -15,11 +17,12 @@ use super::json;
 use crate::story::Story;
 
 const NOTICES_SHOWN: usize = 5;
-/// The limits in characters on each text of a top story, which `brief` tries in turn until its message fits.
+/// The limits in characters on a top story's summary, and on the reason why it matters. `brief` tries them in turn
+/// until its message fits. 0 leaves both texts out.
 const TEXT_LIMITS: [usize; 4] = [600, 200, 120, 0];
 /// A headline or a notice is never cut shorter than this.
 const SHORTEST_HEADLINE: usize = 120;
-/// This stands in for a part's number while the parts are measured, when their count is not yet known.
+/// The longest numbering that a part's title may get. Parts are measured with it, since their count is not yet known.
 const WIDEST_NUMBER: &str = " (999/999)";
 
 pub struct Part<'a> {
@@ -48,7 +51,7 @@ pub fn parts<'a>(edition: &'a Edition, channel: &Channel) -> Vec<Part<'a>> {
     parts
 }
 
-/// Cuts the edition's stories into runs that each fit one message.
+/// Divides the edition's stories into ranges of indexes that each fit one message.
 fn ranges_that_fit(edition: &Edition, channel: &Channel) -> Vec<Range<usize>> {
     let mut ranges = Vec::new();
     let mut start = 0;
@@ -67,8 +70,8 @@ fn ranges_that_fit(edition: &Edition, channel: &Channel) -> Vec<Range<usize>> {
     ranges
 }
 
-/// The highest count from `least` to `available` that `fits`. It is found in growing steps, so that the work depends on
-/// the size of a message and not of the edition.
+/// The highest count up to `available` that `fits`, or `least` if no higher one does. The step doubles while counts fit
+/// and halves when one does not, so that the work depends on the size of a message and not of the edition.
 fn most_that_fit(least: usize, available: usize, fits: impl Fn(usize) -> bool) -> usize {
     let mut count = least;
     let mut step = 1;
@@ -83,8 +86,9 @@ fn most_that_fit(least: usize, available: usize, fits: impl Fn(usize) -> bool) -
     count
 }
 
-/// One message that stands for the whole edition: its top stories, and a link to its `page` on the site. To make it
-/// fit, first the stories' texts are shortened, and then stories are left out.
+/// One message with only the top stories, and a link to the `page` of the digest's site that has them all. Every story
+/// of the edition counts as delivered by it. To make it fit, first the stories' texts are shortened, and then stories
+/// are left out.
 pub fn brief<'a>(edition: &'a Edition, channel: &Channel, page: &Url) -> Part<'a> {
     let json = json::document(edition);
     // A day with no news has no page.
@@ -137,10 +141,12 @@ pub fn text(edition: &Edition) -> String {
     blocks.join("\n\n")
 }
 
-/// The message for the stories in `range`. Only the first has the notices, and `suffix` follows the title.
+/// The message for the stories in `range`. Only the first message has the notices. `suffix`, such as ` (2/3)`, follows
+/// the title.
 fn message(edition: &Edition, range: Range<usize>, is_first: bool, suffix: &str) -> Message {
     let mut part = Edition {
         notices: Vec::new(),
+        // This is how many of the edition's top stories fall within `range`.
         top: edition.top.clamp(range.start, range.end) - range.start,
         stories: edition.stories[range].to_vec(),
         ..*edition
@@ -222,7 +228,8 @@ fn story_line(story: &Story) -> String {
     }
 }
 
-/// A line such as `• Comet seen (Gazette +2)`, where 2 counts the other reports. A star marks the reader's interests.
+/// A line such as `• Comet seen (Gazette +2)`, where 2 counts the other reports of the story. A star replaces the
+/// bullet if the story matches the reader's interests.
 fn headline(story: &Story, length_limit: usize) -> String {
     let others = if story.duplicates.is_empty() {
         String::new()

@@ -1,5 +1,5 @@
-//! An *edition* is what one destination is given: its stories in the order that they are read, with the notices that go
-//! above them. Every format is written from this.
+//! An *edition* is what one destination, such as a chat or a file, is given: its stories in the order that they are
+//! read, with the notices (warnings) that go above them. Every format is written from this.
 
 use chrono::{DateTime, Utc};
 use itertools::Itertools;
@@ -17,7 +17,8 @@ pub struct Edition<'a> {
     pub at: DateTime<Utc>,
     /// What went wrong: each notice's full English text, and its kind.
     pub notices: Vec<(String, NoticeKind)>,
-    /// The top stories, and then the rest by category, with the reader's interests first in each.
+    /// The top stories, which are those of the highest weight, and then the rest by category. Within a category, those
+    /// that match the reader's interests come first.
     pub stories: Vec<&'a Story>,
     /// How many of `stories` are top stories.
     pub top: usize,
@@ -50,6 +51,7 @@ impl<'a> Edition<'a> {
                 .iter()
                 .position(|name| Some(name) == story.note.category.as_ref())
         };
+        // Stories with no category go last. The sort is stable, so stories with the same key stay in order of weight.
         stories[top..].sort_by_cached_key(|story| {
             (
                 category_position(story).unwrap_or(usize::MAX),
@@ -108,7 +110,8 @@ impl<'a> Edition<'a> {
         )
     }
 
-    /// How many stories have all that the model could give them.
+    /// How many stories the model has finished with: they have a summary or, if there is no text to summarise, a
+    /// category.
     pub fn edited_count(&self) -> usize {
         self.stories
             .iter()
@@ -128,6 +131,7 @@ impl<'a> Edition<'a> {
             });
         }
         let has_categories = rest.iter().any(|story| story.note.category.is_some());
+        // The heading for stories with no category depends on which other sections there are.
         let name_without_category = if has_categories {
             Some(words.unsorted)
         } else if !top.is_empty() {

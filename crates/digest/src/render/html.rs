@@ -1,5 +1,5 @@
-//! Writes an edition as HTML: a self-contained page, which has no script and fetches nothing, or a fragment for mail
-//! and feed readers.
+//! Writes an edition (one issue of the digest) as HTML: a self-contained page, which has no script and fetches nothing,
+//! or a fragment for mail and feed readers.
 
 use chrono::Datelike;
 use html_escape::encode_quoted_attribute as escape;
@@ -96,6 +96,7 @@ fn news(edition: &Edition) -> String {
         .collect()
 }
 
+/// The box of warnings about this edition, such as a feed that could not be read. It is empty if there are none.
 fn notices(edition: &Edition) -> String {
     let lines: String = edition
         .notices_for_readers()
@@ -185,12 +186,14 @@ fn story_line(story: &Story, edition: &Edition) -> String {
     )
 }
 
-/// The small print of a story: its feed, its time, whether its text is only an excerpt, and its other reports.
+/// The small print of a story: a mark if it matches the reader's interests, its feed, its time, whether its text is
+/// only an excerpt, and the other feeds' reports of it.
 fn facts(story: &Story, edition: &Edition, time: Option<String>) -> String {
     let words = edition.words();
     let mut facts = vec![format!("<b>{}</b>", escape(&story.source))];
     facts.extend(time);
     let shows_excerpt = story.body().is_some() && story.note.summary.is_none();
+    // A plain edition, which no model had a part in, says once at its head that all its texts are the feeds' own.
     if shows_excerpt && !edition.is_plain {
         facts.push(words.excerpt.to_owned());
     }

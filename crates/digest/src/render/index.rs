@@ -9,9 +9,10 @@ use super::edition::Edition;
 use super::html::document;
 use crate::settings::config::Config;
 
+/// How many headlines are shown for each recent day.
 const HEADLINES: usize = 5;
 
-/// Both lists are newest first.
+/// The whole page. `recent` and `earlier` must both be newest first.
 pub fn page(config: &Config, recent: &[(NaiveDate, Edition)], earlier: &[NaiveDate]) -> String {
     let words = config.language.words();
     let recent_days = recent

@@ -1,5 +1,5 @@
-//! Writes an edition as JSON, for `.json` files and plain webhooks. Users' programs read these keys, which
-//! `docs/digest.md` lists.
+//! Writes an edition (one issue of the digest) as JSON, for `.json` files and for webhooks of no known chat service.
+//! Users' programs read these keys, which `docs/digest.md` lists.
 
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -16,8 +16,11 @@ struct EditionJson<'a> {
     title: &'a str,
     date: String,
     language: &'a str,
+    /// What went wrong in making the edition, in English.
     notices: Vec<&'a String>,
+    /// How many stories did not fit under `max_items`.
     held_back: usize,
+    /// Whether no model had a part in the edition.
     plain: bool,
     items: Vec<StoryJson<'a>>,
 }
@@ -30,11 +33,17 @@ struct StoryJson<'a> {
     published: Option<String>,
     category: Option<&'a str>,
     summary: &'a str,
+    /// Whether `summary` is the model's. If not, it is the feed's excerpt.
     summarised: bool,
+    /// Whether the story matches the reader's interests.
     pick: bool,
+    /// The other reports of the same event.
     also: Vec<Value>,
+    /// Whether it is one of the stories that open the edition.
     top: bool,
+    /// The model's reason why the story matters.
     why: Option<&'a str>,
+    /// The model's score, from 0 to 10.
     score: Option<u8>,
     translated_title: Option<&'a str>,
 }

@@ -1,4 +1,5 @@
-//! Writes an edition as a Markdown page, for `.md` files, the terminal and the job's summary.
+//! Writes an edition (one issue of the digest) as a Markdown page, for `.md` files, the terminal and the job's summary.
+//! `markdown`, from `guard_base`, escapes a text.
 
 use itertools::Itertools;
 use url::Url;
@@ -48,7 +49,7 @@ fn top_story(story: &Story, why_label: &str) -> String {
     if let Some(why) = &story.note.why {
         lines.push(format!("*{why_label}* {}", markdown(why)));
     }
-    // Two spaces before a line's end break the line, and two after it keep the next in the same list item.
+    // Two spaces before the `\n` make a line break, and the two after it keep the next line in the same list item.
     lines.join("  \n  ")
 }
 
@@ -60,7 +61,8 @@ fn story_line(story: &Story) -> String {
     }
 }
 
-/// Opens a list item with the linked headline between two `emphasis` marks, and the feeds that carry the story.
+/// Opens a list item with the linked headline between two `emphasis` marks, and the feeds that carry the story. A star
+/// shows that the story matches the reader's interests.
 fn heading(story: &Story, emphasis: &str) -> String {
     let star = if story.note.pick { "★ " } else { "" };
     let headline = linked(&story.shown_headline(), story.entry.link.as_ref());
@@ -79,6 +81,7 @@ fn linked(text: &str, link: Option<&Url>) -> String {
     let Some(link) = link else {
         return escaped_at_line_start(text);
     };
+    // These characters could end the link early, or be read as Markdown.
     let target = link
         .as_str()
         .replace('\\', "%5C")

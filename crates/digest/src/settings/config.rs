@@ -1,4 +1,5 @@
-//! The keys of the digest's YAML file, with their defaults and checks. `docs/digest.md` describes each for users.
+//! The keys of the news digest's YAML file, with their defaults and checks. `docs/digest.md` describes each for users.
+//! An *edition* is one issue of the digest.
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -60,7 +61,7 @@ pub struct Config {
     /// `None` when the file does not say, and `usize::MAX` when it says `none`.
     pub max_items: Option<usize>,
     pub outputs: Vec<OutputFile>,
-    /// The variables that hold chat URLs.
+    /// The names of the environment variables that hold chat URLs.
     pub chat: Vec<String>,
     pub title: String,
     pub language: Language,
@@ -73,13 +74,15 @@ pub struct Config {
     pub model: Option<String>,
     pub provider: Option<Provider>,
     pub feed_timeout: Duration,
-    /// The folder for the memory of past editions, unless the guard gives one.
+    /// The folder for the record of what past editions delivered. `QUOTA_GUARD_STATE`, which `quota-guard run` sets,
+    /// takes its place.
     pub state: Option<PathBuf>,
     /// How many stories open the edition, each with a reason why it matters.
     pub top: usize,
     pub exclude: Exclusions,
+    /// The user's words to the model on tone and length.
     pub instructions: Option<String>,
-    /// Whether to read the pages of the top stories.
+    /// Whether to download the pages of the likely top stories, so that the model reads more than the feeds' text.
     pub full_text: bool,
     /// The folder of the static site.
     pub site: Option<PathBuf>,
@@ -91,7 +94,7 @@ pub struct OutputFile {
     /// The path may hold `{date}`, which stands for the edition's date.
     pub path: PathBuf,
     pub format: OutputFormat,
-    /// What the memory of past editions knows this file by.
+    /// The key of this file in the record of what past editions delivered.
     pub id: HashId,
 }
 
@@ -192,6 +195,7 @@ impl Config {
             (Some(_), Some(url)) => url.clone(),
             _ => return None,
         };
+        // A folder's URL has to end in a slash, or `join` would replace its last part.
         if !url.path().ends_with(".html") {
             url.path_segments_mut().ok()?.pop_if_empty().push("");
         }
@@ -247,6 +251,7 @@ fn chat(text: &str) -> Result<String> {
     )
 }
 
+/// Reads the number of top stories, where `none` means 0.
 fn top(text: &str) -> Result<usize> {
     let count = unless_none(text, values::count)?.unwrap_or(0);
     ensure!(
@@ -273,6 +278,7 @@ fn instructions(value: Option<&Value>) -> Result<Option<String>> {
 }
 
 fn site(path: &str, folder: Folder) -> Result<PathBuf> {
+    // This catches two likely mistakes: the site's URL, and `site: true`.
     let is_folder = !path.contains("://") && !["true", "false"].contains(&path);
     ensure!(
         is_folder,

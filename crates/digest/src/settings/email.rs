@@ -1,4 +1,4 @@
-//! The `email` key of the digest's file: who is sent the edition, and through which SMTP server.
+//! The `email` key of the news digest's YAML file: who is mailed the digest, and through which SMTP server.
 
 use anyhow::{Context, Result, ensure};
 use itertools::Itertools;
@@ -28,7 +28,9 @@ pub struct MailSettings {
 
 #[derive(Clone, Copy)]
 pub enum MailSecurity {
+    /// The connection is encrypted from its start.
     Tls,
+    /// The connection starts in the clear, and is then upgraded with STARTTLS.
     StartTls,
     /// No encryption, which is only for a server on the loopback address.
     Plain,
@@ -41,7 +43,7 @@ pub struct MailAccount {
     pub login: Option<(String, String)>,
     pub from: Mailbox,
     pub to: Mailbox,
-    /// Its place under `to`, counted from 1.
+    /// The recipient's place under `to`, counted from 1. Messages name a recipient by it, and not by the address.
     pub position: usize,
 }
 
@@ -126,8 +128,8 @@ impl MailSettings {
 }
 
 impl MailAccount {
-    /// The texts to keep out of notices. Servers repeat addresses in their errors, and a notice may reach a public
-    /// issue.
+    /// The texts to mask in the digest's warnings. Servers repeat addresses in their errors, and a warning may be
+    /// copied to a public GitHub issue.
     pub fn secrets(&self) -> Vec<String> {
         let mut secrets = Vec::new();
         if let Some((user, password)) = &self.login {
@@ -140,8 +142,9 @@ impl MailAccount {
     }
 }
 
-/// Takes only `$name` or a name in capitals. A password such as `hunter2` could pass for a variable's name, and the
-/// error about that empty variable would then show it.
+/// Reads the name of the variable that holds the password. It takes only `$name` or a name in capitals. Otherwise a
+/// password written here by mistake, such as `hunter2`, would be taken for a name, and be shown in the error "hunter2
+/// is empty".
 fn password_variable(text: &str) -> Result<String> {
     variable(text).filter(|name| text.starts_with('$') || *name == name.to_uppercase()).context(
         "it is a secret; write the name of the environment variable that holds it, such as SMTP_PASSWORD",
@@ -170,7 +173,7 @@ fn read_variable(name: &str, env: &Env) -> Result<String> {
         .with_context(|| format!("{name} is empty; set it in the step's `env`"))
 }
 
-/// Gives `text` back once `parse` accepts it. A variable is checked later, when its value is read.
+/// Returns `text` unchanged if `parse` accepts it. A `$NAME` is not checked until its value is read.
 fn checked<T>(text: &str, parse: fn(&str) -> Result<T>) -> Result<String> {
     if variable_reference(text).is_none() {
         parse(text)?;

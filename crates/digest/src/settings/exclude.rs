@@ -1,4 +1,5 @@
-//! The `exclude` key of the digest's file: words, `/patterns/` and sites that keep an item out of every edition.
+//! The `exclude` key of the news digest's YAML file: words, `/patterns/` and sites that keep a feed's item out of the
+//! digest.
 
 use anyhow::{Context, Result, anyhow};
 use regex::{Regex, RegexBuilder};
@@ -18,7 +19,8 @@ use crate::story::terms::is_unspaced;
 pub struct Exclusions {
     /// An item is excluded if one of these matches its title or excerpt.
     texts: Vec<Regex>,
-    /// An item is excluded if it links under one of these. Each is a host, and perhaps the start of a path.
+    /// An item is excluded if it links to one of these sites, or to a subdomain. A site with a path, such as
+    /// `example.com/sport`, excludes only the pages under that path.
     sites: Vec<Url>,
 }
 
@@ -95,7 +97,7 @@ fn is_on_site(link: &Url, site: &Url) -> bool {
     is_in_folder && is_under(link, domain)
 }
 
-/// The regular expression in `/…/` or `/…/i`.
+/// The regular expression in `/…/` or `/…/i`. The `i` changes nothing, since case is always ignored.
 fn pattern(entry: &str) -> Option<&str> {
     let rest = entry.strip_prefix('/')?;
     rest.strip_suffix('/')

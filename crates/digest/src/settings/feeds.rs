@@ -47,6 +47,7 @@ fn addresses(text: &str) -> impl Iterator<Item = String> {
         })
 }
 
+/// Splits a line of URLs at spaces, and at a comma that another URL follows. It drops a list's `-`, and a `#` comment.
 fn urls_in(line: &str) -> Vec<String> {
     line.replace(",http://", " http://")
         .replace(",https://", " https://")

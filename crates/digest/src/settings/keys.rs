@@ -102,7 +102,7 @@ fn unknown_key_message(written: &str, known: &[&'static str]) -> String {
     )
 }
 
-/// The known key that `written` is most likely a misspelling of.
+/// The known key that `written` is most likely a misspelling of. `None` if no key is at least 75% alike.
 fn nearest(written: &str, known: &[&'static str]) -> Option<&'static str> {
     let likeness = |key: &&str| (strsim::jaro(&letters(written), &letters(key)) * 100.0) as u32;
     known

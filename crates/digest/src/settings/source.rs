@@ -1,5 +1,6 @@
-//! A source is one address under `feeds` or in an OPML list. This file resolves it to a URL or a path, and names it for
-//! notices without giving away a token in its URL.
+//! A source is one address under `feeds` in the digest's YAML file, or in an OPML list (a feed reader's list of
+//! subscriptions). This file resolves it to a URL or a path, and names it for warnings without giving away a token in
+//! its URL.
 
 use std::path::PathBuf;
 
@@ -25,9 +26,9 @@ pub struct Source {
     pub location: Location,
     /// The name from the digest's file or an OPML list, which replaces the feed's own title.
     pub name: Option<String>,
-    /// What the memory of past editions knows this feed by.
+    /// The key of this feed in the record of what earlier runs delivered.
     pub id: HashId,
-    /// Its place under `feeds`, counted from 1.
+    /// Its place under `feeds`, counted from 1. A feed from an OPML list has the place of that list.
     pub position: usize,
 }
 
@@ -57,8 +58,8 @@ impl Source {
         })
     }
 
-    /// Resolves an address in the OPML list that this source is. A list on the web can only lead to the web, so that a
-    /// stranger cannot have a local file read.
+    /// Resolves an `address` that was found in `self`, which is an OPML list. A list on the web may only name web
+    /// addresses, so that a stranger cannot have a local file read.
     pub fn listed(&self, address: &str) -> Result<Self> {
         match &self.location {
             Location::File(path) => {
@@ -94,7 +95,8 @@ impl Source {
         }
     }
 
-    /// How a notice names the source. The URL's query, and any part of its path that may be a token, become `…`.
+    /// How a warning names the source. The URL's query, and any part of its path that may be a token, become `…`. Two
+    /// URLs may then look alike, so a source with no name also gets its place under `feeds`.
     pub fn label(&self) -> String {
         let address = match &self.location {
             Location::File(path) => path.display().to_string(),
@@ -132,6 +134,8 @@ fn without_feed_scheme(address: &str) -> String {
     }
 }
 
+/// Whether a part of a path may be a credential. A long word such as `International`, which has only small letters
+/// after its first character, is not taken for one.
 fn is_token(segment: &str) -> bool {
     segment
         .split(|c: char| !c.is_ascii_alphanumeric())

@@ -9,15 +9,20 @@ use url::Url;
 
 use guard_base::pattern::Pattern;
 
+/// A `name=value` pair of a query that only tracks readers. The names in the last line also have other uses, so they
+/// match only with a value that starts with `rss`, `feed` or `atom`.
 static TRACKING: Pattern = Pattern::new(
     r"^(?:(?:utm|mtm|pk|ns)_\w+|at_(?:medium|campaign\w*|custom\d|format|link_\w+|ptr_\w+|bbc_team)
       |xtor|xtref|fbclid|gclid|dclid|msclkid|mc_cid|mc_eid|ref_src|igshid|cmpid|cmp|ocid|ncid|icid|smid|smtyp|ito
       |_hsenc|_hsmi|mkt_tok|wt_mc|wt\.mc_id|guccounter|traffic_source)(?:=|$)
       |^(?:ref|src|source|from|mod|partner|emc)=(?:rss|feed|atom)",
 );
+/// The hosts of Google and Google News in any country, such as `google.de` or `news.google.co.jp`.
 static GOOGLE: Pattern =
     Pattern::new(r"^(?:www\.|news\.)?google\.(?:com|com?\.[a-z]{2}|[a-z]{2})$");
+/// The link in a Reddit item's HTML to the page that the post is about.
 static POSTED: Pattern = Pattern::new(r#"<a href="([^"]+)">\s*\[link\]"#);
+/// A redirector's link may wrap another's. At most this many are unwrapped.
 const MOST_REDIRECTORS: usize = 3;
 
 /// Whether the link's host is `domain` or a subdomain of it.
@@ -81,10 +86,12 @@ fn redirect_target(link: &Url) -> Option<Url> {
     in_article_id(article_id)
 }
 
-/// Google News' older ids are a protocol buffer whose second field is the address. The newer ones hide it.
+/// The article's address, read from a Google News id. The older ids are a base64 protocol buffer whose second field is
+/// the address. The newer ones do not show it, and give `None`.
 fn in_article_id(id: &str) -> Option<Url> {
     let bytes = URL_SAFE_NO_PAD.decode(id.trim_end_matches('=')).ok()?;
-    // The address is preceded by its length, as a varint of one or two bytes.
+    // The three bytes are the first field and the tag of the second. Then comes the address's length, as a varint of
+    // one or two bytes: seven bits in each, with the top bit set in the first if a second follows.
     let (length, rest) = match bytes.strip_prefix(b"\x08\x13\x22")? {
         [low @ 0x80..=0xff, high, rest @ ..] => {
             (usize::from(low & 0x7f) | usize::from(*high) << 7, rest)

@@ -19,10 +19,11 @@ pub use self::hash_id::HashId;
 const HEADLINE_FROM_TEXT: usize = 100;
 /// An excerpt that stands in for a summary is cut to about a summary's length.
 pub const EXCERPT_SHOWN: usize = 280;
+/// An excerpt is cut to this many characters for a story that gets only one line.
 const EXCERPT_IN_LINE: usize = 120;
 /// The score of a story that the model did not score.
 const DEFAULT_SCORE: f64 = 4.0;
-/// How much the rank counts beside the score. It is small, so that the rank mostly breaks ties.
+/// How much `Story::rank` counts beside the model's score. It is small, so that the rank mostly breaks ties.
 const RANK_SHARE: f64 = 0.3;
 
 /// An item as its feed gives it, in plain text. Any part may be missing.
@@ -34,7 +35,7 @@ pub struct FeedEntry {
     pub guid: String,
     pub title: String,
     pub link: Option<Url>,
-    /// The page that an aggregator's post is about.
+    /// For a post on Reddit, the outside page that it is about.
     #[serde(skip)]
     pub target: Option<Url>,
     /// The start of the item's description.
@@ -69,7 +70,7 @@ pub struct Note {
     /// The translated title, if the feed's is not in the digest's language.
     pub title: Option<String>,
     pub summary: Option<String>,
-    /// Why the story matters. Only top stories have this.
+    /// Why the story matters. Only top stories, the few that open the digest, have this.
     pub why: Option<String>,
     pub category: Option<String>,
     /// How much the story matters to the reader, from 0 to 10.
@@ -104,7 +105,7 @@ pub struct Duplicate {
     pub link: Option<Url>,
 }
 
-/// What one feed's item is remembered by.
+/// The hashes by which the digest remembers that it has delivered one feed's item.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct ItemHashes {
     pub feed: HashId,
@@ -115,7 +116,8 @@ pub struct ItemHashes {
     pub shared: Vec<HashId>,
 }
 
-/// One piece of news. The site stores its days in this form, so the fields' names must not change.
+/// One piece of news. The digest's static site stores stories as JSON in this form, so the fields' names must not
+/// change.
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Story {
@@ -130,10 +132,11 @@ pub struct Story {
     pub hashes: Vec<ItemHashes>,
     /// The newest date that a report has.
     pub latest: Option<DateTime<Utc>>,
-    /// What the story is worth without a model.
+    /// The story's importance as judged without a model: from how many feeds carry it, the reader's interests and its
+    /// age.
     pub rank: f64,
     pub note: Note,
-    /// The index of the story that the model found it to repeat.
+    /// If the model found that this story repeats another, the index of that other in the run's list of stories.
     #[serde(skip)]
     pub joined: Option<usize>,
 }
@@ -158,6 +161,7 @@ impl Story {
     pub fn absorb(&mut self, other: Self) {
         self.hashes.extend(other.hashes);
         self.latest = self.latest.max(other.latest);
+        // A report with the same feed name and title as the leading one is remembered, but not shown a second time.
         if self.source != other.source || self.entry.title != other.entry.title {
             self.duplicates.push(Duplicate {
                 source: other.source,
@@ -173,7 +177,8 @@ impl Story {
         self.note.score.map_or(DEFAULT_SCORE, f64::from) + RANK_SHARE * self.rank
     }
 
-    /// Whether the model has done all that it can. An item with no text needs a category, but no summary.
+    /// Whether the model has finished with the story: it has a summary or, if there is no text to summarise, a
+    /// category.
     pub fn is_edited(&self) -> bool {
         self.note.summary.is_some()
             || (self.entry.text().is_empty() && self.note.category.is_some())

@@ -15,8 +15,9 @@ static COMMON: LazyLock<HashSet<&str>> = LazyLock::new(|| {
         .split_whitespace()
         .collect()
 });
+/// The English endings that `stem` removes. It takes the first that leaves at least three bytes.
 const ENDINGS: [&str; 5] = ["ing", "ed", "es", "s", "e"];
-/// Longer words are cut to this, which joins `Ukraine` and `Ukrainian`, and needs no dictionary.
+/// Longer words are cut to this many characters. That gives `Ukraine` and `Ukrainian` one term, with no dictionary.
 const STEM: usize = 6;
 
 /// Whether `c` is Chinese, Japanese or Thai, which put no space between words.
@@ -24,14 +25,14 @@ pub fn is_unspaced(c: char) -> bool {
     matches!(c, '\u{e00}'..='\u{e7f}' | '\u{3040}'..='\u{30ff}' | '\u{3400}'..='\u{9fff}')
 }
 
-/// The distinct terms of `text`, in its order. Stored hashes are made from these, so a change here makes delivered
-/// stories look new.
+/// The distinct terms of `text`, in its order. The digest remembers delivered stories by hashes of these terms, so a
+/// change here can make them look new.
 pub fn of(text: &str) -> Vec<String> {
     in_order(text).into_iter().flatten().unique().collect()
 }
 
-/// Every term of `text`, with `None` in the place of a common word. Text with no spaces gives each pair of neighbouring
-/// characters.
+/// Every term of `text`, with `None` in the place of a common word or a single letter. In a script with no spaces, each
+/// pair of neighbouring characters is a term: `東京都` gives `東京` and `京都`.
 pub fn in_order(text: &str) -> Vec<Option<String>> {
     let characters: Vec<char> = text.to_lowercase().chars().collect();
     let spaced: Vec<char> = (0..characters.len())
@@ -57,7 +58,8 @@ pub fn in_order(text: &str) -> Vec<Option<String>> {
     terms
 }
 
-/// Letters and digits count, and so does the point in `1.5`. Hiragana does not, since it mostly holds grammar.
+/// Whether the character at `at` is part of a word. Letters and digits are, and so is the point in `1.5`. Japanese
+/// hiragana is not, since it mostly spells particles and endings.
 fn is_in_word(characters: &[char], at: usize) -> bool {
     let is_digit_at = |at: usize| characters.get(at).is_some_and(char::is_ascii_digit);
     match characters[at] {
@@ -67,11 +69,13 @@ fn is_in_word(characters: &[char], at: usize) -> bool {
     }
 }
 
+/// Whether the term has any digit, as `2026` and `5g` do.
 pub fn is_number(term: &str) -> bool {
     term.contains(|c: char| c.is_ascii_digit())
 }
 
-/// Gives `None` for a common word or a single letter.
+/// The term for a lower-case word, or `None` for a common word or a single ASCII letter. A word with a digit stays
+/// whole.
 fn stem(word: &str) -> Option<String> {
     if is_number(word) {
         return Some(word.to_owned());

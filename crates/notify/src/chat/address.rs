@@ -18,6 +18,7 @@ const SEPARATORS: [char; 4] = [',', ';', '，', '、'];
 /// What YAML, JSON and chat programs put around a URL.
 const WRAPPING: [char; 8] = ['"', '\'', '`', '<', '>', '[', ']', '\u{feff}'];
 
+/// The start of an entry: perhaps a quote or `<`, and then a scheme with any prefix, as in `slack+https://`.
 static URL_START: Pattern = Pattern::new(r#"^["'`<]?[a-z][a-z+:_-]*://"#);
 
 /// Splits the list at white space and commas, and removes comments, list marks and quotes.
@@ -44,6 +45,7 @@ fn entries(text: &str) -> Vec<String> {
     entries
 }
 
+/// Whether `entry` is only a service's prefix and a colon, such as `slack:`.
 fn is_bare_prefix(entry: &str) -> bool {
     entry
         .strip_suffix(':')
@@ -51,7 +53,8 @@ fn is_bare_prefix(entry: &str) -> bool {
         .is_some()
 }
 
-/// Within a query, a comma ends the entry only if another URL follows it.
+/// Splits `word` at each of `SEPARATORS`. A URL's query may hold commas, so after a `?` a separator ends the entry only
+/// if another URL follows it.
 fn split_at_commas(word: &str) -> Vec<&str> {
     let word = word.trim_end_matches(SEPARATORS);
     let mut entries = Vec::new();
@@ -128,6 +131,7 @@ impl Channel {
         );
         let path = self.url.path().trim_end_matches('/');
         match self.service {
+            // Only a URL on Discord's own hosts must have this path. With `discord+`, another host may have any.
             Service::Discord => ensure!(
                 path.contains("/webhooks/") || Service::of_url(&self.url) != Service::Discord,
                 "it is a Discord page, not a webhook; copy the URL from the channel's Integrations > Webhooks"

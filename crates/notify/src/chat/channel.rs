@@ -16,7 +16,7 @@ use super::service::Service;
 #[derive(Clone)]
 pub struct Channel {
     pub(super) service: Service,
-    /// As the user gave it, with any settings of ours still in its query.
+    /// As the user gave it, with settings such as `token` or `chat_id` still in its query.
     pub(super) url: Url,
 }
 
@@ -28,7 +28,8 @@ impl Channel {
 
     /// A name for this destination that stays the same between runs and is safe to show.
     pub fn id(&self) -> String {
-        // The hash is short because the id may be public, and a longer one would confirm a guess at an ntfy topic.
+        // The id may be public, and the only secret in an ntfy URL is its topic, which may be guessable. The hash is
+        // kept short so that many topics share it, which makes it less use for checking guesses.
         let hash = Sha256::digest(self.url.as_str());
         format!(
             "{}-{}",
@@ -37,7 +38,7 @@ impl Channel {
         )
     }
 
-    /// The values to give a `Redactor`.
+    /// The secret parts of the URL, which must be masked in any text that is shown.
     pub fn secrets(&self) -> Vec<String> {
         let mut secrets = url_secrets(&self.url);
         secrets.extend(self.token());

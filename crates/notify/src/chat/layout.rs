@@ -15,7 +15,7 @@ const LONGEST_TITLE: usize = 200;
 const LONGEST_LINK: usize = 500;
 /// No service takes more bytes of text than this, so no more need be measured.
 const LONGEST_TEXT: usize = 28_000;
-/// A cut moves back at most this many bytes to spare a word or a link.
+/// A cut moves back at most this many bytes, so as not to fall inside a word or a link.
 const LONGEST_WORD: usize = 500;
 /// The most that numbering the parts of a split message can add to its title.
 const WIDEST_NUMBERING: &str = " (9999/9999)";
@@ -25,10 +25,11 @@ const WIDEST_NUMBERING: &str = " (9999/9999)";
 pub struct Message {
     pub title: String,
     pub text: String,
-    /// A page with the full story, such as the issue or the run.
+    /// A page with the details, such as a GitHub issue or a workflow run.
     pub link: Option<String>,
+    /// Whether to send it at high priority. Only ntfy has that.
     pub urgent: bool,
-    /// What a plain webhook gets in place of the other fields, unless it is null.
+    /// The body for a webhook of no known chat service. If it is null, such a webhook gets the title, text and link.
     pub json: Value,
 }
 
@@ -72,7 +73,7 @@ impl Envelope {
     pub fn plain_text(&self, text: &str) -> String {
         let title = match (self.service, escape(self.service, &self.title)) {
             (Service::Discord, title) if !title.is_empty() => format!("**{title}**"),
-            // ntfy has a field for the title.
+            // ntfy gets the title in a header, so it is put in the body only when there is no text.
             (Service::Ntfy, _) if !text.is_empty() => String::new(),
             (_, title) => title,
         };
@@ -85,7 +86,8 @@ impl Envelope {
         lines.into_iter().filter(|line| !line.is_empty()).join("\n")
     }
 
-    /// The message for Teams: an Adaptive Card. It is made of text runs, which unlike text blocks are not read as Markdown.
+    /// The message for Teams: an Adaptive Card. It is made of `TextRun` elements, which unlike `TextBlock` ones are not
+    /// read as Markdown.
     pub fn teams_card(&self, text: &str) -> Value {
         let title = escape(self.service, &self.title);
         let mut body = Vec::new();
@@ -152,6 +154,7 @@ impl Envelope {
     }
 }
 
+/// One line of a Teams card, with its URLs made into links. `spacing` is the gap above it.
 fn card_line(line: &str, spacing: &str) -> Value {
     let inlines = split_links(line).into_iter().map(|run| match run {
         TextRun::Words(words) => json!({"type": "TextRun", "text": escape(Service::Teams, words)}),

@@ -9,11 +9,12 @@ use url::Url;
 use super::channel::Channel;
 use super::service::{Service, is_under};
 
+// These are values of `code` in the JSON body of a service's error.
 const FEISHU_THROTTLED: i64 = 11232;
 const NTFY_DAILY_QUOTA: i64 = 42908;
 const DISCORD_NEEDS_THREAD: i64 = 220_001;
 
-/// The HTTP reply of a chat service or a heartbeat service.
+/// The HTTP reply of a chat service, or of a heartbeat service (one that raises the alarm when a job's pings stop).
 #[derive(Default)]
 pub struct ServiceReply {
     pub status: u16,
@@ -26,8 +27,10 @@ pub struct ServiceReply {
 /// Why a message or a ping was not taken.
 #[derive(Debug, Default)]
 pub struct SendError {
+    /// `None` if no reply came.
     pub status: Option<u16>,
-    /// What went wrong. It may quote the reply, which may quote the secret URL, so it must be masked before it is shown.
+    /// What went wrong. It may quote the reply, which may quote the secret URL, so it must be masked before it is
+    /// shown.
     pub reason: String,
     /// What the user can change.
     pub advice: Option<String>,
@@ -50,7 +53,7 @@ impl ServiceReply {
             || json["errcode"].as_i64().is_some_and(|code| code != 0)
     }
 
-    /// This reply as an error, going by HTTP alone and not by the ways of any one service.
+    /// This reply as an error, judged only by its status and `Retry-After`. `Channel::judge` adds each service's rules.
     pub fn to_error(&self) -> SendError {
         let said = if self.is_page() {
             "a web page"
@@ -74,6 +77,7 @@ impl ServiceReply {
         serde_json::from_str(&self.body).unwrap_or_default()
     }
 
+    /// Whether the body looks like HTML.
     fn is_page(&self) -> bool {
         self.body.trim_start().starts_with('<')
     }
@@ -99,6 +103,8 @@ impl Channel {
             return Ok(());
         }
         let by_http = reply.to_error();
+        // Some services report a short rate limit in the body, whatever the status. And a daily or monthly quota does
+        // not come back within a few retries, even if its status is 429.
         let transient = match self.service {
             Service::Feishu if json["code"] == FEISHU_THROTTLED => true,
             Service::Ntfy if json["code"] == NTFY_DAILY_QUOTA => false,
@@ -119,6 +125,8 @@ impl Channel {
         })
     }
 
+    /// Whether the service took the message. The first arm that matches decides, so each `_ if` arm applies only to the
+    /// services that have no arm above it.
     fn is_taken(&self, reply: &ServiceReply, json: &Value) -> bool {
         let body = reply.body.trim();
         match self.service {
@@ -133,7 +141,8 @@ impl Channel {
             _ if reply.was_redirected() => false,
             Service::Webhook => true,
             _ if reply.is_page() || !json["error"].is_null() => false,
-            // The retired connectors of Teams answer `1`, or an error in prose.
+            // Teams' retired connector webhooks answer 200 either way: with `1`, which is valid JSON, for success, and
+            // with prose for an error.
             Service::Teams => {
                 reply.status == 202 || body.is_empty() || body == "ok" || !json.is_null()
             }

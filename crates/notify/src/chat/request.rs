@@ -14,11 +14,12 @@ use super::channel::Channel;
 use super::layout::{Envelope, Message};
 use super::service::Service;
 
+/// Discord's message flag `SUPPRESS_EMBEDS`.
 const DISCORD_NO_PREVIEWS: u32 = 1 << 2;
 /// The settings in a channel's URL that are sent as a bearer token, and not in the query.
 const TOKEN_SETTINGS: [&str; 2] = ["token", "access_token"];
 
-/// An HTTP request to a chat service or a heartbeat service.
+/// An HTTP request to a chat service, or to a heartbeat service (one that raises the alarm when a job's pings stop).
 pub struct Request {
     pub method: Method,
     pub url: Url,
@@ -50,7 +51,8 @@ impl Request {
 }
 
 impl Channel {
-    /// The request that sends `message`. `retry_key` must be new for each message: LINE recognises a repeat by it.
+    /// The request that sends `message`, cut to fit the service. `retry_key` must be new for each message and the same
+    /// for each attempt at it, since LINE drops a message whose key it has seen.
     pub fn request(&self, message: &Message, now: DateTime<Utc>, retry_key: Uuid) -> Request {
         let envelope = Envelope::new(self.service, message);
         let fitted = envelope.cut_to_fit(&message.text);
@@ -76,7 +78,7 @@ impl Channel {
 
     fn discord(&self, text: &str) -> Request {
         let mut url = self.url_without(&["wait"]);
-        // These endings make Discord expect another service's format.
+        // A path that ends in `/slack` or `/github` would make Discord expect that service's format.
         url.set_path(
             self.url
                 .path()

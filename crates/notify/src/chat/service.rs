@@ -24,7 +24,8 @@ struct KnownService {
     name: &'static str,
     /// The prefixes that select it. An error suggests the first.
     prefixes: &'static [&'static str],
-    /// Each is a domain, followed by text that the URL's path must contain.
+    /// The URLs that select it. In `feishu.cn/bot/`, the host must be `feishu.cn` or a subdomain, and the path must
+    /// have `/bot/` somewhere in it.
     addresses: &'static [&'static str],
 }
 
@@ -123,6 +124,7 @@ impl Service {
     }
 }
 
+/// Whether `url` matches one of a `KnownService`'s `addresses`.
 fn is_at(url: &Url, address: &str) -> bool {
     let Some(slash) = address.find('/') else {
         return false;
