@@ -93,7 +93,7 @@ impl Addresses {
             return locate_by_name(routes, behind_secret?);
         };
         let upstream = Upstream {
-            is_redirected: true,
+            is_pointed_at_gateway: true,
             ..routes.upstream(variable)?.clone()
         };
         let path = behind_secret.unwrap_or(path);

@@ -91,7 +91,7 @@ pub struct Setup {
     /// Whether the gateway also serves as a proxy.
     pub has_proxy: bool,
     /// The upstreams at which a client of this step has rejected the proxy's certificate.
-    pub refused_earlier: Vec<String>,
+    pub rejected_earlier: Vec<String>,
 }
 
 /// A running gateway. It stops when it is dropped.
@@ -142,7 +142,7 @@ impl Gateway {
         let onward = Arc::new(Onward::new(tls)?);
         let mut proxy = None;
         if setup.has_proxy {
-            match Proxy::new(session.clone(), onward.clone(), setup.refused_earlier) {
+            match Proxy::new(session.clone(), onward.clone(), setup.rejected_earlier) {
                 Ok(made) => proxy = Some(Arc::new(made)),
                 Err(error) => session.journal.warn(&format!(
                     "the step ran without the guard's proxy: {error:#}"

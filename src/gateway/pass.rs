@@ -77,8 +77,7 @@ pub async fn through(
             } else {
                 None
             };
-            // `is_redirected` means that the client was given the gateway's address in place of the provider's.
-            if upstream.is_redirected {
+            if upstream.is_pointed_at_gateway {
                 keep_on_gateway(&mut response, &session.addresses, upstream, is_ours);
             }
             return forward(session.clone(), response, work);

@@ -289,7 +289,7 @@ impl Handler {
                 .journal
                 .warn(&advice::web_socket(&upstream.name));
         }
-        if upstream.is_redirected {
+        if upstream.is_pointed_at_gateway {
             // The client's `Host` header names the gateway, which the provider would not accept.
             request.headers_mut().remove(header::HOST);
         }

@@ -86,12 +86,12 @@ impl Claims {
         };
         let history = async { repo.runs(context.workflow_file()?, claim.slot).await.ok() };
         // These are the workflow's runs back to the claimed slot, or `None` if GitHub did not give them in time.
-        let siblings = tokio::time::timeout(budget, history)
+        let runs_since_slot = tokio::time::timeout(budget, history)
             .await
             .ok()
             .flatten()
             .map(|history| past(&history.runs));
-        catch_up::decide(issues, key, start, siblings.as_deref(), now)
+        catch_up::decide(issues, key, start, runs_since_slot.as_deref(), now)
     }
 }
 

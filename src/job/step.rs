@@ -261,7 +261,7 @@ impl JobStep {
 
 /// Says in the log why a script that exited 0 fails its step.
 fn announce_stop(summary: &Summary) {
-    let (answered, all) = summary.traffic.share_answered();
+    let (answered, all) = summary.traffic.answered_and_total();
     let setting = if summary.is_short_of_answers() {
         "min_answered"
     } else {

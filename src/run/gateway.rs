@@ -145,7 +145,7 @@ impl OpenGateway {
                 .as_ref()
                 .and_then(|residence| residence.binding.clone()),
             has_proxy,
-            refused_earlier: run.state.borrow().hosts_refused_in(run.step_id()),
+            rejected_earlier: run.state.borrow().hosts_refused_in(run.step_id()),
         };
         let server = Gateway::start(setup, run.clock.clone(), run.secrets.clone())?;
         let replacements = match &residence {

@@ -97,7 +97,7 @@ pub async fn take(run: &RunContext) -> Option<(Timing, SlotDecision)> {
         ),
     };
     if role.makes_up() {
-        timing.stand_in_for(slot);
+        timing.make_up_for(slot);
     }
     let (Some(slot), Some(tracker), Some(id)) = (slot, tracker, context.run_id) else {
         return Some((timing, decide_in_doubt(role, slot)));

@@ -96,7 +96,7 @@ async fn look_up(repo: Repo, alerts: &AlertSettings) -> github::Result<Lookup> {
 }
 
 /// Whether the error is temporary, and so likely to be gone by the next check.
-fn is_passing(error: &github::error::Error) -> bool {
+fn is_temporary(error: &github::error::Error) -> bool {
     matches!(error.kind, Kind::Unavailable | Kind::RateLimited(_))
 }
 
@@ -109,7 +109,7 @@ impl Check<'_> {
         let mut finding = error
             .as_ref()
             .map(|error| Finding::unreadable(server_url, name, &error.to_string()));
-        if error.as_ref().is_some_and(is_passing) {
+        if error.as_ref().is_some_and(is_temporary) {
             // A check that was cut short sends no ping of success to the heartbeat, an outside monitor that raises an
             // alarm when its pings stop. So with a heartbeat, a single failure needs no person. Without one, `unheard`
             // fails the step.
@@ -191,7 +191,7 @@ impl Check<'_> {
     /// without the issues, people would be told again what they already know.
     async fn issues_of(&mut self, repo: &Repo) -> github::Result<Lookup> {
         match look_up(repo.clone(), self.incidents.alerts).await {
-            Err(error) if !is_passing(&error) => {
+            Err(error) if !is_temporary(&error) => {
                 self.report.warnings.push(format!("{}: {error}", repo.name));
                 Ok(Lookup::Failed)
             }

@@ -3,7 +3,7 @@
 //! As a test it fails when a file is out of date. `scripts/write-manifests` runs it so that it updates them.
 
 use guard_base::input::{Input, LEFT_OUT};
-use guard_workflow::doctor::job_action::{COMMAND_INPUTS, WORK_INPUTS};
+use guard_workflow::doctor::job_action::{STEP_ONLY_INPUTS, WORK_INPUTS};
 use itertools::Itertools;
 
 use super::project_file;
@@ -99,7 +99,7 @@ fn step_manifest(current: &str) -> String {
 fn job_manifest(current: &str) -> String {
     let mut inputs = run_inputs();
     inputs.retain(|input| {
-        !WORK_INPUTS.contains(&input.name) && !COMMAND_INPUTS.contains(&input.name)
+        !WORK_INPUTS.contains(&input.name) && !STEP_ONLY_INPUTS.contains(&input.name)
     });
     let entries: String = inputs
         .into_iter()

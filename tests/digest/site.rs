@@ -128,3 +128,32 @@ async fn old_or_damaged_days_stay_in_the_index() {
             .all(|day| index.contains(&format!("\"{day}.html\"")))
     );
 }
+
+#[tokio::test]
+async fn on_new_years_morning_fresh_stories_show_their_time() {
+    let model = good_model().await;
+    let guard = with_model(
+        job("feeds: feed.xml\nsite: site\ntimezone: Asia/Tokyo"),
+        &model,
+    );
+    guard.write(
+        "feed.xml",
+        numbered("N", 20).replace(NOW, "2026-12-31T20:00:00Z"),
+    );
+    let ran = run(&guard.clone().now("2026-12-31T22:00:00Z")).await;
+    assert_eq!(ran.code, Some(0), "{ran:?}");
+    let page = guard.read("site/2027-01-01.html");
+    assert!(page.contains(">1 Jan, 05:00</time>"), "{page}");
+}
+
+#[tokio::test]
+async fn a_language_with_no_known_tag_is_not_called_english() {
+    let model = good_model().await;
+    let guard = with_model(
+        job("feeds: feed.xml\nsite: site\nlanguage: Swahili"),
+        &model,
+    );
+    run_at(&guard, NOW, 1).await;
+    let page = guard.read("site/2026-08-03.html");
+    assert!(page.contains("<html lang=\"und\""), "{page}");
+}

@@ -15,7 +15,7 @@ static BOUND: Pattern = Pattern::new(
     r"at most|up to|less than|greater than|exceed|too (?:large|high|big)|maximum|range|between|limit|<=|≤| > |范围|超过",
 );
 /// Words of a bound that depends on this prompt or on the account's balance, and so is not the model's own.
-static PASSING: Pattern = Pattern::new(r"(?:input|prompt)[_ ]tokens|afford|budget");
+static TEMPORARY: Pattern = Pattern::new(r"(?:input|prompt)[_ ]tokens|afford|budget");
 /// Captures three things: a leading `less than`, a number, and a trailing `(exclusive`. The first and the last each
 /// mean that the number itself is not allowed. A name such as `gpt-4096` matches in the number's place too, so that its
 /// digits are not read as a number.
@@ -25,7 +25,7 @@ static NUMBER: Pattern = Pattern::new(
 
 /// The highest number under `sent` that `message` gives as a bound on the output.
 pub fn named(message: &str, sent: u64) -> Option<u64> {
-    if !CAP.is_in(message) || !BOUND.is_in(message) || PASSING.is_in(message) {
+    if !CAP.is_in(message) || !BOUND.is_in(message) || TEMPORARY.is_in(message) {
         return None;
     }
     // Without a space, the range `[1,512]` would read as one number, and `max_tokens:9000` as one name.

@@ -45,6 +45,6 @@ impl Reset {
 }
 
 /// Whether `at` is further after `now` than a difference between two machines' clocks would explain.
-pub fn is_in_future(at: DateTime<Utc>, now: DateTime<Utc>) -> bool {
+pub fn is_implausibly_ahead(at: DateTime<Utc>, now: DateTime<Utc>) -> bool {
     at - now > TimeDelta::minutes(5)
 }

@@ -71,7 +71,7 @@ pub struct Rejected {
     /// Whether the ceiling is temporary: it is only the room that one prompt leaves in the context window, so it is not
     /// remembered.
     #[serde(skip)]
-    pub is_passing: bool,
+    pub is_temporary: bool,
 }
 
 impl Rejected {
@@ -80,7 +80,7 @@ impl Rejected {
     pub fn is_like(&self, other: &Self) -> bool {
         match (self.ceiling, other.ceiling) {
             (None, None) => self.setting == other.setting,
-            (Some(_), Some(_)) => self.is_passing == other.is_passing,
+            (Some(_), Some(_)) => self.is_temporary == other.is_temporary,
             (Some(_), None) | (None, Some(_)) => false,
         }
     }
@@ -130,7 +130,7 @@ fn dropping(settings: &Fields, message: &str) -> Option<Rejected> {
         value: Some(short_hash(value.get())),
         renamed_to: None,
         ceiling: None,
-        is_passing: false,
+        is_temporary: false,
     })
 }
 
@@ -153,7 +153,7 @@ pub fn find_room(format: Dialect, body: &[u8], message: &str) -> Option<Rejected
         ceiling::room(message, sent)
     })?;
     Some(Rejected {
-        is_passing: true,
+        is_temporary: true,
         ..lowered
     })
 }
@@ -179,7 +179,7 @@ fn lowering(settings: &Fields, below: impl Fn(u64) -> Option<u64>) -> Option<Rej
         value: Some(String::new()),
         renamed_to: None,
         ceiling,
-        is_passing: false,
+        is_temporary: false,
     })
 }
 
@@ -219,13 +219,13 @@ fn renaming(settings: &Fields, message: &str) -> Option<Rejected> {
         value: None,
         renamed_to: Some(to.to_owned()),
         ceiling: None,
-        is_passing: false,
+        is_temporary: false,
     })
 }
 
 /// Adds `rejected` to what is `known` about a model.
 pub fn remember(known: &mut Vec<Rejected>, rejected: Rejected) {
-    if rejected.is_passing {
+    if rejected.is_temporary {
         return;
     }
     if rejected.ceiling.is_none() {

@@ -31,7 +31,7 @@ pub struct Upstream {
     /// then also call that host for things other than models.
     pub is_host: bool,
     /// Whether the client was given the gateway's address in place of this upstream's.
-    pub is_redirected: bool,
+    pub is_pointed_at_gateway: bool,
     /// For a server that is no built-in provider, its name in the chain, which is the list of models to try in order.
     pub own_name: Option<String>,
 }
@@ -45,7 +45,7 @@ impl Upstream {
             base: base.trim_end_matches('/').to_owned(),
             written_path: base[origin_length(base)..].to_owned(),
             is_host: false,
-            is_redirected: false,
+            is_pointed_at_gateway: false,
             own_name: None,
         }
     }

@@ -51,7 +51,7 @@ impl Relay {
         // means parsing the body, so it is put off until a translation is about to be needed (`is_checked`). But the
         // first request of each kind (address, key and model) is checked at once, so that the report names a useless
         // fallback before the day when it is needed.
-        let is_first_of_kind = session.dispatcher.get().is_unlisted(&request.kind);
+        let is_first_of_kind = session.dispatcher.get().is_chain_unrecorded(&request.kind);
         let targets = self.targets(is_first_of_kind);
         let mut is_checked = is_first_of_kind || !self.is_translated_for_any(&targets);
         // The models that the fallback `auto` picks may change when a provider's list of models arrives.

@@ -351,7 +351,7 @@ fn loss(record: &Record, luck: Luck) -> Loss {
         Loss::Killed
     } else if outcome == Outcome::Degraded {
         Loss::Plain
-    } else if record.verdict.cause.is_none_or(Cause::is_passing) {
+    } else if record.verdict.cause.is_none_or(Cause::is_temporary) {
         Loss::Provider
     } else {
         Loss::NeedsPerson

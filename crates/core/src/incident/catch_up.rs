@@ -45,12 +45,12 @@ pub fn claim_on(issues: &[IncidentIssue], start: RunStart) -> Option<(&IncidentI
     }
 }
 
-/// `siblings` holds the scheduled and dispatched runs since the claim's slot, and is `None` if they cannot be read.
+/// `runs_since_slot` holds the scheduled and dispatched runs since the claim's slot, and is `None` if they cannot be read.
 pub fn decide(
     issues: &[IncidentIssue],
     key: &str,
     start: RunStart,
-    siblings: Option<&[PastRun]>,
+    runs_since_slot: Option<&[PastRun]>,
     now: DateTime<Utc>,
 ) -> CatchUp {
     let Some((holder, claim)) = claim_on(issues, start) else {
@@ -61,7 +61,7 @@ pub fn decide(
     let undelivered = own.is_some_and(|it| {
         it.is_ongoing() && it.outcome >= Outcome::Deferred && it.slot == Some(claim.slot)
     });
-    let missed = holder.marker.watch && !claim.came_too_late(siblings);
+    let missed = holder.marker.watch && !claim.came_too_late(runs_since_slot);
     // A dispatch starts every job and matrix leg, also those that delivered the first time.
     let claims_slot = |issue: &IncidentIssue| {
         issue
@@ -75,10 +75,10 @@ pub fn decide(
         .chain(current(issues, key))
         .any(|issue| issue.is_live() && claims_slot(issue));
     match start {
-        RunStart::Scheduled(_) if claim.holds(siblings) && !undelivered => {
+        RunStart::Scheduled(_) if claim.holds(runs_since_slot) && !undelivered => {
             CatchUp::AlreadyDelivered
         }
-        RunStart::Dispatched(id) if claim.is_served_by(id, siblings, now) => {
+        RunStart::Dispatched(id) if claim.is_served_by(id, runs_since_slot, now) => {
             if missed || deferred {
                 CatchUp::Serving(claim.slot)
             } else {

@@ -5,7 +5,7 @@
 //! still start the original, scheduled run late, and only one of the two may post. By comparing the claim with the
 //! workflow's run history, a run can tell whether it is the catch-up, or a late original that must skip its work.
 //!
-//! In this file, `siblings` are the workflow's scheduled and dispatched runs since the slot. They are `None` if they
+//! In this file, `runs_since_slot` are the workflow's scheduled and dispatched runs since the slot. They are `None` if they
 //! cannot be read.
 
 use chrono::{DateTime, TimeDelta, Utc};
@@ -36,10 +36,13 @@ impl Claim {
     pub fn is_served_by(
         &self,
         run: Option<u64>,
-        siblings: Option<&[PastRun]>,
+        runs_since_slot: Option<&[PastRun]>,
         now: DateTime<Utc>,
     ) -> bool {
-        match self.run.or_else(|| Some(self.dispatched(siblings?)?.id)) {
+        match self
+            .run
+            .or_else(|| Some(self.dispatched(runs_since_slot?)?.id))
+        {
             Some(id) => run == Some(id),
             None => now - self.at < STARTS_WITHIN,
         }
@@ -47,8 +50,8 @@ impl Claim {
 
     /// Whether the original run was created before the claim. It may then never have seen the claim, so it is the
     /// catch-up that must skip its work.
-    pub fn came_too_late(&self, siblings: Option<&[PastRun]>) -> bool {
-        siblings
+    pub fn came_too_late(&self, runs_since_slot: Option<&[PastRun]>) -> bool {
+        runs_since_slot
             .into_iter()
             .flatten()
             .any(|run| run.scheduled && (self.slot..self.at).contains(&run.created_at))
@@ -56,23 +59,25 @@ impl Claim {
 
     /// Whether the late original must skip its work, because the catch-up is on its way, running or has succeeded. If
     /// the run history cannot be read it skips too, since nothing may be posted twice.
-    pub fn holds(&self, siblings: Option<&[PastRun]>) -> bool {
-        let Some(runs) = siblings else { return true };
-        !self.came_too_late(siblings)
+    pub fn holds(&self, runs_since_slot: Option<&[PastRun]>) -> bool {
+        let Some(runs) = runs_since_slot else {
+            return true;
+        };
+        !self.came_too_late(runs_since_slot)
             && self.dispatched(runs).map_or(self.sent, |run| {
                 !run.status.is_over() || run.status == RunStatus::Succeeded
             })
     }
 
     /// The catch-up run: the one with the claim's run id, or else the first that was dispatched soon after the claim.
-    fn dispatched<'a>(&self, siblings: &'a [PastRun]) -> Option<&'a PastRun> {
+    fn dispatched<'a>(&self, runs_since_slot: &'a [PastRun]) -> Option<&'a PastRun> {
         let fits = |run: &&PastRun| match self.run {
             Some(id) => run.id == id,
             None => {
                 !run.scheduled && (-CLOCK_SKEW..STARTS_WITHIN).contains(&(run.created_at - self.at))
             }
         };
-        siblings
+        runs_since_slot
             .iter()
             .filter(fits)
             .min_by_key(|run| run.created_at)

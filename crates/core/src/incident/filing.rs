@@ -7,7 +7,7 @@
 
 use chrono::{DateTime, Utc};
 
-use guard_wire::reset::is_in_future;
+use guard_wire::reset::is_implausibly_ahead;
 
 use super::marker::{Marker, shared_key};
 use super::state::{Decision, ISSUE, Incident, IncidentState, News};
@@ -98,7 +98,7 @@ pub fn plan<'a>(
     let is_other_run_telling = issue
         .marker
         .telling_until
-        .is_some_and(|until| until > now && !is_in_future(until, now));
+        .is_some_and(|until| until > now && !is_implausibly_ahead(until, now));
     let action = match news {
         Some(news) if issue.open || decision.must_be_known => IssueAction::Comment(news),
         Some(news) => IssueAction::CountAsTold(news),

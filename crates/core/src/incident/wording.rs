@@ -154,7 +154,7 @@ impl IncidentWording<'_> {
                 moment(due, self.zone)
             );
         }
-        let passes_by_itself = outcome > Outcome::Ok && cause.is_some_and(Cause::is_passing);
+        let passes_by_itself = outcome > Outcome::Ok && cause.is_some_and(Cause::is_temporary);
         if passes_by_itself && self.incident.length() < PASSES_WITHIN {
             return "No action needed if this can wait for the next run.".to_owned();
         }

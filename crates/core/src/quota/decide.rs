@@ -131,7 +131,7 @@ impl<'a, R: Clone> Attempts<'a, R> {
             None => Vec::new(),
         };
         for (model, setting) in &self.adjusted {
-            if model == key && setting.is_passing {
+            if model == key && setting.is_temporary {
                 settings.push(setting.clone());
             }
         }
@@ -250,7 +250,7 @@ impl<R: Clone> Dispatcher<R> {
     }
 
     /// Whether `routed` would list the chain of this kind of request.
-    pub fn is_unlisted(&self, kind: &RequestKind) -> bool {
+    pub fn is_chain_unrecorded(&self, kind: &RequestKind) -> bool {
         self.kinds.len() < MOST_KINDS && !self.kinds.contains(kind)
     }
 
@@ -261,7 +261,7 @@ impl<R: Clone> Dispatcher<R> {
         route: &Route,
         now: DateTime<Utc>,
     ) -> Option<GatewayEvent> {
-        if !self.is_unlisted(kind) {
+        if !self.is_chain_unrecorded(kind) {
             return None;
         }
         self.kinds.push(kind.clone());

@@ -13,7 +13,7 @@ use serde_with::{As, Same, VecSkipError};
 
 use guard_base::text::short_hash;
 use guard_wire::chain::{Candidate, ModelKey};
-use guard_wire::reset::{Reset, is_in_future};
+use guard_wire::reset::{Reset, is_implausibly_ahead};
 use guard_wire::tuning::Rejected;
 
 use super::ladder::LOWEST_RUNG;
@@ -394,7 +394,7 @@ impl Ledger {
     /// hold until that time had really come.
     pub fn without_future(mut self, now: DateTime<Utc>) -> Self {
         self.0
-            .retain(|_, record| !is_in_future(record.updated, now));
+            .retain(|_, record| !is_implausibly_ahead(record.updated, now));
         self
     }
 

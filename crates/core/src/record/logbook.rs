@@ -183,7 +183,7 @@ impl SlotDecision {
         now: DateTime<Utc>,
     ) -> Option<DateTime<Utc>> {
         let can_be_made_up =
-            verdict.outcome >= Outcome::Deferred && verdict.cause.is_some_and(Cause::is_passing);
+            verdict.outcome >= Outcome::Deferred && verdict.cause.is_some_and(Cause::is_temporary);
         if !can_be_made_up {
             return None;
         }

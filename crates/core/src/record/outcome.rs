@@ -123,7 +123,7 @@ impl Cause {
     }
 
     /// Whether the trouble is temporary, so that a later run may well succeed with nothing changed.
-    pub fn is_passing(self) -> bool {
+    pub fn is_temporary(self) -> bool {
         let is_hiccup = matches!(
             self,
             Self::Provider(Class::Overloaded | Class::Empty | Class::Malformed)

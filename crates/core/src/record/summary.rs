@@ -193,7 +193,7 @@ impl Summary {
 
     /// Requests were made, and not one got an answer.
     pub fn has_no_answer(&self) -> bool {
-        let (answered, all) = self.traffic.share_answered();
+        let (answered, all) = self.traffic.answered_and_total();
         all > 0 && answered == 0
     }
 
@@ -213,7 +213,7 @@ impl Summary {
 
     /// Fewer requests were answered than `min_answered` asks for.
     pub fn is_short_of_answers(&self) -> bool {
-        let (answered, all) = self.traffic.share_answered();
+        let (answered, all) = self.traffic.answered_and_total();
         self.plan
             .min_answered
             .is_some_and(|percent| (answered as f64) * 100.0 < percent * all as f64)

@@ -263,7 +263,7 @@ impl Traffic {
     }
 
     /// How many requests of this attempt of the command were answered, and out of how many.
-    pub fn share_answered(&self) -> (u64, u64) {
+    pub fn answered_and_total(&self) -> (u64, u64) {
         (self.settled, self.settled + self.unanswered())
     }
 

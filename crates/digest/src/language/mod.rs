@@ -46,8 +46,8 @@ impl Language {
             code if is_tag && code.len() == 2 => {
                 language(&format!("the language whose BCP 47 tag is {tag}"), &tag)
             }
-            // The tag is `en` for a name that is not among the languages that can be checked.
-            _ => language(text, check.map_or("en", |check| check.tag)),
+            // `und` is BCP 47's tag for an undetermined language, here a name whose tag is not known.
+            _ => language(text, check.map_or("und", |check| check.tag)),
         }
     }
 

@@ -149,10 +149,11 @@ fn section_html(section: &Section, number: usize, edition: &Edition) -> String {
 fn top_story(story: &Story, edition: &Edition) -> String {
     let config = edition.config;
     let words = edition.words();
+    let this_year = edition.at.with_timezone(&config.timezone).year();
     let time = story.entry.published.map(|at| {
         let shown = config
             .language
-            .time(at.with_timezone(&config.timezone), edition.at.year());
+            .time(at.with_timezone(&config.timezone), this_year);
         format!("<time datetime=\"{}\">{shown}</time>", rfc3339(at))
     });
     let why = |why: &String| {

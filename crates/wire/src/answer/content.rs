@@ -18,7 +18,7 @@ pub struct Written {
 }
 
 /// What a string in the reply is a piece of. The numbers are keys in `Written`.
-enum Slot {
+enum PieceKind {
     Text(u64),
     /// A whole text that the stream has already given in pieces, as the closing events of a Responses stream repeat it.
     /// It is not collected again, but it is shortened like the pieces.
@@ -27,7 +27,7 @@ enum Slot {
 }
 
 /// Is called with each string that the model wrote, and may change it.
-type Visit<'a> = &'a mut dyn FnMut(Slot, &mut String);
+type Visit<'a> = &'a mut dyn FnMut(PieceKind, &mut String);
 
 impl Written {
     /// `None` if some of `body` cannot be read, or if it is only the first part of an answer.
@@ -38,18 +38,18 @@ impl Written {
             if goes_on(&event) {
                 return None;
             }
-            visit(&mut event, &mut |slot, piece| match slot {
-                Slot::Text(candidate) => {
+            visit(&mut event, &mut |piece_kind, piece| match piece_kind {
+                PieceKind::Text(candidate) => {
                     written.texts.entry(candidate).or_default().push_str(piece)
                 }
-                Slot::Arguments(candidate, call) => {
+                PieceKind::Arguments(candidate, call) => {
                     written
                         .arguments
                         .entry((candidate, call))
                         .or_default()
                         .push_str(piece);
                 }
-                Slot::Echo => {}
+                PieceKind::Echo => {}
             });
         }
         Some(written)
@@ -82,14 +82,14 @@ impl Written {
         let mut copied = 0;
         for (span, event) in events(body) {
             let mut event = event?;
-            visit(&mut event, &mut |slot, piece| match slot {
-                Slot::Text(candidate) => {
+            visit(&mut event, &mut |piece_kind, piece| match piece_kind {
+                PieceKind::Text(candidate) => {
                     if let Some(cut) = cuts.get_mut(&candidate) {
                         cut.apply(piece);
                     }
                 }
-                Slot::Echo => *piece = piece[keep(piece)].to_owned(),
-                Slot::Arguments(..) => {}
+                PieceKind::Echo => *piece = piece[keep(piece)].to_owned(),
+                PieceKind::Arguments(..) => {}
             });
             shortened.extend([&body[copied..span.start], event.to_string().as_bytes()].concat());
             copied = span.end;
@@ -134,8 +134,8 @@ pub fn start_of_text(body: &[u8]) -> String {
             .ok()
     };
     for mut event in events(body).filter_map(|(_, event)| event.or_else(first)) {
-        visit(&mut event, &mut |slot, piece| {
-            if matches!(slot, Slot::Text(_)) {
+        visit(&mut event, &mut |piece_kind, piece| {
+            if matches!(piece_kind, PieceKind::Text(_)) {
                 text.push_str(piece);
             }
         });
@@ -179,14 +179,16 @@ fn visit(event: &mut Value, each: Visit) {
         .unwrap_or(&event["index"])
         .as_u64()
         .unwrap_or(0);
-    let arguments = Slot::Arguments(0, position);
+    let arguments = PieceKind::Arguments(0, position);
     match kind.as_str() {
         // These are the events of OpenAI's Responses API.
-        "response.output_text.delta" => visit_string(event, "/delta", Slot::Text(position), each),
-        "response.output_text.done" => visit_string(event, "/text", Slot::Echo, each),
+        "response.output_text.delta" => {
+            visit_string(event, "/delta", PieceKind::Text(position), each)
+        }
+        "response.output_text.done" => visit_string(event, "/text", PieceKind::Echo, each),
         "response.content_part.done" => {
             if let Some(part) = event.get_mut("part") {
-                visit_part(part, Slot::Echo, each);
+                visit_part(part, PieceKind::Echo, each);
             }
         }
         "response.output_item.done" => {
@@ -201,15 +203,17 @@ fn visit(event: &mut Value, each: Visit) {
             }
         }
         // These are the events of Anthropic's Messages API.
-        "content_block_start" => visit_string(event, "/content_block/text", Slot::Text(0), each),
+        "content_block_start" => {
+            visit_string(event, "/content_block/text", PieceKind::Text(0), each)
+        }
         "content_block_delta" => {
-            visit_string(event, "/delta/text", Slot::Text(0), each);
+            visit_string(event, "/delta/text", PieceKind::Text(0), each);
             visit_string(event, "/delta/partial_json", arguments, each);
         }
         // These are the events of Gemini's Interactions API.
         "step.start" => {
             for part in list(event, "/step/content") {
-                visit_part(part, Slot::Text(position), each);
+                visit_part(part, PieceKind::Text(position), each);
             }
         }
         "step.delta" if event["delta"]["type"] == "arguments_delta" => {
@@ -217,7 +221,7 @@ fn visit(event: &mut Value, each: Visit) {
         }
         "step.delta" => {
             if let Some(part) = event.get_mut("delta") {
-                visit_part(part, Slot::Text(position), each);
+                visit_part(part, PieceKind::Text(position), each);
             }
         }
         "interaction.completed" => {
@@ -237,12 +241,12 @@ fn visit_body(body: &mut Value, each: Visit) {
         }
     }
     for part in list(body, "/content") {
-        visit_part(part, Slot::Text(0), each);
+        visit_part(part, PieceKind::Text(0), each);
     }
     for (item, position) in list(body, "/output").zip(0..) {
         visit_item(item, Some(position), each);
     }
-    visit_string(body, "/output_text", Slot::Echo, each);
+    visit_string(body, "/output_text", PieceKind::Echo, each);
     for place in ["/choices", "/candidates", "/response/candidates"] {
         for (candidate, position) in list(body, place).zip(0..) {
             visit_candidate(candidate, position, each);
@@ -254,25 +258,26 @@ fn visit_body(body: &mut Value, each: Visit) {
 fn visit_candidate(candidate: &mut Value, position: u64, each: Visit) {
     let index = candidate["index"].as_u64().unwrap_or(position);
     for part in list(candidate, "/content/parts") {
-        visit_part(part, Slot::Text(index), each);
+        visit_part(part, PieceKind::Text(index), each);
     }
     for place in ["message", "delta"] {
         let Some(message) = candidate.get_mut(place) else {
             continue;
         };
-        visit_string(message, "/content", Slot::Text(index), each);
+        visit_string(message, "/content", PieceKind::Text(index), each);
         for part in list(message, "/content") {
-            visit_part(part, Slot::Text(index), each);
+            visit_part(part, PieceKind::Text(index), each);
         }
         visit_string(
             message,
             "/function_call/arguments",
-            Slot::Arguments(index, 0),
+            PieceKind::Arguments(index, 0),
             each,
         );
         for (call, position) in list(message, "/tool_calls").zip(0..) {
-            let slot = Slot::Arguments(index, call["index"].as_u64().unwrap_or(position));
-            visit_string(call, "/function/arguments", slot, each);
+            let piece_kind =
+                PieceKind::Arguments(index, call["index"].as_u64().unwrap_or(position));
+            visit_string(call, "/function/arguments", piece_kind, each);
         }
     }
 }
@@ -280,20 +285,24 @@ fn visit_candidate(candidate: &mut Value, position: u64, each: Visit) {
 /// Visits an output item or a step. With no position, it only repeats what the stream gave in pieces.
 fn visit_item(item: &mut Value, position: Option<u64>, each: Visit) {
     for part in list(item, "/content") {
-        visit_part(part, position.map_or(Slot::Echo, Slot::Text), each);
+        visit_part(
+            part,
+            position.map_or(PieceKind::Echo, PieceKind::Text),
+            each,
+        );
     }
     if let Some(position) = position
         && item["type"] == "function_call"
     {
-        visit_string(item, "/arguments", Slot::Arguments(0, position), each);
+        visit_string(item, "/arguments", PieceKind::Arguments(0, position), each);
     }
 }
 
 /// Visits a part of a message, if it is text and not marked as reasoning.
-fn visit_part(part: &mut Value, slot: Slot, each: Visit) {
+fn visit_part(part: &mut Value, piece_kind: PieceKind, each: Visit) {
     let is_text = matches!(part["type"].as_str(), None | Some("text" | "output_text"));
     if is_text && part["thought"] != true {
-        visit_string(part, "/text", slot, each);
+        visit_string(part, "/text", piece_kind, each);
     }
 }
 
@@ -306,8 +315,8 @@ fn list<'a>(value: &'a mut Value, place: &str) -> impl Iterator<Item = &'a mut V
         .flatten()
 }
 
-fn visit_string(value: &mut Value, place: &str, slot: Slot, each: Visit) {
+fn visit_string(value: &mut Value, place: &str, piece_kind: PieceKind, each: Visit) {
     if let Some(Value::String(text)) = value.pointer_mut(place) {
-        each(slot, text);
+        each(piece_kind, text);
     }
 }

@@ -62,7 +62,7 @@ struct Splitter {
     /// The indentation of that entry's first line.
     indent: usize,
     /// How many braces that entry has opened and not closed.
-    open_brackets: usize,
+    open_braces: usize,
     /// The last line was a Python frame, so its source code comes next.
     source_follows: bool,
     /// Recognises lines that are printed source code.
@@ -88,7 +88,7 @@ impl Splitter {
             return;
         }
         let continues = !self.entry.text.is_empty() && self.continues(line, indent);
-        let is_inside_object = continues && self.open_brackets > 0;
+        let is_inside_object = continues && self.open_braces > 0;
         let is_code = !is_inside_object && self.source.read_line(line, indent, continues);
         if !self.entry.text.is_empty() && (is_code || !continues) {
             self.close();
@@ -102,8 +102,8 @@ impl Splitter {
             self.entry.text.push('\n');
         }
         self.entry.text.push_str(line);
-        self.open_brackets += line.matches('{').count();
-        self.open_brackets = self.open_brackets.saturating_sub(line.matches('}').count());
+        self.open_braces += line.matches('{').count();
+        self.open_braces = self.open_braces.saturating_sub(line.matches('}').count());
     }
 
     /// Whether `line` belongs to the open entry.
@@ -112,8 +112,7 @@ impl Splitter {
         if text.len() > ENTRY_BYTES || OPENING.is_in(line) {
             return false;
         }
-        let is_next_object =
-            text.ends_with('}') && self.open_brackets == 0 && line.starts_with('{');
+        let is_next_object = text.ends_with('}') && self.open_braces == 0 && line.starts_with('{');
         if is_next_object {
             return false;
         }
@@ -124,7 +123,7 @@ impl Splitter {
         let before_amount = ["Limit", "Used", "Requested", " in"]
             .iter()
             .any(|word| text.ends_with(word));
-        self.open_brackets > 0
+        self.open_braces > 0
             || indent > self.indent
             || unfinished
             || mid_sentence
@@ -141,7 +140,7 @@ impl Splitter {
     }
 
     fn close(&mut self) {
-        self.open_brackets = 0;
+        self.open_braces = 0;
         self.entries.push(std::mem::take(&mut self.entry));
     }
 }

@@ -22,7 +22,7 @@ use crate::file::{shells, steps};
 /// an unknown input, so that work would never run. `doctor` reports them as an error.
 pub const WORK_INPUTS: [&str; 3] = ["command", "digest", "mode"];
 /// The step action's inputs that say how to run its command. The job action ignores these too, which is only a warning.
-pub const COMMAND_INPUTS: [&str; 8] = [
+pub const STEP_ONLY_INPUTS: [&str; 8] = [
     "shell",
     "working_directory",
     "fallback_command",
@@ -70,7 +70,7 @@ fn foreign_inputs(guard: &GuardStep) -> Option<Problem> {
             .filter(|name| guard.input(name).is_some())
             .join("`, `")
     };
-    let names = given(&[&WORK_INPUTS[..], &COMMAND_INPUTS].concat());
+    let names = given(&[&WORK_INPUTS[..], &STEP_ONLY_INPUTS].concat());
     if names.is_empty() {
         return None;
     }

@@ -123,7 +123,7 @@ impl Timing {
 
     /// Marks this as a backup run: an extra run that makes up for `slot`, which delivered nothing. The run takes that
     /// slot as its own, and does not count as late.
-    pub fn stand_in_for(&mut self, slot: Option<DateTime<Utc>>) {
+    pub fn make_up_for(&mut self, slot: Option<DateTime<Utc>>) {
         self.slot = slot;
         self.drift = None;
     }

@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use serde_with::{As, DefaultOnError};
 
 use guard_base::text::name_of;
-use guard_wire::reset::is_in_future;
+use guard_wire::reset::is_implausibly_ahead;
 
 use super::News;
 use crate::incident::result::{RecoverySign, RunResult};
@@ -320,7 +320,7 @@ impl Incident {
 
         // Trouble that passes by itself, such as an overload, is not told as worse when it goes from deferred to
         // failed: nothing is delivered either way. It is told when it goes from degraded to either of those.
-        let passes_by_itself = self.cause.is_some_and(Cause::is_passing);
+        let passes_by_itself = self.cause.is_some_and(Cause::is_temporary);
         let asks_nothing_new = passes_by_itself && heard.worst == Outcome::Deferred;
         if self.outcome > heard.worst && !asks_nothing_new {
             return Some(News::Worse);
@@ -331,7 +331,8 @@ impl Incident {
         // Reminders come after 1, 3 and 7 days, and then weekly.
         let pause = (heard.at - self.since + FIRST_REMINDER).clamp(FIRST_REMINDER, RAREST_REMINDER);
         // A time in the future comes from a wrong clock, and must not put the reminders off.
-        let is_reminder_due = now - heard.at + slack >= pause || is_in_future(heard.at, now);
+        let is_reminder_due =
+            now - heard.at + slack >= pause || is_implausibly_ahead(heard.at, now);
         if is_reminder_due {
             Some(News::Reminder)
         } else {

@@ -14,7 +14,7 @@ mod tests;
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 
-use guard_wire::reset::is_in_future;
+use guard_wire::reset::is_implausibly_ahead;
 
 pub use self::decision::{Decision, decide};
 pub use self::incident::Incident;
@@ -100,7 +100,7 @@ impl IncidentState {
             Some(now)
         } else {
             // A time in the future comes from a wrong clock, and is dropped.
-            self.last_ok.filter(|at| !is_in_future(*at, now))
+            self.last_ok.filter(|at| !is_implausibly_ahead(*at, now))
         };
         Self {
             last_ok,

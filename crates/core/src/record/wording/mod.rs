@@ -86,7 +86,7 @@ impl<'a> RunWording<'a> {
     pub fn summary(&self) -> String {
         let mut sentences = vec![self.consequence()];
         if self.run.is_short_of_answers() && self.record.ending == Ending::Ran(Exit::Code(0)) {
-            sentences.push(self.share_answered());
+            sentences.push(self.answered_and_total());
         }
         match &self.record.anomaly {
             Some(anomaly) => sentences.push(anomaly.sentence()),
@@ -184,8 +184,8 @@ impl<'a> RunWording<'a> {
         }
     }
 
-    fn share_answered(&self) -> String {
-        let (answered, all) = self.run.traffic.share_answered();
+    fn answered_and_total(&self) -> String {
+        let (answered, all) = self.run.traffic.answered_and_total();
         let least = self.run.plan.min_answered.unwrap_or_default();
         format!(
             "{answered} of {} got an answer, and min_answered is {least}%.",
