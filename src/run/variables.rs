@@ -37,7 +37,7 @@ pub fn withheld(run: &RunContext) -> Variables {
 }
 
 /// What the guard tells a command about the run, such as its slot, which is the time that it was scheduled for. None of
-/// it changes where a client connects.
+/// it changes where a client connects. `notices` is the file in which the command may leave lines for the report.
 pub fn about_run(run: &RunContext, notices: &Path) -> Variables {
     let quota = run.journal.read(|summary| summary.plan.quota.clone());
     let concurrency = run.journal.read(|summary| summary.concurrency());
@@ -62,16 +62,18 @@ pub fn about_run(run: &RunContext, notices: &Path) -> Variables {
         .into()
 }
 
-/// All the changes to the environment of the command and the fallback command.
+/// All the changes to the environment of the command, and of the `fallback_command` that runs if it delivers nothing.
 pub fn for_command(run: &RunContext, gateway: Option<&OpenGateway>, notices: &Path) -> Variables {
     let mut variables = [
         withheld(run),
         about_run(run, notices),
+        // The runner finds the processes that a step has left running by a variable, which the guard took off itself.
         front::tracking(&run.env),
     ]
     .concat();
     if let Some(gateway) = gateway {
         variables.push(("QUOTA_GUARD_OWN_SERVERS".to_owned(), Some(own_servers(run))));
+        // These lead clients to the gateway: the proxy's variables, and base URLs.
         variables.extend(
             gateway
                 .replacements
@@ -83,10 +85,11 @@ pub fn for_command(run: &RunContext, gateway: Option<&OpenGateway>, notices: &Pa
     variables
 }
 
-/// Names, with commas, the providers that are at an address which the user gave, and so may need no key. The command
+/// A comma-separated list of the providers that are at an address which the user gave, and so may need no key. The command
 /// cannot tell that by itself, since its base-URL variables may now lead to the gateway, the guard's local server.
 fn own_servers(run: &RunContext) -> String {
-    // These are the built-in providers whose address is in a variable. `own_name` is set only for other servers.
+    // An upstream is a model's address, and its `name` is the variable that gave it. These are the built-in providers
+    // among them, since `own_name` is set only for other servers.
     let upstreams =
         run.routes.upstreams.iter().filter(|upstream| {
             upstream.own_name.is_none() && run.env.get(&upstream.name).is_some()

@@ -344,7 +344,7 @@ async fn shell_metacharacters_stay_text_and_the_environment_is_the_user_s() {
     assert_eq!(
         job.printed("ours"),
         [
-            "QUOTA_GUARD_GATEWAY QUOTA_GUARD_NOTICES QUOTA_GUARD_NOW QUOTA_GUARD_OWN_SERVERS QUOTA_GUARD_REPLACED QUOTA_GUARD_SLOT QUOTA_GUARD_STATE"
+            "QUOTA_GUARD_CLIENTS QUOTA_GUARD_GATEWAY QUOTA_GUARD_NOTICES QUOTA_GUARD_NOW QUOTA_GUARD_OWN_SERVERS QUOTA_GUARD_REPLACED QUOTA_GUARD_SLOT QUOTA_GUARD_STATE"
         ]
     );
     assert!(

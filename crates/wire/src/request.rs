@@ -60,7 +60,7 @@ const LONGEST_TIMEOUT: Duration = Duration::from_secs(86_400);
 pub type Fingerprint = [u8; 32];
 
 /// The API that a request is written for. `Chat` (chat completions) and `Responses` are OpenAI's, `Messages` is
-/// Anthropic's, and `Gemini` (`generateContent`) and `Interactions` are Google's.
+/// Anthropic's, and `Gemini` (`generateContent`) and `Interactions` are Google's. `Embedding` is any provider's.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Dialect {
     Gemini,
@@ -80,6 +80,7 @@ impl Dialect {
             "completions" if path.contains("/chat/completions") => Some(Self::Chat),
             "interactions" => Some(Self::Interactions),
             "responses" => Some(Self::Responses),
+            // The messages of a thread belong to OpenAI's Assistants API.
             "messages" if !path.contains("/threads/") => Some(Self::Messages),
             "embeddings" | "embedContent" | "batchEmbedContents" => Some(Self::Embedding),
             _ => None,
@@ -108,6 +109,7 @@ pub struct ModelRequest {
     /// models.
     pub prompt: u64,
     pub streamed: bool,
+    /// The form that the answer must have, such as JSON.
     pub wants: AnswerFormat,
     /// Whether it must go to the model that it names, because no other could stand in.
     pub pinned: bool,
@@ -150,6 +152,7 @@ impl ModelRequest {
 
         let config = field("generationConfig").or(field("generation_config"));
         let modalities = field("modalities").or(field("response_modalities"));
+        // One model's vectors cannot be compared with another's, and stored state is at one provider.
         let is_tied_to_model = format == Dialect::Embedding || server_state.is_some();
         // An Azure deployment is one model, whatever the body says.
         let is_model_fixed =
@@ -182,8 +185,8 @@ impl ModelRequest {
         }
     }
 
-    /// The path and body with `model` in place of the one asked for, and every other byte as it was.
-    /// The body is `None` if it does not change.
+    /// The path and body with `model` in place of the one asked for, and the body's other values as they were written.
+    /// The body is `None` if it does not change. A pinned request does not change at all.
     pub fn for_model(&self, model: &str, body: &[u8]) -> (String, Option<Bytes>) {
         let mut path = self.path.clone();
         let quoted = || Value::from(model).to_string();
@@ -194,7 +197,7 @@ impl ModelRequest {
                     span.clone(),
                     &utf8_percent_encode(model, ESCAPED_IN_MODEL).to_string(),
                 );
-                body_naming(model, body)
+                with_model_field(model, body)
             }
             ModelPlace::Body(span) => Some(
                 [&body[..span.start], quoted().as_bytes(), &body[span.end..]]
@@ -220,7 +223,8 @@ impl ModelRequest {
         (path, body)
     }
 
-    /// A digest of the request without its model and key, so that a repeat with another of either matches.
+    /// A digest of the request without its model, its headers and Gemini's `key` parameter, so that a repeat with another
+    /// model or key matches. Kept answers are stored under it, so a change here makes them miss.
     pub fn fingerprint(&self, query: &str, body: &[u8]) -> Fingerprint {
         let mut in_path = 0..0;
         let mut in_body = 0..0;
@@ -246,7 +250,7 @@ impl ModelRequest {
 }
 
 /// `body` with `model` as its `model` field, if it has one. Gemini's older clients repeat the path's model there.
-fn body_naming(model: &str, body: &[u8]) -> Option<Bytes> {
+fn with_model_field(model: &str, body: &[u8]) -> Option<Bytes> {
     let mut fields = serde_json::from_slice::<Fields>(body).ok()?;
     let name = serde_json::value::to_raw_value(&format!("models/{model}")).ok()?;
     *fields.get_mut("model")? = &name;

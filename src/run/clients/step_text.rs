@@ -1,6 +1,7 @@
 //! Reads a step's scripts, to foresee what they will do to the variables that the guard sets, such as `PYTHONPATH` and
-//! `HTTPS_PROXY`. A shell's own assignments cannot be observed, so this goes by the text. What it finds only changes
-//! the means by which clients are led to the guard's proxy, and never where a request goes.
+//! `HTTPS_PROXY`. A shell's own assignments cannot be observed, so this goes by the text. A wrong reading
+//! cannot send a request to the wrong place. It only decides whether clients find the guard's proxy by variables, by
+//! start-up hooks in Python and Node, or by stand-ins for programs on the `PATH`.
 
 use std::collections::VecDeque;
 use std::path::{Path, PathBuf};
@@ -13,7 +14,7 @@ use crate::run::named_files;
 
 const MOST_FILES: usize = 40;
 const MOST_FOLDERS: usize = 5;
-/// The files that hold commands, each with the programs that run those.
+/// Files that hold commands, each with the words by which a step runs it. `--run` is from `node --run`.
 const USUAL_FILES: [(&str, &[&str]); 2] = [
     ("Makefile", &["make"]),
     ("package.json", &["npm", "pnpm", "yarn", "bun", "--run"]),
@@ -32,7 +33,8 @@ const OWN_CONNECTION_SIGNS: [&str; 6] = [
     ".proxies",
 ];
 
-/// How a step gives a variable a value of its own. If it does both, `AsDefault` counts, since it is the greater.
+/// How a step gives a variable a value of its own. If it does both, `AsDefault` counts, since the guard must then
+/// leave the variable unset for the step to work as it does alone.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum OwnValue {
     /// As in `NAME=value`, which loses our value.
@@ -83,12 +85,12 @@ impl StepText {
         Self { texts, directory }
     }
 
-    /// Whether the step turns on Node's permission model, as with `--permission`.
+    /// Whether the step turns on Node's permission model, as with `--permission`. Node could then not load our hook.
     pub fn has_sandbox_flag(&self) -> bool {
         self.texts.iter().any(|text| hooks::has_sandbox_flag(text))
     }
 
-    /// Whether the step looks up the path of `program`, as with `which`.
+    /// Whether the step looks up the path of `program`, as with `which`. It would then find our stand-in.
     pub fn asks_where_is(&self, program: &str) -> bool {
         let questions = ["which", "command -v", "type -p", "type -P"]
             .map(|asking| format!("{asking} {program}"));

@@ -55,7 +55,7 @@ pub async fn take(
         } else {
             Vec::new()
         },
-        is_past_cap: starting_run.role.makes_up() && !was_capped,
+        is_exempt_from_cap: starting_run.role.makes_up() && !was_capped,
     }
 }
 

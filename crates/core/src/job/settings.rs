@@ -15,7 +15,7 @@ use crate::run::sibling::{CALLER_VARIABLE, MATRIX_VARIABLE};
 /// Environment variables, as names and values.
 pub type Values = Vec<(String, String)>;
 
-/// Those of the job's inputs that are about a step's work.
+/// The job's inputs that its steps inherit: those about models, quota, late starts (drift) and the gateway.
 pub fn for_steps(env: &Env) -> Values {
     let inputs = [
         guard_wire::settings::INPUTS,
@@ -40,8 +40,8 @@ pub fn identity(env: &Env) -> Values {
     )
 }
 
-/// The settings for alerts of a step that uses quota-guard's action. They are passed to the job, which tells people
-/// once for all its steps.
+/// The alert settings that are written on a step action. These go the other way, from the step to the job, which tells
+/// people once for all its steps. The job keeps its own `token`.
 pub fn for_telling(env: &Env) -> Values {
     let inputs = alerts::INPUTS
         .iter()
@@ -69,22 +69,23 @@ pub fn lent_to(step: &Env, access: &Values) -> Values {
         step.get(name)
             .is_some_and(|own| !access.contains(&(name.to_owned(), own.to_owned())))
     };
-    let is_open =
+    let may_be_lent =
         |name: &str| provider_of(name).is_none_or(|provider| !variables_of(provider).any(differs));
     access
         .iter()
-        .filter(|(name, _)| step.get(name).is_none() && is_open(name))
+        .filter(|(name, _)| step.get(name).is_none() && may_be_lent(name))
         .cloned()
         .collect()
 }
 
 /// `env`, with those of `others` that it does not set itself.
 pub fn fill(env: &Env, others: &Values) -> Env {
-    let open = others.iter().filter(|(name, _)| text(env, name).is_none());
-    env.with(open.map(|(name, value)| (name, Some(value.clone()))))
+    let unset = others.iter().filter(|(name, _)| text(env, name).is_none());
+    env.with(unset.map(|(name, value)| (name, Some(value.clone()))))
 }
 
-/// `env`, with all of `others`, which win over its own values.
+/// `env`, with all of `others`, which win over its own values. A step that shares the job's state takes the job's
+/// `identity` in this way.
 pub fn replace(env: &Env, others: &Values) -> Env {
     env.with(
         others
@@ -108,7 +109,8 @@ fn variables_of(provider: Provider) -> impl Iterator<Item = &'static str> {
         .copied()
 }
 
-/// The variable's value, unless `action.yml` has marked its input as left out.
+/// The variable's value, unless it is `LEFT_OUT`, the default that `action.yml` gives an input that the user did not
+/// write.
 fn text<'a>(env: &'a Env, name: &str) -> Option<&'a str> {
     env.get(name).filter(|value| *value != LEFT_OUT)
 }

@@ -84,7 +84,7 @@ pub struct SlotDecision {
     /// When the slot's later backup runs are due.
     pub backups: Vec<DateTime<Utc>>,
     /// The run stands in for one that `max_runs_per_day` did not hold back, so the cap does not apply to it.
-    pub is_past_cap: bool,
+    pub is_exempt_from_cap: bool,
 }
 
 impl SlotRole {

@@ -151,10 +151,10 @@ impl Plan {
 impl SlotPlan {
     /// Whether the run is exempt from `max_runs_per_day`. It is if it makes up for a run that the cap did not hold
     /// back.
-    pub fn is_past_cap(&self) -> bool {
+    pub fn is_exempt_from_cap(&self) -> bool {
         self.decision
             .as_ref()
-            .is_some_and(|decision| decision.is_past_cap)
+            .is_some_and(|decision| decision.is_exempt_from_cap)
     }
 
     /// The run's line in the logbook, where the runs of a job with `backup_crons` record their roles and results.

@@ -306,7 +306,7 @@ fn admit(
     }
     if let Some(cap) = settings.quota.max_runs_per_day
         && state.runs.on(plan.quota.reset.day(now)) >= cap
-        && !plan.slot.is_past_cap()
+        && !plan.slot.is_exempt_from_cap()
     {
         return Admission::Unwanted(Ending::RunCap(cap));
     }

@@ -40,10 +40,11 @@ pub struct JobState {
     /// The count of runs that `max_runs_per_day` is checked against.
     #[serde(with = "As::<DefaultOnError>")]
     pub runs: RunCount,
-    /// Who may replay the kept answers. The lock file beside the answers says the same, and wins where there is one.
+    /// Which later runs may be given the answers that an unfinished run has stored, in place of asking a model again.
+    /// The lock file beside the answers says the same, and wins where there is one.
     #[serde(with = "As::<DefaultOnError>")]
     pub replay: Replay,
-    /// The attempt whose answers are kept for a rerun.
+    /// The GitHub run, and its attempt, whose answers are kept for when someone re-runs it.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[serde(with = "As::<DefaultOnError>")]
     pub answered_in: Option<RunAttempt>,
@@ -70,14 +71,15 @@ pub struct JobState {
     pub client_timeout: ClientTimeout,
     #[serde(with = "As::<DefaultOnError>")]
     pub incident: IncidentState,
+    /// The incidents of the job's later guarded steps that have no `name`, by the steps' numbers. A step with a `name`
+    /// has a state of its own.
     #[serde(
         skip_serializing_if = "BTreeMap::is_empty",
         with = "As::<DefaultOnError>"
     )]
-    /// The incidents of the job's later guarded steps that have no `name`, by the steps' numbers.
     later_incidents: BTreeMap<String, IncidentState>,
     /// What is known of each model's quota. Jobs also share one ledger, but when they overlap only the last job's version
-    /// stays in the cache, and this copy brings the rest back.
+    /// stays in the cache. This copy restores what that version lacks.
     pub ledger: Ledger,
 }
 
@@ -86,14 +88,15 @@ pub struct JobState {
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct RefusedCertificate {
     pub step: String,
-    /// The name of the upstream, which is the provider's address that the request was meant for.
+    /// The provider's host, or the name of the variable that gave its address.
     pub host: String,
 }
 
 impl JobState {
-    /// Counts a run whose command starts towards `max_runs_per_day`, unless it only makes up for another run.
+    /// Adds a run that starts its command to the count for `max_runs_per_day`. A run that only makes up for another is
+    /// exempt from that cap.
     pub fn count_run(&mut self, plan: &Plan, at: DateTime<Utc>) {
-        if !plan.slot.is_past_cap() {
+        if !plan.slot.is_exempt_from_cap() {
             self.runs.add(plan.quota.reset.day(at));
         }
     }
@@ -110,7 +113,8 @@ impl JobState {
         clean: impl Fn(&str) -> String,
     ) {
         let summary = &record.summary;
-        if summary.attempts > 0 {
+        let has_started_command = summary.attempts > 0;
+        if has_started_command {
             let is_kept_for_rerun = record.replay == Replay::Rerun;
             self.answered_in = if is_kept_for_rerun {
                 summary.plan.rerun.attempt
@@ -138,8 +142,8 @@ impl JobState {
         }
     }
 
-    /// Removes whatever holds a secret. Forks can read the cache that this is stored in, and the command may have put a
-    /// secret in a model's name or a host.
+    /// Deletes each entry that has a secret in a name which the command chose, such as a model's. Forks can read the
+    /// cache that this is stored in. The hosts in `refused_certificates` come from the journal, which removes secrets.
     pub fn conceal(&mut self, holds_secret: impl Fn(&str) -> bool) {
         self.ledger.conceal(&holds_secret);
         self.daily_limits

@@ -7,7 +7,7 @@ use itertools::Itertools;
 
 use super::problem::Problem;
 use super::problem::Severity::{Advice, Warning};
-use crate::file::steps::names_own_token;
+use crate::file::steps::names_workflow_token;
 use crate::file::workflow::{GuardStep, Job, Workflow};
 use crate::file::yaml::Place;
 use crate::github::permission::Access::{Read, Write};
@@ -19,8 +19,8 @@ pub fn opens_issues(guard: &GuardStep) -> bool {
 }
 
 /// Whether the guard uses the workflow's own token, which is the only one that `permissions` governs.
-pub fn has_own_token(guard: &GuardStep) -> bool {
-    guard.input("token").is_none_or(names_own_token)
+pub fn uses_workflow_token(guard: &GuardStep) -> bool {
+    guard.input("token").is_none_or(names_workflow_token)
 }
 
 /// Whether the job's `permissions` block denies `permission`. Without a block nothing is known, so the result is false.
@@ -35,7 +35,9 @@ type Need = (Permission, &'static str);
 
 /// What `guards` ask of the workflow's token, with each scope once.
 pub fn guard_needs<'a>(guards: impl Iterator<Item = &'a GuardStep>) -> Vec<Need> {
-    let guards = guards.filter(|guard| has_own_token(guard)).collect_vec();
+    let guards = guards
+        .filter(|guard| uses_workflow_token(guard))
+        .collect_vec();
     if guards.is_empty() {
         return Vec::new();
     }
@@ -73,7 +75,7 @@ pub fn missing_permissions(workflow: &Workflow, job: &Job) -> Option<(Place, Pro
         return None;
     }
     let mut missing = Vec::new();
-    for need in guard_needs(job.own_guards()) {
+    for need in guard_needs(job.reporting_guards()) {
         // The guard only reads contents, but a job that pushes needs to write them, and the advice must not take that
         // away.
         let (permission, purpose) = match need {
@@ -129,7 +131,7 @@ fn how_to_grant(workflow: &Workflow, job: &Job, wanted: &str) -> String {
 /// Finds a job that pushes and may not write contents. A guarded job is left to `missing_permissions`, which names
 /// all of its needs at once.
 pub fn denied_push(workflow: &Workflow, job: &Job) -> Option<(Place, Problem)> {
-    if !job.pushes || job.own_guards().any(has_own_token) {
+    if !job.pushes || job.reporting_guards().any(uses_workflow_token) {
         return None;
     }
     let why = match &job.permissions {

@@ -8,7 +8,9 @@ use chrono::{DateTime, TimeDelta, Utc};
 
 use guard_base::text::counted;
 
-use super::permissions::{denied_push, has_own_token, lacks, missing_permissions, opens_issues};
+use super::permissions::{
+    denied_push, lacks, missing_permissions, opens_issues, uses_workflow_token,
+};
 use super::problem::Problem;
 use super::problem::Severity::{Advice, Error, Warning};
 use crate::file::workflow::{GuardStep, Job, Workflow};
@@ -41,7 +43,7 @@ pub fn check(
     let mut problems = Vec::new();
     for job in &workflow.jobs {
         problems.extend(missing_permissions(workflow, job));
-        for guard in job.own_guards() {
+        for guard in job.reporting_guards() {
             if let Some(problem) = missing_channel(job, guard, repository) {
                 problems.push((guard.place.clone(), problem));
             }
@@ -75,7 +77,7 @@ fn missing_channel(job: &Job, guard: &GuardStep, repository: RepositoryTraits) -
         "`issue` is false"
     } else if repository.issues_off {
         "the repository has Issues turned off"
-    } else if has_own_token(guard) && lacks(job, Permission(Issues, Write)) {
+    } else if uses_workflow_token(guard) && lacks(job, Permission(Issues, Write)) {
         "the token cannot write issues"
     } else {
         return None;

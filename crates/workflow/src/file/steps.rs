@@ -92,7 +92,7 @@ pub fn pushes_with_workflow_token(job: &Value) -> bool {
 }
 
 /// Whether an input's text names the workflow's own token.
-pub fn names_own_token(text: &str) -> bool {
+pub fn names_workflow_token(text: &str) -> bool {
     let text = text.to_lowercase();
     text.contains("github.token") || text.contains("secrets.github_token")
 }
@@ -100,7 +100,10 @@ pub fn names_own_token(text: &str) -> bool {
 fn takes_other_credential(step: &Value) -> bool {
     yaml::entries(&step["with"]).any(|(name, value)| {
         let is_credential = name.ends_with("token") || name.ends_with("key");
-        is_credential && value.as_str().is_some_and(|text| !names_own_token(text))
+        is_credential
+            && value
+                .as_str()
+                .is_some_and(|text| !names_workflow_token(text))
     })
 }
 

@@ -271,7 +271,7 @@ impl Job {
 
     /// The guards that open issues and send messages themselves. A step action in `run` mode that comes after the job
     /// action lets the job action report for it, and is left out.
-    pub fn own_guards(&self) -> impl Iterator<Item = &GuardStep> {
+    pub fn reporting_guards(&self) -> impl Iterator<Item = &GuardStep> {
         self.guards.iter().filter(|guard| {
             let follows_job_action = self
                 .guards

@@ -28,7 +28,7 @@ const USUAL_NEEDS: [Permission; 3] = [
 
 /// Gives the job what its guards lack, where that is safe. Returns a note on what was done or is left to do.
 pub fn grant(draft: &mut WorkflowDraft, job: &Job, ask: AskPerson) -> Result<Option<InitNote>> {
-    let guards = job.own_guards().filter(|guard| guard.mode() == "run");
+    let guards = job.reporting_guards().filter(|guard| guard.mode() == "run");
     let missing = missing(job, guard_needs(guards).into_iter().map(|(need, _)| need));
     if missing.is_empty() {
         return Ok(None);
