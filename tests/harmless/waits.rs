@@ -156,6 +156,19 @@ async fn a_client_that_hangs_up_is_not_held_so_long_again_even_in_a_later_run() 
 }
 
 #[tokio::test]
+async fn a_client_that_hangs_up_in_the_first_wait_is_told_of_its_timeout() {
+    let upstream = first_gives(overloaded()).await;
+    let job = job(&upstream.url)
+        .env("QUOTA_GUARD_SPEED", 1)
+        .input("fallback_models", "second");
+    let impatient = r#"curl() { command curl -m 2 "$@"; }; ask first a"#;
+    let run = job.run(impatient).await;
+    let advice = "to do: Give the command's requests a longer timeout";
+    assert!(run.ran.stderr.contains(advice), "{:?}", run.ran);
+    assert_eq!(job.run(impatient).await.verdict(), "ok");
+}
+
+#[tokio::test]
 async fn a_command_that_is_stopped_during_a_wait_teaches_no_timeout() {
     let mut refusals = vec![overloaded(); 3];
     let upstream = provider(move |_| refusals.pop()).await;

@@ -139,6 +139,11 @@ impl Pending {
         last.latest_refusal.map(|(_, class)| class)
     }
 
+    /// Whether the command was given an error for any request that is still unanswered.
+    pub fn was_given_error(&self) -> bool {
+        self.requests.values().any(|copies| copies.was_given_error)
+    }
+
     /// Changes a tracked request, and forgets it once nothing of it is left unanswered.
     fn change<T>(&mut self, request: &Fingerprint, change: impl FnOnce(&mut Copies) -> T) {
         let Some(copies) = self.requests.get_mut(request) else {

@@ -272,6 +272,11 @@ impl Traffic {
         self.latest.get(&self.pending.class()?)
     }
 
+    /// Whether the command met no error, but hung up on a request that had been refused and was being tried again.
+    pub fn hung_up_in_wait(&self) -> bool {
+        self.failure().is_some() && !self.pending.was_given_error()
+    }
+
     pub fn cuts(&self) -> u64 {
         self.models.values().map(|tally| tally.cut).sum()
     }

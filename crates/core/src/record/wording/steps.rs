@@ -12,6 +12,7 @@ use super::RunWording;
 use crate::record::outcome::Cause;
 
 const FIGURE_IS_LOW: &str = "Runs are deferred until the figure for the quota left is 10% or more. To run with less, set `on_exhausted: run`.";
+const HUNG_UP: &str = "Give the command's requests a longer timeout: it hung up while the guard was still trying for an answer.";
 const READ_LOG: &str = "Read the end of the run's log, fix the command and rerun.";
 const PIPEFAIL: &str = "The likely cause is `pipefail`, which `command` sets and a plain run step does not. With it a \
                         pipeline fails when any part does, as when head stops reading or grep finds nothing. If that \
@@ -112,6 +113,9 @@ impl RunWording<'_> {
             Some(diagnosis) => advice::steps_where(diagnosis, is_guarded),
             None => vec!["Give the command's requests a longer timeout.".to_owned()],
         };
+        if self.run.traffic.hung_up_in_wait() {
+            steps.insert(0, HUNG_UP.to_owned());
+        }
         // Such a reply does not say whether the limit is a daily one or a shorter one.
         if class == Class::Ambiguous429
             && let Some(back) = self.quota_back()
