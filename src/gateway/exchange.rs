@@ -1,4 +1,4 @@
-//! Makes one HTTP call to a provider, reads its reply, and describes what went wrong. The relay, which is the loop that
+//! Reads the reply to one HTTP call to a provider, and describes what went wrong. The relay, which is the loop that
 //! retries a request and falls back to other models, decides what to do next. The client is the user's program.
 //!
 //! A refusal is a provider's error reply. Where no reply came, the gateway writes an error of its own in the same form,
@@ -7,35 +7,31 @@
 use std::{sync::Arc, time::Duration};
 
 use bytes::Bytes;
-use http::{HeaderMap, StatusCode, header};
-use url::Url;
+use http::StatusCode;
+use tokio::time::Instant;
 
 use guard_base::secrets::Secrets;
 use guard_base::text::{cut, cut_middle, span};
-use guard_core::quota::decide::Refusal;
+use guard_core::quota::attempts::Refusal;
 use guard_core::quota::failure::Failure;
 use guard_io::clock::Clock;
 use guard_io::http::describe;
 use guard_wire::answer::Worth;
-use guard_wire::classify::classify;
+use guard_wire::classify::{classify, idle};
 use guard_wire::diagnosis::{Class, Diagnosis};
-use guard_wire::request::Dialect;
-use guard_wire::translate::reply::ReplyPlan;
-use guard_wire::translate::signature;
 
-use super::decode;
+use super::decode::{self, Decoder};
 use super::reply::WholeReply;
-use super::spool::{Spool, Spooled};
+use super::spool::Spool;
 
 /// The most of an error's body that is kept. With the rest of a report, this stays inside an issue's 65,536 characters.
 const ERROR_LIMIT: usize = 30_000;
 /// The most that is kept of the message inside an error's body.
 const MESSAGE_LIMIT: usize = 2000;
-const MOST_REDIRECTS: usize = 10;
 
 /// Why no reply, or no more of it, came.
 pub enum Interruption {
-    /// The provider sent nothing for this long.
+    /// The provider sent nothing but padding for this long.
     Silence(Duration),
     /// The connection failed, with this error.
     Transport(String),
@@ -55,7 +51,7 @@ pub struct Caller {
     pub client: reqwest::Client,
     pub clock: Clock,
     pub secrets: Secrets,
-    /// The longest that a provider may be silent.
+    /// The longest that a provider may send no content.
     pub timeout: Duration,
 }
 
@@ -65,7 +61,19 @@ impl Caller {
         &self,
         step: impl Future<Output = reqwest::Result<T>>,
     ) -> Result<T, Interruption> {
-        match tokio::time::timeout(self.timeout, step).await {
+        self.within_rest(Duration::ZERO, step).await
+    }
+
+    /// Like `within`, when the provider has already been `idle` for a part of the timeout.
+    pub async fn within_rest<T>(
+        &self,
+        idle: Duration,
+        step: impl Future<Output = reqwest::Result<T>>,
+    ) -> Result<T, Interruption> {
+        if idle >= self.timeout {
+            return Err(Interruption::Silence(self.timeout));
+        }
+        match tokio::time::timeout(self.timeout - idle, step).await {
             Ok(result) => result.map_err(|error| Interruption::Transport(describe(error))),
             Err(_) => Err(Interruption::Silence(self.timeout)),
         }
@@ -76,11 +84,26 @@ impl Caller {
         mut response: reqwest::Response,
     ) -> Result<WholeReply, Interruption> {
         let mut body = Spool::default();
-        while let Some(chunk) = self.within(response.chunk()).await? {
+        let mut decoder = Decoder::new(response.headers()).ok();
+        let mut last_content = Instant::now();
+        while let Some(chunk) = self
+            .within_rest(last_content.elapsed(), response.chunk())
+            .await?
+        {
             if body.length() + chunk.len() > decode::BODY_LIMIT {
                 return Err(Interruption::TooLarge);
             }
             body.push(&chunk);
+            // Bytes that the gateway cannot decode may be content.
+            let decoded = decoder
+                .as_mut()
+                .and_then(|decoder| decoder.push(&chunk).ok());
+            match decoded {
+                Some(decoded) if !idle::is_content(&decoded) => continue,
+                Some(_) => {}
+                None => decoder = None,
+            }
+            last_content = Instant::now();
         }
         Ok(WholeReply {
             status: response.status(),
@@ -113,7 +136,7 @@ impl Caller {
     pub fn interrupted(&self, interruption: &Interruption) -> Refused {
         match interruption {
             Interruption::Silence(length) => {
-                let message = format!("the provider was silent for {}", span(*length));
+                let message = format!("the provider sent no content for {}", span(*length));
                 let mut error =
                     self.own_error(StatusCode::GATEWAY_TIMEOUT, Class::Overloaded, &message);
                 error.failure.silent = true;
@@ -173,81 +196,4 @@ impl Caller {
             ..Failure::default()
         })
     }
-}
-
-/// A model request, ready to be sent as often as it takes.
-pub struct Outgoing {
-    pub url: String,
-    pub headers: HeaderMap,
-    pub body: Spooled,
-    /// Whether it goes to another provider than the client called, with that provider's key.
-    pub crosses: bool,
-    /// The API format of `body`, which says where its settings are.
-    pub dialect: Dialect,
-    /// How to translate the reply into the client's API format. `None` if the request was not translated.
-    pub way_back: Option<ReplyPlan>,
-}
-
-impl Outgoing {
-    /// Gemini rejects a conversation whose tool calls lack its "thought signature", as another model's calls do. This
-    /// gives them Google's placeholder for one. Returns `false` if none lacked one.
-    pub fn sign(&mut self) -> bool {
-        let Some(signed) = signature::sign(self.dialect, &self.body.load()) else {
-            return false;
-        };
-        self.body = Spooled::of(signed);
-        true
-    }
-
-    /// Sends the request, and follows a 307 or 308 within the same origin. Any other redirect is left to the client,
-    /// because following it here could carry the key to another host. If the request went to another provider than the
-    /// client called, a redirect that is not followed is an error.
-    pub async fn send(&self, caller: &Caller) -> Result<reqwest::Response, Interruption> {
-        let mut response = caller
-            .within(self.post_to(&caller.client, &self.url).send())
-            .await?;
-        for _ in 0..MOST_REDIRECTS {
-            let keeps_body = matches!(
-                response.status(),
-                StatusCode::TEMPORARY_REDIRECT | StatusCode::PERMANENT_REDIRECT
-            );
-            if !keeps_body {
-                break;
-            }
-            let Some(url) = redirect_within_host(&response) else {
-                break;
-            };
-            response = caller
-                .within(self.post_to(&caller.client, url.as_str()).send())
-                .await?;
-        }
-        if self.crosses && response.status().is_redirection() {
-            Err(Interruption::Redirected)
-        } else {
-            Ok(response)
-        }
-    }
-
-    fn post_to(&self, client: &reqwest::Client, url: &str) -> reqwest::RequestBuilder {
-        let request = client.post(url).headers(self.headers.clone());
-        match self.body.resident() {
-            Some(bytes) => request.body(bytes),
-            None => request
-                .header(header::CONTENT_LENGTH, self.body.length())
-                .body(reqwest::Body::wrap_stream(self.body.clone().pieces())),
-        }
-    }
-}
-
-/// Where `response` redirects to, if that is on the same origin.
-pub fn redirect_within_host(response: &reqwest::Response) -> Option<Url> {
-    if !response.status().is_redirection() {
-        return None;
-    }
-    let location = response.headers().get(header::LOCATION)?.to_str().ok()?;
-    let url = response.url().join(location).ok()?;
-    if url.origin() != response.url().origin() {
-        return None;
-    }
-    Some(url)
 }

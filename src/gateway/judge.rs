@@ -7,16 +7,18 @@
 use bytes::Bytes;
 use http::{StatusCode, header};
 
-use guard_core::quota::decide::Refusal;
+use guard_core::quota::attempts::Refusal;
+use guard_core::quota::failure::Failure;
 use guard_wire::answer::{Review, Standard, Worth};
 use guard_wire::classify::body::BodyJudge;
 use guard_wire::diagnosis::{Class, Diagnosis};
 use guard_wire::tokens::Tokens;
 use guard_wire::translate::reply::{ReplyFault, ReplyPlan};
 use guard_wire::tuning;
-use guard_wire::tuning::Rejected;
+use guard_wire::tuning::{Complaint, Rejected};
 
-use super::exchange::{Caller, Outgoing, Refused};
+use super::exchange::{Caller, Refused};
+use super::outgoing::Outgoing;
 use super::reply::WholeReply;
 use super::spool::Spooled;
 use super::{decode, reply};
@@ -41,7 +43,10 @@ impl From<Refused> for Judged {
 }
 
 /// Judges a reply that has been read to its end.
-pub fn whole(caller: &Caller, standard: Standard, mut reply: WholeReply) -> Judged {
+pub fn whole(caller: &Caller, standard: &Standard, mut reply: WholeReply) -> Judged {
+    if reply.status.is_redirection() && !reply.headers.contains_key(header::LOCATION) {
+        return leads_nowhere(caller, reply).into();
+    }
     let Some((review, mut decoded)) = review_answer(caller, standard, &reply) else {
         return Judged {
             result: caller.judge(reply),
@@ -83,11 +88,27 @@ pub fn whole(caller: &Caller, standard: Standard, mut reply: WholeReply) -> Judg
     }
 }
 
+/// A redirect that gives no address is a refusal, since no client can follow it.
+fn leads_nowhere(caller: &Caller, reply: WholeReply) -> Refused {
+    let message = "The reply is a redirect with no address.";
+    let diagnosis = Diagnosis {
+        class: Class::Other,
+        status: Some(reply.status.as_u16()),
+        message: message.to_owned(),
+        ..Diagnosis::default()
+    };
+    Refusal {
+        reply: reply.into(),
+        failure: caller.failure(diagnosis, message),
+        worth: Worth::Nothing,
+    }
+}
+
 /// The review of the answer in `reply`, with the decoded body. `None` if its status promises no answer, or if the
 /// gateway cannot decode a body that the client might.
 fn review_answer(
     caller: &Caller,
-    standard: Standard,
+    standard: &Standard,
     reply: &WholeReply,
 ) -> Option<(Review, Bytes)> {
     // A 202 says that the answer comes later. A web page with that status is reviewed, and so found to be no answer.
@@ -155,38 +176,27 @@ fn translate_bad_answer(mut refusal: Refused, plan: &ReplyPlan) -> Refused {
     refusal
 }
 
-/// The setting of `sent`, such as `temperature`, that the refusal blames. The request may succeed once that setting is
-/// dropped or changed.
-pub fn rejected(sent: &Outgoing, diagnosis: &Diagnosis, standard: Standard) -> Option<Rejected> {
-    let message = &diagnosis.message;
-    // The user's script chose its limit on output tokens for the model that it was written for. So the limit is lowered
-    // only for a substitute, which is a model that the guard chose.
-    let lower_output_cap = || {
-        if !standard.is_substitute {
-            return None;
-        }
-        tuning::find_room(sent.dialect, &sent.body.load(), message)
-    };
-    match diagnosis.class {
-        Class::BadParameter => {
-            tuning::find(sent.dialect, &sent.body.load(), message).or_else(lower_output_cap)
-        }
-        Class::TooLarge => lower_output_cap(),
-        Class::Overloaded
-        | Class::RateLimited
-        | Class::Ambiguous429
-        | Class::DailyQuota
-        | Class::ZeroQuota
-        | Class::ModelGone
-        | Class::Billing
-        | Class::Auth
-        | Class::Region
-        | Class::Empty
-        | Class::Truncated
-        | Class::Malformed
-        | Class::Blocked
-        | Class::Other => None,
+/// The changes to `sent` that its refusal suggests, such as dropping `temperature`, the most promising first.
+pub fn proposals(sent: &Outgoing, failure: &Failure, is_substitute: bool) -> Vec<Rejected> {
+    let Diagnosis { class, message, .. } = &failure.diagnosis;
+    // A router may answer a setting that none of its servers takes as if the model were missing.
+    let may_name_setting = matches!(class, Class::BadParameter | Class::Other | Class::ModelGone);
+    let mut proposals = Vec::new();
+    if may_name_setting {
+        let complaint = Complaint {
+            message,
+            error: &failure.error,
+            is_about_a_setting: *class == Class::BadParameter,
+            is_substitute,
+        };
+        proposals = tuning::find(sent.dialect, &sent.body.load(), &complaint);
     }
+    // The user's script chose its limit on output tokens for the model that it was written for. So the limit is lowered
+    // to fit the prompt only for a substitute, which is a model that the guard chose.
+    if is_substitute && matches!(class, Class::BadParameter | Class::TooLarge) {
+        proposals.extend(tuning::find_room(&sent.body.load(), message));
+    }
+    proposals
 }
 
 /// The review of a 200 whose compression is broken.

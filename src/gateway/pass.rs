@@ -21,7 +21,7 @@ use super::addresses::{Addresses, FROM_ROOT};
 use super::exchange::Refused;
 use super::reply::Reply;
 use super::session::Session;
-use super::{exchange, reply};
+use super::{outgoing, reply};
 
 /// The header in which Gemini says where to send the rest of an upload.
 const UPLOAD_URL: &str = "x-goog-upload-url";
@@ -210,7 +210,7 @@ fn keep_on_gateway(
     } else {
         addresses.origin(variable).to_owned()
     };
-    if let Some(url) = exchange::redirect_within_host(response) {
+    if let Some(url) = outgoing::redirect_within_host(response) {
         let address = format!("{gateway}{FROM_ROOT}{}", &url[Position::BeforePath..]);
         replace(response.headers_mut(), header::LOCATION.as_str(), address);
     }

@@ -4,17 +4,20 @@
 //! format, such as Gemini's or OpenAI's chat completions. A target of the client's dialect gets the request with only
 //! the model's name changed, and any other gets a translation.
 
-use std::{cell::LazyCell, sync::atomic::AtomicBool, time::Duration};
+use std::sync::{Arc, atomic::AtomicBool};
+use std::{cell::LazyCell, time::Duration};
 
 use chrono::{DateTime, Utc};
 use http::request::Parts;
 use http::{HeaderMap, HeaderName, HeaderValue, header};
+use tokio::sync::SetOnce;
 use uuid::Uuid;
 
 use guard_base::lock::Lock;
 use guard_core::quota::failure::Failure;
-use guard_wire::answer::Standard;
-use guard_wire::catalog::Provider;
+use guard_wire::answer::schema::AnswerSchema;
+use guard_wire::answer::{Standard, format};
+use guard_wire::live_search;
 use guard_wire::request::{
     Dialect, Fingerprint, ModelRequest, credential, declared_timeout, ends_with_tool_result,
 };
@@ -24,9 +27,8 @@ use guard_wire::translate::reply::{Framing, ReplyPlan};
 use guard_wire::translate::{crossing, history, request as translate};
 use guard_wire::tuning::Rejected;
 use guard_wire::upstream::Upstream;
-use guard_wire::{live_search, tuning};
 
-use super::exchange::Outgoing;
+use super::outgoing::Outgoing;
 use super::reply;
 use super::session::Session;
 use super::spool::Spooled;
@@ -55,6 +57,8 @@ pub struct ClientRequest {
     pub sent_late: AtomicBool,
     /// Whether it has ever waited in the gateway, so that a timeout of its client may be the guard's doing.
     pub was_held: AtomicBool,
+    /// Set once its client is to get the head of a reply and padding, ahead of any answer. See `keep_alive`.
+    pub early_head: SetOnce<HeaderMap>,
 }
 
 impl ClientRequest {
@@ -100,6 +104,7 @@ impl ClientRequest {
             arrived: session.now(),
             sent_late: false.into(),
             was_held: false.into(),
+            early_head: SetOnce::new(),
         }
     }
 
@@ -127,19 +132,38 @@ impl ClientRequest {
         failure.diagnosis.finished && ends_with_tool_result(&self.body.load())
     }
 
-    /// The checks that an answer from `target`, which is at `index` of the chain, must pass. They are stricter for a
-    /// substitute, which is a model that the user's script was not written for. A fallback is a substitute unless the
-    /// script itself names that model.
-    pub fn standard(&self, index: usize, target: &Target, offered_model: Option<&str>) -> Standard {
+    /// Whether `target`, which is at `index` of the chain, is a model that the user's script was not written for. A
+    /// fallback is such a substitute unless the script itself names that model.
+    pub fn is_substitute(
+        &self,
+        index: usize,
+        target: &Target,
+        offered_model: Option<&str>,
+    ) -> bool {
         let is_named = !self.answer_key(offered_model).follows_chain
             && self.asked.model.as_ref() == Some(&target.label);
         let is_fallback = index > 0 && !is_named;
         // A model that needs a translation is always a substitute, since the script cannot have been written for it.
-        let is_substitute = is_fallback || self.is_translated_for(target);
+        is_fallback || self.is_translated_for(target)
+    }
+
+    /// The checks that the answer to `outgoing` must pass. They are stricter for a substitute.
+    pub fn standard(&self, outgoing: &Outgoing, is_substitute: bool) -> Standard {
+        let mut schema = None;
+        if is_substitute && self.asked.wants.json {
+            let is_wrapped = outgoing
+                .way_back
+                .as_ref()
+                .is_some_and(|plan| plan.is_wrapped);
+            schema = format::schema_in(&self.body.load())
+                .map(|schema| Arc::new(AnswerSchema { schema, is_wrapped }));
+        }
         Standard {
             format: self.asked.wants,
             streamed: self.asked.streamed,
             is_substitute,
+            schema,
+            stop: outgoing.lost_stop.clone(),
         }
     }
 
@@ -194,33 +218,23 @@ impl ClientRequest {
         (route, std::mem::take(&mut skipped.get()))
     }
 
-    /// The request as it is sent to `target`, adjusted for the settings that the model is `known` to reject. Also gives
-    /// the ones among `known` that the request had, and that were therefore dropped or changed.
-    pub fn for_target(
-        &self,
-        target: &Target,
-        known: &[Rejected],
-        now: DateTime<Utc>,
-    ) -> (Outgoing, Vec<Rejected>) {
+    /// The request as it is sent to `target`, adjusted for the settings that the model is `known` to reject.
+    pub fn for_target(&self, target: &Target, known: &[Rejected], now: DateTime<Utc>) -> Outgoing {
         let mut outgoing = self
             .translated(target, now)
             .unwrap_or_else(|| self.untranslated(target));
-        let mut adjusted = Vec::new();
-        if !known.is_empty()
-            && let Some((body, held)) =
-                tuning::apply(outgoing.dialect, &outgoing.body.load(), known)
-        {
-            outgoing.body = Spooled::of(body);
-            adjusted.extend(held.into_iter().cloned());
+        outgoing.suit_provider(target);
+        outgoing.adjust(known);
+        if outgoing.needs_responses_api() {
+            let way_back = match &outgoing.way_back {
+                Some(plan) => plan.clone(),
+                None => self.way_back(target, Dialect::Responses, now),
+            };
+            outgoing.move_to_responses_api(way_back, self.asked.streamed);
+            // The model may have rejected a setting in the form that it has there.
+            outgoing.adjust(known);
         }
-        // Gemini rejects tool calls that lack its "thought signature", as another provider's do. `sign` adds a
-        // placeholder.
-        let is_gemini_chat =
-            outgoing.dialect == Dialect::Chat && target.provider == Some(Provider::Gemini);
-        if outgoing.crosses && is_gemini_chat {
-            outgoing.sign();
-        }
-        (outgoing, adjusted)
+        outgoing
     }
 
     /// The request in its own dialect, with the target's model in it.
@@ -239,20 +253,15 @@ impl ClientRequest {
                 self.headers_for_other_provider(other.key.as_deref()),
             ),
         };
-        // `Outgoing::dialect` serves to find settings in the body, and Gemini's Interactions API has them in the same
-        // place as its other API.
-        let dialect = if self.asked.format == Dialect::Interactions {
-            Dialect::Gemini
-        } else {
-            self.asked.format
-        };
         Outgoing {
             url,
             headers,
             body,
             crosses: target.other.is_some(),
-            dialect,
+            dialect: self.asked.format,
             way_back: None,
+            adjusted: Vec::new(),
+            lost_stop: Vec::new(),
         }
     }
 
@@ -273,9 +282,8 @@ impl ClientRequest {
 
     /// The request in the target's dialect. `None` if it needs no translation, or cannot be given one.
     fn translated(&self, target: &Target, now: DateTime<Utc>) -> Option<Outgoing> {
-        let client = self.asked.format;
         crossing::dialect_for(&self.asked, target)?;
-        let neutral = translate::read(client, &self.body.load()).ok()?;
+        let neutral = translate::read(self.asked.format, &self.body.load()).ok()?;
         let TranslatedRequest {
             dialect,
             url,
@@ -292,16 +300,9 @@ impl ClientRequest {
         if let Some(user_agent) = self.headers.get(header::USER_AGENT) {
             all_headers.append(header::USER_AGENT, user_agent.clone());
         }
-        // The ids in the translated reply are made from this random value.
-        let serial = Uuid::new_v4().simple().to_string()[..24].to_owned();
         let way_back = Some(ReplyPlan {
-            client,
-            provider: dialect,
-            framing: self.framing(),
             is_wrapped,
-            model: target.candidate.key.model.clone(),
-            serial,
-            now,
+            ..self.way_back(target, dialect, now)
         });
         Some(Outgoing {
             url,
@@ -310,7 +311,23 @@ impl ClientRequest {
             crosses: true,
             dialect,
             way_back,
+            adjusted: Vec::new(),
+            lost_stop: Vec::new(),
         })
+    }
+
+    /// How to translate the reply that `target` gives in the dialect `provider`.
+    fn way_back(&self, target: &Target, provider: Dialect, now: DateTime<Utc>) -> ReplyPlan {
+        ReplyPlan {
+            client: self.asked.format,
+            provider,
+            framing: self.framing(),
+            is_wrapped: false,
+            model: target.candidate.key.model.clone(),
+            // The ids in the translated reply are made from this random value.
+            serial: Uuid::new_v4().simple().to_string()[..24].to_owned(),
+            now,
+        }
     }
 
     /// How the client expects its reply to be delivered.

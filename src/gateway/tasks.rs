@@ -15,10 +15,12 @@ use guard_base::lock::Lock;
 use guard_core::record::event::GatewayEvent;
 use guard_wire::request::Fingerprint;
 
+use super::keep_alive;
 use super::relay::Relay;
 use super::reply;
 use super::reply::Reply;
 use super::request::ClientRequest;
+use super::session::Session;
 
 /// How long a task is kept for its client's retry. SDKs repeat a timed-out request within seconds.
 const KEPT_FOR: Duration = Duration::from_secs(30);
@@ -51,23 +53,35 @@ pub async fn await_reply(relay: Relay, abandoned: AbandonedTasks) -> Reply {
     if earlier.is_some() {
         session.note(GatewayEvent::TakenOver(relay.request.fingerprint));
     }
-    let mut waiter = Waiter {
-        abandoned,
-        task: None,
-        _unsettled: session.unsettled.token(),
-    };
     let task = earlier.unwrap_or_else(|| RelayTask {
         task: tokio::spawn(relay.clone().run()),
         relay,
     });
-    let running = waiter.task.insert(task);
-    let result = (&mut running.task).await;
-    waiter.task = None;
-    *session.last_reply.get() = Some(Instant::now());
-    result.unwrap_or_else(|_| {
-        session.note(GatewayEvent::Panicked);
-        reply::final_own_error(StatusCode::BAD_GATEWAY, "internal error")
-    })
+    let request = task.relay.request.clone();
+    let waiter = Waiter {
+        abandoned,
+        task: Some(task),
+        _unsettled: session.unsettled.token(),
+    };
+    let mut outcome = Box::pin(waiter.reply(session));
+    tokio::select! {
+        biased;
+        reply = &mut outcome => reply,
+        head = request.early_head.wait() => keep_alive::until(outcome, head.clone()),
+    }
+}
+
+impl Waiter {
+    async fn reply(mut self, session: Arc<Session>) -> Reply {
+        let running = self.task.as_mut().expect("a waiter is made with its task");
+        let result = (&mut running.task).await;
+        self.task = None;
+        *session.last_reply.get() = Some(Instant::now());
+        result.unwrap_or_else(|_| {
+            session.note(GatewayEvent::Panicked);
+            reply::final_own_error(StatusCode::BAD_GATEWAY, "internal error")
+        })
+    }
 }
 
 /// Removes and gives the abandoned task of which `request` is a repeat.

@@ -119,7 +119,10 @@ fn rows(file: &str) -> Vec<Value> {
 #[tokio::test]
 #[ignore = "needs the reference samples"]
 async fn reference_responses_get_their_class_and_wait() {
-    for row in rows("errors/http.jsonl") {
+    for row in rows("errors/http.jsonl")
+        .into_iter()
+        .chain(rows("errors/misjudged.jsonl"))
+    {
         let headers = row["headers"].as_object().unwrap().iter();
         let head: String = headers
             .map(|(name, value)| format!("{name}: {}\r\n", value.as_str().unwrap()))

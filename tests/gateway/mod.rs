@@ -1,4 +1,6 @@
 mod chain;
 mod classes;
 mod fidelity;
+mod padding;
 mod streams;
+mod unknown;

@@ -121,7 +121,15 @@ fn a_dropped_setting_leaves_json_and_stays_dropped() {
     fuzz(5000, |random| {
         let body = any(random, BODIES);
         let format = random.choice([Dialect::Chat, Dialect::Gemini]).unwrap();
-        let Some(rejected) = tuning::find(format, body.as_bytes(), &any(random, COMPLAINTS)) else {
+        let message = any(random, COMPLAINTS);
+        let complaint = tuning::Complaint {
+            message: &message,
+            error: &message,
+            is_about_a_setting: true,
+            is_substitute: random.bool(),
+        };
+        let Some(rejected) = random.choice(tuning::find(format, body.as_bytes(), &complaint))
+        else {
             return false;
         };
         let mut known = Vec::new();

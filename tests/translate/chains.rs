@@ -116,7 +116,7 @@ fn the_room_beside_a_prompt_is_read_from_each_providers_words() {
         ("prompt is too long: 210000 tokens > 200000 maximum", None),
     ];
     for (message, room) in cases {
-        let found = tuning::find_room(Dialect::Chat, br#"{"max_tokens":60000}"#, message);
+        let found = tuning::find_room(br#"{"max_tokens":60000}"#, message);
         assert_eq!(found.and_then(|it| it.ceiling), room, "{message}");
     }
 }

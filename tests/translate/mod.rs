@@ -1,5 +1,6 @@
 //! Requests that cross to a provider of another dialect.
 
+mod adapting;
 mod chains;
 mod crossing;
 mod interactions;
@@ -9,6 +10,7 @@ mod sample_replies;
 mod sample_requests;
 mod sdks;
 mod stand_in;
+mod strict;
 
 // The two files of samples, which the wire crate's own tests share, reach that crate through these names.
 use guard_wire::request::Dialect;

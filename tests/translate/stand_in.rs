@@ -25,7 +25,7 @@ pub async fn spent_job((name, variable): (&str, &str), other: &Server) -> (Guard
 }
 
 /// Every value under `key`, at any depth.
-fn all<'a>(value: &'a Value, key: &str) -> Vec<&'a Value> {
+pub fn all<'a>(value: &'a Value, key: &str) -> Vec<&'a Value> {
     let inner = value
         .as_array()
         .into_iter()

@@ -51,7 +51,10 @@ pub fn cause(diagnosis: &Diagnosis) -> String {
         Class::Billing => format!(
             "{provider} wants payment: the credit is used up or a spending cap was reached."
         ),
-        Class::Auth => format!("{provider} did not accept the API key{status}."),
+        Class::Auth if diagnosis.blames_key || diagnosis.status != Some(403) => {
+            format!("{provider} did not accept the API key{status}.")
+        }
+        Class::Auth => format!("{provider} denied access{status}, perhaps because of the API key."),
         Class::Region => {
             format!("{provider} does not serve the region that the request came from.")
         }
@@ -186,7 +189,7 @@ pub fn steps_where(diagnosis: &Diagnosis, is_guarded: bool) -> Vec<String> {
             "Add credit or raise the spending cap in the provider's console.",
             if_guarded(
                 is_guarded,
-                "Add a model of another provider to fallback_models: this account's other models fail too.",
+                "Add a model of another provider to fallback_models, which needs no credit on this account.",
             ),
         ],
         Class::Auth => {
@@ -221,17 +224,35 @@ pub fn steps_where(diagnosis: &Diagnosis, is_guarded: bool) -> Vec<String> {
             "If the reply is no model's, check the base URL and any proxy. Otherwise simplify the schema or the tools.",
             fallback,
         ],
-        Class::Blocked => {
-            &["Find the input that set off the filter, and leave it out or reword the prompt."]
-        }
+        Class::Blocked => &[
+            "Find the input that set off the filter, and leave it out or reword the prompt.",
+            if_guarded(
+                is_guarded,
+                "The models in fallback_models are asked after a filter only with `on_blocked: next`. Another provider's filter may accept the request.",
+            ),
+        ],
         Class::Other => &[
             "Read the provider's message and correct the request: sending it again is unlikely to help.",
         ],
     };
-    steps_from_details(diagnosis)
+    step_for_tool(diagnosis)
         .into_iter()
+        .chain(steps_from_details(diagnosis))
         .chain(fixed.iter().map(|step| (*step).to_owned()))
         .collect()
+}
+
+/// The step for a refusal that a provider's tool, such as its search, may have drawn.
+fn step_for_tool(diagnosis: &Diagnosis) -> Option<String> {
+    let tool = diagnosis.tool.as_ref()?;
+    let names_no_quota = matches!(diagnosis.class, Class::Ambiguous429 | Class::ZeroQuota);
+    if !names_no_quota && !diagnosis.is_unknown() && !diagnosis.is_quota_of_tool() {
+        return None;
+    }
+    Some(format!(
+        "The request used the tool {tool}, which can have a quota and terms of its own. If requests without it are \
+         answered, leave it out, or move to a tier that includes it."
+    ))
 }
 
 /// The steps whose words depend on the provider, or on the wait that the error names.

@@ -189,6 +189,7 @@ catalog! {
         }),
         log_names: &["mistral"],
         log_marks: &["api.mistral.ai"],
+        wants_document_urls: true,
     }
     Cerebras {
         name: "cerebras",

@@ -6,9 +6,13 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use guard_base::pattern::Pattern;
 use guard_base::text::name_of;
 
 use crate::catalog::Provider;
+
+/// Words in the name of a quota that belongs to a provider's tool.
+static TOOL_QUOTA: Pattern = Pattern::new(r"grounding|(?:\b|_|web|google)search|(?:\b|_)tool");
 
 /// The kind of failure. The names appear in reports and in the stored state.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -60,7 +64,7 @@ impl Class {
         )
     }
 
-    /// Whether the failure holds for every model behind the key.
+    /// Whether the failure may hold for every model behind the key.
     pub fn is_account_wide(self) -> bool {
         matches!(self, Self::Billing | Self::Auth | Self::Region)
     }
@@ -114,4 +118,27 @@ pub struct Diagnosis {
     pub finished: bool,
     /// The provider's own words, out of their wrapping.
     pub message: String,
+    /// Whether the error plainly blames the key, so that no other model need be asked with it.
+    #[serde(default)]
+    pub blames_key: bool,
+    /// Whether the reply is in no model API's format, as a proxy's web page is.
+    #[serde(default)]
+    pub is_foreign: bool,
+    /// A tool of the provider's that the request used, such as `google_search`.
+    #[serde(default)]
+    pub tool: Option<String>,
+}
+
+impl Diagnosis {
+    /// Whether the guard cannot tell what the refusal is about: the request, the model or the account.
+    pub fn is_unknown(&self) -> bool {
+        let is_unexplained_denial = self.class == Class::Auth && !self.blames_key;
+        self.class == Class::Other || is_unexplained_denial || self.is_foreign
+    }
+
+    /// Whether the spent quota is that of the provider's tool which the request used, and not the model's.
+    pub fn is_quota_of_tool(&self) -> bool {
+        let mut texts = self.quota.iter().chain([&self.message]);
+        self.tool.is_some() && texts.any(|text| TOOL_QUOTA.is_in(text))
+    }
 }

@@ -9,11 +9,11 @@ pub mod advice;
 pub mod answer;
 
 pub mod catalog;
-mod ceiling;
 pub mod chain;
 pub mod classify;
 pub mod diagnosis;
 pub mod explanation;
+pub mod features;
 mod fields;
 pub mod hosts;
 pub mod keys;

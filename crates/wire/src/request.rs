@@ -14,6 +14,7 @@ use serde_json::value::RawValue;
 use sha2::{Digest, Sha256};
 
 use crate::answer::format::AnswerFormat;
+use crate::features::Features;
 use crate::fields::Fields;
 
 /// The characters that are percent-encoded when a model's name is put in a path.
@@ -111,6 +112,7 @@ pub struct ModelRequest {
     pub streamed: bool,
     /// The form that the answer must have, such as JSON.
     pub wants: AnswerFormat,
+    pub features: Features,
     /// Whether it must go to the model that it names, because no other could stand in.
     pub pinned: bool,
     /// The field that pins it to something which its provider holds.
@@ -165,12 +167,16 @@ impl ModelRequest {
             || wants_media(model.as_deref(), config, modalities);
 
         let streamed = path.ends_with("streamGenerateContent") || field("stream") == Some("true");
-        let prompt = BuildHasherDefault::<DefaultHasher>::new()
-            .hash_one(CONVERSATION.into_iter().find_map(field));
+        let conversation = CONVERSATION.into_iter().find_map(field);
+        let prompt = BuildHasherDefault::<DefaultHasher>::new().hash_one(conversation);
         // The rest of an earlier answer is only a part, so it cannot be held to a format.
         let wants = match &fields {
             Some(fields) if !is_set(&CONTINUATION) => AnswerFormat::read(fields),
             _ => AnswerFormat::default(),
+        };
+        let features = match &fields {
+            Some(fields) => Features::read(fields, conversation.unwrap_or_default(), wants),
+            None => Features::default(),
         };
         Self {
             format,
@@ -179,6 +185,7 @@ impl ModelRequest {
             prompt,
             streamed,
             wants,
+            features,
             pinned,
             server_state,
             place,

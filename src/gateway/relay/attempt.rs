@@ -4,10 +4,10 @@
 //! dispatcher, which decides where requests go, what came of it: an answer, the start of a stream, or a refusal (an
 //! error or a bad answer).
 
-use std::sync::Arc;
+use std::{convert::Infallible, sync::Arc, time::Duration};
 
 use bytes::Bytes;
-use http::{HeaderMap, StatusCode};
+use http::{HeaderMap, HeaderValue, StatusCode, header};
 
 use guard_core::quota::failure::Failure;
 use guard_core::record::event::GatewayEvent;
@@ -18,12 +18,17 @@ use guard_wire::translate::reply::ReplyPlan;
 use guard_wire::translate::signature;
 
 use super::{Relay, RequestAttempts};
-use crate::gateway::exchange::{Interruption, Outgoing, Refused};
+use crate::gateway::exchange::{Interruption, Refused};
+use crate::gateway::outgoing::Outgoing;
 use crate::gateway::reply::Reply;
 use crate::gateway::session::InFlight;
 use crate::gateway::spool::Spooled;
 use crate::gateway::stream::{HeldStream, Received};
 use crate::gateway::{judge, stream};
+
+/// How long a client that declares no timeout is left with nothing after its provider has begun to reply. It is just
+/// over the time for which a stream with content is held, so that such a stream reaches the client as it came.
+const LONGEST_SILENCE: Duration = stream::LONGEST_HOLD.saturating_add(Duration::from_secs(1));
 
 impl Relay {
     /// Sends the request to one model. `place` names that model, and counts the request as in flight until it is
@@ -35,19 +40,21 @@ impl Relay {
     ) -> Option<Reply> {
         let Self { session, request } = self;
         let target = &attempts.targets[place.permit.index];
-        let rejected_settings =
+        let is_substitute =
+            request.is_substitute(place.permit.index, target, session.offered_model.as_deref());
+        let mut rejected_settings =
             attempts.rejected_by(&target.candidate.key, &session.dispatcher.get().router);
-        let (mut outgoing, adjusted) =
-            request.for_target(target, &rejected_settings, session.now());
+        // Only a substitute's answer is checked closely enough to make a rewrite safe.
+        rejected_settings.retain(|rejected| is_substitute || rejected.rewrite.is_none());
+        let mut outgoing = request.for_target(target, &rejected_settings, session.now());
         session.note(GatewayEvent::Sent {
             model: target.label.clone(),
-            adjusted,
+            adjusted: outgoing.adjusted.clone(),
         });
-        let standard =
-            request.standard(place.permit.index, target, session.offered_model.as_deref());
+        let standard = &request.standard(&outgoing, is_substitute);
         let judged = match self.send_signed(&mut outgoing, standard).await {
             Ok(Received::Stream(stream)) => {
-                self.accept(&place, target, stream.headers());
+                self.accept(attempts, &place, &outgoing, stream.headers());
                 let first = attempts.targets[0].label.clone();
                 let relay = self.clone();
                 return Some(relay.pass_on(
@@ -77,7 +84,7 @@ impl Relay {
                 return self.handle_refusal(attempts, &place, &outgoing, standard, refusal);
             }
         };
-        self.accept(&place, target, &whole.headers);
+        self.accept(attempts, &place, &outgoing, &whole.headers);
         let answer_is_elsewhere =
             whole.status.is_redirection() || whole.status == StatusCode::ACCEPTED;
         if answer_is_elsewhere {
@@ -99,7 +106,7 @@ impl Relay {
     async fn send_signed(
         &self,
         outgoing: &mut Outgoing,
-        standard: Standard,
+        standard: &Standard,
     ) -> Result<Received, Interruption> {
         let received = self.send(outgoing, standard).await?;
         if demands_signature(&received) && outgoing.sign() {
@@ -111,10 +118,43 @@ impl Relay {
     async fn send(
         &self,
         outgoing: &Outgoing,
-        standard: Standard,
+        standard: &Standard,
+    ) -> Result<Received, Interruption> {
+        let response = outgoing.send(&self.session.caller).await?;
+        // A substitute's whole reply is waited for in silence, so that the first model's error can still be given.
+        let may_keep_alive = standard.streamed || !standard.is_substitute;
+        if response.status() != StatusCode::OK || !may_keep_alive {
+            return self.read(response, outgoing, standard).await;
+        }
+        let content_type = match &outgoing.way_back {
+            Some(plan) => Some(HeaderValue::from_static(plan.content_type())),
+            None => response.headers().get(header::CONTENT_TYPE).cloned(),
+        };
+        tokio::select! {
+            biased;
+            received = self.read(response, outgoing, standard) => received,
+            never = self.keep_client_alive(content_type) => match never {},
+        }
+    }
+
+    /// Has the client sent the head of a reply, once it has waited so long that it might time out. This never ends.
+    async fn keep_client_alive(&self, content_type: Option<HeaderValue>) -> Infallible {
+        let declared = self.request.declared_timeout();
+        tokio::time::sleep(declared.map_or(LONGEST_SILENCE, |timeout| timeout / 2)).await;
+        let mut head = HeaderMap::new();
+        head.extend(content_type.map(|value| (header::CONTENT_TYPE, value)));
+        // An earlier attempt may have set it already.
+        let _ = self.request.early_head.set(head);
+        std::future::pending().await
+    }
+
+    async fn read(
+        &self,
+        response: reqwest::Response,
+        outgoing: &Outgoing,
+        standard: &Standard,
     ) -> Result<Received, Interruption> {
         let caller = &self.session.caller;
-        let response = outgoing.send(caller).await?;
         if standard.streamed && response.status().is_success() {
             let keeps_copy = self.session.answers.file.get().is_keeping();
             let way_back = outgoing.way_back.as_ref();
@@ -134,21 +174,21 @@ impl Relay {
         attempts: &mut RequestAttempts,
         place: &InFlight,
         sent: &Outgoing,
-        standard: Standard,
+        standard: &Standard,
         mut refusal: Refused,
     ) -> Option<Reply> {
         let Self { session, request } = self;
         let permit = &place.permit;
         let provider = attempts.targets[permit.index].provider;
         refusal.failure.head = refusal.reply.head(standard.streamed);
-        let rejected = judge::rejected(sent, &refusal.failure.diagnosis, standard);
+        let proposals = judge::proposals(sent, &refusal.failure, standard.is_substitute);
         // The allowance is what the reply's rate-limit headers say of the quota.
         let allowance = limits::allowance(provider, &refusal.reply.headers);
         let now = session.now();
         let (event, for_client) = session
             .dispatcher
             .get()
-            .refused(attempts, permit, refusal, rejected, now);
+            .refused(attempts, permit, refusal, proposals, now);
         session
             .dispatcher
             .get()
@@ -160,17 +200,28 @@ impl Relay {
     }
 
     /// Records that the model has begun to answer, and wakes the requests that were waiting to learn whether it would.
-    fn accept(&self, place: &InFlight, target: &Target, headers: &HeaderMap) {
+    fn accept(
+        &self,
+        attempts: &RequestAttempts,
+        place: &InFlight,
+        sent: &Outgoing,
+        headers: &HeaderMap,
+    ) {
         let session = &self.session;
-        let allowance = limits::allowance(target.provider, headers);
+        let permit = &place.permit;
+        let allowance = limits::allowance(attempts.targets[permit.index].provider, headers);
         let at = session.now();
         session.note(GatewayEvent::AnswerBegan {
             prompt: self.request.asked.prompt,
             at,
         });
-        let router = &mut session.dispatcher.get().router;
-        router.answered(&place.permit, at);
-        router.learn(&place.permit, allowance, at);
+        let mut dispatcher = session.dispatcher.get();
+        let events = dispatcher.answered(attempts, permit, &sent.adjusted, at);
+        dispatcher.router.learn(permit, allowance, at);
+        drop(dispatcher);
+        for event in events {
+            session.note(event);
+        }
         session.changed.notify_waiters();
     }
 

@@ -13,7 +13,7 @@ use std::sync::{Arc, OnceLock};
 use chrono::{DateTime, TimeDelta, Utc};
 use tokio::sync::futures::Notified;
 
-use guard_core::quota::decide::Attempts;
+use guard_core::quota::attempts::Attempts;
 use guard_core::quota::router::Step;
 use guard_core::record::event::GatewayEvent;
 use guard_wire::routes::Target;
@@ -60,8 +60,8 @@ impl Relay {
         let checked_targets = OnceLock::new();
         let targets_with_picks = OnceLock::new();
 
-        let model = request.asked.model.as_deref();
-        let mut attempts = Attempts::new(request.fingerprint, &targets).asking_for(model);
+        let mut attempts = Attempts::new(request.fingerprint, &targets)
+            .with_features(request.asked.features.clone());
         session.dispatcher.get().router.limit_waits(
             &mut attempts.progress,
             request.declared_timeout(),
@@ -82,7 +82,6 @@ impl Relay {
             if !is_checked && self.may_need_translation(&attempts, &targets[0], now) {
                 is_checked = true;
                 attempts.move_to(checked_targets.get_or_init(|| self.targets(true)));
-                attempts = attempts.asking_for(model);
             }
             if awaits_picks && !upkeep::awaits_picks(session) {
                 awaits_picks = false;
@@ -110,6 +109,10 @@ impl Relay {
                 }
                 // A list of models is still being fetched, from which `auto` may add models to the chain.
                 Step::GiveUp if awaits_picks => changed.await,
+                // The guard does not know whether a retry would help, so the client's SDK is left to decide.
+                Step::GiveUp if attempts.unknown_first_refusal().is_some() => {
+                    return self.give_up(&attempts).await;
+                }
                 Step::GiveUp => return reply::as_final(self.give_up(&attempts).await),
                 // A final error tells the client's SDK not to retry. This one is not marked so, because a model may yet
                 // answer, and the SDK's retries may succeed as they would without the guard.

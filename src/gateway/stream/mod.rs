@@ -25,8 +25,8 @@ use super::{decode, judge, reply};
 use crate::answers::file::ANSWER_LIMIT;
 
 /// A stream that is still undecided after this long, as when the model only sends its reasoning, is passed on: the
-/// client may time out if it gets no bytes.
-const LONGEST_HOLD: Duration = Duration::from_secs(20);
+/// client may time out if it gets no bytes. One with no content at all is held until it has some, or times out.
+pub const LONGEST_HOLD: Duration = Duration::from_secs(20);
 /// An undecided stream is also passed on once more than this many bytes are held.
 const LARGEST_HOLD: usize = 1 << 20;
 
@@ -52,6 +52,8 @@ pub struct HeldStream {
     /// The decoded stream, while it is small enough to review and to keep for resuming.
     copy: Option<Spool>,
     translation: Option<StreamTranslation>,
+    /// How long the provider has been waited for since it last sent content.
+    idle: Duration,
 }
 
 /// Turns the provider's events into those of the client's API format.
@@ -80,12 +82,12 @@ enum Hold {
 /// `way_back` says how to translate it, if the request was translated.
 pub async fn open(
     caller: &Caller,
-    standard: Standard,
+    standard: &Standard,
     response: reqwest::Response,
     keeps_copy: bool,
     way_back: Option<&ReplyPlan>,
 ) -> Result<Received, Interruption> {
-    let mut stream = HeldStream::new(response, standard, keeps_copy, way_back);
+    let mut stream = HeldStream::new(response, standard.clone(), keeps_copy, way_back);
     let began = Instant::now();
     let mut hold = if standard.always_holds_whole() {
         Hold::ToTheEnd
@@ -98,11 +100,17 @@ pub async fn open(
             Hold::ToTheEnd => (caller.timeout, READ_LIMIT),
             Hold::NoLonger => break,
         };
-        if stream.held.length() > largest || began.elapsed() >= longest {
+        let has_content = stream.judge.has_content();
+        if stream.held.length() > largest || (has_content && began.elapsed() >= longest) {
             break;
         }
-        let Ok(next) = timeout_at(began + longest, stream.next(caller)).await else {
-            break;
+        let next = if has_content {
+            match timeout_at(began + longest, stream.next(caller)).await {
+                Ok(next) => next,
+                Err(_) => break,
+            }
+        } else {
+            stream.next(caller).await
         };
         let Some(chunk) = next? else {
             return Ok(Received::Whole(stream.judge_held(caller)));
@@ -144,6 +152,7 @@ impl HeldStream {
             judge: BodyJudge::default(),
             copy,
             translation,
+            idle: Duration::ZERO,
         }
     }
 
@@ -190,25 +199,36 @@ impl HeldStream {
             headers: self.response.headers().clone(),
             body: self.held.finish(),
         };
-        judge::whole(caller, self.standard, reply)
+        judge::whole(caller, &self.standard, reply)
     }
 
     /// The provider's next chunk as it came, or `None` at the end. On the way it is judged, translated and copied.
     async fn next(&mut self, caller: &Caller) -> Result<Option<Bytes>, Interruption> {
-        let Some(chunk) = caller.within(self.response.chunk()).await? else {
+        // Only the time spent here counts as idle, since a slow client can keep the stream from being read.
+        let began = Instant::now();
+        let Some(chunk) = caller.within_rest(self.idle, self.response.chunk()).await? else {
             return Ok(None);
         };
+        // Bytes that the gateway cannot decode may be content.
+        let mut is_content = true;
         if let Ok(decoder) = &mut self.decoder {
             match decoder.push(&chunk) {
-                Ok(decoded) => self.take_decoded(&decoded),
+                Ok(decoded) => {
+                    is_content = self.judge.push(&decoded);
+                    self.translate_and_copy(&decoded);
+                }
                 Err(error) => self.decoder = Err(error),
             }
         }
+        self.idle = if is_content {
+            Duration::ZERO
+        } else {
+            self.idle + began.elapsed()
+        };
         Ok(Some(chunk))
     }
 
-    fn take_decoded(&mut self, decoded: &Bytes) {
-        self.judge.push(decoded);
+    fn translate_and_copy(&mut self, decoded: &Bytes) {
         if let Some(translation) = &mut self.translation
             && let Some(translator) = &mut translation.translator
         {

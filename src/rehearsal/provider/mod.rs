@@ -87,7 +87,7 @@ impl SimulatorState {
             .filter(|(_, value)| !value.is_null());
         let names: Vec<&str> = settings.map(|(name, _)| name.as_str()).collect();
         if self.rejected.is_none() {
-            if let Some(name) = tuning::first_of(&names) {
+            if let Some(name) = names.iter().copied().find(|name| tuning::is_tuning(name)) {
                 self.rejected = Some(name.to_owned());
             } else if call.format == Dialect::Chat && names.contains(&"max_tokens") {
                 // Newer models reject this older name of the cap on output.

@@ -2,8 +2,8 @@
 
 use std::sync::{Arc, LazyLock};
 
-use guard_core::quota::decide;
-use guard_core::quota::decide::{Attempts, Dispatcher};
+use guard_core::quota::attempts::{self, Attempts};
+use guard_core::quota::decide::Dispatcher;
 use guard_core::quota::failure::Failure;
 use guard_core::quota::router::Step;
 use guard_core::record::event::{Event, GatewayEvent};
@@ -64,18 +64,21 @@ pub fn relay(
                         diagnosis: diagnose(refusal),
                         ..Failure::default()
                     });
-                    let refusal = decide::Refusal {
+                    let refusal = attempts::Refusal {
                         reply: (),
                         failure,
                         worth: Default::default(),
                     };
                     note(
                         dispatcher
-                            .refused(&mut attempts, &permit, refusal, None, date(*now))
+                            .refused(&mut attempts, &permit, refusal, Vec::new(), date(*now))
                             .0,
                     );
                 } else {
-                    dispatcher.router.answered(&permit, date(*now));
+                    dispatcher
+                        .answered(&attempts, &permit, &[], date(*now))
+                        .into_iter()
+                        .for_each(&mut note);
                     let model = permit.candidate.key.model.clone();
                     let first = ROUTE[0].targets[0].label.clone();
                     let (tokens, is_cut) = scene.answer(*now);
@@ -125,6 +128,7 @@ fn diagnose(refusal: Refusal) -> Diagnosis {
     };
     Diagnosis {
         class,
+        blames_key: class == Class::Auth,
         limit,
         measure: limit.map(|_| Measure::RequestsPerDay),
         ..Diagnosis::default()

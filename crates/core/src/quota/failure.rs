@@ -57,6 +57,13 @@ impl Failure {
         self.diagnosis.provider = self.diagnosis.provider.or(target.provider);
     }
 
+    /// If this is a denial that did not say why, gives it the `class` that fits now that the key has proved good.
+    pub fn clear_key(&mut self, class: Class) {
+        if self.diagnosis.class == Class::Auth && !self.diagnosis.blames_key {
+            self.diagnosis.class = class;
+        }
+    }
+
     /// A copy with none of the error's text. It is for an error that was read from a step's output, which can hold
     /// secrets that only the runner knows of.
     pub fn unquoted(&self) -> Self {
@@ -65,6 +72,7 @@ impl Failure {
             status,
             provider,
             wait,
+            blames_key,
             ..
         } = self.diagnosis;
         let diagnosis = Diagnosis {
@@ -72,6 +80,7 @@ impl Failure {
             status,
             provider,
             wait,
+            blames_key,
             ..Diagnosis::default()
         };
         Self {

@@ -8,6 +8,11 @@ use std::{collections::VecDeque, time::Duration};
 
 use chrono::{DateTime, TimeDelta, Utc};
 
+use guard_wire::features::Features;
+use guard_wire::request::Fingerprint;
+
+use super::doubt::{Doubt, Scope};
+
 const SHORT_OVERLOAD_WAIT: Duration = Duration::from_secs(5);
 /// The waits after a model's first, second and third overload in a row, unless the user sets `overload_waits`.
 const USUAL_OVERLOAD_WAITS: [Duration; 3] = [
@@ -16,9 +21,9 @@ const USUAL_OVERLOAD_WAITS: [Duration; 3] = [
     Duration::from_secs(45),
 ];
 /// How many rate limits in a row are waited out before requests go on to the next model.
-const RATE_LIMIT_WAITS: usize = 2;
+pub const RATE_LIMIT_WAITS: usize = 2;
 /// The wait after a rate limit whose reply names none.
-const UNNAMED_RATE_LIMIT_WAIT: Duration = Duration::from_secs(15);
+pub const UNNAMED_RATE_LIMIT_WAIT: Duration = Duration::from_secs(15);
 /// The least time for which a model gets no request once `RATE_LIMIT_WAITS` are used up.
 const RATE_LIMIT_REST: Duration = Duration::from_secs(30);
 const SHORTEST_PROBE_GAP: Duration = Duration::from_millis(100);
@@ -46,7 +51,7 @@ pub enum Availability {
     Down {
         probe_at: DateTime<Utc>,
     },
-    /// Its daily quota is spent, or a rate limit outlasted its waits.
+    /// Its daily quota is spent, a rate limit outlasted its waits, or it keeps refusing what other models answer.
     Resting {
         probe_at: DateTime<Utc>,
     },
@@ -66,6 +71,9 @@ pub struct Probe {
 #[derive(Debug, Default)]
 pub struct Health {
     pub availability: Availability,
+    /// The requests for which `availability` holds.
+    pub scope: Scope,
+    doubt: Option<Doubt>,
     /// Goes up with each setback. A request notes it when it leaves, so that ten requests in flight which all meet one
     /// overload count as one setback, and not as ten.
     pub epoch: u64,
@@ -95,9 +103,39 @@ impl Availability {
 }
 
 impl Health {
+    /// How the model stands for a request with these features.
+    pub fn availability_for(&self, features: &Features) -> Availability {
+        if self.is_in_scope(features) {
+            self.availability
+        } else {
+            Availability::Well
+        }
+    }
+
+    pub fn is_in_scope(&self, features: &Features) -> bool {
+        features.include(&self.scope.features)
+    }
+
+    /// Notes a refusal that may be about its request alone, and gives the evidence so far.
+    pub fn note_doubt(&mut self, request: Fingerprint, features: &Features) -> Doubt {
+        let doubt = Doubt::after(self.doubt.take(), request, features);
+        self.doubt.insert(doubt).clone()
+    }
+
+    /// Drops the evidence against the model, if it has answered a request like those that it refused.
+    pub fn clear_doubt(&mut self, answered: &Features) {
+        self.doubt
+            .take_if(|doubt| answered.include(&doubt.features));
+    }
+
+    /// Notes that one request has taken all the waits for a rate limit, so that the next to meet it need not.
+    pub fn use_up_rate_limit_waits(&mut self) {
+        self.rate_limits = RATE_LIMIT_WAITS;
+    }
+
     /// Notes that a request has left. It becomes the probe if the model needs one and has none.
-    pub fn sent(&mut self, serial: u64, now: DateTime<Utc>) {
-        if self.availability != Availability::Well && self.probe.is_none() {
+    pub fn sent(&mut self, serial: u64, features: &Features, now: DateTime<Utc>) {
+        if self.availability_for(features) != Availability::Well && self.probe.is_none() {
             self.probe = Some(Probe { serial, sent: now });
         }
         self.in_flight += 1;
@@ -122,15 +160,17 @@ impl Health {
 
     pub fn recover(&mut self) {
         self.availability = Availability::Well;
+        self.scope = Scope::default();
         self.trouble_since = None;
         self.overloads = 0;
         self.rate_limits = 0;
         self.late_tries = 0;
     }
 
-    /// Changes the availability, and starts a new epoch.
+    /// Changes the availability for all requests, and starts a new epoch.
     pub fn set_back(&mut self, availability: Availability) {
         self.availability = availability;
+        self.scope = Scope::default();
         self.epoch += 1;
         self.probe = None;
     }

@@ -4,8 +4,10 @@
 //! runs, `decide` leads each request along its chain (the models that may answer it, in order of preference), and
 //! asks `router` which of them to try next.
 
+pub mod attempts;
 pub mod client_timeout;
 pub mod decide;
+mod doubt;
 pub mod failure;
 mod health;
 mod ladder;

@@ -8,6 +8,7 @@ use std::{path::PathBuf, time::Duration};
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 
+use guard_wire::diagnosis::Class;
 use guard_wire::lists::check::UnlistedModel;
 use guard_wire::request::Fingerprint;
 use guard_wire::reset::Reset;
@@ -100,6 +101,15 @@ pub enum GatewayEvent {
         reaction: Option<Reaction>,
         at: DateTime<Utc>,
     },
+    /// A key that `model` seemed to refuse has had an answer, so the refusal was really of this `class`.
+    KeyCleared {
+        model: String,
+        class: Class,
+    },
+    /// `model` is passed over for a while, because it keeps refusing requests that other models answer.
+    Rested {
+        model: String,
+    },
     Waiting(Duration),
     /// An answer began to reach its client. `prompt` is a hash of the conversation alone. It shows when a client asked
     /// several models at once, and dropped the slower requests on purpose.
@@ -176,6 +186,8 @@ impl GatewayEvent {
             Self::Answered { model, first, .. } => vec![model, first],
             Self::Sent { model, .. }
             | Self::Used { model, .. }
+            | Self::KeyCleared { model, .. }
+            | Self::Rested { model }
             | Self::Replayed { model, .. }
             | Self::Referred { model, .. } => vec![model],
             Self::Refused { failure, .. } | Self::Failed { failure, .. } => {
@@ -209,6 +221,8 @@ pub enum Reaction {
     RestUntilReset,
     /// The model gets no more requests in this run.
     Retire,
+    /// The model gets no more requests with this one's features, such as its tools, in this run.
+    RetireForLikeRequests,
     /// Only this request goes on to the next model.
     SkipForRequest,
     /// The refusal goes to the command, and no other model is asked.

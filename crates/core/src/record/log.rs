@@ -4,9 +4,11 @@
 use guard_base::text::{cut_middle, one_line, span};
 use guard_wire::advice;
 use guard_wire::diagnosis::{Class, Diagnosis};
-use guard_wire::tuning::Rejected;
+use guard_wire::tuning::{Rejected, Rewrite};
 
 use super::event::{GatewayEvent, Reaction};
+
+pub const RESTED: &str = "rested, since it kept refusing requests that other models answered";
 
 /// `None` for an event that is not worth a line.
 pub fn line(event: &GatewayEvent) -> Option<String> {
@@ -14,6 +16,7 @@ pub fn line(event: &GatewayEvent) -> Option<String> {
         GatewayEvent::Refused {
             failure, reaction, ..
         } => refusal_line(&failure.diagnosis, reaction.as_ref()?),
+        GatewayEvent::Rested { model } => Some(one_line(&format!("{model} is {RESTED}"))),
         GatewayEvent::Waiting(length) => Some(format!("the next request waits {}", span(*length))),
         _ => None,
     }
@@ -47,6 +50,9 @@ pub fn reaction(reaction: &Reaction) -> String {
         }
         Reaction::RestUntilReset => "moving on; it rests until its quota may be back".to_owned(),
         Reaction::Retire => "moving on; it gets no more requests in this run".to_owned(),
+        Reaction::RetireForLikeRequests => {
+            "moving on; it gets no more requests like this one in this run".to_owned()
+        }
         Reaction::SkipForRequest => "moving on, for this request only".to_owned(),
         Reaction::HandOn => "handing that to the command as it came".to_owned(),
         Reaction::Adjust(rejected) => adjustment(rejected),
@@ -55,9 +61,25 @@ pub fn reaction(reaction: &Reaction) -> String {
 
 /// Says how a request was changed after a model had rejected one of its settings.
 pub fn adjustment(rejected: &Rejected) -> String {
+    if let Some(rewrite) = &rejected.rewrite {
+        return rewriting(&rejected.setting, rewrite);
+    }
     match (&rejected.renamed_to, rejected.ceiling) {
         (_, Some(ceiling)) => format!("sent with {} lowered to {ceiling}", rejected.setting),
         (Some(name), _) => format!("sent with {} renamed to {name}", rejected.setting),
         _ => format!("sent without {}", rejected.setting),
+    }
+}
+
+fn rewriting(setting: &str, rewrite: &Rewrite) -> String {
+    match rewrite {
+        Rewrite::Set { value, .. } => format!("sent with {setting} set to {value}"),
+        Rewrite::ResponsesApi { .. } => "sent through the Responses API".to_owned(),
+        Rewrite::SchemaInWords => "sent with the schema in the prompt".to_owned(),
+        Rewrite::JsonInWords => "sent with the demand for JSON in the prompt".to_owned(),
+        Rewrite::ToolInWords => "sent with the demand for a tool call in the prompt".to_owned(),
+        Rewrite::CutAtStop => format!("sent without {setting}, and cut at the stop sequence"),
+        Rewrite::AddToHistory => format!("sent with a placeholder for {setting}"),
+        Rewrite::DropFromHistory => format!("sent without {setting} in its messages"),
     }
 }

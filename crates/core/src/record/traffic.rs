@@ -127,6 +127,10 @@ impl Traffic {
                 *tally.refusals.entry(failure.diagnosis.class).or_default() += 1;
                 tally.last_failure = Some(*failure);
             }
+            GatewayEvent::KeyCleared { model, class } => self.clear_key(&model, class),
+            GatewayEvent::Rested { model } => {
+                self.tally(&model).remarks.insert(log::RESTED.to_owned());
+            }
             GatewayEvent::Used {
                 model,
                 tokens,
@@ -228,6 +232,22 @@ impl Traffic {
         let count = self.arrivals.entry(request).or_default();
         *count += 1;
         self.repeats = self.repeats.max(*count);
+    }
+
+    /// Moves a model's refusals that seemed to be about the key to their real `class`.
+    fn clear_key(&mut self, model: &str, class: Class) {
+        let tally = self.tally(model);
+        if let Some(count) = tally.refusals.remove(&Class::Auth) {
+            *tally.refusals.entry(class).or_default() += count;
+        }
+        if let Some(failure) = &mut tally.last_failure {
+            failure.clear_key(class);
+        }
+        if let Some(failure) = self.latest.get_mut(&Class::Auth)
+            && failure.diagnosis.model.as_deref() == Some(model)
+        {
+            failure.clear_key(class);
+        }
     }
 
     fn settle(&mut self, request: &Fingerprint, model: &str) -> &mut Tally {

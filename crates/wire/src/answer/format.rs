@@ -3,7 +3,8 @@
 
 use serde_json::Value;
 
-use crate::fields::Fields;
+use crate::fields::{Fields, parsed};
+use crate::translate::schema::from_gemini;
 
 /// Where each API declares JSON: a field of the request, and a JSON pointer into it.
 const FORMAT_PLACES: [(&str, &str); 11] = [
@@ -20,6 +21,27 @@ const FORMAT_PLACES: [(&str, &str); 11] = [
     ("output_format", "/type"),
 ];
 
+/// Where each API gives a JSON Schema for the answer, in the same form.
+const SCHEMA_PLACES: [(&str, &str); 10] = [
+    ("generationConfig", "/responseJsonSchema"),
+    ("generationConfig", "/response_json_schema"),
+    ("generation_config", "/responseJsonSchema"),
+    ("generation_config", "/response_json_schema"),
+    ("response_format", "/json_schema/schema"),
+    ("response_format", "/schema"),
+    ("response_format", "/0/schema"),
+    ("text", "/format/schema"),
+    ("output_config", "/format/schema"),
+    ("output_format", "/schema"),
+];
+/// Where Gemini gives a schema in its own notation.
+const GEMINI_SCHEMA_PLACES: [(&str, &str); 4] = [
+    ("generationConfig", "/responseSchema"),
+    ("generationConfig", "/response_schema"),
+    ("generation_config", "/responseSchema"),
+    ("generation_config", "/response_schema"),
+];
+
 /// What a request demands of its answer.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct AnswerFormat {
@@ -33,10 +55,11 @@ pub struct AnswerFormat {
 
 impl AnswerFormat {
     pub fn read(fields: &Fields) -> Self {
+        let field = |name: &str| parsed(fields.get(name).copied());
         Self {
-            json: asks_for_json(fields),
-            tool: forces_tool(fields),
-            chat_schema: field(fields, "response_format")["json_schema"].is_object(),
+            json: asks_for_json(field),
+            tool: forces_tool(field),
+            chat_schema: field("response_format")["json_schema"].is_object(),
         }
     }
 
@@ -46,9 +69,41 @@ impl AnswerFormat {
     }
 }
 
-fn asks_for_json(fields: &Fields) -> bool {
+/// The schema that the request in `body` declares for its answer, as JSON Schema.
+pub fn schema_in(body: &[u8]) -> Option<Value> {
+    let fields: Fields = serde_json::from_slice(body).ok()?;
+    answer_schema(|name| parsed(fields.get(name).copied()))
+}
+
+/// Like `schema_in`. Here and below, `field` gives a field of the request, or null.
+pub(crate) fn answer_schema(field: impl Fn(&str) -> Value) -> Option<Value> {
+    let at = |(name, pointer): (&str, &str)| {
+        let schema = field(name).pointer_mut(pointer)?.take();
+        if schema.is_object() {
+            Some(schema)
+        } else {
+            None
+        }
+    };
+    if let Some(schema) = SCHEMA_PLACES.into_iter().find_map(at) {
+        return Some(schema);
+    }
+    if let Some(schema) = GEMINI_SCHEMA_PLACES.into_iter().find_map(at) {
+        return Some(from_gemini(&schema));
+    }
+    // In Gemini's Interactions API, `response_format` may be the schema itself.
+    let format = field("response_format");
+    let is_schema = format["properties"].is_object() || format["items"].is_object();
+    if is_schema {
+        Some(from_gemini(&format))
+    } else {
+        None
+    }
+}
+
+fn asks_for_json(field: impl Fn(&str) -> Value) -> bool {
     FORMAT_PLACES.iter().any(|(name, pointer)| {
-        let value = field(fields, name);
+        let value = field(name);
         let kind = value.pointer(pointer).and_then(Value::as_str);
         matches!(
             kind,
@@ -58,10 +113,10 @@ fn asks_for_json(fields: &Fields) -> bool {
 }
 
 /// Whether the request demands a tool call, in any API's spelling, and does not only offer tools.
-fn forces_tool(fields: &Fields) -> bool {
-    let choice = field(fields, "tool_choice");
-    let generation_config = field(fields, "generation_config");
-    let gemini_configs = [field(fields, "toolConfig"), field(fields, "tool_config")];
+pub(crate) fn forces_tool(field: impl Fn(&str) -> Value) -> bool {
+    let choice = field("tool_choice");
+    let generation_config = field("generation_config");
+    let gemini_configs = [field("toolConfig"), field("tool_config")];
     let gemini_modes = gemini_configs.iter().flat_map(|config| {
         [
             &config["functionCallingConfig"]["mode"],
@@ -82,13 +137,5 @@ fn forces_tool(fields: &Fields) -> bool {
         .any(|mode| {
             ["any", "required", "function", "tool"].contains(&mode.to_lowercase().as_str())
         });
-    has_forcing_mode || field(fields, "function_call").is_object()
-}
-
-/// The request's field `name`, parsed. It is null if the request has none.
-fn field(fields: &Fields, name: &str) -> Value {
-    fields
-        .get(name)
-        .and_then(|raw| serde_json::from_str(raw.get()).ok())
-        .unwrap_or_default()
+    has_forcing_mode || field("function_call").is_object()
 }

@@ -7,15 +7,20 @@
 
 mod content;
 pub mod format;
+pub mod schema;
 mod text;
+
+use std::sync::Arc;
 
 use chrono::{DateTime, Utc};
 use http::HeaderMap;
 
 use self::content::Written;
 use self::format::AnswerFormat;
+use self::schema::AnswerSchema;
 use self::text::Json;
 use crate::classify::body::{BodyJudge, Signals};
+use crate::classify::error::diagnose_foreign;
 use crate::diagnosis::{Class, Diagnosis};
 use crate::tokens::Tokens;
 
@@ -23,13 +28,17 @@ use crate::tokens::Tokens;
 pub const READ_LIMIT: usize = 16 << 20;
 
 /// What one reply is held to.
-#[derive(Clone, Copy)]
+#[derive(Clone, Default)]
 pub struct Standard {
     pub format: AnswerFormat,
     pub streamed: bool,
     /// Whether the guard chose the model. The user's script was then written for another model, and may not cope with
     /// this one's habits, such as reasoning in the text or a code fence around JSON.
     pub is_substitute: bool,
+    /// The schema that a substitute's answer has to fit.
+    pub schema: Option<Arc<AnswerSchema>>,
+    /// The stop sequences that a substitute was not sent. Its answer is cut at the first of them.
+    pub stop: Vec<String>,
 }
 
 /// The verdict on one reply.
@@ -68,18 +77,18 @@ const CUT_JSON: Flaw = (
 
 impl Standard {
     /// Whether the review needs the model's text, and not only the provider's signals.
-    pub fn reads_text(self) -> bool {
+    pub fn reads_text(&self) -> bool {
         self.is_substitute || self.format.is_strict()
     }
 
     /// Whether a stream must be held back until it has ended, however it begins.
-    pub fn always_holds_whole(self) -> bool {
-        self.is_substitute && self.format.is_strict()
+    pub fn always_holds_whole(&self) -> bool {
+        self.is_substitute && (self.format.is_strict() || !self.stop.is_empty())
     }
 
     /// Whether a stream that begins with the bytes `start` has to be seen whole before the client gets any of it.
     /// `None` if it is too early to tell.
-    pub fn holds_whole(self, start: &[u8], signals: &Signals) -> Option<bool> {
+    pub fn holds_whole(&self, start: &[u8], signals: &Signals) -> Option<bool> {
         if !self.is_substitute {
             return Some(false);
         }
@@ -95,7 +104,7 @@ impl Standard {
 
     /// Judges a reply. `judge` has been given all of it, decoded, and `body` is that reply if it was kept.
     pub fn review(
-        self,
+        &self,
         mut judge: BodyJudge,
         body: Option<&[u8]>,
         headers: &HeaderMap,
@@ -113,6 +122,14 @@ impl Standard {
             .as_ref()
             .is_some_and(|(diagnosis, _)| diagnosis.class != Class::Empty);
         if has_final_fault {
+            return review;
+        }
+        // Some servers send an error with status 200, in a shape of their own.
+        if !signals.known
+            && let Some(body) = body
+            && let Some(diagnosis) = diagnose_foreign(headers, body, now)
+        {
+            review.fault = Some((diagnosis, String::from_utf8_lossy(body).into_owned()));
             return review;
         }
         let flaw = if !signals.known {
@@ -136,6 +153,7 @@ impl Standard {
                 message: message.to_owned(),
                 // The model wrote only reasoning, and then stopped of its own accord.
                 finished: class == Class::Empty && !review.is_cut,
+                is_foreign: !signals.known,
                 ..Diagnosis::default()
             };
             review.fault = Some((diagnosis, String::from_utf8_lossy(page).into_owned()));
@@ -145,7 +163,7 @@ impl Standard {
 
     /// Finds the flaw of a reply that holds an answer, and fills in the rest of `review`.
     fn review_answer(
-        self,
+        &self,
         review: &mut Review,
         signals: &Signals,
         body: Option<&[u8]>,
@@ -162,8 +180,14 @@ impl Standard {
             if self.is_substitute
                 && let Some(written) = &mut written
             {
-                review.repaired =
-                    written.shorten(body, |text| text::answer(text, self.format.json));
+                // What came after a stop sequence was never wanted, so it does not matter if that was cut short.
+                let has_stopped = |text: &String| text::stop_in(text, &self.stop).is_some();
+                if written.texts.values().any(has_stopped) {
+                    review.is_cut = false;
+                }
+                review.repaired = written.shorten(body, |text| {
+                    text::answer(text, self.format.json, &self.stop)
+                });
             }
         }
 
@@ -182,7 +206,7 @@ impl Standard {
     /// Finds the flaw in the answer's media, tool calls or text. `written` is `None` if the text was not needed or
     /// could not be read.
     fn fault_of_answer(
-        self,
+        &self,
         written: Option<&Written>,
         signals: &Signals,
         review: &mut Review,
@@ -216,7 +240,7 @@ impl Standard {
         None
     }
 
-    fn fault_of_calls(self, written: Option<&Written>, signals: &Signals) -> Option<Flaw> {
+    fn fault_of_calls(&self, written: Option<&Written>, signals: &Signals) -> Option<Flaw> {
         let arguments = written
             .into_iter()
             .flat_map(|written| written.arguments.values());
@@ -239,7 +263,7 @@ impl Standard {
     }
 
     fn fault_of_text(
-        self,
+        &self,
         written: &Written,
         signals: &Signals,
         review: &mut Review,
@@ -263,7 +287,7 @@ impl Standard {
                 Class::Malformed,
                 "The request forced a tool, and the answer calls none.",
             )),
-            Json::Whole => None,
+            Json::Whole => self.fault_by_schema(written, review),
             // JSON with text around it, or with mistakes, passes from the model that was asked for, and from any model
             // after a tool that the server ran.
             Json::Wrapped | Json::Loose if !self.is_substitute || signals.any_call => None,
@@ -272,5 +296,22 @@ impl Standard {
                 "The request asked for JSON, and got other text.",
             )),
         }
+    }
+
+    fn fault_by_schema(&self, written: &Written, review: &mut Review) -> Option<Flaw> {
+        let schema = self.schema.as_ref()?;
+        let mut answers = written
+            .texts
+            .values()
+            .filter(|text| text::json(text) == Json::Whole);
+        if answers.any(|text| schema.is_met_by(text)) {
+            return None;
+        }
+        // The script would parse this answer without complaint, so it is better off with the first model's error.
+        review.worth = Worth::Nothing;
+        Some((
+            Class::Malformed,
+            "The answer does not fit the request's JSON schema.",
+        ))
     }
 }

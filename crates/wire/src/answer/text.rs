@@ -66,17 +66,32 @@ pub fn opens_thought(start: &str) -> Option<bool> {
     Some(is_open)
 }
 
-/// The range of the answer in `text`: after any leading reasoning and, if JSON is wanted, inside the fence around it.
-pub fn answer(text: &str, wants_json: bool) -> Range<usize> {
-    let start = end_of_thought(text).map_or(0, |end| text.len() - text[end..].trim_start().len());
-    let rest = &text[start..];
+/// The range of the answer in `text`: after any leading reasoning, before any of the `stop` sequences and, if JSON is
+/// wanted, inside the fence around it.
+pub fn answer(text: &str, wants_json: bool, stop: &[String]) -> Range<usize> {
+    let start = start_of_answer(text);
+    let end = stop_in(text, stop).unwrap_or(text.len());
+    let rest = &text[start..end];
     if wants_json
         && json(rest) != Json::Whole
         && let Some(inner) = fenced_json(rest)
     {
         return start + inner.start..start + inner.end;
     }
-    start..text.len()
+    start..end
+}
+
+/// The position of the first of the `stop` sequences that comes after any leading reasoning.
+pub fn stop_in(text: &str, stop: &[String]) -> Option<usize> {
+    let start = start_of_answer(text);
+    let found = stop
+        .iter()
+        .filter_map(|sequence| text[start..].find(sequence));
+    Some(start + found.min()?)
+}
+
+fn start_of_answer(text: &str) -> usize {
+    end_of_thought(text).map_or(0, |end| text.len() - text[end..].trim_start().len())
 }
 
 /// The position after the reasoning that `text` starts with, if it has any.

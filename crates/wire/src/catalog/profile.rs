@@ -38,6 +38,8 @@ pub struct Profile {
     pub native_dialect: Dialect,
     /// False if it rejects `stream_options`, and counts a stream's tokens without being asked.
     pub takes_stream_options: bool,
+    /// Whether it wants a PDF as a `document_url`, and not as OpenAI's `file`.
+    pub wants_document_urls: bool,
     /// Whether its SDK is also how people call many other providers and local servers.
     pub has_shared_sdk: bool,
     pub cloud: Option<CloudService>,
@@ -85,6 +87,7 @@ pub(super) const USUAL: Profile = Profile {
     list_coverage: Coverage::Whole,
     native_dialect: Dialect::Chat,
     takes_stream_options: true,
+    wants_document_urls: false,
     has_shared_sdk: false,
     cloud: None,
     other_access_variables: &[],

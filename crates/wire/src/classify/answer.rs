@@ -62,6 +62,8 @@ pub struct EventContent {
     pub generation: bool,
     /// Whether it holds text, a tool call or media. Reasoning does not count.
     pub answer: bool,
+    /// Whether it holds no answer, and yet shows that the model is at work, as reasoning does.
+    pub is_work: bool,
     /// It is an event of a model's API, generation or not.
     pub known: bool,
     /// Whether it asks the client to act, as a call of the client's tool does.
@@ -212,6 +214,10 @@ impl EventContent {
     fn chat(&mut self, body: &Value) {
         self.note_error(&body["error"]);
         self.note_error(&body["x_groq"]["error"]);
+        // MiniMax puts the outcome of every request here, with the code 0 for success.
+        if body["base_resp"]["status_code"].as_u64() > Some(0) {
+            self.note_error(&body["base_resp"]["status_msg"]);
+        }
         self.read_alternatives(&body["choices"], |content, choice| {
             content.answer = is_filled(&choice["text"]);
             for message in [&choice["message"], &choice["delta"]] {
@@ -340,7 +346,7 @@ fn is_among(names: &[&str], reason: &str) -> bool {
 }
 
 /// Whether `value` holds anything: text that is not blank, an item, or a field with such a value or a count above 0.
-fn is_filled(value: &Value) -> bool {
+pub fn is_filled(value: &Value) -> bool {
     match value {
         Value::String(text) => !text.trim_start().is_empty(),
         Value::Array(list) => !list.is_empty(),

@@ -235,9 +235,9 @@ fn a_200_gets_one_verdict_however_it_is_split() {
             (format!("\u{feff}{body}"), 7),
         ] {
             let mut stream = BodyJudge::default();
-            body.as_bytes()
-                .chunks(size)
-                .for_each(|chunk| stream.push(chunk));
+            body.as_bytes().chunks(size).for_each(|chunk| {
+                stream.push(chunk);
+            });
             assert_eq!(
                 stream.finish(now()).map(|(found, _)| found.class),
                 class,

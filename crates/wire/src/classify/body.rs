@@ -11,6 +11,7 @@ use super::answer;
 use super::answer::EventContent;
 use super::error::diagnose;
 use super::events::{BodyEvent, Events};
+use super::idle;
 use crate::diagnosis::{Class, Diagnosis};
 use crate::tokens::Tokens;
 
@@ -51,6 +52,8 @@ struct BodyState {
     /// The contents of all events, merged.
     sum: EventContent,
     has_any_event: bool,
+    /// How many events have held something that the model wrote, reasoning included.
+    content_events: u64,
     error: Option<FirstError>,
     /// The event that shows why there is no good answer.
     decisive: String,
@@ -63,9 +66,18 @@ struct FirstError {
 }
 
 impl BodyJudge {
-    pub fn push(&mut self, decoded: &[u8]) {
+    /// Returns whether the bytes show that the model is at work. Comments, padding and empty events do not.
+    pub fn push(&mut self, decoded: &[u8]) -> bool {
+        let content_before = self.seen.content_events;
         self.events
             .push(decoded, &mut |event| self.seen.add_event(event));
+        let is_mid_event = self.events.is_in_long_piece() && !decoded.trim_ascii().is_empty();
+        self.seen.content_events > content_before || is_mid_event
+    }
+
+    /// The model has written something, if only reasoning.
+    pub fn has_content(&self) -> bool {
+        self.seen.content_events > 0 || self.has_answer()
     }
 
     /// Text, a tool call or media has arrived (reasoning alone does not count).
@@ -187,6 +199,7 @@ impl BodyState {
     }
 
     fn add(&mut self, content: EventContent, event: &str) {
+        self.content_events += u64::from(content.answer || content.is_work);
         let Self { sum, signals, .. } = self;
         signals.known |= content.known;
         // An answer outside any generation is how `read` reports an event that did not parse.
@@ -232,7 +245,12 @@ impl BodyState {
 /// Reads the text of one event, which may not be valid JSON.
 fn read(event: &str) -> EventContent {
     match serde_json::from_str::<Value>(event) {
-        Ok(value) => super::interaction::read(&value).unwrap_or_else(|| answer::read(&value)),
+        Ok(value) => {
+            let mut content =
+                super::interaction::read(&value).unwrap_or_else(|| answer::read(&value));
+            content.is_work = !content.answer && idle::is_work(&value);
+            content
+        }
         Err(_) if event.starts_with(r#"{"error":{"#) || event.starts_with(r#"{"type":"error""#) => {
             EventContent {
                 error: Some(event.into()),

@@ -3,8 +3,9 @@
 
 use chrono::{DateTime, Utc};
 use http::HeaderMap;
+use serde_json::Value;
 
-use super::{quota, rules, wait, wording};
+use super::{ERROR_BYTES, quota, rules, wait, wording};
 use crate::catalog::Period;
 use crate::diagnosis::{Class, Diagnosis};
 use crate::limits;
@@ -48,7 +49,7 @@ pub fn diagnose(
     }
     let mut message = wording::message(error, &text);
     // Some providers name the rejected setting only in a field beside the message, so it is added to the message.
-    if class == Class::BadParameter
+    if matches!(class, Class::BadParameter | Class::Other)
         && let Some(name) = wording::PARAMETER.value(&text)
         && !message.contains(name)
     {
@@ -63,7 +64,20 @@ pub fn diagnose(
         limit: quota.limit,
         quota: quota.name,
         wait,
-        finished: false,
+        blames_key: rules::blames_key(class, &text, &message),
         message,
+        ..Diagnosis::default()
     }
+}
+
+/// What `body` means, if it is an error in a shape of the server's own: JSON with a message, and no model's answer.
+pub fn diagnose_foreign(headers: &HeaderMap, body: &[u8], now: DateTime<Utc>) -> Option<Diagnosis> {
+    if body.len() > ERROR_BYTES {
+        return None;
+    }
+    let parsed: Value = serde_json::from_slice(body).ok()?;
+    if !parsed.is_object() || wording::innermost(&parsed).is_none() {
+        return None;
+    }
+    Some(diagnose(None, headers, &String::from_utf8_lossy(body), now))
 }

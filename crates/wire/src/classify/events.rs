@@ -93,6 +93,12 @@ impl Events {
         }
     }
 
+    /// Whether the bytes so far end in something that yields no event yet: a string, such as a picture's, or a body
+    /// that cannot be followed.
+    pub fn is_in_long_piece(&self) -> bool {
+        self.open_string.is_some() || self.has_given_up
+    }
+
     /// Drops the open event.
     fn give_up(&mut self) {
         // A server-sent stream can be followed again from its next line. The colon makes the rest of this line a

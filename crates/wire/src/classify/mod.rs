@@ -9,6 +9,7 @@ mod answer_tests;
 pub mod body;
 pub(crate) mod error;
 mod events;
+pub mod idle;
 mod interaction;
 mod quota;
 #[cfg(test)]

@@ -33,7 +33,8 @@ pub struct ParsedError<'a> {
 static LIMIT: Pattern = Pattern::new(
     r"rate[ _-]?limit(?:[^s]|s? (?:exceeded|reached))|quota|resource[ _]?(?:has been )?exhausted|too many (?:requests|tokens)
     |throttl|usage[ _]limit|(?:hit|reached|exceeded) (?:your|the) [\w -]{0,24}limit|exhausted your|limiting requests
-    |(?:hour|daily|weekly|session|day|minute) limit|out of extra usage|(?:token|request)s? (?:per \w+ )?limit[^.]{0,30}exceeded",
+    |(?:hour|daily|weekly|session|day|minute) limit|out of extra usage|(?:token|request)s? (?:per \w+ )?limit[^.]{0,30}exceeded
+    |\b[rtq]p[smhd]\b[^.]{0,30}(?:exceed|reached|超)|(?:exceed|reached|超)[^.]{0,30}\b[rtq]p[smhd]\b",
 );
 /// A safety filter has stopped the prompt or the answer. Google's older SDKs print the finish reason as a number, of
 /// which 3, 4, 7, 8 and 9 are such stops.
@@ -45,7 +46,8 @@ static BLOCKED: Pattern = Pattern::new(
     |block_?reason["']?[:=] ?["'<]?(?:BlockedReason\.)?(?:SAFETY|OTHER|BLOCKLIST)
     |finish[_ ]?reason(?:\]\([^ ]*\)|["'`])?(?: is| was|[:=.])? ?["'<]?(?:FinishReason\.)?(?:SAFETY|RECITATION|BLOCKLIST|SPII|[34789]\b)
     |blocked (?:the )?(?:content|response|request)[ (]+(?:due to|for|finish)|by (?:\w+ )?safety filter
-    |data_?inspection_?failed|inappropriate content|Content Exists Risk|unsafe or sensitive content"#,
+    |data_?inspection_?failed|inappropriate content|Content Exists Risk|unsafe or sensitive content|"contentFilter": ?\[ ?\{
+    |敏感(?:内容|信息|词)|内容(?:不合规|违规|审核(?:不|未)通过)|违规内容"#,
 );
 /// An SDK or a script says that the answer had no content. Google's older Python SDK says so by failing in its "quick
 /// accessor", `response.text`.
@@ -90,6 +92,21 @@ static BILLING: Pattern = Pattern::new(
     |extra usage is required|credits (?:are )?required|draw from (?:your )?extra usage|arrearage|overdue|past due|unpaid|dunning
     |requires? (?:a |an active )?(?:paid|subscription|payment)|valid payment|please (?:recharge|top[ -]?up)|余额不足|餘額不足|欠费|请充值",
 );
+/// DashScope words its limit of tokens a minute as a spent allocation, and gives it the code of OpenAI's billing error.
+static TOKEN_RATE: Pattern = Pattern::new(
+    r"allocated quota exceeded|error-code#(?:token|rate)-limit|Throttling\.(?:Allocation|Rate)Quota",
+);
+/// A model's free allowance is used up for good, while the account's other models may have theirs.
+static FREE_ALLOWANCE_SPENT: Pattern = Pattern::new(
+    r"FreeTierOnly|free allocated quota exceeded|free (?:tier|quota) (?:of|for) (?:the|this) model (?:has been|is) (?:exhausted|used up)",
+);
+/// A model is kept for certain plans or programs. This decides only under the status 403 or 404.
+static RESERVED_MODEL: Pattern = Pattern::new(
+    r"(?:is|are) (?:currently )?(?:only (?:available|accessible)|(?:available|accessible) only) (?:on|to|for|via|through|with)\b
+    |(?:not|n't) (?:allowed|authori[sz]ed|permitted) to (?:access|use|call) (?:the |this )?model|model_access_denied|Model\.AccessDenied",
+);
+static KEY: Pattern = Pattern::new(r"\b(?:api[ _-]?)?key\b");
+static MODEL: Pattern = Pattern::new(r"\bmodels?\b|模型");
 static CURRENT_QUOTA_EXCEEDED: Pattern = Pattern::new(r"exceeded your current quota");
 /// This and `GOOGLE` tell whose error it is, where both use the same words.
 static OPENAI: Pattern = Pattern::new(r"openai|RateLimitError");
@@ -126,7 +143,8 @@ static MODEL_GONE: Pattern = Pattern::new(
     |model version has reached|no (?:allowed |available )?(?:endpoints|providers) (?:found|are available|available)|DeploymentNotFound
     |deployment for this resource does not exist|(?:not|n't) have access to (?:the |this )?model|verified to use the model
     |not_found_error.{0,30}["']model:|404 model: |not supported for generateContent|issue with the selected model|non-serverless model|(?:alpha|free|testing) [\w ]{0,12}period has ended
-    |model is unavailable for free|not a chat model|only supported in v1/responses|on-demand throughput isn't supported|Requested entity was not found"#,
+    |model is unavailable for free|not a chat model|only supported in v1/responses|on-demand throughput isn't supported|Requested entity was not found
+    |not found for account"#,
 );
 /// The name of a request's setting, such as `temperature`.
 static SETTING: Pattern = Pattern::new(
@@ -201,6 +219,17 @@ pub fn class(error: &ParsedError) -> Class {
         .unwrap_or_else(|| by_status(error))
 }
 
+/// Whether an error of this `class` is plainly about the key. One that speaks of a model may be about that model alone.
+/// `message` is the provider's own sentence in `text`.
+pub fn blames_key(class: Class, text: &str, message: &str) -> bool {
+    let is_about_key = match class {
+        Class::Auth => AUTH.is_in(text),
+        Class::Billing => KEY.is_in(&NAMES.replace(message, "")),
+        _ => false,
+    };
+    is_about_key && !MODEL.is_in(&NAMES.replace(message, ""))
+}
+
 /// Errors about what the model wrote. These come first, since they quote its text, which can be about anything.
 fn by_generation(error: &ParsedError) -> Option<Class> {
     if CUT_GENERATION.is_in(error.text) {
@@ -232,6 +261,12 @@ fn by_account_or_content(error: &ParsedError) -> Option<Class> {
     if status == Some(402) {
         return Some(Class::Billing);
     }
+    if FREE_ALLOWANCE_SPENT.is_in(text) && quota.period.is_none() {
+        return Some(Class::ZeroQuota);
+    }
+    if TOKEN_RATE.is_in(text) && quota.period != Some(Period::Day) {
+        return Some(Class::RateLimited);
+    }
     // An error that names a quota may go on to advertise a paid plan, so its words about payment and keys
     // prove nothing.
     if quota.name.is_some() {
@@ -259,7 +294,8 @@ fn by_request(error: &ParsedError) -> Option<Class> {
     if is_too_large(error) {
         return Some(Class::TooLarge);
     }
-    if MODEL_GONE.is_in(error.text) {
+    let is_reserved = matches!(error.status, Some(403 | 404)) && RESERVED_MODEL.is_in(error.text);
+    if MODEL_GONE.is_in(error.text) || is_reserved {
         return Some(Class::ModelGone);
     }
     if rejects_a_setting(error) {

@@ -131,7 +131,7 @@ pub fn message(error: &str, flat: &str) -> String {
 }
 
 /// The most deeply nested message. A router wraps a provider's error in its own, often as JSON inside a string.
-fn innermost(value: &Value) -> Option<String> {
+pub fn innermost(value: &Value) -> Option<String> {
     match value {
         Value::String(text) if text.trim().is_empty() => None,
         Value::String(text) => serde_json::from_str(text)

@@ -1,12 +1,12 @@
 //! Prepares a request that "crosses" from the provider that the client called to a fallback provider. It chooses the
 //! API format ("dialect") in which to ask the fallback provider, and builds the URL, the headers and the body.
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use guard_base::text::encode;
 
 use super::neutral::{NeutralRequest, Untranslatable};
-use super::request::{wrap_schema, write};
+use super::request::{check_media, read, wrap_schema, write};
 use crate::request::{Dialect, ModelRequest};
 use crate::routes::Target;
 
@@ -105,4 +105,31 @@ pub fn translate(
         body,
         is_wrapped,
     })
+}
+
+/// The URL and body that ask OpenAI's Responses API for the chat completion `body`, which was meant for `url`. `None`
+/// if something in it cannot be translated.
+pub fn as_response(url: &str, body: &[u8], model: &str, streamed: bool) -> Option<(String, Value)> {
+    let (root, query) = url.rsplit_once(CHAT_PATH)?;
+    let request = read(Dialect::Chat, body).ok()?;
+    check_media(&request, Dialect::Responses).ok()?;
+    let body = write(request, Dialect::Responses, model, streamed);
+    Some((format!("{root}/responses{query}"), body))
+}
+
+/// The chat completion `body` with each inline file as a `document_url`, which is how Mistral takes one. `None` if it
+/// has no such file.
+pub fn with_document_urls(body: &[u8]) -> Option<Vec<u8>> {
+    memchr::memmem::find(body, b"file_data")?;
+    let mut body: Value = serde_json::from_slice(body).ok()?;
+    let messages = body.get_mut("messages")?.as_array_mut()?;
+    let contents = messages
+        .iter_mut()
+        .filter_map(|message| message.get_mut("content")?.as_array_mut());
+    for part in contents.flatten() {
+        if let Some(data) = part.pointer_mut("/file/file_data") {
+            *part = json!({ "type": "document_url", "document_url": data.take() });
+        }
+    }
+    Some(body.to_string().into())
 }

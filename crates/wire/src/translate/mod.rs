@@ -16,8 +16,8 @@ pub mod reply;
 mod reply_reader;
 pub mod request;
 mod responses;
-mod schema;
+pub(crate) mod schema;
 pub mod signature;
 #[cfg(test)]
 mod tests;
-mod values;
+pub(crate) mod values;

@@ -144,6 +144,7 @@ impl Translator {
         match self.plan.provider {
             Dialect::Gemini => gemini::read_reply(&mut self.reply, event),
             Dialect::Messages => messages::read_reply(&mut self.reply, event),
+            Dialect::Responses => responses::read_reply(&mut self.reply, event),
             _ => chat::read_reply(&mut self.reply, event),
         }
         // A wrapped answer can be taken out of its object only once it is whole.

@@ -54,11 +54,12 @@ pub(crate) fn wrap_schema(request: &mut NeutralRequest, dialect: Dialect) -> boo
     }
 }
 
-/// The body to send. Only three dialects are ever written, since every provider takes one of them.
+/// The body to send. Gemini's Interactions API is never written, since Gemini takes its older API too.
 pub fn write(request: NeutralRequest, dialect: Dialect, model: &str, streamed: bool) -> Value {
     match dialect {
         Dialect::Gemini => gemini::write_request(request),
         Dialect::Messages => messages::write_request(request, model, streamed),
+        Dialect::Responses => responses::write_request(request, model, streamed),
         _ => chat::write_request(request, model, streamed),
     }
 }

@@ -1,5 +1,5 @@
-//! Reads a request to OpenAI's Responses API into the neutral form that all API formats share, and writes the reply to
-//! it. No request is ever translated into this format, so the other direction is not needed.
+//! Translates OpenAI's Responses API to and from the neutral form that all API formats share. A request is written in
+//! this format only for a model that has refused it as a chat completion.
 //!
 //! This API lists a conversation as "items": messages, reasoning, tool calls and their results.
 
@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::chat;
 use super::neutral::*;
-use super::values::{as_list, reject_settings, str_or_empty, untranslatable};
+use super::values::{as_list, reject_settings, str_or_empty, untranslatable, without_empty_fields};
 
 pub fn read_request(body: &Value) -> Result<NeutralRequest, Untranslatable> {
     reject_settings(body, &["prompt", "moderation", "top_logprobs"])?;
@@ -57,6 +57,115 @@ pub fn items(input: &Value) -> Vec<Value> {
         vec![json!({ "role": "user", "content": input })]
     } else {
         as_list(input).to_vec()
+    }
+}
+
+/// This API has no stop sequences, so they are left out.
+pub fn write_request(mut request: NeutralRequest, model: &str, streamed: bool) -> Value {
+    let format = match request.json.take() {
+        Some(JsonDemand::Schema(schema)) => {
+            json!({ "type": "json_schema", "name": "answer", "schema": schema, "strict": false })
+        }
+        Some(JsonDemand::Object) => json!({ "type": "json_object" }),
+        Some(JsonDemand::Any) | None => json!({ "type": "text" }),
+    };
+    let mut input = Vec::new();
+    if !request.system.is_empty() {
+        input.push(json!({ "role": "system", "content": request.system }));
+    }
+    for turn in &request.turns {
+        input.extend(
+            turn.parts
+                .iter()
+                .map(|part| write_item(part, turn.by_model)),
+        );
+    }
+    // A chat completion is not stored unless it says so, whereas a response is.
+    let mut body =
+        json!({ "model": model, "input": input, "text": { "format": format }, "store": false });
+    if !request.tools.is_empty() {
+        body["tools"] = request.tools.iter().map(write_tool).collect();
+        body["tool_choice"] = match &request.demand {
+            ToolDemand::Auto => Value::Null,
+            ToolDemand::Never => "none".into(),
+            ToolDemand::Any => "required".into(),
+            ToolDemand::Named(name) => json!({ "type": "function", "name": name }),
+        };
+        if request.one_call_at_most {
+            body["parallel_tool_calls"] = false.into();
+        }
+    }
+    body["max_output_tokens"] = request.max_tokens.into();
+    body["temperature"] = request.temperature.into();
+    body["top_p"] = request.top_p.into();
+    if streamed {
+        body["stream"] = true.into();
+    }
+    without_empty_fields(body)
+}
+
+fn write_tool(tool: &NeutralTool) -> Value {
+    without_empty_fields(json!({
+        "type": "function",
+        "name": tool.name,
+        "description": tool.description,
+        "parameters": tool.schema,
+        "strict": false,
+    }))
+}
+
+fn write_item(part: &NeutralPart, by_model: bool) -> Value {
+    let from_user = |content: Value| json!({ "role": "user", "content": [content] });
+    let image = |url: &str| json!({ "type": "input_image", "image_url": url, "detail": "auto" });
+    match part {
+        NeutralPart::Text(text) => {
+            let role = if by_model { "assistant" } else { "user" };
+            json!({ "role": role, "content": text })
+        }
+        NeutralPart::ImageAt(url) => from_user(image(url)),
+        NeutralPart::Media { mime, base64 } => {
+            let url = format!("data:{mime};base64,{base64}");
+            if mime == PDF {
+                from_user(
+                    json!({ "type": "input_file", "filename": "document.pdf", "file_data": url }),
+                )
+            } else {
+                from_user(image(&url))
+            }
+        }
+        NeutralPart::Call(call) => json!({
+            "type": "function_call",
+            "call_id": call.id,
+            "name": call.name,
+            "arguments": call.input_text(),
+        }),
+        NeutralPart::Result { id, text, .. } => {
+            json!({ "type": "function_call_output", "call_id": id, "output": text })
+        }
+    }
+}
+
+/// Adds to `reply` what a provider's whole reply, or one event of its stream, says.
+pub fn read_reply(reply: &mut NeutralReply, event: &Value) {
+    match str_or_empty(&event["type"]) {
+        "response.output_text.delta" => reply.text.push_str(str_or_empty(&event["delta"])),
+        "response.output_item.done" => read_call(reply, &event["item"]),
+        _ => {
+            for item in as_list(&event["output"]) {
+                read_call(reply, item);
+                let parts = as_list(&item["content"]).iter();
+                for part in parts.filter(|part| part["type"] == "output_text") {
+                    reply.text.push_str(str_or_empty(&part["text"]));
+                }
+            }
+        }
+    }
+}
+
+fn read_call(reply: &mut NeutralReply, item: &Value) {
+    if item["type"] == "function_call" {
+        let call = NeutralCall::new(&item["call_id"], &item["name"], &item["arguments"]);
+        reply.calls.push(call);
     }
 }
 

@@ -16,14 +16,34 @@ const COUNTS: [&str; 6] = [
     "minProperties",
     "maxProperties",
 ];
-/// The other keywords that limit a value.
-const BOUNDS: [&str; 6] = [
-    "minimum",
-    "maximum",
-    "exclusiveMinimum",
-    "exclusiveMaximum",
-    "multipleOf",
-    "uniqueItems",
+/// The keywords that Anthropic takes, whatever their value.
+const ANTHROPIC_KEYWORDS: [&str; 14] = [
+    "type",
+    "properties",
+    "required",
+    "additionalProperties",
+    "items",
+    "enum",
+    "const",
+    "anyOf",
+    "allOf",
+    "$ref",
+    "$defs",
+    "definitions",
+    "description",
+    "title",
+];
+const ANTHROPIC_FORMATS: [&str; 10] = [
+    "date-time",
+    "time",
+    "date",
+    "duration",
+    "email",
+    "hostname",
+    "uri",
+    "ipv4",
+    "ipv6",
+    "uuid",
 ];
 
 /// Applies `edit` to a schema and then to each schema inside it. It follows only the keywords that hold schemas, so a
@@ -125,22 +145,35 @@ fn allow_null(keywords: &mut Map<String, Value>) {
     }
 }
 
-/// Rewrites a schema for Anthropic, which wants objects to allow no other properties, and rejects limits. Each limit is
-/// moved into the description, as in "(maxItems: 5)".
+/// Rewrites a schema for Anthropic, which takes few keywords and wants objects to allow no other properties. Each other
+/// keyword is moved into the description, as in "(maxItems: 5)".
 pub fn for_anthropic(schema: &Value) -> Value {
     let mut schema = schema.clone();
     walk(&mut schema, |keywords| {
-        if keywords.contains_key("properties") {
-            keywords
-                .entry("additionalProperties")
-                .or_insert(false.into());
+        if let Some(choices) = keywords.shift_remove("oneOf") {
+            keywords.entry("anyOf").or_insert(choices);
         }
-        for bound in COUNTS.into_iter().chain(BOUNDS) {
-            let Some(limit) = keywords.shift_remove(bound) else {
-                continue;
-            };
+        // The choices already say which types there are.
+        if keywords.contains_key("enum") && keywords.get("type").is_some_and(Value::is_array) {
+            keywords.shift_remove("type");
+        }
+        if keywords.contains_key("properties") {
+            keywords.insert("additionalProperties".to_owned(), false.into());
+        }
+        keywords.shift_remove("$schema");
+        let mut notes = Vec::new();
+        keywords.retain(|keyword, value| {
+            let is_known_format =
+                keyword == "format" && ANTHROPIC_FORMATS.contains(&str_or_empty(value));
+            let is_taken = ANTHROPIC_KEYWORDS.contains(&keyword.as_str()) || is_known_format;
+            if !is_taken {
+                notes.push(format!("({keyword}: {value})"));
+            }
+            is_taken
+        });
+        for note in notes {
             let description = keywords.entry("description").or_insert(Value::Null);
-            *description = format!("{} ({bound}: {limit})", str_or_empty(description))
+            *description = format!("{} {note}", str_or_empty(description))
                 .trim_start()
                 .into();
         }

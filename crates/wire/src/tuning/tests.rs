@@ -61,13 +61,15 @@ fn the_ceiling_is_read_from_each_providers_words() {
         let error = json!({"error": {"message": message}}).to_string();
         let diagnosis = classify(400, &Default::default(), error.as_bytes(), now()).unwrap();
         assert_eq!(diagnosis.class, Class::BadParameter, "{message}");
+        let complaint = tuning::Complaint {
+            message: &diagnosis.message,
+            error: &error,
+            is_about_a_setting: true,
+            is_substitute: false,
+        };
         for (dialect, body) in bodies {
             let with = |cap: u64| body.replace('N', &cap.to_string());
-            let known = Vec::from_iter(tuning::find(
-                dialect,
-                with(200_000).as_bytes(),
-                &diagnosis.message,
-            ));
+            let known = tuning::find(dialect, with(200_000).as_bytes(), &complaint);
             let sent =
                 |cap| tuning::apply(dialect, with(cap).as_bytes(), &known).map(|(body, _)| body);
             assert_eq!(

@@ -7,6 +7,7 @@
 //! It goes by each model's `Health` in this run, and by the `Ledger`, which holds the quota spent across runs. A
 //! refusal is a provider's error reply, and a probe is the one request that finds out whether a model works.
 
+mod accounts;
 mod progress;
 mod replies;
 #[cfg(test)]
@@ -17,9 +18,10 @@ use std::time::Duration;
 use chrono::{DateTime, TimeDelta, Utc};
 use foldhash::{HashMap, HashMapExt};
 
+use self::accounts::{AccountTier, Denials, ShutAccount};
 pub use self::progress::{Permit, Progress, Step};
+pub use self::replies::Setback;
 use guard_wire::chain::{Candidate, ModelKey};
-use guard_wire::diagnosis::Class;
 use guard_wire::reset::Reset;
 use guard_wire::routes::Route;
 
@@ -36,6 +38,8 @@ const FIRST_REPLY_WAIT: TimeDelta = TimeDelta::milliseconds(500);
 const LATE_TRIES: u32 = 2;
 /// The longest wait for one model while another is ready. A client that declares no timeout often has one of 30 s.
 const SAFE_WAIT: TimeDelta = TimeDelta::seconds(20);
+/// How many models may refuse a request before it stops trying those that are only suspected of being unusable.
+const MOST_REFUSED_BY: usize = 3;
 /// The margin that is left after a quota's reset before the model is asked again.
 pub const AFTER_RESET: TimeDelta = TimeDelta::seconds(5);
 
@@ -75,40 +79,6 @@ enum Limits {
     OnlyUsers,
 }
 
-/// An account that gets no more requests, because one of its models was refused for its key, credit or region.
-struct ShutAccount {
-    /// The model that was refused.
-    by: ModelKey,
-    class: Class,
-}
-
-impl ShutAccount {
-    /// Whether the model `key` is shut out too. A lack of credit for a paid model leaves the free ones open.
-    fn covers(&self, key: &ModelKey) -> bool {
-        let is_spared = self.class == Class::Billing && !self.by.is_free() && key.is_free();
-        self.by.shares_account_with(key) && !is_spared
-    }
-}
-
-/// The free or the paid models of one account. They are told apart, since a free model's answer says nothing about
-/// the account's credit.
-#[derive(PartialEq, Eq, Hash)]
-struct AccountTier {
-    provider: String,
-    account: String,
-    is_free: bool,
-}
-
-impl AccountTier {
-    fn of(key: &ModelKey) -> Self {
-        Self {
-            provider: key.provider.clone(),
-            account: key.account.clone(),
-            is_free: key.is_free(),
-        }
-    }
-}
-
 /// The routing state that all requests of a run share.
 pub struct Router {
     pub rules: Rules,
@@ -116,8 +86,7 @@ pub struct Router {
     pub client_timeout: ClientTimeout,
     health: HashMap<ModelKey, Health>,
     shut_accounts: Vec<ShutAccount>,
-    /// Refusals for credit or region since the last answer. Enough of them shut the account.
-    refusals_in_a_row: HashMap<AccountTier, u32>,
+    denials: HashMap<AccountTier, Denials>,
     /// How many requests have been sent in this run.
     serial: u64,
 }
@@ -130,7 +99,7 @@ impl Router {
             client_timeout: ClientTimeout::default(),
             health: HashMap::new(),
             shut_accounts: Vec::new(),
-            refusals_in_a_row: HashMap::new(),
+            denials: HashMap::new(),
             serial: 0,
         }
     }
@@ -224,12 +193,16 @@ impl Router {
         listing
     }
 
-    /// The model whose refusal keeps `key`'s account from being used.
-    pub fn shut_by(&self, key: &ModelKey) -> Option<&ModelKey> {
-        self.shut_accounts
-            .iter()
-            .find(|account| account.covers(key))
-            .map(|account| &account.by)
+    /// How the model at `index` of its chain stands for this request.
+    fn standing(&self, progress: &Progress, index: usize, now: DateTime<Utc>) -> Availability {
+        let key = &progress.chain[index].key;
+        let availability = self.health[key].availability_for(&progress.features);
+        match &progress.own_pause {
+            Some(pause) if pause.model == *key && now < pause.until && availability.is_usable() => {
+                Availability::Paused { until: pause.until }
+            }
+            _ => availability,
+        }
     }
 
     /// Whether nothing is known against the chain's first model, so that `next` will not look past it.
@@ -238,7 +211,7 @@ impl Router {
             return false;
         };
         self.start_tracking(key, now);
-        self.availability(key).is_usable() && !progress.skipped[0] && self.shut_by(key).is_none()
+        self.standing(progress, 0, now).is_usable() && !progress.skipped[0]
     }
 
     /// What the request is to do now.
@@ -246,9 +219,7 @@ impl Router {
         for Candidate { key, .. } in &progress.chain {
             self.start_tracking(key, now);
         }
-        let open: Vec<usize> = (0..progress.chain.len())
-            .filter(|index| self.is_open(progress, *index))
-            .collect();
+        let open = self.open_models(progress, now);
         let step = self.next_with_waits(progress, &open, now);
         let Step::Wait(until) = step else {
             return step;
@@ -266,12 +237,23 @@ impl Router {
         step
     }
 
-    /// Whether the request may still go to this model. The first of the chain, which the command itself names, is
-    /// asked once even on a shut account, as it would be without the guard.
-    fn is_open(&self, progress: &Progress, index: usize) -> bool {
-        let key = &progress.chain[index].key;
-        let is_yet_to_be_asked = index == 0 && self.availability(key) == Availability::Untried;
-        !progress.skipped[index] && (self.shut_by(key).is_none() || is_yet_to_be_asked)
+    /// The places in its chain of the models that the request may still go to.
+    fn open_models(&self, progress: &Progress, now: DateTime<Utc>) -> Vec<usize> {
+        let key = |index: usize| &progress.chain[index].key;
+        // The first model is asked even on a shut account, as it would be without the guard, until it refuses itself.
+        let is_shut = |index| index > 0 && self.shut_by(key(index), &progress.features).is_some();
+        let mut open: Vec<usize> = (0..progress.chain.len())
+            .filter(|&index| !progress.skipped[index] && !is_shut(index))
+            .collect();
+        if let Some(avoided) = &progress.avoided_provider {
+            let is_ready_elsewhere = |&index: &usize| {
+                key(index).provider != *avoided && self.standing(progress, index, now).is_usable()
+            };
+            if open.iter().any(is_ready_elsewhere) {
+                open.retain(is_ready_elsewhere);
+            }
+        }
+        open
     }
 
     /// The first of the `open` models that could take the request at once.
@@ -283,7 +265,7 @@ impl Router {
     ) -> Option<usize> {
         open.iter().copied().find(|&index| {
             let key = &progress.chain[index].key;
-            self.availability(key).is_usable()
+            self.standing(progress, index, now).is_usable()
                 && !progress.refused_by.contains(key)
                 && self.paced_until(key, Limits::All, now).is_none()
         })
@@ -298,8 +280,9 @@ impl Router {
         }
         for &index in open {
             let key = &progress.chain[index].key;
-            let is_known_to_fail =
-                self.availability(key) == Availability::Out || self.will_skip(key, now);
+            let is_out = self.standing(progress, index, now) == Availability::Out
+                && !self.health[key].scope.is_doubtful;
+            let is_known_to_fail = is_out || self.will_skip(key, now);
             if !is_known_to_fail && !progress.refused_by.contains(key) {
                 return self.send(progress, index, Limits::OnlyUsers, now);
             }
@@ -313,7 +296,7 @@ impl Router {
         for &index in open {
             let health = &self.health[&progress.chain[index].key];
             let is_being_probed = health.probe.is_some();
-            match health.availability {
+            match self.standing(progress, index, now) {
                 Availability::Out | Availability::Down { .. } => continue,
                 Availability::Sidelined { until } => {
                     if now < until || is_being_probed {
@@ -349,7 +332,26 @@ impl Router {
         self.last_resort(progress, open, end_of_waiting, now)
     }
 
-    /// The step when no model is usable: probe or wait for one that is overloaded, or sleep through a near reset.
+    /// The first of the `open` models that is only suspected of being unusable, and has not refused this request.
+    fn first_doubted(
+        &self,
+        progress: &Progress,
+        open: &[usize],
+        now: DateTime<Utc>,
+    ) -> Option<usize> {
+        if progress.refused_by.len() >= MOST_REFUSED_BY {
+            return None;
+        }
+        open.iter().copied().find(|&index| {
+            let key = &progress.chain[index].key;
+            self.health[key].scope.is_doubtful
+                && !progress.refused_by.contains(key)
+                && !self.will_skip(key, now)
+        })
+    }
+
+    /// The step when no model is usable: try one that may be usable after all, probe or wait for one that is overloaded,
+    /// or sleep through a near reset.
     fn last_resort(
         &mut self,
         progress: &Progress,
@@ -357,6 +359,9 @@ impl Router {
         end_of_waiting: DateTime<Utc>,
         now: DateTime<Utc>,
     ) -> Step {
+        if let Some(index) = self.first_doubted(progress, open, now) {
+            return self.send(progress, index, Limits::All, now);
+        }
         let mut wake_times = Vec::new();
         let mut probing = false;
         for &index in open {
@@ -520,7 +525,7 @@ impl Router {
         record.count(&self.rules.run, now);
         self.serial += 1;
         let health = self.health.entry(key.clone()).or_default();
-        health.sent(self.serial, now);
+        health.sent(self.serial, &progress.features, now);
         if is_late_try {
             health.late_tries += 1;
         }

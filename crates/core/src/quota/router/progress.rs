@@ -6,14 +6,22 @@
 use chrono::{DateTime, Utc};
 
 use guard_wire::chain::{Candidate, ModelKey};
+use guard_wire::features::Features;
+use guard_wire::request::Fingerprint;
 
 /// One request's way through its chain.
 pub struct Progress {
+    pub request: Fingerprint,
+    pub features: Features,
     pub chain: Vec<Candidate>,
     /// For each model of `chain`, whether this request has given up on it.
     pub(super) skipped: Vec<bool>,
     /// The models that have refused it.
     pub(super) refused_by: Vec<ModelKey>,
+    /// Its wait for a model that other requests need not wait for.
+    pub(super) own_pause: Option<OwnPause>,
+    /// A provider that the request is to leave, if another has a model ready.
+    pub avoided_provider: Option<String>,
     /// The request is not held past this, so that an answer can still come before its client's timeout.
     pub waits_end: Option<DateTime<Utc>>,
     /// The request does not wait for one model past this while another is ready.
@@ -22,9 +30,20 @@ pub struct Progress {
     pub(super) trouble_since: Option<DateTime<Utc>>,
 }
 
+pub(super) struct OwnPause {
+    pub model: ModelKey,
+    pub until: DateTime<Utc>,
+    /// How many times the request has waited for this model, this time included.
+    pub count: usize,
+}
+
 impl Progress {
-    pub fn new(chain: Vec<Candidate>) -> Self {
+    pub fn new(request: Fingerprint, chain: Vec<Candidate>) -> Self {
         Self {
+            request,
+            features: Features::default(),
+            own_pause: None,
+            avoided_provider: None,
             skipped: vec![false; chain.len()],
             chain,
             refused_by: Vec::new(),
@@ -45,6 +64,10 @@ impl Progress {
             (Some(end), Some(until)) => until > end,
             (Some(end), None) => now >= end,
         }
+    }
+
+    pub fn has_skipped(&self, index: usize) -> bool {
+        self.skipped[index]
     }
 
     /// Leaves this model out, for this request only.

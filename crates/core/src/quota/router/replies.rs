@@ -1,26 +1,40 @@
 //! Updates the router, which chooses a model for each request, from each reply, so that later requests profit from it.
 //!
-//! An answer clears a model's trouble. A refusal (a provider's error reply) may only make this one request skip the
-//! model. Or it is a setback: it pauses the model, takes it out of the run, or shuts its whole account, so that none of
-//! the account's models is asked.
+//! An answer clears a model's trouble. A refusal (a provider's error reply) may only make this one request wait, or skip
+//! the model. Or it is a setback: it pauses the model or takes it out of the run. Unless its words leave no doubt, a
+//! setback holds only for requests like the refused ones, and grows wider as other requests are refused.
 //!
 //! A setback raises the model's `epoch`. Each request is sent with a `Permit`, which notes the epoch at that time. A
 //! reply whose permit has an older epoch is stale: its request left before the setback, so it is not counted again.
 
-use chrono::{DateTime, Utc};
+use chrono::{DateTime, TimeDelta, Utc};
 
 use guard_wire::chain::ModelKey;
-use guard_wire::diagnosis::{Class, Measure};
+use guard_wire::diagnosis::{Class, Diagnosis, Measure};
+use guard_wire::features::Features;
 use guard_wire::limits::Allowance;
 use guard_wire::reset::Reset;
 
-use super::{AFTER_RESET, AccountTier, Permit, Progress, Router, ShutAccount};
+use super::progress::OwnPause;
+use super::{AFTER_RESET, Permit, Progress, Router};
+use crate::quota::doubt::Scope;
 use crate::quota::failure::Failure;
-use crate::quota::health::Availability;
+use crate::quota::health::{Availability, RATE_LIMIT_WAITS, UNNAMED_RATE_LIMIT_WAIT};
 use crate::quota::ledger::Exhaustion;
 
-/// How many refusals for credit or region in a row shut an account, where a single one may be about its request alone.
-const REFUSALS_TO_SHUT: u32 = 3;
+/// How many different requests a model must refuse in a row before the fault is taken to be the model's.
+const REQUESTS_TO_BELIEVE: u32 = 3;
+/// How long a model rests that keeps refusing requests which other models answer.
+const UNEXPLAINED_REST: TimeDelta = TimeDelta::minutes(5);
+
+/// How a refusal has left its model.
+pub struct Setback {
+    pub availability: Availability,
+    /// It does not hold for requests that lack the refused one's features.
+    pub spares_plainer_requests: bool,
+    /// A request with no other model left will still try this one.
+    pub is_doubtful: bool,
+}
 
 /// Whether a request that ended with `class` may have used up quota. In doubt it has, so that the count errs high.
 fn may_be_charged(class: Class) -> bool {
@@ -45,43 +59,48 @@ fn may_be_charged(class: Class) -> bool {
 }
 
 impl Router {
-    /// Notes that the model gave a good answer.
-    pub fn answered(&mut self, permit: &Permit, now: DateTime<Utc>) {
-        let key = &permit.candidate.key;
-        self.refusals_in_a_row.remove(&AccountTier::of(key));
-        // A request that was in flight beside the refused ones shows that the account works after all.
-        if !self.shut_accounts.is_empty() && !self.has_account_answered(key) {
-            self.reopen_account(key);
-        }
+    /// Notes that the model gave a good answer to a request with these `features`.
+    pub fn answered(&mut self, permit: &Permit, features: &Features, now: DateTime<Utc>) {
+        let is_stale = self.health_of(permit).epoch != permit.epoch;
+        self.account_answered(&permit.candidate.key, is_stale);
         let health = self.health_of(permit);
         health.last_answer = Some(now);
-        // An answer to a request that left before a refusal says nothing about the present.
-        if health.epoch == permit.epoch {
+        health.clear_doubt(features);
+        // An answer to a request that left before a refusal says nothing about the present, unless the model was only
+        // suspected of being closed to this key.
+        let is_suspected = health.availability == Availability::Out && health.scope.is_doubtful;
+        if (!is_stale || is_suspected) && health.is_in_scope(features) {
             health.recover();
             health.probe = None;
-            if permit.thought_spent {
-                self.ledger.edit(&permit.candidate, now).revive(now);
-            }
+        }
+        if !is_stale && permit.thought_spent {
+            self.ledger.edit(&permit.candidate, now).revive(now);
         }
     }
 
-    /// Whether any model on the account of `key` has answered in this run.
-    fn has_account_answered(&self, key: &ModelKey) -> bool {
+    /// Notes that another model has answered a request which `key` refused for no known reason, so that the fault was
+    /// not the request's. Returns whether `key` has now done so often enough to be rested.
+    pub fn blame(&mut self, key: &ModelKey, progress: &Progress, now: DateTime<Utc>) -> bool {
+        let health = self.health.entry(key.clone()).or_default();
+        let doubt = health.note_doubt(progress.request, &progress.features);
+        let is_usable = health.availability_for(&progress.features).is_usable();
+        if doubt.requests < REQUESTS_TO_BELIEVE || !is_usable {
+            return false;
+        }
+        health.set_back(Availability::Resting {
+            probe_at: now + UNEXPLAINED_REST,
+        });
+        health.scope = Scope {
+            features: doubt.features,
+            is_doubtful: true,
+        };
+        true
+    }
+
+    pub fn has_answered(&self, key: &ModelKey) -> bool {
         self.health
-            .iter()
-            .any(|(other, health)| other.shares_account_with(key) && health.last_answer.is_some())
-    }
-
-    fn reopen_account(&mut self, key: &ModelKey) {
-        for account in self
-            .shut_accounts
-            .extract_if(.., |account| account.covers(key))
-        {
-            self.health
-                .entry(account.by)
-                .or_default()
-                .set_back(Availability::Untried);
-        }
+            .get(key)
+            .is_some_and(|health| health.last_answer.is_some())
     }
 
     /// Writes the limits that a reply's headers name into the ledger, which keeps each model's quota across runs.
@@ -98,37 +117,136 @@ impl Router {
         }
     }
 
-    /// Notes a refusal, and returns whether it changed the model's availability for all requests.
+    /// Notes a refusal. Gives the setback, unless the request only skips the model or the reply was stale.
     pub fn refused(
         &mut self,
         progress: &mut Progress,
         permit: &Permit,
         failure: &Failure,
         now: DateTime<Utc>,
-    ) -> bool {
-        let Failure { diagnosis, .. } = failure;
-        let epoch_before = self.health_of(permit).epoch;
-        self.note_in_ledger(permit, failure, now);
+    ) -> Option<Setback> {
+        let diagnosis = &failure.diagnosis;
         let key = &permit.candidate.key;
+        self.note_in_ledger(permit, failure, now);
         if !progress.refused_by.contains(key) {
             progress.refused_by.push(key.clone());
         }
-        if self.may_be_stray(key, diagnosis.class) {
-            progress.skip(permit.index);
-            return false;
+        if diagnosis.class.is_about_the_request() {
+            self.skip_for_request(progress, permit);
+            return None;
         }
-        match diagnosis.class {
+        let (scope, refused_requests) = self.weigh(progress, permit, diagnosis);
+        if self.may_be_stray(key, diagnosis) {
+            progress.skip(permit.index);
+            return None;
+        }
+        let is_only_this_request = diagnosis.class == Class::Ambiguous429
+            && refused_requests == 1
+            && self.standing(progress, permit.index, now).is_usable();
+        if is_only_this_request {
+            return self.pause_request(progress, permit, now);
+        }
+
+        let epoch_before = self.health_of(permit).epoch;
+        self.set_back(progress, permit, failure, now);
+        let health = self.health_of(permit);
+        let is_new = health.epoch != epoch_before;
+        if is_new {
+            health.scope = scope;
+        } else {
+            health.scope.widen(&scope);
+        }
+        let setback = Setback {
+            availability: health.availability,
+            spares_plainer_requests: !health.scope.features.is_empty(),
+            is_doubtful: health.scope.is_doubtful,
+        };
+        if diagnosis.class.is_account_wide() {
+            self.judge_account(key, diagnosis);
+        }
+        if is_new { Some(setback) } else { None }
+    }
+
+    /// The fault may lie with this request, and a model that was in trouble has shown that it is back.
+    fn skip_for_request(&mut self, progress: &mut Progress, permit: &Permit) {
+        let health = self.health_of(permit);
+        let is_back = health.epoch == permit.epoch
+            && health.availability != Availability::Untried
+            && health.is_in_scope(&progress.features);
+        if is_back {
+            health.availability = Availability::Well;
+            health.scope = Scope::default();
+        }
+        progress.skip(permit.index);
+    }
+
+    /// Which requests a refusal is evidence about, and how many different ones the model has refused in doubt.
+    fn weigh(
+        &mut self,
+        progress: &Progress,
+        permit: &Permit,
+        diagnosis: &Diagnosis,
+    ) -> (Scope, u32) {
+        let is_plain = match diagnosis.class {
+            Class::Overloaded => true,
+            Class::RateLimited => diagnosis.wait.is_some(),
+            Class::DailyQuota => !diagnosis.is_quota_of_tool(),
+            _ => diagnosis.blames_key,
+        };
+        if is_plain {
+            return (Scope::default(), 0);
+        }
+        let doubt = self
+            .health_of(permit)
+            .note_doubt(progress.request, &progress.features);
+        let scope = match diagnosis.class {
+            // The limit is the model's, and only its length is a guess.
+            Class::RateLimited => Scope {
+                features: Features::default(),
+                is_doubtful: true,
+            },
+            Class::Ambiguous429 => Scope {
+                features: doubt.features,
+                is_doubtful: true,
+            },
+            class => Scope {
+                features: doubt.features,
+                is_doubtful: class.is_account_wide() && doubt.requests < REQUESTS_TO_BELIEVE,
+            },
+        };
+        (scope, doubt.requests)
+    }
+
+    /// Whether a refusal that would take the model out of the run may be about this request alone.
+    fn may_be_stray(&mut self, key: &ModelKey, diagnosis: &Diagnosis) -> bool {
+        if diagnosis.class.is_account_wide() {
+            return self.is_stray_denial(key, diagnosis);
+        }
+        matches!(diagnosis.class, Class::ModelGone | Class::ZeroQuota) && self.has_answered(key)
+    }
+
+    fn set_back(
+        &mut self,
+        progress: &mut Progress,
+        permit: &Permit,
+        failure: &Failure,
+        now: DateTime<Utc>,
+    ) {
+        match failure.diagnosis.class {
             Class::Overloaded | Class::RateLimited | Class::Ambiguous429 => {
                 self.pause(progress, permit, failure, now)
             }
-            Class::DailyQuota => self.rest_until_reset(progress, permit, now),
-            Class::ZeroQuota | Class::ModelGone => self.retire(permit, Availability::Out),
-            Class::Billing | Class::Auth | Class::Region => {
-                self.shut_accounts.push(ShutAccount {
-                    by: key.clone(),
-                    class: diagnosis.class,
-                });
+            Class::DailyQuota if !failure.diagnosis.is_quota_of_tool() => {
+                self.rest_until_reset(progress, permit, now)
+            }
+            Class::DailyQuota
+            | Class::ZeroQuota
+            | Class::ModelGone
+            | Class::Billing
+            | Class::Auth
+            | Class::Region => {
                 self.retire(permit, Availability::Out);
+                progress.skip(permit.index);
             }
             Class::BadParameter
             | Class::TooLarge
@@ -136,63 +254,39 @@ impl Router {
             | Class::Truncated
             | Class::Malformed
             | Class::Blocked
-            | Class::Other => {
-                // The fault lies with this request, so a model that was in trouble has shown that it is back.
-                let health = self.health_of(permit);
-                if health.epoch == permit.epoch && health.availability != Availability::Untried {
-                    health.availability = Availability::Well;
-                }
-                progress.skip(permit.index);
-            }
-        }
-        self.health_of(permit).epoch != epoch_before
-    }
-
-    /// Whether a refusal that would shut a model or an account may be about this request alone: a file, say, a tool,
-    /// or one stray server. Shutting them in error would cost every answer that is still to come.
-    ///
-    /// A doubtful refusal for credit or region is also counted here, and is believed once enough have come in a row.
-    fn may_be_stray(&mut self, key: &ModelKey, class: Class) -> bool {
-        match class {
-            Class::Auth => self.has_account_answered(key),
-            Class::ModelGone | Class::ZeroQuota => self.health[key].last_answer.is_some(),
-            Class::Region => {
-                self.has_account_answered(key) || self.count_refusal(key) < REFUSALS_TO_SHUT
-            }
-            // Credit can really run out in the middle of a run, so earlier answers only delay the shutting.
-            Class::Billing => {
-                self.has_tier_answered(key) && self.count_refusal(key) < REFUSALS_TO_SHUT
-            }
-            Class::Overloaded
-            | Class::RateLimited
-            | Class::Ambiguous429
-            | Class::DailyQuota
-            | Class::BadParameter
-            | Class::TooLarge
-            | Class::Empty
-            | Class::Truncated
-            | Class::Malformed
-            | Class::Blocked
-            | Class::Other => false,
+            | Class::Other => {}
         }
     }
 
-    /// Whether a model on the account of `key` that is likewise free, or likewise paid, has answered in this run.
-    fn has_tier_answered(&self, key: &ModelKey) -> bool {
-        let tier = AccountTier::of(key);
-        self.health
-            .iter()
-            .any(|(other, health)| AccountTier::of(other) == tier && health.last_answer.is_some())
-    }
-
-    /// Counts a refusal against the account of `key`, and gives the number in a row.
-    fn count_refusal(&mut self, key: &ModelKey) -> u32 {
-        let count = self
-            .refusals_in_a_row
-            .entry(AccountTier::of(key))
-            .or_default();
-        *count += 1;
-        *count
+    /// Makes this request alone wait for a limit that no other has met. It skips the model once its waits are used up.
+    fn pause_request(
+        &mut self,
+        progress: &mut Progress,
+        permit: &Permit,
+        now: DateTime<Utc>,
+    ) -> Option<Setback> {
+        let model = permit.candidate.key.clone();
+        self.health_of(permit).trouble_since.get_or_insert(now);
+        let earlier_waits = match &progress.own_pause {
+            Some(pause) if pause.model == model => pause.count,
+            _ => 0,
+        };
+        if earlier_waits >= RATE_LIMIT_WAITS || now >= self.end_of_waiting(progress, now) {
+            self.health_of(permit).use_up_rate_limit_waits();
+            progress.skip(permit.index);
+            return None;
+        }
+        let until = now + UNNAMED_RATE_LIMIT_WAIT;
+        progress.own_pause = Some(OwnPause {
+            model,
+            until,
+            count: earlier_waits + 1,
+        });
+        Some(Setback {
+            availability: Availability::Paused { until },
+            spares_plainer_requests: true,
+            is_doubtful: true,
+        })
     }
 
     /// Rests a model whose daily quota is spent. The request goes on without it, unless the quota is back soon.
@@ -262,6 +356,9 @@ impl Router {
         let record = self.ledger.edit(&permit.candidate, now);
         if !may_be_charged(diagnosis.class) {
             record.refund(&self.rules.run);
+        }
+        if diagnosis.is_quota_of_tool() {
+            return;
         }
         match (diagnosis.measure, diagnosis.limit) {
             (Some(Measure::RequestsPerDay), Some(limit)) => record.learn_daily_limit(limit, now),

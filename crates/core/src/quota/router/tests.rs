@@ -36,6 +36,12 @@ fn at(time: &str) -> DateTime<Utc> {
     time.parse().unwrap()
 }
 
+fn fingerprint(call: usize) -> [u8; 32] {
+    let mut fingerprint = [0; 32];
+    fingerprint[..8].copy_from_slice(&(call as u64).to_le_bytes());
+    fingerprint
+}
+
 fn rules() -> Rules {
     Rules {
         max_wait: Duration::from_secs(480),
@@ -88,7 +94,7 @@ fn drive(
             calls
                 .by_ref()
                 .take(threads - waiting.len() - flying.len())
-                .map(|call| (call, Progress::new(chain.clone()))),
+                .map(|call| (call, Progress::new(fingerprint(call), chain.clone()))),
         );
         if waiting.is_empty() && flying.is_empty() {
             return Tally {
@@ -139,7 +145,7 @@ fn drive(
         {
             match reply {
                 None => {
-                    router.answered(&permit, now);
+                    router.answered(&permit, &progress.features, now);
                     tally.answered += 1;
                 }
                 Some(diagnosis) => {
