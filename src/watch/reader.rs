@@ -21,7 +21,7 @@ use guard_workflow::file::lines::{BackupLines, SplitTimetable};
 use guard_workflow::file::workflow;
 use guard_workflow::file::workflow::FOLDER;
 use guard_workflow::github::model::{Repository, Run, WorkflowInfo};
-use guard_workflow::schedule::runs::{PastRun, past};
+use guard_workflow::schedule::runs::{PastRun, RunStatus, past};
 
 use crate::backup::issue::LOGBOOK_LABEL;
 use crate::github::{Repo, Result};
@@ -178,13 +178,14 @@ impl HistoryReader<'_> {
             .any(|run| run.created_at >= slot && !is_known(run)))
     }
 
-    /// The runs, newest first, back to the last finished scheduled one. Also gives the time since which that list has
-    /// no gaps.
+    /// The runs, newest first, back to the last scheduled one that finished and was not cancelled, since cancelled runs
+    /// can hide one that is still waiting. Also gives the time since which that list has no gaps.
     async fn history(&self, workflow: &WorkflowInfo) -> Result<(Vec<Run>, DateTime<Utc>)> {
         let id = workflow.id.to_string();
         let is_far_enough_back = |run: &Run| {
-            let is_finished_scheduled_run = run.is_scheduled() && run.conclusion.is_some();
-            is_finished_scheduled_run || run.created_at < self.kept_since
+            let status = RunStatus::of(run.status.as_deref(), run.conclusion.as_deref());
+            let has_run_to_end = status.is_over() && status != RunStatus::Cancelled;
+            (run.is_scheduled() && has_run_to_end) || run.created_at < self.kept_since
         };
         let history = self
             .repo

@@ -255,3 +255,26 @@ async fn a_workflows_name_stays_text_in_the_summary_and_the_log() {
         "{summary}"
     );
 }
+
+#[tokio::test]
+async fn a_parked_run_is_found_behind_more_than_a_page_of_cancelled_ones() {
+    let job = daily_job(0).await;
+    let days = 3;
+    let parked = workflow(&job, |workflow| {
+        workflow.runs[9].status = "waiting";
+        workflow.runs[9].conclusion = None;
+        for half_hour in 1..days * 48 {
+            let created = hour(0) + chrono::TimeDelta::minutes(30 * half_hour);
+            workflow.run("schedule", rfc3339(created)).conclusion = Some("cancelled");
+        }
+        let newest = workflow.run("schedule", rfc3339(hour(days * 24)));
+        newest.status = "pending";
+        newest.conclusion = None;
+        workflow.runs[9].id
+    });
+    let report = watch(&job, days * 24 + 1, &[]).await;
+    assert_eq!(ids(&report), ["never_started"]);
+    let url = report["findings"][0]["url"].as_str().unwrap();
+    assert!(url.ends_with(&format!("/runs/{parked}")), "{url}");
+    assert_eq!(job.open().len(), 1);
+}

@@ -162,7 +162,8 @@ fn words(trouble: Trouble, subject: &WatchedWorkflow) -> Words {
         Trouble::Cancelled(run) => Words {
             headline: "scheduled run cancelled",
             message: last(run.created_at, "was cancelled"),
-            fix: "If nobody cancelled it, check the job's `timeout-minutes` and its `concurrency` group.",
+            fix: "If nobody cancelled it, check the job's `timeout-minutes` and whether a waiting run holds its \
+             `concurrency` group.",
         },
         Trouble::NeverStarted(run) if run.status == RunStatus::Waiting => Words {
             headline: "scheduled run never started",

@@ -68,15 +68,8 @@ impl WorkflowHistory {
                 slots: overdue.len(),
             });
         }
-        // This is the oldest of the waiting runs that no later run has overtaken.
-        let longest_waiting = self
-            .scheduled()
-            .take_while(|run| run.status == RunStatus::Waiting)
-            .last();
-        if let Some(run) = longest_waiting
-            && now - run.created_at >= grace
-        {
-            return WorkflowStatus::Trouble(Trouble::NeverStarted(*run));
+        if let Some(trouble) = self.blockage(grace, now) {
+            return WorkflowStatus::Trouble(trouble);
         }
         let Some(run) = self.scheduled().find(|run| run.status.is_over()) else {
             return WorkflowStatus::Unproven;
@@ -96,6 +89,35 @@ impl WorkflowHistory {
             RunStatus::Succeeded | RunStatus::Skipped | RunStatus::Waiting | RunStatus::Running => {
                 WorkflowStatus::Healthy
             }
+        }
+    }
+
+    /// Finds a queue that has not moved for `grace`. A concurrency group keeps one run pending behind the run that
+    /// holds it, and cancels that one when the next comes. So the newest run can be young while nothing has run for days.
+    fn blockage(&self, grace: TimeDelta, now: DateTime<Utc>) -> Option<Trouble> {
+        let is_stuck =
+            |run: &&PastRun| matches!(run.status, RunStatus::Waiting | RunStatus::Cancelled);
+        let is_overdue = |run: &&PastRun| now - run.created_at >= grace;
+        // These are the scheduled runs that no later one has overtaken, newest first.
+        let stuck: Vec<&PastRun> = self.scheduled().take_while(is_stuck).collect();
+        let mut overdue = stuck.iter().copied().filter(is_overdue);
+        if let Some(parked) = overdue.rfind(|run| run.status == RunStatus::Waiting) {
+            return Some(Trouble::NeverStarted(*parked));
+        }
+
+        // The run that holds the group may be one of another event or workflow, and then only its victims show.
+        let is_newest_pending = stuck.first()?.status == RunStatus::Waiting;
+        let cancelled: Vec<&PastRun> = stuck
+            .into_iter()
+            .filter(|run| run.status == RunStatus::Cancelled)
+            .collect();
+        // A scheduled run that is still at work holds the group rightly.
+        let is_at_work = self.scheduled().any(|run| run.status == RunStatus::Running);
+        match cancelled[..] {
+            [newest, .., oldest] if is_newest_pending && is_overdue(&oldest) && !is_at_work => {
+                Some(Trouble::Cancelled(*newest))
+            }
+            _ => None,
         }
     }
 }

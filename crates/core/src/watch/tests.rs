@@ -103,7 +103,7 @@ fn weekends_and_unknown_history_owe_nothing() {
 #[test]
 fn the_newest_runs_decide() {
     use RunStatus::{Cancelled, Failed, NeverStarted, Running, Succeeded, Waiting};
-    let cases: [(&[RunStatus], &str); 8] = [
+    let cases: [(&[RunStatus], &str); 14] = [
         (&[Succeeded, Failed], "ok"),
         (&[Failed], "failed"),
         (&[Running, Failed], "failed"),
@@ -112,6 +112,32 @@ fn the_newest_runs_decide() {
         (&[NeverStarted], "never_started"),
         (&[Waiting], "ok"),
         (&[Waiting; 6], "never_started"),
+        // A parked run holds the concurrency group, so each later run is cancelled by the next.
+        (
+            &[Waiting, Cancelled, Cancelled, Cancelled, Cancelled, Waiting],
+            "never_started",
+        ),
+        (
+            &[
+                Cancelled, Cancelled, Cancelled, Cancelled, Cancelled, Waiting,
+            ],
+            "never_started",
+        ),
+        (&[Waiting, Cancelled, Cancelled, Waiting], "unproven"),
+        (
+            &[
+                Waiting, Cancelled, Cancelled, Cancelled, Cancelled, Cancelled,
+            ],
+            "cancelled",
+        ),
+        (
+            &[Waiting, Cancelled, Cancelled, Cancelled, Cancelled, Running],
+            "unproven",
+        ),
+        (
+            &[Waiting, Cancelled, Succeeded, Cancelled, Cancelled, Waiting],
+            "unproven",
+        ),
     ];
     for (endings, expected) in cases {
         let mut history = history_of("0 * * * *", -9..=0);
