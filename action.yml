@@ -26,7 +26,7 @@ inputs:
   model:
     description: "Replaces the model that the command asks for"
   fallback_models:
-    description: "Models to try next, in order; provider:model names another provider, and auto picks from the provider's list"
+    description: "Models to try next, in order; provider:model names another provider, and auto or an empty value picks models that cost no more"
     default: (left out)
   providers:
     description: "Your own chat-completions servers for the chain, each as name=URL"

@@ -45,8 +45,8 @@ use guard_core::quota::router::Router;
 use guard_io::clock::Clock;
 use guard_io::http;
 use guard_wire::hosts::is_loopback;
-use guard_wire::lists::check::UnlistedModel;
 use guard_wire::routes::Routes;
+use guard_wire::unusable::UnusableModel;
 use guard_wire::upstream::Upstream;
 use guard_wire::{advice, variables};
 
@@ -222,11 +222,10 @@ impl Gateway {
         work(&mut self.session.dispatcher.get().router)
     }
 
-    /// Waits until a new request or a new list of models has come, and gives the fallbacks that their providers do not
-    /// list.
-    pub async fn next_unlisted(&self) -> Vec<UnlistedModel> {
+    /// Waits until a new request or a new list of models has come, and gives the entries of the chain that cannot work.
+    pub async fn next_unusable(&self) -> Vec<UnusableModel> {
         self.session.lists.changed.notified().await;
-        self.session.lists.unlisted(&self.session.routes.lists)
+        self.session.routes.unusable(&self.session.lists.seen())
     }
 
     /// Waits until the requests of clients that have gone are all recorded. The wait is short if `may_have_clients`

@@ -6,41 +6,128 @@ use std::sync::Arc;
 
 use guard_core::record::event::GatewayEvent;
 use guard_wire::lists::source::ListSource;
-use guard_wire::routes::RequestKind;
+use guard_wire::routes::{RequestKind, Target};
 
 use super::request::ClientRequest;
 use super::session::Session;
 
+/// Follows what can change one request's chain while the request is under way.
+pub struct ChainWatch<'a> {
+    session: &'a Session,
+    request: &'a ClientRequest,
+    /// The revision of the lists from which the request's chain was made.
+    revision: u64,
+    has_had_turn: bool,
+}
+
+impl<'a> ChainWatch<'a> {
+    /// Call this before the request's chain is made.
+    pub fn new(session: &'a Session, request: &'a ClientRequest) -> Self {
+        Self {
+            session,
+            request,
+            revision: session.routes.lists.revision(),
+            has_had_turn: false,
+        }
+    }
+
+    /// Whether the request's chain, which is now `targets`, has to be made again. Call this before each of its turns.
+    pub async fn is_outdated(&mut self, targets: &[Target]) -> bool {
+        let Session { routes, .. } = self.session;
+        if self.request.asked.pinned {
+            return false;
+        }
+        let had_turn = std::mem::replace(&mut self.has_had_turn, true);
+        if had_turn {
+            self.await_spelling().await;
+        }
+        if routes.chain().has_auto() {
+            self.learn_tiers(targets);
+        }
+        let before = std::mem::replace(&mut self.revision, routes.lists.revision());
+        before != self.revision
+    }
+
+    /// Whether a list is on its way from which `auto` may add models to the chain.
+    pub fn awaits_picks(&self) -> bool {
+        let Session { routes, lists, .. } = self.session;
+        !self.request.asked.pinned && lists.is_fetching() && routes.chain().has_auto()
+    }
+
+    /// Records why `auto` stands for no model, if that is so. Call this when the request has no model left.
+    pub fn explain_picks(&self) {
+        let Session { routes, .. } = self.session;
+        if self.request.asked.pinned || !routes.chain().has_auto() {
+            return;
+        }
+        let models: Vec<_> = routes
+            .route(&self.request.kind)
+            .unpicked_listing()
+            .collect();
+        if !models.is_empty() {
+            self.session.note(GatewayEvent::Routed {
+                kind: None,
+                reset: None,
+                models,
+            });
+        }
+    }
+
+    /// Waits for a server's first list, if that decides where a fallback with a slash in its name goes.
+    async fn await_spelling(&self) {
+        let Session { routes, lists, .. } = self.session;
+        loop {
+            let changed = self.session.changed.notified();
+            if !lists.is_fetching() || !routes.lacks_list_for_spelling(&self.request.kind) {
+                return;
+            }
+            changed.await;
+        }
+    }
+
+    /// Looks in each model's last error for the sign of a free tier, which lets `auto` pick more models.
+    fn learn_tiers(&self, targets: &[Target]) {
+        let now = self.session.now();
+        let dispatcher = self.session.dispatcher.get();
+        for target in targets {
+            let key = &target.candidate.key;
+            if let Some(error) = dispatcher.last_error(key, now) {
+                self.session.routes.lists.learn_tier(key, error);
+            }
+        }
+    }
+}
+
 /// Starts to fetch the lists that this request's fallbacks depend on, if they are due. It does not wait for them.
 pub fn refresh_lists(session: &Arc<Session>, request: &ClientRequest) {
     // A pinned request can go only to the model that it names, so it has no fallbacks.
-    if request.asked.pinned {
-        return;
+    if !request.asked.pinned && session.lists.notice(&request.kind, || request.home()) {
+        refresh_new_lists(session);
     }
-    let Session { routes, lists, .. } = &**session;
-    let sources = lists.notice(routes, &request.kind, || request.home());
-    for source in sources {
-        if routes.lists.is_due(&source, session.now()) {
+}
+
+fn refresh_new_lists(session: &Arc<Session>) {
+    for source in session.lists.new_sources(&session.routes) {
+        if session.routes.lists.is_due(&source, session.now()) {
             refresh(session.clone(), source);
         }
     }
 }
 
-/// Whether a list is on its way that may change which models `auto` picks.
-pub fn awaits_picks(session: &Session) -> bool {
-    session.lists.is_fetching() && session.routes.chain().has_auto()
-}
-
 /// Fetches one list in the background, and then records the chains that it may have changed.
 fn refresh(session: Arc<Session>, source: ListSource) {
-    let fetching = session.lists.fetch(&session.caller.client, &source);
+    let fetching = session
+        .lists
+        .fetch(&session.caller.client, &source, session.now());
     tokio::spawn(async move {
-        let listing = fetching.await;
-        session.routes.lists.enter(&source, listing, session.now());
-        let kinds = session.lists.arrived();
+        let fetched = fetching.await;
+        session.routes.lists.enter(&source, fetched, session.now());
+        session.lists.arrived();
+        // The list may have shown that a name with a slash is another provider's, whose list is then wanted too.
+        refresh_new_lists(&session);
         if session.routes.chain().has_auto() {
-            for kind in &kinds {
-                note_chain(&session, kind);
+            for seen in session.lists.seen() {
+                note_chain(&session, &seen.kind);
             }
         }
         session.changed.notify_waiters();

@@ -136,7 +136,7 @@ struct Tally {
     unchanged: usize,
     changed: usize,
     failed: usize,
-    /// Some file now reads the repository variable that lists the fallback models, which the person has yet to set.
+    /// Some file now reads the repository variable that lists the fallback models, which the person may set.
     adds_fallback_variable: bool,
 }
 
@@ -157,7 +157,8 @@ impl Tally {
             format!("{files} would change. Add --write to apply this.")
         } else if self.adds_fallback_variable {
             format!(
-                "Changed {files}. Set the repository variable {FALLBACK_VARIABLE} to the models to try next."
+                "Changed {files}. The guard picks fallback models that cost no more. To name them yourself, set the \
+                 repository variable {FALLBACK_VARIABLE}."
             )
         } else {
             format!("Changed {files}.")

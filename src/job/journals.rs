@@ -124,7 +124,7 @@ impl JobJournals {
 fn adds_to_others(event: &Event) -> bool {
     matches!(
         event,
-        Event::Gateway(_) | Event::Warning(_) | Event::OtherHost(_) | Event::Unlisted(_)
+        Event::Gateway(_) | Event::Warning(_) | Event::OtherHost(_) | Event::Unusable(_)
     )
 }
 

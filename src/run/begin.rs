@@ -33,8 +33,6 @@ use crate::workflows::measure::{GITHUB_BUDGET, measure};
 /// How long the command's start is put off for a question to GitHub, which may be down.
 const START_BUDGET: Duration = Duration::from_millis(1500);
 const REMAINING_COMMAND_LIMIT: Duration = Duration::from_secs(60);
-const EMPTY_FALLBACKS: &str = "fallback_models is given but empty, so it adds no model to fall back on; \
-                               set the variable that fills it, or write auto or none";
 
 /// What is guarded: one command, or a whole job.
 #[derive(PartialEq, Eq)]
@@ -84,9 +82,6 @@ pub async fn begin(run: &RunContext, scope: Scope) {
             situation.interruption = Some(Ending::Ran(Exit::Cancelled));
         }
     };
-    if settings.has_empty_fallbacks {
-        run.journal.warn(EMPTY_FALLBACKS);
-    }
     run.journal.append(Event::Planned(plan));
 }
 

@@ -1,4 +1,4 @@
-//! Looks for fallback models that their providers do not list, so that a wrong name is found before the day on which
+//! Looks for fallback models that cannot work, so that a wrong name or a missing key is found before the day on which
 //! the fallback is needed.
 //!
 //! The chain is the list of models that a request may go to, in order. The gateway, the local server through which the
@@ -7,28 +7,22 @@
 use std::convert::Infallible;
 
 use guard_core::record::event::Event;
-use guard_wire::lists::check::UnlistedModel;
 
 use super::context::RunContext;
 use crate::gateway::Gateway;
 
 /// Never ends: run it beside the command, and drop it when the command is done. It copies the providers' lists into the
-/// job's state, and notes in the run's journal which fallback models are missing from those lists.
+/// job's state, and notes in the run's journal which fallback models cannot work.
 pub async fn check_chain(run: &RunContext, gateway: &Gateway) -> Infallible {
     loop {
-        let clean = |UnlistedModel { model, nearest }| UnlistedModel {
-            model: run.secrets.clean(&model),
-            nearest: nearest.map(|name| run.secrets.clean(&name)),
-        };
-        let unlisted = gateway
-            .next_unlisted()
-            .await
+        let found = gateway.next_unusable().await;
+        let unusable = found
             .into_iter()
-            .map(clean)
+            .map(|model| model.cleaned(|text| run.secrets.clean(text)))
             .collect();
         run.state.borrow_mut().model_lists = run.routes.lists.stored();
-        if run.journal.read(|summary| summary.unlisted != unlisted) {
-            run.journal.append(Event::Unlisted(unlisted));
+        if run.journal.read(|summary| summary.unusable != unusable) {
+            run.journal.append(Event::Unusable(unusable));
         }
     }
 }

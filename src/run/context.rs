@@ -188,6 +188,14 @@ impl RunContext {
     pub fn load_state(&mut self) -> Vec<String> {
         let (state, warnings) = self.folder.load(self.clock.now());
         self.routes.lists = KnownLists::new(state.model_lists.clone());
+        // A person may start a run because the account has just left its free tier, so that run waits for a new sign.
+        if !self.context.is_manual() {
+            for record in state.ledger.records() {
+                if let Some(rest) = state.ledger.resting(&record.key, self.clock.now()) {
+                    self.routes.lists.learn_tier(&record.key, &rest.error);
+                }
+            }
+        }
         self.state = state.into();
         warnings
     }

@@ -30,7 +30,7 @@ async fn a_misspelt_fallback_is_told_once_from_one_list_a_day_and_its_issue_clos
         assert!(
             run.ran
                 .stderr
-                .contains("secnod-model (the nearest name is second-model)"),
+                .contains("secnod-model: its provider does not list it, so it is misspelt or retired (the nearest name is second-model)"),
             "{run:?}"
         );
         assert_eq!(
@@ -171,7 +171,7 @@ async fn each_key_goes_only_to_its_own_provider_and_only_if_that_is_named_or_cal
         run.report["summary"]
             .as_str()
             .unwrap()
-            .ends_with("retired: groq:retired."),
+            .ends_with("Delivered. The chain cannot use groq:retired: its provider does not list it, so it is misspelt or retired."),
         "{run:?}"
     );
     let seen = |server: &Server| -> Vec<String> {
@@ -221,40 +221,4 @@ async fn a_bare_name_needs_to_be_listed_by_only_one_of_the_providers_that_the_jo
         .input("fallback_models", "second");
     assert_eq!(job.run("chat first a; ask first b").await.verdict(), "ok");
     assert_eq!(job.run("chat first a").await.verdict(), "ok model_gone");
-}
-
-#[tokio::test]
-async fn fallback_models_that_is_given_but_empty_is_said() {
-    let job = job("http://127.0.0.1:1");
-    let says = |run: Guarded| {
-        assert_eq!(run.verdict(), "ok");
-        run.report["warnings"]
-            .to_string()
-            .contains("fallback_models is given but empty")
-    };
-    assert!(!says(job.run("true").await));
-    for (text, is_empty) in [
-        ("", true),
-        (" ,\r\n", true),
-        ("[]", true),
-        ("None", false),
-        ("auto", false),
-    ] {
-        assert_eq!(
-            says(job.clone().input("fallback_models", text).run("true").await),
-            is_empty,
-            "{text:?}"
-        );
-    }
-    assert!(says(
-        job.reported(
-            job.call(&["run", "--fallback-models", "", "--", "true"])
-                .await
-        )
-    ));
-    let unset = job
-        .input("fallback_models", "none")
-        .run("test -z \"${QUOTA_GUARD_MODEL:-}\"")
-        .await;
-    assert_eq!(unset.verdict(), "ok");
 }

@@ -3,7 +3,9 @@
 mod auto;
 mod lists;
 mod providers;
+mod spelling;
 mod substitutes;
+mod unusable;
 
 use std::time::Duration;
 

@@ -6,6 +6,7 @@ use super::{Runner, fail_step, github, job};
 use crate::support::chat::Chat;
 use crate::support::guard::binary;
 use crate::support::provider::{asked, daily, first_gives};
+use crate::support::server::Reply;
 
 #[tokio::test]
 async fn it_has_the_job_s_chain_unless_one_is_written_on_it() {
@@ -42,7 +43,7 @@ async fn it_has_the_job_s_chain_unless_one_is_written_on_it() {
 }
 
 #[tokio::test]
-async fn a_default_that_is_written_on_it_wins_and_an_empty_chain_is_told_apart() {
+async fn a_default_that_is_written_on_it_wins() {
     let github = github(json!([])).await;
     let provider = first_gives(daily()).await;
     let runner = Runner::start(
@@ -61,24 +62,37 @@ async fn a_default_that_is_written_on_it_wins_and_an_empty_chain_is_told_apart()
     runner.end("success").await;
 
     let runner = Runner::start(&job(&github, &provider.url), &[("gateway", "false")]).await;
-    for (written, warns) in [("(left out)", false), ("none", false), ("", true)] {
-        let step = runner
-            .later()
-            .input("report", "report.json")
-            .input("gateway", true);
-        let step = step
-            .input("fallback_models", written)
-            .run("ask other a")
-            .await;
-        assert_eq!(
-            (
-                &step.report["requests"],
-                step.ran.stderr.contains("given but empty")
-            ),
-            (&json!(1), warns)
-        );
-    }
+    let step = runner.later().input("report", "report.json");
+    let step = step.input("gateway", true).run("ask other a").await;
+    assert_eq!(step.report["requests"], 1);
     runner.end("success").await;
+}
+
+#[tokio::test]
+async fn an_empty_chain_means_auto_on_the_job_and_on_it() {
+    let models = ["first", "second"].map(|name| json!({"name": format!("models/{name}")}));
+    for (of_job, of_step, model) in [
+        ("", "(left out)", "second"),
+        ("(left out)", "", "second"),
+        ("third", "", "third"),
+    ] {
+        let github = github(json!([])).await;
+        let provider = first_gives(daily()).await;
+        provider.set_list(Reply::json(200, &json!({"models": models})));
+        let runner =
+            Runner::start(&job(&github, &provider.url), &[("fallback_models", of_job)]).await;
+        let step = runner.later().input("report", "report.json");
+        let step = step
+            .input("fallback_models", of_step)
+            .run("ask first a")
+            .await;
+        assert_eq!(step.answers(), [format!("{model} answers a")], "{step:?}");
+        if of_job != "(left out)" {
+            let script = runner.step("ask first b").await;
+            assert_eq!(script.answers(), [format!("{model} answers b")]);
+        }
+        assert_eq!(runner.end("success").await.verdict(), "ok");
+    }
 }
 
 #[tokio::test]

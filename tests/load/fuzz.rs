@@ -184,8 +184,8 @@ fn damaged_base_urls_and_chains_never_panic() {
         let routes = Routes::new(
             &env,
             Chain {
-                lead: None,
                 fallbacks: fallbacks.unwrap_or_default(),
+                ..Chain::default()
             },
             &own,
             None,

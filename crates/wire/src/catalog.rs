@@ -42,6 +42,8 @@ catalog! {
     Gemini {
         name: "gemini",
         title: "Gemini",
+        litellm_word: Some("gemini"),
+        free_tier_signs: &["_free_tier", "-freetier"],
         status_page: Some("https://aistudio.google.com/status"),
         base_url: "https://generativelanguage.googleapis.com",
         chat_path: "/v1beta/openai/chat/completions",
@@ -140,6 +142,10 @@ catalog! {
     Groq {
         name: "groq",
         title: "Groq",
+        litellm_word: Some("groq"),
+        names_vendors: true,
+        self_named_models: &["groq/compound"],
+        free_tier_signs: &["upgrade to dev tier"],
         status_page: Some("https://groqstatus.com"),
         base_url: "https://api.groq.com",
         chat_path: "/openai/v1/chat/completions",
@@ -158,6 +164,9 @@ catalog! {
     OpenRouter {
         name: "openrouter",
         title: "OpenRouter",
+        litellm_word: Some("openrouter"),
+        names_vendors: true,
+        self_named_models: &["openrouter/"],
         status_page: Some("https://status.openrouter.ai"),
         base_url: "https://openrouter.ai/api/v1",
         base_variables: &["OPENROUTER_BASE_URL", "OPENROUTER_API_BASE"],
@@ -235,6 +244,8 @@ catalog! {
     Together {
         name: "together",
         title: "Together",
+        litellm_word: Some("together_ai"),
+        names_vendors: true,
         status_page: Some("https://status.together.ai"),
         base_url: "https://api.together.ai/v1",
         other_hosts: &["api.together.xyz"],
@@ -246,6 +257,8 @@ catalog! {
     Fireworks {
         name: "fireworks",
         title: "Fireworks",
+        litellm_word: Some("fireworks_ai"),
+        names_vendors: true,
         status_page: Some("https://status.fireworks.ai"),
         base_url: "https://api.fireworks.ai/inference/v1",
         base_variables: &["FIREWORKS_BASE_URL", "FIREWORKS_API_BASE"],
@@ -266,6 +279,7 @@ catalog! {
     Zhipu {
         name: "zhipu",
         title: "Zhipu",
+        other_names: &["zai"],
         base_url: "https://open.bigmodel.cn/api/paas/v4",
         other_hosts: &["api.z.ai"],
         base_variables: &["ZHIPU_BASE_URL", "ZHIPUAI_BASE_URL", "ZAI_API_BASE"],
@@ -278,6 +292,8 @@ catalog! {
     DashScope {
         name: "dashscope",
         title: "DashScope",
+        litellm_word: Some("dashscope"),
+        names_vendors: true,
         base_url: "https://dashscope.aliyuncs.com/compatible-mode/v1",
         other_hosts: &["dashscope-intl.aliyuncs.com"],
         base_variables: &["DASHSCOPE_BASE_URL", "DASHSCOPE_API_BASE"],
@@ -291,6 +307,7 @@ catalog! {
     SiliconFlow {
         name: "siliconflow",
         title: "SiliconFlow",
+        names_vendors: true,
         base_url: "https://api.siliconflow.cn/v1",
         other_hosts: &["api.siliconflow.com"],
         base_variables: &["SILICONFLOW_BASE_URL"],
@@ -299,6 +316,8 @@ catalog! {
     Nvidia {
         name: "nvidia",
         title: "NVIDIA",
+        litellm_word: Some("nvidia_nim"),
+        names_vendors: true,
         base_url: "https://integrate.api.nvidia.com/v1",
         base_variables: &["NVIDIA_BASE_URL", "NVIDIA_NIM_API_BASE"],
         key_variables: &["NVIDIA_API_KEY", "NVIDIA_NIM_API_KEY"],
@@ -306,6 +325,7 @@ catalog! {
     HuggingFace {
         name: "huggingface",
         title: "Hugging Face",
+        names_vendors: true,
         status_page: Some("https://status.huggingface.co"),
         base_url: "https://router.huggingface.co/v1",
         base_variables: &["HUGGINGFACE_BASE_URL"],
@@ -336,6 +356,7 @@ catalog! {
     ModelScope {
         name: "modelscope",
         title: "ModelScope",
+        names_vendors: true,
         base_url: "https://api-inference.modelscope.cn/v1",
         base_variables: &["MODELSCOPE_BASE_URL", "MODELSCOPE_API_BASE"],
         key_variables: &["MODELSCOPE_API_KEY"],
@@ -344,6 +365,7 @@ catalog! {
     Perplexity {
         name: "perplexity",
         title: "Perplexity",
+        names_vendors: true,
         base_url: "https://api.perplexity.ai",
         base_variables: &["PERPLEXITY_BASE_URL", "PERPLEXITY_API_BASE"],
         key_variables: &["PERPLEXITY_API_KEY", "PERPLEXITYAI_API_KEY"],
@@ -417,6 +439,23 @@ impl Provider {
         Self::ALL
             .into_iter()
             .find(|provider| provider.profile().name.eq_ignore_ascii_case(name))
+    }
+
+    /// The provider that a user means by `word`, which may be its name, another of its names, or LiteLLM's.
+    pub fn called(word: &str) -> Option<Self> {
+        let word = word.to_lowercase();
+        Self::ALL.into_iter().find(|provider| {
+            let profile = provider.profile();
+            profile.name == word
+                || profile.other_names.contains(&word.as_str())
+                || profile.litellm_word == Some(&word)
+        })
+    }
+
+    /// Whether `error`, which this provider gave, shows that the account is on a free tier.
+    pub fn shows_free_tier(self, error: &str) -> bool {
+        let mut signs = self.profile().free_tier_signs.iter();
+        signs.any(|sign| error.to_lowercase().contains(sign))
     }
 
     pub fn at_host(host: &str) -> Option<Self> {

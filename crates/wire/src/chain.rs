@@ -40,6 +40,8 @@ pub struct Chain {
     /// Replaces the model that the command asks for.
     pub lead: Option<ChainEntry>,
     pub fallbacks: Vec<ChainEntry>,
+    /// The last fallback is an `auto` that the user did not write, and that stands for an empty `fallback_models`.
+    pub is_auto_implied: bool,
 }
 
 impl Chain {
@@ -49,6 +51,12 @@ impl Chain {
             .iter()
             .chain(&self.fallbacks)
             .filter(|entry| !entry.is_auto())
+    }
+
+    /// The entries that the user wrote. Only these can need a correction, or show that a fallback is counted on.
+    pub fn written(&self) -> impl Iterator<Item = &ChainEntry> {
+        let count = self.fallbacks.len() - usize::from(self.is_auto_implied);
+        self.lead.iter().chain(&self.fallbacks[..count])
     }
 
     pub fn has_auto(&self) -> bool {

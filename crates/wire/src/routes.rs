@@ -4,6 +4,11 @@
 //! then the fallbacks. An upstream is a server that a client's request was meant for. A route is the chain applied to
 //! one kind of request, and each model on it is a target. The router then chooses among the targets by their quota.
 
+mod spelling;
+pub mod survey;
+#[cfg(test)]
+mod tests;
+
 use serde::{Deserialize, Serialize};
 use url::Url;
 
@@ -11,13 +16,16 @@ use guard_base::env::Env;
 use guard_base::text::short_hash;
 
 use crate::catalog::Provider;
-use crate::chain::{Candidate, Chain, ChainEntry, ModelKey};
+use crate::chain::{AUTO, Candidate, Chain, ChainEntry, ModelKey};
 use crate::hosts::{NamedHost, named_hosts};
 use crate::lists::KnownLists;
 use crate::lists::names;
+use crate::lists::pick::NoPicks;
+use crate::lists::read::Listing;
 use crate::request::Dialect;
 use crate::reset::Reset;
 use crate::served::{self, Served};
+use crate::unusable::Flaw;
 use crate::upstream::{Upstream, join, key_of};
 use crate::variables;
 
@@ -97,9 +105,29 @@ pub struct Route {
     pub targets: Vec<Target>,
     /// Entries that cannot take this request, and why.
     pub skipped: Vec<(String, String)>,
+    /// Each entry `auto` that stands for no model, and why. That is worth saying only once no model is left.
+    pub unpicked: Vec<(String, NoPicks)>,
 }
 
 impl Route {
+    /// `unpicked` as the record lists skipped models.
+    pub fn unpicked_listing(&self) -> impl Iterator<Item = (String, Option<String>)> {
+        self.unpicked
+            .iter()
+            .map(|(entry, reason)| (entry.clone(), Some(reason.to_string())))
+    }
+
+    /// Adds the target, unless the route has that model already.
+    fn add(&mut self, target: Target) {
+        let is_repeat = self
+            .targets
+            .iter()
+            .any(|known| known.candidate.key == target.candidate.key);
+        if !is_repeat {
+            self.targets.push(target);
+        }
+    }
+
     /// Moves each target against which `objection` has a reason to `skipped`.
     fn sift(&mut self, objection: Objection) {
         self.targets.retain(|target| match objection(target) {
@@ -260,8 +288,8 @@ impl Routes {
             model: kind.asked.clone().unwrap_or_default(),
         };
         Route {
-            targets: self.target(kind, &asked).into_iter().collect(),
-            skipped: Vec::new(),
+            targets: self.exact_target(kind, &asked).into_iter().collect(),
+            ..Route::default()
         }
     }
 
@@ -276,7 +304,7 @@ impl Routes {
         // A lead that this provider may not serve must not replace a model that works, so it becomes the first fallback.
         let mut doubtful_lead = None;
         if let Some(lead) = &self.chain.lead {
-            if self.served(kind, lead) == Served::Unknown {
+            if self.served(kind, &self.meaning_of(kind, lead)) == Served::Unknown {
                 doubtful_lead = Some(lead);
             } else {
                 self.add_entry(&mut route, kind, lead);
@@ -337,14 +365,8 @@ impl Routes {
                 return by_name;
             }
         }
-        // If the chain names a provider, that explains why its key is set, so the key is no sign that the script calls
-        // it.
-        let is_chained = |name: &String| {
-            self.chain
-                .entries()
-                .any(|entry| entry.provider.as_ref() == Some(name))
-        };
-        // A rival is another provider that the script seems to call, and that the entry could be meant for.
+        // A rival is another provider that the script seems to call, and that the entry could be meant for. If the
+        // chain names a provider, that explains why its key is set, so the key is no sign that the script calls it.
         let is_rival = |other: &OtherProvider| {
             let has_other_key = other
                 .key
@@ -353,7 +375,10 @@ impl Routes {
             let may_have_it = other
                 .provider
                 .is_none_or(|provider| served::may_be_at(&entry.model, provider));
-            has_other_key && may_have_it && !host.is_called(&other.name) && !is_chained(&other.name)
+            has_other_key
+                && may_have_it
+                && !host.is_called(&other.name)
+                && !self.is_chained(&other.name)
         };
         if self.others.iter().any(is_rival) {
             Served::Unknown
@@ -364,47 +389,45 @@ impl Routes {
 
     /// Adds the models that the entry `auto` stands for, from the provider's list.
     fn add_picks(&self, route: &mut Route, kind: &RequestKind, auto: &ChainEntry) {
+        let place = match self.target(kind, auto) {
+            Ok(target) => target.candidate.key,
+            Err(flaw) => return route.skipped.push((auto.to_string(), flaw.to_string())),
+        };
+        // A server that relays to other providers may list a model that is itself called `auto`. A user who writes that
+        // word then means this model.
+        let lists_auto = |listing: &Listing| listing.models.iter().any(|model| model.name == AUTO);
+        let is_written = self.chain.written().any(|entry| entry == auto);
+        if is_written && self.lists.look_in(&place, lists_auto) == Some(true) {
+            return self.add_entry(route, kind, auto);
+        }
         let before: Vec<&ModelKey> = route
             .targets
             .iter()
             .map(|target| &target.candidate.key)
             .collect();
-        let picks = self
-            .target(kind, auto)
-            .and_then(|place| self.lists.picks(&place.candidate.key, &before));
-        let models = match picks {
+        let models = match self.lists.picks(&place, &before) {
             Ok(models) => models,
-            Err(reason) => {
-                route.skipped.push((auto.to_string(), reason));
-                return;
-            }
+            Err(reason) => return route.unpicked.push((auto.to_string(), reason)),
         };
-        let first_pick = route.targets.len();
         for model in models {
             let entry = ChainEntry {
                 model,
                 ..auto.clone()
             };
-            self.add_entry(route, kind, &entry);
-        }
-        for target in &mut route.targets[first_pick..] {
-            target.entry = auto.to_string();
+            if let Ok(target) = self.exact_target(kind, &entry) {
+                route.add(Target {
+                    entry: auto.to_string(),
+                    ..target
+                });
+            }
         }
     }
 
-    /// Adds the entry as a target, unless the route has that model already, or else notes why it is skipped.
+    /// Adds the entry as a target, or else notes why it is skipped.
     fn add_entry(&self, route: &mut Route, kind: &RequestKind, entry: &ChainEntry) {
         match self.target(kind, entry) {
-            Ok(target) => {
-                let is_repeat = route
-                    .targets
-                    .iter()
-                    .any(|known| known.candidate.key == target.candidate.key);
-                if !is_repeat {
-                    route.targets.push(target);
-                }
-            }
-            Err(reason) => route.skipped.push((entry.to_string(), reason)),
+            Ok(target) => route.add(target),
+            Err(flaw) => route.skipped.push((entry.to_string(), flaw.to_string())),
         }
     }
 
@@ -413,7 +436,7 @@ impl Routes {
         &self,
         upstream: &Upstream,
         entry: &ChainEntry,
-    ) -> Result<Option<&OtherProvider>, String> {
+    ) -> Result<Option<&OtherProvider>, Flaw> {
         let Some(name) = &entry.provider else {
             return Ok(None);
         };
@@ -426,28 +449,34 @@ impl Routes {
             .others
             .iter()
             .find(|other| other.name == *name)
-            .ok_or("unknown provider")?;
+            .ok_or(Flaw::NoAddress)?;
         // A built-in provider needs a key, while the user's own server may not.
         let lacks_key = other.provider.is_some() && other.key.is_none();
         if lacks_key && let Some(provider) = Provider::named(name) {
-            return Err(format!(
-                "{} is not set",
-                provider.profile().key_variables[0]
-            ));
+            let variable = provider.profile().key_variables[0];
+            return Err(Flaw::NoKey(variable.to_owned()));
         }
         Ok(Some(other))
     }
 
     /// Where `entry` sends a request of this kind, or the reason why it cannot take one.
-    pub fn target(&self, kind: &RequestKind, entry: &ChainEntry) -> Result<Target, String> {
-        let upstream = self
-            .upstream(&kind.variable)
-            .ok_or("its provider is not behind the gateway")?;
+    fn target(&self, kind: &RequestKind, entry: &ChainEntry) -> Result<Target, Flaw> {
+        // A name that only the command uses is one that its provider knows, whatever it looks like.
+        if !self.chain.entries().any(|written| written == entry) {
+            return self.exact_target(kind, entry);
+        }
+        Ok(Target {
+            entry: entry.to_string(),
+            ..self.exact_target(kind, &self.meaning_of(kind, entry))?
+        })
+    }
+
+    /// Like `target`, but any slash in the entry is part of the model's name.
+    fn exact_target(&self, kind: &RequestKind, entry: &ChainEntry) -> Result<Target, Flaw> {
+        let upstream = self.upstream(&kind.variable).ok_or(Flaw::NoAddress)?;
         if self.served(kind, entry) == Served::Elsewhere {
-            return Err(format!(
-                "it is no model of {}; write it as provider:model",
-                upstream.provider.profile().title
-            ));
+            let title = upstream.provider.profile().title;
+            return Err(Flaw::NotServedBy(title.to_owned()));
         }
         let other = self.other_provider(upstream, entry)?;
         let provider = match other {
@@ -501,6 +530,3 @@ fn home<'a>(default: &'a Upstream, given: &'a [Upstream]) -> &'a Upstream {
         .find(|upstream| variables.contains(&upstream.name.as_str()))
         .unwrap_or(default)
 }
-
-#[cfg(test)]
-mod tests;

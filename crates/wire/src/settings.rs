@@ -10,11 +10,11 @@ use guard_base::input::{InputValues, inputs};
 use guard_base::values;
 
 use crate::catalog::Provider;
-use crate::chain::{Chain, ChainEntry};
+use crate::chain::{AUTO, Chain, ChainEntry};
 
 inputs! {
     MODEL: "model", "Replaces the model that the command asks for";
-    FALLBACK_MODELS: "fallback_models" = "none", "Models to try next, in order; provider:model names another provider, and auto picks from the provider's list";
+    FALLBACK_MODELS: "fallback_models" = "none", "Models to try next, in order; provider:model names another provider, and auto or an empty value picks models that cost no more";
     PROVIDERS: "providers", "Your own chat-completions servers for the chain, each as name=URL";
 }
 
@@ -23,20 +23,30 @@ const LONGEST_NAME: usize = 200;
 
 /// The chain that the inputs give. `model` may hold a list too, since repository variables often do. Its first entry is
 /// then the lead, which replaces the model that the command asks for, and the rest are the first fallbacks.
-pub fn chain(given: &InputValues, own: &[(String, Url)]) -> Chain {
+pub fn chain(given: &InputValues, own: &[(String, Url)], args: &ArgMatches, env: &Env) -> Chain {
     let read = |input| given.value(input, |text| entries(text, own));
     let mut leading = read(MODEL).into_iter().peekable();
     // `auto` picks models that cost no more than the chain's first, so it cannot be the first itself.
     let lead = leading.next_if(|entry| !entry.is_auto());
+    let mut fallbacks: Vec<ChainEntry> = leading.chain(read(FALLBACK_MODELS)).collect();
+    let auto = ChainEntry {
+        provider: None,
+        model: AUTO.to_owned(),
+    };
+    let is_auto_implied = has_empty_fallbacks(args, env) && !fallbacks.contains(&auto);
+    if is_auto_implied {
+        fallbacks.push(auto);
+    }
     Chain {
         lead,
-        fallbacks: leading.chain(read(FALLBACK_MODELS)).collect(),
+        fallbacks,
+        is_auto_implied,
     }
 }
 
 /// Whether `fallback_models` is given but empty, as an undefined repository variable leaves it. An input that the
 /// workflow never mentions arrives as its default, the text `(left out)`, and so does not count.
-pub fn has_empty_fallbacks(args: &ArgMatches, env: &Env) -> bool {
+fn has_empty_fallbacks(args: &ArgMatches, env: &Env) -> bool {
     let mut texts: Vec<&str> = Vec::new();
     if let Ok(Some(flags)) = args.try_get_many::<String>(FALLBACK_MODELS.name) {
         texts.extend(flags.map(String::as_str));
@@ -119,17 +129,28 @@ pub fn entry(text: &str, own: &[(String, Url)]) -> Result<ChainEntry> {
 
 /// Splits off a leading `provider:`. Any other colon belongs to the model, as in `llama3:8b` and `vendor/model:free`.
 fn split_provider<'a>(text: &'a str, own: &[(String, Url)]) -> (Option<String>, &'a str) {
-    let Some((prefix, model)) = text.split_once(':') else {
+    let Some((prefix, model)) = text.split_once(':').or_else(|| split_slashed_auto(text)) else {
         return (None, text);
     };
     let prefix = prefix.to_lowercase();
     if own.iter().any(|(name, _)| *name == prefix) {
         return (Some(prefix), model);
     }
-    for profile in Provider::ALL.map(Provider::profile) {
-        if profile.name == prefix || profile.other_names.contains(&prefix.as_str()) {
-            return (Some(profile.name.to_owned()), model);
-        }
+    match Provider::called(&prefix) {
+        Some(provider) => (Some(provider.profile().name.to_owned()), model),
+        None => (None, text),
     }
-    (None, text)
+}
+
+/// Splits `groq/auto`, which is `groq:auto` in LiteLLM's spelling. What any other name with a slash means depends on
+/// the request, and is left to `routes`. `openrouter/auto` is such a name, since OpenRouter has a model called that.
+fn split_slashed_auto(text: &str) -> Option<(&str, &str)> {
+    let (prefix, model) = text.split_once('/')?;
+    let own_models = Provider::called(prefix)?.profile().self_named_models;
+    let is_a_model = own_models.iter().any(|start| text.starts_with(start));
+    if model.eq_ignore_ascii_case(AUTO) && !is_a_model {
+        Some((prefix, model))
+    } else {
+        None
+    }
 }

@@ -81,6 +81,33 @@ impl Upstream {
         }
     }
 
+    /// Whether the server is surely `provider`'s. The variable of a shared SDK can name any server.
+    pub fn is_known_provider(&self) -> bool {
+        let is_at_own_host = || {
+            self.host()
+                .and_then(|host| Provider::at_host(&host))
+                .is_some()
+        };
+        self.own_name.is_none() && (!self.provider.has_shared_sdk() || is_at_own_host())
+    }
+
+    /// Whether the server is a cloud platform that serves the provider's models among others, such as Vertex AI.
+    pub fn is_cloud_service(&self) -> bool {
+        let Some(cloud) = &self.provider.profile().cloud else {
+            return false;
+        };
+        let is_other_host = self.is_host
+            && self
+                .host()
+                .and_then(|host| Provider::at_host(&host))
+                .is_none();
+        is_other_host || cloud.base_variables.contains(&self.name.as_str())
+    }
+
+    fn host(&self) -> Option<String> {
+        Some(self.origin()?.host_str()?.to_owned())
+    }
+
     /// Whether `path` belongs to a model's API. A provider's host can also serve pages and take telemetry.
     pub fn is_api(&self, path: &str) -> bool {
         if !self.is_host || Dialect::of(path).is_some() {

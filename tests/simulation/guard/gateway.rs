@@ -39,7 +39,7 @@ pub static ROUTE: LazyLock<Arc<[Route]>> = LazyLock::new(|| {
     };
     Arc::new([Route {
         targets: ["a", "b"].map(target).into(),
-        skipped: Vec::new(),
+        ..Route::default()
     }])
 });
 

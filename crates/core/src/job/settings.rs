@@ -6,6 +6,7 @@ use guard_base::input::{Input, LEFT_OUT};
 use guard_notify::settings as alerts;
 use guard_notify::settings::TOKEN;
 use guard_wire::catalog::Provider;
+use guard_wire::settings::FALLBACK_MODELS;
 use guard_workflow::drift;
 
 use crate::quota;
@@ -23,7 +24,16 @@ pub fn for_steps(env: &Env) -> Values {
         drift::settings::INPUTS,
         &[GATEWAY, INTERCEPT, MIN_ANSWERED, alerts::ISSUE],
     ];
-    written(env, inputs.into_iter().flatten().map(Input::variable))
+    let mut values = written(env, inputs.into_iter().flatten().map(Input::variable));
+    // An empty `fallback_models` has a meaning of its own, while any other empty input is unset.
+    let fallbacks = FALLBACK_MODELS.variable();
+    if env
+        .exact(&fallbacks)
+        .is_some_and(|text| text.trim().is_empty())
+    {
+        values.push((fallbacks, String::new()));
+    }
+    values
 }
 
 /// The variables that decide which saved state is this job's: its name, its folder, its matrix values, and the job that

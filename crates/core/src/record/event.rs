@@ -8,12 +8,12 @@ use std::{path::PathBuf, time::Duration};
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 
-use guard_wire::lists::check::UnlistedModel;
 use guard_wire::request::Fingerprint;
 use guard_wire::reset::Reset;
 use guard_wire::routes::RequestKind;
 use guard_wire::tokens::Tokens;
 use guard_wire::tuning::Rejected;
+use guard_wire::unusable::UnusableModel;
 use guard_workflow::drift::timing::Timing;
 
 use super::outcome::{Ending, Exit};
@@ -44,8 +44,8 @@ pub enum Event {
         /// How many answers of earlier runs this one may replay.
         offered: u64,
     },
-    /// All the fallbacks that their providers do not list, as far as is known by now.
-    Unlisted(Vec<UnlistedModel>),
+    /// All the entries of the chain that cannot work, as far as is known by now.
+    Unusable(Vec<UnusableModel>),
     AttemptStarted,
     /// A client called this host, which is not guarded.
     OtherHost(String),

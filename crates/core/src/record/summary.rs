@@ -5,8 +5,8 @@
 
 use std::{collections::BTreeSet, path::PathBuf};
 
-use guard_wire::lists::check::UnlistedModel;
 use guard_wire::reset::Reset;
+use guard_wire::unusable::UnusableModel;
 use guard_workflow::drift::timing::Timing;
 
 use super::event::{Attempt, Event, GatewayEvent};
@@ -38,8 +38,8 @@ pub struct Summary {
     pub other_hosts: BTreeSet<String>,
     /// The providers' addresses at which a client did not trust the certificate of the guard's proxy.
     pub untrusted_hosts: BTreeSet<String>,
-    /// The fallback models that their providers do not list.
-    pub unlisted: Vec<UnlistedModel>,
+    /// The entries of the chain that cannot work.
+    pub unusable: Vec<UnusableModel>,
     /// Sentences that say which jobs spent the day's quota.
     pub spenders: Vec<String>,
     /// The unanswered requests of a job's other steps, where one step action decides the outcome.
@@ -95,7 +95,7 @@ impl Summary {
                 self.lease = Some((file, replay));
                 self.offered_answers = offered;
             }
-            Event::Unlisted(models) => self.unlisted = models,
+            Event::Unusable(models) => self.unusable = models,
             Event::AttemptStarted => {
                 self.attempts += 1;
                 self.traffic.start_attempt();

@@ -15,6 +15,7 @@ use chrono::{DateTime, Utc};
 use itertools::Itertools;
 
 use guard_base::env::Env;
+use guard_wire::chain::ChainEntry;
 use guard_wire::reset::Reset;
 use guard_wire::routes::{Route, Routes};
 use guard_workflow::drift::timing::Timing;
@@ -116,7 +117,7 @@ pub fn make<'a>(
 ) -> Next<'a> {
     let mut plan = Plan {
         has_proxy: settings.reach != Reach::Nobody,
-        has_chain: !settings.chain.text().is_empty(),
+        has_chain: settings.chain.written().next().is_some(),
         early_ending: situation.interruption.clone(),
         ..Plan::bare(&situation.start)
     };
@@ -312,7 +313,8 @@ fn admit(
     }
 
     // The chain entry `auto` stands for models from the provider's list, which is unknown until a run has fetched it.
-    let lacks_list = settings.chain.has_auto() && state.model_lists.is_empty();
+    let lacks_list =
+        settings.chain.written().any(ChainEntry::is_auto) && state.model_lists.is_empty();
     let knows_models = findings.routes_are_known && settings.gateway && !lacks_list;
     // Models that are only guessed are left out, so that their spent quota cannot hold the command back.
     let routes: &[Route] = if knows_models { &findings.routes } else { &[] };
@@ -358,6 +360,7 @@ fn shortage(rules: Rules, ledger: &Ledger, routes: &[Route], now: DateTime<Utc>)
         models: routes
             .iter()
             .flat_map(|route| router.listing(route, now))
+            .chain(routes.iter().flat_map(Route::unpicked_listing))
             .collect(),
     }
 }

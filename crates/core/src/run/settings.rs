@@ -95,8 +95,6 @@ pub struct Settings {
     pub working_directory: Option<PathBuf>,
     /// The models to try, in order: `model` and then `fallback_models`.
     pub chain: Chain,
-    /// `fallback_models` is given but empty, as an undefined repository variable leaves it.
-    pub has_empty_fallbacks: bool,
     pub providers: Vec<(String, Url)>,
     pub fallback_command: Option<String>,
     pub expect_files: Vec<String>,
@@ -178,8 +176,7 @@ impl Settings {
         Self {
             shell: given.value(SHELL, Shell::parse),
             working_directory: path(WORKING_DIRECTORY),
-            chain: guard_wire::settings::chain(given, &providers),
-            has_empty_fallbacks: guard_wire::settings::has_empty_fallbacks(args, env),
+            chain: guard_wire::settings::chain(given, &providers, args, env),
             fallback_command: text(FALLBACK_COMMAND),
             expect_files: given.value(EXPECT_FILES, |text| globs(text, env)),
             min_answered: given.optional(MIN_ANSWERED, share),

@@ -9,6 +9,12 @@ pub struct Profile {
     pub name: &'static str,
     /// Other names that a user may write before that colon.
     pub other_names: &'static [&'static str],
+    /// The word that LiteLLM puts before the slash in `provider/model`, if no router has a vendor of that name.
+    pub litellm_word: Option<&'static str>,
+    /// Whether its models' names can start with a vendor and a slash, as `openai/gpt-oss-120b` does.
+    pub names_vendors: bool,
+    /// How the names start of those of its models that have the provider itself as their vendor.
+    pub self_named_models: &'static [&'static str],
     /// The name in messages for people.
     pub title: &'static str,
     /// What the provider's own SDK uses as its base URL.
@@ -47,6 +53,9 @@ pub struct Profile {
     pub quota_owner: &'static str,
     /// Whether its errors ask for a short wait even when the daily quota is spent.
     pub names_short_wait_for_daily_quota: bool,
+    /// Lower-case text in an error that shows the whole account to be on a free tier, where no model is billed. A
+    /// provider that gives away only some models, or some of each model's tokens, has none.
+    pub free_tier_signs: &'static [&'static str],
     /// The words that start the names of its closed models, such as `claude`. Their weights are not published, so other
     /// hosts do not have them.
     pub closed_families: &'static [&'static str],
@@ -70,6 +79,9 @@ pub struct Profile {
 pub(super) const USUAL: Profile = Profile {
     name: "",
     other_names: &[],
+    litellm_word: None,
+    names_vendors: false,
+    self_named_models: &[],
     title: "",
     base_url: "",
     base_variables: &[],
@@ -90,6 +102,7 @@ pub(super) const USUAL: Profile = Profile {
     other_access_variables: &[],
     quota_owner: USUAL_QUOTA_OWNER,
     names_short_wait_for_daily_quota: false,
+    free_tier_signs: &[],
     closed_families: &[],
     open_families: &[],
     also_serves_other_makers: false,

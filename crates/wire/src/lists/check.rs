@@ -1,9 +1,6 @@
 //! Decides whether a provider's list of models shows that a fallback model which the user named is misspelt or retired,
 //! so that the user hears of it before the fallback is needed. In doubt, nothing is reported.
 
-use itertools::Itertools;
-use serde::{Deserialize, Serialize};
-
 use super::names;
 use super::read::Listing;
 use crate::catalog::Coverage;
@@ -20,30 +17,6 @@ pub enum Presence {
     Unknown,
     /// A complete list lacks it. This holds the listed name that is most like it, if any is close.
     Absent(Option<String>),
-}
-
-/// A fallback that its provider does not list.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct UnlistedModel {
-    pub model: String,
-    pub nearest: Option<String>,
-}
-
-/// The warning about these models, for a person.
-pub fn sentence(models: &[UnlistedModel]) -> String {
-    let with_hint = |UnlistedModel { model, nearest }: &UnlistedModel| match nearest {
-        Some(nearest) => format!("{model} (the nearest name is {nearest})"),
-        None => model.clone(),
-    };
-    let subject = if models.len() == 1 {
-        "A fallback is"
-    } else {
-        "Some fallbacks are"
-    };
-    format!(
-        "{subject} missing from the provider's list, so misspelt or retired: {}.",
-        models.iter().map(with_hint).join(", ")
-    )
 }
 
 /// What `listing` says about `model`.

@@ -7,7 +7,7 @@
 
 pub mod check;
 pub(crate) mod names;
-mod pick;
+pub mod pick;
 pub mod read;
 pub mod source;
 #[cfg(test)]
@@ -15,23 +15,27 @@ mod tests;
 
 use std::{collections::HashMap, sync::Arc};
 
-use chrono::{DateTime, Utc};
+use chrono::{DateTime, TimeDelta, Utc};
 use serde::{Deserialize, Serialize};
 
 use guard_base::lock::Lock;
 
 use self::check::{Presence, presence};
-use self::read::Listing;
+use self::pick::{NoPicks, Wanted};
+use self::read::{ListFailure, Listing};
 use self::source::ListSource;
+use crate::catalog::Provider;
 use crate::chain::ModelKey;
 
 /// How many accounts' lists are kept. The one that was asked for longest ago is dropped first.
 const MOST_LISTS: usize = 20;
 /// The cache of picks is emptied when it holds this many chains.
 const MOST_CHAINS: usize = 200;
+/// A list that could not be had is asked for again after this long, so that one outage does not cost a day's picks.
+const RETRY_AFTER: TimeDelta = TimeDelta::hours(1);
 
 /// The models that `auto` stands for, or why there are none.
-type Picks = Result<Vec<String>, String>;
+type Picks = Result<Vec<String>, NoPicks>;
 
 /// One account's list, as the job remembers it.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -42,68 +46,123 @@ pub struct StoredList {
     asked: (DateTime<Utc>, String),
     /// The last one that could be read, and its stamp.
     read: Option<(Listing, String)>,
+    /// Why it could not be had when it was last asked for.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    failure: Option<ListFailure>,
 }
 
 /// The lists of all accounts. Clones share them, so a list that arrives during a run serves its later requests.
 #[derive(Clone)]
-pub struct KnownLists {
-    lists: Arc<Lock<Vec<StoredList>>>,
+pub struct KnownLists(Arc<Lock<Known>>);
+
+#[derive(Default)]
+struct Known {
+    lists: Vec<StoredList>,
+    /// A model of each account that has shown itself to be on a free tier. This is not stored, since its owner may
+    /// start to pay on any day.
+    free_tiers: Vec<ModelKey>,
+    /// Grows with each change to the two fields above.
+    revision: u64,
     /// A cache of the picks for each chain, since ranking hundreds of models again for each request would slow it.
-    picked: Arc<Lock<HashMap<Vec<ModelKey>, Picks>>>,
+    picked: HashMap<Vec<ModelKey>, Picks>,
 }
 
 impl KnownLists {
     pub fn new(stored: Vec<StoredList>) -> Self {
-        Self {
-            lists: Arc::new(Lock::new(stored)),
-            picked: Arc::default(),
-        }
+        Self(Arc::new(Lock::new(Known {
+            lists: stored,
+            ..Known::default()
+        })))
     }
 
     pub fn stored(&self) -> Vec<StoredList> {
-        self.lists.get().clone()
+        self.0.get().lists.clone()
+    }
+
+    /// A number that grows whenever a route that depends on the lists may have changed.
+    pub fn revision(&self) -> u64 {
+        self.0.get().revision
     }
 
     /// Whether the list should be fetched. It is due once a day, and when the chain or the address has changed, since
     /// an older list may lack a model that is new.
     pub fn is_due(&self, source: &ListSource, now: DateTime<Utc>) -> bool {
-        let lists = self.lists.get();
-        let asked = find(&lists, &source.account).map(|list| &list.asked);
-        asked
-            .is_none_or(|(at, stamp)| at.date_naive() != now.date_naive() || *stamp != source.stamp)
+        let known = self.0.get();
+        let Some(list) = known.list_of(&source.account) else {
+            return true;
+        };
+        let (asked_at, stamp) = &list.asked;
+        let is_retry_due = list.failure.is_some() && now - *asked_at >= RETRY_AFTER;
+        is_retry_due || asked_at.date_naive() != now.date_naive() || *stamp != source.stamp
     }
 
-    /// Records an attempt to fetch a list. If it brought no `listing`, the one from before stays.
-    pub fn enter(&self, source: &ListSource, listing: Option<Listing>, now: DateTime<Utc>) {
-        let mut lists = self.lists.get();
-        let before = lists
+    /// Records an attempt to fetch a list. If it brought none, the one from before stays.
+    pub fn enter(
+        &self,
+        source: &ListSource,
+        fetched: Result<Listing, ListFailure>,
+        now: DateTime<Utc>,
+    ) {
+        let mut known = self.0.get();
+        let mut list = known
+            .lists
             .extract_if(.., |list| list.account.shares_account_with(&source.account))
-            .last();
-        let read = match listing {
-            Some(listing) => Some((listing, source.stamp.clone())),
-            None => before.and_then(|list| list.read),
-        };
-        let account = ModelKey {
+            .last()
+            .unwrap_or_default();
+        list.account = ModelKey {
             model: String::new(),
             ..source.account.clone()
         };
-        lists.insert(
-            0,
-            StoredList {
-                account,
-                asked: (now, source.stamp.clone()),
-                read,
-            },
-        );
-        lists.truncate(MOST_LISTS);
-        self.picked.get().clear();
+        list.asked = (now, source.stamp.clone());
+        match fetched {
+            Ok(listing) => {
+                list.read = Some((listing, source.stamp.clone()));
+                list.failure = None;
+            }
+            // An outage does not show that a refused key works again, so the graver failure stays.
+            Err(failure) => list.failure = list.failure.max(Some(failure)),
+        }
+        known.lists.insert(0, list);
+        known.lists.truncate(MOST_LISTS);
+        known.note_change();
+    }
+
+    /// Takes in an `error` that the model `key` gave, which may show that its account is on a free tier.
+    pub fn learn_tier(&self, key: &ModelKey, error: &str) {
+        // Only the provider's own signs count. A router passes on the errors of other providers' accounts.
+        let Some(provider) = Provider::named(&key.provider) else {
+            return;
+        };
+        let mut known = self.0.get();
+        if !known.is_free_tier(key) && provider.shows_free_tier(error) {
+            known.free_tiers.push(key.clone());
+            known.note_change();
+        }
+    }
+
+    /// Whether an attempt to fetch the list of this model's account has ended, in this run or an earlier one.
+    pub fn was_asked(&self, key: &ModelKey) -> bool {
+        self.0.get().list_of(key).is_some()
+    }
+
+    /// Whether the provider refused the key of this model's account, when it was asked for its list.
+    pub fn is_key_refused(&self, key: &ModelKey) -> bool {
+        let known = self.0.get();
+        known.list_of(key).and_then(|list| list.failure) == Some(ListFailure::KeyRefused)
+    }
+
+    /// Gives `look` the list of this model's account. `None` if none has been read.
+    pub fn look_in<T>(&self, key: &ModelKey, look: impl FnOnce(&Listing) -> T) -> Option<T> {
+        self.0.get().listing_of(key).map(look)
     }
 
     /// What the stored list says about `model`. `named` holds every model that the job or its chain names for this
     /// source.
     pub fn presence(&self, source: &ListSource, model: &str, named: &[&str]) -> Presence {
-        let lists = self.lists.get();
-        let read = find(&lists, &source.account).and_then(|list| list.read.as_ref());
+        let known = self.0.get();
+        let read = known
+            .list_of(&source.account)
+            .and_then(|list| list.read.as_ref());
         match read {
             Some((listing, stamp)) if *stamp == source.stamp => {
                 presence(listing, source.coverage, model, named)
@@ -115,50 +174,60 @@ impl KnownLists {
     /// The models that `auto` stands for at the provider and account of `place`. `before` holds the models ahead of
     /// `auto` in the chain: no pick repeats one of them, or costs more than the first.
     pub fn picks(&self, place: &ModelKey, before: &[&ModelKey]) -> Picks {
-        let mut picked = self.picked.get();
-        if picked.len() >= MOST_CHAINS {
-            picked.clear();
+        let mut known = self.0.get();
+        let chain: Vec<ModelKey> = before.iter().copied().chain([place]).cloned().collect();
+        if let Some(picks) = known.picked.get(&chain) {
+            return picks.clone();
         }
-        let chain = before.iter().copied().chain([place]).cloned().collect();
-        picked
-            .entry(chain)
-            .or_insert_with(|| self.pick_afresh(place, before))
-            .clone()
+        if known.picked.len() >= MOST_CHAINS {
+            known.picked.clear();
+        }
+        let picks = known.pick_afresh(place, before);
+        known.picked.insert(chain, picks.clone());
+        picks
+    }
+}
+
+impl Known {
+    fn list_of(&self, key: &ModelKey) -> Option<&StoredList> {
+        self.lists
+            .iter()
+            .find(|list| list.account.shares_account_with(key))
+    }
+
+    fn listing_of(&self, key: &ModelKey) -> Option<&Listing> {
+        let (listing, _) = self.list_of(key)?.read.as_ref()?;
+        Some(listing)
+    }
+
+    fn is_free_tier(&self, key: &ModelKey) -> bool {
+        self.free_tiers
+            .iter()
+            .any(|free| free.shares_account_with(key))
+    }
+
+    fn note_change(&mut self) {
+        self.revision += 1;
+        self.picked.clear();
     }
 
     fn pick_afresh(&self, place: &ModelKey, before: &[&ModelKey]) -> Picks {
-        let lists = self.lists.get();
-        // Until the first attempt at the list has ended, there is nothing to say.
-        let Some(list) = find(&lists, place) else {
-            return Ok(Vec::new());
-        };
-        let (listing, _) = list
-            .read
-            .as_ref()
-            .ok_or("its provider's list of models could not be read")?;
-        let first = before
-            .first()
-            .ok_or("the request names no model to compare with")?;
-        let first_list = find(&lists, first).and_then(|list| list.read.as_ref());
-        let price = first_list.and_then(|(listing, _)| listing.find(&first.model)?.price);
+        let listing = self.listing_of(place).ok_or(NoPicks::NoList)?;
+        let first = before.first().ok_or(NoPicks::NoFirstModel)?;
+        let first_as_listed = self
+            .listing_of(first)
+            .and_then(|listing| listing.find(&first.model));
         let taken: Vec<&str> = before
             .iter()
             .filter(|key| key.shares_account_with(place))
             .map(|key| &*key.model)
             .collect();
-        let picks = pick::picks(listing, &first.model, price, &taken);
-        if picks.is_empty() {
-            return Err(format!(
-                "no other listed model is known to be as cheap as {}",
-                first.model
-            ));
-        }
-        Ok(picks)
+        let wanted = Wanted {
+            first: &first.model,
+            ceiling: pick::tariff(&first.provider, &first.model, first_as_listed),
+            taken: &taken,
+            is_free_tier: self.is_free_tier(place),
+        };
+        pick::picks(&place.provider, listing, &wanted)
     }
-}
-
-fn find<'a>(lists: &'a [StoredList], key: &ModelKey) -> Option<&'a StoredList> {
-    lists
-        .iter()
-        .find(|list| list.account.shares_account_with(key))
 }

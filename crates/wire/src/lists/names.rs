@@ -1,10 +1,10 @@
-//! Reads what a model's name says about it: its family, price tier, size and version. The fallback `auto`, which picks
-//! models from a provider's list, relies on this where the list gives no prices. The tables hold single words and not
-//! whole names, since whole names last for months at most.
+//! Reads what a model's name says about it: its family, tier and version. The fallback `auto`, which picks models from
+//! a provider's list, orders its picks by this. A name never shows a price, since a newer `mini` can cost more than an
+//! older one. The tables hold single words and not whole names, since whole names last for months at most.
 
 use guard_base::pattern::Pattern;
 
-/// The words that makers use for each price tier, from the cheapest tier to the dearest.
+/// The words that makers use for each tier of size, from the smallest to the largest.
 const TIERS: [&[&str]; 4] = [
     &["lite", "nano", "micro", "tiny", "luna"],
     &["flash", "mini", "haiku", "small", "air"],
@@ -13,13 +13,14 @@ const TIERS: [&[&str]; 4] = [
 ];
 /// An index in `TIERS`. A word of this tier or below marks a smaller version of a model, as `mini` does.
 pub const SMALL_TIER: usize = 1;
-pub const TOP_TIER: usize = TIERS.len() - 1;
 const PREVIEW: [&str; 6] = ["preview", "exp", "experimental", "beta", "alpha", "rc"];
 
 /// Models for other work than answering in text, where the list does not say so itself.
 static SPECIAL: Pattern = Pattern::new(
     r"embed|rerank|moderat|guard|safety|reward|transcri|translat|whisper|realtime|search|robotics|computer|voxtral|codex
-    |\b(?:tts|asr|stt|ocr|mt|audio|speech|voice|live|omni|images?|imagen|imagine|video|veo|lyria|sora|base)\b",
+    |orpheus|leanstral|banana
+    |\b(?:tts|asr|stt|ocr|mt|audio|speech|voice|live|omni|images?|imagen|imagine|video|veo|lyria|sora|genie|fim|base)\b
+    |\b(?:sonar|online|compound)\b",
 );
 /// The date or revision that ends the name of a snapshot, which is one fixed release, such as `gpt-4o-2024-08-06`. Its
 /// alias, `gpt-4o`, leaves that out. `-latest` is matched too.
@@ -57,23 +58,6 @@ pub fn family(name: &str) -> String {
         .chars()
         .take_while(|c| c.is_alphabetic())
         .collect()
-}
-
-/// The model's billions of parameters. `None` for a mixture of experts (`8x7b`, `17b-128e`), whose name gives only a
-/// part of its size.
-pub fn size(name: &str) -> Option<f64> {
-    let words = words(name);
-    let number = |word: &String, unit| {
-        word.strip_suffix(unit)?
-            .parse::<f64>()
-            .ok()
-            .filter(|amount| amount.is_finite())
-    };
-    let counts_experts = words.iter().any(|word| number(word, 'e').is_some());
-    if counts_experts {
-        return None;
-    }
-    words.iter().find_map(|word| number(word, 'b'))
 }
 
 /// The numbers in the name, which put a later version after an earlier one.

@@ -1,55 +1,169 @@
 //! Decides which models of a provider's list the fallback `auto` stands for.
 //!
-//! It must never raise the user's bill, so it picks only text models that are known to cost no more than the first
-//! model that the request would go to, which is called `first` here.
+//! It must never raise the user's bill. So it picks only text models that are known to cost no more than the first
+//! model that the request would go to, which is called `first` here. The exception is an account on a free tier, which
+//! cannot be billed for any model.
 
-use std::cmp::Reverse;
+use std::{cmp::Reverse, fmt};
 
 use itertools::Itertools;
 
 use super::names;
-use super::names::{SMALL_TIER, TOP_TIER};
-use super::read::{ListedModel, Listing, Price};
-use crate::chain::{AUTO, is_free_model};
+use super::names::SMALL_TIER;
+use super::read::{ListedModel, Listing};
+use crate::catalog::Provider;
+use crate::chain::is_free_model;
+use crate::prices::{Price, Tariff};
 
 const MOST_PICKS: usize = 5;
+/// A free tier gives each model a small quota, and some models none, so more of them are needed.
+const MOST_PICKS_ON_FREE_TIER: usize = 10;
 
-/// The picks, the best first. `price` is the listed price of `first`, and `taken` are the models that the request would
-/// try anyway, which are not picked again.
-pub fn picks(listing: &Listing, first: &str, price: Option<Price>, taken: &[&str]) -> Vec<String> {
-    // A server that relays to other providers may list a model that is itself called `auto`. The user then means that
-    // one.
-    if listing.models.iter().any(|model| model.name == AUTO) {
-        return vec![AUTO.to_owned()];
+/// What the picks are to stand in for.
+pub struct Wanted<'a> {
+    pub first: &'a str,
+    /// `None` if the price of `first` is not known.
+    pub ceiling: Option<Tariff>,
+    /// The models that the request would try anyway, which are not picked again.
+    pub taken: &'a [&'a str],
+    /// The account that the picks are on has shown that it is on a free tier.
+    pub is_free_tier: bool,
+}
+
+/// Why `auto` stands for no model.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum NoPicks {
+    NoList,
+    NoFirstModel,
+    /// This model, the first, makes media or searches the web, so a text model's answer would be a wrong one.
+    OtherWork(String),
+    /// The price of this model, the first, is not known.
+    UnknownPrice(String),
+    /// No model is left that costs no more than this one, the first.
+    NoneAsCheap(String),
+    /// The account is on a free tier, and its provider lists no further text model.
+    NoneLeft,
+}
+
+impl fmt::Display for NoPicks {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::NoList => out.write_str("its provider's list of models could not be read"),
+            Self::NoFirstModel => out.write_str("the request names no model to compare with"),
+            Self::OtherWork(first) => {
+                write!(out, "a plain text model cannot do the work of {first}")
+            }
+            Self::UnknownPrice(first) => {
+                write!(
+                    out,
+                    "the price of {first} is not known, so any other model may cost more"
+                )
+            }
+            Self::NoneAsCheap(first) => {
+                write!(
+                    out,
+                    "no other listed model is known to be as cheap as {first}"
+                )
+            }
+            Self::NoneLeft => out.write_str("its provider lists no other text model"),
+        }
     }
-    let price = match price {
-        None if is_free_model(first) => Some(Price::default()),
-        listed => listed,
-    };
+}
+
+/// What `model` costs at `provider`. A price in the provider's own list, where `listed` is the model's item, outranks
+/// the published one.
+pub fn tariff(provider: &str, model: &str, listed: Option<&ListedModel>) -> Option<Tariff> {
+    if let Some(price) = listed.and_then(|listed| listed.price) {
+        return Some(Tariff::flat(price));
+    }
+    // OpenRouter marks its free models, so a retired one's price is known too.
+    if provider == Provider::OpenRouter.profile().name && is_free_model(model) {
+        return Some(Tariff::flat(Price::default()));
+    }
+    Tariff::published(provider, names::bare(model))
+}
+
+/// The picks from the list of `provider`, the best first.
+pub fn picks(provider: &str, listing: &Listing, wanted: &Wanted) -> Result<Vec<String>, NoPicks> {
+    if names::is_special(wanted.first) {
+        return Err(NoPicks::OtherWork(wanted.first.to_owned()));
+    }
     // An alias (`gpt-4o`) and its dated snapshots (`gpt-4o-2024-08-06`) share one quota, so names are compared by their
     // stems, which have no date.
-    let taken = taken.iter().map(|name| names::stem(name)).collect_vec();
-    listing
+    let taken = wanted
+        .taken
+        .iter()
+        .map(|name| names::stem(name))
+        .collect_vec();
+    let most = if wanted.is_free_tier {
+        MOST_PICKS_ON_FREE_TIER
+    } else {
+        MOST_PICKS
+    };
+    let picks = listing
         .models
         .iter()
-        .filter(|model| model.is_fit && is_no_dearer(model, first, price))
-        .filter(|model| !names::is_special(&model.name))
-        .filter(|model| !model.names().any(|name| taken.contains(&names::stem(name))))
-        .sorted_by_cached_key(|model| Rank::of(model, first, price))
-        .map(|model| &model.name)
+        .filter(|model| model.is_fit)
+        .filter_map(|model| Some((model, Fit::of(provider, model, wanted)?)))
+        .filter(|(model, _)| !names::is_special(&model.name))
+        .filter(|(model, _)| !model.names().any(|name| taken.contains(&names::stem(name))))
+        .sorted_by_cached_key(|(model, fit)| Rank::of(model, *fit, wanted.first))
+        .map(|(model, _)| &model.name)
         .unique_by(|name| names::stem(name))
-        .take(MOST_PICKS)
+        .take(most)
         .cloned()
-        .collect()
+        .collect_vec();
+    if !picks.is_empty() {
+        Ok(picks)
+    } else if wanted.is_free_tier {
+        Err(NoPicks::NoneLeft)
+    } else if wanted.ceiling.is_some() {
+        Err(NoPicks::NoneAsCheap(wanted.first.to_owned()))
+    } else {
+        Err(NoPicks::UnknownPrice(wanted.first.to_owned()))
+    }
+}
+
+/// Why a model may be picked, from the best reason to the worst.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Fit {
+    /// It costs this much, which is no more than `first` does. The dearest such model is the most like `first`.
+    NoDearer(Reverse<u64>),
+    /// Only the free tier allows it. By its name it is this many tiers below `first`.
+    FreeAndNoLarger(usize),
+    /// Only the free tier allows it, and its name does not show it to be small. A free tier often leaves such out.
+    FreeAndMaybeLarger,
+}
+
+impl Fit {
+    /// `None` for a model that may raise the bill.
+    fn of(provider: &str, model: &ListedModel, wanted: &Wanted) -> Option<Self> {
+        // Where the price of `first` is not known, only a free model is sure to cost no more.
+        let free = Tariff::flat(Price::default());
+        let ceiling = wanted.ceiling.as_ref().unwrap_or(&free);
+        if let Some(own) = tariff(provider, &model.name, Some(model))
+            && own.is_no_dearer_than(ceiling)
+        {
+            return Some(Self::NoDearer(Reverse(own.usual_cost())));
+        }
+        if !wanted.is_free_tier {
+            return None;
+        }
+        let first_tier = names::tier(wanted.first).unwrap_or(SMALL_TIER);
+        match names::tier(&model.name) {
+            Some(tier) if tier <= first_tier => Some(Self::FreeAndNoLarger(first_tier - tier)),
+            Some(_) | None => Some(Self::FreeAndMaybeLarger),
+        }
+    }
 }
 
 /// Orders models from the best pick to the worst. An earlier field outweighs a later one.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 struct Rank {
+    is_maybe_larger: bool,
     is_preview: bool,
     is_other_family: bool,
-    /// No pick is dearer than `first`, so the dearest is the most like it.
-    cost: Reverse<u64>,
+    fit: Fit,
     created: Reverse<Option<i64>>,
     version: Reverse<Vec<u64>>,
     /// An alias is shorter than its snapshots.
@@ -57,51 +171,16 @@ struct Rank {
 }
 
 impl Rank {
-    fn of(model: &ListedModel, first: &str, first_price: Option<Price>) -> Self {
+    fn of(model: &ListedModel, fit: Fit, first: &str) -> Self {
         let name = &model.name;
-        // The cost only orders the picks. It is the price in millionths of a dollar, or else the tier that the name
-        // shows, counted from 1. A name with no tier gets 0.
-        let cost = match model.price {
-            Some(Price { input, output }) if first_price.is_some() => {
-                ((input + output) * 1e6) as u64
-            }
-            _ => names::tier(name).map_or(0, |tier| tier as u64 + 1),
-        };
         Self {
+            is_maybe_larger: fit == Fit::FreeAndMaybeLarger,
             is_preview: names::is_preview(name),
             is_other_family: names::family(name) != names::family(first),
-            cost: Reverse(cost),
+            fit,
             created: Reverse(model.created),
             version: Reverse(names::version(name)),
             name_length: name.len(),
         }
-    }
-}
-
-/// Compares listed prices where it can, and else the names. The default `Price` is zero.
-fn is_no_dearer(model: &ListedModel, first: &str, price: Option<Price>) -> bool {
-    match (model.price, price) {
-        (Some(own), Some(most)) => own.input <= most.input && own.output <= most.output,
-        (Some(own), None) if own == Price::default() => true,
-        (None, Some(most)) if most == Price::default() => false,
-        _ => is_of_no_dearer_tier(&model.name, first),
-    }
-}
-
-/// Whether the names alone show that `name` costs no more than `first`. A tier is the price class that a word such as
-/// `mini` or `pro` marks. A name with no tier is compared by its size, such as `8b`.
-fn is_of_no_dearer_tier(name: &str, first: &str) -> bool {
-    let is_same_family = names::family(name) == names::family(first);
-    match (names::tier(name), names::tier(first)) {
-        // One maker's best model can cost ten times another's, so the top tier counts only within a family.
-        (Some(own), Some(most)) => own <= most && (own < TOP_TIER || is_same_family),
-        // Where `first` names no tier, only a smaller version of it counts, such as `gpt-9-mini` for `gpt-9`.
-        (Some(own), None) => {
-            own <= SMALL_TIER && names::stem(name).starts_with(&format!("{}-", names::stem(first)))
-        }
-        (None, _) => match (names::size(name), names::size(first)) {
-            (Some(own), Some(most)) => is_same_family && own <= most,
-            _ => false,
-        },
     }
 }

@@ -1,11 +1,19 @@
 //! Reads a provider's reply to a request for its list of models, in any provider's format, into the `Listing` that is
 //! stored between runs.
 
+use chrono::{DateTime, Utc};
+use http::HeaderMap;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::names;
+use guard_base::pattern::Pattern;
 
+use super::names;
+use crate::classify::classify;
+use crate::diagnosis::Class;
+use crate::prices::Price;
+
+static MISSING_RIGHT: Pattern = Pattern::new(r"scope|permission|oauth");
 const MOST_MODELS: usize = 2000;
 const MOST_ALIASES: usize = 20;
 const LONGEST_NAME: usize = 200;
@@ -56,11 +64,28 @@ pub struct ListedModel {
     pub created: Option<i64>,
 }
 
-/// Dollars for a million tokens.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Price {
-    pub input: f64,
-    pub output: f64,
+/// Why a list could not be had, from the milder reason to the graver.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ListFailure {
+    Unreadable,
+    KeyRefused,
+}
+
+impl ListFailure {
+    /// What an error reply to a request for a list shows.
+    pub fn of_reply(status: u16, body: &[u8], now: DateTime<Utc>) -> Self {
+        let Some(diagnosis) = classify(status, &HeaderMap::new(), body, now) else {
+            return Self::Unreadable;
+        };
+        // A key that may call models can still lack the right to list them.
+        let lacks_right = status == 403 || MISSING_RIGHT.is_in(&diagnosis.message);
+        if diagnosis.class == Class::Auth && !lacks_right {
+            Self::KeyRefused
+        } else {
+            Self::Unreadable
+        }
+    }
 }
 
 impl Listing {
@@ -122,8 +147,7 @@ impl ListedModel {
             return None;
         }
         let time = || {
-            let created =
-                chrono::DateTime::parse_from_rfc3339(item["created_at"].as_str()?).ok()?;
+            let created = DateTime::parse_from_rfc3339(item["created_at"].as_str()?).ok()?;
             Some(created.timestamp())
         };
         Some(Self {

@@ -3,9 +3,9 @@
 use serde_json::{Value, json};
 
 use super::check::{Presence, presence};
-use super::pick::picks;
-use super::read::Listing;
-use crate::catalog::Coverage;
+use super::pick::{Wanted, picks, tariff};
+use super::read::{ListFailure, Listing};
+use crate::catalog::{Coverage, Provider};
 use crate::test_samples::plain;
 
 const GEMINI: [&str; 13] = [
@@ -24,74 +24,120 @@ const GEMINI: [&str; 13] = [
     "lyria-9-pro",
 ];
 
-fn picked(list: &Value, first: &str) -> String {
+/// The picks, or else the reason why there are none.
+fn picked_at(provider: &str, list: &Value, first: &str, is_free_tier: bool) -> String {
     let listing = Listing::read(list.to_string().as_bytes()).unwrap();
-    picks(
-        &listing,
+    let wanted = Wanted {
         first,
-        listing.find(first).and_then(|model| model.price),
-        &[first],
-    )
-    .join(" ")
+        ceiling: tariff(provider, first, listing.find(first)),
+        taken: &[first],
+        is_free_tier,
+    };
+    match picks(provider, &listing, &wanted) {
+        Ok(models) => models.join(" "),
+        Err(reason) => reason.to_string(),
+    }
+}
+
+fn picked(list: &Value, first: &str) -> String {
+    picked_at("openrouter", list, first, false)
 }
 
 #[test]
-fn by_family_words_it_picks_stable_text_models_of_no_dearer_tier() {
-    let openai = [
-        "gpt-9",
-        "gpt-9-pro",
-        "gpt-9-mini",
-        "gpt-9-mini-2029-08-07",
-        "gpt-9-nano",
-        "gpt-9-mini-transcribe",
-        "o9",
-    ];
-    let claude = [
-        "claude-opus-9",
-        "claude-sonnet-9",
-        "claude-sonnet-8-20280101",
-        "claude-haiku-9",
-        "claude-fable-9",
-    ];
-    let open = [
-        "llama-9-70b",
-        "llama-9-8b",
-        "llama-9-17b-128e",
-        "llama-guard-9-8b",
-        "qwen-9-8b",
-        "llama-9-405b",
-    ];
-    let cases: [(&[&str], _, _); 10] = [
+fn by_published_prices_it_picks_the_nearest_that_cost_no_more() {
+    let openai = plain(&[
+        "gpt-4o",
+        "gpt-4o-mini",
+        "gpt-4o-mini-2024-07-18",
+        "gpt-4o-mini-search-preview",
+        "gpt-4.1-mini",
+        "gpt-5.4-nano",
+        "gpt-5.6-luna",
+        "gpt-6-luna",
+        "gpt-99-nano",
+    ]);
+    let cases = [
+        ("gpt-4o-mini", "gpt-6-luna"),
+        ("gpt-5.4-nano", "gpt-5.6-luna gpt-4o-mini gpt-6-luna"),
         (
-            &GEMINI,
-            "gemini-9-flash",
-            "gemini-9.5-flash gemini-8-flash gemini-8-flash-lite gemini-10-flash-preview",
+            "gpt-6-luna",
+            "no other listed model is known to be as cheap as gpt-6-luna",
         ),
-        (&GEMINI, "gemini-9-flash-lite", "gemini-8-flash-lite"),
-        (&GEMINI, "gemini-10-argon", ""),
         (
-            &GEMINI,
-            "gemini-8-pro",
-            "gemini-9-pro gemini-9.5-flash gemini-9-flash gemini-8-flash gemini-8-flash-lite",
+            "gpt-99",
+            "the price of gpt-99 is not known, so any other model may cost more",
         ),
-        (&openai, "gpt-9", "gpt-9-mini gpt-9-nano"),
-        (&openai, "gpt-9-mini", "gpt-9-nano"),
-        (&openai, "gemini-9-pro", "gpt-9-mini gpt-9-nano"),
-        (
-            &claude,
-            "claude-sonnet-9",
-            "claude-sonnet-8-20280101 claude-haiku-9",
-        ),
-        (&open, "llama-9-70b", "llama-9-8b"),
-        (&["auto", "a-mini"], "b-mini", "auto"),
     ];
-    for (names, first, expected) in cases {
-        assert_eq!(picked(&plain(names), first), expected, "{first}");
+    for (first, expected) in cases {
+        assert_eq!(picked_at("openai", &openai, first, false), expected);
     }
 }
 
 #[test]
-fn listed_prices_outrank_family_words_in_each_format() {
+fn on_a_free_tier_it_picks_any_text_model_and_the_most_like_the_first_before_others() {
+    assert_eq!(
+        picked_at("gemini", &plain(&GEMINI), "gemini-9-flash", true),
+        "gemini-9.5-flash gemini-8-flash gemini-8-flash-lite gemini-10-flash-preview gemini-10-argon gemini-9-pro \
+         gemma-7-27b-it"
+    );
+    assert_eq!(
+        picked_at("gemini", &plain(&["a", "a-tts"]), "a", true),
+        "its provider lists no other text model"
+    );
+}
+
+#[test]
+fn no_text_model_stands_in_for_one_that_draws_speaks_or_searches() {
+    for first in [
+        "gemini-9-flash-image",
+        "gemini-9-tts",
+        "groq/compound",
+        "a/b:online",
+    ] {
+        assert_eq!(
+            picked_at("gemini", &plain(&GEMINI), first, true),
+            format!("a plain text model cannot do the work of {first}")
+        );
+    }
+}
+
+#[test]
+fn only_a_sign_that_the_whole_account_is_free_counts() {
+    let of_gemini = "Quota exceeded for metric: generate_content_free_tier_requests, limit: 20";
+    assert!(Provider::Gemini.shows_free_tier(of_gemini));
+    assert!(Provider::Gemini.shows_free_tier(crate::test_samples::DAY));
+    assert!(Provider::Groq.shows_free_tier("Need more tokens? Upgrade to Dev Tier today"));
+    assert!(!Provider::Gemini.shows_free_tier("generate_content_paid_tier_requests, limit: 1000"));
+    assert!(!Provider::OpenRouter.shows_free_tier(of_gemini));
+    assert!(!Provider::DashScope.shows_free_tier("AllocationQuota.FreeTierOnly"));
+}
+
+#[test]
+fn a_key_that_only_may_not_list_models_is_not_called_refused() {
+    let rows = [
+        (401, "Invalid API Key", ListFailure::KeyRefused),
+        (
+            400,
+            "API key not valid. Please pass a valid API key.",
+            ListFailure::KeyRefused,
+        ),
+        (
+            401,
+            "You have insufficient permissions. Missing scopes: api.model.read",
+            ListFailure::Unreadable,
+        ),
+        (403, "Forbidden", ListFailure::Unreadable),
+        (503, "Overloaded", ListFailure::Unreadable),
+    ];
+    for (status, message, expected) in rows {
+        let body = json!({"error": {"message": message}}).to_string();
+        let failure = ListFailure::of_reply(status, body.as_bytes(), Default::default());
+        assert_eq!(failure, expected, "{message}");
+    }
+}
+
+#[test]
+fn it_reads_listed_prices_in_each_format() {
     let priced = |id, prompt, completion| json!({"id": id, "pricing": {"prompt": prompt, "completion": completion}});
     let router = json!({"data": [
         priced("a/first-mini", "0.000001", "0.000004"), priced("b/dear-lite", "0.000001", "0.000005"),

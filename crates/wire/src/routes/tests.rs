@@ -15,6 +15,7 @@ fn route(keys: &[&str], chain: &str, host: &str, asked: &str) -> String {
     let chain = Chain {
         lead: entries.next(),
         fallbacks: entries.collect(),
+        ..Chain::default()
     };
     let routes = Routes::new(
         &keys.iter().map(|name| (*name, KEY)).collect(),
@@ -151,8 +152,8 @@ fn each_prefix_leads_to_its_providers_address_with_its_key() {
     };
     for (name, variable, base) in rows {
         let chain = Chain {
-            lead: None,
             fallbacks: entries(&format!("{name}:a/b:c"), &[]).unwrap(),
+            ..Chain::default()
         };
         let route = |key| {
             Routes::new(
@@ -174,5 +175,137 @@ fn each_prefix_leads_to_its_providers_address_with_its_key() {
         );
         assert_eq!(target.candidate.key.model, "a/b:c");
         assert!(route("").skipped[0].1.ends_with("_API_KEY is not set"));
+    }
+}
+
+/// Where the fallback `entry` sends a request that is meant for `host`, as `provider model`.
+fn destination(keys: &[&str], host: &str, entry: &str) -> String {
+    let chain = Chain {
+        fallbacks: entries(entry, &[]).unwrap(),
+        ..Chain::default()
+    };
+    let mut env: Vec<_> = keys.iter().map(|name| (*name, KEY)).collect();
+    env.push(("OPENAI_BASE_URL", "https://relay.example/v1"));
+    let routes = Routes::new(&env.into_iter().collect(), chain, &[], None);
+    let kind = RequestKind {
+        variable: host.into(),
+        account: String::new(),
+        asked: Some("first".into()),
+        portable: true,
+    };
+    match routes.target(&kind, &routes.chain.fallbacks[0]) {
+        Ok(target) => format!(
+            "{} {}",
+            target.candidate.key.provider, target.candidate.key.model
+        ),
+        Err(flaw) => flaw.to_string(),
+    }
+}
+
+#[test]
+fn a_word_before_a_slash_is_a_provider_only_where_it_can_be_no_vendor() {
+    let gemini = "generativelanguage.googleapis.com";
+    let groq = "api.groq.com";
+    let router = "openrouter.ai";
+    let claude: &[&str] = &["ANTHROPIC_API_KEY"];
+    let of_groq: &[&str] = &["GROQ_API_KEY"];
+    let of_router: &[&str] = &["OPENROUTER_API_KEY"];
+    let both: &[&str] = &["ANTHROPIC_API_KEY", "OPENROUTER_API_KEY"];
+    let rows = [
+        (claude, gemini, "anthropic/claude-x", "anthropic claude-x"),
+        (claude, gemini, "gemini/gemini-x", "gemini gemini-x"),
+        (
+            claude,
+            gemini,
+            "tunedModels/mine",
+            "gemini tunedModels/mine",
+        ),
+        (
+            claude,
+            gemini,
+            "together_ai/a/b",
+            "TOGETHER_API_KEY is not set",
+        ),
+        (
+            claude,
+            "api.openai.com",
+            "anthropic/claude-x",
+            "anthropic claude-x",
+        ),
+        (of_groq, gemini, "groq/llama-x", "groq llama-x"),
+        (
+            of_groq,
+            gemini,
+            "groq/openai/gpt-oss-x",
+            "groq openai/gpt-oss-x",
+        ),
+        (
+            of_groq,
+            gemini,
+            "groq/compound-mini",
+            "groq groq/compound-mini",
+        ),
+        (of_groq, gemini, "groq/auto", "groq auto"),
+        (of_groq, groq, "groq/llama-x", "groq llama-x"),
+        (of_groq, groq, "groq/compound", "groq groq/compound"),
+        (of_groq, groq, "openai/gpt-oss-x", "groq openai/gpt-oss-x"),
+        (of_groq, router, "groq/llama-x", "groq llama-x"),
+        (
+            of_router,
+            gemini,
+            "openrouter/a/b:free",
+            "openrouter a/b:free",
+        ),
+        (
+            of_router,
+            gemini,
+            "openrouter/free",
+            "openrouter openrouter/free",
+        ),
+        (
+            of_router,
+            router,
+            "openrouter/auto",
+            "openrouter openrouter/auto",
+        ),
+        (
+            both,
+            router,
+            "anthropic/claude-x",
+            "openrouter anthropic/claude-x",
+        ),
+        (
+            both,
+            router,
+            "google/gemini-x",
+            "openrouter google/gemini-x",
+        ),
+        (
+            claude,
+            "aiplatform.googleapis.com",
+            "anthropic/x",
+            "gemini anthropic/x",
+        ),
+        // The script may call OpenRouter too, and the name may be meant for that.
+        (
+            both,
+            gemini,
+            "anthropic/claude-x",
+            "it is no model of Gemini; write it as provider:model",
+        ),
+        // A LiteLLM proxy takes such a name as it is.
+        (
+            of_groq,
+            "OPENAI_BASE_URL",
+            "groq/llama-x",
+            "openai groq/llama-x",
+        ),
+    ];
+    for (keys, host, entry, expected) in rows {
+        assert_eq!(
+            destination(keys, host, entry),
+            expected,
+            "{entry} at {host}"
+        );
     }
 }

@@ -223,7 +223,7 @@ fn missing_keys(job: &Job, guard: &GuardStep) -> Vec<Problem> {
         .filter_map(|name| guard.input(name))
         .flat_map(values::list);
     let chained = entries
-        .filter_map(|entry| Provider::named(entry.split_once(':')?.0.trim()))
+        .filter_map(|entry| Provider::called(entry.split_once(':')?.0.trim()))
         .unique();
     let mut problems = Vec::new();
     for provider in chained {

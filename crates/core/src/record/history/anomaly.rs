@@ -4,8 +4,7 @@ use std::time::Duration;
 
 use guard_base::text::{counted, span};
 use guard_wire::diagnosis::Class;
-use guard_wire::lists::check;
-use guard_wire::lists::check::UnlistedModel;
+use guard_wire::unusable::{self, UnusableModel};
 
 use crate::record::outcome::Cause;
 
@@ -53,8 +52,8 @@ pub enum Anomaly {
         slots: u64,
         usual_percent: u64,
     },
-    /// Fallback models that their providers do not list.
-    Unlisted(Vec<UnlistedModel>),
+    /// Entries of the chain that cannot work, as for want of a key.
+    Unusable(Vec<UnusableModel>),
 }
 
 /// An anomaly that can last for many runs.
@@ -74,7 +73,7 @@ impl Anomaly {
             }
             Self::NewCuts { .. } => Cause::Provider(Class::Truncated),
             Self::SilentModel { class, .. } => Cause::Provider(*class),
-            Self::Unlisted(_) => Cause::Provider(Class::ModelGone),
+            Self::Unusable(models) => Cause::Provider(unusable::class(models)),
             Self::MissedSlots { .. } | Self::FewSlots { .. } => Cause::Missed,
         }
     }
@@ -87,7 +86,7 @@ impl Anomaly {
             Self::ManyRequests { .. } | Self::ManyTokens { .. } => "far more use than usual",
             Self::NewCuts { .. } => "answers cut short",
             Self::SilentModel { .. } => "first model not answering",
-            Self::Unlisted(_) => "fallback model not listed",
+            Self::Unusable(_) => "a fallback cannot work",
             Self::MissedSlots { .. } => "scheduled run missed",
             Self::FewSlots { .. } => "most scheduled runs missed",
         }
@@ -120,7 +119,7 @@ impl Anomaly {
                     counted(*answers, "answer")
                 )
             }
-            Self::Unlisted(models) => check::sentence(models),
+            Self::Unusable(models) => unusable::sentences(models),
             Self::MissedSlots { count, slots } => {
                 let which = if *count > slots.len() as u64 {
                     ", the latest of them"
@@ -157,8 +156,8 @@ impl Anomaly {
     }
 
     /// What a person should do about it.
-    pub fn step(&self) -> &'static str {
-        match self {
+    pub fn step(&self) -> String {
+        let step = match self {
             Self::Idle { .. } => {
                 "Check that the job's input still arrives, and that its calls still reach the guard."
             }
@@ -170,9 +169,7 @@ impl Anomaly {
             Self::NewCuts { .. } => {
                 "Allow more output tokens or less thinking. If the limit is meant, close this issue."
             }
-            Self::Unlisted(_) => {
-                "Correct the name in fallback_models, or write auto. If the name works, close this issue."
-            }
+            Self::Unusable(models) => return unusable::steps(models),
             Self::MissedSlots { .. } => {
                 "GitHub drops scheduled runs now and then. With backup_crons, a later run makes up for one."
             }
@@ -182,6 +179,7 @@ impl Anomaly {
             Self::SilentModel { .. } => {
                 "Find out why in the table of models, or make the model that answers the first."
             }
-        }
+        };
+        step.to_owned()
     }
 }

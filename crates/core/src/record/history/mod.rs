@@ -95,7 +95,7 @@ impl JobHistory {
         }
         anomalies.extend(rules::new_cuts(&self.runs, run));
         anomalies.extend(self.silence(run, summary));
-        anomalies.extend(rules::unlisted(summary));
+        anomalies.extend(rules::unusable(summary));
         if let Some(finding) = missed
             && finding.is_news
         {

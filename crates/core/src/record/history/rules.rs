@@ -1,9 +1,10 @@
 //! The rules that say when a run is unlike its job's earlier runs: too long idle, far more use than usual, answers
-//! that are cut short for the first time, and fallback models that no provider lists.
+//! that are cut short for the first time, and fallback models that cannot work.
 
 use itertools::Itertools;
 
 use guard_wire::diagnosis::Class;
+use guard_wire::unusable::{Flaw, UnusableModel};
 
 use super::anomaly::{Anomaly, Finding};
 use super::run::RunEntry;
@@ -136,26 +137,36 @@ pub fn new_cuts(past: &[RunEntry], run: &RunEntry) -> Option<Anomaly> {
     Some(Anomaly::NewCuts { answers: run.cut })
 }
 
-/// Finds fallback models that their providers do not list. One that was asked in this run is left out, since its own
-/// reply says more than the list.
-pub fn unlisted(summary: &Summary) -> Option<Anomaly> {
+/// Finds entries of the chain that cannot work. One that was asked in this run is left out, since its own reply says
+/// more than was known beforehand.
+pub fn unusable(summary: &Summary) -> Option<Anomaly> {
+    let traffic = &summary.traffic;
     let was_asked = |model: &str| {
-        summary
-            .traffic
+        traffic
             .models
             .get(model)
             .is_some_and(|tally| tally.sent > 0)
     };
-    let untried = summary
-        .unlisted
+    // Each step of a job knows only its own requests, so a name that one step cannot use may be meant for another's.
+    let calls_one_server = traffic
+        .request_kinds
         .iter()
-        .filter(|unlisted| !was_asked(&unlisted.model))
+        .map(|kind| &kind.variable)
+        .all_equal();
+    let is_certain = |found: &&UnusableModel| {
+        let rests_on_server = matches!(found.flaw, Flaw::NotServedBy(_));
+        !was_asked(&found.model) && (calls_one_server || !rests_on_server)
+    };
+    let certain = summary
+        .unusable
+        .iter()
+        .filter(is_certain)
         .cloned()
         .collect_vec();
-    if untried.is_empty() {
+    if certain.is_empty() {
         return None;
     }
-    Some(Anomaly::Unlisted(untried))
+    Some(Anomaly::Unusable(certain))
 }
 
 fn second_largest(amounts: impl Iterator<Item = u64>) -> u64 {

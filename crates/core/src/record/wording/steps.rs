@@ -31,7 +31,7 @@ impl RunWording<'_> {
             ));
         }
         match &self.record.anomaly {
-            Some(anomaly) => steps.push(anomaly.step().to_owned()),
+            Some(anomaly) => steps.push(anomaly.step()),
             None => steps.extend(self.steps_for_cause(cause)),
         }
 
