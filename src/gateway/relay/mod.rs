@@ -7,11 +7,12 @@ mod attempt;
 mod give_up;
 mod keep;
 
+use std::sync::Arc;
 use std::sync::atomic::Ordering;
-use std::sync::{Arc, OnceLock};
 
 use chrono::{DateTime, TimeDelta, Utc};
 use tokio::sync::futures::Notified;
+use typed_arena::Arena;
 
 use guard_core::quota::decide::Attempts;
 use guard_core::quota::router::Step;
@@ -21,6 +22,7 @@ use guard_wire::routes::Target;
 use super::reply::{Reply, WholeReply};
 use super::request::ClientRequest;
 use super::session::{InFlight, Session};
+use super::upkeep::ChainWatch;
 use super::{cap, reply, upkeep};
 
 /// A request that is sent later than this after its arrival counts as held up by the gateway. If its client then times
@@ -47,6 +49,7 @@ impl Relay {
             return reply;
         }
 
+        let mut watch = ChainWatch::new(session, request);
         // A model with another API format needs the request translated, which not every body allows. Checking that
         // means parsing the body, so it is put off until a translation is about to be needed (`is_checked`). But the
         // first request of each kind (address, key and model) is checked at once, so that the report names a useless
@@ -54,11 +57,8 @@ impl Relay {
         let is_first_of_kind = session.dispatcher.get().is_chain_unrecorded(&request.kind);
         let targets = self.targets(is_first_of_kind);
         let mut is_checked = is_first_of_kind || !self.is_translated_for_any(&targets);
-        // The models that the fallback `auto` picks may change when a provider's list of models arrives.
-        let mut awaits_picks = !request.asked.pinned && upkeep::awaits_picks(session);
-        // `attempts` borrows its chain, so the two chains that may replace the first are kept outside the loop.
-        let checked_targets = OnceLock::new();
-        let targets_with_picks = OnceLock::new();
+        // `attempts` borrows its chain, so the chains that replace the first are kept outside the loop.
+        let later_chains = Arena::new();
 
         let model = request.asked.model.as_deref();
         let mut attempts = Attempts::new(request.fingerprint, &targets).asking_for(model);
@@ -69,6 +69,10 @@ impl Relay {
         );
         let waits_end = attempts.progress.waits_end;
         loop {
+            if watch.is_outdated(attempts.targets).await {
+                is_checked = true;
+                attempts.move_to(later_chains.alloc(self.targets(true)));
+            }
             if session.dispatcher.get().router.is_capped() {
                 // The run has reached `max_requests`. A flawed answer that is usable is still better than an error.
                 return match attempts.usable() {
@@ -81,13 +85,8 @@ impl Relay {
             let now = session.now();
             if !is_checked && self.may_need_translation(&attempts, &targets[0], now) {
                 is_checked = true;
-                attempts.move_to(checked_targets.get_or_init(|| self.targets(true)));
+                attempts.move_to(later_chains.alloc(self.targets(true)));
                 attempts = attempts.asking_for(model);
-            }
-            if awaits_picks && !upkeep::awaits_picks(session) {
-                awaits_picks = false;
-                is_checked = true;
-                attempts.move_to(targets_with_picks.get_or_init(|| self.targets(true)));
             }
             let (step, event) = session.dispatcher.get().next(&mut attempts, now);
             session.note(event);
@@ -109,8 +108,13 @@ impl Relay {
                     self.hold(changed, until.or(coming_deadline)).await
                 }
                 // A list of models is still being fetched, from which `auto` may add models to the chain.
-                Step::GiveUp if awaits_picks => changed.await,
-                Step::GiveUp => return reply::as_final(self.give_up(&attempts).await),
+                Step::GiveUp if watch.awaits_picks() && waits_end.is_none_or(|end| now < end) => {
+                    self.hold(changed, waits_end).await
+                }
+                Step::GiveUp => {
+                    watch.explain_picks();
+                    return reply::as_final(self.give_up(&attempts).await);
+                }
                 // A final error tells the client's SDK not to retry. This one is not marked so, because a model may yet
                 // answer, and the SDK's retries may succeed as they would without the guard.
                 Step::OutOfTime => return self.give_up(&attempts).await,

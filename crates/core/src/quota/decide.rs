@@ -249,6 +249,15 @@ impl<R: Clone> Dispatcher<R> {
         }
     }
 
+    /// The last error that changed how the model stands: one of this run, or else the one for which it still rests.
+    pub fn last_error(&self, key: &ModelKey, now: DateTime<Utc>) -> Option<&str> {
+        match self.latest.get(key) {
+            Some(refusal) => Some(&refusal.failure.error),
+            None if self.router.rules.probe_spent => None,
+            None => Some(&self.router.ledger.resting(key, now)?.error),
+        }
+    }
+
     /// Whether `routed` would list the chain of this kind of request.
     pub fn is_chain_unrecorded(&self, kind: &RequestKind) -> bool {
         self.kinds.len() < MOST_KINDS && !self.kinds.contains(kind)
