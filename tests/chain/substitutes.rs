@@ -86,19 +86,6 @@ async fn any_other_400_of_a_substitute_moves_on() {
 }
 
 #[tokio::test]
-async fn a_400_of_the_model_that_the_request_names_still_goes_to_the_command() {
-    let upstream = first_gives(error(400, "Request contains an invalid argument.")).await;
-    let run = job(&upstream.url)
-        .input("model", "models/first, second")
-        .run("ask first a")
-        .await;
-    assert_eq!(
-        (run.verdict().as_str(), asked(&upstream)),
-        ("failed other", vec!["first".into()])
-    );
-}
-
-#[tokio::test]
 async fn a_want_of_credit_bars_the_paid_models_and_not_the_free_ones() {
     let unpaid = || {
         error(
@@ -107,13 +94,22 @@ async fn a_want_of_credit_bars_the_paid_models_and_not_the_free_ones() {
         )
     };
     let upstream = provider(move |model| (!model.ends_with(":free")).then(unpaid)).await;
-    let job = job(&upstream.url).input("fallback_models", "a/also-paid, a/second:free");
+    let job = job(&upstream.url).input(
+        "fallback_models",
+        "a/also-paid, a/never-asked, a/second:free",
+    );
     let run = job
         .run("chat a/first x; chat a/first y; chat a/first z")
         .await;
     assert_eq!(
         asked(&upstream),
-        ["a/first", "a/second:free", "a/second:free", "a/second:free"]
+        [
+            "a/first",
+            "a/also-paid",
+            "a/second:free",
+            "a/second:free",
+            "a/second:free"
+        ]
     );
     assert_eq!(run.verdict(), "ok billing");
 

@@ -86,7 +86,7 @@ async fn chat_crosses_to_each_provider_with_that_providers_key_alone() {
             "{name}"
         );
         let run = guard.close().await;
-        assert_eq!(asked(&home), ["first"]);
+        assert_eq!(asked(&home), ["first", "second"]);
         let crossed = &other.requests()[0];
         assert_eq!(
             (crossed.path.as_str(), crossed.header("authorization")),

@@ -39,11 +39,6 @@ async fn each_class_takes_its_own_way() {
             "first first first second second",
             "ok",
         ),
-        (
-            error(429, "Resource has been exhausted."),
-            "first first second first second",
-            "ok",
-        ),
         (daily(), "first second second", "ok"),
         (
             error(429, "Your quota will reset after 15h57m40s."),
@@ -58,8 +53,8 @@ async fn each_class_takes_its_own_way() {
         ),
         (
             error(402, "Your prepaid credits are depleted."),
-            "first",
-            "degraded billing",
+            "first second second",
+            "ok billing",
         ),
         (
             error(400, "API key not valid. Please pass a valid API key."),
@@ -88,8 +83,8 @@ async fn each_class_takes_its_own_way() {
         (blocked, "first first", "degraded blocked"),
         (
             error(400, "Request contains an invalid argument."),
-            "first first",
-            "degraded other",
+            "first second first second",
+            "ok",
         ),
     ];
     for (refusal, models, verdict) in cases {

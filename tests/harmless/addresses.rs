@@ -98,7 +98,7 @@ async fn another_providers_redirect_never_reaches_the_client() {
         .await;
     assert_eq!(
         (third.requests().len(), run.verdict().as_str()),
-        (0, "degraded other")
+        (0, "degraded daily_quota")
     );
 }
 

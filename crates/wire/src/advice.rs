@@ -67,7 +67,9 @@ pub fn cause(diagnosis: &Diagnosis) -> String {
         }
         Class::Blocked => format!("A safety filter stopped the prompt or the answer of {model}."),
         Class::Other => {
-            format!("{provider} refused the request{status}, for a reason other than quota.")
+            format!(
+                "{provider} refused the request{status}, for a reason that the guard does not know."
+            )
         }
     }
 }
@@ -232,7 +234,8 @@ pub fn steps_where(diagnosis: &Diagnosis, is_guarded: bool) -> Vec<String> {
             ),
         ],
         Class::Other => &[
-            "Read the provider's message and correct the request: sending it again is unlikely to help.",
+            "Read the provider's message, and correct the request if that is at fault.",
+            fallback,
         ],
     };
     step_for_tool(diagnosis)

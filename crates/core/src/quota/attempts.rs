@@ -187,7 +187,20 @@ impl<'a, R: Clone> Attempts<'a, R> {
     }
 
     /// Keeps what the model at `index` said, and makes it the best bad answer if it is worth more than that.
-    pub(super) fn keep(&mut self, index: usize, refusal: Refusal<R>) {
+    pub(super) fn keep(&mut self, index: usize, mut refusal: Refusal<R>) {
+        // If an adjustment did not help, the command gets the error for the request as it wrote it.
+        let rejects_request = |refusal: &Refusal<R>| {
+            matches!(
+                refusal.failure.diagnosis.class,
+                Class::BadParameter | Class::Other
+            )
+        };
+        if let Some(earlier) = &self.refusals[index]
+            && rejects_request(earlier)
+            && rejects_request(&refusal)
+        {
+            refusal.reply = earlier.reply.clone();
+        }
         if refusal.failure.diagnosis.class == Class::Truncated {
             self.truncations += 1;
         }

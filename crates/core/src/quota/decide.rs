@@ -37,14 +37,20 @@ pub struct FinalRefusal<R> {
     pub for_people: Box<Failure>,
 }
 
+struct Denial {
+    /// The model's name in reports.
+    model: String,
+    /// Those of the request that was denied.
+    features: Features,
+}
+
 /// What all requests of a run have learned.
 pub struct Dispatcher<R> {
     pub router: Router,
     /// What each model last said, for requests that it is no longer sent.
     latest: HashMap<ModelKey, Refusal<R>>,
-    /// The models that denied access without saying why, each with its name in reports. The key may be bad, until it gets
-    /// an answer.
-    denied: HashMap<ModelKey, String>,
+    /// The models that denied access without saying why, until their key gets an answer and so proves good.
+    denied: HashMap<ModelKey, Denial>,
     /// The kinds of request whose chain has been listed.
     kinds: Vec<RequestKind>,
     /// The end of the wait that was last logged, so that requests which share a wait log it once.
@@ -59,6 +65,15 @@ impl<R: Clone> Dispatcher<R> {
             denied: HashMap::new(),
             kinds: Vec::new(),
             announced_wait: None,
+        }
+    }
+
+    /// The last error that changed how the model stands: one of this run, or else the one for which it still rests.
+    pub fn last_error(&self, key: &ModelKey, now: DateTime<Utc>) -> Option<&str> {
+        match self.latest.get(key) {
+            Some(refusal) => Some(&refusal.failure.error),
+            None if self.router.rules.probe_spent => None,
+            None => Some(&self.router.ledger.resting(key, now)?.error),
         }
     }
 
@@ -161,7 +176,11 @@ impl<R: Clone> Dispatcher<R> {
         if diagnosis.is_unknown() {
             attempts.note_unknown(key);
             if class == Class::Auth {
-                self.denied.insert(key.clone(), target.label.clone());
+                let denial = Denial {
+                    model: target.label.clone(),
+                    features: attempts.progress.features.clone(),
+                };
+                self.denied.insert(key.clone(), denial);
             }
         }
 
@@ -231,7 +250,7 @@ impl<R: Clone> Dispatcher<R> {
                 tuning::remember(&mut record.rejected, setting.clone());
             }
         }
-        let mut events = self.clear_key(key);
+        let mut events = self.clear_key(key, &attempts.progress.features);
         for (target, refusal) in attempts.targets.iter().zip(&attempts.refusals) {
             let other = &target.candidate.key;
             if let Some(refusal) = refusal
@@ -248,23 +267,28 @@ impl<R: Clone> Dispatcher<R> {
         events
     }
 
-    /// Corrects the class of the denials on the account of `answered`, now that its key has proved good.
-    fn clear_key(&mut self, answered: &ModelKey) -> Vec<GatewayEvent> {
+    /// Corrects the class of the denials on the account of `answered`, now that its key has proved good with a
+    /// request that had these `features`.
+    fn clear_key(&mut self, answered: &ModelKey, features: &Features) -> Vec<GatewayEvent> {
         let mut events = Vec::new();
-        for (key, model) in self
+        for (key, denial) in self
             .denied
             .extract_if(|key, _| key.shares_account_with(answered))
         {
-            // A model that answers other requests is not closed to the account.
-            let class = if self.router.has_answered(&key) {
-                Class::Other
-            } else {
+            // The model is closed to the account only if nothing suggests that it was the request that was denied.
+            let is_closed = !self.router.has_answered(&key) && features.include(&denial.features);
+            let class = if is_closed {
                 Class::ModelGone
+            } else {
+                Class::Other
             };
             if let Some(refusal) = self.latest.get_mut(&key) {
                 refusal.failure.clear_key(class);
             }
-            events.push(GatewayEvent::KeyCleared { model, class });
+            events.push(GatewayEvent::KeyCleared {
+                model: denial.model,
+                class,
+            });
         }
         events
     }

@@ -45,9 +45,8 @@ impl Failure {
 
     /// Whether a person has to change something, since no waiting cures this.
     pub fn needs_person(&self) -> bool {
-        let class = self.diagnosis.class;
-        let is_named_model_unusable = class.needs_person() && !self.is_picked;
-        class.is_account_wide() || is_named_model_unusable
+        let is_named_model_unusable = self.diagnosis.class.needs_person() && !self.is_picked;
+        self.diagnosis.blames_key || is_named_model_unusable
     }
 
     /// Notes which model and provider the failure came from.

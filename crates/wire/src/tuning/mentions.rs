@@ -5,9 +5,10 @@ use serde_json::Value;
 
 use guard_base::pattern::Pattern;
 
-/// Captures what sets a word apart as a name (a quotation mark, or a label such as `param:`), and then the word.
+/// Captures what sets a word apart as a name (a quotation mark, or a label such as `param:`), then the word, and then
+/// the end of a JSON key if the word is one.
 static WORD: Pattern =
-    Pattern::new(r#"([`'"]|(?:param|parameter|argument|field|supplied): )?(\w+)"#);
+    Pattern::new(r#"([`'"]|(?:param|parameter|argument|field|supplied): )?(\w+)(\\*["']:)?"#);
 /// Captures each part of a name in camel case or snake case.
 static PART: Pattern = Pattern::new(r"(?-i)([A-Z]?[a-z]+)");
 /// A shorter part of a name, such as `top` or `type`, says too little to stand for the whole.
@@ -47,9 +48,10 @@ struct Word {
 
 impl Words {
     pub fn of(message: &str) -> Self {
-        let words = WORD.all(message).map(|[mark, word]| Word {
+        // A key is no complaint, since some errors repeat the whole request.
+        let words = WORD.all(message).map(|[mark, word, key_end]| Word {
             text: normalize(word),
-            is_code: !mark.is_empty() || is_identifier(word),
+            is_code: key_end.is_empty() && (!mark.is_empty() || is_identifier(word)),
         });
         Self(words.collect())
     }

@@ -161,7 +161,9 @@ impl Router {
             spares_plainer_requests: !health.scope.features.is_empty(),
             is_doubtful: health.scope.is_doubtful,
         };
-        if diagnosis.class.is_account_wide() {
+        // `auto` picks without knowing which models the account may use, so their denials say nothing of the others.
+        let speaks_for_account = !failure.is_picked || diagnosis.blames_key;
+        if diagnosis.class.is_account_wide() && speaks_for_account {
             self.judge_account(key, diagnosis);
         }
         if is_new { Some(setback) } else { None }

@@ -48,6 +48,7 @@ fn a_schema_is_put_as_each_provider_wants_it() {
         Some(json!({"type": "array", "maxItems": 3, "items": item}))
     );
     item["additionalProperties"] = false.into();
+    item["properties"]["nullable"] = json!({"enum": ["a", null]});
     assert_eq!(
         sent(Dialect::Messages, "/output_config/format"),
         Some(json!({"type": "array", "description": "(maxItems: 3)", "items": item}))
