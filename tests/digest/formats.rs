@@ -35,6 +35,7 @@ async fn feed_and_model_text_stays_text_in_every_format() {
         "out.atom",
         "site/index.html",
         "site/2026-08-03.html",
+        "site/2026-08.html",
         "site/feed.atom",
     ] {
         let page = guard.read(name);

@@ -103,9 +103,10 @@ async fn the_site_repeats_no_item_and_keeps_its_old_edition_with_or_without_the_
             new_page.contains(NEW) && !new_page.contains(OLD),
             "{new_page}"
         );
-        assert_eq!(
-            guard.read("site/2026-08-03.html"),
-            RELEASE_689E32B.read("digest/site/2026-08-03.html")
+        let old_page = guard.read("site/2026-08-03.html");
+        assert!(
+            old_page.contains(&format!("About {OLD}")) && !old_page.contains(NEW),
+            "{old_page}"
         );
         // These two are written anew from each day's data, so they show that the old day's data was read.
         let index = guard.read("site/index.html");
@@ -114,6 +115,59 @@ async fn the_site_repeats_no_item_and_keeps_its_old_edition_with_or_without_the_
         assert!(
             feed.contains(&format!("About {OLD}")) && feed.contains(&format!("About {NEW}")),
             "{feed}"
+        );
+    }
+}
+
+/// Every piece of text between tags in a page's body.
+fn texts(page: &str) -> Vec<String> {
+    let (_, body) = page.split_once("<body>").unwrap();
+    let tag = regex::Regex::new("<[^>]*>|·").unwrap();
+    tag.split(body).map(|text| text.trim().to_owned()).collect()
+}
+
+#[tokio::test]
+async fn the_site_keeps_its_addresses_and_ids_and_gains_the_new_pages() {
+    let moved = "site: site\nurl: https://new.example/\ntitle: Renamed\ntimezone: Pacific/Honolulu";
+    for (settings, new_day) in [(SITE, "2026-08-05"), (moved, "2026-08-04")] {
+        let model = Server::start(summarise).await;
+        let guard = digest(&model, &format!("{WITHOUT_SITE}{settings}"));
+        RELEASE_689E32B.restore("digest/site", &guard, "site");
+        deliver(&guard, "2026-08-05T06:00:00Z", &[OLD, NEW]).await;
+
+        let parse = |text: String| feed_rs::parser::parse(text.as_bytes()).unwrap();
+        let old_feed = parse(RELEASE_689E32B.read("digest/site/feed.atom"));
+        let feed = parse(guard.read("site/feed.atom"));
+        assert_eq!(feed.id, old_feed.id);
+        assert_eq!(feed.entries.len(), 2);
+        assert_eq!(feed.entries[1].id, old_feed.entries[0].id);
+        assert_eq!(feed.entries[1].updated, old_feed.entries[0].updated);
+
+        let old_page = guard.read("site/2026-08-03.html");
+        assert!(old_page.contains(">Monday, 3 August 2026<"), "{old_page}");
+        assert!(old_page.contains("id=\"s1\""), "{old_page}");
+        assert!(
+            old_page.contains(&format!("rel=\"next\" href=\"{new_day}.html\"")),
+            "{old_page}"
+        );
+        if settings == SITE {
+            let kept = texts(&old_page);
+            for text in texts(&RELEASE_689E32B.read("digest/site/2026-08-03.html")) {
+                assert!(kept.contains(&text), "{text}");
+            }
+        }
+        for name in [
+            "index.html",
+            "2026-08.html",
+            "data/digest-search-2026-08.js",
+        ] {
+            let text = guard.read(&format!("site/{name}"));
+            assert!(text.contains(OLD) && text.contains(NEW), "{name}: {text}");
+        }
+        assert!(guard.path("site/search.html").exists());
+        assert_eq!(
+            guard.read("site/data/2026-08-03.json"),
+            RELEASE_689E32B.read("digest/site/data/2026-08-03.json")
         );
     }
 }

@@ -1,18 +1,18 @@
 //! The `language` setting of the news digest: how that language is named to the model that writes the summaries, and
-//! how dates and counts are written in it. Dates, counts and headings are in Japanese or, for every other language, in
-//! English.
+//! how dates and counts are written in it. Dates, counts and headings are in Japanese, in Chinese or, for every other
+//! language, in English.
 
 pub mod check;
 mod words;
 
-use chrono::{DateTime, Datelike};
+use chrono::{DateTime, Datelike, NaiveDate};
 use chrono_tz::Tz;
 
 use guard_base::text::counted;
 
 use self::check::LanguageCheck;
 pub use self::words::Words;
-use self::words::{ENGLISH, JAPANESE};
+use self::words::{CHINESE, ENGLISH, JAPANESE};
 
 #[derive(Clone, Debug)]
 pub struct Language {
@@ -56,59 +56,48 @@ impl Language {
         self.check.is_some_and(|check| check.rejects(text))
     }
 
-    fn is_japanese(&self) -> bool {
-        self.tag == "ja"
-    }
-
     /// The fixed words of a page, such as its headings.
     pub fn words(&self) -> &'static Words {
-        if self.is_japanese() {
-            &JAPANESE
-        } else {
-            &ENGLISH
+        match self.tag.split('-').next() {
+            Some("ja") => &JAPANESE,
+            Some("zh") => &CHINESE,
+            _ => &ENGLISH,
         }
     }
 
-    pub fn date(&self, at: DateTime<Tz>) -> String {
-        if !self.is_japanese() {
-            return at.format("%A, %-d %B %Y").to_string();
-        }
-        let weekday = "月火水木金土日"
-            .chars()
-            .nth(at.weekday().num_days_from_monday() as usize)
-            .unwrap_or_default();
-        format!("{}（{weekday}）", at.format("%Y年%-m月%-d日"))
+    pub fn date(&self, day: NaiveDate) -> String {
+        let formats = &self.words().dates;
+        let weekday = formats.weekdays[day.weekday().num_days_from_monday() as usize];
+        day.format(formats.day).to_string().replace("{}", weekday)
     }
 
     /// Writes the day and the time for a date in `this_year`, and the day and the year for any other.
     pub fn time(&self, at: DateTime<Tz>, this_year: i32) -> String {
-        let format = match (self.is_japanese(), at.year() == this_year) {
-            (true, true) => "%-m月%-d日 %H:%M",
-            (true, false) => "%Y年%-m月%-d日",
-            (false, true) => "%-d %b, %H:%M",
-            (false, false) => "%-d %b %Y",
-        };
-        at.format(format).to_string()
+        let formats = &self.words().dates;
+        if at.year() == this_year {
+            at.format(formats.day_and_time).to_string()
+        } else {
+            at.format(formats.short_day).to_string()
+        }
     }
 
     /// Writes a line such as `12 items from 3 sources (4 more did not fit)`.
     pub fn tally(&self, items: usize, sources: usize, held_back: usize) -> String {
-        let tally = if self.is_japanese() {
-            format!("{sources}媒体から{items}件")
-        } else {
-            format!(
+        let words = self.words();
+        let tally = match words.tally {
+            Some(pattern) => pattern
+                .replace("{items}", &items.to_string())
+                .replace("{sources}", &sources.to_string()),
+            None => format!(
                 "{} from {}",
                 counted(items, "item"),
                 counted(sources, "source")
-            )
+            ),
         };
         if held_back == 0 {
-            tally
-        } else if self.is_japanese() {
-            format!("{tally}（ほか{held_back}件は上限のため未掲載）")
-        } else {
-            format!("{tally} ({held_back} more did not fit)")
+            return tally;
         }
+        tally + &words.held_back.replace("{}", &held_back.to_string())
     }
 }
 

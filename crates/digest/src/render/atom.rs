@@ -1,14 +1,13 @@
-//! Writes Atom feeds. One kind is for an edition (one issue of the digest), and has an entry for each story. The other
-//! is for the digest's static site, and has an entry for each day.
+//! Writes an edition (one issue of the digest) as an Atom feed, with an entry for each story. The site's feed is made
+//! from the same parts.
 
-use chrono::{DateTime, NaiveDate, Utc};
+use chrono::{DateTime, Utc};
 use html_escape::encode_quoted_attribute as escape;
 use uuid::Uuid;
 
 use guard_base::text::rfc3339;
 
 use super::edition::Edition;
-use super::html;
 use crate::settings::config::Config;
 use crate::story::Story;
 
@@ -16,7 +15,7 @@ use crate::story::Story;
 pub fn feed(edition: &Edition) -> String {
     let config = edition.config;
     let words = edition.words();
-    let mut lines = head(config, &digest_name(config), edition.at);
+    let mut lines = head(config, id(&digest_name(config)), edition.at);
     if let Some(url) = &config.url {
         lines.push(format!(r#"<link href="{}"/>"#, escape(url.as_str())));
     }
@@ -36,51 +35,21 @@ pub fn feed(edition: &Edition) -> String {
     lines.join("\n") + "\n</feed>\n"
 }
 
-/// The site's feed. `days` are newest first.
-pub fn archive(config: &Config, days: &[(NaiveDate, Edition)]) -> String {
-    let name = digest_name(config);
-    let link = |relation: &str, file: &str| {
-        let address = config
-            .published(file)
-            .map_or_else(|| file.to_owned(), String::from);
-        format!(r#"<link rel="{relation}" href="{}"/>"#, escape(&address))
-    };
-    let updated = days.iter().map(|(_, edition)| edition.at).max();
-    let mut lines = head(
-        config,
-        &format!("{name} archive"),
-        updated.unwrap_or_default(),
-    );
-    lines.push(link("self", "feed.atom"));
-    lines.push(link("alternate", "index.html"));
-    for (day, edition) in days {
-        let content = html::fragment(edition);
-        lines.push(entry(&[
-            id(&format!("{name} {day}")),
-            element("title", &edition.heading()),
-            element("updated", &rfc3339(edition.at)),
-            link("alternate", &format!("{day}.html")),
-            format!(r#"<content type="html">{}</content>"#, escape(&content)),
-        ]));
-    }
-    lines.join("\n") + "\n</feed>\n"
-}
-
 /// The text that tells this digest from others, which its feeds' ids are made from.
-fn digest_name(config: &Config) -> String {
+pub fn digest_name(config: &Config) -> String {
     let url = config.url.as_ref().map_or("", |url| url.as_str());
     format!("{} {url}", config.title)
 }
 
-/// The lines that open a feed whose id is made from `name`.
-fn head(config: &Config, name: &str, updated: DateTime<Utc>) -> Vec<String> {
+/// The lines that open a feed. `id` is its whole `id` element.
+pub fn head(config: &Config, id: String, updated: DateTime<Utc>) -> Vec<String> {
     vec![
         r#"<?xml version="1.0" encoding="utf-8"?>"#.to_owned(),
         format!(
             r#"<feed xmlns="http://www.w3.org/2005/Atom" xml:lang="{}">"#,
             escape(&config.language.tag)
         ),
-        id(name),
+        id,
         element("title", &config.title),
         element("updated", &rfc3339(updated)),
         format!("<author>{}</author>", element("name", &config.title)),
@@ -126,12 +95,12 @@ fn message_entry(edition: &Edition, title: &str, text: &str) -> String {
     ])
 }
 
-fn entry(parts: &[String]) -> String {
+pub fn entry(parts: &[String]) -> String {
     format!("<entry>\n  {}\n</entry>", parts.join("\n  "))
 }
 
 /// An `id` element that is the same in every run for the same `name`, so that a reader sees no entry twice.
-fn id(name: &str) -> String {
+pub fn id(name: &str) -> String {
     element(
         "id",
         &Uuid::new_v5(&Uuid::NAMESPACE_URL, name.as_bytes())
@@ -140,6 +109,6 @@ fn id(name: &str) -> String {
     )
 }
 
-fn element(name: &str, text: &str) -> String {
+pub fn element(name: &str, text: &str) -> String {
     format!("<{name}>{}</{name}>", escape(text))
 }

@@ -1,7 +1,8 @@
 //! An *edition* is what one destination, such as a chat or a file, is given: its stories in the order that they are
 //! read, with the notices (warnings) that go above them. Every format is written from this.
 
-use chrono::{DateTime, Utc};
+use chrono::{DateTime, NaiveDate, Utc};
+use chrono_tz::Tz;
 use itertools::Itertools;
 
 use crate::language::Words;
@@ -15,6 +16,10 @@ pub struct Edition<'a> {
     pub config: &'a Config,
     /// The time that the edition is dated.
     pub at: DateTime<Utc>,
+    /// The date in its heading. A day of the site keeps this and `timezone`, whatever the settings say later.
+    pub day: NaiveDate,
+    /// The zone that its stories' times are shown in.
+    pub timezone: Tz,
     /// What went wrong: each notice's full English text, and its kind.
     pub notices: Vec<(String, NoticeKind)>,
     /// The top stories, which are those of the highest weight, and then the rest by category. Within a category, those
@@ -52,9 +57,12 @@ impl<'a> Edition<'a> {
                 .position(|name| Some(name) == story.note.category.as_ref())
         };
         // Stories with no category go last. The sort is stable, so stories with the same key stay in order of weight.
+        // The category's name keeps together an old edition's stories whose category has since left the settings.
         stories[top..].sort_by_cached_key(|story| {
             (
                 category_position(story).unwrap_or(usize::MAX),
+                story.note.category.is_none(),
+                story.note.category.clone(),
                 !story.note.pick,
             )
         });
@@ -64,6 +72,8 @@ impl<'a> Edition<'a> {
         Self {
             config,
             at,
+            day: at.with_timezone(&config.timezone).date_naive(),
+            timezone: config.timezone,
             notices,
             stories,
             top,
@@ -77,13 +87,26 @@ impl<'a> Edition<'a> {
     }
 
     pub fn date(&self) -> String {
-        self.config
-            .language
-            .date(self.at.with_timezone(&self.config.timezone))
+        self.config.language.date(self.day)
     }
 
     pub fn heading(&self) -> String {
         format!("{} · {}", self.config.title, self.date())
+    }
+
+    /// The edition for people other than the digest's owner. Each notice loses its full text, which tells the owner
+    /// what to change, and so is shown as the short sentence of its kind. That another destination failed is left out.
+    pub fn with_short_notices(&self) -> Self {
+        let notices = self
+            .notices
+            .iter()
+            .filter(|(_, kind)| *kind != NoticeKind::FailedDelivery)
+            .map(|(_, kind)| (String::new(), kind.clone()))
+            .collect();
+        Self {
+            notices,
+            ..self.clone()
+        }
     }
 
     /// The notices, in the reader's language.

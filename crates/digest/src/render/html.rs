@@ -1,5 +1,5 @@
 //! Writes an edition (one issue of the digest) as HTML: a self-contained page, which has no script and fetches nothing,
-//! or a fragment for mail and feed readers.
+//! or a fragment for feed readers. The site's pages and the mail are made from the same parts.
 
 use chrono::Datelike;
 use html_escape::encode_quoted_attribute as escape;
@@ -14,41 +14,42 @@ use crate::story::Story;
 
 const STYLE: &str = include_str!("page.css");
 
-/// The whole page. With `in_site`, it is a day of the digest's site, and links to the site's index and feed.
-pub fn page(edition: &Edition, in_site: bool) -> String {
-    let words = edition.words();
-    let sections = edition.sections();
-    let home = if in_site {
-        format!(" · <a href=\"index.html\">{}</a>", words.archive)
-    } else {
-        String::new()
-    };
-    let body = format!(
-        "<header>\n<p class=\"date\">{date}</p>\n<h1>{title}</h1>\n<p class=\"tally\">{tally}{home}</p>\n</header>\n\
-         {notices}{contents}<main>\n{news}</main>\n<footer>{credit}</footer>\n",
+/// The content security policy of a page that runs no script and fetches nothing.
+pub const STYLES_ONLY: &str = "default-src 'none'; style-src 'unsafe-inline'";
+
+/// The page for one of the `output` files.
+pub fn page(edition: &Edition) -> String {
+    let body = body(edition, "");
+    document(edition.config, &edition.heading(), STYLES_ONLY, "", &body)
+}
+
+/// What a reader sees of the page. `pager` is HTML that goes both above and below the news.
+pub fn body(edition: &Edition, pager: &str) -> String {
+    format!(
+        "<header>\n<p class=\"date\">{date}</p>\n<h1>{title}</h1>\n<p class=\"tally\">{tally}</p>\n</header>\n\
+         {pager}{notices}{contents}<main>\n{news}</main>\n{pager}<footer>{credit}</footer>\n",
         date = edition.date(),
         title = escape(&edition.config.title),
         tally = edition.tally().unwrap_or_default(),
         notices = notices(edition),
-        contents = contents(&sections),
+        contents = contents(&edition.sections()),
         news = news(edition),
         credit = credit(edition),
-    );
-    document(edition.config, &edition.heading(), in_site, &body)
+    )
 }
 
-/// Wraps `body`, which is HTML already, in a head with the styles.
-pub fn document(config: &Config, title: &str, in_site: bool, body: &str) -> String {
+/// Wraps `body` in a document with the styles. `head` has further lines for its head. Both are HTML already.
+pub fn document(config: &Config, title: &str, policy: &str, head: &str, body: &str) -> String {
     format!(
         r#"<!doctype html>
 <html lang="{language}">
 <head>
 <meta charset="utf-8">
-<meta name="viewport" content="width=device-width, initial-scale=1">
-<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
+{head}<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta http-equiv="Content-Security-Policy" content="{policy}">
 <meta name="referrer" content="no-referrer">
 <title>{title}</title>
-{feed}<style>
+<style>
 {STYLE}</style>
 </head>
 <body>
@@ -57,15 +58,10 @@ pub fn document(config: &Config, title: &str, in_site: bool, body: &str) -> Stri
 "#,
         language = escape(&config.language.tag),
         title = escape(title),
-        feed = if in_site {
-            "<link rel=\"alternate\" type=\"application/atom+xml\" href=\"feed.atom\">\n"
-        } else {
-            ""
-        },
     )
 }
 
-/// The notices and stories alone, for mail and feed readers, which bring their own styles.
+/// The notices and stories alone, for feed readers, which bring their own styles.
 pub fn fragment(edition: &Edition) -> String {
     format!(
         "{}{}<p><small>{}</small></p>\n",
@@ -76,7 +72,7 @@ pub fn fragment(edition: &Edition) -> String {
 }
 
 /// The line that says that a model wrote the summaries, if it wrote any.
-fn credit(edition: &Edition) -> &'static str {
+pub fn credit(edition: &Edition) -> &'static str {
     if edition.edited_count() > 0 {
         edition.words().credit
     } else {
@@ -97,7 +93,7 @@ fn news(edition: &Edition) -> String {
 }
 
 /// The box of warnings about this edition, such as a feed that could not be read. It is empty if there are none.
-fn notices(edition: &Edition) -> String {
+pub fn notices(edition: &Edition) -> String {
     let lines: String = edition
         .notices_for_readers()
         .iter()
@@ -146,14 +142,16 @@ fn section_html(section: &Section, number: usize, edition: &Edition) -> String {
     format!("<section id=\"s{number}\">\n<h2>{name}</h2>\n{body}\n</section>\n")
 }
 
+/// The `id` of the story's element. It comes from the story's item, so it stays when a rerun reorders the page.
+pub fn anchor(story: &Story) -> String {
+    format!("story-{:016x}", story.id().0)
+}
+
 fn top_story(story: &Story, edition: &Edition) -> String {
-    let config = edition.config;
+    let language = &edition.config.language;
     let words = edition.words();
-    let this_year = edition.at.with_timezone(&config.timezone).year();
     let time = story.entry.published.map(|at| {
-        let shown = config
-            .language
-            .time(at.with_timezone(&config.timezone), this_year);
+        let shown = language.time(at.with_timezone(&edition.timezone), edition.day.year());
         format!("<time datetime=\"{}\">{shown}</time>", rfc3339(at))
     });
     let why = |why: &String| {
@@ -164,7 +162,8 @@ fn top_story(story: &Story, edition: &Edition) -> String {
         )
     };
     format!(
-        "<article>\n<h3 dir=\"auto\">{}</h3>\n{}{}<p class=\"facts\">{}</p>\n</article>\n",
+        "<article id=\"{}\">\n<h3 dir=\"auto\">{}</h3>\n{}{}<p class=\"facts\">{}</p>\n</article>\n",
+        anchor(story),
         linked(&story.shown_headline(), story.entry.link.as_ref()),
         story
             .body()
@@ -177,11 +176,12 @@ fn top_story(story: &Story, edition: &Edition) -> String {
 
 fn story_line(story: &Story, edition: &Edition) -> String {
     format!(
-        "<li dir=\"auto\"><strong>{}</strong> {}<small class=\"facts\">{}</small></li>\n",
+        "<li id=\"{}\" dir=\"auto\"><div><strong>{}</strong></div>{}<small class=\"facts\">{}</small></li>\n",
+        anchor(story),
         linked(&story.shown_headline(), story.entry.link.as_ref()),
         story
             .short_body()
-            .map(|text| format!("– {} ", escape(&text)))
+            .map(|text| format!("{} ", escape(&text)))
             .unwrap_or_default(),
         facts(story, edition, None),
     )
@@ -189,7 +189,7 @@ fn story_line(story: &Story, edition: &Edition) -> String {
 
 /// The small print of a story: a mark if it matches the reader's interests, its feed, its time, whether its text is
 /// only an excerpt, and the other feeds' reports of it.
-fn facts(story: &Story, edition: &Edition, time: Option<String>) -> String {
+pub fn facts(story: &Story, edition: &Edition, time: Option<String>) -> String {
     let words = edition.words();
     let mut facts = vec![format!("<b>{}</b>", escape(&story.source))];
     facts.extend(time);
@@ -213,7 +213,7 @@ fn facts(story: &Story, edition: &Edition, time: Option<String>) -> String {
     pick + &facts.join(" · ")
 }
 
-fn linked(text: &str, link: Option<&Url>) -> String {
+pub fn linked(text: &str, link: Option<&Url>) -> String {
     match link {
         Some(link) => format!("<a href=\"{}\">{}</a>", escape(link.as_str()), escape(text)),
         None => escape(text).into_owned(),

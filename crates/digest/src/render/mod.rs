@@ -1,13 +1,14 @@
 //! The render stage: writes an edition (one run's stories, in reading order) in each format. It does no input or
 //! output. Text from feeds and models is escaped in every format.
 
-pub mod atom;
+mod atom;
 pub mod chat;
 pub mod edition;
-pub mod html;
-pub mod index;
+mod html;
 mod json;
+pub mod mail;
 mod markdown;
+pub mod site;
 
 use self::edition::Edition;
 use crate::settings::config::OutputFormat;
@@ -16,7 +17,7 @@ use crate::settings::config::OutputFormat;
 pub fn page(format: OutputFormat, edition: &Edition) -> String {
     match format {
         OutputFormat::Markdown => markdown::page(edition),
-        OutputFormat::Html => html::page(edition, false),
+        OutputFormat::Html => html::page(edition),
         OutputFormat::Atom => atom::feed(edition),
         OutputFormat::Json => json::page(edition),
     }

@@ -1,5 +1,9 @@
 //! The static archive.
 
+mod archive;
+mod browser;
+mod owner;
+
 use super::*;
 use crate::support::chat::Chat;
 
@@ -58,7 +62,7 @@ async fn days_add_up_with_no_story_twice_though_the_cache_is_lost() {
     let without_style = |name| {
         guard
             .read(name)
-            .split_once("</style>")
+            .rsplit_once("</style>")
             .unwrap()
             .1
             .to_owned()
@@ -66,6 +70,7 @@ async fn days_add_up_with_no_story_twice_though_the_cache_is_lost() {
     Snapshot::default()
         .part("index", without_style("site/index.html"))
         .part("day", without_style("site/2026-08-03.html"))
+        .part("month", without_style("site/2026-08.html"))
         .each("slack", &chat.messages())
         .check("digest_site");
 }

@@ -1,0 +1,84 @@
+//! A `site` folder that also holds its owner's files.
+
+use super::archive::{SITE, check_links, files, publish};
+use super::*;
+
+#[tokio::test]
+async fn the_owners_front_page_search_page_and_feed_stay_and_the_site_is_beside_them() {
+    let guard = job(SITE);
+    let owned = ["index.html", "search.html", "feed.atom", "2026-08-01.html"];
+    for name in owned {
+        guard.write(&format!("site/{name}"), "<!doctype html><h1>Mine</h1>");
+    }
+    publish(&guard, "2026-08-03", &["Comet"]).await;
+    publish(&guard, "2026-08-04", &["Harbour"]).await;
+    let files = files(&guard);
+    for name in owned {
+        assert_eq!(files[name], "<!doctype html><h1>Mine</h1>");
+    }
+    assert!(
+        files["digest-index.html"].contains("Harbour")
+            && files["digest-feed.atom"].contains("Harbour")
+    );
+    assert!(files["2026-08-03.html"].contains("href=\"digest-search.html\""));
+    check_links(&guard);
+
+    std::fs::remove_file(guard.path("site/index.html")).unwrap();
+    publish(&guard, "2026-08-05", &["Bridge"]).await;
+    assert!(guard.read("site/digest-index.html").contains("Bridge"));
+}
+
+#[tokio::test]
+async fn a_jekyll_site_keeps_its_front_page_and_its_build() {
+    let guard = job(SITE);
+    guard.write("site/index.md", "# Mine");
+    publish(&guard, "2026-08-03", &["Comet"]).await;
+    assert!(!guard.path("site/index.html").exists() && !guard.path("site/.nojekyll").exists());
+    assert!(guard.read("site/digest-index.html").contains("Comet"));
+}
+
+#[tokio::test]
+async fn a_page_whose_mark_was_removed_becomes_the_owners() {
+    let guard = job(SITE);
+    publish(&guard, "2026-08-01", &["Comet"]).await;
+    publish(&guard, "2026-08-02", &["Bridge"]).await;
+    let taken = ["site/index.html", "site/2026-08-02.html"].map(|name| {
+        let page = guard.read(name);
+        let lines: Vec<_> = page
+            .lines()
+            .filter(|line| !line.contains("Written by"))
+            .collect();
+        guard.write(name, lines.join("\n"));
+        (name, lines.join("\n"))
+    });
+    publish(&guard, "2026-08-03", &["Harbour"]).await;
+    for (name, text) in taken {
+        assert_eq!(guard.read(name), text);
+    }
+    assert!(
+        guard
+            .read("site/2026-08-01.html")
+            .contains("href=\"digest-index.html\"")
+    );
+}
+
+#[tokio::test]
+async fn an_owners_file_that_today_needs_is_named_and_the_stories_wait() {
+    for name in ["2026-08-03.html", "2026-08.html", "data/2026-08-03.json"] {
+        let guard = job(SITE);
+        let path = format!("site/{name}");
+        guard.write(&path, r#"{"stories": [{"mine": true}]}"#);
+        guard.write("feed.xml", numbered("N", 1));
+        assert_eq!(run(&guard).await.code, Some(1));
+        assert!(
+            guard.read("notices").contains(name),
+            "{}",
+            guard.read("notices")
+        );
+        assert_eq!(guard.read(&path), r#"{"stories": [{"mine": true}]}"#);
+
+        std::fs::remove_file(guard.path(&path)).unwrap();
+        assert_eq!(run(&guard).await.code, Some(0));
+        assert_eq!(stories_on(&guard, "03"), [0]);
+    }
+}
