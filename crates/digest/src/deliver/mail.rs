@@ -3,12 +3,12 @@
 use std::time::Duration;
 
 use anyhow::{Result, anyhow, bail};
-use html_escape::encode_quoted_attribute as escape;
 use lettre::{AsyncSmtpTransport, AsyncTransport, Tokio1Executor, message::MultiPart};
 use uuid::Uuid;
 
 use guard_base::text::{cut, one_line, span};
 
+use super::site;
 use crate::render;
 use crate::render::edition::Edition;
 use crate::settings::email::{MailAccount, MailSecurity};
@@ -88,14 +88,9 @@ fn message(account: &MailAccount, edition: &Edition) -> Result<lettre::Message> 
         SUBJECT_LIMIT,
     )
     .replace("=?", "= ?");
-    let text = format!("{heading}\n\n{}\n", render::chat::text(edition));
-    let html = format!(
-        "<!doctype html>\n<html lang=\"{}\">\n<body style=\"max-width:40em;font:16px/1.5 sans-serif\">\n\
-         <h1 style=\"font-size:1.4em\">{}</h1>\n{}</body>\n</html>\n",
-        escape(&edition.config.language.tag),
-        escape(&heading),
-        render::html::fragment(edition),
-    );
+    let link = site::link_to(edition);
+    let text = render::mail::text(edition, link.as_ref());
+    let html = render::mail::html(edition, link.as_ref());
     let builder = lettre::Message::builder()
         .from(account.from.clone())
         .to(account.to.clone())
