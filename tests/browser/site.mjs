@@ -45,9 +45,10 @@ async function follow(page, link, file) {
   await page.waitForURL((url) => url.href.split(/[#?]/)[0] === address + file);
 }
 
-// Checks the page's width, and that each link and button is at least 44 pixels high, for a thumb.
+// Checks the page's width, and on a phone that each link and button is at least 44 pixels high, for a thumb.
 async function checkLayout(page, name) {
   await checkFit(page, name);
+  if (page.viewportSize().width > PHONE.viewport.width) return;
   const tooSmall = await page.locator("a:visible, button:visible, input").evaluateAll((targets) =>
     targets.filter((target) => target.getBoundingClientRect().height < 43.5).map((target) => target.outerHTML),
   );

@@ -233,6 +233,15 @@ async fn a_chinese_site_has_chinese_headings_and_dates() {
 }
 
 #[tokio::test]
+async fn traditional_chinese_has_headings_of_its_own() {
+    for language in ["zh-TW", "zh-Hant-HK"] {
+        let guard = job(&format!("{SITE}language: {language}"));
+        publish(&guard, "2026-08-03", &["彗星"]).await;
+        assert!(guard.read("site/2026-08-03.html").contains(">要聞<"));
+    }
+}
+
+#[tokio::test]
 async fn a_day_adds_as_little_to_a_thousand_editions_as_to_ten() {
     let mut results = Vec::new();
     for count in [10, 1000] {

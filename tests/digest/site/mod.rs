@@ -162,3 +162,24 @@ async fn a_language_with_no_known_tag_is_not_called_english() {
     let page = guard.read("site/2026-08-03.html");
     assert!(page.contains("<html lang=\"und\""), "{page}");
 }
+
+#[tokio::test]
+async fn an_old_day_keeps_its_sections_when_their_categories_leave_the_settings() {
+    let model = model_that(|question, answer| {
+        let is_odd = question["title"].as_str().unwrap().ends_with(['1', '3']);
+        answer["category"] = json!(if is_odd { "Sport" } else { "Science" });
+    })
+    .await;
+    let guard = with_model(job("feeds: feed.xml\nsite: site\ntop: 0"), &model);
+    run_at(&guard, NOW, 4).await;
+    guard.write(
+        "digest.yml",
+        "feeds: feed.xml\nsite: site\ntop: 0\ncategories: Local",
+    );
+    run_at(&guard, "2026-08-04T06:00:00Z", 5).await;
+    let page = guard.read("site/2026-08-03.html");
+    assert!(page.contains("2026-08-04.html"), "{page}");
+    for heading in ["<h2>Sport</h2>", "<h2>Science</h2>"] {
+        assert_eq!(page.matches(heading).count(), 1, "{page}");
+    }
+}

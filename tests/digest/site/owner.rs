@@ -42,7 +42,12 @@ async fn a_page_whose_mark_was_removed_becomes_the_owners() {
     let guard = job(SITE);
     publish(&guard, "2026-08-01", &["Comet"]).await;
     publish(&guard, "2026-08-02", &["Bridge"]).await;
-    let taken = ["site/index.html", "site/2026-08-02.html"].map(|name| {
+    let taken = [
+        "site/index.html",
+        "site/2026-08.html",
+        "site/2026-08-02.html",
+    ]
+    .map(|name| {
         let page = guard.read(name);
         let lines: Vec<_> = page
             .lines()
@@ -64,7 +69,7 @@ async fn a_page_whose_mark_was_removed_becomes_the_owners() {
 
 #[tokio::test]
 async fn an_owners_file_that_today_needs_is_named_and_the_stories_wait() {
-    for name in ["2026-08-03.html", "2026-08.html", "data/2026-08-03.json"] {
+    for name in ["2026-08-03.html", "data/2026-08-03.json"] {
         let guard = job(SITE);
         let path = format!("site/{name}");
         guard.write(&path, r#"{"stories": [{"mine": true}]}"#);

@@ -39,11 +39,9 @@ impl ArchivedDay {
                 .retain(|(_, kind)| *kind != NoticeKind::MissingSummaries);
         }
         let new_notices: Vec<_> = edition
+            .with_short_notices()
             .notices
-            .iter()
-            // That another destination failed is no concern of the site's readers.
-            .filter(|(_, kind)| *kind != NoticeKind::FailedDelivery)
-            .map(|(_, kind)| (String::new(), kind.clone()))
+            .into_iter()
             .filter(|notice| !self.notices.contains(notice))
             .collect();
         self.notices.extend(new_notices);

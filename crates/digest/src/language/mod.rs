@@ -12,7 +12,7 @@ use guard_base::text::counted;
 
 use self::check::LanguageCheck;
 pub use self::words::Words;
-use self::words::{CHINESE, ENGLISH, JAPANESE};
+use self::words::{ENGLISH, JAPANESE, SIMPLIFIED_CHINESE, TRADITIONAL_CHINESE};
 
 #[derive(Clone, Debug)]
 pub struct Language {
@@ -58,9 +58,11 @@ impl Language {
 
     /// The fixed words of a page, such as its headings.
     pub fn words(&self) -> &'static Words {
-        match self.tag.split('-').next() {
-            Some("ja") => &JAPANESE,
-            Some("zh") => &CHINESE,
+        let subtags: Vec<_> = self.tag.split('-').collect();
+        match subtags[..] {
+            ["ja", ..] => &JAPANESE,
+            ["zh", "hant" | "tw" | "hk" | "mo", ..] => &TRADITIONAL_CHINESE,
+            ["zh", ..] => &SIMPLIFIED_CHINESE,
             _ => &ENGLISH,
         }
     }

@@ -192,7 +192,7 @@ pub const JAPANESE: Words = Words {
     held_back: "（ほか{}件は上限のため未掲載）",
 };
 
-pub const CHINESE: Words = Words {
+pub const SIMPLIFIED_CHINESE: Words = Words {
     title: "新闻摘要",
     notices: "本期说明",
     no_news: "今日没有新内容：已读取的订阅源均无更新。",
@@ -234,4 +234,44 @@ pub const CHINESE: Words = Words {
     },
     tally: Some("{sources}个来源，共{items}条"),
     held_back: "（另有{}条因数量上限未收录）",
+};
+
+pub const TRADITIONAL_CHINESE: Words = Words {
+    title: "新聞摘要",
+    notices: "本期說明",
+    no_news: "今日沒有新內容：已讀取的訂閱來源均無更新。",
+    unsorted: "未分類",
+    other: "其他",
+    pick: "為你推薦",
+    excerpt: "訂閱來源摘錄",
+    also: "另見",
+    top: "要聞",
+    more: "更多新聞",
+    why: "為何重要：",
+    archive: "往期",
+    feed: "Atom 訂閱",
+    whole: "閱讀全文：",
+    credit: "摘要和譯文由語言模型生成，可能有誤。連結來自各訂閱來源。",
+    categories: [
+        "時事", "財經", "AI", "軟體", "資安", "科技", "科學", "文化", "體育",
+    ],
+    on_the_web: "在網頁上閱讀",
+    previous: "較早",
+    next: "較新",
+    by_month: "按月瀏覽",
+    empty_site: "目前還沒有任何一期。{}讀取的訂閱來源沒有項目，或只有過舊、已排除的項目。",
+    search: SearchWords {
+        name: "搜尋",
+        prompt: "搜尋所有往期",
+        needs_script: "搜尋需要 JavaScript。也可以打開下方的月份，使用瀏覽器的頁內尋找。",
+        searching: "正在搜尋{}…",
+        found: "找到{}則",
+        found_so_far: "顯示最新的{}則",
+        nothing: "沒有包含所有關鍵字的新聞。",
+        older: "顯示更早的新聞",
+        unread: "無法載入{}，請重新搜尋。",
+    },
+    dates: SIMPLIFIED_CHINESE.dates,
+    tally: Some("{sources}個來源，共{items}則"),
+    held_back: "（另有{}則因數量上限未收錄）",
 };

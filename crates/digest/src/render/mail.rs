@@ -1,8 +1,8 @@
 //! Writes an edition (one issue of the digest) as the two parts of a mail, text and HTML. A mail's readers need not be
 //! the digest's owner, so they get the short notices that the site shows.
 //!
-//! The styles are on the elements, since many mail programs drop a style sheet. No colour is set for the text or the
-//! page, so that a program's dark mode can choose both.
+//! The layout is on the elements, since many mail programs drop a style sheet. No colour is set for the main text or
+//! the page, so that a program's dark mode can choose both.
 
 use html_escape::encode_quoted_attribute as escape;
 use url::Url;
@@ -12,11 +12,14 @@ use super::edition::{Edition, Section};
 use super::html::{credit, facts, linked};
 use crate::story::Story;
 
+/// The mail reads well without these.
+const COLOURS: &str = "a{color:#17457c}mark{padding:1px 8px;border-radius:12px;background:#b5482a;color:#fff}\
+                       @media (prefers-color-scheme:dark){a{color:#a9c9f2}}";
 const PAGE: &str = "max-width:40em;margin:0 auto;padding:8px 16px 24px;font:16px/1.55 system-ui,sans-serif;\
                     overflow-wrap:anywhere;word-break:break-word";
 const SECTION_HEADING: &str =
     "margin:28px 0 0;padding-top:12px;border-top:2px solid;color:#b5482a;font-size:15px";
-const SMALL_PRINT: &str = "margin:4px 0 0;color:#767066;font-size:13px";
+const SMALL_PRINT: &str = "margin:4px 0 0;color:#7d776c;font-size:13px";
 const NOTICE: &str = "margin:12px 0;padding:4px 12px;border-left:3px solid #c98a12;font-size:14px";
 const BUTTON: &str = "display:inline-block;padding:10px 18px;border:1px solid;border-radius:24px;text-decoration:none";
 
@@ -38,7 +41,7 @@ pub fn html(edition: &Edition, link: Option<&Url>) -> String {
             r#"<h1 style="margin:12px 0 0;font-size:26px;line-height:1.25">{}</h1>"#,
             escape(&edition.config.title)
         ),
-        paragraph("margin:4px 0 12px;color:#767066", &dateline(edition)),
+        paragraph("margin:4px 0 12px;color:#7d776c", &dateline(edition)),
     ];
     if let Some(link) = link {
         let address = escape(link.as_str());
@@ -68,6 +71,7 @@ pub fn html(edition: &Edition, link: Option<&Url>) -> String {
 <meta name="viewport" content="width=device-width, initial-scale=1">
 <meta name="color-scheme" content="light dark">
 <title>{title}</title>
+<style>{COLOURS}</style>
 </head>
 <body style="margin:0">
 <div style="{PAGE}">
@@ -84,7 +88,7 @@ pub fn html(edition: &Edition, link: Option<&Url>) -> String {
 
 fn dateline(edition: &Edition) -> String {
     match edition.tally() {
-        Some(tally) => format!("{} · {tally}", edition.date()),
+        Some(tally) => format!("{}<br>{tally}", edition.date()),
         None => edition.date(),
     }
 }
@@ -126,7 +130,7 @@ fn short_story(story: &Story, edition: &Edition) -> String {
     let headline = linked(&story.shown_headline(), story.entry.link.as_ref());
     let body = story.short_body().unwrap_or_default();
     format!(
-        r#"<p dir="auto"><b>{headline}</b><br>{} <small style="color:#767066">{}</small></p>"#,
+        r#"<p dir="auto"><b>{headline}</b><br>{} <small style="color:#7d776c">{}</small></p>"#,
         escape(&body),
         facts(story, edition, None)
     )

@@ -22,7 +22,6 @@ use super::archive::ArchivedDay;
 use crate::files::write_whole;
 use crate::render::edition::Edition;
 use crate::render::site::day_file;
-use crate::render::site::month::Month;
 use crate::story::Story;
 
 /// The stories that the site already has for `day`. There are none if the day's file cannot be read.
@@ -47,7 +46,6 @@ pub fn add(path: &Path, date: NaiveDate, edition: &Edition) -> Result<()> {
     }
     // Nothing is stored unless readers can be shown it, since the next run brings the same stories again.
     folder.check_is_free(&day_file(date))?;
-    folder.check_is_free(&Month::of(date).file())?;
     let mut day = read(path, date)?;
     day.add(edition);
     write_whole(&data_path(path, date), &serde_json::to_vec(&day)?)?;
