@@ -1,5 +1,9 @@
 //! The static archive.
 
+mod archive;
+mod browser;
+mod owner;
+
 use super::*;
 use crate::support::chat::Chat;
 
@@ -58,7 +62,7 @@ async fn days_add_up_with_no_story_twice_though_the_cache_is_lost() {
     let without_style = |name| {
         guard
             .read(name)
-            .split_once("</style>")
+            .rsplit_once("</style>")
             .unwrap()
             .1
             .to_owned()
@@ -66,6 +70,7 @@ async fn days_add_up_with_no_story_twice_though_the_cache_is_lost() {
     Snapshot::default()
         .part("index", without_style("site/index.html"))
         .part("day", without_style("site/2026-08-03.html"))
+        .part("month", without_style("site/2026-08.html"))
         .each("slack", &chat.messages())
         .check("digest_site");
 }
@@ -156,4 +161,25 @@ async fn a_language_with_no_known_tag_is_not_called_english() {
     run_at(&guard, NOW, 1).await;
     let page = guard.read("site/2026-08-03.html");
     assert!(page.contains("<html lang=\"und\""), "{page}");
+}
+
+#[tokio::test]
+async fn an_old_day_keeps_its_sections_when_their_categories_leave_the_settings() {
+    let model = model_that(|question, answer| {
+        let is_odd = question["title"].as_str().unwrap().ends_with(['1', '3']);
+        answer["category"] = json!(if is_odd { "Sport" } else { "Science" });
+    })
+    .await;
+    let guard = with_model(job("feeds: feed.xml\nsite: site\ntop: 0"), &model);
+    run_at(&guard, NOW, 4).await;
+    guard.write(
+        "digest.yml",
+        "feeds: feed.xml\nsite: site\ntop: 0\ncategories: Local",
+    );
+    run_at(&guard, "2026-08-04T06:00:00Z", 5).await;
+    let page = guard.read("site/2026-08-03.html");
+    assert!(page.contains("2026-08-04.html"), "{page}");
+    for heading in ["<h2>Sport</h2>", "<h2>Science</h2>"] {
+        assert_eq!(page.matches(heading).count(), 1, "{page}");
+    }
 }
