@@ -47,7 +47,7 @@ inputs:
   max_wait:
     description: "All waiting for one outage (default: 8m)"
   request_timeout:
-    description: "A provider that is silent for this long counts as overloaded (default: 10m)"
+    description: "A provider that sends no content for this long counts as overloaded (default: 10m)"
   on_blocked:
     description: "stop or next: whether a request that a content filter refused goes to the next model (default: stop)"
   concurrency:

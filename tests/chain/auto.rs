@@ -298,3 +298,23 @@ async fn an_empty_chain_adds_no_noise_to_a_job_that_works() {
         assert_eq!(calls_no_model.run("true").await.verdict(), "ok");
     }
 }
+
+#[tokio::test]
+async fn picks_that_are_denied_shut_no_account_and_alert_nobody() {
+    let mut denials = vec![
+        error(403, "Forbidden"),
+        error(402, "This needs a paid plan."),
+    ];
+    let upstream = provider(move |model| match model {
+        "gemini-9-flash" => Some(daily()),
+        _ => denials.pop(),
+    })
+    .await;
+    upstream.set_list(gemini_list(&GEMINI));
+    let run = job(&upstream.url)
+        .input("fallback_models", "")
+        .run("ask gemini-9-flash a")
+        .await;
+    assert_eq!(asked(&upstream).len(), 4);
+    assert_eq!(run.verdict(), "ok", "{run:?}");
+}

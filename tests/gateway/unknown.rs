@@ -349,21 +349,6 @@ async fn the_advice_after_a_content_filter_names_on_blocked() {
 }
 
 #[tokio::test]
-async fn a_bare_429_is_one_requests_until_a_second_draws_it() {
-    let upstream = first_gives(error(429, "Resource has been exhausted.")).await;
-    let run = job(&upstream.url)
-        .env("QUOTA_GUARD_SPEED", 5)
-        .input("fallback_models", "second")
-        .run("for n in a b c; do ask first $n; done")
-        .await;
-    assert_eq!(
-        asked(&upstream).join(" "),
-        "first first first second first second second"
-    );
-    assert_eq!(run.verdict(), "ok");
-}
-
-#[tokio::test]
 async fn an_error_that_repeats_the_request_names_no_setting() {
     let upstream =
         Server::start(|request| error(400, &format!("Abgelehnt: {}", request.text()))).await;

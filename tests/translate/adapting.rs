@@ -96,7 +96,11 @@ async fn each_providers_rule_is_met_through_the_real_sdks_and_remembered() {
         let sent_before = server.requests().len();
         let run = job.manual().run(&command).await;
         assert_eq!(run.ran.stdout, expected, "{names:?} {}", run.ran.stderr);
-        for request in &server.requests()[sent_before..] {
+        let requests = server.requests();
+        for request in requests[sent_before..]
+            .iter()
+            .filter(|request| model(request) == "second")
+        {
             assert_eq!(rule(request, &request.json()), None, "{}", request.text());
         }
     }

@@ -43,6 +43,9 @@ pub fn cause(diagnosis: &Diagnosis) -> String {
                 "{provider} refused a request to {model} as over a limit, without saying which."
             )
         }
+        Class::DailyQuota if diagnosis.is_quota_of_tool() => {
+            format!("A daily quota for a tool of {model} is spent{limit}.")
+        }
         Class::DailyQuota => format!("The daily quota of {model} is spent{limit}."),
         Class::ZeroQuota => format!("This account has no quota for {model}: its limit is 0."),
         Class::ModelGone => {

@@ -48,12 +48,19 @@ struct Word {
 
 impl Words {
     pub fn of(message: &str) -> Self {
-        // A key is no complaint, since some errors repeat the whole request.
-        let words = WORD.all(message).map(|[mark, word, key_end]| Word {
-            text: normalize(word),
-            is_code: key_end.is_empty() && (!mark.is_empty() || is_identifier(word)),
-        });
-        Self(words.collect())
+        let mut words = Vec::new();
+        let mut follows_key = false;
+        for [mark, word, key_end] in WORD.all(message) {
+            // Some errors repeat the whole request, and the quotation marks of its JSON are no complaint.
+            let is_key = !key_end.is_empty();
+            let is_marked = !mark.is_empty() && !follows_key;
+            words.push(Word {
+                text: normalize(word),
+                is_code: !is_key && (is_marked || is_identifier(word)),
+            });
+            follows_key = is_key;
+        }
+        Self(words)
     }
 
     /// The surest mention of the setting `name`, or of an identifier inside its `value`.

@@ -365,3 +365,25 @@ fn any_mix_of_refusals_settles() {
         );
     }
 }
+
+#[test]
+fn a_bare_429_is_one_requests_until_a_second_draws_it() {
+    let bare = || refusal(Class::Ambiguous429, None);
+    let always = drive(NOON, &["a", "b"], (9, 1), |model, _, _| {
+        if model == "a" { bare() } else { None }
+    });
+    assert_eq!(
+        (always.answered, times(&always, "a")),
+        (9, vec![0, 15, 30, 30])
+    );
+
+    // The other thread's requests go on meanwhile, to the same model.
+    let once = drive(
+        NOON,
+        &["a"],
+        (9, 2),
+        |_, call, _| if call == 0 { bare() } else { None },
+    );
+    let sent_late = times(&once, "a").into_iter().filter(|second| *second > 5);
+    assert_eq!((once.answered, sent_late.count()), (8, 2));
+}

@@ -104,6 +104,9 @@ impl RunWording<'_> {
         let is_guarded = !self.is_from_output();
         if class == Class::DailyQuota {
             return match self.run.failure() {
+                Some(failure) if failure.diagnosis.is_quota_of_tool() => {
+                    advice::steps(&failure.diagnosis)
+                }
                 Some(_) => self.steps_for_spent_quota(is_guarded),
                 // No provider has refused anything, so it was the user's own figure that deferred the run.
                 None => vec![FIGURE_IS_LOW.to_owned()],
