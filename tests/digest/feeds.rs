@@ -74,67 +74,6 @@ async fn common_slips_lose_no_feed() {
 }
 
 #[tokio::test]
-async fn a_declared_encoding_is_followed() {
-    let head =
-        br#"<?xml version="1.0" encoding="Shift_JIS"?><rss version="2.0"><channel><item><title>"#;
-    let feed = [
-        &head[..],
-        b"\x93\xfa\x96\x7b",
-        b"</title></item></channel></rss>",
-    ]
-    .concat();
-    assert_eq!(
-        column(&edition(&job_with_feed(feed, "")).await, "title"),
-        ["日本"]
-    );
-}
-
-#[tokio::test]
-async fn a_byte_order_mark_is_followed() {
-    let feed =
-        "\u{feff}<rss version=\"2.0\"><channel><item><title>日本</title></item></channel></rss>";
-    for bytes in [
-        feed.as_bytes().to_vec(),
-        feed.encode_utf16().flat_map(u16::to_le_bytes).collect(),
-    ] {
-        assert_eq!(
-            column(&edition(&job_with_feed(bytes, "")).await, "title"),
-            ["日本"]
-        );
-    }
-}
-
-#[tokio::test]
-async fn a_feed_with_invalid_bytes_is_named_in_a_notice_whatever_its_server_says() {
-    let feed = |title: &[u8]| {
-        [
-            b"<rss><channel><item><title>",
-            title,
-            b"</title></item></channel></rss>",
-        ]
-        .concat()
-    };
-    let site = Server::start(move |request| {
-        let title: &[u8] = if request.path == "/utf8" {
-            "Café".as_bytes()
-        } else {
-            b"\x93\xfa\x96\x7b"
-        };
-        Reply::new(200, feed(title)).header("content-type", "text/xml; charset=Shift_JIS")
-    })
-    .await;
-    let feeds = ["utf8", "undeclared"].map(|path| format!("{}/{path}", site.url));
-    let edition = edition(&job(&format!("feeds: {feeds:?}\noutput: out.json"))).await;
-    assert_eq!(column(&edition, "title"), ["Café"]);
-    assert!(
-        edition["notices"][0]
-            .as_str()
-            .unwrap()
-            .contains("/undeclared")
-    );
-}
-
-#[tokio::test]
 async fn no_dialect_passes_for_a_day_without_news() {
     let entry = "<entry><title>Hi</title></entry>";
     let item = "<item><title>Hi</title><link>http://a.example/</link></item>";

@@ -43,6 +43,7 @@ async fn start(host: &str, mode: &str) -> (Child, Guard) {
 
 fn with_login(guard: Guard) -> Guard {
     guard
+        .env("QUOTA_GUARD_SPEED", 1000)
         .env("MAIL_LOGIN", "open sesame")
         .env("READERS", "one@home.example")
 }
@@ -191,7 +192,7 @@ async fn a_variable_that_is_empty_or_wrong_is_named_and_the_files_are_still_writ
 }
 
 #[tokio::test]
-async fn a_server_that_fails_for_everyone_is_tried_once_and_each_address_is_told() {
+async fn a_server_that_fails_for_everyone_is_tried_for_one_address_and_each_address_is_told() {
     for greeting in ["421 Closed for repairs\r\n", ""] {
         let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
         let guard =
@@ -216,7 +217,55 @@ async fn a_server_that_fails_for_everyone_is_tried_once_and_each_address_is_told
                 connections,
                 guard.read("notices").matches("Not mailed").count()
             ),
-            (Some(1), 1, 3)
+            (Some(1), 4, 3)
         );
+    }
+}
+
+/// Speaks just enough SMTP to take one mail.
+async fn take_a_mail(stream: tokio::net::TcpStream) {
+    let (reader, mut writer) = stream.into_split();
+    let mut lines = BufReader::new(reader).lines();
+    let mut is_in_message = false;
+    writer.write_all(b"220 Ready\r\n").await.unwrap();
+    while let Ok(Some(line)) = lines.next_line().await {
+        let reply = match line.as_str() {
+            "." => "250 Taken",
+            _ if is_in_message => continue,
+            "DATA" => "354 Go on",
+            "QUIT" => "221 Bye",
+            _ => "250 OK",
+        };
+        is_in_message = line == "DATA";
+        let _ = writer.write_all(format!("{reply}\r\n").as_bytes()).await;
+    }
+}
+
+#[tokio::test]
+async fn a_server_that_is_briefly_away_gets_the_mail_in_the_same_run() {
+    let model = good_model().await;
+    for greeting in ["421 Try again later\r\n", ""] {
+        let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+        let server = listener.local_addr().unwrap();
+        let email =
+            format!("{{server: '{server}', from: desk@news.example, to: one@home.example}}");
+        let guard = with_model(job(&format!("feeds: feed.xml\nemail: {email}")), &model);
+        let guard = guard.env("QUOTA_GUARD_SPEED", 1000);
+        guard.write("feed.xml", numbered("N", 2));
+        let mut connections = 0;
+        let serve = async {
+            while let Ok((mut stream, _)) = listener.accept().await {
+                connections += 1;
+                if connections == 1 {
+                    stream.write_all(greeting.as_bytes()).await.unwrap();
+                } else {
+                    take_a_mail(stream).await;
+                }
+            }
+        };
+        let ran =
+            tokio::select! { ran = run(&guard) => ran, () = serve => panic!("the server stopped") };
+        assert!(ran.stderr.contains("mailed 2 items"), "{ran:?}");
+        assert_eq!((connections, guard.read("notices").as_str()), (2, ""));
     }
 }

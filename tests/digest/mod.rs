@@ -1,14 +1,19 @@
 //! `quota-guard digest`, through the binary.
 
+mod arrivals;
 mod config;
+mod days;
 mod delivery;
 mod editing;
+mod encodings;
 mod feeds;
 mod formats;
 mod guarded;
 mod headlines;
 mod mail;
+mod mending;
 mod model;
+mod repeats;
 mod scale;
 mod site;
 mod sources;

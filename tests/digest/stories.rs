@@ -96,7 +96,7 @@ async fn reports_of_one_event_are_led_by_the_fullest_and_look_alikes_stay_apart(
 }
 
 #[tokio::test]
-async fn a_story_does_not_come_back_from_another_feed_but_later_news_of_it_does() {
+async fn only_its_link_or_title_keeps_a_story_from_coming_back_from_another_feed() {
     let on = |day: u32, title: &str, link: &str| {
         report(title, link, "").replace("08-03", &format!("08-0{day}"))
     };
@@ -129,7 +129,10 @@ async fn a_story_does_not_come_back_from_another_feed_but_later_news_of_it_does(
             "Tasmania ferry aground, crew safe",
             "https://b.example/ferry",
         );
-    assert_eq!(titles(4, [&ferry, &late, ""]).await, [""; 0]);
+    assert_eq!(
+        titles(4, [&ferry, &late, ""]).await,
+        ["Tasmania ferry aground, crew safe"]
+    );
     assert_eq!(titles(5, ["", &late, ""]).await, [""; 0]);
     let later = on(
         5,

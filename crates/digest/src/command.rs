@@ -23,7 +23,7 @@ pub async fn execute(args: &ArgMatches, env: &Env) -> Result<ExitCode> {
     let file = args
         .get_one::<PathBuf>("file")
         .context("name the digest's YAML file")?;
-    crate::run(file, env)
+    crate::run::run(file, env)
         .await
         .context("no edition was delivered")?;
     Ok(ExitCode::SUCCESS)

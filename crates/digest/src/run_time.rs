@@ -1,6 +1,6 @@
 //! When this run takes place, and so which date its edition has and how far back it looks for news.
 
-use chrono::{DateTime, NaiveDate, Utc};
+use chrono::{DateTime, NaiveDate, NaiveDateTime, Utc};
 use chrono_tz::Tz;
 
 use guard_base::env::Env;
@@ -41,7 +41,12 @@ impl RunTime {
 
     /// The edition's date, in the digest's time zone.
     pub fn day(&self) -> NaiveDate {
-        self.at().with_timezone(&self.zone).date_naive()
+        self.local().date()
+    }
+
+    /// The edition's date and time, in the digest's time zone.
+    pub fn local(&self) -> NaiveDateTime {
+        self.at().with_timezone(&self.zone).naive_local()
     }
 
     /// How far back the setting `max_age`, the greatest age of news, reaches. It counts from the slot, so that a run
@@ -51,13 +56,16 @@ impl RunTime {
         self.at().min(self.now) - config.max_age.unwrap_or_default()
     }
 
-    pub fn is_day_of(&self, edition: EditionId) -> bool {
-        edition.at.with_timezone(&self.zone).date_naive() == self.day()
+    pub fn is_on_same_day(&self, at: DateTime<Utc>) -> bool {
+        at.with_timezone(&self.zone).date_naive() == self.day()
+    }
+
+    pub fn is_unscheduled(&self) -> bool {
+        self.slot.is_none() || self.is_manual
     }
 
     /// Whether this run carries on with `edition`: it has the same slot, or is an unscheduled run on the same day.
     pub fn is_rerun_of(&self, edition: EditionId) -> bool {
-        let is_unscheduled = self.slot.is_none() || self.is_manual;
-        self.slot == Some(edition.at) || (is_unscheduled && self.is_day_of(edition))
+        self.slot == Some(edition.at) || (self.is_unscheduled() && self.is_on_same_day(edition.at))
     }
 }

@@ -8,7 +8,7 @@ use chrono::{DateTime, TimeDelta, Utc};
 use guard_base::text::counted;
 
 use crate::memory::record::DeliveryRecord;
-use crate::memory::{EditionId, Memory};
+use crate::memory::{EditionId, Memory, site_id};
 use crate::rank;
 use crate::run_time::RunTime;
 use crate::settings::config::Config;
@@ -19,6 +19,10 @@ const DEFAULT_MAX_ITEMS: usize = 200;
 const LONGEST_GAP: TimeDelta = TimeDelta::days(35);
 /// An edition this young is still "today's", even across midnight.
 const STILL_FRESH: TimeDelta = TimeDelta::hours(12);
+/// An edition that lacks summaries can be mended for this long, by an unscheduled run that finds no news.
+const STILL_WORTH_MENDING: TimeDelta = TimeDelta::hours(48);
+/// Under the default `max_age`, an item that is new in its feed is news if its date is no further back than this.
+const LONGEST_BACKDATING: TimeDelta = TimeDelta::days(7);
 
 /// One destination's stories, as ascending indexes into the run's list of stories.
 #[derive(Default)]
@@ -29,6 +33,8 @@ pub struct Selection {
     pub new: Vec<usize>,
     /// How many new stories do not fit under `max_items`.
     pub held_back: usize,
+    /// The stories that the destination has not had, and that are too old to be news.
+    pub too_old: Vec<usize>,
 }
 
 impl Selection {
@@ -47,19 +53,19 @@ impl Selection {
 }
 
 /// Gives the edition that this run works on, and a selection for each of `destinations`, in their order.
+/// `has_model` says that the settings name a model and its key.
 pub fn selections(
     stories: &[Story],
     destinations: &[HashId],
     memory: &Memory,
     config: &Config,
     time: &RunTime,
+    has_model: bool,
 ) -> (EditionId, Vec<Selection>) {
-    let blank = DeliveryRecord::default();
     let select_for = |edition: EditionId| -> Vec<Selection> {
         destinations
             .iter()
-            .map(|id| memory.destinations.get(id).unwrap_or(&blank))
-            .map(|record| selection(stories, record, edition, memory, config, time))
+            .map(|id| selection(stories, *id, edition, memory, config, time))
             .collect()
     };
     let next = EditionId {
@@ -75,12 +81,43 @@ pub fn selections(
     // A new edition with no stories would replace today's page with "No news". So if any destination has nothing new,
     // today's edition goes on instead, for all of them.
     let selections = select_for(next);
-    let last_is_todays = time.is_day_of(last) || time.at() - last.at < STILL_FRESH;
-    let would_be_empty = selections.iter().any(|selection| selection.new.is_empty());
-    if last_is_todays && would_be_empty {
+    let has_nothing_new = |selection: &Selection| selection.new.is_empty();
+    if is_todays(last, time) && selections.iter().any(has_nothing_new) {
+        return (last, select_for(last));
+    }
+    // Whoever starts a run on the day after a plain edition wants that edition mended, and not replaced by "No news".
+    let can_mend = has_model && time.is_unscheduled() && time.at() - last.at < STILL_WORTH_MENDING;
+    if can_mend
+        && has_plain_page(last, destinations, memory)
+        && selections.iter().all(has_nothing_new)
+    {
         return (last, select_for(last));
     }
     (next, selections)
+}
+
+pub fn is_todays(edition: EditionId, time: &RunTime) -> bool {
+    time.is_on_same_day(edition.at) || time.at() - edition.at < STILL_FRESH
+}
+
+/// Whether a file or the terminal was given a page of `edition` that lacks some summaries.
+fn has_plain_page(edition: EditionId, destinations: &[HashId], memory: &Memory) -> bool {
+    destinations
+        .iter()
+        .filter_map(|id| memory.destinations.get(id)?.page)
+        .any(|page| page.edition == edition.number && !page.is_complete())
+}
+
+/// Whether `story` is dated `oldest` or later, or has appeared in its feed since then with a date that is not far back.
+fn is_recent(story: &Story, oldest: DateTime<Utc>, config: &Config) -> bool {
+    // A story with no date counts as recent.
+    let Some(date) = story.latest else {
+        return true;
+    };
+    let is_backdated = story
+        .appeared
+        .is_some_and(|appeared| appeared >= oldest && appeared - date <= LONGEST_BACKDATING);
+    date >= oldest || (is_backdated && !config.has_own_max_age)
 }
 
 /// The oldest date at which `story` still counts as news. That is `max_age` ago, or further back when its feed or this
@@ -108,21 +145,26 @@ fn oldest_wanted(
 
 fn selection(
     stories: &[Story],
-    record: &DeliveryRecord,
+    destination: HashId,
     edition: EditionId,
     memory: &Memory,
     config: &Config,
     time: &RunTime,
 ) -> Selection {
+    let blank = DeliveryRecord::default();
+    let record = memory.destinations.get(&destination).unwrap_or(&blank);
+    let is_site = destination == site_id();
     let mut selection = Selection::default();
     for (index, story) in stories.iter().enumerate() {
-        let is_recent = |at| at >= oldest_wanted(story, record, memory, config, time);
+        let oldest = oldest_wanted(story, record, memory, config, time);
         match record.edition_of(story, time.now) {
             Some(number) if number == edition.number => selection.given.push(index),
-            // A story with no date counts as recent.
-            None if story.latest.is_none_or(is_recent) => selection.new.push(index),
-            // The story went out in an earlier edition, or is too old.
-            Some(_) | None => {}
+            // The story went out in an earlier edition.
+            Some(_) => {}
+            // The site has the story, although its record of that was lost.
+            None if is_site && story.on_site.is_some() => {}
+            None if is_recent(story, oldest, config) => selection.new.push(index),
+            None => selection.too_old.push(index),
         }
     }
     let room = config

@@ -3,23 +3,21 @@
 
 use std::path::PathBuf;
 
+use chrono::{DateTime, Utc};
 use indexmap::IndexMap;
 
 use guard_base::env::Env;
 use guard_notify::chat::Channel;
 
-use super::site;
 use crate::memory::site_id;
 use crate::notices::NoticeWriter;
 use crate::notices::kind::NoticeKind;
-use crate::run_time::RunTime;
 use crate::settings::config::{Config, OutputFile};
 use crate::settings::email::MailAccount;
-use crate::story::{HashId, Story};
+use crate::story::HashId;
 
 pub enum Destination {
-    /// The static site, with the stories that today's page has already.
-    Site(Vec<Story>),
+    Site,
     Chat(Channel),
     Mail(Box<MailAccount>),
     File(OutputFile),
@@ -31,7 +29,7 @@ impl Destination {
     /// What the memory of past editions knows this destination by.
     pub fn id(&self) -> HashId {
         match self {
-            Self::Site(_) => site_id(),
+            Self::Site => site_id(),
             Self::Chat(channel) => HashId::of(&["chat", &channel.id()]),
             Self::Mail(account) => {
                 HashId::of(&["mail", &account.to.email.to_string().to_lowercase()])
@@ -47,15 +45,10 @@ impl Destination {
 ///
 /// A chat or mailbox that is set up wrongly gets a notice and is left out. The secrets of the others are registered
 /// with `notices`, so that no notice can show them.
-pub fn all(
-    config: &Config,
-    env: &Env,
-    time: &RunTime,
-    notices: &mut NoticeWriter,
-) -> Vec<Destination> {
+pub fn all(config: &Config, env: &Env, notices: &mut NoticeWriter) -> Vec<Destination> {
     let mut destinations = Vec::new();
-    if let Some(folder) = &config.site {
-        destinations.push(Destination::Site(site::stories_of(folder, time.day())));
+    if config.site.is_some() {
+        destinations.push(Destination::Site);
     }
     for channel in chat_channels(config, env, notices) {
         for secret in channel.secrets() {
@@ -117,10 +110,11 @@ fn mail_accounts(config: &Config, env: &Env, notices: &mut NoticeWriter) -> Vec<
     }
 }
 
-/// The output's path, with the edition's date in place of `{date}`.
-pub fn dated_path(output: &OutputFile, time: &RunTime) -> PathBuf {
+/// The output's path, with the date of an edition of the time `at` in place of `{date}`.
+pub fn dated_path(output: &OutputFile, at: DateTime<Utc>, config: &Config) -> PathBuf {
+    let day = at.with_timezone(&config.timezone).date_naive();
     match output.path.to_str() {
-        Some(path) => path.replace("{date}", &time.day().to_string()).into(),
+        Some(path) => path.replace("{date}", &day.to_string()).into(),
         None => output.path.clone(),
     }
 }

@@ -8,12 +8,20 @@ use lettre::{AsyncSmtpTransport, AsyncTransport, Tokio1Executor, message::MultiP
 use uuid::Uuid;
 
 use guard_base::text::{cut, one_line, span};
+use guard_io::actions::log;
+use guard_io::clock::Clock;
 
 use crate::render;
 use crate::render::edition::Edition;
 use crate::settings::email::{MailAccount, MailSecurity};
 
 const TIME_LIMIT: Duration = Duration::from_secs(60);
+/// The waits before each further try, when the server is away or asks to be tried later.
+const RETRY_WAITS: [Duration; 3] = [
+    Duration::from_secs(2),
+    Duration::from_secs(10),
+    Duration::from_secs(45),
+];
 const SUBJECT_LIMIT: usize = 150;
 /// The SMTP codes which say that the server is closing, or rejects the login. Other recipients would get them too.
 const FOR_EVERY_ADDRESS: [u16; 5] = [421, 454, 530, 534, 535];
@@ -21,35 +29,66 @@ const FOR_EVERY_ADDRESS: [u16; 5] = [421, 454, 530, 534, 535];
 type Smtp = AsyncSmtpTransport<Tokio1Executor>;
 
 /// Sends one run's mails, and gives up on the rest once the server has failed in a way that is not about one address.
-#[derive(Default)]
 pub struct Mailer {
+    clock: Clock,
+    /// How many of `RETRY_WAITS` have passed since a mail was last taken. All recipients share them, so that a server
+    /// which defers every address holds up the run only once.
+    waits: usize,
     /// The text of the failure that made it give up. The server is not tried again, since waiting for a silent one once
     /// for each recipient could outlast the job, and repeated wrong logins can lock an account.
     outage: Option<String>,
 }
 
 impl Mailer {
+    pub fn new(clock: Clock) -> Self {
+        Self {
+            clock,
+            waits: 0,
+            outage: None,
+        }
+    }
+
     pub async fn send(&mut self, account: &MailAccount, edition: &Edition<'_>) -> Result<()> {
         if let Some(outage) = &self.outage {
             bail!("{outage}");
         }
         let transport = transport(account)?;
         let message = message(account, edition)?;
-        let Ok(result) = tokio::time::timeout(TIME_LIMIT, transport.send(message)).await else {
-            let cause = format!("no reply within {}", span(TIME_LIMIT));
-            self.outage = Some(cause.clone());
-            bail!(cause);
-        };
-        let Err(error) = result else {
-            return Ok(());
-        };
-        // Only the error's text is passed on, since it has its causes in it already.
-        let cause = error.to_string();
-        if is_outage(&error) {
-            self.outage = Some(cause.clone());
+        loop {
+            let sending = transport.send(message.clone());
+            let Ok(result) = tokio::time::timeout(TIME_LIMIT, sending).await else {
+                let cause = format!("no reply within {}", span(TIME_LIMIT));
+                self.outage = Some(cause.clone());
+                bail!(cause);
+            };
+            let Err(error) = result else {
+                self.waits = 0;
+                return Ok(());
+            };
+            if may_pass(&error)
+                && let Some(wait) = RETRY_WAITS.get(self.waits)
+            {
+                log(&format!(
+                    "the mail server did not take a mail; trying again in {}",
+                    span(*wait)
+                ));
+                self.waits += 1;
+                self.clock.sleep(*wait).await;
+                continue;
+            }
+            // Only the error's text is passed on, since it has its causes in it already.
+            let cause = error.to_string();
+            if is_outage(&error) {
+                self.outage = Some(cause.clone());
+            }
+            return Err(anyhow!(cause));
         }
-        Err(anyhow!(cause))
     }
+}
+
+/// Whether another try may succeed: the server gave a 4xx code, which asks for one, or the connection failed.
+fn may_pass(error: &lettre::transport::smtp::Error) -> bool {
+    !error.is_permanent() && !error.is_client() && !error.is_tls()
 }
 
 /// Whether the mails to all other recipients would fail in the same way.

@@ -1,11 +1,12 @@
 //! The deliver stage: hands the edition (the news of one run) to the site and to each chat, mailbox and file.
 //!
-//! `destination` lists those, `plan` decides what each is given, and `publisher` gives it. `site` and `archive` write
-//! the static site, and `mail` speaks SMTP.
+//! `destination` lists those, `plan` decides what each is given, `mend` finds earlier pages that lack summaries, and
+//! `publisher` gives it all. `site` and `archive` write the static site, and `mail` speaks SMTP.
 
 mod archive;
 pub mod destination;
 mod mail;
+pub mod mend;
 pub mod plan;
 pub mod publisher;
-mod site;
+pub mod site;

@@ -10,16 +10,19 @@ use std::time::{Duration, SystemTime};
 use std::{fs::File, io::Write, path::Path};
 
 use anyhow::{Context, Result};
+use chrono::{DateTime, NaiveDate};
 use url::Url;
 
 use guard_base::env::Env;
 use guard_base::text::{counted, inert};
 use guard_io::actions::{add_summary, log};
+use guard_io::clock::Clock;
 use guard_io::http;
 use guard_notify::chat::Channel;
 
 use super::destination::{Destination, dated_path};
 use super::mail::Mailer;
+use super::mend::{Mend, Target};
 use super::plan::Delivery;
 use super::site;
 use crate::files::write_whole;
@@ -37,11 +40,13 @@ use crate::story::{HashId, Story};
 /// The time limit for one message, including any waits that its service asks for.
 const CHAT_BUDGET: Duration = Duration::from_secs(90);
 const ALREADY_DELIVERED: &str = "Nothing is new since the last run, so its edition stands.";
+const STILL_PLAIN: &str = "Some items have no summary; the feeds' own excerpts stand in.";
 
 pub struct Publisher<'a> {
     pub config: &'a Config,
     pub env: &'a Env,
     pub time: &'a RunTime,
+    pub clock: &'a Clock,
     /// All the run's stories, which each delivery's indexes point into.
     pub stories: &'a [Story],
     pub store: &'a mut MemoryStore,
@@ -53,10 +58,10 @@ impl<'a> Publisher<'a> {
     pub async fn deliver(&mut self, deliveries: &[Delivery]) -> bool {
         let mut is_delivered = false;
         let mut todays_page = None;
-        let mut mailer = Mailer::default();
+        let mut mailer = Mailer::new(self.clock.clone());
         for delivery in deliveries {
             is_delivered |= match &delivery.destination {
-                Destination::Site(_) => {
+                Destination::Site => {
                     let is_written = self.write_site(delivery);
                     if is_written {
                         todays_page = self.config.published(&format!("{}.html", self.time.day()));
@@ -68,7 +73,7 @@ impl<'a> Publisher<'a> {
                 }
                 Destination::Mail(account) => self.mail(delivery, account, &mut mailer).await,
                 Destination::File(output) => {
-                    let path = dated_path(output, self.time);
+                    let path = dated_path(output, delivery.at, self.config);
                     self.write_page(delivery, output.format, Some(&path))
                 }
                 Destination::Terminal => {
@@ -78,12 +83,69 @@ impl<'a> Publisher<'a> {
                 }
             };
         }
-        self.write_job_summary(deliveries);
         is_delivered
     }
 
-    /// Shows the largest of the editions on the workflow run's page.
-    fn write_job_summary(&self, deliveries: &[Delivery]) {
+    /// Writes an earlier edition again, if the model has now supplied some of what it lacked.
+    pub fn mend(&mut self, mend: &Mend) {
+        let stories = self.shown(&mend.stories);
+        let written = match &mend.target {
+            Target::Site(day) => self.mend_site(*day, stories),
+            Target::File {
+                destination,
+                path,
+                format,
+                page,
+            } => self.mend_file(*destination, path, *format, page, stories),
+        };
+        if let Err(error) = written {
+            self.notices
+                .tell_owner(&format!("Could not mend an earlier edition: {error:#}."));
+        }
+    }
+
+    fn mend_site(&self, day: NaiveDate, stories: Vec<&Story>) -> Result<()> {
+        let Some(folder) = &self.config.site else {
+            return Ok(());
+        };
+        // An edition that is older than the day's own changes its stories, but neither its time nor its notices.
+        let edition = Edition::new(self.config, DateTime::UNIX_EPOCH, Vec::new(), stories);
+        if edition.edited_count() > 0 {
+            site::add(folder, day, &edition)?;
+            log(&format!(
+                "mended {} of {day} in {}",
+                counted(edition.edited_count(), "item"),
+                folder.display()
+            ));
+        }
+        Ok(())
+    }
+
+    fn mend_file(
+        &mut self,
+        destination: HashId,
+        path: &Path,
+        format: OutputFormat,
+        page: &LastPage,
+        stories: Vec<&Story>,
+    ) -> Result<()> {
+        let mut notices = Vec::new();
+        if !stories.iter().all(|story| story.is_edited()) {
+            notices.push((STILL_PLAIN.to_owned(), NoticeKind::MissingSummaries));
+        }
+        let edition = Edition::new(self.config, page.at.unwrap_or_default(), notices, stories);
+        if edition.edited_count() > page.summaries {
+            let text = render::page(format, &edition);
+            write_whole(path, text.as_bytes())?;
+            self.store.memory.record(destination).page =
+                Some(last_page(page.edition, &edition, &text));
+            log(&format!("mended {}", path.display()));
+        }
+        Ok(())
+    }
+
+    /// Shows the largest of the editions on the workflow run's page, and then `left_out`, which counts what it omits.
+    pub fn write_job_summary(&self, deliveries: &[Delivery], left_out: Option<String>) {
         let Some(delivery) = deliveries
             .iter()
             .max_by_key(|delivery| delivery.stories().len())
@@ -91,15 +153,14 @@ impl<'a> Publisher<'a> {
             return;
         };
         let edition = self.edition(delivery);
-        let site_has_todays_news =
-            matches!(&delivery.destination, Destination::Site(held) if !held.is_empty());
-        let earlier_edition_stands =
-            delivery.keeps_page(&edition) || (edition.stories.is_empty() && site_has_todays_news);
-        let page = if earlier_edition_stands {
+        let mut page = if delivery.keeps_page(&edition) {
             ALREADY_DELIVERED.to_owned()
         } else {
             render::page(OutputFormat::Markdown, &edition)
         };
+        if let Some(left_out) = left_out {
+            page += &format!("\n\n{left_out}\n");
+        }
         if let Err(error) = add_summary(self.env, &page) {
             log(&format!("{error:#}"));
         }
@@ -107,24 +168,27 @@ impl<'a> Publisher<'a> {
 
     /// The edition for one destination, with the notices so far.
     fn edition(&self, delivery: &Delivery) -> Edition<'a> {
-        let indexes = delivery.stories();
-        // A story that the model found to repeat another is shown under that other story, its lead. It is shown by
-        // itself only if the lead is not in this edition.
+        let stories = self.shown(&delivery.stories());
+        let edition = Edition::new(self.config, delivery.at, self.notices.lines(), stories);
+        Edition {
+            held_back: delivery.selection.held_back,
+            ..edition
+        }
+    }
+
+    /// The stories at the ascending `indexes`. A story that the model found to repeat another is shown under that other
+    /// story, its lead. It is shown by itself only if the lead is not among them.
+    fn shown(&self, indexes: &[usize]) -> Vec<&'a Story> {
         let is_listed_elsewhere = |story: &Story| {
             story
                 .joined
                 .is_some_and(|lead| indexes.binary_search(&lead).is_ok())
         };
-        let stories = indexes
+        indexes
             .iter()
             .filter_map(|index| self.stories.get(*index))
             .filter(|story| !is_listed_elsewhere(story))
-            .collect();
-        let edition = Edition::new(self.config, self.time.at(), self.notices.lines(), stories);
-        Edition {
-            held_back: delivery.selection.held_back,
-            ..edition
-        }
+            .collect()
     }
 
     /// Whether a chat or a mailbox is to be sent anything. With no stories it is told "No news", but only once a day,
@@ -146,9 +210,9 @@ impl<'a> Publisher<'a> {
             self.report_failure(&format!("Could not write the site in {place}: {error:#}."));
             return false;
         }
-        let items = counted(edition.stories.len(), "item");
-        log(&format!("wrote {items} to {place}"));
-        self.mark_delivered(delivery, &edition.stories);
+        let new = self.shown(&delivery.selection.new);
+        log(&format!("wrote {} to {place}", counted(new.len(), "item")));
+        self.mark_delivered(delivery, &new);
         self.mark_up_to_date(delivery);
         true
     }
@@ -243,12 +307,7 @@ impl<'a> Publisher<'a> {
         let items = edition.stories.len();
         log(&format!("wrote {} to {place}", counted(items, "item")));
         self.mark_delivered(delivery, &edition.stories);
-        let page = LastPage {
-            edition: self.store.memory.edition_number(),
-            content: HashId::of(&[text]),
-            items,
-            summaries: edition.edited_count(),
-        };
+        let page = last_page(self.store.memory.edition_number(), &edition, &text);
         self.store.memory.record(delivery.destination.id()).page = Some(page);
         self.mark_up_to_date(delivery);
         true
@@ -270,6 +329,18 @@ impl<'a> Publisher<'a> {
     /// Records that the destination has had all the news up to now.
     fn mark_up_to_date(&mut self, delivery: &Delivery) {
         self.store.memory.record(delivery.destination.id()).covered = self.time.now;
+    }
+}
+
+/// What is remembered of the page with this `text`, which shows `edition`.
+fn last_page(number: u32, edition: &Edition, text: &str) -> LastPage {
+    LastPage {
+        edition: number,
+        content: HashId::of(&[text]),
+        items: edition.stories.len(),
+        summaries: edition.edited_count(),
+        reports: edition.stories.iter().map(|story| story.hashes.len()).sum(),
+        at: Some(edition.at),
     }
 }
 

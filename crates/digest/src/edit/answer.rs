@@ -47,7 +47,7 @@ pub fn read(answer: &str, questions: &[Prompt], stories: &[&Story], config: &Con
     }
     let mut each = Vec::new();
     let mut has_wrong_language = false;
-    for question in questions {
+    for (question, story) in questions.iter().zip(stories) {
         let Some(object) = trusted_object(&objects_by_id, question, questions) else {
             each.push(Note::default());
             continue;
@@ -73,6 +73,12 @@ pub fn read(answer: &str, questions: &[Prompt], stories: &[&Story], config: &Con
             .iter()
             .position(|other| other.id == field(object, "same") && other.id != question.id);
         note.same = same.map(|index| stories[index].id());
+        // In `repeats`, it names an earlier story. Only one that was shown with this very question counts.
+        let repeated = question
+            .earlier
+            .iter()
+            .position(|earlier| earlier.id == field(object, "repeats"));
+        note.repeats = repeated.map(|position| story.proposals[position].index);
         each.push(note);
     }
     Notes {
@@ -135,7 +141,7 @@ fn sloppy(text: &str) -> Option<(Value, usize)> {
     let length = inner_length + "{}".len();
     let object: Value = serde_yaml::from_str(&text[..length]).ok()?;
     // A comma in a text without quotes would cut it short, and leave the rest as a key with no value.
-    let may_be_empty = |key: &str| matches!(key, "same" | "title");
+    let may_be_empty = |key: &str| matches!(key, "same" | "repeats" | "title");
     let is_cut_short = object
         .as_object()?
         .iter()
@@ -176,6 +182,7 @@ fn note(object: &Value, config: &Config) -> Note {
             .get("pick")
             .is_some_and(|pick| *pick == true || pick == "true"),
         same: None,
+        repeats: None,
     }
 }
 

@@ -5,6 +5,8 @@
 //! run`) says in variables how many requests are left today, and how many may be sent at once. A failure never stops
 //! the edition: the stories keep their feeds' text, and a notice says why.
 //!
+//! Whether a story repeats an earlier edition is asked along with its summary, and so costs no request.
+//!
 //! An edition is the news that one run delivers, and a story's note is what the model said of it.
 
 use std::collections::{BTreeSet, HashMap};
@@ -17,6 +19,7 @@ use guard_base::text::counted;
 use guard_io::actions::log;
 
 use super::answer::{self, Notes};
+use super::endpoint::Endpoint;
 use super::model::{Model, ModelError};
 use super::prompt::{self, Assignment};
 use super::{article, repeats, shortfall};
@@ -67,6 +70,16 @@ impl<'a> Editor<'a> {
         }
     }
 
+    /// Whether the settings name a model and its key. It may still turn out to be spent.
+    pub fn has_model(&self) -> bool {
+        Endpoint::find(self.config, self.env).is_ok()
+    }
+
+    /// Whether every request so far was answered, and the quota has room for another.
+    pub fn can_ask_more(&self) -> bool {
+        self.error.is_none() && self.requests_left > 0
+    }
+
     /// Scores the stories that compete for room under `max_items`, with only those requests that the summaries will not
     /// need. `selections` has each destination's stories; where some are `held_back`, not all its new ones fit.
     pub async fn score(&mut self, stories: &mut [Story], selections: &[Selection]) {
@@ -108,11 +121,15 @@ impl<'a> Editor<'a> {
         wanted: &[usize],
         servers: &HashMap<HashId, SocketAddr>,
     ) -> Option<String> {
+        if wanted.is_empty() {
+            return None;
+        }
         let quota = self.requests_left;
         // Even with ample quota, an edition takes no more than this. Scoring has used up one of the extra requests.
         let usual_requests =
             wanted.len().div_ceil(USUAL_BATCH) + EXTRA_REQUESTS - usize::from(self.has_scored);
-        self.requests_left = quota.min(usual_requests);
+        let set_aside = quota.saturating_sub(usual_requests);
+        self.requests_left -= set_aside;
         let has_top_stories = self.config.top > 0;
         let shortlist_length = if has_top_stories {
             self.config.top + RUNNERS_UP
@@ -139,6 +156,8 @@ impl<'a> Editor<'a> {
         self.ask_twice(stories, &shortlist, Assignment::Top, 0)
             .await;
         repeats::join(stories, &mut wanted);
+
+        self.requests_left += set_aside;
 
         let edited: Vec<_> = wanted.iter().map(|index| &stories[*index]).collect();
         let shortfall = shortfall::describe(&edited, has_top_stories, self.error.is_some())?;
@@ -297,7 +316,7 @@ fn batch_size(items: usize, requests: usize, assignment: Assignment) -> usize {
 /// one with no text needs only a category.
 fn was_skipped(story: &Story, assignment: Assignment) -> bool {
     let note = &story.note;
-    if note.same.is_some() {
+    if note.same.is_some() || note.repeats.is_some() {
         return false;
     }
     let lacks_why = assignment == Assignment::Top && note.why.is_none();
@@ -314,6 +333,10 @@ fn add_note(story: &mut Story, mut note: Note, assignment: Assignment) {
         // A shortlisted story keeps the score that put it there. With a lower one, it could be overtaken by a story
         // from outside the shortlist, which has no sentence on why it matters.
         note.score = None;
+    }
+    // One judgement of a story's proposals is enough. A second would only be another chance to drop it wrongly.
+    if note != Note::default() {
+        story.proposals.clear();
     }
     story.note = note.or(std::mem::take(&mut story.note));
 }

@@ -16,10 +16,14 @@ use serde_json::json;
 use guard_base::text::cut;
 
 use crate::settings::config::Config;
-use crate::story::Story;
+use crate::story::{HashId, Proposal, Story};
 
 const CATEGORIES: &str = "CATEGORIES: ";
 const ITEMS: &str = "ITEMS:";
+const REPEATS: &str = "\"repeats\": some items list under \"earlier\" stories that the reader has already had. Give the \
+                       id of one only if the item, and each title under its \"also\", reports that very same event \
+                       and adds nothing new. A result, decision, reversal, new figure or any later development is \
+                       new. Else, or in doubt, \"\". Fill in the other keys either way.";
 /// The characters of feed text in one request, so a bigger batch gets shorter excerpts.
 const TEXT_BUDGET: usize = 12_500;
 /// The same for a request about the top stories.
@@ -43,6 +47,25 @@ pub struct Prompt {
     pub source: String,
     pub title: String,
     pub text: String,
+    /// The stories of earlier editions that this one may repeat.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub earlier: Vec<EarlierStory>,
+    /// The titles of the story's other reports, which are left out with it if it is a repeat. They are given only with
+    /// `earlier`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub also: Vec<String>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct EarlierStory {
+    pub id: String,
+    pub title: String,
+    pub text: String,
+}
+
+/// A letter for the kind of story, and the upper 32 bits of its hash.
+fn short_id(letter: char, id: HashId) -> String {
+    format!("{letter}{:08x}", id.0 >> 32)
 }
 
 /// Makes a question of each story, with as much of its text as the batch has room for.
@@ -61,12 +84,23 @@ pub(super) fn questions(stories: &[&Story], assignment: Assignment) -> Vec<Promp
         } else {
             entry.text()
         };
+        let earlier_story = |proposal: &Proposal| EarlierStory {
+            id: short_id('e', proposal.id),
+            title: proposal.title.clone(),
+            text: cut(&proposal.text, room / 2),
+        };
+        let earlier: Vec<_> = story.proposals.iter().map(earlier_story).collect();
+        let mut also = Vec::new();
+        if !earlier.is_empty() {
+            also.extend(story.duplicates.iter().map(|report| report.title.clone()));
+        }
         Prompt {
-            // The id is `k` and the upper 32 bits of the story's hash.
-            id: format!("k{:08x}", story.id().0 >> 32),
+            id: short_id('k', story.id()),
             source: story.source.clone(),
             title: story.headline(),
             text: cut(text, room),
+            earlier,
+            also,
         }
     };
     stories.iter().map(question).collect()
@@ -111,6 +145,12 @@ pub(super) fn write(
                 r#""pick": true only if it is clearly about one of the interests."#.to_owned(),
             );
         }
+    }
+    if questions
+        .iter()
+        .any(|question| !question.earlier.is_empty())
+    {
+        lines.push(REPEATS.to_owned());
     }
     if assignment == Assignment::Top {
         lines.push(format!(r#""why": one sentence in {language} on why it matters to that reader. Invent no facts."#));

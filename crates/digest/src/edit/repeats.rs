@@ -3,8 +3,11 @@
 use crate::story::Story;
 
 /// Lists each repeat among `wanted` under its lead, and takes it out of `wanted`. A repeat is a story whose `note.same`
-/// names another, and that other is its lead. `wanted` holds indexes into `stories`.
+/// names another, and that other is its lead. `wanted` holds indexes into `stories`. It also loses the stories that
+/// repeat an earlier edition.
 pub fn join(stories: &mut [Story], wanted: &mut Vec<usize>) {
+    // A story that repeats an earlier edition is about to be left out, so no other may be listed under it.
+    wanted.retain(|index| stories[*index].note.repeats.is_none());
     for index in wanted.clone().into_iter().rev() {
         let Some(lead_id) = stories[index].note.same.take() else {
             continue;
@@ -16,6 +19,10 @@ pub fn join(stories: &mut [Story], wanted: &mut Vec<usize>) {
         else {
             continue;
         };
+        // A story that the site has already stays on its own day's page.
+        if stories[lead].on_site != stories[index].on_site {
+            continue;
+        }
         // The repeat also stays in `stories`, since a chat or file that does not get the lead in this run still gets
         // the repeat.
         let repeat = stories[index].clone();

@@ -5,24 +5,26 @@
 
 mod reach;
 mod reader;
+mod wait;
 pub mod web;
 
 use std::collections::{HashMap, HashSet};
 use std::net::SocketAddr;
 
 use anyhow::Result;
-use chrono::{DateTime, Utc};
 
-use guard_base::text::cut;
+use guard_base::text::{counted, cut};
 use guard_io::actions::log;
 use guard_io::clock::Clock;
 
 use self::reader::{FeedReader, ServedDocument};
-use crate::memory::health::FeedHealth;
+use crate::memory::arrivals::Arrivals;
+use crate::memory::health::{self, Audience, FeedHealth, Trouble};
 use crate::notices::NoticeWriter;
 use crate::notices::kind::NoticeKind;
 use crate::read::Document;
 use crate::read::opml::Outline;
+use crate::run_time::RunTime;
 use crate::settings::config::Config;
 use crate::settings::source::Source;
 use crate::story::{Feed, FeedEntry, HashId};
@@ -43,9 +45,19 @@ pub struct FetchedFeeds {
     /// For each feed from the web, the address that served it. The feed's items may link to that address even if it is
     /// on a private network.
     pub servers: HashMap<HashId, SocketAddr>,
-    /// How a notice names each feed that was read.
-    labels: HashMap<HashId, String>,
+    /// What notices need to know of each feed in `feeds`, in the same order.
+    read: Vec<ReadFeed>,
     dead: Vec<DeadFeed>,
+}
+
+struct ReadFeed {
+    id: HashId,
+    /// How readers know the feed.
+    name: String,
+    /// How the owner's notices name it.
+    label: String,
+    /// Why its text may be garbled.
+    doubt: Option<String>,
 }
 
 struct DeadFeed {
@@ -76,9 +88,11 @@ pub async fn all(
         for (source, result) in sources.into_iter().zip(results) {
             match result {
                 Ok(ServedDocument { document, server }) => match document {
-                    Document::Feed { title, entries } => {
-                        fetched.add_feed(&source, title, entries, server, notices)
-                    }
+                    Document::Feed {
+                        title,
+                        entries,
+                        doubt,
+                    } => fetched.add_feed(&source, title, entries, doubt, server, notices),
                     Document::List(outlines) => {
                         queue.extend(sources_in_list(&source, outlines, notices))
                     }
@@ -127,6 +141,7 @@ impl FetchedFeeds {
         source: &Source,
         title: Option<String>,
         mut entries: Vec<FeedEntry>,
+        doubt: Option<String>,
         server: Option<SocketAddr>,
         notices: &mut NoticeWriter,
     ) {
@@ -136,14 +151,20 @@ impl FetchedFeeds {
             notices.add(NoticeKind::LimitReached, &text);
             entries.truncate(ITEM_LIMIT);
         }
-        self.labels.insert(source.id, label);
         if let Some(server) = server {
             self.servers.insert(source.id, server);
         }
         let given_name = source.name.clone().or(title);
+        let name = given_name.unwrap_or_else(|| source.short_name());
+        self.read.push(ReadFeed {
+            id: source.id,
+            name: name.clone(),
+            label,
+            doubt,
+        });
         self.feeds.push(Feed {
             id: source.id,
-            name: given_name.unwrap_or_else(|| source.short_name()),
+            name,
             entries,
         });
     }
@@ -159,41 +180,82 @@ impl FetchedFeeds {
         self.feeds.iter().map(|feed| feed.id).chain(dead)
     }
 
-    /// Gives a notice for each feed that is newly dead or quiet. What an earlier run reported goes only to the log.
+    /// Gives a notice for each feed that is dead, quiet or garbled, to whoever has not heard of it yet.
     pub fn report_bad_feeds(
         &self,
         health: &mut FeedHealth,
-        now: DateTime<Utc>,
+        time: &RunTime,
         notices: &mut NoticeWriter,
     ) {
-        let mut report = |needs_notice: bool, kind, text: &str| {
-            if needs_notice {
-                notices.add(kind, text);
-            } else {
-                log(&format!("as told before: {}", notices.redactor.clean(text)));
-            }
-        };
         // With every feed dead there is no edition, so the notices have to say why even if they were given before.
         let all_are_dead = self.feeds.is_empty();
+        let mut report = |feed, trouble, kind, text: &str| match health.found(
+            feed,
+            trouble,
+            time.day(),
+            time.now,
+        ) {
+            _ if all_are_dead => notices.add(kind, text),
+            Audience::OwnerAndReaders => notices.add(kind, text),
+            Audience::Readers => notices.tell_readers(kind, text),
+            Audience::Nobody => log(&format!("as told before: {}", notices.redactor.clean(text))),
+        };
         for DeadFeed { source, notice } in &self.dead {
             let name = source.name.clone().unwrap_or_else(|| source.short_name());
-            let is_new = health.found_dead(source.id, now);
-            report(is_new || all_are_dead, NoticeKind::DeadFeed(name), notice);
+            report(source.id, Trouble::Dead, NoticeKind::DeadFeed(name), notice);
         }
-        for feed in &self.feeds {
-            if let Some(quiet) = health.found_alive(feed, now) {
-                let label = &self.labels[&feed.id];
-                let text = format!(
-                    "{label} {}. Check that it has not moved.",
-                    quiet.description
-                );
+        for (
+            feed,
+            ReadFeed {
+                name, label, doubt, ..
+            },
+        ) in self.feeds.iter().zip(&self.read)
+        {
+            if let Some(quietness) = health::quietness(feed, time.now) {
+                let text = format!("{label} {quietness}. Check that it has not moved.");
                 report(
-                    quiet.is_new,
-                    NoticeKind::QuietFeed(feed.name.clone()),
+                    feed.id,
+                    Trouble::Quiet,
+                    NoticeKind::QuietFeed(name.clone()),
+                    &text,
+                );
+            }
+            if let Some(doubt) = doubt {
+                let text = format!("{label} {doubt}.");
+                report(
+                    feed.id,
+                    Trouble::Garbled,
+                    NoticeKind::GarbledFeed(name.clone()),
                     &text,
                 );
             }
         }
-        health.forget_old(now);
+        for feed in &self.feeds {
+            health.found_alive(feed.id);
+        }
+        health.forget_old(time.now);
+    }
+
+    /// Gives a notice for each feed that is busy on this weekday as a rule, but has had nothing new today.
+    pub fn report_stale_feeds(
+        &self,
+        arrivals: &Arrivals,
+        time: &RunTime,
+        notices: &mut NoticeWriter,
+    ) {
+        for ReadFeed {
+            id, name, label, ..
+        } in &self.read
+        {
+            let Some(usual) = arrivals.missed_items(*id, time.now, time.local()) else {
+                continue;
+            };
+            let usual = counted(usual, "new item");
+            let weekday = time.day().format("%A");
+            let text = format!(
+                "{label} has nothing new today, though it had {usual} or more on each recent {weekday}."
+            );
+            notices.add(NoticeKind::QuietFeed(name.clone()), &text);
+        }
     }
 }

@@ -2,28 +2,37 @@
 //!
 //! A busy server is asked again, gzip is unpacked, and a web page that names a feed is followed to that feed.
 
+use std::{cell::RefCell, collections::HashMap, rc::Rc};
 use std::{fs::File, io::Read, net::SocketAddr, path::Path, time::Duration};
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
+use chrono::{DateTime, Utc};
 use flate2::read::MultiGzDecoder;
 use futures_util::{StreamExt, stream};
-use reqwest::header::{ACCEPT, ACCEPT_ENCODING, RETRY_AFTER};
-use reqwest::{Client, Response};
-use url::Url;
+use reqwest::header::{ACCEPT, ACCEPT_ENCODING};
+use reqwest::{Client, StatusCode};
+use tokio::sync::Mutex;
+use url::{Origin, Url};
 
 use guard_base::text::span;
 use guard_io::clock::Clock;
 use guard_io::http;
 
+use super::wait;
 use super::web::{self, Download};
 use crate::read::{self, Document};
 use crate::settings::source::{Location, Source};
+
 const AT_ONCE: usize = 24;
 const SIZE_LIMIT: usize = 32 * 1024 * 1024;
-/// The waits before the second and the third try, unless the server names its own in `Retry-After`.
+/// The waits before the second and the third try, when the server names none.
 const RETRY_WAITS: [Duration; 2] = [Duration::from_secs(1), Duration::from_secs(4)];
 /// If a server asks for a longer wait than this, the download fails at once.
-const LONGEST_WAIT: Duration = Duration::from_secs(30);
+const LONGEST_WAIT: Duration = Duration::from_secs(60);
+/// This is added to a wait that a server names, since servers round it down.
+const WAIT_MARGIN: Duration = Duration::from_secs(1);
+/// No wait ends later than this after the first download began, so that one strict host cannot use up the job's time.
+const TIME_FOR_WAITS: Duration = Duration::from_secs(5 * 60);
 const GZIP_MAGIC: &[u8] = b"\x1f\x8b";
 const FORMATS: &str =
     "application/atom+xml, application/rss+xml, application/feed+json, application/xml, */*;q=0.8";
@@ -33,6 +42,10 @@ pub struct FeedReader<'a> {
     /// The `feed_timeout` setting, which holds for each download.
     timeout: Duration,
     clock: &'a Clock,
+    /// The time after which no download is tried again.
+    deadline: DateTime<Utc>,
+    /// A lock for each host. Its feeds share one rate limit, so once it asks for a wait, they try again one at a time.
+    turns: RefCell<HashMap<Origin, Rc<Mutex<()>>>>,
 }
 
 pub struct ServedDocument {
@@ -47,6 +60,8 @@ impl<'a> FeedReader<'a> {
             client: http::client(timeout)?,
             timeout,
             clock,
+            deadline: clock.now() + TIME_FOR_WAITS,
+            turns: RefCell::default(),
         })
     }
 
@@ -64,7 +79,7 @@ impl<'a> FeedReader<'a> {
     async fn read(&self, source: &Source) -> Result<ServedDocument> {
         match &source.location {
             Location::File(path) => Ok(ServedDocument {
-                document: parse(read_file(path)?, None).await?,
+                document: parse(read_file(path)?, String::new(), None).await?,
                 server: None,
             }),
             Location::Web(url) => self.read_from_web(url).await,
@@ -73,7 +88,7 @@ impl<'a> FeedReader<'a> {
 
     async fn read_from_web(&self, url: &Url) -> Result<ServedDocument> {
         let first = self.download(url).await?;
-        let feed_link = match parse(first.body, Some(first.url)).await? {
+        let feed_link = match parse(first.body, first.content_type, Some(first.url)).await? {
             Document::Page(Some(link)) => link,
             document => {
                 return Ok(ServedDocument {
@@ -91,13 +106,20 @@ impl<'a> FeedReader<'a> {
         };
         let feed = feed.context("the feed that its page names")?;
         Ok(ServedDocument {
-            document: parse(feed.body, Some(feed.url)).await?,
+            document: parse(feed.body, feed.content_type, Some(feed.url)).await?,
             server: feed.server,
         })
     }
 
     async fn download(&self, url: &Url) -> Result<Download> {
         let mut usual_waits = RETRY_WAITS.into_iter();
+        let host_lock = self
+            .turns
+            .borrow_mut()
+            .entry(url.origin())
+            .or_default()
+            .clone();
+        let mut turn = None;
         loop {
             let request = self
                 .client
@@ -114,13 +136,29 @@ impl<'a> FeedReader<'a> {
                 });
             }
             let is_temporary = matches!(status.as_u16(), 429 | 500 | 502..=504);
-            let wait = usual_waits
-                .next()
-                .map(|usual| retry_after(&response).unwrap_or(usual));
-            match wait {
-                Some(wait) if is_temporary && wait <= LONGEST_WAIT => self.clock.sleep(wait).await,
-                _ => bail!("the server answered {status}"),
+            let refused_at = self.clock.now();
+            let asked_wait = wait::asked_for(status.as_u16(), response.headers(), refused_at);
+            let is_too_long = asked_wait.is_some_and(|wait| wait > LONGEST_WAIT);
+            let refusal = anyhow!("the server answered {status}");
+            if !is_temporary || is_too_long {
+                return Err(refusal);
             }
+            let wait = match asked_wait {
+                // Other feeds may use up the limit while this one waits for its turn, so that wait costs it no try.
+                Some(wait) if turn.is_none() && status == StatusCode::TOO_MANY_REQUESTS => {
+                    turn = Some(host_lock.lock().await);
+                    Some(wait + WAIT_MARGIN)
+                }
+                Some(wait) => usual_waits.next().map(|_| wait + WAIT_MARGIN),
+                None => usual_waits.next(),
+            };
+            let Some(next_try) = wait.map(|wait| refused_at + wait) else {
+                return Err(refusal);
+            };
+            if next_try.max(self.clock.now()) > self.deadline {
+                return Err(refusal);
+            }
+            self.clock.sleep_until(next_try).await;
         }
     }
 
@@ -136,12 +174,7 @@ impl<'a> FeedReader<'a> {
     }
 }
 
-fn retry_after(response: &Response) -> Option<Duration> {
-    let seconds = response.headers().get(RETRY_AFTER)?.to_str().ok()?;
-    seconds.parse().ok().map(Duration::from_secs)
-}
-
-async fn parse(bytes: Vec<u8>, address: Option<Url>) -> Result<Document> {
+async fn parse(bytes: Vec<u8>, content_type: String, address: Option<Url>) -> Result<Document> {
     let bytes = if bytes.starts_with(GZIP_MAGIC) {
         read_limited(MultiGzDecoder::new(bytes.as_slice()))?
     } else {
@@ -149,7 +182,9 @@ async fn parse(bytes: Vec<u8>, address: Option<Url>) -> Result<Document> {
     };
     // The parser gets its own thread, so that a long parse does not stall the other downloads until they time out, and
     // a panic loses only this feed.
-    let parse = tokio::task::spawn_blocking(move || read::document(&bytes, address.as_ref()));
+    let parse = tokio::task::spawn_blocking(move || {
+        read::document(&bytes, &content_type, address.as_ref())
+    });
     parse.await.ok().context("the feed parser failed on it")?
 }
 

@@ -12,12 +12,11 @@ use std::collections::{HashMap, HashSet};
 use chrono::TimeDelta;
 use itertools::Itertools;
 
+use super::TOO_COMMON;
 use super::weighting::{Emphasis, Weights, Wording};
 use crate::story::Story;
 
 const SAME_EVENT_WITHIN: TimeDelta = TimeDelta::hours(36);
-/// A word that is in more reports than this is not used to find pairs.
-const TOO_COMMON: usize = 150;
 /// Two reports are compared only if they share this many words.
 const LEAST_SHARED: usize = 3;
 /// Two groups are compared only if some pair between them has this likeness.
@@ -31,20 +30,19 @@ const EASING: f64 = 0.33;
 const LEAST_AVERAGE: f64 = 0.12;
 /// Two groups also need this share of the average likeness within the looser of them.
 const LEAST_CLOSENESS: f64 = 0.75;
-/// The average that is needed to join a story that was already delivered. The new report is then not shown at all, so a
-/// mistake costs more.
-const REPEAT_AVERAGE: f64 = 0.45;
 /// To stay in its group, a report needs this share of the group's average likeness.
 const LEAST_FIT: f64 = 0.55;
 /// A report also needs this share of the group's average when likeness is measured with names left out.
 const LEAST_FIT_BEYOND_NAMES: f64 = 0.4;
 
+/// For each destination, the number of the edition that brought it a report, if one has.
+pub type History = Vec<Option<u32>>;
+
 /// Groups the reports under one emphasis. A report is known by its index, which is the same in each of these lists.
 pub struct Grouper<'a> {
     stories: &'a [Story],
     wordings: &'a [Wording],
-    /// Whether an earlier run has delivered the report.
-    was_delivered: &'a [bool],
+    histories: &'a [History],
     weights: Vec<Weights>,
 }
 
@@ -74,7 +72,7 @@ impl<'a> Grouper<'a> {
     pub fn new(
         stories: &'a [Story],
         wordings: &'a [Wording],
-        was_delivered: &'a [bool],
+        histories: &'a [History],
         emphasis: Emphasis,
     ) -> Self {
         let weights = wordings
@@ -84,7 +82,7 @@ impl<'a> Grouper<'a> {
         Self {
             stories,
             wordings,
-            was_delivered,
+            histories,
             weights,
         }
     }
@@ -215,16 +213,9 @@ impl<'a> Grouper<'a> {
             return None;
         }
         let pair_count = (one.members.len() * other.members.len()) as f64;
-        let joins_new_to_delivered =
-            pairs().any(|(one, other)| self.was_delivered[one] != self.was_delivered[other]);
-        let floor = if joins_new_to_delivered {
-            REPEAT_AVERAGE
-        } else {
-            LEAST_AVERAGE
-        };
         let for_size = ALIKE / pair_count.powf(EASING);
         let for_tightness = LEAST_CLOSENESS * one.tightness().min(other.tightness());
-        let least_average = floor.max(for_size).max(for_tightness);
+        let least_average = LEAST_AVERAGE.max(for_size).max(for_tightness);
         let sum: f64 = pairs().map(|(one, other)| self.likeness(one, other)).sum();
         if sum / pair_count >= least_average {
             Some(sum)
@@ -233,13 +224,11 @@ impl<'a> Grouper<'a> {
         }
     }
 
-    /// For each report, the most alike one that could be of the same event. A new report is matched only with new ones,
-    /// and a delivered one with delivered ones.
+    /// For each report, the most alike one that could be of the same event.
     fn nearest_of_each(&self, pairs: &[(usize, usize)]) -> Vec<Option<usize>> {
         let mut nearest = vec![None; self.stories.len()];
         for &(one, other) in pairs {
-            let both_new_or_both_delivered = self.was_delivered[one] == self.was_delivered[other];
-            if both_new_or_both_delivered && !self.cannot_be_one_event(one, other) {
+            if !self.cannot_be_one_event(one, other) {
                 nearest[one].get_or_insert(other);
                 nearest[other].get_or_insert(one);
             }
@@ -270,13 +259,17 @@ impl<'a> Grouper<'a> {
             .collect()
     }
 
-    /// Whether two reports are too far apart in time, or each title has a number that the other lacks.
+    /// Whether two reports are too far apart in time, have different histories, or each have a number in the title that
+    /// the other lacks.
     fn cannot_be_one_event(&self, one: usize, other: usize) -> bool {
         let are_far_apart = match (self.stories[one].latest, self.stories[other].latest) {
             (Some(one), Some(other)) => (one - other).abs() > SAME_EVENT_WITHIN,
             _ => false,
         };
-        are_far_apart || self.wordings[one].has_other_numbers(&self.wordings[other])
+        let have_other_histories = self.histories[one] != self.histories[other];
+        are_far_apart
+            || have_other_histories
+            || self.wordings[one].has_other_numbers(&self.wordings[other])
     }
 
     fn likeness(&self, one: usize, other: usize) -> f64 {

@@ -1,10 +1,13 @@
 //! The group stage: joins stories that report one event in different words, by the words that they share and with no
 //! model. `weighting` says how alike two stories are, and `grouper` forms groups from that.
 //!
-//! A wrong join hides a story and a missed one only repeats it, so the rules favour keeping stories apart.
+//! A wrong join buries a story under another and a missed one only repeats it, so the rules favour keeping stories
+//! apart. A new story never joins a delivered one, since it would then not be shown at all: `proposals` leaves such
+//! pairs to the model.
 //! `docs/development/digest.md` has the measured figures.
 
 mod grouper;
+pub mod proposals;
 mod weighting;
 
 use std::cmp::Reverse;
@@ -12,12 +15,14 @@ use std::collections::HashMap;
 
 use itertools::Itertools;
 
-use self::grouper::Grouper;
+use self::grouper::{Grouper, History};
 use self::weighting::Emphasis;
 use crate::story::Story;
 
 /// Only this many of the newest stories are compared.
 const MOST_STORIES: usize = 5000;
+/// A word that is in more stories than this is not used to find pairs.
+const TOO_COMMON: usize = 150;
 
 /// Reports of related but different events share names, or a turn of phrase, but seldom both. So stories are grouped
 /// once with `BY_NAMES` and once with `BY_WORDS`, and are joined only if they are together both times.
@@ -35,11 +40,10 @@ const BY_WORDS: Emphasis = Emphasis {
 };
 
 /// Takes and gives stories newest first. Each group becomes one story: the one with the longest text absorbs the rest.
-/// `was_delivered` says whether an earlier run has delivered a story; a new one must be more alike to join such a
-/// story.
-pub fn by_event(stories: Vec<Story>, was_delivered: impl Fn(&Story) -> bool) -> Vec<Story> {
+/// `history_of` says which destinations have had a story, and when. Only stories with the same history are joined.
+pub fn by_event(stories: Vec<Story>, history_of: impl Fn(&Story) -> History) -> Vec<Story> {
     let newest = &stories[..stories.len().min(MOST_STORIES)];
-    let groups = groups(newest, &newest.iter().map(was_delivered).collect_vec());
+    let groups = groups(newest, &newest.iter().map(history_of).collect_vec());
     let mut stories: Vec<_> = stories.into_iter().map(Some).collect();
     for group in groups {
         let reports = group.iter().filter_map(|index| stories[*index].take());
@@ -57,10 +61,10 @@ pub fn by_event(stories: Vec<Story>, was_delivered: impl Fn(&Story) -> bool) -> 
 }
 
 /// The ascending indexes of each set of stories that are together under both emphases, and come from several feeds.
-fn groups(stories: &[Story], was_delivered: &[bool]) -> Vec<Vec<usize>> {
+fn groups(stories: &[Story], histories: &[History]) -> Vec<Vec<usize>> {
     let wordings = weighting::of(stories);
-    let by_names = Grouper::new(stories, &wordings, was_delivered, BY_NAMES).group_of_each();
-    let by_words = Grouper::new(stories, &wordings, was_delivered, BY_WORDS).group_of_each();
+    let by_names = Grouper::new(stories, &wordings, histories, BY_NAMES).group_of_each();
+    let by_words = Grouper::new(stories, &wordings, histories, BY_WORDS).group_of_each();
     let mut groups: HashMap<(usize, usize), Vec<usize>> = HashMap::new();
     for index in 0..stories.len() {
         if let (Some(one), Some(other)) = (by_names[index], by_words[index]) {

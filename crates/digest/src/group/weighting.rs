@@ -79,17 +79,18 @@ struct Vocabulary {
 }
 
 /// Gives each story's wording, in their order.
-pub fn of(stories: &[Story]) -> Vec<Wording> {
+pub fn of<'a>(stories: impl IntoIterator<Item = &'a Story>) -> Vec<Wording> {
     let mut vocabulary = Vocabulary::default();
     let mut wordings = stories
-        .iter()
+        .into_iter()
         .map(|story| vocabulary.wording(story))
         .collect_vec();
     vocabulary.mark_phrases();
+    let story_count = wordings.len() as f64;
     for term in wordings.iter_mut().flat_map(|wording| &mut wording.terms) {
         let usage = &vocabulary.usages[term.id];
         term.is_name = usage.capitals > 0;
-        let rarity = (stories.len() as f64 + BACKGROUND) / (usage.stories as f64 + ASSUMED_USES);
+        let rarity = (story_count + BACKGROUND) / (usage.stories as f64 + ASSUMED_USES);
         term.weight = rarity.ln();
         if usage.is_short && !term.is_name {
             term.weight *= SHORT_WEIGHT;

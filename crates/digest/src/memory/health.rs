@@ -1,9 +1,10 @@
-//! Remembers which feeds were reported as *dead* (they could not be read) or *quiet* (they are empty, or have had no
-//! news for unusually long), so that the digest warns of each feed once, and not in every run.
+//! Remembers which feeds were reported as *dead* (they could not be read), *quiet* (they are empty, or have had no news
+//! for unusually long) or *garbled* (their encoding is in doubt), so that the digest warns of each feed once, and not
+//! in every run.
 
 use std::collections::BTreeMap;
 
-use chrono::{DateTime, TimeDelta, Utc};
+use chrono::{DateTime, NaiveDate, TimeDelta, Utc};
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
@@ -23,48 +24,81 @@ const PAUSES_IN_A_SILENCE: i32 = 3;
 /// digest does not report it again.
 const KEPT_FOR: TimeDelta = TimeDelta::days(35);
 
-/// When each reported feed was last found dead or quiet.
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct FeedHealth {
+    /// These three say when each reported feed was last found so.
     dead: BTreeMap<HashId, DateTime<Utc>>,
     quiet: BTreeMap<HashId, DateTime<Utc>>,
+    garbled: BTreeMap<HashId, DateTime<Utc>>,
+    /// For each feed that was reported lately, the day whose news its notice stood above. It is `None` until there has
+    /// been a day with news, since any other day has no page on the site.
+    shown_on: BTreeMap<HashId, Option<NaiveDate>>,
 }
 
-pub struct QuietFeed {
-    /// Words that follow the feed's name in a notice, such as "has no items".
-    pub description: String,
-    /// Whether no earlier run has reported it.
-    pub is_new: bool,
+#[derive(Clone, Copy)]
+pub enum Trouble {
+    Dead,
+    Quiet,
+    Garbled,
+}
+
+/// Who is still to hear of a feed's trouble.
+pub enum Audience {
+    OwnerAndReaders,
+    Readers,
+    Nobody,
 }
 
 impl FeedHealth {
-    /// Records that `feed` is dead, and says whether no earlier run has reported that.
-    pub fn found_dead(&mut self, feed: HashId, now: DateTime<Utc>) -> bool {
-        self.dead.insert(feed, now).is_none()
+    pub fn found(
+        &mut self,
+        feed: HashId,
+        trouble: Trouble,
+        today: NaiveDate,
+        now: DateTime<Utc>,
+    ) -> Audience {
+        let reported = match trouble {
+            Trouble::Dead => &mut self.dead,
+            Trouble::Quiet => &mut self.quiet,
+            Trouble::Garbled => &mut self.garbled,
+        };
+        if reported.insert(feed, now).is_none() {
+            self.shown_on.insert(feed, None);
+            return Audience::OwnerAndReaders;
+        }
+        match self.shown_on.get(&feed) {
+            Some(None) => Audience::Readers,
+            Some(Some(day)) if *day == today => Audience::Readers,
+            Some(Some(_)) | None => Audience::Nobody,
+        }
     }
 
-    /// Records that `feed` could be read. It returns `None` unless the feed is quiet.
-    pub fn found_alive(&mut self, feed: &Feed, now: DateTime<Utc>) -> Option<QuietFeed> {
-        self.dead.remove(&feed.id);
-        // The feed is not taken out of `quiet` when it has news again, so that one which is empty every weekend is
-        // reported only once.
-        let description = if feed.entries.is_empty() {
-            "has no items".to_owned()
-        } else {
-            silence(feed, now)?
-        };
-        let is_new = self.quiet.insert(feed.id, now).is_none();
-        Some(QuietFeed {
-            description,
-            is_new,
-        })
+    /// Records that `feed` could be read. It stays on record as quiet or garbled, so that one which is empty every
+    /// weekend is reported only once.
+    pub fn found_alive(&mut self, feed: HashId) {
+        self.dead.remove(&feed);
+    }
+
+    /// Records that an edition with news has gone out `today`, and with it the notices that were waiting for one.
+    pub fn notices_were_shown(&mut self, today: NaiveDate) {
+        self.shown_on
+            .retain(|_, day| *day.get_or_insert(today) == today);
     }
 
     pub fn forget_old(&mut self, now: DateTime<Utc>) {
-        self.dead.retain(|_, at| now - *at < KEPT_FOR);
-        self.quiet.retain(|_, at| now - *at < KEPT_FOR);
+        for reported in [&mut self.dead, &mut self.quiet, &mut self.garbled] {
+            reported.retain(|_, at| now - *at < KEPT_FOR);
+        }
     }
+}
+
+/// If the feed is quiet, this says so in words that follow its name in a notice.
+pub fn quietness(feed: &Feed, now: DateTime<Utc>) -> Option<String> {
+    if feed.entries.is_empty() {
+        return Some("has no items".to_owned());
+    }
+    silence(feed, now)
 }
 
 /// Describes the feed's silence, if it is unusually long. A feed with any undated item is never judged silent.

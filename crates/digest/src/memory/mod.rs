@@ -5,15 +5,17 @@
 //! An *edition* is one numbered issue of the digest. The *site* is a folder of pages that the user's workflow commits
 //! and pushes, with a copy of this memory in it.
 
+pub mod arrivals;
 pub mod health;
 pub mod record;
 pub mod store;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
-use chrono::{DateTime, TimeDelta, Utc};
+use chrono::{DateTime, NaiveDate, TimeDelta, Utc};
 use serde::{Deserialize, Serialize};
 
+use self::arrivals::Arrivals;
 use self::health::FeedHealth;
 use self::record::DeliveryRecord;
 use crate::story::{HashId, Story};
@@ -34,6 +36,9 @@ pub struct Memory {
     pub feeds: BTreeMap<HashId, DateTime<Utc>>,
     pub destinations: BTreeMap<HashId, DeliveryRecord>,
     pub health: FeedHealth,
+    pub arrivals: Arrivals,
+    /// The earlier days of the site whose missing summaries a model has been asked for again.
+    pub mended_days: BTreeSet<NaiveDate>,
 }
 
 /// Which edition a run works on. A rerun carries on with the same one.
@@ -63,20 +68,57 @@ impl Memory {
         }
     }
 
-    /// Starts work on `edition`: records which delivered stories the feeds still hold, and forgets what is long gone.
-    pub fn begin(&mut self, edition: EditionId, stories: &[Story], now: DateTime<Utc>) {
+    /// Records which delivered stories the feeds still hold. `rerun` is the edition that this run repeats, if any.
+    pub fn refresh(&mut self, stories: &[Story], rerun: Option<EditionId>, now: DateTime<Utc>) {
+        for record in self.destinations.values_mut() {
+            for story in stories {
+                if let Some(edition) = rerun {
+                    record.follow_edits(story, edition.number, now);
+                }
+                record.refresh(story, now);
+            }
+        }
+    }
+
+    /// Starts work on `edition`, and forgets what is long gone.
+    pub fn begin(&mut self, edition: EditionId, now: DateTime<Utc>) {
         let expiry = now - KEPT_FOR;
         self.edition = Some(edition);
         for record in self.destinations.values_mut() {
-            for story in stories {
-                record.refresh(story, now);
-            }
             record.retain_seen(|seen_at| seen_at > expiry.timestamp());
             record.trim();
         }
         self.destinations
             .retain(|_, record| record.covered > expiry || record.has_hashes());
         self.feeds.retain(|_, read| *read > expiry);
+        self.arrivals
+            .retain_feeds(|feed| self.feeds.contains_key(feed));
+        self.mended_days.retain(|day| *day > expiry.date_naive());
+    }
+
+    /// For each destination, the edition in which it had `story`, if it has had it.
+    pub fn history_of(&self, story: &Story, now: DateTime<Utc>) -> Vec<Option<u32>> {
+        self.destinations
+            .values()
+            .map(|record| record.edition_of(story, now))
+            .collect()
+    }
+
+    /// The latest edition that showed `story` at any destination.
+    pub fn latest_edition_with(&self, story: &Story) -> Option<u32> {
+        self.destinations
+            .values()
+            .filter_map(|record| record.edition_that_showed(story))
+            .max()
+    }
+
+    /// Records that `story` only repeats `earlier`. A destination that was never shown `earlier` still gets it.
+    pub fn mark_repeat(&mut self, story: &Story, earlier: &Story, now: DateTime<Utc>) {
+        for record in self.destinations.values_mut() {
+            if record.edition_that_showed(earlier).is_some() {
+                record.mark_repeat(story, now);
+            }
+        }
     }
 
     /// Whether any destination has had `story`.
@@ -109,6 +151,20 @@ impl Memory {
             None => newer.destinations.remove(&site_id()),
         };
         newer
+    }
+
+    /// Gives the latest edition's time to those of its pages that were stored without one.
+    pub fn date_last_pages(&mut self) {
+        let Some(edition) = self.edition else { return };
+        for page in self
+            .destinations
+            .values_mut()
+            .filter_map(|record| record.page.as_mut())
+        {
+            if page.at.is_none() && page.edition == edition.number {
+                page.at = Some(edition.at);
+            }
+        }
     }
 
     /// A copy without the items that no feed has held since `time`.

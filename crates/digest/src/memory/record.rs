@@ -6,6 +6,8 @@
 //! - Its *shared* hashes, of its link and title, which find a copy of it in another feed.
 //! - *Feed marks*: each shared hash paired with the feed's id, which show that this feed has carried it.
 //! - *Skip marks*: made from the own hashes of an item that was not delivered, because its story had been already.
+//!
+//! It also keeps the hash that all versions of a paper share.
 
 use std::collections::BTreeMap;
 
@@ -17,7 +19,9 @@ use crate::merge::SAME_NEWS_WITHIN;
 use crate::story::{HashId, ItemHashes, Story};
 
 /// The most hashes that one destination's record keeps.
-const HASH_LIMIT: usize = 100_000;
+const HASH_LIMIT: usize = 200_000;
+/// The edition of a story that the model found to be a repeat. Real editions count from 1, so no page ever shows it.
+const NO_EDITION: u32 = 0;
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -57,6 +61,23 @@ pub struct LastPage {
     pub items: usize,
     /// How many of the items the model had finished with.
     pub summaries: usize,
+    /// How many reports its stories have in all.
+    #[serde(default)]
+    pub reports: usize,
+    /// The time that it is dated.
+    pub at: Option<DateTime<Utc>>,
+}
+
+impl LastPage {
+    /// Whether the model had finished with every item.
+    pub fn is_complete(&self) -> bool {
+        self.summaries == self.items
+    }
+
+    /// Whether `file` holds this page, unchanged.
+    pub fn is_in(&self, file: &[u8]) -> bool {
+        HashId::of(&[file]) == self.content
+    }
 }
 
 impl DeliveryRecord {
@@ -88,8 +109,23 @@ impl DeliveryRecord {
         latest
     }
 
+    /// The number of the edition that showed one of the story's own items. A skipped item or a copy does not count.
+    pub fn edition_that_showed(&self, story: &Story) -> Option<u32> {
+        story.hashes.iter().find_map(|item| self.delivered(item))
+    }
+
+    /// Whether `story` was not delivered, but its link, or another version of it, was.
+    pub fn is_update(&self, story: &Story) -> bool {
+        let mut pages = story
+            .hashes
+            .iter()
+            .flat_map(|item| [item.page, item.any_version])
+            .flatten();
+        pages.any(|page| self.seen.contains_key(&page)) && self.edition_that_showed(story).is_none()
+    }
+
     /// The number of the edition that delivered this same item.
-    fn delivered(&self, item: &ItemHashes) -> Option<u32> {
+    pub fn delivered(&self, item: &ItemHashes) -> Option<u32> {
         item.own
             .iter()
             .find_map(|hash| self.seen.get(hash))
@@ -102,6 +138,7 @@ impl DeliveryRecord {
     fn delivered_by_another_feed(&self, item: &ItemHashes, now: DateTime<Utc>) -> Option<u32> {
         item.shared
             .iter()
+            .chain(&item.stemmed_title)
             .filter(|hash| !self.seen.contains_key(&paired(**hash, item.feed)))
             .filter_map(|hash| self.seen.get(hash))
             .find(|seen| seen.timestamp() >= (now - SAME_NEWS_WITHIN).timestamp())
@@ -112,11 +149,26 @@ impl DeliveryRecord {
         self.add(story.hashes.iter().flat_map(every_hash), edition, now);
     }
 
-    /// Records that the feeds still hold `story`, if it was delivered before.
-    ///
-    /// An item that joined the story after its delivery is marked as skipped, and not as delivered. One delivered item
-    /// makes its whole story count as delivered. So if Tuesday's follow-up to Monday's item counted as delivered, it
-    /// would hide Wednesday's, and so on, and a story that runs for days would never be news again.
+    /// Records that `story` is not to be delivered, since the model found that it repeats a story that was.
+    pub fn mark_repeat(&mut self, story: &Story, now: DateTime<Utc>) {
+        self.add(story.hashes.iter().flat_map(skip_marks), NO_EDITION, now);
+    }
+
+    /// For a rerun of `edition`. An item with no id whose link went out in that edition is the same item, however much
+    /// it has changed since.
+    pub fn follow_edits(&mut self, story: &Story, edition: u32, now: DateTime<Utc>) {
+        for item in story.hashes.iter().filter(|item| item.link_is_id) {
+            let feed_mark = item
+                .page
+                .and_then(|page| self.seen.get(&paired(page, item.feed)));
+            if feed_mark.is_some_and(|seen| seen.edition() == edition) {
+                self.add(every_hash(item), edition, now);
+            }
+        }
+    }
+
+    /// Records that the feeds still hold `story`, if it was delivered before, and learns the hashes that edits have
+    /// given its items. A copy that another feed has brought since is marked as skipped, and not as delivered.
     pub fn refresh(&mut self, story: &Story, now: DateTime<Utc>) {
         let Some(story_edition) = self.edition_of(story, now) else {
             return;
@@ -165,6 +217,7 @@ fn every_hash(item: &ItemHashes) -> impl Iterator<Item = HashId> {
     item.own
         .iter()
         .chain(&item.shared)
+        .chain(&item.any_version)
         .copied()
         .chain(feed_marks(item))
 }

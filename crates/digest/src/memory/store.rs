@@ -23,7 +23,7 @@ const SITE_REMEMBERS: TimeDelta = TimeDelta::days(14);
 const SITE_LOST: &str = "The archive starts again: the `site` folder lacks its earlier days. Commit the whole folder after each run.";
 
 pub struct MemoryStore {
-    state_path: Option<PathBuf>,
+    pub state_path: Option<PathBuf>,
     site_path: Option<PathBuf>,
     pub memory: Memory,
 }
@@ -59,6 +59,7 @@ impl MemoryStore {
             }
             memory = memory.combined_with_site_copy(site_copy);
         }
+        memory.date_last_pages();
         Self {
             state_path,
             site_path,

@@ -10,7 +10,9 @@ use std::collections::HashSet;
 use itertools::Itertools;
 use url::Url;
 
-use super::boilerplate;
+use guard_base::pattern::Pattern;
+
+use super::{boilerplate, edits};
 use crate::story::{FeedEntry, HashId, ItemHashes, links, terms};
 
 /// The tracking parameters that `page_key` leaves out. This list must not change, since stored hashes were made with
@@ -19,9 +21,11 @@ const TRACKING: [&str; 8] = [
     "fbclid", "gclid", "mc_cid", "mc_eid", "ref_src", "igshid", "cmpid", "ocid",
 ];
 /// An excerpt of fewer bytes, such as "Bug fixes", may equal another by chance, so it is not used to find copies.
-const DISTINCTIVE_EXCERPT: usize = 80;
+pub(super) const DISTINCTIVE_EXCERPT: usize = 80;
 /// Likewise for a title with fewer terms, which are its words without the common ones.
 const DISTINCTIVE_TERMS: usize = 5;
+/// A page whose path ends in a number and a version, as at arXiv and bioRxiv. Group 1 is all before the version.
+static VERSIONED: Pattern = Pattern::new(r"^([^?\#]*\d)v\d+(?:[.?\#]|$)");
 
 pub struct HashedEntry {
     /// The entry as it is shown: its link leads straight to the page, and its text has no boilerplate.
@@ -42,6 +46,7 @@ struct KeyedEntry {
 
 /// Which of an entry's identifiers no other entry of its feed has. Some feeds give every item the same id, or link each
 /// to the front page.
+#[derive(Clone, Copy)]
 struct Uniqueness {
     guid: bool,
     page: bool,
@@ -67,19 +72,35 @@ pub fn hashed_entries(feed: HashId, entries: Vec<FeedEntry>) -> Vec<HashedEntry>
         }
     }
     let uniqueness = uniqueness(&distinct);
-    distinct
-        .into_iter()
-        .zip(uniqueness)
-        .map(|(keyed, unique)| hashed(feed, keyed, unique))
-        .collect()
+    let mut entries = Vec::new();
+    let mut edit_hashes = Vec::new();
+    for (keyed, unique) in distinct.into_iter().zip(uniqueness) {
+        let page = keyed.page.clone();
+        let hashed = hashed(feed, keyed, unique);
+        edit_hashes.push(edits::hashes(
+            feed,
+            &hashed.entry,
+            &page,
+            unique.guid,
+            unique.page,
+        ));
+        entries.push(hashed);
+    }
+    // A hash that two items of the feed have at once identifies neither.
+    let uses = edit_hashes.iter().flatten().counts();
+    for (hashed, hashes) in entries.iter_mut().zip(&edit_hashes) {
+        hashed
+            .hashes
+            .own
+            .extend(hashes.iter().filter(|hash| uses[hash] == 1));
+    }
+    entries
 }
 
 fn uniqueness(entries: &[KeyedEntry]) -> Vec<Uniqueness> {
     let guids = entries.iter().map(|keyed| &keyed.entry.guid).counts();
     let pages = entries.iter().map(|keyed| &keyed.page).counts();
     let direct_pages = entries.iter().map(|keyed| &keyed.direct_page).counts();
-    // A bare host is a site's front page, which identifies no item even if only one item links to it.
-    let is_inner_page = |page: &str| page.contains(['/', '?', '#']);
     entries
         .iter()
         .map(
@@ -94,6 +115,11 @@ fn uniqueness(entries: &[KeyedEntry]) -> Vec<Uniqueness> {
             },
         )
         .collect()
+}
+
+/// A bare host is a site's front page, which identifies no item even if only one item links to it.
+fn is_inner_page(page: &str) -> bool {
+    page.contains(['/', '?', '#'])
 }
 
 fn hashed(feed: HashId, keyed: KeyedEntry, unique: Uniqueness) -> HashedEntry {
@@ -118,9 +144,16 @@ fn hashed(feed: HashId, keyed: KeyedEntry, unique: Uniqueness) -> HashedEntry {
         own.push(HashId::of(&[&feed.0.to_string(), &entry.guid]));
     }
 
+    // A link outlasts more edits than an id does, since some feeds make their ids anew each time.
+    let arrival = if unique.page {
+        HashId::of(&[&feed.0.to_string(), &page])
+    } else {
+        own[own.len() - 1]
+    };
+
     let mut shared = Vec::new();
+    let page_hash = HashId::of(&[&direct_page]);
     if unique.direct_page {
-        let page_hash = HashId::of(&[&direct_page]);
         shared.push(page_hash);
         match_keys.push(page_hash);
     }
@@ -130,14 +163,28 @@ fn hashed(feed: HashId, keyed: KeyedEntry, unique: Uniqueness) -> HashedEntry {
         match_keys.push(HashId::of(&[&entry.title.to_lowercase(), &entry.excerpt]));
     }
     let title_terms = terms::of(&entry.title);
+    let mut stemmed_title = None;
     if title_terms.len() >= DISTINCTIVE_TERMS {
-        shared.push(HashId::of(&title_terms));
+        shared.push(HashId::of(&["title", &terms::letters(&entry.title)]));
+        stemmed_title = Some(HashId::of(&title_terms));
     }
 
+    let hashes = ItemHashes {
+        feed,
+        own,
+        shared,
+        stemmed_title,
+        page: is_inner_page(&direct_page).then_some(page_hash),
+        any_version: VERSIONED
+            .value(&direct_page)
+            .map(|work| HashId::of(&["any version", work])),
+        link_is_id: unique.direct_page && !unique.guid,
+        arrival,
+    };
     let link = direct_link(&entry);
     HashedEntry {
         entry: boilerplate::removed(FeedEntry { link, ..entry }),
-        hashes: ItemHashes { feed, own, shared },
+        hashes,
         match_keys,
     }
 }

@@ -3,6 +3,7 @@
 //! twice does less harm than hiding news.
 
 mod boilerplate;
+mod edits;
 mod identity;
 
 use std::cmp::Reverse;
@@ -16,8 +17,15 @@ use crate::story::{Feed, FeedEntry, HashId, Story};
 /// Two items whose dates are further apart than this are different news, even if they link to the same page.
 pub const SAME_NEWS_WITHIN: TimeDelta = TimeDelta::days(7);
 
-/// Gives the stories newest first, and otherwise in the feeds' own order. Excluded items are left out.
-pub fn stories(feeds: Vec<Feed>, exclude: &Exclusions) -> Vec<Story> {
+pub struct Merged {
+    /// The newest first, and otherwise in the feeds' own order.
+    pub stories: Vec<Story>,
+    /// How many items `exclude` left out.
+    pub excluded: usize,
+}
+
+pub fn stories(feeds: Vec<Feed>, exclude: &Exclusions) -> Merged {
+    let mut excluded = 0;
     let mut stories: Vec<Story> = Vec::new();
     let mut story_by_key: HashMap<HashId, usize> = HashMap::new();
     for feed in feeds {
@@ -26,6 +34,7 @@ pub fn stories(feeds: Vec<Feed>, exclude: &Exclusions) -> Vec<Story> {
         let mut stories_of_feed = HashSet::new();
         for hashed in identity::hashed_entries(feed.id, feed.entries) {
             if exclude.matches(&hashed.entry) {
+                excluded += 1;
                 continue;
             }
             let original = hashed
@@ -56,7 +65,7 @@ pub fn stories(feeds: Vec<Feed>, exclude: &Exclusions) -> Vec<Story> {
         }
     }
     stories.sort_by_key(|story| Reverse(story.latest));
-    stories
+    Merged { stories, excluded }
 }
 
 /// An item with no date counts as close to any other.

@@ -27,11 +27,21 @@ pub enum NoticeKind {
     /// A destination did not get the edition.
     #[serde(rename = "delivery")]
     FailedDelivery,
+    /// The text of the feed of this name may have been decoded wrongly.
+    #[serde(rename = "garbled")]
+    GarbledFeed(String),
+}
+
+impl NoticeKind {
+    /// Whether the notice says how a feed was at the time of one run.
+    pub fn is_state_of_a_feed(&self) -> bool {
+        matches!(self, Self::DeadFeed(_) | Self::QuietFeed(_))
+    }
 }
 
 /// One language's sentences. The first is for a *plain* edition, which no model had a part in. Then comes one for each
 /// `NoticeKind`, in the order of its variants. `{}` stands for a feed's name.
-type Sentences = [&'static str; 7];
+type Sentences = [&'static str; 8];
 
 const ENGLISH: Sentences = [
     "Plain edition: ranked without a model, with the feeds' own text.",
@@ -41,30 +51,38 @@ const ENGLISH: Sentences = [
     "Some items were left out.",
     "Some items may be repeats.",
     "This edition did not reach every destination.",
+    "Text from {} may be garbled.",
 ];
 #[rustfmt::skip]
 const TRANSLATIONS: [(&str, Sentences); 7] = [
     ("ja", ["簡易版：言語モデルを使わずに並べ、各フィードの文章をそのまま載せています。", "{}を取得できませんでした。",
         "{}の更新が止まっています。", "一部の記事には要約または分類がありません。", "一部の記事は掲載していません。",
-        "一部の記事は以前の号と重複している可能性があります。", "この号は一部の配信先に届いていません。"]),
+        "一部の記事は以前の号と重複している可能性があります。", "この号は一部の配信先に届いていません。",
+        "{}の文字が化けている可能性があります。"]),
     ("zh", ["简易版：未使用语言模型排序，内容为订阅源原文。", "无法读取{}。", "{}已停止更新。", "部分条目没有摘要或分类。",
-        "部分条目未收录。", "部分条目可能重复。", "本期未能送达所有渠道。"]),
+        "部分条目未收录。", "部分条目可能重复。", "本期未能送达所有渠道。",
+        "{}的文字可能有乱码。"]),
     ("ko", ["간이판: 언어 모델 없이 정렬했으며 피드의 원문을 그대로 싣습니다.", "{} 피드를 읽지 못했습니다.",
         "{} 피드의 업데이트가 멈췄습니다.", "일부 기사에는 요약이나 분류가 없습니다.", "일부 기사는 실리지 않았습니다.",
-        "일부 기사는 중복될 수 있습니다.", "이번 호가 일부 수신처에 전달되지 않았습니다."]),
+        "일부 기사는 중복될 수 있습니다.", "이번 호가 일부 수신처에 전달되지 않았습니다.",
+        "{} 피드의 글자가 깨졌을 수 있습니다."]),
     ("es", ["Edición básica: ordenada sin modelo, con el texto de las propias fuentes.", "No se pudo leer {}.",
         "{} ha dejado de publicar.", "Algunas noticias no tienen resumen o tema.", "Se omitieron algunas noticias.",
-        "Algunas noticias pueden estar repetidas.", "Esta edición no llegó a todos los destinos."]),
+        "Algunas noticias pueden estar repetidas.", "Esta edición no llegó a todos los destinos.",
+        "El texto de {} puede ser ilegible."]),
     ("fr", ["Édition simple : classée sans modèle, avec le texte des flux.", "Impossible de lire {}.",
         "{} ne publie plus.", "Certains articles n'ont pas de résumé ou de rubrique.", "Certains articles ont été omis.",
-        "Certains articles ont peut-être déjà paru.", "Cette édition n'a pas atteint tous ses destinataires."]),
+        "Certains articles ont peut-être déjà paru.", "Cette édition n'a pas atteint tous ses destinataires.",
+        "Le texte de {} est peut-être illisible."]),
     ("de", ["Einfache Ausgabe: ohne Modell geordnet, mit dem Text der Feeds.", "{} konnte nicht gelesen werden.",
         "{} liefert keine Meldungen mehr.", "Einigen Meldungen fehlt die Zusammenfassung oder das Thema.",
         "Einige Meldungen wurden ausgelassen.", "Einige Meldungen könnten sich wiederholen.",
-        "Diese Ausgabe hat nicht alle Empfänger erreicht."]),
+        "Diese Ausgabe hat nicht alle Empfänger erreicht.",
+        "Der Text von {} ist möglicherweise unleserlich."]),
     ("pt", ["Edição simples: ordenada sem modelo, com o texto das próprias fontes.", "Não foi possível ler {}.",
         "{} deixou de publicar.", "Algumas notícias não têm resumo ou tema.", "Algumas notícias foram omitidas.",
-        "Algumas notícias podem estar repetidas.", "Esta edição não chegou a todos os destinos."]),
+        "Algumas notícias podem estar repetidas.", "Esta edição não chegou a todos os destinos.",
+        "O texto de {} pode estar ilegível."]),
 ];
 
 /// The lines at the head of an edition, in the language with this `tag`. Each of `notices` is a full text and its kind.
@@ -75,7 +93,16 @@ const TRANSLATIONS: [(&str, Sentences); 7] = [
 pub fn for_readers(notices: &[(String, NoticeKind)], is_plain: bool, tag: &str) -> Vec<String> {
     let primary_tag = tag.split('-').next().unwrap_or_default();
     let translation = TRANSLATIONS.iter().find(|(known, _)| *known == primary_tag);
-    let [plain, dead, quiet, summaries, limit, repeats, delivery] = match translation {
+    let [
+        plain,
+        dead,
+        quiet,
+        summaries,
+        limit,
+        repeats,
+        delivery,
+        garbled,
+    ] = match translation {
         Some((_, sentences)) => *sentences,
         None => ENGLISH,
     };
@@ -97,6 +124,7 @@ pub fn for_readers(notices: &[(String, NoticeKind)], is_plain: bool, tag: &str) 
             NoticeKind::LimitReached => limit.to_owned(),
             NoticeKind::PossibleRepeats => repeats.to_owned(),
             NoticeKind::FailedDelivery => delivery.to_owned(),
+            NoticeKind::GarbledFeed(name) => garbled.replace("{}", name),
         });
     }
     lines.into_iter().unique().collect()

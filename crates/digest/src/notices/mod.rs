@@ -40,13 +40,24 @@ impl NoticeWriter {
         }
     }
 
-    /// Records a notice, unless the same text came before. It is written to the guard's file at once, so that the guard
-    /// knows of it even if this run is killed.
+    /// Gives a notice to both the readers and the owner, unless the same text came before.
     pub fn add(&mut self, kind: NoticeKind, text: &str) {
-        let line = cut(&one_line(&self.redactor.clean(text)), LENGTH_LIMIT);
-        if self.lines.insert(line.clone(), kind).is_some() {
-            return;
+        if self.lines.insert(self.line(text), kind).is_none() {
+            self.tell_owner(text);
         }
+    }
+
+    /// Shows a notice in the edition, without making the run `degraded`.
+    pub fn tell_readers(&mut self, kind: NoticeKind, text: &str) {
+        let line = self.line(text);
+        log(&line);
+        self.lines.insert(line, kind);
+    }
+
+    /// Makes the run `degraded`, without a line in the edition. The notice is written to the guard's file at once, so
+    /// that the guard knows of it even if this run is killed.
+    pub fn tell_owner(&self, text: &str) {
+        let line = self.line(text);
         log(&line);
         let Some(path) = &self.file else { return };
         let file = OpenOptions::new().create(true).append(true).open(path);
@@ -54,6 +65,10 @@ impl NoticeWriter {
         {
             log(&format!("could not pass that notice to the guard: {error}"));
         }
+    }
+
+    fn line(&self, text: &str) -> String {
+        cut(&one_line(&self.redactor.clean(text)), LENGTH_LIMIT)
     }
 
     pub fn lines(&self) -> Vec<(String, NoticeKind)> {

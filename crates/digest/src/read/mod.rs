@@ -2,6 +2,7 @@
 //! no input or output.
 
 mod date;
+mod decode;
 mod entry;
 mod html;
 pub mod opml;
@@ -14,6 +15,7 @@ use feed_rs::model::FeedType;
 use feed_rs::parser::Builder;
 use url::Url;
 
+use self::decode::Decoded;
 use self::opml::Outline;
 use self::plain::NAME_LIMIT;
 use crate::story::FeedEntry;
@@ -24,6 +26,8 @@ pub enum Document {
     Feed {
         title: Option<String>,
         entries: Vec<FeedEntry>,
+        /// Why its text may be garbled, in words that follow its name.
+        doubt: Option<String>,
     },
     /// An OPML list of feeds.
     List(Vec<Outline>),
@@ -31,23 +35,23 @@ pub enum Document {
     Page(Option<Url>),
 }
 
-/// Finds out what `bytes` are, and parses them. `address` is where they came from, if from the web. A feed's bytes are
-/// not decoded to text here, since the parser follows the encoding that the feed declares.
-pub fn document(bytes: &[u8], address: Option<&Url>) -> Result<Document> {
-    let bytes = repair::without_warnings(bytes);
-    if page::is_html(bytes) {
-        let html = String::from_utf8_lossy(bytes);
-        return Ok(Document::Page(page::feed_link(&html, address)));
+/// Finds out what `bytes` are, and parses them. If they came from the web, `content_type` is their server's header, and
+/// `address` is where they came from.
+pub fn document(bytes: &[u8], content_type: &str, address: Option<&Url>) -> Result<Document> {
+    // The warnings go first, since an XML declaration counts only at the very start.
+    let Decoded { text, doubt } = decode::decoded(repair::without_warnings(bytes), content_type);
+    if page::is_html(text.trim_start().as_bytes()) {
+        return Ok(Document::Page(page::feed_link(&text, address)));
     }
-    let bytes = repair::repaired(bytes);
+    let bytes = repair::repaired(text.as_bytes());
     ensure!(!bytes.is_empty(), "it is empty");
     if opml::first_element(&bytes, |_| true).as_deref() == Some("opml") {
         return opml::outlines(&bytes).map(Document::List);
     }
-    feed(&bytes, address.map(without_credentials))
+    feed(&bytes, doubt, address.map(without_credentials))
 }
 
-fn feed(bytes: &[u8], address: Option<Url>) -> Result<Document> {
+fn feed(bytes: &[u8], doubt: Option<String>, address: Option<Url>) -> Result<Document> {
     let parser = Builder::new()
         .base_uri(address.as_ref())
         .timestamp_parser(date::parse)
@@ -86,7 +90,11 @@ fn feed(bytes: &[u8], address: Option<Url>) -> Result<Document> {
         .map(|item| entry::from_item(item, &feed.feed_type, base.as_ref()))
         .filter(has_content)
         .collect();
-    Ok(Document::Feed { title, entries })
+    Ok(Document::Feed {
+        title,
+        entries,
+        doubt,
+    })
 }
 
 /// Removes the query and the login from a feed's address, since an item's relative link would inherit and publish them.

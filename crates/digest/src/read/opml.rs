@@ -4,7 +4,6 @@
 use anyhow::{Context, Result};
 use html_escape::decode_html_entities;
 use quick_xml::Reader;
-use quick_xml::encoding::DecodingReader;
 use quick_xml::events::{BytesStart, Event};
 
 use super::plain;
@@ -55,21 +54,14 @@ pub fn outlines(bytes: &[u8]) -> Result<Vec<Outline>> {
 
 /// Visits each element for as long as `visit` returns true.
 fn walk(bytes: &[u8], mut visit: impl FnMut(&BytesStart) -> bool) -> Result<()> {
-    let mut reader = Reader::from_reader(DecodingReader::new(bytes));
+    let mut reader = Reader::from_reader(bytes);
     let mut buffer = Vec::new();
-    let mut is_first = true;
     loop {
         match reader.read_event_into(&mut buffer)? {
-            Event::Decl(declaration) if is_first => {
-                if let Some(encoding) = declaration.encoder() {
-                    reader.get_mut().set_encoding(encoding);
-                }
-            }
             Event::Start(element) | Event::Empty(element) if !visit(&element) => return Ok(()),
             Event::Eof => return Ok(()),
             _ => {}
         }
-        is_first = false;
         buffer.clear();
     }
 }

@@ -51,8 +51,9 @@ pub fn without_warnings(bytes: &[u8]) -> &[u8] {
         return bytes;
     }
     match START.find(trimmed) {
-        Some(start) => &trimmed[start.start()..],
-        None => bytes,
+        Some(start) if start.start() > 0 => &trimmed[start.start()..],
+        // With no warning, a byte order mark stays, since it says what the encoding is.
+        _ => bytes,
     }
 }
 
@@ -69,12 +70,7 @@ pub fn repaired(bytes: &[u8]) -> Cow<'_, [u8]> {
     let bytes = trim_start(bytes);
     match bytes {
         [b'{', ..] => repaired_json(bytes).map_or(Cow::Borrowed(bytes), Cow::Owned),
-        // In UTF-16 the byte after `<` is 0.
-        [b'<', second, ..] if *second != 0 => {
-            SLIP.replace_all(bytes, |found: &Captures| repaired_xml(&found[0]))
-        }
-        // Anything else may be UTF-16, where a byte is not a character, so it is left alone.
-        _ => Cow::Borrowed(bytes),
+        _ => SLIP.replace_all(bytes, |found: &Captures| repaired_xml(&found[0])),
     }
 }
 

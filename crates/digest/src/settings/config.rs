@@ -58,6 +58,8 @@ pub struct Config {
     pub feeds: Vec<Source>,
     /// `None` takes items of any age.
     pub max_age: Option<Duration>,
+    /// Whether the file sets `max_age`. Only the default gives way to an item that appears late, with an old date.
+    pub has_own_max_age: bool,
     /// `None` when the file does not say, and `usize::MAX` when it says `none`.
     pub max_items: Option<usize>,
     pub outputs: Vec<OutputFile>,
@@ -117,11 +119,11 @@ impl Config {
         ensure!(document.is_mapping(), "it holds no keys; {EXAMPLE}");
         let keys = Keys::of(&document, &KEYS)?;
         let language = Language::named(&keys.text("language")?.unwrap_or_else(|| "en".to_owned()));
+        let max_age = keys.value("max_age", |text| unless_none(text, nonzero_duration))?;
         let config = Self {
             feeds: feeds::parse(keys.get("feeds"), folder)?,
-            max_age: keys
-                .value("max_age", |text| unless_none(text, nonzero_duration))?
-                .unwrap_or(Some(DEFAULT_MAX_AGE)),
+            max_age: max_age.unwrap_or(Some(DEFAULT_MAX_AGE)),
+            has_own_max_age: max_age.is_some(),
             max_items: keys.value("max_items", max_items)?,
             outputs: keys.list("output", |path| output(path, folder))?,
             chat: keys.list("chat", chat)?,

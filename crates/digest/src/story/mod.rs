@@ -7,7 +7,7 @@ mod hash_id;
 pub mod links;
 pub mod terms;
 
-use chrono::{DateTime, Utc};
+use chrono::{DateTime, NaiveDate, Utc};
 use serde::{Deserialize, Serialize};
 use url::Url;
 
@@ -80,6 +80,9 @@ pub struct Note {
     /// The id of another story that reports the same event.
     #[serde(skip)]
     pub same: Option<HashId>,
+    /// The index, in the run's list of stories, of a delivered story that this one only repeats.
+    #[serde(skip)]
+    pub repeats: Option<usize>,
 }
 
 impl Note {
@@ -93,6 +96,7 @@ impl Note {
             score: self.score.or(other.score),
             pick: self.pick || other.pick,
             same: self.same.or(other.same),
+            repeats: self.repeats.or(other.repeats),
         }
     }
 }
@@ -105,15 +109,41 @@ pub struct Duplicate {
     pub link: Option<Url>,
 }
 
+/// A delivered story that a new one may repeat, as it is put before the model.
+#[derive(Clone)]
+pub struct Proposal {
+    /// Its index in the run's list of stories.
+    pub index: usize,
+    pub id: HashId,
+    pub title: String,
+    pub text: String,
+}
+
 /// The hashes by which the digest remembers that it has delivered one feed's item.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct ItemHashes {
     pub feed: HashId,
-    /// These find this same item in later runs.
+    /// These find this same item in later runs, also after an edit.
     pub own: Vec<HashId>,
-    /// These find a copy of the item in another feed: its page, and the words of its title.
+    /// These find a copy of the item in another feed: its page, and its title.
     #[serde(skip)]
     pub shared: Vec<HashId>,
+    /// The hash of the title's stemmed words, which older memories hold in place of the title's. It is looked up but
+    /// never stored, since it is the same for "passes" and "does not pass".
+    #[serde(skip)]
+    pub stemmed_title: Option<HashId>,
+    /// The page that the item links to, unless that is a site's front page.
+    #[serde(skip)]
+    pub page: Option<HashId>,
+    /// If the link ends in a version, as a paper's `2601.00001v2` does, this is the same for every version.
+    #[serde(skip)]
+    pub any_version: Option<HashId>,
+    /// Whether the item has no id, and is the only one in its feed with its link.
+    #[serde(skip)]
+    pub link_is_id: bool,
+    /// The one hash under which the item's first appearance in its feed is recorded.
+    #[serde(skip)]
+    pub arrival: HashId,
 }
 
 /// One piece of news. The digest's static site stores stories as JSON in this form, so the fields' names must not
@@ -136,6 +166,18 @@ pub struct Story {
     /// age.
     pub rank: f64,
     pub note: Note,
+    /// What goes before the headline if the story's link has been delivered before, such as `Update: `.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub update_label: Option<String>,
+    /// When a report last arrived in a feed that had been read before.
+    #[serde(skip)]
+    pub appeared: Option<DateTime<Utc>>,
+    /// The day whose page on the site has this story already.
+    #[serde(skip)]
+    pub on_site: Option<NaiveDate>,
+    /// The delivered stories that the model is still to compare this one with.
+    #[serde(skip)]
+    pub proposals: Vec<Proposal>,
     /// If the model found that this story repeats another, the index of that other in the run's list of stories.
     #[serde(skip)]
     pub joined: Option<usize>,
@@ -147,7 +189,7 @@ impl Story {
         self.own_hashes().next().unwrap_or_default()
     }
 
-    fn own_hashes(&self) -> impl Iterator<Item = HashId> {
+    pub fn own_hashes(&self) -> impl Iterator<Item = HashId> {
         self.hashes.iter().flat_map(|item| &item.own).copied()
     }
 
@@ -161,8 +203,12 @@ impl Story {
     pub fn absorb(&mut self, other: Self) {
         self.hashes.extend(other.hashes);
         self.latest = self.latest.max(other.latest);
-        // A report with the same feed name and title as the leading one is remembered, but not shown a second time.
-        if self.source != other.source || self.entry.title != other.entry.title {
+        self.appeared = self.appeared.max(other.appeared);
+        // A report that would look just like the leading one is remembered, but not shown a second time.
+        let looks_the_same = self.source == other.source
+            && self.entry.title == other.entry.title
+            && self.entry.link == other.entry.link;
+        if !looks_the_same {
             self.duplicates.push(Duplicate {
                 source: other.source,
                 title: other.entry.title,
@@ -184,9 +230,11 @@ impl Story {
             || (self.entry.text().is_empty() && self.note.category.is_some())
     }
 
-    /// The headline in the digest's language, if the model gave it.
+    /// The headline in the digest's language, if the model gave it, after any label of an update.
     pub fn shown_headline(&self) -> String {
-        self.note.title.clone().unwrap_or_else(|| self.headline())
+        let label = self.update_label.as_deref().unwrap_or_default();
+        let headline = self.note.title.clone().unwrap_or_else(|| self.headline());
+        format!("{label}{headline}")
     }
 
     /// The feed's title, or else the start of the text, the link or the feed's name.

@@ -1,0 +1,150 @@
+//! Accounts for the new items that an edition leaves out, so that none goes without a word. The log names each with its
+//! reason, and the job's summary counts them.
+
+use std::collections::{BTreeMap, HashSet};
+
+use chrono::{DateTime, Utc};
+use itertools::Itertools;
+
+use guard_base::text::counted;
+use guard_io::actions::log;
+
+use crate::memory::Memory;
+use crate::notices::NoticeWriter;
+use crate::notices::kind::NoticeKind;
+use crate::select::Selection;
+use crate::story::{HashId, Story};
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Reason {
+    Copy,
+    Repeat,
+    Backdated,
+    Old,
+    Excluded,
+}
+
+impl Reason {
+    /// Words that follow "left out".
+    fn words(self) -> &'static str {
+        match self {
+            Self::Copy => "for the link or title of a delivered story",
+            Self::Repeat => "as a repeat, in the model's judgement",
+            Self::Backdated => "as new in its feed but older than `max_age`",
+            Self::Old => "as older than `max_age` when its feed was first read",
+            Self::Excluded => "by `exclude`",
+        }
+    }
+}
+
+pub struct LeftOut {
+    /// The `arrival` hashes of the items that no earlier run has seen. Any other item has been accounted for.
+    unseen: HashSet<HashId>,
+    counts: BTreeMap<Reason, usize>,
+}
+
+impl LeftOut {
+    pub fn new(unseen: HashSet<HashId>, excluded: usize) -> Self {
+        let counts = BTreeMap::from([(Reason::Excluded, excluded)]);
+        Self { unseen, counts }
+    }
+
+    /// Adds the new items that another feed has already brought to every destination.
+    pub fn add_copies(
+        &mut self,
+        stories: &[Story],
+        destinations: &[HashId],
+        memory: &Memory,
+        now: DateTime<Utc>,
+    ) {
+        let records = || {
+            destinations
+                .iter()
+                .filter_map(|id| memory.destinations.get(id))
+        };
+        for story in stories {
+            if records().any(|record| record.edition_of(story, now).is_none()) {
+                continue;
+            }
+            for item in &story.hashes {
+                let was_delivered = records().any(|record| record.delivered(item).is_some());
+                if self.unseen.contains(&item.arrival) && !was_delivered {
+                    self.name(Reason::Copy, story, 1);
+                }
+            }
+        }
+    }
+
+    /// Adds the new items that are too old for every destination. Readers are told of those that were backdated, but
+    /// the run does not count as degraded, since some feeds bring old items every day.
+    pub fn add_old(
+        &mut self,
+        stories: &[Story],
+        selections: &[Selection],
+        notices: &mut NoticeWriter,
+    ) {
+        for (index, story) in stories.iter().enumerate() {
+            let is_too_old =
+                |selection: &Selection| selection.too_old.binary_search(&index).is_ok();
+            let items = story
+                .hashes
+                .iter()
+                .filter(|item| self.unseen.contains(&item.arrival))
+                .count();
+            if items == 0 || !selections.iter().all(is_too_old) {
+                continue;
+            }
+            if story.appeared.is_some() {
+                self.name(Reason::Backdated, story, items);
+            } else {
+                *self.counts.entry(Reason::Old).or_default() += items;
+            }
+        }
+        if let Some(count) = self.counts.get(&Reason::Backdated) {
+            let items = counted(*count, "new item");
+            let text = format!(
+                "Left out {items} dated further back than `max_age`; the run's log names each."
+            );
+            notices.tell_readers(NoticeKind::LimitReached, &text);
+        }
+    }
+
+    /// Adds a story that the model found to repeat `earlier`.
+    pub fn add_repeat(&mut self, story: &Story, earlier: &Story) {
+        self.name(Reason::Repeat, story, story.hashes.len());
+        log(&format!(
+            "  it repeats: {} ({})",
+            earlier.headline(),
+            earlier.source
+        ));
+    }
+
+    fn name(&mut self, reason: Reason, story: &Story, items: usize) {
+        *self.counts.entry(reason).or_default() += items;
+        let others = story
+            .duplicates
+            .iter()
+            .map(|report| format!("; {} ({})", report.title, report.source))
+            .join("");
+        log(&format!(
+            "left out {}: {} ({}){others}",
+            reason.words(),
+            story.headline(),
+            story.source
+        ));
+    }
+
+    /// A sentence such as "Left out: 2 items by `exclude`.", or `None` if nothing was.
+    pub fn tally(&self) -> Option<String> {
+        let parts = self
+            .counts
+            .iter()
+            .filter(|(_, count)| **count > 0)
+            .map(|(reason, count)| format!("{} {}", counted(*count, "item"), reason.words()))
+            .join("; ");
+        if parts.is_empty() {
+            return None;
+        }
+        Some(format!("Left out: {parts}."))
+    }
+}
