@@ -28,10 +28,23 @@ pub struct ArchivedDay {
 impl ArchivedDay {
     /// Adds the edition's stories and notices to the day.
     pub fn add(&mut self, edition: &Edition) {
-        self.at = self.at.max(edition.at);
-        self.held_back = edition.held_back;
+        // The latest run knows best which feeds are in trouble. An older edition only brings summaries.
+        if edition.at >= self.at {
+            self.held_back = edition.held_back;
+            self.notices.retain(|(_, kind)| !kind.is_state_of_a_feed());
+        }
+        let progress = |stories: &[Story]| {
+            (
+                stories.len(),
+                stories.iter().filter(|story| story.is_edited()).count(),
+            )
+        };
+        let progress_before = progress(&self.stories);
         for story in &edition.stories {
             self.add_story(story);
+        }
+        if progress(&self.stories) != progress_before {
+            self.at = self.at.max(edition.at);
         }
         // An earlier run's notice of missing summaries is no longer true once a later run has supplied them.
         if self.stories.iter().all(Story::is_edited) {

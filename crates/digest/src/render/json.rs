@@ -46,6 +46,9 @@ struct StoryJson<'a> {
     /// The model's score, from 0 to 10.
     score: Option<u8>,
     translated_title: Option<&'a str>,
+    /// Whether the story's link has been delivered before.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    update: bool,
 }
 
 /// The edition as a value, for a webhook's message.
@@ -93,5 +96,6 @@ fn story_json(story: &Story, is_top: bool) -> StoryJson<'_> {
         why: story.note.why.as_deref(),
         score: story.note.score,
         translated_title: story.note.title.as_deref(),
+        update: story.update_label.is_some(),
     }
 }
