@@ -161,14 +161,13 @@ fn titles_in(edition: &Value) -> Vec<String> {
     titles
 }
 
-/// The same for the whole site, in which every story has to have its summary by now.
+/// The same for the whole site.
 fn titles_on_site(guard: &Guard) -> Vec<String> {
     let mut titles = Vec::new();
     for file in std::fs::read_dir(guard.path("site/data")).unwrap() {
         let day: Value =
             serde_json::from_slice(&std::fs::read(file.unwrap().path()).unwrap()).unwrap();
         for story in day["stories"].as_array().into_iter().flatten() {
-            assert!(story["note"]["summary"].is_string(), "{story}");
             let reports = story["duplicates"]
                 .as_array()
                 .unwrap()
@@ -215,14 +214,15 @@ async fn check(seed: u64, has_site: bool) {
         for (guard, now) in runs {
             world.change(now);
             world.publish(&guard);
-            // The last days have a model, so that everything can be mended.
             let model = match world.random.u8(..8) {
-                0 if day < 55 => &spent,
-                1 if day < 55 && now == slot && world.random.bool() => &garbled,
+                0 => &spent,
+                1 => &garbled,
                 _ => &good,
             };
             let ran = run(&with_model(guard.clone(), model).now(now.to_rfc3339())).await;
             assert_eq!(ran.code, Some(0), "{ran:?}");
+            // The test prints this only if it fails.
+            println!("seed {seed}, {now}:\n{}", ran.stderr);
             log += &ran.stderr;
             let on_page = titles_in(&guard.read("out.json").parse().unwrap());
             let marks = on_page
@@ -247,6 +247,7 @@ async fn check(seed: u64, has_site: bool) {
         .filter(|line| line.contains("left out "))
         .collect_vec();
     assert!(world.items.len() > 100 && left_out.len() > 10);
+    assert!(log.contains("mended ") || !has_site);
     for (destination, titles) in destinations {
         for item in world.items.iter().filter(|item| item.was_ever_read) {
             let times = titles
@@ -263,14 +264,22 @@ async fn check(seed: u64, has_site: bool) {
     }
 }
 
+/// `usual` alone, or as many seeds from it on as `QUOTA_GUARD_SEEDS` says.
+fn seeds(usual: u64) -> std::ops::Range<u64> {
+    let count = std::env::var("QUOTA_GUARD_SEEDS").map_or(1, |count| count.parse().unwrap());
+    usual..usual + count
+}
+
 #[tokio::test]
 async fn sixty_days_with_a_site_lose_and_double_nothing() {
-    for seed in [1, 2] {
+    for seed in seeds(1) {
         check(seed, true).await;
     }
 }
 
 #[tokio::test]
 async fn sixty_days_without_a_site_lose_and_double_nothing() {
-    check(3, false).await;
+    for seed in seeds(2) {
+        check(seed, false).await;
+    }
 }

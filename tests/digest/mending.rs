@@ -154,6 +154,19 @@ async fn a_later_day_mends_the_last_plain_page_with_or_without_news_of_its_own()
 }
 
 #[tokio::test]
+async fn a_monthly_digest_is_mended_too() {
+    let guard = job("feeds: feed.xml\nsite: site");
+    guard.write("feed.xml", numbered("N", 1));
+    run(&with_model(guard.clone(), &spent_model().await)).await;
+    run(&with_model(
+        guard.clone().now("2026-09-03T06:00:00Z"),
+        &good_model().await,
+    ))
+    .await;
+    assert_eq!(summaries(&guard, "03"), ["About N 000"]);
+}
+
+#[tokio::test]
 async fn a_manual_run_after_midnight_mends_the_file_and_keeps_its_date() {
     let good = good_model().await;
     let spent = spent_model().await;
@@ -167,11 +180,13 @@ async fn a_manual_run_after_midnight_mends_the_file_and_keeps_its_date() {
 #[tokio::test]
 async fn a_mend_that_fails_is_told_and_a_skipped_story_is_not_asked_for_in_every_slot() {
     let spent = spent_model().await;
-    let mute = Server::start(|_| completion("")).await;
+    let mute = Server::start(|_| completion("Sorry, what?")).await;
     let guard = job("feeds: feed.xml\nsite: site");
     guard.write("feed.xml", numbered("N", 2));
     run(&with_model(guard.clone(), &spent)).await;
-    for (model, hour, is_told) in [(&spent, 6, true), (&mute, 7, true), (&mute, 8, false)] {
+    for hour in 4..=8 {
+        let model = if hour == 4 { &spent } else { &mute };
+        let is_told = hour < 8;
         let slot = format!("2026-08-04T0{hour}:00:00Z");
         run(&with_model(guard.clone(), model)
             .now(&slot)
@@ -183,7 +198,7 @@ async fn a_mend_that_fails_is_told_and_a_skipped_story_is_not_asked_for_in_every
             "at {hour}"
         );
     }
-    assert_eq!(mute.requests().len(), 2);
+    assert_eq!(mute.requests().len(), 6);
 }
 
 #[tokio::test]

@@ -77,7 +77,7 @@ pub async fn run(file: &Path, env: &Env) -> Result<()> {
 
     // Recall, group and rank.
     let shelved = shelf.as_ref().map(Shelf::load).unwrap_or_default();
-    let mut stored = recall::stored(&config, time.day(), shelved);
+    let mut stored = recall::stored(&config, time.day(), last_edition, shelved);
     let mut live = recall::take_over(&mut stored, live, |story| memory.knows(story, time.now));
     updates::mark(&mut live, memory, &config.language);
     let live = group::by_event(live, |story| memory.history_of(story, time.now));
@@ -205,15 +205,16 @@ async fn edit_earlier(
     servers: &HashMap<HashId, SocketAddr>,
     memory: &mut Memory,
 ) -> Option<String> {
-    let is_wanted = |index: &usize| !stories[*index].is_edited() && !asked.contains(index);
+    let is_wanted =
+        |index: &usize| !stories[*index].is_edited() && asked.binary_search(index).is_err();
     let all = mends.iter().flat_map(|mend| &mend.stories).copied();
     let wanted = all.filter(is_wanted).sorted().dedup().collect_vec();
     let shortfall = editor.edit(stories, &wanted, servers).await;
     for mend in mends {
         if let Target::Site(day) = mend.target
-            && editor.can_ask_more()
+            && !editor.has_final_error()
         {
-            memory.mended_days.insert(day);
+            *memory.mend_tries.entry(day).or_default() += 1;
         }
     }
     shortfall

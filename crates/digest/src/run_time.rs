@@ -17,7 +17,7 @@ pub struct RunTime {
     /// The time that the workflow's schedule set for this run, if the guard gave one. GitHub often starts a run later.
     slot: Option<DateTime<Utc>>,
     /// Whether a person started the run. Such a run may still have a slot, if it makes up for a scheduled one.
-    is_manual: bool,
+    pub is_manual: bool,
     /// The zone that decides where a day ends.
     zone: Tz,
 }

@@ -13,6 +13,9 @@ use crate::render::edition::Edition;
 use crate::settings::config::Config;
 use crate::story::{EXCERPT_SHOWN, Story};
 
+/// The time of an edition that only brings an earlier day its missing summaries, and leaves the rest of it alone.
+pub const ONLY_SUMMARIES: DateTime<Utc> = DateTime::UNIX_EPOCH;
+
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct ArchivedDay {
@@ -28,8 +31,8 @@ pub struct ArchivedDay {
 impl ArchivedDay {
     /// Adds the edition's stories and notices to the day.
     pub fn add(&mut self, edition: &Edition) {
-        // The latest run knows best which feeds are in trouble. An older edition only brings summaries.
-        if edition.at >= self.at {
+        // The latest run knows best which feeds are in trouble.
+        if edition.at != ONLY_SUMMARIES {
             self.held_back = edition.held_back;
             self.notices.retain(|(_, kind)| !kind.is_state_of_a_feed());
         }

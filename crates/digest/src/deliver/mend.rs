@@ -1,7 +1,10 @@
 //! Finds the earlier edition that still lacks summaries, so that a run on a later day can *mend* it once a model is
 //! back. Today's page needs none of this, since every run delivers to it.
 
+use std::cmp::Reverse;
 use std::path::PathBuf;
+
+use chrono::NaiveDate;
 
 use super::destination::{Destination, dated_path};
 use super::plan::{self, Delivery};
@@ -11,7 +14,8 @@ use crate::run_time::RunTime;
 use crate::settings::config::{Config, OutputFormat};
 use crate::story::{HashId, Story};
 
-use chrono::NaiveDate;
+/// A story that a model keeps skipping is not worth a request in every run. After this many, only a manual run asks.
+const MOST_TRIES: u32 = 3;
 
 pub struct Mend {
     pub target: Target,
@@ -47,17 +51,16 @@ pub fn all(
         .collect()
 }
 
-/// The latest earlier day with a story that lacks its summary.
+/// The latest earlier day with a story that lacks its summary. A day that has been tried waits for those that have not.
 fn of_site(stories: &[Story], memory: &Memory, time: &RunTime) -> Option<Mend> {
-    // A story that a model has been asked about again, and has skipped again, is not worth a request in every run.
-    let is_worth_asking =
-        |day: &NaiveDate| time.is_unscheduled() || !memory.mended_days.contains(day);
+    let tries = |day: &NaiveDate| memory.mend_tries.get(day).copied().unwrap_or(0);
+    let is_worth_asking = |day: &NaiveDate| time.is_manual || tries(day) < MOST_TRIES;
     let day = stories
         .iter()
         .filter(|story| !story.is_edited())
         .filter_map(|story| story.on_site)
         .filter(|day| *day < time.day() && is_worth_asking(day))
-        .max()?;
+        .max_by_key(|day| (Reverse(tries(day)), *day))?;
     let needs_mending =
         |index: &usize| stories[*index].on_site == Some(day) && !stories[*index].is_edited();
     Some(Mend {

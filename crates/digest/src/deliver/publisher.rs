@@ -10,7 +10,7 @@ use std::time::{Duration, SystemTime};
 use std::{fs::File, io::Write, path::Path};
 
 use anyhow::{Context, Result};
-use chrono::{DateTime, NaiveDate};
+use chrono::NaiveDate;
 use url::Url;
 
 use guard_base::env::Env;
@@ -20,6 +20,7 @@ use guard_io::clock::Clock;
 use guard_io::http;
 use guard_notify::chat::Channel;
 
+use super::archive::ONLY_SUMMARIES;
 use super::destination::{Destination, dated_path};
 use super::mail::Mailer;
 use super::mend::{Mend, Target};
@@ -108,8 +109,7 @@ impl<'a> Publisher<'a> {
         let Some(folder) = &self.config.site else {
             return Ok(());
         };
-        // An edition that is older than the day's own changes its stories, but neither its time nor its notices.
-        let edition = Edition::new(self.config, DateTime::UNIX_EPOCH, Vec::new(), stories);
+        let edition = Edition::new(self.config, ONLY_SUMMARIES, Vec::new(), stories);
         if edition.edited_count() > 0 {
             site::add(folder, day, &edition)?;
             log(&format!(

@@ -274,7 +274,8 @@ impl<'a> Editor<'a> {
         }
     }
 
-    fn has_final_error(&self) -> bool {
+    /// Whether every further request would fail, as when the quota is spent.
+    pub fn has_final_error(&self) -> bool {
         self.error.as_ref().is_some_and(|error| error.is_final)
     }
 
@@ -327,6 +328,10 @@ fn was_skipped(story: &Story, assignment: Assignment) -> bool {
 
 /// Lays `note` over what the story has from earlier answers.
 fn add_note(story: &mut Story, mut note: Note, assignment: Assignment) {
+    if assignment == Assignment::Score {
+        story.note.score = note.score.or(story.note.score);
+        return;
+    }
     if assignment != Assignment::Top {
         note.why = None;
     } else if story.note.score.is_some() {

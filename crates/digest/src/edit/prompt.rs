@@ -74,7 +74,9 @@ pub(super) fn questions(stories: &[&Story], assignment: Assignment) -> Vec<Promp
         Assignment::Top => TOP_TEXT_BUDGET,
         Assignment::Score | Assignment::Summarise => TEXT_BUDGET,
     };
-    let room = budget / stories.len().max(1);
+    // A proposed earlier story gets half as much room as a question.
+    let proposals: usize = stories.iter().map(|story| story.proposals.len()).sum();
+    let room = budget / (stories.len() + proposals / 2).max(1);
     let question = |story: &&Story| {
         let entry = &story.entry;
         // When there is little room, the feed's description says more than an article's first lines. So it is used if

@@ -11,7 +11,6 @@ use guard_base::text::cut;
 use super::{BY_WORDS, MOST_STORIES, TOO_COMMON, weighting};
 use crate::story::{Proposal, Story};
 
-const LEAST_SHARED: usize = 2;
 const LEAST_LIKENESS: f64 = 0.1;
 /// The most proposals for one story.
 const MOST_PROPOSALS: usize = 2;
@@ -42,17 +41,13 @@ pub fn add(stories: &mut [Story], new: &[usize], delivered: &[usize]) {
 
     for (index, wording) in new.iter().zip(of_new) {
         let own_weights = wording.weights(BY_WORDS);
-        // A position is listed once for each term that the two stories share.
         let sharing = wording
             .ids()
             .filter_map(|term| positions_by_term.get(&term))
             .flatten()
             .sorted_unstable();
         let mut alike = Vec::new();
-        for (shared_terms, position) in sharing.dedup_with_count() {
-            if shared_terms < LEAST_SHARED {
-                continue;
-            }
+        for position in sharing.dedup() {
             let likeness = own_weights.likeness(&weights[*position]);
             if likeness >= LEAST_LIKENESS {
                 alike.push((likeness, delivered[*position]));

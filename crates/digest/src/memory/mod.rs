@@ -1,6 +1,6 @@
 //! What the digest keeps between runs, so that each destination (the site, a chat, a mailbox or a file) gets every
-//! story once. It holds hashes and times but no text, since strangers may be able to read it. `store` loads and saves
-//! it.
+//! story once. It holds hashes, times and counts but no text, since strangers may be able to read it. `store` loads and
+//! saves it.
 //!
 //! An *edition* is one numbered issue of the digest. The *site* is a folder of pages that the user's workflow commits
 //! and pushes, with a copy of this memory in it.
@@ -10,7 +10,7 @@ pub mod health;
 pub mod record;
 pub mod store;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use chrono::{DateTime, NaiveDate, TimeDelta, Utc};
 use serde::{Deserialize, Serialize};
@@ -37,8 +37,8 @@ pub struct Memory {
     pub destinations: BTreeMap<HashId, DeliveryRecord>,
     pub health: FeedHealth,
     pub arrivals: Arrivals,
-    /// The earlier days of the site whose missing summaries a model has been asked for again.
-    pub mended_days: BTreeSet<NaiveDate>,
+    /// For earlier days of the site, in how many runs a model that was not spent has been asked to mend them.
+    pub mend_tries: BTreeMap<NaiveDate, u32>,
 }
 
 /// Which edition a run works on. A rerun carries on with the same one.
@@ -93,7 +93,7 @@ impl Memory {
         self.feeds.retain(|_, read| *read > expiry);
         self.arrivals
             .retain_feeds(|feed| self.feeds.contains_key(feed));
-        self.mended_days.retain(|day| *day > expiry.date_naive());
+        self.mend_tries.retain(|day, _| *day > expiry.date_naive());
     }
 
     /// For each destination, the edition in which it had `story`, if it has had it.

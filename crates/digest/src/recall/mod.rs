@@ -12,17 +12,27 @@ use chrono::{Days, NaiveDate};
 use itertools::Itertools;
 
 use crate::deliver::site;
+use crate::memory::EditionId;
 use crate::settings::config::Config;
 use crate::story::{HashId, ItemHashes, Story};
 
 /// The site's stories are recalled for this many days before today.
 const DAYS: u64 = 7;
 
-/// The stories on the site's recent pages, and those of `shelved` that the site lacks.
-pub fn stored(config: &Config, today: NaiveDate, shelved: Vec<Story>) -> Vec<Story> {
+/// The stories on the site's recent pages, and those of `shelved` that the site lacks. The page of `last_edition`
+/// counts however old it is, so that a monthly digest is mended too.
+pub fn stored(
+    config: &Config,
+    today: NaiveDate,
+    last_edition: Option<EditionId>,
+    shelved: Vec<Story>,
+) -> Vec<Story> {
+    let recent_days = (0..=DAYS).map(|days| today - Days::new(days));
+    let last_day =
+        last_edition.map(|edition| edition.at.with_timezone(&config.timezone).date_naive());
     let mut stored = Vec::new();
     if let Some(folder) = &config.site {
-        for day in (0..=DAYS).map(|days| today - Days::new(days)) {
+        for day in recent_days.chain(last_day).unique() {
             for story in site::stories_of(folder, day) {
                 stored.push(Story {
                     on_site: Some(day),
