@@ -49,7 +49,8 @@ impl LeftOut {
         Self { unseen, counts }
     }
 
-    /// Adds the new items that another feed has already brought to every destination.
+    /// Adds the new items that another feed has already brought to every destination. Call it before `memory` is
+    /// refreshed, since it then knows them.
     pub fn add_copies(
         &mut self,
         stories: &[Story],
@@ -67,8 +68,8 @@ impl LeftOut {
                 continue;
             }
             for item in &story.hashes {
-                let was_delivered = records().any(|record| record.delivered(item).is_some());
-                if self.unseen.contains(&item.arrival) && !was_delivered {
+                let is_known = records().any(|record| record.knows(item));
+                if self.unseen.contains(&item.arrival) && !is_known {
                     self.name(Reason::Copy, story, 1);
                 }
             }

@@ -70,17 +70,20 @@ pub async fn run(file: &Path, env: &Env) -> Result<()> {
         .arrivals
         .record(&feeds_read, &mut live, time.now, time.local());
     fetched.report_stale_feeds(&memory.arrivals, &time, &mut notices);
-    let rerun = last_edition.filter(|last| time.is_rerun_of(*last));
-    memory.refresh(&live, rerun, time.now);
     let mut left_out = LeftOut::new(unseen, merged.excluded);
     left_out.add_copies(&live, &destination_ids, memory, time.now);
+    let rerun = last_edition.filter(|last| time.is_rerun_of(*last));
+    memory.refresh(&live, rerun, time.now);
 
     // Recall, group and rank.
     let shelved = shelf.as_ref().map(Shelf::load).unwrap_or_default();
     let mut stored = recall::stored(&config, time.day(), last_edition, shelved);
     let mut live = recall::take_over(&mut stored, live, |story| memory.knows(story, time.now));
     updates::mark(&mut live, memory, &config.language);
-    let live = group::by_event(live, |story| memory.history_of(story, time.now));
+    for story in live.iter_mut().chain(&mut stored) {
+        story.history = memory.history_of(story, time.now);
+    }
+    let live = group::by_event(live);
     let mut stories = recall::together(live, stored);
     rank::all(&mut stories, &config.interests, time.at());
 

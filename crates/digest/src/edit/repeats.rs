@@ -20,7 +20,8 @@ pub fn join(stories: &mut [Story], wanted: &mut Vec<usize>) {
             continue;
         };
         // A story that the site has already stays on its own day's page.
-        if stories[lead].on_site != stories[index].on_site {
+        let are_on_same_page = stories[lead].on_site == stories[index].on_site;
+        if !are_on_same_page || stories[lead].history != stories[index].history {
             continue;
         }
         // The repeat also stays in `stories`, since a chat or file that does not get the lead in this run still gets

@@ -35,14 +35,10 @@ const LEAST_FIT: f64 = 0.55;
 /// A report also needs this share of the group's average when likeness is measured with names left out.
 const LEAST_FIT_BEYOND_NAMES: f64 = 0.4;
 
-/// For each destination, the number of the edition that brought it a report, if one has.
-pub type History = Vec<Option<u32>>;
-
 /// Groups the reports under one emphasis. A report is known by its index, which is the same in each of these lists.
 pub struct Grouper<'a> {
     stories: &'a [Story],
     wordings: &'a [Wording],
-    histories: &'a [History],
     weights: Vec<Weights>,
 }
 
@@ -69,12 +65,7 @@ struct Grouping {
 }
 
 impl<'a> Grouper<'a> {
-    pub fn new(
-        stories: &'a [Story],
-        wordings: &'a [Wording],
-        histories: &'a [History],
-        emphasis: Emphasis,
-    ) -> Self {
+    pub fn new(stories: &'a [Story], wordings: &'a [Wording], emphasis: Emphasis) -> Self {
         let weights = wordings
             .iter()
             .map(|wording| wording.weights(emphasis))
@@ -82,7 +73,6 @@ impl<'a> Grouper<'a> {
         Self {
             stories,
             wordings,
-            histories,
             weights,
         }
     }
@@ -266,7 +256,7 @@ impl<'a> Grouper<'a> {
             (Some(one), Some(other)) => (one - other).abs() > SAME_EVENT_WITHIN,
             _ => false,
         };
-        let have_other_histories = self.histories[one] != self.histories[other];
+        let have_other_histories = self.stories[one].history != self.stories[other].history;
         are_far_apart
             || have_other_histories
             || self.wordings[one].has_other_numbers(&self.wordings[other])

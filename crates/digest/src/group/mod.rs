@@ -15,7 +15,7 @@ use std::collections::HashMap;
 
 use itertools::Itertools;
 
-use self::grouper::{Grouper, History};
+use self::grouper::Grouper;
 use self::weighting::Emphasis;
 use crate::story::Story;
 
@@ -40,10 +40,8 @@ const BY_WORDS: Emphasis = Emphasis {
 };
 
 /// Takes and gives stories newest first. Each group becomes one story: the one with the longest text absorbs the rest.
-/// `history_of` says which destinations have had a story, and when. Only stories with the same history are joined.
-pub fn by_event(stories: Vec<Story>, history_of: impl Fn(&Story) -> History) -> Vec<Story> {
-    let newest = &stories[..stories.len().min(MOST_STORIES)];
-    let groups = groups(newest, &newest.iter().map(history_of).collect_vec());
+pub fn by_event(stories: Vec<Story>) -> Vec<Story> {
+    let groups = groups(&stories[..stories.len().min(MOST_STORIES)]);
     let mut stories: Vec<_> = stories.into_iter().map(Some).collect();
     for group in groups {
         let reports = group.iter().filter_map(|index| stories[*index].take());
@@ -61,10 +59,10 @@ pub fn by_event(stories: Vec<Story>, history_of: impl Fn(&Story) -> History) -> 
 }
 
 /// The ascending indexes of each set of stories that are together under both emphases, and come from several feeds.
-fn groups(stories: &[Story], histories: &[History]) -> Vec<Vec<usize>> {
+fn groups(stories: &[Story]) -> Vec<Vec<usize>> {
     let wordings = weighting::of(stories);
-    let by_names = Grouper::new(stories, &wordings, histories, BY_NAMES).group_of_each();
-    let by_words = Grouper::new(stories, &wordings, histories, BY_WORDS).group_of_each();
+    let by_names = Grouper::new(stories, &wordings, BY_NAMES).group_of_each();
+    let by_words = Grouper::new(stories, &wordings, BY_WORDS).group_of_each();
     let mut groups: HashMap<(usize, usize), Vec<usize>> = HashMap::new();
     for index in 0..stories.len() {
         if let (Some(one), Some(other)) = (by_names[index], by_words[index]) {

@@ -32,7 +32,7 @@ pub struct DeliveryRecord {
     pub day: Option<NaiveDate>,
     /// `None` unless the destination is a file or the terminal.
     pub page: Option<LastPage>,
-    /// The hashes of all four kinds.
+    /// The hashes of every kind.
     seen: BTreeMap<HashId, LastSeen>,
 }
 
@@ -124,8 +124,13 @@ impl DeliveryRecord {
         pages.any(|page| self.seen.contains_key(&page)) && self.edition_that_showed(story).is_none()
     }
 
+    /// Whether this same item was delivered or skipped.
+    pub fn knows(&self, item: &ItemHashes) -> bool {
+        self.delivered(item).is_some() || skip_marks(item).any(|hash| self.seen.contains_key(&hash))
+    }
+
     /// The number of the edition that delivered this same item.
-    pub fn delivered(&self, item: &ItemHashes) -> Option<u32> {
+    fn delivered(&self, item: &ItemHashes) -> Option<u32> {
         item.own
             .iter()
             .find_map(|hash| self.seen.get(hash))

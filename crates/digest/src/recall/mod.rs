@@ -85,13 +85,18 @@ pub fn take_over(
 /// Gives `stored` the hashes that its items have now. If it still needs a summary, it also gets the feed's present
 /// title and text, since only the start of a text is stored.
 fn update(stored: &mut Story, live: Story) {
+    let has_leading_link = live.entry.link.is_some() && live.entry.link == stored.entry.link;
+    let has_leading_hash = match (stored.hashes.first(), live.hashes.first()) {
+        (Some(known), Some(item)) => known.is_same_item(item),
+        _ => false,
+    };
+    let is_leading_report = live.feed == stored.feed && (has_leading_link || has_leading_hash);
     for item in &live.hashes {
         let of_feed = stored
             .hashes
             .iter_mut()
             .filter(|known| known.feed == item.feed);
-        let shares_hash = |known: &ItemHashes| known.own.iter().any(|hash| item.own.contains(hash));
-        if let Some(known) = of_feed.min_by_key(|known| !shares_hash(known)) {
+        if let Some(known) = of_feed.min_by_key(|known| !known.is_same_item(item)) {
             // The stored hashes stay first, since a story's id, and so its address on the site, is the first of them.
             let own: Vec<HashId> = known
                 .own
@@ -107,7 +112,6 @@ fn update(stored: &mut Story, live: Story) {
         }
     }
     stored.appeared = stored.appeared.max(live.appeared);
-    let is_leading_report = live.feed == stored.feed && live.entry.link == stored.entry.link;
     if is_leading_report && !stored.is_edited() && !live.entry.text().is_empty() {
         stored.entry = live.entry;
     }

@@ -146,6 +146,12 @@ pub struct ItemHashes {
     pub arrival: HashId,
 }
 
+impl ItemHashes {
+    pub fn is_same_item(&self, other: &Self) -> bool {
+        self.own.iter().any(|hash| other.own.contains(hash))
+    }
+}
+
 /// One piece of news. The digest's static site stores stories as JSON in this form, so the fields' names must not
 /// change.
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -172,6 +178,10 @@ pub struct Story {
     /// When a report last arrived in a feed that had been read before.
     #[serde(skip)]
     pub appeared: Option<DateTime<Utc>>,
+    /// For each destination, the number of the edition that brought it this story, if one has. Two stories are joined
+    /// only if their histories are the same, since a destination would otherwise miss one, or get it twice.
+    #[serde(skip)]
+    pub history: Vec<Option<u32>>,
     /// The day whose page on the site has this story already.
     #[serde(skip)]
     pub on_site: Option<NaiveDate>,
