@@ -96,7 +96,7 @@ async fn a_host_that_never_relents_holds_up_the_run_for_five_minutes_at_most() {
     let guard = job(&format!("feeds: {feeds:?}\noutput: out.json")).env("QUOTA_GUARD_SPEED", 1000);
     run(&guard).await;
     // Each feed is tried at the start and when its turn comes, and there is time for five more tries in all.
-    assert_eq!(guard.read("notices").matches("429").count(), 20);
+    assert_eq!(guard.read("notices").matches("answered 429").count(), 20);
     assert!(
         site.requests().len() <= 2 * 20 + 5,
         "{}",

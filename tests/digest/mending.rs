@@ -154,6 +154,21 @@ async fn a_later_day_mends_the_last_plain_page_with_or_without_news_of_its_own()
 }
 
 #[tokio::test]
+async fn a_copy_that_arrives_before_a_rerun_is_not_a_second_story() {
+    let title = "Senate passes water bill after long debate";
+    let guard = job_with_feeds(
+        &[report(title, "https://a.example/1", ""), String::new()],
+        "site: site",
+    );
+    edition(&guard).await;
+    guard.write(
+        "f1.xml",
+        rss(&(report(title, "https://b.example/1", "") + &item("Comet", NOW))),
+    );
+    assert_eq!(column(&edition(&guard).await, "title"), [title, "Comet"]);
+}
+
+#[tokio::test]
 async fn a_monthly_digest_is_mended_too() {
     let guard = job("feeds: feed.xml\nsite: site");
     guard.write("feed.xml", numbered("N", 1));

@@ -20,10 +20,13 @@ use crate::story::{HashId, Proposal, Story};
 
 const CATEGORIES: &str = "CATEGORIES: ";
 const ITEMS: &str = "ITEMS:";
-const REPEATS: &str = "\"repeats\": some items list under \"earlier\" stories that the reader has already had. Give the \
-                       id of one only if the item, and each title under its \"also\", reports that very same event \
-                       and adds nothing new. A result, decision, reversal, new figure or any later development is \
-                       new. Else, or in doubt, \"\". Fill in the other keys either way.";
+/// The instruction that is added when some item comes with earlier stories.
+const REPEATS: &str = concat!(
+    r#""repeats": some items list under "earlier" stories that the reader has already had. Give the id of one only "#,
+    r#"if the item, and each title under its "also", reports that very same event and adds nothing new. A result, "#,
+    r#"decision, reversal, new figure or any later development is new. Else, or in doubt, "". Fill in the other "#,
+    "keys either way.",
+);
 /// The characters of feed text in one request, so a bigger batch gets shorter excerpts.
 const TEXT_BUDGET: usize = 12_500;
 /// The same for a request about the top stories.

@@ -20,7 +20,7 @@ use crate::story::{HashId, ItemHashes, Story};
 
 /// The most hashes that one destination's record keeps.
 const HASH_LIMIT: usize = 200_000;
-/// The edition of a story that the model found to be a repeat. Real editions count from 1, so no page ever shows it.
+/// The edition of an item that was skipped, as a copy or a repeat. Real editions count from 1, so no page ever shows it.
 const NO_EDITION: u32 = 0;
 
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -175,13 +175,13 @@ impl DeliveryRecord {
     /// Records that the feeds still hold `story`, if it was delivered before, and learns the hashes that edits have
     /// given its items. A copy that another feed has brought since is marked as skipped, and not as delivered.
     pub fn refresh(&mut self, story: &Story, now: DateTime<Utc>) {
-        let Some(story_edition) = self.edition_of(story, now) else {
+        if self.edition_of(story, now).is_none() {
             return;
-        };
+        }
         for item in &story.hashes {
             match self.delivered(item) {
                 Some(edition) => self.add(every_hash(item), edition, now),
-                None => self.add(skip_marks(item).chain(feed_marks(item)), story_edition, now),
+                None => self.add(skip_marks(item).chain(feed_marks(item)), NO_EDITION, now),
             }
         }
     }
