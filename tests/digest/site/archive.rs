@@ -156,7 +156,7 @@ async fn after_any_days_are_written_again_or_removed_the_site_is_as_if_made_afre
         titles.sort();
         assert_eq!(found, titles, "step {step}");
         std::fs::remove_file(guard.path("site/data/digest-site.json")).unwrap();
-        publish(&guard, day, &[]).await;
+        publish(&guard, day, &[&format!("Step{step}")]).await;
         assert_eq!(updated, files(&guard), "step {step}");
     }
     check_links(&guard);
