@@ -440,12 +440,12 @@ async fn each_sdks_cut_json_is_replaced_whole_and_reported_streamed() {
             if model == "first" {
                 cut(request, "[1,")
             } else {
-                say(request, "[1]")
+                say(request, "{}")
             }
         })
         .await;
         let run = job.run(&format!("{command} json")).await;
-        assert_eq!(run.ran.stdout, "[1]\n[1,\n".repeat(clients), "{run:?}");
+        assert_eq!(run.ran.stdout, "{}\n[1,\n".repeat(clients), "{run:?}");
         assert_eq!(
             (run.verdict(), &run.report["unanswered"]),
             ("degraded truncated".into(), &json!(clients))

@@ -62,6 +62,10 @@ async fn a_reply_that_is_only_kept_alive_goes_to_the_next_model() {
     let cases = [
         (stream(endless(text(": keep-alive\n\n"))), true),
         (stream(endless(event(&json!({"type": "ping"})))), true),
+        (
+            stream(endless(text("event: ping\ndata: {\"at\": 1}\n\n"))),
+            true,
+        ),
         (stream(endless(empty_delta)), true),
         (Reply::pieces(200, endless(text(" \n"))), false),
         (compressed_spaces(), false),

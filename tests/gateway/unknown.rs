@@ -217,14 +217,38 @@ async fn a_denial_rules_out_one_model_until_a_second_on_the_key_agrees() {
 }
 
 #[tokio::test]
-async fn a_denial_that_three_requests_have_drawn_is_believed() {
-    let upstream = provider(|_| Some(error(403, "Forbidden"))).await;
+async fn a_plain_lack_of_credit_is_believed_after_three_requests() {
+    let upstream = provider(|_| Some(error(402, "Insufficient Balance"))).await;
     let run = job(&upstream.url)
         .input("fallback_models", "second")
         .run("for n in $(seq 9); do ask first $n || true; done")
         .await;
     assert_eq!(asked(&upstream), ["first", "second", "first", "first"]);
-    assert_eq!(run.verdict(), "degraded auth");
+    assert_eq!(run.verdict(), "degraded billing");
+}
+
+#[tokio::test]
+async fn many_vague_denials_in_a_row_cost_later_requests_nothing() {
+    let refusals = [
+        Reply::new(403, "<html>Stopped by the firewall.</html>"),
+        error(
+            402,
+            "This request requires more credits, or fewer max_tokens.",
+        ),
+        error(404, "No endpoints found that support cache control"),
+    ];
+    for refusal in refusals {
+        let upstream = Server::start(move |request| match prompt(request).as_str() {
+            "good" => answer(request),
+            _ => refusal.clone(),
+        })
+        .await;
+        let run = job(&upstream.url)
+            .input("fallback_models", "second")
+            .run("for n in 1 2 3 4 5; do ask first $n || true; done; ask first good")
+            .await;
+        assert_eq!(run.answers(), ["first answers good"]);
+    }
 }
 
 #[tokio::test]

@@ -9,6 +9,9 @@ use crate::support::provider::*;
 use crate::support::root;
 use crate::support::server::Server;
 
+/// A function of `adapt.py`, and what it should print.
+type Task = (&'static str, &'static str);
+
 const WEATHER: &str = "東京 It is sunny.";
 const UNCUT: &str = "One. END Two.";
 
@@ -38,7 +41,7 @@ async fn each_providers_rule_is_met_through_the_real_sdks_and_remembered() {
         ("gemini_tools", WEATHER),
         ("gemini_streamed_tools", WEATHER),
     ];
-    let cases: [(&str, Rule, &[(&str, &str)]); 9] = [
+    let cases: [(&str, Rule, &[Task]); 9] = [
         ("openai", strict::tools_without_reasoning, &tools),
         ("openai", strict::tools_only_in_responses, &tools),
         (
@@ -137,18 +140,18 @@ async fn the_model_that_the_script_names_is_never_sent_a_rewritten_request() {
 
 #[tokio::test]
 async fn a_change_that_did_not_help_is_not_remembered() {
-    let mut refusals = vec![error(400, "Der Dienst mag 'user' heute nicht."); 2];
+    let mut refusals = vec![error(400, "Der Dienst mag 'seed' heute nicht."); 2];
     let upstream = provider(move |_| refusals.pop()).await;
-    let user = r#"',"user":"reader"'"#;
+    let seed = r#"',"seed":1'"#;
     job(&upstream.url)
-        .run(&format!("chat first a {user} || true; chat first b {user}"))
+        .run(&format!("chat first a {seed} || true; chat first b {seed}"))
         .await;
-    let has_user: Vec<bool> = upstream
+    let has_seed: Vec<bool> = upstream
         .requests()
         .iter()
-        .map(|request| request.json()["user"].is_string())
+        .map(|request| request.json()["seed"].is_number())
         .collect();
-    assert_eq!(has_user, [true, false, true]);
+    assert_eq!(has_seed, [true, false, true]);
 }
 
 #[tokio::test]
@@ -157,6 +160,11 @@ async fn what_a_request_means_is_never_dropped() {
         ("n", json!(2)),
         ("logprobs", json!(true)),
         ("web_search_options", json!({})),
+        ("structured_outputs", json!({"json": {}})),
+        (
+            "extra_body",
+            json!({"google": {"safety_settings": [], "thinking_config": {}}}),
+        ),
         ("guided_regex", json!("a+")),
         ("provider", json!({"data_collection": "deny"})),
         ("parallel_tool_calls", json!(false)),
@@ -183,6 +191,65 @@ async fn what_a_request_means_is_never_dropped() {
     }
 }
 
+#[tokio::test]
+async fn a_setting_that_says_nothing_is_dropped_only_while_it_says_nothing() {
+    let upstream = Server::start(|request| {
+        let body = request.json();
+        let named = ["n", "logprobs", "tools"]
+            .into_iter()
+            .find(|name| body.get(name).is_some());
+        match named {
+            _ if model(request) == "first" => daily(),
+            Some(name) => error(400, &format!("Unsupported parameter: '{name}'.")),
+            None => answer(request),
+        }
+    })
+    .await;
+    let guard = job(&upstream.url)
+        .input("fallback_models", "second")
+        .open()
+        .await;
+    let cases = [
+        (json!({"n": 1, "logprobs": false, "tools": []}), 200),
+        (json!({"logprobs": null}), 200),
+        (json!({"logprobs": true}), 429),
+    ];
+    for (more, status) in cases {
+        let reply = guard.chat("first", "a", more.clone()).send().await.unwrap();
+        assert_eq!(reply.status(), status, "{more}");
+    }
+}
+
+#[tokio::test]
+async fn the_model_that_the_script_names_keeps_a_setting_that_the_guard_does_not_know() {
+    let (job, server) = strict_job("openai", strict::no_unknown_arguments).await;
+    let flux = r#"',"flux_level":3'"#;
+    let run = job
+        .run(&format!("chat first a {flux}; chat second b {flux}"))
+        .await;
+    assert_eq!(run.answers(), [UNCUT]);
+    assert_eq!(sent_to_second(&server).last().unwrap()["flux_level"], 3);
+}
+
+#[tokio::test]
+async fn an_error_cannot_talk_a_request_into_being_stored() {
+    let upstream = provider(|model| {
+        Some(if model == "first" {
+            daily()
+        } else {
+            error(400, "Please set `store` to true.")
+        })
+    })
+    .await;
+    let job = job(&upstream.url).input("fallback_models", "second");
+    job.run(r#"chat first a ',"store":false'"#).await;
+    let stores: Vec<Value> = sent_to_second(&upstream)
+        .iter()
+        .map(|body| body["store"].clone())
+        .collect();
+    assert_eq!(stores, [false]);
+}
+
 const LIST: &str = r#"',"generationConfig":{"responseMimeType":"application/json","responseSchema":{"type":"ARRAY","items":{"type":"STRING","nullable":true}}}'"#;
 
 #[tokio::test]
@@ -190,6 +257,7 @@ async fn a_substitutes_answer_has_to_fit_the_schema() {
     for chain in ["second, third", "groq:second, groq:third"] {
         let upstream = Server::start(|request| match model(request).as_str() {
             "first" => daily(),
+            "second" if prompt(request) == "prose" => say(request, "Sorry, no idea."),
             "second" => say(request, r#"{"items": ["a"]}"#),
             _ => say(request, r#"["a", null]"#),
         })
@@ -206,6 +274,7 @@ async fn a_substitutes_answer_has_to_fit_the_schema() {
 
         // With no model that fits, the script gets the error that it would have got alone.
         let (only_second, _) = chain.split_once(',').unwrap();
+        let script = format!("ask first prose {LIST} || {script}");
         let run = job.input("fallback_models", only_second).run(&script).await;
         assert!(run.answers().is_empty(), "{run:?}");
         assert_eq!(run.verdict(), "deferred daily_quota");

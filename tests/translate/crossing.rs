@@ -258,7 +258,7 @@ async fn text_arrives_while_the_provider_still_writes_and_a_late_error_follows_i
 async fn a_translated_answer_is_repaired_and_judged_as_any_substitutes() {
     let cases = [
         ("<think>Hm.</think>```json\n[1]\n```", "[1]", "ok"),
-        ("Sorry.", "Sorry.", "degraded malformed"),
+        ("Sorry.", "", "deferred daily_quota"),
     ];
     for (text, given, verdict) in cases {
         let other = Server::start(move |request| {
@@ -276,8 +276,8 @@ async fn a_translated_answer_is_repaired_and_judged_as_any_substitutes() {
             .run(r#"ask first a ',"generationConfig":{"responseMimeType":"application/json"}'"#)
             .await;
         assert_eq!(
-            (run.answers(), run.verdict()),
-            (vec![given.to_owned()], verdict.to_owned())
+            (run.answers().concat(), run.verdict()),
+            (given.to_owned(), verdict.to_owned())
         );
     }
 }

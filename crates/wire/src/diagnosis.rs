@@ -11,6 +11,8 @@ use guard_base::text::name_of;
 
 use crate::catalog::Provider;
 
+/// Words that weigh one request's cost against the credit.
+static COST_OF_REQUEST: Pattern = Pattern::new(r"this request|afford|fewer|max_tokens|预扣");
 /// Words in the name of a quota that belongs to a provider's tool.
 static TOOL_QUOTA: Pattern = Pattern::new(r"grounding|(?:\b|_|web|google)search|(?:\b|_)tool");
 
@@ -134,6 +136,16 @@ impl Diagnosis {
     pub fn is_unknown(&self) -> bool {
         let is_unexplained_denial = self.class == Class::Auth && !self.blames_key;
         self.class == Class::Other || is_unexplained_denial || self.is_foreign
+    }
+
+    /// Whether the words leave room for `model` to answer another request, although the class says that it will not.
+    pub fn may_be_about_request(&self, model: &str) -> bool {
+        match self.class {
+            Class::Auth => !self.blames_key,
+            Class::Billing => COST_OF_REQUEST.is_in(&self.message),
+            Class::ModelGone => !self.message.contains(model),
+            _ => false,
+        }
     }
 
     /// Whether the spent quota is that of the provider's tool which the request used, and not the model's.

@@ -44,8 +44,7 @@ impl Relay {
             request.is_substitute(place.permit.index, target, session.offered_model.as_deref());
         let mut rejected_settings =
             attempts.rejected_by(&target.candidate.key, &session.dispatcher.get().router);
-        // Only a substitute's answer is checked closely enough to make a rewrite safe.
-        rejected_settings.retain(|rejected| is_substitute || rejected.rewrite.is_none());
+        rejected_settings.retain(|rejected| is_substitute || rejected.suits_own_model());
         let mut outgoing = request.for_target(target, &rejected_settings, session.now());
         session.note(GatewayEvent::Sent {
             model: target.label.clone(),

@@ -193,6 +193,11 @@ impl Standard {
 
         if let Some(flaw) = self.fault_of_answer(written.as_ref(), signals, review) {
             review.is_cut |= flaw.0 == Class::Truncated;
+            // A script cannot have been written to cope with a substitute's wrong kind of answer, and may not even
+            // notice it. It is better off with the error of the model that it asked for.
+            if self.is_substitute && flaw.0 == Class::Malformed {
+                review.worth = Worth::Nothing;
+            }
             return Some(flaw);
         }
         let is_free_text = !self.format.is_strict() && !signals.tool;
@@ -287,7 +292,7 @@ impl Standard {
                 Class::Malformed,
                 "The request forced a tool, and the answer calls none.",
             )),
-            Json::Whole => self.fault_by_schema(written, review),
+            Json::Whole => self.fault_by_schema(written),
             // JSON with text around it, or with mistakes, passes from the model that was asked for, and from any model
             // after a tool that the server ran.
             Json::Wrapped | Json::Loose if !self.is_substitute || signals.any_call => None,
@@ -298,17 +303,15 @@ impl Standard {
         }
     }
 
-    fn fault_by_schema(&self, written: &Written, review: &mut Review) -> Option<Flaw> {
+    fn fault_by_schema(&self, written: &Written) -> Option<Flaw> {
         let schema = self.schema.as_ref()?;
         let mut answers = written
             .texts
             .values()
             .filter(|text| text::json(text) == Json::Whole);
-        if answers.any(|text| schema.is_met_by(text)) {
+        if answers.all(|text| schema.is_met_by(text)) {
             return None;
         }
-        // The script would parse this answer without complaint, so it is better off with the first model's error.
-        review.worth = Worth::Nothing;
         Some((
             Class::Malformed,
             "The answer does not fit the request's JSON schema.",

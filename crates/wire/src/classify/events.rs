@@ -6,6 +6,8 @@
 
 use serde::de::IgnoredAny;
 
+use super::idle;
+
 /// How much of each string is kept.
 const STRING_BYTES: usize = 16 * 1024;
 /// An event that is larger than this after abridging, or deeper than `DEPTH`, is not read.
@@ -55,6 +57,8 @@ pub struct Events {
     server_sent: bool,
     /// The line `event: error` came before the open event.
     named_error: bool,
+    /// A line such as `event: ping` came before the open event, so its data means nothing.
+    named_idle: bool,
     /// Something other than blank lines has arrived.
     started: bool,
     /// The rest of the body is ignored.
@@ -153,7 +157,11 @@ impl Events {
         let blank = line.is_empty();
         let value = value.trim_ascii();
         match name {
-            b"event:" => self.named_error = value == b"error",
+            b"event:" => {
+                let is_idle = idle::is_ping(&String::from_utf8_lossy(value));
+                self.named_error = value == b"error";
+                self.named_idle = is_idle;
+            }
             b"data:" if self.named_error => emit(BodyEvent::Error(value)),
             // `between` has dropped the opening bracket of `[DONE]`.
             b"data:" if value == b"DONE]" => emit(BodyEvent::Done),
@@ -278,6 +286,7 @@ impl Events {
             self.json = self.closed();
         }
         emit(match (self.named_error, cut) {
+            _ if self.named_idle => BodyEvent::Json(b"null"),
             (true, _) => BodyEvent::Error(&self.json),
             (false, true) => BodyEvent::Cut(&self.json),
             (false, false) => BodyEvent::Json(&self.json),
@@ -287,6 +296,7 @@ impl Events {
         self.open_string = None;
         self.escaped = false;
         self.named_error = false;
+        self.named_idle = false;
         self.line_start = false;
     }
 }

@@ -5,11 +5,8 @@ use serde_json::Value;
 use super::answer::is_filled;
 use crate::translate::values::as_list;
 
-/// Parts of the names of events that only announce a reply, or keep it alive.
-const IDLE_EVENTS: [&str; 9] = [
-    "ping",
-    "alive",
-    "heartbeat",
+/// Parts of the names of events that only announce a reply.
+const ANNOUNCEMENTS: [&str; 6] = [
     "status_update",
     "message_start",
     "interaction.start",
@@ -17,6 +14,11 @@ const IDLE_EVENTS: [&str; 9] = [
     "response.queued",
     "response.in_progress",
 ];
+
+/// Whether an event of this name only keeps the connection alive.
+pub(super) fn is_ping(name: &str) -> bool {
+    name == "ping" || name.contains("alive") || name.contains("heartbeat")
+}
 
 /// Whether an event that holds no answer still shows work, such as reasoning or a search. An event of an unknown kind
 /// does, since the stream would otherwise be given up although it is healthy.
@@ -35,7 +37,7 @@ pub(super) fn is_work(event: &Value) -> bool {
         return parts.any(is_filled);
     }
     match event["type"].as_str().or(event["event_type"].as_str()) {
-        Some(kind) => !IDLE_EVENTS.iter().any(|idle| kind.contains(idle)),
+        Some(kind) => !is_ping(kind) && !ANNOUNCEMENTS.iter().any(|part| kind.contains(part)),
         None => is_filled(event),
     }
 }

@@ -90,20 +90,21 @@ static BILLING: Pattern = Pattern::new(
     |billing[_ ](?:is |has been )?(?:not[_ ]active|not enabled|disabled|error|to be enabled)|enable billing|billed users
     |billing account [^.]{0,80}(?:disabled|closed|delinquent|not found)|account (?:[^ ]+ )?is not active|exceeded_current_quota|payment[_ ]required
     |extra usage is required|credits (?:are )?required|draw from (?:your )?extra usage|arrearage|overdue|past due|unpaid|dunning
-    |requires? (?:a |an active )?(?:paid|subscription|payment)|valid payment|please (?:recharge|top[ -]?up)|余额不足|餘額不足|欠费|请充值",
+    |requires? (?:a |an active )?(?:paid|subscription|payment)|valid payment|please (?:recharge|top[ -]?up)|余额不足|(?:用户|账户|令牌)额度(?:不足|已用尽)|餘額不足|欠费|请充值",
 );
 /// DashScope words its limit of tokens a minute as a spent allocation, and gives it the code of OpenAI's billing error.
 static TOKEN_RATE: Pattern = Pattern::new(
     r"allocated quota exceeded|error-code#(?:token|rate)-limit|Throttling\.(?:Allocation|Rate)Quota",
 );
-/// A model's free allowance is used up for good, while the account's other models may have theirs.
-static FREE_ALLOWANCE_SPENT: Pattern = Pattern::new(
-    r"FreeTierOnly|free allocated quota exceeded|free (?:tier|quota) (?:of|for) (?:the|this) model (?:has been|is) (?:exhausted|used up)",
+/// A model's allowance is used up for good, while the account's other models may have theirs.
+static ALLOWANCE_SPENT: Pattern = Pattern::new(
+    r"FreeTierOnly|free allocated quota exceeded|free (?:tier|quota) (?:of|for) (?:the|this) model (?:has been|is) (?:exhausted|used up)
+    |reached the set inference limit",
 );
 /// A model is kept for certain plans or programs. This decides only under the status 403 or 404.
 static RESERVED_MODEL: Pattern = Pattern::new(
     r"(?:is|are) (?:currently )?(?:only (?:available|accessible)|(?:available|accessible) only) (?:on|to|for|via|through|with)\b
-    |(?:not|n't) (?:allowed|authori[sz]ed|permitted) to (?:access|use|call) (?:the |this )?model|model_access_denied|Model\.AccessDenied",
+    |(?:not|n't) (?:allowed|authori[sz]ed|permitted) to (?:access|use|call) (?:the |this )?model|access to (?:the |this )?model (?:is )?denied|model_access_denied|Model\.AccessDenied",
 );
 static KEY: Pattern = Pattern::new(r"\b(?:api[ _-]?)?key\b");
 static MODEL: Pattern = Pattern::new(r"\bmodels?\b|模型");
@@ -261,7 +262,7 @@ fn by_account_or_content(error: &ParsedError) -> Option<Class> {
     if status == Some(402) {
         return Some(Class::Billing);
     }
-    if FREE_ALLOWANCE_SPENT.is_in(text) && quota.period.is_none() {
+    if ALLOWANCE_SPENT.is_in(text) && quota.period.is_none() {
         return Some(Class::ZeroQuota);
     }
     if TOKEN_RATE.is_in(text) && quota.period != Some(Period::Day) {

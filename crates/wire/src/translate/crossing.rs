@@ -113,8 +113,15 @@ pub fn as_response(url: &str, body: &[u8], model: &str, streamed: bool) -> Optio
     let (root, query) = url.rsplit_once(CHAT_PATH)?;
     let request = read(Dialect::Chat, body).ok()?;
     check_media(&request, Dialect::Responses).ok()?;
-    let body = write(request, Dialect::Responses, model, streamed);
-    Some((format!("{root}/responses{query}"), body))
+    let mut translated = write(request, Dialect::Responses, model, streamed);
+    // The tier sets the price, and the neutral form has no place for it.
+    if let Some(tier) = serde_json::from_slice::<Value>(body)
+        .ok()?
+        .get("service_tier")
+    {
+        translated["service_tier"] = tier.clone();
+    }
+    Some((format!("{root}/responses{query}"), translated))
 }
 
 /// The chat completion `body` with each inline file as a `document_url`, which is how Mistral takes one. `None` if it

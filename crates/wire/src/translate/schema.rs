@@ -48,7 +48,7 @@ const ANTHROPIC_FORMATS: [&str; 10] = [
 
 /// Applies `edit` to a schema and then to each schema inside it. It follows only the keywords that hold schemas, so a
 /// property that happens to be called `type` or `items` is not taken for a keyword.
-fn walk(schema: &mut Value, edit: fn(&mut Map<String, Value>)) {
+pub fn walk(schema: &mut Value, edit: fn(&mut Map<String, Value>)) {
     let Some(keywords) = schema.as_object_mut() else {
         return;
     };

@@ -6,9 +6,10 @@ use serde_json::Value;
 use guard_base::pattern::Pattern;
 use guard_base::text::short_hash;
 
+use super::meaning::{is_dispensable, is_tuning};
 use super::mentions::{Naming, Words, is_identifier};
 use super::rewrite::{self, REASONING, Rewrite};
-use super::settings::{Settings, is_stop, is_tuning};
+use super::settings::{Settings, is_stop};
 use super::{Rejected, apply, ceiling};
 use crate::request::Dialect;
 use crate::translate::values::as_list;
@@ -54,6 +55,9 @@ static JSON_FORMAT: Pattern = Pattern::new(
 static FORCED_TOOL: Pattern = Pattern::new(
     r"tool[_ ]?choice|forc\w+ (?:\w+ )?(?:tool|function)|function[_ ]?calling[_ ]?(?:config|mode)",
 );
+static UNKNOWN_FIELD: Pattern = Pattern::new(
+    r"unknown|unrecogni[sz]ed|unexpected|unsupported param|is unsupported|not permitted",
+);
 static WANTED: Pattern =
     Pattern::new(r"missing|passed back|required|must (?:have|contain|include)");
 
@@ -80,14 +84,13 @@ pub fn find(dialect: Dialect, body: &[u8], complaint: &Complaint) -> Vec<Rejecte
     if dialect == Dialect::Chat {
         found.extend(renaming(&settings, message));
     }
-    if complaint.is_substitute {
-        found.extend(demanded_values(dialect, &settings, message));
-        found.extend(other_forms(dialect, &settings, message));
-        if dialect == Dialect::Chat {
-            found.extend(history_changes(&settings, complaint));
-        }
+    found.extend(demanded_values(dialect, &settings, message));
+    found.extend(other_forms(dialect, &settings, message));
+    if dialect == Dialect::Chat {
+        found.extend(history_changes(&settings, complaint));
     }
     found.extend(droppings(&settings, complaint));
+    found.retain(|rejected| complaint.is_substitute || rejected.suits_own_model());
     found.retain(|rejected| apply(dialect, body, std::slice::from_ref(rejected)).is_some());
     found
 }
@@ -155,7 +158,8 @@ fn demanded_values(dialect: Dialect, settings: &Settings, message: &str) -> Vec<
     let mut found = Vec::new();
     for [name, quoted, bare] in DEMANDS.iter().flat_map(|pattern| pattern.all(message)) {
         let is_setting = is_identifier(name) || settings.get(name).is_some();
-        if !is_setting || !is_tuning(name) {
+        // Another tier of service may cost more.
+        if !is_setting || !is_tuning(name) || name == "service_tier" {
             continue;
         }
         let text = if quoted.is_empty() { bare } else { quoted };
@@ -212,24 +216,28 @@ fn droppings(settings: &Settings, complaint: &Complaint) -> Vec<Rejected> {
     let first_protected = words.first_of(&PROTECTED).unwrap_or(usize::MAX);
     let mut found = Vec::new();
     for (name, value) in settings.iter() {
-        // A script that turns parallel calls off may handle only the first call of an answer.
-        let limits_calls = name == "parallel_tool_calls" && value.get() == "false";
-        let rejected = if is_stop(name) && complaint.is_substitute {
+        let rejected = if is_stop(name) {
             rewriting(name, Rewrite::CutAtStop)
-        } else if is_tuning(name) && !limits_calls {
+        } else {
             Rejected {
                 setting: name.to_owned(),
                 value: Some(short_hash(value.get())),
                 ..Rejected::default()
             }
-        } else {
-            continue;
         };
-        let Some(mention) = words.mention(name, &settings.value(name)) else {
+        let parsed = settings.value(name);
+        if !is_stop(name) && !is_dispensable(name, &parsed) {
+            continue;
+        }
+        let Some(mention) = words.mention(name, &parsed) else {
             continue;
         };
         let is_sure_enough = complaint.is_about_a_setting || mention.naming == Naming::Code;
-        if is_sure_enough && mention.position < first_protected {
+        // Without `store: false`, a provider that knows the setting may keep the conversation.
+        if name == "store" && !UNKNOWN_FIELD.is_in(complaint.message) {
+            continue;
+        }
+        if is_sure_enough && mention.position <= first_protected {
             found.push((mention, rejected));
         }
     }

@@ -7,6 +7,7 @@
 
 mod ceiling;
 mod find;
+mod meaning;
 mod mentions;
 mod rewrite;
 mod settings;
@@ -14,14 +15,16 @@ mod settings;
 mod tests;
 
 use bytes::Bytes;
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use guard_base::text::short_hash;
 
 pub use self::find::{Complaint, find, find_room};
+pub use self::meaning::is_tuning;
 pub use self::rewrite::Rewrite;
 use self::settings::Settings;
-pub use self::settings::{is_tuning, stop_sequences};
+pub use self::settings::stop_sequences;
 use crate::request::Dialect;
 
 /// A setting that a model rejects, and what to do about it. With no new name, ceiling or rewrite, it is dropped.
@@ -55,6 +58,13 @@ impl Rejected {
             value: Some(String::new()),
             ..Self::default()
         }
+    }
+
+    /// Whether this change is safe for the model that the command asked for. That model's answer is not checked closely,
+    /// and the script may rely on any setting that it wrote for it.
+    pub fn suits_own_model(&self) -> bool {
+        let is_about_cap = self.ceiling.is_some() || self.renamed_to.is_some();
+        self.rewrite.is_none() && (is_about_cap || is_tuning(&self.setting))
     }
 
     /// Whether both make the same change: to the same setting, or with a ceiling of the same kind (temporary or
@@ -98,7 +108,11 @@ pub fn apply<'a>(
     let mut settings = Settings::read(body)?;
     let lowest_ceiling = known.iter().filter_map(|rejected| rejected.ceiling).min();
     let mut applied = Vec::new();
-    for rejected in known {
+    // A rewrite may set a value that the model rejects in turn, so the rewrites come first.
+    for rejected in known
+        .iter()
+        .sorted_by_key(|rejected| rejected.rewrite.is_none())
+    {
         let has_changed = match (rejected.ceiling, &rejected.rewrite) {
             (Some(most), _) => Some(most) == lowest_ceiling && lower_caps(&mut settings, most),
             (None, Some(rewrite)) => rewrite.apply(&rejected.setting, dialect, &mut settings),
@@ -135,7 +149,10 @@ fn drop_or_rename(settings: &mut Settings, rejected: &Rejected) -> bool {
         .value
         .as_ref()
         .is_some_and(|digest| *digest != short_hash(value.get()));
-    if is_other_value {
+    // A setting that was dropped while it was off, as `logprobs: false` is, must stay when it is on.
+    let is_needed = rejected.renamed_to.is_none()
+        && !meaning::is_dispensable(&rejected.setting, &settings.value(&rejected.setting));
+    if is_other_value || is_needed {
         return false;
     }
     settings.remove(&rejected.setting);

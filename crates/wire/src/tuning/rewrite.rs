@@ -51,7 +51,7 @@ pub enum Rewrite {
 /// What a demand for a value or an API usually depends on. A model that cannot reason beside tools, for example, should
 /// still reason in requests that have none.
 pub fn shape(dialect: Dialect, settings: &Settings) -> String {
-    let has_tools = settings.get("tools").is_some();
+    let has_tools = !as_list(&settings.value("tools")).is_empty();
     let is_streamed = settings.value("stream") == true;
     format!("{dialect:?}, tools: {has_tools}, streamed: {is_streamed}")
 }

@@ -5,8 +5,6 @@ use serde::Serialize;
 use serde_json::Value;
 use serde_json::value::{RawValue, to_raw_value};
 
-use guard_base::pattern::Pattern;
-
 use super::mentions::normalize;
 use crate::fields::parsed;
 use crate::translate::values::as_list;
@@ -20,18 +18,6 @@ const GROUPS: [&str; 4] = [
 ];
 /// The names of the output cap in every API, without case or underscores.
 const OUTPUT_CAPS: [&str; 3] = ["maxtokens", "maxcompletiontokens", "maxoutputtokens"];
-
-/// The settings that are part of what a request means, without case or underscores. Any other only tunes the answer.
-static MEANING: Pattern = Pattern::new(
-    r"^(?:models?|messages|contents|input|prompt|system|systeminstruction|instructions|documents)$
-    # What the model may do, and the form of its answer.
-    |^(?:tools|toolchoice|toolconfig|functions|functioncall|plugins|stream|n|candidatecount|audio)$|^stop|^mcp
-    |format|schema|mime|modalit|guided|grammar|search|logprobs|citation
-    # Limits on cost, on content, and on where the data goes.
-    |^max|safetysetting|guardrail|moderation|^provider$|geo$|region|^zdr$
-    # State that the provider holds.
-    |^previous|^(?:cachedcontent|conversation|container|background|agent)$",
-);
 
 type Object = IndexMap<String, Box<RawValue>>;
 
@@ -119,11 +105,6 @@ impl Settings {
 
 fn raw(value: &impl Serialize) -> Box<RawValue> {
     to_raw_value(value).expect("JSON values and maps with text keys can be written")
-}
-
-/// Whether a request means the same without this setting.
-pub fn is_tuning(name: &str) -> bool {
-    !GROUPS.contains(&name) && !MEANING.is_in(&normalize(name))
 }
 
 pub fn is_stop(name: &str) -> bool {

@@ -211,10 +211,19 @@ impl Router {
                 features: doubt.features,
                 is_doubtful: true,
             },
-            class => Scope {
-                features: doubt.features,
-                is_doubtful: class.is_account_wide() && doubt.requests < REQUESTS_TO_BELIEVE,
-            },
+            class => {
+                let is_vague = diagnosis.may_be_about_request(&permit.candidate.key.model);
+                let is_doubtful = if doubt.requests < REQUESTS_TO_BELIEVE {
+                    is_vague || class.is_account_wide()
+                } else {
+                    // Without the guard, the first model would get every request.
+                    is_vague && permit.index == 0
+                };
+                Scope {
+                    features: doubt.features,
+                    is_doubtful,
+                }
+            }
         };
         (scope, doubt.requests)
     }
