@@ -8,6 +8,8 @@ const METEORITE = "Café owner finds a meteorite in her garden";
 const TRAIN = "東海道新幹線、全線で運転再開";
 const PLANE = "国产大飞机完成首次商业飞行";
 const COFFEE = "ＡＩがコーヒーの味を予測";
+const CHIP = "华为在北京发布新款 GPU 芯片";
+const LAB = "U.S. lab in Łódź tests GPT\u20115";
 const QUERIES = [
   ["GARDEN cafe", [METEORITE]],
   ["meteor,", [METEORITE]],
@@ -19,6 +21,16 @@ const QUERIES = [
   ["新幹線　大雪", []],
   ["飞机", [PLANE]],
   ["大飞机商业飞行", [PLANE]],
+  ["华为芯片", [CHIP]],
+  ["北京新款芯片", [CHIP]],
+  ["华为GPU芯片", [CHIP]],
+  ['"华为芯片"', []],
+  ["华为飞机", []],
+  ["华北新片", []],
+  ["gpt-5", [LAB]],
+  ["lodz", [LAB]],
+  ["US lab", [LAB]],
+  ["u.s.", [LAB]],
   ["味", [COFFEE]],
   ["ai", [COFFEE]],
   ["ｺｰﾋｰ", [COFFEE]],

@@ -9,11 +9,13 @@ use crate::support::guard::finish;
 use crate::support::root;
 
 /// The stories that `site.mjs` looks for, each with the number of its day. The last day is number 59.
-const PLANTED: [(u64, &str); 7] = [
+const PLANTED: [(u64, &str); 9] = [
     (9, "Café owner finds a meteorite in her garden"),
     (9, "東海道新幹線、全線で運転再開"),
     (20, "国产大飞机完成首次商业飞行"),
     (21, "ＡＩがコーヒーの味を予測"),
+    (22, "华为在北京发布新款 GPU 芯片"),
+    (23, "U.S. lab in Łódź tests GPT\u{2011}5"),
     (40, "Airline adds C++ to its timetable"),
     (41, "Markup &amp;lt;img src=x&amp;gt; stays text"),
     (
