@@ -30,11 +30,37 @@ async fn the_owners_front_page_search_page_and_feed_stay_and_the_site_is_beside_
 
 #[tokio::test]
 async fn a_jekyll_site_keeps_its_front_page_and_its_build() {
-    let guard = job(SITE);
-    guard.write("site/index.md", "# Mine");
-    publish(&guard, "2026-08-03", &["Comet"]).await;
-    assert!(!guard.path("site/index.html").exists() && !guard.path("site/.nojekyll").exists());
-    assert!(guard.read("site/digest-index.html").contains("Comet"));
+    for ending in ["md", "markdown"] {
+        let guard = job(SITE);
+        guard.write(&format!("site/index.{ending}"), "# Mine");
+        guard.write(&format!("site/search.{ending}"), "# Mine");
+        publish(&guard, "2026-08-03", &["Comet"]).await;
+        let files = files(&guard);
+        for name in ["index.html", "search.html", ".nojekyll"] {
+            assert!(!files.contains_key(name), "{name} beside .{ending}");
+        }
+        assert!(files["digest-index.html"].contains("Comet"));
+        check_links(&guard);
+    }
+}
+
+/// Jekyll skips a file by the first character of its name. It runs the template tags in a file that opens with `---`,
+/// and on GitHub Pages in any Markdown file.
+#[tokio::test]
+async fn jekyll_finds_nothing_to_skip_and_no_template_tag_to_run() {
+    let guard = job(&format!("{SITE}output: site/latest.md"));
+    publish(&guard, "2026-08-03", &["Why {% raw and {{{ x }}} break"]).await;
+    let files = files(&guard);
+    for (path, text) in &files {
+        let name = path.trim_start_matches("data/");
+        assert!(!name.starts_with(['.', '_', '#', '~']), "{path}");
+        assert!(!text.starts_with("---"), "{path}");
+    }
+    let markdown = &files["latest.md"];
+    assert!(
+        markdown.contains("Why &#123;% raw and &#123;&#123;{ x }}} break"),
+        "{markdown}"
+    );
 }
 
 #[tokio::test]

@@ -38,7 +38,13 @@ pub fn page(edition: &Edition) -> String {
             blocks.push(stories.map(|story| story_line(story)).join("\n"));
         }
     }
-    blocks.join("\n\n") + "\n"
+    without_template_tags(&blocks.join("\n\n")) + "\n"
+}
+
+/// GitHub Pages runs `{{` and `{%` in a Markdown file as template tags, and a broken one stops the whole site's build.
+/// The entity is shown as a brace.
+fn without_template_tags(page: &str) -> String {
+    page.replace("{{", "&#123;&#123;").replace("{%", "&#123;%")
 }
 
 fn top_story(story: &Story, why_label: &str) -> String {

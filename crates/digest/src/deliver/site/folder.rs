@@ -16,8 +16,9 @@ use crate::render::site::{MARK, Names};
 
 /// The mark counts only within this many bytes of a file's start, so that a page that quotes it stays the owner's.
 const MARK_WITHIN: usize = 300;
-/// Other files that a web server or GitHub Pages shows as the front page, and that an `index.html` would hide.
-const OTHER_FRONT_PAGES: [&str; 2] = ["index.md", "index.htm"];
+/// A web server or a site generator makes a page from a file with one of these endings, and an `.html` file of the same
+/// name would hide that page.
+const OTHER_PAGE_ENDINGS: [&str; 4] = ["md", "markdown", "htm", "php"];
 
 /// Release 689e32b wrote no mark. Its pages and its feed are known by the way that they open.
 static UNMARKED_OPENING: LazyLock<Regex> = LazyLock::new(|| {
@@ -79,23 +80,24 @@ impl Folder<'_> {
     /// The names for the front page, the search page and the feed.
     pub fn names(&self) -> Result<Names> {
         Ok(Names {
-            front: self.free_name("index.html", &OTHER_FRONT_PAGES)?,
-            search: self.free_name("search.html", &[])?,
+            front: self.free_name("index.html", &OTHER_PAGE_ENDINGS)?,
+            search: self.free_name("search.html", &OTHER_PAGE_ENDINGS)?,
             feed: self.free_name("feed.atom", &[])?,
         })
     }
 
-    /// Gives `usual`, or else that name after `digest-` if the owner has it or any of `rivals`. A name that the digest
-    /// has taken is kept, since readers may have its address.
-    fn free_name(&self, usual: &str, rivals: &[&str]) -> Result<String> {
+    /// Gives `usual`, or else that name after `digest-` if the owner has it, also with one of `other_endings`. A name
+    /// that the digest has taken is kept, since readers may have its address.
+    fn free_name(&self, usual: &str, other_endings: &[&str]) -> Result<String> {
         let other = format!("digest-{usual}");
         if self.author_of(&other)? == Author::Digest {
             return Ok(other);
         }
+        let exists_with = |ending| self.0.join(usual).with_extension(ending).exists();
         let is_free = match self.author_of(usual)? {
             Author::Digest => true,
             Author::Owner => false,
-            Author::Nobody => !rivals.iter().any(|rival| self.0.join(rival).exists()),
+            Author::Nobody => !other_endings.iter().any(exists_with),
         };
         if is_free {
             return Ok(usual.to_owned());
