@@ -40,12 +40,18 @@ impl Language {
             tag: tag.to_owned(),
             check,
         };
+        let names_chinese = ["chinese", "中文"].iter().any(|word| tag.contains(word));
+        let names_traditional = ["traditional", "繁", "正體"]
+            .iter()
+            .any(|word| tag.contains(word));
         match first_part {
             "ja" | "jp" | "japanese" | "日本語" => language("Japanese", "ja"),
             "en" | "english" | "英語" => language("English", "en"),
             code if is_tag && code.len() == 2 => {
                 language(&format!("the language whose BCP 47 tag is {tag}"), &tag)
             }
+            _ if names_chinese && names_traditional => language(text, "zh-hant"),
+            _ if names_chinese => language(text, "zh"),
             // `und` is BCP 47's tag for an undetermined language, here a name whose tag is not known.
             _ => language(text, check.map_or("und", |check| check.tag)),
         }
@@ -58,12 +64,20 @@ impl Language {
 
     /// The fixed words of a page, such as its headings.
     pub fn words(&self) -> &'static Words {
+        match self.translation_tag() {
+            "ja" => &JAPANESE,
+            "zh-hant" => &TRADITIONAL_CHINESE,
+            "zh" => &SIMPLIFIED_CHINESE,
+            _ => &ENGLISH,
+        }
+    }
+
+    /// The tag that headings and notices are chosen by. It has no region, and only Chinese has a script.
+    pub fn translation_tag(&self) -> &str {
         let subtags: Vec<_> = self.tag.split('-').collect();
         match subtags[..] {
-            ["ja", ..] => &JAPANESE,
-            ["zh", "hant" | "tw" | "hk" | "mo", ..] => &TRADITIONAL_CHINESE,
-            ["zh", ..] => &SIMPLIFIED_CHINESE,
-            _ => &ENGLISH,
+            ["zh", "hant" | "tw" | "hk" | "mo", ..] => "zh-hant",
+            _ => subtags[0],
         }
     }
 

@@ -54,7 +54,7 @@ const ENGLISH: Sentences = [
     "Text from {} may be garbled.",
 ];
 #[rustfmt::skip]
-const TRANSLATIONS: [(&str, Sentences); 7] = [
+const TRANSLATIONS: [(&str, Sentences); 8] = [
     ("ja", ["簡易版：言語モデルを使わずに並べ、各フィードの文章をそのまま載せています。", "{}を取得できませんでした。",
         "{}の更新が止まっています。", "一部の記事には要約または分類がありません。", "一部の記事は掲載していません。",
         "一部の記事は以前の号と重複している可能性があります。", "この号は一部の配信先に届いていません。",
@@ -62,6 +62,9 @@ const TRANSLATIONS: [(&str, Sentences); 7] = [
     ("zh", ["简易版：未使用语言模型排序，内容为订阅源原文。", "无法读取{}。", "{}已停止更新。", "部分条目没有摘要或分类。",
         "部分条目未收录。", "部分条目可能重复。", "本期未能送达所有渠道。",
         "{}的文字可能有乱码。"]),
+    ("zh-hant", ["簡易版：未使用語言模型排序，內容為訂閱來源原文。", "無法讀取{}。", "{}已停止更新。", "部分項目沒有摘要或分類。",
+        "部分項目未收錄。", "部分項目可能重複。", "本期未能送達所有管道。",
+        "{}的文字可能有亂碼。"]),
     ("ko", ["간이판: 언어 모델 없이 정렬했으며 피드의 원문을 그대로 싣습니다.", "{} 피드를 읽지 못했습니다.",
         "{} 피드의 업데이트가 멈췄습니다.", "일부 기사에는 요약이나 분류가 없습니다.", "일부 기사는 실리지 않았습니다.",
         "일부 기사는 중복될 수 있습니다.", "이번 호가 일부 수신처에 전달되지 않았습니다.",
@@ -91,8 +94,7 @@ const TRANSLATIONS: [(&str, Sentences); 7] = [
 /// English, and any language with no translation, gets a notice's full text. The site stores notices with an empty
 /// text, and for those it gets the sentence in `ENGLISH`.
 pub fn for_readers(notices: &[(String, NoticeKind)], is_plain: bool, tag: &str) -> Vec<String> {
-    let primary_tag = tag.split('-').next().unwrap_or_default();
-    let translation = TRANSLATIONS.iter().find(|(known, _)| *known == primary_tag);
+    let translation = TRANSLATIONS.iter().find(|(known, _)| *known == tag);
     let [
         plain,
         dead,

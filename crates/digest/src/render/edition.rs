@@ -111,7 +111,8 @@ impl<'a> Edition<'a> {
 
     /// The notices, in the reader's language.
     pub fn notices_for_readers(&self) -> Vec<String> {
-        kind::for_readers(&self.notices, self.is_plain, &self.config.language.tag)
+        let tag = self.config.language.translation_tag();
+        kind::for_readers(&self.notices, self.is_plain, tag)
     }
 
     /// A line such as `12 items from 3 sources`, or `None` on a day with no news.
