@@ -196,6 +196,22 @@ async fn a_new_timezone_title_or_url_changes_no_old_date_and_no_id() {
 }
 
 #[tokio::test]
+async fn an_atom_file_keeps_its_id_under_a_new_title_and_url() {
+    let settings = "feeds: feed.xml\noutput: news.atom\n";
+    let guard = job(settings);
+    let feed = || feed_rs::parser::parse(guard.read("news.atom").as_bytes()).unwrap();
+    publish(&guard, "2026-08-01", &["First"]).await;
+    let id_before = feed().id;
+    guard.write(
+        "digest.yml",
+        format!("{settings}title: Renamed\nurl: https://me.example/"),
+    );
+    publish(&guard, "2026-08-02", &["Second"]).await;
+    assert_eq!(feed().title.unwrap().content, "Renamed");
+    assert_eq!(feed().id, id_before);
+}
+
+#[tokio::test]
 async fn an_empty_site_says_why_until_it_has_news() {
     let guard = job("feeds: [feed.xml, { url: gone.xml, name: Herald }]\nsite: site");
     publish(&guard, "2026-08-03", &[]).await;
@@ -215,7 +231,7 @@ async fn an_empty_site_says_why_until_it_has_news() {
 
 #[tokio::test]
 async fn a_chinese_site_has_chinese_headings_and_dates() {
-    for language in ["zh", "zh-CN", "Chinese", "中文"] {
+    for language in ["zh", "zh-CN", "Chinese", "Simplified Chinese", "中文"] {
         let guard = job(&format!("{SITE}language: {language}"));
         publish(&guard, "2026-08-03", &["彗星"]).await;
         let page = guard.read("site/2026-08-03.html");
@@ -233,11 +249,14 @@ async fn a_chinese_site_has_chinese_headings_and_dates() {
 }
 
 #[tokio::test]
-async fn traditional_chinese_has_headings_of_its_own() {
-    for language in ["zh-TW", "zh-Hant-HK"] {
+async fn traditional_chinese_has_headings_and_notices_of_its_own() {
+    for language in ["zh-TW", "zh-Hant-HK", "繁體中文", "Chinese (Traditional)"] {
         let guard = job(&format!("{SITE}language: {language}"));
         publish(&guard, "2026-08-03", &["彗星"]).await;
-        assert!(guard.read("site/2026-08-03.html").contains(">要聞<"));
+        let page = guard.read("site/2026-08-03.html");
+        for text in [">要聞<", ">簡易版："] {
+            assert!(page.contains(text), "{language}: {text}");
+        }
     }
 }
 

@@ -135,7 +135,7 @@ impl<'a> Publisher<'a> {
         }
         let edition = Edition::new(self.config, page.at.unwrap_or_default(), notices, stories);
         if edition.edited_count() > page.summaries {
-            let text = render::page(format, &edition);
+            let text = render::page(format, &edition, &earlier_text(path));
             write_whole(path, text.as_bytes())?;
             self.store.memory.record(destination).page =
                 Some(last_page(page.edition, &edition, &text));
@@ -156,7 +156,7 @@ impl<'a> Publisher<'a> {
         let mut page = if delivery.keeps_page(&edition) {
             ALREADY_DELIVERED.to_owned()
         } else {
-            render::page(OutputFormat::Markdown, &edition)
+            render::page(OutputFormat::Markdown, &edition, "")
         };
         if let Some(left_out) = left_out {
             page += &format!("\n\n{left_out}\n");
@@ -295,7 +295,8 @@ impl<'a> Publisher<'a> {
             self.mark_up_to_date(delivery);
             return true;
         }
-        let text = render::page(format, &edition);
+        let earlier = path.map(earlier_text).unwrap_or_default();
+        let text = render::page(format, &edition, &earlier);
         let written = match path {
             Some(path) => write_whole(path, text.as_bytes()),
             None => print(&text),
@@ -350,6 +351,15 @@ async fn send(channel: &Channel, part: &render::chat::Part<'_>) -> Result<()> {
         guard_io::send::send(&client, channel, message, CHAT_BUDGET).await?;
     }
     Ok(())
+}
+
+/// The text of an `output` file before this run writes it. It is empty if there is no such file.
+fn earlier_text(path: &Path) -> String {
+    // Reading a pipe or a device could wait for ever.
+    if !path.is_file() {
+        return String::new();
+    }
+    std::fs::read_to_string(path).unwrap_or_default()
 }
 
 /// Gives a kept file the present time, since the guard's `expect_files` input looks for a file that this run wrote.

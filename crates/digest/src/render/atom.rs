@@ -3,6 +3,7 @@
 
 use chrono::{DateTime, Utc};
 use html_escape::encode_quoted_attribute as escape;
+use regex::Regex;
 use uuid::Uuid;
 
 use guard_base::text::rfc3339;
@@ -11,11 +12,13 @@ use super::edition::Edition;
 use crate::settings::config::Config;
 use crate::story::Story;
 
-/// The feed of one edition, for a file that the `output` setting names.
-pub fn feed(edition: &Edition) -> String {
+/// The feed of one edition, for a file that the `output` setting names. It keeps the id of `earlier_feed`, the text
+/// that it replaces, since a new id is made from the `title` and `url` settings, which may have changed.
+pub fn feed(edition: &Edition, earlier_feed: &str) -> String {
     let config = edition.config;
     let words = edition.words();
-    let mut lines = head(config, id(&digest_name(config)), edition.at);
+    let feed_id = feed_id(earlier_feed).unwrap_or_else(|| id(&digest_name(config)));
+    let mut lines = head(config, feed_id, edition.at);
     if let Some(url) = &config.url {
         lines.push(format!(r#"<link href="{}"/>"#, escape(url.as_str())));
     }
@@ -39,6 +42,12 @@ pub fn feed(edition: &Edition) -> String {
 pub fn digest_name(config: &Config) -> String {
     let url = config.url.as_ref().map_or("", |url| url.as_str());
     format!("{} {url}", config.title)
+}
+
+/// The `id` element of a feed that the digest wrote. It comes before those of the entries.
+pub fn feed_id(feed: &str) -> Option<String> {
+    let pattern = Regex::new("<id>urn:uuid:[0-9a-f-]+</id>").expect("the pattern is valid");
+    Some(pattern.find(feed)?.as_str().to_owned())
 }
 
 /// The lines that open a feed. `id` is its whole `id` element.

@@ -13,12 +13,12 @@ pub mod site;
 use self::edition::Edition;
 use crate::settings::config::OutputFormat;
 
-/// The text of one of the `output` files.
-pub fn page(format: OutputFormat, edition: &Edition) -> String {
+/// The text of one of the `output` files. `earlier` is the text that it replaces, which may be empty.
+pub fn page(format: OutputFormat, edition: &Edition, earlier: &str) -> String {
     match format {
         OutputFormat::Markdown => markdown::page(edition),
         OutputFormat::Html => html::page(edition),
-        OutputFormat::Atom => atom::feed(edition),
+        OutputFormat::Atom => atom::feed(edition, earlier),
         OutputFormat::Json => json::page(edition),
     }
 }

@@ -11,7 +11,7 @@ use regex::Regex;
 use guard_base::text::rfc3339;
 
 use super::{MARK, Site, day_file};
-use crate::render::atom::{digest_name, element, entry, head, id};
+use crate::render::atom::{digest_name, element, entry, feed_id, head, id};
 use crate::render::edition::Edition;
 use crate::render::html;
 
@@ -53,12 +53,6 @@ pub fn text(site: &Site, recent: &[Edition], earlier_feed: &str) -> String {
         ]));
     }
     lines.join("\n") + "\n</feed>\n"
-}
-
-/// The feed's own `id` element, which comes before those of its entries.
-fn feed_id(feed: &str) -> Option<String> {
-    let pattern = Regex::new("<id>[^<]+</id>").expect("the pattern is valid");
-    Some(pattern.find(feed)?.as_str().to_owned())
 }
 
 /// Each entry's `id` element, by the date of the page that the entry links to. Patterns are enough to find them, since
