@@ -95,7 +95,7 @@ def chat_with_reasoning():
 
 def messages_effort():
     output = {"effort": "max", "format": {"type": "json_schema", "schema": Place.model_json_schema()}}
-    return json.loads(message(messages=COUNT, output_config=output).content[0].text)["city"]
+    return json.loads(message(messages=COUNT, output_config=output).content[-1].text)["city"]
 
 
 def messages_context():
