@@ -116,3 +116,29 @@ async fn an_invalid_byte_costs_one_character() {
     assert_eq!(title, "Café \u{fffd} open");
     assert!(notices.contains("not valid UTF-8"), "{notices}");
 }
+
+#[tokio::test]
+async fn a_servers_default_charset_gives_way_to_the_declaration() {
+    let (title, _) = read(
+        "ISO-8859-1",
+        "windows-1251",
+        b"\xcd\xee\xe2\xee\xf1\xf2\xe8",
+    )
+    .await;
+    assert_eq!(title, "Новости");
+    let expected = ("日本".to_owned(), String::new());
+    assert_eq!(
+        read("ISO-8859-1", "Shift_JIS", JAPAN_IN_SHIFT_JIS).await,
+        expected
+    );
+}
+
+#[tokio::test]
+async fn an_invalid_byte_costs_one_character_under_a_wrong_name_too() {
+    let bytes = ["東京で大雪".as_bytes(), b"\xe9\x9b"].concat();
+    for (charset, declared) in [("", "ISO-8859-1"), ("ISO-8859-1", "UTF-8"), ("", "UTF-16")] {
+        let (title, notices) = read(charset, declared, &bytes).await;
+        assert_eq!(title, "東京で大雪\u{fffd}", "{charset} and {declared}");
+        assert!(notices.contains("not valid UTF-8"), "{notices}");
+    }
+}

@@ -1,13 +1,12 @@
 //! Turns a download's bytes into text. A byte that makes no character costs only that character.
 
-use encoding_rs::{Encoding, UTF_8};
-use feedparser_rs::util::encoding::{detect_encoding, detect_encoding_with_hint};
+use encoding_rs::{Encoding, UTF_8, WINDOWS_1252};
+use feedparser_rs::util::encoding::{detect_encoding, extract_charset_from_content_type};
 
 use guard_base::pattern::Pattern;
 
-/// An XML declaration that names an encoding, with that name as group 1.
-static DECLARATION: Pattern =
-    Pattern::new(r#"^\s*<\?xml\s[^<>]*?encoding\s*=\s*["']([^"'<>]*)["'][^<>]*>"#);
+/// An XML declaration that names an encoding.
+static DECLARATION: Pattern = Pattern::new(r#"^\s*<\?xml\s[^<>]*?encoding\s*=\s*["'][^<>]*>"#);
 
 pub struct Decoded {
     /// The text, without its XML declaration of an encoding, which a parser would apply a second time.
@@ -19,34 +18,27 @@ pub struct Decoded {
 /// `content_type` is the server's header, and is empty for a local file.
 pub fn decoded(bytes: &[u8], content_type: &str) -> Decoded {
     let named = |label: &str| Encoding::for_label(label.as_bytes()).unwrap_or(UTF_8);
-    // The standard's order is the byte order mark, the server's charset, the XML declaration, and then UTF-8.
-    let standard = named(detect_encoding_with_hint(bytes, Some(content_type)));
-    let declared = named(detect_encoding(bytes));
-    let fits = |encoding: &'static Encoding| !encoding.decode(bytes).2;
-    // Servers often send a default charset, and declarations outlive a move to UTF-8, so the bytes may overrule either.
-    let encoding = if is_utf8(bytes) {
-        UTF_8
-    } else if !fits(standard) && fits(declared) {
-        declared
-    } else {
-        standard
-    };
-    let (text, _, has_invalid_bytes) = encoding.decode(bytes);
+    // A declaration that can be read as ASCII is not in UTF-16, whatever it says. `output_encoding` makes that UTF-8.
+    let declared = named(detect_encoding(bytes)).output_encoding();
+    let served = extract_charset_from_content_type(content_type).map_or(declared, named);
+    // `decode` lets a byte order mark overrule the choice.
+    let (text, used, has_invalid_bytes) = chosen(bytes, served, declared).decode(bytes);
 
-    let do_disagree = DECLARATION.is_in(&text) && standard != declared && !is_utf8(bytes);
+    let do_disagree = served != declared && DECLARATION.is_in(&text) && !text.is_ascii();
+    let is_unicode = used.output_encoding() == UTF_8;
     // Any bytes fit a single-byte encoding, so only a fit of another kind proves the declaration right.
-    let is_settled = encoding == declared && !declared.is_single_byte();
-    let doubt = if do_disagree && !is_settled {
+    let fits_declaration = used == declared && !used.is_single_byte();
+    let doubt = if do_disagree && !is_unicode && !fits_declaration {
         Some(format!(
             "may be garbled: its server says {}, it declares {}, and it was read as {}",
-            standard.name(),
+            served.name(),
             declared.name(),
-            encoding.name()
+            used.name()
         ))
     } else if has_invalid_bytes {
         Some(format!(
             "has bytes that are not valid {}, which are shown as \u{fffd}",
-            encoding.name()
+            used.name()
         ))
     } else {
         None
@@ -57,9 +49,31 @@ pub fn decoded(bytes: &[u8], content_type: &str) -> Decoded {
     }
 }
 
-/// Text in another encoding is next to never valid UTF-8. The exceptions are ISO-2022-JP, which has escape characters,
-/// and UTF-16, which has zeros.
-fn is_utf8(bytes: &[u8]) -> bool {
-    let has_escape_or_zero = memchr::memchr2(0x1b, 0, bytes).is_some();
-    str::from_utf8(bytes).is_ok() && !has_escape_or_zero
+/// By the standard, the server's charset comes before the declaration. Followed alone, that garbles two common kinds of
+/// feed: one that has moved to UTF-8 and kept its old label, and one whose server gives every file the same charset.
+fn chosen(
+    bytes: &[u8],
+    served: &'static Encoding,
+    declared: &'static Encoding,
+) -> &'static Encoding {
+    // Latin-1 is read as windows-1252.
+    let is_servers_default = served == UTF_8 || served == WINDOWS_1252;
+    if is_mostly_utf8(bytes) {
+        UTF_8
+    } else if is_servers_default && declared != UTF_8 {
+        declared
+    } else {
+        served
+    }
+}
+
+/// Read as UTF-8, text in another encoding has far more invalid bytes than valid characters outside ASCII.
+fn is_mostly_utf8(bytes: &[u8]) -> bool {
+    let mut valid = 0;
+    let mut invalid = 0;
+    for chunk in bytes.utf8_chunks() {
+        valid += chunk.valid().chars().filter(|it| !it.is_ascii()).count();
+        invalid += usize::from(!chunk.invalid().is_empty());
+    }
+    valid > 2 * invalid
 }
