@@ -206,3 +206,24 @@ async fn state_of_version_1_still_opens_and_a_damaged_one_is_a_notice() {
     assert_eq!(column(&edition(&guard).await, "title").len(), 2);
     assert!(guard.read("notices").contains("may be repeats"));
 }
+
+#[tokio::test]
+async fn an_owners_memory_file_in_the_site_stays_and_a_damaged_one_of_the_digests_is_replaced() {
+    let path = "site/.memory.json";
+    for own in [r#"{"version": 1, "notes": "mine"}"#, "Remember the milk"] {
+        let guard = job_with_feed(numbered("N", 1), "site: site");
+        guard.write(path, own);
+        assert_eq!(column(&edition(&guard).await, "title"), ["N 000"]);
+        std::fs::remove_dir_all(guard.path("state")).unwrap();
+        let next = edition(&guard.clone().now("2026-08-04T06:00:00Z")).await;
+        assert_eq!((&next["items"], &next["notices"]), (&json!([]), &json!([])));
+        assert_eq!(guard.read(path), own);
+    }
+
+    let guard = job_with_feed(numbered("N", 1), "site: site");
+    edition(&guard).await;
+    guard.write(path, format!("<<<<<<< HEAD\n{}", guard.read(path)));
+    edition(&guard).await;
+    assert!(guard.read("notices").contains("unreadable"));
+    assert!(guard.read(path).parse::<Value>().is_ok());
+}

@@ -47,7 +47,7 @@ impl MemoryStore {
         let name = HashId::of(&[file.file_name().unwrap_or_default().as_encoded_bytes()]);
         let state_path =
             state_folder.map(|folder| folder.join(format!("digest-{:016x}.json", name.0)));
-        let site_path = config.site.as_ref().map(|site| site.join(".memory.json"));
+        let site_path = config.site.as_deref().map(path_in_site);
 
         let mut memory = load_or_report(state_path.as_deref(), notices).unwrap_or_default();
         if let Some(site_copy) = load_or_report(site_path.as_deref(), notices) {
@@ -80,6 +80,30 @@ impl MemoryStore {
             save_or_report(path, &self.memory.since(oldest_kept), notices);
         }
     }
+}
+
+/// The site's folder may also hold its owner's files, so the memory takes another name if the usual one is theirs.
+fn path_in_site(site: &Path) -> PathBuf {
+    let usual = site.join(".memory.json");
+    let other = site.join(".quota-guard-memory.json");
+    let is_owners = fs::read(&usual).is_ok_and(|bytes| !is_a_memory(&bytes));
+    if is_owners || other.exists() {
+        other
+    } else {
+        usual
+    }
+}
+
+/// This goes by the names of fields and does not parse, so that a memory with a merge conflict in it is still replaced.
+fn is_a_memory(bytes: &[u8]) -> bool {
+    let text = String::from_utf8_lossy(bytes);
+    let fields = [
+        r#""version""#,
+        r#""edition""#,
+        r#""feeds""#,
+        r#""destinations""#,
+    ];
+    fields.iter().all(|field| text.contains(field))
 }
 
 fn save_or_report(path: &Path, memory: &Memory, notices: &mut NoticeWriter) {
