@@ -1,7 +1,7 @@
 //! A property of 60 generated days: whatever the feeds and the model do, every item is published once, listed under
 //! another story, or counted with a reason.
 
-use chrono::{DateTime, TimeDelta, Utc};
+use chrono::{DateTime, NaiveDate, TimeDelta, Utc};
 use fastrand::Rng;
 use itertools::Itertools;
 
@@ -165,9 +165,13 @@ fn titles_in(edition: &Value) -> Vec<String> {
 fn titles_on_site(guard: &Guard) -> Vec<String> {
     let mut titles = Vec::new();
     for file in std::fs::read_dir(guard.path("site/data")).unwrap() {
-        let day: Value =
-            serde_json::from_slice(&std::fs::read(file.unwrap().path()).unwrap()).unwrap();
-        for story in day["stories"].as_array().into_iter().flatten() {
+        let path = file.unwrap().path();
+        let name = path.file_stem().unwrap().to_string_lossy();
+        if name.parse::<NaiveDate>().is_err() {
+            continue;
+        }
+        let day: Value = serde_json::from_slice(&std::fs::read(&path).unwrap()).unwrap();
+        for story in day["stories"].as_array().unwrap() {
             let reports = story["duplicates"]
                 .as_array()
                 .unwrap()
@@ -242,9 +246,10 @@ async fn check(seed: u64, has_site: bool) {
     if has_site {
         destinations.push(("site", titles_on_site(&guard)));
     }
+    // An edit is no reason for an item that was never published.
     let left_out = log
         .lines()
-        .filter(|line| line.contains("left out "))
+        .filter(|line| line.contains("left out ") && !line.contains("as an edit"))
         .collect_vec();
     assert!(world.items.len() > 100 && left_out.len() > 10);
     assert!(log.contains("mended ") || !has_site);

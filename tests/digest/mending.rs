@@ -55,7 +55,7 @@ async fn edits_in_a_feed_without_ids_double_nothing() {
         without_id("Bridge reopens", "https://a.example/3", NOW, "Open again."),
         without_id("Tunnel is done", "", earlier, "Dug."),
         without_id("Market", "", NOW, "Busy."),
-        without_id("Night sky", "https://a.example/night-sky", earlier, long),
+        without_id("Night sky", "https://a.example/sky", NOW, long),
     ];
     for first_model in [&spent, &good] {
         let chat = Chat::start("slack").await;
@@ -151,6 +151,23 @@ async fn a_later_day_mends_the_last_plain_page_with_or_without_news_of_its_own()
         run(&guard).await;
         assert_eq!(good.requests().len(), 1 + usize::from(items > 0));
     }
+}
+
+#[tokio::test]
+async fn a_mended_file_still_counts_what_did_not_fit() {
+    let guard = job("feeds: feed.xml\noutput: '{date}.json'\nmax_items: 2");
+    guard.write("feed.xml", numbered("N", 3));
+    run(&with_model(guard.clone(), &spent_model().await)).await;
+    run(&with_model(
+        guard.clone().now(AFTER_MIDNIGHT),
+        &good_model().await,
+    ))
+    .await;
+    let file: Value = guard.read("2026-08-03.json").parse().unwrap();
+    assert_eq!(
+        (&file["plain"], &file["held_back"]),
+        (&json!(false), &json!(1))
+    );
 }
 
 #[tokio::test]

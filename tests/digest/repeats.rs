@@ -213,28 +213,66 @@ async fn a_title_that_differs_only_in_small_words_is_another_title() {
 }
 
 #[tokio::test]
-async fn a_papers_second_version_is_left_out_or_marked_as_an_update() {
+async fn a_papers_second_version_is_marked_as_an_update() {
     let paper = |version: u32, link: &str, date: &str, text: &str| {
         rss(&format!(
             "<item><title>On comets</title><link>https://papers.example/abs/{link}</link><guid>2608.1v{version}</guid>\
              <pubDate>{date}</pubDate><description>{text}</description></item>"
         ))
     };
-    for (links, text, is_update) in [
-        (["2608.1", "2608.1"], "We count comets.", false),
-        (["2608.1", "2608.1"], "We count more comets.", true),
-        (["2608.1v1", "2608.1v2"], "We count comets.", true),
+    for (links, text) in [
+        (["2608.1", "2608.1"], "We count comets."),
+        (["2608.1", "2608.1"], "We count more comets."),
+        (["2608.1v1", "2608.1v2"], "We count comets."),
     ] {
         let guard = job("feeds: feed.xml\noutput: [out.json, out.md]");
         guard.write("feed.xml", paper(1, links[0], NOW, "We count comets."));
         assert_eq!(edition(&guard).await["items"][0]["update"], Value::Null);
         guard.write("feed.xml", paper(2, links[1], "2026-08-13", text));
         let later = edition(&guard.clone().now("2026-08-13T06:00:00Z")).await;
-        assert_eq!(column(&later, "title").len(), usize::from(is_update));
-        assert_eq!(later["items"][0]["update"] == true, is_update);
-        assert_eq!(
-            guard.read("out.md").contains("Update: On comets"),
-            is_update
-        );
+        assert_eq!(later["items"][0]["update"], true);
+        assert!(guard.read("out.md").contains("Update: On comets"));
+    }
+}
+
+/// An item with no id, and the text that its feed gives every item.
+fn bulletin(title: &str, link: &str, date: &str) -> String {
+    let text = "For the latest on all of our lines and services, please see our web site or ask at any station.";
+    rss(&format!(
+        "<item><title>{title}</title><link>{link}</link><pubDate>{date}</pubDate><description>{text}</description></item>"
+    ))
+}
+
+#[tokio::test]
+async fn a_text_that_a_feed_gives_every_item_hides_no_news() {
+    let page = "https://rail.example/status";
+    for (links, dates) in [
+        ([page, page], [NOW, NEXT_DAY]),
+        ([page, "https://rail.example/2"], ["2026-08-03"; 2]),
+        (["", ""], ["", ""]),
+    ] {
+        let guard = job_with_feed(bulletin("Line suspended", links[0], dates[0]), "");
+        edition(&guard).await;
+        guard.write("feed.xml", bulletin("Trains run again", links[1], dates[1]));
+        let next = edition(&guard.now(NEXT_DAY)).await;
+        assert_eq!(column(&next, "title"), ["Trains run again"], "{links:?}");
+    }
+}
+
+#[tokio::test]
+async fn an_edit_of_a_delivered_item_is_named_once() {
+    let page = "https://rail.example/status";
+    let named = "left out as an edit of a delivered item: Trains run again";
+    for (date, now) in [
+        (NOW, NEXT_DAY),
+        ("2026-08-03T11:00:00Z", "2026-08-03T12:00:00Z"),
+    ] {
+        let guard = job_with_feed(bulletin("Line suspended", page, NOW), "");
+        edition(&guard).await;
+        guard.write("feed.xml", bulletin("Trains run again", page, date));
+        let guard = guard.now(now);
+        let ran = run(&guard).await;
+        assert!(ran.stderr.contains(named), "{ran:?}");
+        assert!(!run(&guard).await.stderr.contains(named));
     }
 }

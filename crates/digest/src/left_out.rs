@@ -9,7 +9,7 @@ use itertools::Itertools;
 use guard_base::text::counted;
 use guard_io::actions::log;
 
-use crate::memory::Memory;
+use crate::memory::{EditionId, Memory};
 use crate::notices::NoticeWriter;
 use crate::notices::kind::NoticeKind;
 use crate::select::Selection;
@@ -18,6 +18,7 @@ use crate::story::{HashId, Story};
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Reason {
     Copy,
+    Edit,
     Repeat,
     Backdated,
     Old,
@@ -29,6 +30,7 @@ impl Reason {
     fn words(self) -> &'static str {
         match self {
             Self::Copy => "for the link or title of a delivered story",
+            Self::Edit => "as an edit of a delivered item",
             Self::Repeat => "as a repeat, in the model's judgement",
             Self::Backdated => "as new in its feed but older than `max_age`",
             Self::Old => "as older than `max_age` when its feed was first read",
@@ -71,6 +73,20 @@ impl LeftOut {
                 let is_known = records().any(|record| record.knows(item));
                 if self.unseen.contains(&item.arrival) && !is_known {
                     self.name(Reason::Copy, story, 1);
+                }
+            }
+        }
+    }
+
+    /// Adds the delivered items that their feeds have changed, since a feed that reuses a link or an id may have put
+    /// news there. Call it before `memory` is refreshed. `rerun` is the edition that this run repeats, if any.
+    pub fn add_edits(&mut self, stories: &[Story], memory: &Memory, rerun: Option<EditionId>) {
+        let rerun = rerun.map(|edition| edition.number);
+        for story in stories {
+            for item in &story.hashes {
+                let mut records = memory.destinations.values();
+                if records.any(|record| record.is_edit(item, rerun)) {
+                    self.name(Reason::Edit, story, 1);
                 }
             }
         }

@@ -73,6 +73,7 @@ pub async fn run(file: &Path, env: &Env) -> Result<()> {
     let mut left_out = LeftOut::new(unseen, merged.excluded);
     left_out.add_copies(&live, &destination_ids, memory, time.now);
     let rerun = last_edition.filter(|last| time.is_rerun_of(*last));
+    left_out.add_edits(&live, memory, rerun);
     memory.refresh(&live, rerun, time.now);
 
     // Recall, group and rank.

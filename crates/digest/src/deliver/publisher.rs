@@ -133,7 +133,10 @@ impl<'a> Publisher<'a> {
         if !stories.iter().all(|story| story.is_edited()) {
             notices.push((STILL_PLAIN.to_owned(), NoticeKind::MissingSummaries));
         }
-        let edition = Edition::new(self.config, page.at.unwrap_or_default(), notices, stories);
+        let edition = Edition {
+            held_back: page.held_back,
+            ..Edition::new(self.config, page.at.unwrap_or_default(), notices, stories)
+        };
         if edition.edited_count() > page.summaries {
             let text = render::page(format, &edition);
             write_whole(path, text.as_bytes())?;
@@ -340,6 +343,7 @@ fn last_page(number: u32, edition: &Edition, text: &str) -> LastPage {
         items: edition.stories.len(),
         summaries: edition.edited_count(),
         reports: edition.stories.iter().map(|story| story.hashes.len()).sum(),
+        held_back: edition.held_back,
         at: Some(edition.at),
     }
 }

@@ -64,6 +64,9 @@ pub struct LastPage {
     /// How many reports its stories have in all.
     #[serde(default)]
     pub reports: usize,
+    /// How many stories it says did not fit under `max_items`.
+    #[serde(default)]
+    pub held_back: usize,
     /// The time that it is dated.
     pub at: Option<DateTime<Utc>>,
 }
@@ -159,17 +162,34 @@ impl DeliveryRecord {
         self.add(story.hashes.iter().flat_map(skip_marks), NO_EDITION, now);
     }
 
+    /// Whether `item` was delivered, and its feed has changed it since the last run. `rerun` is the number of the
+    /// edition that this run repeats, if any.
+    pub fn is_edit(&self, item: &ItemHashes, rerun: Option<u32>) -> bool {
+        // The first of an item's own hashes is that of its link, title and date.
+        let is_unchanged = item
+            .own
+            .first()
+            .is_some_and(|hash| self.seen.contains_key(hash));
+        let is_in_rerun = rerun.is_some_and(|edition| self.had_link_in(item, edition));
+        !is_unchanged && (self.delivered(item).is_some() || is_in_rerun)
+    }
+
     /// For a rerun of `edition`. An item with no id whose link went out in that edition is the same item, however much
     /// it has changed since.
     pub fn follow_edits(&mut self, story: &Story, edition: u32, now: DateTime<Utc>) {
-        for item in story.hashes.iter().filter(|item| item.link_is_id) {
-            let feed_mark = item
-                .page
-                .and_then(|page| self.seen.get(&paired(page, item.feed)));
-            if feed_mark.is_some_and(|seen| seen.edition() == edition) {
+        for item in &story.hashes {
+            if self.had_link_in(item, edition) {
                 self.add(every_hash(item), edition, now);
             }
         }
+    }
+
+    /// Whether `item` has no id, and `edition` had its link from its feed.
+    fn had_link_in(&self, item: &ItemHashes, edition: u32) -> bool {
+        let feed_mark = item
+            .page
+            .and_then(|page| self.seen.get(&paired(page, item.feed)));
+        item.link_is_id && feed_mark.is_some_and(|seen| seen.edition() == edition)
     }
 
     /// Records that the feeds still hold `story`, if it was delivered before, and learns the hashes that edits have

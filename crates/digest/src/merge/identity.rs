@@ -21,7 +21,7 @@ const TRACKING: [&str; 8] = [
     "fbclid", "gclid", "mc_cid", "mc_eid", "ref_src", "igshid", "cmpid", "ocid",
 ];
 /// An excerpt of fewer bytes, such as "Bug fixes", may equal another by chance, so it is not used to find copies.
-pub(super) const DISTINCTIVE_EXCERPT: usize = 80;
+const DISTINCTIVE_EXCERPT: usize = 80;
 /// Likewise for a title with fewer terms, which are its words without the common ones.
 const DISTINCTIVE_TERMS: usize = 5;
 /// A page whose path ends in a number and a version, as at arXiv and bioRxiv. Group 1 is all before the version.
@@ -77,13 +77,12 @@ pub fn hashed_entries(feed: HashId, entries: Vec<FeedEntry>) -> Vec<HashedEntry>
     for (keyed, unique) in distinct.into_iter().zip(uniqueness) {
         let page = keyed.page.clone();
         let hashed = hashed(feed, keyed, unique);
-        edit_hashes.push(edits::hashes(
-            feed,
-            &hashed.entry,
-            &page,
-            unique.guid,
-            unique.page,
-        ));
+        // An id finds its item after any edit, and a new id with a new date means news.
+        if unique.guid {
+            edit_hashes.push(Vec::new());
+        } else {
+            edit_hashes.push(edits::hashes(feed, &hashed.entry, &page, unique.page));
+        }
         entries.push(hashed);
     }
     // A hash that two items of the feed have at once identifies neither.
