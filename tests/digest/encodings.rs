@@ -61,12 +61,20 @@ async fn an_encoding_is_followed_whether_the_server_or_the_document_names_it() {
 }
 
 #[tokio::test]
-async fn a_byte_order_mark_is_followed() {
+async fn a_byte_order_mark_is_followed_and_utf_16_needs_none() {
     let feed = "\u{feff}<?xml version=\"1.0\" encoding=\"UTF-16\"?><rss><channel><item><title>日本 & more</title></item></channel></rss>";
     for bytes in [
         feed.as_bytes().to_vec(),
         feed.encode_utf16().flat_map(u16::to_le_bytes).collect(),
         feed.encode_utf16().flat_map(u16::to_be_bytes).collect(),
+        feed.encode_utf16()
+            .skip(1)
+            .flat_map(u16::to_le_bytes)
+            .collect(),
+        feed.encode_utf16()
+            .skip(1)
+            .flat_map(u16::to_be_bytes)
+            .collect(),
     ] {
         assert_eq!(
             column(&edition(&job_with_feed(bytes, "")).await, "title"),

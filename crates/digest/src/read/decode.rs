@@ -1,12 +1,15 @@
 //! Turns a download's bytes into text. A byte that makes no character costs only that character.
 
-use encoding_rs::{Encoding, UTF_8, WINDOWS_1252};
-use feedparser_rs::util::encoding::{detect_encoding, extract_charset_from_content_type};
+use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE, WINDOWS_1252};
+use mime::Mime;
 
 use guard_base::pattern::Pattern;
 
-/// An XML declaration that names an encoding.
-static DECLARATION: Pattern = Pattern::new(r#"^\s*<\?xml\s[^<>]*?encoding\s*=\s*["'][^<>]*>"#);
+/// An XML declaration that names an encoding. It captures that name.
+static DECLARATION: Pattern =
+    Pattern::new(r#"^\s*<\?xml\s[^<>]*?encoding\s*=\s*["']([\w.:-]*)[^<>]*>"#);
+/// The declaration is looked for in this many bytes at the start.
+const DECLARATION_WITHIN: usize = 1024;
 
 pub struct Decoded {
     /// The text, without its XML declaration of an encoding, which a parser would apply a second time.
@@ -17,10 +20,8 @@ pub struct Decoded {
 
 /// `content_type` is the server's header, and is empty for a local file.
 pub fn decoded(bytes: &[u8], content_type: &str) -> Decoded {
-    let named = |label: &str| Encoding::for_label(label.as_bytes()).unwrap_or(UTF_8);
-    // A declaration that can be read as ASCII is not in UTF-16, whatever it says. `output_encoding` makes that UTF-8.
-    let declared = named(detect_encoding(bytes)).output_encoding();
-    let served = extract_charset_from_content_type(content_type).map_or(declared, named);
+    let declared = declared(bytes).unwrap_or(UTF_8);
+    let served = served(content_type).unwrap_or(declared);
     // `decode` lets a byte order mark overrule the choice.
     let (text, used, has_invalid_bytes) = chosen(bytes, served, declared).decode(bytes);
 
@@ -47,6 +48,24 @@ pub fn decoded(bytes: &[u8], content_type: &str) -> Decoded {
         text: DECLARATION.replace(&text, ""),
         doubt,
     }
+}
+
+fn declared(bytes: &[u8]) -> Option<&'static Encoding> {
+    // XML tells UTF-16 by the way that the document's first `<` is written.
+    match bytes {
+        [b'<', 0, ..] => return Some(UTF_16LE),
+        [0, b'<', ..] => return Some(UTF_16BE),
+        _ => {}
+    }
+    let start = String::from_utf8_lossy(&bytes[..bytes.len().min(DECLARATION_WITHIN)]);
+    let encoding = Encoding::for_label(DECLARATION.value(&start)?.as_bytes())?;
+    // A declaration that can be read as ASCII is not in UTF-16, whatever it says. `output_encoding` makes that UTF-8.
+    Some(encoding.output_encoding())
+}
+
+fn served(content_type: &str) -> Option<&'static Encoding> {
+    let content_type: Mime = content_type.parse().ok()?;
+    Encoding::for_label(content_type.get_param(mime::CHARSET)?.as_str().as_bytes())
 }
 
 /// By the standard, the server's charset comes before the declaration. Followed alone, that garbles two common kinds of
