@@ -11,6 +11,12 @@ use crate::lists::check::{Presence, presence};
 use crate::lists::read::Listing;
 use crate::upstream::Upstream;
 
+/// How the keys start of the providers whose SDKs, and so whose variables, are also used for other servers.
+const KEY_STARTS: [(Provider, &[&str]); 2] = [
+    (Provider::OpenAi, &["sk-proj-", "sk-svcacct-"]),
+    (Provider::Anthropic, &["sk-ant-"]),
+];
+
 /// How the server that a request is meant for names its models.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Naming {
@@ -67,7 +73,7 @@ impl Routes {
             Naming::ByVendor => is_no_vendor || has_second_slash,
             Naming::Any => false,
         };
-        if !is_clear {
+        if !is_clear || self.may_misdirect_key(kind, name) {
             return None;
         }
         // A few models have their provider's name as their vendor, and keep it.
@@ -81,6 +87,31 @@ impl Routes {
             provider: Some(name.to_owned()),
             model: model.to_owned(),
         })
+    }
+
+    /// Whether a request that is sent on to the provider `name` could carry another server's key. A script often keeps a
+    /// router's key in `OPENAI_API_KEY` and the router's address in its code, and `openai/x` is then the router's model.
+    fn may_misdirect_key(&self, kind: &RequestKind, name: &str) -> bool {
+        let Some((provider, starts)) = KEY_STARTS
+            .iter()
+            .find(|(provider, _)| provider.profile().name == name)
+        else {
+            return false;
+        };
+        let stays_at_home = self
+            .upstream(&kind.variable)
+            .is_some_and(|home| home.is_called(name));
+        let variables = provider.profile().base_variables;
+        let has_given_address = self
+            .upstreams
+            .iter()
+            .any(|upstream| variables.contains(&upstream.name.as_str()));
+        if stays_at_home || has_given_address || self.is_own(name) {
+            return false;
+        }
+        let other = self.others.iter().find(|other| other.name == name);
+        let key = other.and_then(|other| other.key.as_deref());
+        key.is_some_and(|key| !starts.iter().any(|start| key.starts_with(start)))
     }
 
     /// The provider, or the user's own server, that the word before the entry's first slash could stand for.

@@ -1,10 +1,12 @@
 //! Tests of which models, addresses and keys a route holds.
 
+use super::survey::SeenKind;
 use super::{RequestKind, Routes};
 use crate::chain::{Chain, ChainEntry};
 use crate::settings::entries;
+use crate::unusable;
 
-const KEY: &str = "key-of-the-job-0123456789";
+const KEY: &str = "sk-ant-key-of-the-job";
 
 /// `chain` is the lead, then the fallbacks.
 fn route(keys: &[&str], chain: &str, host: &str, asked: &str) -> String {
@@ -308,4 +310,66 @@ fn a_word_before_a_slash_is_a_provider_only_where_it_can_be_no_vendor() {
             "{entry} at {host}"
         );
     }
+}
+
+/// The routes of a step with these variables and fallbacks.
+fn routes_with(env: &[(&str, &str)], fallbacks: &str) -> Routes {
+    let chain = Chain {
+        fallbacks: entries(fallbacks, &[]).unwrap(),
+        ..Chain::default()
+    };
+    Routes::new(&env.iter().copied().collect(), chain, &[], None)
+}
+
+fn request_to(host: &str) -> SeenKind {
+    SeenKind {
+        kind: RequestKind {
+            variable: host.into(),
+            account: String::new(),
+            asked: Some("first".into()),
+            portable: true,
+        },
+        url: format!("https://{host}/v1/chat/completions"),
+        headers: Default::default(),
+    }
+}
+
+#[test]
+fn a_slash_sends_no_routers_key_to_the_provider_whose_variable_holds_it() {
+    let seen = request_to("generativelanguage.googleapis.com");
+    let rows = [
+        ("OPENAI_API_KEY", "sk-or-v1-abc", "openai/gpt-x", false),
+        ("OPENAI_API_KEY", "gsk_abc", "openai/a/b", false),
+        ("OPENAI_API_KEY", "sk-abc", "openai/gpt-x", false),
+        ("ANTHROPIC_API_KEY", "sk-or-v1-abc", "anthropic/x", false),
+        ("OPENAI_API_KEY", "sk-proj-abc", "openai/gpt-x", true),
+        ("OPENAI_API_KEY", "sk-abc", "openai:gpt-x", true),
+    ];
+    for (variable, key, entry, is_sent) in rows {
+        let routes = routes_with(&[(variable, key)], entry);
+        let targets = routes.route(&seen.kind).targets;
+        let gets_request = targets.iter().any(|target| target.other.is_some());
+        let sources = routes.list_sources(&seen);
+        let is_asked_for_list = sources.iter().any(|source| !source.headers.is_empty());
+        assert_eq!(
+            (gets_request, is_asked_for_list),
+            (is_sent, is_sent),
+            "{entry} with {key}"
+        );
+    }
+
+    let at_home = routes_with(&[("OPENAI_API_KEY", "sk-abc")], "openai/gpt-x");
+    let route = at_home.route(&request_to("api.openai.com").kind);
+    assert_eq!(route.targets[1].label, "gpt-x");
+}
+
+#[test]
+fn another_makers_model_is_unusable_unless_the_command_calls_that_maker_too() {
+    let routes = routes_with(&[], "gpt-x");
+    let gemini = request_to("generativelanguage.googleapis.com");
+    assert_eq!(
+        unusable::sentences(&routes.unusable(std::slice::from_ref(&gemini))),
+        "The chain cannot use gpt-x: it is no model of Gemini; write it as provider:model."
+    );
+    assert_eq!(routes.unusable(&[gemini, request_to("api.openai.com")]), []);
 }

@@ -172,3 +172,35 @@ pub fn unusable(summary: &Summary) -> Option<Anomaly> {
 fn second_largest(amounts: impl Iterator<Item = u64>) -> u64 {
     amounts.k_largest(2).nth(1).unwrap_or(0)
 }
+
+#[cfg(test)]
+mod tests {
+    use guard_wire::routes::RequestKind;
+
+    use super::*;
+
+    #[test]
+    fn another_makers_model_is_told_only_if_the_job_calls_one_server() {
+        let request_to = |host: &str| RequestKind {
+            variable: host.to_owned(),
+            account: String::new(),
+            asked: None,
+            portable: true,
+        };
+        let mut summary = Summary::default();
+        summary.unusable.push(UnusableModel {
+            model: "gpt-x".to_owned(),
+            flaw: Flaw::NotServedBy("Groq".to_owned()),
+        });
+        summary
+            .traffic
+            .request_kinds
+            .push(request_to("api.groq.com"));
+        assert!(matches!(unusable(&summary), Some(Anomaly::Unusable(_))));
+        summary
+            .traffic
+            .request_kinds
+            .push(request_to("api.openai.com"));
+        assert!(unusable(&summary).is_none());
+    }
+}
