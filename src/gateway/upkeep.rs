@@ -4,7 +4,11 @@
 
 use std::sync::Arc;
 
+use chrono::{DateTime, Utc};
+use itertools::Itertools;
+
 use guard_core::record::event::GatewayEvent;
+use guard_wire::lists::signs::Sign;
 use guard_wire::lists::source::ListSource;
 use guard_wire::routes::{RequestKind, Target};
 
@@ -23,6 +27,9 @@ pub struct ChainWatch<'a> {
 impl<'a> ChainWatch<'a> {
     /// Call this before the request's chain is made.
     pub fn new(session: &'a Session, request: &'a ClientRequest) -> Self {
+        if !request.asked.pinned && session.routes.chain().has_auto() {
+            recheck_free_tiers(session, &request.kind);
+        }
         Self {
             session,
             request,
@@ -42,7 +49,7 @@ impl<'a> ChainWatch<'a> {
             self.await_spelling().await;
         }
         if routes.chain().has_auto() {
-            self.learn_tiers(targets);
+            self.learn_signs(targets);
         }
         let before = std::mem::replace(&mut self.revision, routes.lists.revision());
         before != self.revision
@@ -85,15 +92,47 @@ impl<'a> ChainWatch<'a> {
         }
     }
 
-    /// Looks in each model's last error for the sign of a free tier, which lets `auto` pick more models.
-    fn learn_tiers(&self, targets: &[Target]) {
-        let now = self.session.now();
+    /// Looks in each model's last error of this run for a sign that changes what `auto` may pick.
+    fn learn_signs(&self, targets: &[Target]) {
+        // No rest lasts this long, so the errors of earlier runs are left out.
+        let after_every_rest = DateTime::<Utc>::MAX_UTC;
         let dispatcher = self.session.dispatcher.get();
         for target in targets {
             let key = &target.candidate.key;
-            if let Some(error) = dispatcher.last_error(key, now) {
-                self.session.routes.lists.learn_tier(key, error);
+            if let Some(error) = dispatcher.last_error(key, after_every_rest) {
+                self.session.routes.lists.learn(key, error);
             }
+        }
+    }
+}
+
+/// Has one spent model asked again on each account that only an earlier run saw to be on a free tier. If the owner has
+/// begun to pay, that model answers. If not, its refusal shows the free tier anew, and `auto` may pick dearer models.
+fn recheck_free_tiers(session: &Session, kind: &RequestKind) {
+    let Session { routes, .. } = session;
+    routes.lists.forget_earlier_free_tiers();
+    let is_first_of_kind = session.dispatcher.get().is_chain_unrecorded(kind);
+    if !is_first_of_kind {
+        return;
+    }
+    let now = session.now();
+    let route = routes.route(kind);
+    let ledger = &mut session.dispatcher.get().router.ledger;
+    let needs_recheck = |target: &&Target| {
+        let key = &target.candidate.key;
+        let rest = ledger.get(key).and_then(|record| record.rest.as_ref());
+        let sign = rest.and_then(|rest| Sign::read(key, &rest.error));
+        sign == Some(Sign::FreeTier) && !routes.lists.is_free_tier(key)
+    };
+    let witnesses = route
+        .targets
+        .iter()
+        .filter(needs_recheck)
+        .unique_by(|target| &target.candidate.key.provider)
+        .collect_vec();
+    for target in witnesses {
+        if let Some(rest) = &mut ledger.edit(&target.candidate, now).rest {
+            rest.probe_at = rest.probe_at.min(now);
         }
     }
 }

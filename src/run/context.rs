@@ -192,7 +192,7 @@ impl RunContext {
         if !self.context.is_manual() {
             for record in state.ledger.records() {
                 if let Some(rest) = state.ledger.resting(&record.key, self.clock.now()) {
-                    self.routes.lists.learn_tier(&record.key, &rest.error);
+                    self.routes.lists.recall(&record.key, &rest.error);
                 }
             }
         }

@@ -107,7 +107,7 @@ async fn with_an_empty_chain_a_spent_free_tier_is_answered_by_another_model() {
             "gemini-3.8-flash" => "gemini-3.1-flash-lite",
             _ => "gemini-3.8-flash",
         };
-        // The second run has the list from the start, and sends nothing to the spent model.
+        // The second run has the list from the start, and asks the spent model once, to see that it is still free.
         for prompt in ["a", "b"] {
             let run = job.run(&format!("ask {first} {prompt}")).await;
             assert_eq!(
@@ -121,7 +121,7 @@ async fn with_an_empty_chain_a_spent_free_tier_is_answered_by_another_model() {
             );
             assert!(!run.ran.stderr.contains("auto skipped"), "{run:?}");
         }
-        assert_eq!(asked(&upstream), [first, second, second]);
+        assert_eq!(asked(&upstream), [first, second, first, second]);
     }
 }
 
@@ -156,6 +156,81 @@ async fn an_account_that_has_begun_to_pay_gets_no_dearer_model() {
     let run = next_day.run("ask gemini-3.1-flash-lite b").await;
     assert_eq!(run.verdict(), "deferred daily_quota", "{run:?}");
     assert_eq!(asked(&upstream)[2..], ["gemini-3.1-flash-lite"]);
+}
+
+#[tokio::test]
+async fn on_the_day_that_the_owner_begins_to_pay_no_dearer_model_is_asked() {
+    let first = "gemini-3.1-flash-lite";
+    for paid_reply in [None, Some(overloaded()), Some(paid_daily())] {
+        let is_answered = paid_reply.is_none();
+        let mut free_reply = Some(daily());
+        let upstream = provider(move |model| {
+            if model == first {
+                free_reply.take().or(paid_reply.clone())
+            } else {
+                None
+            }
+        })
+        .await;
+        upstream.set_list(gemini_list(&CURRENT_GEMINI));
+        let job = job(&upstream.url).input("fallback_models", "");
+        assert_eq!(job.run(&format!("ask {first} a")).await.verdict(), "ok");
+        let run = job.run(&format!("ask {first} b")).await;
+        assert_eq!(run.verdict() == "ok", is_answered, "{run:?}");
+        let later = &asked(&upstream)[2..];
+        assert!(
+            !later.is_empty() && later.iter().all(|model| model == first),
+            "{later:?}"
+        );
+    }
+}
+
+#[tokio::test]
+async fn a_later_run_asks_only_one_of_the_spent_models_and_only_once() {
+    let spent = ["gemini-99-xenon", "gemini-3.8-flash"];
+    let upstream = provider(move |model| spent.contains(&model).then(daily)).await;
+    upstream.set_list(gemini_list(&CURRENT_GEMINI));
+    let job = job(&upstream.url).input("fallback_models", "");
+    job.run("ask gemini-99-xenon a").await;
+    let run = job
+        .run("ask gemini-99-xenon b; ask gemini-99-xenon c")
+        .await;
+    assert_eq!(run.verdict(), "ok", "{run:?}");
+    assert_eq!(
+        asked(&upstream)[3..],
+        ["gemini-99-xenon", "gemini-3.5-flash", "gemini-3.5-flash"]
+    );
+}
+
+#[tokio::test]
+async fn free_models_that_share_a_spent_quota_are_not_asked_in_turn() {
+    let free = |id| json!({"id": id, "pricing": {"prompt": "0", "completion": "0"}});
+    let list = json!({"data": [free("a/one:free"), free("b/two:free"), free("c/three:free")]});
+    let spent = error(
+        429,
+        "Rate limit exceeded: free-models-per-day-high-balance.",
+    );
+    let gone = error(404, "No endpoints found for a/one:free.");
+    let cases = [
+        (spent.clone(), &["a/one:free"][..]),
+        (gone, &["a/one:free", "b/two:free", "a/one:free"]),
+    ];
+    for (first_reply, expected) in cases {
+        let spent = spent.clone();
+        let upstream = provider(move |model| match model {
+            "a/one:free" => Some(first_reply.clone()),
+            _ => Some(spent.clone()),
+        })
+        .await;
+        upstream.set_list(Reply::json(200, &list));
+        let job = job(&upstream.url).input("fallback_models", "auto");
+        for _ in 0..2 {
+            let run = job.run("chat a/one:free a").await;
+            assert!(run.ran.stderr.contains("share one daily quota"), "{run:?}");
+            assert!(!run.ran.stderr.contains("cannot use"), "{run:?}");
+        }
+        assert_eq!(asked(&upstream), expected);
+    }
 }
 
 #[tokio::test]

@@ -9,6 +9,7 @@ pub mod check;
 pub(crate) mod names;
 pub mod pick;
 pub mod read;
+pub mod signs;
 pub mod source;
 #[cfg(test)]
 mod tests;
@@ -23,8 +24,8 @@ use guard_base::lock::Lock;
 use self::check::{Presence, presence};
 use self::pick::{NoPicks, Wanted};
 use self::read::{ListFailure, Listing};
+use self::signs::Sign;
 use self::source::ListSource;
-use crate::catalog::Provider;
 use crate::chain::ModelKey;
 
 /// How many accounts' lists are kept. The one that was asked for longest ago is dropped first.
@@ -58,9 +59,8 @@ pub struct KnownLists(Arc<Lock<Known>>);
 #[derive(Default)]
 struct Known {
     lists: Vec<StoredList>,
-    /// A model of each account that has shown itself to be on a free tier. This is not stored, since its owner may
-    /// start to pay on any day.
-    free_tiers: Vec<ModelKey>,
+    /// What errors have shown, each with a model of the account that it holds for.
+    signs: Vec<(ModelKey, Sign)>,
     /// Grows with each change to the two fields above.
     revision: u64,
     /// A cache of the picks for each chain, since ranking hundreds of models again for each request would slow it.
@@ -127,17 +127,37 @@ impl KnownLists {
         known.note_change();
     }
 
-    /// Takes in an `error` that the model `key` gave, which may show that its account is on a free tier.
-    pub fn learn_tier(&self, key: &ModelKey, error: &str) {
-        // Only the provider's own signs count. A router passes on the errors of other providers' accounts.
-        let Some(provider) = Provider::named(&key.provider) else {
-            return;
-        };
+    /// Takes in an `error` that the model `key` gave in this run.
+    pub fn learn(&self, key: &ModelKey, error: &str) {
+        if let Some(sign) = Sign::read(key, error) {
+            self.0.get().add_sign(key, sign);
+        }
+    }
+
+    /// Takes in an `error` of an earlier run, for which the model `key` still rests.
+    pub fn recall(&self, key: &ModelKey, error: &str) {
+        match Sign::read(key, error) {
+            Some(Sign::FreeTier) => self.0.get().add_sign(key, Sign::EarlierFreeTier),
+            Some(sign) => self.0.get().add_sign(key, sign),
+            None => {}
+        }
+    }
+
+    /// Stops counting on the free tiers that only earlier runs saw. Call this before a request's route is made.
+    pub fn forget_earlier_free_tiers(&self) {
         let mut known = self.0.get();
-        if !known.is_free_tier(key) && provider.shows_free_tier(error) {
-            known.free_tiers.push(key.clone());
+        let count_before = known.signs.len();
+        known
+            .signs
+            .retain(|(_, sign)| *sign != Sign::EarlierFreeTier);
+        if known.signs.len() < count_before {
             known.note_change();
         }
+    }
+
+    /// Whether this model's account has shown in this run that it is on a free tier.
+    pub fn is_free_tier(&self, key: &ModelKey) -> bool {
+        self.0.get().has_sign(key, Sign::FreeTier)
     }
 
     /// Whether an attempt to fetch the list of this model's account has ended, in this run or an earlier one.
@@ -200,10 +220,17 @@ impl Known {
         Some(listing)
     }
 
-    fn is_free_tier(&self, key: &ModelKey) -> bool {
-        self.free_tiers
+    fn has_sign(&self, key: &ModelKey, wanted: Sign) -> bool {
+        self.signs
             .iter()
-            .any(|free| free.shares_account_with(key))
+            .any(|(shown_by, sign)| *sign == wanted && shown_by.shares_account_with(key))
+    }
+
+    fn add_sign(&mut self, key: &ModelKey, sign: Sign) {
+        if !self.has_sign(key, sign) {
+            self.signs.push((key.clone(), sign));
+            self.note_change();
+        }
     }
 
     fn note_change(&mut self) {
@@ -226,7 +253,9 @@ impl Known {
             first: &first.model,
             ceiling: pick::tariff(&first.provider, &first.model, first_as_listed),
             taken: &taken,
-            is_free_tier: self.is_free_tier(place),
+            is_free_tier: self.has_sign(place, Sign::FreeTier)
+                || self.has_sign(place, Sign::EarlierFreeTier),
+            are_free_models_spent: self.has_sign(place, Sign::FreeModelsSpent),
         };
         pick::picks(&place.provider, listing, &wanted)
     }

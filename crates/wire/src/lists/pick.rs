@@ -28,6 +28,8 @@ pub struct Wanted<'a> {
     pub taken: &'a [&'a str],
     /// The account that the picks are on has shown that it is on a free tier.
     pub is_free_tier: bool,
+    /// The one daily quota that this account's `:free` models share is spent.
+    pub are_free_models_spent: bool,
 }
 
 /// Why `auto` stands for no model.
@@ -43,6 +45,8 @@ pub enum NoPicks {
     NoneAsCheap(String),
     /// The account is on a free tier, and its provider lists no further text model.
     NoneLeft,
+    /// Only free models could be picked, and the quota that they share is spent.
+    FreeModelsSpent,
 }
 
 impl fmt::Display for NoPicks {
@@ -66,6 +70,9 @@ impl fmt::Display for NoPicks {
                 )
             }
             Self::NoneLeft => out.write_str("its provider lists no other text model"),
+            Self::FreeModelsSpent => {
+                out.write_str("all free models share one daily quota, which is spent")
+            }
         }
     }
 }
@@ -104,6 +111,7 @@ pub fn picks(provider: &str, listing: &Listing, wanted: &Wanted) -> Result<Vec<S
         .models
         .iter()
         .filter(|model| model.is_fit)
+        .filter(|model| !(wanted.are_free_models_spent && is_free_model(&model.name)))
         .filter_map(|model| Some((model, Fit::of(provider, model, wanted)?)))
         .filter(|(model, _)| !names::is_special(&model.name))
         .filter(|(model, _)| !model.names().any(|name| taken.contains(&names::stem(name))))
@@ -115,6 +123,8 @@ pub fn picks(provider: &str, listing: &Listing, wanted: &Wanted) -> Result<Vec<S
         .collect_vec();
     if !picks.is_empty() {
         Ok(picks)
+    } else if wanted.are_free_models_spent {
+        Err(NoPicks::FreeModelsSpent)
     } else if wanted.is_free_tier {
         Err(NoPicks::NoneLeft)
     } else if wanted.ceiling.is_some() {
@@ -129,8 +139,8 @@ pub fn picks(provider: &str, listing: &Listing, wanted: &Wanted) -> Result<Vec<S
 enum Fit {
     /// It costs this much, which is no more than `first` does. The dearest such model is the most like `first`.
     NoDearer(Reverse<u64>),
-    /// Only the free tier allows it. By its name it is this many tiers below `first`.
-    FreeAndNoLarger(usize),
+    /// Only the free tier allows it. By its name it is small or no larger than `first`, and this many tiers from it.
+    FreeAndModest(usize),
     /// Only the free tier allows it, and its name does not show it to be small. A free tier often leaves such out.
     FreeAndMaybeLarger,
 }
@@ -151,7 +161,9 @@ impl Fit {
         }
         let first_tier = names::tier(wanted.first).unwrap_or(SMALL_TIER);
         match names::tier(&model.name) {
-            Some(tier) if tier <= first_tier => Some(Self::FreeAndNoLarger(first_tier - tier)),
+            Some(tier) if tier <= first_tier.max(SMALL_TIER) => {
+                Some(Self::FreeAndModest(first_tier.abs_diff(tier)))
+            }
             Some(_) | None => Some(Self::FreeAndMaybeLarger),
         }
     }

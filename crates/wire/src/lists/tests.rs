@@ -32,6 +32,7 @@ fn picked_at(provider: &str, list: &Value, first: &str, is_free_tier: bool) -> S
         ceiling: tariff(provider, first, listing.find(first)),
         taken: &[first],
         is_free_tier,
+        are_free_models_spent: false,
     };
     match picks(provider, &listing, &wanted) {
         Ok(models) => models.join(" "),
@@ -83,6 +84,15 @@ fn on_a_free_tier_it_picks_any_text_model_and_the_most_like_the_first_before_oth
     assert_eq!(
         picked_at("gemini", &plain(&["a", "a-tts"]), "a", true),
         "its provider lists no other text model"
+    );
+}
+
+#[test]
+fn on_a_free_tier_a_small_model_of_the_same_family_comes_before_an_open_one() {
+    let list = plain(&["gemma-3-27b-it", "gemini-2.5-pro", "gemini-2.5-flash"]);
+    assert_eq!(
+        picked_at("gemini", &list, "gemini-2.5-flash-lite", true),
+        "gemini-2.5-flash gemma-3-27b-it gemini-2.5-pro"
     );
 }
 

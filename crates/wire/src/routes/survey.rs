@@ -146,8 +146,8 @@ impl Routes {
             && place
                 .provider
                 .is_some_and(|provider| !provider.profile().free_tier_signs.is_empty());
-        let may_pass = *reason == NoPicks::NoList || may_show_free_tier;
-        if may_pass || fallbacks.iter().any(is_at_place) {
+        let is_passing = matches!(reason, NoPicks::NoList | NoPicks::FreeModelsSpent);
+        if is_passing || may_show_free_tier || fallbacks.iter().any(is_at_place) {
             return None;
         }
         Some(Flaw::NothingToPick(reason.to_string()))
