@@ -4,9 +4,6 @@
 
 use std::sync::Arc;
 
-use chrono::{DateTime, Utc};
-use itertools::Itertools;
-
 use guard_core::record::event::GatewayEvent;
 use guard_wire::lists::signs::Sign;
 use guard_wire::lists::source::ListSource;
@@ -27,8 +24,8 @@ pub struct ChainWatch<'a> {
 impl<'a> ChainWatch<'a> {
     /// Call this before the request's chain is made.
     pub fn new(session: &'a Session, request: &'a ClientRequest) -> Self {
-        if !request.asked.pinned && session.routes.chain().has_auto() {
-            recheck_free_tiers(session, &request.kind);
+        if session.routes.chain().has_auto() {
+            session.routes.lists.forget_earlier_free_tiers();
         }
         Self {
             session,
@@ -59,6 +56,29 @@ impl<'a> ChainWatch<'a> {
     pub fn awaits_picks(&self) -> bool {
         let Session { routes, lists, .. } = self.session;
         !self.request.asked.pinned && lists.is_fetching() && routes.chain().has_auto()
+    }
+
+    /// Has a spent model asked again, if only an earlier run saw its account on a free tier. If the owner has begun to
+    /// pay, that model answers. If not, its refusal shows the free tier anew, and `auto` may pick dearer models.
+    ///
+    /// Call this when the request has no model left. Returns whether it now has one.
+    pub fn recheck_free_tier(&self, targets: &[Target]) -> bool {
+        let Session { routes, .. } = self.session;
+        if self.request.asked.pinned || !routes.chain().has_auto() {
+            return false;
+        }
+        let now = self.session.now();
+        let router = &mut self.session.dispatcher.get().router;
+        for target in targets {
+            let key = &target.candidate.key;
+            let rest = router.ledger.resting(key, now);
+            let sign = rest.and_then(|rest| Sign::read(key, &rest.error));
+            let needs_recheck = sign == Some(Sign::FreeTier) && !routes.lists.is_free_tier(key);
+            if needs_recheck && router.probe_early(key, now) {
+                return true;
+            }
+        }
+        false
     }
 
     /// Records why `auto` stands for no model, if that is so. Call this when the request has no model left.
@@ -94,45 +114,12 @@ impl<'a> ChainWatch<'a> {
 
     /// Looks in each model's last error of this run for a sign that changes what `auto` may pick.
     fn learn_signs(&self, targets: &[Target]) {
-        // No rest lasts this long, so the errors of earlier runs are left out.
-        let after_every_rest = DateTime::<Utc>::MAX_UTC;
         let dispatcher = self.session.dispatcher.get();
         for target in targets {
             let key = &target.candidate.key;
-            if let Some(error) = dispatcher.last_error(key, after_every_rest) {
+            if let Some(error) = dispatcher.last_error(key) {
                 self.session.routes.lists.learn(key, error);
             }
-        }
-    }
-}
-
-/// Has one spent model asked again on each account that only an earlier run saw to be on a free tier. If the owner has
-/// begun to pay, that model answers. If not, its refusal shows the free tier anew, and `auto` may pick dearer models.
-fn recheck_free_tiers(session: &Session, kind: &RequestKind) {
-    let Session { routes, .. } = session;
-    routes.lists.forget_earlier_free_tiers();
-    let is_first_of_kind = session.dispatcher.get().is_chain_unrecorded(kind);
-    if !is_first_of_kind {
-        return;
-    }
-    let now = session.now();
-    let route = routes.route(kind);
-    let ledger = &mut session.dispatcher.get().router.ledger;
-    let needs_recheck = |target: &&Target| {
-        let key = &target.candidate.key;
-        let rest = ledger.get(key).and_then(|record| record.rest.as_ref());
-        let sign = rest.and_then(|rest| Sign::read(key, &rest.error));
-        sign == Some(Sign::FreeTier) && !routes.lists.is_free_tier(key)
-    };
-    let witnesses = route
-        .targets
-        .iter()
-        .filter(needs_recheck)
-        .unique_by(|target| &target.candidate.key.provider)
-        .collect_vec();
-    for target in witnesses {
-        if let Some(rest) = &mut ledger.edit(&target.candidate, now).rest {
-            rest.probe_at = rest.probe_at.min(now);
         }
     }
 }

@@ -107,7 +107,7 @@ async fn with_an_empty_chain_a_spent_free_tier_is_answered_by_another_model() {
             "gemini-3.8-flash" => "gemini-3.1-flash-lite",
             _ => "gemini-3.8-flash",
         };
-        // The second run has the list from the start, and asks the spent model once, to see that it is still free.
+        // The second run has the list from the start.
         for prompt in ["a", "b"] {
             let run = job.run(&format!("ask {first} {prompt}")).await;
             assert_eq!(
@@ -121,7 +121,11 @@ async fn with_an_empty_chain_a_spent_free_tier_is_answered_by_another_model() {
             );
             assert!(!run.ran.stderr.contains("auto skipped"), "{run:?}");
         }
-        assert_eq!(asked(&upstream), [first, second, first, second]);
+        // It asks the spent model again only if the pick needs proof that the account is still on the free tier.
+        match first {
+            "gemini-3.8-flash" => assert_eq!(asked(&upstream), [first, second, second]),
+            _ => assert_eq!(asked(&upstream), [first, second, first, second]),
+        }
     }
 }
 

@@ -110,6 +110,7 @@ impl Relay {
                 Step::GiveUp if watch.awaits_picks() && waits_end.is_none_or(|end| now < end) => {
                     self.hold(changed, waits_end).await
                 }
+                Step::GiveUp if watch.recheck_free_tier(attempts.targets) => {}
                 Step::GiveUp => {
                     watch.explain_picks();
                     let reply = self.give_up(&attempts).await;

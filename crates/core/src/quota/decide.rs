@@ -68,13 +68,12 @@ impl<R: Clone> Dispatcher<R> {
         }
     }
 
-    /// The last error that changed how the model stands: one of this run, or else the one for which it still rests.
-    pub fn last_error(&self, key: &ModelKey, now: DateTime<Utc>) -> Option<&str> {
-        match self.latest.get(key) {
-            Some(refusal) => Some(&refusal.failure.error),
-            None if self.router.rules.probe_spent => None,
-            None => Some(&self.router.ledger.resting(key, now)?.error),
+    /// The last error of this run that changed how the model stands.
+    pub fn last_error(&self, key: &ModelKey) -> Option<&str> {
+        if !self.router.has_sent_to(key) {
+            return None;
         }
+        Some(&self.latest.get(key)?.failure.error)
     }
 
     /// Whether `routed` would list the chain of this kind of request.

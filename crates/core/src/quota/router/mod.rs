@@ -171,16 +171,32 @@ impl Router {
         !self.rules.probe_spent && self.ledger.resting(key, now).is_some()
     }
 
+    pub fn has_sent_to(&self, key: &ModelKey) -> bool {
+        self.health
+            .get(key)
+            .is_some_and(|health| health.last_sent.is_some())
+    }
+
+    /// Lets one request go to a model that an earlier run found spent. Returns `false` if this run has let one already.
+    pub fn probe_early(&mut self, key: &ModelKey, now: DateTime<Utc>) -> bool {
+        let Some(health) = self.health.get_mut(key) else {
+            return false;
+        };
+        let is_resting =
+            matches!(health.availability, Availability::Resting { probe_at } if probe_at > now);
+        if !is_resting || health.last_sent.is_some() {
+            return false;
+        }
+        health.availability = Availability::Resting { probe_at: now };
+        true
+    }
+
     /// A chain's models in order, with the reason for each that will get no request.
     pub fn listing(&self, route: &Route, now: DateTime<Utc>) -> Vec<(String, Option<String>)> {
         let mut listing = Vec::new();
         for target in &route.targets {
             let key = &target.candidate.key;
-            let was_asked = self
-                .health
-                .get(key)
-                .is_some_and(|health| health.last_sent.is_some());
-            let reason = if !was_asked && self.will_skip(key, now) {
+            let reason = if !self.has_sent_to(key) && self.will_skip(key, now) {
                 Some("its daily quota was found spent earlier".to_owned())
             } else {
                 None
