@@ -381,3 +381,15 @@ async fn an_error_that_repeats_the_request_names_no_setting() {
         .await;
     assert_eq!(asked(&upstream), ["first"]);
 }
+
+#[tokio::test]
+async fn a_bare_429_with_no_time_to_wait_is_not_asked_over_and_over() {
+    let upstream = provider(|_| Some(error(429, "Resource has been exhausted."))).await;
+    job(&upstream.url)
+        .env("QUOTA_GUARD_SPEED", 1)
+        .input("max_wait", "5s")
+        .input("fallback_models", "second")
+        .run("ask first a")
+        .await;
+    assert_eq!(asked(&upstream), ["first", "second"]);
+}

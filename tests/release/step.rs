@@ -121,7 +121,7 @@ async fn status_shows_the_recorded_runs_the_incident_and_the_quota() {
 async fn the_answers_are_replayed_and_the_stored_list_replaces_the_spent_model() {
     let github = GitHub::start().await;
     // This provider has no list, so only the stored one can say what `auto` stands for.
-    let upstream = provider(|_| None).await;
+    let upstream = provider(|model| (model == FIRST).then(daily)).await;
     RELEASE_689E32B.restore_issue("step/issue.json", &github);
     let guard = deferred_step(&github, &upstream);
     let run = guard
@@ -134,7 +134,8 @@ async fn the_answers_are_replayed_and_the_stored_list_replaces_the_spent_model()
         ["a", "b", "last"].map(|prompt| format!("{SECOND} answers {prompt}"))
     );
     assert_eq!(run.report["replayed"], 2);
-    assert_eq!(asked(&upstream), [SECOND]);
+    // The spent model has no known price, so it is asked once, to see that its account is still on the free tier.
+    assert_eq!(asked(&upstream), [FIRST, SECOND]);
     assert!(upstream.list_requests().is_empty());
     assert!(run.ran.stdout.ends_with("kept\n"), "{run:?}");
     assert_the_one_issue_is_closed(&github);

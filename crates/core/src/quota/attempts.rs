@@ -4,7 +4,7 @@
 
 use guard_wire::answer::Worth;
 use guard_wire::chain::{Candidate, ModelKey};
-use guard_wire::diagnosis::Class;
+use guard_wire::diagnosis::{Class, Diagnosis};
 use guard_wire::features::Features;
 use guard_wire::request::Fingerprint;
 use guard_wire::routes::Target;
@@ -103,8 +103,29 @@ impl<'a, R: Clone> Attempts<'a, R> {
         settings
     }
 
+    /// The first of the `proposals` that is worth another try of the model at `index`, which has just refused.
+    pub(super) fn choose_adjustment(
+        &self,
+        index: usize,
+        diagnosis: &Diagnosis,
+        proposals: Vec<Rejected>,
+    ) -> Option<Rejected> {
+        // An unknown error that comes again unchanged after an adjustment was not about the settings that it names.
+        if let Some(earlier) = &self.refusals[index]
+            && diagnosis.class == Class::Other
+            && earlier.failure.diagnosis.message == diagnosis.message
+        {
+            return None;
+        }
+        // Each adjustment is tried only once for a model, so a model that keeps rejecting it cannot cause a loop.
+        let key = &self.targets[index].candidate.key;
+        proposals
+            .into_iter()
+            .find(|setting| !self.is_adjusted(key, setting))
+    }
+
     /// Whether the request has already been adjusted for this model in this way.
-    pub(super) fn is_adjusted(&self, key: &ModelKey, setting: &Rejected) -> bool {
+    fn is_adjusted(&self, key: &ModelKey, setting: &Rejected) -> bool {
         self.adjusted
             .iter()
             .any(|(model, earlier)| model == key && earlier.is_like(setting))

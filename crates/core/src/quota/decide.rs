@@ -158,19 +158,8 @@ impl<R: Clone> Dispatcher<R> {
         let key = &permit.candidate.key;
         let target = &attempts.targets[permit.index];
         refusal.failure.name_source(target);
-        // Each adjustment is tried only once for a model, so a model that keeps rejecting it cannot cause a loop.
-        let mut adjustment = proposals
-            .into_iter()
-            .find(|setting| !attempts.is_adjusted(key, setting));
-        // An unknown error that comes again unchanged after an adjustment was not about the settings that it names.
-        let is_repeated = attempts.refusals[permit.index]
-            .as_ref()
-            .is_some_and(|earlier| {
-                earlier.failure.diagnosis.message == refusal.failure.diagnosis.message
-            });
-        if is_repeated && refusal.failure.diagnosis.class == Class::Other {
-            adjustment = None;
-        }
+        let adjustment =
+            attempts.choose_adjustment(permit.index, &refusal.failure.diagnosis, proposals);
         let diagnosis = &mut refusal.failure.diagnosis;
         diagnosis.tool = attempts
             .progress

@@ -213,8 +213,8 @@ impl Router {
     fn standing(&self, progress: &Progress, index: usize, now: DateTime<Utc>) -> Availability {
         let key = &progress.chain[index].key;
         let availability = self.health[key].availability_for(&progress.features);
-        match &progress.own_pause {
-            Some(pause) if pause.model == *key && now < pause.until && availability.is_usable() => {
+        match progress.own_pauses.get(key) {
+            Some(pause) if now < pause.until && availability.is_usable() => {
                 Availability::Paused { until: pause.until }
             }
             _ => availability,

@@ -3,6 +3,8 @@
 //! A request keeps a `Progress` through its chain: the models that may answer it, in order of preference. Each time
 //! it asks the router, it gets a `Step`. A step that says to send comes with a `Permit`.
 
+use std::collections::BTreeMap;
+
 use chrono::{DateTime, Utc};
 
 use guard_wire::chain::{Candidate, ModelKey};
@@ -18,8 +20,8 @@ pub struct Progress {
     pub(super) skipped: Vec<bool>,
     /// The models that have refused it.
     pub(super) refused_by: Vec<ModelKey>,
-    /// Its wait for a model that other requests need not wait for.
-    pub(super) own_pause: Option<OwnPause>,
+    /// Its waits for models that other requests need not wait for.
+    pub(super) own_pauses: BTreeMap<ModelKey, OwnPause>,
     /// A provider that the request is to leave, if another has a model ready.
     pub avoided_provider: Option<String>,
     /// The request is not held past this, so that an answer can still come before its client's timeout.
@@ -31,7 +33,6 @@ pub struct Progress {
 }
 
 pub(super) struct OwnPause {
-    pub model: ModelKey,
     pub until: DateTime<Utc>,
     /// How many times the request has waited for this model, this time included.
     pub count: usize,
@@ -42,7 +43,7 @@ impl Progress {
         Self {
             request,
             features: Features::default(),
-            own_pause: None,
+            own_pauses: BTreeMap::new(),
             avoided_provider: None,
             skipped: vec![false; chain.len()],
             chain,

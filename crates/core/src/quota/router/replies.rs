@@ -278,21 +278,18 @@ impl Router {
     ) -> Option<Setback> {
         let model = permit.candidate.key.clone();
         self.health_of(permit).trouble_since.get_or_insert(now);
-        let earlier_waits = match &progress.own_pause {
-            Some(pause) if pause.model == model => pause.count,
-            _ => 0,
-        };
+        let earlier_waits = progress
+            .own_pauses
+            .get(&model)
+            .map_or(0, |pause| pause.count);
         if earlier_waits >= RATE_LIMIT_WAITS || now >= self.end_of_waiting(progress, now) {
             self.health_of(permit).use_up_rate_limit_waits();
             progress.skip(permit.index);
             return None;
         }
         let until = now + UNNAMED_RATE_LIMIT_WAIT;
-        progress.own_pause = Some(OwnPause {
-            model,
-            until,
-            count: earlier_waits + 1,
-        });
+        let count = earlier_waits + 1;
+        progress.own_pauses.insert(model, OwnPause { until, count });
         Some(Setback {
             availability: Availability::Paused { until },
             spares_plainer_requests: true,
