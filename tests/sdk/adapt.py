@@ -35,7 +35,9 @@ def gemini_schema():
 
 def gemini_pdf():
     document = genai.types.Part.from_bytes(data=b"%PDF-1.4", mime_type="application/pdf")
-    return cross.Gemini().ask(contents=["What?", document]).text
+    # The SDK closes its connection once nothing refers to the client.
+    gemini = cross.Gemini()
+    return gemini.ask(contents=["What?", document]).text
 
 
 def chat_pdf():
