@@ -56,6 +56,27 @@ async fn the_late_original_gives_way_to_a_catch_up_that_is_under_way() {
 }
 
 #[tokio::test]
+async fn a_slot_stays_missed_when_its_late_original_gives_way_to_a_catch_up_that_was_killed() {
+    let repo = fork().await;
+    repo.expect(&[(REAL, 0, "ok")]).await;
+    repo.catch_up(30).await;
+    repo.edit_run(1, |run| {
+        run.status = "completed";
+        run.conclusion = Some("failure");
+    });
+    repo.expect(&[(REAL, 32, "skipped")]).await;
+    // The second check comes after the next slot, whose run has not started.
+    for hours in [33, 49] {
+        let report = repo.catch_up(hours).await;
+        assert_eq!(report["findings"][0]["id"], "missed", "{report}");
+        assert_eq!(repo.dispatches(), 1, "{report}");
+    }
+    repo.expect(&[(REAL, 50, "ok")]).await;
+    let report = repo.catch_up(51).await;
+    assert_eq!(report["findings"], serde_json::json!([]), "{report}");
+}
+
+#[tokio::test]
 async fn the_late_original_works_if_the_catch_up_delivered_nothing() {
     let repo = fork().await;
     repo.expect(&[(REAL, 0, "ok")]).await;

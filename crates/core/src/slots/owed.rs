@@ -91,7 +91,13 @@ impl Workflow<'_> {
     }
 
     fn is_overdue(&self, now: DateTime<Utc>) -> bool {
-        let serving = serving_runs(self.runs, self.logbooks);
+        // Without extra lines each scheduled run is a slot's own, and shows that the schedule is alive whatever it did.
+        let logbooks = if self.lines.has_extra_runs() {
+            self.logbooks
+        } else {
+            &[]
+        };
+        let serving = serving_runs(self.runs, logbooks);
         let last_start = serving.iter().find(|run| run.scheduled);
         let last_overdue_slot = self.lines.real.latest(now - OVERDUE_AFTER);
         last_overdue_slot

@@ -6,11 +6,30 @@
 use std::cmp::Reverse;
 
 use guard_workflow::drift::timing::Timing;
+use guard_workflow::file::extra_lines::SplitTimetable;
 use guard_workflow::github::model::RunJob;
 use guard_workflow::schedule::runs::{PastRun, RunStatus};
 
-use super::arrival::{Arrival, opening};
+use super::arrival::{Arrival, may_serve, opening};
 use super::logbook::{Logbook, SlotEntry, SlotResult, SlotRole};
+
+/// Whether a green run among `runs`, which are newest first, may hide a slot that nobody delivered. That takes extra
+/// lines, or a dispatched run that ended badly: the slot's own run gives way to a catch-up that may have posted.
+pub fn may_hide_a_slot(runs: &[PastRun], lines: &SplitTimetable) -> bool {
+    if lines.has_extra_runs() {
+        return true;
+    }
+    let newest = runs
+        .iter()
+        .find(|run| run.scheduled && run.status.is_over());
+    let Some(slot) = newest.and_then(|run| lines.real.latest(run.created_at)) else {
+        return false;
+    };
+    runs.iter().any(|run| {
+        let has_ended_badly = matches!(run.status, RunStatus::Failed | RunStatus::Cancelled);
+        !run.scheduled && has_ended_badly && may_serve(run, slot, lines)
+    })
+}
 
 /// `runs` without those that stood by, newest first. `logbooks` has one for each job and matrix leg. An early run counts
 /// as created at its slot.
