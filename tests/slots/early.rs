@@ -71,6 +71,26 @@ async fn the_step_that_comes_before_the_cache_does_the_waiting() {
 }
 
 #[tokio::test]
+async fn a_wait_leaves_the_work_half_of_the_limit_on_the_guards_own_step() {
+    for (minutes, verdict) in [(12, "skipped"), (35, "ok")] {
+        let mut repo = Repository::with_early_runs().await;
+        repo.speed = 2000;
+        let step = json!({"uses": "org/quota-guard@v1", "timeout-minutes": minutes});
+        let schedule = json!([{"cron": REAL}, {"cron": EARLY}]);
+        let file = json!({"on": {"schedule": schedule}, "jobs": {"digest": {"steps": [step]}}});
+        repo.github
+            .repo(|repo| _ = repo.workflow("news.yml", &file.to_string()));
+        let run = repo.run_at(EARLY, minute(SLOT - 10)).await;
+        assert_eq!(run.report["outcome"], verdict, "{run:?}");
+        assert_eq!(
+            run.ran.stderr.contains("waiting"),
+            verdict == "ok",
+            "{run:?}"
+        );
+    }
+}
+
+#[tokio::test]
 async fn the_job_action_waits_too() {
     let github = GitHub::start().await;
     let provider = provider(|_| None).await;

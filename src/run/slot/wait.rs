@@ -38,7 +38,12 @@ pub async fn wait_for_turn(inquiry: Inquiry<'_>) {
         return;
     }
     let began = clock.now();
-    let time_left = time_left_in_job(inquiry.context, env, &measurement.timing);
+    let timing = &measurement.timing;
+    let limits = [
+        time_left_in_job(inquiry.context, env, timing),
+        timing.guard_timeout,
+    ];
+    let time_left = limits.into_iter().flatten().min();
     let mut has_told = false;
     while let Some(runs) = runs_under_way(inquiry, &measurement, &arrival).await {
         match wait(&arrival, &runs, time_left, began, clock.now()) {

@@ -24,8 +24,8 @@ pub enum Wait {
     ForOthers(DateTime<Utc>),
 }
 
-/// `began` is when the run first asked. `time_left` is what then remained of its job's time limit, of which at least
-/// half is kept for the work.
+/// `began` is when the run first asked. `time_left` is what then remained of its job's or its step's time limit, of
+/// which at least half is kept for the work.
 pub fn wait(
     arrival: &Arrival,
     runs: &[PastRun],

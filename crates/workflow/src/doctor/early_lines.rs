@@ -17,7 +17,6 @@ use super::problem::Problem;
 use super::problem::Severity::Warning;
 use super::{concurrency, extra_lines};
 use crate::file::workflow::{Job, Workflow};
-use crate::file::yaml;
 use crate::file::yaml::Place;
 use crate::schedule::early;
 use crate::schedule::early::{EarlyLines, FEWEST_RUNS, LONGEST_WAIT};
@@ -31,9 +30,9 @@ const LONGEST_LEAD: TimeDelta = TimeDelta::hours(12);
 const SLOTS_CHECKED: usize = 14;
 /// The runner whose jobs GitHub ends after 15 minutes, whatever `timeout-minutes` says.
 const SHORT_LIVED_RUNNER: &str = "ubuntu-slim";
-/// The shortest `timeout-minutes` of a job in which an early run can wait its longest. The wait may take half of the time
-/// that is left, and five minutes go to the job's start and its report.
-pub const SHORTEST_JOB_LIMIT: i64 = 2 * LONGEST_WAIT.num_minutes() + 5;
+/// The shortest `timeout-minutes` of a job or a guard's step in which an early run can wait its longest. The wait may
+/// take half of the time that is left, and five minutes go to the job's start and its report.
+pub const SHORTEST_LIMIT: i64 = 2 * LONGEST_WAIT.num_minutes() + 5;
 const DAYS_A_MONTH: f64 = 30.5;
 
 /// The median of `drifts`, if they are enough to show that it is large.
@@ -84,7 +83,7 @@ pub fn cost(early: &EarlyLines) -> String {
 
 /// The jobs in which an early run waits for its slot.
 fn waiting_jobs(workflow: &Workflow) -> impl Iterator<Item = &Job> {
-    let holds_lines = |job: &&Job| extra_lines::line_holders(job).next().is_some();
+    let holds_lines = |job: &&Job| job.line_holders().next().is_some();
     workflow.jobs.iter().filter(holds_lines)
 }
 
@@ -98,25 +97,20 @@ pub struct TimeLimit {
     /// The job, or the guard's step.
     pub holder: Place,
     pub minutes: f64,
-    /// The fewest minutes that leave room for the longest wait.
-    pub shortest: i64,
 }
 
 /// The time limits of the jobs and guard steps in which a run waits. A limit that an expression gives is left out.
 pub fn time_limits(workflow: &Workflow) -> Vec<TimeLimit> {
-    let shortest_step_limit = LONGEST_WAIT.num_minutes() + 1;
     let mut limits = Vec::new();
     for job in waiting_jobs(workflow) {
-        let steps = extra_lines::line_holders(job).map(|guard| (&guard.place, shortest_step_limit));
-        for (holder, shortest) in steps.chain([(&job.place, SHORTEST_JOB_LIMIT)]) {
-            let written = yaml::text(&holder.within(&workflow.root)["timeout-minutes"]);
-            if let Some(minutes) = written.and_then(|text| text.trim().parse().ok()) {
-                limits.push(TimeLimit {
-                    holder: holder.clone(),
-                    minutes,
-                    shortest,
-                });
-            }
+        let steps = job
+            .line_holders()
+            .map(|guard| (&guard.place, guard.timeout));
+        for (holder, timeout) in steps.chain([(&job.place, job.timeout)]) {
+            limits.extend(timeout.map(|timeout| TimeLimit {
+                holder: holder.clone(),
+                minutes: timeout.as_secs_f64() / 60.0,
+            }));
         }
     }
     limits
@@ -140,10 +134,9 @@ pub fn check(workflow: &Workflow, at: DateTime<Utc>) -> Vec<(Place, Problem)> {
         "An early run may wait {wait} minutes for its slot, and this time limit leaves no room for that and the work."
     );
     for limit in time_limits(workflow) {
-        if limit.minutes < limit.shortest as f64 {
+        if limit.minutes < SHORTEST_LIMIT as f64 {
             let fix = format!(
-                "Set `timeout-minutes` to {wait} more than the work takes, and to at least {}.",
-                limit.shortest
+                "Set `timeout-minutes` to {wait} more than the work takes, and to at least {SHORTEST_LIMIT}."
             );
             let problem = Problem::new(Warning, "early_timeout", &too_short, fix);
             problems.push((limit.holder.join("timeout-minutes"), problem));

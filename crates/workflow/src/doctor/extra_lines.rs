@@ -12,7 +12,7 @@ use super::problem::Problem;
 use super::problem::Severity::{Error, Warning};
 use super::{concurrency, repeated_work};
 use crate::file::lines::CronLines;
-use crate::file::workflow::{CronEntry, GuardStep, Job, Workflow};
+use crate::file::workflow::{CronEntry, GuardStep, Workflow};
 use crate::file::yaml;
 use crate::file::yaml::Place;
 use crate::schedule::cron::Cron;
@@ -92,15 +92,6 @@ pub fn slot_entries(workflow: &Workflow) -> Vec<&CronEntry> {
 pub fn slots(workflow: &Workflow) -> Timetable {
     let entries = slot_entries(workflow).into_iter();
     Timetable(entries.filter_map(|entry| entry.schedule().ok()).collect())
-}
-
-/// The job's guards that are to be given the extra lines. Only the mode `run` does work that can be skipped. In a job
-/// with the job action, that action decides for any step action too, so it alone gets them.
-pub fn line_holders(job: &Job) -> impl Iterator<Item = &GuardStep> {
-    let has_job_action = job.guards.iter().any(|guard| guard.whole_job);
-    job.guards
-        .iter()
-        .filter(move |guard| guard.mode() == "run" && guard.whole_job == has_job_action)
 }
 
 /// Fails, with the reason, for a workflow to which lines of this kind cannot be added without harm. `followers` are the

@@ -61,7 +61,7 @@ pub fn find(workflow: &Workflow, followers: &[String]) -> Vec<RepeatedWork> {
     let guarded: Vec<&Job> = workflow
         .jobs
         .iter()
-        .filter(|job| extra_lines::line_holders(job).next().is_some())
+        .filter(|job| job.line_holders().next().is_some())
         .collect();
     let awaited: Vec<&str> = guarded
         .iter()
@@ -80,7 +80,7 @@ pub fn find(workflow: &Workflow, followers: &[String]) -> Vec<RepeatedWork> {
         }
         let mut work = work_steps(written);
         work.retain(|step| !only_sets_up(step.value) && may_run(step.value, &lines));
-        let guard_starts = extra_lines::line_holders(job).map(|guard| guard.turn.start);
+        let guard_starts = job.line_holders().map(|guard| guard.turn.start);
         if let Some(guard_start) = guard_starts.min() {
             for step in work.iter().filter(|step| step.turn.start < guard_start) {
                 found.push(RepeatedWork {

@@ -47,6 +47,8 @@ pub struct Timing {
     pub zone: Option<Tz>,
     /// This job's `timeout-minutes`, where the workflow file gives a number.
     pub job_timeout: Option<Duration>,
+    /// The shortest `timeout-minutes` of the steps in which this job may wait for a slot.
+    pub guard_timeout: Option<Duration>,
     pub job_terms: JobTerms,
     /// `None` if the workflow file could not be read.
     pub outlook: Option<Outlook>,
@@ -79,6 +81,8 @@ impl Timing {
             created_at: input.created_at,
             zone: listed.0.first().map(|schedule| schedule.zone),
             job_timeout: job.and_then(|job| job.timeout),
+            guard_timeout: job
+                .and_then(|job| job.line_holders().filter_map(|guard| guard.timeout).min()),
             job_terms: job.map(|job| job.terms.clone()).unwrap_or_default(),
             outlook: input
                 .workflow

@@ -79,6 +79,8 @@ pub struct GuardStep {
     pub inputs: BTreeMap<String, String>,
     /// It is the job action, which guards every later step.
     pub whole_job: bool,
+    /// Its own `timeout-minutes`, where that is a number.
+    pub timeout: Option<Duration>,
     /// When it runs among the job's steps.
     pub turn: Turn,
     pub place: Place,
@@ -247,11 +249,9 @@ impl Job {
         let mut signs = shared.clone();
         signs.gather(job);
         let guards_work = guards.iter().any(|guard| guard.mode() == "run");
-        let minutes = yaml::text(&job["timeout-minutes"]);
         Self {
             id,
-            timeout: minutes
-                .and_then(|text| values::duration_in(Duration::from_secs(60), text.trim()).ok()),
+            timeout: timeout_of(job),
             permissions: Permissions::read(job, &place)
                 .or_else(|| Permissions::read(root, &Place::default())),
             terms: JobTerms::read(job, root),
@@ -281,6 +281,15 @@ impl Job {
         })
     }
 
+    /// The guards that are to be given the extra cron lines, and that wait for a slot. Only the mode `run` does work that
+    /// can be skipped. In a job with the job action, that action decides for any step action too, so it alone gets them.
+    pub fn line_holders(&self) -> impl Iterator<Item = &GuardStep> {
+        let has_job_action = self.guards.iter().any(|guard| guard.whole_job);
+        self.guards
+            .iter()
+            .filter(move |guard| guard.mode() == "run" && guard.whole_job == has_job_action)
+    }
+
     /// Whether the job runs when `cron` fires. That is false if its `if` names only other crons with
     /// `github.event.schedule ==`, or rules this one out with `!=`. The `if` is searched as text, and not evaluated.
     pub fn runs_for(&self, cron: &str) -> bool {
@@ -292,6 +301,12 @@ impl Job {
         let picks_some = condition.contains("github.event.schedule=='");
         picks_this || (!rules_out_this && !picks_some)
     }
+}
+
+/// The `timeout-minutes` of a job or a step, where it is a number.
+fn timeout_of(holder: &Value) -> Option<Duration> {
+    let minutes = yaml::text(&holder["timeout-minutes"])?;
+    values::duration_in(Duration::from_secs(60), minutes.trim()).ok()
 }
 
 impl GuardStep {
@@ -306,6 +321,7 @@ impl GuardStep {
         Some(Self {
             inputs: inputs.collect(),
             whole_job,
+            timeout: timeout_of(step.value),
             turn: step.turn,
             place: step.place(job),
         })

@@ -17,7 +17,7 @@ use guard_base::text::counted;
 use super::conditions;
 use super::draft::{ListEnd, Spot, WorkflowDraft};
 use super::layout::map;
-use crate::doctor::extra_lines::{LineKind, line_holders};
+use crate::doctor::extra_lines::LineKind;
 use crate::doctor::{backup_proposal, concurrency, early_lines};
 use crate::file::yaml::{Place, Value};
 use crate::schedule::early::{FEWEST_RUNS, LONGEST_WAIT};
@@ -107,7 +107,7 @@ fn add_lines(draft: &mut WorkflowDraft, kind: LineKind, lines: &[(String, Tz)]) 
         listed.push('\n');
     }
     for job in &draft.workflow.jobs.clone() {
-        for guard in line_holders(job) {
+        for guard in job.line_holders() {
             let spot = Spot::Before("env");
             draft.set_within(&guard.place, "with", kind.input(), &listed, spot)?;
         }
@@ -122,16 +122,16 @@ fn raise_time_limits(draft: &mut WorkflowDraft) -> Result<Option<String>> {
     let limits = early_lines::time_limits(&draft.workflow);
     for limit in &limits {
         let raised = (limit.minutes.ceil() as i64).saturating_add(wait);
-        let raised = raised.max(limit.shortest);
+        let raised = raised.max(early_lines::SHORTEST_LIMIT);
         draft.set(&limit.holder, "timeout-minutes", raised.into(), Spot::End)?;
     }
     if limits.is_empty() {
         return Ok(None);
     }
     Ok(Some(format!(
-        "`timeout-minutes` is raised by {wait}, the longest that an early run waits for its slot. A job gets at least \
+        "`timeout-minutes` is raised by {wait}, the longest that an early run waits for its slot. It becomes at least \
          {}, since a run waits for at most half of the time that is left.",
-        early_lines::SHORTEST_JOB_LIMIT
+        early_lines::SHORTEST_LIMIT
     )))
 }
 
