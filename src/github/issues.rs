@@ -170,7 +170,7 @@ impl Repo {
 
     /// The user that the token belongs to, if it is a personal one.
     pub async fn token_owner(&self) -> Option<String> {
-        if self.github.is_installation_token {
+        if !self.has_personal_token() {
             return None;
         }
         let purpose = writing(|| say!("github-identify-token"));

@@ -11,6 +11,7 @@ use futures_util::future::join;
 use serde_json::json;
 use tokio::time::timeout;
 
+use guard_base::github::is_bot;
 use guard_base::say;
 use guard_base::text::listed;
 use guard_core::incident::alert::Alert;
@@ -243,7 +244,7 @@ impl Filer<'_> {
             return Some(owner.login);
         }
         let actor = self.notifier.actor?;
-        if actor.ends_with("[bot]") {
+        if is_bot(actor) {
             None
         } else {
             Some(actor.to_owned())

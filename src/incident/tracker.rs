@@ -6,7 +6,7 @@
 use anyhow::Context as _;
 use serde_json::{Value, json};
 
-use guard_base::github::Context;
+use guard_base::github::{Context, is_bot};
 use guard_base::say;
 use guard_base::text::cut;
 use guard_core::incident::filing::{IncidentIssue, current};
@@ -186,12 +186,12 @@ fn is_by_an_insider(issue: &Issue) -> bool {
     // GitHub names an association for every issue, even a deleted account's. A server that names no author at all
     // is trusted, since it would otherwise get a new issue from every run.
     let names_no_author = issue.user.login.is_empty() && issue.author_association.is_empty();
-    let is_bot = issue.user.kind == "Bot" || issue.user.login.ends_with("[bot]");
+    let is_by_bot = issue.user.kind == "Bot" || is_bot(&issue.user.login);
     let is_member = matches!(
         &*issue.author_association,
         "OWNER" | "MEMBER" | "COLLABORATOR"
     );
-    names_no_author || is_bot || is_member
+    names_no_author || is_by_bot || is_member
 }
 
 fn incident_issue(issue: Issue) -> Option<IncidentIssue> {

@@ -146,8 +146,8 @@ fn side_branch(env: &Env, default_branch: Option<&str>) -> Option<String> {
 /// The runner downloads an action to `_actions/OWNER/REPO/REF`, where the ref may have slashes. `None` for a folder
 /// anywhere else, such as that of `uses: ./`, since its origin is not known.
 fn manual_url(context: &Context, action_folder: &str) -> Option<String> {
-    // GitHub Enterprise Server may have the action itself or fetch it from github.com, and the folder does not say which.
-    if context.is_enterprise_server() {
+    // An enterprise's own GitHub may have the action itself or fetch it from github.com, and the folder does not say which.
+    if context.is_enterprise_server() || context.server_url.ends_with(".ghe.com") {
         return None;
     }
     let server_url = &context.server_url;
@@ -159,6 +159,11 @@ fn manual_url(context: &Context, action_folder: &str) -> Option<String> {
     Some(format!(
         "{server_url}/{owner}/{repository}/blob/{reference}/docs"
     ))
+}
+
+/// Whether `login` is an app's, such as that of the workflow's own token.
+pub fn is_bot(login: &str) -> bool {
+    login.ends_with("[bot]")
 }
 
 /// The `PATH` in `owner/repo/PATH@REF`.
@@ -194,12 +199,17 @@ mod tests {
     }
 
     #[test]
-    fn an_enterprise_server_has_no_link_to_the_manual() {
-        let context = Context {
-            server_url: "https://git.example".to_owned(),
-            api_url: "https://git.example/api/v3".to_owned(),
-            ..Context::default()
-        };
-        assert_eq!(manual_url(&context, "/work/_actions/org/guard/v1"), None);
+    fn an_enterprises_own_github_has_no_link_to_the_manual() {
+        for (server_url, api_url) in [
+            ("https://git.example", "https://git.example/api/v3"),
+            ("https://example.ghe.com", "https://api.example.ghe.com"),
+        ] {
+            let context = Context {
+                server_url: server_url.to_owned(),
+                api_url: api_url.to_owned(),
+                ..Context::default()
+            };
+            assert_eq!(manual_url(&context, "/work/_actions/org/guard/v1"), None);
+        }
     }
 }

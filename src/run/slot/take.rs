@@ -9,6 +9,7 @@ use anyhow::Result;
 use chrono::{DateTime, Utc};
 use tokio::time::{Instant, timeout};
 
+use guard_base::github::is_bot;
 use guard_base::say;
 use guard_core::artifact::trust::Origin;
 use guard_core::slots::arrival::{Arrival, Repeat};
@@ -59,7 +60,7 @@ pub async fn take(run: &RunContext, short_budget: Duration) -> TakenSlot {
         inquiry.is_started_by("schedule") || inquiry.is_started_by("workflow_dispatch");
     let has_extra_lines = is_for_slot && !run.settings.extra_lines.is_empty();
     let may_be_catch_up = inquiry.is_started_by("workflow_dispatch")
-        && (run.context.actor.as_ref()).is_some_and(|actor| actor.ends_with("[bot]"));
+        && run.context.actor.as_deref().is_some_and(is_bot);
     let budget = if has_extra_lines || may_be_catch_up {
         GITHUB_BUDGET
     } else {
