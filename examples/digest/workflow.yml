@@ -29,7 +29,7 @@ jobs:
           digest: digest.yml
           model: ${{ inputs.model || vars.MODEL }}
           fallback_models: ${{ vars.MODEL_FALLBACK }}
-          notify: ${{ secrets.SLACK_WEBHOOK }}
+          notify: ${{ secrets.NOTIFY_URL }}
         env:
           GEMINI_API_KEY: ${{ secrets.GEMINI_API_KEY }}
           NEWS_WEBHOOK: ${{ secrets.NEWS_WEBHOOK }}

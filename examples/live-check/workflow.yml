@@ -30,7 +30,7 @@ jobs:
           max_wait: 1m
           # A refusal goes to the chat, and leaves no issue behind.
           issue: false
-          notify: ${{ secrets.SLACK_WEBHOOK }}
+          notify: ${{ secrets.NOTIFY_URL }}
         env:
           GEMINI_API_KEY: ${{ secrets.GEMINI_API_KEY }}
 
@@ -56,14 +56,14 @@ jobs:
         with:
           name: ${{ env.CHECK }}, message
           command: echo "This is a test, and needs nothing from you." >> "$QUOTA_GUARD_NOTICES"
-          notify: ${{ secrets.SLACK_WEBHOOK }}
+          notify: ${{ secrets.NOTIFY_URL }}
           issue: false
 
       - name: Say what worked
         env:
           ANSWERED_BY: ${{ steps.request.outputs.models_used }}
           ISSUE: ${{ steps.open.outputs.issue_url }}
-          MESSAGE: ${{ secrets.SLACK_WEBHOOK == '' && 'unset' || steps.message.outcome }}
+          MESSAGE: ${{ secrets.NOTIFY_URL == '' && 'unset' || steps.message.outcome }}
           TOKEN: ${{ github.token }}
         run: |
           say() { echo "$1: $2" | tee -a "$GITHUB_STEP_SUMMARY"; echo >> "$GITHUB_STEP_SUMMARY"; }
@@ -76,7 +76,7 @@ jobs:
             check "Closing it" "Close it" test "$state" = closed
           fi
           if [ "$MESSAGE" = unset ]; then
-            say Message "not tried, as the secret SLACK_WEBHOOK is not set"
+            say Message "not tried, as the secret NOTIFY_URL is not set"
           else
             check Message "Send one message" test "$MESSAGE" = success
           fi

@@ -28,7 +28,7 @@ jobs:
           model: ${{ inputs.model || vars.MODEL }}
           # An entry such as gemini:MODEL goes to that provider, with its own key.
           fallback_models: ${{ vars.MODEL_FALLBACK }}
-          notify: ${{ secrets.SLACK_WEBHOOK }}
+          notify: ${{ secrets.NOTIFY_URL }}
         env:
           OPENAI_API_KEY: ${{ secrets.OPENAI_API_KEY }}
           GEMINI_API_KEY: ${{ secrets.GEMINI_API_KEY }}

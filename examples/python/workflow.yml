@@ -33,7 +33,7 @@ jobs:
           fallback_command: git log --since=7.days --format='- %s' > changes.md; echo '(not summarised)' >> changes.md
           model: ${{ inputs.model || vars.MODEL }}
           fallback_models: ${{ vars.MODEL_FALLBACK }}
-          notify: ${{ secrets.SLACK_WEBHOOK }}
+          notify: ${{ secrets.NOTIFY_URL }}
         env:
           GEMINI_API_KEY: ${{ secrets.GEMINI_API_KEY }}
       - if: steps.guard.outputs.delivered == 'true'

@@ -16,6 +16,6 @@ jobs:
       - uses: org/quota-guard@v1
         with:
           mode: watch
-          notify: ${{ secrets.SLACK_WEBHOOK }}
+          notify: ${{ secrets.NOTIFY_URL }}
           # GitHub can drop this schedule too. Only something outside GitHub notices that.
           heartbeat: ${{ secrets.WATCH_HEARTBEAT }}

@@ -48,7 +48,7 @@ pub struct Act {
     /// Holds `action/`, the repository in `checkout/`, and the cache server's store.
     pub scratch: Guard,
     pub github: GitHub,
-    /// The secrets `SLACK_WEBHOOK` and `NEWS_WEBHOOK`.
+    /// The secrets `NOTIFY_URL` and `NEWS_WEBHOOK`.
     pub slack: Chat,
     pub provider: Server,
 }
@@ -186,7 +186,7 @@ impl Act {
             ("GITHUB_TOKEN", TOKEN),
             ("GEMINI_API_KEY", KEY),
             ("OPENAI_API_KEY", KEY),
-            ("SLACK_WEBHOOK", &self.slack.url),
+            ("NOTIFY_URL", &self.slack.url),
             ("NEWS_WEBHOOK", &self.slack.url),
         ];
         act.args(secrets.map(|(name, value)| format!("--secret={name}={value}")));

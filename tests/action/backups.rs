@@ -27,7 +27,7 @@ jobs:
         with:
           command: source client.sh; ask first news
           backup_crons: "26 8,12 * * *"
-          notify: ${{ secrets.SLACK_WEBHOOK }}
+          notify: ${{ secrets.NOTIFY_URL }}
       - if: always()
         run: |
           echo "outcome: ${{ steps.guard.outputs.outcome }}"

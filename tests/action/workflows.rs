@@ -259,7 +259,7 @@ async fn doctor_passes_a_sound_workflow_and_fails_a_bad_cron() {
 #[tokio::test]
 #[ignore = "needs act"]
 async fn watch_tells_once_beside_a_guarded_step() {
-    let watch = json!({"mode": "WATCH", "issue": false, "notify": "${{ secrets.SLACK_WEBHOOK }}"});
+    let watch = json!({"mode": "WATCH", "issue": false, "notify": "${{ secrets.NOTIFY_URL }}"});
     let steps = [
         json!({"uses": "org/quota-guard@v1", "with": watch}),
         guard(json!({"command": "true"})),
@@ -301,7 +301,7 @@ async fn watch_tells_once_beside_a_guarded_step() {
 #[ignore = "needs act"]
 async fn a_digest_is_delivered_and_not_repeated() {
     let mut step = guard(json!({"digest": "digest.yml", "model": "${{ vars.MODEL }}"}));
-    step["env"]["NEWS"] = json!("${{ secrets.SLACK_WEBHOOK }}");
+    step["env"]["NEWS"] = json!("${{ secrets.NOTIFY_URL }}");
     let show = json!({"run": "echo \"page: $(grep -c 'A comet returns' site/news.md)\""});
     let act = Act::new(&workflow(&[step, show]), first_gives(daily()).await).await;
     act.write(
