@@ -28,8 +28,15 @@ class Running:
 
     def peak_memory(self) -> int:
         """Each process's peak resident bytes, summed."""
+        return self.summed_status("VmHWM")
+
+    def data_memory(self) -> int:
+        """The resident bytes that are no file's, and so neither shared with other processes nor free to be dropped."""
+        return self.summed_status("RssAnon")
+
+    def summed_status(self, field: str) -> int:
         statuses = [Path(f"/proc/{pid}/status").read_text() for pid in self.pids]
-        return sum(int(status.partition("VmHWM:")[2].split()[0]) * 1024 for status in statuses)
+        return sum(int(status.partition(f"{field}:")[2].split()[0]) * 1024 for status in statuses)
 
     def processor_time(self) -> float:
         """The seconds that its processes have worked so far, in their own code and in the kernel."""

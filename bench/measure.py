@@ -51,6 +51,7 @@ class Samples:
     # Processor seconds for one request.
     costs: list[float] = field(default_factory=list)
     memory: int = 0
+    data_memory: int = 0
 
 
 @dataclass
@@ -134,6 +135,7 @@ def throughput(running: Running, samples: Samples, provider: Identity, effort: E
     samples.costs.append((running.processor_time() - worked_before) / answers)
     samples.rates.append(answers / seconds)
     samples.memory = max(samples.memory, running.peak_memory())
+    samples.data_memory = max(samples.data_memory, running.data_memory())
     expect_requests(provider, answers)
 
 

@@ -51,6 +51,7 @@ def comparison(samples: dict[str, Samples]) -> str:
         f"Requests a second, {CLIENTS} clients": lambda it: f"{median(it.rates):,.0f}",
         "Processor time for one of those": lambda it: milliseconds(median(it.costs)),
         "Peak memory": lambda it: megabytes(it.memory),
+        "Of that, data and not the program's pages": lambda it: megabytes(it.data_memory),
     }
     rows = ([label, *map(figure, contenders.values())] for label, figure in figures.items())
     return table(["", *contenders], rows)
