@@ -2,12 +2,10 @@
 //!
 //! The product is the command line and the GitHub Action. This library exposes only their entry point.
 
-mod answers;
 mod artifact;
 mod cli;
 mod doctor;
 mod explain;
-mod gateway;
 mod github;
 mod incident;
 mod init;
@@ -28,5 +26,5 @@ pub mod internals {
     macro_rules! open {
         ($($module:ident),*) => { $(pub mod $module { pub use crate::$module::*; })* };
     }
-    open!(answers, artifact, github, incident, run, workflows);
+    open!(artifact, github, incident, run, workflows);
 }

@@ -19,6 +19,7 @@ use guard_core::job::{ending, settings};
 use guard_core::record::event::{Attempt, Event};
 use guard_core::record::outcome::{FailOn, Outcome};
 use guard_core::record::summary::Summary;
+use guard_gateway::journal;
 use guard_io::actions;
 use guard_io::actions::Level;
 use guard_io::clock::Clock;
@@ -34,7 +35,7 @@ use crate::run::context::RunContext;
 use crate::run::expected::Expected;
 use crate::run::job_token::JobToken;
 use crate::run::locate::JOB_ID_VARIABLE;
-use crate::run::{journal, notices};
+use crate::run::notices;
 use crate::workflows::files::workspace;
 use crate::workflows::measure::{GITHUB_BUDGET, measure};
 

@@ -18,11 +18,11 @@ use guard_core::job::ending::StepNote;
 use guard_core::job::outline::JobOutline;
 use guard_core::job::settings::Values;
 use guard_core::record::outcome::FailOn;
+use guard_gateway::addresses::Binding;
+use guard_gateway::answers::file::SharedAnswers;
 use guard_io::files::replace;
 
 use super::cache::CacheEntry;
-use crate::answers::file::SharedAnswers;
-use crate::gateway::addresses::Binding;
 use crate::run::locate::JOB_FOLDER_VARIABLE;
 
 /// How often a process in the background looks whether the job is over.

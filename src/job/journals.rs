@@ -11,9 +11,9 @@ use guard_core::record::event::Event;
 use guard_core::record::outcome::{Cause, Outcome};
 use guard_core::record::summary::Summary;
 use guard_core::record::verdict::judge;
+use guard_gateway::journal;
 
 use super::folder::JobFolder;
-use crate::run::journal;
 
 pub struct JobJournals {
     /// The job's journal, as opposed to those of its steps.

@@ -21,13 +21,13 @@ use guard_core::record::outcome::Ending;
 use guard_core::run::reach::Reach;
 use guard_core::run::settings::{STATE_DIR, Settings};
 use guard_core::run::sibling::CALLER_VARIABLE;
+use guard_gateway::answers::file::SharedAnswers;
 use guard_io::actions;
 use guard_io::actions::Level;
 use guard_io::clock::{Clock, NOW_VARIABLE};
 
 use super::folder::{Handover, JobFolder};
 use super::{cache, folder, hold, stand_in, supervisor, survey};
-use crate::answers::file::SharedAnswers;
 use crate::github::job_context;
 use crate::run;
 use crate::run::begin::{Scope, begin};

@@ -26,18 +26,19 @@ use guard_core::run::plan;
 use guard_core::run::settings as run_settings;
 use guard_core::run::settings::{FAIL_ON, MIN_ANSWERED, NAME, STATE_DIR};
 use guard_core::run::task::Task;
+use guard_gateway::journal;
+use guard_gateway::tls;
 use guard_io::actions;
 use guard_io::actions::Level;
 
 use super::folder::{Handover, JobFolder};
 use super::{folder, stand_in};
-use crate::gateway::tls;
 use crate::run;
 use crate::run::begin::{Scope, begin};
 use crate::run::conclude::conclude_step;
 use crate::run::context::{JobShare, RunContext};
+use crate::run::front;
 use crate::run::serve::{Serving, serve};
-use crate::run::{front, journal};
 
 struct JobStep {
     folder: JobFolder,

@@ -14,6 +14,7 @@ use tokio::process::{Child, Command};
 use guard_base::env::Env;
 use guard_base::text::rfc3339;
 use guard_core::record::report::Report;
+use guard_gateway::journal;
 use guard_io::clock::{NOW_VARIABLE, SPEED_VARIABLE};
 use guard_io::programs::change_variables;
 use guard_io::signals::Cancellation;
@@ -25,7 +26,6 @@ use super::scenario::Scenario;
 use super::transcript::Transcript;
 use super::{environment, samples};
 use crate::run::clients::replaced::Replacements;
-use crate::run::journal;
 
 /// How many times faster than real time the guard's clock runs, so that its waits are short.
 const SPEED: u32 = 1000;

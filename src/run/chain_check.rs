@@ -7,9 +7,9 @@
 use std::convert::Infallible;
 
 use guard_core::record::event::Event;
+use guard_gateway::Gateway;
 
 use super::context::RunContext;
-use crate::gateway::Gateway;
 
 /// Never ends: run it beside the command, and drop it when the command is done. It copies the providers' lists into the
 /// job's state, and notes in the run's journal which fallback models cannot work.

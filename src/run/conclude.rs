@@ -24,6 +24,7 @@ use guard_core::record::report::{Report, ReportOptions};
 use guard_core::record::summary::Summary;
 use guard_core::record::{conclusion, markdown, resume, spenders};
 use guard_core::run::{cache, plan};
+use guard_gateway::answers::lease::Lease;
 use guard_io::actions;
 use guard_io::actions::Level;
 use guard_notify::heartbeat::Ping;
@@ -32,7 +33,6 @@ use guard_workflow::drift::wording;
 
 use super::context::RunContext;
 use super::{command_outputs, keeping};
-use crate::answers::lease::Lease;
 use crate::incident::{self, notifier};
 
 /// How long the issue and chat may take, in all.

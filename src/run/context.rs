@@ -25,6 +25,9 @@ use guard_core::run::settings::Settings;
 use guard_core::run::state::JobState;
 use guard_core::run::task::Task;
 use guard_core::slots::decision::SlotDecision;
+use guard_gateway::answers::file::SharedAnswers;
+use guard_gateway::answers::lease::Lease;
+use guard_gateway::journal::Journal;
 use guard_io::clock::Clock;
 use guard_io::signals::Cancellation;
 use guard_io::{http, send};
@@ -34,11 +37,8 @@ use guard_wire::routes::Routes;
 use guard_workflow::drift::timing::Timing;
 
 use super::command_outputs::StepOutputFile;
-use super::journal::Journal;
 use super::slot::Inquiry;
 use super::state_folder::StateFolder;
-use crate::answers::file::SharedAnswers;
-use crate::answers::lease::Lease;
 use crate::github::{GitHub, Repo, job_context};
 use crate::language;
 

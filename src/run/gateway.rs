@@ -18,17 +18,17 @@ use guard_core::record::{resume, spenders};
 use guard_core::run::plan;
 use guard_core::run::reach::Reach;
 use guard_core::run::state::RefusedCertificate;
+use guard_gateway::addresses::Binding;
+use guard_gateway::answers::AnswerStore;
+use guard_gateway::answers::file::AnswerFile;
+use guard_gateway::answers::lease::Lease;
+use guard_gateway::{Gateway, Setup};
 
 use super::chain_check::check_chain;
 use super::clients;
 use super::clients::replaced::Replacements;
 use super::clients::{Audience, ClientFolder};
 use super::context::RunContext;
-use crate::answers::AnswerStore;
-use crate::answers::file::AnswerFile;
-use crate::answers::lease::Lease;
-use crate::gateway::addresses::Binding;
-use crate::gateway::{Gateway, Setup};
 
 const SAVE_EVERY: Duration = Duration::from_secs(2);
 const LOOK_AT_LEDGER_EVERY: Duration = Duration::from_millis(50);

@@ -15,7 +15,6 @@ pub mod expected;
 pub mod front;
 pub mod gateway;
 pub mod job_token;
-pub mod journal;
 pub mod keeping;
 mod leftovers;
 pub mod locate;

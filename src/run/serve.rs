@@ -20,6 +20,7 @@ use guard_core::record::plan::Plan;
 use guard_core::run::attempt;
 use guard_core::run::attempt::{EndedAttempt, Next, Retry};
 use guard_core::run::task::Task;
+use guard_gateway::answers::AnswerStore;
 use guard_io::actions;
 use guard_wire::advice;
 use guard_wire::diagnosis::Diagnosis;
@@ -35,7 +36,6 @@ use super::output::OutputMode;
 use super::process::Finished;
 use super::variables::Variables;
 use super::{command, gateway, variables, written_secrets};
-use crate::answers::AnswerStore;
 use crate::workflows::measure::{GITHUB_BUDGET, measure};
 
 /// What the command writes to these files reaches later steps.

@@ -9,15 +9,15 @@ use guard_base::lock::Lock;
 use guard_base::secrets::Secrets;
 use guard_base::values;
 use guard_core::run::settings::{Settings, inputs};
+use guard_gateway::answers::AnswerStore;
+use guard_gateway::answers::file::AnswerFile;
+use guard_gateway::answers::seal::{Answer, AnswerKey};
 use guard_wire::catalog::Provider;
 use guard_wire::chain::Chain;
 use guard_wire::request::{Dialect, ModelRequest, credential};
 use guard_wire::routes::{RequestKind, Routes};
 use guard_wire::{limits, settings, tuning};
 use http::{HeaderMap, HeaderName, HeaderValue};
-use quota_guard::internals::answers::AnswerStore;
-use quota_guard::internals::answers::file::AnswerFile;
-use quota_guard::internals::answers::seal::{Answer, AnswerKey};
 use quota_guard::internals::run::state_folder::StateFolder;
 
 use super::*;

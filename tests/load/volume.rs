@@ -1,5 +1,10 @@
 //! Many clients, and many requests.
 
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use tokio::net::TcpListener;
+
 use super::*;
 
 #[tokio::test]
@@ -61,6 +66,63 @@ async fn a_queue_of_256_clients_for_three_places_drains() {
     println!("256 clients, 3 in flight: {:.2?}", started.elapsed());
     assert_eq!(upstream.requests().len(), 256);
     assert_eq!(run.close().await.verdict(), "ok");
+}
+
+/// A way to `upstream` over which each connection takes `delay` to open, and the count of those connections.
+async fn slow_way_to(upstream: &Server, delay: Duration) -> (String, Arc<AtomicUsize>) {
+    let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let url = format!("http://{}", listener.local_addr().unwrap());
+    let address = upstream.url.replace("http://", "");
+    let opened = Arc::new(AtomicUsize::new(0));
+    let count = opened.clone();
+    tokio::spawn(async move {
+        while let Ok((mut near, _)) = listener.accept().await {
+            count.fetch_add(1, Ordering::Relaxed);
+            let mut far = TcpStream::connect(&address).await.unwrap();
+            near.set_nodelay(true).unwrap();
+            far.set_nodelay(true).unwrap();
+            tokio::spawn(async move {
+                tokio::time::sleep(delay).await;
+                let _ = tokio::io::copy_bidirectional(&mut near, &mut far).await;
+            });
+        }
+    });
+    (url, opened)
+}
+
+#[tokio::test]
+async fn answers_that_outrun_the_handshakes_leave_about_one_connection_for_each_client() {
+    let upstream = host(answer).await;
+    let (way, opened) = slow_way_to(&upstream, Duration::from_secs(1)).await;
+    let job = job_behind(&upstream).env("HTTPS_PROXY", way);
+    let run = job.open_proxy().await;
+    expect_answer(&run, "first", "warm", false).await;
+    crowd(4, 400, async |number| {
+        expect_answer(&run, "first", &number.to_string(), false).await
+    })
+    .await;
+    let opened = opened.load(Ordering::Relaxed);
+    println!("4 clients, 400 requests: {opened} connections");
+    assert!(opened < 50, "{opened} connections");
+    assert_eq!(run.close().await.verdict(), "ok");
+}
+
+#[tokio::test]
+async fn slow_handshakes_do_not_wait_for_each_other() {
+    let delay = Duration::from_secs(1);
+    let upstream =
+        host(|request| stream(vec![words(&prompt(request)), Piece::Pause(HANG * 10)])).await;
+    let (way, _) = slow_way_to(&upstream, delay).await;
+    let job = job_behind(&upstream).env("HTTPS_PROXY", way);
+    let run = job.open_proxy().await;
+    let started = Instant::now();
+    let open_stream = async |number: usize| run.chat(&number.to_string(), true).send().await;
+    let streams = crowd(128, 128, open_stream).await;
+    assert!(streams.iter().all(Result::is_ok));
+    // Four at a time, they would take 32 times the delay.
+    assert!(started.elapsed() < 20 * delay, "{:?}", started.elapsed());
+    drop(streams);
+    assert_eq!(run.close().await.report["requests"], 128);
 }
 
 async fn memory_stays_flat(clients: usize, requests: usize) {

@@ -256,15 +256,7 @@ pub fn short_hash(text: &str) -> String {
         .chain_update("quota-guard\0")
         .chain_update(text)
         .finalize();
-    hex(&hash[..8])
-}
-
-pub fn hex(bytes: &[u8]) -> String {
-    bytes
-        .iter()
-        .flat_map(|byte| [byte >> 4, byte & 15])
-        .filter_map(|digit| char::from_digit(digit.into(), 16))
-        .collect()
+    hex::encode(&hash[..8])
 }
 
 /// Percent-encodes `text` for use as one segment of a URL's path, or as one value in its query.

@@ -2,11 +2,12 @@
 //! the local server that relays the command's requests, reads each one here before it chooses a model. A dialect is the
 //! format of one API.
 
-use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+use std::hash::BuildHasher;
 use std::ops::Range;
 use std::time::Duration;
 
 use bytes::Bytes;
+use foldhash::quality::FixedState;
 use http::HeaderMap;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 use serde_json::Value;
@@ -168,7 +169,7 @@ impl ModelRequest {
 
         let streamed = path.ends_with("streamGenerateContent") || field("stream") == Some("true");
         let conversation = CONVERSATION.into_iter().find_map(field);
-        let prompt = BuildHasherDefault::<DefaultHasher>::new().hash_one(conversation);
+        let prompt = FixedState::default().hash_one(conversation);
         // The rest of an earlier answer is only a part, so it cannot be held to a format.
         let wants = match &fields {
             Some(fields) if !is_set(&CONTINUATION) => AnswerFormat::read(fields),

@@ -14,7 +14,6 @@ use tar::{EntryType, Header};
 
 use guard_base::env::Env;
 use guard_base::say;
-use guard_base::text::hex;
 
 /// The most bytes that the files of one cache entry may have.
 pub const ARCHIVE_LIMIT: usize = 512 << 20;
@@ -46,7 +45,7 @@ impl Compression {
     pub fn version(self, path: &str) -> String {
         // `windows-only` and the closing `1.0` are fixed words that `actions/cache` puts into the hash.
         let system = if cfg!(windows) { "windows-only|" } else { "" };
-        hex(&Sha256::digest(format!("{path}|{self}|{system}1.0")))
+        hex::encode(Sha256::digest(format!("{path}|{self}|{system}1.0")))
     }
 }
 

@@ -14,14 +14,14 @@ use std::time::Duration;
 use url::Url;
 
 use guard_base::env::Env;
+use guard_gateway::addresses::CALLED;
+use guard_gateway::intercept::USER;
 use guard_wire::hosts::is_loopback;
 
 use super::proxy::{GATEWAY_VARIABLE, NO_PROXY};
 use super::replaced::Replacements;
 use super::settings::ClientSettings;
 use super::{files, settings};
-use crate::gateway::addresses::CALLED;
-use crate::gateway::intercept::USER;
 
 /// With these options, curl has its own way to find or to trust the host, which would be lost behind the proxy.
 /// `--config` names a file that may hold any of them.

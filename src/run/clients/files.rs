@@ -10,11 +10,11 @@ use rustls::pki_types::CertificateDer;
 use tempfile::TempDir;
 
 use guard_base::env::Env;
+use guard_gateway::tls;
+use guard_gateway::tls::AUTHORITY_VARIABLES;
 use guard_io::files;
 
 use super::proxy::Changes;
-use crate::gateway::tls;
-use crate::gateway::tls::AUTHORITY_VARIABLES;
 
 /// The file that one of these variables names replaces a client's list of authorities.
 const REPLACING: [&str; 4] = [

@@ -26,6 +26,8 @@ pub use self::files::{ClientFolder, missing_authorities, users_authorities};
 use guard_base::env::Env;
 use guard_base::say;
 use guard_core::run::reach::Reach;
+use guard_gateway::Gateway;
+use guard_gateway::tls::AUTHORITY_VARIABLES;
 use guard_io::actions;
 
 use self::hooks::{NODE_OPTIONS, PYTHONPATH};
@@ -34,8 +36,6 @@ use self::replaced::Replacements;
 use self::settings::ClientSettings;
 use self::step_text::{OwnValue, StepText};
 use super::context::RunContext;
-use crate::gateway::Gateway;
-use crate::gateway::tls::AUTHORITY_VARIABLES;
 
 /// Whose variables are changed.
 #[derive(Clone, Copy, PartialEq, Eq)]

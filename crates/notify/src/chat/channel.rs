@@ -10,7 +10,6 @@ use sha2::{Digest, Sha256};
 use url::Url;
 
 use guard_base::redact::values::url_secrets;
-use guard_base::text::hex;
 
 use super::service::Service;
 
@@ -39,7 +38,7 @@ impl Chat {
         format!(
             "{}-{}",
             self.label().to_lowercase().replace(' ', ""),
-            hex(&hash[..3])
+            hex::encode(&hash[..3])
         )
     }
 

@@ -57,7 +57,7 @@ impl AnswerFormat {
     pub fn read(fields: &Fields) -> Self {
         let field = |name: &str| parsed(fields.get(name).copied());
         Self {
-            json: asks_for_json(field),
+            json: asks_for_json(fields),
             tool: forces_tool(field),
             chat_schema: field("response_format")["json_schema"].is_object(),
         }
@@ -101,12 +101,13 @@ pub(crate) fn answer_schema(field: impl Fn(&str) -> Value) -> Option<Value> {
     }
 }
 
-fn asks_for_json(field: impl Fn(&str) -> Value) -> bool {
+fn asks_for_json(fields: &Fields) -> bool {
     FORMAT_PLACES.iter().any(|(name, pointer)| {
-        let value = field(name);
-        let kind = value.pointer(pointer).and_then(Value::as_str);
+        let Some(field) = fields.get(*name) else {
+            return false;
+        };
         matches!(
-            kind,
+            parsed(Some(field)).pointer(pointer).and_then(Value::as_str),
             Some("application/json" | "json_object" | "json_schema")
         )
     })

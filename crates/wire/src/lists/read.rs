@@ -75,12 +75,16 @@ pub enum ListFailure {
 impl ListFailure {
     /// What an error reply to a request for a list shows.
     pub fn of_reply(status: u16, body: &[u8], now: DateTime<Utc>) -> Self {
+        // The key may call models but not list them, or the server has no list. Neither needs its words read, for which
+        // many patterns would be compiled while the first requests wait.
+        if matches!(status, 403 | 404) {
+            return Self::Unreadable;
+        }
         let Some(diagnosis) = classify(status, &HeaderMap::new(), body, now) else {
             return Self::Unreadable;
         };
-        // A key that may call models can still lack the right to list them.
-        let lacks_right = status == 403 || MISSING_RIGHT.is_in(&diagnosis.message);
-        if diagnosis.class == Class::Auth && !lacks_right {
+        // Some providers give a missing right the status of a wrong key.
+        if diagnosis.class == Class::Auth && !MISSING_RIGHT.is_in(&diagnosis.message) {
             Self::KeyRefused
         } else {
             Self::Unreadable

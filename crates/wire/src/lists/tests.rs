@@ -137,6 +137,7 @@ fn a_key_that_only_may_not_list_models_is_not_called_refused() {
             ListFailure::Unreadable,
         ),
         (403, "Forbidden", ListFailure::Unreadable),
+        (404, "Not Found", ListFailure::Unreadable),
         (503, "Overloaded", ListFailure::Unreadable),
     ];
     for (status, message, expected) in rows {

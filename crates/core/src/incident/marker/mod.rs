@@ -14,8 +14,6 @@ use serde::{Deserialize, Serialize};
 use serde_with::{As, DefaultOnError};
 use sha2::{Digest, Sha256};
 
-use guard_base::text::hex;
-
 use super::state::Incident;
 use crate::slots::logbook::Logbook;
 use crate::slots::released::Claim;
@@ -86,7 +84,7 @@ pub fn watch_key(repository: &str, path: &str) -> String {
 }
 
 fn key(identity: &str) -> String {
-    hex(&Sha256::digest(identity)[..12])
+    hex::encode(&Sha256::digest(identity)[..12])
 }
 
 impl Marker {

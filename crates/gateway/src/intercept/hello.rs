@@ -4,7 +4,7 @@
 use rustls::server::{Accepted, Acceptor};
 use tokio::io::{AsyncRead, AsyncReadExt};
 
-use crate::gateway::tls::HTTP_1;
+use crate::tls::HTTP_1;
 
 /// This is far above the size of any real ClientHello.
 const HELLO_LIMIT: usize = 128 << 10;

@@ -15,10 +15,10 @@ use guard_wire::answer::{Review, Standard};
 use guard_wire::tokens::Tokens;
 
 use super::HeldStream;
-use crate::gateway::exchange::{Caller, Interruption};
-use crate::gateway::reply::Reply;
-use crate::gateway::spool::{Spool, Spooled};
-use crate::gateway::{decode, judge, reply};
+use crate::exchange::{Caller, Interruption};
+use crate::reply::Reply;
+use crate::spool::{Spool, Spooled};
+use crate::{decode, judge, reply};
 
 /// Small chunks that have already arrived are joined up to this size.
 const WORTH_A_WRITE: usize = 16 << 10;

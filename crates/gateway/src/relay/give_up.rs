@@ -12,9 +12,9 @@ use guard_wire::remark::Remark;
 use guard_wire::routes::Target;
 
 use super::{Relay, RequestAttempts};
-use crate::gateway::decode;
-use crate::gateway::exchange::Refused;
-use crate::gateway::reply::{Reply, WholeReply};
+use crate::decode;
+use crate::exchange::Refused;
+use crate::reply::{Reply, WholeReply};
 
 /// The longest that an error is held back for the answers to other requests.
 const LAST_ANSWERS: Duration = Duration::from_secs(60);

@@ -9,10 +9,10 @@ use guard_wire::routes::Target;
 
 use super::Relay;
 use crate::answers::seal::Answer;
-use crate::gateway::reply;
-use crate::gateway::reply::Reply;
-use crate::gateway::session::InFlight;
-use crate::gateway::spool::Spooled;
+use crate::reply;
+use crate::reply::Reply;
+use crate::session::InFlight;
+use crate::spool::Spooled;
 
 /// Larger answers are stored at once, so that they do not pile up in memory.
 const LARGEST_STORED_LATER: usize = 64 << 10;

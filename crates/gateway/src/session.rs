@@ -21,7 +21,7 @@ use super::exchange::{Caller, Refused};
 use super::lists::ListWatch;
 use super::reply::{Reply, WholeReply};
 use crate::answers::AnswerStore;
-use crate::run::journal::Journal;
+use crate::journal::Journal;
 
 /// The most unguarded hosts that are recorded.
 const MOST_HOSTS: usize = 30;
@@ -78,7 +78,7 @@ impl Session {
             if event.gives_answer() && !self.has_answered.swap(true, Ordering::Relaxed) {
                 self.other_hosts.get().clear();
             }
-            self.journal.append(Event::Gateway(event));
+            self.journal.queue(Event::Gateway(event));
         }
     }
 

@@ -6,7 +6,9 @@
 use std::collections::HashSet;
 use std::io::{self, BufRead, BufReader, Write};
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
-use std::{fs::File, path::Path};
+use std::{convert::Infallible, fs::File, path::Path};
+
+use tokio::sync::Notify;
 
 use guard_base::lock::Lock;
 use guard_base::secrets::Secrets;
@@ -21,6 +23,9 @@ const MOST_LOG_LINES: u32 = 200;
 const MOST_NAMES: usize = 200;
 
 pub struct Journal {
+    /// The newest events, which are not yet in the summary or the file.
+    queue: Lock<Vec<Event>>,
+    queued: Notify,
     summary: Lock<Summary>,
     file: Option<File>,
     /// Whether the gateway's decisions go to the log as they come. Otherwise the process that reads the file shows
@@ -42,6 +47,8 @@ impl Journal {
         let summary = path.into_iter().flat_map(read).collect();
         let is_shown = file.is_none().into();
         Ok(Self {
+            queue: Lock::default(),
+            queued: Notify::new(),
             summary: Lock::new(summary),
             file,
             is_shown,
@@ -55,18 +62,48 @@ impl Journal {
         self.is_shown.store(true, Ordering::Relaxed);
     }
 
-    pub fn append(&self, mut event: Event) {
+    /// Enters the event at once, after any that are queued.
+    pub fn append(&self, event: Event) {
+        self.queue.get().push(event);
+        self.catch_up();
+    }
+
+    /// Leaves the event for `keep_up` to enter, so that no request waits for that. A `read` sees it all the same.
+    pub(crate) fn queue(&self, event: Event) {
+        self.queue.get().push(event);
+        self.queued.notify_one();
+    }
+
+    /// Never ends: run it beside the gateway. It enters the queued events, so that a step which is killed leaves them.
+    pub(crate) async fn keep_up(&self) -> Infallible {
+        loop {
+            self.queued.notified().await;
+            // This gives the tasks that send requests and replies their turn first.
+            tokio::task::yield_now().await;
+            self.catch_up();
+        }
+    }
+
+    fn catch_up(&self) {
+        let mut events = std::mem::take(&mut *self.queue.get());
         if let Some(mut file) = self.file.as_ref() {
-            self.conceal_models(&mut event);
-            // A failed write is not lost silently: a journal that lacks its end reads as a crash, and is told as one.
-            if let Ok(line) = serde_json::to_string(&event) {
-                let _ = file.write_all((line + "\n").as_bytes());
+            let mut lines = Vec::new();
+            for event in &mut events {
+                self.conceal_models(event);
+                if let Ok(line) = serde_json::to_vec(event) {
+                    lines.extend(line);
+                    lines.push(b'\n');
+                }
             }
+            // A failed write is not lost silently: a journal that lacks its end reads as a crash, and is told as one.
+            let _ = file.write_all(&lines);
         }
-        if self.is_shown.load(Ordering::Relaxed) {
-            self.log(&event);
+        for event in events {
+            if self.is_shown.load(Ordering::Relaxed) {
+                self.log(&event);
+            }
+            self.summary.get().apply(event);
         }
-        self.summary.get().apply(event);
     }
 
     /// Removes secrets from the models' names, since the process that reads the file may not know them.
@@ -86,6 +123,7 @@ impl Journal {
 
     /// Puts `summary` in place of all that has been added up so far. The file stays as it is.
     pub fn replace(&self, summary: Summary) {
+        self.catch_up();
         *self.summary.get() = summary;
     }
 
@@ -98,6 +136,7 @@ impl Journal {
     }
 
     pub fn read<T>(&self, look: impl FnOnce(&Summary) -> T) -> T {
+        self.catch_up();
         look(&self.summary.get())
     }
 

@@ -71,7 +71,7 @@ pub async fn serve(
     session: Arc<Session>,
     onward: Arc<Onward>,
     proxy: Option<Arc<Proxy>>,
-) {
+) -> Infallible {
     let handler = Handler {
         session,
         abandoned: AbandonedTasks::default(),

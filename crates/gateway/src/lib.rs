@@ -1,16 +1,20 @@
-//! The gateway: a server on loopback that stands between a step's clients and their providers. This file starts it, and
-//! is all that the rest of the guard sees of it.
+//! The gateway: a server on loopback that stands between a step's clients and their providers. This file starts it.
 //!
 //! A request arrives in `server`, either at an address that replaces a base URL or through the proxy in `intercept`. A
 //! request for a model's answer goes to `relay`, which retries, waits and falls back. Any other request to a provider
 //! goes through `pass` once, and traffic for other hosts through `onward`. An upstream is a provider's address, known
 //! by the name of the variable or host that gives it.
+//!
+//! What passes is recorded in the run's `journal`, and each answer is kept in `answers`.
 
 pub mod addresses;
+pub mod answers;
 mod cap;
+mod connections;
 mod decode;
 mod exchange;
 pub mod intercept;
+pub mod journal;
 mod judge;
 mod keep_alive;
 mod lists;
@@ -29,14 +33,14 @@ pub mod tls;
 mod upkeep;
 
 use std::sync::atomic::Ordering;
-use std::{path::PathBuf, sync::Arc, time::Duration};
+use std::{convert::Infallible, path::PathBuf, sync::Arc, time::Duration};
 
 use anyhow::{Context, Result};
 use chrono::{DateTime, Utc};
 use rustls::pki_types::CertificateDer;
 use tokio::net::{TcpListener, TcpSocket};
 use tokio::sync::Notify;
-use tokio::task::JoinHandle;
+use tokio::task::JoinSet;
 use tokio_util::task::TaskTracker;
 use uuid::Uuid;
 
@@ -54,13 +58,13 @@ use guard_wire::upstream::Upstream;
 use guard_wire::{advice, variables};
 
 use self::addresses::{Addresses, Binding};
+use self::answers::AnswerStore;
 use self::exchange::Caller;
 use self::intercept::Proxy;
+use self::journal::Journal;
 use self::onward::Onward;
 use self::server::Listener;
 use self::session::Session;
-use crate::answers::AnswerStore;
-use crate::run::journal::Journal;
 
 /// The most connections that may wait at one port to be accepted.
 const BACKLOG: u32 = 1024;
@@ -102,7 +106,8 @@ pub struct Gateway {
     session: Arc<Session>,
     onward: Arc<Onward>,
     proxy: Option<Arc<Proxy>>,
-    server: JoinHandle<()>,
+    /// The server and the writer of the journal, which are aborted when this is dropped.
+    _tasks: JoinSet<Infallible>,
 }
 
 impl Gateway {
@@ -115,7 +120,8 @@ impl Gateway {
         secrets.add(&binding.secret);
         let tls = tls::config(&setup.authorities)?;
         let client = reqwest::Client::builder().redirect(reqwest::redirect::Policy::none());
-        let client = http::build(client.tls_backend_preconfigured(tls.clone()))?;
+        let client = client.tls_backend_preconfigured(tls.clone());
+        let client = http::build(connections::in_turns(client))?;
         let unsettled = TaskTracker::new();
         // A wait for a closed tracker ends whenever the tracker is empty, which `settle` relies on. Closing does not
         // keep it from taking new tasks.
@@ -153,7 +159,10 @@ impl Gateway {
                     .warn(&say!("no-proxy", error = format!("{error:#}"))),
             }
         }
-        let server = tokio::spawn(server::serve(
+        let mut tasks = JoinSet::new();
+        let journal = session.journal.clone();
+        tasks.spawn(async move { journal.keep_up().await });
+        tasks.spawn(server::serve(
             listeners,
             session.clone(),
             onward.clone(),
@@ -163,7 +172,7 @@ impl Gateway {
             session,
             onward,
             proxy,
-            server,
+            _tasks: tasks,
         })
     }
 
@@ -253,12 +262,6 @@ impl Gateway {
             () = unsettled.wait() => {}
             () = some_turns => {}
         }
-    }
-}
-
-impl Drop for Gateway {
-    fn drop(&mut self) {
-        self.server.abort();
     }
 }
 

@@ -109,9 +109,7 @@ impl Outgoing {
     /// because following it here could carry the key to another host. If the request went to another provider than the
     /// client called, a redirect that is not followed is an error.
     pub async fn send(&self, caller: &Caller) -> Result<reqwest::Response, Interruption> {
-        let mut response = caller
-            .within(self.post_to(&caller.client, &self.url).send())
-            .await?;
+        let mut response = caller.send(self.post_to(&caller.client, &self.url)).await?;
         for _ in 0..MOST_REDIRECTS {
             let keeps_body = matches!(
                 response.status(),
@@ -124,7 +122,7 @@ impl Outgoing {
                 break;
             };
             response = caller
-                .within(self.post_to(&caller.client, url.as_str()).send())
+                .send(self.post_to(&caller.client, url.as_str()))
                 .await?;
         }
         if self.crosses && response.status().is_redirection() {

@@ -9,12 +9,12 @@ use rcgen::{
     BasicConstraints, CertificateParams, CidrSubnet, DnType, ExtendedKeyUsagePurpose,
     GeneralSubtree,
 };
-use rcgen::{IsCa, Issuer, KeyPair, KeyUsagePurpose, NameConstraints};
+use rcgen::{IsCa, Issuer, KeyPair, KeyUsagePurpose, NameConstraints, PKCS_ECDSA_P256_SHA256};
 use rustls::ServerConfig;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use url::Host;
 
-use crate::gateway::tls::HTTP_1;
+use crate::tls::HTTP_1;
 
 const DAY: Duration = Duration::from_secs(24 * 60 * 60);
 /// This is longer than any job may run.
@@ -31,7 +31,7 @@ impl RunAuthority {
     /// The authority signs one certificate, for all `hosts`. Its key is dropped here, so it never signs another.
     pub fn new(hosts: &[Host<&str>]) -> Result<Self> {
         let mut root = params("quota-guard, for one run", Vec::new())?;
-        let root_key = KeyPair::generate()?;
+        let root_key = new_key()?;
         // A path length of 0 means that no further authority can stand below this one.
         root.is_ca = IsCa::Ca(BasicConstraints::Constrained(0));
         root.key_usages = vec![KeyUsagePurpose::KeyCertSign];
@@ -44,7 +44,7 @@ impl RunAuthority {
             .map(|host| host.to_string().replace(['[', ']'], ""))
             .collect();
         let mut leaf = params("quota-guard gateway", names)?;
-        let key = KeyPair::generate()?;
+        let key = new_key()?;
         // Python 3.13 rejects a certificate that lacks any of these.
         leaf.is_ca = IsCa::ExplicitNoCa;
         leaf.use_authority_key_identifier_extension = true;
@@ -67,6 +67,12 @@ impl RunAuthority {
             server: server.into(),
         })
     }
+}
+
+/// A client checks both keys' signatures on each new connection, and does so many times faster on this curve than on
+/// rcgen's default, P-384.
+fn new_key() -> Result<KeyPair> {
+    Ok(KeyPair::generate_for(&PKCS_ECDSA_P256_SHA256)?)
 }
 
 /// What both certificates have in common. They are dated by the system's clock and not by the guard's, because clients

@@ -65,7 +65,7 @@ pub async fn through(
         let whole = stream::iter([Ok(start.into())]).chain(body.into_data_stream());
         request = request.body(reqwest::Body::wrap_stream(whole));
     }
-    let error_reply = match caller.within(request.send()).await {
+    let error_reply = match caller.send(request).await {
         Ok(mut response) if response.status().as_u16() < 400 => {
             let work = if is_work {
                 let work = Work {

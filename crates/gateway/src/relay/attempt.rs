@@ -18,13 +18,13 @@ use guard_wire::translate::reply::ReplyPlan;
 use guard_wire::translate::signature;
 
 use super::{Relay, RequestAttempts};
-use crate::gateway::exchange::{Interruption, Refused};
-use crate::gateway::outgoing::Outgoing;
-use crate::gateway::reply::Reply;
-use crate::gateway::session::InFlight;
-use crate::gateway::spool::Spooled;
-use crate::gateway::stream::{HeldStream, Received};
-use crate::gateway::{judge, stream};
+use crate::exchange::{Interruption, Refused};
+use crate::outgoing::Outgoing;
+use crate::reply::Reply;
+use crate::session::InFlight;
+use crate::spool::Spooled;
+use crate::stream::{HeldStream, Received};
+use crate::{judge, stream};
 
 /// How long a client that declares no timeout is left with nothing after its provider has begun to reply. It is just
 /// over the time for which a stream with content is held, so that such a stream reaches the client as it came.

@@ -21,6 +21,7 @@ use guard_wire::classify::{classify, idle};
 use guard_wire::diagnosis::{Class, Diagnosis};
 use guard_wire::remark::Remark;
 
+use super::connections;
 use super::decode::{self, Decoder};
 use super::reply::WholeReply;
 use super::spool::Spool;
@@ -59,7 +60,15 @@ pub struct Caller {
 }
 
 impl Caller {
-    /// Awaits one step of a call, such as sending it or reading a chunk, for no longer than the timeout.
+    /// Sends the request, and waits for the head of its reply for no longer than the timeout.
+    pub async fn send(
+        &self,
+        request: reqwest::RequestBuilder,
+    ) -> Result<reqwest::Response, Interruption> {
+        self.within(connections::send(request)).await
+    }
+
+    /// Awaits one step of a call, such as reading a chunk, for no longer than the timeout.
     pub async fn within<T>(
         &self,
         step: impl Future<Output = reqwest::Result<T>>,
