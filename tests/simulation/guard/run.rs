@@ -148,8 +148,11 @@ impl Guard<'_> {
     /// An upload is taken to fail whenever GitHub's API is down.
     fn upload(&mut self, logbook: &Logbook, now: Time) {
         let is_needed = self.split.has_extra_runs()
-            || (logbook.entries().last())
-                .is_some_and(|entry| entry.resume_at.is_some() || entry.role == SlotRole::CatchUp);
+            || logbook.entries().last().is_some_and(|entry| {
+                let has_met_catch_up =
+                    entry.role == SlotRole::CatchUp || entry.result == SlotResult::Skipped;
+                entry.resume_at.is_some() || has_met_catch_up
+            });
         if is_needed && !self.scene.world.api_down.cover(now) {
             self.artifacts.merge(logbook);
         }
