@@ -15,7 +15,7 @@ use guard_core::artifact::trust::Origin;
 use guard_core::incident::filing::IncidentIssue;
 use guard_core::slots::logbook::Logbook;
 use guard_core::slots::released::RECORD_LABEL;
-use guard_core::slots::served::{may_hide_a_slot, serving_runs};
+use guard_core::slots::served::{doubtful_slot, serving_runs};
 use guard_core::watch::grace::{learn_grace, with_backups};
 use guard_core::watch::judge::{
     LEAST_RUN_LIMIT, Trouble, WorkflowHistory, WorkflowStatus, run_limit,
@@ -107,7 +107,9 @@ impl HistoryReader<'_> {
         }
         let mut logbooks = Vec::new();
         let mut are_logbooks_read = true;
-        if may_hide_a_slot(&past(&runs), &split) {
+        let is_guarded = file.as_ref().is_some_and(workflow::Workflow::is_guarded);
+        let is_in_doubt = is_guarded && doubtful_slot(&past(&runs), &split).is_some();
+        if split.has_extra_runs() || is_in_doubt {
             match self.logbooks(&workflow, &split, &runs).await {
                 Ok(read) => logbooks = read,
                 Err(_) => are_logbooks_read = false,

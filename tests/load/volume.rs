@@ -108,21 +108,30 @@ async fn answers_that_outrun_the_handshakes_leave_about_one_connection_for_each_
 }
 
 #[tokio::test]
-async fn slow_handshakes_do_not_wait_for_each_other() {
-    let delay = Duration::from_secs(1);
-    let upstream =
-        host(|request| stream(vec![words(&prompt(request)), Piece::Pause(HANG * 10)])).await;
+async fn requests_get_their_own_connections_while_a_slow_spare_is_on_its_way() {
+    let delay = Duration::from_secs(2);
+    let upstream = host(|request| match prompt(request).as_str() {
+        "quick" => answer(request),
+        text => stream(vec![words(text), Piece::Pause(HANG * 10)]),
+    })
+    .await;
     let (way, _) = slow_way_to(&upstream, delay).await;
     let job = job_behind(&upstream).env("HTTPS_PROXY", way);
     let run = job.open_proxy().await;
+    expect_answer(&run, "first", "quick", false).await;
+    // These take turns on the connections that are open, and leave spares.
+    let ask = async |_| expect_answer(&run, "first", "quick", false).await;
+    crowd(8, 8, ask).await;
     let started = Instant::now();
     let open_stream = async |number: usize| run.chat(&number.to_string(), true).send().await;
-    let streams = crowd(128, 128, open_stream).await;
-    assert!(streams.iter().all(Result::is_ok));
-    // Four at a time, they would take 32 times the delay.
-    assert!(started.elapsed() < 20 * delay, "{:?}", started.elapsed());
+    let streams = crowd(32, 32, open_stream).await;
+    for stream in &streams {
+        assert_eq!(stream.as_ref().unwrap().status(), 200);
+    }
+    assert!(started.elapsed() < 5 * delay, "{:?}", started.elapsed());
     drop(streams);
-    assert_eq!(run.close().await.report["requests"], 128);
+    assert_eq!(upstream.requests().len(), 1 + 8 + 32);
+    run.close().await;
 }
 
 async fn memory_stays_flat(clients: usize, requests: usize) {

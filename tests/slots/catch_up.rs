@@ -1,6 +1,6 @@
 //! `watch` makes a slot up once, and it is delivered once, in a job that has no extra cron lines.
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::{POST, REAL, Repository, says};
 use crate::incident::job::hour;
@@ -55,8 +55,8 @@ async fn the_late_original_gives_way_to_a_catch_up_that_is_under_way() {
     assert_eq!(repo.execute(1, "", hour(31)).await.verdict(), "ok");
 }
 
-#[tokio::test]
-async fn a_slot_stays_missed_when_its_late_original_gives_way_to_a_catch_up_that_was_killed() {
+/// The slot of hour 24 had a catch-up that was killed, and then its own run, which gave way.
+async fn after_killed_catch_up() -> Repository {
     let repo = fork().await;
     repo.expect(&[(REAL, 0, "ok")]).await;
     repo.catch_up(30).await;
@@ -65,6 +65,12 @@ async fn a_slot_stays_missed_when_its_late_original_gives_way_to_a_catch_up_that
         run.conclusion = Some("failure");
     });
     repo.expect(&[(REAL, 32, "skipped")]).await;
+    repo
+}
+
+#[tokio::test]
+async fn a_slot_stays_missed_when_its_late_original_gives_way_to_a_catch_up_that_was_killed() {
+    let repo = after_killed_catch_up().await;
     // The second check comes after the next slot, whose run has not started.
     for hours in [33, 49] {
         let report = repo.catch_up(hours).await;
@@ -73,7 +79,29 @@ async fn a_slot_stays_missed_when_its_late_original_gives_way_to_a_catch_up_that
     }
     repo.expect(&[(REAL, 50, "ok")]).await;
     let report = repo.catch_up(51).await;
-    assert_eq!(report["findings"], serde_json::json!([]), "{report}");
+    assert_eq!(report["findings"], json!([]), "{report}");
+}
+
+#[tokio::test]
+async fn a_slot_is_not_missed_if_its_catch_up_delivered_and_then_failed_in_a_later_step() {
+    let repo = fork().await;
+    repo.expect(&[(REAL, 0, "ok")]).await;
+    repo.catch_up(30).await;
+    assert!(says(&repo.run(REAL, 31).await, "summary", "under way"));
+    assert_eq!(repo.execute(1, "", hour(31)).await.verdict(), "ok");
+    repo.edit_run(1, |run| run.conclusion = Some("failure"));
+    for hours in [40, 49] {
+        let report = repo.catch_up(hours).await;
+        assert_eq!(report["workflows"][0]["status"], "ok", "{report}");
+    }
+}
+
+#[tokio::test]
+async fn a_re_run_of_the_late_original_delivers_the_slot_of_a_killed_catch_up() {
+    let repo = after_killed_catch_up().await;
+    assert_eq!(repo.rerun(2, REAL, 33).await.verdict(), "ok");
+    let report = repo.catch_up(34).await;
+    assert_eq!(report["workflows"][0]["status"], "ok", "{report}");
 }
 
 #[tokio::test]

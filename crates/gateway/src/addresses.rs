@@ -12,7 +12,7 @@ use guard_wire::upstream::Upstream;
 
 /// Marks a path that starts from the upstream's root, and not from its base URL. With the base URL `https://host/v1`,
 /// `/-root-/files` stands for `https://host/files`.
-pub const FROM_ROOT: &str = "/-root-";
+pub(crate) const FROM_ROOT: &str = "/-root-";
 
 /// The hooks that the guard puts into curl, Python and Node request `/SECRET/-called-/HOST` to report a host that they
 /// call without the gateway.
@@ -27,7 +27,7 @@ pub struct Binding {
 }
 
 /// Where one gateway listens.
-pub struct Addresses {
+pub(crate) struct Addresses {
     /// `/SECRET`: other users of the machine can reach the ports, but cannot guess this.
     pub prefix: String,
     /// `http://127.0.0.1:PORT` for each variable, and for the general port.
@@ -35,7 +35,7 @@ pub struct Addresses {
 }
 
 /// The place that a request to one of the gateway's ports is meant for.
-pub struct Destination {
+pub(crate) struct Destination {
     pub upstream: Upstream,
     /// The rest of the path, behind the upstream's base URL.
     pub path: String,

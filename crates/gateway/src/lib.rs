@@ -121,7 +121,7 @@ impl Gateway {
         let tls = tls::config(&setup.authorities)?;
         let client = reqwest::Client::builder().redirect(reqwest::redirect::Policy::none());
         let client = client.tls_backend_preconfigured(tls.clone());
-        let client = http::build(connections::in_turns(client))?;
+        let client = http::build(connections::with_few_spares(client))?;
         let unsettled = TaskTracker::new();
         // A wait for a closed tracker ends whenever the tracker is empty, which `settle` relies on. Closing does not
         // keep it from taking new tasks.

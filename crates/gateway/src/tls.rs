@@ -19,7 +19,7 @@ use rustls_platform_verifier::Verifier;
 
 use guard_base::say;
 
-pub const HTTP_1: &[u8] = b"http/1.1";
+pub(crate) const HTTP_1: &[u8] = b"http/1.1";
 
 /// The variables by which clients are told what to trust. Each names a file of certificates, or a folder of them.
 pub const AUTHORITY_VARIABLES: [&str; 7] = [
@@ -52,7 +52,7 @@ pub fn read_system_authorities_ahead() {
 
 /// Settings that trust the system's authorities and those in `paths`. What cannot be read there is passed over, as the
 /// clients do.
-pub fn config(paths: &[PathBuf]) -> Result<ClientConfig> {
+pub(crate) fn config(paths: &[PathBuf]) -> Result<ClientConfig> {
     let mut own: Vec<CertificateDer> = paths.iter().flat_map(|path| certificates(path)).collect();
     own.retain(is_usable_authority);
     let provider = Arc::new(rustls::crypto::aws_lc_rs::default_provider());

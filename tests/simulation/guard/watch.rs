@@ -7,7 +7,7 @@ use guard_core::incident::state::IncidentState;
 use guard_core::record::outcome::Outcome;
 use guard_core::slots::logbook::SlotRole;
 use guard_core::slots::owed::{Debt, Workflow};
-use guard_core::slots::served::{may_hide_a_slot, serving_runs};
+use guard_core::slots::served::{doubtful_slot, serving_runs};
 use guard_core::watch::grace::{learn_grace, with_backups};
 use guard_core::watch::judge::{Trouble, WorkflowHistory, WorkflowStatus};
 use guard_workflow::file::extra_lines::SplitTimetable;
@@ -72,7 +72,8 @@ impl Guard<'_> {
         if self.setup.shortcuts && now < self.watcher.settled_until {
             return true;
         }
-        self.history.runs = if may_hide_a_slot(&self.runs, &self.split) {
+        let is_in_doubt = doubtful_slot(&self.runs, &self.split).is_some();
+        self.history.runs = if self.split.has_extra_runs() || is_in_doubt {
             serving_runs(&self.runs, &[&self.artifacts])
         } else {
             self.runs.clone()

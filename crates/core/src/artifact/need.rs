@@ -151,7 +151,8 @@ impl EndedRun<'_> {
 
     fn is_needed(&self) -> bool {
         let summary = &self.record.summary;
-        let has_extra_runs = summary.plan.slot.decision.is_some();
+        // A run decides about its slot only if it has extra lines, or is or has met a catch-up.
+        let has_shared_slot = summary.plan.slot.decision.is_some();
         // `watch` learns from the artifact that a catch-up run is owed.
         let is_deferred = self
             .record
@@ -159,7 +160,7 @@ impl EndedRun<'_> {
             .is_some_and(|it| it.resume_at.is_some());
         // A guard that only shares a digest's folder reads no artifact, so nothing would read one that it left.
         let ran_digest = self.has_digest && summary.has_recalled;
-        has_extra_runs || is_deferred || ran_digest || has_days_between_slots(summary.timing())
+        has_shared_slot || is_deferred || ran_digest || has_days_between_slots(summary.timing())
     }
 
     fn is_possible(&self) -> bool {

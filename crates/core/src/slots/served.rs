@@ -5,6 +5,8 @@
 
 use std::cmp::Reverse;
 
+use chrono::{DateTime, Utc};
+
 use guard_workflow::drift::timing::Timing;
 use guard_workflow::file::extra_lines::SplitTimetable;
 use guard_workflow::github::model::RunJob;
@@ -13,22 +15,19 @@ use guard_workflow::schedule::runs::{PastRun, RunStatus};
 use super::arrival::{Arrival, may_serve, opening};
 use super::logbook::{Logbook, SlotEntry, SlotResult, SlotRole};
 
-/// Whether a green run among `runs`, which are newest first, may hide a slot that nobody delivered. That takes extra
-/// lines, or a dispatched run that ended badly: the slot's own run gives way to a catch-up that may have posted.
-pub fn may_hide_a_slot(runs: &[PastRun], lines: &SplitTimetable) -> bool {
-    if lines.has_extra_runs() {
-        return true;
-    }
-    let newest = runs
+/// The slot of the last scheduled run that has ended, if a run that was dispatched for it ended badly. The scheduled run
+/// may then be green for having given way to a catch-up, and only the logbooks show whether anyone delivered. `runs` are
+/// newest first.
+pub fn doubtful_slot(runs: &[PastRun], lines: &SplitTimetable) -> Option<DateTime<Utc>> {
+    let last = runs
         .iter()
-        .find(|run| run.scheduled && run.status.is_over());
-    let Some(slot) = newest.and_then(|run| lines.real.latest(run.created_at)) else {
-        return false;
-    };
-    runs.iter().any(|run| {
+        .find(|run| run.scheduled && run.status.is_over())?;
+    let slot = lines.real.latest(last.created_at)?;
+    let is_bad_dispatch = |run: &PastRun| {
         let has_ended_badly = matches!(run.status, RunStatus::Failed | RunStatus::Cancelled);
         !run.scheduled && has_ended_badly && may_serve(run, slot, lines)
-    })
+    };
+    runs.iter().any(is_bad_dispatch).then_some(slot)
 }
 
 /// `runs` without those that stood by, newest first. `logbooks` has one for each job and matrix leg. An early run counts
@@ -58,7 +57,8 @@ fn stood_by(run: &PastRun, logbooks: &[&Logbook]) -> bool {
             if !is_idle(entry, logbook) {
                 return false;
             }
-            is_on_record = true;
+            // A re-run that has left no entry may have worked.
+            is_on_record |= entry.attempt == run.attempt;
         }
     }
     is_on_record || logbooks.iter().any(|logbook| logbook.has_forgotten(run.id))

@@ -22,7 +22,7 @@ use super::lease::Lease;
 use super::seal::Tag;
 
 /// The largest answer that is kept, in bytes.
-pub const ANSWER_LIMIT: usize = 16 << 20;
+pub(crate) const ANSWER_LIMIT: usize = 16 << 20;
 /// A new answer is not kept if it would take the file past this size.
 const FILE_LIMIT: u64 = 64 << 20;
 /// The file's first line, with the version of the format.
@@ -213,7 +213,7 @@ impl AnswerFile {
         copy(other, &records, file).is_ok()
     }
 
-    pub fn is_keeping(&self) -> bool {
+    pub(crate) fn is_keeping(&self) -> bool {
         self.file.is_some()
     }
 
@@ -240,7 +240,7 @@ impl AnswerFile {
         }
     }
 
-    pub fn has_waiting(&self) -> bool {
+    pub(crate) fn has_waiting(&self) -> bool {
         !self.waiting.is_empty()
     }
 
@@ -266,7 +266,7 @@ impl AnswerFile {
     }
 
     /// Whether an answer of `length` bytes can be kept. One that is over the limits draws a warning.
-    pub fn has_room(&mut self, length: usize) -> bool {
+    pub(crate) fn has_room(&mut self, length: usize) -> bool {
         let fits = length <= ANSWER_LIMIT && self.size + length as u64 <= FILE_LIMIT;
         if !fits && self.is_keeping() {
             let one = ANSWER_LIMIT >> 20;

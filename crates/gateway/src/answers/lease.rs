@@ -52,7 +52,7 @@ impl Lease {
     }
 
     /// Takes the other files in the folder, which runs that have ended left behind.
-    pub fn left_by_others(&self) -> Vec<Self> {
+    pub(crate) fn left_by_others(&self) -> Vec<Self> {
         let folder = self.answers.parent().unwrap_or(Path::new(""));
         let files = (0..MOST_RUNS_AT_ONCE).map(|number| file(folder, number));
         // Numbers are taken from 0 up, so the search ends at the first one that has no lock file.

@@ -40,7 +40,7 @@ pub struct Answer {
 }
 
 /// The source of all keys and tags for one secret.
-pub struct Seal(Hkdf<Sha256>);
+pub(crate) struct Seal(Hkdf<Sha256>);
 
 impl Seal {
     pub fn new(secret: &str) -> Self {

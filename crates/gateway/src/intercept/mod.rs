@@ -39,7 +39,7 @@ use super::{onward, reply};
 pub const USER: &str = "quota-guard";
 const HANDSHAKE_LIMIT: Duration = Duration::from_secs(60);
 
-pub struct Proxy {
+pub(crate) struct Proxy {
     session: Arc<Session>,
     onward: Arc<Onward>,
     server: Arc<ServerConfig>,
@@ -56,7 +56,7 @@ pub struct Proxy {
 }
 
 /// What becomes of a request that came to the proxy.
-pub enum Passage {
+pub(crate) enum Passage {
     /// It is for this host that serves models, and the gateway handles it.
     Guarded(Box<NamedHost>),
     /// It is sent on as it is to this URL, or through a tunnel to the URL's host.
