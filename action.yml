@@ -33,7 +33,7 @@ inputs:
   fallback_command:
     description: "Delivers something plainer when the command could not"
   expect_files:
-    description: "Globs that this run must write, not empty"
+    description: "Files, as globs, that this run must write and must not leave empty"
   min_answered:
     description: "Share of requests, such as 80%, that must be answered for the command to count as delivered"
   timeout_minutes:
@@ -45,7 +45,7 @@ inputs:
   overload_waits:
     description: "Waits for one overloaded model, or none; by default 5s, and then 15s and 45s if no other model is left"
   max_wait:
-    description: "All waiting for one outage (default: 8m)"
+    description: "The longest that requests wait in all during one outage (default: 8m)"
   request_timeout:
     description: "A provider that sends no content for this long counts as overloaded (default: 10m)"
   on_blocked:
@@ -85,7 +85,7 @@ inputs:
   log_lines:
     description: "Last lines of output to quote in the issue; by default 20 in a private repository if the step's secrets are known, else 0"
   fail_on:
-    description: "The mildest outcome that turns the step red: degraded, deferred, failed or never; by default failed, or a command that failed"
+    description: "The mildest outcome that turns the step red: degraded, deferred, failed or never. By default the step is red if the outcome is failed or the command fails"
   name:
     description: "The incident's identity; by default the workflow, job and matrix leg"
   gateway:

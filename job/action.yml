@@ -21,13 +21,13 @@ inputs:
   providers:
     description: "Your own chat-completions servers for the chain, each as name=URL"
   expect_files:
-    description: "Globs that this run must write, not empty"
+    description: "Files, as globs, that this run must write and must not leave empty"
   min_answered:
     description: "Share of requests, such as 80%, that must be answered for the command to count as delivered"
   overload_waits:
     description: "Waits for one overloaded model, or none; by default 5s, and then 15s and 45s if no other model is left"
   max_wait:
-    description: "All waiting for one outage (default: 8m)"
+    description: "The longest that requests wait in all during one outage (default: 8m)"
   request_timeout:
     description: "A provider that sends no content for this long counts as overloaded (default: 10m)"
   on_blocked:
@@ -63,7 +63,7 @@ inputs:
   max_drift:
     description: "Tell people when a scheduled run starts later than this"
   fail_on:
-    description: "The mildest outcome that turns the step red: degraded, deferred, failed or never; by default failed, or a command that failed"
+    description: "The mildest outcome that turns the step red: degraded, deferred, failed or never. By default the step is red if the outcome is failed or the command fails"
   name:
     description: "The incident's identity; by default the workflow, job and matrix leg"
   gateway:

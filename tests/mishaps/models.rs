@@ -36,6 +36,12 @@ async fn a_placeholder_published_while_the_provider_is_unreachable_opens_an_issu
         (run.verdict().as_str(), github.issues().len()),
         ("degraded overloaded", 1)
     );
+    let advice = &github.issues()[0].body;
+    assert!(advice.contains("check its address"), "{advice}");
+    assert!(advice.contains("another provider"), "{advice}");
+    let log = &run.ran.stderr;
+    let first_wait = log.lines().find(|line| line.contains("pausing it"));
+    assert!(first_wait.unwrap().contains("Connection refused"), "{log}");
 }
 
 #[tokio::test]

@@ -141,6 +141,10 @@ pub fn web_socket(host: &str) -> String {
 pub fn steps_where(diagnosis: &Diagnosis, is_guarded: bool) -> Vec<String> {
     let fallback = if_guarded(is_guarded, say!("advice-add-fallback"));
     let fixed = match diagnosis.class {
+        Class::Overloaded if diagnosis.is_unreached => vec![
+            say!("advice-try-later"),
+            if_guarded(is_guarded, say!("advice-other-provider")),
+        ],
         Class::Overloaded => vec![say!("advice-try-later"), fallback],
         Class::RateLimited => vec![say!("advice-send-fewer"), fallback],
         Class::Ambiguous429 => vec![
@@ -200,15 +204,18 @@ fn steps_from_details(diagnosis: &Diagnosis) -> Vec<String> {
     let profile = profile(diagnosis);
     match diagnosis.class {
         Class::Overloaded => {
-            if let Some(Profile {
-                title,
-                status_page: Some(page),
-                ..
-            }) = profile
-            {
-                vec![say!("advice-status-page", title = *title, page = *page)]
+            let status_page = match profile {
+                Some(Profile {
+                    title,
+                    status_page: Some(page),
+                    ..
+                }) => say!("advice-status-page", title = *title, page = *page),
+                _ => say!("advice-unknown-status-page"),
+            };
+            if diagnosis.is_unreached {
+                vec![say!("advice-check-address"), status_page]
             } else {
-                vec![say!("advice-unknown-status-page")]
+                vec![status_page]
             }
         }
         Class::RateLimited => {

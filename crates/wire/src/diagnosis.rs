@@ -142,6 +142,9 @@ pub struct Diagnosis {
     /// Whether the reply is in no model API's format, as a proxy's web page is.
     #[serde(default)]
     pub is_foreign: bool,
+    /// Whether the connection failed, so that no reply shows the trouble to be the model's.
+    #[serde(default)]
+    pub is_unreached: bool,
     /// A tool of the provider's that the request used, such as `google_search`.
     #[serde(default)]
     pub tool: Option<String>,
@@ -153,6 +156,7 @@ impl Diagnosis {
         Self {
             class,
             message: remark.for_scripts(),
+            is_unreached: matches!(remark, Remark::ConnectionFailed(_)),
             remark: Some(remark),
             ..Self::default()
         }

@@ -48,6 +48,7 @@ limit-of-unknown-measure = limit { $count }
 
 advice-change-model-in-command = Change the model in the command itself: its requests do not go through the guard, so fallback_models cannot help it.
 advice-add-fallback = To be answered meanwhile, add another model to fallback_models.
+advice-check-address = The connection failed. If you set a base URL or a proxy, check its address, and that its server is running.
 advice-try-later = Try again in a few minutes: the trouble is not your quota.
 advice-send-fewer = Send fewer requests at once, or fewer tokens a minute.
 advice-try-in-a-minute = Try again in a minute; if it fails again, the daily quota is probably spent.

@@ -75,6 +75,7 @@ result-short-of-answers =
        *[other] { $answered } of { $all } requests got an answer, and min_answered is { $least }%.
     }
 result-answered-by = Answered by { $models }.
+result-partly-answered-by = Some requests were answered, by { $models }.
 
 ## Why
 

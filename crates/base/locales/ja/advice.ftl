@@ -30,6 +30,7 @@ limit-of-unknown-measure = 上限{ $count }
 
 advice-change-model-in-command = コマンド側でモデルを変更してください。このコマンドのリクエストは quota-guard を経由しないため、fallback_models は効きません。
 advice-add-fallback = その間も応答を得るには、fallback_models に別のモデルを追加してください。
+advice-check-address = 接続に失敗しました。ベース URL やプロキシを設定している場合は、そのアドレスと、サーバーが動いているかを確認してください。
 advice-try-later = 数分後にもう一度試してください。クォータの問題ではありません。
 advice-send-fewer = 同時に送るリクエストの数か、1分あたりのトークン数を減らしてください。
 advice-try-in-a-minute = 1分後にもう一度試してください。それでも失敗する場合は、1日のクォータを使い切った可能性が高いです。

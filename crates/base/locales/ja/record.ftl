@@ -67,6 +67,7 @@ result-printed-error =
 result-not-in-full = 配信しましたが、完全ではありません。
 result-short-of-answers = 応答があったのはリクエスト{ $all }件のうち{ $answered }件で、min_answered の{ $least }%に届きませんでした。
 result-answered-by = 応答したモデルは { $models } です。
+result-partly-answered-by = 一部のリクエストには { $models } が応答しました。
 
 ## Why
 

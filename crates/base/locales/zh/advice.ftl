@@ -30,6 +30,7 @@ limit-of-unknown-measure = 上限 { $count }
 
 advice-change-model-in-command = 请直接在命令中更换模型：它的请求不经过 quota-guard，fallback_models 对它不起作用。
 advice-add-fallback = 如需在此期间继续获得回复，请在 fallback_models 中添加其他模型。
+advice-check-address = 连接失败。如果设置了 base URL 或代理，请检查其地址是否正确、服务器是否在运行。
 advice-try-later = 请过几分钟再试，这不是配额的问题。
 advice-send-fewer = 请减少并发请求数，或减少每分钟的 token 用量。
 advice-try-in-a-minute = 请过一分钟再试；如果仍然失败，多半是每日配额已用完。

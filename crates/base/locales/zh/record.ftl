@@ -67,6 +67,7 @@ result-printed-error =
 result-not-in-full = 已交付，但不完整。
 result-short-of-answers = { $all } 个请求中有 { $answered } 个得到回复，未达到 min_answered 要求的 { $least }%。
 result-answered-by = 回复来自 { $models }。
+result-partly-answered-by = 部分请求得到了 { $models } 的回复。
 
 ## Why
 

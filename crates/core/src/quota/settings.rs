@@ -20,7 +20,7 @@ use super::start::OnExhausted;
 
 inputs! {
     OVERLOAD_WAITS: "overload_waits", "Waits for one overloaded model, or none; by default 5s, and then 15s and 45s if no other model is left";
-    MAX_WAIT: "max_wait" = "8m", "All waiting for one outage";
+    MAX_WAIT: "max_wait" = "8m", "The longest that requests wait in all during one outage";
     REQUEST_TIMEOUT: "request_timeout" = "10m", "A provider that sends no content for this long counts as overloaded";
     ON_BLOCKED: "on_blocked" = "stop", "stop or next: whether a request that a content filter refused goes to the next model";
     CONCURRENCY: "concurrency", "Requests in flight with ample quota; by default 3 if the quota left is known, else no cap";

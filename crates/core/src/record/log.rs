@@ -10,6 +10,9 @@ use guard_wire::tuning::{Rejected, Rewrite};
 
 use super::event::{GatewayEvent, Reaction};
 
+/// The most of an error that a line quotes. The report has all of it.
+const LONGEST_QUOTE: usize = 300;
+
 /// `None` for an event that is not worth a line. The log is English in every language.
 pub fn line(event: &GatewayEvent) -> Option<String> {
     Language::En.during(|| word(event))
@@ -34,12 +37,19 @@ fn refusal_line(diagnosis: &Diagnosis, decided: &Reaction) -> Option<String> {
     // quoted, since nothing else says what the model objects to.
     if diagnosis.class == Class::Other && matches!(decided, Reaction::SkipForRequest) {
         let model = diagnosis.model.as_deref()?;
-        let words = cut_middle(&diagnosis.message, 300);
+        let words = cut_middle(&diagnosis.message, LONGEST_QUOTE);
         return Some(one_line(&format!(
             "{model} refused the request: {words} [other] -> {action}"
         )));
     }
-    let cause = advice::cause(diagnosis);
+    // A wrong address is waited for like an overload, so the log says at once what failed.
+    let cause = match &diagnosis.model {
+        Some(model) if diagnosis.is_unreached => one_line(&format!(
+            "{model}: {}",
+            cut_middle(&diagnosis.message, LONGEST_QUOTE)
+        )),
+        _ => advice::cause(diagnosis),
+    };
     let class = diagnosis.class.name();
     Some(format!("{cause} [{class}] -> {action}"))
 }

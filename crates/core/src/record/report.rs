@@ -289,7 +289,12 @@ impl Report {
     pub fn terminal_lines(&self) -> Vec<String> {
         let mut first_line = format!("{}: {}", self.outcome.name(), self.summary);
         if !self.models_used.is_empty() {
-            let answered_by = say!("result-answered-by", models = listed(&self.models_used));
+            let models = listed(&self.models_used);
+            let answered_by = if self.unanswered == 0 {
+                say!("result-answered-by", models = models)
+            } else {
+                say!("result-partly-answered-by", models = models)
+            };
             first_line = sentences([first_line, answered_by]);
         }
         let mut lines = vec![first_line];

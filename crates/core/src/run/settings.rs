@@ -42,7 +42,7 @@ inputs! {
 inputs! {
     ATTEMPT_INPUTS;
     FALLBACK_COMMAND: "fallback_command", "Delivers something plainer when the command could not";
-    EXPECT_FILES: "expect_files", "Globs that this run must write, not empty";
+    EXPECT_FILES: "expect_files", "Files, as globs, that this run must write and must not leave empty";
     MIN_ANSWERED: "min_answered", "Share of requests, such as 80%, that must be answered for the command to count as delivered";
     TIMEOUT_MINUTES: "timeout_minutes", "Stop the command and report after this long; by default just inside the job's limit";
     MAX_ATTEMPTS: "max_attempts" = "1", "Times to run a failing command, if it is safe to repeat";
@@ -51,7 +51,7 @@ inputs! {
 inputs! {
     REPORT_INPUTS;
     LOG_LINES: "log_lines", "Last lines of output to quote in the issue; by default 20 in a private repository if the step's secrets are known, else 0";
-    FAIL_ON: "fail_on", "The mildest outcome that turns the step red: degraded, deferred, failed or never; by default failed, or a command that failed";
+    FAIL_ON: "fail_on", "The mildest outcome that turns the step red: degraded, deferred, failed or never. By default the step is red if the outcome is failed or the command fails";
     NAME: "name", "The incident's identity; by default the workflow, job and matrix leg";
     GATEWAY: "gateway" = "true", "Send the command's model requests through the guard";
     INTERCEPT: "intercept" = "auto", "auto sends commands and scripts through the guard's proxy, true also a job's JavaScript actions, and false nothing";
