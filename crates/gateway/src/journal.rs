@@ -3,11 +3,11 @@
 //!
 //! Many events are decisions of the gateway, the local server through which the command's model requests pass.
 
-use std::collections::HashSet;
 use std::io::{self, BufRead, BufReader, Write};
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 use std::{convert::Infallible, fs::File, path::Path};
 
+use foldhash::HashSet;
 use tokio::sync::Notify;
 
 use guard_base::lock::Lock;
@@ -90,10 +90,9 @@ impl Journal {
             let mut lines = Vec::new();
             for event in &mut events {
                 self.conceal_models(event);
-                if let Ok(line) = serde_json::to_vec(event) {
-                    lines.extend(line);
-                    lines.push(b'\n');
-                }
+                // A line that cannot be finished is passed over by `read`.
+                let _ = serde_json::to_writer(&mut lines, event);
+                lines.push(b'\n');
             }
             // A failed write is not lost silently: a journal that lacks its end reads as a crash, and is told as one.
             let _ = file.write_all(&lines);

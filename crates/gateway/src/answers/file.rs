@@ -5,13 +5,14 @@
 //! frame names the request and the model by tags, which are keyed hashes. Only the frames are held in memory. Trouble
 //! with the file never fails a run: no more answers are kept, and there is a warning.
 
-use std::collections::{HashMap, HashSet, VecDeque};
+use std::collections::{HashMap, VecDeque};
 use std::fs::{self, File};
 use std::io::{self, BufReader, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use chrono::{DateTime, Utc};
+use foldhash::HashSet;
 use serde::{Deserialize, Serialize};
 
 use guard_base::say;
@@ -149,7 +150,7 @@ impl AnswerFile {
         let mut file = Self::new(answers.file.clone(), keep_for);
         file.share = Some(Share {
             answers,
-            own: HashSet::new(),
+            own: HashSet::default(),
         });
         file.open(now);
         file
