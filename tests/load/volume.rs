@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use tokio::net::TcpListener;
+use tokio_rustls::client::TlsStream;
 
 use super::*;
 
@@ -15,15 +16,23 @@ async fn a_burst_of_256_clients_wastes_one_request_on_a_spent_model() {
         .input("fallback_models", "second")
         .open_proxy()
         .await;
+    // The clients connect first, since their handshakes would keep the stand-in, on the same thread, from replying.
+    let sockets = crowd(256, 256, async |_| run.connect().await).await;
     let started = Instant::now();
-    crowd(256, 256, async |number| {
-        expect_answer(&run, "second", &number.to_string(), number % 2 == 0).await
-    })
-    .await;
-    let took = started.elapsed();
+    let ask = async |(number, mut socket): (usize, TlsStream<TcpStream>)| {
+        let request = raw_request(&format!("<{number}>"), number % 2 == 0);
+        socket.write_all(request.as_bytes()).await.unwrap();
+        socket.flush().await.unwrap();
+        let reply = read_raw(socket).await;
+        let text = format!("second answers <{number}>");
+        assert_eq!(reply.matches(&text).count(), 1, "{reply}");
+        started.elapsed()
+    };
+    let waits = join_all(sockets.into_iter().enumerate().map(ask)).await;
+    let took = waits.into_iter().min().unwrap();
     let asked = asked(&upstream);
     let wasted = asked.iter().filter(|model| *model == "first").count();
-    println!("256 clients, first model spent: {took:.2?}, {wasted} wasted");
+    println!("256 clients, first model spent: first answer after {took:.2?}, {wasted} wasted");
     assert_eq!(asked.len() - wasted, 256);
     // A burst waits only half a second for word of its first request, which a busy machine can miss.
     assert!(
