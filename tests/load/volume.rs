@@ -20,12 +20,21 @@ async fn a_burst_of_256_clients_wastes_one_request_on_a_spent_model() {
     let sockets = crowd(256, 256, async |_| run.connect().await).await;
     let started = Instant::now();
     let ask = async |(number, mut socket): (usize, TlsStream<TcpStream>)| {
-        let request = raw_request(&format!("<{number}>"), number % 2 == 0);
+        let is_streamed = number % 2 == 0;
+        let request = raw_request(&format!("<{number}>"), is_streamed);
         socket.write_all(request.as_bytes()).await.unwrap();
         socket.flush().await.unwrap();
         let reply = read_raw(socket).await;
-        let text = format!("second answers <{number}>");
-        assert_eq!(reply.matches(&text).count(), 1, "{reply}");
+        assert!(reply.starts_with("HTTP/1.1 200"), "{reply}");
+        let (_, body) = reply.split_once("\r\n\r\n").unwrap();
+        let text = format!("\"second answers <{number}>\"");
+        assert_eq!(body.matches(&text).count(), 1, "{reply}");
+        if is_streamed {
+            // The last event is followed by the end of the chunks.
+            assert!(body.ends_with("data: [DONE]\n\n\r\n0\r\n\r\n"), "{reply}");
+        } else {
+            assert!(serde_json::from_str::<Value>(body).is_ok(), "{reply}");
+        }
         started.elapsed()
     };
     let waits = join_all(sockets.into_iter().enumerate().map(ask)).await;
